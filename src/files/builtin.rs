@@ -1,0 +1,70 @@
+//! The files that are embedded in the binary, so that it runs from any folder.
+
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+static FOLDERS: [(&str, Dir); 3] = [
+    ("vehicles", include_dir!("$CARGO_MANIFEST_DIR/vehicles")),
+    ("terrains", include_dir!("$CARGO_MANIFEST_DIR/terrains")),
+    ("config", include_dir!("$CARGO_MANIFEST_DIR/config")),
+];
+
+/// A kind of file that has built-in examples.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Vehicle,
+    Terrain,
+    Scenario,
+    Inputs,
+    Controls,
+}
+
+impl Kind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Vehicle => "vehicle",
+            Self::Terrain => "terrain",
+            Self::Scenario => "scenario",
+            Self::Inputs => "input script",
+            Self::Controls => "control profile",
+        }
+    }
+
+    fn folder_and_extension(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Vehicle => ("vehicles", "toml"),
+            Self::Terrain => ("terrains", "toml"),
+            Self::Scenario => ("config/scenarios", "toml"),
+            Self::Inputs => ("config/inputs", "csv"),
+            Self::Controls => ("config/controls", "toml"),
+        }
+    }
+
+    pub(super) fn path_of(self, name: &str) -> PathBuf {
+        let (folder, extension) = self.folder_and_extension();
+        Path::new(folder).join(format!("{name}.{extension}"))
+    }
+
+    /// The built-in names, sorted.
+    pub fn names(self) -> Vec<&'static str> {
+        let (folder, extension) = self.folder_and_extension();
+        let (root, below) = split(Path::new(folder)).expect("every kind is in an embedded folder");
+        let files = root.get_dir(below).unwrap_or(root).files().map(|file| file.path());
+        let mut names: Vec<_> = files
+            .filter(|path| path.extension().is_some_and(|found| found == extension))
+            .filter_map(|path| path.file_stem()?.to_str())
+            .collect();
+        names.sort_unstable();
+        names
+    }
+}
+
+fn split(path: &Path) -> Option<(&'static Dir<'static>, &Path)> {
+    FOLDERS.iter().find_map(|(name, folder)| Some((folder, path.strip_prefix(name).ok()?)))
+}
+
+pub(super) fn contents(path: &Path) -> Option<&'static [u8]> {
+    let (folder, below) = split(path)?;
+    Some(folder.get_file(below)?.contents())
+}

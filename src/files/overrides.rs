@@ -1,0 +1,87 @@
+//! `--set KEY=VALUE`: edits to a parsed file, made before it is read into a spec.
+
+use std::str::FromStr;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+#[derive(Clone, Debug)]
+pub struct Override {
+    /// As typed, for messages.
+    pub text: String,
+    path: Vec<String>,
+    value: String,
+}
+
+impl FromStr for Override {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const DEEPEST: usize = 16;
+        let malformed = || "expected KEY=VALUE, as in vehicle.chassis.mass=1800".to_owned();
+        let (key, value) = text.split_once('=').ok_or_else(malformed)?;
+        // `axle[0].track` and `axle.0.track` are the same key.
+        let key = key.replace('[', ".").replace(']', "");
+        let path: Vec<String> = key.split('.').map(|part| part.trim().to_owned()).collect();
+        if path.iter().any(String::is_empty) || path.len() > DEEPEST || value.trim().is_empty() {
+            return Err(malformed());
+        }
+        Ok(Self { text: text.into(), path, value: value.trim().into() })
+    }
+}
+
+impl Override {
+    /// The same edit within the file that `section` names, if it is meant for that file.
+    pub fn within(&self, section: &str) -> Option<Self> {
+        let (first, rest) = self.path.split_first()?;
+        (first == section && !rest.is_empty()).then(|| Self { path: rest.to_vec(), ..self.clone() })
+    }
+
+    /// Makes the edit. All that it adds gets the span `mark`, by which errors find their way back.
+    pub(super) fn apply<'a>(&'a self, root: &mut DeValue<'a>, mark: usize) -> Result<(), String> {
+        // Anything that is not TOML is a word: `--set terrain=flat` needs no quotes.
+        let value = DeValue::parse(&self.value)
+            .map_or_else(|_| DeValue::String(self.value.as_str().into()), Spanned::into_inner);
+        set(root, &self.path, &marked(value, mark))
+    }
+}
+
+fn marked(value: DeValue<'_>, mark: usize) -> Spanned<DeValue<'_>> {
+    let value = match value {
+        DeValue::Array(items) => {
+            DeValue::Array(items.into_iter().map(|item| marked(item.into_inner(), mark)).collect())
+        }
+        DeValue::Table(table) => DeValue::Table(
+            table
+                .into_iter()
+                .map(|(key, item)| (Spanned::new(mark..mark, key.into_inner()), marked(item.into_inner(), mark)))
+                .collect(),
+        ),
+        plain => plain,
+    };
+    Spanned::new(mark..mark, value)
+}
+
+fn set<'a>(node: &mut DeValue<'a>, path: &'a [String], value: &Spanned<DeValue<'a>>) -> Result<(), String> {
+    let (key, rest) = path.split_first().expect("a key has at least one part");
+    let descend = |child: &mut Spanned<DeValue<'a>>| {
+        if rest.is_empty() {
+            *child = value.clone();
+            return Ok(());
+        }
+        set(child.get_mut(), rest, value)
+    };
+    match node {
+        DeValue::Table(table) => {
+            let empty = Spanned::new(value.span(), DeValue::Table(DeTable::new()));
+            descend(table.entry(Spanned::new(value.span(), key.as_str().into())).or_insert(empty))
+        }
+        DeValue::Array(items) if key == "*" => items.iter_mut().try_for_each(descend),
+        DeValue::Array(items) => {
+            let count = items.len();
+            let item = key.parse().ok().and_then(|index: usize| items.get_mut(index));
+            descend(item.ok_or(format!("`{key}` is no index into a list of {count}; count from 0, or write * for all"))?)
+        }
+        other => Err(format!("`{key}` cannot be set inside a {}", other.type_str())),
+    }
+}

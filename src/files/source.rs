@@ -1,0 +1,141 @@
+//! Finding a file, on disk or built in, and reading it as text.
+
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+
+use super::{FileError, Kind, builtin, unknown};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Location {
+    Disk(PathBuf),
+    Builtin(PathBuf),
+}
+
+impl Location {
+    /// The built-in of that name, or else the file at that path. A relative path starts beside
+    /// the file that names it, or in the working folder.
+    pub fn find(kind: Kind, name: &str, named_in: Option<&Self>) -> Result<Self, FileError> {
+        if kind.names().contains(&name) {
+            return Ok(Self::Builtin(kind.path_of(name)));
+        }
+        let location = named_in.map_or_else(|| Self::Disk(name.into()), |file| file.sibling(name));
+        let is_bare_word = !name.contains(['.', '/', '\\']);
+        if is_bare_word && !matches!(&location, Self::Disk(path) if path.exists()) {
+            return Err(FileError::new(unknown(kind.noun(), name, &kind.names())));
+        }
+        Ok(location)
+    }
+
+    /// The file at `path` from this file's folder. Backslashes, as Windows writes them, separate too.
+    pub fn sibling(&self, path: &str) -> Self {
+        let beside = |file: &Path| file.parent().unwrap_or(file).join(path.replace('\\', "/"));
+        match self {
+            Self::Disk(file) => Self::Disk(beside(file)),
+            Self::Builtin(file) => Self::Builtin(beside(file)),
+        }
+    }
+
+    /// The file name's ending, in lower case.
+    pub fn extension(&self) -> String {
+        let (Self::Disk(path) | Self::Builtin(path)) = self;
+        path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+
+    pub fn read(&self, limit_mib: u64) -> Result<Source, FileError> {
+        let bytes = match self {
+            Self::Disk(path) => read_bounded(path, limit_mib),
+            Self::Builtin(path) => {
+                builtin::contents(path).map(<[u8]>::to_vec).ok_or_else(|| "no such file".to_owned())
+            }
+        };
+        let text = bytes.and_then(|bytes| decode(&bytes));
+        let text = text.map_err(|cause| FileError::new(format!("cannot read {self}: {cause}")))?;
+        Ok(Source { location: self.clone(), text })
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Disk(path) => write!(out, "{}", path.display()),
+            Self::Builtin(path) => write!(out, "built-in {}", path.display()),
+        }
+    }
+}
+
+fn read_bounded(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
+    let limit = limit_mib << 20;
+    let describe = |error: std::io::Error| match error.kind() {
+        std::io::ErrorKind::NotFound => "no such file".to_owned(),
+        _ => error.to_string(),
+    };
+    let too_large = || format!("it is larger than the limit of {limit_mib} MiB");
+    let file = std::fs::File::open(path).map_err(describe)?;
+    if file.metadata().map_err(describe)?.len() > limit {
+        return Err(too_large());
+    }
+    // A pipe or a device has no length to check beforehand.
+    let mut bytes = Vec::new();
+    file.take(limit + 1).read_to_end(&mut bytes).map_err(describe)?;
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// UTF-8, UTF-16 with a byte-order mark, or Windows-1252, with any line ending.
+fn decode(bytes: &[u8]) -> Result<String, String> {
+    let fallback = if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
+    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or((fallback, 0));
+    let (text, _) = encoding.decode_without_bom_handling(&bytes[mark_length..]);
+    // Old DOS tools end a file with Ctrl-Z, and some exporters pad it with zeros.
+    let text = text.trim_end_matches(['\u{1a}', '\0']);
+    if text.contains('\0') || (text.is_empty() && bytes.contains(&0)) {
+        return Err("it is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252".into());
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A file's text, with `\n` line endings.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub location: Location,
+    pub text: String,
+}
+
+impl Source {
+    pub fn error(&self, cause: impl Into<String>) -> FileError {
+        FileError::at(cause, self.location.to_string())
+    }
+
+    pub fn error_on_line(&self, line: usize, cause: impl Into<String>) -> FileError {
+        FileError::at(cause, format!("{}:{line}", self.location))
+    }
+
+    /// `file:line:column` of a byte offset.
+    pub(super) fn place(&self, offset: usize) -> String {
+        let before = &self.text[..self.text.floor_char_boundary(offset)];
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
+        format!("{}:{line}:{column}", self.location)
+    }
+
+    #[cfg(test)]
+    pub fn from_text(name: &str, text: &str) -> Self {
+        Self { location: Location::Disk(name.into()), text: text.into() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::decode;
+
+    #[test]
+    fn every_common_encoding_and_line_ending_reads_alike() {
+        let utf16: Vec<u8> = "\u{feff}a°\r\nb".encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in ["a°\nb".as_bytes(), "\u{feff}a°\r\nb".as_bytes(), b"a\xb0\rb\x1a", &utf16] {
+            assert_eq!(decode(bytes).unwrap(), "a°\nb");
+        }
+        assert!(decode(b"\x89PNG\0\0\0x").is_err());
+    }
+}

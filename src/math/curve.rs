@@ -1,0 +1,36 @@
+use super::lerp;
+
+/// A function given by points: linear between them, level beyond the ends.
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Curve {
+    /// `[x, y]` with x never falling. Two points that share an x make a step.
+    pub points: Vec<[f64; 2]>,
+}
+
+impl Curve {
+    /// The value at `x`; 0 for a curve with no points.
+    pub fn at(&self, x: f64) -> f64 {
+        let next = self.points.partition_point(|point| point[0] <= x);
+        match (next.checked_sub(1).map(|index| self.points[index]), self.points.get(next)) {
+            (Some([x0, y0]), Some(&[x1, y1])) => lerp(y0, y1, (x - x0) / (x1 - x0)),
+            (Some([_, y]), None) | (None, Some(&[_, y])) => y,
+            (None, None) => 0.0,
+        }
+    }
+
+    pub fn peak(&self) -> f64 {
+        self.points.iter().map(|point| point[1]).fold(0.0, f64::max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_curve_interpolates_steps_and_holds_its_ends() {
+        let curve = Curve { points: vec![[0.0, 1.0], [2.0, 3.0], [2.0, 7.0]] };
+        assert_eq!([-1.0, 0.5, 2.0, 9.0].map(|x| curve.at(x)), [1.0, 1.5, 7.0, 7.0]);
+    }
+}

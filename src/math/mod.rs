@@ -1,0 +1,73 @@
+//! The maths that nalgebra lacks, and short names for what it has.
+
+mod curve;
+mod pose;
+mod symmetric;
+
+pub use curve::Curve;
+pub use pose::Pose;
+pub use symmetric::invert_positive_definite;
+
+pub type Vec2 = nalgebra::Vector2<f64>;
+pub type Vec3 = nalgebra::Vector3<f64>;
+pub type Mat3 = nalgebra::Matrix3<f64>;
+pub type Quat = nalgebra::UnitQuaternion<f64>;
+
+/// Radians per second in one revolution per minute.
+pub const RPM: f64 = std::f64::consts::TAU / 60.0;
+
+/// A unit vector at right angles to the unit vector `axis`.
+///
+/// Duff et al., "Building an Orthonormal Basis, Revisited", JCGT 6(1), 2017.
+pub fn perpendicular(axis: &Vec3) -> Vec3 {
+    let sign = 1.0_f64.copysign(axis.z);
+    let a = -1.0 / (sign + axis.z);
+    Vec3::new(1.0 + sign * axis.x * axis.x * a, sign * axis.x * axis.y * a, -sign * axis.x)
+}
+
+/// The rotation for `[roll, pitch, yaw]` in ISO 8855 order: yaw first, roll last.
+pub fn from_roll_pitch_yaw([roll, pitch, yaw]: [f64; 3]) -> Quat {
+    Quat::from_euler_angles(roll, pitch, yaw)
+}
+
+pub fn lerp(from: f64, to: f64, fraction: f64) -> f64 {
+    from + (to - from) * fraction
+}
+
+/// 0 up to `start`, 1 from `end`, and linear between.
+pub fn ramp(value: f64, start: f64, end: f64) -> f64 {
+    ((value - start) / (end - start)).clamp(0.0, 1.0)
+}
+
+/// `value` moved towards `target` by at most `max_change`.
+pub fn approach(value: f64, target: f64, max_change: f64) -> f64 {
+    target.clamp(value - max_change, value + max_change)
+}
+
+#[cfg(test)]
+pub mod testing {
+    use super::*;
+
+    #[track_caller]
+    pub fn assert_near(actual: f64, expected: f64, tolerance: f64) {
+        assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
+    }
+
+    pub fn random_vector(rng: &mut fastrand::Rng, reach: f64) -> Vec3 {
+        Vec3::from_fn(|_, _| (rng.f64() * 2.0 - 1.0) * reach)
+    }
+
+    pub fn random_pose(rng: &mut fastrand::Rng, reach: f64) -> Pose {
+        Pose::new(random_vector(rng, reach), &Quat::from_scaled_axis(random_vector(rng, 3.0)))
+    }
+
+    #[test]
+    fn a_perpendicular_is_a_unit_vector_at_right_angles() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let random = (0..100).map(|_| random_vector(&mut rng, 1.0).normalize());
+        for axis in random.chain([Vec3::z(), -Vec3::z(), Vec3::x()]) {
+            assert_near(perpendicular(&axis).norm(), 1.0, 1e-12);
+            assert_near(perpendicular(&axis).dot(&axis), 0.0, 1e-12);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use super::{Mat3, Quat, Vec3};
+
+/// A position and an orientation. The matrix form is the cheapest to apply many times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pose {
+    pub position: Vec3,
+    pub rotation: Mat3,
+}
+
+impl Pose {
+    pub const IDENTITY: Self = Self::at(Vec3::new(0.0, 0.0, 0.0));
+
+    pub const fn at(position: Vec3) -> Self {
+        Self { position, rotation: Mat3::new(1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0) }
+    }
+
+    #[inline]
+    pub fn new(position: Vec3, orientation: &Quat) -> Self {
+        Self { position, rotation: orientation.to_rotation_matrix().into_inner() }
+    }
+
+    pub fn orientation(&self) -> Quat {
+        Quat::from_rotation_matrix(&nalgebra::Rotation3::from_matrix_unchecked(self.rotation))
+    }
+
+    /// The local x, y or z axis, in the parent frame.
+    #[inline]
+    pub fn axis(&self, index: usize) -> Vec3 {
+        Vec3::from(self.rotation.data.0[index])
+    }
+
+    #[inline]
+    pub fn vector(&self, local: &Vec3) -> Vec3 {
+        self.axis(0) * local.x + self.axis(1) * local.y + self.axis(2) * local.z
+    }
+
+    #[inline]
+    pub fn point(&self, local: &Vec3) -> Vec3 {
+        self.position + self.vector(local)
+    }
+
+    #[inline]
+    pub fn local_vector(&self, vector: &Vec3) -> Vec3 {
+        Vec3::new(self.axis(0).dot(vector), self.axis(1).dot(vector), self.axis(2).dot(vector))
+    }
+
+    #[inline]
+    pub fn local_point(&self, point: &Vec3) -> Vec3 {
+        self.local_vector(&(point - self.position))
+    }
+
+    /// `child`, given in this frame, in the parent frame.
+    #[inline]
+    pub fn then(&self, child: &Self) -> Self {
+        let axes = [0, 1, 2].map(|index| self.vector(&child.axis(index)));
+        Self { position: self.point(&child.position), rotation: Mat3::from_columns(&axes) }
+    }
+
+    /// `other`, given in the parent frame, in this frame.
+    #[inline]
+    pub fn local_pose(&self, other: &Self) -> Self {
+        let axes = [0, 1, 2].map(|index| self.local_vector(&other.axis(index)));
+        Self { position: self.local_point(&other.position), rotation: Mat3::from_columns(&axes) }
+    }
+}

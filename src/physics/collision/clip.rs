@@ -1,0 +1,66 @@
+//! Spreads a contact over the overlap of two faces, by Sutherland-Hodgman clipping.
+
+use arrayvec::ArrayVec;
+
+use super::manifold::Patch;
+use crate::math::Vec3;
+use crate::physics::geometry::Plane;
+
+type Polygon = ArrayVec<Vec3, 32>;
+
+/// A face seen more nearly edge-on than this cosine is no base for depths.
+const LEAST_ALIGNMENT: f64 = 0.3;
+const PARALLEL: f64 = 0.999;
+
+/// Adds the corners of the overlap, seen along `normal` (from B to A), that are within `reach`.
+pub fn overlap(a: &[Vec3], b: &[Vec3], normal: &Vec3, reach: f64, patch: &mut Patch) {
+    let (plane_a, plane_b) = (plane_of(a, normal), plane_of(b, normal));
+    let alignment = |plane: Option<Plane>| plane.map_or(0.0, |plane| plane.normal.dot(normal).abs());
+    let a_is_base = alignment(plane_a) > alignment(plane_b) + 1e-3;
+    let (base, other) = if a_is_base { (a, b) } else { (b, a) };
+    let mut polygon: Polygon = other.iter().copied().collect();
+
+    let plane = if let Some(plane) = if a_is_base { plane_a } else { plane_b } {
+        let outwards = normal * plane.normal.dot(normal).signum();
+        for (corner, next) in base.iter().zip(base.iter().cycle().skip(1)) {
+            polygon = clip(&polygon, &Plane::through(corner, (next - corner).cross(&outwards)));
+        }
+        plane
+    } else if let (&[a0, a1], &[b0, b1]) = (a, b)
+        && (a1 - a0).normalize().dot(&(b1 - b0).normalize()).abs() > PARALLEL
+    {
+        polygon = clip(&clip(&polygon, &Plane::through(&b0, b0 - b1)), &Plane::through(&b1, b1 - b0));
+        Plane::through(&b0, *normal)
+    } else {
+        return;
+    };
+
+    for point in polygon {
+        let above_base = plane.height_of(&point) / plane.normal.dot(normal);
+        let (on_b, separation) = if a_is_base { (point, -above_base) } else { (point - normal * above_base, above_base) };
+        if separation <= reach {
+            patch.add(on_b, separation);
+        }
+    }
+}
+
+fn plane_of(face: &[Vec3], view: &Vec3) -> Option<Plane> {
+    let (first, rest) = face.split_first()?;
+    let area: Vec3 = rest.windows(2).map(|pair| (pair[0] - first).cross(&(pair[1] - first))).sum();
+    let normal = area.try_normalize(0.0).filter(|normal| normal.dot(view).abs() >= LEAST_ALIGNMENT)?;
+    Some(Plane::through(first, normal))
+}
+
+/// The part of a polygon, segment or point that is below `plane`.
+fn clip(polygon: &[Vec3], plane: &Plane) -> Polygon {
+    let mut kept = Polygon::new();
+    for (index, point) in polygon.iter().enumerate() {
+        let previous = &polygon[index.checked_sub(1).unwrap_or(polygon.len() - 1)];
+        let (before, height) = (plane.height_of(previous), plane.height_of(point));
+        // A segment has one edge, not two.
+        let crosses = (before > 0.0) != (height > 0.0) && (index > 0 || polygon.len() > 2);
+        let crossing = crosses.then(|| previous.lerp(point, before / (before - height)));
+        kept.extend(crossing.into_iter().chain((height <= 0.0).then_some(*point)).take(kept.remaining_capacity()));
+    }
+    kept
+}

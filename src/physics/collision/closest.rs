@@ -1,0 +1,92 @@
+//! The closest points of two convex shapes, whether they are apart or overlap.
+
+use super::gjk::{self, Outcome, Vertex};
+use super::manifold::Proximity;
+use super::epa;
+use crate::math::{Pose, Vec3};
+use crate::physics::geometry::{Convex, Face, Plane, Triangle};
+
+/// A convex core, and the margin round it.
+pub trait Support {
+    fn core_support(&self, direction: &Vec3) -> Vec3;
+    fn margin(&self) -> f64;
+    fn centre(&self) -> Vec3;
+}
+
+impl Support for Convex {
+    fn core_support(&self, direction: &Vec3) -> Vec3 {
+        self.core_support(direction)
+    }
+
+    fn margin(&self) -> f64 {
+        self.margin
+    }
+
+    fn centre(&self) -> Vec3 {
+        self.centre()
+    }
+}
+
+impl Support for Triangle {
+    fn core_support(&self, direction: &Vec3) -> Vec3 {
+        self.0[Vec3::from(self.0.map(|corner| corner.dot(direction))).imax()]
+    }
+
+    fn margin(&self) -> f64 {
+        0.0
+    }
+
+    fn centre(&self) -> Vec3 {
+        self.0.iter().sum::<Vec3>() / 3.0
+    }
+}
+
+/// Shape A, placed in the frame of shape B.
+pub struct Placed<'a> {
+    pub shape: &'a Convex,
+    pub pose: Pose,
+}
+
+impl Placed<'_> {
+    pub fn centre(&self) -> Vec3 {
+        self.pose.point(&self.shape.centre())
+    }
+
+    #[inline]
+    fn core_support(&self, direction: &Vec3) -> Vec3 {
+        self.pose.point(&self.shape.core_support(&self.pose.local_vector(direction)))
+    }
+
+    pub fn face_towards(&self, direction: &Vec3) -> Face {
+        let mut face = self.shape.face_towards(&self.pose.local_vector(direction));
+        face.iter_mut().for_each(|point| *point = self.pose.point(point));
+        face
+    }
+
+    #[inline]
+    pub fn above(&self, plane: &Plane) -> Proximity {
+        let core = self.core_support(&-plane.normal);
+        let height = plane.height_of(&core);
+        Proximity { point: core - plane.normal * height, normal: plane.normal, separation: height - self.shape.margin }
+    }
+
+    /// `None` if they are more than `reach` apart.
+    pub fn closest_to(&self, b: &impl Support, reach: f64) -> Option<Proximity> {
+        let support = |direction: &Vec3| {
+            let on_b = b.core_support(&-direction);
+            Vertex { w: self.core_support(direction) - on_b, on_b }
+        };
+        let margins = self.shape.margin + b.margin();
+        let b_to_a = (self.centre() - b.centre()).try_normalize(0.0).unwrap_or(Vec3::z());
+        let cores = match gjk::distance(&support, &b_to_a, reach + margins) {
+            Outcome::Distant => return None,
+            Outcome::Apart(Vertex { w, on_b }) => Proximity { point: on_b, normal: w.normalize(), separation: w.norm() },
+            Outcome::Overlapping(simplex) => {
+                let touching = Proximity { point: simplex[0].on_b, normal: b_to_a, separation: 0.0 };
+                epa::penetration(&support, simplex).unwrap_or(touching)
+            }
+        };
+        let separation = cores.separation - margins;
+        (separation <= reach).then(|| Proximity { point: cores.point + cores.normal * b.margin(), separation, ..cores })
+    }
+}

@@ -1,0 +1,107 @@
+//! The contact points of a pair. A point inherits the impulse of the one that it replaces.
+
+use arrayvec::ArrayVec;
+
+use crate::math::Vec3;
+
+/// Three surfaces of four points: a box in a corner.
+const MOST_POINTS: usize = 12;
+/// A point that has moved farther than this over its shape in one step is a new point, m.
+const MATCH_DISTANCE: f64 = 0.03;
+
+/// Where two shapes are closest, or overlap most.
+#[derive(Clone, Copy, Debug)]
+pub struct Proximity {
+    /// On the surface of shape B.
+    pub point: Vec3,
+    /// From B to A.
+    pub normal: Vec3,
+    /// Negative when they overlap, m.
+    pub separation: f64,
+}
+
+pub type Proximities = ArrayVec<Proximity, MOST_POINTS>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct ManifoldPoint {
+    pub at: Proximity,
+    /// From the origin of A, which is how the point is recognised in the next step.
+    offset: Vec3,
+    /// On A in the last step, in world axes, N·s.
+    pub impulse: Vec3,
+}
+
+#[derive(Clone, Default)]
+pub struct Manifold {
+    pub points: ArrayVec<ManifoldPoint, MOST_POINTS>,
+}
+
+impl Manifold {
+    pub fn replace(&mut self, found: &[Proximity], origin_of_a: &Vec3) {
+        let mut old: ArrayVec<(Vec3, Vec3), MOST_POINTS> =
+            self.points.drain(..).map(|point| (point.offset, point.impulse)).collect();
+        for &at in found {
+            let offset = at.point - origin_of_a;
+            let distances = old.iter().map(|(before, _)| (before - offset).norm_squared()).enumerate();
+            let nearest = distances.min_by(|a, b| a.1.total_cmp(&b.1));
+            let inherited = nearest.filter(|(_, squared)| *squared < MATCH_DISTANCE * MATCH_DISTANCE);
+            let impulse = inherited.map_or(Vec3::zeros(), |(index, _)| old.swap_remove(index).1);
+            self.points.push(ManifoldPoint { at, offset, impulse });
+        }
+    }
+}
+
+/// Gathers points that share a normal, and keeps the four that support the shape best.
+pub struct Patch {
+    deepest: Proximity,
+    points: ArrayVec<Proximity, 32>,
+}
+
+impl Patch {
+    /// Depths and positions closer than this count as equal, so that noise does not pick the points, m.
+    const TOLERANCE: f64 = 1e-4;
+
+    pub fn around(deepest: Proximity) -> Self {
+        Self { deepest, points: ArrayVec::new() }
+    }
+
+    pub fn add(&mut self, point: Vec3, separation: f64) {
+        if self.points.is_full() {
+            self.reduce();
+        }
+        if self.points.iter().all(|other| (other.point - point).norm_squared() > Self::TOLERANCE * Self::TOLERANCE) {
+            self.points.push(Proximity { point, normal: self.deepest.normal, separation });
+        }
+    }
+
+    pub fn finish(mut self, found: &mut Proximities) {
+        // Faces stand in for curved surfaces, and may miss the deepest point.
+        if self.points.iter().all(|point| point.separation > self.deepest.separation + Self::TOLERANCE) {
+            self.add(self.deepest.point, self.deepest.separation);
+        }
+        self.reduce();
+        found.extend(self.points.into_iter().take(found.remaining_capacity()));
+    }
+
+    /// Keeps the deepest point, the one farthest from it, and the farthest on each side of those two.
+    fn reduce(&mut self) {
+        if self.points.len() <= 4 {
+            return;
+        }
+        // A slight lean towards one side settles ties on a corner of the patch.
+        let lean = crate::math::perpendicular(&self.deepest.normal) + Vec3::new(0.1, 0.3, 0.2);
+        let first = self.take_best(|at| at.point.dot(&lean) * 10.0 * Self::TOLERANCE - at.separation);
+        let second = self.take_best(|at| (at.point - first.point).norm_squared());
+        let across = first.normal.cross(&(second.point - first.point));
+        let third = self.take_best(|at| at.point.dot(&across));
+        let fourth = self.take_best(|at| -at.point.dot(&across));
+        self.points.clear();
+        self.points.extend([first, second, third, fourth]);
+    }
+
+    fn take_best(&mut self, score: impl Fn(&Proximity) -> f64) -> Proximity {
+        let scores = self.points.iter().map(score).enumerate();
+        let index = scores.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);
+        self.points.remove(index)
+    }
+}

@@ -1,0 +1,96 @@
+//! A convex shape against a triangle mesh, with no bumps at the seams.
+//!
+//! The deepest contact defines a tangent plane. A triangle whose own closest point lies on or
+//! under that plane is part of the same surface, and takes that normal instead of its own. What
+//! stands above the plane, such as a kerb, starts another surface. This needs no adjacency, so
+//! winding, T-junctions and unwelded vertices make no difference.
+
+use std::cell::RefCell;
+
+use super::closest::Placed;
+use super::manifold::{Patch, Proximities, Proximity};
+use super::narrow_phase::Reach;
+use super::{Response, clip};
+use crate::physics::geometry::{Plane, Triangle, TriangleMesh};
+
+/// A point this little above a tangent plane is on it, m.
+const FLUSH: f64 = 1e-4;
+
+struct Candidate {
+    triangle: Triangle,
+    at: Proximity,
+    /// Whether `at` is the closest point of the triangle, and not only of its plane.
+    is_exact: bool,
+}
+
+thread_local! {
+    static CANDIDATES: RefCell<Vec<Candidate>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Gives this thread its working space before the first mesh is met.
+pub fn reserve() {
+    CANDIDATES.with_borrow_mut(|candidates| crate::physics::reserve(candidates, 512));
+}
+
+pub fn collide(a: &Placed, mesh: &TriangleMesh, reach: &Reach, response: Response, found: &mut Proximities) {
+    CANDIDATES.with_borrow_mut(|candidates| {
+        gather(a, mesh, reach, candidates);
+        refine(a, reach, candidates);
+        while let Some(deepest) = deepest(candidates).filter(|_| !found.is_full()) {
+            let tangent = Plane::through(&deepest.point, deepest.normal);
+            let same_surface = candidates.extract_if(.., |other| {
+                !other.is_exact || tangent.height_of(&other.at.point) <= FLUSH
+            });
+            if response == Response::Reported {
+                same_surface.for_each(drop);
+                found.push(deepest);
+                continue;
+            }
+            let (mut patch, face) = (Patch::around(deepest), a.face_towards(&-deepest.normal));
+            for Candidate { triangle, .. } in same_surface {
+                clip::overlap(&face, &triangle.0, &deepest.normal, reach.along(&deepest.normal), &mut patch);
+            }
+            patch.finish(found);
+        }
+    });
+}
+
+fn deepest(candidates: &[Candidate]) -> Option<Proximity> {
+    let exact = candidates.iter().filter(|candidate| candidate.is_exact).map(|candidate| candidate.at);
+    exact.min_by(|a, b| a.separation.total_cmp(&b.separation))
+}
+
+/// The triangles whose planes are within reach.
+fn gather(a: &Placed, mesh: &TriangleMesh, reach: &Reach, candidates: &mut Vec<Candidate>) {
+    candidates.clear();
+    let region = a.shape.local_bounds().transformed(&a.pose).swept(&reach.travel).grown(reach.slack);
+    let centre = a.centre();
+    mesh.search(&region, |triangle| {
+        let normal = triangle.area_vector().normalize();
+        let normal = normal * normal.dot(&(centre - triangle.0[0])).signum();
+        let at = a.above(&Plane::through(&triangle.0[0], normal));
+        if at.separation <= reach.along(&normal) {
+            candidates.push(Candidate { triangle, at, is_exact: triangle.is_pierced(&at.point, &normal) });
+        }
+    });
+}
+
+/// Runs GJK on the triangles that need it. Those wholly under the deepest contact's plane do
+/// not: they stay inexact, and go with the first surface.
+fn refine(a: &Placed, reach: &Reach, candidates: &mut Vec<Candidate>) {
+    let tangent_of = |at: Proximity| (at.separation, Plane::through(&at.point, at.normal));
+    let mut floor = deepest(candidates).map(tangent_of);
+    candidates.retain_mut(|candidate| {
+        let is_under = |(_, plane): (f64, Plane)| candidate.triangle.0.iter().all(|corner| plane.height_of(corner) <= FLUSH);
+        if candidate.is_exact || floor.is_some_and(is_under) {
+            return true;
+        }
+        let closest = a.closest_to(&candidate.triangle, reach.any_way());
+        let Some(at) = closest.filter(|at| at.separation <= reach.along(&at.normal)) else { return false };
+        (candidate.at, candidate.is_exact) = (at, true);
+        if floor.is_none_or(|(separation, _)| at.separation < separation) {
+            floor = Some(tangent_of(at));
+        }
+        true
+    });
+}

@@ -1,0 +1,84 @@
+//! Which shapes touch, and where.
+
+mod broad_phase;
+mod clip;
+mod closest;
+mod epa;
+mod gjk;
+mod manifold;
+mod mesh_contacts;
+mod narrow_phase;
+mod pair_cache;
+mod ray;
+#[cfg(test)]
+mod tests;
+
+pub use broad_phase::BroadPhase;
+pub use manifold::Proximity;
+pub use pair_cache::PairCache;
+pub use ray::cast_ray;
+
+use super::geometry::{Aabb, Shape};
+use crate::math::{Pose, Vec3};
+
+/// Shapes this close get contacts even at rest, so that a resting contact does not flicker, m.
+const SKIN: f64 = 0.002;
+
+/// What a shape is made of. A value left out is taken from the other shape of a contact.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Surface {
+    pub friction: Option<f64>,
+    pub restitution: Option<f64>,
+}
+
+impl Surface {
+    const DEFAULT_FRICTION: f64 = 0.6;
+
+    pub fn friction_with(&self, other: &Self) -> f64 {
+        match (self.friction, other.friction) {
+            (Some(a), Some(b)) => (a * b).sqrt(),
+            (a, b) => a.or(b).unwrap_or(Self::DEFAULT_FRICTION),
+        }
+    }
+
+    pub fn restitution_with(&self, other: &Self) -> f64 {
+        self.restitution.unwrap_or(0.0).max(other.restitution.unwrap_or(0.0))
+    }
+}
+
+/// Who turns a collider's contacts into forces.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Response {
+    /// The engine, with up to four points for each surface touched.
+    Rigid,
+    /// The collider's owner, who is told the deepest point of each surface touched.
+    Reported,
+}
+
+#[derive(Clone, Debug)]
+pub struct Collider {
+    pub shape: Shape,
+    pub surface: Surface,
+    pub response: Response,
+    /// Colliders of one group ignore each other.
+    pub group: u32,
+    /// Whether contacts can move it. A pair needs at least one such collider.
+    pub is_dynamic: bool,
+    pub pose: Pose,
+    /// How far its body's centre will move in this step.
+    pub travel: Vec3,
+    /// The most that turning can add to that at any of its points, m.
+    pub swing: f64,
+}
+
+impl Collider {
+    /// All that it may touch during this step.
+    #[inline]
+    pub fn reach(&self) -> Aabb {
+        self.shape.bounds(&self.pose).swept(&self.travel).grown(SKIN + self.swing)
+    }
+
+    fn may_touch(&self, other: &Self) -> bool {
+        self.group != other.group && (self.is_dynamic || other.is_dynamic)
+    }
+}

@@ -1,0 +1,92 @@
+//! The pairs that are near each other, each with the manifold that it had in the last step.
+
+use rayon::prelude::*;
+
+use super::manifold::Manifold;
+use super::{Collider, mesh_contacts, narrow_phase};
+use crate::physics::geometry::Shape;
+use crate::physics::{Id, reserve};
+
+/// With fewer pairs, handing them to other threads costs more than it saves.
+const PARALLEL_PAIRS: usize = 128;
+
+#[derive(Clone)]
+pub struct Pair {
+    /// Always convex. Normals point from `b` to `a`.
+    pub a: Id<Collider>,
+    pub b: Id<Collider>,
+    pub manifold: Manifold,
+}
+
+#[derive(Clone, Default)]
+pub struct PairCache {
+    /// A pair keeps its slot for as long as it lasts.
+    slots: Vec<Option<Pair>>,
+    free_slots: Vec<u32>,
+    /// Collider indices and slot of each pair, in the broad phase's order.
+    order: Vec<([u32; 2], u32)>,
+    previous_order: Vec<([u32; 2], u32)>,
+}
+
+impl PairCache {
+    pub fn reserve(&mut self, pairs: usize) {
+        mesh_contacts::reserve();
+        reserve(&mut self.slots, pairs);
+        reserve(&mut self.free_slots, pairs);
+        reserve(&mut self.order, pairs);
+        reserve(&mut self.previous_order, pairs);
+    }
+
+    /// Keeps the pairs that are in the sorted list `keys`, drops the rest and adds the new ones.
+    pub fn update(&mut self, keys: &[[u32; 2]], colliders: &[Collider]) {
+        std::mem::swap(&mut self.order, &mut self.previous_order);
+        self.order.clear();
+        let mut previous = self.previous_order.iter().peekable();
+        for &key in keys.iter().chain(&[[u32::MAX; 2]]) {
+            while let Some(&(_, slot)) = previous.next_if(|old| old.0 < key) {
+                self.slots[slot as usize] = None;
+                self.free_slots.push(slot);
+            }
+            if let Some(&kept) = previous.next_if(|old| old.0 == key) {
+                self.order.push(kept);
+            } else if key[0] != u32::MAX {
+                let slot = self.free_slots.pop().unwrap_or_else(|| {
+                    self.slots.push(None);
+                    self.slots.len() as u32 - 1
+                });
+                self.slots[slot as usize] = Some(new_pair(key, colliders));
+                self.order.push((key, slot));
+            }
+        }
+    }
+
+    /// Brings every manifold up to date. Pairs are independent, so threads change nothing.
+    pub fn collide(&mut self, colliders: &[Collider]) {
+        let collide = |slot: &mut Option<Pair>| {
+            if let Some(pair) = slot {
+                narrow_phase::collide(&colliders[pair.a.index()], &colliders[pair.b.index()], &mut pair.manifold);
+            }
+        };
+        if self.order.len() >= PARALLEL_PAIRS && rayon::current_num_threads() > 1 {
+            self.slots.par_iter_mut().with_min_len(PARALLEL_PAIRS / 4).for_each(collide);
+        } else {
+            self.slots.iter_mut().for_each(collide);
+        }
+    }
+
+    /// Visits the pairs by rising collider index, whatever their history.
+    pub fn for_each(&mut self, mut visit: impl FnMut(&mut Pair)) {
+        for &(_, slot) in &self.order {
+            if let Some(pair) = &mut self.slots[slot as usize] {
+                visit(pair);
+            }
+        }
+    }
+}
+
+fn new_pair(key: [u32; 2], colliders: &[Collider]) -> Pair {
+    let [low, high] = key.map(|index| index as usize);
+    let rank = |index: usize| (matches!(colliders[index].shape, Shape::Convex(_)), colliders[index].response);
+    let (a, b) = if rank(low) > rank(high) { (low, high) } else { (high, low) };
+    Pair { a: Id::new(a), b: Id::new(b), manifold: Manifold::default() }
+}

@@ -1,0 +1,31 @@
+//! Bodies and shafts, the constraints between them, and the solver.
+
+mod body;
+mod contact;
+mod islands;
+mod joint;
+mod shaft;
+mod solver;
+mod spring;
+mod twist;
+
+pub use body::{Body, Motion};
+pub use contact::{Contact, Rotor, Shear};
+pub use joint::{Axis, Freedom, Joint, Limits};
+pub use shaft::{Coupling, Housing, Shaft};
+pub use solver::Solver;
+pub use spring::Spring;
+pub use twist::Twist;
+
+use super::Arena;
+
+/// All that the solver reads and writes.
+#[derive(Clone, Default)]
+pub struct System {
+    pub bodies: Arena<Body>,
+    pub shafts: Arena<Shaft>,
+    pub joints: Arena<Joint>,
+    pub couplings: Arena<Coupling>,
+    /// Made anew in every step.
+    pub contacts: Arena<Contact>,
+}

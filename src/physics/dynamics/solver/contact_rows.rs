@@ -1,0 +1,145 @@
+//! A contact's three rows, solved as one block: velocities are read once and written once.
+
+use super::{Side, Velocities};
+use crate::math::{Vec2, Vec3};
+use crate::physics::dynamics::{Contact, System, Twist};
+
+const NORMAL: usize = 2;
+
+#[derive(Clone)]
+pub struct ContactRows {
+    index: usize,
+    bodies: [usize; 2],
+    sides: [[Side; 3]; 2],
+    /// The second body is mostly the ground, whose velocity is in `bias` already.
+    second_is_dynamic: bool,
+    rotor: Option<RotorSide>,
+    softness: Vec3,
+    bias: Vec3,
+    friction: f64,
+    normal_mass: f64,
+    /// The change of sliding velocity for a unit normal impulse.
+    normal_to_tangents: Vec2,
+    /// The rows of the inverse of the tangents' block, and one step length that is safe for both.
+    tangent_mass: [Vec2; 2],
+    sliding_mass: f64,
+    impulse: Vec3,
+}
+
+#[derive(Clone)]
+struct RotorSide {
+    shaft: usize,
+    arms: Vec3,
+    inverse_inertia: f64,
+}
+
+impl ContactRows {
+    #[inline]
+    pub fn new(index: usize, contact: &Contact, system: &System, dt: f64) -> Self {
+        let [a, b] = contact.bodies.map(|body| &system.bodies[body]);
+        let (arm_a, arm_b) = (contact.point - a.pose().position, contact.point - b.pose().position);
+        let mut moments = contact.axes.map(|axis| arm_a.cross(&axis));
+        let rotor = contact.rotor.map(|rotor| {
+            let arms = Vec3::from(moments.map(|moment| moment.dot(&rotor.axis)));
+            (0..3).for_each(|row| moments[row] -= rotor.axis * arms[row]);
+            RotorSide { shaft: rotor.shaft.index(), arms, inverse_inertia: system.shafts[rotor.shaft].inverse_inertia }
+        });
+        let (softness, mut bias) = softness_and_bias(contact, dt);
+        let side_a = [0, 1, 2].map(|row| Side::new(a, Twist { linear: contact.axes[row], angular: moments[row] }));
+        let side_b = if b.is_dynamic() {
+            contact.axes.map(|axis| Side::new(b, Twist { linear: -axis, angular: axis.cross(&arm_b) }))
+        } else {
+            let velocity = b.velocity_at(&contact.point);
+            bias -= Vec3::from(contact.axes.map(|axis| axis.dot(&velocity)));
+            Default::default()
+        };
+
+        let mobility = |i: usize, j: usize| {
+            let spin = rotor.as_ref().map_or(0.0, |rotor| rotor.arms[i] * rotor.arms[j] * rotor.inverse_inertia);
+            side_a[i].jacobian.dot(&side_a[j].response) + side_b[i].jacobian.dot(&side_b[j].response) + spin
+        };
+        let (xx, xy, yy) = (mobility(0, 0) + softness.x, mobility(0, 1), mobility(1, 1) + softness.y);
+        let scale = 1.0 / (xx * yy - xy * xy);
+        Self {
+            index,
+            bodies: contact.bodies.map(|body| body.index()),
+            second_is_dynamic: b.is_dynamic(),
+            softness,
+            bias,
+            friction: contact.friction,
+            normal_mass: 1.0 / (mobility(NORMAL, NORMAL) + softness.z),
+            normal_to_tangents: Vec2::new(mobility(0, NORMAL), mobility(1, NORMAL)),
+            tangent_mass: [Vec2::new(yy, -xy) * scale, Vec2::new(-xy, xx) * scale],
+            sliding_mass: 1.0 / (xx.max(yy) + xy.abs()),
+            impulse: contact.impulse,
+            sides: [side_a, side_b],
+            rotor,
+        }
+    }
+
+    pub fn warm_start(&self, velocities: &mut Velocities) {
+        self.apply(&self.impulse, velocities);
+    }
+
+    #[inline]
+    pub fn solve(&mut self, velocities: &mut Velocities) {
+        let rates = |side: usize| {
+            let velocity = &velocities.bodies[self.bodies[side]];
+            Vec3::from([0, 1, 2].map(|row| self.sides[side][row].jacobian.dot(velocity)))
+        };
+        let mut residual = self.bias + self.softness.component_mul(&self.impulse) + rates(0);
+        if self.second_is_dynamic {
+            residual += rates(1);
+        }
+        if let Some(rotor) = &self.rotor {
+            residual += rotor.arms * velocities.shafts[rotor.shaft];
+        }
+
+        let normal = (self.impulse.z - self.normal_mass * residual.z).max(0.0);
+        let slip = residual.xy() + self.normal_to_tangents * (normal - self.impulse.z);
+        let limit = self.friction * normal;
+        let mut friction = self.impulse.xy() - Vec2::from(self.tangent_mass.map(|row| row.dot(&slip)));
+        if friction.norm_squared() > limit * limit {
+            // With one step length for both tangents, the force settles exactly against the sliding.
+            friction = (self.impulse.xy() - slip * self.sliding_mass).cap_magnitude(limit);
+        }
+        let impulse = friction.push(normal);
+        self.apply(&(impulse - self.impulse), velocities);
+        self.impulse = impulse;
+    }
+
+    pub fn store(&self, contacts: &mut [Contact]) {
+        contacts[self.index].impulse = self.impulse;
+    }
+
+    #[inline(always)]
+    fn apply(&self, impulse: &Vec3, velocities: &mut Velocities) {
+        let mut push = |side: usize| {
+            let velocity = &mut velocities.bodies[self.bodies[side]];
+            (0..3).for_each(|row| velocity.add_scaled(&self.sides[side][row].response, impulse[row]));
+        };
+        push(0);
+        if self.second_is_dynamic {
+            push(1);
+        }
+        if let Some(rotor) = &self.rotor {
+            velocities.shafts[rotor.shaft] += rotor.arms.dot(impulse) * rotor.inverse_inertia;
+        }
+    }
+}
+
+#[inline]
+fn softness_and_bias(contact: &Contact, dt: f64) -> (Vec3, Vec3) {
+    let (mut softness, mut bias) = (Vec3::zeros(), Vec3::zeros());
+    if let Some(shear) = &contact.shear {
+        for axis in 0..2 {
+            let terms = shear.springs[axis].row_terms(dt);
+            softness[axis] = terms.softness + shear.creep[axis] / dt;
+            bias[axis] = -terms.gain * shear.deflection[axis];
+        }
+    }
+    let terms = contact.spring.row_terms(dt);
+    softness.z = terms.softness;
+    bias.z = contact.rebound.map_or(terms.one_sided_bias(contact.separation, dt), |speed| -speed);
+    (softness, bias)
+}

@@ -1,0 +1,123 @@
+//! The rows between shafts.
+
+use std::ops::Range;
+
+use super::Velocities;
+use crate::math::Vec3;
+use crate::physics::dynamics::{Coupling, System, Twist};
+use crate::physics::reserve;
+
+#[derive(Clone, Default)]
+pub struct CouplingRows {
+    rows: Vec<Row>,
+    terms: Vec<Term>,
+}
+
+#[derive(Clone)]
+struct Term {
+    shaft: usize,
+    weight: f64,
+    response: f64,
+}
+
+#[derive(Clone)]
+struct HousingTerm {
+    body: usize,
+    axis: Vec3,
+    response: Vec3,
+}
+
+#[derive(Clone)]
+struct Row {
+    index: usize,
+    terms: Range<usize>,
+    housing: Option<HousingTerm>,
+    /// The slip that a unit impulse makes.
+    mobility: f64,
+    mass: f64,
+    free_slip: f64,
+    max_impulse: f64,
+    impulse: f64,
+}
+
+impl CouplingRows {
+    pub fn reserve(&mut self, couplings: &[Coupling]) {
+        reserve(&mut self.rows, couplings.len());
+        reserve(&mut self.terms, couplings.iter().map(|coupling| coupling.shafts.len()).sum());
+    }
+
+    pub fn prepare<'a>(&mut self, couplings: impl Iterator<Item = (usize, &'a Coupling)>, system: &System, dt: f64) {
+        self.rows.clear();
+        self.terms.clear();
+        for (index, coupling) in couplings.filter(|(_, coupling)| coupling.max_torque > 0.0) {
+            let (first, mut mobility) = (self.terms.len(), 0.0);
+            for &(shaft, weight) in &coupling.shafts {
+                let response = weight * system.shafts[shaft].inverse_inertia;
+                mobility += weight * response;
+                self.terms.push(Term { shaft: shaft.index(), weight, response });
+            }
+            let housing = coupling.housing.map(|housing| {
+                let body = &system.bodies[housing.body];
+                let axis = -body.pose().vector(&housing.axis);
+                let response = body.response(&Twist { linear: Vec3::zeros(), angular: axis }).angular;
+                mobility += axis.dot(&response);
+                HousingTerm { body: housing.body.index(), axis, response }
+            });
+            let max_impulse = coupling.max_torque * dt;
+            self.rows.push(Row {
+                index,
+                terms: first..self.terms.len(),
+                housing,
+                mobility,
+                mass: 1.0 / (mobility + coupling.fluidity / dt),
+                free_slip: coupling.free_slip,
+                max_impulse,
+                impulse: bounded(coupling.torque * dt, max_impulse),
+            });
+        }
+    }
+
+    pub fn warm_start(&self, velocities: &mut Velocities) {
+        self.rows.iter().for_each(|row| row.apply(&self.terms, row.impulse, velocities));
+    }
+
+    #[inline]
+    pub fn solve(&mut self, velocities: &mut Velocities) {
+        for row in &mut self.rows {
+            let mut slip = -row.mobility * row.impulse;
+            for term in &self.terms[row.terms.clone()] {
+                slip += term.weight * velocities.shafts[term.shaft];
+            }
+            if let Some(housing) = &row.housing {
+                slip += housing.axis.dot(&velocities.bodies[housing.body].angular);
+            }
+            // That is the slip without this row. Only what exceeds the free slip is opposed.
+            let impulse = bounded((bounded(slip, row.free_slip) - slip) * row.mass, row.max_impulse);
+            row.apply(&self.terms, impulse - row.impulse, velocities);
+            row.impulse = impulse;
+        }
+    }
+
+    pub fn store(&self, couplings: &mut [Coupling], dt: f64) {
+        self.rows.iter().for_each(|row| couplings[row.index].torque = row.impulse / dt);
+    }
+}
+
+/// Unlike `clamp`, this lets a NaN through to the check for divergence.
+#[inline(always)]
+fn bounded(value: f64, limit: f64) -> f64 {
+    let value = if value > limit { limit } else { value };
+    if value < -limit { -limit } else { value }
+}
+
+impl Row {
+    #[inline(always)]
+    fn apply(&self, terms: &[Term], impulse: f64, velocities: &mut Velocities) {
+        for term in &terms[self.terms.clone()] {
+            velocities.shafts[term.shaft] += term.response * impulse;
+        }
+        if let Some(housing) = &self.housing {
+            velocities.bodies[housing.body].angular += housing.response * impulse;
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Sequential impulses: warm-started block Gauss-Seidel over compliant rows.
+//!
+//! Islands share no row, and the iteration count is fixed. So they come out the same, bit for bit,
+//! whether they are solved together or in batches on several threads.
+
+mod contact_rows;
+mod coupling_rows;
+mod joint_rows;
+
+use rayon::prelude::*;
+
+use self::contact_rows::ContactRows;
+use self::coupling_rows::CouplingRows;
+use self::joint_rows::{JointRows, LimitRow};
+use super::islands::{Islands, Link};
+use super::{Body, Contact, Joint, System, Twist};
+use crate::math::Vec3;
+use crate::physics::reserve;
+
+/// With fewer rows, handing islands to other threads costs more than it saves.
+const PARALLEL_ROWS: usize = 400;
+
+#[derive(Clone)]
+pub struct Solver {
+    pub iterations: u32,
+    islands: Islands,
+    batches: Vec<Batch>,
+}
+
+/// The velocities that rows act on, by body and shaft index.
+#[derive(Clone, Default)]
+struct Velocities {
+    bodies: Vec<Twist>,
+    shafts: Vec<f64>,
+}
+
+/// One thread's share of the rows, with its own copy of the velocities.
+#[derive(Clone, Default)]
+struct Batch {
+    velocities: Velocities,
+    contacts: Vec<ContactRows>,
+    couplings: CouplingRows,
+    limits: Vec<LimitRow>,
+    joints: Vec<JointRows>,
+}
+
+/// One body's side of a row.
+#[derive(Clone, Copy, Default)]
+struct Side {
+    jacobian: Twist,
+    /// The change of the body's velocity for a unit impulse.
+    response: Twist,
+}
+
+impl Side {
+    #[inline(always)]
+    fn new(body: &Body, jacobian: Twist) -> Self {
+        Self { jacobian, response: body.response(&jacobian) }
+    }
+}
+
+impl Solver {
+    pub fn new(iterations: u32) -> Self {
+        Self { iterations, islands: Islands::default(), batches: vec![Batch::default()] }
+    }
+
+    pub fn reserve(&mut self, system: &System, contacts: usize) {
+        self.islands.reserve(system.bodies.len() + system.shafts.len());
+        for batch in &mut self.batches {
+            reserve(&mut batch.contacts, contacts);
+            reserve(&mut batch.limits, 6 * system.joints.len());
+            reserve(&mut batch.joints, system.joints.len());
+            batch.couplings.reserve(&system.couplings);
+        }
+    }
+
+    /// Changes the velocities to obey the constraints, and tells each constraint what it carried.
+    pub fn solve(&mut self, system: &mut System, dt: f64) {
+        let (batches, iterations) = (self.deal(system), self.iterations);
+        let (shared, islands) = (&*system, (batches > 1).then_some(&self.islands));
+        let solve = |(index, batch): (usize, &mut Batch)| {
+            batch.prepare(shared, &Share { system: shared, islands, batch: index }, dt);
+            batch.iterate(iterations);
+        };
+        match &mut self.batches[..batches] {
+            [only] => solve((0, only)),
+            several => several.par_iter_mut().enumerate().for_each(solve),
+        }
+
+        let velocities = |node| &self.batches[islands.map_or(0, |islands| islands.batch_of(node))].velocities;
+        for (index, body) in system.bodies.iter_mut().enumerate().filter(|(_, body)| body.is_dynamic()) {
+            body.velocity = velocities(index).bodies[index];
+        }
+        for (index, shaft) in system.shafts.iter_mut().enumerate() {
+            shaft.speed = velocities(system.bodies.len() + index).shafts[index];
+        }
+        self.batches[..batches].iter().for_each(|batch| batch.store(system, dt));
+    }
+
+    fn deal(&mut self, system: &System) -> usize {
+        let rows = system.contacts.len() * Contact::ROWS as usize + system.joints.len() * Joint::ROWS as usize;
+        if rows < PARALLEL_ROWS || rayon::current_num_threads() == 1 {
+            return 1;
+        }
+        let threads = rayon::current_num_threads();
+        self.batches.resize_with(threads, Batch::default);
+        self.islands.deal(system, threads.min(2 * rows / PARALLEL_ROWS))
+    }
+}
+
+/// Picks the constraints of one batch.
+struct Share<'a> {
+    system: &'a System,
+    islands: Option<&'a Islands>,
+    batch: usize,
+}
+
+impl Share<'_> {
+    fn of<'l, L: Link>(&self, links: &'l [L]) -> impl Iterator<Item = (usize, &'l L)> {
+        links.iter().enumerate().filter(|(_, link)| {
+            let first_node = || link.nodes(self.system).next();
+            self.islands.and_then(|islands| first_node().map(|node| islands.batch_of(node))).unwrap_or(0) == self.batch
+        })
+    }
+}
+
+impl Batch {
+    fn prepare(&mut self, system: &System, share: &Share, dt: f64) {
+        // Rows add zeros to a body that they cannot move. Adding one here clears any negative zero,
+        // so it does not matter which rows share its batch.
+        let canonical = |body: &Body| Twist {
+            linear: body.velocity.linear + Vec3::zeros(),
+            angular: body.velocity.angular + Vec3::zeros(),
+        };
+        self.velocities.bodies.clear();
+        self.velocities.bodies.extend(system.bodies.iter().map(canonical));
+        self.velocities.shafts.clear();
+        self.velocities.shafts.extend(system.shafts.iter().map(|shaft| shaft.speed));
+
+        self.contacts.clear();
+        self.contacts.extend(share.of(&system.contacts).map(|(index, contact)| ContactRows::new(index, contact, system, dt)));
+        self.couplings.prepare(share.of(&system.couplings), system, dt);
+        self.limits.clear();
+        self.joints.clear();
+        for (index, joint) in share.of(&system.joints) {
+            self.joints.push(JointRows::new(index, joint, &system.bodies, dt, &mut self.limits));
+        }
+    }
+
+    /// The stiffest rows come last, so that they are the ones left exact.
+    fn iterate(&mut self, iterations: u32) {
+        let velocities = &mut self.velocities;
+        self.contacts.iter().for_each(|rows| rows.warm_start(velocities));
+        self.couplings.warm_start(velocities);
+        self.limits.iter().for_each(|row| row.warm_start(velocities));
+        self.joints.iter().for_each(|rows| rows.warm_start(velocities));
+        for _ in 0..iterations {
+            self.contacts.iter_mut().for_each(|rows| rows.solve(velocities));
+            self.couplings.solve(velocities);
+            self.limits.iter_mut().for_each(|row| row.solve(velocities));
+            self.joints.iter_mut().for_each(|rows| rows.solve(velocities));
+        }
+    }
+
+    fn store(&self, system: &mut System, dt: f64) {
+        self.contacts.iter().for_each(|rows| rows.store(&mut system.contacts));
+        self.couplings.store(&mut system.couplings, dt);
+        self.joints.iter().for_each(|rows| rows.store(&mut system.joints, dt));
+        self.limits.iter().for_each(|row| row.store(&mut system.joints, dt));
+    }
+}

@@ -1,0 +1,24 @@
+use crate::math::Vec3;
+
+/// A linear and an angular part, in world axes: a velocity, a load, or one side of a Jacobian row.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub struct Twist {
+    pub linear: Vec3,
+    pub angular: Vec3,
+}
+
+impl Twist {
+    #[inline(always)]
+    pub fn dot(&self, other: &Self) -> f64 {
+        // Summed in pairs, which is how the six numbers lie in vector registers.
+        let (l, a) = (self.linear.component_mul(&other.linear), self.angular.component_mul(&other.angular));
+        (l.x + l.z + a.y) + (l.y + a.x + a.z)
+    }
+
+    #[inline(always)]
+    pub fn add_scaled(&mut self, other: &Self, scale: f64) {
+        self.linear += other.linear * scale;
+        self.angular += other.angular * scale;
+    }
+}

@@ -1,0 +1,140 @@
+//! Convex solids: a core, rounded by a margin.
+//!
+//! Shapes at rest overlap by less than their margins, so their cores stay apart and GJK alone
+//! finds the contact.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::Arc;
+
+use arrayvec::ArrayVec;
+
+use super::{Aabb, Hull, Plane};
+use crate::math::Vec3;
+
+/// The rounding of edges that are meant to be sharp, m.
+const EDGE_MARGIN: f64 = 0.001;
+
+/// A flat face, an edge or a single point.
+pub type Face = ArrayVec<Vec3, 16>;
+
+#[derive(Clone, Debug)]
+pub enum Core {
+    Point,
+    Box { half_size: Vec3 },
+    /// About the local z axis.
+    Cylinder { radius: f64, half_length: f64 },
+    Hull(Arc<Hull>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Convex {
+    pub core: Core,
+    pub margin: f64,
+}
+
+impl Convex {
+    pub fn sphere(radius: f64) -> Self {
+        Self { core: Core::Point, margin: radius }
+    }
+
+    pub fn cuboid(size: Vec3) -> Self {
+        let margin = EDGE_MARGIN.min(size.min() / 20.0);
+        Self { core: Core::Box { half_size: (size / 2.0).add_scalar(-margin) }, margin }
+    }
+
+    pub fn cylinder(radius: f64, length: f64) -> Self {
+        Self::rounded_cylinder(radius, length, EDGE_MARGIN.min(radius.min(length) / 20.0))
+    }
+
+    pub fn rounded_cylinder(radius: f64, length: f64, margin: f64) -> Self {
+        Self { core: Core::Cylinder { radius: radius - margin, half_length: length / 2.0 - margin }, margin }
+    }
+
+    pub fn hull(hull: Hull) -> Self {
+        Self { core: Core::Hull(Arc::new(hull)), margin: 0.0 }
+    }
+
+    #[inline]
+    pub fn local_bounds(&self) -> Aabb {
+        let half_size = match self.core {
+            Core::Point => Vec3::zeros(),
+            Core::Box { half_size } => half_size,
+            Core::Cylinder { radius, half_length } => Vec3::new(radius, radius, half_length),
+            Core::Hull(ref hull) => return hull.bounds,
+        };
+        Aabb::centred(Vec3::zeros(), half_size.add_scalar(self.margin))
+    }
+
+    /// A point well inside.
+    pub fn centre(&self) -> Vec3 {
+        if let Core::Hull(hull) = &self.core { hull.centre } else { Vec3::zeros() }
+    }
+
+    /// The core's farthest point along `direction`, which need not be a unit vector.
+    #[inline]
+    pub fn core_support(&self, direction: &Vec3) -> Vec3 {
+        match self.core {
+            Core::Point => Vec3::zeros(),
+            Core::Box { half_size } => half_size.zip_map(direction, f64::copysign),
+            Core::Cylinder { radius, half_length } => {
+                let across = direction.xy().norm();
+                let scale = if across > 0.0 { radius / across } else { 0.0 };
+                Vec3::new(direction.x * scale, direction.y * scale, half_length.copysign(direction.z))
+            }
+            Core::Hull(ref hull) => hull.support(direction),
+        }
+    }
+
+    /// The face, edge or point of the surface that looks most nearly along the unit `direction`.
+    pub fn face_towards(&self, direction: &Vec3) -> Face {
+        let mut face = match self.core {
+            Core::Point => Face::from_iter([Vec3::zeros()]),
+            Core::Box { half_size } => box_face(&half_size, direction),
+            Core::Cylinder { radius, .. } => cylinder_face(radius, &self.core_support(direction), direction),
+            Core::Hull(ref hull) => hull.face_towards(direction),
+        };
+        face.iter_mut().for_each(|point| *point += direction * self.margin);
+        face
+    }
+
+    /// Of a polyhedron's face planes, the one that `point` is highest above.
+    pub fn plane_facing(&self, point: &Vec3) -> Option<Plane> {
+        match &self.core {
+            Core::Box { half_size } => {
+                let axis = (point.abs() - half_size).imax();
+                let normal = Vec3::ith(axis, 1.0_f64.copysign(point[axis]));
+                Some(Plane { normal, offset: half_size[axis] + self.margin })
+            }
+            Core::Hull(hull) => Some(hull.face_by(|plane| plane.height_of(point)).plane),
+            Core::Point | Core::Cylinder { .. } => None,
+        }
+    }
+}
+
+fn box_face(half_size: &Vec3, direction: &Vec3) -> Face {
+    let axis = direction.iamax();
+    let corner = |(u, v): (f64, f64)| {
+        let mut corner = *half_size;
+        corner[axis] = corner[axis].copysign(direction[axis]);
+        corner[(axis + 1) % 3] *= u;
+        corner[(axis + 2) % 3] *= v;
+        corner
+    };
+    [(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)].map(corner).into_iter().collect()
+}
+
+fn cylinder_face(radius: f64, support: &Vec3, direction: &Vec3) -> Face {
+    /// Below this tilt the lowest point of the rim is noise, and a cap keeps fixed corners.
+    const LEVEL: f64 = 0.01;
+    if direction.z.abs() < FRAC_1_SQRT_2 {
+        return Face::from_iter([1.0, -1.0].map(|end| Vec3::new(support.x, support.y, end * support.z.abs())));
+    }
+    let mut corner = if direction.xy().norm() > LEVEL { *support } else { Vec3::new(radius, 0.0, support.z) };
+    let eighth_turn = |_| {
+        let before = corner;
+        corner.x = (before.x - before.y) * FRAC_1_SQRT_2;
+        corner.y = (before.x + before.y) * FRAC_1_SQRT_2;
+        before
+    };
+    (0..8).map(eighth_turn).collect()
+}

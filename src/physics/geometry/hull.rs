@@ -1,0 +1,138 @@
+//! The convex hull of a set of points, with coplanar triangles merged into faces.
+
+use super::{Aabb, Face, Plane};
+use crate::math::{Vec3, perpendicular};
+
+#[derive(Debug)]
+pub struct HullFace {
+    pub plane: Plane,
+    /// Anticlockwise, seen from outside.
+    pub corners: Vec<Vec3>,
+}
+
+#[derive(Debug)]
+pub struct Hull {
+    vertices: Vec<Vec3>,
+    pub faces: Vec<HullFace>,
+    pub bounds: Aabb,
+    /// The mean of the vertices.
+    pub centre: Vec3,
+}
+
+impl Hull {
+    /// `None` if the points enclose no volume.
+    pub fn new(points: &[Vec3]) -> Option<Self> {
+        let bounds = Aabb::around(points);
+        let tolerance = 1e-8 * bounds.size().max();
+        let triangles = triangulate(points, tolerance)?;
+        let mut used: Vec<usize> = triangles.iter().flatten().copied().collect();
+        used.sort_unstable();
+        used.dedup();
+        let vertices: Vec<Vec3> = used.iter().map(|&index| points[index]).collect();
+
+        let mut faces: Vec<HullFace> = Vec::new();
+        for triangle in &triangles {
+            let on = |plane: &Plane, point: &Vec3| plane.height_of(point).abs() <= tolerance;
+            if !faces.iter().any(|face| triangle.iter().all(|&index| on(&face.plane, &points[index]))) {
+                let plane = plane_of(points, triangle);
+                let corners = vertices.iter().filter(|point| on(&plane, point)).copied().collect();
+                faces.push(HullFace { plane, corners: anticlockwise(corners, &plane.normal) });
+            }
+        }
+        Some(Self { centre: mean(&vertices), vertices, faces, bounds })
+    }
+
+    #[inline]
+    pub fn support(&self, direction: &Vec3) -> Vec3 {
+        *highest(&self.vertices, |vertex| vertex.dot(direction))
+    }
+
+    pub fn face_by(&self, score: impl Fn(&Plane) -> f64) -> &HullFace {
+        highest(&self.faces, |face| score(&face.plane))
+    }
+
+    pub fn face_towards(&self, direction: &Vec3) -> Face {
+        let corners = &self.face_by(|plane| plane.normal.dot(direction)).corners;
+        corners.iter().step_by(corners.len().div_ceil(Face::new().capacity())).copied().collect()
+    }
+}
+
+#[inline]
+fn highest<T>(items: &[T], score: impl Fn(&T) -> f64) -> &T {
+    let mut best = (&items[0], f64::NEG_INFINITY);
+    for item in items {
+        let value = score(item);
+        if value > best.1 {
+            best = (item, value);
+        }
+    }
+    best.0
+}
+
+fn mean(points: &[Vec3]) -> Vec3 {
+    points.iter().sum::<Vec3>() / points.len() as f64
+}
+
+fn plane_of(points: &[Vec3], triangle: &[usize; 3]) -> Plane {
+    let [a, b, c] = triangle.map(|index| points[index]);
+    Plane::through(&a, (b - a).cross(&(c - a)).normalize())
+}
+
+fn anticlockwise(mut corners: Vec<Vec3>, normal: &Vec3) -> Vec<Vec3> {
+    let (centre, u) = (mean(&corners), perpendicular(normal));
+    let angle = |corner: &Vec3| libm::atan2((corner - centre).dot(&normal.cross(&u)), (corner - centre).dot(&u));
+    corners.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
+    corners
+}
+
+/// Starts from two triangles back to back, then keeps adding the point that lies farthest outside.
+fn triangulate(points: &[Vec3], tolerance: f64) -> Option<Vec<[usize; 3]>> {
+    let indices: Vec<usize> = (0..points.len()).collect();
+    let farthest = |score: &dyn Fn(&Vec3) -> f64| {
+        let index = *highest(&indices, |&index| score(&points[index]));
+        (score(&points[index]) > tolerance).then_some(index)
+    };
+    let first = points.first()?;
+    let a = farthest(&|point| (point - first).norm())?;
+    let b = farthest(&|point| (point - points[a]).norm())?;
+    let edge = (points[b] - points[a]).normalize();
+    let c = farthest(&|point| (point - points[a]).cross(&edge).norm())?;
+
+    let mut triangles = vec![[a, b, c], [a, c, b]];
+    for _ in points {
+        let planes: Vec<Plane> = triangles.iter().map(|triangle| plane_of(points, triangle)).collect();
+        let height = |point: &Vec3| planes.iter().map(|plane| plane.height_of(point)).fold(0.0, f64::max);
+        let Some(apex) = farthest(&height) else { break };
+        let (lit, dark): (Vec<_>, Vec<_>) =
+            triangles.iter().zip(&planes).partition(|(_, plane)| plane.height_of(&points[apex]) > tolerance);
+        let edges: Vec<[usize; 2]> = lit.iter().flat_map(|&(&[a, b, c], _)| [[a, b], [b, c], [c, a]]).collect();
+        let horizon = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
+        triangles = dark.iter().map(|&(&kept, _)| kept).chain(horizon.map(|&[from, to]| [from, to, apex])).collect();
+    }
+    (triangles.len() >= 4).then_some(triangles)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::testing::random_vector;
+
+    #[test]
+    fn the_hull_of_a_lattice_has_six_faces() {
+        let lattice: Vec<_> = (0..27).map(|i| Vec3::new((i % 3) as f64, (i / 3 % 3) as f64, (i / 9) as f64)).collect();
+        assert_eq!(Hull::new(&lattice).unwrap().faces.len(), 6);
+        assert!(Hull::new(&lattice[..9]).is_none(), "a flat set has no hull");
+    }
+
+    #[test]
+    fn a_hull_holds_all_its_points_and_obeys_eulers_formula() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        for _ in 0..20 {
+            let points: Vec<_> = (0..60).map(|_| random_vector(&mut rng, 1.0)).collect();
+            let hull = Hull::new(&points).unwrap();
+            assert!(hull.faces.iter().all(|face| points.iter().all(|point| face.plane.height_of(point) < 1e-9)));
+            let edges = hull.faces.iter().map(|face| face.corners.len()).sum::<usize>() / 2;
+            assert_eq!(hull.vertices.len() + hull.faces.len(), edges + 2);
+        }
+    }
+}
