@@ -21,6 +21,8 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Self; 5] = [Self::Vehicle, Self::Terrain, Self::Scenario, Self::Inputs, Self::Controls];
+
     pub fn noun(self) -> &'static str {
         match self {
             Self::Vehicle => "vehicle",

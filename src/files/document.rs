@@ -108,9 +108,13 @@ impl Document {
     fn reject_wild_numbers(&self, key: &str, value: &Spanned<DeValue<'_>>) -> Result<(), FileError> {
         let text = match value.get_ref() {
             DeValue::Table(table) => {
-                return table.iter().try_for_each(|(key, item)| self.reject_wild_numbers(key.get_ref(), item));
+                return table
+                    .iter()
+                    .try_for_each(|(key, item)| self.reject_wild_numbers(key.get_ref(), item));
             }
-            DeValue::Array(items) => return items.iter().try_for_each(|item| self.reject_wild_numbers(key, item)),
+            DeValue::Array(items) => {
+                return items.iter().try_for_each(|item| self.reject_wild_numbers(key, item));
+            }
             DeValue::Float(number) => number.as_str(),
             DeValue::Integer(number) if number.radix() == 10 => number.as_str(),
             _ => return Ok(()),

@@ -54,7 +54,9 @@ fn marked(value: DeValue<'_>, mark: usize) -> Spanned<DeValue<'_>> {
         DeValue::Table(table) => DeValue::Table(
             table
                 .into_iter()
-                .map(|(key, item)| (Spanned::new(mark..mark, key.into_inner()), marked(item.into_inner(), mark)))
+                .map(|(key, item)| {
+                    (Spanned::new(mark..mark, key.into_inner()), marked(item.into_inner(), mark))
+                })
                 .collect(),
         ),
         plain => plain,
@@ -80,7 +82,9 @@ fn set<'a>(node: &mut DeValue<'a>, path: &'a [String], value: &Spanned<DeValue<'
         DeValue::Array(items) => {
             let count = items.len();
             let item = key.parse().ok().and_then(|index: usize| items.get_mut(index));
-            descend(item.ok_or(format!("`{key}` is no index into a list of {count}; count from 0, or write * for all"))?)
+            descend(item.ok_or(format!(
+                "`{key}` is no index into a list of {count}; count from 0, or write * for all"
+            ))?)
         }
         other => Err(format!("`{key}` cannot be set inside a {}", other.type_str())),
     }

@@ -1,8 +1,8 @@
 //! From manifolds to the solver's contacts, and the impulses back again.
 
+use super::Id;
 use super::collision::{Collider, PairCache, Proximity, Response, Surface};
 use super::dynamics::{Body, Contact, Spring, System};
-use super::Id;
 use crate::math::{Vec3, perpendicular};
 
 /// A lasting contact is a spring that rings at this frequency under the heavier body, rad/s. It
@@ -26,7 +26,14 @@ pub struct Touch {
     pub at: Proximity,
 }
 
-pub fn create(pairs: &mut PairCache, colliders: &[Collider], owners: &[Id<Body>], system: &mut System, touches: &mut Vec<Touch>, dt: f64) {
+pub fn create(
+    pairs: &mut PairCache,
+    colliders: &[Collider],
+    owners: &[Id<Body>],
+    system: &mut System,
+    touches: &mut Vec<Touch>,
+    dt: f64,
+) {
     system.contacts.clear();
     touches.clear();
     pairs.for_each(|pair| {
@@ -36,7 +43,8 @@ pub fn create(pairs: &mut PairCache, colliders: &[Collider], owners: &[Id<Body>]
             if a.response == Response::Reported {
                 touches.push(Touch { collider: pair.a, other: bodies[1], surface: b.surface, at: point.at });
             } else {
-                let contact = hard_contact(system, bodies, [&a.surface, &b.surface], &point.at, &point.impulse, dt);
+                let contact =
+                    hard_contact(system, bodies, [&a.surface, &b.surface], &point.at, &point.impulse, dt);
                 system.contacts.add(contact);
             }
         }
@@ -46,14 +54,25 @@ pub fn create(pairs: &mut PairCache, colliders: &[Collider], owners: &[Id<Body>]
     });
 }
 
-fn hard_contact(system: &System, bodies: [Id<Body>; 2], [a, b]: [&Surface; 2], at: &Proximity, impulse: &Vec3, dt: f64) -> Contact {
+fn hard_contact(
+    system: &System,
+    bodies: [Id<Body>; 2],
+    [a, b]: [&Surface; 2],
+    at: &Proximity,
+    impulse: &Vec3,
+    dt: f64,
+) -> Contact {
     let tangent = perpendicular(&at.normal);
     let axes = [tangent, at.normal.cross(&tangent), at.normal];
     let [body_a, body_b] = bodies.map(|body| &system.bodies[body]);
     let closing = (body_b.velocity_at(&at.point) - body_a.velocity_at(&at.point)).dot(&at.normal);
     let is_impact = closing > IMPACT_SPEED && closing * dt >= at.separation;
     let restitution = a.restitution_with(b);
-    let stiffness = if is_impact { Spring::RIGID.stiffness } else { body_a.mass().max(body_b.mass()) * FREQUENCY * FREQUENCY };
+    let stiffness = if is_impact {
+        Spring::RIGID.stiffness
+    } else {
+        body_a.mass().max(body_b.mass()) * FREQUENCY * FREQUENCY
+    };
     let relaxation = RELAXATION_TIME + (-at.separation).max(0.0) / RECOVERY_SPEED;
     Contact {
         bodies,
@@ -77,7 +96,8 @@ pub fn remember_impulses(pairs: &mut PairCache, colliders: &[Collider], contacts
             for (point, contact) in pair.manifold.points.iter_mut().zip(&mut contacts) {
                 // An impact says nothing about the next step.
                 let lasting = if contact.rebound.is_some() { Vec3::zeros() } else { contact.impulse };
-                point.impulse = contact.axes[0] * lasting.x + contact.axes[1] * lasting.y + contact.axes[2] * lasting.z;
+                point.impulse =
+                    contact.axes[0] * lasting.x + contact.axes[1] * lasting.y + contact.axes[2] * lasting.z;
             }
         }
     });

@@ -25,7 +25,8 @@ fn flat(friction: f64, restitution: f64) -> World {
 }
 
 fn add(world: &mut World, shape: Convex, pose: Pose, mass: f64) -> Id<Body> {
-    let body = world.system.bodies.add(Body::dynamic("test", &pose, mass, MassProperties::of(&shape, mass).inertia));
+    let body =
+        world.system.bodies.add(Body::dynamic("test", &pose, mass, MassProperties::of(&shape, mass).inertia));
     world.attach(body, Fixture::new(Shape::Convex(shape), Pose::IDENTITY));
     body
 }
@@ -49,9 +50,15 @@ fn run(world: &mut World, seconds: f64, mut each_step: impl FnMut(&World)) {
 /// Half-metre squares with mixed winding and some empty triangles.
 fn untidy_floor() -> Shape {
     let mut mesh = Mesh::default();
-    mesh.vertices.extend((0..41 * 41).map(|i| Vec3::new((i % 41) as f64 * 0.5 - 10.0, (i / 41) as f64 * 0.5 - 10.0, 0.0)));
+    mesh.vertices.extend(
+        (0..41 * 41).map(|i| Vec3::new((i % 41) as f64 * 0.5 - 10.0, (i / 41) as f64 * 0.5 - 10.0, 0.0)),
+    );
     for corner in (0..40 * 41).filter(|corner| corner % 41 != 40) {
-        mesh.indices.extend([[corner, corner + 1, corner + 42], [corner, corner + 41, corner + 42], [corner, corner, corner + 1]]);
+        mesh.indices.extend([
+            [corner, corner + 1, corner + 42],
+            [corner, corner + 41, corner + 42],
+            [corner, corner, corner + 1],
+        ]);
     }
     Shape::Mesh(Arc::new(TriangleMesh::new(mesh).unwrap()))
 }
@@ -88,7 +95,10 @@ fn a_box_slides_once_the_grade_exceeds_its_friction_whichever_way_it_faces() {
             let block = add(&mut world, slab(), at_height(0.1), 10.0);
             run(&mut world, 2.0, |_| ());
             let expected = downhill * (GRAVITY * (sin - 0.5 * cos) * 2.0).max(0.0);
-            assert!((world[block].velocity.linear - expected).norm() < 1e-6 + 0.01 * expected.norm(), "{heading} {grade}");
+            assert!(
+                (world[block].velocity.linear - expected).norm() < 1e-6 + 0.01 * expected.norm(),
+                "{heading} {grade}"
+            );
         }
     }
 }
@@ -108,7 +118,12 @@ fn round_bodies_roll_down_a_slope_as_their_inertia_allows() {
 #[test]
 fn a_box_slides_over_an_untidy_mesh_as_on_a_plane() {
     let mut world = world_on(untidy_floor(), Pose::IDENTITY, 0.3, 0.0);
-    let block = add(&mut world, slab(), Pose::new(Vec3::new(-5.0, -2.0, 0.1), &from_roll_pitch_yaw([0.0, 0.0, 0.3])), 10.0);
+    let block = add(
+        &mut world,
+        slab(),
+        Pose::new(Vec3::new(-5.0, -2.0, 0.1), &from_roll_pitch_yaw([0.0, 0.0, 0.3])),
+        10.0,
+    );
     world[block].velocity.linear = Vec3::new(6.0, 2.0, 0.0);
     run(&mut world, 3.0, |world| assert_near(world[block].pose().position.z, 0.1, 1e-4));
     let distance = (world[block].pose().position - Vec3::new(-5.0, -2.0, 0.1)).norm();
@@ -126,7 +141,9 @@ fn every_shape_comes_to_rest_on_every_kind_of_ground() {
         (Convex::cylinder(0.4, 0.2), vec![0.1, 0.4]),
         (Convex::hull(Hull::new(&corners).unwrap()), vec![0.3 / 3.0_f64.sqrt()]),
     ];
-    for (ground, pose) in [(Shape::Plane, Pose::IDENTITY), (untidy_floor(), Pose::IDENTITY), (table, at_height(-0.5))] {
+    for (ground, pose) in
+        [(Shape::Plane, Pose::IDENTITY), (untidy_floor(), Pose::IDENTITY), (table, at_height(-0.5))]
+    {
         for (shape, heights) in &shapes {
             let mut world = world_on(ground.clone(), pose, 0.6, 0.0);
             let tilt = from_roll_pitch_yaw([0.3 + 0.3 * rng.f64(), 0.2, rng.f64()]);
@@ -142,7 +159,8 @@ fn every_shape_comes_to_rest_on_every_kind_of_ground() {
 #[test]
 fn a_stack_stands_and_its_base_carries_the_whole_weight() {
     let mut world = flat(0.6, 0.0);
-    let boxes: Vec<_> = (0..6).map(|level| add(&mut world, slab(), at_height(0.1 + 0.2 * level as f64), 10.0)).collect();
+    let boxes: Vec<_> =
+        (0..6).map(|level| add(&mut world, slab(), at_height(0.1 + 0.2 * level as f64), 10.0)).collect();
     run(&mut world, 5.0, |_| ());
     assert!((world[boxes[5]].pose().position - Vec3::z() * 1.1).norm() < 1e-3);
     let on_ground = world.system.contacts.iter().filter(|contact| contact.bodies[1] == GROUND);
@@ -169,7 +187,9 @@ fn a_collision_conserves_momentum() {
     world[light].velocity.linear.x = 4.0;
     run(&mut world, 1.0, |_| ());
     assert!(world[heavy].velocity.linear.x > 0.5);
-    assert!((world[light].velocity.linear + world[heavy].velocity.linear * 3.0 - Vec3::x() * 4.0).norm() < 1e-9);
+    assert!(
+        (world[light].velocity.linear + world[heavy].velocity.linear * 3.0 - Vec3::x() * 4.0).norm() < 1e-9
+    );
 }
 
 #[test]
@@ -177,7 +197,8 @@ fn a_kinematic_belt_brings_a_box_up_to_its_speed_at_mu_g() {
     let mut world = flat(0.5, 0.0);
     let belt = world.system.bodies.add(Body::immovable("belt", &at_height(1.0), Motion::Kinematic));
     world[belt].velocity.linear.x = 3.0;
-    world.attach(belt, Fixture::new(Shape::Convex(Convex::cuboid(Vec3::new(20.0, 5.0, 1.0))), Pose::IDENTITY));
+    world
+        .attach(belt, Fixture::new(Shape::Convex(Convex::cuboid(Vec3::new(20.0, 5.0, 1.0))), Pose::IDENTITY));
     let block = add(&mut world, slab(), at_height(1.6), 10.0);
     run(&mut world, 0.25, |_| ());
     assert_near(world[block].velocity.linear.x, 0.6 * GRAVITY * 0.25, 0.01);
@@ -194,7 +215,9 @@ fn a_tumbling_box_keeps_its_angular_momentum() {
     let inertia = MassProperties::of(&shape, 3.0).inertia;
     let body = add(&mut world, shape, at_height(5.0), 3.0);
     world[body].velocity.angular = Vec3::new(0.1, 5.0, 0.1);
-    let momentum = |body: &Body| body.pose().vector(&body.pose().local_vector(&body.velocity.angular).component_mul(&inertia));
+    let momentum = |body: &Body| {
+        body.pose().vector(&body.pose().local_vector(&body.velocity.angular).component_mul(&inertia))
+    };
     let start = momentum(&world[body]);
     run(&mut world, 10.0, |world| assert!((momentum(&world[body]) - start).norm() < 0.01 * start.norm()));
 }
@@ -238,7 +261,11 @@ fn a_sprung_axis_rings_at_root_k_over_m_at_any_rate() {
         let body = add(&mut world, slab(), at_height(5.0), 10.0);
         let spring = Some(Spring { stiffness: 400.0, damping: 0.0 });
         hang(&mut world, body, at_height(5.0), Axis::Z, Freedom { spring, ..Freedom::LOCKED });
-        assert_near(period(&mut world, |world| world[body].velocity.linear.z), TAU * (10.0_f64 / 400.0).sqrt(), 0.002);
+        assert_near(
+            period(&mut world, |world| world[body].velocity.linear.z),
+            TAU * (10.0_f64 / 400.0).sqrt(),
+            0.002,
+        );
     }
 }
 
@@ -247,7 +274,8 @@ fn a_limit_holds_an_arm_with_the_moment_of_its_weight() {
     let mut world = flat(0.5, 0.0);
     let arm = add(&mut world, slab(), Pose::at(Vec3::new(0.2, 0.0, 5.0)), 10.0);
     let limits = Some(Limits { min: -0.1, max: 0.5, spring: Spring::RIGID });
-    let joint = hang(&mut world, arm, at_height(5.0), Axis::Pitch, Freedom { spring: None, target: 0.0, limits });
+    let joint =
+        hang(&mut world, arm, at_height(5.0), Axis::Pitch, Freedom { spring: None, target: 0.0, limits });
     run(&mut world, 2.0, |_| ());
     assert_near(world[joint].axes(&world.system.bodies)[Axis::Pitch as usize].position, 0.5, 1e-5);
     assert_near(world[joint].limit_forces[Axis::Pitch as usize], -10.0 * GRAVITY * 0.2 * 0.5_f64.cos(), 0.01);
@@ -258,7 +286,10 @@ fn a_clutch_slips_at_its_torque_then_locks_with_the_momentum_kept() {
     let mut world = flat(0.5, 0.0);
     let [fast, slow] = [1.0, 3.0].map(|inertia| world.system.shafts.add(Shaft::new("shaft", inertia)));
     world[fast].speed = 100.0;
-    world.system.couplings.add(Coupling { max_torque: 50.0, ..Coupling::new(vec![(fast, 1.0), (slow, -1.0)]) });
+    world
+        .system
+        .couplings
+        .add(Coupling { max_torque: 50.0, ..Coupling::new(vec![(fast, 1.0), (slow, -1.0)]) });
     run(&mut world, 1.0, |_| ());
     assert_near(world[fast].speed, 50.0, 1e-9);
     run(&mut world, 1.0, |_| ());

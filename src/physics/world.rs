@@ -4,7 +4,7 @@ use std::hash::Hasher;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use super::collision::{BroadPhase, Collider, PairCache, Response, Surface, cast_ray};
+use super::collision::{BroadPhase, Collider, PairCache, Response, Surface};
 use super::contacts::{self, Touch};
 use super::dynamics::{Body, Contact, Coupling, Joint, Motion, Shaft, Solver, System};
 use super::geometry::Shape;
@@ -94,7 +94,11 @@ impl World {
         self.broad_phase.add(&self.colliders[collider]);
         self.owners.push(body);
         if self[body].motion() != Motion::Static {
-            self.mounts.push(Mount { collider, offset, radius: bounds.min.abs().sup(&bounds.max.abs()).norm() });
+            self.mounts.push(Mount {
+                collider,
+                offset,
+                radius: bounds.min.abs().sup(&bounds.max.abs()).norm(),
+            });
         }
         collider
     }
@@ -117,7 +121,14 @@ impl World {
             self.pairs.update(overlaps, &self.colliders);
         }
         self.pairs.collide(&self.colliders);
-        contacts::create(&mut self.pairs, &self.colliders, &self.owners, &mut self.system, &mut self.touches, self.dt);
+        contacts::create(
+            &mut self.pairs,
+            &self.colliders,
+            &self.owners,
+            &mut self.system,
+            &mut self.touches,
+            self.dt,
+        );
     }
 
     /// The second half of a step.
@@ -135,18 +146,6 @@ impl World {
         let first = self.touches.partition_point(|touch| touch.collider.index() < collider.index());
         let count = self.touches[first..].iter().take_while(|touch| touch.collider == collider).count();
         &self.touches[first..first + count]
-    }
-
-    /// The height of the highest static surface over or under a point.
-    pub fn ground_height(&self, x: f64, y: f64) -> Option<f64> {
-        const SKY: f64 = 1e5;
-        let fixed = self.colliders.iter().zip(&self.owners).filter(|&(_, &body)| self[body].motion() == Motion::Static);
-        let drops = fixed.filter_map(|(collider, _)| cast_ray(collider, &Vec3::new(x, y, SKY), &-Vec3::z(), 2.0 * SKY));
-        drops.reduce(f64::min).map(|drop| SKY - drop)
-    }
-
-    pub fn colliders(&self) -> impl Iterator<Item = (&Collider, Id<Body>)> {
-        self.colliders.iter().zip(self.owners.iter().copied())
     }
 
     /// Feeds every position and velocity to `hasher`, in the same byte order on every platform.
@@ -191,7 +190,9 @@ impl World {
     fn check_speeds(&self) -> Result<(), Diverged> {
         let bodies = self.system.bodies.iter().map(|body| (&body.name, body.velocity.dot(&body.velocity)));
         let shafts = self.system.shafts.iter().map(|shaft| (&shaft.name, shaft.speed * shaft.speed));
-        let runaway = bodies.chain(shafts).find(|(_, squared)| squared.is_nan() || *squared > RUNAWAY_SPEED * RUNAWAY_SPEED);
+        let runaway = bodies
+            .chain(shafts)
+            .find(|(_, squared)| squared.is_nan() || *squared > RUNAWAY_SPEED * RUNAWAY_SPEED);
         runaway.map_or(Ok(()), |(name, _)| Err(Diverged(name.clone())))
     }
 }

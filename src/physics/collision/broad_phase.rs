@@ -51,7 +51,8 @@ impl BroadPhase {
         self.sorted.sort_unstable_by(|a, b| a.0.min[axis].total_cmp(&b.0.min[axis]));
         self.pairs.clear();
         for (rank, &(bounds, a)) in self.sorted.iter().enumerate() {
-            let ahead = self.sorted[rank + 1..].iter().take_while(|(other, _)| other.min[axis] <= bounds.max[axis]);
+            let ahead =
+                self.sorted[rank + 1..].iter().take_while(|(other, _)| other.min[axis] <= bounds.max[axis]);
             for &(other, b) in ahead {
                 if bounds.overlaps(&other) && colliders[a as usize].may_touch(&colliders[b as usize]) {
                     self.pairs.push([a.min(b), a.max(b)]);

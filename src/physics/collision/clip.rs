@@ -37,7 +37,8 @@ pub fn overlap(a: &[Vec3], b: &[Vec3], normal: &Vec3, reach: f64, patch: &mut Pa
 
     for point in polygon {
         let above_base = plane.height_of(&point) / plane.normal.dot(normal);
-        let (on_b, separation) = if a_is_base { (point, -above_base) } else { (point - normal * above_base, above_base) };
+        let (on_b, separation) =
+            if a_is_base { (point, -above_base) } else { (point - normal * above_base, above_base) };
         if separation <= reach {
             patch.add(on_b, separation);
         }
@@ -60,7 +61,9 @@ fn clip(polygon: &[Vec3], plane: &Plane) -> Polygon {
         // A segment has one edge, not two.
         let crosses = (before > 0.0) != (height > 0.0) && (index > 0 || polygon.len() > 2);
         let crossing = crosses.then(|| previous.lerp(point, before / (before - height)));
-        kept.extend(crossing.into_iter().chain((height <= 0.0).then_some(*point)).take(kept.remaining_capacity()));
+        kept.extend(
+            crossing.into_iter().chain((height <= 0.0).then_some(*point)).take(kept.remaining_capacity()),
+        );
     }
     kept
 }

@@ -1,8 +1,8 @@
 //! The closest points of two convex shapes, whether they are apart or overlap.
 
+use super::epa;
 use super::gjk::{self, Outcome, Vertex};
 use super::manifold::Proximity;
-use super::epa;
 use crate::math::{Pose, Vec3};
 use crate::physics::geometry::{Convex, Face, Plane, Triangle};
 
@@ -67,7 +67,11 @@ impl Placed<'_> {
     pub fn above(&self, plane: &Plane) -> Proximity {
         let core = self.core_support(&-plane.normal);
         let height = plane.height_of(&core);
-        Proximity { point: core - plane.normal * height, normal: plane.normal, separation: height - self.shape.margin }
+        Proximity {
+            point: core - plane.normal * height,
+            normal: plane.normal,
+            separation: height - self.shape.margin,
+        }
     }
 
     /// `None` if they are more than `reach` apart.
@@ -80,13 +84,19 @@ impl Placed<'_> {
         let b_to_a = (self.centre() - b.centre()).try_normalize(0.0).unwrap_or(Vec3::z());
         let cores = match gjk::distance(&support, &b_to_a, reach + margins) {
             Outcome::Distant => return None,
-            Outcome::Apart(Vertex { w, on_b }) => Proximity { point: on_b, normal: w.normalize(), separation: w.norm() },
+            Outcome::Apart(Vertex { w, on_b }) => {
+                Proximity { point: on_b, normal: w.normalize(), separation: w.norm() }
+            }
             Outcome::Overlapping(simplex) => {
                 let touching = Proximity { point: simplex[0].on_b, normal: b_to_a, separation: 0.0 };
                 epa::penetration(&support, simplex).unwrap_or(touching)
             }
         };
         let separation = cores.separation - margins;
-        (separation <= reach).then(|| Proximity { point: cores.point + cores.normal * b.margin(), separation, ..cores })
+        (separation <= reach).then(|| Proximity {
+            point: cores.point + cores.normal * b.margin(),
+            separation,
+            ..cores
+        })
     }
 }

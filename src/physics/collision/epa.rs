@@ -37,7 +37,11 @@ pub fn penetration(support: &impl Fn(&Vec3) -> Vertex, simplex: Simplex) -> Opti
         let vertex = support(&nearest.normal);
         let depth = vertex.w.dot(&nearest.normal);
         if best.is_none_or(|best| -depth > best.separation) {
-            best = Some(Proximity { point: polytope.witness(&nearest)?, normal: -nearest.normal, separation: -depth });
+            best = Some(Proximity {
+                point: polytope.witness(&nearest)?,
+                normal: -nearest.normal,
+                separation: -depth,
+            });
         }
         if depth - nearest.distance < TOLERANCE || polytope.expand(vertex).is_none() {
             return best;
@@ -108,7 +112,8 @@ impl Polytope {
     /// The point of B under the origin. Of coplanar facets, the one that holds it gives it.
     fn witness(&self, nearest: &Facet) -> Option<Vec3> {
         let coplanar = self.facets.iter().filter(|facet| facet.normal.dot(&nearest.normal) > 1.0 - FLAT);
-        let feet = coplanar.filter_map(|facet| project_origin(facet.corners.map(|index| &self.vertices[index as usize])));
+        let feet = coplanar
+            .filter_map(|facet| project_origin(facet.corners.map(|index| &self.vertices[index as usize])));
         Some(feet.max_by(|a, b| a.1.total_cmp(&b.1))?.0.on_b)
     }
 }

@@ -69,7 +69,11 @@ impl Patch {
         if self.points.is_full() {
             self.reduce();
         }
-        if self.points.iter().all(|other| (other.point - point).norm_squared() > Self::TOLERANCE * Self::TOLERANCE) {
+        if self
+            .points
+            .iter()
+            .all(|other| (other.point - point).norm_squared() > Self::TOLERANCE * Self::TOLERANCE)
+        {
             self.points.push(Proximity { point, normal: self.deepest.normal, separation });
         }
     }

@@ -38,9 +38,8 @@ pub fn collide(a: &Placed, mesh: &TriangleMesh, reach: &Reach, response: Respons
         refine(a, reach, candidates);
         while let Some(deepest) = deepest(candidates).filter(|_| !found.is_full()) {
             let tangent = Plane::through(&deepest.point, deepest.normal);
-            let same_surface = candidates.extract_if(.., |other| {
-                !other.is_exact || tangent.height_of(&other.at.point) <= FLUSH
-            });
+            let same_surface = candidates
+                .extract_if(.., |other| !other.is_exact || tangent.height_of(&other.at.point) <= FLUSH);
             if response == Response::Reported {
                 same_surface.for_each(drop);
                 found.push(deepest);
@@ -81,7 +80,9 @@ fn refine(a: &Placed, reach: &Reach, candidates: &mut Vec<Candidate>) {
     let tangent_of = |at: Proximity| (at.separation, Plane::through(&at.point, at.normal));
     let mut floor = deepest(candidates).map(tangent_of);
     candidates.retain_mut(|candidate| {
-        let is_under = |(_, plane): (f64, Plane)| candidate.triangle.0.iter().all(|corner| plane.height_of(corner) <= FLUSH);
+        let is_under = |(_, plane): (f64, Plane)| {
+            candidate.triangle.0.iter().all(|corner| plane.height_of(corner) <= FLUSH)
+        };
         if candidate.is_exact || floor.is_some_and(is_under) {
             return true;
         }

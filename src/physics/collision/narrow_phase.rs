@@ -62,7 +62,13 @@ fn on_convex(a: &Placed, b: &Convex, reach: &Reach, response: Response, found: &
         return found.push(deepest);
     }
     let (mut patch, normal) = (Patch::around(deepest), deepest.normal);
-    clip::overlap(&a.face_towards(&-normal), &b.face_towards(&normal), &normal, reach.along(&normal), &mut patch);
+    clip::overlap(
+        &a.face_towards(&-normal),
+        &b.face_towards(&normal),
+        &normal,
+        reach.along(&normal),
+        &mut patch,
+    );
     patch.finish(found);
 }
 

@@ -64,7 +64,11 @@ impl PairCache {
     pub fn collide(&mut self, colliders: &[Collider]) {
         let collide = |slot: &mut Option<Pair>| {
             if let Some(pair) = slot {
-                narrow_phase::collide(&colliders[pair.a.index()], &colliders[pair.b.index()], &mut pair.manifold);
+                narrow_phase::collide(
+                    &colliders[pair.a.index()],
+                    &colliders[pair.b.index()],
+                    &mut pair.manifold,
+                );
             }
         };
         if self.order.len() >= PARALLEL_PAIRS && rayon::current_num_threads() > 1 {

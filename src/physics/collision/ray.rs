@@ -1,14 +1,13 @@
 //! Rays against shapes.
 
-use super::Collider;
 use super::closest::Placed;
 use crate::math::{Pose, Vec3};
 use crate::physics::geometry::{Aabb, Convex, Plane, Shape, TriangleMesh};
 
-/// The distance along the unit `direction` at which a ray first meets the collider.
-pub fn cast_ray(collider: &Collider, origin: &Vec3, direction: &Vec3, length: f64) -> Option<f64> {
-    let (origin, direction) = (collider.pose.local_point(origin), collider.pose.local_vector(direction));
-    let distance = match &collider.shape {
+/// The distance along the unit `direction` at which a ray first meets the shape.
+pub fn cast_ray(shape: &Shape, pose: &Pose, origin: &Vec3, direction: &Vec3, length: f64) -> Option<f64> {
+    let (origin, direction) = (pose.local_point(origin), pose.local_vector(direction));
+    let distance = match shape {
         Shape::Plane => to_plane(&Plane { normal: Vec3::z(), offset: 0.0 }, &origin, &direction),
         Shape::Convex(convex) => to_convex(convex, &origin, &direction, length),
         Shape::Mesh(mesh) => to_mesh(mesh, &origin, &direction, length),
@@ -17,7 +16,8 @@ pub fn cast_ray(collider: &Collider, origin: &Vec3, direction: &Vec3, length: f6
 }
 
 fn to_plane(plane: &Plane, origin: &Vec3, direction: &Vec3) -> Option<f64> {
-    Some(-plane.height_of(origin) / plane.normal.dot(direction)).filter(|distance| (0.0..f64::INFINITY).contains(distance))
+    Some(-plane.height_of(origin) / plane.normal.dot(direction))
+        .filter(|distance| (0.0..f64::INFINITY).contains(distance))
 }
 
 /// Advances to the tangent plane at the closest point, which can never be past the surface.

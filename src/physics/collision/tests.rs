@@ -15,7 +15,16 @@ fn random_shape(rng: &mut fastrand::Rng) -> Convex {
 
 fn collider(shape: Convex, pose: Pose, group: u32) -> Collider {
     let (surface, response) = (Surface::default(), Response::Rigid);
-    Collider { shape: Shape::Convex(shape), surface, response, group, is_dynamic: true, pose, travel: Vec3::zeros(), swing: 0.0 }
+    Collider {
+        shape: Shape::Convex(shape),
+        surface,
+        response,
+        group,
+        is_dynamic: true,
+        pose,
+        travel: Vec3::zeros(),
+        swing: 0.0,
+    }
 }
 
 /// The signed distance of two convex sets is the greatest gap between them along any direction.
@@ -35,7 +44,11 @@ fn gjk_and_epa_find_the_direction_of_greatest_separation() {
         assert!((gap_along(found.normal) - found.separation).abs() < 1e-4, "case {case}: {found:?}");
         for spread in [3.0, 0.3, 0.03].into_iter().cycle().take(60) {
             let other = (found.normal + random_vector(&mut rng, spread)).normalize();
-            assert!(gap_along(other) < found.separation + 2e-3, "case {case}: {found:?} against {}", gap_along(other));
+            assert!(
+                gap_along(other) < found.separation + 2e-3,
+                "case {case}: {found:?} against {}",
+                gap_along(other)
+            );
         }
     }
     assert!((500..2500).contains(&overlapping), "both algorithms must be exercised: {overlapping}");
@@ -45,7 +58,9 @@ fn gjk_and_epa_find_the_direction_of_greatest_separation() {
 fn boxes_in_exact_alignment_overlap_by_their_least_depth() {
     let cube = Convex::cuboid(Vec3::repeat(1.0));
     for depth in [0.002, 0.1, 1.0] {
-        let found = Placed { shape: &cube, pose: Pose::at(Vec3::z() * (1.0 - depth)) }.closest_to(&cube, 0.0).unwrap();
+        let found = Placed { shape: &cube, pose: Pose::at(Vec3::z() * (1.0 - depth)) }
+            .closest_to(&cube, 0.0)
+            .unwrap();
         assert_near(found.separation, -depth, 1e-6);
     }
 }
@@ -53,7 +68,8 @@ fn boxes_in_exact_alignment_overlap_by_their_least_depth() {
 #[test]
 fn sweep_and_prune_misses_no_overlap_as_shapes_move() {
     let mut rng = fastrand::Rng::with_seed(7);
-    let mut colliders: Vec<_> = (0..80).map(|group| collider(random_shape(&mut rng), random_pose(&mut rng, 6.0), group)).collect();
+    let mut colliders: Vec<_> =
+        (0..80).map(|group| collider(random_shape(&mut rng), random_pose(&mut rng, 6.0), group)).collect();
     let (mut broad_phase, mut cache) = (BroadPhase::default(), PairCache::default());
     colliders.iter().for_each(|collider| broad_phase.add(collider));
     for _ in 0..100 {
@@ -65,7 +81,9 @@ fn sweep_and_prune_misses_no_overlap_as_shapes_move() {
             cache.update(pairs, &colliders);
         }
         let mut cached = Vec::new();
-        cache.for_each(|pair| cached.push((pair.a.index().min(pair.b.index()), pair.a.index().max(pair.b.index()))));
+        cache.for_each(|pair| {
+            cached.push((pair.a.index().min(pair.b.index()), pair.a.index().max(pair.b.index())))
+        });
         for (a, b) in (0..80).flat_map(|b| (0..b).map(move |a| (a, b))) {
             let overlaps_within = |slack| colliders[a].reach().grown(slack).overlaps(&colliders[b].reach());
             assert!(if cached.contains(&(a, b)) { overlaps_within(0.3) } else { !overlaps_within(0.0) });
@@ -75,8 +93,8 @@ fn sweep_and_prune_misses_no_overlap_as_shapes_move() {
 
 #[test]
 fn a_ray_meets_a_sphere_where_pythagoras_says() {
-    let ball = collider(Convex::sphere(1.0), Pose::at(Vec3::new(5.0, 0.6, 0.0)), 0);
-    assert_near(cast_ray(&ball, &Vec3::zeros(), &Vec3::x(), 10.0).unwrap(), 5.0 - 0.8, 1e-5);
-    assert!(cast_ray(&ball, &Vec3::zeros(), &Vec3::y(), 10.0).is_none());
-    assert!(cast_ray(&ball, &Vec3::zeros(), &Vec3::x(), 4.0).is_none());
+    let (ball, pose) = (Shape::Convex(Convex::sphere(1.0)), Pose::at(Vec3::new(5.0, 0.6, 0.0)));
+    assert_near(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::x(), 10.0).unwrap(), 5.0 - 0.8, 1e-5);
+    assert!(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::y(), 10.0).is_none());
+    assert!(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::x(), 4.0).is_none());
 }

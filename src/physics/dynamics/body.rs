@@ -37,7 +37,8 @@ pub struct Body {
 impl Body {
     pub fn dynamic(name: &str, pose: &Pose, mass: f64, inertia: Vec3) -> Self {
         let mut body = Self::immovable(name, pose, Motion::Dynamic);
-        (body.inverse_mass, body.inertia, body.principal_inverse_inertia) = (1.0 / mass, inertia, inertia.map(f64::recip));
+        (body.inverse_mass, body.inertia, body.principal_inverse_inertia) =
+            (1.0 / mass, inertia, inertia.map(f64::recip));
         body.orientation_changed();
         body
     }
@@ -124,7 +125,8 @@ impl Body {
     fn orientation_changed(&mut self) {
         self.pose = Pose::new(self.pose.position, &self.orientation);
         let scaled = [0, 1, 2].map(|axis| self.pose.axis(axis) * self.principal_inverse_inertia[axis]);
-        let column = |row: usize| (0..3).map(|axis| scaled[axis] * self.pose.rotation[(row, axis)]).sum::<Vec3>();
+        let column =
+            |row: usize| (0..3).map(|axis| scaled[axis] * self.pose.rotation[(row, axis)]).sum::<Vec3>();
         self.inverse_inertia = Mat3::from_columns(&[0, 1, 2].map(column));
     }
 
@@ -139,7 +141,8 @@ impl Body {
         let momentum = spin.component_mul(&self.inertia);
         let spin_after = |spin: Vec3, time: f64| {
             let half = spin * (-time / 2.0);
-            let change = half.cross(&(momentum + half.cross(&momentum))) * (2.0 / (1.0 + half.norm_squared()));
+            let change =
+                half.cross(&(momentum + half.cross(&momentum))) * (2.0 / (1.0 + half.norm_squared()));
             (momentum + change).component_mul(&self.principal_inverse_inertia)
         };
         self.velocity.angular += self.pose.vector(&(spin_after(spin_after(spin, dt / 2.0), dt) - spin));

@@ -83,7 +83,10 @@ impl Joint {
         let (arm_a, offset) = (anchor_b - a.pose().position, anchor_b - frame.position);
         let linear = |index: usize| {
             let axis = frame.axis(index);
-            let jacobian = [Twist { linear: -axis, angular: axis.cross(&arm_a) }, Twist { linear: axis, angular: arm_b.cross(&axis) }];
+            let jacobian = [
+                Twist { linear: -axis, angular: axis.cross(&arm_a) },
+                Twist { linear: axis, angular: arm_b.cross(&axis) },
+            ];
             AxisState { position: offset.dot(&axis), jacobian }
         };
 
@@ -92,7 +95,10 @@ impl Joint {
         let angular = |index: usize| {
             let (position, gradient) = angle_about(&self.freedoms[3 + index], index, w, &v);
             let axis = frame.vector(&gradient);
-            AxisState { position, jacobian: [-axis, axis].map(|angular| Twist { linear: Vec3::zeros(), angular }) }
+            AxisState {
+                position,
+                jacobian: [-axis, axis].map(|angular| Twist { linear: Vec3::zeros(), angular }),
+            }
         };
         [linear(0), linear(1), linear(2), angular(0), angular(1), angular(2)]
     }

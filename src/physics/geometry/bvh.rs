@@ -74,7 +74,8 @@ mod tests {
     #[test]
     fn a_search_finds_all_that_a_scan_finds_and_little_more() {
         let mut rng = fastrand::Rng::with_seed(3);
-        let mut random_box = || Aabb::centred(random_vector(&mut rng, 10.0), random_vector(&mut rng, 1.0).abs());
+        let mut random_box =
+            || Aabb::centred(random_vector(&mut rng, 10.0), random_vector(&mut rng, 1.0).abs());
         let boxes: Vec<_> = (0..1000).map(|_| random_box()).collect();
         let tree = Bvh::new(&boxes);
         for region in (0..100).map(|_| random_box()) {

@@ -20,9 +20,14 @@ pub type Face = ArrayVec<Vec3, 16>;
 #[derive(Clone, Debug)]
 pub enum Core {
     Point,
-    Box { half_size: Vec3 },
+    Box {
+        half_size: Vec3,
+    },
     /// About the local z axis.
-    Cylinder { radius: f64, half_length: f64 },
+    Cylinder {
+        radius: f64,
+        half_length: f64,
+    },
     Hull(Arc<Hull>),
 }
 
@@ -127,7 +132,9 @@ fn cylinder_face(radius: f64, support: &Vec3, direction: &Vec3) -> Face {
     /// Below this tilt the lowest point of the rim is noise, and a cap keeps fixed corners.
     const LEVEL: f64 = 0.01;
     if direction.z.abs() < FRAC_1_SQRT_2 {
-        return Face::from_iter([1.0, -1.0].map(|end| Vec3::new(support.x, support.y, end * support.z.abs())));
+        return Face::from_iter(
+            [1.0, -1.0].map(|end| Vec3::new(support.x, support.y, end * support.z.abs())),
+        );
     }
     let mut corner = if direction.xy().norm() > LEVEL { *support } else { Vec3::new(radius, 0.0, support.z) };
     let eighth_turn = |_| {

@@ -80,7 +80,8 @@ fn plane_of(points: &[Vec3], triangle: &[usize; 3]) -> Plane {
 
 fn anticlockwise(mut corners: Vec<Vec3>, normal: &Vec3) -> Vec<Vec3> {
     let (centre, u) = (mean(&corners), perpendicular(normal));
-    let angle = |corner: &Vec3| libm::atan2((corner - centre).dot(&normal.cross(&u)), (corner - centre).dot(&u));
+    let angle =
+        |corner: &Vec3| libm::atan2((corner - centre).dot(&normal.cross(&u)), (corner - centre).dot(&u));
     corners.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
     corners
 }
@@ -105,9 +106,11 @@ fn triangulate(points: &[Vec3], tolerance: f64) -> Option<Vec<[usize; 3]>> {
         let Some(apex) = farthest(&height) else { break };
         let (lit, dark): (Vec<_>, Vec<_>) =
             triangles.iter().zip(&planes).partition(|(_, plane)| plane.height_of(&points[apex]) > tolerance);
-        let edges: Vec<[usize; 2]> = lit.iter().flat_map(|&(&[a, b, c], _)| [[a, b], [b, c], [c, a]]).collect();
+        let edges: Vec<[usize; 2]> =
+            lit.iter().flat_map(|&(&[a, b, c], _)| [[a, b], [b, c], [c, a]]).collect();
         let horizon = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
-        triangles = dark.iter().map(|&(&kept, _)| kept).chain(horizon.map(|&[from, to]| [from, to, apex])).collect();
+        triangles =
+            dark.iter().map(|&(&kept, _)| kept).chain(horizon.map(|&[from, to]| [from, to, apex])).collect();
     }
     (triangles.len() >= 4).then_some(triangles)
 }
@@ -119,7 +122,8 @@ mod tests {
 
     #[test]
     fn the_hull_of_a_lattice_has_six_faces() {
-        let lattice: Vec<_> = (0..27).map(|i| Vec3::new((i % 3) as f64, (i / 3 % 3) as f64, (i / 9) as f64)).collect();
+        let lattice: Vec<_> =
+            (0..27).map(|i| Vec3::new((i % 3) as f64, (i / 3 % 3) as f64, (i / 9) as f64)).collect();
         assert_eq!(Hull::new(&lattice).unwrap().faces.len(), 6);
         assert!(Hull::new(&lattice[..9]).is_none(), "a flat set has no hull");
     }
@@ -130,7 +134,9 @@ mod tests {
         for _ in 0..20 {
             let points: Vec<_> = (0..60).map(|_| random_vector(&mut rng, 1.0)).collect();
             let hull = Hull::new(&points).unwrap();
-            assert!(hull.faces.iter().all(|face| points.iter().all(|point| face.plane.height_of(point) < 1e-9)));
+            assert!(
+                hull.faces.iter().all(|face| points.iter().all(|point| face.plane.height_of(point) < 1e-9))
+            );
             let edges = hull.faces.iter().map(|face| face.corners.len()).sum::<usize>() / 2;
             assert_eq!(hull.vertices.len() + hull.faces.len(), edges + 2);
         }

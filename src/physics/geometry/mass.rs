@@ -55,7 +55,9 @@ mod tests {
     #[test]
     fn plain_solids_have_their_textbook_inertia() {
         let inertia = |shape| MassProperties::of(&shape, 12.0).inertia;
-        assert!((inertia(Convex::cuboid(Vec3::new(1.0, 2.0, 3.0))) - Vec3::new(13.0, 10.0, 5.0)).norm() < 1e-12);
+        assert!(
+            (inertia(Convex::cuboid(Vec3::new(1.0, 2.0, 3.0))) - Vec3::new(13.0, 10.0, 5.0)).norm() < 1e-12
+        );
         assert_near(inertia(Convex::sphere(0.5)).x, 0.4 * 12.0 * 0.25, 1e-12);
         assert!((inertia(Convex::cylinder(1.0, 2.0)) - Vec3::new(7.0, 7.0, 6.0)).norm() < 1e-12);
     }
@@ -64,7 +66,8 @@ mod tests {
     fn a_tilted_pyramid_has_its_textbook_centre_and_inertia() {
         let (side, height, mass) = (2.0, 4.0, 10.0);
         let pose = random_pose(&mut fastrand::Rng::with_seed(5), 3.0);
-        let corners = [[1.0, 1.0, 0.0], [-1.0, 1.0, 0.0], [-1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 0.0, height]];
+        let corners =
+            [[1.0, 1.0, 0.0], [-1.0, 1.0, 0.0], [-1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 0.0, height]];
         let hull = Hull::new(&corners.map(|corner| pose.point(&corner.into()))).unwrap();
         let found = MassProperties::of(&Convex::hull(hull), mass);
         assert!((found.frame.position - pose.point(&Vec3::new(0.0, 0.0, height / 4.0))).norm() < 1e-9);

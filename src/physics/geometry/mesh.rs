@@ -22,7 +22,8 @@ impl Triangle {
     #[inline]
     pub fn is_pierced(&self, point: &Vec3, direction: &Vec3) -> bool {
         let [a, b, c] = self.0.map(|corner| corner - point);
-        let sides = Vec3::new(a.cross(&b).dot(direction), b.cross(&c).dot(direction), c.cross(&a).dot(direction));
+        let sides =
+            Vec3::new(a.cross(&b).dot(direction), b.cross(&c).dot(direction), c.cross(&a).dot(direction));
         sides.min() >= 0.0 || sides.max() <= 0.0
     }
 }
@@ -36,7 +37,9 @@ pub struct Mesh {
 impl Mesh {
     pub fn load(location: &Location) -> Result<Self, FileError> {
         if location.extension() != "obj" {
-            return Err(FileError::new(format!("cannot read {location}: a mesh must be a Wavefront .obj file")));
+            return Err(FileError::new(format!(
+                "cannot read {location}: a mesh must be a Wavefront .obj file"
+            )));
         }
         obj::parse(&location.read(SIZE_LIMIT_MIB)?)
     }
@@ -73,7 +76,10 @@ impl TriangleMesh {
             let triangle = mesh.triangle(corners);
             triangle.area_vector().norm() > 1e-12 * Aabb::around(&triangle.0).size().norm_squared()
         };
-        let mesh = Mesh { indices: mesh.indices.iter().filter(has_area).copied().collect(), vertices: mesh.vertices };
+        let mesh = Mesh {
+            indices: mesh.indices.iter().filter(has_area).copied().collect(),
+            vertices: mesh.vertices,
+        };
         let bounds: Vec<Aabb> = mesh.triangles().map(|triangle| Aabb::around(&triangle.0)).collect();
         (!bounds.is_empty()).then(|| Self { tree: Bvh::new(&bounds), mesh })
     }

@@ -19,7 +19,10 @@ pub fn parse(source: &Source) -> Result<Mesh, FileError> {
     for (index, line) in source.text.lines().chain([""]).enumerate() {
         let line = line.split('#').next().unwrap_or_default().trim_end();
         // A path that Windows wrote may end in a backslash too, so only geometry continues.
-        let is_geometry = || !continued.is_empty() || matches!(line.split_whitespace().next(), Some("v" | "vt" | "vn" | "f" | "l"));
+        let is_geometry = || {
+            !continued.is_empty()
+                || matches!(line.split_whitespace().next(), Some("v" | "vt" | "vn" | "f" | "l"))
+        };
         if let Some(start) = line.strip_suffix('\\').filter(|_| is_geometry()) {
             continued.extend([start, " "]);
             continue;
@@ -43,7 +46,11 @@ impl Reader {
     fn statement<'a>(&mut self, mut words: impl Iterator<Item = &'a str>, line: usize) -> Result<(), String> {
         match words.next() {
             Some("v") => {
-                let vertex = Vec3::new(coordinate(words.next())?, coordinate(words.next())?, coordinate(words.next())?);
+                let vertex = Vec3::new(
+                    coordinate(words.next())?,
+                    coordinate(words.next())?,
+                    coordinate(words.next())?,
+                );
                 self.vertices.push(vertex);
             }
             Some("f" | "fo") => {
@@ -53,7 +60,9 @@ impl Reader {
                 }
                 let count = self.corners.len() - start;
                 if !(3..=MOST_CORNERS).contains(&count) {
-                    return Err(format!("a face needs from 3 to {MOST_CORNERS} corners, but this has {count}"));
+                    return Err(format!(
+                        "a face needs from 3 to {MOST_CORNERS} corners, but this has {count}"
+                    ));
                 }
                 self.faces.push((line, self.corners.len()));
                 if self.corners.len() - 2 * self.faces.len() > MOST_TRIANGLES {
@@ -78,7 +87,8 @@ impl Reader {
         for (line, end) in self.faces {
             let (face, count) = (&self.corners[start..end], mesh.vertices.len());
             if let Some(&beyond) = face.iter().find(|&&index| index as usize >= count) {
-                let cause = format!("the face names vertex {}, but the file has {count}", u64::from(beyond) + 1);
+                let cause =
+                    format!("the face names vertex {}, but the file has {count}", u64::from(beyond) + 1);
                 return Err(source.error_on_line(line, cause));
             }
             triangulate(face, &mesh.vertices, &mut mesh.indices);
@@ -104,10 +114,12 @@ fn coordinate(word: Option<&str>) -> Result<f64, String> {
 
 /// Indices count from 1, or back from the last vertex so far.
 fn vertex_index(word: &str, vertices_so_far: usize) -> Result<u32, String> {
-    let number = word.split('/').next().and_then(|text| text.parse::<i32>().ok()).filter(|&number| number != 0);
+    let number =
+        word.split('/').next().and_then(|text| text.parse::<i32>().ok()).filter(|&number| number != 0);
     let number = number.ok_or_else(|| format!("`{word:.40}` is no vertex number; they count from 1"))?;
     let index = i64::from(number) + if number > 0 { -1 } else { vertices_so_far as i64 };
-    u32::try_from(index).map_err(|_| format!("the face names vertex {number}, but only {vertices_so_far} come before it"))
+    u32::try_from(index)
+        .map_err(|_| format!("the face names vertex {number}, but only {vertices_so_far} come before it"))
 }
 
 fn triangulate(face: &[u32], vertices: &[Vec3], triangles: &mut Vec<[u32; 3]>) {

@@ -60,7 +60,10 @@ pub struct SolidSpec<'a>(
 
 impl SolidSpec<'_> {
     pub fn count(&self) -> usize {
-        [self.0.is_some(), self.1.is_some(), self.2.is_some(), self.3.is_some()].into_iter().filter(|&given| given).count()
+        [self.0.is_some(), self.1.is_some(), self.2.is_some(), self.3.is_some()]
+            .into_iter()
+            .filter(|&given| given)
+            .count()
     }
 
     pub fn validate(&self, check: &mut Check) {
@@ -89,7 +92,9 @@ impl SolidSpec<'_> {
             Self(Some(cuboid), ..) => Convex::cuboid(cuboid.size.into()),
             Self(_, Some(sphere), ..) => Convex::sphere(sphere.radius),
             Self(_, _, Some(cylinder), _) => Convex::cylinder(cylinder.radius, cylinder.length),
-            Self(.., hull) => Convex::hull(hull.as_ref().and_then(HullSpec::build).expect("a validated shape")),
+            Self(.., hull) => {
+                Convex::hull(hull.as_ref().and_then(HullSpec::build).expect("a validated shape"))
+            }
         }
     }
 }

@@ -42,10 +42,15 @@ impl ContactRows {
         let rotor = contact.rotor.map(|rotor| {
             let arms = Vec3::from(moments.map(|moment| moment.dot(&rotor.axis)));
             (0..3).for_each(|row| moments[row] -= rotor.axis * arms[row]);
-            RotorSide { shaft: rotor.shaft.index(), arms, inverse_inertia: system.shafts[rotor.shaft].inverse_inertia }
+            RotorSide {
+                shaft: rotor.shaft.index(),
+                arms,
+                inverse_inertia: system.shafts[rotor.shaft].inverse_inertia,
+            }
         });
         let (softness, mut bias) = softness_and_bias(contact, dt);
-        let side_a = [0, 1, 2].map(|row| Side::new(a, Twist { linear: contact.axes[row], angular: moments[row] }));
+        let side_a =
+            [0, 1, 2].map(|row| Side::new(a, Twist { linear: contact.axes[row], angular: moments[row] }));
         let side_b = if b.is_dynamic() {
             contact.axes.map(|axis| Side::new(b, Twist { linear: -axis, angular: axis.cross(&arm_b) }))
         } else {
@@ -55,7 +60,8 @@ impl ContactRows {
         };
 
         let mobility = |i: usize, j: usize| {
-            let spin = rotor.as_ref().map_or(0.0, |rotor| rotor.arms[i] * rotor.arms[j] * rotor.inverse_inertia);
+            let spin =
+                rotor.as_ref().map_or(0.0, |rotor| rotor.arms[i] * rotor.arms[j] * rotor.inverse_inertia);
             side_a[i].jacobian.dot(&side_a[j].response) + side_b[i].jacobian.dot(&side_b[j].response) + spin
         };
         let (xx, xy, yy) = (mobility(0, 0) + softness.x, mobility(0, 1), mobility(1, 1) + softness.y);

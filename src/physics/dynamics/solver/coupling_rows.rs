@@ -46,7 +46,12 @@ impl CouplingRows {
         reserve(&mut self.terms, couplings.iter().map(|coupling| coupling.shafts.len()).sum());
     }
 
-    pub fn prepare<'a>(&mut self, couplings: impl Iterator<Item = (usize, &'a Coupling)>, system: &System, dt: f64) {
+    pub fn prepare<'a>(
+        &mut self,
+        couplings: impl Iterator<Item = (usize, &'a Coupling)>,
+        system: &System,
+        dt: f64,
+    ) {
         self.rows.clear();
         self.terms.clear();
         for (index, coupling) in couplings.filter(|(_, coupling)| coupling.max_torque > 0.0) {

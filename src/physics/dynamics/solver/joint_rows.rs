@@ -23,21 +23,30 @@ impl Row {
     /// The change in this row's rate for a unit impulse on `other`.
     #[inline(always)]
     fn mobility(&self, other: &Self) -> f64 {
-        self.sides[0].jacobian.dot(&other.sides[0].response) + self.sides[1].jacobian.dot(&other.sides[1].response)
+        self.sides[0].jacobian.dot(&other.sides[0].response)
+            + self.sides[1].jacobian.dot(&other.sides[1].response)
     }
 
     #[inline(always)]
     fn residual(&self, impulse: f64, [a, b]: [usize; 2], velocities: &Velocities) -> f64 {
-        let rate = self.sides[0].jacobian.dot(&velocities.bodies[a]) + self.sides[1].jacobian.dot(&velocities.bodies[b]);
+        let rate = self.sides[0].jacobian.dot(&velocities.bodies[a])
+            + self.sides[1].jacobian.dot(&velocities.bodies[b]);
         rate + (self.bias + self.softness * impulse)
     }
 }
 
 #[inline(always)]
-fn apply<const N: usize>(rows: &[Row; N], impulses: &[f64; N], bodies: [usize; 2], velocities: &mut Velocities) {
+fn apply<const N: usize>(
+    rows: &[Row; N],
+    impulses: &[f64; N],
+    bodies: [usize; 2],
+    velocities: &mut Velocities,
+) {
     for (side, body) in bodies.into_iter().enumerate() {
         let mut velocity = velocities.bodies[body];
-        rows.iter().zip(impulses).for_each(|(row, &impulse)| velocity.add_scaled(&row.sides[side].response, impulse));
+        rows.iter()
+            .zip(impulses)
+            .for_each(|(row, &impulse)| velocity.add_scaled(&row.sides[side].response, impulse));
         velocities.bodies[body] = velocity;
     }
 }
@@ -74,7 +83,8 @@ impl JointRows {
             }
             mobility[i][i] = row.mobility(row) + row.softness;
         }
-        let (bodies, impulses) = (joint.bodies.map(|body| body.index()), joint.forces.map(|force| force * dt));
+        let (bodies, impulses) =
+            (joint.bodies.map(|body| body.index()), joint.forces.map(|force| force * dt));
         Self { index, bodies, rows, mass: invert_positive_definite(mobility), impulses }
     }
 
@@ -114,7 +124,15 @@ pub struct LimitRow {
 impl LimitRow {
     /// The row for the nearer limit, if the step could reach it.
     #[inline]
-    fn new(index: usize, joint: &Joint, axis: usize, state: &AxisState, limits: &Limits, bodies: [&Body; 2], dt: f64) -> Option<Self> {
+    fn new(
+        index: usize,
+        joint: &Joint,
+        axis: usize,
+        state: &AxisState,
+        limits: &Limits,
+        bodies: [&Body; 2],
+        dt: f64,
+    ) -> Option<Self> {
         /// For what the step itself may add to the closing speed, m or rad.
         const SLACK: f64 = 0.005;
         let (below, above) = (state.position - limits.min, limits.max - state.position);
@@ -141,7 +159,8 @@ impl LimitRow {
     }
 
     pub fn solve(&mut self, velocities: &mut Velocities) {
-        let unbounded = self.impulse - self.mass * self.row[0].residual(self.impulse, self.bodies, velocities);
+        let unbounded =
+            self.impulse - self.mass * self.row[0].residual(self.impulse, self.bodies, velocities);
         let impulse = self.sign * (self.sign * unbounded).max(0.0);
         apply(&self.row, &[impulse - self.impulse], self.bodies, velocities);
         self.impulse = impulse;

@@ -98,7 +98,8 @@ impl Solver {
     }
 
     fn deal(&mut self, system: &System) -> usize {
-        let rows = system.contacts.len() * Contact::ROWS as usize + system.joints.len() * Joint::ROWS as usize;
+        let rows =
+            system.contacts.len() * Contact::ROWS as usize + system.joints.len() * Joint::ROWS as usize;
         if rows < PARALLEL_ROWS || rayon::current_num_threads() == 1 {
             return 1;
         }
@@ -119,7 +120,8 @@ impl Share<'_> {
     fn of<'l, L: Link>(&self, links: &'l [L]) -> impl Iterator<Item = (usize, &'l L)> {
         links.iter().enumerate().filter(|(_, link)| {
             let first_node = || link.nodes(self.system).next();
-            self.islands.and_then(|islands| first_node().map(|node| islands.batch_of(node))).unwrap_or(0) == self.batch
+            self.islands.and_then(|islands| first_node().map(|node| islands.batch_of(node))).unwrap_or(0)
+                == self.batch
         })
     }
 }
@@ -138,7 +140,9 @@ impl Batch {
         self.velocities.shafts.extend(system.shafts.iter().map(|shaft| shaft.speed));
 
         self.contacts.clear();
-        self.contacts.extend(share.of(&system.contacts).map(|(index, contact)| ContactRows::new(index, contact, system, dt)));
+        self.contacts.extend(
+            share.of(&system.contacts).map(|(index, contact)| ContactRows::new(index, contact, system, dt)),
+        );
         self.couplings.prepare(share.of(&system.couplings), system, dt);
         self.limits.clear();
         self.joints.clear();

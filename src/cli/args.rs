@@ -1,0 +1,140 @@
+//! The command line's grammar.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::files::Override;
+use crate::input::Profile;
+use crate::sim::{LONGEST_DURATION, Selection};
+
+const EXAMPLES: &str = "Examples:
+  grouser                                  drive on the proving ground
+  grouser --vehicle hmmwv --rig /dev/ttyACM0
+  grouser run --inputs launch.csv --telemetry out.csv --set vehicle.chassis.mass=1800
+  grouser check my-car.toml";
+
+/// A real-time vehicle simulator. With no command, it drives.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub drive: DriveArgs,
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Drive in real time, in a window
+    Drive(DriveArgs),
+    /// Simulate with no window, as fast as possible
+    Run(RunArgs),
+    /// Read vehicle, terrain, scenario, control-profile, mesh or input files, and report on them
+    Check {
+        /// Paths, or names of built-ins
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<String>,
+    },
+    /// List the built-in vehicles, terrains, scenarios and input scripts
+    List,
+    /// Simulate up to a time, and save a picture of it
+    Screenshot(ScreenshotArgs),
+}
+
+#[derive(Args, Clone)]
+pub struct SceneArgs {
+    /// A built-in scenario, or a path
+    pub scenario: Option<String>,
+    /// A built-in vehicle, or a path
+    #[arg(long, value_name = "NAME|FILE")]
+    pub vehicle: Option<String>,
+    /// A built-in terrain, or a path
+    #[arg(long, value_name = "NAME|FILE")]
+    pub terrain: Option<String>,
+    /// Scripted driver input: a CSV file, or a built-in script
+    #[arg(long, value_name = "FILE.csv")]
+    pub inputs: Option<String>,
+    /// Override a key, as in vehicle.chassis.mass=1800 or terrain.ground.plane.grade=0.3
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<Override>,
+    /// Physics rate
+    #[arg(long, value_name = "HZ", default_value = "1000", allow_negative_numbers = true, value_parser = number(50.0..=100_000.0))]
+    pub rate: f64,
+    /// Worker threads; they never change a result [default: one for each core, up to 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Args, Clone)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub scene: SceneArgs,
+    /// Simulated time, after which the command ends
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
+    pub duration: Option<f64>,
+    /// Write telemetry to this file
+    #[arg(long, value_name = "FILE.csv")]
+    pub telemetry: Option<PathBuf>,
+    /// Telemetry rows each second; at most one is written for each step
+    #[arg(long, value_name = "HZ", default_value = "100", allow_negative_numbers = true, value_parser = number(0.001..=100_000.0))]
+    pub telemetry_rate: f64,
+}
+
+#[derive(Args)]
+pub struct DriveArgs {
+    #[command(flatten)]
+    pub run: RunArgs,
+    /// Keep to real time, with no window
+    #[arg(long)]
+    pub headless: bool,
+    /// The serial port of a steering rig
+    #[arg(long, value_name = "PORT")]
+    pub rig: Option<String>,
+    /// Key and gamepad bindings, and the rig's settings
+    #[arg(long, value_name = "FILE.toml", default_value = Profile::BUILT_IN)]
+    pub controls: String,
+}
+
+#[derive(Args)]
+pub struct ScreenshotArgs {
+    #[command(flatten)]
+    pub scene: SceneArgs,
+    /// The simulated time to show
+    #[arg(long, value_name = "SECONDS", default_value = "0", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
+    pub at: f64,
+    #[arg(long, value_name = "FILE.png")]
+    /// Where to save the picture
+    pub output: PathBuf,
+    /// Where the camera stands: degrees round from straight behind, degrees up, and metres away
+    #[arg(long, value_name = "ROUND,UP,AWAY", allow_hyphen_values = true, value_parser = viewpoint)]
+    pub view: Option<[f64; 3]>,
+    /// Leave out the text and gauges
+    #[arg(long)]
+    pub no_overlay: bool,
+}
+
+impl SceneArgs {
+    pub fn selection(&self) -> Selection {
+        let Self { scenario, vehicle, terrain, inputs, overrides, .. } = self.clone();
+        Selection { scenario, vehicle, terrain, inputs, overrides }
+    }
+}
+
+fn number(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.trim().parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+    }
+}
+
+fn viewpoint(text: &str) -> Result<[f64; 3], String> {
+    let [round, up, away] = text.split(',').collect::<Vec<_>>()[..] else {
+        return Err("expected three numbers, as in 40,15,8".into());
+    };
+    Ok([number(-360.0..=360.0)(round)?, number(0.0..=89.0)(up)?, number(0.5..=1000.0)(away)?])
+}

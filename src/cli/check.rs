@@ -1,0 +1,105 @@
+//! `grouser check`: reads files as a run would, and says what they are.
+
+use serde_json::{Value, json};
+
+use super::{Failure, print_result};
+use crate::files::{Document, FileError, Kind, Location};
+use crate::input::{Profile, Script};
+use crate::physics::geometry::Mesh;
+use crate::sim::{Scenario, Selection};
+use crate::terrain::Terrain;
+use crate::vehicle::VehicleSpec;
+
+/// Top-level keys by which a TOML file shows its kind.
+const SIGNS: [(Kind, &[&str]); 4] = [
+    (
+        Kind::Vehicle,
+        &["chassis", "engine", "clutch", "converter", "gearbox", "differential", "steering", "axle"],
+    ),
+    (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
+    (Kind::Scenario, &["terrain", "vehicle", "inputs", "duration", "solver", "body"]),
+    (Kind::Controls, &["keyboard", "gamepad", "rig"]),
+];
+
+/// Goes on after a bad file, so that one call shows the first fault in each.
+pub fn check(files: &[String], json: bool) -> Result<(), Failure> {
+    let (mut results, mut lines, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+    for file in files {
+        let mut result = match examine(file) {
+            Ok((result, text)) => {
+                lines.push(format!("{file}: ok, {text}"));
+                result
+            }
+            Err(error) => {
+                faults.push(error.to_string());
+                json!({ "error": error.to_string() })
+            }
+        };
+        result["file"] = file.as_str().into();
+        results.push(result);
+    }
+    if json || !lines.is_empty() {
+        let result = if files.len() == 1 { results.remove(0) } else { json!({ "files": results }) };
+        print_result(json, &result, lines.join("\n"))?;
+    }
+    if faults.is_empty() { Ok(()) } else { Err(FileError::new(faults.join("\nerror: ")).into()) }
+}
+
+fn examine(name: &str) -> Result<(Value, String), FileError> {
+    let built_in = Kind::ALL.into_iter().find(|kind| kind.names().contains(&name));
+    let location =
+        built_in.map_or(Ok(Location::Disk(name.into())), |kind| Location::find(kind, name, None))?;
+    let kind = match location.extension().as_str() {
+        "toml" => kind_of(&Document::open(&location, Vec::new())?)?,
+        "csv" | "tsv" | "txt" => Kind::Inputs,
+        "obj" => return examine_mesh(&location),
+        _ if !std::path::Path::new(name).exists() => {
+            return Err(FileError::new(format!("cannot read {name}: no such file")));
+        }
+        _ => {
+            return Err(FileError::at("cannot tell what this is: expected a .toml, .csv or .obj file", name));
+        }
+    };
+    let description = describe(kind, name)?;
+    let text =
+        if description.is_empty() { kind.noun().into() } else { format!("{}: {description}", kind.noun()) };
+    Ok((json!({ "kind": kind.noun(), "description": description }), text))
+}
+
+/// Reads the file in full, and returns a line about it.
+pub fn describe(kind: Kind, name: &str) -> Result<String, FileError> {
+    let location = Location::find(kind, name, None)?;
+    Ok(match kind {
+        Kind::Vehicle => Document::open(&location, Vec::new())?.parse::<VehicleSpec>()?.description,
+        Kind::Terrain => Terrain::load(&Document::open(&location, Vec::new())?)?.description,
+        Kind::Inputs => {
+            format!("{} s long", Script::parse(&location.read(Scenario::SCRIPT_LIMIT_MIB)?, None)?.end)
+        }
+        Kind::Controls => Profile::load(name).map(|_| String::new())?,
+        Kind::Scenario => {
+            let scenario = Scenario::load(&Selection::default(), name)?;
+            Script::of(&scenario)?;
+            scenario.description
+        }
+    })
+}
+
+fn kind_of(document: &Document) -> Result<Kind, FileError> {
+    let keys = document.top_level_keys()?;
+    // A misspelt key still votes, so that the error can name it.
+    let is_like = |key: &str, sign: &str| strsim::damerau_levenshtein(&key.to_lowercase(), sign) <= 1;
+    let votes = SIGNS.map(|(kind, signs)| {
+        (kind, keys.iter().filter(|key| signs.iter().any(|sign| is_like(key, sign))).count())
+    });
+    let winner = votes.into_iter().filter(|&(_, count)| count > 0).max_by_key(|&(_, count)| count);
+    winner.map(|(kind, _)| kind).ok_or_else(|| {
+        document.error("", "this has no key of a vehicle, a terrain, a scenario or a control profile")
+    })
+}
+
+fn examine_mesh(location: &Location) -> Result<(Value, String), FileError> {
+    let mesh = Mesh::load(location)?;
+    let (triangles, area, size) = (mesh.indices.len(), mesh.area(), <[f64; 3]>::from(mesh.bounds().size()));
+    let result = json!({ "kind": "mesh", "triangles": triangles, "area": area, "size": size });
+    Ok((result, format!("mesh: {triangles} triangles, area {area:.4}, size {size:.4?}")))
+}

@@ -1,0 +1,64 @@
+//! Arguments, messages and exit codes.
+
+mod args;
+mod check;
+mod drive;
+mod launch;
+mod list;
+mod screenshot;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use crate::files::FileError;
+use crate::sim::Divergence;
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    /// Bad arguments or a bad file: exit code 2.
+    #[error(transparent)]
+    Input(#[from] FileError),
+    /// The run itself failed: exit code 1.
+    #[error("{0}")]
+    Run(String),
+}
+
+impl From<Divergence> for Failure {
+    fn from(divergence: Divergence) -> Self {
+        Self::Run(divergence.to_string())
+    }
+}
+
+/// Does what the process's arguments ask, as the `grouser` command.
+pub fn run_command_line() -> ExitCode {
+    let Cli { command, drive, json } = Cli::parse();
+    let outcome = match command.unwrap_or(Command::Drive(drive)) {
+        Command::Drive(args) => drive::drive(&args, json),
+        Command::Run(args) => launch::run(&args, json),
+        Command::Check { files } => check::check(&files, json),
+        Command::List => list::list(json),
+        Command::Screenshot(args) => screenshot::screenshot(&args, json),
+    };
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {failure}");
+    ExitCode::from(if matches!(failure, Failure::Input(_)) { 2 } else { 1 })
+}
+
+fn print_result(as_json: bool, value: &impl serde::Serialize, text: impl Display) -> Result<(), Failure> {
+    let text = if as_json {
+        serde_json::to_string(value).expect("results have only string keys")
+    } else {
+        text.to_string()
+    };
+    match writeln!(std::io::stdout(), "{text}") {
+        // A reader such as `head` may leave early.
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Failure::Run(format!("cannot write the result: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,44 @@
+//! `grouser screenshot`.
+
+use super::Failure;
+use super::args::ScreenshotArgs;
+use crate::files::FileError;
+
+#[cfg(feature = "view")]
+pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
+    use std::io::Write;
+
+    use super::launch::{Launch, STOP, TO_LOOK_AT};
+    use crate::runtime::{Frame, Status};
+
+    let output = args.output.display();
+    if !args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+        return Err(
+            FileError::new(format!("cannot write {output}: a screenshot's name must end in .png")).into()
+        );
+    }
+    let launch = Launch::load(&args.scene, TO_LOOK_AT)?;
+    let mut session = launch.session(Some(args.at))?;
+    launch.pool.install(|| session.run(&STOP))?;
+
+    let input = session.scripted_input().unwrap_or_default();
+    let status = Status { input, step_us: session.summary().step_us.mean, ..Status::default() };
+    let png = crate::view::photograph(
+        &session.simulation,
+        &Frame::still(&session.simulation, status),
+        args.view,
+        !args.no_overlay,
+    );
+    let png = png.map_err(|cause| Failure::Run(format!("cannot draw: {cause}")))?;
+    launch
+        .create_output(&args.output)?
+        .write_all(&png)
+        .map_err(|error| Failure::Run(format!("cannot write {output}: {error}")))?;
+    let result = serde_json::json!({ "output": output.to_string(), "sim_time": session.simulation.time() });
+    super::print_result(json, &result, format!("saved {output}"))
+}
+
+#[cfg(not(feature = "view"))]
+pub fn screenshot(_: &ScreenshotArgs, _: bool) -> Result<(), Failure> {
+    Err(FileError::new("this build lacks the `view` feature, so it cannot draw").into())
+}

@@ -1,0 +1,78 @@
+//! Which key, button or half of an axis does what.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::vehicle::DriverInput;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Throttle,
+    Brake,
+    Left,
+    Right,
+    Handbrake,
+    Clutch,
+    ShiftUp,
+    ShiftDown,
+    Drive,
+    Neutral,
+    Reverse,
+    Pause,
+    Step,
+    Reset,
+    Camera,
+    Help,
+    Quit,
+}
+
+impl Action {
+    /// As a profile spells it.
+    pub fn name(self) -> String {
+        serde_json::to_value(self).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or_default()
+    }
+
+    fn is_analogue(self) -> bool {
+        self < Self::ShiftUp
+    }
+}
+
+/// One device's bindings, and where its controls stand.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Bindings {
+    pub controls: BTreeMap<Action, Vec<String>>,
+    #[serde(skip)]
+    levels: BTreeMap<String, f64>,
+}
+
+impl Bindings {
+    /// Moves a control to `level`, from 0 to 1. Returns the one-off actions that this presses.
+    pub fn set(&mut self, control: &str, level: f64) -> Vec<Action> {
+        let before = self.levels.insert(control.into(), level).unwrap_or(0.0);
+        let is_press = before < 0.5 && level >= 0.5;
+        let bound = self.controls.iter().filter(|(_, names)| names.iter().any(|name| name == control));
+        bound.map(|(&action, _)| action).filter(|action| is_press && !action.is_analogue()).collect()
+    }
+
+    pub fn release_all(&mut self) {
+        self.levels.clear();
+    }
+
+    pub fn analogue(&self) -> DriverInput {
+        let level = |action| {
+            let names = self.controls.get(&action).into_iter().flatten();
+            names.filter_map(|name| self.levels.get(name).copied()).fold(0.0, f64::max)
+        };
+        DriverInput {
+            steering: level(Action::Left) - level(Action::Right),
+            throttle: level(Action::Throttle),
+            brake: level(Action::Brake),
+            handbrake: level(Action::Handbrake),
+            clutch: level(Action::Clutch),
+            ..DriverInput::default()
+        }
+    }
+}

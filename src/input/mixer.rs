@@ -1,0 +1,145 @@
+//! Makes one driver input of all the devices. It runs on the physics thread, and never allocates.
+
+use std::time::{Duration, Instant};
+
+use super::{Action, Message, Profile};
+use crate::math::approach;
+use crate::vehicle::{CONTROLS, Dashboard, DriverInput, Gear};
+
+/// A key's control comes back this many times faster than it goes.
+const RELEASE_SPEED: f64 = 2.5;
+
+pub struct Mixer {
+    profile: Profile,
+    keys: DriverInput,
+    /// The keys, ramped as a hand or foot would move.
+    ramped_keys: DriverInput,
+    pad: DriverInput,
+    rig: DriverInput,
+    rig_heard: Option<Instant>,
+    gear: Gear,
+}
+
+impl Mixer {
+    pub fn new(profile: Profile) -> Self {
+        let released = DriverInput::default();
+        Self {
+            profile,
+            keys: released,
+            ramped_keys: released,
+            pad: released,
+            rig: released,
+            rig_heard: None,
+            gear: Gear::Drive,
+        }
+    }
+
+    pub fn receive(&mut self, message: &Message, dashboard: &Dashboard) {
+        match *message {
+            Message::Keyboard(input) => self.keys = input,
+            Message::Gamepad(input) => self.pad = input,
+            Message::Rig { input, received, .. } => {
+                // The rig moves the lever only when its own lever moves, so keys can shift too.
+                if input.gear != self.rig.gear {
+                    self.gear = input.gear;
+                }
+                (self.rig, self.rig_heard) = (input, Some(received));
+            }
+            Message::Pressed(action) => self.gear = self.lever_after(action, dashboard),
+        }
+    }
+
+    /// Steering adds up, and the deepest pedal wins.
+    pub fn input(&mut self, speed: f64, now: Instant, dt: f64) -> DriverInput {
+        self.ramp_keys(dt);
+        let lock = |half_lock_speed: f64| 1.0 / (1.0 + (speed * speed) / (half_lock_speed * half_lock_speed));
+        let (mut keys, mut pad, mut rig) = (self.ramped_keys, self.pad, self.rig);
+        keys.steering *= lock(self.profile.keyboard.half_lock_speed);
+        pad.steering *= lock(self.profile.gamepad.half_lock_speed);
+        if self.rig_is_silent(now) {
+            // Another device's throttle overrides the brake, so that the vehicle can be driven home.
+            let brake =
+                if keys.throttle.max(pad.throttle) > 0.0 { 0.0 } else { self.profile.rig.silence_brake };
+            (rig.throttle, rig.brake) = (0.0, rig.brake.max(brake));
+        }
+
+        let mut mixed = DriverInput { gear: self.gear, ..DriverInput::default() };
+        for control in &CONTROLS {
+            let [a, b, c] = [&mut keys, &mut pad, &mut rig].map(|device| *(control.field)(device));
+            *(control.field)(&mut mixed) =
+                if control.least < 0.0 { (a + b + c).clamp(-1.0, 1.0) } else { a.max(b).max(c) };
+        }
+        mixed
+    }
+
+    pub fn rig_is_silent(&self, now: Instant) -> bool {
+        self.rig_heard.is_some_and(|heard| {
+            now.duration_since(heard) >= Duration::from_secs_f64(self.profile.rig.silence)
+        })
+    }
+
+    fn ramp_keys(&mut self, dt: f64) {
+        for control in &CONTROLS {
+            let (target, value) = (*(control.field)(&mut self.keys), (control.field)(&mut self.ramped_keys));
+            let time = if control.least < 0.0 {
+                self.profile.keyboard.steering_time
+            } else {
+                self.profile.keyboard.pedal_time
+            };
+            let is_releasing = (target - *value) * *value < 0.0;
+            *value = approach(*value, target, dt / time * if is_releasing { RELEASE_SPEED } else { 1.0 });
+        }
+    }
+
+    fn lever_after(&self, action: Action, dashboard: &Dashboard) -> Gear {
+        let position = match self.gear {
+            Gear::Drive => dashboard.gear,
+            Gear::Neutral => 0,
+            Gear::Reverse => -1,
+            Gear::Manual(gear) => gear.into(),
+        };
+        match action {
+            Action::ShiftUp => Gear::from_number((position + 1).min(dashboard.forward_gears)),
+            Action::ShiftDown => Gear::from_number(position - 1),
+            Action::Drive | Action::Reset => Gear::Drive,
+            Action::Neutral => Gear::Neutral,
+            Action::Reverse => Gear::Reverse,
+            _ => self.gear,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mixer() -> Mixer {
+        Mixer::new(Profile::load(Profile::BUILT_IN).unwrap())
+    }
+
+    #[test]
+    fn after_100_ms_of_silence_the_throttle_is_released_and_the_brake_is_on() {
+        let (mut mixer, received) = (mixer(), Instant::now());
+        assert_eq!(mixer.input(0.0, received, 0.001), DriverInput::default(), "no rig has spoken yet");
+        let input = DriverInput { throttle: 0.6, steering: 0.2, ..DriverInput::default() };
+        mixer.receive(&Message::Rig { input, seq: None, received }, &Dashboard::default());
+        assert_eq!(mixer.input(30.0, received + Duration::from_millis(99), 0.001), input);
+        let silent = mixer.input(30.0, received + Duration::from_millis(100), 0.001);
+        assert!(silent.throttle == 0.0 && silent.brake > 0.0 && silent.steering == 0.2);
+    }
+
+    #[test]
+    fn shifting_starts_from_the_gear_in_use_and_stops_at_both_ends() {
+        let (mut mixer, dashboard) =
+            (mixer(), Dashboard { gear: 2, forward_gears: 3, ..Dashboard::default() });
+        let mut press = |action| {
+            mixer.receive(&Message::Pressed(action), &dashboard);
+            mixer.gear
+        };
+        assert_eq!([Action::ShiftUp; 2].map(&mut press), [Gear::Manual(3); 2]);
+        assert_eq!(
+            [Action::ShiftDown; 5].map(&mut press)[1..],
+            [Gear::Manual(1), Gear::Neutral, Gear::Reverse, Gear::Reverse]
+        );
+    }
+}

@@ -1,0 +1,33 @@
+//! From a driver's hand, or a script, to a `DriverInput`.
+//!
+//! Each device has its own thread and sends `Message`s. The `Mixer`, on the physics thread, makes
+//! one input of them for each step.
+
+mod bindings;
+pub mod gamepad;
+mod mixer;
+mod profile;
+pub mod rig;
+mod script;
+
+use std::time::Instant;
+
+pub use self::bindings::{Action, Bindings};
+pub use self::mixer::Mixer;
+pub use self::profile::Profile;
+pub use self::script::Script;
+use crate::vehicle::DriverInput;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Message {
+    /// Where the keys hold the analogue controls. Gears come as actions.
+    Keyboard(DriverInput),
+    Gamepad(DriverInput),
+    Rig {
+        input: DriverInput,
+        seq: Option<u64>,
+        received: Instant,
+    },
+    /// A key or button for something that happens once.
+    Pressed(Action),
+}

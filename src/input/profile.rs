@@ -1,0 +1,141 @@
+//! The control profile: bindings and settings for the keyboard, gamepads and the rig.
+
+use serde::Deserialize;
+
+use super::Bindings;
+use crate::files::{
+    Check, Document, FRACTION, FileError, Format, Kind, Location, POSITIVE, Range, Validate, unknown,
+};
+
+/// Besides A to Z, 0 to 9 and F1 to F12.  Each is a place on a US keyboard, whatever the layout.
+const NAMED_KEYS: &str = "Up Down Left Right Space Return Backspace Tab Escape Insert Delete Home End PageUp PageDown \
+    LShift RShift LControl RControl LAlt RAlt Comma Period Slash Backslash Semicolon Apostrophe Minus Equals \
+    LBracket RBracket Grave";
+/// The names are gilrs'.
+const BUTTONS: &str = "South East North West C Z LeftTrigger LeftTrigger2 RightTrigger RightTrigger2 Select Start \
+    Mode LeftThumb RightThumb DPadUp DPadDown DPadLeft DPadRight";
+const AXES: &str = "LeftStickX LeftStickY LeftZ RightStickX RightStickY RightZ";
+
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub keyboard: KeyboardSpec,
+    pub gamepad: GamepadSpec,
+    pub rig: RigSpec,
+}
+
+/// A table that is left out is the built-in profile's.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProfileSpec {
+    #[serde(default, rename = "format")]
+    _format: Format,
+    keyboard: Option<KeyboardSpec>,
+    gamepad: Option<GamepadSpec>,
+    rig: Option<RigSpec>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct KeyboardSpec {
+    /// For a held key to reach full lock, s.
+    pub steering_time: f64,
+    /// For a held key to press a pedal fully, s.
+    pub pedal_time: f64,
+    /// The road speed at which the keys give only half the lock, m/s.
+    pub half_lock_speed: f64,
+    pub bindings: Bindings,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct GamepadSpec {
+    /// Travel of a stick or trigger that does nothing.
+    pub dead_zone: f64,
+    /// Steering is the stick's travel to this power.
+    pub steering_exponent: f64,
+    /// The road speed at which the stick gives only half the lock, m/s.
+    pub half_lock_speed: f64,
+    pub bindings: Bindings,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct RigSpec {
+    pub baud: u32,
+    /// The watchdog's patience, s.
+    pub silence: f64,
+    /// The brake pedal while the rig is silent.
+    pub silence_brake: f64,
+}
+
+impl Profile {
+    pub const BUILT_IN: &str = "default";
+
+    pub fn load(name: &str) -> Result<Self, FileError> {
+        let read = |name| {
+            Document::open(&Location::find(Kind::Controls, name, None)?, Vec::new())?.parse::<ProfileSpec>()
+        };
+        let (given, base) = (read(name)?, read(Self::BUILT_IN)?);
+        let whole = "the built-in profile has every table";
+        Ok(Self {
+            keyboard: given.keyboard.or(base.keyboard).expect(whole),
+            gamepad: given.gamepad.or(base.gamepad).expect(whole),
+            rig: given.rig.or(base.rig).expect(whole),
+        })
+    }
+}
+
+impl Validate for ProfileSpec {
+    fn validate(&self, check: &mut Check) {
+        check.table("keyboard", &self.keyboard);
+        check.table("gamepad", &self.gamepad);
+        check.table("rig", &self.rig);
+    }
+}
+
+fn validate_names(bindings: &Bindings, what: &str, known: &[String], check: &mut Check) {
+    for (action, names) in &bindings.controls {
+        for (index, name) in names.iter().enumerate().filter(|(_, name)| !known.contains(name)) {
+            check.require(&format!("bindings.{}.{index}", action.name()), false, unknown(what, name, known));
+        }
+    }
+}
+
+impl Validate for KeyboardSpec {
+    fn validate(&self, check: &mut Check) {
+        check.within("steering_time", self.steering_time, POSITIVE);
+        check.within("pedal_time", self.pedal_time, POSITIVE);
+        check.within("half_lock_speed", self.half_lock_speed, POSITIVE);
+        let plain =
+            ('A'..='Z').chain('0'..='9').map(String::from).chain((1..=12).map(|number| format!("F{number}")));
+        validate_names(
+            &self.bindings,
+            "key name",
+            &plain.chain(NAMED_KEYS.split(' ').map(String::from)).collect::<Vec<_>>(),
+            check,
+        );
+    }
+}
+
+impl Validate for GamepadSpec {
+    fn validate(&self, check: &mut Check) {
+        check.within("dead_zone", self.dead_zone, Range(0.0, 0.9));
+        check.within("steering_exponent", self.steering_exponent, Range(0.1, 10.0));
+        check.within("half_lock_speed", self.half_lock_speed, POSITIVE);
+        let halves = AXES.split(' ').flat_map(|axis| ['+', '-'].map(|sign| format!("{axis}{sign}")));
+        validate_names(
+            &self.bindings,
+            "control",
+            &halves.chain(BUTTONS.split(' ').map(String::from)).collect::<Vec<_>>(),
+            check,
+        );
+    }
+}
+
+impl Validate for RigSpec {
+    fn validate(&self, check: &mut Check) {
+        check.within("baud", self.baud.into(), Range(300.0, 12e6));
+        check.within("silence", self.silence, Range(0.001, 3600.0));
+        check.within("silence_brake", self.silence_brake, FRACTION);
+    }
+}

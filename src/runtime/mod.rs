@@ -1,0 +1,16 @@
+//! Runs a simulation: as fast as it can, or on a fixed-rate thread that devices feed.
+
+mod frame;
+mod pacer;
+mod real_time;
+mod session;
+mod summary;
+mod telemetry;
+
+pub use self::frame::FrameWriter;
+#[cfg(feature = "view")]
+pub use self::frame::{Frame, Status};
+pub use self::real_time::{Devices, drive};
+pub use self::session::Session;
+pub use self::summary::Summary;
+pub use self::telemetry::Telemetry;

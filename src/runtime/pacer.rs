@@ -1,0 +1,48 @@
+//! Keeps a loop to absolute deadlines, so that lateness does not add up.
+
+use std::time::{Duration, Instant};
+
+/// Further behind than this, as after a suspend, the lost time is given up and not raced through.
+const LONGEST_CATCH_UP: Duration = Duration::from_millis(500);
+
+pub struct Pacer {
+    rate_hz: f64,
+    start: Instant,
+    ticks: u64,
+    /// Ticks that ended after the next was due.
+    pub overruns: u64,
+}
+
+impl Pacer {
+    pub fn new(rate_hz: f64, start: Instant) -> Self {
+        Self { rate_hz, start, ticks: 0, overruns: 0 }
+    }
+
+    /// Ends a tick, and returns how long to sleep before the next.
+    pub fn finish_tick(&mut self, now: Instant) -> Duration {
+        self.ticks += 1;
+        let deadline = self.start + Duration::from_secs_f64(self.ticks as f64 / self.rate_hz);
+        if now > deadline {
+            self.overruns += 1;
+        }
+        if now > deadline + LONGEST_CATCH_UP {
+            (self.start, self.ticks) = (now, 0);
+        }
+        deadline.saturating_duration_since(now)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_tick_is_counted_and_made_up_but_a_suspend_is_not() {
+        let start = Instant::now();
+        let mut pacer = Pacer::new(1000.0, start);
+        let mut sleep_us = |now_us| pacer.finish_tick(start + Duration::from_micros(now_us)).as_micros();
+        assert_eq!([100, 3500, 3510, 3520].map(&mut sleep_us), [900, 0, 0, 480]);
+        assert_eq!([9_000_000, 9_000_010].map(&mut sleep_us), [0, 990]);
+        assert_eq!(pacer.overruns, 3);
+    }
+}

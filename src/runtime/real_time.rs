@@ -1,0 +1,181 @@
+//! The fixed-rate loop. It does no I/O, takes no lock and never changes the step to catch up.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Receiver;
+
+use super::frame::Status;
+use super::pacer::Pacer;
+use super::{FrameWriter, Session};
+use crate::input::rig::{Feedback, Rig};
+use crate::input::{Action, Message, Mixer};
+use crate::math::lerp;
+use crate::sim::Divergence;
+
+/// A rig hears from us after each of its messages, and at least this often.
+const HEARTBEAT: Duration = Duration::from_millis(20);
+/// The weight of the newest step in the step time on screen.
+const SMOOTHING: f64 = 0.005;
+
+/// The physics thread's ends of its channels.
+pub struct Devices {
+    pub messages: Receiver<Message>,
+    pub mixer: Mixer,
+    pub rig: Option<Rig>,
+    pub frames: Option<FrameWriter>,
+}
+
+/// Runs in real time until the session is over, the driver quits or `stop` is set.
+pub fn drive(session: &mut Session, devices: Devices, stop: &AtomicBool) -> Result<(), Divergence> {
+    session.begin();
+    let start = Instant::now();
+    let mut pacer = Pacer::new(session.simulation.rate_hz(), start);
+    let mut driver = Driver::new(devices, start);
+    let mut outcome = Ok(());
+    while outcome.is_ok() && !session.is_over() && !driver.has_quit && !stop.load(Relaxed) {
+        driver.status.overruns = pacer.overruns;
+        outcome = driver.tick(session, Instant::now());
+        std::thread::sleep(pacer.finish_tick(Instant::now()));
+    }
+    (session.wall_time, session.overruns) = (start.elapsed(), pacer.overruns);
+    outcome
+}
+
+struct Driver {
+    devices: Devices,
+    status: Status,
+    has_quit: bool,
+    /// Single steps asked for while paused.
+    steps_owed: u32,
+    rig_seq: u64,
+    reply_due: Instant,
+}
+
+impl Driver {
+    fn new(devices: Devices, now: Instant) -> Self {
+        Self {
+            devices,
+            status: Status::default(),
+            has_quit: false,
+            steps_owed: 0,
+            rig_seq: 0,
+            reply_due: now,
+        }
+    }
+
+    fn tick(&mut self, session: &mut Session, now: Instant) -> Result<(), Divergence> {
+        self.read_messages(session, now);
+        if let Some(frames) = &mut self.devices.frames {
+            frames.before_step(&session.simulation);
+        }
+        if !self.status.is_paused || self.steps_owed > 0 {
+            self.steps_owed = self.steps_owed.saturating_sub(1);
+            self.step(session, now)?;
+        }
+        self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
+        self.reply_to_rig(session, now);
+        if let Some(frames) = &mut self.devices.frames {
+            frames.publish(&session.simulation, self.status, now);
+        }
+        Ok(())
+    }
+
+    fn read_messages(&mut self, session: &mut Session, now: Instant) {
+        // Only those that are there already, so that a flood cannot hold up the step.
+        for _ in 0..self.devices.messages.len() {
+            let Ok(message) = self.devices.messages.try_recv() else { break };
+            self.devices.mixer.receive(&message, &session.simulation.dashboard().unwrap_or_default());
+            match message {
+                Message::Rig { seq, .. } => {
+                    (self.rig_seq, self.reply_due) = (seq.unwrap_or(self.rig_seq), now)
+                }
+                Message::Pressed(Action::Pause) => self.status.is_paused ^= true,
+                Message::Pressed(Action::Step) => {
+                    (self.status.is_paused, self.steps_owed) = (true, self.steps_owed + 1)
+                }
+                Message::Pressed(Action::Reset) => session.reset(),
+                Message::Pressed(Action::Camera) => self.status.camera_presses += 1,
+                Message::Pressed(Action::Help) => self.status.help_presses += 1,
+                Message::Pressed(Action::Quit) => self.has_quit = true,
+                _ => {}
+            }
+        }
+    }
+
+    fn step(&mut self, session: &mut Session, now: Instant) -> Result<(), Divergence> {
+        self.status.input = session.scripted_input().unwrap_or_else(|| {
+            let speed = session.simulation.dashboard().map_or(0.0, |dashboard| dashboard.speed);
+            self.devices.mixer.input(speed, now, session.simulation.world().dt)
+        });
+        let took_us = session.step(&self.status.input, false)?.as_secs_f64() * 1e6;
+        let weight = SMOOTHING.max(1.0 / session.simulation.steps() as f64);
+        self.status.step_us = lerp(self.status.step_us, took_us, weight);
+        Ok(())
+    }
+
+    fn reply_to_rig(&mut self, session: &Session, now: Instant) {
+        let Some(rig) = self.devices.rig.as_mut().filter(|_| now >= self.reply_due) else { return };
+        let mut dashboard = session.simulation.dashboard().unwrap_or_default();
+        // A motor must not push against a hand that cannot steer.
+        if self.status.is_paused || self.status.rig_is_silent {
+            dashboard.steering_torque = 0.0;
+        }
+        rig.reply(Feedback { seq: self.rig_seq, dashboard });
+        self.reply_due = now + HEARTBEAT;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::allocations::count_allocations;
+    use crate::input::Profile;
+    use crate::runtime::Telemetry;
+    use crate::sim::{Scenario, Selection, Simulation};
+    use crate::vehicle::DriverInput;
+
+    fn cockpit() -> (Session, Driver, crossbeam_channel::Sender<Message>) {
+        let scenario = Scenario::load(&Selection::default(), "free-drive").unwrap();
+        let simulation = Simulation::new(&scenario, 1000.0, &DriverInput::default()).unwrap();
+        let (sender, messages) = crossbeam_channel::bounded(16);
+        let mixer = Mixer::new(Profile::load(Profile::BUILT_IN).unwrap());
+        let devices = Devices { messages, mixer, rig: None, frames: Some(FrameWriter::new(&simulation).0) };
+        (Session::new(simulation, None, None), Driver::new(devices, Instant::now()), sender)
+    }
+
+    #[test]
+    fn a_tick_with_input_telemetry_and_frames_allocates_nothing() {
+        let (mut session, mut driver, sender) = cockpit();
+        session.telemetry = Some(Telemetry::start(tempfile::tempfile().unwrap(), 100.0, &session.simulation));
+        session.begin();
+        driver.tick(&mut session, Instant::now()).unwrap();
+        let allocations = count_allocations(|| {
+            for _ in 0..5000 {
+                sender
+                    .send(Message::Keyboard(DriverInput {
+                        throttle: 1.0,
+                        steering: 0.3,
+                        ..DriverInput::default()
+                    }))
+                    .unwrap();
+                driver.tick(&mut session, Instant::now()).unwrap();
+            }
+        });
+        assert_eq!(allocations, 0);
+        assert!(session.simulation.dashboard().unwrap().speed > 5.0);
+    }
+
+    #[test]
+    fn pause_holds_a_single_step_moves_one_and_reset_goes_back() {
+        let (mut session, mut driver, sender) = cockpit();
+        let start = session.simulation.state_hash();
+        let mut press = |action| {
+            sender.send(Message::Pressed(action)).unwrap();
+            (0..10).for_each(|_| driver.tick(&mut session, Instant::now()).unwrap());
+            (session.simulation.steps(), session.simulation.state_hash() == start)
+        };
+        let presses = [Action::Drive, Action::Pause, Action::Step, Action::Reset, Action::Pause];
+        assert_eq!(presses.map(&mut press), [(10, false), (10, false), (11, false), (11, true), (21, false)]);
+    }
+}

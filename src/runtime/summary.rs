@@ -1,0 +1,146 @@
+//! The result of a run, as JSON or as text.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hdrhistogram::Histogram;
+use serde::Serialize;
+
+use crate::input::rig;
+use crate::physics::dynamics::Body;
+use crate::sim::Simulation;
+
+/// In nanoseconds. The histogram has a fixed size, so recording allocates nothing.
+pub struct StepTimes {
+    histogram: Histogram<u64>,
+    total: Duration,
+    longest: Duration,
+}
+
+impl Default for StepTimes {
+    fn default() -> Self {
+        let histogram = Histogram::new_with_max(100_000_000_000, 3).expect("the bounds are valid");
+        Self { histogram, total: Duration::ZERO, longest: Duration::ZERO }
+    }
+}
+
+impl StepTimes {
+    pub fn record(&mut self, time: Duration) {
+        self.histogram.saturating_record(time.as_nanos() as u64);
+        self.total += time;
+        self.longest = self.longest.max(time);
+    }
+}
+
+#[derive(Serialize)]
+pub struct StepMicroseconds {
+    pub mean: f64,
+    p50: f64,
+    p99: f64,
+    max: f64,
+}
+
+#[derive(Serialize)]
+struct BodyState {
+    position: [f64; 3],
+    velocity: [f64; 3],
+}
+
+impl From<&Body> for BodyState {
+    fn from(body: &Body) -> Self {
+        Self { position: body.pose().position.into(), velocity: body.velocity.linear.into() }
+    }
+}
+
+#[derive(Serialize)]
+struct VehicleState {
+    #[serde(flatten)]
+    chassis: BodyState,
+    speed: f64,
+    gear: i32,
+    engine_rpm: f64,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    steps: u64,
+    sim_time: f64,
+    wall_time: f64,
+    pub step_us: StepMicroseconds,
+    state_hash: String,
+    overruns: u64,
+    body_count: usize,
+    bodies: BTreeMap<String, BodyState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vehicle: Option<VehicleState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rig: Option<Arc<rig::Counts>>,
+}
+
+impl Summary {
+    pub(super) fn new(
+        simulation: &Simulation,
+        wall_time: Duration,
+        times: &StepTimes,
+        overruns: u64,
+    ) -> Self {
+        let max = times.longest.as_nanos() as f64 / 1e3;
+        let quantile = |quantile| (times.histogram.value_at_quantile(quantile) as f64 / 1e3).min(max);
+        let mean = (times.total.as_nanos() / u128::from(times.histogram.len().max(1))) as f64 / 1e3;
+        let vehicle =
+            simulation.chassis().zip(simulation.dashboard()).map(|(chassis, dashboard)| VehicleState {
+                chassis: (&simulation.world()[chassis]).into(),
+                speed: dashboard.speed,
+                gear: dashboard.gear,
+                engine_rpm: dashboard.engine_rpm,
+            });
+        Self {
+            steps: simulation.steps(),
+            sim_time: simulation.time(),
+            wall_time: wall_time.as_secs_f64(),
+            step_us: StepMicroseconds { mean, p50: quantile(0.5), p99: quantile(0.99), max },
+            state_hash: format!("{:016x}", simulation.state_hash()),
+            overruns,
+            body_count: simulation.world().system.bodies.len(),
+            bodies: simulation.named_bodies().map(|body| (body.name.to_string(), body.into())).collect(),
+            vehicle,
+            rig: None,
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let StepMicroseconds { mean, p50, p99, max } = self.step_us;
+        writeln!(
+            out,
+            "simulated   {:.3} s in {} steps, {:.3} s of wall time",
+            self.sim_time, self.steps, self.wall_time
+        )?;
+        writeln!(
+            out,
+            "step        mean {mean:.1} µs, p50 {p50:.1}, p99 {p99:.1}, max {max:.1}; {} overruns",
+            self.overruns
+        )?;
+        if let Some(VehicleState { chassis, speed, gear, engine_rpm }) = &self.vehicle {
+            writeln!(
+                out,
+                "vehicle     at {:.2?} m, {:.1} km/h, gear {gear}, {engine_rpm:.0} rpm",
+                chassis.position,
+                speed * 3.6
+            )?;
+        }
+        for (name, body) in &self.bodies {
+            writeln!(out, "{name:<11} at {:.3?} m, moving {:.3?} m/s", body.position, body.velocity)?;
+        }
+        if let Some(rig::Counts { messages, bad_lines, reconnects }) = self.rig.as_deref() {
+            writeln!(
+                out,
+                "rig         {messages:?} messages, {bad_lines:?} bad lines, {reconnects:?} reconnects"
+            )?;
+        }
+        write!(out, "state hash  {}", self.state_hash)
+    }
+}

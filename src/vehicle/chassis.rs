@@ -1,0 +1,168 @@
+//! The sprung body: its mass, its shapes and its drag.
+
+use serde::Deserialize;
+
+use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
+use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
+use crate::physics::collision::Surface;
+use crate::physics::dynamics::Body;
+use crate::physics::geometry::{BoxSpec, CylinderSpec, HullSpec, Shape, SolidSpec, SphereSpec};
+use crate::physics::{Fixture, Id, World};
+use crate::visual::{Colour, Finish, Visual};
+
+/// Coordinates within a vehicle, m.
+pub const ON_BOARD: Range = Range(-100.0, 100.0);
+/// Of the standard atmosphere at sea level, kg/m³.
+const AIR_DENSITY: f64 = 1.225;
+/// Bodywork scraping along: about steel on steel.
+const BODYWORK: Surface = Surface { friction: Some(0.4), restitution: None };
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct ChassisSpec {
+    /// All but the wheels, kg.
+    pub mass: f64,
+    /// Roll, pitch and yaw, about the centre of mass, kg·m².
+    pub inertia: [f64; 3],
+    /// In the vehicle's frame, in which the ground is at z = 0, m.
+    #[serde(alias = "center_of_mass")]
+    pub centre_of_mass: [f64; 3],
+    /// Drag coefficient times frontal area, m².
+    #[serde(default)]
+    pub drag_area: f64,
+    pub shape: Vec<PartSpec>,
+}
+
+/// A piece of bodywork.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct PartSpec {
+    #[serde(rename = "box")]
+    cuboid: Option<BoxSpec>,
+    sphere: Option<SphereSpec>,
+    cylinder: Option<CylinderSpec>,
+    hull: Option<HullSpec>,
+    #[serde(default)]
+    position: [f64; 3],
+    /// Roll, pitch and yaw, rad.
+    #[serde(default)]
+    rotation: [f64; 3],
+    /// Puts a twin on the other side of the vehicle.
+    #[serde(default)]
+    pair: bool,
+    /// Trim is drawn, but touches nothing.
+    #[serde(default)]
+    trim: bool,
+    #[serde(alias = "color")]
+    colour: Option<Colour>,
+}
+
+impl Validate for ChassisSpec {
+    fn validate(&self, check: &mut Check) {
+        check.within("mass", self.mass, POSITIVE);
+        check.each_within("inertia", &self.inertia, POSITIVE);
+        check.each_within("centre_of_mass", &self.centre_of_mass, ON_BOARD);
+        check.within("drag_area", self.drag_area, NOT_NEGATIVE);
+        check.require(
+            "shape",
+            self.shape.iter().any(|part| !part.trim),
+            "a chassis needs a shape that is not trim",
+        );
+        check.tables("shape", &self.shape);
+    }
+}
+
+impl Validate for PartSpec {
+    fn validate(&self, check: &mut Check) {
+        self.solid().validate(check);
+        check.each_within("position", &self.position, ON_BOARD);
+        check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
+    }
+}
+
+impl PartSpec {
+    fn solid(&self) -> SolidSpec<'_> {
+        SolidSpec(&self.cuboid, &self.sphere, &self.cylinder, &self.hull)
+    }
+
+    /// Fixes the part to `body`, whose centre of mass is at `centre` in the part's coordinates.
+    pub fn mount(
+        &self,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+        body: Id<Body>,
+        centre: &Vec3,
+        group: Id<Body>,
+    ) {
+        const PRIMER: Colour = [0.6, 0.6, 0.62];
+        let shape = Shape::Convex(self.solid().build());
+        let ([x, y, z], [roll, pitch, yaw]) = (self.position, self.rotation);
+        for side in [1.0, -1.0].into_iter().take(if self.pair { 2 } else { 1 }) {
+            let offset = Pose::new(
+                Vec3::new(x, y * side, z) - centre,
+                &from_roll_pitch_yaw([roll * side, pitch, yaw * side]),
+            );
+            if !self.trim {
+                world.attach(
+                    body,
+                    Fixture { surface: BODYWORK, group: Some(group), ..Fixture::new(shape.clone(), offset) },
+                );
+            }
+            visuals.push(Visual {
+                body,
+                offset,
+                shape: shape.clone(),
+                colour: self.colour.unwrap_or(PRIMER),
+                finish: Finish::Paint,
+            });
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Chassis {
+    pub body: Id<Body>,
+    /// In the vehicle's frame.
+    pub centre_of_mass: Vec3,
+    drag_area: f64,
+    velocity_before: Vec3,
+}
+
+impl Chassis {
+    /// `stand` is the frame on the ground under the centre of mass.
+    pub fn build(spec: &ChassisSpec, stand: &Pose, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+        let centre_of_mass = Vec3::from(spec.centre_of_mass);
+        let pose = stand.then(&Pose::at(Vec3::z() * centre_of_mass.z));
+        let body = world.system.bodies.add(Body::dynamic("chassis", &pose, spec.mass, spec.inertia.into()));
+        spec.shape.iter().for_each(|part| part.mount(world, visuals, body, &centre_of_mass, body));
+        Self { body, centre_of_mass, drag_area: spec.drag_area, velocity_before: Vec3::zeros() }
+    }
+
+    pub fn before_step(&mut self, world: &mut World) {
+        let body = &mut world[self.body];
+        self.velocity_before = body.velocity.linear;
+        body.load.linear -=
+            body.velocity.linear * (0.5 * AIR_DENSITY * self.drag_area * body.velocity.linear.norm());
+    }
+
+    /// In the chassis' axes, m/s.
+    pub fn velocity(&self, world: &World) -> Vec3 {
+        world[self.body].pose().local_vector(&world[self.body].velocity.linear)
+    }
+
+    pub fn report(&self, world: &World, channel: &mut impl super::Channels) {
+        let body = &world[self.body];
+        let (roll, pitch, yaw) = body.orientation().euler_angles();
+        let acceleration =
+            body.pose().local_vector(&(body.velocity.linear - self.velocity_before)) / world.dt;
+        for (names, values) in [
+            (["x", "y", "z"], body.pose().position),
+            (["roll", "pitch", "yaw"], Vec3::new(roll, pitch, yaw)),
+            (["vx", "vy", "vz"], self.velocity(world)),
+            (["ax", "ay", "az"], acceleration),
+        ] {
+            names.iter().zip(&values).for_each(|(name, &value)| channel(format_args!("{name}"), value));
+        }
+        channel(format_args!("yaw_rate"), body.pose().axis(2).dot(&body.velocity.angular));
+    }
+}

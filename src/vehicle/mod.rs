@@ -1,0 +1,96 @@
+//! Vehicles, assembled from the engine's bodies, shafts and constraints. No vehicle's numbers
+//! appear here: they are all in its file.
+
+mod chassis;
+mod driver;
+mod powertrain;
+mod spec;
+mod wheeled;
+
+use self::chassis::Chassis;
+pub use self::driver::{CONTROLS, DriverInput, Gear};
+use self::powertrain::Powertrain;
+pub use self::spec::VehicleSpec;
+use self::wheeled::Wheeled;
+use crate::math::Pose;
+use crate::physics::dynamics::Body;
+use crate::physics::{Id, World};
+use crate::visual::Visual;
+
+/// Takes telemetry, one named value at a time. A name costs nothing unless it is written out.
+pub trait Channels: FnMut(std::fmt::Arguments, f64) {}
+
+impl<T: FnMut(std::fmt::Arguments, f64)> Channels for T {}
+
+/// What the driver sees and feels.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dashboard {
+    /// Forwards, m/s.
+    pub speed: f64,
+    pub engine_rpm: f64,
+    /// 0 is neutral, and -1 reverse.
+    pub gear: i32,
+    pub forward_gears: i32,
+    /// Positive turns the hand wheel to the left, N·m.
+    pub steering_torque: f64,
+}
+
+#[derive(Clone)]
+pub struct Vehicle {
+    chassis: Chassis,
+    powertrain: Powertrain,
+    wheels: Wheeled,
+    input: DriverInput,
+}
+
+impl Vehicle {
+    /// Stands the vehicle at its design height, with its centre of mass over `stand`.
+    pub fn build(spec: &VehicleSpec, stand: &Pose, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+        let chassis = Chassis::build(&spec.chassis, stand, world, visuals);
+        let wheels = Wheeled::build(spec, &chassis, world, visuals);
+        let powertrain = Powertrain::build(spec, chassis.body, wheels.driven_shafts(), world);
+        Self { chassis, powertrain, wheels, input: DriverInput::default() }
+    }
+
+    pub fn chassis(&self) -> Id<Body> {
+        self.chassis.body
+    }
+
+    /// Between `World::collide` and `World::advance`.
+    pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
+        self.input = *input;
+        self.chassis.before_step(world);
+        let road_speed = self.chassis.velocity(world).x;
+        self.powertrain.update(input, road_speed, self.wheels.rolling_radius(), world);
+        self.wheels.before_solve(input, self.powertrain.output_torque(world), world);
+    }
+
+    pub fn after_solve(&mut self, world: &World) {
+        self.wheels.after_solve(world);
+    }
+
+    /// Makes telemetry show `input` before the first step has applied it.
+    pub fn show_input(&mut self, input: &DriverInput) {
+        self.input = *input;
+    }
+
+    pub fn dashboard(&self, world: &World) -> Dashboard {
+        Dashboard {
+            speed: self.chassis.velocity(world).x,
+            engine_rpm: self.powertrain.engine_rpm(world),
+            gear: self.powertrain.gear(),
+            forward_gears: self.powertrain.forward_gears(),
+            steering_torque: self.wheels.steering_torque(),
+        }
+    }
+
+    pub fn report(&self, world: &World, channel: &mut impl Channels) {
+        self.chassis.report(world, channel);
+        channel(format_args!("steering"), self.input.steering);
+        channel(format_args!("throttle"), self.input.throttle);
+        channel(format_args!("brake"), self.input.brake);
+        channel(format_args!("gear"), self.powertrain.gear().into());
+        channel(format_args!("engine_rpm"), self.powertrain.engine_rpm(world));
+        self.wheels.report(world, channel);
+    }
+}

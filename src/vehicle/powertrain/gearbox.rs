@@ -1,0 +1,203 @@
+//! The gears, the final drive, and the logic that picks a gear.
+
+use serde::Deserialize;
+
+use super::Outputs;
+use super::engine::{ENGINE_RPM, EngineSpec};
+use crate::files::{Check, POSITIVE, Range, Validate};
+use crate::math::{RPM, Vec3, lerp};
+use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
+use crate::physics::{Id, World};
+use crate::vehicle::{DriverInput, Gear};
+
+const RATIO: Range = Range(0.01, 1000.0);
+const MOST_GEARS: usize = 32;
+/// After a shift, the automatic holds its gear this long, s.
+const DWELL: f64 = 0.7;
+/// A downshift must land this far below the upshift point, or the two would hunt.
+const DOWNSHIFT_HEADROOM: f64 = 0.88;
+/// Reverse will not go in above this forward speed, m/s.
+const REVERSE_LOCKOUT: f64 = 2.0;
+/// What the gear carries before it slips, in engine peak torques: during a shift, and after it.
+const SHIFTING_CAPACITY: f64 = 0.5;
+const ENGAGED_CAPACITY: f64 = 4.0;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct GearboxSpec {
+    /// Input turns for each output turn, from first gear up.
+    pub ratios: Vec<f64>,
+    pub reverse: f64,
+    /// All the fixed reduction between gearbox and wheels.
+    pub final_drive: f64,
+    /// Torque out over torque in, from the gearbox to the wheels.
+    #[serde(default = "default_efficiency")]
+    pub efficiency: f64,
+    /// Of the input shaft, with the clutch disc or the turbine, kg·m².
+    #[serde(default = "default_inertia")]
+    pub inertia: f64,
+    /// The break in drive, s.
+    #[serde(default = "default_shift_time")]
+    pub shift_time: f64,
+    /// The automatic's shift points, with the throttle shut and fully open.
+    pub upshift_rpm: [f64; 2],
+    pub downshift_rpm: [f64; 2],
+}
+
+fn default_efficiency() -> f64 {
+    0.9
+}
+
+fn default_inertia() -> f64 {
+    0.02
+}
+
+fn default_shift_time() -> f64 {
+    0.3
+}
+
+impl Validate for GearboxSpec {
+    fn validate(&self, check: &mut Check) {
+        check.require(
+            "ratios",
+            (1..=MOST_GEARS).contains(&self.ratios.len()),
+            format!("a gearbox has from 1 to {MOST_GEARS} ratios"),
+        );
+        check.each_within("ratios", &self.ratios, RATIO);
+        for (index, pair) in self.ratios.windows(2).enumerate() {
+            let cause = format!("gear ratios must fall, but {} follows {}", pair[1], pair[0]);
+            check.require(&format!("ratios.{}", index + 1), pair[1] < pair[0], cause);
+        }
+        check.within("reverse", self.reverse, RATIO);
+        check.within("final_drive", self.final_drive, RATIO);
+        check.within("efficiency", self.efficiency, Range(0.5, 1.0));
+        check.within("inertia", self.inertia, POSITIVE);
+        check.within("shift_time", self.shift_time, Range(0.0, 5.0));
+        check.each_within("upshift_rpm", &self.upshift_rpm, ENGINE_RPM);
+        check.each_within("downshift_rpm", &self.downshift_rpm, ENGINE_RPM);
+        for end in 0..2 {
+            let is_below = self.downshift_rpm[end] < self.upshift_rpm[end];
+            check.require(
+                &format!("downshift_rpm.{end}"),
+                is_below,
+                "`downshift_rpm` must be below `upshift_rpm`",
+            );
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Gearbox {
+    spec: GearboxSpec,
+    peak_torque: f64,
+    pub input: Id<Shaft>,
+    outputs: Outputs,
+    housing: Id<Body>,
+    mesh: Id<Coupling>,
+    losses: Id<Coupling>,
+    gear: i32,
+    /// Since the present gear was picked, s.
+    time_in_gear: f64,
+    /// The outputs' mean speed if they did not slip on the road.
+    road_rpm: f64,
+}
+
+impl Gearbox {
+    pub fn build(
+        spec: &GearboxSpec,
+        engine: &EngineSpec,
+        input: Id<Shaft>,
+        outputs: Outputs,
+        housing: Id<Body>,
+        world: &mut World,
+    ) -> Self {
+        let shafts = outputs.iter().copied().chain([(input, 1.0)]).collect();
+        Self {
+            spec: spec.clone(),
+            peak_torque: engine.torque.peak(),
+            input,
+            outputs,
+            housing,
+            losses: world.system.couplings.add(Coupling::new(vec![(input, 1.0)])),
+            mesh: world.system.couplings.add(Coupling::new(shafts)),
+            gear: 0,
+            time_in_gear: f64::INFINITY,
+            road_rpm: 0.0,
+        }
+    }
+
+    pub fn gear(&self) -> i32 {
+        self.gear
+    }
+
+    pub fn top_gear(&self) -> i32 {
+        self.spec.ratios.len() as i32
+    }
+
+    /// While a shift lasts, the speed that the input shaft is heading for.
+    pub fn shift_target_rpm(&self) -> Option<f64> {
+        (self.gear != 0 && self.time_in_gear < self.spec.shift_time).then(|| self.rpm_in(self.gear))
+    }
+
+    pub fn output_torque(&self, world: &World) -> f64 {
+        -world[self.mesh].torque * self.ratio(self.gear)
+    }
+
+    /// Gears are picked by road speed, so wheelspin does not run the gearbox up.
+    pub fn update(&mut self, input: &DriverInput, road_speed: f64, rolling_radius: f64, world: &mut World) {
+        self.road_rpm = road_speed / rolling_radius / RPM;
+        self.time_in_gear += world.dt;
+        let wanted = match input.gear {
+            Gear::Drive => self.automatic_gear(input.throttle),
+            Gear::Manual(gear) => i32::from(gear).min(self.top_gear()),
+            Gear::Reverse if self.gear < 0 || road_speed < REVERSE_LOCKOUT => -1,
+            Gear::Reverse | Gear::Neutral => 0,
+        };
+        if wanted != self.gear {
+            self.engage(wanted, world);
+        }
+        let capacity = if self.shift_target_rpm().is_some() { SHIFTING_CAPACITY } else { ENGAGED_CAPACITY };
+        world[self.mesh].max_torque = if self.gear == 0 { 0.0 } else { capacity * self.peak_torque };
+        // On the overrun the loss is a share of the larger torque too, to first order.
+        world[self.losses].max_torque = (1.0 / self.spec.efficiency - 1.0) * world[self.mesh].torque.abs();
+    }
+
+    fn engage(&mut self, gear: i32, world: &mut World) {
+        (self.gear, self.time_in_gear) = (gear, 0.0);
+        let (ratio, mesh) = (self.ratio(gear), &mut world[self.mesh]);
+        for ((_, weight), (_, share)) in mesh.shafts.iter_mut().zip(&self.outputs) {
+            *weight = -ratio * share;
+        }
+        mesh.housing = Some(Housing { body: self.housing, axis: Vec3::y() * -ratio });
+        mesh.torque = 0.0;
+    }
+
+    fn ratio(&self, gear: i32) -> f64 {
+        let in_gearbox = match gear {
+            ..0 => -self.spec.reverse,
+            0 => 0.0,
+            1.. => self.spec.ratios[gear as usize - 1],
+        };
+        in_gearbox * self.spec.final_drive
+    }
+
+    fn rpm_in(&self, gear: i32) -> f64 {
+        self.road_rpm * self.ratio(gear)
+    }
+
+    fn automatic_gear(&self, throttle: f64) -> i32 {
+        if self.gear > 0 && self.time_in_gear < self.spec.shift_time + DWELL {
+            return self.gear;
+        }
+        let [up, down] = [self.spec.upshift_rpm, self.spec.downshift_rpm]
+            .map(|[shut, open]| lerp(shut, open, throttle * throttle));
+        let mut gear = self.gear.max(1);
+        while gear < self.top_gear() && self.rpm_in(gear) > up {
+            gear += 1;
+        }
+        while gear > 1 && self.rpm_in(gear) < down && self.rpm_in(gear - 1) < DOWNSHIFT_HEADROOM * up {
+            gear -= 1;
+        }
+        gear
+    }
+}

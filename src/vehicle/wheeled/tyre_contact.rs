@@ -1,0 +1,187 @@
+//! Turns the surfaces that a tyre touches into contacts for the solver.
+//!
+//! In each direction the carcass is a spring and damper in series with the slip of the tread, as
+//! in Rill's first-order tyre ("Road Vehicle Dynamics"). That gives the steady-state curve at
+//! speed, a relaxation length in transients, and a spring that holds at rest.
+
+use arrayvec::ArrayVec;
+
+use super::tyre::{CRAWL, GripCurve, TyreSpec};
+use crate::math::{Vec2, Vec3, perpendicular, ramp};
+use crate::physics::collision::{Collider, Proximity, Surface};
+use crate::physics::dynamics::{Body, Contact, Rotor, Shaft, Shear, Spring};
+use crate::physics::{Id, Touch, World};
+
+const MOST_PATCHES: usize = 3;
+/// The rounding of the shoulders, over the width.
+const SHOULDER: f64 = 0.25;
+/// The tread's radius across, over the width. It lets the patch move sideways smoothly with camber.
+const CROWN: f64 = 2.0;
+/// The carcass' stiffness along and across, over the vertical.
+const CARCASS: [f64; 2] = [1.4, 0.7];
+/// Damping over stiffness in shear and in compression, s.
+const SHEAR_RELAXATION: f64 = 0.005;
+const VERTICAL_RELAXATION: f64 = 0.002;
+/// The deflection, over the radius, at which the rim strikes; and its stiffness over the tyre's.
+const RIM_DEPTH: f64 = 0.3;
+const RIM_STIFFNESS: f64 = 20.0;
+/// Surfaces whose normals agree by more than this cosine lie partly within one footprint.
+const ONE_FOOTPRINT: f64 = 0.88;
+
+pub fn shoulder_radius(spec: &TyreSpec) -> f64 {
+    SHOULDER * spec.width.min(spec.radius)
+}
+
+/// The height of the hub over flat ground under a steady `load`.
+pub fn loaded_radius(spec: &TyreSpec, load: f64) -> f64 {
+    spec.radius - (load / spec.stiffness).min(RIM_DEPTH * spec.radius)
+}
+
+#[derive(Clone, Copy)]
+struct Patch {
+    contact: Id<Contact>,
+    normal: Vec3,
+    deflection: Vec2,
+    impulse: Vec3,
+}
+
+#[derive(Clone)]
+pub struct TyreContact {
+    curve: GripCurve,
+    hub: Id<Body>,
+    spin: Id<Shaft>,
+    collider: Id<Collider>,
+    patches: ArrayVec<Patch, MOST_PATCHES>,
+    /// From all patches, each along, across and normal to itself, N.
+    pub force: Vec3,
+    /// Of the deepest patch: the tread's speed over the ground, along and across, m/s.
+    slip_velocity: Vec2,
+    /// The hub's forward speed over that ground, m/s.
+    forward_speed: f64,
+}
+
+impl TyreContact {
+    pub fn new(spec: &TyreSpec, hub: Id<Body>, spin: Id<Shaft>, collider: Id<Collider>) -> Self {
+        let (patches, force, slip_velocity) = Default::default();
+        Self {
+            curve: GripCurve::new(spec),
+            hub,
+            spin,
+            collider,
+            patches,
+            force,
+            slip_velocity,
+            forward_speed: 0.0,
+        }
+    }
+
+    /// Positive when driving, and -1 when locked.
+    pub fn slip_ratio(&self) -> f64 {
+        -self.slip_velocity.x / self.forward_speed.abs().max(CRAWL)
+    }
+
+    /// Positive when the tyre slides to its left, rad.
+    pub fn slip_angle(&self) -> f64 {
+        libm::atan2(self.slip_velocity.y, self.forward_speed.abs().max(CRAWL))
+    }
+
+    pub fn before_solve(&mut self, spec: &TyreSpec, world: &mut World) {
+        let mut before = self.patches.take();
+        (self.slip_velocity, self.forward_speed) = (Vec2::zeros(), 0.0);
+        for index in 0..world.touches(self.collider).len() {
+            let touch = world.touches(self.collider)[index];
+            let normal = touch.at.normal;
+            // A surface adds only the stiffness that no deeper one has used already.
+            let overlap = self.patches.iter().map(|patch| patch.normal.dot(&normal)).fold(-1.0, f64::max);
+            let share = 1.0 - ramp(overlap, ONE_FOOTPRINT, 1.0);
+            if share < 0.01 || self.patches.is_full() {
+                continue;
+            }
+            let same = before.iter().position(|patch| patch.normal.dot(&normal) > ONE_FOOTPRINT);
+            let (deflection, impulse) = same
+                .map(|index| before.remove(index))
+                .map_or_else(Default::default, |old| (old.deflection, old.impulse));
+            let contact = self.contact(spec, &touch, share, deflection, impulse, world);
+            self.patches.push(Patch {
+                contact: world.system.contacts.add(contact),
+                normal,
+                deflection,
+                impulse,
+            });
+        }
+    }
+
+    pub fn after_solve(&mut self, world: &World) {
+        self.force = Vec3::zeros();
+        for patch in &mut self.patches {
+            let contact = &world[patch.contact];
+            let force = contact.impulse / world.dt;
+            patch.impulse = contact.impulse;
+            patch.deflection =
+                contact.shear.map_or(Vec2::zeros(), |shear| shear.deflection_after(&force.xy(), world.dt));
+            self.force += force;
+        }
+    }
+
+    fn contact(
+        &mut self,
+        spec: &TyreSpec,
+        touch: &Touch,
+        share: f64,
+        deflection: Vec2,
+        impulse: Vec3,
+        world: &World,
+    ) -> Contact {
+        let hub = &world[self.hub];
+        let (centre, axle) = (hub.pose().position, hub.pose().axis(1));
+        let Proximity { point, normal, separation } = on_crown(spec, &touch.at, &centre, &axle);
+        let along = axle.cross(&normal).try_normalize(1e-6).unwrap_or_else(|| perpendicular(&normal));
+        let across = normal.cross(&along);
+
+        // The shaft's speed replaces the hub's own about the axle.
+        let lever = axle.cross(&(point - centre));
+        let carried = hub.velocity_at(&point)
+            - lever * axle.dot(&hub.velocity.angular)
+            - world[touch.other].velocity_at(&point);
+        let rolling = lever * world[self.spin].speed;
+        let slip_velocity = Vec2::new(along.dot(&(carried + rolling)), across.dot(&(carried + rolling)));
+        if self.patches.is_empty() {
+            (self.slip_velocity, self.forward_speed) = (slip_velocity, along.dot(&carried));
+        }
+
+        let past_rim = (-separation - RIM_DEPTH * spec.radius).max(0.0);
+        let hardening = if past_rim > 0.0 { 1.0 + RIM_STIFFNESS * past_rim / -separation } else { 1.0 };
+        let stiffness = spec.stiffness * share;
+        let load = (impulse.z / world.dt).max(-separation * stiffness * 0.5).max(1e-3);
+        let grip = self.curve.grip(
+            &slip_velocity,
+            along.dot(&rolling).abs(),
+            touch.surface.friction_with(&Surface::default()),
+        );
+        let spring = |stiffness: f64, relaxation: f64| Spring { stiffness, damping: stiffness * relaxation };
+        let springs = CARCASS.map(|ratio| spring(stiffness * ratio, SHEAR_RELAXATION));
+        Contact {
+            bodies: [self.hub, touch.other],
+            point,
+            axes: [along, across, normal],
+            separation,
+            spring: spring(stiffness * hardening, VERTICAL_RELAXATION),
+            friction: grip.friction,
+            rebound: None,
+            shear: Some(Shear { springs, creep: grip.creep / load, deflection }),
+            rotor: Some(Rotor { shaft: self.spin, axis: axle }),
+            impulse,
+        }
+    }
+}
+
+/// A cylinder touches with one rim or the other, and would rock between them. A tread is crowned.
+fn on_crown(spec: &TyreSpec, at: &Proximity, centre: &Vec3, axle: &Vec3) -> Proximity {
+    let (tilt, crown) = (at.normal.dot(axle), CROWN * spec.width);
+    let on_core = at.point + at.normal * (at.separation + shoulder_radius(spec));
+    let at_rim = (on_core - centre).dot(axle);
+    let crowned = (-crown * tilt).max(-at_rim.abs()).min(at_rim.abs());
+    let lift = tilt * (crowned - at_rim) + crowned * crowned / (2.0 * crown);
+    let sideways = (axle - at.normal * tilt) * (crowned - at_rim);
+    Proximity { point: at.point + sideways, normal: at.normal, separation: at.separation + lift }
+}

@@ -1,0 +1,53 @@
+//! Opens something to draw on, or says why there is nothing.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use kiss3d::window::{CanvasSetup, Window};
+
+const WIDTH: u32 = 1280;
+const HEIGHT: u32 = 720;
+
+pub struct Canvas(pub(super) Window);
+
+impl Canvas {
+    pub fn window() -> Result<Self, String> {
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        if cfg!(target_os = "linux")
+            && !["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(is_set)
+        {
+            return Err("neither DISPLAY nor WAYLAND_DISPLAY is set".into());
+        }
+        catch_failure(|| Self(pollster::block_on(Window::new_with_size("grouser", WIDTH, HEIGHT))))
+    }
+
+    pub(super) fn offscreen() -> Result<Self, String> {
+        catch_failure(|| {
+            Self(pollster::block_on(Window::new_headless_with_setup(WIDTH, HEIGHT, CanvasSetup::default())))
+        })
+    }
+}
+
+/// kiss3d reports a missing display, library or graphics driver only by panicking.
+pub(super) fn catch_failure<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    let (usual_hook, this_thread) = (panic::take_hook(), std::thread::current().id());
+    panic::set_hook(Box::new(move |info| {
+        if std::thread::current().id() != this_thread {
+            usual_hook(info);
+        }
+    }));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    drop(panic::take_hook());
+    outcome.map_err(|panic| {
+        let message =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        match message.unwrap_or("the renderer has failed") {
+            text if text.contains("adapter") => {
+                "found no Vulkan or OpenGL driver; on Debian, install mesa-vulkan-drivers".into()
+            }
+            text if text.contains("event loop") => {
+                "cannot reach the display server, or load its client libraries".into()
+            }
+            text => text.into(),
+        }
+    })
+}

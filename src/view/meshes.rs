@@ -1,0 +1,165 @@
+//! Render meshes for the engine's shapes.
+
+use std::cell::RefCell;
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
+use std::rc::Rc;
+
+use kiss3d::resource::GpuMesh3d;
+
+use super::textures::TILE;
+use super::{gfx, vector};
+use crate::math::{Vec2, Vec3};
+use crate::physics::geometry::{Convex, Core, Shape};
+
+/// How far a plane is drawn from the camera, m. It ends in haze before that.
+const HORIZON: f64 = 2000.0;
+const SEGMENTS: u32 = 40;
+
+pub type SharedMesh = Rc<RefCell<GpuMesh3d>>;
+
+#[derive(Default)]
+struct Builder {
+    positions: Vec<gfx::Vec3>,
+    normals: Vec<gfx::Vec3>,
+    uvs: Vec<gfx::Vec2>,
+    triangles: Vec<[u32; 3]>,
+}
+
+impl Builder {
+    /// The texture is projected along the axis that `facing` is nearest to.
+    fn vertex(&mut self, position: Vec3, normal: Vec3, facing: Vec3) {
+        let axis = facing.iamax();
+        self.positions.push(vector(&position));
+        self.normals.push(vector(&normal));
+        self.uvs.push(gfx::Vec2::from_array([1, 2].map(|next| (position[(axis + next) % 3] / TILE) as f32)));
+    }
+
+    /// A flat convex polygon, seen from the side that `normal` points to.
+    fn polygon(&mut self, corners: &[Vec3], normal: Vec3) {
+        let first = self.positions.len() as u32;
+        let is_anticlockwise = corners[1..]
+            .windows(2)
+            .map(|pair| (pair[0] - corners[0]).cross(&(pair[1] - corners[0])).dot(&normal))
+            .sum::<f64>()
+            > 0.0;
+        corners.iter().for_each(|&corner| self.vertex(corner, normal, normal));
+        let fan = (first + 1..first + corners.len() as u32 - 1)
+            .map(|next| if is_anticlockwise { [first, next, next + 1] } else { [first, next + 1, next] });
+        self.triangles.extend(fan);
+    }
+
+    /// Turns a profile about the z axis. It runs from bottom to top, as `(radius, z)` and a normal.
+    fn lathe(&mut self, profile: &[(Vec2, Vec2)]) {
+        let (first, count) = (self.positions.len() as u32, profile.len() as u32);
+        for segment in 0..=SEGMENTS {
+            let (sin, cos) = (TAU * f64::from(segment) / f64::from(SEGMENTS)).sin_cos();
+            let turned = |point: &Vec2| Vec3::new(point.x * cos, point.x * sin, point.y);
+            profile
+                .iter()
+                .for_each(|(point, normal)| self.vertex(turned(point), turned(normal), turned(normal)));
+        }
+        for corner in
+            (0..SEGMENTS).flat_map(|segment| (0..count - 1).map(move |point| first + segment * count + point))
+        {
+            self.triangles.extend([
+                [corner, corner + count, corner + count + 1],
+                [corner, corner + count + 1, corner + 1],
+            ]);
+        }
+    }
+
+    /// A cylinder with its edges rounded by `margin`; with no core, a sphere.
+    fn rounded(&mut self, radius: f64, half_length: f64, margin: f64) {
+        const ARC: u32 = 8;
+        let arc = |z: f64, start: f64| {
+            let normal = move |step| {
+                Vec2::from(<[f64; 2]>::from((start + FRAC_PI_2 * f64::from(step) / f64::from(ARC)).sin_cos()))
+            };
+            (0..=ARC)
+                .map(normal)
+                .map(|normal| Vec2::new(normal.x, -normal.y))
+                .map(move |normal| (Vec2::new(radius, z) + normal * margin, normal))
+        };
+        let pole = |sign: f64| (Vec2::y() * sign * (half_length + margin), Vec2::y() * sign);
+        let sides = arc(-half_length, 0.0).chain(arc(half_length, PI / 2.0));
+        self.lathe(&[pole(-1.0)].into_iter().chain(sides).chain([pole(1.0)]).collect::<Vec<_>>());
+    }
+
+    fn convex(&mut self, convex: &Convex) {
+        match &convex.core {
+            Core::Point => self.rounded(0.0, 0.0, convex.margin),
+            &Core::Cylinder { radius, half_length } => self.rounded(radius, half_length, convex.margin),
+            Core::Hull(hull) => {
+                hull.faces.iter().for_each(|face| self.polygon(&face.corners, face.plane.normal))
+            }
+            Core::Box { half_size } => {
+                let sharp = Convex {
+                    core: Core::Box { half_size: half_size.add_scalar(convex.margin) },
+                    margin: 0.0,
+                };
+                for normal in (0..3).flat_map(|axis| [Vec3::ith(axis, 1.0), Vec3::ith(axis, -1.0)]) {
+                    self.polygon(&sharp.face_towards(&normal), normal);
+                }
+            }
+        }
+    }
+
+    fn finish(self) -> SharedMesh {
+        Rc::new(RefCell::new(GpuMesh3d::new(
+            self.positions,
+            self.triangles,
+            Some(self.normals),
+            Some(self.uvs),
+            false,
+        )))
+    }
+}
+
+pub fn of_shape(shape: &Shape) -> SharedMesh {
+    let mut builder = Builder::default();
+    match shape {
+        Shape::Convex(convex) => builder.convex(convex),
+        Shape::Plane => {
+            let corners = [(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)]
+                .map(|(x, y)| Vec3::new(x, y, 0.0) * HORIZON);
+            builder.polygon(&corners, Vec3::z());
+        }
+        // Ground is lit from above, whichever way its file winds it.
+        Shape::Mesh(mesh) => mesh.mesh.triangles().for_each(|triangle| {
+            let normal = triangle.area_vector().normalize();
+            builder.polygon(&triangle.0, normal * normal.z.signum());
+        }),
+    }
+    builder.finish()
+}
+
+/// Spokes on both faces of a wheel whose axle is z, so that it is seen to turn.
+pub fn spokes(radius: f64, half_width: f64) -> SharedMesh {
+    const SPOKES: u32 = 5;
+    let mut builder = Builder::default();
+    let rim = 0.64 * radius;
+    for side in [1.0, -1.0] {
+        let at = |reach: f64, turns: f64| {
+            Vec3::new(reach * (TAU * turns).cos(), reach * (TAU * turns).sin(), side * (half_width + 0.003))
+        };
+        for turns in (0..SPOKES).map(|spoke| f64::from(spoke) / f64::from(SPOKES)) {
+            let spoke = [
+                at(0.0, 0.0),
+                at(0.3 * rim, turns - 0.1),
+                at(rim, turns - 0.025),
+                at(rim, turns + 0.025),
+                at(0.3 * rim, turns + 0.1),
+            ];
+            builder.polygon(&spoke, Vec3::z() * side);
+        }
+        for [from, to] in (0..SEGMENTS)
+            .map(|segment| [segment, segment + 1].map(|end| f64::from(end) / f64::from(SEGMENTS)))
+        {
+            builder.polygon(
+                &[at(0.88 * rim, from), at(rim, from), at(rim, to), at(0.88 * rim, to)],
+                Vec3::z() * side,
+            );
+        }
+    }
+    builder.finish()
+}

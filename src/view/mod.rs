@@ -1,0 +1,58 @@
+//! The kiss3d window, and pictures made without one. Nothing else knows of kiss3d or glam.
+
+mod camera;
+mod canvas;
+mod cockpit;
+mod meshes;
+mod overlay;
+mod stage;
+mod textures;
+
+use std::io::Cursor;
+
+use kiss3d::prelude as gfx;
+
+use self::camera::Camera;
+pub use self::canvas::Canvas;
+pub use self::cockpit::Cockpit;
+use self::stage::Stage;
+use crate::math::{Quat, Vec3};
+use crate::runtime::Frame;
+use crate::sim::Simulation;
+use crate::visual::Colour;
+
+/// A PNG of the frame. `viewpoint` is degrees round from behind, degrees up, and metres away.
+pub fn photograph(
+    simulation: &Simulation,
+    frame: &Frame,
+    viewpoint: Option<[f64; 3]>,
+    has_overlay: bool,
+) -> Result<Vec<u8>, String> {
+    let Canvas(mut window) = Canvas::offscreen()?;
+    canvas::catch_failure(move || {
+        let (mut stage, mut camera) = (Stage::new(simulation, &mut window), Camera::new(simulation));
+        camera.stand_at(viewpoint.unwrap_or([35.0, 13.0, camera.usual_distance()]));
+        stage.show(frame, 1.0, &camera);
+        if has_overlay {
+            overlay::draw_gauges(&mut window, frame);
+        }
+        pollster::block_on(window.render_3d(&mut stage.root, &mut camera.lens));
+        let mut png = Cursor::new(Vec::new());
+        window.snap_image().write_to(&mut png, image::ImageFormat::Png).map_err(|error| error.to_string())?;
+        Ok(png.into_inner())
+    })?
+}
+
+fn vector(v: &Vec3) -> gfx::Vec3 {
+    gfx::Vec3::new(v.x as f32, v.y as f32, v.z as f32)
+}
+
+fn pose(position: &Vec3, orientation: &Quat) -> gfx::Pose3 {
+    gfx::Pose3::from_parts(vector(position), gfx::Quat::from_array(orientation.coords.cast().into()))
+}
+
+/// The renderer lights linear colours.
+fn linear(colour: Colour) -> gfx::Color {
+    let [r, g, b] = colour.map(|channel| channel.powf(2.2) as f32);
+    gfx::Color::new(r, g, b, 1.0)
+}

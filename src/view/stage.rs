@@ -1,0 +1,101 @@
+//! The scene graph: a node for each body, the light and the haze.
+
+use kiss3d::light::{Fog, Light};
+use kiss3d::scene::SceneNode3d;
+use kiss3d::window::Window;
+
+use super::textures::{self, TILE};
+use super::{Camera, gfx, linear, meshes, pose};
+use crate::math::{Pose, Quat, Vec3};
+use crate::physics::geometry::Shape;
+use crate::runtime::Frame;
+use crate::sim::Simulation;
+use crate::visual::{Colour, Finish, Visual};
+
+const SKY: Colour = [0.66, 0.79, 0.93];
+const RUBBER: Colour = [0.13, 0.13, 0.14];
+const SUNLIGHT: gfx::Vec3 = gfx::Vec3::new(0.35, -0.5, -0.8);
+
+/// A node that follows a body and, for a wheel, a shaft.
+struct Actor {
+    node: SceneNode3d,
+    body: usize,
+    shaft: Option<usize>,
+}
+
+pub struct Stage {
+    pub root: SceneNode3d,
+    actors: Vec<Actor>,
+    /// Each endless plane, which moves under the camera by whole tiles.
+    planes: Vec<(SceneNode3d, Pose)>,
+}
+
+impl Stage {
+    pub fn new(simulation: &Simulation, window: &mut Window) -> Self {
+        window.set_background_color(linear(SKY));
+        window.set_fog(Fog::exponential(linear(SKY), 0.0018));
+        window.set_ambient(0.45);
+        window.set_shadow_distance(80.0);
+        let mut root = SceneNode3d::empty();
+        root.add_light(
+            Light::directional(SUNLIGHT.normalize())
+                .with_intensity(3.0)
+                .with_color(linear([1.0, 0.98, 0.93])),
+        );
+
+        let mut stage = Self { root, actors: Vec::new(), planes: Vec::new() };
+        let [paving, rough] = [true, false].map(textures::ground);
+        for visual in simulation.visuals() {
+            let mut node = stage.add(visual);
+            if visual.finish == Finish::Ground {
+                node.set_texture(if matches!(visual.shape, Shape::Plane) {
+                    paving.clone()
+                } else {
+                    rough.clone()
+                });
+            }
+        }
+        stage
+    }
+
+    fn add(&mut self, visual: &Visual) -> SceneNode3d {
+        let mut carrier = self.root.add_group();
+        let mut add = |mesh, colour, roughness| {
+            let mut node = carrier.add_mesh(mesh, gfx::Vec3::ONE);
+            node.set_pose(pose(&visual.offset.position, &visual.offset.orientation()))
+                .set_color(linear(colour))
+                .set_roughness(roughness)
+        };
+        let mesh = meshes::of_shape(&visual.shape);
+        let (mut node, shaft) = match visual.finish {
+            Finish::Ground => (add(mesh, visual.colour, 0.95), None),
+            Finish::Paint => (add(mesh, visual.colour, 0.5), None),
+            Finish::Wheel(shaft) => {
+                let half_size = visual.shape.bounds(&Pose::IDENTITY).max;
+                add(meshes::spokes(half_size.x, half_size.z), visual.colour, 0.4);
+                (add(mesh, RUBBER, 0.9), Some(shaft.index()))
+            }
+        };
+        match visual.shape {
+            Shape::Plane => self.planes.push((node.set_casts_shadows(false), visual.offset)),
+            Shape::Mesh(_) => drop(node.enable_backface_culling(false)),
+            Shape::Convex(_) => {}
+        }
+        self.actors.push(Actor { node: carrier, body: visual.body.index(), shaft });
+        node
+    }
+
+    /// `blend` runs from 0, before the frame's step, to 1, after it.
+    pub fn show(&mut self, frame: &Frame, blend: f64, camera: &Camera) {
+        for actor in &mut self.actors {
+            let (position, orientation) = frame.body_pose(actor.body, blend);
+            let spin = actor.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend));
+            actor.node.set_pose(pose(&position, &(orientation * Quat::from_scaled_axis(Vec3::y() * spin))));
+        }
+        for (node, plane) in &mut self.planes {
+            let under_camera =
+                plane.local_point(&camera.eye()).xy().map(|along| (along / TILE).round() * TILE);
+            node.set_pose(pose(&plane.point(&under_camera.push(0.0)), &plane.orientation()));
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! What a picture of the world should show, with no word on how to draw it.
+
+#![cfg_attr(not(feature = "view"), allow(dead_code))]
+
+use crate::math::Pose;
+use crate::physics::Id;
+use crate::physics::dynamics::{Body, Shaft};
+use crate::physics::geometry::Shape;
+
+/// Red, green and blue in sRGB, each from 0 to 1.
+pub type Colour = [f64; 3];
+
+#[derive(Clone, Debug)]
+pub struct Visual {
+    pub body: Id<Body>,
+    /// In the body's frame.
+    pub offset: Pose,
+    pub shape: Shape,
+    pub colour: Colour,
+    pub finish: Finish,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Finish {
+    /// Rough and textured.
+    Ground,
+    Paint,
+    /// A tyre on a rim, which turns about the body's y axis with this shaft.
+    Wheel(Id<Shaft>),
+}
