@@ -2,11 +2,13 @@
 
 mod curve;
 mod pose;
+mod simd;
 mod symmetric;
 
 pub use curve::Curve;
 pub use pose::Pose;
-pub use symmetric::invert_positive_definite;
+pub use simd::vectorised;
+pub use symmetric::Ldl6;
 
 pub type Vec2 = nalgebra::Vector2<f64>;
 pub type Vec3 = nalgebra::Vector3<f64>;

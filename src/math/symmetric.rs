@@ -1,33 +1,76 @@
-/// Inverts a small symmetric positive-definite matrix by Gauss-Jordan elimination.
-///
-/// Such a matrix needs no pivoting, so the loops have no branches and unroll fully.
-#[inline]
-pub fn invert_positive_definite<const N: usize>(mut matrix: [[f64; N]; N]) -> [[f64; N]; N] {
-    for pivot in 0..N {
-        let scale = 1.0 / matrix[pivot][pivot];
-        matrix[pivot][pivot] = 1.0;
-        let pivot_row = matrix[pivot].map(|entry| entry * scale);
-        for row in &mut matrix {
-            let factor = std::mem::take(&mut row[pivot]);
-            for (entry, above) in row.iter_mut().zip(pivot_row) {
-                *entry -= factor * above;
-            }
-        }
-        matrix[pivot] = pivot_row;
+//! Small symmetric positive-definite systems.
+
+/// Runs `$body` with `$index` set to each of 0 to 5. The compiler will not unroll nested
+/// triangular loops by itself, and rolled up they run five times slower.
+macro_rules! unrolled {
+    ($index:ident => $body:block) => {
+        unrolled!($index, $body, 0 1 2 3 4 5)
+    };
+    ($index:ident, $body:block, $($value:literal)*) => {
+        $({
+            let $index: usize = $value;
+            $body
+        })*
+    };
+}
+
+/// The factors L·D·Lᵀ of a 6 × 6 matrix.
+#[derive(Clone, Copy, Default)]
+pub struct Ldl6 {
+    /// L below the diagonal, and 1/D on it.
+    factors: [[f64; 6]; 6],
+}
+
+impl Ldl6 {
+    /// `entry(row, column)` is asked only for the lower triangle.
+    #[inline(always)]
+    pub fn factor(&mut self, entry: impl Fn(usize, usize) -> f64) {
+        let factors = &mut self.factors;
+        unrolled!(row => {
+            // This row of L·D.
+            let mut scaled = [0.0; 6];
+            unrolled!(column => {
+                if column <= row {
+                    let mut value = entry(row, column);
+                    for k in 0..column {
+                        value -= scaled[k] * factors[column][k];
+                    }
+                    scaled[column] = value;
+                    factors[row][column] = if column == row { 1.0 / value } else { value * factors[column][column] };
+                }
+            });
+        });
     }
-    matrix
+
+    #[inline(always)]
+    pub fn solve(&self, mut x: [f64; 6]) -> [f64; 6] {
+        unrolled!(row => {
+            for k in 0..row {
+                x[row] -= self.factors[row][k] * x[k];
+            }
+        });
+        unrolled!(from_end => {
+            let row = 5 - from_end;
+            x[row] *= self.factors[row][row];
+            for k in (row + 1..6).rev() {
+                x[row] -= self.factors[k][row] * x[k];
+            }
+        });
+        x
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use nalgebra::Matrix6;
+    use nalgebra::{Matrix6, Vector6};
 
     #[test]
-    fn a_matrix_times_its_inverse_is_the_identity() {
+    fn a_solution_satisfies_its_system() {
         let mut rng = fastrand::Rng::with_seed(2);
-        let root = Matrix6::from_fn(|_, _| rng.f64() - 0.5);
+        let (root, right) = (Matrix6::from_fn(|_, _| rng.f64() - 0.5), Vector6::from_fn(|_, _| rng.f64()));
         let matrix = root * root.transpose() + Matrix6::identity() * 0.01;
-        let inverse = Matrix6::from(super::invert_positive_definite(matrix.into()));
-        assert!((matrix * inverse - Matrix6::identity()).norm() < 1e-10);
+        let mut ldl = super::Ldl6::default();
+        ldl.factor(|row, column| matrix[(row, column)]);
+        assert!((matrix * Vector6::from(ldl.solve(right.into())) - right).norm() < 1e-10);
     }
 }

@@ -12,5 +12,5 @@ pub use self::frame::FrameWriter;
 pub use self::frame::{Frame, Status};
 pub use self::real_time::{Devices, drive};
 pub use self::session::Session;
-pub use self::summary::Summary;
+
 pub use self::telemetry::Telemetry;

@@ -2,7 +2,8 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use kiss3d::window::{CanvasSetup, Window};
+use kiss3d::context::Context;
+use kiss3d::window::{CanvasSetup, NumSamples, Window};
 
 const WIDTH: u32 = 1280;
 const HEIGHT: u32 = 720;
@@ -17,7 +18,16 @@ impl Canvas {
         {
             return Err("neither DISPLAY nor WAYLAND_DISPLAY is set".into());
         }
-        catch_failure(|| Self(pollster::block_on(Window::new_with_size("grouser", WIDTH, HEIGHT))))
+        catch_failure(|| {
+            let mut window = pollster::block_on(Window::new_with_size("grouser", WIDTH, HEIGHT));
+            // Keys are read once a picture, so a software renderer must do less to stay drivable.
+            if Context::get().adapter.get_info().device_type == wgpu::DeviceType::Cpu {
+                window.set_samples(NumSamples::One);
+                window.set_shadows_enabled(false);
+                window.set_shadow_resolution(16);
+            }
+            Self(window)
+        })
     }
 
     pub(super) fn offscreen() -> Result<Self, String> {

@@ -36,6 +36,8 @@ impl Stage {
         window.set_fog(Fog::exponential(linear(SKY), 0.0018));
         window.set_ambient(0.45);
         window.set_shadow_distance(80.0);
+        // The sun needs a layer for each of its four cascades; the default is sixteen.
+        window.set_shadow_atlas_layers(4);
         let mut root = SceneNode3d::empty();
         root.add_light(
             Light::directional(SUNLIGHT.normalize())

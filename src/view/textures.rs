@@ -13,12 +13,12 @@ const TEXELS: u32 = 512;
 
 /// Light grey, to be tinted: grit, stains and, if it is `paved`, the joint between slabs.
 pub fn ground(paved: bool) -> Arc<Texture> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let lattice: Vec<f64> = (0..TEXELS * TEXELS).map(|_| rng.f64()).collect();
     let texel = |index: u32| {
         let (x, y) = (index % TEXELS, index / TEXELS);
-        let grain: f64 = [(1, 0.2), (4, 0.08), (32, 0.07), (128, 0.07)]
-            .iter()
-            .map(|&(size, depth)| depth * noise(x, y, size))
-            .sum();
+        let layers = [(1, 0.2), (4, 0.08), (32, 0.07), (128, 0.07)];
+        let grain: f64 = layers.iter().map(|&(size, depth)| depth * noise(&lattice, x, y, size)).sum();
         let joint = if paved && (x < 3 || y < 3) { 0.62 } else { 1.0 };
         let grey = (255.0 * (1.0 - grain) * joint) as u8;
         [grey, grey, grey, 255]
@@ -37,10 +37,10 @@ pub fn ground(paved: bool) -> Arc<Texture> {
 }
 
 /// Value noise from 0 to 1 that tiles, with cells of `size` texels.
-fn noise(x: u32, y: u32, size: u32) -> f64 {
+fn noise(lattice: &[f64], x: u32, y: u32, size: u32) -> f64 {
     let corner = |right: u32, up: u32| {
-        let [x, y] = [x / size + right, y / size + up].map(|cell| u64::from(cell % (TEXELS / size)));
-        fastrand::Rng::with_seed(x << 40 | y << 20 | u64::from(size)).f64()
+        let [x, y] = [x / size + right, y / size + up].map(|cell| cell % (TEXELS / size));
+        lattice[(y * TEXELS + x) as usize]
     };
     let [across, along] = [x, y].map(|at| f64::from(at % size) / f64::from(size));
     lerp(lerp(corner(0, 0), corner(1, 0), across), lerp(corner(0, 1), corner(1, 1), across), along)

@@ -85,11 +85,6 @@ impl Body {
         self.velocity.linear + self.velocity.angular.cross(&(point - self.pose.position))
     }
 
-    pub fn add_force_at(&mut self, force: &Vec3, point: &Vec3) {
-        self.load.linear += force;
-        self.load.angular += (point - self.pose.position).cross(force);
-    }
-
     /// The change of velocity that an impulse makes.
     #[inline(always)]
     pub fn response(&self, impulse: &Twist) -> Twist {

@@ -6,6 +6,7 @@ use crate::physics::Id;
 
 /// The axes of the joint's frame on body A.
 #[derive(Clone, Copy)]
+#[allow(dead_code, reason = "all six are named, whichever a joint uses")]
 pub enum Axis {
     X,
     Y,
@@ -73,7 +74,7 @@ impl Joint {
         &mut self.freedoms[axis as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn axes(&self, bodies: &[Body]) -> [AxisState; 6] {
         let [a, b] = self.bodies.map(|body| &bodies[body.index()]);
         let orientation = a.orientation() * self.frames[0];
@@ -105,7 +106,7 @@ impl Joint {
 }
 
 /// An angle of the relative rotation `(w, v)`, and its gradient in relative angular velocity.
-#[inline]
+#[inline(always)]
 fn angle_about(freedom: &Freedom, index: usize, w: f64, v: &Vec3) -> (f64, Vec3) {
     let unit = Vec3::ith(index, 1.0);
     let gradient = unit * w + v.cross(&unit);

@@ -34,7 +34,7 @@ struct RotorSide {
 }
 
 impl ContactRows {
-    #[inline]
+    #[inline(always)]
     pub fn new(index: usize, contact: &Contact, system: &System, dt: f64) -> Self {
         let [a, b] = contact.bodies.map(|body| &system.bodies[body]);
         let (arm_a, arm_b) = (contact.point - a.pose().position, contact.point - b.pose().position);
@@ -83,11 +83,12 @@ impl ContactRows {
         }
     }
 
+    #[inline(always)]
     pub fn warm_start(&self, velocities: &mut Velocities) {
         self.apply(&self.impulse, velocities);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn solve(&mut self, velocities: &mut Velocities) {
         let rates = |side: usize| {
             let velocity = &velocities.bodies[self.bodies[side]];
@@ -134,7 +135,7 @@ impl ContactRows {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn softness_and_bias(contact: &Contact, dt: f64) -> (Vec3, Vec3) {
     let (mut softness, mut bias) = (Vec3::zeros(), Vec3::zeros());
     if let Some(shear) = &contact.shear {

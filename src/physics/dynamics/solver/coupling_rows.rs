@@ -82,11 +82,14 @@ impl CouplingRows {
         }
     }
 
+    #[inline(always)]
     pub fn warm_start(&self, velocities: &mut Velocities) {
-        self.rows.iter().for_each(|row| row.apply(&self.terms, row.impulse, velocities));
+        for row in &self.rows {
+            row.apply(&self.terms, row.impulse, velocities);
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn solve(&mut self, velocities: &mut Velocities) {
         for row in &mut self.rows {
             let mut slip = -row.mobility * row.impulse;

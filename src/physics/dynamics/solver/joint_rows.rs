@@ -1,9 +1,7 @@
 //! A joint's six rows, solved exactly as one block, and the one-sided rows of its limits.
 
-use std::array::from_fn;
-
 use super::{Side, Velocities};
-use crate::math::invert_positive_definite;
+use crate::math::Ldl6;
 use crate::physics::dynamics::joint::AxisState;
 use crate::physics::dynamics::{Body, Joint, Limits};
 
@@ -51,54 +49,62 @@ fn apply<const N: usize>(
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct JointRows {
     index: usize,
     bodies: [usize; 2],
     rows: [Row; 6],
-    mass: [[f64; 6]; 6],
+    mobility: Ldl6,
     impulses: [f64; 6],
 }
 
 impl JointRows {
-    #[inline]
-    pub fn new(index: usize, joint: &Joint, all: &[Body], dt: f64, limits: &mut Vec<LimitRow>) -> Self {
-        let (axes, bodies) = (joint.axes(all), joint.bodies.map(|body| &all[body.index()]));
-        let rows: [Row; 6] = from_fn(|axis| {
-            let (freedom, state) = (&joint.freedoms[axis], &axes[axis]);
-            if let Some(stops) = &freedom.limits {
-                limits.extend(LimitRow::new(index, joint, axis, state, stops, bodies, dt));
+    /// In place, because the rows are too large to copy cheaply.
+    #[inline(always)]
+    pub fn prepare(
+        &mut self,
+        index: usize,
+        joint: &Joint,
+        all: &[Body],
+        dt: f64,
+        limits: &mut Vec<LimitRow>,
+    ) {
+        (self.index, self.bodies) = (index, joint.bodies.map(|body| body.index()));
+        let (axes, bodies) = (joint.axes(all), [&all[self.bodies[0]], &all[self.bodies[1]]]);
+        for (axis, (freedom, state)) in joint.freedoms.iter().zip(&axes).enumerate() {
+            if let Some(stops) = &freedom.limits
+                && let Some(row) = LimitRow::new(index, joint, axis, state, stops, bodies, dt)
+            {
+                limits.push(row);
             }
-            // A free axis is a row that moves nothing and solves to zero.
-            freedom.spring.map_or(Row { softness: 1.0, ..Row::default() }, |spring| {
-                let terms = spring.row_terms(dt);
-                Row::new(state, bodies, terms.softness, terms.gain * (state.position - freedom.target))
-            })
-        });
-        let mut mobility = [[0.0; 6]; 6];
-        for (i, row) in rows.iter().enumerate() {
-            for (j, other) in rows[..i].iter().enumerate() {
-                mobility[i][j] = row.mobility(other);
-                mobility[j][i] = mobility[i][j];
-            }
-            mobility[i][i] = row.mobility(row) + row.softness;
+            self.impulses[axis] = joint.forces[axis] * dt;
+            self.rows[axis] = match freedom.spring.map(|spring| spring.row_terms(dt)) {
+                Some(terms) => {
+                    Row::new(state, bodies, terms.softness, terms.gain * (state.position - freedom.target))
+                }
+                // A free axis is a row that moves nothing and solves to zero.
+                None => Row { softness: 1.0, ..Row::default() },
+            };
         }
-        let (bodies, impulses) =
-            (joint.bodies.map(|body| body.index()), joint.forces.map(|force| force * dt));
-        Self { index, bodies, rows, mass: invert_positive_definite(mobility), impulses }
+        let rows = &self.rows;
+        self.mobility.factor(
+            #[inline(always)]
+            |i, j| rows[i].mobility(&rows[j]) + if i == j { rows[i].softness } else { 0.0 },
+        );
     }
 
+    #[inline(always)]
     pub fn warm_start(&self, velocities: &mut Velocities) {
         apply(&self.rows, &self.impulses, self.bodies, velocities);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn solve(&mut self, velocities: &mut Velocities) {
-        let mut changes = [0.0; 6];
-        for ((row, &impulse), column) in self.rows.iter().zip(&self.impulses).zip(&self.mass) {
-            let residual = row.residual(impulse, self.bodies, velocities);
-            changes.iter_mut().zip(column).for_each(|(change, mass)| *change -= mass * residual);
+        let mut errors = [0.0; 6];
+        for ((row, &impulse), error) in self.rows.iter().zip(&self.impulses).zip(&mut errors) {
+            *error = -row.residual(impulse, self.bodies, velocities);
         }
+        let changes = self.mobility.solve(errors);
         self.impulses.iter_mut().zip(changes).for_each(|(impulse, change)| *impulse += change);
         apply(&self.rows, &changes, self.bodies, velocities);
     }

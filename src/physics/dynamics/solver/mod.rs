@@ -14,7 +14,7 @@ use self::coupling_rows::CouplingRows;
 use self::joint_rows::{JointRows, LimitRow};
 use super::islands::{Islands, Link};
 use super::{Body, Contact, Joint, System, Twist};
-use crate::math::Vec3;
+use crate::math::{Vec3, vectorised};
 use crate::physics::reserve;
 
 /// With fewer rows, handing islands to other threads costs more than it saves.
@@ -79,8 +79,14 @@ impl Solver {
         let (batches, iterations) = (self.deal(system), self.iterations);
         let (shared, islands) = (&*system, (batches > 1).then_some(&self.islands));
         let solve = |(index, batch): (usize, &mut Batch)| {
-            batch.prepare(shared, &Share { system: shared, islands, batch: index }, dt);
-            batch.iterate(iterations);
+            vectorised(
+                #[inline(always)]
+                || batch.prepare(shared, &Share { system: shared, islands, batch: index }, dt),
+            );
+            vectorised(
+                #[inline(always)]
+                || batch.iterate(iterations),
+            );
         };
         match &mut self.batches[..batches] {
             [only] => solve((0, only)),
@@ -127,6 +133,7 @@ impl Share<'_> {
 }
 
 impl Batch {
+    #[inline(always)]
     fn prepare(&mut self, system: &System, share: &Share, dt: f64) {
         // Rows add zeros to a body that they cannot move. Adding one here clears any negative zero,
         // so it does not matter which rows share its batch.
@@ -140,29 +147,38 @@ impl Batch {
         self.velocities.shafts.extend(system.shafts.iter().map(|shaft| shaft.speed));
 
         self.contacts.clear();
-        self.contacts.extend(
-            share.of(&system.contacts).map(|(index, contact)| ContactRows::new(index, contact, system, dt)),
-        );
+        for (index, contact) in share.of(&system.contacts) {
+            self.contacts.push(ContactRows::new(index, contact, system, dt));
+        }
         self.couplings.prepare(share.of(&system.couplings), system, dt);
         self.limits.clear();
-        self.joints.clear();
-        for (index, joint) in share.of(&system.joints) {
-            self.joints.push(JointRows::new(index, joint, &system.bodies, dt, &mut self.limits));
+        self.joints.resize_with(share.of(&system.joints).count(), JointRows::default);
+        for (rows, (index, joint)) in self.joints.iter_mut().zip(share.of(&system.joints)) {
+            rows.prepare(index, joint, &system.bodies, dt, &mut self.limits);
         }
     }
 
     /// The stiffest rows come last, so that they are the ones left exact.
+    #[inline(always)]
     fn iterate(&mut self, iterations: u32) {
         let velocities = &mut self.velocities;
-        self.contacts.iter().for_each(|rows| rows.warm_start(velocities));
+        for rows in &self.contacts {
+            rows.warm_start(velocities);
+        }
         self.couplings.warm_start(velocities);
         self.limits.iter().for_each(|row| row.warm_start(velocities));
-        self.joints.iter().for_each(|rows| rows.warm_start(velocities));
+        for rows in &self.joints {
+            rows.warm_start(velocities);
+        }
         for _ in 0..iterations {
-            self.contacts.iter_mut().for_each(|rows| rows.solve(velocities));
+            for rows in &mut self.contacts {
+                rows.solve(velocities);
+            }
             self.couplings.solve(velocities);
             self.limits.iter_mut().for_each(|row| row.solve(velocities));
-            self.joints.iter_mut().for_each(|rows| rows.solve(velocities));
+            for rows in &mut self.joints {
+                rows.solve(velocities);
+            }
         }
     }
 

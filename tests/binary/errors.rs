@@ -1,0 +1,103 @@
+//! Bad input gets an error that names the file, the place and the cause.
+
+use crate::support::*;
+
+const SEDAN: &str = include_str!("../../vehicles/sedan.toml");
+
+#[track_caller]
+fn assert_refused(desk: &Desk, arguments: &str, code: i32, phrases: &[&str]) {
+    let output = desk.grouser(arguments);
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(code), "{arguments}: {said}");
+    assert!(phrases.iter().all(|phrase| said.contains(phrase)), "{arguments}: wanted {phrases:?} in: {said}");
+}
+
+#[test]
+fn a_fault_in_a_vehicle_names_its_file_line_and_cause() {
+    let desk = Desk::new();
+    for (good, bad, cause) in [
+        ("drag_area =", "drag_aera =", "unknown key `drag_aera`; did you mean `drag_area`?"),
+        ("[gearbox]", "[gearbx]", "did you mean `gearbox`?"),
+        ("mass = 1442.0", "mass = -1442.0", "`chassis.mass` must be positive, but is -1442"),
+        ("mass = 1442.0", "mass = nan", "`mass` must be a finite number, but is nan"),
+        ("mass = 1442.0", "mass = \"heavy\"", "expected a number"),
+        ("mass = 1442.0", "mass = 14 42", ""),
+        ("[2500, 300]", "[1400, 300]", "engine speeds must rise, but 1400 follows 1500"),
+        ("radius = 0.318", "radius = 0.0", "`axle.1.tyre.radius` must be from 0.01 to 10"),
+        ("max_angle = 0.58", "max_angle = 33", "in radians"),
+        ("[0.0, 0.0, 0.52]", "[2.0, 0.0, 0.52]", "an axle would lift"),
+        ("format = 1", "format = 2", "only `format = 1`"),
+    ] {
+        let line = SEDAN.lines().position(|line| line.contains(good)).unwrap() + 1;
+        desk.write("car.toml", SEDAN.replacen(good, bad, 1));
+        for command in ["check car.toml", "run --vehicle car.toml"] {
+            assert_refused(&desk, command, 2, &[cause, &format!("--> car.toml:{line}:")]);
+        }
+    }
+}
+
+#[test]
+fn a_missing_file_names_the_line_that_asked_for_it() {
+    let desk = Desk::new();
+    desk.write("a/scene.toml", "duration = 1\nterrain = 'hills.toml'\n");
+    assert_refused(
+        &desk,
+        "run a/scene.toml",
+        2,
+        &["cannot read a/hills.toml: no such file", "--> a/scene.toml:2:11"],
+    );
+    desk.write("a/hills.toml", "\n\n[ground]\nmesh = 'hills.obj'\n");
+    assert_refused(
+        &desk,
+        "check a/scene.toml",
+        2,
+        &["cannot read a/hills.obj: no such file", "--> a/hills.toml:4:8"],
+    );
+    assert_refused(&desk, "run --vehicle none.toml", 2, &["cannot read none.toml: no such file"]);
+    assert_refused(&desk, "run --vehicle sedna", 2, &["did you mean `sedan`?"]);
+    assert_refused(&desk, "drive --headless --rig ./no-port", 2, &["cannot open the rig on ./no-port"]);
+}
+
+#[test]
+fn a_bad_flag_is_named() {
+    let desk = Desk::new();
+    for (arguments, cause) in [
+        ("--set vehicle.chassis.mas=1", "did you mean `mass`?\n  --> --set vehicle.chassis.mas=1"),
+        ("--set vehicle.chassis.mass=-1", "must be positive, but is -1\n  --> --set vehicle.chassis.mass=-1"),
+        ("--set vehicle.axle.5.track=1", "no index into a list of 2"),
+        ("--set vehicel.chassis.mass=1", "did you mean `vehicle`?"),
+        ("--set mass", "KEY=VALUE"),
+        ("--rate 0", "from 50 to 100000"),
+        ("--duration nan", "expected a number"),
+        ("--threads 0", "--threads"),
+        ("--telemetry no/folder.csv", "cannot write no/folder.csv"),
+    ] {
+        assert_refused(&desk, &format!("run {arguments}"), 2, &[cause]);
+    }
+}
+
+#[test]
+fn a_refused_run_loses_no_file() {
+    let desk = Desk::new();
+    desk.write("drive.csv", "time,throttle\n0,1\n");
+    assert_refused(&desk, "run --inputs drive.csv --telemetry ./drive.csv", 2, &["this run reads that file"]);
+    assert_refused(&desk, "run --vehicle none --telemetry drive.csv", 2, &["unknown vehicle"]);
+    assert_eq!(std::fs::read_to_string(desk.path("drive.csv")).unwrap(), "time,throttle\n0,1\n");
+}
+
+#[test]
+fn a_file_past_the_size_limit_is_refused_unread() {
+    let desk = Desk::new();
+    std::fs::File::create(desk.path("huge.obj")).unwrap().set_len(1 << 30).unwrap();
+    assert_refused(&desk, "check huge.obj", 2, &["huge.obj", "limit of 512 MiB"]);
+}
+
+#[test]
+fn a_simulation_that_diverges_stops_with_the_body_and_the_step() {
+    let desk = Desk::new();
+    // With no inertia to speak of, the first throttle flings the engine past all bounds.
+    desk.write("late.csv", "time,throttle,gear\n0,0,N\n1,0,N\n1,1,N\n2,1,N\n");
+    let arguments = "run --inputs late.csv --set vehicle.engine.inertia=1e-6 --set vehicle.engine.braking=[[0,0]] --telemetry out.csv";
+    assert_refused(&desk, arguments, 1, &["diverged at step 1001", "`engine`"]);
+    assert_eq!(desk.telemetry("out.csv").len(), 101, "the telemetry so far is kept");
+}

@@ -1,0 +1,11 @@
+//! The `grouser` binary, used as a person would use it.
+
+mod commands;
+#[cfg(target_os = "linux")]
+mod devices;
+mod errors;
+#[cfg(target_os = "linux")]
+mod rig;
+mod support;
+#[cfg(all(target_os = "linux", feature = "view"))]
+mod window;

@@ -1,0 +1,117 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_grouser");
+
+pub type Row = BTreeMap<String, f64>;
+
+/// An empty folder to work in, with no display.
+pub struct Desk(tempfile::TempDir);
+
+impl Desk {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// `arguments` are split at spaces.
+    pub fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command
+    }
+
+    pub fn grouser(&self, arguments: &str) -> Output {
+        self.command(BINARY, arguments).output().unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        result_of(&self.grouser(&format!("{arguments} --json")))
+    }
+
+    /// The whole rows that the file has so far.
+    pub fn telemetry(&self, name: &str) -> Vec<Row> {
+        let text = std::fs::read_to_string(self.path(name)).unwrap_or_default();
+        let whole = &text[..text.rfind('\n').unwrap_or(0)];
+        csv::Reader::from_reader(whole.as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
+    /// Waits until the newest row of `out.csv` passes `test`, and returns it.
+    #[track_caller]
+    pub fn watch(&self, what: &str, test: impl Fn(&Row) -> bool) -> Row {
+        wait_for(what, || self.telemetry("out.csv").pop().filter(&test))
+    }
+}
+
+#[track_caller]
+pub fn result_of(output: &Output) -> Value {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+/// Tests wait for events, not for times. The limit only ends a test that has failed.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(start.elapsed() < Duration::from_secs(90), "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(30));
+    }
+}
+
+/// A process that does not outlive its test.
+pub struct Running(pub Option<Child>);
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        Self(Some(
+            command.spawn().unwrap_or_else(|error| {
+                panic!("{command:?}: {error}; tools/test installs what the tests need")
+            }),
+        ))
+    }
+
+    pub fn finish(mut self) -> Output {
+        wait_for("the process to end", || self.0.as_mut().unwrap().try_wait().unwrap());
+        self.0.take().unwrap().wait_with_output().unwrap()
+    }
+
+    /// As Ctrl-C does.
+    pub fn interrupt(self) -> Output {
+        self.signal("INT");
+        self.finish()
+    }
+
+    fn signal(&self, name: &str) {
+        if let Some(child) = &self.0 {
+            Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap();
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.signal("TERM");
+    }
+}
