@@ -34,6 +34,9 @@ impl Document {
         }
         self.reject_wild_numbers("", &Spanned::new(0..0, tree.clone()))?;
         let DeValue::Table(table) = tree else { unreachable!("a document is a table") };
+        if table.is_empty() {
+            return Err(self.source.error("the file is empty"));
+        }
         let spec = T::deserialize(Deserializer::from(Spanned::new(0..0, table)))
             .map_err(|error| self.explain(&error))?;
         let mut check = Check::default();

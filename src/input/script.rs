@@ -16,8 +16,8 @@ enum Column {
     Gear,
     /// An index into `CONTROLS`.
     Analogue(usize),
-    /// It has no heading, as a data frame's index has none.
-    Unnamed,
+    /// Notes, or a column with no heading, as a data frame's index has none.
+    Ignored,
 }
 
 #[derive(Clone, Default)]
@@ -45,11 +45,12 @@ impl Script {
         })?;
         let columns = columns(&header).map_err(|cause| source.error_on_line(header_line, cause))?;
 
+        let headings = header.len() - header.iter().rev().take_while(|cell| cell.is_empty()).count();
         let (mut script, mut rows, mut splitter) = (Self::default(), 0, Splitter::new(delimiter));
         for (number, line) in lines {
             let cells = splitter.split(line);
-            if cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with('#') {
-                let row = Row { columns: &columns, cells: &cells, delimiter };
+            if cells.iter().any(|cell| !cell.is_empty()) && !is_comment(&cells[0]) {
+                let row = Row { columns: &columns, cells: &cells, headings, delimiter };
                 script.add(&row, forward_gears).map_err(|cause| source.error_on_line(number, cause))?;
                 rows += 1;
             }
@@ -88,7 +89,7 @@ impl Script {
                         .points
                         .push([time, row.number(cell, control.name, control.least, 1.0)?]);
                 }
-                Column::Time | Column::Unnamed => {}
+                Column::Time | Column::Ignored => {}
             }
         }
         Ok(())
@@ -126,6 +127,12 @@ fn find_header<'a>(lines: &mut impl Iterator<Item = (usize, &'a str)>) -> Option
     })
 }
 
+/// A spreadsheet's `#REF!`, `#NAME?` or `#N/A` is a damaged cell, and must not pass for a comment.
+fn is_comment(first_cell: &str) -> bool {
+    let is_damaged = !first_cell.contains(' ') && (first_cell.ends_with(['!', '?']) || first_cell == "#N/A");
+    first_cell.starts_with('#') && !is_damaged
+}
+
 fn heading(cell: &str) -> String {
     cell.to_lowercase().trim_end_matches("(s)").trim_end_matches("[s]").trim().into()
 }
@@ -135,7 +142,9 @@ fn columns(header: &StringRecord) -> Result<Vec<Column>, String> {
     let mut columns = Vec::new();
     for cell in header {
         let column = match heading(cell).as_str() {
-            "" => Column::Unnamed,
+            "" | "note" | "notes" | "comment" | "comments" | "remark" | "remarks" | "description" => {
+                Column::Ignored
+            }
             "time" => Column::Time,
             "gear" => Column::Gear,
             name => Column::Analogue(
@@ -145,7 +154,7 @@ fn columns(header: &StringRecord) -> Result<Vec<Column>, String> {
                     .ok_or_else(|| unknown("column", cell, &names))?,
             ),
         };
-        if column != Column::Unnamed && columns.contains(&column) {
+        if column != Column::Ignored && columns.contains(&column) {
             return Err(format!("there are two `{cell}` columns"));
         }
         columns.push(column);
@@ -156,15 +165,17 @@ fn columns(header: &StringRecord) -> Result<Vec<Column>, String> {
 struct Row<'a> {
     columns: &'a [Column],
     cells: &'a StringRecord,
+    /// Up to the last column that has one.
+    headings: usize,
     delimiter: u8,
 }
 
 impl Row<'_> {
     /// Also checks that the cells line up with the header.
     fn time(&self) -> Result<f64, String> {
-        let named =
-            self.columns.iter().rposition(|&column| column != Column::Unnamed).map_or(0, |last| last + 1);
-        if self.cells.len() < named || self.cells.iter().skip(named).any(|cell| !cell.is_empty()) {
+        let needed = self.columns.iter().rposition(|&column| column != Column::Ignored).unwrap_or(0) + 1;
+        let named = self.headings;
+        if self.cells.len() < needed || self.cells.iter().skip(named).any(|cell| !cell.is_empty()) {
             return Err(format!("the header has {named} columns, but this row has {}", self.cells.len()));
         }
         let cell = self.columns.iter().zip(self.cells).find(|(column, _)| **column == Column::Time);
@@ -241,6 +252,7 @@ mod tests {
             ("2,0,5,D", "3 columns"),
             ("2,0", "3 columns"),
             ("2,0,7", "no gear 7"),
+            ("#REF!,0,D", "`time` must be a number"),
             ("\"1,500\",0,D", "thousands"),
         ] {
             let error = read(&format!("time,brake,gear\n1,0,D\n\n{row}\n")).err().unwrap();

@@ -36,7 +36,8 @@ impl Ldl6 {
                         value -= scaled[k] * factors[column][k];
                     }
                     scaled[column] = value;
-                    factors[row][column] = if column == row { 1.0 / value } else { value * factors[column][column] };
+                    factors[row][column] =
+                        if column == row { 1.0 / scaled[row] } else { value * factors[column][column] };
                 }
             });
         });

@@ -384,8 +384,9 @@ fn a_flat_mesh_of_many_triangles_drives_like_the_plane() {
     let ground = format!("terrain.ground={{ mesh = '{}' }}", folder.path().join("floor.obj").display());
     let (mut on_plane, mut on_mesh) = (start("sedan", &[]), start("sedan", &[&ground]));
     for _ in 0..600 {
-        [&mut on_plane, &mut on_mesh]
-            .map(|drive| drive.hold(DriverInput { throttle: 0.5, steering: 0.1, ..COAST }, 0.01));
+        for drive in [&mut on_plane, &mut on_mesh] {
+            drive.hold(DriverInput { throttle: 0.5, steering: 0.1, ..COAST }, 0.01);
+        }
         assert_near(on_mesh.get("az"), on_plane.get("az"), 1e-3);
     }
     assert!(on_plane.position().norm() > 25.0 && (on_mesh.position() - on_plane.position()).norm() < 1e-3);

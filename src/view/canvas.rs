@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use kiss3d::context::Context;
+use kiss3d::resource::TextureManager;
 use kiss3d::window::{CanvasSetup, NumSamples, Window};
 
 const WIDTH: u32 = 1280;
@@ -19,12 +19,16 @@ impl Canvas {
             return Err("neither DISPLAY nor WAYLAND_DISPLAY is set".into());
         }
         catch_failure(|| {
-            let mut window = pollster::block_on(Window::new_with_size("grouser", WIDTH, HEIGHT));
             // Keys are read once a picture, so a software renderer must do less to stay drivable.
-            if Context::get().adapter.get_info().device_type == wgpu::DeviceType::Cpu {
+            let is_frugal = renders_in_software();
+            let [width, height] = [WIDTH, HEIGHT].map(|pixels| if is_frugal { pixels / 2 } else { pixels });
+            let mut window = pollster::block_on(Window::new_with_size("grouser", width, height));
+            if is_frugal {
                 window.set_samples(NumSamples::One);
                 window.set_shadows_enabled(false);
                 window.set_shadow_resolution(16);
+            } else {
+                sharpen_ground();
             }
             Self(window)
         })
@@ -32,9 +36,22 @@ impl Canvas {
 
     pub(super) fn offscreen() -> Result<Self, String> {
         catch_failure(|| {
-            Self(pollster::block_on(Window::new_headless_with_setup(WIDTH, HEIGHT, CanvasSetup::default())))
+            let window =
+                pollster::block_on(Window::new_headless_with_setup(WIDTH, HEIGHT, CanvasSetup::default()));
+            sharpen_ground();
+            Self(window)
         })
     }
+}
+
+fn renders_in_software() -> bool {
+    let adapter = pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default()));
+    adapter.is_ok_and(|adapter| adapter.get_info().device_type == wgpu::DeviceType::Cpu)
+}
+
+/// Anisotropic filtering is nearly free on a GPU, and takes seconds a picture in software.
+fn sharpen_ground() {
+    TextureManager::get_global_manager(|textures| textures.set_anisotropy(8));
 }
 
 /// kiss3d reports a missing display, library or graphics driver only by panicking.

@@ -63,6 +63,8 @@ impl Cockpit {
     }
 
     fn send_keys(&mut self) {
+        // kiss3d polls only before it draws, which would leave every key a picture late.
+        self.window.canvas_mut().poll_events();
         for event in self.window.events().iter() {
             if let WindowEvent::Key(key, action, _) = event.value {
                 let name = if key == Key::Back { "Backspace".into() } else { format!("{key:?}") };

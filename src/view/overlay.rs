@@ -10,6 +10,7 @@ use crate::vehicle::Gear;
 
 /// Positions and sizes are for a window of this height, and scale with it.
 const DESIGN_HEIGHT: f32 = 720.0;
+const SMALLEST_SCALE: f32 = 0.75;
 const MARGIN: f32 = 20.0;
 const SMALL: f32 = 20.0;
 const INK: Color = Color::new(1.0, 1.0, 1.0, 1.0);
@@ -17,7 +18,7 @@ const ALERT: Color = Color::new(1.0, 0.8, 0.2, 1.0);
 const OUTLINE: Color = Color::new(0.05, 0.07, 0.1, 1.0);
 
 fn scale(window: &Window) -> f32 {
-    window.height().max(1) as f32 / DESIGN_HEIGHT
+    (window.height() as f32 / DESIGN_HEIGHT).max(SMALLEST_SCALE)
 }
 
 /// Outlined, to be read against both sky and ground.
@@ -31,7 +32,7 @@ fn write(window: &mut Window, text: &str, [x, y]: [f32; 2], size: f32, colour: C
 }
 
 pub fn draw_gauges(window: &mut Window, frame: &Frame) {
-    let (status, bottom) = (&frame.status, DESIGN_HEIGHT - MARGIN);
+    let (status, bottom) = (&frame.status, window.height() as f32 / scale(window) - MARGIN);
     let timing = format!(
         "{:.3} s    step {:.1} µs at {} Hz    {} overruns",
         frame.time, status.step_us, frame.rate_hz, status.overruns

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kiss3d::resource::Texture;
+use kiss3d::resource::{Texture, TextureManager};
 use wgpu::{AddressMode, FilterMode, TextureFormat};
 
 use crate::math::lerp;
@@ -32,7 +32,7 @@ pub fn ground(paved: bool) -> Arc<Texture> {
         AddressMode::Repeat,
         FilterMode::Linear,
         true,
-        8,
+        TextureManager::get_global_manager(|textures| textures.anisotropy()),
     )
 }
 

@@ -37,8 +37,7 @@ fn keys_turn_the_car_their_way_and_pause_reset_and_quit() {
     );
     let keys = |arguments| display.xdotool(&desk, arguments);
     desk.watch("the window", |row| row["time"] > 0.0);
-    // A small window draws faster in software, and so takes its keys sooner.
-    keys("search --name grouser windowsize 320 180 windowfocus --sync");
+    keys("search --name grouser windowfocus --sync");
 
     keys("keydown w keydown a");
     let left = desk.watch("a turn", |row| row["yaw"].abs() > 0.2);
