@@ -21,6 +21,7 @@ use crate::vehicle::DriverInput;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Message {
     /// Where the keys hold the analogue controls. Gears come as actions.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
     Keyboard(DriverInput),
     Gamepad(DriverInput),
     Rig {
