@@ -4,7 +4,7 @@
 
 use crate::math::Pose;
 use crate::physics::Id;
-use crate::physics::dynamics::{Body, Shaft};
+use crate::physics::dynamics::{Body, Chain, Shaft};
 use crate::physics::geometry::Shape;
 
 /// Red, green and blue in sRGB, each from 0 to 1.
@@ -27,4 +27,10 @@ pub enum Finish {
     Paint,
     /// A tyre on a rim, which turns about the body's y axis with this shaft.
     Wheel(Id<Shaft>),
+    /// The same, with a solid disc.
+    RoadWheel(Id<Shaft>),
+    /// Two rings of this many teeth. A gap lies on the x axis at an angle of zero.
+    Sprocket(Id<Shaft>, u32),
+    /// The shape stands for every body of this chain.
+    Chain(Id<Chain>),
 }

@@ -46,6 +46,15 @@ impl Check {
         self.require(key, false, format!("`{}{key}` must {wanted}, but is {value}", self.prefix));
     }
 
+    pub fn all_within(&mut self, values: &[(&str, f64)], range: Range) {
+        values.iter().for_each(|&(key, value)| self.within(key, value, range));
+    }
+
+    /// Whether all has passed so far, so that checks which compute with the values are safe.
+    pub fn is_clean(&self) -> bool {
+        self.fault.is_none()
+    }
+
     pub fn if_given(&mut self, key: &str, value: Option<f64>, range: Range) {
         if let Some(value) = value {
             self.within(key, value, range);

@@ -15,7 +15,14 @@ pub enum Action {
     Right,
     Handbrake,
     Clutch,
-    ShiftUp,
+/// Twin tank levers: pulling one steers that way, and pulling both brakes.
+LeftLever,
+RightLever,
+TurretLeft,
+TurretRight,
+GunUp,
+GunDown,
+ShiftUp,
     ShiftDown,
     Drive,
     Neutral,
@@ -24,7 +31,8 @@ pub enum Action {
     Step,
     Reset,
     Camera,
-    Help,
+Tension,
+Help,
     Quit,
 }
 
@@ -66,10 +74,13 @@ impl Bindings {
             let names = self.controls.get(&action).into_iter().flatten();
             names.filter_map(|name| self.levels.get(name).copied()).fold(0.0, f64::max)
         };
-        DriverInput {
-            steering: level(Action::Left) - level(Action::Right),
+        let levers = [Action::LeftLever, Action::RightLever].map(level);
+DriverInput {
+turret: level(Action::TurretLeft) - level(Action::TurretRight),
+gun: level(Action::GunUp) - level(Action::GunDown),
+steering: level(Action::Left).max(levers[0]) - level(Action::Right).max(levers[1]),
             throttle: level(Action::Throttle),
-            brake: level(Action::Brake),
+            brake: level(Action::Brake).max(levers[0].min(levers[1])),
             handbrake: level(Action::Handbrake),
             clutch: level(Action::Clutch),
             ..DriverInput::default()

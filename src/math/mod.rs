@@ -1,11 +1,13 @@
 //! The maths that nalgebra lacks, and short names for what it has.
 
 mod curve;
+mod cyclic;
 mod pose;
 mod simd;
 mod symmetric;
 
 pub use curve::Curve;
+pub use cyclic::{CyclicRow, Lanes, Pair, factor_cyclic, solve_cyclic};
 pub use pose::Pose;
 pub use simd::vectorised;
 pub use symmetric::Ldl6;

@@ -1,7 +1,7 @@
 //! Plain arrays addressed by typed handles.
 
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, Index, IndexMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
 
 pub struct Id<T>(u32, PhantomData<fn() -> T>);
 
@@ -44,7 +44,11 @@ impl<T> Arena<T> {
         Id::new(self.0.len() - 1)
     }
 
-    pub fn clear(&mut self) {
+    pub fn capacity(&self) -> usize {
+self.0.capacity()
+}
+
+pub fn clear(&mut self) {
         self.0.clear();
     }
 
@@ -79,6 +83,14 @@ impl<T> Index<Id<T>> for Arena<T> {
 
     fn index(&self, id: Id<T>) -> &T {
         &self.0[id.index()]
+    }
+}
+
+impl<T> Index<Range<usize>> for Arena<T> {
+    type Output = [T];
+
+    fn index(&self, indices: Range<usize>) -> &[T] {
+        &self.0[indices]
     }
 }
 

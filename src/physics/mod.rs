@@ -14,6 +14,6 @@ pub use contacts::Touch;
 pub use world::{Diverged, Fixture, GRAVITY, World};
 
 /// Makes room for `count` items in all, so that filling the buffer later does not allocate.
-fn reserve<T>(buffer: &mut Vec<T>, count: usize) {
+pub fn reserve<T>(buffer: &mut Vec<T>, count: usize) {
     buffer.reserve(count.saturating_sub(buffer.len()));
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::collision::{BroadPhase, Collider, PairCache, Response, Surface};
 use super::contacts::{self, Touch};
-use super::dynamics::{Body, Contact, Coupling, Joint, Motion, Shaft, Solver, System};
+use super::dynamics::{Body, Chain, Contact, Coupling, Grip, Joint, Motion, Prop, Shaft, Solver, System};
 use super::geometry::Shape;
 use super::{Arena, Id, reserve};
 use crate::math::{Pose, Vec3};
@@ -59,6 +59,8 @@ pub struct World {
     broad_phase: BroadPhase,
     pairs: PairCache,
     touches: Vec<Touch>,
+/// Each `Response::Watch` collider, with one that is near it.
+neighbours: Vec<[Id<Collider>; 2]>,
     solver: Solver,
 }
 
@@ -74,6 +76,7 @@ impl World {
             broad_phase: BroadPhase::default(),
             pairs: PairCache::default(),
             touches: Vec::new(),
+neighbours: Vec::new(),
             solver: Solver::new(iterations),
         }
     }
@@ -110,7 +113,11 @@ impl World {
         self.pairs.reserve(pairs);
         reserve(&mut self.touches, pairs);
         self.system.contacts.reserve(contacts);
-        self.solver.reserve(&self.system, contacts);
+        reserve(&mut self.neighbours, pairs);
+        let links: usize = self.system.chains.iter().map(|chain| chain.links.len()).sum();
+        self.system.props.reserve(10 * links);
+        self.system.grips.reserve(3 * links);
+        self.solver.reserve(&self.system);
     }
 
     /// The first half of a step. Afterwards the owners of colliders read their `touches`, and add
@@ -119,6 +126,13 @@ impl World {
         self.move_colliders();
         if let Some(overlaps) = self.broad_phase.sweep(&self.colliders) {
             self.pairs.update(overlaps, &self.colliders);
+            self.neighbours.clear();
+            self.pairs.for_each(|pair| {
+                let [a, b] = [pair.a, pair.b].map(|collider| self.colliders[collider].response);
+                if a == Response::Watch && b != Response::Watch {
+                    self.neighbours.push([pair.a, pair.b]);
+                }
+            });
         }
         self.pairs.collide(&self.colliders);
         contacts::create(
@@ -146,6 +160,16 @@ impl World {
         let first = self.touches.partition_point(|touch| touch.collider.index() < collider.index());
         let count = self.touches[first..].iter().take_while(|touch| touch.collider == collider).count();
         &self.touches[first..first + count]
+    }
+
+    /// The colliders whose bounds overlap those of a `Response::Watch` collider, with their bodies.
+    pub fn neighbours(&self, watcher: Id<Collider>) -> impl Iterator<Item = (Id<Collider>, Id<Body>)> {
+        let near = self.neighbours.iter().filter(move |pair| pair[0] == watcher);
+        near.map(|&[_, other]| (other, self.owners[other.index()]))
+    }
+
+    pub fn collider(&self, id: Id<Collider>) -> &Collider {
+        &self.colliders[id]
     }
 
     /// Feeds every position and velocity to `hasher`, in the same byte order on every platform.
@@ -216,4 +240,4 @@ macro_rules! index_by_id {
     )*};
 }
 
-index_by_id!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, Contact => contacts);
+index_by_id!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, Contact => contacts, Chain => chains, Prop => props, Grip => grips);

@@ -32,9 +32,10 @@ pub struct Status {
     /// The mean of recent steps, µs.
     pub step_us: f64,
     pub overruns: u64,
-    /// How often the camera and help buttons have been pressed. The view acts on a change.
+    /// How often the buttons that belong to the view have been pressed.
     pub camera_presses: u32,
     pub help_presses: u32,
+pub tension_presses: u32,
 }
 
 #[derive(Clone)]

@@ -97,7 +97,8 @@ impl Driver {
                 Message::Pressed(Action::Reset) => session.reset(),
                 Message::Pressed(Action::Camera) => self.status.camera_presses += 1,
                 Message::Pressed(Action::Help) => self.status.help_presses += 1,
-                Message::Pressed(Action::Quit) => self.has_quit = true,
+                Message::Pressed(Action::Tension) => self.status.tension_presses += 1,
+Message::Pressed(Action::Quit) => self.has_quit = true,
                 _ => {}
             }
         }
@@ -105,7 +106,8 @@ impl Driver {
 
     fn step(&mut self, session: &mut Session, now: Instant) -> Result<(), Divergence> {
         self.status.input = session.scripted_input().unwrap_or_else(|| {
-            let speed = session.simulation.dashboard().map_or(0.0, |dashboard| dashboard.speed);
+            let wheeled = session.simulation.dashboard().filter(|dashboard| !dashboard.is_tracked);
+            let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
             self.devices.mixer.input(speed, now, session.simulation.world().dt)
         });
         let took_us = session.step(&self.status.input, false)?.as_secs_f64() * 1e6;

@@ -8,6 +8,7 @@ mod tests;
 use std::hash::Hasher;
 
 pub use self::scenario::{LONGEST_DURATION, Scenario, Selection};
+use crate::math::Vec3;
 use crate::physics::dynamics::Body;
 use crate::physics::{Diverged, Id, World};
 use crate::vehicle::{Channels, Dashboard, DriverInput, Vehicle};
@@ -95,6 +96,9 @@ impl Simulation {
         state
             .settle(first_input)
             .map_err(|Diverged(body)| Divergence { body: body.to_string(), step: None })?;
+
+        let lift = Vec3::z() * scenario.terrain.drop;
+        state.world.system.bodies.iter_mut().filter(|body| body.is_dynamic()).for_each(|body| body.translate(&lift));
 
         let mut named_bodies = Vec::new();
         for (index, spec) in scenario.bodies.iter().enumerate() {

@@ -97,7 +97,7 @@ impl Drive {
         self.until(DriverInput { throttle: 0.3, gear: Gear::Manual(3), ..COAST }, |drive| {
             drive.speed() > speed + 0.3
         });
-        self.until(NEUTRAL, |drive| drive.speed() <= speed + 0.3);
+        
         self.until(DriverInput { brake: 0.05, ..NEUTRAL }, |drive| drive.speed() <= speed);
         let from = self.position();
         self.until(FULL_BRAKE, |drive| drive.speed() <= 0.0);

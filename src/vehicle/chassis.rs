@@ -57,11 +57,17 @@ pub struct PartSpec {
     colour: Option<Colour>,
 }
 
+impl ChassisSpec {
+    pub fn validate_mass(mass: f64, inertia: &[f64; 3], centre_of_mass: &[f64; 3], check: &mut Check) {
+        check.within("mass", mass, POSITIVE);
+        check.each_within("inertia", inertia, POSITIVE);
+        check.each_within("centre_of_mass", centre_of_mass, ON_BOARD);
+    }
+}
+
 impl Validate for ChassisSpec {
     fn validate(&self, check: &mut Check) {
-        check.within("mass", self.mass, POSITIVE);
-        check.each_within("inertia", &self.inertia, POSITIVE);
-        check.each_within("centre_of_mass", &self.centre_of_mass, ON_BOARD);
+        Self::validate_mass(self.mass, &self.inertia, &self.centre_of_mass, check);
         check.within("drag_area", self.drag_area, NOT_NEGATIVE);
         check.require(
             "shape",

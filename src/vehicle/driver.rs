@@ -49,6 +49,9 @@ pub struct DriverInput {
     pub handbrake: f64,
     pub clutch: f64,
     pub gear: Gear,
+/// Slewing rates, from -1 to 1; positive is left, and up.
+pub turret: f64,
+pub gun: f64,
 }
 
 /// An analogue control, as scripts and rigs name it.
@@ -59,10 +62,12 @@ pub struct Control {
     pub field: fn(&mut DriverInput) -> &mut f64,
 }
 
-pub const CONTROLS: [Control; 5] = [
+pub const CONTROLS: [Control; 7] = [
     Control { name: "steering", least: -1.0, field: |input| &mut input.steering },
     Control { name: "throttle", least: 0.0, field: |input| &mut input.throttle },
     Control { name: "brake", least: 0.0, field: |input| &mut input.brake },
     Control { name: "handbrake", least: 0.0, field: |input| &mut input.handbrake },
     Control { name: "clutch", least: 0.0, field: |input| &mut input.clutch },
+Control { name: "turret", least: -1.0, field: |input| &mut input.turret },
+Control { name: "gun", least: -1.0, field: |input| &mut input.gun },
 ];

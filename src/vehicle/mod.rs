@@ -5,12 +5,16 @@ mod chassis;
 mod driver;
 mod powertrain;
 mod spec;
+mod tracked;
+mod turret;
 mod wheeled;
 
 use self::chassis::Chassis;
 pub use self::driver::{CONTROLS, DriverInput, Gear};
 use self::powertrain::Powertrain;
 pub use self::spec::VehicleSpec;
+use self::tracked::Tracked;
+use self::turret::Turret;
 use self::wheeled::Wheeled;
 use crate::math::Pose;
 use crate::physics::dynamics::Body;
@@ -33,13 +37,22 @@ pub struct Dashboard {
     pub forward_gears: i32,
     /// Positive turns the hand wheel to the left, N·m.
     pub steering_torque: f64,
+/// Tracks give less lock at speed by themselves.
+pub is_tracked: bool,
+}
+
+#[derive(Clone)]
+enum RunningGear {
+Wheeled(Wheeled),
+Tracked(Box<Tracked>),
 }
 
 #[derive(Clone)]
 pub struct Vehicle {
     chassis: Chassis,
     powertrain: Powertrain,
-    wheels: Wheeled,
+    running_gear: RunningGear,
+turret: Option<Turret>,
     input: DriverInput,
 }
 
@@ -47,9 +60,16 @@ impl Vehicle {
     /// Stands the vehicle at its design height, with its centre of mass over `stand`.
     pub fn build(spec: &VehicleSpec, stand: &Pose, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
         let chassis = Chassis::build(&spec.chassis, stand, world, visuals);
-        let wheels = Wheeled::build(spec, &chassis, world, visuals);
-        let powertrain = Powertrain::build(spec, chassis.body, wheels.driven_shafts(), world);
-        Self { chassis, powertrain, wheels, input: DriverInput::default() }
+        let turret = spec.turret.as_ref().map(|turret| Turret::build(turret, spec.gun.as_ref(), &chassis, world, visuals));
+        let (outputs, running_gear) = if let Some(tracks) = &spec.tracks {
+            let tracks = Tracked::build(tracks, &spec.static_loads(), &chassis, world, visuals);
+            (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
+        } else {
+            let wheels = Wheeled::build(spec, &chassis, world, visuals);
+            (wheels.driven_shafts(), RunningGear::Wheeled(wheels))
+        };
+        let powertrain = Powertrain::build(spec, chassis.body, outputs, world);
+        Self { chassis, powertrain, running_gear, turret, input: DriverInput::default() }
     }
 
     pub fn chassis(&self) -> Id<Body> {
@@ -61,12 +81,21 @@ impl Vehicle {
         self.input = *input;
         self.chassis.before_step(world);
         let road_speed = self.chassis.velocity(world).x;
-        self.powertrain.update(input, road_speed, self.wheels.rolling_radius(), world);
-        self.wheels.before_solve(input, self.powertrain.output_torque(world), world);
+        match &mut self.running_gear {
+            RunningGear::Wheeled(wheels) => {
+                self.powertrain.update(input, 0.0, road_speed, wheels.rolling_radius(), world);
+                wheels.before_solve(input, self.powertrain.output_torque(world), world);
+            }
+            RunningGear::Tracked(tracks) => tracks.before_solve(input, road_speed, &mut self.powertrain, world),
+        }
+        self.turret.iter_mut().for_each(|turret| turret.before_solve(input, world));
     }
 
     pub fn after_solve(&mut self, world: &World) {
-        self.wheels.after_solve(world);
+        match &mut self.running_gear {
+            RunningGear::Wheeled(wheels) => wheels.after_solve(world),
+            RunningGear::Tracked(tracks) => tracks.after_solve(world),
+        }
     }
 
     /// Makes telemetry show `input` before the first step has applied it.
@@ -80,7 +109,8 @@ impl Vehicle {
             engine_rpm: self.powertrain.engine_rpm(world),
             gear: self.powertrain.gear(),
             forward_gears: self.powertrain.forward_gears(),
-            steering_torque: self.wheels.steering_torque(),
+            steering_torque: match &self.running_gear { RunningGear::Wheeled(wheels) => wheels.steering_torque(), RunningGear::Tracked(_) => 0.0 },
+is_tracked: matches!(self.running_gear, RunningGear::Tracked(_)),
         }
     }
 
@@ -91,6 +121,7 @@ impl Vehicle {
         channel(format_args!("brake"), self.input.brake);
         channel(format_args!("gear"), self.powertrain.gear().into());
         channel(format_args!("engine_rpm"), self.powertrain.engine_rpm(world));
-        self.wheels.report(world, channel);
+        match &self.running_gear { RunningGear::Wheeled(wheels) => wheels.report(world, channel), RunningGear::Tracked(tracks) => tracks.report(world, channel) }
+self.turret.iter().for_each(|turret| turret.report(world, channel));
     }
 }

@@ -14,7 +14,8 @@ mod ray;
 mod tests;
 
 pub use broad_phase::BroadPhase;
-pub use manifold::Proximity;
+pub use manifold::{Proximities, Proximity};
+pub use narrow_phase::touch_points;
 pub use pair_cache::PairCache;
 pub use ray::cast_ray;
 
@@ -53,6 +54,8 @@ pub enum Response {
     Rigid,
     /// The collider's owner, who is told the deepest point of each surface touched.
     Reported,
+/// The collider touches nothing. Its owner is told what is near, and collides shapes of its own with that.
+Watch,
 }
 
 #[derive(Clone, Debug)]

@@ -3,25 +3,32 @@
 use super::closest::Placed;
 use super::manifold::{Manifold, Patch, Proximities, Proximity};
 use super::{Collider, Response, SKIN, clip, mesh_contacts};
-use crate::math::Vec3;
+use crate::math::{Pose, Vec3};
 use crate::physics::geometry::{Convex, Plane, Shape};
 
 pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) {
-    let Shape::Convex(shape) = &a.shape else { return };
-    let placed = Placed { shape, pose: b.pose.local_pose(&a.pose) };
-    // Points that the step could close are contacts already, so nothing tunnels.
-    let travel = b.pose.local_vector(&(a.travel - b.travel));
-    let reach = Reach { slack: SKIN + a.swing + b.swing, travel };
-    let mut found = Proximities::new();
-    match &b.shape {
-        Shape::Plane => on_plane(&placed, &reach, a.response, &mut found),
-        Shape::Convex(other) => on_convex(&placed, other, &reach, a.response, &mut found),
-        Shape::Mesh(mesh) => mesh_contacts::collide(&placed, mesh, &reach, a.response, &mut found),
+    if let (Shape::Convex(shape), Response::Rigid | Response::Reported) = (&a.shape, a.response) {
+        let mut found = Proximities::new();
+        touch_points(shape, &a.pose, &a.travel, SKIN + a.swing, a.response, b, &mut found);
+        manifold.replace(&found, &a.pose.position);
     }
-    for at in &mut found {
+}
+
+/// Fills `found` with the points of `b` that a shape touches, comes within `slack` of, or meets
+/// as it moves by `travel`. Points that the step could close are contacts already, so nothing tunnels.
+#[inline]
+pub fn touch_points(shape: &Convex, pose: &Pose, travel: &Vec3, slack: f64, response: Response, b: &Collider, found: &mut Proximities) {
+    let placed = Placed { shape, pose: b.pose.local_pose(pose) };
+    let reach = Reach { slack: slack + b.swing, travel: b.pose.local_vector(&(travel - b.travel)) };
+    found.clear();
+    match &b.shape {
+        Shape::Plane => on_plane(&placed, &reach, response, found),
+        Shape::Convex(other) => on_convex(&placed, other, &reach, response, found),
+        Shape::Mesh(mesh) => mesh_contacts::collide(&placed, mesh, &reach, response, found),
+    }
+    for at in found {
         (at.point, at.normal) = (b.pose.point(&at.point), b.pose.vector(&at.normal));
     }
-    manifold.replace(&found, &a.pose.position);
 }
 
 /// How large a gap A could close in this step.

@@ -72,6 +72,16 @@ impl Body {
         if self.is_dynamic() { 1.0 / self.inverse_mass } else { 0.0 }
     }
 
+    /// The principal moments, kg·m².
+    pub fn inertia(&self) -> &Vec3 {
+        &self.inertia
+    }
+
+    /// Moves it at once, with no effect on its velocity.
+    pub fn translate(&mut self, offset: &Vec3) {
+        self.pose.position += offset;
+    }
+
     pub fn pose(&self) -> &Pose {
         &self.pose
     }

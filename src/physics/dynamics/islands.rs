@@ -1,7 +1,7 @@
 //! Finds the groups of bodies and shafts that no constraint ties together, and deals them into
 //! batches of about equal work.
 
-use super::{Body, Contact, Coupling, Joint, System};
+use super::{Body, Chain, Contact, Coupling, Grip, Joint, Prop, System};
 use crate::physics::{Id, reserve};
 
 /// Nodes are the bodies, then the shafts.
@@ -41,6 +41,31 @@ impl Link for Contact {
     }
 }
 
+impl Link for Prop {
+    const ROWS: u32 = 1;
+
+    fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
+        movable(self.bodies, system).chain(self.shaft.map(|(shaft, _)| system.bodies.len() + shaft.index()))
+    }
+}
+
+impl Link for Grip {
+    const ROWS: u32 = 2;
+
+    fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
+        movable(self.bodies, system)
+    }
+}
+
+impl Link for Chain {
+    /// Of a usual track, which is near enough for sharing out work.
+    const ROWS: u32 = 350;
+
+    fn nodes(&self, _: &System) -> impl Iterator<Item = usize> {
+        self.bodies.clone()
+    }
+}
+
 impl Link for Coupling {
     const ROWS: u32 = 1;
 
@@ -67,6 +92,9 @@ impl Islands {
         self.join(&system.joints, system);
         self.join(&system.couplings, system);
         self.join(&system.contacts, system);
+self.join(&system.props, system);
+self.join(&system.grips, system);
+self.join(&system.chains, system);
         for node in 0..nodes {
             let root = self.root(node);
             self.work[root] += std::mem::take(&mut self.work[node]);

@@ -1,6 +1,8 @@
 //! Bodies and shafts, the constraints between them, and the solver.
 
 mod body;
+mod chain;
+mod prop;
 mod contact;
 mod islands;
 mod joint;
@@ -10,6 +12,8 @@ mod spring;
 mod twist;
 
 pub use body::{Body, Motion};
+pub use chain::{Chain, LinkLoad};
+pub use prop::{Grip, Prop};
 pub use contact::{Contact, Rotor, Shear};
 pub use joint::{Axis, Freedom, Joint, Limits};
 pub use shaft::{Coupling, Housing, Shaft};
@@ -26,6 +30,9 @@ pub struct System {
     pub shafts: Arena<Shaft>,
     pub joints: Arena<Joint>,
     pub couplings: Arena<Coupling>,
-    /// Made anew in every step.
-    pub contacts: Arena<Contact>,
+    pub chains: Arena<Chain>,
+/// These three are made anew in every step.
+pub contacts: Arena<Contact>,
+pub props: Arena<Prop>,
+pub grips: Arena<Grip>,
 }

@@ -23,7 +23,19 @@ impl Spring {
     #[inline]
     pub fn row_terms(&self, dt: f64) -> RowTerms {
         let mobility = self.mobility(dt);
-        RowTerms { softness: mobility / dt, gain: mobility * self.stiffness }
+        RowTerms { softness: mobility * (1.0 / dt), gain: mobility * self.stiffness }
+    }
+
+    /// The same spring, less as much of the implicit method's own damping (stiffness × step) as the
+    /// step can do without, under `mass`. That damping is numerical, and eats the energy of impacts.
+    pub fn resolved(self, mass: f64, dt: f64) -> Self {
+        let numerical = self.stiffness * dt;
+        let needed = numerical * (numerical * dt / mass).min(1.0);
+        Self { damping: self.damping.max(needed) - numerical, ..self }
+    }
+
+    pub fn scaled(self, share: f64) -> Self {
+        Self { stiffness: self.stiffness * share, damping: self.damping * share }
     }
 
     /// The rate of deflection for each unit of force that the spring does not carry yet.
@@ -37,6 +49,6 @@ impl RowTerms {
     /// The bias of a row that only pushes. While there is a gap, the step may just close it.
     #[inline]
     pub fn one_sided_bias(&self, gap: f64, dt: f64) -> f64 {
-        if gap > 0.0 { gap / dt } else { gap * self.gain }
+        if gap > 0.0 { gap * (1.0 / dt) } else { gap * self.gain }
     }
 }

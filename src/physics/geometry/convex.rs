@@ -43,7 +43,10 @@ impl Convex {
     }
 
     pub fn cuboid(size: Vec3) -> Self {
-        let margin = EDGE_MARGIN.min(size.min() / 20.0);
+        Self::rounded_cuboid(size, EDGE_MARGIN.min(size.min() / 20.0))
+    }
+
+    pub fn rounded_cuboid(size: Vec3, margin: f64) -> Self {
         Self { core: Core::Box { half_size: (size / 2.0).add_scalar(-margin) }, margin }
     }
 

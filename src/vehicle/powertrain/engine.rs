@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
-use crate::math::{Curve, RPM, ramp};
+use crate::math::{Curve, RPM, lerp, ramp};
 use crate::physics::dynamics::{Coupling, Shaft};
 use crate::physics::{Id, World};
 
@@ -41,7 +41,7 @@ impl Validate for EngineSpec {
 
 #[derive(Clone)]
 pub struct Engine {
-    spec: EngineSpec,
+pub spec: EngineSpec,
     pub shaft: Id<Shaft>,
     friction: Id<Coupling>,
 }
@@ -60,12 +60,12 @@ impl Engine {
     }
 
     /// During a shift the governor, not the pedal, takes the engine to `shift_target_rpm`.
-    pub fn update(&self, throttle: f64, shift_target_rpm: Option<f64>, world: &mut World) {
+    pub fn update(&self, throttle: f64, least_revs: f64, shift_target_rpm: Option<f64>, world: &mut World) {
         let (spec, rpm) = (&self.spec, world[self.shaft].speed / RPM);
         let braking = spec.braking.at(rpm);
         let gross = spec.torque.at(rpm) + braking;
         let (pedal, target) =
-            shift_target_rpm.map_or((throttle, spec.idle_rpm), |target| (0.0, target.max(spec.idle_rpm)));
+            shift_target_rpm.map_or((throttle, lerp(spec.idle_rpm, spec.limit_rpm, least_revs)), |target| (0.0, target.max(spec.idle_rpm)));
         let governed = braking + gross * (1.0 - rpm / target) / GOVERNOR_DROOP;
         let limiter = 1.0 - ramp(rpm, spec.limit_rpm * (1.0 - LIMITER_BAND), spec.limit_rpm);
         world[self.shaft].torque += governed.max(pedal * gross).min(gross * limiter);

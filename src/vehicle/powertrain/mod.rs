@@ -58,11 +58,12 @@ impl Powertrain {
         Self { engine, launch, gearbox }
     }
 
-    pub fn update(&mut self, input: &DriverInput, road_speed: f64, rolling_radius: f64, world: &mut World) {
+    /// The engine runs at least `least_revs` of the way from idle to its limit.
+pub fn update(&mut self, input: &DriverInput, least_revs: f64, road_speed: f64, rolling_radius: f64, world: &mut World) {
         self.gearbox.update(input, road_speed, rolling_radius, world);
         let rpms = [self.engine.shaft, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
         let shift_target = self.gearbox.shift_target_rpm();
-        self.engine.update(input.throttle, shift_target, world);
+        self.engine.update(input.throttle, least_revs, shift_target, world);
         match &self.launch {
             Launch::Clutch(clutch) => {
                 clutch.update(input, rpms, self.gearbox.gear(), shift_target.is_some(), world)
@@ -74,6 +75,11 @@ impl Powertrain {
     /// On all the driven shafts together, in the last step, N·m.
     pub fn output_torque(&self, world: &World) -> f64 {
         self.gearbox.output_torque(world)
+    }
+
+    /// The engine's shaft, and its speed at the limiter in rad/s.
+    pub fn power_take_off(&self) -> (Id<Shaft>, f64) {
+        (self.engine.shaft, self.engine.spec.limit_rpm * RPM)
     }
 
     pub fn engine_rpm(&self, world: &World) -> f64 {

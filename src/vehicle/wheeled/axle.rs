@@ -8,9 +8,9 @@ use super::tyre::TyreSpec;
 use super::wheel::{Wheel, WheelSpec};
 use crate::files::{Check, NOT_NEGATIVE, Range, Validate};
 use crate::math::Vec2;
-use crate::physics::{GRAVITY, World};
+use crate::physics::World;
 use crate::vehicle::DriverInput;
-use crate::vehicle::chassis::{Chassis, ChassisSpec, ON_BOARD};
+use crate::vehicle::chassis::{Chassis, ON_BOARD};
 use crate::visual::Visual;
 
 const MOST_AXLES: usize = 32;
@@ -48,7 +48,7 @@ impl Validate for AxleSpec {
     }
 }
 
-pub fn validate_axles(axles: &[AxleSpec], chassis: &ChassisSpec, check: &mut Check) {
+pub fn validate_axles(axles: &[AxleSpec], check: &mut Check) {
     check.require(
         "axle",
         (2..=MOST_AXLES).contains(&axles.len()),
@@ -61,26 +61,6 @@ pub fn validate_axles(axles: &[AxleSpec], chassis: &ChassisSpec, check: &mut Che
         check.require(&format!("axle.{}.position", index + 1), pair[1].position < pair[0].position, cause);
     }
     check.require("axle", axles.iter().any(|axle| axle.driven), "no axle has `driven = true`");
-    let all_loaded = spring_loads(axles, chassis).iter().all(|&load| load > 0.0);
-    check.require(
-        "chassis.centre_of_mass",
-        all_loaded,
-        "the centre of mass is so far to one end that an axle would lift",
-    );
-}
-
-/// The force in each of an axle's two springs when the chassis rests level, N. Beyond two axles
-/// statics does not fix it, so the load is shared as equal-length springs would share it.
-pub fn spring_loads(axles: &[AxleSpec], chassis: &ChassisSpec) -> Vec<f64> {
-    let springs =
-        || axles.iter().map(|axle| (axle.suspension.stiffness, axle.position - chassis.centre_of_mass[0]));
-    let total: f64 = springs().map(|(k, _)| k).sum();
-    let first: f64 = springs().map(|(k, x)| k * x).sum();
-    let second: f64 = springs().map(|(k, x)| k * x * x).sum();
-    let weight_a_side = chassis.mass * GRAVITY / 2.0;
-    springs()
-        .map(|(k, x)| weight_a_side * k * (second - first * x) / (total * second - first * first))
-        .collect()
 }
 
 #[derive(Clone)]

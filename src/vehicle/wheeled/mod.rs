@@ -33,7 +33,7 @@ impl Wheeled {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let loads = axle::spring_loads(&spec.axle, &spec.chassis);
+        let loads = spec.static_loads();
         let build = |(index, (axle, load))| Axle::build(axle, index, load, chassis, world, visuals);
         let axles: Vec<Axle> = spec.axle.iter().zip(loads).enumerate().map(build).collect();
         let driveline = Driveline::build(&spec.differential, &axles, world);

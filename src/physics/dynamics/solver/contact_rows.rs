@@ -1,5 +1,6 @@
 //! A contact's three rows, solved as one block: velocities are read once and written once.
 
+use super::cone::Cone;
 use super::{Side, Velocities};
 use crate::math::{Vec2, Vec3};
 use crate::physics::dynamics::{Contact, System, Twist};
@@ -20,9 +21,7 @@ pub struct ContactRows {
     normal_mass: f64,
     /// The change of sliding velocity for a unit normal impulse.
     normal_to_tangents: Vec2,
-    /// The rows of the inverse of the tangents' block, and one step length that is safe for both.
-    tangent_mass: [Vec2; 2],
-    sliding_mass: f64,
+    cone: Cone,
     impulse: Vec3,
 }
 
@@ -64,8 +63,6 @@ impl ContactRows {
                 rotor.as_ref().map_or(0.0, |rotor| rotor.arms[i] * rotor.arms[j] * rotor.inverse_inertia);
             side_a[i].jacobian.dot(&side_a[j].response) + side_b[i].jacobian.dot(&side_b[j].response) + spin
         };
-        let (xx, xy, yy) = (mobility(0, 0) + softness.x, mobility(0, 1), mobility(1, 1) + softness.y);
-        let scale = 1.0 / (xx * yy - xy * xy);
         Self {
             index,
             bodies: contact.bodies.map(|body| body.index()),
@@ -75,8 +72,7 @@ impl ContactRows {
             friction: contact.friction,
             normal_mass: 1.0 / (mobility(NORMAL, NORMAL) + softness.z),
             normal_to_tangents: Vec2::new(mobility(0, NORMAL), mobility(1, NORMAL)),
-            tangent_mass: [Vec2::new(yy, -xy) * scale, Vec2::new(-xy, xx) * scale],
-            sliding_mass: 1.0 / (xx.max(yy) + xy.abs()),
+            cone: Cone::new(mobility(0, 0) + softness.x, mobility(0, 1), mobility(1, 1) + softness.y),
             impulse: contact.impulse,
             sides: [side_a, side_b],
             rotor,
@@ -104,13 +100,7 @@ impl ContactRows {
 
         let normal = (self.impulse.z - self.normal_mass * residual.z).max(0.0);
         let slip = residual.xy() + self.normal_to_tangents * (normal - self.impulse.z);
-        let limit = self.friction * normal;
-        let mut friction = self.impulse.xy() - Vec2::from(self.tangent_mass.map(|row| row.dot(&slip)));
-        if friction.norm_squared() > limit * limit {
-            // With one step length for both tangents, the force settles exactly against the sliding.
-            friction = (self.impulse.xy() - slip * self.sliding_mass).cap_magnitude(limit);
-        }
-        let impulse = friction.push(normal);
+        let impulse = self.cone.solve(&self.impulse.xy(), &slip, self.friction * normal).push(normal);
         self.apply(&(impulse - self.impulse), velocities);
         self.impulse = impulse;
     }
@@ -137,16 +127,8 @@ impl ContactRows {
 
 #[inline(always)]
 fn softness_and_bias(contact: &Contact, dt: f64) -> (Vec3, Vec3) {
-    let (mut softness, mut bias) = (Vec3::zeros(), Vec3::zeros());
-    if let Some(shear) = &contact.shear {
-        for axis in 0..2 {
-            let terms = shear.springs[axis].row_terms(dt);
-            softness[axis] = terms.softness + shear.creep[axis] / dt;
-            bias[axis] = -terms.gain * shear.deflection[axis];
-        }
-    }
+    let (softness, bias) = contact.shear.as_ref().map_or_else(Default::default, |shear| shear.softness_and_bias(dt));
     let terms = contact.spring.row_terms(dt);
-    softness.z = terms.softness;
-    bias.z = contact.rebound.map_or(terms.one_sided_bias(contact.separation, dt), |speed| -speed);
-    (softness, bias)
+    let normal_bias = contact.rebound.map_or(terms.one_sided_bias(contact.separation, dt), |speed| -speed);
+    (softness.push(terms.softness), bias.push(normal_bias))
 }

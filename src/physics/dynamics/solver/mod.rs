@@ -3,12 +3,17 @@
 //! Islands share no row, and the iteration count is fixed. So they come out the same, bit for bit,
 //! whether they are solved together or in batches on several threads.
 
+mod chain_rows;
+mod cone;
+mod prop_rows;
 mod contact_rows;
 mod coupling_rows;
 mod joint_rows;
 
 use rayon::prelude::*;
 
+use self::chain_rows::ChainRows;
+use self::prop_rows::{GripRows, PropRow};
 use self::contact_rows::ContactRows;
 use self::coupling_rows::CouplingRows;
 use self::joint_rows::{JointRows, LimitRow};
@@ -42,6 +47,9 @@ struct Batch {
     couplings: CouplingRows,
     limits: Vec<LimitRow>,
     joints: Vec<JointRows>,
+props: Vec<PropRow>,
+grips: Vec<GripRows>,
+chains: Vec<ChainRows>,
 }
 
 /// One body's side of a row.
@@ -64,13 +72,15 @@ impl Solver {
         Self { iterations, islands: Islands::default(), batches: vec![Batch::default()] }
     }
 
-    pub fn reserve(&mut self, system: &System, contacts: usize) {
+    pub fn reserve(&mut self, system: &System) {
         self.islands.reserve(system.bodies.len() + system.shafts.len());
         for batch in &mut self.batches {
-            reserve(&mut batch.contacts, contacts);
+            reserve(&mut batch.contacts, system.contacts.capacity());
             reserve(&mut batch.limits, 6 * system.joints.len());
             reserve(&mut batch.joints, system.joints.len());
-            batch.couplings.reserve(&system.couplings);
+            reserve(&mut batch.props, system.props.capacity());
+reserve(&mut batch.grips, system.grips.capacity());
+batch.couplings.reserve(&system.couplings);
         }
     }
 
@@ -123,12 +133,17 @@ struct Share<'a> {
 }
 
 impl Share<'_> {
+    #[inline(always)]
     fn of<'l, L: Link>(&self, links: &'l [L]) -> impl Iterator<Item = (usize, &'l L)> {
-        links.iter().enumerate().filter(|(_, link)| {
-            let first_node = || link.nodes(self.system).next();
-            self.islands.and_then(|islands| first_node().map(|node| islands.batch_of(node))).unwrap_or(0)
-                == self.batch
-        })
+        links.iter().enumerate().filter(|(_, link)| self.islands.is_none_or(|islands| self.holds(*link, islands)))
+    }
+
+    fn count(&self, links: &[impl Link]) -> usize {
+        if self.islands.is_some() { self.of(links).count() } else { links.len() }
+    }
+
+    fn holds(&self, link: &impl Link, islands: &Islands) -> bool {
+        link.nodes(self.system).next().map_or(0, |node| islands.batch_of(node)) == self.batch
     }
 }
 
@@ -152,9 +167,21 @@ impl Batch {
         }
         self.couplings.prepare(share.of(&system.couplings), system, dt);
         self.limits.clear();
-        self.joints.resize_with(share.of(&system.joints).count(), JointRows::default);
+        self.joints.resize_with(share.count(&system.joints), JointRows::default);
         for (rows, (index, joint)) in self.joints.iter_mut().zip(share.of(&system.joints)) {
             rows.prepare(index, joint, &system.bodies, dt, &mut self.limits);
+        }
+        self.props.resize_with(share.count(&system.props), PropRow::default);
+        for (row, (index, prop)) in self.props.iter_mut().zip(share.of(&system.props)) {
+            row.prepare(index, prop, system, dt);
+        }
+        self.grips.resize_with(share.count(&system.grips), GripRows::default);
+        for (rows, (index, grip)) in self.grips.iter_mut().zip(share.of(&system.grips)) {
+            rows.prepare(index, grip, &self.props, system, dt);
+        }
+        self.chains.resize_with(share.count(&system.chains), ChainRows::default);
+        for (rows, (index, chain)) in self.chains.iter_mut().zip(share.of(&system.chains)) {
+            vectorised(#[inline(always)] || rows.prepare(index, chain, &system.bodies, &mut self.velocities.bodies, dt));
         }
     }
 
@@ -170,7 +197,22 @@ impl Batch {
         for rows in &self.joints {
             rows.warm_start(velocities);
         }
+        for row in &self.props {
+            row.warm_start(velocities);
+        }
+        for rows in &self.grips {
+            rows.warm_start(velocities);
+        }
+        for rows in &mut self.chains {
+            rows.warm_start(&mut velocities.bodies);
+        }
         for _ in 0..iterations {
+            for row in &mut self.props {
+                row.solve(velocities);
+            }
+            for rows in &mut self.grips {
+                rows.solve(&self.props, velocities);
+            }
             for rows in &mut self.contacts {
                 rows.solve(velocities);
             }
@@ -179,12 +221,18 @@ impl Batch {
             for rows in &mut self.joints {
                 rows.solve(velocities);
             }
+            for rows in &mut self.chains {
+                rows.solve(&mut velocities.bodies);
+            }
         }
     }
 
     fn store(&self, system: &mut System, dt: f64) {
         self.contacts.iter().for_each(|rows| rows.store(&mut system.contacts));
-        self.couplings.store(&mut system.couplings, dt);
+        self.props.iter().for_each(|row| row.store(&mut system.props));
+self.grips.iter().for_each(|rows| rows.store(&mut system.grips));
+self.chains.iter().for_each(|rows| rows.store(&mut system.chains, dt));
+self.couplings.store(&mut system.couplings, dt);
         self.joints.iter().for_each(|rows| rows.store(&mut system.joints, dt));
         self.limits.iter().for_each(|row| row.store(&mut system.joints, dt));
     }

@@ -1,0 +1,41 @@
+//! Single rows, and friction shared by several: a cheaper kit than `Contact` for code that makes
+//! hundreds of contacts a step.
+
+use std::ops::Range;
+
+use super::{Body, Shaft, Shear, Spring};
+use crate::math::{Vec2, Vec3};
+use crate::physics::Id;
+
+/// A spring along one direction, with bounds on its force.
+#[derive(Clone, Debug)]
+pub struct Prop {
+    pub bodies: [Id<Body>; 2],
+    /// Where it acts on each body.
+    pub points: [Vec3; 2],
+    /// A positive force pushes the first body this way.
+    pub direction: Vec3,
+    /// A shaft that it also turns, and the torque on it for a unit force, m.
+    pub shaft: Option<(Id<Shaft>, f64)>,
+    /// Grows as the first body moves along `direction`, m.
+    pub gap: f64,
+    pub spring: Spring,
+    /// With none it only pushes. With one, it pushes and pulls up to this force, N.
+    pub limit: Option<f64>,
+    /// Last step's going in, this step's coming out, N·s.
+    pub impulse: f64,
+}
+
+/// Elastic Coulomb friction under the load of several props between the same two bodies.
+#[derive(Clone, Debug)]
+pub struct Grip {
+    pub bodies: [Id<Body>; 2],
+    pub point: Vec3,
+    pub tangents: [Vec3; 2],
+    /// Indices of the props.
+    pub props: Range<usize>,
+    pub friction: f64,
+    pub shear: Shear,
+    /// On the first body: last step's going in, this step's coming out, N·s.
+    pub impulse: Vec2,
+}

@@ -1,0 +1,71 @@
+//! What the sprocket and the wheels share: the shoes as they see them, rows that remember their
+//! impulses, and the horns that guide a shoe sideways.
+
+use super::spec::ShoeSpec;
+use crate::math::Vec3;
+use crate::physics::dynamics::{Body, Prop, Spring};
+use crate::physics::{Id, World, reserve};
+
+/// A horn's stiffness, over the pad's in shear. Its damping over its stiffness, s.
+const HORN_STIFFNESS: f64 = 1.5;
+const HORN_RELAXATION: f64 = 0.001;
+/// Pushed aside by more than this share of its height, a horn rides on the wheel's chamfer, and its force stops rising.
+const HORN_YIELD: f64 = 0.15;
+
+/// A shoe in this step. Its x axis points the way that it travels, and its z axis outwards.
+#[derive(Clone, Copy)]
+pub struct Shoe {
+    pub body: Id<Body>,
+    pub centre: Vec3,
+    pub axes: [Vec3; 3],
+    pub velocity: Vec3,
+}
+
+/// Rows that come and go, each of which starts from the impulse that its slot had in the last step.
+#[derive(Clone)]
+pub struct Rows {
+    impulses: Vec<f64>,
+    live: Vec<(usize, Id<Prop>)>,
+    ended: Vec<(usize, Id<Prop>)>,
+}
+
+impl Rows {
+    pub fn new(slots: usize) -> Self {
+        Self { impulses: vec![0.0; slots], live: Vec::new(), ended: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, slot: usize, prop: Prop, world: &mut World) {
+        self.live.push((slot, world.system.props.add(Prop { impulse: self.impulses[slot], ..prop })));
+    }
+
+    /// Returns each row of this step, with its slot.
+    pub fn after_solve<'a>(&'a mut self, world: &'a World) -> impl Iterator<Item = (usize, &'a Prop)> {
+        self.ended.drain(..).for_each(|(slot, _)| self.impulses[slot] = 0.0);
+        std::mem::swap(&mut self.live, &mut self.ended);
+        reserve(&mut self.live, self.impulses.len());
+        reserve(&mut self.ended, self.impulses.len());
+        self.ended.iter().for_each(|&(slot, prop)| self.impulses[slot] = world[prop].impulse);
+        self.ended.iter().map(|&(slot, prop)| (slot, &world[prop]))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Horn {
+    spring: Spring,
+    limit: f64,
+}
+
+impl Horn {
+    pub fn new(shoe: &ShoeSpec) -> Self {
+        let stiffness = HORN_STIFFNESS * shoe.shear_stiffness;
+        Self { spring: Spring { stiffness, damping: stiffness * HORN_RELAXATION }, limit: stiffness * HORN_YIELD * shoe.horn_height }
+    }
+
+    /// Holds the shoe's `point` in the plane of a wheel, from which it is `offset` along `axle`.
+    #[inline(always)]
+    pub fn row(&self, bodies: [Id<Body>; 2], point: Vec3, axle: Vec3, offset: f64, engagement: f64) -> Prop {
+        let (spring, limit) = (self.spring.scaled(engagement), Some(self.limit * engagement));
+        Prop { bodies, points: [point; 2], direction: axle, shaft: None, gap: offset, spring, limit, impulse: 0.0 }
+    }
+}

@@ -1,0 +1,58 @@
+//! Running gear of two tracks, in which every shoe is a rigid body. The hull moves only because
+//! the sprockets pull shoes that grip the ground.
+
+mod guide;
+mod layout;
+mod mounts;
+mod pads;
+mod spec;
+mod sprocket;
+mod steering;
+mod track;
+mod wheel;
+
+pub use self::spec::TracksSpec;
+use self::steering::SkidSteering;
+use self::track::Track;
+use super::chassis::Chassis;
+use super::powertrain::{Outputs, Powertrain};
+use super::{Channels, DriverInput};
+use crate::physics::World;
+use crate::visual::Visual;
+
+#[derive(Clone)]
+pub struct Tracked {
+    /// Left, then right.
+    tracks: [Track; 2],
+    steering: SkidSteering,
+    /// Track speed over sprocket speed, m.
+    rolling_radius: f64,
+}
+
+impl Tracked {
+    /// `ground_loads` are those under each road wheel of one side, at rest.
+    pub fn build(spec: &TracksSpec, ground_loads: &[f64], chassis: &Chassis, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+        let tracks = [0, 1].map(|side| Track::build(spec, side, ground_loads, chassis, world, visuals));
+        let rolling_radius = spec.shoe.pitch * f64::from(spec.sprocket.teeth) / std::f64::consts::TAU;
+        let sprockets = tracks.each_ref().map(|track| track.sprocket.shaft);
+        Self { steering: SkidSteering::build(spec, sprockets, rolling_radius, chassis.body, world), tracks, rolling_radius }
+    }
+
+    pub fn driven_shafts(&self) -> Outputs {
+        self.steering.outputs()
+    }
+
+    /// Steering takes its power from the engine, so it works the powertrain too.
+    pub fn before_solve(&mut self, input: &DriverInput, road_speed: f64, powertrain: &mut Powertrain, world: &mut World) {
+        self.steering.update(input, road_speed, powertrain, world);
+        self.tracks.iter_mut().for_each(|track| track.before_solve(world));
+    }
+
+    pub fn after_solve(&mut self, world: &World) {
+        self.tracks.iter_mut().for_each(|track| track.after_solve(world));
+    }
+
+    pub fn report(&self, world: &World, channel: &mut impl Channels) {
+        self.tracks.iter().for_each(|track| track.report(self.rolling_radius, world, channel));
+    }
+}

@@ -1,0 +1,224 @@
+//! The `[tracks]` table. Positions are `[x, z]` in the vehicle's frame.
+
+use serde::Deserialize;
+
+use super::layout::Layout;
+use super::steering::SkidSteeringSpec;
+use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
+use crate::math::Vec2;
+use crate::vehicle::chassis::ON_BOARD;
+use crate::visual::Colour;
+
+const LENGTH: Range = Range(0.005, 10.0);
+const MOST_WHEELS: usize = 16;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct TracksSpec {
+    /// Between the middles of the two tracks, m.
+    pub tread: f64,
+    /// Left and right.
+    pub shoes: [u32; 2],
+    pub shoe: ShoeSpec,
+    pub sprocket: SprocketSpec,
+    pub idler: IdlerSpec,
+    pub road_wheels: RoadWheelsSpec,
+    pub rollers: Option<RollersSpec>,
+    pub steering: SkidSteeringSpec,
+    /// Of the wheels.
+    #[serde(alias = "color")]
+    pub colour: Option<Colour>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct ShoeSpec {
+    /// From pin to pin, m.
+    pub pitch: f64,
+    pub width: f64,
+    pub thickness: f64,
+    pub mass: f64,
+    /// Of one hinge against stretch, N/m.
+    pub link_stiffness: f64,
+    /// The torque that it takes to turn one hinge, N·m.
+    pub hinge_friction: f64,
+    /// Of the pad, pressed flat on the ground and sheared along it, N/m.
+    pub pad_stiffness: f64,
+    pub shear_stiffness: f64,
+    /// Friction, as a multiple of the ground's.
+    pub grip: f64,
+    /// How far the guide horn stands from the inner face, m.
+    pub horn_height: f64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct SprocketSpec {
+    pub position: [f64; 2],
+    pub teeth: u32,
+    /// With its final drive and brake, kg·m². Its mass is the chassis'.
+    pub inertia: f64,
+    /// Of one tooth against a pin, N/m.
+    pub tooth_stiffness: f64,
+    /// On each track, by pedal or handbrake, N·m.
+    pub brake_torque: f64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct IdlerSpec {
+    pub position: [f64; 2],
+    pub radius: f64,
+    pub mass: f64,
+    pub inertia: f64,
+    /// How far along x it may be set from `position` to make the shoes fit, m.
+    pub adjustment: f64,
+    /// The tensioner's spring, N/m; its force as set, N; and its travel each way to a stop, m.
+    pub stiffness: f64,
+    pub preload: f64,
+    pub travel: f64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct RoadWheelsSpec {
+    /// Along x, from front to back, m.
+    pub positions: Vec<f64>,
+    pub radius: f64,
+    pub mass: f64,
+    pub inertia: f64,
+    /// Of the rubber tyre, which idlers and rollers have too, N/m.
+    pub tyre_stiffness: f64,
+    /// Rolling drag over load, of every tyre.
+    pub rolling_resistance: f64,
+    /// From the wheel to its arm's pivot, m.
+    pub arm: [f64; 2],
+    pub arm_mass: f64,
+    /// Of the torsion bar and the damper, N·m/rad and N·m·s/rad.
+    pub stiffness: f64,
+    pub damping: f64,
+    /// From the design position to the stops, rad.
+    pub bump_angle: f64,
+    pub droop_angle: f64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct RollersSpec {
+    /// From front to back.
+    pub positions: Vec<[f64; 2]>,
+    pub radius: f64,
+    pub inertia: f64,
+}
+
+impl TracksSpec {
+    /// The height of a road wheel's centre over the ground, m.
+    pub fn wheel_height(&self) -> f64 {
+        self.road_wheels.radius + self.shoe.thickness
+    }
+
+    /// Of the circle through the seated pins, m.
+    pub fn pitch_radius(&self) -> f64 {
+        self.shoe.pitch / (2.0 * libm::sin(std::f64::consts::PI / f64::from(self.sprocket.teeth)))
+    }
+
+    pub fn rollers(&self) -> impl DoubleEndedIterator<Item = (Vec2, &RollersSpec)> {
+        self.rollers.iter().flat_map(|rollers| rollers.positions.iter().map(move |&at| (at.into(), rollers)))
+    }
+
+    /// The x of the middle of the road wheels, m.
+    pub fn middle(&self) -> f64 {
+        self.road_wheels.positions.iter().sum::<f64>() / self.road_wheels.positions.len() as f64
+    }
+
+    /// Of all the running gear but the shoes that lie on the ground, kg.
+    pub fn carried_mass(&self) -> f64 {
+        let wheels = &self.road_wheels;
+        let ground_run = wheels.positions.first().zip(wheels.positions.last()).map_or(0.0, |(front, back)| front - back);
+        let shoes = f64::from(self.shoes[0]) + f64::from(self.shoes[1]) - 2.0 * ground_run / self.shoe.pitch;
+        2.0 * (wheels.positions.len() as f64 * (wheels.mass + wheels.arm_mass) + self.idler.mass) + shoes * self.shoe.mass
+    }
+}
+
+impl Validate for TracksSpec {
+    fn validate(&self, check: &mut Check) {
+        check.within("tread", self.tread, Range(0.05, 100.0));
+        check.each_within("shoes", &self.shoes.map(f64::from), Range(12.0, 400.0));
+        check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
+        check.table("shoe", &self.shoe);
+        check.table("sprocket", &self.sprocket);
+        check.table("idler", &self.idler);
+        check.table("road_wheels", &self.road_wheels);
+        check.table("rollers", &self.rollers);
+        check.table("steering", &self.steering);
+
+        let [sprocket, idler] = [self.sprocket.position[0], self.idler.position[0]];
+        let is_between = |x: f64| (x - sprocket) * (x - idler).signum() < 0.0 && (x - idler).abs() > self.idler.adjustment;
+        let cause = "this must lie between the sprocket and the idler, clear of the idler's adjustment";
+        for (index, &x) in self.road_wheels.positions.iter().enumerate() {
+            check.require(&format!("road_wheels.positions.{index}"), is_between(x), cause);
+        }
+        for (index, (at, _)) in self.rollers().enumerate() {
+            check.require(&format!("rollers.positions.{index}"), is_between(at.x), cause);
+        }
+        for (side, &shoes) in self.shoes.iter().enumerate() {
+            if check.is_clean() && let Err(cause) = Layout::new(self, shoes) {
+                check.require(&format!("shoes.{side}"), false, cause);
+            }
+        }
+    }
+}
+
+fn front_to_back(check: &mut Check, positions: &[f64], least: usize) {
+    check.require("positions", (least..=MOST_WHEELS).contains(&positions.len()), format!("give from {least} to {MOST_WHEELS} positions"));
+    for (index, pair) in positions.windows(2).enumerate() {
+        let cause = format!("wheels go from front to back, but x = {} follows {}", pair[1], pair[0]);
+        check.require(&format!("positions.{}", index + 1), pair[1] < pair[0], cause);
+    }
+}
+
+impl Validate for ShoeSpec {
+    fn validate(&self, check: &mut Check) {
+        check.all_within(&[("pitch", self.pitch), ("width", self.width), ("horn_height", self.horn_height)], LENGTH);
+        check.within("thickness", self.thickness, Range(LENGTH.0, self.pitch.min(self.width)));
+        check.all_within(&[("mass", self.mass), ("link_stiffness", self.link_stiffness), ("pad_stiffness", self.pad_stiffness), ("shear_stiffness", self.shear_stiffness)], POSITIVE);
+        check.all_within(&[("hinge_friction", self.hinge_friction), ("grip", self.grip)], NOT_NEGATIVE);
+    }
+}
+
+impl Validate for SprocketSpec {
+    fn validate(&self, check: &mut Check) {
+        check.each_within("position", &self.position, ON_BOARD);
+        check.within("teeth", self.teeth.into(), Range(6.0, 64.0));
+        check.all_within(&[("inertia", self.inertia), ("tooth_stiffness", self.tooth_stiffness)], POSITIVE);
+        check.within("brake_torque", self.brake_torque, NOT_NEGATIVE);
+    }
+}
+
+impl Validate for IdlerSpec {
+    fn validate(&self, check: &mut Check) {
+        check.each_within("position", &self.position, ON_BOARD);
+        check.all_within(&[("radius", self.radius), ("adjustment", self.adjustment), ("travel", self.travel)], LENGTH);
+        check.all_within(&[("mass", self.mass), ("inertia", self.inertia), ("stiffness", self.stiffness), ("preload", self.preload)], POSITIVE);
+    }
+}
+
+impl Validate for RoadWheelsSpec {
+    fn validate(&self, check: &mut Check) {
+        front_to_back(check, &self.positions, 2);
+        check.within("radius", self.radius, LENGTH);
+        check.all_within(&[("mass", self.mass), ("inertia", self.inertia), ("tyre_stiffness", self.tyre_stiffness), ("stiffness", self.stiffness)], POSITIVE);
+        check.all_within(&[("rolling_resistance", self.rolling_resistance), ("arm_mass", self.arm_mass), ("damping", self.damping)], NOT_NEGATIVE);
+        check.each_within("arm", &self.arm, Range(-10.0, 10.0));
+        check.require("arm.0", self.arm[0].abs() >= LENGTH.0, "an arm must reach forwards or backwards");
+        check.all_within(&[("bump_angle", self.bump_angle), ("droop_angle", self.droop_angle)], Range(0.0, 1.5));
+    }
+}
+
+impl Validate for RollersSpec {
+    fn validate(&self, check: &mut Check) {
+        front_to_back(check, &self.positions.iter().map(|at| at[0]).collect::<Vec<_>>(), 0);
+        check.within("radius", self.radius, LENGTH);
+        check.within("inertia", self.inertia, POSITIVE);
+    }
+}

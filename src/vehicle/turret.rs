@@ -1,0 +1,114 @@
+//! A turret and its gun: two bodies, each on a servo that the driver slews.
+
+use serde::Deserialize;
+
+use super::chassis::{Chassis, ChassisSpec, ON_BOARD, PartSpec};
+use super::{Channels, DriverInput};
+use crate::files::{Check, POSITIVE, Range, Validate};
+use crate::math::{Pose, Vec3, approach};
+use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Limits, Spring};
+use crate::physics::{Id, World};
+use crate::visual::Visual;
+
+/// The servo's natural frequency, rad/s, and its damping over its stiffness, s.
+const SERVO_FREQUENCY: f64 = 40.0;
+const SERVO_RELAXATION: f64 = 0.03;
+/// The drive slips rather than be wound up further than this, as when the gun meets a wall, rad.
+const MOST_WIND_UP: f64 = 0.04;
+/// To reach full speed, s.
+const RUN_UP_TIME: f64 = 0.3;
+
+/// The `[turret]` or the `[gun]` table. Positions are in the vehicle's frame, pointing ahead.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct MountSpec {
+    pub mass: f64,
+    /// Roll, pitch and yaw, about the centre of mass, kg·m².
+    inertia: [f64; 3],
+    #[serde(alias = "center_of_mass")]
+    pub centre_of_mass: [f64; 3],
+    /// A point on the axis: upright for the turret, and across for the gun.
+    pivot: [f64; 3],
+    /// In rad/s.
+    max_rate: f64,
+    /// The least and greatest angle, positive to the left or upwards, rad. With none it goes all round.
+    range: Option<[f64; 2]>,
+    shape: Vec<PartSpec>,
+}
+
+impl Validate for MountSpec {
+    fn validate(&self, check: &mut Check) {
+        ChassisSpec::validate_mass(self.mass, &self.inertia, &self.centre_of_mass, check);
+        check.each_within("pivot", &self.pivot, ON_BOARD);
+        check.within("max_rate", self.max_rate, POSITIVE);
+        if let Some([least, greatest]) = self.range {
+            check.within("range.0", least, Range(-3.0, 0.0));
+            check.within("range.1", greatest, Range(0.0, 3.0));
+        }
+        check.tables("shape", &self.shape);
+    }
+}
+
+#[derive(Clone)]
+struct Servo {
+    joint: Id<Joint>,
+    axis: Axis,
+    /// The joint's angle for a unit of the driver's.
+    sense: f64,
+    max_rate: f64,
+    rate: f64,
+}
+
+#[derive(Clone)]
+pub struct Turret {
+    /// The turret's, then the gun's if there is one.
+    servos: Vec<Servo>,
+}
+
+impl Turret {
+    pub fn build(turret: &MountSpec, gun: Option<&MountSpec>, chassis: &Chassis, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+        let frame = world[chassis.body].pose().then(&Pose::at(-chassis.centre_of_mass));
+        let mounts = [Some((turret, "turret", Axis::Yaw, 1.0)), gun.map(|gun| (gun, "gun", Axis::Pitch, -1.0))];
+        let (mut base, mut servos) = (chassis.body, Vec::new());
+        for (spec, name, axis, sense) in mounts.into_iter().flatten() {
+            let (centre, pivot) = (Vec3::from(spec.centre_of_mass), Vec3::from(spec.pivot));
+            let body = world.system.bodies.add(Body::dynamic(name, &frame.then(&Pose::at(centre)), spec.mass, spec.inertia.into()));
+            spec.shape.iter().for_each(|part| part.mount(world, visuals, body, &centre, chassis.body));
+
+            let inertia = spec.inertia[axis as usize - Axis::Roll as usize] + spec.mass * (centre - pivot).xy().norm_squared();
+            let spring = Spring { stiffness: 1.0, damping: SERVO_RELAXATION }.scaled(inertia * SERVO_FREQUENCY * SERVO_FREQUENCY);
+            let limits = spec.range.map(|[a, b]| Limits { min: (a * sense).min(b * sense), max: (a * sense).max(b * sense), spring: Spring::RIGID });
+            let mut joint = Joint::locked([base, body], &world.system.bodies, &frame.then(&Pose::at(pivot)));
+            *joint.freedom(axis) = Freedom { spring: Some(spring), target: 0.0, limits };
+            servos.push(Servo { joint: world.system.joints.add(joint), axis, sense, max_rate: spec.max_rate, rate: 0.0 });
+            base = body;
+        }
+        Self { servos }
+    }
+
+    pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
+        for (servo, demand) in self.servos.iter_mut().zip([input.turret, input.gun]) {
+            servo.rate = approach(servo.rate, demand * servo.max_rate, servo.max_rate * world.dt / RUN_UP_TIME);
+            let (angle, step) = (servo.angle(world), servo.sense * servo.rate * world.dt);
+            let freedom = world[servo.joint].freedom(servo.axis);
+            // The angle jumps by a turn behind the vehicle, and the target must jump with it.
+            let lead = libm::remainder(freedom.target + step - angle, std::f64::consts::TAU);
+            freedom.target = angle + approach(0.0, lead, MOST_WIND_UP);
+            if let Some(limits) = freedom.limits {
+                freedom.target = freedom.target.max(limits.min).min(limits.max);
+            }
+        }
+    }
+
+    pub fn report(&self, world: &World, channel: &mut impl Channels) {
+        for (servo, name) in self.servos.iter().zip(["turret", "gun"]) {
+            channel(format_args!("{name}_angle"), servo.sense * servo.angle(world));
+        }
+    }
+}
+
+impl Servo {
+    fn angle(&self, world: &World) -> f64 {
+        world[self.joint].axes(&world.system.bodies)[self.axis as usize].position
+    }
+}
