@@ -116,6 +116,9 @@ pub struct ScreenshotArgs {
     /// Leave out the text and gauges
     #[arg(long)]
     pub no_overlay: bool,
+    /// Colour each track shoe by its tension
+    #[arg(long)]
+    pub tension: bool,
 }
 
 impl SceneArgs {

@@ -14,7 +14,18 @@ use crate::vehicle::VehicleSpec;
 const SIGNS: [(Kind, &[&str]); 4] = [
     (
         Kind::Vehicle,
-        &["chassis", "engine", "clutch", "converter", "gearbox", "differential", "steering", "axle", "tracks", "turret"],
+        &[
+            "chassis",
+            "engine",
+            "clutch",
+            "converter",
+            "gearbox",
+            "differential",
+            "steering",
+            "axle",
+            "tracks",
+            "turret",
+        ],
     ),
     (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
     (Kind::Scenario, &["terrain", "vehicle", "inputs", "duration", "solver", "body"]),

@@ -22,7 +22,12 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
     launch.pool.install(|| session.run(&STOP))?;
 
     let input = session.scripted_input().unwrap_or_default();
-    let status = Status { input, step_us: session.summary().step_us.mean, ..Status::default() };
+    let status = Status {
+        input,
+        shows_tension: args.tension,
+        step_us: session.summary().step_us.mean,
+        ..Status::default()
+    };
     let png = crate::view::photograph(
         &session.simulation,
         &Frame::still(&session.simulation, status),

@@ -15,14 +15,14 @@ pub enum Action {
     Right,
     Handbrake,
     Clutch,
-/// Twin tank levers: pulling one steers that way, and pulling both brakes.
-LeftLever,
-RightLever,
-TurretLeft,
-TurretRight,
-GunUp,
-GunDown,
-ShiftUp,
+    /// Twin tank levers: pulling one steers that way, and pulling both brakes.
+    LeftLever,
+    RightLever,
+    TurretLeft,
+    TurretRight,
+    GunUp,
+    GunDown,
+    ShiftUp,
     ShiftDown,
     Drive,
     Neutral,
@@ -31,8 +31,8 @@ ShiftUp,
     Step,
     Reset,
     Camera,
-Tension,
-Help,
+    Tension,
+    Help,
     Quit,
 }
 
@@ -75,15 +75,29 @@ impl Bindings {
             names.filter_map(|name| self.levels.get(name).copied()).fold(0.0, f64::max)
         };
         let levers = [Action::LeftLever, Action::RightLever].map(level);
-DriverInput {
-turret: level(Action::TurretLeft) - level(Action::TurretRight),
-gun: level(Action::GunUp) - level(Action::GunDown),
-steering: level(Action::Left).max(levers[0]) - level(Action::Right).max(levers[1]),
+        DriverInput {
+            turret: level(Action::TurretLeft) - level(Action::TurretRight),
+            gun: level(Action::GunUp) - level(Action::GunDown),
+            steering: level(Action::Left).max(levers[0]) - level(Action::Right).max(levers[1]),
             throttle: level(Action::Throttle),
             brake: level(Action::Brake).max(levers[0].min(levers[1])),
             handbrake: level(Action::Handbrake),
             clutch: level(Action::Clutch),
             ..DriverInput::default()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::input::Profile;
+
+    #[test]
+    fn one_lever_steers_its_way_and_both_brake() {
+        let mut levers = Profile::load("twin-levers").unwrap().gamepad.bindings;
+        levers.set("LeftStickY-", 0.75);
+        assert_eq!((levers.analogue().steering, levers.analogue().brake), (0.75, 0.0));
+        levers.set("RightStickY-", 1.0);
+        assert_eq!((levers.analogue().steering, levers.analogue().brake), (-0.25, 0.75));
     }
 }

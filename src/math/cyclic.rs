@@ -1,27 +1,7 @@
 //! Symmetric positive-definite cyclic block-tridiagonal systems, solved exactly in linear time.
 //! The blocks are 2 × 2, and four independent systems go through at once, one in each lane.
 
-use std::ops::{Add, Div, Mul, Sub};
-
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(32))]
-pub struct Lanes(pub [f64; 4]);
-
-macro_rules! lanewise {
-    ($($operator:ident $method:ident),*) => {$(
-        impl $operator for Lanes {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                let (a, b) = (self.0, other.0);
-                Self([a[0].$method(b[0]), a[1].$method(b[1]), a[2].$method(b[2]), a[3].$method(b[3])])
-            }
-        }
-    )*};
-}
-
-lanewise!(Add add, Sub sub, Mul mul, Div div);
+use super::Lanes;
 
 pub type Pair = [Lanes; 2];
 /// By rows.
@@ -134,8 +114,13 @@ mod tests {
             solve_cyclic(&factors, &mut x);
             for i in 0..count {
                 let (before, after) = ((i + count - 1) % count, (i + 1) % count);
-                let terms = [(rows[i].diagonal, i), (rows[before].below, before), (transposed(&rows[i].below), after)];
-                let error = terms.iter().fold(right[i], |error, (block, j)| minus(&error, &times(block, &x[*j])));
+                let terms = [
+                    (rows[i].diagonal, i),
+                    (rows[before].below, before),
+                    (transposed(&rows[i].below), after),
+                ];
+                let error =
+                    terms.iter().fold(right[i], |error, (block, j)| minus(&error, &times(block, &x[*j])));
                 assert!(error.iter().flat_map(|lanes| lanes.0).all(|error| error.abs() < 1e-12));
             }
         }

@@ -2,12 +2,14 @@
 
 mod curve;
 mod cyclic;
+mod lanes;
 mod pose;
 mod simd;
 mod symmetric;
 
 pub use curve::Curve;
-pub use cyclic::{CyclicRow, Lanes, Pair, factor_cyclic, solve_cyclic};
+pub use cyclic::{CyclicRow, Pair, factor_cyclic, solve_cyclic};
+pub use lanes::Lanes;
 pub use pose::Pose;
 pub use simd::vectorised;
 pub use symmetric::Ldl6;

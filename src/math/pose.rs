@@ -14,7 +14,7 @@ impl Pose {
         Self { position, rotation: Mat3::new(1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new(position: Vec3, orientation: &Quat) -> Self {
         Self { position, rotation: orientation.to_rotation_matrix().into_inner() }
     }
@@ -24,40 +24,40 @@ impl Pose {
     }
 
     /// The local x, y or z axis, in the parent frame.
-    #[inline]
+    #[inline(always)]
     pub fn axis(&self, index: usize) -> Vec3 {
         Vec3::from(self.rotation.data.0[index])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn vector(&self, local: &Vec3) -> Vec3 {
         self.axis(0) * local.x + self.axis(1) * local.y + self.axis(2) * local.z
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn point(&self, local: &Vec3) -> Vec3 {
         self.position + self.vector(local)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn local_vector(&self, vector: &Vec3) -> Vec3 {
         Vec3::new(self.axis(0).dot(vector), self.axis(1).dot(vector), self.axis(2).dot(vector))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn local_point(&self, point: &Vec3) -> Vec3 {
         self.local_vector(&(point - self.position))
     }
 
     /// `child`, given in this frame, in the parent frame.
-    #[inline]
+    #[inline(always)]
     pub fn then(&self, child: &Self) -> Self {
         let axes = [0, 1, 2].map(|index| self.vector(&child.axis(index)));
         Self { position: self.point(&child.position), rotation: Mat3::from_columns(&axes) }
     }
 
     /// `other`, given in the parent frame, in this frame.
-    #[inline]
+    #[inline(always)]
     pub fn local_pose(&self, other: &Self) -> Self {
         let axes = [0, 1, 2].map(|index| self.local_vector(&other.axis(index)));
         Self { position: self.local_point(&other.position), rotation: Mat3::from_columns(&axes) }

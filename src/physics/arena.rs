@@ -45,10 +45,10 @@ impl<T> Arena<T> {
     }
 
     pub fn capacity(&self) -> usize {
-self.0.capacity()
-}
+        self.0.capacity()
+    }
 
-pub fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.0.clear();
     }
 

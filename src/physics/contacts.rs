@@ -35,8 +35,8 @@ pub fn create(
     dt: f64,
 ) {
     system.contacts.clear();
-system.props.clear();
-system.grips.clear();
+    system.props.clear();
+    system.pads.clear();
     touches.clear();
     pairs.for_each(|pair| {
         let [a, b] = [pair.a, pair.b].map(|collider| &colliders[collider.index()]);

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::collision::{BroadPhase, Collider, PairCache, Response, Surface};
 use super::contacts::{self, Touch};
-use super::dynamics::{Body, Chain, Contact, Coupling, Grip, Joint, Motion, Prop, Shaft, Solver, System};
+use super::dynamics::{Body, Chain, Contact, Coupling, Joint, Motion, Pad, Prop, Shaft, Solver, System};
 use super::geometry::Shape;
 use super::{Arena, Id, reserve};
-use crate::math::{Pose, Vec3};
+use crate::math::{Pose, Vec3, vectorised};
 
 /// Standard gravity, m/s².
 pub const GRAVITY: f64 = 9.80665;
@@ -59,8 +59,8 @@ pub struct World {
     broad_phase: BroadPhase,
     pairs: PairCache,
     touches: Vec<Touch>,
-/// Each `Response::Watch` collider, with one that is near it.
-neighbours: Vec<[Id<Collider>; 2]>,
+    /// Each `Response::Watch` collider, with one that is near it.
+    neighbours: Vec<[Id<Collider>; 2]>,
     solver: Solver,
 }
 
@@ -76,7 +76,7 @@ impl World {
             broad_phase: BroadPhase::default(),
             pairs: PairCache::default(),
             touches: Vec::new(),
-neighbours: Vec::new(),
+            neighbours: Vec::new(),
             solver: Solver::new(iterations),
         }
     }
@@ -115,8 +115,8 @@ neighbours: Vec::new(),
         self.system.contacts.reserve(contacts);
         reserve(&mut self.neighbours, pairs);
         let links: usize = self.system.chains.iter().map(|chain| chain.links.len()).sum();
-        self.system.props.reserve(10 * links);
-        self.system.grips.reserve(3 * links);
+        self.system.props.reserve(4 * links);
+        self.system.pads.reserve(3 * links);
         self.solver.reserve(&self.system);
     }
 
@@ -196,7 +196,14 @@ neighbours: Vec::new(),
     }
 
     fn integrate_velocities(&mut self) {
-        self.system.bodies.iter_mut().for_each(|body| body.integrate_velocity(&self.gravity, self.dt));
+        vectorised(
+            #[inline(always)]
+            || {
+                for body in self.system.bodies.iter_mut() {
+                    body.integrate_velocity(&self.gravity, self.dt);
+                }
+            },
+        );
         for shaft in self.system.shafts.iter_mut() {
             shaft.speed += std::mem::take(&mut shaft.torque) * shaft.inverse_inertia * self.dt;
         }
@@ -207,7 +214,14 @@ neighbours: Vec::new(),
     }
 
     fn integrate_positions(&mut self) {
-        self.system.bodies.iter_mut().for_each(|body| body.integrate_position(self.dt));
+        vectorised(
+            #[inline(always)]
+            || {
+                for body in self.system.bodies.iter_mut() {
+                    body.integrate_position(self.dt);
+                }
+            },
+        );
         self.system.shafts.iter_mut().for_each(|shaft| shaft.angle += shaft.speed * self.dt);
     }
 
@@ -240,4 +254,4 @@ macro_rules! index_by_id {
     )*};
 }
 
-index_by_id!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, Contact => contacts, Chain => chains, Prop => props, Grip => grips);
+index_by_id!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, Contact => contacts, Chain => chains, Prop => props, Pad => pads);

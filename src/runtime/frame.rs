@@ -5,6 +5,7 @@
 use std::time::Instant;
 
 use crate::math::{Quat, Vec3, lerp};
+use crate::physics::dynamics::LinkLoad;
 use crate::sim::Simulation;
 use crate::vehicle::{Dashboard, DriverInput};
 
@@ -35,7 +36,7 @@ pub struct Status {
     /// How often the buttons that belong to the view have been pressed.
     pub camera_presses: u32,
     pub help_presses: u32,
-pub tension_presses: u32,
+    pub shows_tension: bool,
 }
 
 #[derive(Clone)]
@@ -43,6 +44,8 @@ pub struct Frame {
     /// Before and after the last step, for the view to interpolate.
     before: Poses,
     after: Poses,
+    /// For each chain, the tension at the front of each body, N.
+    pub tensions: Vec<Vec<f64>>,
     pub made: Instant,
     pub time: f64,
     pub rate_hz: f64,
@@ -55,7 +58,23 @@ impl Frame {
         let mut after = Poses::default();
         after.capture(simulation);
         let (time, rate_hz, dashboard) = (simulation.time(), simulation.rate_hz(), simulation.dashboard());
-        Self { before: after.clone(), after, made: Instant::now(), time, rate_hz, dashboard, status }
+        let tensions = simulation
+            .world()
+            .system
+            .chains
+            .iter()
+            .map(|chain| chain.links.iter().map(LinkLoad::tension).collect())
+            .collect();
+        Self {
+            before: after.clone(),
+            after,
+            tensions,
+            made: Instant::now(),
+            time,
+            rate_hz,
+            dashboard,
+            status,
+        }
     }
 
     /// `blend` runs from 0, before the step, to 1, after it.
@@ -84,6 +103,9 @@ impl FrameWriter {
     pub fn publish(&mut self, simulation: &Simulation, status: Status, now: Instant) {
         let frame = self.0.input_buffer_mut();
         frame.after.capture(simulation);
+        for (tensions, chain) in frame.tensions.iter_mut().zip(simulation.world().system.chains.iter()) {
+            tensions.iter_mut().zip(&chain.links).for_each(|(tension, link)| *tension = link.tension());
+        }
         (frame.made, frame.time, frame.dashboard, frame.status) =
             (now, simulation.time(), simulation.dashboard(), status);
         self.0.publish();

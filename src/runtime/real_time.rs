@@ -97,8 +97,8 @@ impl Driver {
                 Message::Pressed(Action::Reset) => session.reset(),
                 Message::Pressed(Action::Camera) => self.status.camera_presses += 1,
                 Message::Pressed(Action::Help) => self.status.help_presses += 1,
-                Message::Pressed(Action::Tension) => self.status.tension_presses += 1,
-Message::Pressed(Action::Quit) => self.has_quit = true,
+                Message::Pressed(Action::Tension) => self.status.shows_tension ^= true,
+                Message::Pressed(Action::Quit) => self.has_quit = true,
                 _ => {}
             }
         }

@@ -98,7 +98,13 @@ impl Simulation {
             .map_err(|Diverged(body)| Divergence { body: body.to_string(), step: None })?;
 
         let lift = Vec3::z() * scenario.terrain.drop;
-        state.world.system.bodies.iter_mut().filter(|body| body.is_dynamic()).for_each(|body| body.translate(&lift));
+        state
+            .world
+            .system
+            .bodies
+            .iter_mut()
+            .filter(|body| body.is_dynamic())
+            .for_each(|body| body.translate(&lift));
 
         let mut named_bodies = Vec::new();
         for (index, spec) in scenario.bodies.iter().enumerate() {

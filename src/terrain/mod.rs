@@ -28,8 +28,8 @@ pub struct Terrain {
     pieces: Vec<Piece>,
     spawn: Vec2,
     heading: f64,
-/// How far the vehicle falls at the start, m.
-pub drop: f64,
+    /// How far the vehicle falls at the start, m.
+    pub drop: f64,
 }
 
 impl Terrain {
@@ -62,8 +62,13 @@ impl Terrain {
 
         let middle = pieces[0].shape.bounds(&pose).centre().xy();
         let candidates = spec.spawn.position.map_or(vec![Vec2::zeros(), middle], |given| vec![given.into()]);
-        let terrain =
-            Self { description: spec.description, pieces, spawn: middle, heading: spec.spawn.heading, drop: spec.spawn.drop };
+        let terrain = Self {
+            description: spec.description,
+            pieces,
+            spawn: middle,
+            heading: spec.spawn.heading,
+            drop: spec.spawn.drop,
+        };
         let spawn =
             candidates.into_iter().find(|point| terrain.height(point).is_some()).ok_or_else(|| {
                 let cause =

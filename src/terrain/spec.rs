@@ -119,8 +119,8 @@ pub struct SpawnSpec {
     pub position: Option<[f64; 2]>,
     /// Anticlockwise from +x, rad.
     pub heading: f64,
-/// The settled vehicle is lifted this far, and falls at time zero, m.
-pub drop: f64,
+    /// The settled vehicle is lifted this far, and falls at time zero, m.
+    pub drop: f64,
 }
 
 impl ObstacleSpec {
@@ -136,7 +136,7 @@ impl Validate for TerrainSpec {
         check.tables("obstacle", &self.obstacle);
         check.each_within("spawn.position", &self.spawn.position.unwrap_or_default(), PLACE);
         check.within("spawn.drop", self.spawn.drop, Range(0.0, 1000.0));
-let names: Vec<&str> = self.material.iter().map(|material| material.name.as_str()).collect();
+        let names: Vec<&str> = self.material.iter().map(|material| material.name.as_str()).collect();
         let mut copies: u32 = 0;
         for (index, obstacle) in self.obstacle.iter().enumerate() {
             if let Some(name) = obstacle.material.as_deref().filter(|name| !names.contains(name)) {

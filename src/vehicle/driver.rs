@@ -49,9 +49,9 @@ pub struct DriverInput {
     pub handbrake: f64,
     pub clutch: f64,
     pub gear: Gear,
-/// Slewing rates, from -1 to 1; positive is left, and up.
-pub turret: f64,
-pub gun: f64,
+    /// Slewing rates, from -1 to 1; positive is left, and up.
+    pub turret: f64,
+    pub gun: f64,
 }
 
 /// An analogue control, as scripts and rigs name it.
@@ -68,6 +68,6 @@ pub const CONTROLS: [Control; 7] = [
     Control { name: "brake", least: 0.0, field: |input| &mut input.brake },
     Control { name: "handbrake", least: 0.0, field: |input| &mut input.handbrake },
     Control { name: "clutch", least: 0.0, field: |input| &mut input.clutch },
-Control { name: "turret", least: -1.0, field: |input| &mut input.turret },
-Control { name: "gun", least: -1.0, field: |input| &mut input.gun },
+    Control { name: "turret", least: -1.0, field: |input| &mut input.turret },
+    Control { name: "gun", least: -1.0, field: |input| &mut input.gun },
 ];

@@ -37,14 +37,14 @@ pub struct Dashboard {
     pub forward_gears: i32,
     /// Positive turns the hand wheel to the left, N·m.
     pub steering_torque: f64,
-/// Tracks give less lock at speed by themselves.
-pub is_tracked: bool,
+    /// Tracks give less lock at speed by themselves.
+    pub is_tracked: bool,
 }
 
 #[derive(Clone)]
 enum RunningGear {
-Wheeled(Wheeled),
-Tracked(Box<Tracked>),
+    Wheeled(Wheeled),
+    Tracked(Box<Tracked>),
 }
 
 #[derive(Clone)]
@@ -52,7 +52,7 @@ pub struct Vehicle {
     chassis: Chassis,
     powertrain: Powertrain,
     running_gear: RunningGear,
-turret: Option<Turret>,
+    turret: Option<Turret>,
     input: DriverInput,
 }
 
@@ -60,7 +60,10 @@ impl Vehicle {
     /// Stands the vehicle at its design height, with its centre of mass over `stand`.
     pub fn build(spec: &VehicleSpec, stand: &Pose, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
         let chassis = Chassis::build(&spec.chassis, stand, world, visuals);
-        let turret = spec.turret.as_ref().map(|turret| Turret::build(turret, spec.gun.as_ref(), &chassis, world, visuals));
+        let turret = spec
+            .turret
+            .as_ref()
+            .map(|turret| Turret::build(turret, spec.gun.as_ref(), &chassis, world, visuals));
         let (outputs, running_gear) = if let Some(tracks) = &spec.tracks {
             let tracks = Tracked::build(tracks, &spec.static_loads(), &chassis, world, visuals);
             (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
@@ -86,7 +89,9 @@ impl Vehicle {
                 self.powertrain.update(input, 0.0, road_speed, wheels.rolling_radius(), world);
                 wheels.before_solve(input, self.powertrain.output_torque(world), world);
             }
-            RunningGear::Tracked(tracks) => tracks.before_solve(input, road_speed, &mut self.powertrain, world),
+            RunningGear::Tracked(tracks) => {
+                tracks.before_solve(input, road_speed, &mut self.powertrain, world)
+            }
         }
         self.turret.iter_mut().for_each(|turret| turret.before_solve(input, world));
     }
@@ -109,8 +114,11 @@ impl Vehicle {
             engine_rpm: self.powertrain.engine_rpm(world),
             gear: self.powertrain.gear(),
             forward_gears: self.powertrain.forward_gears(),
-            steering_torque: match &self.running_gear { RunningGear::Wheeled(wheels) => wheels.steering_torque(), RunningGear::Tracked(_) => 0.0 },
-is_tracked: matches!(self.running_gear, RunningGear::Tracked(_)),
+            steering_torque: match &self.running_gear {
+                RunningGear::Wheeled(wheels) => wheels.steering_torque(),
+                RunningGear::Tracked(_) => 0.0,
+            },
+            is_tracked: matches!(self.running_gear, RunningGear::Tracked(_)),
         }
     }
 
@@ -121,7 +129,10 @@ is_tracked: matches!(self.running_gear, RunningGear::Tracked(_)),
         channel(format_args!("brake"), self.input.brake);
         channel(format_args!("gear"), self.powertrain.gear().into());
         channel(format_args!("engine_rpm"), self.powertrain.engine_rpm(world));
-        match &self.running_gear { RunningGear::Wheeled(wheels) => wheels.report(world, channel), RunningGear::Tracked(tracks) => tracks.report(world, channel) }
-self.turret.iter().for_each(|turret| turret.report(world, channel));
+        match &self.running_gear {
+            RunningGear::Wheeled(wheels) => wheels.report(world, channel),
+            RunningGear::Tracked(tracks) => tracks.report(world, channel),
+        }
+        self.turret.iter().for_each(|turret| turret.report(world, channel));
     }
 }

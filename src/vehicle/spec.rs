@@ -4,12 +4,12 @@ use serde::Deserialize;
 
 use super::chassis::ChassisSpec;
 use super::powertrain::{ClutchSpec, ConverterSpec, DifferentialSpec, EngineSpec, GearboxSpec};
+use super::tracked::TracksSpec;
+use super::turret::MountSpec;
 use super::wheeled::{self, AxleSpec, SteeringSpec};
 use crate::files::{Check, Format, Validate};
 use crate::math::Vec2;
 use crate::physics::GRAVITY;
-use super::tracked::TracksSpec;
-use super::turret::MountSpec;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,10 +28,10 @@ pub struct VehicleSpec {
     #[serde(default)]
     pub(super) steering: SteeringSpec,
     #[serde(default)]
-pub(super) axle: Vec<AxleSpec>,
-pub(super) tracks: Option<TracksSpec>,
-pub(super) turret: Option<MountSpec>,
-pub(super) gun: Option<MountSpec>,
+    pub(super) axle: Vec<AxleSpec>,
+    pub(super) tracks: Option<TracksSpec>,
+    pub(super) turret: Option<MountSpec>,
+    pub(super) gun: Option<MountSpec>,
 }
 
 impl VehicleSpec {
@@ -42,7 +42,8 @@ impl VehicleSpec {
     /// Where it touches the ground, from its centre of mass.
     pub fn footprint(&self) -> Vec<Vec2> {
         let [x, y, _] = self.chassis.centre_of_mass;
-        let sides = |station: Station| [0.5, -0.5].map(|side| Vec2::new(station.x - x, side * station.track - y));
+        let sides =
+            |station: Station| [0.5, -0.5].map(|side| Vec2::new(station.x - x, side * station.track - y));
         self.stations().into_iter().flat_map(sides).collect()
     }
 
@@ -52,21 +53,34 @@ impl VehicleSpec {
     pub(super) fn static_loads(&self) -> Vec<f64> {
         let mounts = self.turret.iter().chain(&self.gun).map(|mount| (mount.mass, mount.centre_of_mass[0]));
         let running_gear = self.tracks.iter().map(|tracks| (tracks.carried_mass(), tracks.middle()));
-        let masses: Vec<_> = mounts.chain(running_gear).chain([(self.chassis.mass, self.chassis.centre_of_mass[0])]).collect();
+        let masses: Vec<_> =
+            mounts.chain(running_gear).chain([(self.chassis.mass, self.chassis.centre_of_mass[0])]).collect();
         let mass: f64 = masses.iter().map(|(mass, _)| mass).sum();
         let centre = masses.iter().map(|(mass, x)| mass * x).sum::<f64>() / mass;
 
-        let springs: Vec<_> = self.stations().iter().map(|station| (station.stiffness, station.x - centre)).collect();
+        let springs: Vec<_> =
+            self.stations().iter().map(|station| (station.stiffness, station.x - centre)).collect();
         let total: f64 = springs.iter().map(|(k, _)| k).sum();
         let first: f64 = springs.iter().map(|(k, x)| k * x).sum();
         let second: f64 = springs.iter().map(|(k, x)| k * x * x).sum();
-        springs.iter().map(|(k, x)| mass * GRAVITY / 2.0 * k * (second - first * x) / (total * second - first * first)).collect()
+        springs
+            .iter()
+            .map(|(k, x)| mass * GRAVITY / 2.0 * k * (second - first * x) / (total * second - first * first))
+            .collect()
     }
 
     fn stations(&self) -> Vec<Station> {
-        let axle = |axle: &AxleSpec| Station { x: axle.position, track: axle.track, stiffness: axle.suspension.stiffness };
+        let axle = |axle: &AxleSpec| Station {
+            x: axle.position,
+            track: axle.track,
+            stiffness: axle.suspension.stiffness,
+        };
         let road_wheels = self.tracks.iter().flat_map(|tracks| {
-            tracks.road_wheels.positions.iter().map(|&x| Station { x, track: tracks.tread, stiffness: tracks.road_wheels.stiffness })
+            tracks.road_wheels.positions.iter().map(|&x| Station {
+                x,
+                track: tracks.tread,
+                stiffness: tracks.road_wheels.stiffness,
+            })
         });
         self.axle.iter().map(axle).chain(road_wheels).collect()
     }
@@ -97,12 +111,20 @@ impl Validate for VehicleSpec {
         check.table("turret", &self.turret);
         check.table("gun", &self.gun);
         check.require("gun", self.gun.is_none() || self.turret.is_some(), "a [gun] needs a [turret]");
-        check.require("tracks", self.axle.is_empty() == self.tracks.is_some(), "a vehicle runs on either [[axle]]s or [tracks]: give one of them");
+        check.require(
+            "tracks",
+            self.axle.is_empty() == self.tracks.is_some(),
+            "a vehicle runs on either [[axle]]s or [tracks]: give one of them",
+        );
         check.table("tracks", &self.tracks);
         if self.tracks.is_none() {
             wheeled::validate_axles(&self.axle, check);
         }
         let all_loaded = self.static_loads().iter().all(|&load| load > 0.0);
-        check.require("chassis.centre_of_mass", all_loaded, "the centre of mass is so far to one end that an axle would lift");
+        check.require(
+            "chassis.centre_of_mass",
+            all_loaded,
+            "the centre of mass is so far to one end that an axle would lift",
+        );
     }
 }

@@ -66,21 +66,45 @@ pub struct Turret {
 }
 
 impl Turret {
-    pub fn build(turret: &MountSpec, gun: Option<&MountSpec>, chassis: &Chassis, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+    pub fn build(
+        turret: &MountSpec,
+        gun: Option<&MountSpec>,
+        chassis: &Chassis,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+    ) -> Self {
         let frame = world[chassis.body].pose().then(&Pose::at(-chassis.centre_of_mass));
-        let mounts = [Some((turret, "turret", Axis::Yaw, 1.0)), gun.map(|gun| (gun, "gun", Axis::Pitch, -1.0))];
+        let mounts =
+            [Some((turret, "turret", Axis::Yaw, 1.0)), gun.map(|gun| (gun, "gun", Axis::Pitch, -1.0))];
         let (mut base, mut servos) = (chassis.body, Vec::new());
         for (spec, name, axis, sense) in mounts.into_iter().flatten() {
             let (centre, pivot) = (Vec3::from(spec.centre_of_mass), Vec3::from(spec.pivot));
-            let body = world.system.bodies.add(Body::dynamic(name, &frame.then(&Pose::at(centre)), spec.mass, spec.inertia.into()));
+            let body = world.system.bodies.add(Body::dynamic(
+                name,
+                &frame.then(&Pose::at(centre)),
+                spec.mass,
+                spec.inertia.into(),
+            ));
             spec.shape.iter().for_each(|part| part.mount(world, visuals, body, &centre, chassis.body));
 
-            let inertia = spec.inertia[axis as usize - Axis::Roll as usize] + spec.mass * (centre - pivot).xy().norm_squared();
-            let spring = Spring { stiffness: 1.0, damping: SERVO_RELAXATION }.scaled(inertia * SERVO_FREQUENCY * SERVO_FREQUENCY);
-            let limits = spec.range.map(|[a, b]| Limits { min: (a * sense).min(b * sense), max: (a * sense).max(b * sense), spring: Spring::RIGID });
+            let inertia = spec.inertia[axis as usize - Axis::Roll as usize]
+                + spec.mass * (centre - pivot).xy().norm_squared();
+            let spring = Spring { stiffness: 1.0, damping: SERVO_RELAXATION }
+                .scaled(inertia * SERVO_FREQUENCY * SERVO_FREQUENCY);
+            let limits = spec.range.map(|[a, b]| Limits {
+                min: (a * sense).min(b * sense),
+                max: (a * sense).max(b * sense),
+                spring: Spring::RIGID,
+            });
             let mut joint = Joint::locked([base, body], &world.system.bodies, &frame.then(&Pose::at(pivot)));
             *joint.freedom(axis) = Freedom { spring: Some(spring), target: 0.0, limits };
-            servos.push(Servo { joint: world.system.joints.add(joint), axis, sense, max_rate: spec.max_rate, rate: 0.0 });
+            servos.push(Servo {
+                joint: world.system.joints.add(joint),
+                axis,
+                sense,
+                max_rate: spec.max_rate,
+                rate: 0.0,
+            });
             base = body;
         }
         Self { servos }
@@ -88,7 +112,8 @@ impl Turret {
 
     pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
         for (servo, demand) in self.servos.iter_mut().zip([input.turret, input.gun]) {
-            servo.rate = approach(servo.rate, demand * servo.max_rate, servo.max_rate * world.dt / RUN_UP_TIME);
+            servo.rate =
+                approach(servo.rate, demand * servo.max_rate, servo.max_rate * world.dt / RUN_UP_TIME);
             let (angle, step) = (servo.angle(world), servo.sense * servo.rate * world.dt);
             let freedom = world[servo.joint].freedom(servo.axis);
             // The angle jumps by a turn behind the vehicle, and the target must jump with it.

@@ -9,7 +9,7 @@ use kiss3d::resource::GpuMesh3d;
 use super::textures::TILE;
 use super::{gfx, vector};
 use crate::math::{Vec2, Vec3};
-use crate::physics::geometry::{Convex, Core, Shape};
+use crate::physics::geometry::{Convex, Core, Hull, Shape};
 
 /// How far a plane is drawn from the camera, m. It ends in haze before that.
 const HORIZON: f64 = 2000.0;
@@ -93,15 +93,23 @@ impl Builder {
                 hull.faces.iter().for_each(|face| self.polygon(&face.corners, face.plane.normal))
             }
             Core::Box { half_size } => {
-                let sharp = Convex {
-                    core: Core::Box { half_size: half_size.add_scalar(convex.margin) },
-                    margin: 0.0,
-                };
-                for normal in (0..3).flat_map(|axis| [Vec3::ith(axis, 1.0), Vec3::ith(axis, -1.0)]) {
-                    self.polygon(&sharp.face_towards(&normal), normal);
-                }
+                self.cuboid(Vec3::zeros(), half_size.add_scalar(convex.margin));
             }
         }
+    }
+
+    fn cuboid(&mut self, centre: Vec3, half_size: Vec3) {
+        let sharp = Convex { core: Core::Box { half_size }, margin: 0.0 };
+        for normal in (0..3).flat_map(|axis| [Vec3::ith(axis, 1.0), Vec3::ith(axis, -1.0)]) {
+            self.polygon(
+                &sharp.face_towards(&normal).iter().map(|corner| corner + centre).collect::<Vec<_>>(),
+                normal,
+            );
+        }
+    }
+
+    fn solid(&mut self, points: &[Vec3]) {
+        self.convex(&Convex::hull(Hull::new(points).expect("the points span a volume")));
     }
 
     fn finish(self) -> SharedMesh {
@@ -134,10 +142,10 @@ pub fn of_shape(shape: &Shape) -> SharedMesh {
 }
 
 /// Spokes on both faces of a wheel whose axle is z, so that it is seen to turn.
-pub fn spokes(radius: f64, half_width: f64) -> SharedMesh {
+pub fn spokes(rim: f64, half_width: f64) -> SharedMesh {
     const SPOKES: u32 = 5;
     let mut builder = Builder::default();
-    let rim = 0.64 * radius;
+
     for side in [1.0, -1.0] {
         let at = |reach: f64, turns: f64| {
             Vec3::new(reach * (TAU * turns).cos(), reach * (TAU * turns).sin(), side * (half_width + 0.003))
@@ -161,5 +169,33 @@ pub fn spokes(radius: f64, half_width: f64) -> SharedMesh {
             );
         }
     }
+    builder.finish()
+}
+
+/// A toothed ring on each side of a drum, about the z axis.
+pub fn sprocket(pitch_radius: f64, half_width: f64, teeth: u32) -> SharedMesh {
+    let mut builder = Builder::default();
+    builder.rounded(0.45 * pitch_radius, half_width, 0.05 * pitch_radius);
+    for (tooth, side) in (0..teeth).flat_map(|tooth| [(tooth, 1.0), (tooth, -1.0)]) {
+        // As the radius over the pitch radius, and the share of the way from one seat to the next.
+        let outline = [(0.4, 0.0), (0.4, 1.0), (0.88, 0.0), (0.88, 1.0), (1.16, 0.42), (1.16, 0.58)];
+        let corner = |(reach, share): (f64, f64), depth: f64| {
+            let (sin, cos) = (TAU * (f64::from(tooth) + share) / f64::from(teeth)).sin_cos();
+            Vec3::new(reach * pitch_radius * cos, reach * pitch_radius * sin, side * depth * half_width)
+        };
+        builder.solid(&[0.85, 1.0].map(|depth| outline.map(|point| corner(point, depth))).concat());
+    }
+    builder.finish()
+}
+
+/// A plate with a pad on the outside, +z, and a guide horn on the inside.
+pub fn shoe(half_size: &Vec3) -> SharedMesh {
+    let mut builder = Builder::default();
+    let scaled = |x: f64, y: f64, z: f64| half_size.component_mul(&Vec3::new(x, y, z));
+    builder.cuboid(scaled(0.0, 0.0, -0.35), scaled(0.92, 1.0, 0.65));
+    builder.cuboid(scaled(0.0, 0.0, 0.6), scaled(0.66, 0.8, 0.4));
+    let horn = [(0.6, 0.12, -1.0), (0.15, 0.05, -3.6)]
+        .map(|(x, y, z)| [scaled(x, y, z), scaled(-x, y, z), scaled(x, -y, z), scaled(-x, -y, z)]);
+    builder.solid(&horn.concat());
     builder.finish()
 }

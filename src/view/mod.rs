@@ -5,6 +5,7 @@ mod canvas;
 mod cockpit;
 mod meshes;
 mod overlay;
+mod shoes;
 mod stage;
 mod textures;
 

@@ -43,6 +43,11 @@ pub fn draw_gauges(window: &mut Window, frame: &Frame) {
         write(window, alert, [MARGIN, 40.0 * (1 + row) as f32], 36.0, ALERT);
     }
 
+    if status.shows_tension && !frame.tensions.is_empty() {
+        let legend = format!("track tension: blue 0, red {:.0} kN", super::shoes::full_scale(frame) / 1e3);
+        write(window, &legend, [MARGIN, bottom - 145.0], SMALL, INK);
+    }
+
     let Some(dashboard) = frame.dashboard else { return };
     let gear = match dashboard.gear {
         ..0 => "R".into(),

@@ -4,6 +4,7 @@ use kiss3d::light::{Fog, Light};
 use kiss3d::scene::SceneNode3d;
 use kiss3d::window::Window;
 
+use super::shoes::Shoes;
 use super::textures::{self, TILE};
 use super::{Camera, gfx, linear, meshes, pose};
 use crate::math::{Pose, Quat, Vec3};
@@ -20,6 +21,8 @@ const SUNLIGHT: gfx::Vec3 = gfx::Vec3::new(0.35, -0.5, -0.8);
 struct Actor {
     node: SceneNode3d,
     body: usize,
+    /// In the body's frame. A wheel turns about this point.
+    offset: Vec3,
     shaft: Option<usize>,
 }
 
@@ -28,6 +31,7 @@ pub struct Stage {
     actors: Vec<Actor>,
     /// Each endless plane, which moves under the camera by whole tiles.
     planes: Vec<(SceneNode3d, Pose)>,
+    chains: Vec<Shoes>,
 }
 
 impl Stage {
@@ -45,7 +49,7 @@ impl Stage {
                 .with_color(linear([1.0, 0.98, 0.93])),
         );
 
-        let mut stage = Self { root, actors: Vec::new(), planes: Vec::new() };
+        let mut stage = Self { root, actors: Vec::new(), planes: Vec::new(), chains: Vec::new() };
         let [paving, rough] = [true, false].map(textures::ground);
         for visual in simulation.visuals() {
             let mut node = stage.add(visual);
@@ -64,18 +68,27 @@ impl Stage {
         let mut carrier = self.root.add_group();
         let mut add = |mesh, colour, roughness| {
             let mut node = carrier.add_mesh(mesh, gfx::Vec3::ONE);
-            node.set_pose(pose(&visual.offset.position, &visual.offset.orientation()))
+            node.set_pose(pose(&Vec3::zeros(), &visual.offset.orientation()))
                 .set_color(linear(colour))
                 .set_roughness(roughness)
         };
-        let mesh = meshes::of_shape(&visual.shape);
+        let (mesh, half_size) = (meshes::of_shape(&visual.shape), visual.shape.bounds(&Pose::IDENTITY).max);
         let (mut node, shaft) = match visual.finish {
             Finish::Ground => (add(mesh, visual.colour, 0.95), None),
             Finish::Paint => (add(mesh, visual.colour, 0.5), None),
-            Finish::Wheel(shaft) => {
-                let half_size = visual.shape.bounds(&Pose::IDENTITY).max;
-                add(meshes::spokes(half_size.x, half_size.z), visual.colour, 0.4);
+            Finish::Wheel(shaft) | Finish::RoadWheel(shaft) => {
+                let rim = if visual.finish == Finish::Wheel(shaft) { 0.64 } else { 0.86 };
+                add(meshes::spokes(rim * half_size.x, half_size.z), visual.colour, 0.4);
                 (add(mesh, RUBBER, 0.9), Some(shaft.index()))
+            }
+            Finish::Sprocket(shaft, teeth) => (
+                add(meshes::sprocket(half_size.x, half_size.z, teeth), visual.colour, 0.5),
+                Some(shaft.index()),
+            ),
+            Finish::Chain(chain) => {
+                let node = add(meshes::shoe(&half_size), [1.0; 3], 0.8);
+                self.chains.push(Shoes::new(node.clone(), chain.index(), visual));
+                return node;
             }
         };
         match visual.shape {
@@ -83,7 +96,12 @@ impl Stage {
             Shape::Mesh(_) => drop(node.enable_backface_culling(false)),
             Shape::Convex(_) => {}
         }
-        self.actors.push(Actor { node: carrier, body: visual.body.index(), shaft });
+        self.actors.push(Actor {
+            node: carrier,
+            body: visual.body.index(),
+            offset: visual.offset.position,
+            shaft,
+        });
         node
     }
 
@@ -92,12 +110,16 @@ impl Stage {
         for actor in &mut self.actors {
             let (position, orientation) = frame.body_pose(actor.body, blend);
             let spin = actor.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend));
-            actor.node.set_pose(pose(&position, &(orientation * Quat::from_scaled_axis(Vec3::y() * spin))));
+            actor.node.set_pose(pose(
+                &(position + orientation * actor.offset),
+                &(orientation * Quat::from_scaled_axis(Vec3::y() * spin)),
+            ));
         }
+        self.chains.iter_mut().for_each(|shoes| shoes.show(frame, blend));
         for (node, plane) in &mut self.planes {
             let under_camera =
                 plane.local_point(&camera.eye()).xy().map(|along| (along / TILE).round() * TILE);
-            node.set_pose(pose(&plane.point(&under_camera.push(0.0)), &plane.orientation()));
+            node.set_pose(pose(&plane.vector(&under_camera.push(0.0)), &plane.orientation()));
         }
     }
 }

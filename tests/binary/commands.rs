@@ -30,7 +30,9 @@ fn every_built_in_is_listed_and_passes_its_check_and_every_vehicle_drives() {
             .map(|name| name.as_str().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
-    assert!(["sedan", "hmmwv"].iter().all(|name| names("vehicles").contains(&name.to_string())));
+    assert!(
+        ["sedan", "hmmwv", "m113", "mbt"].iter().all(|name| names("vehicles").contains(&name.to_string()))
+    );
     for (kind, noun) in [("vehicles", "vehicle"), ("terrains", "terrain"), ("scenarios", "scenario")] {
         names(kind).iter().for_each(|name| assert_eq!(desk.json(&format!("check {name}"))["kind"], noun));
     }
@@ -129,7 +131,7 @@ fn the_state_hash_is_the_same_on_1_and_4_threads() {
         )
     };
     desk.write("pile.toml", format!("vehicle = 'hmmwv'\n{}", (0..300).map(body).collect::<String>()));
-    for scene in ["pile.toml --duration 3", "free-drive"] {
+    for scene in ["pile.toml --duration 3", "free-drive", "pile.toml --duration 3 --vehicle m113"] {
         let hash = |extra| desk.json(&format!("run {scene} --inputs demo {extra}"))["state_hash"].clone();
         let alone = hash("--threads 1");
         assert_eq!([hash("--threads 2"), hash("--threads 4")], [alone.clone(), alone.clone()]);

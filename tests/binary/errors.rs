@@ -37,6 +37,26 @@ fn a_fault_in_a_vehicle_names_its_file_line_and_cause() {
 }
 
 #[test]
+fn a_track_that_cannot_close_says_which_counts_can() {
+    let desk = Desk::new();
+    desk.write("tank.toml", include_str!("../../vehicles/m113.toml").replace("[63, 64]", "[63, 70]"));
+    let said = String::from_utf8(desk.grouser("check tank.toml").stderr).unwrap();
+    assert!(said.contains("70 shoes do not fit") && said.contains("--> tank.toml:"), "{said}");
+    let counts = said
+        .split("`adjustment`, ")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .filter_map(|word| word.parse::<i32>().ok());
+    let [fewest, most] = counts.collect::<Vec<_>>()[..] else { panic!("{said}") };
+    let run =
+        |left, right| format!("run --vehicle m113 --duration 0 --set vehicle.tracks.shoes=[{left},{right}]");
+    desk.json(&run(fewest, most));
+    assert_refused(&desk, &run(fewest - 1, most), 2, &["do not fit"]);
+    assert_refused(&desk, &run(fewest, most + 1), 2, &["do not fit"]);
+}
+
+#[test]
 fn a_missing_file_names_the_line_that_asked_for_it() {
     let desk = Desk::new();
     desk.write("a/scene.toml", "duration = 1\nterrain = 'hills.toml'\n");

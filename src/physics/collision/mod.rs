@@ -54,8 +54,8 @@ pub enum Response {
     Rigid,
     /// The collider's owner, who is told the deepest point of each surface touched.
     Reported,
-/// The collider touches nothing. Its owner is told what is near, and collides shapes of its own with that.
-Watch,
+    /// The collider touches nothing. Its owner is told what is near, and collides shapes of its own with that.
+    Watch,
 }
 
 #[derive(Clone, Debug)]

@@ -17,7 +17,15 @@ pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) {
 /// Fills `found` with the points of `b` that a shape touches, comes within `slack` of, or meets
 /// as it moves by `travel`. Points that the step could close are contacts already, so nothing tunnels.
 #[inline]
-pub fn touch_points(shape: &Convex, pose: &Pose, travel: &Vec3, slack: f64, response: Response, b: &Collider, found: &mut Proximities) {
+pub fn touch_points(
+    shape: &Convex,
+    pose: &Pose,
+    travel: &Vec3,
+    slack: f64,
+    response: Response,
+    b: &Collider,
+    found: &mut Proximities,
+) {
     let placed = Placed { shape, pose: b.pose.local_pose(pose) };
     let reach = Reach { slack: slack + b.swing, travel: b.pose.local_vector(&(travel - b.travel)) };
     found.clear();

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use super::Twist;
 use crate::math::{Mat3, Pose, Quat, Vec3};
 
+/// A relative change of spin in one step whose square, the error of Euler's method, does not matter.
+const SLIGHT_PRECESSION: f64 = 2e-4;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Motion {
@@ -72,6 +75,10 @@ impl Body {
         if self.is_dynamic() { 1.0 / self.inverse_mass } else { 0.0 }
     }
 
+    pub fn inverse_mass(&self) -> f64 {
+        self.inverse_mass
+    }
+
     /// The principal moments, kg·m².
     pub fn inertia(&self) -> &Vec3 {
         &self.inertia
@@ -90,7 +97,7 @@ impl Body {
         &self.orientation
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn velocity_at(&self, point: &Vec3) -> Vec3 {
         self.velocity.linear + self.velocity.angular.cross(&(point - self.pose.position))
     }
@@ -98,22 +105,26 @@ impl Body {
     /// The change of velocity that an impulse makes.
     #[inline(always)]
     pub fn response(&self, impulse: &Twist) -> Twist {
-        let [x, y, z] = self.inverse_inertia.data.0.map(Vec3::from);
-        let angular = x * impulse.angular.x + y * impulse.angular.y + z * impulse.angular.z;
+        let [x, y, z] = self.inverse_inertia.data.0;
+        let angular = Vec3::from(x) * impulse.angular.x
+            + Vec3::from(y) * impulse.angular.y
+            + Vec3::from(z) * impulse.angular.z;
         Twist { linear: impulse.linear * self.inverse_mass, angular }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integrate_velocity(&mut self, gravity: &Vec3, dt: f64) {
-        let load = std::mem::take(&mut self.load);
         if self.is_dynamic() {
             self.precess(dt);
-            self.velocity.add_scaled(&self.response(&load), dt);
             self.velocity.linear += gravity * dt;
+        }
+        if self.load.dot(&self.load) != 0.0 {
+            self.velocity.add_scaled(&self.response(&self.load), dt);
+            self.load = Twist::default();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integrate_position(&mut self, dt: f64) {
         if self.motion == Motion::Static {
             return;
@@ -122,28 +133,38 @@ impl Body {
         // Normalising (1, v) turns by 2·atan|v|; the series for tan makes that |ω|·dt.
         let half_turn = self.velocity.angular * (dt / 2.0);
         let turn = nalgebra::Quaternion::from_parts(1.0, half_turn * (1.0 + half_turn.norm_squared() / 3.0));
-        self.orientation = Quat::new_normalize(turn * self.orientation.into_inner());
+        let turned = turn * self.orientation.into_inner();
+        self.orientation = Quat::new_unchecked(turned * (1.0 / turned.norm()));
         self.orientation_changed();
     }
 
-    #[inline]
+    #[inline(always)]
     fn orientation_changed(&mut self) {
         self.pose = Pose::new(self.pose.position, &self.orientation);
-        let scaled = [0, 1, 2].map(|axis| self.pose.axis(axis) * self.principal_inverse_inertia[axis]);
-        let column =
-            |row: usize| (0..3).map(|axis| scaled[axis] * self.pose.rotation[(row, axis)]).sum::<Vec3>();
-        self.inverse_inertia = Mat3::from_columns(&[0, 1, 2].map(column));
+        let (x, y, z, scales) =
+            (self.pose.axis(0), self.pose.axis(1), self.pose.axis(2), self.principal_inverse_inertia);
+        let (sx, sy, sz) = (x * scales.x, y * scales.y, z * scales.z);
+        let entry =
+            |row: usize, column: usize| sx[row] * x[column] + sy[row] * y[column] + sz[row] * z[column];
+        let (xy, xz, yz) = (entry(0, 1), entry(0, 2), entry(1, 2));
+        self.inverse_inertia = Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2));
     }
 
     /// Euler's equations for a free body, by the midpoint rule. The momentum is only ever turned,
     /// never stretched, so even a thin body that spins fast stays stable.
-    #[inline]
+    #[inline(always)]
     fn precess(&mut self, dt: f64) {
         if self.inertia.x == self.inertia.y && self.inertia.y == self.inertia.z {
             return;
         }
         let spin = self.pose.local_vector(&self.velocity.angular);
         let momentum = spin.component_mul(&self.inertia);
+        // Mostly a body turns about a principal axis, or slowly, and Euler's method is as good.
+        let change = (momentum.cross(&spin) * dt).component_mul(&self.principal_inverse_inertia);
+        if change.norm_squared() <= SLIGHT_PRECESSION * SLIGHT_PRECESSION * spin.norm_squared() {
+            self.velocity.angular += self.pose.vector(&change);
+            return;
+        }
         let spin_after = |spin: Vec3, time: f64| {
             let half = spin * (-time / 2.0);
             let change =

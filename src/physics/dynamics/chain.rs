@@ -41,6 +41,9 @@ impl Chain {
     pub fn openings(&self, bodies: &[Body]) -> impl Iterator<Item = f64> {
         let (bodies, half) = (&bodies[self.bodies.clone()], self.pitch / 2.0);
         let pin = move |body: &Body, end: f64| body.pose().position + body.pose().axis(0) * (end * half);
-        bodies.iter().zip(bodies.iter().cycle().skip(1)).map(move |(a, b)| (pin(b, -1.0) - pin(a, 1.0)).norm())
+        bodies
+            .iter()
+            .zip(bodies.iter().cycle().skip(1))
+            .map(move |(a, b)| (pin(b, -1.0) - pin(a, 1.0)).norm())
     }
 }

@@ -45,7 +45,10 @@ impl Shear {
     #[inline(always)]
     pub(super) fn softness_and_bias(&self, dt: f64) -> (Vec2, Vec2) {
         let (x, y) = (self.springs[0].row_terms(dt), self.springs[1].row_terms(dt));
-        (Vec2::new(x.softness, y.softness) + self.creep * (1.0 / dt), -Vec2::new(x.gain, y.gain).component_mul(&self.deflection))
+        (
+            Vec2::new(x.softness, y.softness) + self.creep * (1.0 / dt),
+            -Vec2::new(x.gain, y.gain).component_mul(&self.deflection),
+        )
     }
 
     /// The deflection after a step in which the surface carried `force`, stuck or sliding.

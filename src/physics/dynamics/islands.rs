@@ -1,7 +1,7 @@
 //! Finds the groups of bodies and shafts that no constraint ties together, and deals them into
 //! batches of about equal work.
 
-use super::{Body, Chain, Contact, Coupling, Grip, Joint, Prop, System};
+use super::{Body, Chain, Contact, Coupling, Joint, Pad, Prop, System};
 use crate::physics::{Id, reserve};
 
 /// Nodes are the bodies, then the shafts.
@@ -49,8 +49,8 @@ impl Link for Prop {
     }
 }
 
-impl Link for Grip {
-    const ROWS: u32 = 2;
+impl Link for Pad {
+    const ROWS: u32 = 3;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
         movable(self.bodies, system)
@@ -92,9 +92,9 @@ impl Islands {
         self.join(&system.joints, system);
         self.join(&system.couplings, system);
         self.join(&system.contacts, system);
-self.join(&system.props, system);
-self.join(&system.grips, system);
-self.join(&system.chains, system);
+        self.join(&system.props, system);
+        self.join(&system.pads, system);
+        self.join(&system.chains, system);
         for node in 0..nodes {
             let root = self.root(node);
             self.work[root] += std::mem::take(&mut self.work[node]);

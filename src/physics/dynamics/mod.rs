@@ -2,10 +2,11 @@
 
 mod body;
 mod chain;
-mod prop;
 mod contact;
 mod islands;
 mod joint;
+mod pad;
+mod prop;
 mod shaft;
 mod solver;
 mod spring;
@@ -13,9 +14,10 @@ mod twist;
 
 pub use body::{Body, Motion};
 pub use chain::{Chain, LinkLoad};
-pub use prop::{Grip, Prop};
 pub use contact::{Contact, Rotor, Shear};
 pub use joint::{Axis, Freedom, Joint, Limits};
+pub use pad::Pad;
+pub use prop::Prop;
 pub use shaft::{Coupling, Housing, Shaft};
 pub use solver::Solver;
 pub use spring::Spring;
@@ -31,8 +33,8 @@ pub struct System {
     pub joints: Arena<Joint>,
     pub couplings: Arena<Coupling>,
     pub chains: Arena<Chain>,
-/// These three are made anew in every step.
-pub contacts: Arena<Contact>,
-pub props: Arena<Prop>,
-pub grips: Arena<Grip>,
+    /// These three are made anew in every step.
+    pub contacts: Arena<Contact>,
+    pub props: Arena<Prop>,
+    pub pads: Arena<Pad>,
 }

@@ -1,10 +1,7 @@
-//! Single rows, and friction shared by several: a cheaper kit than `Contact` for code that makes
-//! hundreds of contacts a step.
+//! A single row, for code that knows its own geometry.
 
-use std::ops::Range;
-
-use super::{Body, Shaft, Shear, Spring};
-use crate::math::{Vec2, Vec3};
+use super::{Body, Shaft, Spring};
+use crate::math::Vec3;
 use crate::physics::Id;
 
 /// A spring along one direction, with bounds on its force.
@@ -24,18 +21,4 @@ pub struct Prop {
     pub limit: Option<f64>,
     /// Last step's going in, this step's coming out, N·s.
     pub impulse: f64,
-}
-
-/// Elastic Coulomb friction under the load of several props between the same two bodies.
-#[derive(Clone, Debug)]
-pub struct Grip {
-    pub bodies: [Id<Body>; 2],
-    pub point: Vec3,
-    pub tangents: [Vec3; 2],
-    /// Indices of the props.
-    pub props: Range<usize>,
-    pub friction: f64,
-    pub shear: Shear,
-    /// On the first body: last step's going in, this step's coming out, N·s.
-    pub impulse: Vec2,
 }

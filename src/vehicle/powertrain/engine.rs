@@ -41,7 +41,7 @@ impl Validate for EngineSpec {
 
 #[derive(Clone)]
 pub struct Engine {
-pub spec: EngineSpec,
+    pub spec: EngineSpec,
     pub shaft: Id<Shaft>,
     friction: Id<Coupling>,
 }
@@ -64,8 +64,10 @@ impl Engine {
         let (spec, rpm) = (&self.spec, world[self.shaft].speed / RPM);
         let braking = spec.braking.at(rpm);
         let gross = spec.torque.at(rpm) + braking;
-        let (pedal, target) =
-            shift_target_rpm.map_or((throttle, lerp(spec.idle_rpm, spec.limit_rpm, least_revs)), |target| (0.0, target.max(spec.idle_rpm)));
+        let (pedal, target) = shift_target_rpm
+            .map_or((throttle, lerp(spec.idle_rpm, spec.limit_rpm, least_revs)), |target| {
+                (0.0, target.max(spec.idle_rpm))
+            });
         let governed = braking + gross * (1.0 - rpm / target) / GOVERNOR_DROOP;
         let limiter = 1.0 - ramp(rpm, spec.limit_rpm * (1.0 - LIMITER_BAND), spec.limit_rpm);
         world[self.shaft].torque += governed.max(pedal * gross).min(gross * limiter);

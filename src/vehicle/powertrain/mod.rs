@@ -59,7 +59,14 @@ impl Powertrain {
     }
 
     /// The engine runs at least `least_revs` of the way from idle to its limit.
-pub fn update(&mut self, input: &DriverInput, least_revs: f64, road_speed: f64, rolling_radius: f64, world: &mut World) {
+    pub fn update(
+        &mut self,
+        input: &DriverInput,
+        least_revs: f64,
+        road_speed: f64,
+        rolling_radius: f64,
+        world: &mut World,
+    ) {
         self.gearbox.update(input, road_speed, rolling_radius, world);
         let rpms = [self.engine.shaft, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
         let shift_target = self.gearbox.shift_target_rpm();

@@ -21,6 +21,19 @@ pub struct Shoe {
     pub velocity: Vec3,
 }
 
+/// The next index, from `index` on, of a shoe whose centre is within `range` of `point`. Along the
+/// chain each shoe is at most a `pitch` nearer than the last, so most are never looked at.
+#[inline(always)]
+pub fn next_near(shoes: &[Shoe], mut index: usize, point: &Vec3, range: f64, pitch: f64) -> Option<usize> {
+    loop {
+        let excess = (shoes.get(index)?.centre - point).norm() - range;
+        if excess <= 0.0 {
+            return Some(index);
+        }
+        index += 1 + ((excess / pitch) as u32) as usize;
+    }
+}
+
 /// Rows that come and go, each of which starts from the impulse that its slot had in the last step.
 #[derive(Clone)]
 pub struct Rows {
@@ -59,13 +72,25 @@ pub struct Horn {
 impl Horn {
     pub fn new(shoe: &ShoeSpec) -> Self {
         let stiffness = HORN_STIFFNESS * shoe.shear_stiffness;
-        Self { spring: Spring { stiffness, damping: stiffness * HORN_RELAXATION }, limit: stiffness * HORN_YIELD * shoe.horn_height }
+        Self {
+            spring: Spring { stiffness, damping: stiffness * HORN_RELAXATION },
+            limit: stiffness * HORN_YIELD * shoe.horn_height,
+        }
     }
 
     /// Holds the shoe's `point` in the plane of a wheel, from which it is `offset` along `axle`.
     #[inline(always)]
     pub fn row(&self, bodies: [Id<Body>; 2], point: Vec3, axle: Vec3, offset: f64, engagement: f64) -> Prop {
         let (spring, limit) = (self.spring.scaled(engagement), Some(self.limit * engagement));
-        Prop { bodies, points: [point; 2], direction: axle, shaft: None, gap: offset, spring, limit, impulse: 0.0 }
+        Prop {
+            bodies,
+            points: [point; 2],
+            direction: axle,
+            shaft: None,
+            gap: offset,
+            spring,
+            limit,
+            impulse: 0.0,
+        }
     }
 }

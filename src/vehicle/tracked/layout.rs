@@ -38,18 +38,26 @@ impl Layout {
         let (nominal, reach) = (Vec2::from(spec.idler.position), spec.idler.adjustment);
         let outwards = (nominal.x - spec.sprocket.position[0]).signum();
         let idler_at = |offset: f64| nominal + Vec2::x() * (offset * outwards);
-        let belt_at = |offset: f64| Belt::round(circles(spec, idler_at(offset))).ok_or("no track can go round these wheels: one hides the sprocket or the idler");
+        let belt_at = |offset: f64| {
+            Belt::round(circles(spec, idler_at(offset)))
+                .ok_or("no track can go round these wheels: one hides the sprocket or the idler")
+        };
         let (shortest, longest) = (belt_at(-reach)?, belt_at(reach)?);
-        let (fewest, most) = (shortest.pitches(spec.shoe.pitch).ceil(), longest.pitches(spec.shoe.pitch).floor());
+        let (fewest, most) =
+            (shortest.pitches(spec.shoe.pitch).ceil(), longest.pitches(spec.shoe.pitch).floor());
         if !(fewest..=most).contains(&f64::from(shoes)) {
             let counts = match most - fewest {
                 ..0.0 => format!("no count does; give it more, for {most} or {fewest} shoes"),
                 0.0 => format!("only {fewest} do"),
                 _ => format!("{fewest} to {most} do"),
             };
-            return Err(format!("{shoes} shoes do not fit round these wheels; within the idler's `adjustment`, {counts}"));
+            return Err(format!(
+                "{shoes} shoes do not fit round these wheels; within the idler's `adjustment`, {counts}"
+            ));
         }
-        let offset = bisect(-reach, reach, |offset| belt_at(offset).is_ok_and(|belt| belt.pitches(spec.shoe.pitch) < f64::from(shoes)));
+        let offset = bisect(-reach, reach, |offset| {
+            belt_at(offset).is_ok_and(|belt| belt.pitches(spec.shoe.pitch) < f64::from(shoes))
+        });
         let (belt, idler) = (belt_at(offset)?, idler_at(offset));
         let idler_pull = belt.pull_on(idler);
         if idler_pull.x * outwards > -0.5 {
@@ -57,7 +65,11 @@ impl Layout {
         }
         let pull = |&x: &f64| belt.pull_on(Vec2::new(x, spec.wheel_height()));
         Ok(Self {
-            pins: belt.walk(spec.shoe.pitch).take(shoes as usize).map(|distance| belt.point(distance)).collect(),
+            pins: belt
+                .walk(spec.shoe.pitch)
+                .take(shoes as usize)
+                .map(|distance| belt.point(distance))
+                .collect(),
             idler,
             road_wheel_pulls: spec.road_wheels.positions.iter().map(pull).collect(),
             idler_pull,
@@ -70,10 +82,18 @@ fn circles(spec: &TracksSpec, idler: Vec2) -> Vec<Circle> {
     let half = spec.shoe.thickness / 2.0;
     let sprocket = Circle { centre: spec.sprocket.position.into(), radius: spec.pitch_radius() };
     // Shoes lie on the idler with their middles, so their pins stand off it.
-    let idler_circle = Circle { centre: idler, radius: libm::hypot(spec.idler.radius + half, spec.shoe.pitch / 2.0) };
-    let wheel = |&x: &f64| Circle { centre: Vec2::new(x, spec.wheel_height()), radius: spec.road_wheels.radius + half };
+    let idler_circle =
+        Circle { centre: idler, radius: libm::hypot(spec.idler.radius + half, spec.shoe.pitch / 2.0) };
+    let wheel = |&x: &f64| Circle {
+        centre: Vec2::new(x, spec.wheel_height()),
+        radius: spec.road_wheels.radius + half,
+    };
     let bottom: Vec<_> = spec.road_wheels.positions.iter().map(wheel).collect();
-    let top: Vec<_> = spec.rollers().rev().map(|(centre, rollers)| Circle { centre, radius: rollers.radius + half }).collect();
+    let top: Vec<_> = spec
+        .rollers()
+        .rev()
+        .map(|(centre, rollers)| Circle { centre, radius: rollers.radius + half })
+        .collect();
     let (first, second) = if sprocket.centre.x > idler.x { (bottom, top) } else { (top, bottom) };
     [vec![sprocket], first, vec![idler_circle], second].concat()
 }
@@ -83,7 +103,8 @@ impl Belt {
     fn round(mut circles: Vec<Circle>) -> Option<Self> {
         loop {
             let count = circles.len();
-            let tangents: Option<Vec<(f64, f64)>> = (0..count).map(|i| tangent(&circles[i], &circles[(i + 1) % count])).collect();
+            let tangents: Option<Vec<(f64, f64)>> =
+                (0..count).map(|i| tangent(&circles[i], &circles[(i + 1) % count])).collect();
             let tangents = tangents?;
             let leg = |i: usize| {
                 let (start, (end, straight)) = (tangents[(i + count - 1) % count].0, tangents[i]);
@@ -109,7 +130,9 @@ impl Belt {
             let arc = leg.wrap * leg.circle.radius;
             if left <= arc + leg.straight {
                 let normal = unit(leg.start - left.min(arc) / leg.circle.radius);
-                return leg.circle.centre + normal * leg.circle.radius + along(normal) * (left - arc).max(0.0);
+                return leg.circle.centre
+                    + normal * leg.circle.radius
+                    + along(normal) * (left - arc).max(0.0);
             }
             left -= arc + leg.straight;
         }
@@ -128,7 +151,13 @@ impl Belt {
     fn pitches(&self, pitch: f64) -> f64 {
         const PLENTY: usize = 2000;
         let length = self.length();
-        let (whole, last) = self.walk(pitch).take(PLENTY).take_while(|&distance| distance <= length).enumerate().last().unwrap_or_default();
+        let (whole, last) = self
+            .walk(pitch)
+            .take(PLENTY)
+            .take_while(|&distance| distance <= length)
+            .enumerate()
+            .last()
+            .unwrap_or_default();
         whole as f64 + (length - last) / pitch
     }
 

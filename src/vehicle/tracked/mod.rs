@@ -17,6 +17,7 @@ use self::track::Track;
 use super::chassis::Chassis;
 use super::powertrain::{Outputs, Powertrain};
 use super::{Channels, DriverInput};
+use crate::math::vectorised;
 use crate::physics::World;
 use crate::visual::Visual;
 
@@ -31,11 +32,21 @@ pub struct Tracked {
 
 impl Tracked {
     /// `ground_loads` are those under each road wheel of one side, at rest.
-    pub fn build(spec: &TracksSpec, ground_loads: &[f64], chassis: &Chassis, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+    pub fn build(
+        spec: &TracksSpec,
+        ground_loads: &[f64],
+        chassis: &Chassis,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+    ) -> Self {
         let tracks = [0, 1].map(|side| Track::build(spec, side, ground_loads, chassis, world, visuals));
         let rolling_radius = spec.shoe.pitch * f64::from(spec.sprocket.teeth) / std::f64::consts::TAU;
         let sprockets = tracks.each_ref().map(|track| track.sprocket.shaft);
-        Self { steering: SkidSteering::build(spec, sprockets, rolling_radius, chassis.body, world), tracks, rolling_radius }
+        Self {
+            steering: SkidSteering::build(spec, sprockets, rolling_radius, chassis.body, world),
+            tracks,
+            rolling_radius,
+        }
     }
 
     pub fn driven_shafts(&self) -> Outputs {
@@ -43,9 +54,20 @@ impl Tracked {
     }
 
     /// Steering takes its power from the engine, so it works the powertrain too.
-    pub fn before_solve(&mut self, input: &DriverInput, road_speed: f64, powertrain: &mut Powertrain, world: &mut World) {
+    pub fn before_solve(
+        &mut self,
+        input: &DriverInput,
+        road_speed: f64,
+        powertrain: &mut Powertrain,
+        world: &mut World,
+    ) {
         self.steering.update(input, road_speed, powertrain, world);
-        self.tracks.iter_mut().for_each(|track| track.before_solve(world));
+        for track in &mut self.tracks {
+            vectorised(
+                #[inline(always)]
+                || track.before_solve(world),
+            );
+        }
     }
 
     pub fn after_solve(&mut self, world: &World) {

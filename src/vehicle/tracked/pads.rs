@@ -7,9 +7,9 @@ use arrayvec::ArrayVec;
 
 use super::guide::Shoe;
 use super::spec::ShoeSpec;
-use crate::math::{Vec2, Vec3, perpendicular};
-use crate::physics::collision::{Collider, Proximities, Response, Surface, touch_points};
-use crate::physics::dynamics::{Body, Grip, Motion, Prop, Shear, Spring};
+use crate::math::{Lanes, Pose, Vec2, Vec3, perpendicular};
+use crate::physics::collision::{Collider, Proximities, Proximity, Response, Surface, touch_points};
+use crate::physics::dynamics::{Body, Motion, Pad, Shear, Spring};
 use crate::physics::geometry::{Aabb, Convex, Shape};
 use crate::physics::{Id, World, reserve};
 
@@ -25,30 +25,25 @@ const SHEAR_RELAXATION: f64 = 0.001;
 /// Normals that agree by this cosine are of the same surface.
 const SAME_SURFACE: f64 = 0.9;
 
-#[derive(Clone, Copy)]
-struct Corner {
-    on_shoe: Vec3,
-    /// The surface's height along its normal.
-    level: f64,
-    impulse: f64,
-}
-
 /// One surface under one shoe.
 #[derive(Clone)]
 struct Patch {
     collider: Id<Collider>,
     other: Id<Body>,
-    normal: Vec3,
+    /// Two tangents, then the normal.
+    axes: [Vec3; 3],
     friction: f64,
-    corners: ArrayVec<Corner, 4>,
-    /// In world axes.
-    deflection: Vec3,
-    impulse: Vec3,
-    grip: Id<Grip>,
+    /// The x, y and z of each corner in the shoe's frame, and the surface's height along its normal there.
+    corners: [Lanes; 3],
+    levels: Lanes,
+    corner_impulses: Lanes,
+    deflection: Vec2,
+    friction_impulse: Vec2,
+    pad: Id<Pad>,
 }
 
 #[derive(Clone, Default)]
-struct Pad {
+struct Footing {
     patches: ArrayVec<Patch, 3>,
     /// The shoe as it was when they were found, if all that was near stood still.
     found_at: Option<Shoe>,
@@ -74,7 +69,9 @@ pub struct Pads {
     shear_spring: Spring,
     watcher: Id<Collider>,
     neighbours: Vec<Neighbour>,
-    pads: Vec<Pad>,
+    /// For each shoe. The flag spares the step a look at the footings of those in the air.
+    footings: Vec<Footing>,
+    touching: Vec<bool>,
 }
 
 impl Pads {
@@ -84,85 +81,103 @@ impl Pads {
             shape: Convex::rounded_cuboid(size, ROUNDING * spec.thickness),
             half_size: size / 2.0,
             grip: spec.grip,
-            corner_spring: Spring { stiffness: spec.pad_stiffness, damping: spec.pad_stiffness * PRESS_RELAXATION }.scaled(0.25),
-            shear_spring: Spring { stiffness: spec.shear_stiffness, damping: spec.shear_stiffness * SHEAR_RELAXATION },
+            corner_spring: Spring {
+                stiffness: spec.pad_stiffness,
+                damping: spec.pad_stiffness * PRESS_RELAXATION,
+            }
+            .scaled(0.25),
+            shear_spring: Spring {
+                stiffness: spec.shear_stiffness,
+                damping: spec.shear_stiffness * SHEAR_RELAXATION,
+            },
             watcher,
             neighbours: Vec::new(),
-            pads: vec![Pad::default(); count],
+            footings: vec![Footing::default(); count],
+            touching: vec![false; count],
         }
     }
 
+    #[inline(always)]
     pub fn before_solve(&mut self, shoes: &[Shoe], world: &mut World) {
-        self.neighbours.clear();
-        reserve(&mut self.neighbours, 256);
-        self.neighbours.extend(world.neighbours(self.watcher).map(|(id, body)| {
-            let (collider, up) = (world.collider(id), world.collider(id).pose.axis(2));
-            let plane = matches!(collider.shape, Shape::Plane).then(|| (up, up.dot(&collider.pose.position)));
-            Neighbour { collider: id, body, is_static: world[body].motion() == Motion::Static, bounds: collider.reach(), plane }
-        }));
+        self.find_neighbours(world);
         for (index, shoe) in shoes.iter().enumerate() {
-            let travel = shoe.velocity * world.dt;
-            let near = || self.neighbours.iter().filter(|neighbour| neighbour.may_touch(shoe, &self.half_size, &travel));
-            let has_stayed = |then: &Shoe| {
-                let squared = |axis: usize| (shoe.axes[axis] - then.axes[axis]).norm_squared() * self.half_size[axis] * self.half_size[axis];
-                3.0 * ((shoe.centre + travel - then.centre).norm_squared() + squared(0) + squared(1)) < REUSE * REUSE
-            };
-            if near().next().is_none() {
-                self.pads[index].patches.clear();
-                self.pads[index].found_at = None;
+            let (travel, mut is_near, mut all_static) = (shoe.velocity * world.dt, false, true);
+            for neighbour in &self.neighbours {
+                if neighbour.may_touch(shoe, &self.half_size, &travel) {
+                    (is_near, all_static) = (true, all_static && neighbour.is_static);
+                }
+            }
+            if !is_near {
+                if self.touching[index] {
+                    (self.footings[index], self.touching[index]) = (Footing::default(), false);
+                }
                 continue;
             }
-            let all_static = near().all(|neighbour| neighbour.is_static);
-            if !(all_static && self.pads[index].found_at.as_ref().is_some_and(has_stayed)) {
+            self.touching[index] = true;
+            let has_stayed = self.footings[index].found_at.as_ref().is_some_and(|then| {
+                let swing =
+                    |axis: usize| ((shoe.axes[axis] - then.axes[axis]) * self.half_size[axis]).norm_squared();
+                3.0 * ((shoe.centre + travel - then.centre).norm_squared() + swing(0) + swing(1))
+                    < REUSE * REUSE
+            });
+            if !(all_static && has_stayed) {
                 self.find_patches(index, shoe, world);
-                self.pads[index].found_at = all_static.then_some(*shoe);
+                self.footings[index].found_at = all_static.then_some(*shoe);
             }
-            for patch in &mut self.pads[index].patches {
-                patch.add_rows(shoe, self.corner_spring, self.shear_spring, world);
+            for patch in &mut self.footings[index].patches {
+                patch.pad = world.system.pads.add(patch.pad(shoe, self.corner_spring, self.shear_spring));
             }
         }
     }
 
     pub fn after_solve(&mut self, world: &World) {
-        for patch in self.pads.iter_mut().flat_map(|pad| &mut pad.patches) {
-            let grip = &world[patch.grip];
-            for (corner, prop) in patch.corners.iter_mut().zip(&world.system.props[grip.props.clone()]) {
-                corner.impulse = prop.impulse;
+        for (footing, _) in
+            self.footings.iter_mut().zip(&self.touching).filter(|(_, is_touching)| **is_touching)
+        {
+            for patch in &mut footing.patches {
+                let pad = &world[patch.pad];
+                (patch.corner_impulses, patch.friction_impulse) = (pad.corner_impulses, pad.friction_impulse);
+                patch.deflection =
+                    pad.shear.deflection_after(&(pad.friction_impulse * (1.0 / world.dt)), world.dt);
             }
-            let in_world = |along: Vec2| grip.tangents[0] * along.x + grip.tangents[1] * along.y;
-            patch.deflection = in_world(grip.shear.deflection_after(&(grip.impulse / world.dt), world.dt));
-            patch.impulse = in_world(grip.impulse);
         }
+    }
+
+    fn find_neighbours(&mut self, world: &World) {
+        self.neighbours.clear();
+        reserve(&mut self.neighbours, 256);
+        self.neighbours.extend(world.neighbours(self.watcher).map(|(id, body)| {
+            let (collider, up) = (world.collider(id), world.collider(id).pose.axis(2));
+            let plane = matches!(collider.shape, Shape::Plane).then(|| (up, up.dot(&collider.pose.position)));
+            Neighbour {
+                collider: id,
+                body,
+                is_static: world[body].motion() == Motion::Static,
+                bounds: collider.reach(),
+                plane,
+            }
+        }));
     }
 
     fn find_patches(&mut self, index: usize, shoe: &Shoe, world: &World) {
         let (body, travel) = (&world[shoe.body], shoe.velocity * world.dt);
         let slack = REUSE + body.velocity.angular.norm() * world.dt * self.half_size.x;
-        let (patches, mut found) = (&mut self.pads[index].patches, Proximities::new());
+        let (patches, mut found) = (&mut self.footings[index].patches, Proximities::new());
         let before = patches.take();
-        for neighbour in self.neighbours.iter().filter(|neighbour| neighbour.may_touch(shoe, &self.half_size, &travel)) {
+        for neighbour in
+            self.neighbours.iter().filter(|neighbour| neighbour.may_touch(shoe, &self.half_size, &travel))
+        {
             let collider = world.collider(neighbour.collider);
             touch_points(&self.shape, body.pose(), &travel, slack, Response::Rigid, collider, &mut found);
             for points in found.chunk_by(|a, b| a.normal == b.normal).take(patches.remaining_capacity()) {
-                let normal = points[0].normal;
-                let old = before.iter().find(|old| old.collider == neighbour.collider && old.normal.dot(&normal) > SAME_SURFACE);
-                let corners = points.iter().take(4).map(|at| {
-                    let on_shoe = body.pose().local_point(&(at.point + normal * at.separation));
-                    let is_same = |corner: &&Corner| (corner.on_shoe - on_shoe).norm_squared() < self.half_size.z * self.half_size.z / 4.0;
-                    let impulse = old.and_then(|old| old.corners.iter().find(is_same)).map_or(0.0, |corner| corner.impulse);
-                    Corner { on_shoe, level: normal.dot(&at.point), impulse }
-                });
-                let (deflection, impulse) = old.map_or_else(Default::default, |old| (old.deflection, old.impulse));
-                patches.push(Patch {
-                    collider: neighbour.collider,
-                    other: neighbour.body,
-                    normal,
-                    friction: self.grip * collider.surface.friction_with(&Surface::default()),
-                    corners: corners.collect(),
-                    deflection,
-                    impulse,
-                    grip: Id::new(0),
-                });
+                let friction = self.grip * collider.surface.friction_with(&Surface::default());
+                let mut patch = Patch::new(neighbour, points, body.pose(), friction);
+                if let Some(old) = before.iter().find(|old| {
+                    old.collider == patch.collider && old.axes[2].dot(&patch.axes[2]) > SAME_SURFACE
+                }) {
+                    patch.inherit(old, self.half_size.z / 2.0);
+                }
+                patches.push(patch);
             }
         }
     }
@@ -182,29 +197,71 @@ impl Neighbour {
 }
 
 impl Patch {
-    /// A row for each corner, and one grip at the centre of pressure.
-    #[inline(always)]
-    fn add_rows(&mut self, shoe: &Shoe, spring: Spring, shear: Spring, world: &mut World) {
-        let (bodies, first, [x, y, z]) = ([shoe.body, self.other], world.system.props.len(), shoe.axes);
-        let (mut moment, mut weight) = (Vec3::zeros(), 0.0);
-        for &Corner { on_shoe, level, impulse } in &self.corners {
-            let point = shoe.centre + x * on_shoe.x + y * on_shoe.y + z * on_shoe.z;
-            let gap = self.normal.dot(&point) - level;
-            let depth = (-gap).max(1e-9);
-            (moment, weight) = (moment + point * depth, weight + depth);
-            world.system.props.add(Prop { bodies, points: [point; 2], direction: self.normal, shaft: None, gap, spring, limit: None, impulse });
+    fn new(neighbour: &Neighbour, points: &[Proximity], shoe: &Pose, friction: f64) -> Self {
+        let (normal, tangent) = (points[0].normal, perpendicular(&points[0].normal));
+        let (mut corners, mut levels) = ([Lanes::default(); 3], Lanes::splat(-Pad::NO_CORNER));
+        for lane in 0..4 {
+            let at = points.get(lane).unwrap_or(&points[0]);
+            let on_shoe = shoe.local_point(&(at.point + normal * at.separation));
+            (0..3).for_each(|axis| corners[axis].0[lane] = on_shoe[axis]);
+            if lane < points.len() {
+                levels.0[lane] = normal.dot(&at.point);
+            }
         }
-        let tangent = perpendicular(&self.normal);
-        let tangents = [tangent, self.normal.cross(&tangent)];
-        let along = |vector: &Vec3| Vec2::new(tangents[0].dot(vector), tangents[1].dot(vector));
-        self.grip = world.system.grips.add(Grip {
-            bodies,
-            point: moment / weight,
-            tangents,
-            props: first..world.system.props.len(),
+        let (corner_impulses, deflection, friction_impulse) = Default::default();
+        let (collider, other, axes) =
+            (neighbour.collider, neighbour.body, [tangent, normal.cross(&tangent), normal]);
+        Self {
+            collider,
+            other,
+            axes,
+            friction,
+            corners,
+            levels,
+            corner_impulses,
+            deflection,
+            friction_impulse,
+            pad: Id::new(0),
+        }
+    }
+
+    /// Takes over the shear, and the impulse of each corner that has moved less than `tolerance` on the shoe.
+    fn inherit(&mut self, old: &Self, tolerance: f64) {
+        let carried = |along: &Vec2| {
+            let in_world = old.axes[0] * along.x + old.axes[1] * along.y;
+            Vec2::new(self.axes[0].dot(&in_world), self.axes[1].dot(&in_world))
+        };
+        (self.deflection, self.friction_impulse) = (carried(&old.deflection), carried(&old.friction_impulse));
+        for lane in (0..4).filter(|&lane| self.levels.0[lane] != -Pad::NO_CORNER) {
+            let apart = |axis: usize| (old.corners[axis] - self.corners[axis].0[lane]).map(f64::abs);
+            let same = (apart(0) + apart(1) + apart(2)).0.iter().position(|&distance| distance < tolerance);
+            self.corner_impulses.0[lane] = same.map_or(0.0, |same| old.corner_impulses.0[same]);
+        }
+    }
+
+    #[inline(always)]
+    fn pad(&self, shoe: &Shoe, spring: Spring, shear: Spring) -> Pad {
+        let ([x, y, z], [u, w, normal]) = (&shoe.axes, &self.axes);
+        let along = |axis: &Vec3| {
+            self.corners[0] * x.dot(axis) + self.corners[1] * y.dot(axis) + self.corners[2] * z.dot(axis)
+        };
+        let (by_u, by_w, heights) = (along(u), along(w), along(normal));
+        let gaps = heights + normal.dot(&shoe.centre) - self.levels;
+        // Friction acts at the centre of pressure.
+        let depths = gaps.map(|gap| if gap < -1e-9 { -gap } else { 1e-9 });
+        let weights = depths * (1.0 / depths.sum());
+        let (centre_u, centre_w) = ((by_u * weights).sum(), (by_w * weights).sum());
+        Pad {
+            bodies: [shoe.body, self.other],
+            point: shoe.centre + u * centre_u + w * centre_w + normal * (heights * weights).sum(),
+            axes: self.axes,
+            offsets: [by_u - centre_u, by_w - centre_w],
+            gaps,
+            spring,
             friction: self.friction,
-            shear: Shear { springs: [shear; 2], creep: Vec2::zeros(), deflection: along(&self.deflection) },
-            impulse: along(&self.impulse),
-        });
+            shear: Shear { springs: [shear; 2], creep: Vec2::zeros(), deflection: self.deflection },
+            corner_impulses: self.corner_impulses,
+            friction_impulse: self.friction_impulse,
+        }
     }
 }

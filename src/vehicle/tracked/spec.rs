@@ -134,9 +134,11 @@ impl TracksSpec {
     /// Of all the running gear but the shoes that lie on the ground, kg.
     pub fn carried_mass(&self) -> f64 {
         let wheels = &self.road_wheels;
-        let ground_run = wheels.positions.first().zip(wheels.positions.last()).map_or(0.0, |(front, back)| front - back);
+        let ground_run =
+            wheels.positions.first().zip(wheels.positions.last()).map_or(0.0, |(front, back)| front - back);
         let shoes = f64::from(self.shoes[0]) + f64::from(self.shoes[1]) - 2.0 * ground_run / self.shoe.pitch;
-        2.0 * (wheels.positions.len() as f64 * (wheels.mass + wheels.arm_mass) + self.idler.mass) + shoes * self.shoe.mass
+        2.0 * (wheels.positions.len() as f64 * (wheels.mass + wheels.arm_mass) + self.idler.mass)
+            + shoes * self.shoe.mass
     }
 }
 
@@ -153,7 +155,8 @@ impl Validate for TracksSpec {
         check.table("steering", &self.steering);
 
         let [sprocket, idler] = [self.sprocket.position[0], self.idler.position[0]];
-        let is_between = |x: f64| (x - sprocket) * (x - idler).signum() < 0.0 && (x - idler).abs() > self.idler.adjustment;
+        let is_between =
+            |x: f64| (x - sprocket) * (x - idler).signum() < 0.0 && (x - idler).abs() > self.idler.adjustment;
         let cause = "this must lie between the sprocket and the idler, clear of the idler's adjustment";
         for (index, &x) in self.road_wheels.positions.iter().enumerate() {
             check.require(&format!("road_wheels.positions.{index}"), is_between(x), cause);
@@ -162,7 +165,9 @@ impl Validate for TracksSpec {
             check.require(&format!("rollers.positions.{index}"), is_between(at.x), cause);
         }
         for (side, &shoes) in self.shoes.iter().enumerate() {
-            if check.is_clean() && let Err(cause) = Layout::new(self, shoes) {
+            if check.is_clean()
+                && let Err(cause) = Layout::new(self, shoes)
+            {
                 check.require(&format!("shoes.{side}"), false, cause);
             }
         }
@@ -170,7 +175,11 @@ impl Validate for TracksSpec {
 }
 
 fn front_to_back(check: &mut Check, positions: &[f64], least: usize) {
-    check.require("positions", (least..=MOST_WHEELS).contains(&positions.len()), format!("give from {least} to {MOST_WHEELS} positions"));
+    check.require(
+        "positions",
+        (least..=MOST_WHEELS).contains(&positions.len()),
+        format!("give from {least} to {MOST_WHEELS} positions"),
+    );
     for (index, pair) in positions.windows(2).enumerate() {
         let cause = format!("wheels go from front to back, but x = {} follows {}", pair[1], pair[0]);
         check.require(&format!("positions.{}", index + 1), pair[1] < pair[0], cause);
@@ -179,9 +188,20 @@ fn front_to_back(check: &mut Check, positions: &[f64], least: usize) {
 
 impl Validate for ShoeSpec {
     fn validate(&self, check: &mut Check) {
-        check.all_within(&[("pitch", self.pitch), ("width", self.width), ("horn_height", self.horn_height)], LENGTH);
+        check.all_within(
+            &[("pitch", self.pitch), ("width", self.width), ("horn_height", self.horn_height)],
+            LENGTH,
+        );
         check.within("thickness", self.thickness, Range(LENGTH.0, self.pitch.min(self.width)));
-        check.all_within(&[("mass", self.mass), ("link_stiffness", self.link_stiffness), ("pad_stiffness", self.pad_stiffness), ("shear_stiffness", self.shear_stiffness)], POSITIVE);
+        check.all_within(
+            &[
+                ("mass", self.mass),
+                ("link_stiffness", self.link_stiffness),
+                ("pad_stiffness", self.pad_stiffness),
+                ("shear_stiffness", self.shear_stiffness),
+            ],
+            POSITIVE,
+        );
         check.all_within(&[("hinge_friction", self.hinge_friction), ("grip", self.grip)], NOT_NEGATIVE);
     }
 }
@@ -198,8 +218,19 @@ impl Validate for SprocketSpec {
 impl Validate for IdlerSpec {
     fn validate(&self, check: &mut Check) {
         check.each_within("position", &self.position, ON_BOARD);
-        check.all_within(&[("radius", self.radius), ("adjustment", self.adjustment), ("travel", self.travel)], LENGTH);
-        check.all_within(&[("mass", self.mass), ("inertia", self.inertia), ("stiffness", self.stiffness), ("preload", self.preload)], POSITIVE);
+        check.all_within(
+            &[("radius", self.radius), ("adjustment", self.adjustment), ("travel", self.travel)],
+            LENGTH,
+        );
+        check.all_within(
+            &[
+                ("mass", self.mass),
+                ("inertia", self.inertia),
+                ("stiffness", self.stiffness),
+                ("preload", self.preload),
+            ],
+            POSITIVE,
+        );
     }
 }
 
@@ -207,11 +238,29 @@ impl Validate for RoadWheelsSpec {
     fn validate(&self, check: &mut Check) {
         front_to_back(check, &self.positions, 2);
         check.within("radius", self.radius, LENGTH);
-        check.all_within(&[("mass", self.mass), ("inertia", self.inertia), ("tyre_stiffness", self.tyre_stiffness), ("stiffness", self.stiffness)], POSITIVE);
-        check.all_within(&[("rolling_resistance", self.rolling_resistance), ("arm_mass", self.arm_mass), ("damping", self.damping)], NOT_NEGATIVE);
+        check.all_within(
+            &[
+                ("mass", self.mass),
+                ("inertia", self.inertia),
+                ("tyre_stiffness", self.tyre_stiffness),
+                ("stiffness", self.stiffness),
+            ],
+            POSITIVE,
+        );
+        check.all_within(
+            &[
+                ("rolling_resistance", self.rolling_resistance),
+                ("arm_mass", self.arm_mass),
+                ("damping", self.damping),
+            ],
+            NOT_NEGATIVE,
+        );
         check.each_within("arm", &self.arm, Range(-10.0, 10.0));
         check.require("arm.0", self.arm[0].abs() >= LENGTH.0, "an arm must reach forwards or backwards");
-        check.all_within(&[("bump_angle", self.bump_angle), ("droop_angle", self.droop_angle)], Range(0.0, 1.5));
+        check.all_within(
+            &[("bump_angle", self.bump_angle), ("droop_angle", self.droop_angle)],
+            Range(0.0, 1.5),
+        );
     }
 }
 

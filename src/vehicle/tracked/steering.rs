@@ -47,7 +47,11 @@ pub struct SkidSteeringSpec {
 
 impl Validate for SkidSteeringSpec {
     fn validate(&self, check: &mut Check) {
-        let values = [("max_torque", self.max_torque), ("speed_difference", self.speed_difference), ("max_lateral_acceleration", self.max_lateral_acceleration)];
+        let values = [
+            ("max_torque", self.max_torque),
+            ("speed_difference", self.speed_difference),
+            ("max_lateral_acceleration", self.max_lateral_acceleration),
+        ];
         check.all_within(&values, POSITIVE);
     }
 }
@@ -60,7 +64,10 @@ enum Mechanism {
         /// Holds the mean speed at zero in a pivot.
         hold: Id<Coupling>,
     },
-    ClutchAndBrake { output: Id<Shaft>, clutches: [Id<Coupling>; 2] },
+    ClutchAndBrake {
+        output: Id<Shaft>,
+        clutches: [Id<Coupling>; 2],
+    },
 }
 
 #[derive(Clone)]
@@ -77,16 +84,29 @@ pub struct SkidSteering {
 }
 
 impl SkidSteering {
-    pub fn build(spec: &TracksSpec, sprockets: [Id<Shaft>; 2], rolling_radius: f64, hull: Id<Body>, world: &mut World) -> Self {
+    pub fn build(
+        spec: &TracksSpec,
+        sprockets: [Id<Shaft>; 2],
+        rolling_radius: f64,
+        hull: Id<Body>,
+        world: &mut World,
+    ) -> Self {
         let ([left, right], couplings) = (sprockets, &mut world.system.couplings);
         let mechanism = match spec.steering.kind {
             Kind::Regenerative => Mechanism::Regenerative {
-                drive: couplings.add(Coupling { max_torque: spec.steering.max_torque, ..Coupling::new(vec![(left, -1.0), (right, 1.0), (right, 0.0)]) }),
-                hold: couplings.add(Coupling { housing: Some(Housing { body: hull, axis: Vec3::y() * 2.0 }), ..Coupling::new(vec![(left, 1.0), (right, 1.0)]) }),
+                drive: couplings.add(Coupling {
+                    max_torque: spec.steering.max_torque,
+                    ..Coupling::new(vec![(left, -1.0), (right, 1.0), (right, 0.0)])
+                }),
+                hold: couplings.add(Coupling {
+                    housing: Some(Housing { body: hull, axis: Vec3::y() * 2.0 }),
+                    ..Coupling::new(vec![(left, 1.0), (right, 1.0)])
+                }),
             },
             Kind::ClutchAndBrake => {
                 let output = world.system.shafts.add(Shaft::new("gearbox output", spec.sprocket.inertia));
-                let clutches = sprockets.map(|sprocket| couplings.add(Coupling::new(vec![(output, 1.0), (sprocket, -1.0)])));
+                let clutches = sprockets
+                    .map(|sprocket| couplings.add(Coupling::new(vec![(output, 1.0), (sprocket, -1.0)])));
                 Mechanism::ClutchAndBrake { output, clutches }
             }
         };
@@ -110,7 +130,13 @@ impl SkidSteering {
         }
     }
 
-    pub fn update(&mut self, input: &DriverInput, road_speed: f64, powertrain: &mut Powertrain, world: &mut World) {
+    pub fn update(
+        &mut self,
+        input: &DriverInput,
+        road_speed: f64,
+        powertrain: &mut Powertrain,
+        world: &mut World,
+    ) {
         self.lock = approach(self.lock, input.steering, world.dt / STEERING_TIME);
         let mut brakes = [input.brake.max(input.handbrake); 2];
         let (mut pedals, mut least_revs) = (*input, 0.0);
@@ -124,27 +150,35 @@ impl SkidSteering {
 
                 let (engine, limit_speed) = powertrain.power_take_off();
                 let safe_difference = self.spec.max_lateral_acceleration * self.tread / road_speed.abs();
-                let ratio = (self.spec.speed_difference / limit_speed).min(safe_difference / world[engine].speed.abs()) / self.rolling_radius;
+                let ratio = (self.spec.speed_difference / limit_speed)
+                    .min(safe_difference / world[engine].speed.abs())
+                    / self.rolling_radius;
                 // Backwards, a wheel turned left swings the tail left, as in a car. The brakes take over from the drive as the vehicle stops.
                 let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
-                let braked = ramp(brakes[0], 0.0, TOUCHED) * (1.0 - ramp(road_speed.abs(), STANDSTILL, 4.0 * STANDSTILL));
+                let braked = ramp(brakes[0], 0.0, TOUCHED)
+                    * (1.0 - ramp(road_speed.abs(), STANDSTILL, 4.0 * STANDSTILL));
                 world[drive].shafts[2] = (engine, -sense * self.lock * ratio * (1.0 - braked));
             }
             Mechanism::ClutchAndBrake { clutches, .. } => {
                 for (side, lever) in [self.lock, -self.lock].into_iter().enumerate() {
-                    world[clutches[side]].max_torque = lerp(self.spec.max_torque, 0.0, ramp(lever, 0.0, CLUTCH_TRAVEL));
+                    world[clutches[side]].max_torque =
+                        lerp(self.spec.max_torque, 0.0, ramp(lever, 0.0, CLUTCH_TRAVEL));
                     brakes[side] = brakes[side].max(ramp(lever, CLUTCH_TRAVEL, 1.0));
                 }
             }
         }
-        self.brakes.iter().zip(brakes).for_each(|(brake, pedal)| brake.apply(pedal * self.brake_torque, Vec3::y(), world));
+        self.brakes
+            .iter()
+            .zip(brakes)
+            .for_each(|(brake, pedal)| brake.apply(pedal * self.brake_torque, Vec3::y(), world));
         powertrain.update(&pedals, least_revs, road_speed, self.rolling_radius, world);
     }
 
     /// From a standstill: steering in neutral, with no throttle, or at full lock. Once begun, only
     /// the driver's controls end it, so the gearbox cannot hunt.
     fn wants_pivot(&self, input: &DriverInput, road_speed: f64) -> bool {
-        let is_asked = input.gear == Gear::Neutral || input.throttle < TOUCHED || input.steering.abs() > FULL_LOCK;
+        let is_asked =
+            input.gear == Gear::Neutral || input.throttle < TOUCHED || input.steering.abs() > FULL_LOCK;
         is_asked && input.steering.abs() > TOUCHED && (self.is_pivoting || road_speed.abs() < STANDSTILL)
     }
 }

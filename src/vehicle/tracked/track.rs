@@ -41,52 +41,105 @@ pub struct Track {
 
 impl Track {
     /// `side` is 0 for the left and 1 for the right.
-    pub fn build(spec: &TracksSpec, side: usize, ground_loads: &[f64], chassis: &Chassis, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+    pub fn build(
+        spec: &TracksSpec,
+        side: usize,
+        ground_loads: &[f64],
+        chassis: &Chassis,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+    ) -> Self {
         let (name, hull) = (["left", "right"][side], chassis.body);
-        let on_hull = |at: Vec2| Vec3::new(at.x, [0.5, -0.5][side] * spec.tread, at.y) - chassis.centre_of_mass;
+        let on_hull =
+            |at: Vec2| Vec3::new(at.x, [0.5, -0.5][side] * spec.tread, at.y) - chassis.centre_of_mass;
         let layout = Layout::new(spec, spec.shoes[side]).expect("a validated track fits");
         let tension = spec.idler.preload / layout.idler_pull.x.abs();
 
         let mut wheels = Vec::new();
         let road_wheels = &spec.road_wheels;
-        for (index, ((&x, pull), load)) in road_wheels.positions.iter().zip(&layout.road_wheel_pulls).zip(ground_loads).enumerate() {
+        for (index, ((&x, pull), load)) in
+            road_wheels.positions.iter().zip(&layout.road_wheel_pulls).zip(ground_loads).enumerate()
+        {
             let (name, centre) = (format!("{name}_wheel{index}"), on_hull(Vec2::new(x, spec.wheel_height())));
-            let axle = mounts::road_wheel_arm(&name, spec, hull, centre, pull * tension + Vec2::y() * *load, world);
-            wheels.push(Wheel::build(&name, spec, axle, road_wheels.radius, road_wheels.inertia, world, visuals));
+            let axle =
+                mounts::road_wheel_arm(&name, spec, hull, centre, pull * tension + Vec2::y() * *load, world);
+            wheels.push(Wheel::build(
+                &name,
+                spec,
+                axle,
+                road_wheels.radius,
+                road_wheels.inertia,
+                world,
+                visuals,
+            ));
         }
         let idler = format!("{name}_idler");
-        let axle = mounts::tensioner(&idler, spec, hull, on_hull(layout.idler), -layout.idler_pull.x.signum(), world);
+        let axle = mounts::tensioner(
+            &idler,
+            spec,
+            hull,
+            on_hull(layout.idler),
+            -layout.idler_pull.x.signum(),
+            world,
+        );
         wheels.push(Wheel::build(&idler, spec, axle, spec.idler.radius, spec.idler.inertia, world, visuals));
         for (index, (centre, rollers)) in spec.rollers().enumerate() {
             let axle = Axle { carrier: hull, offset: on_hull(centre) };
-            wheels.push(Wheel::build(&format!("{name}_roller{index}"), spec, axle, rollers.radius, rollers.inertia, world, visuals));
+            wheels.push(Wheel::build(
+                &format!("{name}_roller{index}"),
+                spec,
+                axle,
+                rollers.radius,
+                rollers.inertia,
+                world,
+                visuals,
+            ));
         }
         let centre = on_hull(spec.sprocket.position.into());
-        let sprocket = Sprocket::build(&format!("{name}_sprocket"), spec, hull, centre, layout.pins[0], world, visuals);
+        let sprocket =
+            Sprocket::build(&format!("{name}_sprocket"), spec, hull, centre, layout.pins[0], world, visuals);
 
         let pins: Vec<Vec3> = layout.pins.iter().map(|&pin| on_hull(pin)).collect();
         // Room for the wheels to droop, and for a slack track to hang.
         let bounds = Aabb::around(&pins).grown(spec.shoe.width / 2.0 + Vec2::from(road_wheels.arm).norm());
         let envelope = Fixture::new(Shape::Convex(Convex::cuboid(bounds.size())), Pose::at(bounds.centre()));
-        let pads = Pads::new(&spec.shoe, pins.len(), world.attach(hull, Fixture { response: Response::Watch, ..envelope }));
+        let pads = Pads::new(
+            &spec.shoe,
+            pins.len(),
+            world.attach(hull, Fixture { response: Response::Watch, ..envelope }),
+        );
         let chain = add_shoes(name, spec, &pins, &pads.shape, *world[hull].pose(), world);
         let (body, shape) = (Id::new(world[chain].bodies.start), Shape::Convex(pads.shape.clone()));
-        visuals.push(Visual { body, offset: Pose::IDENTITY, shape, colour: STEEL, finish: Finish::Chain(chain) });
+        visuals.push(Visual {
+            body,
+            offset: Pose::IDENTITY,
+            shape,
+            colour: STEEL,
+            finish: Finish::Chain(chain),
+        });
 
         let footprint = on_hull(Vec2::x() * spec.middle());
         Self { name, spec: spec.clone(), hull, chain, shoes: Vec::new(), pads, sprocket, wheels, footprint }
     }
 
+    #[inline(always)]
     pub fn before_solve(&mut self, world: &mut World) {
         let range = world[self.chain].bodies.clone();
         self.shoes.clear();
         reserve(&mut self.shoes, range.len());
-        self.shoes.extend(world.system.bodies[range.clone()].iter().zip(range).map(|(body, index)| {
-            let pose = body.pose();
-            Shoe { body: Id::new(index), centre: pose.position, axes: [pose.axis(0), pose.axis(1), pose.axis(2)], velocity: body.velocity.linear }
-        }));
+        for (body, index) in world.system.bodies[range.clone()].iter().zip(range) {
+            let (pose, velocity) = (body.pose(), body.velocity.linear);
+            self.shoes.push(Shoe {
+                body: Id::new(index),
+                centre: pose.position,
+                axes: [pose.axis(0), pose.axis(1), pose.axis(2)],
+                velocity,
+            });
+        }
         self.sprocket.before_solve(&self.spec, &self.shoes, world);
-        self.wheels.iter_mut().for_each(|wheel| wheel.before_solve(&self.spec, &self.shoes, world));
+        for wheel in &mut self.wheels {
+            wheel.before_solve(&self.spec, &self.shoes, world);
+        }
         self.pads.before_solve(&self.shoes, world);
     }
 
@@ -114,20 +167,38 @@ impl Track {
         }
         let design_height = self.footprint.z + self.spec.wheel_height();
         for (index, wheel) in self.wheels[..self.spec.road_wheels.positions.len()].iter().enumerate() {
-            channel(format_args!("{name}_wheel{index}_travel"), hull.pose().local_point(&wheel.centre(world)).z - design_height);
+            channel(
+                format_args!("{name}_wheel{index}_travel"),
+                hull.pose().local_point(&wheel.centre(world)).z - design_height,
+            );
             channel(format_args!("{name}_wheel{index}_load"), wheel.load);
         }
     }
 }
 
 /// A body between each pin and the next. `pins` are in the hull's frame.
-fn add_shoes(side: &str, spec: &TracksSpec, pins: &[Vec3], shape: &Convex, hull: Pose, world: &mut World) -> Id<Chain> {
+fn add_shoes(
+    side: &str,
+    spec: &TracksSpec,
+    pins: &[Vec3],
+    shape: &Convex,
+    hull: Pose,
+    world: &mut World,
+) -> Id<Chain> {
     let (shoe, first) = (&spec.shoe, world.system.bodies.len());
     let inertia = MassProperties::of(shape, shoe.mass).inertia;
     for (index, (back, front)) in pins.iter().zip(pins.iter().cycle().skip(1)).enumerate() {
         let x = (front - back).normalize();
-        let pose = Pose { position: (back + front) / 2.0, rotation: Mat3::from_columns(&[x, Vec3::y(), x.cross(&Vec3::y())]) };
-        world.system.bodies.add(Body::dynamic(&format!("{side}_shoe{index}"), &hull.then(&pose), shoe.mass, inertia));
+        let pose = Pose {
+            position: (back + front) / 2.0,
+            rotation: Mat3::from_columns(&[x, Vec3::y(), x.cross(&Vec3::y())]),
+        };
+        world.system.bodies.add(Body::dynamic(
+            &format!("{side}_shoe{index}"),
+            &hull.then(&pose),
+            shoe.mass,
+            inertia,
+        ));
     }
     let stretch = Spring { stiffness: shoe.link_stiffness, damping: shoe.link_stiffness * LINK_RELAXATION };
     // The stiffness is spread evenly along the pin.

@@ -3,9 +3,9 @@
 //! It rolls on the shoes' inner faces. Over a hinge its footprint is shared between the two shoes,
 //! so a straight run is as smooth as a road.
 
-use super::guide::{Horn, Rows, Shoe};
+use super::guide::{Horn, Rows, Shoe, next_near};
 use super::spec::TracksSpec;
-use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
+use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{Body, Coupling, Housing, Prop, Shaft, Spring};
 use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{Id, World};
@@ -49,7 +49,15 @@ pub struct Wheel {
 }
 
 impl Wheel {
-    pub fn build(name: &str, spec: &TracksSpec, axle: Axle, radius: f64, inertia: f64, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+    pub fn build(
+        name: &str,
+        spec: &TracksSpec,
+        axle: Axle,
+        radius: f64,
+        inertia: f64,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+    ) -> Self {
         let spin = world.system.shafts.add(Shaft::new(name, inertia));
         let housing = Some(Housing { body: axle.carrier, axis: Vec3::y() });
         let width = WIDTH * spec.shoe.width;
@@ -65,8 +73,12 @@ impl Wheel {
             axle,
             radius,
             spin,
-            rolling_resistance: world.system.couplings.add(Coupling { housing, ..Coupling::new(vec![(spin, 1.0)]) }),
-            tyre: Spring { stiffness, damping: stiffness * TYRE_RELAXATION }.resolved(spec.shoe.mass / 2.0, world.dt),
+            rolling_resistance: world
+                .system
+                .couplings
+                .add(Coupling { housing, ..Coupling::new(vec![(spin, 1.0)]) }),
+            tyre: Spring { stiffness, damping: stiffness * TYRE_RELAXATION }
+                .resolved(spec.shoe.mass / 2.0, world.dt),
             horn: Horn::new(&spec.shoe),
             rows: Rows::new(2 * spec.shoes[0].max(spec.shoes[1]) as usize + 1),
             load: 0.0,
@@ -78,23 +90,30 @@ impl Wheel {
         world[self.axle.carrier].pose().point(&self.axle.offset)
     }
 
+    #[inline(always)]
     pub fn before_solve(&mut self, spec: &TracksSpec, shoes: &[Shoe], world: &mut World) {
         let (carrier, centre) = (self.axle.carrier, self.centre(world));
         let (axle, velocity) = (world[carrier].pose().axis(1), world[carrier].velocity_at(&centre));
         let (half_pitch, touching) = (spec.shoe.pitch / 2.0, self.radius + spec.shoe.thickness / 2.0);
-        let (footprint, range) = (FOOTPRINT * spec.shoe.pitch, touching + spec.shoe.horn_height + half_pitch);
+        let (footprint, range) = (
+            FOOTPRINT * spec.shoe.pitch,
+            Vec2::new(touching + spec.shoe.horn_height, spec.shoe.pitch).norm(),
+        );
         let mut firmest: Option<(f64, usize, Vec3)> = None;
         self.misalignment = 0.0;
 
-        for (index, shoe) in shoes.iter().enumerate() {
-            let to_centre = centre - shoe.centre;
-            if to_centre.norm_squared() > range * range {
-                continue;
-            }
+        let mut next = 0;
+        while let Some(index) = next_near(shoes, next, &centre, range, spec.shoe.pitch) {
+            next = index + 1;
+            let (shoe, to_centre) = (&shoes[index], centre - shoes[index].centre);
             let [x, y, z] = shoe.axes;
             let (along, inside) = (to_centre.dot(&x), -to_centre.dot(&z));
             // How far the wheel is from passing to the neighbour: by this face, or by the hinge's bisector.
-            let (end, neighbour) = if along > 0.0 { (1.0, shoes.get(index + 1).unwrap_or(&shoes[0])) } else { (-1.0, &shoes[index.checked_sub(1).unwrap_or(shoes.len() - 1)]) };
+            let (end, neighbour) = if along > 0.0 {
+                (1.0, shoes.get(index + 1).unwrap_or(&shoes[0]))
+            } else {
+                (-1.0, &shoes[index.checked_sub(1).unwrap_or(shoes.len() - 1)])
+            };
             let by_bisector = -end * (to_centre - x * (end * half_pitch)).dot(&(x + neighbour.axes[0])) / 2.0;
             let share = (0.5 + (half_pitch - along.abs()).max(by_bisector) / (2.0 * footprint)).min(1.0);
             if share < NEGLIGIBLE || inside <= 0.0 || to_centre.dot(&y).abs() > spec.shoe.width / 2.0 {
@@ -110,12 +129,25 @@ impl Wheel {
                 let on_centreline = shoe.centre + x * (along - beyond);
                 let offset = axle.dot(&(on_centreline - centre));
                 self.misalignment = self.misalignment.max(offset.abs());
-                self.rows.add(2 * index + 1, self.horn.row(bodies, on_centreline, axle, offset, engagement), world);
+                self.rows.add(
+                    2 * index + 1,
+                    self.horn.row(bodies, on_centreline, axle, offset, engagement),
+                    world,
+                );
             }
             let closing = (velocity - world[shoe.body].velocity_at(&point)).dot(&outwards);
             if gap < super::pads::SKIN + closing.max(0.0) * world.dt {
                 let spring = self.tyre.scaled(share);
-                let tyre = Prop { bodies, points: [point, centre], direction: outwards, shaft: None, gap, spring, limit: None, impulse: 0.0 };
+                let tyre = Prop {
+                    bodies,
+                    points: [point, centre],
+                    direction: outwards,
+                    shaft: None,
+                    gap,
+                    spring,
+                    limit: None,
+                    impulse: 0.0,
+                };
                 self.rows.add(2 * index, tyre, world);
                 if firmest.is_none_or(|(depth, ..)| -gap * share > depth) {
                     firmest = Some((-gap * share, index, outwards));
@@ -123,7 +155,8 @@ impl Wheel {
             }
         }
 
-        world[self.rolling_resistance].max_torque = spec.road_wheels.rolling_resistance * self.load * self.radius;
+        world[self.rolling_resistance].max_torque =
+            spec.road_wheels.rolling_resistance * self.load * self.radius;
         if let Some((_, index, outwards)) = firmest {
             let rim_mass = 1.0 / (world[self.spin].inverse_inertia * self.radius * self.radius);
             let traction = Prop {

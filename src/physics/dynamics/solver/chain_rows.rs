@@ -39,9 +39,11 @@ impl ChainRows {
     #[inline(always)]
     pub fn prepare(&mut self, index: usize, chain: &Chain, all: &[Body], velocities: &mut [Twist], dt: f64) {
         let (bodies, count) = (&all[chain.bodies.clone()], chain.bodies.len());
-        let [stretch, twist, bend] = [chain.stretch, chain.twist, chain.bend].map(|spring| spring.row_terms(dt));
+        let [stretch, twist, bend] =
+            [chain.stretch, chain.twist, chain.bend].map(|spring| spring.row_terms(dt));
         (self.index, self.first, self.half_pitch) = (index, chain.bodies.start, chain.pitch / 2.0);
-        (self.inverse_mass, self.inverse_inertia) = (1.0 / bodies[0].mass(), bodies[0].inertia().map(f64::recip));
+        (self.inverse_mass, self.inverse_inertia) =
+            (bodies[0].inverse_mass(), bodies[0].inertia().map(f64::recip));
         self.softness = grouped(Vec3::repeat(stretch.softness), twist.softness, bend.softness);
         self.links.resize_with(count, Link::default);
         self.factors.resize_with(count, CyclicRow::default);
@@ -49,13 +51,16 @@ impl ChainRows {
 
         let (l, velocities) = (self.half_pitch, &mut velocities[chain.bodies.clone()]);
         // A pin on a turning body falls behind its tangent. Without this term a chain stretches round every wheel.
-        let curving = |body: &Body| body.velocity.angular.cross(&body.velocity.angular.cross(&body.pose().axis(0))) * (l * dt / 2.0);
+        let curving = |body: &Body| {
+            body.velocity.angular.cross(&body.velocity.angular.cross(&body.pose().axis(0))) * (l * dt / 2.0)
+        };
         let (mut curving_a, spin_to_impulse) = (curving(&bodies[0]), 0.2 / self.inverse_inertia.y);
         for (i, (link, load)) in self.links.iter_mut().zip(&chain.links).enumerate() {
             let next = if i + 1 == count { 0 } else { i + 1 };
             let (a, b, curving_b) = (bodies[i].pose(), bodies[next].pose(), curving(&bodies[next]));
             let opening = (b.position - b.axis(0) * l) - (a.position + a.axis(0) * l);
-            let (linear, pin) = (a.local_vector(&(opening * stretch.gain - curving_a - curving_b)), b.axis(1));
+            let (linear, pin) =
+                (a.local_vector(&(opening * stretch.gain - curving_a - curving_b)), b.axis(1));
             link.axes = [a.axis(0), a.axis(1), a.axis(2)];
             link.bias = grouped(linear, twist.gain * pin.dot(&a.axis(2)), -bend.gain * pin.dot(&a.axis(0)));
             link.impulse = grouped(load.force * dt, load.twist * dt, load.bend * dt);
@@ -69,7 +74,15 @@ impl ChainRows {
             velocities[next].angular -= change;
 
             let (cos, sin) = (a.axis(0).dot(&b.axis(0)), a.axis(2).dot(&b.axis(0)));
-            set_blocks(&mut self.factors[i], cos, sin, l, self.inverse_mass, &self.inverse_inertia, &self.softness);
+            set_blocks(
+                &mut self.factors[i],
+                cos,
+                sin,
+                l,
+                self.inverse_mass,
+                &self.inverse_inertia,
+                &self.softness,
+            );
         }
         factor_cyclic(&mut self.factors);
     }
@@ -92,7 +105,11 @@ impl ChainRows {
             let [x, y, z] = &link.axes;
             let swing = velocity.angular.cross(x) * l;
             let (closing, turning) = (velocity.linear + swing - pin_ahead, velocity.angular - spin_ahead);
-            let rates = grouped(Vec3::new(x.dot(&closing), y.dot(&closing), z.dot(&closing)), x.dot(&turning), z.dot(&turning));
+            let rates = grouped(
+                Vec3::new(x.dot(&closing), y.dot(&closing), z.dot(&closing)),
+                x.dot(&turning),
+                z.dot(&turning),
+            );
             for row in 0..2 {
                 change[row] = rates[row] - link.bias[row] - self.softness[row] * link.impulse[row];
             }
@@ -106,7 +123,11 @@ impl ChainRows {
         let per_second = 1.0 / dt;
         for (load, link) in chains[self.index].links.iter_mut().zip(&self.links) {
             let [Lanes([x, y, twist, _]), Lanes([z, bend, ..])] = link.impulse;
-            *load = LinkLoad { force: Vec3::new(x, y, z) * per_second, twist: twist * per_second, bend: bend * per_second };
+            *load = LinkLoad {
+                force: Vec3::new(x, y, z) * per_second,
+                twist: twist * per_second,
+                bend: bend * per_second,
+            };
         }
     }
 
@@ -114,17 +135,21 @@ impl ChainRows {
     fn apply(&mut self, all: &mut [Twist]) {
         #[inline(always)]
         fn in_world(link: &Link, change: &Pair) -> Twist {
-            let ([x, y, z], [Lanes([along, sideways, twist, _]), Lanes([across, bend, ..])]) = (&link.axes, *change);
+            let ([x, y, z], [Lanes([along, sideways, twist, _]), Lanes([across, bend, ..])]) =
+                (&link.axes, *change);
             Twist { linear: x * along + y * sideways + z * across, angular: x * twist + z * bend }
         }
         let (l, count, inertia) = (self.half_pitch, self.links.len(), self.inverse_inertia);
         let mut behind = in_world(&self.links[count - 1], &self.changes[count - 1]);
-        for ((link, change), velocity) in self.links.iter_mut().zip(&self.changes).zip(&mut all[self.first..]) {
+        for ((link, change), velocity) in self.links.iter_mut().zip(&self.changes).zip(&mut all[self.first..])
+        {
             let ahead = in_world(link, change);
             let [x, y, z] = &link.axes;
             // Both pins' forces turn the body the same way: x × force is (0, -force·z, force·y) in its axes.
             let (pins, torque) = ((behind.linear + ahead.linear) * l, behind.angular - ahead.angular);
-            let spin = Vec3::new(x.dot(&torque), y.dot(&torque) + z.dot(&pins), z.dot(&torque) - y.dot(&pins)).component_mul(&inertia);
+            let spin =
+                Vec3::new(x.dot(&torque), y.dot(&torque) + z.dot(&pins), z.dot(&torque) - y.dot(&pins))
+                    .component_mul(&inertia);
             velocity.linear += (behind.linear - ahead.linear) * self.inverse_mass;
             velocity.angular += x * spin.x + y * spin.y + z * spin.z;
             link.impulse = [link.impulse[0] + change[0], link.impulse[1] + change[1]];
@@ -135,11 +160,20 @@ impl ChainRows {
 
 /// J·M⁻¹·Jᵀ for a link whose next body is turned about the pin, and what it shares with the next link.
 #[inline(always)]
-fn set_blocks(row: &mut CyclicRow, cos: f64, sin: f64, l: f64, m: f64, inverse_inertia: &Vec3, softness: &Pair) {
+fn set_blocks(
+    row: &mut CyclicRow,
+    cos: f64,
+    sin: f64,
+    l: f64,
+    m: f64,
+    inverse_inertia: &Vec3,
+    softness: &Pair,
+) {
     let [roll, pitch, yaw] = [inverse_inertia.x, inverse_inertia.y, inverse_inertia.z];
     let (rocking, swinging, sin2) = (l * l * pitch, l * l * yaw, 1.0 - cos * cos);
     let across = Lanes([-cos * sin * rocking, l * yaw * (1.0 - cos), 0.0, 0.0]);
-    let first = Lanes([2.0 * m + sin2 * rocking, 2.0 * (m + swinging), 2.0 * roll + sin2 * (yaw - roll), 1.0]);
+    let first =
+        Lanes([2.0 * m + sin2 * rocking, 2.0 * (m + swinging), 2.0 * roll + sin2 * (yaw - roll), 1.0]);
     let second = Lanes([2.0 * m + (2.0 - sin2) * rocking, 2.0 * yaw + sin2 * (roll - yaw), 1.0, 1.0]);
     row.diagonal = [[first + softness[0], across], [across, second + softness[1]]];
     row.below = [

@@ -15,7 +15,10 @@ impl Cone {
     #[inline(always)]
     pub fn new(xx: f64, xy: f64, yy: f64) -> Self {
         let scale = 1.0 / (xx * yy - xy * xy);
-        Self { mass: [Vec2::new(yy, -xy) * scale, Vec2::new(-xy, xx) * scale], sliding_mass: 1.0 / (xx.max(yy) + xy.abs()) }
+        Self {
+            mass: [Vec2::new(yy, -xy) * scale, Vec2::new(-xy, xx) * scale],
+            sliding_mass: 1.0 / (xx.max(yy) + xy.abs()),
+        }
     }
 
     /// The next impulse, given the present one and what it leaves unsolved.

@@ -127,7 +127,8 @@ impl ContactRows {
 
 #[inline(always)]
 fn softness_and_bias(contact: &Contact, dt: f64) -> (Vec3, Vec3) {
-    let (softness, bias) = contact.shear.as_ref().map_or_else(Default::default, |shear| shear.softness_and_bias(dt));
+    let (softness, bias) =
+        contact.shear.as_ref().map_or_else(Default::default, |shear| shear.softness_and_bias(dt));
     let terms = contact.spring.row_terms(dt);
     let normal_bias = contact.rebound.map_or(terms.one_sided_bias(contact.separation, dt), |speed| -speed);
     (softness.push(terms.softness), bias.push(normal_bias))

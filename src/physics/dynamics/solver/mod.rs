@@ -5,18 +5,20 @@
 
 mod chain_rows;
 mod cone;
-mod prop_rows;
 mod contact_rows;
 mod coupling_rows;
 mod joint_rows;
+mod pad_rows;
+mod prop_rows;
 
 use rayon::prelude::*;
 
 use self::chain_rows::ChainRows;
-use self::prop_rows::{GripRows, PropRow};
 use self::contact_rows::ContactRows;
 use self::coupling_rows::CouplingRows;
 use self::joint_rows::{JointRows, LimitRow};
+use self::pad_rows::PadRows;
+use self::prop_rows::PropRow;
 use super::islands::{Islands, Link};
 use super::{Body, Contact, Joint, System, Twist};
 use crate::math::{Vec3, vectorised};
@@ -47,9 +49,9 @@ struct Batch {
     couplings: CouplingRows,
     limits: Vec<LimitRow>,
     joints: Vec<JointRows>,
-props: Vec<PropRow>,
-grips: Vec<GripRows>,
-chains: Vec<ChainRows>,
+    props: Vec<PropRow>,
+    pads: Vec<PadRows>,
+    chains: Vec<ChainRows>,
 }
 
 /// One body's side of a row.
@@ -79,8 +81,8 @@ impl Solver {
             reserve(&mut batch.limits, 6 * system.joints.len());
             reserve(&mut batch.joints, system.joints.len());
             reserve(&mut batch.props, system.props.capacity());
-reserve(&mut batch.grips, system.grips.capacity());
-batch.couplings.reserve(&system.couplings);
+            reserve(&mut batch.pads, system.pads.capacity());
+            batch.couplings.reserve(&system.couplings);
         }
     }
 
@@ -95,7 +97,7 @@ batch.couplings.reserve(&system.couplings);
             );
             vectorised(
                 #[inline(always)]
-                || batch.iterate(iterations),
+                || batch.iterate(iterations, shared),
             );
         };
         match &mut self.batches[..batches] {
@@ -135,7 +137,10 @@ struct Share<'a> {
 impl Share<'_> {
     #[inline(always)]
     fn of<'l, L: Link>(&self, links: &'l [L]) -> impl Iterator<Item = (usize, &'l L)> {
-        links.iter().enumerate().filter(|(_, link)| self.islands.is_none_or(|islands| self.holds(*link, islands)))
+        links
+            .iter()
+            .enumerate()
+            .filter(|(_, link)| self.islands.is_none_or(|islands| self.holds(*link, islands)))
     }
 
     fn count(&self, links: &[impl Link]) -> usize {
@@ -175,19 +180,22 @@ impl Batch {
         for (row, (index, prop)) in self.props.iter_mut().zip(share.of(&system.props)) {
             row.prepare(index, prop, system, dt);
         }
-        self.grips.resize_with(share.count(&system.grips), GripRows::default);
-        for (rows, (index, grip)) in self.grips.iter_mut().zip(share.of(&system.grips)) {
-            rows.prepare(index, grip, &self.props, system, dt);
+        self.pads.resize_with(share.count(&system.pads), PadRows::default);
+        for (rows, (index, pad)) in self.pads.iter_mut().zip(share.of(&system.pads)) {
+            rows.prepare(index, pad, system, dt);
         }
         self.chains.resize_with(share.count(&system.chains), ChainRows::default);
         for (rows, (index, chain)) in self.chains.iter_mut().zip(share.of(&system.chains)) {
-            vectorised(#[inline(always)] || rows.prepare(index, chain, &system.bodies, &mut self.velocities.bodies, dt));
+            vectorised(
+                #[inline(always)]
+                || rows.prepare(index, chain, &system.bodies, &mut self.velocities.bodies, dt),
+            );
         }
     }
 
     /// The stiffest rows come last, so that they are the ones left exact.
     #[inline(always)]
-    fn iterate(&mut self, iterations: u32) {
+    fn iterate(&mut self, iterations: u32, system: &System) {
         let velocities = &mut self.velocities;
         for rows in &self.contacts {
             rows.warm_start(velocities);
@@ -200,18 +208,22 @@ impl Batch {
         for row in &self.props {
             row.warm_start(velocities);
         }
-        for rows in &self.grips {
-            rows.warm_start(velocities);
+        for rows in &self.pads {
+            rows.warm_start(system, velocities);
         }
         for rows in &mut self.chains {
             rows.warm_start(&mut velocities.bodies);
         }
-        for _ in 0..iterations {
-            for row in &mut self.props {
-                row.solve(velocities);
-            }
-            for rows in &mut self.grips {
-                rows.solve(&self.props, velocities);
+        for left in (0..iterations).rev() {
+            // Props and pads are soft, and chains are solved directly, so every second pass is enough.
+            let is_full_pass = left % 2 == 0;
+            if is_full_pass {
+                for row in &mut self.props {
+                    row.solve(velocities);
+                }
+                for rows in &mut self.pads {
+                    rows.solve(system, velocities);
+                }
             }
             for rows in &mut self.contacts {
                 rows.solve(velocities);
@@ -221,8 +233,10 @@ impl Batch {
             for rows in &mut self.joints {
                 rows.solve(velocities);
             }
-            for rows in &mut self.chains {
-                rows.solve(&mut velocities.bodies);
+            if is_full_pass {
+                for rows in &mut self.chains {
+                    rows.solve(&mut velocities.bodies);
+                }
             }
         }
     }
@@ -230,9 +244,9 @@ impl Batch {
     fn store(&self, system: &mut System, dt: f64) {
         self.contacts.iter().for_each(|rows| rows.store(&mut system.contacts));
         self.props.iter().for_each(|row| row.store(&mut system.props));
-self.grips.iter().for_each(|rows| rows.store(&mut system.grips));
-self.chains.iter().for_each(|rows| rows.store(&mut system.chains, dt));
-self.couplings.store(&mut system.couplings, dt);
+        self.pads.iter().for_each(|rows| rows.store(&mut system.pads));
+        self.chains.iter().for_each(|rows| rows.store(&mut system.chains, dt));
+        self.couplings.store(&mut system.couplings, dt);
         self.joints.iter().for_each(|rows| rows.store(&mut system.joints, dt));
         self.limits.iter().for_each(|row| row.store(&mut system.joints, dt));
     }

@@ -1,109 +1,10 @@
-//! Whole vehicles against the formulas of vehicle dynamics. Figures are those in vehicles/*.toml.
-
-use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
 use super::*;
-use crate::allocations::count_allocations;
-use crate::math::Vec3;
-use crate::math::testing::assert_near;
-use crate::physics::GRAVITY;
-use crate::vehicle::Gear;
 
 const SEDAN_MASS: f64 = 1442.0 + 4.0 * 20.75;
 const SEDAN_WHEELBASE: f64 = 2.76;
 const NO_DRAG: [&str; 2] = ["vehicle.chassis.drag_area=0", "vehicle.axle.*.tyre.rolling_resistance=0"];
-const COAST: DriverInput =
-    DriverInput { steering: 0.0, throttle: 0.0, brake: 0.0, handbrake: 0.0, clutch: 0.0, gear: Gear::Drive };
-const FULL_THROTTLE: DriverInput = DriverInput { throttle: 1.0, ..COAST };
-const FULL_BRAKE: DriverInput = DriverInput { brake: 1.0, ..COAST };
-const NEUTRAL: DriverInput = DriverInput { gear: Gear::Neutral, ..COAST };
-
-struct Drive(Simulation);
-
-fn start_at(rate_hz: f64, vehicle: &str, settings: &[&str]) -> Drive {
-    let overrides = settings.iter().map(|setting| setting.parse().unwrap()).collect();
-    let selection = Selection { vehicle: Some(vehicle.into()), overrides, ..Selection::default() };
-    Drive(Simulation::new(&Scenario::load(&selection, "test-pad").unwrap(), rate_hz, &COAST).unwrap())
-}
-
-fn start(vehicle: &str, settings: &[&str]) -> Drive {
-    start_at(1000.0, vehicle, settings)
-}
-
-impl Drive {
-    fn read(&self) -> BTreeMap<String, f64> {
-        let mut channels = BTreeMap::new();
-        self.0.report(&mut |name: std::fmt::Arguments, value| channels.extend([(name.to_string(), value)]));
-        channels
-    }
-
-    fn get(&self, channel: &str) -> f64 {
-        self.read()[channel]
-    }
-
-    /// The sum over all channels that end so.
-    fn total(&self, ending: &str) -> f64 {
-        self.read().iter().filter(|(name, _)| name.ends_with(ending)).map(|(_, value)| value).sum()
-    }
-
-    fn speed(&self) -> f64 {
-        self.0.dashboard().unwrap().speed
-    }
-
-    fn chassis(&self) -> &Body {
-        &self.0.world()[self.0.chassis().unwrap()]
-    }
-
-    fn position(&self) -> Vec3 {
-        self.chassis().pose().position
-    }
-
-    fn steer(&mut self, seconds: f64, mut driver: impl FnMut(&Self) -> DriverInput) {
-        for _ in 0..(seconds * self.0.rate_hz()).round() as usize {
-            let input = driver(self);
-            self.0.step(&input).unwrap();
-        }
-    }
-
-    fn hold(&mut self, input: DriverInput, seconds: f64) {
-        self.steer(seconds, |_| input);
-    }
-
-    /// Returns how long it took.
-    #[track_caller]
-    fn until(&mut self, input: DriverInput, is_done: impl Fn(&Self) -> bool) -> f64 {
-        let start = self.0.time();
-        while !is_done(self) {
-            self.0.step(&input).unwrap();
-            assert!(self.0.time() - start < 120.0, "it never happened: {:?}", self.read());
-        }
-        self.0.time() - start
-    }
-
-    /// The input that holds `speed`.
-    fn cruise(&self, speed: f64, steering: f64) -> DriverInput {
-        let error = speed - self.speed();
-        DriverInput {
-            steering,
-            throttle: (0.5 * error).clamp(0.0, 1.0),
-            brake: (-0.2 * error).clamp(0.0, 1.0),
-            ..COAST
-        }
-    }
-
-    fn stopping_distance(&mut self, speed: f64) -> f64 {
-        // Gently, so that the car does not spin on a slippery road.
-        self.until(DriverInput { throttle: 0.3, gear: Gear::Manual(3), ..COAST }, |drive| {
-            drive.speed() > speed + 0.3
-        });
-        
-        self.until(DriverInput { brake: 0.05, ..NEUTRAL }, |drive| drive.speed() <= speed);
-        let from = self.position();
-        self.until(FULL_BRAKE, |drive| drive.speed() <= 0.0);
-        (self.position() - from).norm()
-    }
-}
 
 #[test]
 fn static_axle_loads_follow_the_lever_rule_and_move_with_the_grade() {
@@ -422,13 +323,14 @@ fn three_axles_share_the_weight_and_the_drive_and_turn_round_one_centre() {
 }
 
 #[test]
-fn a_warm_step_allocates_nothing_whatever_the_car_runs_into() {
+fn a_warm_step_allocates_nothing_whatever_the_vehicle_runs_into() {
     let over_the_rough_field = ["terrain=proving-ground", "terrain.spawn.position=[10, -45]"];
     let over_the_kerb = ["terrain=proving-ground", "terrain.spawn.position=[10, 16]"];
     let crates = Scenario::load(&Selection::default(), "crates").unwrap();
     let through_crates = Drive(Simulation::new(&crates, 1000.0, &COAST).unwrap());
     for mut drive in [
         start("sedan", &[]),
+        start("mbt", &over_the_rough_field),
         start("hmmwv", &over_the_rough_field),
         start("hmmwv", &over_the_kerb),
         through_crates,

@@ -1,0 +1,49 @@
+//! Four numbers that go through each operation together. The compiler makes it one instruction.
+
+use std::ops::{Add, Div, Mul, Sub};
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
+pub struct Lanes(pub [f64; 4]);
+
+impl Lanes {
+    #[inline(always)]
+    pub fn splat(value: f64) -> Self {
+        Self([value; 4])
+    }
+
+    #[inline(always)]
+    pub fn map(self, each: impl Fn(f64) -> f64) -> Self {
+        Self([each(self.0[0]), each(self.0[1]), each(self.0[2]), each(self.0[3])])
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> f64 {
+        (self.0[0] + self.0[2]) + (self.0[1] + self.0[3])
+    }
+}
+
+macro_rules! lanewise {
+    ($($operator:ident $method:ident),*) => {$(
+        impl $operator for Lanes {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                let (a, b) = (self.0, other.0);
+                Self([a[0].$method(b[0]), a[1].$method(b[1]), a[2].$method(b[2]), a[3].$method(b[3])])
+            }
+        }
+
+        impl $operator<f64> for Lanes {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: f64) -> Self {
+                self.$method(Self::splat(other))
+            }
+        }
+    )*};
+}
+
+lanewise!(Add add, Sub sub, Mul mul, Div div);

@@ -1,0 +1,428 @@
+use std::f64::consts::TAU;
+
+use super::*;
+use crate::math::Vec2;
+
+struct Tank {
+    name: &'static str,
+    mass: f64,
+    tread: f64,
+    /// Track speed over sprocket speed.
+    radius: f64,
+    wheels: &'static [f64],
+    top_km_h: std::ops::Range<f64>,
+    step: f64,
+    /// From the centre of mass to just clear of the front of the tracks.
+    nose: f64,
+}
+
+const TANKS: [Tank; 2] = [
+    Tank {
+        name: "m113",
+        mass: 7819.0 + 127.0 * 18.02 + 10.0 * (35.6 + 75.0) + 2.0 * 40.0,
+        tread: 2.159,
+        radius: 10.0 * 0.154 / TAU,
+        wheels: &[-0.655, -1.322, -1.989, -2.656, -3.322],
+        top_km_h: 58.0..70.0,
+        step: 0.6,
+        nose: 2.4,
+    },
+    Tank {
+        name: "mbt",
+        mass: 29500.0 + 19000.0 + 2600.0 + 160.0 * 36.0 + 14.0 * (110.0 + 90.0) + 2.0 * 150.0,
+        tread: 2.85,
+        radius: 11.0 * 0.194 / TAU,
+        wheels: &[2.29, 1.45, 0.71, -0.04, -0.79, -1.54, -2.29],
+        top_km_h: 62.0..72.0,
+        step: 1.0,
+        nose: 3.8,
+    },
+];
+
+impl Drive {
+    /// The mean of each channel while `driver` drives.
+    fn means(&mut self, seconds: usize, driver: impl Fn(&Self) -> DriverInput) -> BTreeMap<String, f64> {
+        let (mut sums, samples) = (BTreeMap::new(), seconds * 200);
+        for _ in 0..samples {
+            self.steer(0.005, &driver);
+            self.read()
+                .into_iter()
+                .for_each(|(name, value)| *sums.entry(name).or_default() += value / samples as f64);
+        }
+        sums
+    }
+}
+
+fn platform(from: f64, to: f64, height: f64) -> String {
+    format!(
+        "{{ box = {{ size = [{}, 20, {height}] }}, position = [{}, 0, {}] }}",
+        to - from,
+        (from + to) / 2.0,
+        height / 2.0
+    )
+}
+
+#[test]
+fn a_tank_rests_on_its_pads_with_its_whole_weight_and_the_tension_that_its_idler_gives() {
+    for (tank, preload) in TANKS.iter().zip([20e3, 90e3]) {
+        let drive = start(tank.name, &[]);
+        let on_ground: f64 =
+            drive.0.world().system.pads.iter().map(|pad| pad.corner_impulses.sum() * 1000.0).sum();
+        assert_near(on_ground, tank.mass * GRAVITY, 0.001 * tank.mass * GRAVITY);
+        // Both runs pull on the idler, and the shoes' own weight adds a little.
+        assert_near(drive.get("left_tension"), preload / 2.0, 0.15 * preload / 2.0);
+        assert_near(drive.get("pitch"), 0.0, 0.005);
+    }
+}
+
+#[test]
+fn a_tank_reaches_its_top_speed_against_2_to_6_percent_of_its_weight_and_turns_left_at_every_speed() {
+    for tank in &TANKS {
+        let mut drive = start(tank.name, &[]);
+        for speed in [2.0, 5.0, 10.0, 15.0, 30.0] {
+            let hold = |drive: &Drive| DriverInput { brake: 0.0, ..drive.cruise(speed, 0.0) };
+            drive.steer(if speed < 15.0 { 12.0 } else { 30.0 }, hold);
+            let mean = drive.means(4, hold);
+            let pull = (mean["left_sprocket_torque"] + mean["right_sprocket_torque"]) / tank.radius
+                - tank.mass * mean["ax"];
+            let resistance = pull / (tank.mass * GRAVITY);
+            assert!((0.02..0.06).contains(&resistance), "{} at {speed} m/s: {resistance}", tank.name);
+            assert!(
+                speed < 30.0 || tank.top_km_h.contains(&(mean["vx"] * 3.6)),
+                "{}: {}",
+                tank.name,
+                mean["vx"]
+            );
+            for steering in [0.3, -1.0] {
+                drive.steer(0.5, |drive| drive.cruise(speed, steering));
+                assert!(
+                    drive.means(1, |drive| drive.cruise(speed, steering))["yaw_rate"] * steering > 0.003,
+                    "{} at {speed} m/s",
+                    tank.name
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn with_no_grip_the_tracks_spin_and_the_tank_stays_where_it_is() {
+    let mut drive = start("m113", &["terrain.material.0.friction=0"]);
+    drive.hold(FULL_THROTTLE, 3.0);
+    assert!(
+        drive.get("left_sprocket_speed") > 10.0
+            && drive.get("left_slip") > 0.95
+            && drive.get("x").abs() < 0.05,
+        "{:?}",
+        drive.read()
+    );
+}
+
+#[test]
+fn a_tank_holds_on_a_60_percent_grade_then_starts_and_climbs_it() {
+    for tank in &TANKS {
+        let mut drive = start(tank.name, &["terrain.ground.plane.grade=0.6"]);
+        let parked = drive.position();
+        drive.hold(FULL_BRAKE, 30.0);
+        assert_near((drive.position() - parked).norm(), 0.0, 0.002);
+        drive.hold(FULL_THROTTLE, 10.0);
+        assert!(drive.position().z > parked.z + 2.5 && drive.speed() > 0.5, "{}", tank.name);
+    }
+}
+
+#[test]
+fn a_tank_traverses_a_30_percent_side_slope() {
+    for tank in &TANKS {
+        let mut drive = start(tank.name, &["terrain.ground.plane.cross_grade=0.3"]);
+        drive.steer(12.0, |drive| drive.cruise(3.0, 0.0));
+        assert!(drive.get("x") > 25.0 && drive.get("y").abs() < 1.0, "{}", tank.name);
+        assert_near(drive.get("roll"), 0.3_f64.atan(), 0.06);
+    }
+}
+
+#[test]
+fn a_tank_climbs_its_step_from_a_standstill_and_crawls_over_a_trench() {
+    for tank in &TANKS {
+        let step = format!("terrain.obstacle=[{}]", platform(tank.nose, 60.0, tank.step));
+        let trench =
+            format!("terrain.obstacle=[{}, {}]", platform(-10.0, 6.0, 2.0), platform(7.6, 60.0, 2.0));
+        for (obstacle, rise) in [(step, tank.step), (trench, 0.0)] {
+            let mut drive = start(tank.name, &[&obstacle]);
+            let height = drive.get("z");
+            drive.steer(16.0, |drive| drive.cruise(if rise > 0.0 { 2.2 } else { 1.2 }, 0.0));
+            assert!(drive.get("x") > 13.0, "{} is stuck at {}: {obstacle}", tank.name, drive.get("x"));
+            assert_near(drive.get("z"), height + rise, 0.03);
+        }
+    }
+}
+
+#[test]
+fn a_tank_pivots_in_place_with_its_tracks_counter_rotating_and_no_hunting_between_gears() {
+    for (tank, pedals) in
+        TANKS.iter().flat_map(|tank| [(tank, COAST), (tank, DriverInput { throttle: 0.8, ..NEUTRAL })])
+    {
+        let (mut drive, pivot, mut turned) =
+            (start(tank.name, &[]), DriverInput { steering: 1.0, ..pedals }, 0.0);
+        while turned < TAU {
+            drive.hold(pivot, 0.02);
+            turned += drive.get("yaw_rate") * 0.02;
+            assert!(
+                drive.get("gear") == 0.0 && drive.position().xy().norm() < 0.5 && drive.0.time() < 30.0,
+                "{}: {:?}",
+                tank.name,
+                drive.read()
+            );
+        }
+        assert!(drive.get("right_sprocket_speed") > 1.0);
+        assert_near(drive.get("left_sprocket_speed"), -drive.get("right_sprocket_speed"), 0.05);
+    }
+}
+
+/// Wong, "Theory of Ground Vehicles", skid steering with Coulomb friction against each point's
+/// sliding: half the difference in thrust, and the power lost for a unit yaw rate. Each wheel carries
+/// an equal load, and the turning centre of each track lies `a` to its side.
+fn skidding(tank: &Tank, friction: f64) -> (f64, f64) {
+    let middle = tank.wheels.iter().sum::<f64>() / tank.wheels.len() as f64;
+    let grip = friction * tank.mass * GRAVITY / (2.0 * tank.wheels.len() as f64);
+    let sum = |term: &dyn Fn(f64) -> f64| tank.wheels.iter().map(|x| grip * term(x - middle)).sum::<f64>();
+    let thrust = |a: f64| sum(&|x| a / x.hypot(a));
+    let resisting = |a: f64| 2.0 * sum(&|x| x * x / x.hypot(a));
+    let a =
+        (1..5000).map(|mm| f64::from(mm) / 1000.0).find(|&a| thrust(a) * tank.tread >= resisting(a)).unwrap();
+    (thrust(a), 2.0 * sum(&|x| x.hypot(a)))
+}
+
+#[test]
+fn sprocket_torques_in_a_steady_turn_follow_skid_steering_theory() {
+    for (tank, friction) in TANKS.iter().flat_map(|tank| [(tank, 0.5), (tank, 0.9)]) {
+        let mut drive = start(tank.name, &[&format!("terrain.material.0.friction={friction}")]);
+        drive.steer(8.0, |drive| drive.cruise(2.5, 0.5));
+        let mean = drive.means(4, |drive| drive.cruise(2.5, 0.5));
+        let expected = skidding(tank, friction).0 * tank.radius;
+        assert!(mean["right_sprocket_torque"] > 0.0 && mean["left_sprocket_torque"] < 0.0);
+        assert_near(
+            (mean["right_sprocket_torque"] - mean["left_sprocket_torque"]) / 2.0,
+            expected,
+            0.15 * expected,
+        );
+    }
+}
+
+#[test]
+fn a_gentle_turn_at_speed_costs_no_more_power_than_the_skidding() {
+    let tank = &TANKS[0];
+    let mut drive = start(tank.name, &[]);
+    let mut power_and_yaw_rate = |steering| {
+        drive.steer(20.0, |drive| drive.cruise(12.0, steering));
+        let mean = drive.means(5, |drive| drive.cruise(12.0, steering));
+        let power =
+            |side: &str| mean[&format!("{side}_sprocket_torque")] * mean[&format!("{side}_sprocket_speed")];
+        (power("left") + power("right"), mean["yaw_rate"], mean["vx"])
+    };
+    let (straight, turning) = (power_and_yaw_rate(0.0), power_and_yaw_rate(0.3));
+    let skidding = skidding(tank, 0.9).1 * turning.1;
+    assert!(turning.1 > 0.03 && turning.2 > straight.2 - 0.5, "{straight:?} {turning:?}");
+    assert!(
+        (0.4 * skidding..1.2 * skidding).contains(&(turning.0 - straight.0)),
+        "{straight:?} {turning:?} {skidding}"
+    );
+}
+
+#[test]
+fn clutch_and_brake_steering_turns_about_a_stopped_inner_track() {
+    let mut drive = start("m113", &["vehicle.tracks.steering.kind=clutch-and-brake"]);
+    drive.hold(FULL_THROTTLE, 3.0);
+    assert!(drive.speed() > 3.0 && drive.get("yaw").abs() < 0.02);
+    drive.hold(DriverInput { steering: 1.0, ..FULL_THROTTLE }, 5.0);
+    let mean = drive.means(2, |_| DriverInput { steering: 1.0, ..FULL_THROTTLE });
+    assert!(
+        mean["left_sprocket_speed"].abs() < 0.05
+            && mean["right_sprocket_speed"] > 2.0
+            && mean["yaw_rate"] > 0.2,
+        "{mean:?}"
+    );
+}
+
+#[test]
+fn the_turret_slews_all_round_at_its_rate_and_the_gun_stops_at_its_limits() {
+    let mut drive = start("mbt", &[]);
+    drive.hold(DriverInput { turret: 1.0, gun: 1.0, ..FULL_BRAKE }, 6.0);
+    drive.hold(FULL_BRAKE, 2.0);
+    assert_near(drive.get("turret_angle"), 0.7 * 6.0 - TAU, 0.01);
+    assert_near(drive.get("gun_angle"), 0.35, 0.002);
+    drive.hold(DriverInput { gun: -1.0, ..FULL_BRAKE }, 3.0);
+    assert_near(drive.get("gun_angle"), -0.17, 0.002);
+}
+
+#[test]
+fn shoes_push_and_ride_over_loose_bodies() {
+    let plank =
+        "{ box = { size = [0.5, 0.6, 0.12] }, mass = 15, position = [6, 1.08, 0.06], name = 'plank' }";
+    let crate_ =
+        "{ box = { size = [0.3, 0.3, 0.9] }, mass = 30, position = [12, -1.08, 0.45], name = 'post' }";
+    let (mut drive, mut travel) = (start("m113", &[&format!("body=[{plank}, {crate_}]")]), 0.0_f64);
+    for _ in 0..450 {
+        drive.steer(0.02, |drive| drive.cruise(2.0, 0.0));
+        travel = travel.max(if drive.get("x") < 8.0 { drive.get("left_wheel2_travel") } else { 0.0 });
+    }
+    assert!(travel > 0.04, "the plank lifts a road wheel: {travel}");
+    assert!(
+        drive.get("body_post_z") < 0.3 && drive.get("body_plank_z") > 0.04 && drive.get("x") > 12.0,
+        "{:?}",
+        drive.read()
+    );
+}
+
+/// Of all that the sprockets drive: motion, height and every spring, J.
+fn energy(world: &World) -> f64 {
+    let system = &world.system;
+    let bodies = system.bodies.iter().map(|body| {
+        let spin = body.pose().local_vector(&body.velocity.angular);
+        body.mass() * (body.velocity.linear.norm_squared() / 2.0 + GRAVITY * body.pose().position.z)
+            + spin.dot(&spin.component_mul(body.inertia())) / 2.0
+    });
+    let wheels = system
+        .shafts
+        .iter()
+        .filter(|shaft| ["wheel", "idler", "roller"].iter().any(|part| shaft.name.contains(part)));
+    let wheels = wheels.map(|shaft| shaft.speed * shaft.speed / shaft.inverse_inertia / 2.0);
+    let stored = |stiffness: f64, deflection: f64| stiffness * deflection * deflection / 2.0;
+    let joints = system
+        .joints
+        .iter()
+        .flat_map(|joint| joint.freedoms.into_iter().zip(joint.axes(&system.bodies)))
+        .filter_map(|(freedom, axis)| {
+            let (limits, at) =
+                (freedom.limits.filter(|limits| limits.spring.stiffness < 1e10)?, axis.position);
+            Some(
+                stored(freedom.spring?.stiffness, at - freedom.target)
+                    + stored(limits.spring.stiffness, at - at.clamp(limits.min, limits.max)),
+            )
+        });
+    let links = system.chains.iter().flat_map(|chain| {
+        chain.openings(&system.bodies).map(|opening| stored(chain.stretch.stiffness, opening))
+    });
+    let props = system.props.iter().map(|prop| {
+        stored(prop.spring.stiffness, if prop.limit.is_some() { prop.gap } else { prop.gap.min(0.0) })
+    });
+    let pads = system.pads.iter().map(|pad| {
+        pad.gaps.map(|gap| stored(pad.spring.stiffness, gap.min(0.0))).sum()
+            + stored(pad.shear.springs[0].stiffness, pad.shear.deflection.norm())
+    });
+    let hull = system
+        .contacts
+        .iter()
+        .map(|contact| contact.impulse.z / world.dt * (-contact.separation).max(0.0) / 2.0);
+    bodies.chain(wheels).chain(joints).chain(links).chain(props).chain(pads).chain(hull).sum()
+}
+
+/// Drives, and checks in every step that the tracks are whole and on their wheels, and that the
+/// energy never rises by more than the sprockets' work.
+fn torture(tank: &Tank, drive: &mut Drive, seconds: usize, mut driver: impl FnMut(&Drive) -> DriverInput) {
+    let mut names = Vec::new();
+    drive.0.report(&mut |name: std::fmt::Arguments, _| names.push(name.to_string()));
+    let columns =
+        |ending: &str| (0..names.len()).filter(|&column| names[column].ends_with(ending)).collect::<Vec<_>>();
+    let [torques, speeds, openings, misalignments] =
+        ["sprocket_torque", "sprocket_speed", "link_opening", "misalignment"].map(columns);
+    let (mut row, mut work, mut lowest, mut worst) = (Vec::new(), 0.0, f64::INFINITY, [0.0_f64; 3]);
+    for step in 0..seconds * 1000 {
+        let input = driver(drive);
+        drive.0.step(&input).unwrap();
+        row.clear();
+        drive.0.report(&mut |_: std::fmt::Arguments, value| row.push(value));
+        for side in 0..2 {
+            work += row[torques[side]] * row[speeds[side]] / 1000.0;
+            worst = [worst[0].max(row[openings[side]]), worst[1].max(row[misalignments[side]]), worst[2]];
+        }
+        if step % 20 == 0 {
+            let unexplained = energy(drive.0.world()) - work;
+            lowest = lowest.min(unexplained);
+            worst[2] = worst[2].max((unexplained - lowest) / (tank.mass * GRAVITY));
+        }
+    }
+    println!(
+        "{}: link opening {:.2} mm, misalignment {:.1} mm, energy gain {:.1} mm of lift",
+        tank.name,
+        worst[0] * 1e3,
+        worst[1] * 1e3,
+        worst[2] * 1e3
+    );
+    // The energy is measured as the height to which it would lift the tank.
+    assert!(worst[0] < 0.003 && worst[1] < 0.05 && worst[2] < 0.01, "{}: {worst:?}", tank.name);
+    // Only a track that is still round its sprocket and under its wheels can do this.
+    drive.hold(FULL_BRAKE, 6.0);
+    let carried: f64 = drive.total("_load");
+    assert!(carried > 0.7 * tank.mass * GRAVITY, "{}: {carried}", tank.name);
+    drive.hold(FULL_THROTTLE, 2.0);
+    assert!(
+        drive.speed() > 1.0 && drive.get("left_slip").abs() < 0.5 && drive.get("right_slip").abs() < 0.5,
+        "{:?}",
+        drive.read()
+    );
+}
+
+#[test]
+fn the_tracks_survive_a_1_m_drop() {
+    for tank in &TANKS {
+        let mut drive = start(tank.name, &["terrain.spawn.drop=1"]);
+        let height = drive.get("z");
+        drive.hold(NEUTRAL, 0.3);
+        assert_near(height - drive.get("z"), GRAVITY * 0.3 * 0.3 / 2.0, 0.03);
+        torture(tank, &mut drive, 5, |_| NEUTRAL);
+    }
+}
+
+fn ten_minutes_on_rough_ground(tank: &Tank, seed: u64) {
+    const CELLS: usize = 400;
+    let (mut rng, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
+    let mut obj = String::new();
+    for corner in 0..(CELLS + 1) * (CELLS + 1) {
+        let [x, y] =
+            [corner % (CELLS + 1), corner / (CELLS + 1)].map(|cell| 1.5 * (cell as f64 - CELLS as f64 / 2.0));
+        let z = 0.8 * (x / 9.0).sin() * (y / 7.0).cos() + 0.2 * (x / 2.1 + y / 3.3).sin() + 0.14 * rng.f64();
+        obj += &format!("v {x} {y} {z:.3}\n");
+    }
+    for a in (1..=CELLS * (CELLS + 1)).filter(|corner| corner % (CELLS + 1) != 0) {
+        obj += &format!("f {a} {} {} {}\n", a + 1, a + CELLS + 2, a + CELLS + 1);
+    }
+    std::fs::write(folder.path().join("rough.obj"), obj).unwrap();
+    let mut drive = start(
+        tank.name,
+        &[&format!("terrain.ground={{ mesh = '{}' }}", folder.path().join("rough.obj").display())],
+    );
+
+    let (mut input, mut distance) = (COAST, 0.0);
+    torture(tank, &mut drive, 600, |drive| {
+        if rng.u32(0..2000) == 0 {
+            let gear = if rng.u8(0..8) == 0 { Gear::Reverse } else { Gear::Drive };
+            let (throttle, brake) =
+                if rng.u8(0..7) == 0 { (0.0, rng.f64()) } else { (rng.f64().sqrt(), 0.0) };
+            input = DriverInput {
+                steering: (rng.f64() * 3.0 - 1.5).clamp(-1.0, 1.0),
+                throttle,
+                brake,
+                gear,
+                ..COAST
+            };
+        }
+        distance += drive.speed().abs() / 1000.0;
+        let (home, ahead): (Vec2, Vec2) = (-drive.position().xy(), drive.chassis().pose().axis(0).xy());
+        if home.norm() > 150.0 {
+            drive.cruise(6.0, (ahead.perp(&home) / 50.0).clamp(-1.0, 1.0))
+        } else {
+            input
+        }
+    });
+    assert!(distance > 1200.0, "it drove only {distance} m");
+}
+
+#[test]
+fn the_m113_survives_ten_minutes_of_random_driving_on_rough_ground() {
+    ten_minutes_on_rough_ground(&TANKS[0], 1);
+}
+
+#[test]
+fn the_mbt_survives_ten_minutes_of_random_driving_on_rough_ground() {
+    ten_minutes_on_rough_ground(&TANKS[1], 2);
+}
