@@ -11,6 +11,7 @@ use crate::files::{FileError, Location};
 use crate::input::{Script, rig};
 use crate::runtime::{Session, Telemetry};
 use crate::sim::{Divergence, Scenario, Simulation};
+use crate::vehicle::VehicleSpec;
 
 /// The built-in scenarios that stand in when none is named: with a picture, and without.
 pub const TO_LOOK_AT: &str = "free-drive";
@@ -33,6 +34,15 @@ impl Launch {
     pub fn load(args: &SceneArgs, fallback: &str) -> Result<Self, Failure> {
         let scenario = Scenario::load(&args.selection(), fallback)?;
         let script = Script::of(&scenario)?;
+        if let Some(least) =
+            scenario.vehicle.as_ref().map(VehicleSpec::least_rate_hz).filter(|&least| args.rate < least)
+        {
+            return Err(FileError::at(
+                format!("tracks need a rate of at least {least} Hz"),
+                format!("--rate {}", args.rate),
+            )
+            .into());
+        }
         let threads = args
             .threads
             .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).min(8), usize::from);

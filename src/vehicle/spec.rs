@@ -39,6 +39,11 @@ impl VehicleSpec {
         self.gearbox.ratios.len()
     }
 
+    /// Below this a shoe turns too far round a wheel in one step, Hz.
+    pub fn least_rate_hz(&self) -> f64 {
+        if self.tracks.is_some() { 500.0 } else { 0.0 }
+    }
+
     /// Where it touches the ground, from its centre of mass.
     pub fn footprint(&self) -> Vec<Vec2> {
         let [x, y, _] = self.chassis.centre_of_mass;

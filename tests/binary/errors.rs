@@ -88,6 +88,7 @@ fn a_bad_flag_is_named() {
         ("--set vehicel.chassis.mass=1", "did you mean `vehicle`?"),
         ("--set mass", "KEY=VALUE"),
         ("--rate 0", "from 50 to 100000"),
+        ("--vehicle m113 --rate 200", "at least 500 Hz"),
         ("--duration nan", "expected a number"),
         ("--threads 0", "--threads"),
         ("--telemetry no/folder.csv", "cannot write no/folder.csv"),

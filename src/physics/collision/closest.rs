@@ -74,6 +74,11 @@ impl Placed<'_> {
         }
     }
 
+    /// Whether an overlap is so slight that no other way out can be shorter.
+    pub fn is_shallow(&self, at: &Proximity) -> bool {
+        at.separation > -self.shape.margin - super::SKIN
+    }
+
     /// `None` if they are more than `reach` apart.
     pub fn closest_to(&self, b: &impl Support, reach: f64) -> Option<Proximity> {
         let support = |direction: &Vec3| {

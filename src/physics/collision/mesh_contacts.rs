@@ -69,7 +69,9 @@ fn gather(a: &Placed, mesh: &TriangleMesh, reach: &Reach, candidates: &mut Vec<C
         let normal = normal * normal.dot(&(centre - triangle.0[0])).signum();
         let at = a.above(&Plane::through(&triangle.0[0], normal));
         if at.separation <= reach.along(&normal) {
-            candidates.push(Candidate { triangle, at, is_exact: triangle.is_pierced(&at.point, &normal) });
+            // Beyond a ridge, a plane can cut deep through a shape that its triangle only grazes.
+            let is_exact = a.is_shallow(&at) && triangle.is_pierced(&at.point, &normal);
+            candidates.push(Candidate { triangle, at, is_exact });
         }
     });
 }

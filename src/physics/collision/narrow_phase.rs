@@ -95,7 +95,7 @@ fn closest(a: &Placed, b: &Convex, reach: &Reach) -> Option<Proximity> {
             return None;
         }
         let just_inside = at.point + at.normal * at.separation.min(-1e-9);
-        if at.separation > -a.shape.margin - b.margin - SKIN && b.plane_facing(&just_inside) == Some(plane) {
+        if a.is_shallow(&at) && b.plane_facing(&just_inside) == Some(plane) {
             return Some(at);
         }
     }

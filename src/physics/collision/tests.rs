@@ -92,6 +92,30 @@ fn sweep_and_prune_misses_no_overlap_as_shapes_move() {
 }
 
 #[test]
+fn a_plate_on_a_ridge_is_pushed_up_and_not_down_by_the_far_slope() {
+    use crate::physics::geometry::{Mesh, TriangleMesh};
+    let vertices =
+        [[0.0, -2.0, 0.0], [0.0, 2.0, 0.0], [2.0, 0.0, -0.5], [-2.0, 0.0, -0.5]].map(Vec3::from).into();
+    let ridge = Shape::Mesh(
+        TriangleMesh::new(Mesh { vertices, indices: vec![[0, 2, 1], [0, 1, 3]] }).unwrap().into(),
+    );
+    let ridge = Collider { shape: ridge, ..collider(Convex::sphere(1.0), Pose::IDENTITY, 0) };
+    let (plate, mut found) = (Convex::rounded_cuboid(Vec3::new(0.64, 0.2, 0.08), 0.03), Proximities::new());
+    let mut rng = fastrand::Rng::with_seed(10);
+    for _ in 0..2000 {
+        let tilt = crate::math::from_roll_pitch_yaw([0.0, -0.5 * rng.f64(), 0.0]);
+        let pose = Pose::new(tilt * Vec3::new(-0.28 * rng.f64(), 0.0, 0.035), &tilt);
+        touch_points(&plate, &pose, &Vec3::zeros(), 0.002, Response::Rigid, &ridge, &mut found);
+        let is_sunk =
+            pose.point(&Vec3::new(-0.32, 0.0, -0.02)).z < 0.25 * pose.point(&Vec3::new(-0.32, 0.0, -0.02)).x;
+        assert!(
+            is_sunk || (!found.is_empty() && found.iter().all(|at| at.normal.z > 0.0)),
+            "{pose:?}: {found:?}"
+        );
+    }
+}
+
+#[test]
 fn a_ray_meets_a_sphere_where_pythagoras_says() {
     let (ball, pose) = (Shape::Convex(Convex::sphere(1.0)), Pose::at(Vec3::new(5.0, 0.6, 0.0)));
     assert_near(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::x(), 10.0).unwrap(), 5.0 - 0.8, 1e-5);

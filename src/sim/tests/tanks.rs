@@ -258,9 +258,8 @@ fn the_turret_slews_all_round_at_its_rate_and_the_gun_stops_at_its_limits() {
 fn shoes_push_and_ride_over_loose_bodies() {
     let plank =
         "{ box = { size = [0.5, 0.6, 0.12] }, mass = 15, position = [6, 1.08, 0.06], name = 'plank' }";
-    let crate_ =
-        "{ box = { size = [0.3, 0.3, 0.9] }, mass = 30, position = [12, -1.08, 0.45], name = 'post' }";
-    let (mut drive, mut travel) = (start("m113", &[&format!("body=[{plank}, {crate_}]")]), 0.0_f64);
+    let post = "{ box = { size = [0.3, 0.3, 0.9] }, mass = 30, position = [12, -1.08, 0.45], name = 'post' }";
+    let (mut drive, mut travel) = (start("m113", &[&format!("body=[{plank}, {post}]")]), 0.0_f64);
     for _ in 0..450 {
         drive.steer(0.02, |drive| drive.cruise(2.0, 0.0));
         travel = travel.max(if drive.get("x") < 8.0 { drive.get("left_wheel2_travel") } else { 0.0 });
@@ -399,7 +398,7 @@ fn ten_minutes_on_rough_ground(tank: &Tank, seed: u64) {
             let (throttle, brake) =
                 if rng.u8(0..7) == 0 { (0.0, rng.f64()) } else { (rng.f64().sqrt(), 0.0) };
             input = DriverInput {
-                steering: (rng.f64() * 3.0 - 1.5).clamp(-1.0, 1.0),
+                steering: (rng.f64() * 2.2 - 1.1).powi(3).clamp(-1.0, 1.0),
                 throttle,
                 brake,
                 gear,

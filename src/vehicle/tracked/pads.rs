@@ -19,6 +19,8 @@ pub const SKIN: f64 = 0.001;
 const REUSE: f64 = 0.002;
 /// The rounding of a shoe's edges, over its thickness. The notch that it leaves at each hinge catches corners.
 const ROUNDING: f64 = 0.4;
+/// Rubber hardens: pressed in by this share of the shoe's thickness, a pad is twice as stiff.
+const HARDENING_DEPTH: f64 = 0.04;
 /// The pad's damping over its stiffness, pressed and sheared, s.
 const PRESS_RELAXATION: f64 = 0.0004;
 const SHEAR_RELAXATION: f64 = 0.001;
@@ -125,7 +127,12 @@ impl Pads {
                 self.footings[index].found_at = all_static.then_some(*shoe);
             }
             for patch in &mut self.footings[index].patches {
-                patch.pad = world.system.pads.add(patch.pad(shoe, self.corner_spring, self.shear_spring));
+                patch.pad = world.system.pads.add(patch.pad(
+                    shoe,
+                    self.corner_spring,
+                    self.shear_spring,
+                    HARDENING_DEPTH * 2.0 * self.half_size.z,
+                ));
             }
         }
     }
@@ -240,7 +247,7 @@ impl Patch {
     }
 
     #[inline(always)]
-    fn pad(&self, shoe: &Shoe, spring: Spring, shear: Spring) -> Pad {
+    fn pad(&self, shoe: &Shoe, spring: Spring, shear: Spring, hardening_depth: f64) -> Pad {
         let ([x, y, z], [u, w, normal]) = (&shoe.axes, &self.axes);
         let along = |axis: &Vec3| {
             self.corners[0] * x.dot(axis) + self.corners[1] * y.dot(axis) + self.corners[2] * z.dot(axis)
@@ -257,7 +264,7 @@ impl Patch {
             axes: self.axes,
             offsets: [by_u - centre_u, by_w - centre_w],
             gaps,
-            spring,
+            spring: spring.scaled(1.0 + (depths * weights).sum() / hardening_depth),
             friction: self.friction,
             shear: Shear { springs: [shear; 2], creep: Vec2::zeros(), deflection: self.deflection },
             corner_impulses: self.corner_impulses,

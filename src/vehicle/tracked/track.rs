@@ -18,8 +18,10 @@ use crate::visual::{Colour, Finish, Visual};
 
 /// A hinge's damping over its stiffness, s.
 const LINK_RELAXATION: f64 = 2e-4;
-/// A hinge's stiffness in twist, over that in bending. Its bushings give far more easily that way.
-const TWIST_TO_BEND: f64 = 0.05;
+/// The frequencies at which a shoe twists and yaws on one hinge's bushings, rad/s. Twist must stay
+/// soft beside the step, since the direct solve leaves its coupling with yaw to the iteration.
+const TWIST_FREQUENCY: f64 = 500.0;
+const BEND_FREQUENCY: f64 = 2500.0;
 /// Slip is taken against at least this track speed, m/s.
 const CRAWL: f64 = 0.1;
 const STEEL: Colour = [0.27, 0.25, 0.23];
@@ -200,15 +202,13 @@ fn add_shoes(
             inertia,
         ));
     }
-    let stretch = Spring { stiffness: shoe.link_stiffness, damping: shoe.link_stiffness * LINK_RELAXATION };
-    // The stiffness is spread evenly along the pin.
-    let bend = stretch.scaled(shoe.width * shoe.width / 12.0);
+    let spring = |stiffness: f64| Spring { stiffness, damping: stiffness * LINK_RELAXATION };
     world.system.chains.add(Chain {
         bodies: first..first + pins.len(),
         pitch: shoe.pitch,
-        stretch,
-        twist: bend.scaled(TWIST_TO_BEND),
-        bend,
+        stretch: spring(shoe.link_stiffness),
+        twist: spring(inertia.x * TWIST_FREQUENCY * TWIST_FREQUENCY),
+        bend: spring(inertia.z * BEND_FREQUENCY * BEND_FREQUENCY),
         friction: shoe.hinge_friction,
         links: vec![LinkLoad::default(); pins.len()],
     })

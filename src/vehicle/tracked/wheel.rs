@@ -13,6 +13,8 @@ use crate::visual::{Colour, Finish, Visual};
 
 /// Half the footprint's length, over the pitch.
 const FOOTPRINT: f64 = 0.2;
+/// Rubber hardens: pressed in by this share of its radius, a tyre is twice as stiff.
+const HARDENING_DEPTH: f64 = 0.06;
 /// The tyre's damping over its stiffness, s.
 const TYRE_RELAXATION: f64 = 0.0003;
 /// The tyre's friction on the shoes, and the time in which it brings the wheel up to their speed, s.
@@ -137,7 +139,8 @@ impl Wheel {
             }
             let closing = (velocity - world[shoe.body].velocity_at(&point)).dot(&outwards);
             if gap < super::pads::SKIN + closing.max(0.0) * world.dt {
-                let spring = self.tyre.scaled(share);
+                let hardening = 1.0 + (-gap).max(0.0) / (HARDENING_DEPTH * self.radius);
+                let spring = Spring { stiffness: self.tyre.stiffness * hardening, ..self.tyre }.scaled(share);
                 let tyre = Prop {
                     bodies,
                     points: [point, centre],

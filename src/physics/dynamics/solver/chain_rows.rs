@@ -76,8 +76,7 @@ impl ChainRows {
             let (cos, sin) = (a.axis(0).dot(&b.axis(0)), a.axis(2).dot(&b.axis(0)));
             set_blocks(
                 &mut self.factors[i],
-                cos,
-                sin,
+                [cos, sin, pin.dot(&a.axis(2))],
                 l,
                 self.inverse_mass,
                 &self.inverse_inertia,
@@ -162,8 +161,7 @@ impl ChainRows {
 #[inline(always)]
 fn set_blocks(
     row: &mut CyclicRow,
-    cos: f64,
-    sin: f64,
+    [cos, sin, twist]: [f64; 3],
     l: f64,
     m: f64,
     inverse_inertia: &Vec3,
@@ -175,7 +173,10 @@ fn set_blocks(
     let first =
         Lanes([2.0 * m + sin2 * rocking, 2.0 * (m + swinging), 2.0 * roll + sin2 * (yaw - roll), 1.0]);
     let second = Lanes([2.0 * m + (2.0 - sin2) * rocking, 2.0 * yaw + sin2 * (roll - yaw), 1.0, 1.0]);
-    row.diagonal = [[first + softness[0], across], [across, second + softness[1]]];
+    // Through a twisted link, sideways loads turn the next body about its pin, which is easy. Left
+    // out, that would make the iteration overshoot.
+    let leak = Lanes([0.0, twist * twist * pitch, 0.0, 0.0]);
+    row.diagonal = [[first + softness[0] + leak * (l * l), across], [across, second + softness[1] + leak]];
     row.below = [
         [Lanes([-m * cos, swinging - m, -cos * roll, 0.0]), Lanes([-m * sin, -l * cos * yaw, 0.0, 0.0])],
         [Lanes([(m - rocking) * sin, l * yaw, 0.0, 0.0]), Lanes([(rocking - m) * cos, -cos * yaw, 0.0, 0.0])],
