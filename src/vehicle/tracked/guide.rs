@@ -1,8 +1,12 @@
 //! What the sprocket and the wheels share: the shoes as they see them, rows that remember their
 //! impulses, and the horns that guide a shoe sideways.
 
-use super::spec::ShoeSpec;
-use crate::math::Vec3;
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
+
+use super::spec::{MOST_SHOES, ShoeSpec};
+use crate::math::{Lanes, Vec3};
 use crate::physics::dynamics::{Body, Prop, Spring};
 use crate::physics::{Id, World, reserve};
 
@@ -21,16 +25,54 @@ pub struct Shoe {
     pub velocity: Vec3,
 }
 
-/// The next index, from `index` on, of a shoe whose centre is within `range` of `point`. Along the
-/// chain each shoe is at most a `pitch` nearer than the last, so most are never looked at.
-#[inline(always)]
-pub fn next_near(shoes: &[Shoe], mut index: usize, point: &Vec3, range: f64, pitch: f64) -> Option<usize> {
-    loop {
-        let excess = (shoes.get(index)?.centre - point).norm() - range;
-        if excess <= 0.0 {
-            return Some(index);
+/// A track's shoes in this step.
+#[derive(Clone, Default)]
+pub struct Shoes {
+    pub all: Vec<Shoe>,
+    /// The x, y and z of their centres, four at a time, for a quick search.
+    centres: Vec<[Lanes; 3]>,
+}
+
+impl Shoes {
+    #[inline(always)]
+    pub fn update(&mut self, bodies: Range<usize>, world: &World) {
+        const NOWHERE: [Lanes; 3] = [Lanes([1e30; 4]); 3];
+        self.centres.resize(bodies.len().div_ceil(4), NOWHERE);
+        self.all.resize(
+            bodies.len(),
+            Shoe {
+                body: Id::new(0),
+                centre: Vec3::zeros(),
+                axes: [Vec3::zeros(); 3],
+                velocity: Vec3::zeros(),
+            },
+        );
+        for (index, (shoe, body)) in self.all.iter_mut().zip(&world.system.bodies[bodies.clone()]).enumerate()
+        {
+            let pose = body.pose();
+            (shoe.body, shoe.centre, shoe.velocity) =
+                (Id::new(bodies.start + index), pose.position, body.velocity.linear);
+            shoe.axes = [pose.axis(0), pose.axis(1), pose.axis(2)];
+            let [x, y, z] = &mut self.centres[index / 4];
+            (x.0[index % 4], y.0[index % 4], z.0[index % 4]) =
+                (pose.position.x, pose.position.y, pose.position.z);
         }
-        index += 1 + ((excess / pitch) as u32) as usize;
+    }
+
+    /// The indices of those whose centres are within `range` of `point`. A wheel is near only a few.
+    #[inline(always)]
+    pub fn near(&self, point: &Vec3, range: f64) -> ArrayVec<u16, MOST_SHOES> {
+        let mut found = ArrayVec::new();
+        for (group, &[x, y, z]) in self.centres.iter().enumerate() {
+            let (x, y, z) = (x - point.x, y - point.y, z - point.z);
+            let Lanes(excess) = x * x + y * y + z * z - range * range;
+            if (excess[0] <= 0.0) | (excess[1] <= 0.0) | (excess[2] <= 0.0) | (excess[3] <= 0.0) {
+                for lane in (0..4).filter(|&lane| excess[lane] <= 0.0) {
+                    found.push((4 * group + lane) as u16);
+                }
+            }
+        }
+        found
     }
 }
 

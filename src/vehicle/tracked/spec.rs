@@ -10,6 +10,7 @@ use crate::vehicle::chassis::ON_BOARD;
 use crate::visual::Colour;
 
 const LENGTH: Range = Range(0.005, 10.0);
+pub const MOST_SHOES: usize = 400;
 const MOST_WHEELS: usize = 16;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -145,7 +146,7 @@ impl TracksSpec {
 impl Validate for TracksSpec {
     fn validate(&self, check: &mut Check) {
         check.within("tread", self.tread, Range(0.05, 100.0));
-        check.each_within("shoes", &self.shoes.map(f64::from), Range(12.0, 400.0));
+        check.each_within("shoes", &self.shoes.map(f64::from), Range(12.0, MOST_SHOES as f64));
         check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
         check.table("shoe", &self.shoe);
         check.table("sprocket", &self.sprocket);

@@ -5,7 +5,7 @@
 
 use std::f64::consts::TAU;
 
-use super::guide::{Horn, Rows, Shoe, next_near};
+use super::guide::{Horn, Rows, Shoes};
 use super::pads::SKIN;
 use super::spec::TracksSpec;
 use super::wheel::DRAB;
@@ -104,7 +104,7 @@ impl Sprocket {
     }
 
     #[inline(always)]
-    pub fn before_solve(&mut self, spec: &TracksSpec, shoes: &[Shoe], world: &mut World) {
+    pub fn before_solve(&mut self, spec: &TracksSpec, shoes: &Shoes, world: &mut World) {
         // The last step turned the shaft by its absolute speed, but its angle is kept against the hull.
         world[self.shaft].angle += (self.speed(world) - world[self.shaft].speed) * world.dt;
         let (hull, spin, rotation) =
@@ -115,12 +115,10 @@ impl Sprocket {
             (world[self.hull].velocity_at(&centre), TOOTH_HEIGHT * spec.shoe.pitch);
         let range = self.pitch_radius + tooth_height;
 
-        let mut next = 0;
-        while let Some(index) =
-            next_near(shoes, next, &centre, range + spec.shoe.pitch / 2.0, spec.shoe.pitch)
+        for index in
+            shoes.near(&centre, range + spec.shoe.pitch / 2.0).iter().map(|&index| usize::from(index))
         {
-            next = index + 1;
-            let shoe = &shoes[index];
+            let shoe = &shoes.all[index];
             let pin = shoe.centre + shoe.axes[0] * (spec.shoe.pitch / 2.0);
             if (pin - centre).norm_squared() > range * range {
                 continue;

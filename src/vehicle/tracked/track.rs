@@ -1,6 +1,6 @@
 //! One track: the chain of shoes, and the wheels inside it.
 
-use super::guide::Shoe;
+use super::guide::Shoes;
 use super::layout::Layout;
 use super::mounts;
 use super::pads::Pads;
@@ -11,7 +11,7 @@ use crate::math::{Mat3, Pose, Vec2, Vec3};
 use crate::physics::collision::Response;
 use crate::physics::dynamics::{Body, Chain, LinkLoad, Spring};
 use crate::physics::geometry::{Aabb, Convex, MassProperties, Shape};
-use crate::physics::{Fixture, Id, World, reserve};
+use crate::physics::{Fixture, Id, World};
 use crate::vehicle::Channels;
 use crate::vehicle::chassis::Chassis;
 use crate::visual::{Colour, Finish, Visual};
@@ -24,7 +24,7 @@ const TWIST_FREQUENCY: f64 = 500.0;
 const BEND_FREQUENCY: f64 = 2500.0;
 /// Slip is taken against at least this track speed, m/s.
 const CRAWL: f64 = 0.1;
-const STEEL: Colour = [0.27, 0.25, 0.23];
+const STEEL: Colour = [0.46, 0.43, 0.40];
 
 #[derive(Clone)]
 pub struct Track {
@@ -32,7 +32,7 @@ pub struct Track {
     spec: TracksSpec,
     hull: Id<Body>,
     chain: Id<Chain>,
-    shoes: Vec<Shoe>,
+    shoes: Shoes,
     pads: Pads,
     pub sprocket: Sprocket,
     /// The road wheels from front to back, the idler, then the rollers.
@@ -121,28 +121,27 @@ impl Track {
         });
 
         let footprint = on_hull(Vec2::x() * spec.middle());
-        Self { name, spec: spec.clone(), hull, chain, shoes: Vec::new(), pads, sprocket, wheels, footprint }
+        Self {
+            name,
+            spec: spec.clone(),
+            hull,
+            chain,
+            shoes: Shoes::default(),
+            pads,
+            sprocket,
+            wheels,
+            footprint,
+        }
     }
 
     #[inline(always)]
     pub fn before_solve(&mut self, world: &mut World) {
-        let range = world[self.chain].bodies.clone();
-        self.shoes.clear();
-        reserve(&mut self.shoes, range.len());
-        for (body, index) in world.system.bodies[range.clone()].iter().zip(range) {
-            let (pose, velocity) = (body.pose(), body.velocity.linear);
-            self.shoes.push(Shoe {
-                body: Id::new(index),
-                centre: pose.position,
-                axes: [pose.axis(0), pose.axis(1), pose.axis(2)],
-                velocity,
-            });
-        }
+        self.shoes.update(world[self.chain].bodies.clone(), world);
         self.sprocket.before_solve(&self.spec, &self.shoes, world);
         for wheel in &mut self.wheels {
             wheel.before_solve(&self.spec, &self.shoes, world);
         }
-        self.pads.before_solve(&self.shoes, world);
+        self.pads.before_solve(&self.shoes.all, world);
     }
 
     pub fn after_solve(&mut self, world: &World) {

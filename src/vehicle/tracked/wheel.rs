@@ -3,7 +3,7 @@
 //! It rolls on the shoes' inner faces. Over a hinge its footprint is shared between the two shoes,
 //! so a straight run is as smooth as a road.
 
-use super::guide::{Horn, Rows, Shoe, next_near};
+use super::guide::{Horn, Rows, Shoes};
 use super::spec::TracksSpec;
 use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{Body, Coupling, Housing, Prop, Shaft, Spring};
@@ -93,7 +93,7 @@ impl Wheel {
     }
 
     #[inline(always)]
-    pub fn before_solve(&mut self, spec: &TracksSpec, shoes: &[Shoe], world: &mut World) {
+    pub fn before_solve(&mut self, spec: &TracksSpec, shoes: &Shoes, world: &mut World) {
         let (carrier, centre) = (self.axle.carrier, self.centre(world));
         let (axle, velocity) = (world[carrier].pose().axis(1), world[carrier].velocity_at(&centre));
         let (half_pitch, touching) = (spec.shoe.pitch / 2.0, self.radius + spec.shoe.thickness / 2.0);
@@ -104,9 +104,8 @@ impl Wheel {
         let mut firmest: Option<(f64, usize, Vec3)> = None;
         self.misalignment = 0.0;
 
-        let mut next = 0;
-        while let Some(index) = next_near(shoes, next, &centre, range, spec.shoe.pitch) {
-            next = index + 1;
+        let (near, shoes) = (shoes.near(&centre, range), &shoes.all);
+        for index in near.iter().map(|&index| usize::from(index)) {
             let (shoe, to_centre) = (&shoes[index], centre - shoes[index].centre);
             let [x, y, z] = shoe.axes;
             let (along, inside) = (to_centre.dot(&x), -to_centre.dot(&z));
