@@ -1,7 +1,28 @@
 //! A real-time, deterministic vehicle simulator on its own physics engine.
 //!
-//! `docs/architecture.md` is the map of the modules. What is public here is promised for good,
-//! so for now that is only the command line.
+//! A [`Scenario`] comes from a file, or is put together in code from the same parts: each `…Spec`
+//! here is a table of that file. A [`Simulation`] runs it. Units are SI, and axes are those of
+//! ISO 8855: x forward, y left, z up.
+//!
+//! ```
+//! use grouser::{BodySpec, DriverInput, JointKind, JointSpec, Scenario, ShapeSpec, Simulation};
+//!
+//! let mut lamp = BodySpec::new("lamp", ShapeSpec::sphere(0.2), 2.0);
+//! lamp.position = [0.0, 0.0, 2.0];
+//! let mut hook = JointSpec::new("hook", JointKind::Ball, ["ground", "lamp"]);
+//! hook.position = Some([0.0, 0.0, 3.0]);
+//!
+//! let mut scenario = Scenario::new("flat")?;
+//! scenario.scene.bodies.push(lamp);
+//! scenario.scene.joints.push(hook);
+//! let mut simulation = Simulation::new(&scenario, 1000.0)?;
+//! while simulation.time() < 0.1 {
+//!     simulation.step(&DriverInput::default())?;
+//! }
+//! let [_, _, lift] = simulation.joint("hook").unwrap().force;
+//! assert!((lift - 2.0 * 9.80665).abs() < 0.01);
+//! # Ok::<(), grouser::Error>(())
+//! ```
 
 #[cfg(test)]
 mod allocations;
@@ -19,3 +40,15 @@ mod view;
 mod visual;
 
 pub use cli::run_command_line;
+pub use files::FileError as InputError;
+pub use math::rotation;
+pub use physics::collision::PairSearch;
+pub use physics::dynamics::{Convergence, Motion, SleepSpec, SolverMethod, SolverSpec};
+pub use physics::geometry::{PieceSpec, ShapeSpec};
+pub use sim::{
+    AnchorSpec, BodySpec, BodyState, Divergence, Error, JointKind, JointSpec, JointState, MotorSpec,
+    OtherVehicleSpec, RayHit, RopeSpec, RopeState, Scenario, Scene, Simulation, SoftBodySpec, SoftBodyState,
+    SoftShapeSpec, SpringSpec,
+};
+pub use terrain::RepeatSpec;
+pub use vehicle::{DriverInput, Gear};

@@ -34,3 +34,14 @@ pub enum Finish {
     /// The shape stands for every body of this chain.
     Chain(Id<Chain>),
 }
+
+/// The render mesh of a soft body.
+#[derive(Clone, Debug)]
+pub struct Skin {
+    /// An index into the world's soft bodies.
+    pub body: usize,
+    /// As the mesh was given, before its vertices were welded into particles.
+    pub triangles: Vec<[u32; 3]>,
+    pub particle_of_vertex: Vec<u32>,
+    pub colour: Colour,
+}

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::files::Override;
 use crate::input::Profile;
-use crate::sim::{LONGEST_DURATION, Selection};
+use crate::sim::{LONGEST_DURATION, RATES_HZ, Selection};
 
 const EXAMPLES: &str = "Examples:
   grouser                                  drive on the proving ground
@@ -63,7 +63,7 @@ pub struct SceneArgs {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
     /// Physics rate
-    #[arg(long, value_name = "HZ", default_value = "1000", allow_negative_numbers = true, value_parser = number(50.0..=100_000.0))]
+    #[arg(long, value_name = "HZ", default_value = "1000", allow_negative_numbers = true, value_parser = number(RATES_HZ))]
     pub rate: f64,
     /// Worker threads; they never change a result [default: one for each core, up to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
@@ -119,6 +119,12 @@ pub struct ScreenshotArgs {
     /// Colour each track shoe by its tension
     #[arg(long)]
     pub tension: bool,
+    /// Colour each body by its state: awake, asleep, kinematic or static
+    #[arg(long)]
+    pub states: bool,
+    /// Mark the contact points, in one colour for each side
+    #[arg(long)]
+    pub contacts: bool,
 }
 
 impl SceneArgs {

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::{Failure, print_result};
 use crate::files::{Document, FileError, Kind, Location};
-use crate::input::{Profile, Script};
+use crate::input::Profile;
 use crate::physics::geometry::Mesh;
-use crate::sim::{Scenario, Selection};
+use crate::sim::{Scenario, Script};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
@@ -28,7 +28,7 @@ const SIGNS: [(Kind, &[&str]); 4] = [
         ],
     ),
     (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
-    (Kind::Scenario, &["terrain", "vehicle", "inputs", "duration", "solver", "body"]),
+    (Kind::Scenario, &["terrain", "vehicle", "inputs", "duration", "solver", "body", "joint", "soft_body", "rope", "other_vehicle", "sleep", "gravity", "broad_phase"]),
     (Kind::Controls, &["keyboard", "gamepad", "rig"]),
 ];
 
@@ -63,12 +63,12 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
     let kind = match location.extension().as_str() {
         "toml" => kind_of(&Document::open(&location, Vec::new())?)?,
         "csv" | "tsv" | "txt" => Kind::Inputs,
-        "obj" => return examine_mesh(&location),
+        "obj" | "ply" => return examine_mesh(&location),
         _ if !std::path::Path::new(name).exists() => {
             return Err(FileError::new(format!("cannot read {name}: no such file")));
         }
         _ => {
-            return Err(FileError::at("cannot tell what this is: expected a .toml, .csv or .obj file", name));
+            return Err(FileError::at("cannot tell what this is: expected a .toml, .csv, .obj or .ply file", name));
         }
     };
     let description = describe(kind, name)?;
@@ -83,15 +83,9 @@ pub fn describe(kind: Kind, name: &str) -> Result<String, FileError> {
     Ok(match kind {
         Kind::Vehicle => Document::open(&location, Vec::new())?.parse::<VehicleSpec>()?.description,
         Kind::Terrain => Terrain::load(&Document::open(&location, Vec::new())?)?.description,
-        Kind::Inputs => {
-            format!("{} s long", Script::parse(&location.read(Scenario::SCRIPT_LIMIT_MIB)?, None)?.end)
-        }
+        Kind::Inputs => format!("{} s long", Script::load(&location, None)?.end),
         Kind::Controls => Profile::load(name).map(|_| String::new())?,
-        Kind::Scenario => {
-            let scenario = Scenario::load(&Selection::default(), name)?;
-            Script::of(&scenario)?;
-            scenario.description
-        }
+        Kind::Scenario => Scenario::open(name)?.description,
     })
 }
 

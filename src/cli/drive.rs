@@ -17,7 +17,7 @@ const DEMONSTRATION: &str = "demo";
 
 pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
     let profile = Profile::load(&args.controls)?;
-    let launch = Launch::load(&args.run.scene, if args.headless { TO_MEASURE } else { TO_LOOK_AT })?;
+    let mut launch = Launch::load(&args.run.scene, if args.headless { TO_MEASURE } else { TO_LOOK_AT })?;
     let screen = match (!args.headless).then(Screen::open).transpose() {
         Ok(screen) => screen,
         Err(cause) if args.rig.is_some() => {
@@ -26,11 +26,8 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         }
         Err(cause) => {
             eprintln!("no display ({cause}): running a short scripted drive instead");
-            let mut run = args.run.clone();
-            if launch.has_vehicle() && !launch.has_script() {
-                run.scene.inputs = Some(DEMONSTRATION.into());
-            }
-            return launch::run(&run, json);
+            launch.script_unless_given(DEMONSTRATION)?;
+            return launch::run(&launch, &args.run, json);
         }
     };
 

@@ -7,11 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::args::{RunArgs, SceneArgs};
 use super::{Failure, print_result};
-use crate::files::{FileError, Location};
-use crate::input::{Script, rig};
+use crate::files::{FileError, Kind, Location};
+use crate::input::rig;
 use crate::runtime::{Session, Telemetry};
-use crate::sim::{Divergence, Scenario, Simulation};
-use crate::vehicle::VehicleSpec;
+use crate::sim::{Divergence, Scenario, Script, Simulation};
 
 /// The built-in scenarios that stand in when none is named: with a picture, and without.
 pub const TO_LOOK_AT: &str = "free-drive";
@@ -24,7 +23,6 @@ pub static STOP: AtomicBool = AtomicBool::new(false);
 
 pub struct Launch {
     scenario: Scenario,
-    script: Option<Script>,
     rate_hz: f64,
     /// The physics runs on one of its threads, so handing out work needs no lock.
     pub pool: rayon::ThreadPool,
@@ -33,16 +31,6 @@ pub struct Launch {
 impl Launch {
     pub fn load(args: &SceneArgs, fallback: &str) -> Result<Self, Failure> {
         let scenario = Scenario::load(&args.selection(), fallback)?;
-        let script = Script::of(&scenario)?;
-        if let Some(least) =
-            scenario.vehicle.as_ref().map(VehicleSpec::least_rate_hz).filter(|&least| args.rate < least)
-        {
-            return Err(FileError::at(
-                format!("tracks need a rate of at least {least} Hz"),
-                format!("--rate {}", args.rate),
-            )
-            .into());
-        }
         let threads = args
             .threads
             .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).min(8), usize::from);
@@ -51,15 +39,15 @@ impl Launch {
             .thread_name(|index| format!("physics-{index}"))
             .build();
         let pool = pool.map_err(|error| Failure::Run(format!("cannot start {threads} threads: {error}")))?;
-        Ok(Self { scenario, script, rate_hz: args.rate, pool })
+        Ok(Self { scenario, rate_hz: args.rate, pool })
     }
 
-    pub fn has_vehicle(&self) -> bool {
-        self.scenario.vehicle.is_some()
-    }
-
-    pub fn has_script(&self) -> bool {
-        self.script.is_some()
+    /// Gives a vehicle that has no script this built-in one.
+    pub fn script_unless_given(&mut self, name: &str) -> Result<(), FileError> {
+        if let (Some(vehicle), None) = (&self.scenario.vehicle, &self.scenario.script) {
+            self.scenario.script = Some(Script::load(&Location::find(Kind::Inputs, name, None)?, Some(vehicle))?);
+        }
+        Ok(())
     }
 
     /// By the flag, or else by the scenario.
@@ -69,13 +57,11 @@ impl Launch {
 
     /// A script of one row holds for ever, so it has no end to go by.
     pub fn script_end(&self) -> Option<f64> {
-        self.script.as_ref().map(|script| script.end).filter(|&end| end > 0.0)
+        self.scenario.script.as_ref().map(|script| script.end).filter(|&end| end > 0.0)
     }
 
     pub fn session(&self, duration: Option<f64>) -> Result<Session, Failure> {
-        let first_input = self.script.as_ref().map(|script| script.at(0.0)).unwrap_or_default();
-        let simulation = self.pool.install(|| Simulation::new(&self.scenario, self.rate_hz, &first_input))?;
-        Ok(Session::new(simulation, self.script.clone(), duration))
+        Ok(Session::new(self.pool.install(|| Simulation::new(&self.scenario, self.rate_hz))?, duration))
     }
 
     /// Comes last, so that a command which is refused leaves an old telemetry file as it was.
@@ -129,8 +115,7 @@ pub fn finish(
     print_result(json, &summary, &summary)
 }
 
-pub fn run(args: &RunArgs, json: bool) -> Result<(), Failure> {
-    let launch = Launch::load(&args.scene, TO_MEASURE)?;
+pub fn run(launch: &Launch, args: &RunArgs, json: bool) -> Result<(), Failure> {
     let mut session = launch
         .session(Some(launch.given_duration(args).or(launch.script_end()).unwrap_or(DEFAULT_DURATION)))?;
     launch.start_recording(&mut session, args)?;

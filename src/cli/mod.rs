@@ -14,8 +14,9 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Cli, Command};
+use self::launch::{Launch, TO_MEASURE};
 use crate::files::FileError;
-use crate::sim::Divergence;
+use crate::sim::{self, Divergence};
 
 #[derive(Debug, thiserror::Error)]
 enum Failure {
@@ -33,12 +34,21 @@ impl From<Divergence> for Failure {
     }
 }
 
+impl From<sim::Error> for Failure {
+    fn from(error: sim::Error) -> Self {
+        match error {
+            sim::Error::Input(error) => error.into(),
+            sim::Error::Diverged(divergence) => divergence.into(),
+        }
+    }
+}
+
 /// Does what the process's arguments ask, as the `grouser` command.
 pub fn run_command_line() -> ExitCode {
     let Cli { command, drive, json } = Cli::parse();
     let outcome = match command.unwrap_or(Command::Drive(drive)) {
         Command::Drive(args) => drive::drive(&args, json),
-        Command::Run(args) => launch::run(&args, json),
+        Command::Run(args) => Launch::load(&args.scene, TO_MEASURE).and_then(|launch| launch::run(&launch, &args, json)),
         Command::Check { files } => check::check(&files, json),
         Command::List => list::list(json),
         Command::Screenshot(args) => screenshot::screenshot(&args, json),

@@ -21,10 +21,12 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
     let mut session = launch.session(Some(args.at))?;
     launch.pool.install(|| session.run(&STOP))?;
 
-    let input = session.scripted_input().unwrap_or_default();
+    let input = session.simulation.scripted_input().unwrap_or_default();
     let status = Status {
         input,
         shows_tension: args.tension,
+shows_states: args.states,
+shows_contacts: args.contacts,
         step_us: session.summary().step_us.mean,
         ..Status::default()
     };

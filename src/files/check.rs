@@ -11,6 +11,7 @@ pub(super) const LARGEST: f64 = 1e12;
 /// Stays clear of zero, so that dividing by it is safe.
 pub const POSITIVE: Range = Range(1e-9, LARGEST);
 pub const NOT_NEGATIVE: Range = Range(0.0, LARGEST);
+pub const ANGLE: Range = Range(-1e6, 1e6);
 pub const FRACTION: Range = Range(0.0, 1.0);
 
 /// A spec that can say which of its keys is wrong.
@@ -22,10 +23,17 @@ pub trait Validate {
 #[derive(Default)]
 pub struct Check {
     prefix: String,
-    pub(super) fault: Option<(String, String)>,
+    fault: Option<(String, String)>,
 }
 
 impl Check {
+    /// The key and the cause.
+    pub fn first_fault(spec: &impl Validate) -> Option<(String, String)> {
+        let mut check = Self::default();
+        spec.validate(&mut check);
+        check.fault
+    }
+
     /// Fails at `key` unless `holds`. An empty key means the table itself.
     pub fn require(&mut self, key: &str, holds: bool, cause: impl Into<String>) {
         if !holds && self.fault.is_none() {
@@ -62,7 +70,7 @@ impl Check {
     }
 
     pub fn each_within(&mut self, key: &str, values: &[f64], range: Range) {
-        for (index, &value) in values.iter().enumerate() {
+        for (index, &value) in values.iter().enumerate().filter(|(_, value)| !(range.0..=range.1).contains(value)) {
             self.within(&format!("{key}.{index}"), value, range);
         }
     }
@@ -88,6 +96,9 @@ impl Check {
 
     pub fn tables(&mut self, key: &str, specs: &[impl Validate]) {
         for (index, spec) in specs.iter().enumerate() {
+            if !self.is_clean() {
+                return;
+            }
             self.table(&format!("{key}.{index}"), spec);
         }
     }

@@ -39,9 +39,12 @@ impl Document {
         }
         let spec = T::deserialize(Deserializer::from(Spanned::new(0..0, table)))
             .map_err(|error| self.explain(&error))?;
-        let mut check = Check::default();
-        spec.validate(&mut check);
-        check.fault.map_or(Ok(spec), |(key, cause)| Err(self.error(&key, cause)))
+        self.validate(&spec).map(|()| spec)
+    }
+
+    /// `parse` does this. A spec needs it again once the files that it names have been read.
+    pub fn validate(&self, spec: &impl Validate) -> Result<(), FileError> {
+        Check::first_fault(spec).map_or(Ok(()), |(key, cause)| Err(self.error(&key, cause)))
     }
 
     pub fn top_level_keys(&self) -> Result<Vec<String>, FileError> {

@@ -45,15 +45,24 @@ impl Location {
     }
 
     pub fn read(&self, limit_mib: u64) -> Result<Source, FileError> {
+        self.decode(&self.read_bytes(limit_mib)?)
+    }
+
+    pub fn read_bytes(&self, limit_mib: u64) -> Result<Vec<u8>, FileError> {
         let bytes = match self {
             Self::Disk(path) => read_bounded(path, limit_mib),
-            Self::Builtin(path) => {
-                builtin::contents(path).map(<[u8]>::to_vec).ok_or_else(|| "no such file".to_owned())
-            }
+            Self::Builtin(path) => builtin::contents(path).map(<[u8]>::to_vec).ok_or_else(|| "no such file".to_owned()),
         };
-        let text = bytes.and_then(|bytes| decode(&bytes));
-        let text = text.map_err(|cause| FileError::new(format!("cannot read {self}: {cause}")))?;
-        Ok(Source { location: self.clone(), text })
+        bytes.map_err(|cause| self.unreadable(&cause))
+    }
+
+    /// This file's bytes as text.
+    pub fn decode(&self, bytes: &[u8]) -> Result<Source, FileError> {
+        Ok(Source { location: self.clone(), text: decode(bytes).map_err(|cause| self.unreadable(&cause))? })
+    }
+
+    fn unreadable(&self, cause: &str) -> FileError {
+        FileError::new(format!("cannot read {self}: {cause}"))
     }
 }
 

@@ -30,8 +30,13 @@ pub enum Action {
     Pause,
     Step,
     Reset,
+    /// These two double and halve the step.
+    LongerStep,
+    ShorterStep,
     Camera,
     Tension,
+    BodyStates,
+    Contacts,
     Help,
     Quit,
 }

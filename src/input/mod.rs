@@ -1,4 +1,4 @@
-//! From a driver's hand, or a script, to a `DriverInput`.
+//! From a driver's hand to a `DriverInput`.
 //!
 //! Each device has its own thread and sends `Message`s. The `Mixer`, on the physics thread, makes
 //! one input of them for each step.
@@ -8,14 +8,12 @@ pub mod gamepad;
 mod mixer;
 mod profile;
 pub mod rig;
-mod script;
 
 use std::time::Instant;
 
 pub use self::bindings::{Action, Bindings};
 pub use self::mixer::Mixer;
 pub use self::profile::Profile;
-pub use self::script::Script;
 use crate::vehicle::DriverInput;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,4 +29,7 @@ pub enum Message {
     },
     /// A key or button for something that happens once.
     Pressed(Action),
+    /// A ball, from a click.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    Throw { position: [f64; 3], velocity: [f64; 3] },
 }

@@ -18,6 +18,17 @@ impl Lanes {
     }
 
     #[inline(always)]
+    pub fn at_least(self, floor: Self) -> Self {
+        Self([0, 1, 2, 3].map(|lane| if self.0[lane] > floor.0[lane] { self.0[lane] } else { floor.0[lane] }))
+    }
+
+    #[inline(always)]
+    pub fn max(self) -> f64 {
+        let greater = |a: f64, b: f64| if a > b { a } else { b };
+greater(greater(self.0[0], self.0[2]), greater(self.0[1], self.0[3]))
+    }
+
+    #[inline(always)]
     pub fn sum(self) -> f64 {
         (self.0[0] + self.0[2]) + (self.0[1] + self.0[3])
     }

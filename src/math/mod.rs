@@ -4,7 +4,9 @@ mod curve;
 mod cyclic;
 mod lanes;
 mod pose;
+pub mod rotation;
 mod simd;
+mod skyline;
 mod symmetric;
 
 pub use curve::Curve;
@@ -12,6 +14,7 @@ pub use cyclic::{CyclicRow, Pair, factor_cyclic, solve_cyclic};
 pub use lanes::Lanes;
 pub use pose::Pose;
 pub use simd::vectorised;
+pub use skyline::{Skyline, add_scaled6, dot6};
 pub use symmetric::Ldl6;
 
 pub type Vec2 = nalgebra::Vector2<f64>;
@@ -32,8 +35,8 @@ pub fn perpendicular(axis: &Vec3) -> Vec3 {
 }
 
 /// The rotation for `[roll, pitch, yaw]` in ISO 8855 order: yaw first, roll last.
-pub fn from_roll_pitch_yaw([roll, pitch, yaw]: [f64; 3]) -> Quat {
-    Quat::from_euler_angles(roll, pitch, yaw)
+pub fn from_roll_pitch_yaw(angles: [f64; 3]) -> Quat {
+    rotation::EulerOrder::Zyx.compose(angles)
 }
 
 pub fn lerp(from: f64, to: f64, fraction: f64) -> f64 {
@@ -65,15 +68,5 @@ pub mod testing {
 
     pub fn random_pose(rng: &mut fastrand::Rng, reach: f64) -> Pose {
         Pose::new(random_vector(rng, reach), &Quat::from_scaled_axis(random_vector(rng, 3.0)))
-    }
-
-    #[test]
-    fn a_perpendicular_is_a_unit_vector_at_right_angles() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let random = (0..100).map(|_| random_vector(&mut rng, 1.0).normalize());
-        for axis in random.chain([Vec3::z(), -Vec3::z(), Vec3::x()]) {
-            assert_near(perpendicular(&axis).norm(), 1.0, 1e-12);
-            assert_near(perpendicular(&axis).dot(&axis), 0.0, 1e-12);
-        }
     }
 }

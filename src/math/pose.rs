@@ -56,6 +56,11 @@ impl Pose {
         Self { position: self.point(&child.position), rotation: Mat3::from_columns(&axes) }
     }
 
+    /// The parent frame, in this frame.
+    pub fn inverse(&self) -> Self {
+        Self { position: -self.local_vector(&self.position), rotation: self.rotation.transpose() }
+    }
+
     /// `other`, given in the parent frame, in this frame.
     #[inline(always)]
     pub fn local_pose(&self, other: &Self) -> Self {

@@ -2,16 +2,18 @@
 
 mod arena;
 pub mod collision;
-mod contacts;
 pub mod dynamics;
 pub mod geometry;
+pub mod soft;
 #[cfg(test)]
 mod tests;
 mod world;
 
 pub use arena::{Arena, Id};
-pub use contacts::Touch;
-pub use world::{Diverged, Fixture, GRAVITY, World};
+pub use world::{Diverged, Fixture, GRAVITY, Touch, World};
+
+/// Of the standard atmosphere at sea level, kg/m³.
+pub const AIR_DENSITY: f64 = 1.225;
 
 /// Makes room for `count` items in all, so that filling the buffer later does not allocate.
 pub fn reserve<T>(buffer: &mut Vec<T>, count: usize) {

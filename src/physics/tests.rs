@@ -13,7 +13,7 @@ use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 const GROUND: Id<Body> = Id::new(0);
 
 fn world_on(shape: Shape, pose: Pose, friction: f64, restitution: f64) -> World {
-    let mut world = World::new(0.001, 4);
+    let mut world = World::new(0.001, SolverSpec::default());
     world.system.bodies.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
     let surface = Surface { friction: Some(friction), restitution: Some(restitution) };
     world.attach(GROUND, Fixture { surface, ..Fixture::new(shape, pose) });
@@ -60,7 +60,7 @@ fn untidy_floor() -> Shape {
             [corner, corner, corner + 1],
         ]);
     }
-    Shape::Mesh(Arc::new(TriangleMesh::new(mesh).unwrap()))
+    Shape::Mesh(Arc::new(TriangleMesh::new(mesh, 0.0).unwrap()))
 }
 
 #[test]
@@ -163,8 +163,8 @@ fn a_stack_stands_and_its_base_carries_the_whole_weight() {
         (0..6).map(|level| add(&mut world, slab(), at_height(0.1 + 0.2 * level as f64), 10.0)).collect();
     run(&mut world, 5.0, |_| ());
     assert!((world[boxes[5]].pose().position - Vec3::z() * 1.1).norm() < 1e-3);
-    let on_ground = world.system.contacts.iter().filter(|contact| contact.bodies[1] == GROUND);
-    assert_near(on_ground.map(|contact| contact.impulse.z / world.dt).sum(), 60.0 * GRAVITY, 0.5);
+    let on_ground = world.system.patches.iter().filter(|patch| patch.bodies[1] == GROUND);
+    assert_near(on_ground.map(|patch| patch.impulses.sum() / world.dt).sum(), 60.0 * GRAVITY, 0.5);
 }
 
 #[test]

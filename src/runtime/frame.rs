@@ -5,9 +5,12 @@
 use std::time::Instant;
 
 use crate::math::{Quat, Vec3, lerp};
-use crate::physics::dynamics::LinkLoad;
+use crate::physics::dynamics::{Activity, LinkLoad};
 use crate::sim::Simulation;
 use crate::vehicle::{Dashboard, DriverInput};
+
+/// A frame shows no more contact points than this.
+const MOST_CONTACTS: usize = 8192;
 
 #[derive(Clone, Default)]
 struct Poses {
@@ -37,6 +40,8 @@ pub struct Status {
     pub camera_presses: u32,
     pub help_presses: u32,
     pub shows_tension: bool,
+    pub shows_states: bool,
+    pub shows_contacts: bool,
 }
 
 #[derive(Clone)]
@@ -44,37 +49,54 @@ pub struct Frame {
     /// Before and after the last step, for the view to interpolate.
     before: Poses,
     after: Poses,
+    pub activities: Vec<Activity>,
+    /// Of all soft bodies.
+    pub particles: Vec<Vec3>,
     /// For each chain, the tension at the front of each body, N.
     pub tensions: Vec<Vec<f64>>,
+    /// Slots for the points on the two sides of each contact, and how many are filled.
+    contacts: (Vec<[Vec3; 2]>, usize),
     pub made: Instant,
     pub time: f64,
+    pub steps: u64,
     pub rate_hz: f64,
+    pub residual: f64,
     pub dashboard: Option<Dashboard>,
     pub status: Status,
 }
 
 impl Frame {
     pub fn still(simulation: &Simulation, status: Status) -> Self {
-        let mut after = Poses::default();
-        after.capture(simulation);
-        let (time, rate_hz, dashboard) = (simulation.time(), simulation.rate_hz(), simulation.dashboard());
-        let tensions = simulation
-            .world()
-            .system
-            .chains
-            .iter()
-            .map(|chain| chain.links.iter().map(LinkLoad::tension).collect())
-            .collect();
-        Self {
-            before: after.clone(),
-            after,
-            tensions,
-            made: Instant::now(),
-            time,
-            rate_hz,
-            dashboard,
-            status,
+        let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) = Default::default();
+        let tensions = simulation.world().system.chains.iter().map(|chain| vec![0.0; chain.links.len()]).collect();
+        let (contacts, made) = ((vec![Default::default(); MOST_CONTACTS], 0), Instant::now());
+        let mut frame = Self { before, after, activities, particles, tensions, contacts, made, time, steps, rate_hz, residual, dashboard, status };
+        frame.before.capture(simulation);
+        frame.capture(simulation, status, made);
+        frame
+    }
+
+    fn capture(&mut self, simulation: &Simulation, status: Status, now: Instant) {
+        let world = simulation.world();
+        self.after.capture(simulation);
+        self.activities.clear();
+        self.activities.extend(world.system.bodies.iter().map(|body| body.activity));
+        self.particles.clear();
+        self.particles.extend(world.soft.particles.iter().map(|particle| particle.position));
+        for (tensions, chain) in self.tensions.iter_mut().zip(world.system.chains.iter()) {
+            tensions.iter_mut().zip(chain.links.iter().map(LinkLoad::tension)).for_each(|(shown, tension)| *shown = tension);
         }
+        let mut slots = self.contacts.0.iter_mut();
+        if status.shows_contacts {
+            world.contact_points(|points| slots.next().into_iter().for_each(|slot| *slot = points));
+        }
+        self.contacts.1 = MOST_CONTACTS - slots.len();
+        (self.made, self.time, self.steps, self.rate_hz) = (now, simulation.time(), simulation.steps(), simulation.rate_hz());
+        (self.residual, self.dashboard, self.status) = (simulation.convergence().residual, simulation.dashboard(), status);
+    }
+
+    pub fn contacts(&self) -> &[[Vec3; 2]] {
+        &self.contacts.0[..self.contacts.1]
     }
 
     /// `blend` runs from 0, before the step, to 1, after it.
@@ -101,13 +123,7 @@ impl FrameWriter {
     }
 
     pub fn publish(&mut self, simulation: &Simulation, status: Status, now: Instant) {
-        let frame = self.0.input_buffer_mut();
-        frame.after.capture(simulation);
-        for (tensions, chain) in frame.tensions.iter_mut().zip(simulation.world().system.chains.iter()) {
-            tensions.iter_mut().zip(&chain.links).for_each(|(tension, link)| *tension = link.tension());
-        }
-        (frame.made, frame.time, frame.dashboard, frame.status) =
-            (now, simulation.time(), simulation.dashboard(), status);
+        self.0.input_buffer_mut().capture(simulation, status, now);
         self.0.publish();
     }
 }

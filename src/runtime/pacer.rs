@@ -18,10 +18,21 @@ impl Pacer {
         Self { rate_hz, start, ticks: 0, overruns: 0 }
     }
 
+    /// From the tick that is under way.
+    pub fn set_rate(&mut self, rate_hz: f64) {
+        if rate_hz != self.rate_hz {
+            (self.start, self.ticks, self.rate_hz) = (self.deadline(), 0, rate_hz);
+        }
+    }
+
+    fn deadline(&self) -> Instant {
+        self.start + Duration::from_secs_f64(self.ticks as f64 / self.rate_hz)
+    }
+
     /// Ends a tick, and returns how long to sleep before the next.
     pub fn finish_tick(&mut self, now: Instant) -> Duration {
         self.ticks += 1;
-        let deadline = self.start + Duration::from_secs_f64(self.ticks as f64 / self.rate_hz);
+        let deadline = self.deadline();
         if now > deadline {
             self.overruns += 1;
         }
@@ -44,5 +55,7 @@ mod tests {
         assert_eq!([100, 3500, 3510, 3520].map(&mut sleep_us), [900, 0, 0, 480]);
         assert_eq!([9_000_000, 9_000_010].map(&mut sleep_us), [0, 990]);
         assert_eq!(pacer.overruns, 3);
+        pacer.set_rate(250.0);
+        assert_eq!(pacer.finish_tick(start + Duration::from_micros(9_001_100)).as_micros(), 3900);
     }
 }

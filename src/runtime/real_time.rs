@@ -36,6 +36,7 @@ pub fn drive(session: &mut Session, devices: Devices, stop: &AtomicBool) -> Resu
     while outcome.is_ok() && !session.is_over() && !driver.has_quit && !stop.load(Relaxed) {
         driver.status.overruns = pacer.overruns;
         outcome = driver.tick(session, Instant::now());
+        pacer.set_rate(session.simulation.rate_hz());
         std::thread::sleep(pacer.finish_tick(Instant::now()));
     }
     (session.wall_time, session.overruns) = (start.elapsed(), pacer.overruns);
@@ -94,7 +95,15 @@ impl Driver {
                 Message::Pressed(Action::Step) => {
                     (self.status.is_paused, self.steps_owed) = (true, self.steps_owed + 1)
                 }
-                Message::Pressed(Action::Reset) => session.reset(),
+                Message::Pressed(Action::Reset) => session.simulation.reset(),
+Message::Pressed(action @ (Action::LongerStep | Action::ShorterStep)) => {
+let rate_hz = session.simulation.rate_hz() * if action == Action::LongerStep { 0.5 } else { 2.0 };
+// Asking first spares the step the making of an error.
+if session.simulation.allows_rate(rate_hz) { session.simulation.set_rate(rate_hz).ok(); }
+}
+Message::Throw { position, velocity } => _ = session.simulation.throw_ball(position, velocity),
+Message::Pressed(Action::BodyStates) => self.status.shows_states ^= true,
+Message::Pressed(Action::Contacts) => self.status.shows_contacts ^= true,
                 Message::Pressed(Action::Camera) => self.status.camera_presses += 1,
                 Message::Pressed(Action::Help) => self.status.help_presses += 1,
                 Message::Pressed(Action::Tension) => self.status.shows_tension ^= true,
@@ -105,7 +114,7 @@ impl Driver {
     }
 
     fn step(&mut self, session: &mut Session, now: Instant) -> Result<(), Divergence> {
-        self.status.input = session.scripted_input().unwrap_or_else(|| {
+        self.status.input = session.simulation.scripted_input().unwrap_or_else(|| {
             let wheeled = session.simulation.dashboard().filter(|dashboard| !dashboard.is_tracked);
             let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
             self.devices.mixer.input(speed, now, session.simulation.world().dt)
@@ -139,11 +148,11 @@ mod tests {
 
     fn cockpit() -> (Session, Driver, crossbeam_channel::Sender<Message>) {
         let scenario = Scenario::load(&Selection::default(), "free-drive").unwrap();
-        let simulation = Simulation::new(&scenario, 1000.0, &DriverInput::default()).unwrap();
+        let simulation = Simulation::new(&scenario, 1000.0).unwrap();
         let (sender, messages) = crossbeam_channel::bounded(16);
         let mixer = Mixer::new(Profile::load(Profile::BUILT_IN).unwrap());
         let devices = Devices { messages, mixer, rig: None, frames: Some(FrameWriter::new(&simulation).0) };
-        (Session::new(simulation, None, None), Driver::new(devices, Instant::now()), sender)
+        (Session::new(simulation, None), Driver::new(devices, Instant::now()), sender)
     }
 
     #[test]

@@ -1,36 +1,33 @@
-//! A simulation with its script, its end, its telemetry and its step timer.
+//! A simulation with its end, its telemetry and its step timer.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::Telemetry;
 use super::summary::{StepTimes, Summary};
-use crate::input::Script;
 use crate::sim::{Divergence, Simulation};
 use crate::vehicle::DriverInput;
 
 pub struct Session {
     pub simulation: Simulation,
-    script: Option<Script>,
-    /// The step at which the script's time is zero.
-    script_start: u64,
-    last_step: Option<u64>,
+    /// The time at which it is over, s.
+    end: Option<f64>,
     pub telemetry: Option<Telemetry>,
-    step_times: StepTimes,
+    pub(super) step_times: StepTimes,
+    pub(super) worst_residual: f64,
     pub(super) wall_time: Duration,
     pub(super) overruns: u64,
 }
 
 impl Session {
     /// With no `duration`, in seconds, it runs until it is stopped.
-    pub fn new(simulation: Simulation, script: Option<Script>, duration: Option<f64>) -> Self {
+    pub fn new(simulation: Simulation, duration: Option<f64>) -> Self {
         Self {
-            last_step: duration.map(|seconds| (seconds * simulation.rate_hz()).round() as u64),
             simulation,
-            script,
-            script_start: 0,
+            end: duration,
             telemetry: None,
             step_times: StepTimes::default(),
+worst_residual: 0.0,
             wall_time: Duration::ZERO,
             overruns: 0,
         }
@@ -41,23 +38,18 @@ impl Session {
         self.begin();
         let start = Instant::now();
         while !self.is_over() && !stop.load(Relaxed) {
-            self.step(&self.scripted_input().unwrap_or_default(), true)?;
+            self.step(&self.simulation.scripted_input().unwrap_or_default(), true)?;
         }
         self.wall_time = start.elapsed();
         Ok(())
     }
 
     pub fn is_over(&self) -> bool {
-        self.last_step.is_some_and(|last| self.simulation.steps() >= last)
+        self.end.is_some_and(|end| self.simulation.time() + 0.5 / self.simulation.rate_hz() > end)
     }
 
     pub fn summary(&self) -> Summary {
-        Summary::new(&self.simulation, self.wall_time, &self.step_times, self.overruns)
-    }
-
-    pub fn scripted_input(&self) -> Option<DriverInput> {
-        let time = (self.simulation.steps() - self.script_start) as f64 / self.simulation.rate_hz();
-        self.script.as_ref().map(|script| script.at(time))
+        Summary::new(self)
     }
 
     pub(super) fn begin(&mut self) {
@@ -71,13 +63,9 @@ impl Session {
         self.simulation.step(input)?;
         let took = start.elapsed();
         self.step_times.record(took);
+        self.worst_residual = self.worst_residual.max(self.simulation.convergence().residual);
         self.sample(may_wait);
         Ok(took)
-    }
-
-    pub(super) fn reset(&mut self) {
-        self.simulation.reset();
-        self.script_start = self.simulation.steps();
     }
 
     fn sample(&mut self, may_wait: bool) {

@@ -8,9 +8,10 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 use serde::Serialize;
 
+use super::Session;
 use crate::input::rig;
-use crate::physics::dynamics::Body;
-use crate::sim::Simulation;
+use crate::physics::dynamics::{Convergence, SolverMethod};
+use crate::sim::{BodyState, JointState, RopeState, SoftBodyState};
 
 /// In nanoseconds. The histogram has a fixed size, so recording allocates nothing.
 pub struct StepTimes {
@@ -43,15 +44,34 @@ pub struct StepMicroseconds {
 }
 
 #[derive(Serialize)]
-struct BodyState {
-    position: [f64; 3],
-    velocity: [f64; 3],
+#[serde(untagged)]
+enum AnyBody {
+    Rigid(BodyState),
+    Soft(SoftBodyState),
+    Rope(RopeState),
 }
 
-impl From<&Body> for BodyState {
-    fn from(body: &Body) -> Self {
-        Self { position: body.pose().position.into(), velocity: body.velocity.linear.into() }
+impl fmt::Display for AnyBody {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Rigid(BodyState { position, velocity, .. })
+        | Self::Soft(SoftBodyState { position, velocity, .. })
+        | Self::Rope(RopeState { position, velocity, .. })) = self;
+        write!(out, "at {position:.3?} m, ")?;
+        match self {
+            Self::Rigid(body) if body.asleep => write!(out, "asleep"),
+            Self::Soft(soft) if soft.volume != 0.0 => write!(out, "moving {velocity:.3?} m/s, {:.3} m³ at {:.0} Pa", soft.volume, soft.pressure),
+            Self::Rope(rope) => write!(out, "moving {velocity:.3?} m/s, tension {:.1} N", rope.tension),
+            _ => write!(out, "moving {velocity:.3?} m/s"),
+        }
     }
+}
+
+#[derive(Serialize)]
+struct SolverReport {
+    method: SolverMethod,
+    #[serde(flatten)]
+    last: Convergence,
+    max_residual: f64,
 }
 
 #[derive(Serialize)]
@@ -72,7 +92,10 @@ pub struct Summary {
     state_hash: String,
     overruns: u64,
     body_count: usize,
-    bodies: BTreeMap<String, BodyState>,
+    sleeping: usize,
+    solver: SolverReport,
+    bodies: BTreeMap<String, AnyBody>,
+    joints: BTreeMap<String, JointState>,
     #[serde(skip_serializing_if = "Option::is_none")]
     vehicle: Option<VehicleState>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,22 +103,22 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn new(
-        simulation: &Simulation,
-        wall_time: Duration,
-        times: &StepTimes,
-        overruns: u64,
-    ) -> Self {
+    pub(super) fn new(session: &Session) -> Self {
+        let &Session { ref simulation, step_times: ref times, wall_time, overruns, worst_residual, .. } = session;
         let max = times.longest.as_nanos() as f64 / 1e3;
         let quantile = |quantile| (times.histogram.value_at_quantile(quantile) as f64 / 1e3).min(max);
         let mean = (times.total.as_nanos() / u128::from(times.histogram.len().max(1))) as f64 / 1e3;
         let vehicle =
-            simulation.chassis().zip(simulation.dashboard()).map(|(chassis, dashboard)| VehicleState {
-                chassis: (&simulation.world()[chassis]).into(),
+            simulation.chassis_state().zip(simulation.dashboard()).map(|(chassis, dashboard)| VehicleState {
+                chassis,
                 speed: dashboard.speed,
                 gear: dashboard.gear,
                 engine_rpm: dashboard.engine_rpm,
             });
+        let rigid = simulation.bodies().map(|(name, state)| (name, AnyBody::Rigid(state)));
+        let soft = simulation.soft_bodies().map(|(name, state)| (name, AnyBody::Soft(state)));
+        let ropes = simulation.ropes().map(|(name, state)| (name, AnyBody::Rope(state)));
+        let world = simulation.world();
         Self {
             steps: simulation.steps(),
             sim_time: simulation.time(),
@@ -103,8 +126,11 @@ impl Summary {
             step_us: StepMicroseconds { mean, p50: quantile(0.5), p99: quantile(0.99), max },
             state_hash: format!("{:016x}", simulation.state_hash()),
             overruns,
-            body_count: simulation.world().system.bodies.len(),
-            bodies: simulation.named_bodies().map(|body| (body.name.to_string(), body.into())).collect(),
+            body_count: world.system.bodies.iter().filter(|body| body.is_present()).count() + world.soft.bodies.len(),
+            sleeping: world.sleep.sleepers,
+            solver: SolverReport { method: world.solver.spec.method, last: simulation.convergence(), max_residual: worst_residual },
+            bodies: rigid.chain(soft).chain(ropes).map(|(name, state)| (name.into(), state)).collect(),
+            joints: simulation.joints().map(|(name, state)| (name.into(), state)).collect(),
             vehicle,
             rig: None,
         }
@@ -124,6 +150,9 @@ impl fmt::Display for Summary {
             "step        mean {mean:.1} µs, p50 {p50:.1}, p99 {p99:.1}, max {max:.1}; {} overruns",
             self.overruns
         )?;
+        let SolverReport { last: Convergence { residual, iterations }, max_residual, .. } = self.solver;
+        writeln!(out, "solver      residual {residual:.1e} m/s after {iterations} passes, at worst {max_residual:.1e}")?;
+        writeln!(out, "bodies      {}, of which {} sleep", self.body_count, self.sleeping)?;
         if let Some(VehicleState { chassis, speed, gear, engine_rpm }) = &self.vehicle {
             writeln!(
                 out,
@@ -133,7 +162,10 @@ impl fmt::Display for Summary {
             )?;
         }
         for (name, body) in &self.bodies {
-            writeln!(out, "{name:<11} at {:.3?} m, moving {:.3?} m/s", body.position, body.velocity)?;
+            writeln!(out, "{name:<11} {body}")?;
+        }
+        for (name, JointState { position, force, torque, .. }) in &self.joints {
+            writeln!(out, "{name:<11} at {position:.4}, carrying {force:.1?} N and {torque:.1?} N·m")?;
         }
         if let Some(rig::Counts { messages, bad_lines, reconnects }) = self.rig.as_deref() {
             writeln!(

@@ -36,7 +36,7 @@ impl Telemetry {
 
     /// Takes a row if one is due. When the writer is behind, it waits only if `may_wait`.
     pub fn sample(&mut self, simulation: &Simulation, may_wait: bool) {
-        let due = (simulation.steps() as f64 * self.rate_hz / simulation.rate_hz()) as u64 + 1;
+        let due = ((simulation.time() + 1e-3 / simulation.rate_hz()) * self.rate_hz) as u64 + 1;
         if std::mem::replace(&mut self.rows_due, due) == due {
             return;
         }

@@ -1,168 +1,156 @@
 //! A scenario made live. It has no clock, thread or I/O: the same inputs give the same bits.
 
-mod loose_body;
+mod commands;
+mod error;
+mod readings;
 mod scenario;
+mod scene;
+mod script;
+mod state;
 #[cfg(test)]
 mod tests;
 
 use std::hash::Hasher;
+use std::ops::RangeInclusive;
 
-pub use self::scenario::{LONGEST_DURATION, Scenario, Selection};
-use crate::math::Vec3;
+pub use self::error::{Divergence, Error};
+pub use self::readings::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
+pub use self::scenario::{LONGEST_DURATION, OtherVehicleSpec, Scenario, Selection};
+pub use self::scene::{AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec, SpringSpec};
+use self::scene::{Cast, NamedBody, Names};
+pub use self::script::Script;
+use self::state::State;
+use crate::files::{Check, FileError};
+use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Body;
 use crate::physics::{Diverged, Id, World};
-use crate::vehicle::{Channels, Dashboard, DriverInput, Vehicle};
-use crate::visual::Visual;
+use crate::vehicle::{Dashboard, DriverInput, Vehicle};
 
-/// A vehicle has settled when it stays slower than this, in m/s and rad/s, for this many seconds.
-const SETTLED_SPEED: f64 = 2e-5;
-const SETTLED_FOR: f64 = 0.5;
-const LONGEST_SETTLING: f64 = 10.0;
-/// One that gets this far from where it was put cannot hold still there, m.
-const SLIDING_AWAY: f64 = 1.0;
+pub const RATES_HZ: RangeInclusive<f64> = 50.0..=100_000.0;
 
-#[derive(Debug, thiserror::Error)]
-#[error("the simulation diverged {}: the speed of `{body}` ran away", match .step {
-    Some(step) => format!("at step {step}"),
-    None => "at step 0, while the vehicle settled".into(),
-})]
-pub struct Divergence {
-    pub body: String,
-    pub step: Option<u64>,
+/// Who drives a vehicle, unless `step` is told.
+struct Driver {
+    /// The one that `step` drives has none.
+    name: Option<String>,
+    script: Option<Script>,
 }
 
-/// All that a step changes.
-#[derive(Clone)]
-struct State {
-    world: World,
-    vehicle: Option<Vehicle>,
-}
-
-impl State {
-    fn step(&mut self, input: &DriverInput) -> Result<(), Diverged> {
-        self.world.collide();
-        if let Some(vehicle) = &mut self.vehicle {
-            vehicle.before_solve(input, &mut self.world);
-        }
-        self.world.advance()?;
-        if let Some(vehicle) = &mut self.vehicle {
-            vehicle.after_solve(&self.world);
-        }
-        Ok(())
-    }
-
-    /// Lets the vehicle come to rest on its brakes. Where it cannot, it stays as it was put.
-    fn settle(&mut self, first_input: &DriverInput) -> Result<(), Diverged> {
-        let Some(chassis) = self.vehicle.as_ref().map(Vehicle::chassis) else { return Ok(()) };
-        let parked =
-            DriverInput { brake: 1.0, handbrake: 1.0, gear: first_input.gear, ..DriverInput::default() };
-        let (as_put, mut still_for) = (self.clone(), 0.0);
-        for _ in 0..(LONGEST_SETTLING / self.world.dt) as u64 {
-            self.step(&parked)?;
-            let body = &self.world[chassis];
-            if (body.pose().position - as_put.world[chassis].pose().position).xy().norm() > SLIDING_AWAY {
-                *self = as_put;
-                break;
-            }
-            let is_still = body.velocity.dot(&body.velocity) < SETTLED_SPEED * SETTLED_SPEED;
-            still_for = if is_still { still_for + self.world.dt } else { 0.0 };
-            if still_for > SETTLED_FOR {
-                break;
-            }
-        }
-        self.vehicle.iter_mut().for_each(|vehicle| vehicle.show_input(first_input));
-        Ok(())
+impl Driver {
+    fn input_at(&self, time: f64) -> DriverInput {
+        let idle = if self.name.is_some() { DriverInput::PARKED } else { DriverInput::default() };
+        self.script.as_ref().map_or(idle, |script| script.at(time))
     }
 }
 
+/// Counts steps, so that time does not drift.
+#[derive(Clone, Copy)]
+struct Clock {
+    steps: u64,
+    rate_hz: f64,
+    /// The step and the time at which the rate was set.
+    since: (u64, f64),
+    /// The time of the last reset, from which scripts count.
+    reset_at: f64,
+}
+
+/// A running world. The same scenario and the same calls give the same bits, on any thread count.
 pub struct Simulation {
     state: State,
     start: State,
-    steps: u64,
-    rate_hz: f64,
-    named_bodies: Vec<Id<Body>>,
-    visuals: Vec<Visual>,
+    clock: Clock,
+    least_rate_hz: f64,
+    /// One for each vehicle. The one that `step` drives, if there is one, comes first.
+    drivers: Vec<Driver>,
+    cast: Cast,
+    /// Out of the world until they are thrown.
+    balls: Vec<Id<Body>>,
 }
 
 impl Simulation {
-    /// The vehicle starts settled, idling in the gear that `first_input` asks for.
-    pub fn new(scenario: &Scenario, rate_hz: f64, first_input: &DriverInput) -> Result<Self, Divergence> {
-        let (mut world, mut visuals) = (World::new(1.0 / rate_hz, scenario.iterations), Vec::new());
-        scenario.terrain.add_to(&mut world, &mut visuals);
-        let vehicle = scenario.vehicle.as_ref().map(|spec| {
-            Vehicle::build(spec, &scenario.terrain.spawn_pose(&spec.footprint()), &mut world, &mut visuals)
-        });
-        let mut state = State { world, vehicle };
-        state
-            .settle(first_input)
-            .map_err(|Diverged(body)| Divergence { body: body.to_string(), step: None })?;
-
-        let lift = Vec3::z() * scenario.terrain.drop;
-        state
-            .world
-            .system
-            .bodies
-            .iter_mut()
-            .filter(|body| body.is_dynamic())
-            .for_each(|body| body.translate(&lift));
-
-        let mut named_bodies = Vec::new();
-        for (index, spec) in scenario.bodies.iter().enumerate() {
-            let body = spec.add_to(index, &mut state.world, &mut visuals);
-            named_bodies.extend(spec.name.is_some().then_some(body));
+    /// Checks the scenario, and lets its vehicles settle. `rate_hz` is from 50 to 100,000; 1000 is usual.
+    pub fn new(scenario: &Scenario, rate_hz: f64) -> Result<Self, Error> {
+        if let Some((key, cause)) = Check::first_fault(scenario) {
+            return Err(FileError::at(cause, key.trim_end_matches('.')).into());
         }
-        Ok(Self { start: state.clone(), state, steps: 0, rate_hz, named_bodies, visuals })
+        check_rate(rate_hz, scenario.least_rate_hz())?;
+        let (mut world, mut cast) = (scenario.scene.world(1.0 / rate_hz), Cast::default());
+        let mut names = Names::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut cast.visuals))]);
+
+        let (terrain, mut vehicles, mut drivers) = (&scenario.terrain, Vec::new(), Vec::new());
+        if let Some(spec) = &scenario.vehicle {
+            vehicles.push(Vehicle::build(spec, &terrain.spawn_pose(&spec.footprint()), &mut world, &mut cast.visuals));
+            drivers.push(Driver { name: None, script: scenario.script.clone() });
+        }
+        let dropped = 0..world.system.bodies.len();
+        for other in &scenario.others {
+            let stand = terrain.standing_pose(other.place.position.into(), other.place.heading, &other.spec.footprint());
+            vehicles.push(Vehicle::build(&other.spec, &stand, &mut world, &mut cast.visuals));
+            drivers.push(Driver { name: Some(other.place.name.clone()), script: other.script.clone() });
+        }
+        for (driver, body) in drivers.iter().zip(vehicles.iter().map(Vehicle::chassis)) {
+            names.insert(driver.name.clone().unwrap_or("vehicle".into()), body);
+            cast.bodies.extend(driver.name.clone().map(|name| NamedBody { name, body, offset: Pose::IDENTITY }));
+        }
+
+        let mut state = State { world, vehicles, balls_thrown: 0 };
+        let settled = state.settle(|index| drivers[index].input_at(0.0));
+        settled.map_err(|Diverged(body)| Divergence { body: body.to_string(), step: None })?;
+        let dynamic = state.world.system.bodies.iter_mut().take(dropped.end).filter(|body| body.is_dynamic());
+        dynamic.for_each(|body| body.translate(&(Vec3::z() * terrain.drop)));
+
+        scenario.scene.add_to(&mut state.world, names, &mut cast);
+        let balls = commands::add_balls(&mut state.world, &mut cast.visuals);
+        let clock = Clock { steps: 0, rate_hz, since: (0, 0.0), reset_at: 0.0 };
+        let start = state.clone();
+        state.world.reserve();
+        Ok(Self { state, start, clock, least_rate_hz: scenario.least_rate_hz(), drivers, cast, balls })
     }
 
-    /// Sizes the working buffers. Call it on the thread that will step.
-    pub fn warm_up(&mut self) {
-        self.state.world.reserve();
-    }
-
+    /// Advances by one step, with `input` for the scenario's own vehicle.
     pub fn step(&mut self, input: &DriverInput) -> Result<(), Divergence> {
-        let step = Some(self.steps + 1);
-        self.state.step(input).map_err(|Diverged(body)| Divergence { body: body.to_string(), step })?;
-        self.steps += 1;
+        let (step, time, drivers) = (Some(self.clock.steps + 1), self.time() - self.clock.reset_at, &self.drivers);
+        let input_of = |index: usize| if drivers[index].name.is_none() { input.bounded() } else { drivers[index].input_at(time) };
+        self.state.step(input_of).map_err(|Diverged(body)| Divergence { body: body.to_string(), step })?;
+        self.clock.steps += 1;
         Ok(())
     }
 
-    /// Puts everything back where it started. The clock runs on.
+    /// What the scenario's input script asks for in the next step, if it has one.
+    pub fn scripted_input(&self) -> Option<DriverInput> {
+        let script = self.drivers.first().filter(|driver| driver.name.is_none())?.script.as_ref()?;
+        Some(script.at(self.time() - self.clock.reset_at))
+    }
+
+    /// Puts everything back where it started, and rewinds the scripts. The clock runs on.
     pub fn reset(&mut self) {
         self.state.clone_from(&self.start);
+        self.state.world.set_step(1.0 / self.clock.rate_hz);
+        self.clock.reset_at = self.time();
         self.warm_up();
     }
 
-    pub fn steps(&self) -> u64 {
-        self.steps
+    /// Changes the size of the steps from here on.
+    pub fn set_rate(&mut self, rate_hz: f64) -> Result<(), FileError> {
+        check_rate(rate_hz, self.least_rate_hz)?;
+        self.clock = Clock { rate_hz, since: (self.clock.steps, self.time()), ..self.clock };
+        self.state.world.set_step(1.0 / rate_hz);
+        Ok(())
     }
 
+    /// Steps each second.
     pub fn rate_hz(&self) -> f64 {
-        self.rate_hz
+        self.clock.rate_hz
     }
 
+    /// How many steps it has made.
+    pub fn steps(&self) -> u64 {
+        self.clock.steps
+    }
+
+    /// Simulated, s.
     pub fn time(&self) -> f64 {
-        self.steps as f64 / self.rate_hz
-    }
-
-    pub fn world(&self) -> &World {
-        &self.state.world
-    }
-
-    #[cfg_attr(not(feature = "view"), expect(dead_code))]
-    pub fn visuals(&self) -> &[Visual] {
-        &self.visuals
-    }
-
-    pub fn chassis(&self) -> Option<Id<Body>> {
-        self.state.vehicle.as_ref().map(Vehicle::chassis)
-    }
-
-    pub fn named_bodies(&self) -> impl Iterator<Item = &Body> {
-        self.named_bodies.iter().map(|&body| &self.state.world[body])
-    }
-
-    pub fn dashboard(&self) -> Option<Dashboard> {
-        self.state.vehicle.as_ref().map(|vehicle| vehicle.dashboard(&self.state.world))
+        let Clock { steps, rate_hz, since, .. } = self.clock;
+        since.1 + (steps - since.0) as f64 / rate_hz
     }
 
     /// 64-bit FNV-1a of every position and velocity.
@@ -172,17 +160,45 @@ impl Simulation {
         hasher.finish()
     }
 
-    /// Gives every telemetry channel, always in the same order.
-    pub fn report(&self, channel: &mut impl Channels) {
-        channel(format_args!("time"), self.time());
-        if let Some(vehicle) = &self.state.vehicle {
-            vehicle.report(&self.state.world, channel);
-        }
-        for body in self.named_bodies() {
-            // The prefix also keeps a spreadsheet from reading a name as a formula.
-            for (axis, value) in ["x", "y", "z"].iter().zip(&body.pose().position) {
-                channel(format_args!("body_{}_{axis}", body.name), *value);
-            }
-        }
+    pub(crate) fn allows_rate(&self, rate_hz: f64) -> bool {
+        RATES_HZ.contains(&rate_hz) && rate_hz >= self.least_rate_hz
     }
+
+    /// Sizes the working buffers. Call it on the thread that will step.
+    pub(crate) fn warm_up(&mut self) {
+        self.state.world.reserve();
+    }
+
+    pub(crate) fn world(&self) -> &World {
+        &self.state.world
+    }
+
+    #[cfg(feature = "view")]
+    pub(crate) fn looks(&self) -> (&[crate::visual::Visual], &[crate::visual::Skin]) {
+        (&self.cast.visuals, &self.cast.skins)
+    }
+
+    /// The one that `step` drives.
+    fn vehicle(&self) -> Option<&Vehicle> {
+        self.state.vehicles.first().filter(|_| self.drivers[0].name.is_none())
+    }
+
+    pub(crate) fn chassis(&self) -> Option<Id<Body>> {
+        self.vehicle().map(Vehicle::chassis)
+    }
+
+    pub(crate) fn dashboard(&self) -> Option<Dashboard> {
+        self.vehicle().map(|vehicle| vehicle.dashboard(&self.state.world))
+    }
+}
+
+fn check_rate(rate_hz: f64, least_for_tracks: f64) -> Result<(), FileError> {
+    let cause = if !RATES_HZ.contains(&rate_hz) {
+        format!("the rate must be from {} to {} Hz", RATES_HZ.start(), RATES_HZ.end())
+    } else if rate_hz < least_for_tracks {
+        format!("tracks need a rate of at least {least_for_tracks} Hz")
+    } else {
+        return Ok(());
+    };
+    Err(FileError::at(cause, format!("--rate {rate_hz}")))
 }

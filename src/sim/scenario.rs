@@ -1,17 +1,19 @@
 //! The scenario file, and the loading of all that it names.
 
-use std::collections::BTreeSet;
-
 use serde::Deserialize;
 
-use super::loose_body::BodySpec;
-use crate::files::{Check, Document, FileError, Format, Kind, Location, Override, Range, Source, Validate};
-use crate::terrain::Terrain;
+use super::Script;
+use super::scene::{BodySpec, JointSpec, RopeSpec, Scene, SoftBodySpec};
+use crate::files::{ANGLE, Check, Document, FileError, Format, Kind, Location, Override, Range, Validate, shaped_tables};
+use crate::physics::collision::PairSearch;
+use crate::physics::dynamics::{SleepSpec, SolverSpec};
+use crate::terrain::{PLACE, Terrain};
 use crate::vehicle::VehicleSpec;
 
 /// In seconds.
 pub const LONGEST_DURATION: f64 = 1e7;
 const DEFAULT_TERRAIN: &str = "flat";
+const MOST_VEHICLES: usize = 500;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,40 +27,55 @@ struct ScenarioSpec {
     inputs: Option<String>,
     /// In seconds.
     duration: Option<f64>,
+    gravity: Option<[f64; 3]>,
     #[serde(default)]
     solver: SolverSpec,
     #[serde(default)]
+    sleep: SleepSpec,
+    #[serde(default)]
+    broad_phase: PairSearch,
+    #[serde(default)]
+    other_vehicle: Vec<OtherVehicleSpec>,
+    #[serde(default, deserialize_with = "shaped_tables")]
     body: Vec<BodySpec>,
+    #[serde(default)]
+    joint: Vec<JointSpec>,
+    #[serde(default, deserialize_with = "shaped_tables")]
+    soft_body: Vec<SoftBodySpec>,
+    #[serde(default)]
+    rope: Vec<RopeSpec>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, default, expecting = "a table")]
-struct SolverSpec {
-    /// Passes over the constraints in each step.
-    iterations: u32,
+/// A vehicle that nobody drives: an `[[other_vehicle]]` table of a scenario file.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+#[non_exhaustive]
+pub struct OtherVehicleSpec {
+    /// For joints and ropes, the results and the telemetry.
+    pub name: String,
+    /// A built-in vehicle, or a path.
+    pub vehicle: String,
+    /// Of its centre of mass, on the highest surface there, m.
+    pub position: [f64; 2],
+    /// Anticlockwise from +x, rad.
+    #[serde(default)]
+    pub heading: f64,
+    /// A built-in input script, or a path. With none it stays parked.
+    pub inputs: Option<String>,
 }
 
-impl Default for SolverSpec {
-    fn default() -> Self {
-        Self { iterations: 4 }
+impl OtherVehicleSpec {
+    /// Parked, and facing along +x.
+    pub fn new(name: &str, vehicle: &str, position: [f64; 2]) -> Self {
+        Self { name: name.into(), vehicle: vehicle.into(), position, heading: 0.0, inputs: None }
     }
 }
 
 impl Validate for ScenarioSpec {
     fn validate(&self, check: &mut Check) {
         check.if_given("duration", self.duration, Range(0.0, LONGEST_DURATION));
-        check.within("solver.iterations", self.solver.iterations.into(), Range(1.0, 1000.0));
-        check.tables("body", &self.body);
-        let mut names = BTreeSet::new();
-        for (index, name) in
-            self.body.iter().enumerate().filter_map(|(index, body)| Some((index, body.name.as_ref()?)))
-        {
-            check.require(
-                &format!("body.{index}.name"),
-                names.insert(name),
-                format!("two bodies are named `{name}`"),
-            );
-        }
+        let cause = format!("a scenario has at most {MOST_VEHICLES} other vehicles");
+        check.require("other_vehicle", self.other_vehicle.len() <= MOST_VEHICLES, cause);
     }
 }
 
@@ -72,63 +89,119 @@ pub struct Selection {
     pub overrides: Vec<Override>,
 }
 
+#[derive(Clone)]
+pub(super) struct OtherVehicle {
+    pub place: OtherVehicleSpec,
+    pub spec: VehicleSpec,
+    pub script: Option<Script>,
+}
+
+/// All that a simulation starts from, with every file read.
+#[derive(Clone)]
 pub struct Scenario {
-    pub description: String,
-    pub terrain: Terrain,
-    pub vehicle: Option<VehicleSpec>,
-    /// The text of the input script.
-    pub inputs: Option<Source>,
-    pub duration: Option<f64>,
-    pub(super) iterations: u32,
-    pub(super) bodies: Vec<BodySpec>,
+    /// Its settings, bodies, joints, soft bodies and ropes, to read or to change.
+    pub scene: Scene,
+    pub(crate) description: String,
+    pub(crate) terrain: Terrain,
+    pub(crate) vehicle: Option<VehicleSpec>,
+    pub(crate) script: Option<Script>,
+    pub(crate) duration: Option<f64>,
+    pub(super) others: Vec<OtherVehicle>,
     /// The scenario, terrain, vehicle and script files that were read.
-    pub files: Vec<Location>,
+    pub(crate) files: Vec<Location>,
 }
 
 impl Scenario {
-    pub const SCRIPT_LIMIT_MIB: u64 = 256;
+    /// Nothing but a terrain: a built-in one such as `flat`, or a path.
+    pub fn new(terrain: &str) -> Result<Self, FileError> {
+        Ok(Self::on(Terrain::load(&Document::open(&Location::find(Kind::Terrain, terrain, None)?, Vec::new())?)?))
+    }
+
+    /// A built-in scenario, or a path.
+    pub fn open(scenario: &str) -> Result<Self, FileError> {
+        Self::load(&Selection::default(), scenario)
+    }
+
+    /// Puts a built-in vehicle, or the one at a path, at the terrain's spawn point. It is the one that `step` drives.
+    pub fn set_vehicle(&mut self, vehicle: &str) -> Result<(), FileError> {
+        self.vehicle = Some(read_vehicle(&Location::find(Kind::Vehicle, vehicle, None)?, Vec::new())?);
+        Ok(())
+    }
+
+    /// Adds a vehicle that follows its own script.
+    pub fn add_vehicle(&mut self, place: OtherVehicleSpec) -> Result<(), FileError> {
+        let spec = read_vehicle(&Location::find(Kind::Vehicle, &place.vehicle, None)?, Vec::new())?;
+        let script = place.inputs.as_ref().map(|name| Script::load(&Location::find(Kind::Inputs, name, None)?, Some(&spec)));
+        self.others.push(OtherVehicle { script: script.transpose()?, spec, place });
+        Ok(())
+    }
+
+    fn on(terrain: Terrain) -> Self {
+        let (scene, description, vehicle, script, duration, others, files) = Default::default();
+        Self { scene, description, terrain, vehicle, script, duration, others, files }
+    }
 
     /// With no scenario selected, `fallback` is the built-in one to use.
-    pub fn load(selection: &Selection, fallback: &str) -> Result<Self, FileError> {
-        let for_file =
-            |section| selection.overrides.iter().filter_map(|edit| edit.within(section)).collect::<Vec<_>>();
+    pub(crate) fn load(selection: &Selection, fallback: &str) -> Result<Self, FileError> {
+        let for_file = |section| selection.overrides.iter().filter_map(|edit| edit.within(section)).collect::<Vec<_>>();
         let is_for_scenario = |edit: &&Override| edit.within("vehicle").or(edit.within("terrain")).is_none();
-        let location =
-            Location::find(Kind::Scenario, selection.scenario.as_deref().unwrap_or(fallback), None)?;
-        let document =
-            Document::open(&location, selection.overrides.iter().filter(is_for_scenario).cloned().collect())?;
+        let location = Location::find(Kind::Scenario, selection.scenario.as_deref().unwrap_or(fallback), None)?;
+        let document = Document::open(&location, selection.overrides.iter().filter(is_for_scenario).cloned().collect())?;
         let spec: ScenarioSpec = document.parse()?;
 
         let mut named = Named { scenario: &document, files: vec![location] };
         let terrain_name = spec.terrain.or(Some(DEFAULT_TERRAIN.into()));
-        let terrain =
-            named.open("terrain", Kind::Terrain, &selection.terrain, &terrain_name, |location| {
-                Terrain::load(&Document::open(location, for_file("terrain"))?)
-            })?;
-        let vehicle =
-            named.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| {
-                Document::open(location, for_file("vehicle"))?.parse::<VehicleSpec>()
-            })?;
-        let inputs = named.open("inputs", Kind::Inputs, &selection.inputs, &spec.inputs, |location| {
-            location.read(Self::SCRIPT_LIMIT_MIB)
+        let terrain = named.open("terrain", Kind::Terrain, &selection.terrain, &terrain_name, |location| {
+            Terrain::load(&Document::open(location, for_file("terrain"))?)
         })?;
-        if vehicle.is_none() && (inputs.is_some() || !for_file("vehicle").is_empty()) {
-            return Err(document.error(
-                "inputs",
-                "the scenario has no vehicle to drive or to change; name one, or add --vehicle",
-            ));
+        let mut scenario = Self::on(terrain.expect("there is a default terrain"));
+        scenario.vehicle =
+            named.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| read_vehicle(location, for_file("vehicle")))?;
+        scenario.script = named.open("inputs", Kind::Inputs, &selection.inputs, &spec.inputs, |location| {
+            Script::load(location, scenario.vehicle.as_ref())
+        })?;
+        if scenario.vehicle.is_none() && (scenario.script.is_some() || !for_file("vehicle").is_empty()) {
+            return Err(document.error("inputs", "the scenario has no vehicle to drive or to change; name one, or add --vehicle"));
         }
-        Ok(Self {
-            description: spec.description,
-            terrain: terrain.expect("there is a default terrain"),
-            vehicle,
-            inputs,
-            duration: spec.duration,
-            iterations: spec.solver.iterations,
-            bodies: spec.body,
-            files: named.files,
-        })
+        for (index, place) in spec.other_vehicle.into_iter().enumerate() {
+            scenario.others.push(named.other_vehicle(&format!("other_vehicle.{index}"), place)?);
+        }
+
+        let ScenarioSpec { solver, sleep, broad_phase, body: bodies, joint: joints, soft_body: soft_bodies, rope: ropes, .. } = spec;
+        let gravity = spec.gravity.unwrap_or(scenario.scene.gravity);
+        scenario.scene = Scene { gravity, solver, sleep, broad_phase, bodies, joints, soft_bodies, ropes };
+        scenario.scene.load(&document)?;
+        document.validate(&scenario)?;
+        Ok(Self { description: spec.description, duration: spec.duration, files: named.files, ..scenario })
     }
+
+    /// Below this its tracks would not hold together, Hz.
+    pub(crate) fn least_rate_hz(&self) -> f64 {
+        let vehicles = self.vehicle.iter().chain(self.others.iter().map(|other| &other.spec));
+        vehicles.map(VehicleSpec::least_rate_hz).fold(0.0, f64::max)
+    }
+}
+
+impl Validate for Scenario {
+    fn validate(&self, check: &mut Check) {
+        let mut names: Vec<&str> = Vec::new();
+        for (index, OtherVehicle { place, .. }) in self.others.iter().enumerate() {
+            let key = |key: &str| format!("other_vehicle.{index}.{key}");
+            let is_new = !names.contains(&place.name.as_str()) && !["ground", "vehicle"].contains(&place.name.as_str());
+            check.require(&key("name"), is_new, format!("the name `{}` is taken", place.name));
+            check.each_within(&key("position"), &place.position, PLACE);
+            check.within(&key("heading"), place.heading, ANGLE);
+            let has_ground = check.is_clean() && self.terrain.height(&place.position.into()).is_some();
+            check.require(&key("position"), has_ground, "there is no ground under this vehicle");
+            names.push(&place.name);
+        }
+        names.extend(self.vehicle.is_some().then_some("vehicle"));
+        self.scene.validate(&names, check);
+    }
+}
+
+fn read_vehicle(location: &Location, overrides: Vec<Override>) -> Result<VehicleSpec, FileError> {
+    Document::open(location, overrides)?.parse()
 }
 
 /// Opens the files that a flag or the scenario names.
@@ -155,5 +228,14 @@ impl Named<'_> {
             (None, Some(name)) => self.scenario.follow(key, Some(kind), name, read).map(Some),
             (None, None) => Ok(None),
         }
+    }
+
+    fn other_vehicle(&mut self, table: &str, place: OtherVehicleSpec) -> Result<OtherVehicle, FileError> {
+        let read = |location: &Location| read_vehicle(location, Vec::new());
+        let spec = self.open(&format!("{table}.vehicle"), Kind::Vehicle, &None, &Some(place.vehicle.clone()), read)?;
+        let spec = spec.expect("it has a name");
+        let read = |location: &Location| Script::load(location, Some(&spec));
+        let script = self.open(&format!("{table}.inputs"), Kind::Inputs, &None, &place.inputs, read)?;
+        Ok(OtherVehicle { place, spec, script })
     }
 }

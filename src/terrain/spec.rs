@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::files::{Check, FRACTION, Format, NOT_NEGATIVE, Range, Validate, unknown};
-use crate::physics::geometry::{BoxSpec, CylinderSpec, HullSpec, SolidSpec, SphereSpec};
+use crate::files::{Check, FRACTION, Format, NOT_NEGATIVE, Range, Shaped, Validate, shaped_tables, unknown};
+use crate::physics::geometry::{ShapeSpec, Up};
 use crate::visual::Colour;
 
 pub const FRICTION: Range = Range(0.0, 10.0);
@@ -22,7 +22,7 @@ pub struct TerrainSpec {
     /// The first covers the ground, and any obstacle that names none.
     #[serde(default)]
     pub material: Vec<MaterialSpec>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "shaped_tables")]
     pub obstacle: Vec<ObstacleSpec>,
     #[serde(default)]
     pub spawn: SpawnSpec,
@@ -32,23 +32,13 @@ pub struct TerrainSpec {
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct GroundSpec {
     pub plane: Option<PlaneSpec>,
-    /// An OBJ file.
+    /// An OBJ or PLY file.
     pub mesh: Option<String>,
     /// Scales the mesh about its origin to this size along the world's axes, m.
     pub size: Option<[f64; 3]>,
     /// The mesh file's upward axis.
     #[serde(default)]
     pub up: Up,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Up {
-    #[serde(alias = "Y")]
-    Y,
-    #[default]
-    #[serde(alias = "Z")]
-    Z,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -81,13 +71,7 @@ impl Default for MaterialSpec {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ObstacleSpec {
-    #[serde(rename = "box")]
-    cuboid: Option<BoxSpec>,
-    sphere: Option<SphereSpec>,
-    cylinder: Option<CylinderSpec>,
-    hull: Option<HullSpec>,
-    /// An OBJ file with z up.
-    pub mesh: Option<String>,
+    pub shape: ShapeSpec,
     #[serde(default)]
     pub position: [f64; 3],
     /// Roll, pitch and yaw, rad.
@@ -98,12 +82,22 @@ pub struct ObstacleSpec {
     pub repeat: RepeatSpec,
 }
 
+/// A row of copies.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { count = 5, step = [2.0, 0.0, 0.0] }")]
+#[non_exhaustive]
 pub struct RepeatSpec {
+    /// With the original.
     pub count: u32,
     /// From each copy to the next, m.
     pub step: [f64; 3],
+}
+
+impl RepeatSpec {
+    /// `count` in all, `step` apart.
+    pub fn new(count: u32, step: [f64; 3]) -> Self {
+        Self { count, step }
+    }
 }
 
 impl Default for RepeatSpec {
@@ -123,10 +117,8 @@ pub struct SpawnSpec {
     pub drop: f64,
 }
 
-impl ObstacleSpec {
-    pub fn solid(&self) -> SolidSpec<'_> {
-        SolidSpec(&self.cuboid, &self.sphere, &self.cylinder, &self.hull)
-    }
+impl Shaped for ObstacleSpec {
+    const KEYS: &'static [&'static str] = ShapeSpec::KEYS;
 }
 
 impl Validate for TerrainSpec {
@@ -179,11 +171,7 @@ impl Validate for MaterialSpec {
 
 impl Validate for ObstacleSpec {
     fn validate(&self, check: &mut Check) {
-        if self.mesh.is_some() {
-            check.require("mesh", self.solid().count() == 0, "an obstacle is a `mesh` or a solid, not both");
-        } else {
-            self.solid().validate(check);
-        }
+        self.shape.validate(check);
         check.each_within("position", &self.position, PLACE);
     }
 }

@@ -2,18 +2,17 @@
 
 use serde::Deserialize;
 
-use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
+use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate, shaped_tables};
+use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Surface;
 use crate::physics::dynamics::Body;
-use crate::physics::geometry::{BoxSpec, CylinderSpec, HullSpec, Shape, SolidSpec, SphereSpec};
-use crate::physics::{Fixture, Id, World};
+use crate::physics::geometry::ShapeSpec;
+use crate::physics::{AIR_DENSITY, Fixture, Id, World};
 use crate::visual::{Colour, Finish, Visual};
 
 /// Coordinates within a vehicle, m.
 pub const ON_BOARD: Range = Range(-100.0, 100.0);
-/// Of the standard atmosphere at sea level, kg/m³.
-const AIR_DENSITY: f64 = 1.225;
 /// Bodywork scraping along: about steel on steel.
 const BODYWORK: Surface = Surface { friction: Some(0.4), restitution: None };
 
@@ -30,6 +29,7 @@ pub struct ChassisSpec {
     /// Drag coefficient times frontal area, m².
     #[serde(default)]
     pub drag_area: f64,
+    #[serde(deserialize_with = "shaped_tables")]
     pub shape: Vec<PartSpec>,
 }
 
@@ -37,11 +37,7 @@ pub struct ChassisSpec {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct PartSpec {
-    #[serde(rename = "box")]
-    cuboid: Option<BoxSpec>,
-    sphere: Option<SphereSpec>,
-    cylinder: Option<CylinderSpec>,
-    hull: Option<HullSpec>,
+    shape: ShapeSpec,
     #[serde(default)]
     position: [f64; 3],
     /// Roll, pitch and yaw, rad.
@@ -80,17 +76,18 @@ impl Validate for ChassisSpec {
 
 impl Validate for PartSpec {
     fn validate(&self, check: &mut Check) {
-        self.solid().validate(check);
+        self.shape.validate(check);
         check.each_within("position", &self.position, ON_BOARD);
         check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
     }
 }
 
-impl PartSpec {
-    fn solid(&self) -> SolidSpec<'_> {
-        SolidSpec(&self.cuboid, &self.sphere, &self.cylinder, &self.hull)
-    }
+impl Shaped for PartSpec {
+    /// All but a mesh.
+    const KEYS: &'static [&'static str] = ShapeSpec::KEYS.split_at(7).0;
+}
 
+impl PartSpec {
     /// Fixes the part to `body`, whose centre of mass is at `centre` in the part's coordinates.
     pub fn mount(
         &self,
@@ -101,7 +98,7 @@ impl PartSpec {
         group: Id<Body>,
     ) {
         const PRIMER: Colour = [0.6, 0.6, 0.62];
-        let shape = Shape::Convex(self.solid().build());
+        let shape = self.shape.build(true);
         let ([x, y, z], [roll, pitch, yaw]) = (self.position, self.rotation);
         for side in [1.0, -1.0].into_iter().take(if self.pair { 2 } else { 1 }) {
             let offset = Pose::new(
@@ -158,12 +155,12 @@ impl Chassis {
 
     pub fn report(&self, world: &World, channel: &mut impl super::Channels) {
         let body = &world[self.body];
-        let (roll, pitch, yaw) = body.orientation().euler_angles();
+        let attitude = EulerOrder::Zyx.decompose(&body.pose().rotation).angles;
         let acceleration =
             body.pose().local_vector(&(body.velocity.linear - self.velocity_before)) / world.dt;
         for (names, values) in [
             (["x", "y", "z"], body.pose().position),
-            (["roll", "pitch", "yaw"], Vec3::new(roll, pitch, yaw)),
+            (["roll", "pitch", "yaw"], attitude.into()),
             (["vx", "vy", "vz"], self.velocity(world)),
             (["ax", "ay", "az"], acceleration),
         ] {

@@ -2,11 +2,14 @@
 
 /// The gear lever.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Gear {
     /// The gearbox picks a forward gear.
     #[default]
     Drive,
+    /// No gear.
     Neutral,
+    /// Backwards.
     Reverse,
     /// This forward gear, counted from 1.
     Manual(u8),
@@ -14,7 +17,7 @@ pub enum Gear {
 
 impl Gear {
     /// 0 is neutral, and below that is reverse.
-    pub fn from_number(number: i32) -> Self {
+    pub(crate) fn from_number(number: i32) -> Self {
         match number {
             ..0 => Self::Reverse,
             0 => Self::Neutral,
@@ -23,7 +26,7 @@ impl Gear {
     }
 
     /// `D`, `N`, `R` or a whole number.
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         match text {
             "D" | "d" => Some(Self::Drive),
             "N" | "n" => Some(Self::Neutral),
@@ -39,19 +42,43 @@ impl Gear {
     }
 }
 
+/// The controls for one step. The default is all released, in drive.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct DriverInput {
     /// From -1 to 1; positive is left.
     pub steering: f64,
-    /// These four run from 0, released, to 1.
+    /// From 0, released, to 1.
     pub throttle: f64,
+    /// From 0, released, to 1.
     pub brake: f64,
+    /// From 0, released, to 1.
     pub handbrake: f64,
+    /// The pedal, from 0, released, to 1.
     pub clutch: f64,
+    /// The lever.
     pub gear: Gear,
-    /// Slewing rates, from -1 to 1; positive is left, and up.
+    /// The slewing rate, from -1 to 1; positive is left.
     pub turret: f64,
+    /// The elevating rate, from -1 to 1; positive is up.
     pub gun: f64,
+}
+
+impl DriverInput {
+    pub(crate) const PARKED: Self =
+        Self { steering: 0.0, throttle: 0.0, brake: 1.0, handbrake: 1.0, clutch: 0.0, gear: Gear::Neutral, turret: 0.0, gun: 0.0 };
+
+    /// With every control within its range. One that is no number is released.
+    pub(crate) fn bounded(mut self) -> Self {
+        for control in &CONTROLS {
+            let value = (control.field)(&mut self);
+            *value = if value.is_nan() { 0.0 } else { value.clamp(control.least, 1.0) };
+        }
+        if self.gear == Gear::Manual(0) {
+            self.gear = Gear::Neutral;
+        }
+        self
+    }
 }
 
 /// An analogue control, as scripts and rigs name it.

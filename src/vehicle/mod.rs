@@ -64,11 +64,12 @@ impl Vehicle {
             .turret
             .as_ref()
             .map(|turret| Turret::build(turret, spec.gun.as_ref(), &chassis, world, visuals));
+        let loads = spec.static_loads();
         let (outputs, running_gear) = if let Some(tracks) = &spec.tracks {
-            let tracks = Tracked::build(tracks, &spec.static_loads(), &chassis, world, visuals);
+            let tracks = Tracked::build(tracks, &loads, &chassis, world, visuals);
             (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
         } else {
-            let wheels = Wheeled::build(spec, &chassis, world, visuals);
+            let wheels = Wheeled::build(spec, &loads, &chassis, world, visuals);
             (wheels.driven_shafts(), RunningGear::Wheeled(wheels))
         };
         let powertrain = Powertrain::build(spec, chassis.body, outputs, world);

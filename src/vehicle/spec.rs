@@ -23,10 +23,8 @@ pub struct VehicleSpec {
     pub(super) clutch: Option<ClutchSpec>,
     pub(super) converter: Option<ConverterSpec>,
     pub(super) gearbox: GearboxSpec,
-    #[serde(default)]
-    pub(super) differential: DifferentialSpec,
-    #[serde(default)]
-    pub(super) steering: SteeringSpec,
+    pub(super) differential: Option<DifferentialSpec>,
+    pub(super) steering: Option<SteeringSpec>,
     #[serde(default)]
     pub(super) axle: Vec<AxleSpec>,
     pub(super) tracks: Option<TracksSpec>,
@@ -121,6 +119,10 @@ impl Validate for VehicleSpec {
             self.axle.is_empty() == self.tracks.is_some(),
             "a vehicle runs on either [[axle]]s or [tracks]: give one of them",
         );
+        for (key, is_given) in [("steering", self.steering.is_some()), ("differential", self.differential.is_some())] {
+            let cause = format!("[{key}] is for wheels; a tracked vehicle has [tracks.steering]");
+            check.require(key, !is_given || self.tracks.is_none(), cause);
+        }
         check.table("tracks", &self.tracks);
         if self.tracks.is_none() {
             wheeled::validate_axles(&self.axle, check);

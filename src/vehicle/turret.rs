@@ -33,6 +33,7 @@ pub struct MountSpec {
     max_rate: f64,
     /// The least and greatest angle, positive to the left or upwards, rad. With none it goes all round.
     range: Option<[f64; 2]>,
+    #[serde(deserialize_with = "crate::files::shaped_tables")]
     shape: Vec<PartSpec>,
 }
 

@@ -34,15 +34,14 @@ pub struct Camera {
 impl Camera {
     pub fn new(simulation: &Simulation) -> Self {
         let (world, chassis) = (simulation.world(), simulation.chassis());
-        let shown = simulation
-            .visuals()
-            .iter()
-            .filter(|visual| chassis.map_or(visual.finish != Finish::Ground, |body| body == visual.body));
+        let visuals = simulation.looks().0.iter().filter(|visual| world[visual.body].is_present());
+        let shown = visuals.filter(|visual| chassis.map_or(visual.finish != Finish::Ground, |body| body == visual.body));
         let bounds = shown.map(|visual| match chassis {
             Some(_) => visual.shape.bounds(&visual.offset),
             None => visual.shape.bounds(&world[visual.body].pose().then(&visual.offset)),
         });
-        let bounds = bounds
+        let particles = world.soft.particles.iter().filter(|_| chassis.is_none());
+        let bounds = bounds.chain(particles.map(|particle| Aabb::around([&particle.position])))
             .reduce(|all, one| all.union(&one))
             .unwrap_or(Aabb::centred(Vec3::zeros(), Vec3::repeat(5.0)));
 
@@ -67,11 +66,16 @@ impl Camera {
     }
 
     pub fn usual_distance(&self) -> f64 {
-        1.55 * self.size
+        if self.subject.is_some() { 1.55 * self.size } else { 1.1 * self.size }
     }
 
     pub fn eye(&self) -> Vec3 {
         Vec3::from(self.lens.eye().to_array().map(f64::from))
+    }
+
+    /// The unit vector from the eye through a pixel of a window of `size`.
+    pub fn sight_line(&self, pixel: gfx::Vec2, size: gfx::Vec2) -> Vec3 {
+        Vec3::from(self.lens.unproject(pixel, size).1.to_array().map(f64::from))
     }
 
     /// Between chasing, and orbiting with the mouse.

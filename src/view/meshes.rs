@@ -8,12 +8,14 @@ use kiss3d::resource::GpuMesh3d;
 
 use super::textures::TILE;
 use super::{gfx, vector};
-use crate::math::{Vec2, Vec3};
-use crate::physics::geometry::{Convex, Core, Hull, Shape};
+use crate::math::{Pose, Vec2, Vec3};
+use crate::physics::geometry::{Convex, Core, Hull, Shape, Triangle};
 
 /// How far a plane is drawn from the camera, m. It ends in haze before that.
 const HORIZON: f64 = 2000.0;
 const SEGMENTS: u32 = 40;
+/// A box with no more margin than this is drawn with sharp edges, m.
+const SHARP: f64 = 0.002;
 
 pub type SharedMesh = Rc<RefCell<GpuMesh3d>>;
 
@@ -23,14 +25,17 @@ struct Builder {
     normals: Vec<gfx::Vec3>,
     uvs: Vec<gfx::Vec2>,
     triangles: Vec<[u32; 3]>,
+    /// Of the piece of a compound that is being added.
+    piece: Option<Pose>,
 }
 
 impl Builder {
     /// The texture is projected along the axis that `facing` is nearest to.
     fn vertex(&mut self, position: Vec3, normal: Vec3, facing: Vec3) {
         let axis = facing.iamax();
-        self.positions.push(vector(&position));
-        self.normals.push(vector(&normal));
+        let piece = self.piece.unwrap_or(Pose::IDENTITY);
+        self.positions.push(vector(&piece.point(&position)));
+        self.normals.push(vector(&piece.vector(&normal)));
         self.uvs.push(gfx::Vec2::from_array([1, 2].map(|next| (position[(axis + next) % 3] / TILE) as f32)));
     }
 
@@ -89,13 +94,31 @@ impl Builder {
         match &convex.core {
             Core::Point => self.rounded(0.0, 0.0, convex.margin),
             &Core::Cylinder { radius, half_length } => self.rounded(radius, half_length, convex.margin),
-            Core::Hull(hull) => {
+            &Core::Segment { half_length } => self.rounded(0.0, half_length, convex.margin),
+            Core::Hull(hull) if convex.margin == 0.0 => {
                 hull.faces.iter().for_each(|face| self.polygon(&face.corners, face.plane.normal))
             }
-            Core::Box { half_size } => {
-                self.cuboid(Vec3::zeros(), half_size.add_scalar(convex.margin));
+            Core::Hull(hull) => self.bevelled(hull.faces.iter().map(|face| (&face.corners[..], face.plane.normal)), convex.margin),
+            Core::Triangle(triangle) => self.plate(triangle, convex.margin),
+            Core::Box { half_size } if convex.margin <= SHARP => self.cuboid(Vec3::zeros(), half_size.add_scalar(convex.margin)),
+            Core::Box { .. } => {
+                let normals = (0..3).flat_map(|axis| [Vec3::ith(axis, 1.0), Vec3::ith(axis, -1.0)]);
+                self.solid(&normals.flat_map(|normal| convex.face_towards(&normal)).collect::<Vec<_>>());
             }
         }
+    }
+
+    /// Each face stands out by `margin`, and flat bevels stand in for the round edges.
+    fn bevelled<'a>(&mut self, faces: impl Iterator<Item = (&'a [Vec3], Vec3)>, margin: f64) {
+        let moved = |(corners, normal): (&'a [Vec3], Vec3)| corners.iter().map(move |corner| corner + normal * margin);
+        self.solid(&faces.flat_map(moved).collect::<Vec<_>>());
+    }
+
+    fn plate(&mut self, triangle: &Triangle, margin: f64) {
+        let ([a, b, c], normal) = (triangle.0, triangle.plane().normal);
+        let edges = [[a, b], [b, c], [c, a]];
+        let rims = edges.iter().map(|edge| (&edge[..], (edge[1] - edge[0]).cross(&normal).normalize()));
+        self.bevelled(rims.chain([(&triangle.0[..], normal), (&triangle.0[..], -normal)]), margin);
     }
 
     fn cuboid(&mut self, centre: Vec3, half_size: Vec3) {
@@ -109,7 +132,8 @@ impl Builder {
     }
 
     fn solid(&mut self, points: &[Vec3]) {
-        self.convex(&Convex::hull(Hull::new(points).expect("the points span a volume")));
+        // What is too thin to have a hull is too thin to see.
+Hull::new(points).into_iter().for_each(|hull| self.convex(&Convex::hull(hull)));
     }
 
     fn finish(self) -> SharedMesh {
@@ -132,13 +156,26 @@ pub fn of_shape(shape: &Shape) -> SharedMesh {
                 .map(|(x, y)| Vec3::new(x, y, 0.0) * HORIZON);
             builder.polygon(&corners, Vec3::z());
         }
-        // Ground is lit from above, whichever way its file winds it.
-        Shape::Mesh(mesh) => mesh.mesh.triangles().for_each(|triangle| {
-            let normal = triangle.area_vector().normalize();
-            builder.polygon(&triangle.0, normal * normal.z.signum());
-        }),
+        Shape::Compound(compound) => {
+            for piece in &compound.pieces {
+                builder.piece = Some(piece.pose);
+                builder.convex(&piece.shape);
+            }
+        }
+        // Both sides are drawn, since a file may wind its triangles either way.
+        Shape::Mesh(mesh) => {
+            for (triangle, side) in mesh.mesh.triangles().flat_map(|triangle| [(triangle, 1.0), (triangle, -1.0)]) {
+                builder.polygon(&triangle.0, triangle.plane().normal * side);
+            }
+        }
     }
     builder.finish()
+}
+
+/// A mesh whose vertices and normals are set for each picture.
+pub fn changing(vertices: usize, triangles: Vec<[u32; 3]>) -> SharedMesh {
+    let (points, uvs) = (vec![gfx::Vec3::Z; vertices], vec![gfx::Vec2::ZERO; vertices]);
+    Rc::new(RefCell::new(GpuMesh3d::new(points.clone(), triangles, Some(points), Some(uvs), true)))
 }
 
 /// Spokes on both faces of a wheel whose axle is z, so that it is seen to turn.

@@ -3,9 +3,11 @@
 mod camera;
 mod canvas;
 mod cockpit;
+mod inspection;
 mod meshes;
 mod overlay;
 mod shoes;
+mod skins;
 mod stage;
 mod textures;
 
@@ -34,8 +36,9 @@ pub fn photograph(
         let (mut stage, mut camera) = (Stage::new(simulation, &mut window), Camera::new(simulation));
         camera.stand_at(viewpoint.unwrap_or([35.0, 13.0, camera.usual_distance()]));
         stage.show(frame, 1.0, &camera);
+        inspection::draw_contacts(&mut window, frame, &camera);
         if has_overlay {
-            overlay::draw_gauges(&mut window, frame);
+            overlay::draw_gauges(&mut window, frame, None);
         }
         pollster::block_on(window.render_3d(&mut stage.root, &mut camera.lens));
         let mut png = Cursor::new(Vec::new());

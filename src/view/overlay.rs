@@ -4,7 +4,9 @@ use kiss3d::text::Font;
 use kiss3d::window::Window;
 
 use super::gfx::{Color, Vec2};
+use super::inspection::{SIDES, STATES};
 use crate::input::{Action, Bindings};
+use crate::physics::dynamics::Activity;
 use crate::runtime::Frame;
 use crate::vehicle::Gear;
 
@@ -13,6 +15,7 @@ const DESIGN_HEIGHT: f32 = 720.0;
 const SMALLEST_SCALE: f32 = 0.75;
 const MARGIN: f32 = 20.0;
 const SMALL: f32 = 20.0;
+const HELP_SIZE: f32 = 17.0;
 const INK: Color = Color::new(1.0, 1.0, 1.0, 1.0);
 const ALERT: Color = Color::new(1.0, 0.8, 0.2, 1.0);
 const OUTLINE: Color = Color::new(0.05, 0.07, 0.1, 1.0);
@@ -31,16 +34,32 @@ fn write(window: &mut Window, text: &str, [x, y]: [f32; 2], size: f32, colour: C
     window.draw_text(text, at, size * scale, &font, colour);
 }
 
-pub fn draw_gauges(window: &mut Window, frame: &Frame) {
+/// How the window keeps up.
+#[derive(Clone, Copy, Default)]
+pub struct Pace {
+    pub frames_per_second: f64,
+    /// Simulated time over real time.
+    pub speed: f64,
+}
+
+pub fn draw_gauges(window: &mut Window, frame: &Frame, pace: Option<Pace>) {
     let (status, bottom) = (&frame.status, window.height() as f32 / scale(window) - MARGIN);
-    let timing = format!(
-        "{:.3} s    step {:.1} µs at {} Hz    {} overruns",
-        frame.time, status.step_us, frame.rate_hz, status.overruns
-    );
-    write(window, &timing, [MARGIN, MARGIN / 2.0], SMALL, INK);
+    let pace = pace.map_or(String::new(), |pace| format!("    {:.0} frames/s    {:.2} x real time", pace.frames_per_second, pace.speed));
+    let asleep = frame.activities.iter().filter(|activity| matches!(activity, Activity::Asleep { .. })).count();
+    let figures = [
+        format!("{:.3} s    step {}{pace}", frame.time, frame.steps),
+        format!("{} Hz    {:.1} µs a step    {} overruns", frame.rate_hz, status.step_us, status.overruns),
+        format!("residual {:.0e}    {asleep} asleep", frame.residual),
+    ];
+    let states = STATES.iter().filter(|_| status.shows_states);
+    let legend = states.chain(SIDES.iter().filter(|_| status.shows_contacts));
+    let legend = legend.map(|&(label, [r, g, b])| (label, SMALL, Color::new(r as f32, g as f32, b as f32, 1.0)));
     let alerts = [(status.is_paused, "Paused"), (status.rig_is_silent, "The rig is silent")];
-    for (row, (_, alert)) in alerts.iter().filter(|(is_on, _)| *is_on).enumerate() {
-        write(window, alert, [MARGIN, 40.0 * (1 + row) as f32], 36.0, ALERT);
+    let alerts = alerts.into_iter().filter(|(is_on, _)| *is_on).map(|(_, alert)| (alert, 36.0, ALERT));
+    let mut y = MARGIN / 2.0;
+    for (text, size, colour) in figures.iter().map(|line| (line.as_str(), SMALL, INK)).chain(legend).chain(alerts) {
+        write(window, text, [MARGIN, y], size, colour);
+        y += size;
     }
 
     if status.shows_tension && !frame.tensions.is_empty() {
@@ -72,14 +91,12 @@ pub fn draw_gauges(window: &mut Window, frame: &Frame) {
 
 /// The keys as the profile binds them. Closed, it shows only the key that opens it.
 pub fn draw_help(window: &mut Window, keys: &Bindings, is_open: bool) {
-    let left = window.width() as f32 / scale(window) - 230.0;
-    let shown = keys
-        .controls
-        .iter()
-        .filter(|(action, names)| !names.is_empty() && (is_open || **action == Action::Help));
-    for (row, (action, names)) in shown.enumerate() {
-        let y = MARGIN / 2.0 + row as f32 * SMALL;
-        write(window, &action.name().replace('_', " "), [left, y], SMALL, INK);
-        write(window, &names.join(", "), [left + 110.0, y], SMALL, ALERT);
+    let left = window.width() as f32 / scale(window) - 200.0;
+    let shown = keys.controls.iter().filter(|(action, names)| !names.is_empty() && (is_open || **action == Action::Help));
+    let rows = shown.map(|(action, names)| (action.name().replace('_', " "), names.join(", ").replace("LBracket", "[").replace("RBracket", "]")));
+    for (row, (action, names)) in rows.chain(is_open.then(|| ("throw a ball".into(), "Click".into()))).enumerate() {
+        let y = MARGIN / 2.0 + row as f32 * HELP_SIZE;
+        write(window, &action, [left, y], HELP_SIZE, INK);
+        write(window, &names, [left + 100.0, y], HELP_SIZE, ALERT);
     }
 }

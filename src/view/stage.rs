@@ -5,9 +5,11 @@ use kiss3d::scene::SceneNode3d;
 use kiss3d::window::Window;
 
 use super::shoes::Shoes;
+use super::skins::SoftMesh;
 use super::textures::{self, TILE};
-use super::{Camera, gfx, linear, meshes, pose};
+use super::{Camera, gfx, inspection, linear, meshes, pose};
 use crate::math::{Pose, Quat, Vec3};
+use crate::physics::dynamics::{Activity, Motion};
 use crate::physics::geometry::Shape;
 use crate::runtime::Frame;
 use crate::sim::Simulation;
@@ -24,6 +26,9 @@ struct Actor {
     /// In the body's frame. A wheel turns about this point.
     offset: Vec3,
     shaft: Option<usize>,
+    motion: Motion,
+    /// The node that shows its state, and the colour that this has otherwise.
+    painted: Option<(SceneNode3d, Colour)>,
 }
 
 pub struct Stage {
@@ -32,6 +37,7 @@ pub struct Stage {
     /// Each endless plane, which moves under the camera by whole tiles.
     planes: Vec<(SceneNode3d, Pose)>,
     chains: Vec<Shoes>,
+    soft_meshes: Vec<SoftMesh>,
 }
 
 impl Stage {
@@ -49,10 +55,12 @@ impl Stage {
                 .with_color(linear([1.0, 0.98, 0.93])),
         );
 
-        let mut stage = Self { root, actors: Vec::new(), planes: Vec::new(), chains: Vec::new() };
+        let (world, (visuals, skins)) = (simulation.world(), simulation.looks());
+        let soft_meshes = skins.iter().map(|skin| SoftMesh::new(&mut root, skin, &world.soft.bodies[skin.body])).collect();
+        let mut stage = Self { root, actors: Vec::new(), planes: Vec::new(), chains: Vec::new(), soft_meshes };
         let [paving, rough] = [true, false].map(textures::ground);
-        for visual in simulation.visuals() {
-            let mut node = stage.add(visual);
+        for visual in visuals {
+            let mut node = stage.add(visual, world[visual.body].motion());
             if visual.finish == Finish::Ground {
                 node.set_texture(if matches!(visual.shape, Shape::Plane) {
                     paving.clone()
@@ -64,7 +72,7 @@ impl Stage {
         stage
     }
 
-    fn add(&mut self, visual: &Visual) -> SceneNode3d {
+    fn add(&mut self, visual: &Visual, motion: Motion) -> SceneNode3d {
         let mut carrier = self.root.add_group();
         let mut add = |mesh, colour, roughness| {
             let mut node = carrier.add_mesh(mesh, gfx::Vec3::ONE);
@@ -91,16 +99,16 @@ impl Stage {
                 return node;
             }
         };
-        match visual.shape {
-            Shape::Plane => self.planes.push((node.set_casts_shadows(false), visual.offset)),
-            Shape::Mesh(_) => drop(node.enable_backface_culling(false)),
-            Shape::Convex(_) => {}
-        }
+        if matches!(visual.shape, Shape::Plane) {
+self.planes.push((node.set_casts_shadows(false), visual.offset));
+}
         self.actors.push(Actor {
             node: carrier,
             body: visual.body.index(),
             offset: visual.offset.position,
             shaft,
+motion,
+painted: (visual.finish == Finish::Paint).then(|| (node.clone(), visual.colour)),
         });
         node
     }
@@ -109,6 +117,11 @@ impl Stage {
     pub fn show(&mut self, frame: &Frame, blend: f64, camera: &Camera) {
         for actor in &mut self.actors {
             let (position, orientation) = frame.body_pose(actor.body, blend);
+            let activity = frame.activities[actor.body];
+            actor.node.set_visible(activity != Activity::Absent);
+            if let Some((node, own)) = &mut actor.painted {
+                node.set_color(linear(if frame.status.shows_states { inspection::state_colour(actor.motion, activity) } else { *own }));
+            }
             let spin = actor.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend));
             actor.node.set_pose(pose(
                 &(position + orientation * actor.offset),
@@ -116,6 +129,7 @@ impl Stage {
             ));
         }
         self.chains.iter_mut().for_each(|shoes| shoes.show(frame, blend));
+        self.soft_meshes.iter_mut().for_each(|soft| soft.show(frame, frame.status.shows_states.then_some(inspection::AWAKE)));
         for (node, plane) in &mut self.planes {
             let under_camera =
                 plane.local_point(&camera.eye()).xy().map(|along| (along / TILE).round() * TILE);

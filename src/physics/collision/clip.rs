@@ -52,18 +52,26 @@ fn plane_of(face: &[Vec3], view: &Vec3) -> Option<Plane> {
     Some(Plane::through(first, normal))
 }
 
-/// The part of a polygon, segment or point that is below `plane`.
 fn clip(polygon: &[Vec3], plane: &Plane) -> Polygon {
-    let mut kept = Polygon::new();
+    below(polygon, |point| plane.height_of(point))
+}
+
+/// The part of a polygon, segment or point whose height is not positive.
+#[inline]
+pub fn below<const MOST: usize>(polygon: &[Vec3], height_of: impl Fn(&Vec3) -> f64) -> ArrayVec<Vec3, MOST> {
+    let mut kept = ArrayVec::new();
+    let Some(mut previous) = polygon.last() else { return kept };
+    let mut before = height_of(previous);
     for (index, point) in polygon.iter().enumerate() {
-        let previous = &polygon[index.checked_sub(1).unwrap_or(polygon.len() - 1)];
-        let (before, height) = (plane.height_of(previous), plane.height_of(point));
+        let height = height_of(point);
         // A segment has one edge, not two.
-        let crosses = (before > 0.0) != (height > 0.0) && (index > 0 || polygon.len() > 2);
-        let crossing = crosses.then(|| previous.lerp(point, before / (before - height)));
-        kept.extend(
-            crossing.into_iter().chain((height <= 0.0).then_some(*point)).take(kept.remaining_capacity()),
-        );
+        if (before > 0.0) != (height > 0.0) && (index > 0 || polygon.len() > 2) {
+            kept.try_push(previous.lerp(point, before / (before - height))).ok();
+        }
+        if height <= 0.0 {
+            kept.try_push(*point).ok();
+        }
+        (previous, before) = (point, height);
     }
     kept
 }

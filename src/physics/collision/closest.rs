@@ -4,42 +4,7 @@ use super::epa;
 use super::gjk::{self, Outcome, Vertex};
 use super::manifold::Proximity;
 use crate::math::{Pose, Vec3};
-use crate::physics::geometry::{Convex, Face, Plane, Triangle};
-
-/// A convex core, and the margin round it.
-pub trait Support {
-    fn core_support(&self, direction: &Vec3) -> Vec3;
-    fn margin(&self) -> f64;
-    fn centre(&self) -> Vec3;
-}
-
-impl Support for Convex {
-    fn core_support(&self, direction: &Vec3) -> Vec3 {
-        self.core_support(direction)
-    }
-
-    fn margin(&self) -> f64 {
-        self.margin
-    }
-
-    fn centre(&self) -> Vec3 {
-        self.centre()
-    }
-}
-
-impl Support for Triangle {
-    fn core_support(&self, direction: &Vec3) -> Vec3 {
-        self.0[Vec3::from(self.0.map(|corner| corner.dot(direction))).imax()]
-    }
-
-    fn margin(&self) -> f64 {
-        0.0
-    }
-
-    fn centre(&self) -> Vec3 {
-        self.0.iter().sum::<Vec3>() / 3.0
-    }
-}
+use crate::physics::geometry::{Convex, Face, Plane};
 
 /// Shape A, placed in the frame of shape B.
 pub struct Placed<'a> {
@@ -80,12 +45,12 @@ impl Placed<'_> {
     }
 
     /// `None` if they are more than `reach` apart.
-    pub fn closest_to(&self, b: &impl Support, reach: f64) -> Option<Proximity> {
+    pub fn closest_to(&self, b: &Convex, reach: f64) -> Option<Proximity> {
         let support = |direction: &Vec3| {
             let on_b = b.core_support(&-direction);
             Vertex { w: self.core_support(direction) - on_b, on_b }
         };
-        let margins = self.shape.margin + b.margin();
+        let margins = self.shape.margin + b.margin;
         let b_to_a = (self.centre() - b.centre()).try_normalize(0.0).unwrap_or(Vec3::z());
         let cores = match gjk::distance(&support, &b_to_a, reach + margins) {
             Outcome::Distant => return None,
@@ -97,11 +62,6 @@ impl Placed<'_> {
                 epa::penetration(&support, simplex).unwrap_or(touching)
             }
         };
-        let separation = cores.separation - margins;
-        (separation <= reach).then(|| Proximity {
-            point: cores.point + cores.normal * b.margin(),
-            separation,
-            ..cores
-        })
+        Some(cores.with_margins(self.shape.margin, b.margin)).filter(|at| at.separation <= reach)
     }
 }

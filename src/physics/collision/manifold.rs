@@ -2,12 +2,15 @@
 
 use arrayvec::ArrayVec;
 
-use crate::math::Vec3;
+use crate::math::{Pose, Vec3};
 
-/// Three surfaces of four points: a box in a corner.
-const MOST_POINTS: usize = 12;
+/// Of one pair. Each has up to four points.
+pub const MOST_SURFACES: usize = 4;
+const MOST_POINTS: usize = 4 * MOST_SURFACES;
 /// A point that has moved farther than this over its shape in one step is a new point, m.
 const MATCH_DISTANCE: f64 = 0.03;
+/// One that has moved less than this needs no search for a nearer match, m.
+const STAYED: f64 = 0.001;
 
 /// Where two shapes are closest, or overlap most.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +23,25 @@ pub struct Proximity {
     pub separation: f64,
 }
 
+impl Proximity {
+    /// From the cores to the surfaces.
+    #[inline]
+    pub fn with_margins(&self, of_a: f64, of_b: f64) -> Self {
+        Self { point: self.point + self.normal * of_b, normal: self.normal, separation: self.separation - (of_a + of_b) }
+    }
+
+    /// With A and B swapped.
+    #[inline]
+    pub fn flipped(&self) -> Self {
+        Self { point: self.point + self.normal * self.separation, normal: -self.normal, separation: self.separation }
+    }
+
+    #[inline]
+    pub fn transformed(&self, pose: &Pose) -> Self {
+        Self { point: pose.point(&self.point), normal: pose.vector(&self.normal), separation: self.separation }
+    }
+}
+
 pub type Proximities = ArrayVec<Proximity, MOST_POINTS>;
 
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +51,8 @@ pub struct ManifoldPoint {
     offset: Vec3,
     /// On A in the last step, in world axes, N·s.
     pub impulse: Vec3,
+    /// Its share of the friction against twisting, N·s.
+    pub twist: f64,
 }
 
 #[derive(Clone, Default)]
@@ -38,22 +62,32 @@ pub struct Manifold {
 
 impl Manifold {
     pub fn replace(&mut self, found: &[Proximity], origin_of_a: &Vec3) {
-        let mut old: ArrayVec<(Vec3, Vec3), MOST_POINTS> =
-            self.points.drain(..).map(|point| (point.offset, point.impulse)).collect();
+        // Mostly the same points come in the same order.
+        let has_stayed = |(old, at): (&ManifoldPoint, &Proximity)| {
+            (at.point - origin_of_a - old.offset).norm_squared() < STAYED * STAYED
+        };
+        if self.points.len() == found.len() && self.points.iter().zip(found).all(has_stayed) {
+            for (point, &at) in self.points.iter_mut().zip(found) {
+                (point.at, point.offset) = (at, at.point - origin_of_a);
+            }
+            return;
+        }
+        let mut old: ArrayVec<(Vec3, (Vec3, f64)), MOST_POINTS> =
+            self.points.drain(..).map(|point| (point.offset, (point.impulse, point.twist))).collect();
         for &at in found {
             let offset = at.point - origin_of_a;
             let distances = old.iter().map(|(before, _)| (before - offset).norm_squared()).enumerate();
             let nearest = distances.min_by(|a, b| a.1.total_cmp(&b.1));
             let inherited = nearest.filter(|(_, squared)| *squared < MATCH_DISTANCE * MATCH_DISTANCE);
-            let impulse = inherited.map_or(Vec3::zeros(), |(index, _)| old.swap_remove(index).1);
-            self.points.push(ManifoldPoint { at, offset, impulse });
+            let (impulse, twist) = inherited.map_or_else(Default::default, |(index, _)| old.swap_remove(index).1);
+            self.points.push(ManifoldPoint { at, offset, impulse, twist });
         }
     }
 }
 
 /// Gathers points that share a normal, and keeps the four that support the shape best.
 pub struct Patch {
-    deepest: Proximity,
+    pub deepest: Proximity,
     points: ArrayVec<Proximity, 32>,
 }
 
@@ -65,6 +99,30 @@ impl Patch {
         Self { deepest, points: ArrayVec::new() }
     }
 
+    pub fn starting_with(first: Proximity) -> Self {
+        Self { deepest: first, points: ArrayVec::from_iter([first]) }
+    }
+
+    /// Adds to `found` the best four of points that share a normal.
+    #[inline]
+    pub fn of(mut points: impl Iterator<Item = Proximity>, found: &mut Proximities) {
+        if let Some(first) = points.next() {
+            let mut patch = Self::starting_with(first);
+            points.for_each(|at| patch.merge(&at));
+            patch.finish(found);
+        }
+    }
+
+    /// Adds a point whose normal is nearly the same. The deepest gives the normal of all.
+    #[inline]
+    pub fn merge(&mut self, at: &Proximity) {
+        if at.separation < self.deepest.separation {
+            self.deepest = *at;
+        }
+        self.add(at.point, at.separation);
+    }
+
+    #[inline]
     pub fn add(&mut self, point: Vec3, separation: f64) {
         if self.points.is_full() {
             self.reduce();
@@ -78,13 +136,15 @@ impl Patch {
         }
     }
 
+    #[inline]
     pub fn finish(mut self, found: &mut Proximities) {
         // Faces stand in for curved surfaces, and may miss the deepest point.
         if self.points.iter().all(|point| point.separation > self.deepest.separation + Self::TOLERANCE) {
             self.add(self.deepest.point, self.deepest.separation);
         }
         self.reduce();
-        found.extend(self.points.into_iter().take(found.remaining_capacity()));
+        let normal = self.deepest.normal;
+found.extend(self.points.iter().map(|at| Proximity { normal, ..*at }).take(found.remaining_capacity()));
     }
 
     /// Keeps the deepest point, the one farthest from it, and the farthest on each side of those two.

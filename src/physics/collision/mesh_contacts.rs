@@ -10,8 +10,8 @@ use std::cell::RefCell;
 use super::closest::Placed;
 use super::manifold::{Patch, Proximities, Proximity};
 use super::narrow_phase::Reach;
-use super::{Response, clip};
-use crate::physics::geometry::{Plane, Triangle, TriangleMesh};
+use super::{Response, clip, direct};
+use crate::physics::geometry::{Convex, Plane, Triangle, TriangleMesh};
 
 /// A point this little above a tangent plane is on it, m.
 const FLUSH: f64 = 1e-4;
@@ -33,6 +33,9 @@ pub fn reserve() {
 }
 
 pub fn collide(a: &Placed, mesh: &TriangleMesh, reach: &Reach, response: Response, found: &mut Proximities) {
+    // The bare triangles are met by a shape that has their margin too.
+    let grown = Convex { margin: a.shape.margin + mesh.margin, ..a.shape.clone() };
+    let a = &Placed { shape: &grown, pose: a.pose };
     CANDIDATES.with_borrow_mut(|candidates| {
         gather(a, mesh, reach, candidates);
         refine(a, reach, candidates);
@@ -52,6 +55,7 @@ pub fn collide(a: &Placed, mesh: &TriangleMesh, reach: &Reach, response: Respons
             patch.finish(found);
         }
     });
+    found.iter_mut().for_each(|at| at.point += at.normal * mesh.margin);
 }
 
 fn deepest(candidates: &[Candidate]) -> Option<Proximity> {
@@ -62,7 +66,7 @@ fn deepest(candidates: &[Candidate]) -> Option<Proximity> {
 /// The triangles whose planes are within reach.
 fn gather(a: &Placed, mesh: &TriangleMesh, reach: &Reach, candidates: &mut Vec<Candidate>) {
     candidates.clear();
-    let region = a.shape.local_bounds().transformed(&a.pose).swept(&reach.travel).grown(reach.slack);
+    let region = reach.region(&a.shape.local_bounds(), &a.pose);
     let centre = a.centre();
     mesh.search(&region, |triangle| {
         let normal = triangle.area_vector().normalize();
@@ -88,7 +92,8 @@ fn refine(a: &Placed, reach: &Reach, candidates: &mut Vec<Candidate>) {
         if candidate.is_exact || floor.is_some_and(is_under) {
             return true;
         }
-        let closest = a.closest_to(&candidate.triangle, reach.any_way());
+        let triangle = Convex::triangle(candidate.triangle, 0.0);
+let closest = direct::closest(a, &triangle).or_else(|| a.closest_to(&triangle, reach.any_way()));
         let Some(at) = closest.filter(|at| at.separation <= reach.along(&at.normal)) else { return false };
         (candidate.at, candidate.is_exact) = (at, true);
         if floor.is_none_or(|(separation, _)| at.separation < separation) {

@@ -3,21 +3,28 @@
 mod broad_phase;
 mod clip;
 mod closest;
+mod direct;
 mod epa;
+mod filter;
 mod gjk;
 mod manifold;
 mod mesh_contacts;
 mod narrow_phase;
 mod pair_cache;
 mod ray;
+mod surfaces;
+#[cfg(test)]
+mod oracle;
 #[cfg(test)]
 mod tests;
 
-pub use broad_phase::BroadPhase;
-pub use manifold::{Proximities, Proximity};
+pub use broad_phase::{BroadPhase, PairSearch};
+pub use filter::Filter;
+use filter::Ignored;
+pub use manifold::{ManifoldPoint, Proximities, Proximity};
 pub use narrow_phase::touch_points;
-pub use pair_cache::PairCache;
-pub use ray::cast_ray;
+pub use pair_cache::{Pair, PairCache};
+pub use ray::{Hit, cast_ray};
 
 use super::geometry::{Aabb, Shape};
 use crate::math::{Pose, Vec3};
@@ -67,6 +74,9 @@ pub struct Collider {
     pub group: u32,
     /// Whether contacts can move it. A pair needs at least one such collider.
     pub is_dynamic: bool,
+    /// Whether its body is awake, or kinematic and moving. Other pairs keep the contacts that they have.
+    pub is_moving: bool,
+    pub filter: Filter,
     pub pose: Pose,
     /// How far its body's centre will move in this step.
     pub travel: Vec3,
@@ -75,6 +85,12 @@ pub struct Collider {
 }
 
 impl Collider {
+    /// At rest, rigid, and in layer 0.
+    pub fn new(shape: Shape, pose: Pose, group: u32, is_dynamic: bool) -> Self {
+        let (surface, filter, travel) = Default::default();
+        Self { shape, surface, response: Response::Rigid, group, is_dynamic, is_moving: is_dynamic, filter, pose, travel, swing: 0.0 }
+    }
+
     /// All that it may touch during this step.
     #[inline]
     pub fn reach(&self) -> Aabb {
@@ -82,6 +98,6 @@ impl Collider {
     }
 
     fn may_touch(&self, other: &Self) -> bool {
-        self.group != other.group && (self.is_dynamic || other.is_dynamic)
+        self.group != other.group && (self.is_dynamic || other.is_dynamic) && self.filter.allows(&other.filter)
     }
 }

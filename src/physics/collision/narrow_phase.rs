@@ -1,17 +1,23 @@
 //! The contact points of one pair. All the work is done in the frame of shape B.
 
 use super::closest::Placed;
+use super::direct::{self, box_box};
 use super::manifold::{Manifold, Patch, Proximities, Proximity};
+use super::surfaces::Surfaces;
 use super::{Collider, Response, SKIN, clip, mesh_contacts};
 use crate::math::{Pose, Vec3};
-use crate::physics::geometry::{Convex, Plane, Shape};
+use crate::physics::geometry::{Aabb, Compound, Convex, Core, Plane, Shape};
 
 pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) {
-    if let (Shape::Convex(shape), Response::Rigid | Response::Reported) = (&a.shape, a.response) {
-        let mut found = Proximities::new();
-        touch_points(shape, &a.pose, &a.travel, SKIN + a.swing, a.response, b, &mut found);
-        manifold.replace(&found, &a.pose.position);
+    if a.response == Response::Watch {
+        return;
     }
+    let mut found = Proximities::new();
+    match &a.shape {
+        Shape::Convex(shape) => touch_points(shape, &a.pose, &a.travel, SKIN + a.swing, a.response, b, &mut found),
+        _ => piece_by_piece(a, b, &mut found),
+    }
+    manifold.replace(&found, &a.pose.position);
 }
 
 /// Fills `found` with the points of `b` that a shape touches, comes within `slack` of, or meets
@@ -27,16 +33,15 @@ pub fn touch_points(
     found: &mut Proximities,
 ) {
     let placed = Placed { shape, pose: b.pose.local_pose(pose) };
-    let reach = Reach { slack: slack + b.swing, travel: b.pose.local_vector(&(travel - b.travel)) };
+    let reach = Reach::new(travel, slack, b);
     found.clear();
     match &b.shape {
         Shape::Plane => on_plane(&placed, &reach, response, found),
         Shape::Convex(other) => on_convex(&placed, other, &reach, response, found),
+        Shape::Compound(compound) => on_compound(&placed, compound, &reach, response, found),
         Shape::Mesh(mesh) => mesh_contacts::collide(&placed, mesh, &reach, response, found),
     }
-    for at in found {
-        (at.point, at.normal) = (b.pose.point(&at.point), b.pose.vector(&at.normal));
-    }
+    found.iter_mut().for_each(|at| *at = at.transformed(&b.pose));
 }
 
 /// How large a gap A could close in this step.
@@ -46,6 +51,11 @@ pub struct Reach {
 }
 
 impl Reach {
+    #[inline]
+    fn new(travel: &Vec3, slack: f64, b: &Collider) -> Self {
+        Self { slack: slack + b.swing, travel: b.pose.local_vector(&(travel - b.travel)) }
+    }
+
     pub fn along(&self, normal: &Vec3) -> f64 {
         self.slack + (-self.travel.dot(normal)).max(0.0)
     }
@@ -53,6 +63,39 @@ impl Reach {
     pub fn any_way(&self) -> f64 {
         self.slack + self.travel.norm()
     }
+
+    /// All that something within `bounds` may touch, given the pose of those bounds in B's frame.
+    pub fn region(&self, bounds: &Aabb, pose: &Pose) -> Aabb {
+        bounds.transformed(pose).swept(&self.travel).grown(self.slack)
+    }
+}
+
+/// A is a compound or a mesh.
+fn piece_by_piece(a: &Collider, b: &Collider, found: &mut Proximities) {
+    let (pose, reach) = (b.pose.local_pose(&a.pose), Reach::new(&a.travel, SKIN + a.swing, b));
+    let mut surfaces = Surfaces::default();
+    a.shape.pieces(
+        |bounds| b.shape.may_reach(&reach.region(bounds, &pose)),
+        |piece, offset| {
+            touch_points(piece, &a.pose.then(offset), &a.travel, SKIN + a.swing, a.response, b, found);
+            surfaces.add(found);
+        },
+    );
+    surfaces.finish(a.response, found);
+}
+
+fn on_compound(a: &Placed, b: &Compound, reach: &Reach, response: Response, found: &mut Proximities) {
+    let mut surfaces = Surfaces::default();
+    b.tree.search(&reach.region(&a.shape.local_bounds(), &a.pose), |index| {
+        let piece = &b.pieces[index];
+        let placed = Placed { shape: a.shape, pose: piece.pose.local_pose(&a.pose) };
+        let reach = Reach { slack: reach.slack, travel: piece.pose.local_vector(&reach.travel) };
+        found.clear();
+        on_convex(&placed, &piece.shape, &reach, response, found);
+        found.iter_mut().for_each(|at| *at = at.transformed(&piece.pose));
+        surfaces.add(found);
+    });
+    surfaces.finish(response, found);
 }
 
 fn on_plane(a: &Placed, reach: &Reach, response: Response, found: &mut Proximities) {
@@ -72,18 +115,27 @@ fn on_plane(a: &Placed, reach: &Reach, response: Response, found: &mut Proximiti
 }
 
 fn on_convex(a: &Placed, b: &Convex, reach: &Reach, response: Response, found: &mut Proximities) {
-    let Some(deepest) = closest(a, b, reach) else { return };
-    if response == Response::Reported {
+    let outcome = match (&a.shape.core, &b.core, response) {
+        (Core::Box { half_size }, Core::Box { half_size: other }, Response::Rigid) => {
+            box_box::collide(half_size, &a.pose, other, a.shape.margin + b.margin, reach)
+        }
+        _ => box_box::Outcome::Undecided,
+    };
+    let deepest = match outcome {
+        box_box::Outcome::Distant => return,
+        box_box::Outcome::Faces(corners) => {
+            let corners = corners.iter().map(|at| at.with_margins(a.shape.margin, b.margin));
+            return Patch::of(corners.filter(|at| at.separation <= reach.along(&at.normal)), found);
+        }
+        box_box::Outcome::Edges(at) => Some(at.with_margins(a.shape.margin, b.margin)),
+        box_box::Outcome::Undecided => closest(a, b, reach),
+    };
+    let Some(deepest) = deepest.filter(|at| at.separation <= reach.along(&at.normal)) else { return };
+    if response == Response::Reported || matches!(a.shape.core, Core::Point) || matches!(b.core, Core::Point) {
         return found.push(deepest);
     }
     let (mut patch, normal) = (Patch::around(deepest), deepest.normal);
-    clip::overlap(
-        &a.face_towards(&-normal),
-        &b.face_towards(&normal),
-        &normal,
-        reach.along(&normal),
-        &mut patch,
-    );
+    clip::overlap(&a.face_towards(&-normal), &b.face_towards(&normal), &normal, reach.along(&normal), &mut patch);
     patch.finish(found);
 }
 
@@ -94,10 +146,11 @@ fn closest(a: &Placed, b: &Convex, reach: &Reach) -> Option<Proximity> {
         if at.separation > reach.along(&at.normal) {
             return None;
         }
-        let just_inside = at.point + at.normal * at.separation.min(-1e-9);
+        // The margin rounds the face's border, so the point must lie over the core.
+        let just_inside = at.point + at.normal * (at.separation.min(0.0) - b.margin - 1e-9);
         if a.is_shallow(&at) && b.plane_facing(&just_inside) == Some(plane) {
             return Some(at);
         }
     }
-    a.closest_to(b, reach.any_way()).filter(|at| at.separation <= reach.along(&at.normal))
+    direct::closest(a, b).or_else(|| a.closest_to(b, reach.any_way()))
 }

@@ -7,15 +7,23 @@ use super::{Collider, mesh_contacts, narrow_phase};
 use crate::physics::geometry::Shape;
 use crate::physics::{Id, reserve};
 
-/// With fewer pairs, handing them to other threads costs more than it saves.
+/// With fewer pairs, or fewer moving colliders, handing them to other threads costs more than it saves.
 const PARALLEL_PAIRS: usize = 128;
+const PARALLEL_COLLIDERS: usize = 64;
 
 #[derive(Clone)]
 pub struct Pair {
-    /// Always convex. Normals point from `b` to `a`.
+    /// Never a more general shape than `b`. Normals point from `b` to `a`.
     pub a: Id<Collider>,
     pub b: Id<Collider>,
     pub manifold: Manifold,
+}
+
+impl Pair {
+    #[inline]
+    pub fn is_live(&self, colliders: &[Collider]) -> bool {
+        colliders[self.a.index()].is_moving || colliders[self.b.index()].is_moving
+    }
 }
 
 #[derive(Clone, Default)]
@@ -61,9 +69,9 @@ impl PairCache {
     }
 
     /// Brings every manifold up to date. Pairs are independent, so threads change nothing.
-    pub fn collide(&mut self, colliders: &[Collider]) {
+    pub fn collide(&mut self, colliders: &[Collider], moving: usize) {
         let collide = |slot: &mut Option<Pair>| {
-            if let Some(pair) = slot {
+            if let Some(pair) = slot.as_mut().filter(|pair| pair.is_live(colliders)) {
                 narrow_phase::collide(
                     &colliders[pair.a.index()],
                     &colliders[pair.b.index()],
@@ -71,11 +79,15 @@ impl PairCache {
                 );
             }
         };
-        if self.order.len() >= PARALLEL_PAIRS && rayon::current_num_threads() > 1 {
+        if moving >= PARALLEL_COLLIDERS && self.order.len() >= PARALLEL_PAIRS && rayon::current_num_threads() > 1 {
             self.slots.par_iter_mut().with_min_len(PARALLEL_PAIRS / 4).for_each(collide);
         } else {
             self.slots.iter_mut().for_each(collide);
         }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Pair> {
+        self.order.iter().filter_map(|&(_, slot)| self.slots[slot as usize].as_ref())
     }
 
     /// Visits the pairs by rising collider index, whatever their history.
@@ -90,7 +102,13 @@ impl PairCache {
 
 fn new_pair(key: [u32; 2], colliders: &[Collider]) -> Pair {
     let [low, high] = key.map(|index| index as usize);
-    let rank = |index: usize| (matches!(colliders[index].shape, Shape::Convex(_)), colliders[index].response);
+    let simplicity = |shape: &Shape| match shape {
+        Shape::Plane => 0,
+        Shape::Mesh(_) => 1,
+        Shape::Compound(_) => 2,
+        Shape::Convex(_) => 3,
+    };
+    let rank = |index: usize| (simplicity(&colliders[index].shape), colliders[index].response);
     let (a, b) = if rank(low) > rank(high) { (low, high) } else { (high, low) };
     Pair { a: Id::new(a), b: Id::new(b), manifold: Manifold::default() }
 }

@@ -14,17 +14,7 @@ fn random_shape(rng: &mut fastrand::Rng) -> Convex {
 }
 
 fn collider(shape: Convex, pose: Pose, group: u32) -> Collider {
-    let (surface, response) = (Surface::default(), Response::Rigid);
-    Collider {
-        shape: Shape::Convex(shape),
-        surface,
-        response,
-        group,
-        is_dynamic: true,
-        pose,
-        travel: Vec3::zeros(),
-        swing: 0.0,
-    }
+    Collider::new(Shape::Convex(shape), pose, group, true)
 }
 
 /// The signed distance of two convex sets is the greatest gap between them along any direction.
@@ -66,28 +56,52 @@ fn boxes_in_exact_alignment_overlap_by_their_least_depth() {
 }
 
 #[test]
-fn sweep_and_prune_misses_no_overlap_as_shapes_move() {
+fn sweep_and_prune_finds_the_pairs_that_trying_all_pairs_finds_as_shapes_move() {
     let mut rng = fastrand::Rng::with_seed(7);
-    let mut colliders: Vec<_> =
-        (0..80).map(|group| collider(random_shape(&mut rng), random_pose(&mut rng, 6.0), group)).collect();
-    let (mut broad_phase, mut cache) = (BroadPhase::default(), PairCache::default());
-    colliders.iter().for_each(|collider| broad_phase.add(collider));
+    let mut colliders: Vec<_> = (0..80).map(|group| collider(random_shape(&mut rng), random_pose(&mut rng, 6.0), group)).collect();
+    let (mut sweep, mut cache) = (BroadPhase::default(), PairCache::default());
+    colliders.iter().for_each(|collider| sweep.add(collider));
+    let mut oracle = sweep.clone();
+    oracle.search = PairSearch::AllPairs;
     for _ in 0..100 {
         for (index, collider) in colliders.iter_mut().enumerate() {
             collider.pose.position += random_vector(&mut rng, 0.1);
-            broad_phase.moved(crate::physics::Id::new(index), collider);
+            [&mut sweep, &mut oracle].iter_mut().for_each(|phase| phase.moved(crate::physics::Id::new(index), collider));
         }
-        if let Some(pairs) = broad_phase.sweep(&colliders) {
-            cache.update(pairs, &colliders);
-        }
-        let mut cached = Vec::new();
-        cache.for_each(|pair| {
-            cached.push((pair.a.index().min(pair.b.index()), pair.a.index().max(pair.b.index())))
-        });
+        let pairs = sweep.sweep(&colliders);
+        assert_eq!(pairs, oracle.sweep(&colliders));
+        pairs.into_iter().for_each(|pairs| cache.update(pairs, &colliders));
+        let cached: Vec<_> = cache.iter().map(|pair| (pair.a.index().min(pair.b.index()), pair.a.index().max(pair.b.index()))).collect();
         for (a, b) in (0..80).flat_map(|b| (0..b).map(move |a| (a, b))) {
             let overlaps_within = |slack| colliders[a].reach().grown(slack).overlaps(&colliders[b].reach());
             assert!(if cached.contains(&(a, b)) { overlaps_within(0.3) } else { !overlaps_within(0.0) });
         }
+    }
+}
+
+#[test]
+fn the_sweep_runs_along_the_row_wherever_that_is_and_whatever_the_ground() {
+    for axis in 0..3 {
+        let mut sweep = BroadPhase::default();
+        sweep.add(&Collider::new(Shape::Plane, Pose::IDENTITY, 0, false));
+        (0..10).for_each(|place| sweep.add(&collider(Convex::sphere(0.1), Pose::at(Vec3::ith(axis, place.into()).add_scalar(500.0)), 1)));
+        assert_eq!(sweep.axis_of_greatest_variance(), axis);
+    }
+}
+
+#[test]
+fn the_closed_forms_answer_for_most_positions_of_their_pairs() {
+    let mut rng = fastrand::Rng::with_seed(11);
+    let (ball, drum, block) = (Convex::sphere(0.4), Convex::cylinder(0.3, 2.0), Convex::cuboid(Vec3::new(2.0, 1.5, 1.0)));
+    for (a, b, least) in [(&ball, &ball, 500), (&ball, &block, 500), (&drum, &ball, 500), (&drum, &block, 100), (&block, &drum, 100)] {
+        let mut answered = 0;
+        for placed in (0..500).map(|_| Placed { shape: a, pose: random_pose(&mut rng, 2.0) }) {
+            if let Some(at) = direct::closest(&placed, b) {
+                assert_near(at.separation, placed.closest_to(b, 10.0).unwrap().separation, 1e-4);
+                answered += 1;
+            }
+        }
+        assert!(answered >= least, "{answered} of {a:?} and {b:?}");
     }
 }
 
@@ -97,7 +111,7 @@ fn a_plate_on_a_ridge_is_pushed_up_and_not_down_by_the_far_slope() {
     let vertices =
         [[0.0, -2.0, 0.0], [0.0, 2.0, 0.0], [2.0, 0.0, -0.5], [-2.0, 0.0, -0.5]].map(Vec3::from).into();
     let ridge = Shape::Mesh(
-        TriangleMesh::new(Mesh { vertices, indices: vec![[0, 2, 1], [0, 1, 3]] }).unwrap().into(),
+        TriangleMesh::new(Mesh { vertices, indices: vec![[0, 2, 1], [0, 1, 3]] }, 0.0).unwrap().into(),
     );
     let ridge = Collider { shape: ridge, ..collider(Convex::sphere(1.0), Pose::IDENTITY, 0) };
     let (plate, mut found) = (Convex::rounded_cuboid(Vec3::new(0.64, 0.2, 0.08), 0.03), Proximities::new());
@@ -118,7 +132,7 @@ fn a_plate_on_a_ridge_is_pushed_up_and_not_down_by_the_far_slope() {
 #[test]
 fn a_ray_meets_a_sphere_where_pythagoras_says() {
     let (ball, pose) = (Shape::Convex(Convex::sphere(1.0)), Pose::at(Vec3::new(5.0, 0.6, 0.0)));
-    assert_near(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::x(), 10.0).unwrap(), 5.0 - 0.8, 1e-5);
+    assert_near(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::x(), 10.0).unwrap().distance, 5.0 - 0.8, 1e-5);
     assert!(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::y(), 10.0).is_none());
     assert!(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::x(), 4.0).is_none());
 }

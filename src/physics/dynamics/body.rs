@@ -8,8 +8,10 @@ use crate::math::{Mat3, Pose, Quat, Vec3};
 /// A relative change of spin in one step whose square, the error of Euler's method, does not matter.
 const SLIGHT_PRECESSION: f64 = 2e-4;
 
+/// What moves a body.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Motion {
     /// Never moves.
     Static,
@@ -20,6 +22,15 @@ pub enum Motion {
     Dynamic,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activity {
+    Awake,
+    /// It wakes with the other bodies of this island.
+    Asleep { island: u32 },
+    /// Out of the world: taken away, or not yet thrown in.
+    Absent,
+}
+
 /// Its origin is its centre of mass, and its axes are its principal axes.
 #[derive(Clone, Debug)]
 pub struct Body {
@@ -27,6 +38,11 @@ pub struct Body {
     pub velocity: Twist,
     /// The force and torque for the coming step, which clears them.
     pub load: Twist,
+    pub activity: Activity,
+    /// Counts only for a body that may sleep, s.
+    pub still_for: f64,
+    /// The farthest that its shapes reach from its centre of mass, m.
+    pub radius: f64,
     motion: Motion,
     pose: Pose,
     orientation: Quat,
@@ -52,7 +68,10 @@ impl Body {
             name: name.into(),
             velocity: Twist::default(),
             load: Twist::default(),
-            motion,
+            activity: Activity::Awake,
+still_for: 0.0,
+radius: 0.0,
+motion,
             pose: *pose,
             orientation: pose.orientation(),
             inverse_mass: 0.0,
@@ -70,6 +89,21 @@ impl Body {
         self.motion == Motion::Dynamic
     }
 
+    /// Whether forces move it in this step.
+    #[inline(always)]
+    pub fn is_active(&self) -> bool {
+        self.is_dynamic() && self.activity == Activity::Awake
+    }
+
+    pub fn is_present(&self) -> bool {
+        self.activity != Activity::Absent
+    }
+
+    /// Whether it is kinematic and on the move, so that nothing it touches may sleep.
+    pub fn is_driven(&self) -> bool {
+        self.motion == Motion::Kinematic && self.is_present() && self.velocity != Twist::default()
+    }
+
     /// Zero for a body that no force moves.
     pub fn mass(&self) -> f64 {
         if self.is_dynamic() { 1.0 / self.inverse_mass } else { 0.0 }
@@ -82,6 +116,29 @@ impl Body {
     /// The principal moments, kg·m².
     pub fn inertia(&self) -> &Vec3 {
         &self.inertia
+    }
+
+    /// In world axes.
+    pub fn inverse_inertia(&self) -> &Mat3 {
+        &self.inverse_inertia
+    }
+
+    #[inline(always)]
+    pub fn world_inertia(&self) -> Mat3 {
+        self.in_world_axes(&self.inertia)
+    }
+
+    /// The change of speed along the unit `direction` at `point`, for a unit impulse there.
+    #[inline]
+    pub fn mobility(&self, point: &Vec3, direction: &Vec3) -> f64 {
+        let push = Twist { linear: *direction, angular: (point - self.pose.position).cross(direction) };
+        push.dot(&self.response(&push))
+    }
+
+    /// Puts it there at once, with no effect on its velocity.
+    pub fn place(&mut self, pose: &Pose) {
+        (self.pose.position, self.orientation) = (pose.position, pose.orientation());
+        self.orientation_changed();
     }
 
     /// Moves it at once, with no effect on its velocity.
@@ -114,10 +171,11 @@ impl Body {
 
     #[inline(always)]
     pub fn integrate_velocity(&mut self, gravity: &Vec3, dt: f64) {
-        if self.is_dynamic() {
-            self.precess(dt);
-            self.velocity.linear += gravity * dt;
+        if !self.is_active() {
+            return;
         }
+        self.precess(dt);
+        self.velocity.linear += gravity * dt;
         if self.load.dot(&self.load) != 0.0 {
             self.velocity.add_scaled(&self.response(&self.load), dt);
             self.load = Twist::default();
@@ -126,7 +184,7 @@ impl Body {
 
     #[inline(always)]
     pub fn integrate_position(&mut self, dt: f64) {
-        if self.motion == Motion::Static {
+        if self.motion == Motion::Static || self.activity != Activity::Awake {
             return;
         }
         self.pose.position += self.velocity.linear * dt;
@@ -141,13 +199,18 @@ impl Body {
     #[inline(always)]
     fn orientation_changed(&mut self) {
         self.pose = Pose::new(self.pose.position, &self.orientation);
-        let (x, y, z, scales) =
-            (self.pose.axis(0), self.pose.axis(1), self.pose.axis(2), self.principal_inverse_inertia);
+        self.inverse_inertia = self.in_world_axes(&self.principal_inverse_inertia);
+    }
+
+    /// The tensor with these principal values.
+    #[inline(always)]
+    fn in_world_axes(&self, scales: &Vec3) -> Mat3 {
+        let (x, y, z) = (self.pose.axis(0), self.pose.axis(1), self.pose.axis(2));
         let (sx, sy, sz) = (x * scales.x, y * scales.y, z * scales.z);
         let entry =
             |row: usize, column: usize| sx[row] * x[column] + sy[row] * y[column] + sz[row] * z[column];
         let (xy, xz, yz) = (entry(0, 1), entry(0, 2), entry(1, 2));
-        self.inverse_inertia = Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2));
+        Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2))
     }
 
     /// Euler's equations for a free body, by the midpoint rule. The momentum is only ever turned,

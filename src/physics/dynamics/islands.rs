@@ -1,7 +1,7 @@
 //! Finds the groups of bodies and shafts that no constraint ties together, and deals them into
 //! batches of about equal work.
 
-use super::{Body, Chain, Contact, Coupling, Joint, Pad, Prop, System};
+use super::{Body, Chain, Contact, Coupling, Joint, Pad, Patch, Prop, System};
 use crate::physics::{Id, reserve};
 
 /// Nodes are the bodies, then the shafts.
@@ -22,7 +22,7 @@ pub trait Link {
 }
 
 fn movable(bodies: impl IntoIterator<Item = Id<Body>>, system: &System) -> impl Iterator<Item = usize> {
-    bodies.into_iter().filter(|&body| system.bodies[body].is_dynamic()).map(Id::index)
+    bodies.into_iter().filter(|&body| system.bodies[body].is_active()).map(Id::index)
 }
 
 impl Link for Joint {
@@ -46,6 +46,14 @@ impl Link for Prop {
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
         movable(self.bodies, system).chain(self.shaft.map(|(shaft, _)| system.bodies.len() + shaft.index()))
+    }
+}
+
+impl Link for Patch {
+    const ROWS: u32 = 6;
+
+    fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
+        movable(self.bodies, system)
     }
 }
 
@@ -82,8 +90,7 @@ impl Islands {
         }
     }
 
-    /// Returns how many batches, of at most `most`, got work.
-    pub fn deal(&mut self, system: &System, most: usize) -> usize {
+    pub fn find(&mut self, system: &System) {
         let nodes = system.bodies.len() + system.shafts.len();
         self.parents.clear();
         self.parents.extend(0..nodes as u32);
@@ -91,10 +98,17 @@ impl Islands {
         self.work.resize(nodes, 0);
         self.join(&system.joints, system);
         self.join(&system.couplings, system);
+        self.join(&system.patches, system);
         self.join(&system.contacts, system);
         self.join(&system.props, system);
         self.join(&system.pads, system);
         self.join(&system.chains, system);
+    }
+
+    /// Returns how many batches, of at most `most`, got work.
+    pub fn deal(&mut self, system: &System, most: usize) -> usize {
+        self.find(system);
+        let nodes = self.parents.len();
         for node in 0..nodes {
             let root = self.root(node);
             self.work[root] += std::mem::take(&mut self.work[node]);
@@ -130,7 +144,7 @@ impl Islands {
         }
     }
 
-    fn root(&mut self, mut node: usize) -> usize {
+    pub fn root(&mut self, mut node: usize) -> usize {
         while self.parents[node] as usize != node {
             self.parents[node] = self.parents[self.parents[node] as usize];
             node = self.parents[node] as usize;

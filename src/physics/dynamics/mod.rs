@@ -6,20 +6,24 @@ mod contact;
 mod islands;
 mod joint;
 mod pad;
+mod patch;
 mod prop;
 mod shaft;
+mod sleep;
 mod solver;
 mod spring;
 mod twist;
 
-pub use body::{Body, Motion};
+pub use body::{Activity, Body, Motion};
 pub use chain::{Chain, LinkLoad};
 pub use contact::{Contact, Rotor, Shear};
-pub use joint::{Axis, Freedom, Joint, Limits};
+pub use joint::{Axis, Freedom, Joint, Limits, Measure, Motor};
 pub use pad::Pad;
+pub use patch::{Patch, hard_spring};
 pub use prop::Prop;
 pub use shaft::{Coupling, Housing, Shaft};
-pub use solver::Solver;
+pub use sleep::{Sleep, SleepSpec};
+pub use solver::{Convergence, Solver, SolverMethod, SolverSpec};
 pub use spring::Spring;
 pub use twist::Twist;
 
@@ -33,7 +37,8 @@ pub struct System {
     pub joints: Arena<Joint>,
     pub couplings: Arena<Coupling>,
     pub chains: Arena<Chain>,
-    /// These three are made anew in every step.
+    /// These four are made anew in every step.
+    pub patches: Arena<Patch>,
     pub contacts: Arena<Contact>,
     pub props: Arena<Prop>,
     pub pads: Arena<Pad>,

@@ -4,7 +4,7 @@
 //! rearranges to `Ċ + softness·λ + gain·C = 0`. See Catto, "Soft Constraints", GDC 2011.
 
 /// N/m and N·s/m on a linear axis; N·m/rad and N·m·s/rad on an angular one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spring {
     pub stiffness: f64,
     pub damping: f64,

@@ -10,6 +10,16 @@ pub struct Twist {
 
 impl Twist {
     #[inline(always)]
+    pub fn to_array(self) -> [f64; 6] {
+        [self.linear.x, self.linear.y, self.linear.z, self.angular.x, self.angular.y, self.angular.z]
+    }
+
+    #[inline(always)]
+    pub fn from_array(&[x, y, z, roll, pitch, yaw]: &[f64; 6]) -> Self {
+        Self { linear: Vec3::new(x, y, z), angular: Vec3::new(roll, pitch, yaw) }
+    }
+
+    #[inline(always)]
     pub fn dot(&self, other: &Self) -> f64 {
         // Summed in pairs, which is how the six numbers lie in vector registers.
         let (l, a) = (self.linear.component_mul(&other.linear), self.angular.component_mul(&other.angular));

@@ -10,7 +10,7 @@ pub struct Aabb {
 impl Aabb {
     const FAR: f64 = 1e30;
     pub const EVERYTHING: Self = Self::cube(Self::FAR);
-    pub const EMPTY: Self = Self::cube(-Self::FAR);
+    pub const EMPTY: Self = Self::cube(-2.0 * Self::FAR);
 
     const fn cube(half: f64) -> Self {
         Self { min: Vec3::new(-half, -half, -half), max: Vec3::new(half, half, half) }

@@ -1,11 +1,11 @@
-//! A bounding-volume hierarchy over things that do not move.
+//! A bounding-volume hierarchy over a fixed set of things.
 
 use super::Aabb;
 
 const LEAF_SIZE: usize = 2;
 
 /// Nodes lie in depth-first order, so a search needs no stack: it steps on, or skips a subtree.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Node {
     bounds: Aabb,
     /// The first node after this one's subtree.
@@ -14,7 +14,7 @@ struct Node {
     items: std::ops::Range<u32>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Bvh {
     nodes: Vec<Node>,
     items: Vec<u32>,
@@ -32,13 +32,45 @@ impl Bvh {
         self.nodes[0].bounds
     }
 
+    /// Of a node, as `search_by` numbers them.
+    #[inline]
+    pub fn node_bounds(&self, node: usize) -> &Aabb {
+        &self.nodes[node].bounds
+    }
+
+    /// Gives the items new bounds, and keeps the tree's shape.
+    pub fn refit(&mut self, bounds_of: impl Fn(usize) -> Aabb) {
+        for index in (0..self.nodes.len()).rev() {
+            let items = self.nodes[index].items.clone();
+            self.nodes[index].bounds = if items.is_empty() {
+                let first = &self.nodes[index + 1];
+                first.bounds.union(&self.nodes[first.skip as usize].bounds)
+            } else {
+                items.fold(Aabb::EMPTY, |all, item| all.union(&bounds_of(self.items[item as usize] as usize)))
+            };
+        }
+    }
+
     /// Visits every item that overlaps `region`, and a few beside them, in a fixed order.
     #[inline]
-    pub fn search(&self, region: &Aabb, mut visit: impl FnMut(u32)) {
+    pub fn search(&self, region: &Aabb, visit: impl FnMut(usize)) {
+        self.search_by(|_, bounds| bounds.overlaps(region), visit);
+    }
+
+    /// Whether a search would find anything.
+    pub fn reaches(&self, region: &Aabb) -> bool {
+        let is_found = std::cell::Cell::new(false);
+        self.search_by(|_, bounds| !is_found.get() && bounds.overlaps(region), |_| is_found.set(true));
+        is_found.get()
+    }
+
+    /// Goes down into each node that `enters` accepts by its number and its bounds.
+    #[inline]
+    pub fn search_by(&self, enters: impl Fn(usize, &Aabb) -> bool, mut visit: impl FnMut(usize)) {
         let mut index = 0;
         while let Some(node) = self.nodes.get(index) {
-            if node.bounds.overlaps(region) {
-                node.items.clone().for_each(|item| visit(self.items[item as usize]));
+            if enters(index, &node.bounds) {
+                node.items.clone().for_each(|item| visit(self.items[item as usize] as usize));
                 index += 1;
             } else {
                 index = node.skip as usize;
@@ -80,7 +112,7 @@ mod tests {
         let tree = Bvh::new(&boxes);
         for region in (0..100).map(|_| random_box()) {
             let mut found = Vec::new();
-            tree.search(&region, |item| found.push(item as usize));
+            tree.search(&region, |item| found.push(item));
             assert!((0..1000).all(|item| !boxes[item].overlaps(&region) || found.contains(&item)));
             assert!(found.len() < 50);
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::{Aabb, Hull, Plane};
+use super::{Aabb, Hull, Plane, Triangle};
 use crate::math::Vec3;
 
 /// The rounding of edges that are meant to be sharp, m.
@@ -20,6 +20,9 @@ pub type Face = ArrayVec<Vec3, 16>;
 #[derive(Clone, Debug)]
 pub enum Core {
     Point,
+    /// Along the local z axis.
+    Segment { half_length: f64 },
+    Triangle(Triangle),
     Box {
         half_size: Vec3,
     },
@@ -40,6 +43,14 @@ pub struct Convex {
 impl Convex {
     pub fn sphere(radius: f64) -> Self {
         Self { core: Core::Point, margin: radius }
+    }
+
+    pub fn capsule(radius: f64, length: f64) -> Self {
+        Self { core: Core::Segment { half_length: length / 2.0 }, margin: radius }
+    }
+
+    pub fn triangle(triangle: Triangle, margin: f64) -> Self {
+        Self { core: Core::Triangle(triangle), margin }
     }
 
     pub fn cuboid(size: Vec3) -> Self {
@@ -68,14 +79,16 @@ impl Convex {
             Core::Point => Vec3::zeros(),
             Core::Box { half_size } => half_size,
             Core::Cylinder { radius, half_length } => Vec3::new(radius, radius, half_length),
-            Core::Hull(ref hull) => return hull.bounds,
+            Core::Segment { half_length } => Vec3::z() * half_length,
+Core::Triangle(ref triangle) => return Aabb::around(&triangle.0).grown(self.margin),
+Core::Hull(ref hull) => return hull.bounds.grown(self.margin),
         };
         Aabb::centred(Vec3::zeros(), half_size.add_scalar(self.margin))
     }
 
     /// A point well inside.
     pub fn centre(&self) -> Vec3 {
-        if let Core::Hull(hull) = &self.core { hull.centre } else { Vec3::zeros() }
+        match &self.core { Core::Hull(hull) => hull.centre, Core::Triangle(triangle) => triangle.centre(), _ => Vec3::zeros() }
     }
 
     /// The core's farthest point along `direction`, which need not be a unit vector.
@@ -83,7 +96,9 @@ impl Convex {
     pub fn core_support(&self, direction: &Vec3) -> Vec3 {
         match self.core {
             Core::Point => Vec3::zeros(),
-            Core::Box { half_size } => half_size.zip_map(direction, f64::copysign),
+            Core::Segment { half_length } => Vec3::z() * half_length.copysign(direction.z),
+Core::Triangle(ref triangle) => triangle.support(direction),
+Core::Box { half_size } => half_size.zip_map(direction, f64::copysign),
             Core::Cylinder { radius, half_length } => {
                 let across = direction.xy().norm();
                 let scale = if across > 0.0 { radius / across } else { 0.0 };
@@ -97,7 +112,9 @@ impl Convex {
     pub fn face_towards(&self, direction: &Vec3) -> Face {
         let mut face = match self.core {
             Core::Point => Face::from_iter([Vec3::zeros()]),
-            Core::Box { half_size } => box_face(&half_size, direction),
+            Core::Segment { half_length } => Face::from_iter([Vec3::z() * half_length, Vec3::z() * -half_length]),
+Core::Triangle(ref triangle) => triangle_face(triangle, direction),
+Core::Box { half_size } => box_face(&half_size, direction),
             Core::Cylinder { radius, .. } => cylinder_face(radius, &self.core_support(direction), direction),
             Core::Hull(ref hull) => hull.face_towards(direction),
         };
@@ -113,10 +130,23 @@ impl Convex {
                 let normal = Vec3::ith(axis, 1.0_f64.copysign(point[axis]));
                 Some(Plane { normal, offset: half_size[axis] + self.margin })
             }
-            Core::Hull(hull) => Some(hull.face_by(|plane| plane.height_of(point)).plane),
-            Core::Point | Core::Cylinder { .. } => None,
+            Core::Hull(hull) => {
+                let plane = hull.face_by(|plane| plane.height_of(point)).plane;
+                Some(Plane { offset: plane.offset + self.margin, ..plane })
+            }
+            _ => None,
         }
     }
+}
+
+/// Seen nearly edge-on, a triangle shows the edge that is nearest.
+fn triangle_face(triangle: &Triangle, direction: &Vec3) -> Face {
+    const EDGE_ON: f64 = 0.5;
+    let (mut face, normal) = (Face::from_iter(triangle.0), triangle.area_vector());
+    if normal.dot(direction).abs() < EDGE_ON * normal.norm() {
+        face.remove(Vec3::from(triangle.0.map(|corner| corner.dot(direction))).imin());
+    }
+    face
 }
 
 fn box_face(half_size: &Vec3, direction: &Vec3) -> Face {

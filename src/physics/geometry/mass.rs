@@ -1,11 +1,14 @@
 //! Mass properties of solids of uniform density.
+//!
+//! The rounding that a margin gives a box, a cylinder, a hull or a mesh is left out.
 
-use super::{Convex, Core, Hull};
+use std::f64::consts::PI;
+
+use super::{Convex, Core, Mesh, Shape, Triangle};
 use crate::math::{Mat3, Pose, Quat, Vec3};
 
 #[derive(Clone, Copy, Debug)]
 pub struct MassProperties {
-    pub mass: f64,
     /// Principal moments of inertia, kg·m².
     pub inertia: Vec3,
     /// The centre of mass and the principal axes, in the shape's frame.
@@ -13,44 +16,112 @@ pub struct MassProperties {
 }
 
 impl MassProperties {
-    /// The slight rounding of a box's or a cylinder's edges is left out.
     pub fn of(shape: &Convex, mass: f64) -> Self {
-        let half = shape.local_bounds().size() / 2.0;
-        let squares = half.component_mul(&half);
-        // The mean of x², y² and z² over the solid.
-        let (spread, frame) = match &shape.core {
-            Core::Point => (squares / 5.0, Pose::IDENTITY),
-            Core::Box { .. } => (squares / 3.0, Pose::IDENTITY),
-            Core::Cylinder { .. } => (squares.component_div(&Vec3::new(4.0, 4.0, 3.0)), Pose::IDENTITY),
-            Core::Hull(hull) => principal_spread(hull),
+        Spread::of(shape).principal(mass)
+    }
+
+    /// A closed mesh is a solid, and any other a shell. A plane has no mass properties.
+    pub fn of_shape(shape: &Shape, mass: f64) -> Option<Self> {
+        let spread = match shape {
+            Shape::Convex(convex) => Spread::of(convex),
+            Shape::Compound(compound) => Spread::sum(compound.pieces.iter().map(|piece| {
+                let Spread { amount, centre, covariance } = Spread::of(&piece.shape);
+                let covariance = piece.pose.rotation * covariance * piece.pose.rotation.transpose();
+                Spread { amount: amount * piece.density, centre: piece.pose.point(&centre), covariance }
+            })),
+            Shape::Mesh(mesh) => Spread::of_mesh(&mesh.mesh),
+            Shape::Plane => return None,
         };
-        Self { mass, inertia: (Vec3::repeat(spread.sum()) - spread) * mass, frame }
+        Some(spread.principal(mass))
     }
 }
 
-/// Sums the covariance of tetrahedra, after Blow and Binstock, "How to find the inertia tensor
-/// (or other mass properties) of a 3D solid body represented by a triangle mesh", 2004.
-fn principal_spread(hull: &Hull) -> (Vec3, Pose) {
-    let (mut volume, mut moment, mut covariance) = (0.0, Vec3::zeros(), Mat3::zeros());
-    for face in &hull.faces {
-        for pair in face.corners[1..].windows(2) {
-            let [a, b, c] = [face.corners[0], pair[0], pair[1]].map(|corner| corner - hull.centre);
-            let (part, sum) = (a.dot(&b.cross(&c)) / 6.0, a + b + c);
-            volume += part;
-            moment += sum * (part / 4.0);
-            covariance += [a, b, c, sum].iter().map(|v| v * v.transpose()).sum::<Mat3>() * (part / 20.0);
+/// How a volume, or an area, lies about its centre.
+#[derive(Clone, Copy)]
+struct Spread {
+    amount: f64,
+    centre: Vec3,
+    /// The mean of r·rᵀ, m².
+    covariance: Mat3,
+}
+
+impl Spread {
+    fn of(shape: &Convex) -> Self {
+        let half = shape.local_bounds().size() / 2.0;
+        let (squares, round_area) = (half.component_mul(&half), PI * half.x * half.y);
+        let centred =
+            |amount, means: Vec3| Self { amount, centre: Vec3::zeros(), covariance: Mat3::from_diagonal(&means) };
+        match &shape.core {
+            Core::Point => centred(round_area * half.z * 4.0 / 3.0, squares / 5.0),
+            Core::Box { .. } => centred(8.0 * half.product(), squares / 3.0),
+            Core::Cylinder { .. } => centred(2.0 * round_area * half.z, squares.component_div(&Vec3::new(4.0, 4.0, 3.0))),
+            &Core::Segment { half_length } => {
+                let (radius, ball) = (shape.margin, Self::of(&Convex::sphere(shape.margin)));
+                // Each half of the ball has its centre 3r/8 beyond an end.
+                let shift = half_length * half_length + 0.75 * half_length * radius;
+                let ends = Self { covariance: ball.covariance + Mat3::from_diagonal(&(Vec3::z() * shift)), ..ball };
+                let barrel = Vec3::new(squares.x / 4.0, squares.y / 4.0, half_length * half_length / 3.0);
+                Self::sum([ends, centred(2.0 * round_area * half_length, barrel)].into_iter())
+            }
+            Core::Triangle(triangle) => {
+                let plate = Self::simplex(&triangle.0, triangle.area_vector().norm() / 2.0);
+                Self { amount: plate.amount * 2.0 * shape.margin, ..plate }
+            }
+            Core::Hull(hull) => Self::sum(hull.faces.iter().flat_map(|face| {
+                let fan = face.corners[1..].windows(2).map(|pair| Triangle([face.corners[0], pair[0], pair[1]]));
+                fan.map(|triangle| Self::cone(&triangle, hull.centre))
+            })),
         }
     }
-    let centre = moment / volume;
-    let eigen = (covariance / volume - centre * centre.transpose()).symmetric_eigen();
-    let [x, y] = [0, 1].map(|index| eigen.eigenvectors.column(index).into_owned());
-    (eigen.eigenvalues, Pose::new(hull.centre + centre, &Quat::from_basis_unchecked(&[x, y, x.cross(&y)])))
+
+    fn of_mesh(mesh: &Mesh) -> Self {
+        let (mut solid, apex) = (mesh.welded().0, mesh.bounds().centre());
+        match solid.wind_outwards() {
+            Ok(()) => Self::sum(solid.triangles().map(|triangle| Self::cone(&triangle, apex))),
+            Err(_) => Self::sum(mesh.triangles().map(|triangle| Self::simplex(&triangle.0, triangle.area_vector().norm()))),
+        }
+    }
+
+    /// Its volume is negative if the triangle faces the apex.
+    fn cone(base: &Triangle, apex: Vec3) -> Self {
+        let [a, b, c] = base.0;
+        Self::simplex(&[a, b, c, apex], (a - apex).dot(&base.area_vector()) / 6.0)
+    }
+
+    fn simplex(corners: &[Vec3], amount: f64) -> Self {
+        let count = corners.len() as f64;
+        let centre = corners.iter().sum::<Vec3>() / count;
+        let squares: Mat3 = corners.iter().map(|corner| (corner - centre) * (corner - centre).transpose()).sum();
+        Self { amount, centre, covariance: squares / (count * (count + 1.0)) }
+    }
+
+    /// By the parallel-axis theorem.
+    fn sum(parts: impl Iterator<Item = Self>) -> Self {
+        let parts: Vec<Self> = parts.collect();
+        let amount: f64 = parts.iter().map(|part| part.amount).sum();
+        let centre = parts.iter().map(|part| part.centre * part.amount).sum::<Vec3>() / amount;
+        let shifted =
+            |part: &Self| (part.covariance + (part.centre - centre) * (part.centre - centre).transpose()) * part.amount;
+        Self { amount, centre, covariance: parts.iter().map(shifted).sum::<Mat3>() / amount }
+    }
+
+    fn principal(&self, mass: f64) -> MassProperties {
+        let mut means = self.covariance.diagonal();
+        let mut frame = Pose::at(self.centre);
+        if (self.covariance - Mat3::from_diagonal(&means)).norm() > 1e-12 * means.sum() {
+            let eigen = self.covariance.symmetric_eigen();
+            let [x, y] = [0, 1].map(|index| eigen.eigenvectors.column(index).into_owned());
+            (means, frame) = (eigen.eigenvalues, Pose::new(self.centre, &Quat::from_basis_unchecked(&[x, y, x.cross(&y)])));
+        }
+        MassProperties { inertia: Vec3::new(means.y + means.z, means.x + means.z, means.x + means.y) * mass, frame }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::math::testing::*;
+    use crate::physics::geometry::Hull;
 
     #[test]
     fn plain_solids_have_their_textbook_inertia() {

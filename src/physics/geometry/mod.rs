@@ -2,39 +2,79 @@
 
 mod aabb;
 mod bvh;
+mod compound;
 mod convex;
 mod hull;
 mod mass;
 mod mesh;
+mod mesh_spec;
 mod obj;
+mod ply;
+mod polygon;
 mod spec;
+mod tessellate;
+mod topology;
+mod triangle;
 
 use std::sync::Arc;
 
 pub use aabb::Aabb;
+pub use bvh::Bvh;
+pub use compound::{Compound, Piece};
 pub use convex::{Convex, Core, Face};
 pub use hull::Hull;
 pub use mass::MassProperties;
-pub use mesh::{Mesh, Triangle, TriangleMesh};
-pub use spec::{BoxSpec, CylinderSpec, HullSpec, SolidSpec, SphereSpec};
+pub use mesh::{Mesh, TriangleMesh};
+pub use mesh_spec::{MeshSpec, Up};
+pub use spec::{PieceSpec, SIZE, ShapeSpec};
+pub use triangle::Triangle;
 
 use crate::math::{Pose, Vec3};
 
 #[derive(Clone, Debug)]
 pub enum Shape {
     Convex(Convex),
+    Compound(Arc<Compound>),
+    /// A two-sided surface.
+    Mesh(Arc<TriangleMesh>),
     /// All that lies below the local x-y plane. Static only.
     Plane,
-    /// A two-sided surface. Static only.
-    Mesh(Arc<TriangleMesh>),
 }
 
 impl Shape {
     pub fn bounds(&self, pose: &Pose) -> Aabb {
         match self {
             Self::Convex(convex) => convex.local_bounds().transformed(pose),
+            Self::Compound(compound) => compound.tree.bounds().transformed(pose),
+            Self::Mesh(mesh) => mesh.tree.bounds().transformed(pose),
             Self::Plane => Aabb::EVERYTHING,
-            Self::Mesh(mesh) => mesh.bounds().transformed(pose),
+        }
+    }
+
+    /// Whether it may reach into `region`, which is in its own frame.
+    #[inline]
+    pub fn may_reach(&self, region: &Aabb) -> bool {
+        match self {
+            Self::Convex(convex) => convex.local_bounds().overlaps(region),
+            Self::Compound(compound) => compound.tree.reaches(region),
+            Self::Mesh(mesh) => mesh.tree.reaches(region),
+            Self::Plane => region.min.z <= 0.0,
+        }
+    }
+
+    /// Visits its convex pieces, each with its pose, as far as `is_near` accepts their bounds. A plane has none.
+    pub fn pieces(&self, is_near: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(&Convex, &Pose)) {
+        match self {
+            Self::Convex(convex) => visit(convex, &Pose::IDENTITY),
+            Self::Compound(compound) => compound.tree.search_by(
+                |_, bounds| is_near(bounds),
+                |index| visit(&compound.pieces[index].shape, &compound.pieces[index].pose),
+            ),
+            Self::Mesh(mesh) => mesh.tree.search_by(
+                |_, bounds| is_near(bounds),
+                |index| visit(&Convex::triangle(mesh.mesh.triangle(index), mesh.margin), &Pose::IDENTITY),
+            ),
+            Self::Plane => {}
         }
     }
 }

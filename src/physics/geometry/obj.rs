@@ -3,12 +3,10 @@
 //! It is our own because an error must name its line, and a concave polygon must keep its shape.
 
 use super::Mesh;
+use super::polygon::{self, FARTHEST, Faces};
 use crate::files::{FileError, Source};
-use crate::math::{Vec3, perpendicular};
+use crate::math::Vec3;
 
-const MOST_TRIANGLES: usize = 20_000_000;
-const MOST_CORNERS: usize = 10_000;
-const FARTHEST: f64 = 1e12;
 /// The statements of the format that carry nothing that we use.
 const IGNORED: &str = "vt vn vp g o s mg l p mtllib usemtl maplib usemap lod bevel c_interp d_interp shadow_obj \
     trace_obj ctech stech cstype deg bmat step curv curv2 surf parm trim hole scrv sp end con call csh";
@@ -31,15 +29,16 @@ pub fn parse(source: &Source) -> Result<Mesh, FileError> {
         reader.statement(words, index + 1).map_err(|cause| source.error_on_line(index + 1, cause))?;
         continued.clear();
     }
-    reader.finish(source)
+    reader.faces.triangulate(reader.vertices).map_err(|fault| match fault {
+(Some(line), cause) => source.error_on_line(line, cause),
+(None, cause) => source.error(cause),
+})
 }
 
 #[derive(Default)]
 struct Reader {
     vertices: Vec<Vec3>,
-    corners: Vec<u32>,
-    /// Each face's line, and where its corners end. A face may name a vertex further down.
-    faces: Vec<(usize, usize)>,
+    faces: Faces,
 }
 
 impl Reader {
@@ -53,22 +52,7 @@ impl Reader {
                 );
                 self.vertices.push(vertex);
             }
-            Some("f" | "fo") => {
-                let start = self.corners.len();
-                for word in words {
-                    self.corners.push(vertex_index(word, self.vertices.len())?);
-                }
-                let count = self.corners.len() - start;
-                if !(3..=MOST_CORNERS).contains(&count) {
-                    return Err(format!(
-                        "a face needs from 3 to {MOST_CORNERS} corners, but this has {count}"
-                    ));
-                }
-                self.faces.push((line, self.corners.len()));
-                if self.corners.len() - 2 * self.faces.len() > MOST_TRIANGLES {
-                    return Err(format!("the mesh has more than the limit of {MOST_TRIANGLES} triangles"));
-                }
-            }
+            Some("f" | "fo") => self.faces.add(words.map(|word| vertex_index(word, self.vertices.len())), line)?,
             // Exporters add statements of their own; one that holds numbers may be damaged geometry.
             Some(word) if !IGNORED.split(' ').any(|known| known == word) && looks_like_geometry(word) => {
                 return Err(format!("`{word:.40}` is no OBJ statement; expected `v` or `f`, then a space"));
@@ -76,25 +60,6 @@ impl Reader {
             _ => {}
         }
         Ok(())
-    }
-
-    fn finish(self, source: &Source) -> Result<Mesh, FileError> {
-        if self.faces.is_empty() {
-            return Err(source.error("the file has no faces, so it describes no surface"));
-        }
-        let mut mesh = Mesh { vertices: self.vertices, indices: Vec::with_capacity(self.faces.len()) };
-        let mut start = 0;
-        for (line, end) in self.faces {
-            let (face, count) = (&self.corners[start..end], mesh.vertices.len());
-            if let Some(&beyond) = face.iter().find(|&&index| index as usize >= count) {
-                let cause =
-                    format!("the face names vertex {}, but the file has {count}", u64::from(beyond) + 1);
-                return Err(source.error_on_line(line, cause));
-            }
-            triangulate(face, &mesh.vertices, &mut mesh.indices);
-            start = end;
-        }
-        Ok(mesh)
     }
 }
 
@@ -105,9 +70,7 @@ fn looks_like_geometry(word: &str) -> bool {
 
 fn coordinate(word: Option<&str>) -> Result<f64, String> {
     let word = word.ok_or("a vertex needs three coordinates")?;
-    // Exporters that follow the user's locale write a decimal comma.
-    let number = word.parse().or_else(|_| word.replacen(',', ".", 1).parse::<f64>());
-    number.ok().filter(|number| number.abs() <= FARTHEST).ok_or_else(|| {
+    polygon::number(word).filter(|number| number.abs() <= FARTHEST).ok_or_else(|| {
         format!("a coordinate must be a finite number within {FARTHEST:e}, but is `{word:.40}`")
     })
 }
@@ -120,22 +83,6 @@ fn vertex_index(word: &str, vertices_so_far: usize) -> Result<u32, String> {
     let index = i64::from(number) + if number > 0 { -1 } else { vertices_so_far as i64 };
     u32::try_from(index)
         .map_err(|_| format!("the face names vertex {number}, but only {vertices_so_far} come before it"))
-}
-
-fn triangulate(face: &[u32], vertices: &[Vec3], triangles: &mut Vec<[u32; 3]>) {
-    let point = |corner: usize| vertices[face[corner % face.len()] as usize] - vertices[face[0] as usize];
-    let normal: Vec3 = (1..face.len() - 1).map(|corner| point(corner).cross(&point(corner + 1))).sum();
-    let turn = |corner| (point(corner + 1) - point(corner)).cross(&(point(corner + 2) - point(corner + 1)));
-    if face.len() == 3 || (0..face.len()).all(|corner| turn(corner).dot(&normal) >= 0.0) {
-        triangles.extend(face[1..].windows(2).map(|pair| [face[0], pair[0], pair[1]]));
-        return;
-    }
-    let normal = normal.normalize();
-    let u = perpendicular(&normal);
-    let flat = (0..face.len()).map(|corner| [point(corner).dot(&u), point(corner).dot(&normal.cross(&u))]);
-    let mut ears: Vec<u32> = Vec::new();
-    earcut::Earcut::new().earcut(flat, &[], &mut ears);
-    triangles.extend(ears.as_chunks::<3>().0.iter().map(|ear| ear.map(|corner| face[corner as usize])));
 }
 
 #[cfg(test)]

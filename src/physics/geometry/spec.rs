@@ -1,44 +1,119 @@
-//! Convex solids as files describe them.
+//! Shapes as files and programs describe them.
+
+use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Convex, Hull};
-use crate::files::{Check, Range};
-use crate::math::Vec3;
+use super::{Compound, Convex, Hull, Mesh, MeshSpec, Piece, Shape, Triangle, TriangleMesh};
+use crate::files::{ANGLE, Check, Document, FileError, Location, POSITIVE, Range, Shaped, Validate, shaped_tables};
+use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 
-const SIZE: Range = Range(1e-4, 1e6);
+pub const SIZE: Range = Range(1e-4, 1e6);
+const WITHIN_SHAPE: Range = Range(-1e6, 1e6);
 const MOST_HULL_POINTS: usize = 256;
+const MOST_PIECES: usize = 4096;
+/// A triangle, or a mesh that moves, needs some thickness to rest on another, m.
+const THIN_MARGIN: f64 = 0.003;
+
+/// The shape of a rigid body. Lengths are in metres.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+pub struct ShapeSpec(Form);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Form {
+    Box(BoxSpec),
+    Sphere(SphereSpec),
+    Capsule(CapsuleSpec),
+    Cylinder(CylinderSpec),
+    Triangle(TriangleSpec),
+    Hull(HullSpec),
+    Compound(#[serde(deserialize_with = "shaped_tables")] Vec<PieceSpec>),
+    Mesh(MeshSpec),
+}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { size = [1.0, 1.0, 1.0] }")]
-pub struct BoxSpec {
-    /// Edge lengths along x, y and z, m.
-    pub size: [f64; 3],
+struct BoxSpec {
+    /// Edge lengths along x, y and z.
+    size: [f64; 3],
+    /// The radius of its edges.
+    margin: Option<f64>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5 }")]
-pub struct SphereSpec {
-    pub radius: f64,
+struct SphereSpec {
+    radius: f64,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5, length = 1.0 }")]
-pub struct CylinderSpec {
-    pub radius: f64,
-    /// Along the local z axis, m.
+struct CapsuleSpec {
+    radius: f64,
+    /// Between the centres of its ends, along the local z axis.
     #[serde(alias = "height")]
-    pub length: f64,
+    length: f64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5, length = 1.0 }")]
+struct CylinderSpec {
+    radius: f64,
+    /// Along the local z axis.
+    #[serde(alias = "height")]
+    length: f64,
+    /// The radius of its rims.
+    margin: Option<f64>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with three `points`")]
+struct TriangleSpec {
+    points: [[f64; 3]; 3],
+    /// Half its thickness.
+    margin: Option<f64>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with a list of `points`")]
-pub struct HullSpec {
-    /// The solid is the convex hull of these, m.
-    pub points: Vec<[f64; 3]>,
+struct HullSpec {
+    /// The solid is the convex hull of these.
+    points: Vec<[f64; 3]>,
     /// Adds each point's mirror image in the x-z plane.
     #[serde(default)]
-    pub mirror: bool,
+    mirror: bool,
+    /// The surface stands this far outside the points.
+    margin: Option<f64>,
+}
+
+/// One convex piece of a compound.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PieceSpec {
+    /// Neither a compound nor a mesh.
+    pub shape: ShapeSpec,
+    /// In the compound's frame, m.
+    #[serde(default)]
+    pub position: [f64; 3],
+    /// Roll, pitch and yaw, rad.
+    #[serde(default)]
+    pub rotation: [f64; 3],
+    /// Beside that of the other pieces; 1 unless given.
+    pub density: Option<f64>,
+}
+
+impl PieceSpec {
+    /// A piece at `position`, not turned.
+    pub fn new(shape: ShapeSpec, position: [f64; 3]) -> Self {
+        Self { shape, position, rotation: [0.0; 3], density: None }
+    }
+}
+
+impl Shaped for PieceSpec {
+    const KEYS: &'static [&'static str] = ShapeSpec::KEYS.split_at(6).0;
 }
 
 impl HullSpec {
@@ -49,52 +124,169 @@ impl HullSpec {
     }
 }
 
-/// The four shape keys of a table, of which it gives one. (serde cannot flatten them into that
-/// table and still refuse unknown keys.)
-pub struct SolidSpec<'a>(
-    pub &'a Option<BoxSpec>,
-    pub &'a Option<SphereSpec>,
-    pub &'a Option<CylinderSpec>,
-    pub &'a Option<HullSpec>,
-);
+impl ShapeSpec {
+    /// The convex shapes come first.
+    pub(crate) const KEYS: &'static [&'static str] =
+        &["box", "sphere", "capsule", "cylinder", "triangle", "hull", "compound", "mesh"];
 
-impl SolidSpec<'_> {
-    pub fn count(&self) -> usize {
-        [self.0.is_some(), self.1.is_some(), self.2.is_some(), self.3.is_some()]
-            .into_iter()
-            .filter(|&given| given)
-            .count()
+    /// A box with these edge lengths.
+    pub fn cuboid(size: [f64; 3]) -> Self {
+        Self(Form::Box(BoxSpec { size, margin: None }))
     }
 
-    pub fn validate(&self, check: &mut Check) {
-        check.require("", self.count() == 1, "give exactly one shape: `box`, `sphere`, `cylinder` or `hull`");
-        if let Some(cuboid) = self.0 {
-            check.each_within("box.size", &cuboid.size, SIZE);
-        }
-        if let Some(sphere) = self.1 {
-            check.within("sphere.radius", sphere.radius, SIZE);
-        }
-        if let Some(cylinder) = self.2 {
-            check.within("cylinder.radius", cylinder.radius, SIZE);
-            check.within("cylinder.length", cylinder.length, SIZE);
-        }
-        if let Some(hull) = self.3 {
-            let is_small = hull.points.len() <= MOST_HULL_POINTS;
-            check.require("hull.points", is_small, format!("a hull has at most {MOST_HULL_POINTS} points"));
-            let is_solid = is_small && hull.build().is_some();
-            check.require("hull.points", is_solid, "a hull needs four points that are not in one plane");
-        }
+    /// A ball.
+    pub fn sphere(radius: f64) -> Self {
+        Self(Form::Sphere(SphereSpec { radius }))
     }
 
-    /// The spec must have passed `validate`.
-    pub fn build(&self) -> Convex {
-        match self {
-            Self(Some(cuboid), ..) => Convex::cuboid(cuboid.size.into()),
-            Self(_, Some(sphere), ..) => Convex::sphere(sphere.radius),
-            Self(_, _, Some(cylinder), _) => Convex::cylinder(cylinder.radius, cylinder.length),
-            Self(.., hull) => {
-                Convex::hull(hull.as_ref().and_then(HullSpec::build).expect("a validated shape"))
+    /// Along z, with `length` between the centres of its round ends.
+    pub fn capsule(radius: f64, length: f64) -> Self {
+        Self(Form::Capsule(CapsuleSpec { radius, length }))
+    }
+
+    /// Along z.
+    pub fn cylinder(radius: f64, length: f64) -> Self {
+        Self(Form::Cylinder(CylinderSpec { radius, length, margin: None }))
+    }
+
+    /// A plate that is two margins thick.
+    pub fn triangle(points: [[f64; 3]; 3]) -> Self {
+        Self(Form::Triangle(TriangleSpec { points, margin: None }))
+    }
+
+    /// The convex hull of up to 256 points.
+    pub fn hull(points: Vec<[f64; 3]>) -> Self {
+        Self(Form::Hull(HullSpec { points, mirror: false, margin: None }))
+    }
+
+    /// Convex pieces that move as one.
+    pub fn compound(pieces: Vec<PieceSpec>) -> Self {
+        Self(Form::Compound(pieces))
+    }
+
+    /// A two-sided surface. Each triangle gives three indices into `vertices`.
+    pub fn mesh(vertices: &[[f64; 3]], triangles: &[[u32; 3]]) -> Self {
+        Self::of_mesh(MeshSpec::of(Mesh::from_arrays(vertices, triangles), None))
+    }
+
+    /// Reads an OBJ or PLY file, and scales it about its origin to `size` if that is given.
+    pub fn mesh_file(path: impl Into<std::path::PathBuf>, size: Option<[f64; 3]>) -> Result<Self, FileError> {
+        Ok(Self::of_mesh(MeshSpec::of(Mesh::load(&Location::Disk(path.into()))?, size)))
+    }
+
+    /// Rounds the edges of a box or a cylinder, or grows a triangle, a hull or a mesh. A compound
+    /// passes it to its pieces. The margin of a sphere or a capsule is its radius, and stays.
+    pub fn with_margin(mut self, new_margin: f64) -> Self {
+        match &mut self.0 {
+            Form::Box(BoxSpec { margin, .. })
+            | Form::Cylinder(CylinderSpec { margin, .. })
+            | Form::Triangle(TriangleSpec { margin, .. })
+            | Form::Hull(HullSpec { margin, .. })
+            | Form::Mesh(MeshSpec { margin, .. }) => *margin = Some(new_margin),
+            Form::Compound(pieces) => {
+                pieces.iter_mut().for_each(|piece| piece.shape = piece.shape.clone().with_margin(new_margin));
             }
+            Form::Sphere(_) | Form::Capsule(_) => {}
         }
+        self
+    }
+
+    pub(crate) fn of_mesh(mesh: MeshSpec) -> Self {
+        Self(Form::Mesh(mesh))
+    }
+
+    /// Reads the file of a mesh. `table` is the key of the table that has this shape.
+    pub(crate) fn load(&mut self, document: &Document, table: &str) -> Result<(), FileError> {
+        if let Form::Mesh(mesh) = &mut self.0 { mesh.load(document, &format!("{table}.mesh")) } else { Ok(()) }
+    }
+
+    /// The spec must have been loaded and validated.
+    pub(crate) fn build(&self, will_move: bool) -> Shape {
+        const VALID: &str = "a validated shape";
+        match &self.0 {
+            Form::Compound(pieces) => {
+                let piece = |spec: &PieceSpec| Piece {
+                    shape: spec.shape.convex().expect(VALID),
+                    pose: Pose::new(spec.position.into(), &from_roll_pitch_yaw(spec.rotation)),
+                    density: spec.density.unwrap_or(1.0),
+                };
+                Shape::Compound(Arc::new(Compound::new(pieces.iter().map(piece).collect())))
+            }
+            Form::Mesh(spec) => {
+                let margin = spec.margin.unwrap_or(if will_move { THIN_MARGIN } else { 0.0 });
+                Shape::Mesh(Arc::new(spec.build().and_then(|mesh| TriangleMesh::new(mesh, margin)).expect(VALID)))
+            }
+            _ => Shape::Convex(self.convex().expect(VALID)),
+        }
+    }
+
+    fn convex(&self) -> Option<Convex> {
+        Some(match self.0 {
+            Form::Box(BoxSpec { size, margin: None }) => Convex::cuboid(size.into()),
+            Form::Box(BoxSpec { size, margin: Some(margin) }) => Convex::rounded_cuboid(size.into(), margin),
+            Form::Sphere(SphereSpec { radius }) => Convex::sphere(radius),
+            Form::Capsule(CapsuleSpec { radius, length }) => Convex::capsule(radius, length),
+            Form::Cylinder(CylinderSpec { radius, length, margin: None }) => Convex::cylinder(radius, length),
+            Form::Cylinder(CylinderSpec { radius, length, margin: Some(margin) }) => Convex::rounded_cylinder(radius, length, margin),
+            Form::Triangle(TriangleSpec { points, margin }) => {
+                Convex::triangle(Triangle(points.map(Vec3::from)), margin.unwrap_or(THIN_MARGIN))
+            }
+            Form::Hull(ref hull) => Convex { margin: hull.margin.unwrap_or(0.0), ..Convex::hull(hull.build()?) },
+            Form::Compound(_) | Form::Mesh(_) => return None,
+        })
+    }
+}
+
+/// Its keys are those of the table that has the shape.
+impl Validate for ShapeSpec {
+    fn validate(&self, check: &mut Check) {
+        let within_shape = |check: &mut Check, key: &str, points: &[[f64; 3]]| {
+            for (index, point) in points.iter().enumerate() {
+                check.each_within(&format!("{key}.{index}"), point, WITHIN_SHAPE);
+            }
+        };
+        match &self.0 {
+            Form::Box(BoxSpec { size, margin }) => {
+                check.each_within("box.size", size, SIZE);
+                check.if_given("box.margin", *margin, Range(0.0, 0.49 * Vec3::from(*size).min()));
+            }
+            Form::Sphere(sphere) => check.within("sphere.radius", sphere.radius, SIZE),
+            Form::Capsule(capsule) => check.all_within(&[("capsule.radius", capsule.radius), ("capsule.length", capsule.length)], SIZE),
+            &Form::Cylinder(CylinderSpec { radius, length, margin }) => {
+                check.all_within(&[("cylinder.radius", radius), ("cylinder.length", length)], SIZE);
+                check.if_given("cylinder.margin", margin, Range(0.0, 0.49 * length.min(2.0 * radius)));
+            }
+            Form::Triangle(TriangleSpec { points, margin }) => {
+                within_shape(check, "triangle.points", points);
+                let has_area = Triangle(points.map(Vec3::from)).has_area();
+                check.require("triangle.points", has_area, "a triangle's points must not be in one line");
+                check.if_given("triangle.margin", *margin, SIZE);
+            }
+            Form::Hull(hull) => {
+                let is_small = hull.points.len() <= MOST_HULL_POINTS;
+                check.require("hull.points", is_small, format!("a hull has at most {MOST_HULL_POINTS} points"));
+                within_shape(check, "hull.points", &hull.points);
+                let is_solid = check.is_clean() && hull.build().is_some();
+                check.require("hull.points", is_solid, "a hull needs four points that are not in one plane");
+                check.if_given("hull.margin", hull.margin, Range(0.0, SIZE.1));
+            }
+            Form::Compound(pieces) => {
+                let cause = format!("a compound has from 1 to {MOST_PIECES} pieces");
+                check.require("compound", (1..=MOST_PIECES).contains(&pieces.len()), cause);
+                check.tables("compound", pieces);
+            }
+            Form::Mesh(mesh) => check.table("mesh", mesh),
+        }
+    }
+}
+
+impl Validate for PieceSpec {
+    fn validate(&self, check: &mut Check) {
+        let is_convex = !matches!(self.shape.0, Form::Compound(_) | Form::Mesh(_));
+        check.require("", is_convex, "a piece of a compound is neither a compound nor a mesh");
+        self.shape.validate(check);
+        check.each_within("position", &self.position, WITHIN_SHAPE);
+        check.each_within("rotation", &self.rotation, ANGLE);
+        check.if_given("density", self.density, POSITIVE);
     }
 }

@@ -327,7 +327,7 @@ fn a_warm_step_allocates_nothing_whatever_the_vehicle_runs_into() {
     let over_the_rough_field = ["terrain=proving-ground", "terrain.spawn.position=[10, -45]"];
     let over_the_kerb = ["terrain=proving-ground", "terrain.spawn.position=[10, 16]"];
     let crates = Scenario::load(&Selection::default(), "crates").unwrap();
-    let through_crates = Drive(Simulation::new(&crates, 1000.0, &COAST).unwrap());
+    let through_crates = Drive(Simulation::new(&crates, 1000.0).unwrap());
     for mut drive in [
         start("sedan", &[]),
         start("mbt", &over_the_rough_field),

@@ -30,7 +30,7 @@ struct Drive(Simulation);
 fn start_at(rate_hz: f64, vehicle: &str, settings: &[&str]) -> Drive {
     let overrides = settings.iter().map(|setting| setting.parse().unwrap()).collect();
     let selection = Selection { vehicle: Some(vehicle.into()), overrides, ..Selection::default() };
-    Drive(Simulation::new(&Scenario::load(&selection, "test-pad").unwrap(), rate_hz, &COAST).unwrap())
+    Drive(Simulation::new(&Scenario::load(&selection, "test-pad").unwrap(), rate_hz).unwrap())
 }
 
 fn start(vehicle: &str, settings: &[&str]) -> Drive {

@@ -105,12 +105,10 @@ impl Track {
         // Room for the wheels to droop, and for a slack track to hang.
         let bounds = Aabb::around(&pins).grown(spec.shoe.width / 2.0 + Vec2::from(road_wheels.arm).norm());
         let envelope = Fixture::new(Shape::Convex(Convex::cuboid(bounds.size())), Pose::at(bounds.centre()));
-        let pads = Pads::new(
-            &spec.shoe,
-            pins.len(),
-            world.attach(hull, Fixture { response: Response::Watch, ..envelope }),
-        );
+        let watcher = world.attach(hull, Fixture { response: Response::Watch, ..envelope });
+        let pads = Pads::new(&spec.shoe, pins.len(), watcher);
         let chain = add_shoes(name, spec, &pins, &pads.shape, *world[hull].pose(), world);
+        world.shape_chain(watcher, chain, pads.shape.clone());
         let (body, shape) = (Id::new(world[chain].bodies.start), Shape::Convex(pads.shape.clone()));
         visuals.push(Visual {
             body,

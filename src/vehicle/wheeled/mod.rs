@@ -29,15 +29,15 @@ pub struct Wheeled {
 impl Wheeled {
     pub fn build(
         spec: &VehicleSpec,
+        loads: &[f64],
         chassis: &Chassis,
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let loads = spec.static_loads();
-        let build = |(index, (axle, load))| Axle::build(axle, index, load, chassis, world, visuals);
+        let build = |(index, (axle, &load))| Axle::build(axle, index, load, chassis, world, visuals);
         let axles: Vec<Axle> = spec.axle.iter().zip(loads).enumerate().map(build).collect();
-        let driveline = Driveline::build(&spec.differential, &axles, world);
-        Self { axles, steering: Steering::new(&spec.steering, &spec.axle), driveline }
+        let driveline = Driveline::build(&spec.differential.unwrap_or_default(), &axles, world);
+        Self { axles, steering: Steering::new(&spec.steering.clone().unwrap_or_default(), &spec.axle), driveline }
     }
 
     pub fn driven_shafts(&self) -> Outputs {

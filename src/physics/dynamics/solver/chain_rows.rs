@@ -7,6 +7,7 @@
 
 use crate::math::{CyclicRow, Lanes, Pair, Vec3, factor_cyclic, solve_cyclic};
 use crate::physics::dynamics::{Body, Chain, LinkLoad, Twist};
+use crate::physics::reserve;
 
 /// A link's five numbers, in the axes of the body behind it, as the three groups.
 #[inline(always)]
@@ -23,6 +24,8 @@ struct Link {
 
 #[derive(Clone, Default)]
 pub struct ChainRows {
+    /// Whether this batch has the chain in this step.
+    pub is_used: bool,
     index: usize,
     first: usize,
     half_pitch: f64,
@@ -35,6 +38,12 @@ pub struct ChainRows {
 }
 
 impl ChainRows {
+    pub fn reserve(&mut self, links: usize) {
+        reserve(&mut self.links, links);
+        reserve(&mut self.factors, links);
+        reserve(&mut self.changes, links);
+    }
+
     /// Also applies the hinges' friction to `velocities`.
     #[inline(always)]
     pub fn prepare(&mut self, index: usize, chain: &Chain, all: &[Body], velocities: &mut [Twist], dt: f64) {
@@ -45,6 +54,7 @@ impl ChainRows {
         (self.inverse_mass, self.inverse_inertia) =
             (bodies[0].inverse_mass(), bodies[0].inertia().map(f64::recip));
         self.softness = grouped(Vec3::repeat(stretch.softness), twist.softness, bend.softness);
+        self.is_used = true;
         self.links.resize_with(count, Link::default);
         self.factors.resize_with(count, CyclicRow::default);
         self.changes.resize_with(count, Pair::default);
@@ -95,7 +105,7 @@ impl ChainRows {
     }
 
     #[inline(always)]
-    pub fn solve(&mut self, all: &mut [Twist]) {
+    pub fn solve(&mut self, all: &mut [Twist]) -> f64 {
         let (l, velocities) = (self.half_pitch, &all[self.first..self.first + self.links.len()]);
         // Going backwards, each link meets the body that the last one left behind.
         let mut spin_ahead = velocities[0].angular;
@@ -114,8 +124,13 @@ impl ChainRows {
             }
             (pin_ahead, spin_ahead) = (velocity.linear - swing, velocity.angular);
         }
+let mut residual = Lanes::default();
+for errors in self.changes.as_flattened() {
+residual = residual.at_least(errors.map(f64::abs));
+}
         solve_cyclic(&self.factors, &mut self.changes);
         self.apply(all);
+residual.max()
     }
 
     pub fn store(&self, chains: &mut [Chain], dt: f64) {

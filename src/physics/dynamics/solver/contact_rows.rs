@@ -1,6 +1,7 @@
 //! A contact's three rows, solved as one block: velocities are read once and written once.
 
-use super::cone::Cone;
+use super::cone::{self, Cone};
+use super::spec::Sor;
 use super::{Side, Velocities};
 use crate::math::{Vec2, Vec3};
 use crate::physics::dynamics::{Contact, System, Twist};
@@ -22,6 +23,8 @@ pub struct ContactRows {
     /// The change of sliding velocity for a unit normal impulse.
     normal_to_tangents: Vec2,
     cone: Cone,
+    /// One step length for all three rows, if SOR may project them together. A tyre must not lift as it slides.
+    common_mass: Option<f64>,
     impulse: Vec3,
 }
 
@@ -73,6 +76,7 @@ impl ContactRows {
             normal_mass: 1.0 / (mobility(NORMAL, NORMAL) + softness.z),
             normal_to_tangents: Vec2::new(mobility(0, NORMAL), mobility(1, NORMAL)),
             cone: Cone::new(mobility(0, 0) + softness.x, mobility(0, 1), mobility(1, 1) + softness.y),
+common_mass: contact.shear.is_none().then(|| 1.0 / (largest_row_sum(mobility) + softness.z)),
             impulse: contact.impulse,
             sides: [side_a, side_b],
             rotor,
@@ -84,8 +88,9 @@ impl ContactRows {
         self.apply(&self.impulse, velocities);
     }
 
+    /// Returns the residual that it met.
     #[inline(always)]
-    pub fn solve(&mut self, velocities: &mut Velocities) {
+    pub fn solve(&mut self, velocities: &mut Velocities, sor: Option<&Sor>) -> f64 {
         let rates = |side: usize| {
             let velocity = &velocities.bodies[self.bodies[side]];
             Vec3::from([0, 1, 2].map(|row| self.sides[side][row].jacobian.dot(velocity)))
@@ -98,11 +103,19 @@ impl ContactRows {
             residual += rotor.arms * velocities.shafts[rotor.shaft];
         }
 
+        if let Some((sor, mass)) = sor.zip(self.common_mass) {
+            let step = sor.relaxation * mass;
+            let change = cone::project(self.impulse - residual * step, self.friction) - self.impulse;
+            self.apply(&(change * sor.smoothing), velocities);
+            self.impulse += change * sor.smoothing;
+            return change.amax() / step;
+        }
         let normal = (self.impulse.z - self.normal_mass * residual.z).max(0.0);
         let slip = residual.xy() + self.normal_to_tangents * (normal - self.impulse.z);
         let impulse = self.cone.solve(&self.impulse.xy(), &slip, self.friction * normal).push(normal);
-        self.apply(&(impulse - self.impulse), velocities);
-        self.impulse = impulse;
+        let change = impulse - std::mem::replace(&mut self.impulse, impulse);
+        self.apply(&change, velocities);
+        (change.z.abs() / self.normal_mass).max(self.cone.residual(&change.xy()))
     }
 
     pub fn store(&self, contacts: &mut [Contact]) {
@@ -132,4 +145,9 @@ fn softness_and_bias(contact: &Contact, dt: f64) -> (Vec3, Vec3) {
     let terms = contact.spring.row_terms(dt);
     let normal_bias = contact.rebound.map_or(terms.one_sided_bias(contact.separation, dt), |speed| -speed);
     (softness.push(terms.softness), bias.push(normal_bias))
+}
+
+/// No eigenvalue of the block is larger, so any relaxation below 2 converges.
+fn largest_row_sum(entry: impl Fn(usize, usize) -> f64) -> f64 {
+    (0..3).map(|row| (0..3).map(|column| entry(row, column).abs()).sum()).fold(0.0, f64::max)
 }

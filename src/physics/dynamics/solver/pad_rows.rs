@@ -93,7 +93,7 @@ impl PadRows {
     }
 
     #[inline(always)]
-    pub fn solve(&mut self, system: &System, velocities: &mut Velocities) {
+    pub fn solve(&mut self, system: &System, velocities: &mut Velocities) -> f64 {
         let pad = &system.pads[Id::new(self.index)];
         let Twist { linear, angular: mut spin } = velocities.bodies[pad.bodies[0].index()];
         let mut at_point = linear + spin.cross(&self.arms[0]);
@@ -108,7 +108,10 @@ impl PadRows {
         let slip = sliding + self.shear_bias + self.shear_softness.component_mul(&self.friction);
         let friction = self.cone.solve(&self.friction, &slip, pad.friction * corners.sum());
         self.apply(corners - self.corners, &(friction - self.friction), system, velocities);
-        (self.corners, self.friction) = (corners, friction);
+let residual = ((corners - self.corners) / self.masses).map(f64::abs).max();
+let residual = residual.max(self.cone.residual(&(friction - self.friction)));
+(self.corners, self.friction) = (corners, friction);
+residual
     }
 
     pub fn store(&self, pads: &mut [Pad]) {

@@ -55,7 +55,7 @@ impl PropRow {
     }
 
     #[inline(always)]
-    pub fn solve(&mut self, velocities: &mut Velocities) {
+    pub fn solve(&mut self, velocities: &mut Velocities) -> f64 {
         let rate =
             |side: usize| self.sides[side].jacobian.dot(&velocities.bodies[self.bodies[side] as usize]);
         let mut residual = rate(0) + rate(1) + (self.bias + self.softness * self.impulse);
@@ -66,7 +66,7 @@ impl PropRow {
         let impulse = if impulse < self.bounds[0] { self.bounds[0] } else { impulse };
         let impulse = if impulse > self.bounds[1] { self.bounds[1] } else { impulse };
         self.apply(impulse - self.impulse, velocities);
-        self.impulse = impulse;
+        (impulse - std::mem::replace(&mut self.impulse, impulse)).abs() / self.mass
     }
 
     pub fn store(&self, props: &mut [Prop]) {

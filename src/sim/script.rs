@@ -2,11 +2,12 @@
 
 use csv::StringRecord;
 
-use crate::files::{FileError, Source, unknown};
+use super::LONGEST_DURATION;
+use crate::files::{FileError, Location, Source, unknown};
 use crate::math::Curve;
-use crate::sim::{LONGEST_DURATION, Scenario};
 use crate::vehicle::{CONTROLS, DriverInput, Gear, VehicleSpec};
 
+const SIZE_LIMIT_MIB: u64 = 256;
 /// The header may follow this many lines of titles and notes.
 const MOST_TITLE_LINES: usize = 100;
 
@@ -29,13 +30,12 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn of(scenario: &Scenario) -> Result<Option<Self>, FileError> {
-        let forward_gears = scenario.vehicle.as_ref().map(VehicleSpec::forward_gears);
-        scenario.inputs.as_ref().map(|source| Self::parse(source, forward_gears)).transpose()
+    pub fn load(location: &Location, vehicle: Option<&VehicleSpec>) -> Result<Self, FileError> {
+        Self::parse(&location.read(SIZE_LIMIT_MIB)?, vehicle.map(VehicleSpec::forward_gears))
     }
 
     /// `forward_gears` is how many the vehicle has, if it is known.
-    pub fn parse(source: &Source, forward_gears: Option<usize>) -> Result<Self, FileError> {
+    fn parse(source: &Source, forward_gears: Option<usize>) -> Result<Self, FileError> {
         let mut lines = source.text.lines().enumerate().map(|(index, line)| (index + 1, line));
         let (header_line, delimiter, header) = find_header(&mut lines).ok_or_else(|| {
             source.error_on_line(

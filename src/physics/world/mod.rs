@@ -1,13 +1,20 @@
 //! The world, and the stages of its step.
 
-use std::hash::Hasher;
+mod contacts;
+mod edits;
+mod queries;
+mod waking;
+
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use super::collision::{BroadPhase, Collider, PairCache, Response, Surface};
-use super::contacts::{self, Touch};
-use super::dynamics::{Body, Chain, Contact, Coupling, Joint, Motion, Pad, Prop, Shaft, Solver, System};
-use super::geometry::Shape;
+pub use self::contacts::Touch;
+use super::collision::{BroadPhase, Collider, Filter, PairCache, Response, Surface};
+use super::dynamics::{
+    Body, Chain, Contact, Coupling, Joint, Motion, Pad, Prop, Shaft, Sleep, Solver, SolverSpec, System,
+};
+use super::geometry::{Convex, Shape};
+use super::soft::{SoftBodies, Surroundings};
 use super::{Arena, Id, reserve};
 use crate::math::{Pose, Vec3, vectorised};
 
@@ -29,11 +36,13 @@ pub struct Fixture {
     pub response: Response,
     /// It ignores this body's shapes, and all others that name this body. By default its own.
     pub group: Option<Id<Body>>,
+    pub filter: Filter,
 }
 
 impl Fixture {
     pub fn new(shape: Shape, offset: Pose) -> Self {
-        Self { shape, offset, surface: Surface::default(), response: Response::Rigid, group: None }
+        let (surface, filter) = Default::default();
+        Self { shape, offset, surface, response: Response::Rigid, group: None, filter }
     }
 }
 
@@ -42,8 +51,8 @@ impl Fixture {
 struct Mount {
     collider: Id<Collider>,
     offset: Pose,
-    /// The farthest that the shape reaches from the body's centre of mass, m.
-    radius: f64,
+    /// The farthest that turning moves its surface for each radian, m.
+    lever: f64,
 }
 
 #[derive(Clone)]
@@ -52,147 +61,124 @@ pub struct World {
     pub dt: f64,
     pub gravity: Vec3,
     pub system: System,
+    pub soft: SoftBodies,
+    pub solver: Solver,
+    pub sleep: Sleep,
+    pub broad_phase: BroadPhase,
     colliders: Arena<Collider>,
     /// The body of each collider.
     owners: Vec<Id<Body>>,
     mounts: Vec<Mount>,
-    broad_phase: BroadPhase,
+    /// Each `Response::Watch` collider that stands for a chain, with the shape of its links.
+    chain_shapes: Vec<(Id<Collider>, Id<Chain>, Convex)>,
     pairs: PairCache,
     touches: Vec<Touch>,
     /// Each `Response::Watch` collider, with one that is near it.
     neighbours: Vec<[Id<Collider>; 2]>,
-    solver: Solver,
+    may_sleep: Vec<Id<Body>>,
+    /// Whether any kinematic body moves in this step.
+    has_driven_bodies: bool,
 }
 
 impl World {
-    pub fn new(dt: f64, iterations: u32) -> Self {
+    pub fn new(dt: f64, solver: SolverSpec) -> Self {
         Self {
             dt,
             gravity: Vec3::new(0.0, 0.0, -GRAVITY),
             system: System::default(),
+            soft: SoftBodies::default(),
+            solver: Solver::new(solver),
+            sleep: Sleep::default(),
+            broad_phase: BroadPhase::default(),
             colliders: Arena::default(),
             owners: Vec::new(),
             mounts: Vec::new(),
-            broad_phase: BroadPhase::default(),
+            chain_shapes: Vec::new(),
             pairs: PairCache::default(),
             touches: Vec::new(),
             neighbours: Vec::new(),
-            solver: Solver::new(iterations),
+            may_sleep: Vec::new(),
+            has_driven_bodies: false,
         }
-    }
-
-    pub fn attach(&mut self, body: Id<Body>, fixture: Fixture) -> Id<Collider> {
-        let Fixture { shape, offset, surface, response, group } = fixture;
-        let bounds = shape.bounds(&offset);
-        let collider = self.colliders.add(Collider {
-            shape,
-            surface,
-            response,
-            group: group.unwrap_or(body).index() as u32,
-            is_dynamic: self[body].is_dynamic(),
-            pose: self[body].pose().then(&offset),
-            travel: Vec3::zeros(),
-            swing: 0.0,
-        });
-        self.broad_phase.add(&self.colliders[collider]);
-        self.owners.push(body);
-        if self[body].motion() != Motion::Static {
-            self.mounts.push(Mount {
-                collider,
-                offset,
-                radius: bounds.min.abs().sup(&bounds.max.abs()).norm(),
-            });
-        }
-        collider
     }
 
     /// Sizes the working buffers for a crowded moment of this world, so that steps do not allocate.
     pub fn reserve(&mut self) {
-        let (pairs, contacts) = (64 + 8 * self.mounts.len(), 64 + 12 * self.mounts.len());
-        self.broad_phase.reserve(pairs);
+        let pairs = 64 + 16 * self.mounts.len();
+        self.broad_phase.reserve(pairs + 4 * self.colliders.len());
         self.pairs.reserve(pairs);
         reserve(&mut self.touches, pairs);
-        self.system.contacts.reserve(contacts);
         reserve(&mut self.neighbours, pairs);
+        let is_by_points = self.solver.spec.sor().is_some();
+        self.system.contacts.reserve(64 + if is_by_points { 16 } else { 3 } * self.mounts.len());
+        self.system.patches.reserve(if is_by_points { 0 } else { pairs / 2 });
         let links: usize = self.system.chains.iter().map(|chain| chain.links.len()).sum();
         self.system.props.reserve(4 * links);
         self.system.pads.reserve(3 * links);
         self.solver.reserve(&self.system);
+        self.sleep.reserve(&self.system);
+        self.soft.reserve(self.system.bodies.len());
     }
 
     /// The first half of a step. Afterwards the owners of colliders read their `touches`, and add
     /// contacts and loads of their own.
     pub fn collide(&mut self) {
-        self.move_colliders();
-        if let Some(overlaps) = self.broad_phase.sweep(&self.colliders) {
-            self.pairs.update(overlaps, &self.colliders);
-            self.neighbours.clear();
-            self.pairs.for_each(|pair| {
-                let [a, b] = [pair.a, pair.b].map(|collider| self.colliders[collider].response);
-                if a == Response::Watch && b != Response::Watch {
-                    self.neighbours.push([pair.a, pair.b]);
-                }
-            });
-        }
-        self.pairs.collide(&self.colliders);
-        contacts::create(
-            &mut self.pairs,
-            &self.colliders,
-            &self.owners,
-            &mut self.system,
-            &mut self.touches,
-            self.dt,
-        );
+        let moving = self.move_colliders();
+        self.update_pairs();
+        self.pairs.collide(&self.colliders, moving);
+        self.report_touches();
     }
 
     /// The second half of a step.
     pub fn advance(&mut self) -> Result<(), Diverged> {
+        self.find_soft_contacts();
+        self.wake_what_is_touched();
+        let first_contact = self.create_contacts();
         self.integrate_velocities();
+        self.soft.step(&mut self.system.bodies, &self.gravity, self.dt);
         self.solver.solve(&mut self.system, self.dt);
-        contacts::remember_impulses(&mut self.pairs, &self.colliders, &self.system.contacts);
+        self.soft.note_support(&self.system.bodies);
+        self.remember_impulses(first_contact);
         self.check_speeds()?;
         self.integrate_positions();
+        self.sleep.update(&mut self.system, &self.may_sleep, self.dt);
         Ok(())
     }
 
-    /// The surfaces that a `Response::Reported` collider touches or is about to, deepest first.
-    pub fn touches(&self, collider: Id<Collider>) -> &[Touch] {
-        let first = self.touches.partition_point(|touch| touch.collider.index() < collider.index());
-        let count = self.touches[first..].iter().take_while(|touch| touch.collider == collider).count();
-        &self.touches[first..first + count]
-    }
-
-    /// The colliders whose bounds overlap those of a `Response::Watch` collider, with their bodies.
-    pub fn neighbours(&self, watcher: Id<Collider>) -> impl Iterator<Item = (Id<Collider>, Id<Body>)> {
-        let near = self.neighbours.iter().filter(move |pair| pair[0] == watcher);
-        near.map(|&[_, other]| (other, self.owners[other.index()]))
-    }
-
-    pub fn collider(&self, id: Id<Collider>) -> &Collider {
-        &self.colliders[id]
-    }
-
-    /// Feeds every position and velocity to `hasher`, in the same byte order on every platform.
-    pub fn hash_state(&self, hasher: &mut impl Hasher) {
-        let mut add = |numbers: &[f64]| numbers.iter().for_each(|number| hasher.write(&number.to_le_bytes()));
-        for body in self.system.bodies.iter() {
-            add(body.pose().position.as_slice());
-            add(body.orientation().coords.as_slice());
-            add(body.velocity.linear.as_slice());
-            add(body.velocity.angular.as_slice());
-        }
-        self.system.shafts.iter().for_each(|shaft| add(&[shaft.angle, shaft.speed]));
-    }
-
-    fn move_colliders(&mut self) {
+    /// Returns how many are moving.
+    fn move_colliders(&mut self) -> usize {
+        let mut moving = 0;
+        self.has_driven_bodies = false;
         for mount in &self.mounts {
             let body = &self.system.bodies[self.owners[mount.collider.index()]];
-            let collider = &mut self.colliders[mount.collider];
-            collider.pose = body.pose().then(&mount.offset);
-            collider.travel = body.velocity.linear * self.dt;
-            collider.swing = (body.velocity.angular.norm() * self.dt).min(1.0) * mount.radius;
-            self.broad_phase.moved(mount.collider, collider);
+            let (collider, is_moving) = (&mut self.colliders[mount.collider], body.is_active() || body.is_driven());
+            // One that has just stopped is moved once more.
+            if std::mem::replace(&mut collider.is_moving, is_moving) || is_moving {
+                collider.pose = body.pose().then(&mount.offset);
+                collider.travel = body.velocity.linear * self.dt;
+                collider.swing = (body.velocity.angular.norm() * self.dt).min(1.0) * mount.lever;
+                self.broad_phase.moved(mount.collider, collider);
+                self.has_driven_bodies |= body.motion() == Motion::Kinematic;
+                moving += 1;
+            }
         }
+        moving
+    }
+
+    fn update_pairs(&mut self) {
+        let Some(overlaps) = self.broad_phase.sweep(&self.colliders) else { return };
+        self.pairs.update(overlaps, &self.colliders);
+        self.neighbours.clear();
+        if !self.chain_shapes.is_empty() {
+            let is_watch = |collider: Id<Collider>| self.colliders[collider].response == Response::Watch;
+            let watched = self.pairs.iter().filter(|pair| is_watch(pair.a) && !is_watch(pair.b));
+            self.neighbours.extend(watched.map(|pair| [pair.a, pair.b]));
+        }
+    }
+
+    fn find_soft_contacts(&mut self) {
+        let Self { broad_phase, colliders, owners, chain_shapes, system, .. } = self;
+        self.soft.find_contacts(&Surroundings { broad_phase, colliders, owners, chain_shapes, system }, self.dt);
     }
 
     fn integrate_velocities(&mut self) {
@@ -228,7 +214,10 @@ impl World {
     fn check_speeds(&self) -> Result<(), Diverged> {
         let bodies = self.system.bodies.iter().map(|body| (&body.name, body.velocity.dot(&body.velocity)));
         let shafts = self.system.shafts.iter().map(|shaft| (&shaft.name, shaft.speed * shaft.speed));
-        let runaway = bodies
+        let soft = self.soft.bodies.iter().map(|body| {
+            (&body.name, self.soft.particles_of(body).iter().map(|particle| particle.velocity.norm_squared()).sum::<f64>() / body.range().len() as f64)
+        });
+        let runaway = soft.chain(bodies)
             .chain(shafts)
             .find(|(_, squared)| squared.is_nan() || *squared > RUNAWAY_SPEED * RUNAWAY_SPEED);
         runaway.map_or(Ok(()), |(name, _)| Err(Diverged(name.clone())))

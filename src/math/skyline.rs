@@ -1,0 +1,150 @@
+//! Block LDLᵀ of a symmetric matrix of 6×6 blocks, in which each row is stored from its first
+//! non-zero block to the diagonal. The factors fill nothing outside that envelope.
+
+use super::Ldl6;
+
+pub type Block = [[f64; 6]; 6];
+
+#[derive(Clone, Default)]
+pub struct Skyline {
+    /// Each row's first column, and where its blocks start.
+    rows: Vec<(usize, usize)>,
+    blocks: Vec<Block>,
+    pivots: Vec<Ldl6>,
+}
+
+#[inline(always)]
+pub fn dot6(a: &[f64; 6], b: &[f64; 6]) -> f64 {
+    (a[0] * b[0] + a[2] * b[2] + a[4] * b[4]) + (a[1] * b[1] + a[3] * b[3] + a[5] * b[5])
+}
+
+#[inline(always)]
+pub fn add_scaled6(sum: &mut [f64; 6], more: &[f64; 6], scale: f64) {
+    (0..6).for_each(|index| sum[index] += more[index] * scale);
+}
+
+/// Takes `a·bᵀ` from `block`.
+#[inline(always)]
+fn subtract_product(block: &mut Block, a: &Block, b: &Block) {
+    let columns: Block = std::array::from_fn(|k| std::array::from_fn(|j| b[j][k]));
+    for (row, factors) in block.iter_mut().zip(a) {
+        (0..6).for_each(|k| add_scaled6(row, &columns[k], -factors[k]));
+    }
+}
+
+impl Skyline {
+    pub fn reserve(&mut self, rows: usize, blocks: usize) {
+        self.clear(&[]);
+        self.rows.reserve(rows);
+        self.pivots.reserve(rows);
+        self.blocks.reserve(blocks);
+    }
+
+    /// The block products that factoring takes, given each row's first column.
+    pub fn cost(first_columns: &[usize]) -> usize {
+        let row = |(i, &first): (usize, &usize)| {
+            (first..=i).map(|j| 1 + j - first.max(first_columns[j])).sum::<usize>()
+        };
+        first_columns.iter().enumerate().map(row).sum()
+    }
+
+    /// Makes it a matrix of zeros with this envelope.
+    pub fn clear(&mut self, first_columns: &[usize]) {
+        self.rows.clear();
+        let mut start = 0;
+        for (row, &first) in first_columns.iter().enumerate() {
+            self.rows.push((first, start));
+            start += row + 1 - first;
+        }
+        self.blocks.clear();
+        self.blocks.resize(start, Block::default());
+        self.pivots.resize_with(self.rows.len(), Ldl6::default);
+    }
+
+    /// On or below the diagonal.
+    #[inline(always)]
+    pub fn block(&mut self, row: usize, column: usize) -> &mut Block {
+        let index = self.index(row, column);
+        &mut self.blocks[index]
+    }
+
+    #[inline(always)]
+    fn index(&self, row: usize, column: usize) -> usize {
+        self.rows[row].1 + column - self.rows[row].0
+    }
+
+    #[inline(always)]
+    pub fn factor(&mut self) {
+        for i in 0..self.rows.len() {
+            let first = self.rows[i].0;
+            for j in first + 1..i {
+                let mut block = *self.block(i, j);
+                for k in first.max(self.rows[j].0)..j {
+                    subtract_product(&mut block, &self.blocks[self.index(i, k)], &self.blocks[self.index(j, k)]);
+                }
+                *self.block(i, j) = block;
+            }
+            let mut diagonal = *self.block(i, i);
+            for j in first..i {
+                let unscaled = *self.block(i, j);
+                let mut lower = unscaled;
+                for row in &mut lower {
+                    *row = self.pivots[j].solve(*row);
+                }
+                subtract_product(&mut diagonal, &unscaled, &lower);
+                *self.block(i, j) = lower;
+            }
+            self.pivots[i].factor(
+                #[inline(always)]
+                |row, column| diagonal[row][column],
+            );
+        }
+    }
+
+    /// After `factor`, replaces the right-hand side with the solution.
+    #[inline(always)]
+    pub fn solve(&self, x: &mut [[f64; 6]]) {
+        for (i, &(first, _)) in self.rows.iter().enumerate() {
+            for j in first..i {
+                let (block, known) = (&self.blocks[self.index(i, j)], x[j]);
+                (0..6).for_each(|row| x[i][row] -= dot6(&block[row], &known));
+            }
+        }
+        for (x, pivot) in x.iter_mut().zip(&self.pivots) {
+            *x = pivot.solve(*x);
+        }
+        for (i, &(first, _)) in self.rows.iter().enumerate().rev() {
+            for j in first..i {
+                let (block, known) = (&self.blocks[self.index(i, j)], x[i]);
+                (0..6).for_each(|row| add_scaled6(&mut x[j], &block[row], -known[row]));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{DMatrix, DVector};
+
+    use super::*;
+
+    #[test]
+    fn it_solves_as_a_dense_factorisation_does() {
+        let (first_columns, mut rng) = ([0, 0, 2, 1, 0, 4], fastrand::Rng::with_seed(4));
+        let (mut dense, mut matrix) = (DMatrix::identity(36, 36) * 20.0, Skyline::default());
+        matrix.clear(&first_columns);
+        for (row, column) in (0..36).flat_map(|row| (6 * first_columns[row / 6]..=row).map(move |column| (row, column))) {
+            dense[(row, column)] += rng.f64();
+            dense[(column, row)] = dense[(row, column)];
+            matrix.block(row / 6, column / 6)[row % 6][column % 6] = dense[(row, column)];
+            if row / 6 == column / 6 {
+                matrix.block(row / 6, row / 6)[column % 6][row % 6] = dense[(row, column)];
+            }
+        }
+        let mut x: [[f64; 6]; 6] = std::array::from_fn(|_| std::array::from_fn(|_| rng.f64()));
+        let expected = dense.cholesky().unwrap().solve(&DVector::from_column_slice(x.as_flattened()));
+        matrix.factor();
+        matrix.solve(&mut x);
+        assert!((DVector::from_column_slice(x.as_flattened()) - expected).norm() < 1e-12);
+    }
+}

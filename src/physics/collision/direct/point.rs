@@ -1,0 +1,43 @@
+//! A point, which is the core of a sphere, against each core but a hull.
+
+use crate::math::Vec3;
+use crate::physics::collision::Proximity;
+use crate::physics::geometry::Core;
+
+/// Closer than this to a core with no volume, a point has no direction from it, m.
+const COINCIDENT: f64 = 1e-12;
+
+#[inline]
+pub fn nearest(core: &Core, point: &Vec3) -> Option<Proximity> {
+    let outside = |foot: Vec3| {
+        let separation = (point - foot).norm();
+        (separation > COINCIDENT).then(|| Proximity { point: foot, normal: (point - foot) / separation, separation })
+    };
+    let inside = |normal: Vec3, separation: f64| Proximity { point: point - normal * separation, normal, separation };
+    Some(match *core {
+        Core::Point => outside(Vec3::zeros()).unwrap_or(inside(Vec3::z(), 0.0)),
+        Core::Segment { half_length } => {
+            outside(Vec3::z() * point.z.clamp(-half_length, half_length)).unwrap_or(inside(Vec3::x(), 0.0))
+        }
+        Core::Triangle(ref triangle) => {
+            outside(triangle.nearest(point)).unwrap_or_else(|| inside(triangle.plane().normal, 0.0))
+        }
+        Core::Box { half_size } => outside(point.inf(&half_size).sup(&-half_size)).unwrap_or_else(|| {
+            let (axis, separation) = (point.abs() - half_size).argmax();
+            inside(Vec3::ith(axis, point[axis].signum()), separation)
+        }),
+        Core::Cylinder { radius, half_length } => {
+            let across = point.xy().norm();
+            let outwards = if across > 0.0 { point.xy().push(0.0) / across } else { Vec3::x() };
+            let foot = outwards * across.min(radius) + Vec3::z() * point.z.clamp(-half_length, half_length);
+            let (past_side, past_cap) = (across - radius, point.z.abs() - half_length);
+            let over_a_face = if past_side > past_cap {
+                inside(outwards, past_side)
+            } else {
+                inside(Vec3::z() * point.z.signum(), past_cap)
+            };
+            outside(foot).filter(|_| past_side.min(past_cap) > 0.0).unwrap_or(over_a_face)
+        }
+        Core::Hull(_) => return None,
+    })
+}

@@ -1,0 +1,166 @@
+//! From manifolds to the solver's patches or contacts, and the impulses back again.
+
+use super::World;
+use crate::math::{Lanes, Vec3, perpendicular};
+use crate::physics::Id;
+use crate::physics::collision::{Collider, ManifoldPoint, Pair, Proximity, Response, Surface};
+use crate::physics::dynamics::{Body, Contact, Patch, hard_spring};
+
+/// Bodies that close faster than this meet in an impact: it is rigid, and may bounce, m/s.
+const IMPACT_SPEED: f64 = 0.2;
+
+/// A surface that a `Response::Reported` collider touches.
+#[derive(Clone, Copy)]
+pub struct Touch {
+    pub collider: Id<Collider>,
+    pub other: Id<Body>,
+    pub surface: Surface,
+    /// The normal points at the reported collider.
+    pub at: Proximity,
+}
+
+/// What the points of one pair have in common.
+struct Meeting<'a> {
+    ids: [Id<Body>; 2],
+    bodies: [&'a Body; 2],
+    friction: f64,
+    restitution: f64,
+    dt: f64,
+}
+
+fn is_hard(pair: &Pair, colliders: &[Collider]) -> bool {
+    !pair.manifold.points.is_empty() && pair.is_live(colliders) && colliders[pair.a.index()].response == Response::Rigid
+}
+
+fn on_one_surface(a: &ManifoldPoint, b: &ManifoldPoint) -> bool {
+    a.at.normal == b.at.normal
+}
+
+fn axes_of(normal: Vec3) -> [Vec3; 3] {
+    let tangent = perpendicular(&normal);
+    [tangent, normal.cross(&tangent), normal]
+}
+
+impl World {
+    /// Also clears the last step's constraints.
+    pub(super) fn report_touches(&mut self) {
+        self.system.patches.clear();
+        self.system.contacts.clear();
+        self.system.props.clear();
+        self.system.pads.clear();
+        self.touches.clear();
+        for pair in self.pairs.iter().filter(|pair| self.colliders[pair.a].response == Response::Reported) {
+            let (collider, other, surface) = (pair.a, self.owners[pair.b.index()], self.colliders[pair.b].surface);
+            self.touches.extend(pair.manifold.points.iter().map(|point| Touch { collider, other, surface, at: point.at }));
+        }
+        self.touches.sort_unstable_by(|a, b| {
+            a.collider.index().cmp(&b.collider.index()).then(a.at.separation.total_cmp(&b.at.separation))
+        });
+    }
+
+    /// Patches for sequential impulses, and a contact at each point for SOR. Returns where those contacts start.
+    pub(super) fn create_contacts(&mut self) -> usize {
+        let (first_contact, system) = (self.system.contacts.len(), &mut self.system);
+        let passes = self.solver.spec.sor().map(|sor| f64::from(self.solver.spec.passes()) * sor.weight().min(1.0));
+        for pair in self.pairs.iter().filter(|pair| is_hard(pair, &self.colliders)) {
+            let [a, b] = [pair.a, pair.b].map(|collider| &self.colliders[collider].surface);
+            let ids = [pair.a, pair.b].map(|collider| self.owners[collider.index()]);
+            let (friction, restitution) = (a.friction_with(b), a.restitution_with(b));
+            let meeting = Meeting { ids, bodies: ids.map(|body| &system.bodies[body]), friction, restitution, dt: self.dt };
+            if let Some(passes) = passes {
+                pair.manifold.points.iter().for_each(|point| _ = system.contacts.add(meeting.contact(point, passes)));
+            } else {
+                for points in pair.manifold.points.chunk_by(on_one_surface).flat_map(|points| points.chunks(4)) {
+                    system.patches.add(meeting.patch(points));
+                }
+            }
+        }
+        first_contact
+    }
+
+    /// A bounce says nothing about the next step, so it leaves no impulse.
+    pub(super) fn remember_impulses(&mut self, first_contact: usize) {
+        let mut patches = self.system.patches.iter();
+        let mut contacts = self.system.contacts.iter().skip(first_contact);
+        self.pairs.for_each(|pair| {
+            if !is_hard(pair, &self.colliders) {
+                return;
+            }
+            for (point, contact) in pair.manifold.points.iter_mut().zip(&mut contacts) {
+                let lasting = if contact.rebound.is_some() { Vec3::zeros() } else { contact.impulse };
+                point.impulse = contact.axes[0] * lasting.x + contact.axes[1] * lasting.y + contact.axes[2] * lasting.z;
+            }
+            let surfaces = pair.manifold.points.chunk_by_mut(on_one_surface).flat_map(|points| points.chunks_mut(4));
+            for (points, patch) in surfaces.zip(&mut patches) {
+                let (load, friction) = (patch.impulses.sum(), patch.friction_impulse);
+                let has_bounced = patch.rebounds.is_some_and(|speeds| speeds.max() > 0.0);
+                let share = if load > 0.0 && !has_bounced { 1.0 / load } else { 0.0 };
+                let per_impulse = (patch.axes[0] * friction.x + patch.axes[1] * friction.y + patch.axes[2] * load) * share;
+                for (point, impulse) in points.iter_mut().zip(patch.impulses.0) {
+                    (point.impulse, point.twist) = (per_impulse * impulse, friction.z * share * impulse);
+                }
+            }
+        });
+    }
+}
+
+impl Meeting<'_> {
+    /// If the point is in an impact, the speed at which it must part.
+    #[inline]
+    fn rebound(&self, at: &Proximity) -> Option<f64> {
+        let closing = (self.bodies[1].velocity_at(&at.point) - self.bodies[0].velocity_at(&at.point)).dot(&at.normal);
+        (closing > IMPACT_SPEED && closing * self.dt >= at.separation).then_some(self.restitution * closing)
+    }
+
+    fn contact(&self, point: &ManifoldPoint, passes: f64) -> Contact {
+        let (at, axes, rebound) = (&point.at, axes_of(point.at.normal), self.rebound(&point.at));
+        // SOR takes one step length for all three rows, so the most mobile sets its pace.
+        let mobility = axes.map(|axis| self.bodies.iter().map(|body| body.mobility(&at.point, &axis)).sum());
+        Contact {
+            bodies: self.ids,
+            point: at.point,
+            axes,
+            separation: at.separation,
+            spring: hard_spring(rebound.is_none().then_some(passes), Vec3::from(mobility).sum(), at.separation, self.dt),
+            friction: self.friction,
+            rebound: rebound.filter(|&speed| speed > 0.0),
+            shear: None,
+            rotor: None,
+            impulse: Vec3::from(axes.map(|axis| axis.dot(&point.impulse))),
+        }
+    }
+
+    #[inline]
+    fn patch(&self, points: &[ManifoldPoint]) -> Patch {
+        let (axes, origin) = (axes_of(points[0].at.normal), points[0].at.point);
+        let (mut places, mut impulses, mut weights) = ([Lanes::default(); 3], Lanes::default(), Lanes::default());
+        let (mut gaps, mut rebounds) = (Lanes::splat(points[0].at.separation), None);
+        let (mut friction, mut twist) = (Vec3::zeros(), 0.0);
+        for (lane, point) in points.iter().enumerate() {
+            (0..3).for_each(|axis| places[axis].0[lane] = axes[axis].dot(&(point.at.point - origin)));
+            (gaps.0[lane], impulses.0[lane]) = (point.at.separation, axes[2].dot(&point.impulse).max(0.0));
+            // With no load yet, all points count alike.
+            weights.0[lane] = impulses.0[lane] + 1e-12;
+            (friction, twist) = (friction + point.impulse, twist + point.twist);
+            if let Some(speed) = self.rebound(&point.at) {
+                rebounds.get_or_insert(Lanes::default()).0[lane] = speed;
+            }
+        }
+        let weights = weights * (1.0 / weights.sum());
+        let centre = places.map(|along| (along * weights).sum());
+        let offsets = [places[0] - centre[0], places[1] - centre[1]];
+        Patch {
+            bodies: self.ids,
+            point: origin + axes[0] * centre[0] + axes[1] * centre[1] + axes[2] * centre[2],
+            axes,
+            count: points.len(),
+            offsets,
+            gaps,
+            rebounds,
+            friction: self.friction,
+            radius: ((offsets[0] * offsets[0] + offsets[1] * offsets[1]).map(f64::sqrt) * weights).sum(),
+            impulses,
+            friction_impulse: Vec3::new(axes[0].dot(&friction), axes[1].dot(&friction), twist),
+        }
+    }
+}

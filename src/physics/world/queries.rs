@@ -1,0 +1,71 @@
+//! Questions about the world, which change nothing.
+
+use std::hash::Hasher;
+
+use super::{Touch, World};
+use crate::math::Vec3;
+use crate::physics::Id;
+use crate::physics::collision::{Collider, Hit, Response, cast_ray};
+use crate::physics::dynamics::{Body, Pad};
+
+impl World {
+    /// The surfaces that a `Response::Reported` collider touches or is about to, deepest first.
+    pub fn touches(&self, collider: Id<Collider>) -> &[Touch] {
+        let first = self.touches.partition_point(|touch| touch.collider.index() < collider.index());
+        let count = self.touches[first..].iter().take_while(|touch| touch.collider == collider).count();
+        &self.touches[first..first + count]
+    }
+
+    /// The colliders whose bounds overlap those of a `Response::Watch` collider, with their bodies.
+    pub fn neighbours(&self, watcher: Id<Collider>) -> impl Iterator<Item = (Id<Collider>, Id<Body>)> {
+        let near = self.neighbours.iter().filter(move |pair| pair[0] == watcher);
+        near.map(|&[_, other]| (other, self.owners[other.index()]))
+    }
+
+    pub fn collider(&self, id: Id<Collider>) -> &Collider {
+        &self.colliders[id]
+    }
+
+    /// Feeds every position and velocity to `hasher`, in the same byte order on every platform.
+    pub fn hash_state(&self, hasher: &mut impl Hasher) {
+        let mut add = |numbers: &[f64]| numbers.iter().for_each(|number| hasher.write(&number.to_le_bytes()));
+        for body in self.system.bodies.iter().filter(|body| body.is_present()) {
+            add(body.pose().position.as_slice());
+            add(body.orientation().coords.as_slice());
+            add(body.velocity.linear.as_slice());
+            add(body.velocity.angular.as_slice());
+        }
+        for particle in &self.soft.particles {
+            add(particle.position.as_slice());
+            add(particle.velocity.as_slice());
+        }
+        self.system.shafts.iter().for_each(|shaft| add(&[shaft.angle, shaft.speed]));
+    }
+
+    /// The first rigid shape along the unit `direction`. It does not see soft bodies or track shoes.
+    pub fn cast_ray(&self, origin: &Vec3, direction: &Vec3, length: f64) -> Option<(Id<Body>, Hit)> {
+        let hits = (0..self.owners.len()).filter_map(|index| {
+            let (collider, body) = (&self.colliders[Id::new(index)], self.owners[index]);
+            let mount = self.mounts.binary_search_by_key(&index, |mount| mount.collider.index());
+            let pose = mount.map_or(collider.pose, |mount| self[body].pose().then(&self.mounts[mount].offset));
+            let is_solid = collider.response != Response::Watch && self[body].is_present();
+            Some((body, is_solid.then(|| cast_ray(&collider.shape, &pose, origin, direction, length))??))
+        });
+        hits.min_by(|a, b| a.1.distance.total_cmp(&b.1.distance))
+    }
+
+    /// Gives each contact of the last step as its point on the first shape, and on the second.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    pub fn contact_points(&self, mut visit: impl FnMut([Vec3; 2])) {
+        for point in self.pairs.iter().flat_map(|pair| &pair.manifold.points) {
+            visit([point.at.flipped().point, point.at.point]);
+        }
+        for pad in self.system.pads.iter() {
+            for corner in (0..4).filter(|&corner| pad.gaps.0[corner] < Pad::NO_CORNER / 2.0) {
+                let on_shoe = pad.point + pad.axes[0] * pad.offsets[0].0[corner] + pad.axes[1] * pad.offsets[1].0[corner];
+                visit([on_shoe, on_shoe - pad.axes[2] * pad.gaps.0[corner]]);
+            }
+        }
+        self.soft.contact_points().for_each(visit);
+    }
+}

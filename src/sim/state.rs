@@ -1,0 +1,54 @@
+//! All that a step changes, and the settling of the vehicles before time zero.
+
+use crate::physics::dynamics::Body;
+use crate::physics::{Diverged, Id, World};
+use crate::vehicle::{DriverInput, Vehicle};
+
+/// A vehicle has settled when it stays slower than this, in m/s and rad/s, for this many seconds.
+const SETTLED_SPEED: f64 = 2e-5;
+const SETTLED_FOR: f64 = 0.5;
+const LONGEST_SETTLING: f64 = 10.0;
+/// One that gets this far from where it was put cannot hold still there, m.
+const SLIDING_AWAY: f64 = 1.0;
+
+#[derive(Clone)]
+pub struct State {
+    pub world: World,
+    pub vehicles: Vec<Vehicle>,
+    pub balls_thrown: usize,
+}
+
+impl State {
+    /// `input_of` takes a vehicle's index.
+    pub fn step(&mut self, input_of: impl Fn(usize) -> DriverInput) -> Result<(), Diverged> {
+        self.world.collide();
+        for (index, vehicle) in self.vehicles.iter_mut().enumerate() {
+            vehicle.before_solve(&input_of(index), &mut self.world);
+        }
+        self.world.advance()?;
+        self.vehicles.iter_mut().for_each(|vehicle| vehicle.after_solve(&self.world));
+        Ok(())
+    }
+
+    /// Lets the vehicles come to rest on their brakes. If one cannot, they stay as they were put.
+    pub fn settle(&mut self, first_input_of: impl Fn(usize) -> DriverInput) -> Result<(), Diverged> {
+        let chassis: Vec<_> = self.vehicles.iter().map(Vehicle::chassis).collect();
+        let (as_put, mut still_for) = (self.clone(), 0.0);
+        for _ in 0..if chassis.is_empty() { 0 } else { (LONGEST_SETTLING / self.world.dt) as u64 } {
+            self.step(|index| DriverInput { gear: first_input_of(index).gear, ..DriverInput::PARKED })?;
+            let has_slid = |&body: &Id<Body>| (self.world[body].pose().position - as_put.world[body].pose().position).xy().norm() > SLIDING_AWAY;
+            if chassis.iter().any(has_slid) {
+                *self = as_put;
+                break;
+            }
+            let mut velocities = chassis.iter().map(|&body| self.world[body].velocity);
+            let is_still = velocities.all(|velocity| velocity.dot(&velocity) < SETTLED_SPEED * SETTLED_SPEED);
+            still_for = if is_still { still_for + self.world.dt } else { 0.0 };
+            if still_for > SETTLED_FOR {
+                break;
+            }
+        }
+        self.vehicles.iter_mut().enumerate().for_each(|(index, vehicle)| vehicle.show_input(&first_input_of(index)));
+        Ok(())
+    }
+}
