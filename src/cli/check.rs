@@ -28,7 +28,24 @@ const SIGNS: [(Kind, &[&str]); 4] = [
         ],
     ),
     (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
-    (Kind::Scenario, &["terrain", "vehicle", "inputs", "duration", "solver", "body", "joint", "soft_body", "rope", "other_vehicle", "sleep", "gravity", "broad_phase"]),
+    (
+        Kind::Scenario,
+        &[
+            "terrain",
+            "vehicle",
+            "inputs",
+            "duration",
+            "solver",
+            "body",
+            "joint",
+            "soft_body",
+            "rope",
+            "other_vehicle",
+            "sleep",
+            "gravity",
+            "broad_phase",
+        ],
+    ),
     (Kind::Controls, &["keyboard", "gamepad", "rig"]),
 ];
 
@@ -68,7 +85,10 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
             return Err(FileError::new(format!("cannot read {name}: no such file")));
         }
         _ => {
-            return Err(FileError::at("cannot tell what this is: expected a .toml, .csv, .obj or .ply file", name));
+            return Err(FileError::at(
+                "cannot tell what this is: expected a .toml, .csv, .obj or .ply file",
+                name,
+            ));
         }
     };
     let description = describe(kind, name)?;

@@ -45,7 +45,8 @@ impl Launch {
     /// Gives a vehicle that has no script this built-in one.
     pub fn script_unless_given(&mut self, name: &str) -> Result<(), FileError> {
         if let (Some(vehicle), None) = (&self.scenario.vehicle, &self.scenario.script) {
-            self.scenario.script = Some(Script::load(&Location::find(Kind::Inputs, name, None)?, Some(vehicle))?);
+            self.scenario.script =
+                Some(Script::load(&Location::find(Kind::Inputs, name, None)?, Some(vehicle))?);
         }
         Ok(())
     }

@@ -48,7 +48,9 @@ pub fn run_command_line() -> ExitCode {
     let Cli { command, drive, json } = Cli::parse();
     let outcome = match command.unwrap_or(Command::Drive(drive)) {
         Command::Drive(args) => drive::drive(&args, json),
-        Command::Run(args) => Launch::load(&args.scene, TO_MEASURE).and_then(|launch| launch::run(&launch, &args, json)),
+        Command::Run(args) => {
+            Launch::load(&args.scene, TO_MEASURE).and_then(|launch| launch::run(&launch, &args, json))
+        }
         Command::Check { files } => check::check(&files, json),
         Command::List => list::list(json),
         Command::Screenshot(args) => screenshot::screenshot(&args, json),

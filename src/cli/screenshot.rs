@@ -25,8 +25,8 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
     let status = Status {
         input,
         shows_tension: args.tension,
-shows_states: args.states,
-shows_contacts: args.contacts,
+        shows_states: args.states,
+        shows_contacts: args.contacts,
         step_us: session.summary().step_us.mean,
         ..Status::default()
     };

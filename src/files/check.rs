@@ -70,7 +70,9 @@ impl Check {
     }
 
     pub fn each_within(&mut self, key: &str, values: &[f64], range: Range) {
-        for (index, &value) in values.iter().enumerate().filter(|(_, value)| !(range.0..=range.1).contains(value)) {
+        for (index, &value) in
+            values.iter().enumerate().filter(|(_, value)| !(range.0..=range.1).contains(value))
+        {
             self.within(&format!("{key}.{index}"), value, range);
         }
     }

@@ -19,7 +19,9 @@ pub trait Shaped {
 }
 
 /// For `#[serde(deserialize_with)]` on a list of such tables.
-pub fn shaped_tables<'de, D: Deserializer<'de>, T: Shaped + Deserialize<'de>>(list: D) -> Result<Vec<T>, D::Error> {
+pub fn shaped_tables<'de, D: Deserializer<'de>, T: Shaped + Deserialize<'de>>(
+    list: D,
+) -> Result<Vec<T>, D::Error> {
     Ok(Vec::<Table<T>>::deserialize(list)?.into_iter().map(|table| table.0).collect())
 }
 

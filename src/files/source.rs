@@ -51,7 +51,9 @@ impl Location {
     pub fn read_bytes(&self, limit_mib: u64) -> Result<Vec<u8>, FileError> {
         let bytes = match self {
             Self::Disk(path) => read_bounded(path, limit_mib),
-            Self::Builtin(path) => builtin::contents(path).map(<[u8]>::to_vec).ok_or_else(|| "no such file".to_owned()),
+            Self::Builtin(path) => {
+                builtin::contents(path).map(<[u8]>::to_vec).ok_or_else(|| "no such file".to_owned())
+            }
         };
         bytes.map_err(|cause| self.unreadable(&cause))
     }

@@ -46,7 +46,7 @@ impl Mixer {
                 (self.rig, self.rig_heard) = (input, Some(received));
             }
             Message::Pressed(action) => self.gear = self.lever_after(action, dashboard),
-Message::Throw { .. } => {}
+            Message::Throw { .. } => {}
         }
     }
 

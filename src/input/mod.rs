@@ -31,5 +31,8 @@ pub enum Message {
     Pressed(Action),
     /// A ball, from a click.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
-    Throw { position: [f64; 3], velocity: [f64; 3] },
+    Throw {
+        position: [f64; 3],
+        velocity: [f64; 3],
+    },
 }

@@ -25,7 +25,7 @@ impl Lanes {
     #[inline(always)]
     pub fn max(self) -> f64 {
         let greater = |a: f64, b: f64| if a > b { a } else { b };
-greater(greater(self.0[0], self.0[2]), greater(self.0[1], self.0[3]))
+        greater(greater(self.0[0], self.0[2]), greater(self.0[1], self.0[3]))
     }
 
     #[inline(always)]

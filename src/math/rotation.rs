@@ -46,10 +46,10 @@ impl EulerOrder {
     }
 
     pub(crate) fn compose(self, angles: [f64; 3]) -> Quat {
-        self.axes().map(|axis| Quat::from_scaled_axis(Vec3::ith(axis, angles[axis]))).iter().fold(
-            Quat::identity(),
-            |so_far, turn| so_far * turn,
-        )
+        self.axes()
+            .map(|axis| Quat::from_scaled_axis(Vec3::ith(axis, angles[axis])))
+            .iter()
+            .fold(Quat::identity(), |so_far, turn| so_far * turn)
     }
 
     pub(crate) fn decompose(self, matrix: &Mat3) -> EulerAngles {
@@ -147,7 +147,8 @@ mod tests {
     #[test]
     fn the_rate_matrices_turn_a_finite_difference_into_the_angular_velocity() {
         let mut rng = fastrand::Rng::with_seed(3);
-        let (start, spin, dt) = (random_pose(&mut rng, 1.0).orientation(), random_vector(&mut rng, 3.0), 1e-7);
+        let (start, spin, dt) =
+            (random_pose(&mut rng, 1.0).orientation(), random_vector(&mut rng, 3.0), 1e-7);
         let (q, next) = (components(&start), components(&(Quat::from_scaled_axis(spin * dt) * start)));
         let times_rate = |row: [f64; 4]| 2.0 * (0..4).map(|i| row[i] * (next[i] - q[i]) / dt).sum::<f64>();
         assert!((Vec3::from(world_rate_matrix(q).map(times_rate)) - spin).norm() < 1e-6);

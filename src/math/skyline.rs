@@ -80,7 +80,11 @@ impl Skyline {
             for j in first + 1..i {
                 let mut block = *self.block(i, j);
                 for k in first.max(self.rows[j].0)..j {
-                    subtract_product(&mut block, &self.blocks[self.index(i, k)], &self.blocks[self.index(j, k)]);
+                    subtract_product(
+                        &mut block,
+                        &self.blocks[self.index(i, k)],
+                        &self.blocks[self.index(j, k)],
+                    );
                 }
                 *self.block(i, j) = block;
             }
@@ -133,7 +137,9 @@ mod tests {
         let (first_columns, mut rng) = ([0, 0, 2, 1, 0, 4], fastrand::Rng::with_seed(4));
         let (mut dense, mut matrix) = (DMatrix::identity(36, 36) * 20.0, Skyline::default());
         matrix.clear(&first_columns);
-        for (row, column) in (0..36).flat_map(|row| (6 * first_columns[row / 6]..=row).map(move |column| (row, column))) {
+        for (row, column) in
+            (0..36).flat_map(|row| (6 * first_columns[row / 6]..=row).map(move |column| (row, column)))
+        {
             dense[(row, column)] += rng.f64();
             dense[(column, row)] = dense[(row, column)];
             matrix.block(row / 6, column / 6)[row % 6][column % 6] = dense[(row, column)];

@@ -67,10 +67,26 @@ pub struct Frame {
 
 impl Frame {
     pub fn still(simulation: &Simulation, status: Status) -> Self {
-        let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) = Default::default();
-        let tensions = simulation.world().system.chains.iter().map(|chain| vec![0.0; chain.links.len()]).collect();
+        let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) =
+            Default::default();
+        let tensions =
+            simulation.world().system.chains.iter().map(|chain| vec![0.0; chain.links.len()]).collect();
         let (contacts, made) = ((vec![Default::default(); MOST_CONTACTS], 0), Instant::now());
-        let mut frame = Self { before, after, activities, particles, tensions, contacts, made, time, steps, rate_hz, residual, dashboard, status };
+        let mut frame = Self {
+            before,
+            after,
+            activities,
+            particles,
+            tensions,
+            contacts,
+            made,
+            time,
+            steps,
+            rate_hz,
+            residual,
+            dashboard,
+            status,
+        };
         frame.before.capture(simulation);
         frame.capture(simulation, status, made);
         frame
@@ -84,15 +100,20 @@ impl Frame {
         self.particles.clear();
         self.particles.extend(world.soft.particles.iter().map(|particle| particle.position));
         for (tensions, chain) in self.tensions.iter_mut().zip(world.system.chains.iter()) {
-            tensions.iter_mut().zip(chain.links.iter().map(LinkLoad::tension)).for_each(|(shown, tension)| *shown = tension);
+            tensions
+                .iter_mut()
+                .zip(chain.links.iter().map(LinkLoad::tension))
+                .for_each(|(shown, tension)| *shown = tension);
         }
         let mut slots = self.contacts.0.iter_mut();
         if status.shows_contacts {
             world.contact_points(|points| slots.next().into_iter().for_each(|slot| *slot = points));
         }
         self.contacts.1 = MOST_CONTACTS - slots.len();
-        (self.made, self.time, self.steps, self.rate_hz) = (now, simulation.time(), simulation.steps(), simulation.rate_hz());
-        (self.residual, self.dashboard, self.status) = (simulation.convergence().residual, simulation.dashboard(), status);
+        (self.made, self.time, self.steps, self.rate_hz) =
+            (now, simulation.time(), simulation.steps(), simulation.rate_hz());
+        (self.residual, self.dashboard, self.status) =
+            (simulation.convergence().residual, simulation.dashboard(), status);
     }
 
     pub fn contacts(&self) -> &[[Vec3; 2]] {

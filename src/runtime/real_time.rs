@@ -96,14 +96,19 @@ impl Driver {
                     (self.status.is_paused, self.steps_owed) = (true, self.steps_owed + 1)
                 }
                 Message::Pressed(Action::Reset) => session.simulation.reset(),
-Message::Pressed(action @ (Action::LongerStep | Action::ShorterStep)) => {
-let rate_hz = session.simulation.rate_hz() * if action == Action::LongerStep { 0.5 } else { 2.0 };
-// Asking first spares the step the making of an error.
-if session.simulation.allows_rate(rate_hz) { session.simulation.set_rate(rate_hz).ok(); }
-}
-Message::Throw { position, velocity } => _ = session.simulation.throw_ball(position, velocity),
-Message::Pressed(Action::BodyStates) => self.status.shows_states ^= true,
-Message::Pressed(Action::Contacts) => self.status.shows_contacts ^= true,
+                Message::Pressed(action @ (Action::LongerStep | Action::ShorterStep)) => {
+                    let rate_hz =
+                        session.simulation.rate_hz() * if action == Action::LongerStep { 0.5 } else { 2.0 };
+                    // Asking first spares the step the making of an error.
+                    if session.simulation.allows_rate(rate_hz) {
+                        session.simulation.set_rate(rate_hz).ok();
+                    }
+                }
+                Message::Throw { position, velocity } => {
+                    _ = session.simulation.throw_ball(position, velocity)
+                }
+                Message::Pressed(Action::BodyStates) => self.status.shows_states ^= true,
+                Message::Pressed(Action::Contacts) => self.status.shows_contacts ^= true,
                 Message::Pressed(Action::Camera) => self.status.camera_presses += 1,
                 Message::Pressed(Action::Help) => self.status.help_presses += 1,
                 Message::Pressed(Action::Tension) => self.status.shows_tension ^= true,

@@ -27,7 +27,7 @@ impl Session {
             end: duration,
             telemetry: None,
             step_times: StepTimes::default(),
-worst_residual: 0.0,
+            worst_residual: 0.0,
             wall_time: Duration::ZERO,
             overruns: 0,
         }

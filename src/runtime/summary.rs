@@ -59,7 +59,9 @@ impl fmt::Display for AnyBody {
         write!(out, "at {position:.3?} m, ")?;
         match self {
             Self::Rigid(body) if body.asleep => write!(out, "asleep"),
-            Self::Soft(soft) if soft.volume != 0.0 => write!(out, "moving {velocity:.3?} m/s, {:.3} m³ at {:.0} Pa", soft.volume, soft.pressure),
+            Self::Soft(soft) if soft.volume != 0.0 => {
+                write!(out, "moving {velocity:.3?} m/s, {:.3} m³ at {:.0} Pa", soft.volume, soft.pressure)
+            }
             Self::Rope(rope) => write!(out, "moving {velocity:.3?} m/s, tension {:.1} N", rope.tension),
             _ => write!(out, "moving {velocity:.3?} m/s"),
         }
@@ -104,7 +106,8 @@ pub struct Summary {
 
 impl Summary {
     pub(super) fn new(session: &Session) -> Self {
-        let &Session { ref simulation, step_times: ref times, wall_time, overruns, worst_residual, .. } = session;
+        let &Session { ref simulation, step_times: ref times, wall_time, overruns, worst_residual, .. } =
+            session;
         let max = times.longest.as_nanos() as f64 / 1e3;
         let quantile = |quantile| (times.histogram.value_at_quantile(quantile) as f64 / 1e3).min(max);
         let mean = (times.total.as_nanos() / u128::from(times.histogram.len().max(1))) as f64 / 1e3;
@@ -126,9 +129,14 @@ impl Summary {
             step_us: StepMicroseconds { mean, p50: quantile(0.5), p99: quantile(0.99), max },
             state_hash: format!("{:016x}", simulation.state_hash()),
             overruns,
-            body_count: world.system.bodies.iter().filter(|body| body.is_present()).count() + world.soft.bodies.len(),
+            body_count: world.system.bodies.iter().filter(|body| body.is_present()).count()
+                + world.soft.bodies.len(),
             sleeping: world.sleep.sleepers,
-            solver: SolverReport { method: world.solver.spec.method, last: simulation.convergence(), max_residual: worst_residual },
+            solver: SolverReport {
+                method: world.solver.spec.method,
+                last: simulation.convergence(),
+                max_residual: worst_residual,
+            },
             bodies: rigid.chain(soft).chain(ropes).map(|(name, state)| (name.into(), state)).collect(),
             joints: simulation.joints().map(|(name, state)| (name.into(), state)).collect(),
             vehicle,
@@ -151,7 +159,10 @@ impl fmt::Display for Summary {
             self.overruns
         )?;
         let SolverReport { last: Convergence { residual, iterations }, max_residual, .. } = self.solver;
-        writeln!(out, "solver      residual {residual:.1e} m/s after {iterations} passes, at worst {max_residual:.1e}")?;
+        writeln!(
+            out,
+            "solver      residual {residual:.1e} m/s after {iterations} passes, at worst {max_residual:.1e}"
+        )?;
         writeln!(out, "bodies      {}, of which {} sleep", self.body_count, self.sleeping)?;
         if let Some(VehicleState { chassis, speed, gear, engine_rpm }) = &self.vehicle {
             writeln!(

@@ -28,7 +28,13 @@ pub(super) fn add_balls(world: &mut World, visuals: &mut Vec<Visual>) -> Vec<Id<
         world.attach(body, Fixture { surface, ..Fixture::new(shape.clone(), Pose::IDENTITY) });
         world.allow_sleep(body);
         world.remove(body);
-        visuals.push(Visual { body, offset: Pose::IDENTITY, shape: shape.clone(), colour: [0.2, 0.2, 0.24], finish: Finish::Paint });
+        visuals.push(Visual {
+            body,
+            offset: Pose::IDENTITY,
+            shape: shape.clone(),
+            colour: [0.2, 0.2, 0.24],
+            finish: Finish::Paint,
+        });
         body
     };
     (0..BALLS).map(add).collect()
@@ -36,13 +42,16 @@ pub(super) fn add_balls(world: &mut World, visuals: &mut Vec<Visual>) -> Vec<Id<
 
 fn vector(name: &str, values: [f64; 3], range: Range) -> Result<Vec3, FileError> {
     let is_sound = values.iter().all(|value| (range.0..=range.1).contains(value));
-    is_sound.then(|| values.into()).ok_or_else(|| FileError::new(format!("`{name}` must be within ±{:e}, but is {values:?}", range.1)))
+    is_sound
+        .then(|| values.into())
+        .ok_or_else(|| FileError::new(format!("`{name}` must be within ±{:e}, but is {values:?}", range.1)))
 }
 
 impl Simulation {
     /// Throws a 3 kg ball of 0.2 m radius. The thirteenth takes the place of the first.
     pub fn throw_ball(&mut self, position: [f64; 3], velocity: [f64; 3]) -> Result<(), FileError> {
-        let (pose, linear) = (Pose::at(vector("position", position, PLACE)?), vector("velocity", velocity, SPEED)?);
+        let (pose, linear) =
+            (Pose::at(vector("position", position, PLACE)?), vector("velocity", velocity, SPEED)?);
         let ball = self.balls[self.state.balls_thrown % BALLS];
         self.state.world.place(ball, &pose, Twist { linear, angular: Vec3::zeros() });
         self.state.balls_thrown += 1;
@@ -51,7 +60,8 @@ impl Simulation {
 
     /// Pushes a dynamic body in the next step: at its centre of mass, in world axes, N and N·m.
     pub fn push(&mut self, body: &str, force: [f64; 3], torque: [f64; 3]) -> Result<(), FileError> {
-        let load = Twist { linear: vector("force", force, FORCE)?, angular: vector("torque", torque, FORCE)? };
+        let load =
+            Twist { linear: vector("force", force, FORCE)?, angular: vector("torque", torque, FORCE)? };
         let body = self.wake_if(body, Body::is_dynamic, "only a dynamic body can be pushed")?;
         self.state.world[body].load.add_scaled(&load, 1.0);
         Ok(())
@@ -59,7 +69,8 @@ impl Simulation {
 
     /// Of a dynamic or a kinematic body: in world axes, m/s and rad/s.
     pub fn set_velocity(&mut self, body: &str, linear: [f64; 3], angular: [f64; 3]) -> Result<(), FileError> {
-        let velocity = Twist { linear: vector("linear", linear, SPEED)?, angular: vector("angular", angular, SPEED)? };
+        let velocity =
+            Twist { linear: vector("linear", linear, SPEED)?, angular: vector("angular", angular, SPEED)? };
         let body = self.wake_if(body, |body| body.motion() != Motion::Static, "a static body cannot move")?;
         self.state.world[body].velocity = velocity;
         Ok(())
@@ -82,11 +93,18 @@ impl Simulation {
         }
         let joints = &self.cast.joints;
         let named = joints.iter().find(|named| named.name == joint);
-        let named = named.ok_or_else(|| FileError::new(unknown("joint", joint, &joints.iter().map(|named| &named.name).collect::<Vec<_>>())))?;
+        let named = named.ok_or_else(|| {
+            FileError::new(unknown(
+                "joint",
+                joint,
+                &joints.iter().map(|named| &named.name).collect::<Vec<_>>(),
+            ))
+        })?;
         let axis = named.coordinate.ok_or_else(|| FileError::new("a fixed joint has no motor"))?;
         let world = &mut self.state.world;
         let force = world[named.joint].motor.map_or(0.0, |motor| motor.force);
-        world[named.joint].motor = motor.map(|MotorSpec { speed, max_force }| Motor { axis, speed, max_force, force });
+        world[named.joint].motor =
+            motor.map(|MotorSpec { speed, max_force }| Motor { axis, speed, max_force, force });
         for body in world[named.joint].bodies {
             if world[body].is_dynamic() {
                 world.wake(body);
@@ -95,10 +113,19 @@ impl Simulation {
         Ok(())
     }
 
-    fn wake_if(&mut self, name: &str, is_fit: impl Fn(&Body) -> bool, why_not: &str) -> Result<Id<Body>, FileError> {
+    fn wake_if(
+        &mut self,
+        name: &str,
+        is_fit: impl Fn(&Body) -> bool,
+        why_not: &str,
+    ) -> Result<Id<Body>, FileError> {
         let present = || self.cast.bodies.iter().filter(|named| self.state.world[named.body].is_present());
         let Some(body) = present().find(|named| named.name == name).map(|named| named.body) else {
-            return Err(FileError::new(unknown("body", name, &present().map(|named| &named.name).take(200).collect::<Vec<_>>())));
+            return Err(FileError::new(unknown(
+                "body",
+                name,
+                &present().map(|named| &named.name).take(200).collect::<Vec<_>>(),
+            )));
         };
         if !is_fit(&self.state.world[body]) {
             return Err(FileError::at(why_not, name));

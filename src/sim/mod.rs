@@ -16,7 +16,10 @@ use std::ops::RangeInclusive;
 pub use self::error::{Divergence, Error};
 pub use self::readings::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
 pub use self::scenario::{LONGEST_DURATION, OtherVehicleSpec, Scenario, Selection};
-pub use self::scene::{AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec, SpringSpec};
+pub use self::scene::{
+    AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec,
+    SpringSpec,
+};
 use self::scene::{Cast, NamedBody, Names};
 pub use self::script::Script;
 use self::state::State;
@@ -74,22 +77,36 @@ impl Simulation {
         }
         check_rate(rate_hz, scenario.least_rate_hz())?;
         let (mut world, mut cast) = (scenario.scene.world(1.0 / rate_hz), Cast::default());
-        let mut names = Names::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut cast.visuals))]);
+        let mut names =
+            Names::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut cast.visuals))]);
 
         let (terrain, mut vehicles, mut drivers) = (&scenario.terrain, Vec::new(), Vec::new());
         if let Some(spec) = &scenario.vehicle {
-            vehicles.push(Vehicle::build(spec, &terrain.spawn_pose(&spec.footprint()), &mut world, &mut cast.visuals));
+            vehicles.push(Vehicle::build(
+                spec,
+                &terrain.spawn_pose(&spec.footprint()),
+                &mut world,
+                &mut cast.visuals,
+            ));
             drivers.push(Driver { name: None, script: scenario.script.clone() });
         }
         let dropped = 0..world.system.bodies.len();
         for other in &scenario.others {
-            let stand = terrain.standing_pose(other.place.position.into(), other.place.heading, &other.spec.footprint());
+            let stand = terrain.standing_pose(
+                other.place.position.into(),
+                other.place.heading,
+                &other.spec.footprint(),
+            );
             vehicles.push(Vehicle::build(&other.spec, &stand, &mut world, &mut cast.visuals));
             drivers.push(Driver { name: Some(other.place.name.clone()), script: other.script.clone() });
         }
         for (driver, body) in drivers.iter().zip(vehicles.iter().map(Vehicle::chassis)) {
             names.insert(driver.name.clone().unwrap_or("vehicle".into()), body);
-            cast.bodies.extend(driver.name.clone().map(|name| NamedBody { name, body, offset: Pose::IDENTITY }));
+            cast.bodies.extend(driver.name.clone().map(|name| NamedBody {
+                name,
+                body,
+                offset: Pose::IDENTITY,
+            }));
         }
 
         let mut state = State { world, vehicles, balls_thrown: 0 };
@@ -108,8 +125,11 @@ impl Simulation {
 
     /// Advances by one step, with `input` for the scenario's own vehicle.
     pub fn step(&mut self, input: &DriverInput) -> Result<(), Divergence> {
-        let (step, time, drivers) = (Some(self.clock.steps + 1), self.time() - self.clock.reset_at, &self.drivers);
-        let input_of = |index: usize| if drivers[index].name.is_none() { input.bounded() } else { drivers[index].input_at(time) };
+        let (step, time, drivers) =
+            (Some(self.clock.steps + 1), self.time() - self.clock.reset_at, &self.drivers);
+        let input_of = |index: usize| {
+            if drivers[index].name.is_none() { input.bounded() } else { drivers[index].input_at(time) }
+        };
         self.state.step(input_of).map_err(|Diverged(body)| Divergence { body: body.to_string(), step })?;
         self.clock.steps += 1;
         Ok(())

@@ -99,8 +99,10 @@ fn find<'a, T>(mut named: impl Iterator<Item = (&'a str, T)>, wanted: &str) -> O
 impl Simulation {
     /// A named body or other vehicle that is in the world; or, as `vehicle`, the chassis that `step` drives.
     pub fn body(&self, name: &str) -> Option<BodyState> {
-        let named = self.cast.bodies.iter().find(|named| named.name == name).map(|named| (named.body, &named.offset));
-        let (body, offset) = named.or(self.chassis().filter(|_| name == "vehicle").map(|body| (body, &Pose::IDENTITY)))?;
+        let named =
+            self.cast.bodies.iter().find(|named| named.name == name).map(|named| (named.body, &named.offset));
+        let (body, offset) =
+            named.or(self.chassis().filter(|_| name == "vehicle").map(|body| (body, &Pose::IDENTITY)))?;
         self.world()[body].is_present().then(|| BodyState::new(&self.world()[body], offset))
     }
 
@@ -123,7 +125,9 @@ impl Simulation {
     pub fn points(&self, name: &str) -> Option<Vec<[f64; 3]>> {
         let world = self.world();
         if let Some(soft) = self.named_soft().find(|soft| &*soft.name == name) {
-            return Some(world.soft.particles_of(soft).iter().map(|particle| particle.position.into()).collect());
+            return Some(
+                world.soft.particles_of(soft).iter().map(|particle| particle.position.into()).collect(),
+            );
         }
         let links = &self.cast.ropes.iter().find(|rope| rope.name == name)?.links;
         let ends = [(links[0].0, -links[0].1)].into_iter().chain(links.iter().copied());
@@ -137,9 +141,14 @@ impl Simulation {
 
     /// The first rigid shape within `length` along a ray. It does not see soft bodies or track shoes.
     pub fn cast_ray(&self, origin: [f64; 3], direction: [f64; 3], length: f64) -> Option<RayHit<'_>> {
-        let (body, hit) = self.world().cast_ray(&origin.into(), &Vec3::from(direction).try_normalize(0.0)?, length)?;
+        let (body, hit) =
+            self.world().cast_ray(&origin.into(), &Vec3::from(direction).try_normalize(0.0)?, length)?;
         let named = self.cast.bodies.iter().find(|named| named.body == body).map(|named| named.name.as_str());
-        Some(RayHit { body: named.unwrap_or(&self.world()[body].name), distance: hit.distance, normal: hit.normal.into() })
+        Some(RayHit {
+            body: named.unwrap_or(&self.world()[body].name),
+            distance: hit.distance,
+            normal: hit.normal.into(),
+        })
     }
 
     /// How well the last step was solved.
@@ -152,7 +161,10 @@ impl Simulation {
     }
 
     pub(crate) fn bodies(&self) -> impl Iterator<Item = (&str, BodyState)> {
-        self.cast.bodies.iter().map(|named| (named.name.as_str(), BodyState::new(&self.world()[named.body], &named.offset)))
+        self.cast
+            .bodies
+            .iter()
+            .map(|named| (named.name.as_str(), BodyState::new(&self.world()[named.body], &named.offset)))
     }
 
     pub(crate) fn joints(&self) -> impl Iterator<Item = (&str, JointState)> {
@@ -177,17 +189,29 @@ impl Simulation {
         self.named_soft().map(|soft| {
             let (_, position, velocity) = soft.bulk(&self.world().soft.particles);
             let (volume, pressure) = soft.gas.map_or((0.0, 0.0), |gas| (gas.volume, gas.pressure));
-            (&*soft.name, SoftBodyState { position: position.into(), velocity: velocity.into(), volume, pressure })
+            (
+                &*soft.name,
+                SoftBodyState { position: position.into(), velocity: velocity.into(), volume, pressure },
+            )
         })
     }
 
     pub(crate) fn ropes(&self) -> impl Iterator<Item = (&str, RopeState)> {
         self.cast.ropes.iter().map(|NamedRope { name, links, joints }| {
             let (world, length) = (self.world(), links.iter().map(|(_, half)| half).sum::<f64>());
-            let mean = |of: fn(&Body) -> Vec3| links.iter().map(|&(link, half)| of(&world[link]) * (half / length)).sum::<Vec3>().into();
-            let live = joints.iter().map(|&joint| &world[joint]).filter(|joint| joint.bodies.iter().all(|&body| world[body].is_present()));
+            let mean = |of: fn(&Body) -> Vec3| {
+                links.iter().map(|&(link, half)| of(&world[link]) * (half / length)).sum::<Vec3>().into()
+            };
+            let live = joints
+                .iter()
+                .map(|&joint| &world[joint])
+                .filter(|joint| joint.bodies.iter().all(|&body| world[body].is_present()));
             let tension = live.map(|joint| joint.reaction.linear.norm()).fold(0.0, f64::max);
-            let state = RopeState { position: mean(|link| link.pose().position), velocity: mean(|link| link.velocity.linear), tension };
+            let state = RopeState {
+                position: mean(|link| link.pose().position),
+                velocity: mean(|link| link.velocity.linear),
+                tension,
+            };
             (name.as_str(), state)
         })
     }
@@ -196,7 +220,10 @@ impl Simulation {
     /// spreadsheet from reading a user's name as a formula.
     pub(crate) fn report(&self, channel: &mut impl Channels) {
         fn vector(channel: &mut impl Channels, name: Arguments, values: [f64; 3]) {
-            ["x", "y", "z"].iter().zip(values).for_each(|(axis, value)| channel(format_args!("{name}{axis}"), value));
+            ["x", "y", "z"]
+                .iter()
+                .zip(values)
+                .for_each(|(axis, value)| channel(format_args!("{name}{axis}"), value));
         }
         channel(format_args!("time"), self.time());
         for (vehicle, driver) in self.state.vehicles.iter().zip(&self.drivers) {
@@ -205,8 +232,14 @@ impl Simulation {
                 None => channel(name, value),
             });
         }
-        for named in self.cast.bodies.iter().skip(self.drivers.iter().filter(|driver| driver.name.is_some()).count()) {
-            vector(channel, format_args!("body_{}_", named.name), self.world()[named.body].pose().position.into());
+        for named in
+            self.cast.bodies.iter().skip(self.drivers.iter().filter(|driver| driver.name.is_some()).count())
+        {
+            vector(
+                channel,
+                format_args!("body_{}_", named.name),
+                self.world()[named.body].pose().position.into(),
+            );
         }
         for (name, soft) in self.soft_bodies() {
             vector(channel, format_args!("body_{name}_"), soft.position);

@@ -4,7 +4,9 @@ use serde::Deserialize;
 
 use super::Script;
 use super::scene::{BodySpec, JointSpec, RopeSpec, Scene, SoftBodySpec};
-use crate::files::{ANGLE, Check, Document, FileError, Format, Kind, Location, Override, Range, Validate, shaped_tables};
+use crate::files::{
+    ANGLE, Check, Document, FileError, Format, Kind, Location, Override, Range, Validate, shaped_tables,
+};
 use crate::physics::collision::PairSearch;
 use crate::physics::dynamics::{SleepSpec, SolverSpec};
 use crate::terrain::{PLACE, Terrain};
@@ -114,7 +116,10 @@ pub struct Scenario {
 impl Scenario {
     /// Nothing but a terrain: a built-in one such as `flat`, or a path.
     pub fn new(terrain: &str) -> Result<Self, FileError> {
-        Ok(Self::on(Terrain::load(&Document::open(&Location::find(Kind::Terrain, terrain, None)?, Vec::new())?)?))
+        Ok(Self::on(Terrain::load(&Document::open(
+            &Location::find(Kind::Terrain, terrain, None)?,
+            Vec::new(),
+        )?)?))
     }
 
     /// A built-in scenario, or a path.
@@ -131,7 +136,10 @@ impl Scenario {
     /// Adds a vehicle that follows its own script.
     pub fn add_vehicle(&mut self, place: OtherVehicleSpec) -> Result<(), FileError> {
         let spec = read_vehicle(&Location::find(Kind::Vehicle, &place.vehicle, None)?, Vec::new())?;
-        let script = place.inputs.as_ref().map(|name| Script::load(&Location::find(Kind::Inputs, name, None)?, Some(&spec)));
+        let script = place
+            .inputs
+            .as_ref()
+            .map(|name| Script::load(&Location::find(Kind::Inputs, name, None)?, Some(&spec)));
         self.others.push(OtherVehicle { script: script.transpose()?, spec, place });
         Ok(())
     }
@@ -143,31 +151,50 @@ impl Scenario {
 
     /// With no scenario selected, `fallback` is the built-in one to use.
     pub(crate) fn load(selection: &Selection, fallback: &str) -> Result<Self, FileError> {
-        let for_file = |section| selection.overrides.iter().filter_map(|edit| edit.within(section)).collect::<Vec<_>>();
+        let for_file =
+            |section| selection.overrides.iter().filter_map(|edit| edit.within(section)).collect::<Vec<_>>();
         let is_for_scenario = |edit: &&Override| edit.within("vehicle").or(edit.within("terrain")).is_none();
-        let location = Location::find(Kind::Scenario, selection.scenario.as_deref().unwrap_or(fallback), None)?;
-        let document = Document::open(&location, selection.overrides.iter().filter(is_for_scenario).cloned().collect())?;
+        let location =
+            Location::find(Kind::Scenario, selection.scenario.as_deref().unwrap_or(fallback), None)?;
+        let document =
+            Document::open(&location, selection.overrides.iter().filter(is_for_scenario).cloned().collect())?;
         let spec: ScenarioSpec = document.parse()?;
 
         let mut named = Named { scenario: &document, files: vec![location] };
         let terrain_name = spec.terrain.or(Some(DEFAULT_TERRAIN.into()));
-        let terrain = named.open("terrain", Kind::Terrain, &selection.terrain, &terrain_name, |location| {
-            Terrain::load(&Document::open(location, for_file("terrain"))?)
-        })?;
+        let terrain =
+            named.open("terrain", Kind::Terrain, &selection.terrain, &terrain_name, |location| {
+                Terrain::load(&Document::open(location, for_file("terrain"))?)
+            })?;
         let mut scenario = Self::on(terrain.expect("there is a default terrain"));
         scenario.vehicle =
-            named.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| read_vehicle(location, for_file("vehicle")))?;
-        scenario.script = named.open("inputs", Kind::Inputs, &selection.inputs, &spec.inputs, |location| {
-            Script::load(location, scenario.vehicle.as_ref())
-        })?;
+            named.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| {
+                read_vehicle(location, for_file("vehicle"))
+            })?;
+        scenario.script =
+            named.open("inputs", Kind::Inputs, &selection.inputs, &spec.inputs, |location| {
+                Script::load(location, scenario.vehicle.as_ref())
+            })?;
         if scenario.vehicle.is_none() && (scenario.script.is_some() || !for_file("vehicle").is_empty()) {
-            return Err(document.error("inputs", "the scenario has no vehicle to drive or to change; name one, or add --vehicle"));
+            return Err(document.error(
+                "inputs",
+                "the scenario has no vehicle to drive or to change; name one, or add --vehicle",
+            ));
         }
         for (index, place) in spec.other_vehicle.into_iter().enumerate() {
             scenario.others.push(named.other_vehicle(&format!("other_vehicle.{index}"), place)?);
         }
 
-        let ScenarioSpec { solver, sleep, broad_phase, body: bodies, joint: joints, soft_body: soft_bodies, rope: ropes, .. } = spec;
+        let ScenarioSpec {
+            solver,
+            sleep,
+            broad_phase,
+            body: bodies,
+            joint: joints,
+            soft_body: soft_bodies,
+            rope: ropes,
+            ..
+        } = spec;
         let gravity = spec.gravity.unwrap_or(scenario.scene.gravity);
         scenario.scene = Scene { gravity, solver, sleep, broad_phase, bodies, joints, soft_bodies, ropes };
         scenario.scene.load(&document)?;
@@ -187,7 +214,8 @@ impl Validate for Scenario {
         let mut names: Vec<&str> = Vec::new();
         for (index, OtherVehicle { place, .. }) in self.others.iter().enumerate() {
             let key = |key: &str| format!("other_vehicle.{index}.{key}");
-            let is_new = !names.contains(&place.name.as_str()) && !["ground", "vehicle"].contains(&place.name.as_str());
+            let is_new = !names.contains(&place.name.as_str())
+                && !["ground", "vehicle"].contains(&place.name.as_str());
             check.require(&key("name"), is_new, format!("the name `{}` is taken", place.name));
             check.each_within(&key("position"), &place.position, PLACE);
             check.within(&key("heading"), place.heading, ANGLE);
@@ -232,7 +260,8 @@ impl Named<'_> {
 
     fn other_vehicle(&mut self, table: &str, place: OtherVehicleSpec) -> Result<OtherVehicle, FileError> {
         let read = |location: &Location| read_vehicle(location, Vec::new());
-        let spec = self.open(&format!("{table}.vehicle"), Kind::Vehicle, &None, &Some(place.vehicle.clone()), read)?;
+        let spec =
+            self.open(&format!("{table}.vehicle"), Kind::Vehicle, &None, &Some(place.vehicle.clone()), read)?;
         let spec = spec.expect("it has a name");
         let read = |location: &Location| Script::load(location, Some(&spec));
         let script = self.open(&format!("{table}.inputs"), Kind::Inputs, &None, &place.inputs, read)?;

@@ -36,7 +36,10 @@ impl State {
         let (as_put, mut still_for) = (self.clone(), 0.0);
         for _ in 0..if chassis.is_empty() { 0 } else { (LONGEST_SETTLING / self.world.dt) as u64 } {
             self.step(|index| DriverInput { gear: first_input_of(index).gear, ..DriverInput::PARKED })?;
-            let has_slid = |&body: &Id<Body>| (self.world[body].pose().position - as_put.world[body].pose().position).xy().norm() > SLIDING_AWAY;
+            let has_slid = |&body: &Id<Body>| {
+                (self.world[body].pose().position - as_put.world[body].pose().position).xy().norm()
+                    > SLIDING_AWAY
+            };
             if chassis.iter().any(has_slid) {
                 *self = as_put;
                 break;
@@ -48,7 +51,10 @@ impl State {
                 break;
             }
         }
-        self.vehicles.iter_mut().enumerate().for_each(|(index, vehicle)| vehicle.show_input(&first_input_of(index)));
+        self.vehicles
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, vehicle)| vehicle.show_input(&first_input_of(index)));
         Ok(())
     }
 }

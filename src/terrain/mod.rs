@@ -33,18 +33,23 @@ pub struct Terrain {
 impl Terrain {
     pub fn load(document: &Document) -> Result<Self, FileError> {
         let mut spec: TerrainSpec = document.parse()?;
-for (index, obstacle) in spec.obstacle.iter_mut().enumerate() {
-obstacle.shape.load(document, &format!("obstacle.{index}"))?;
-}
-document.validate(&spec)?;
+        for (index, obstacle) in spec.obstacle.iter_mut().enumerate() {
+            obstacle.shape.load(document, &format!("obstacle.{index}"))?;
+        }
+        document.validate(&spec)?;
         let material = |name: Option<&String>| {
             let named = spec.material.iter().find(|material| name.is_none_or(|name| *name == material.name));
             named.cloned().unwrap_or_default()
         };
 
         let (shape, pose) = if let Some(path) = &spec.ground.mesh {
-            let mesh = MeshSpec { file: path.clone(), size: spec.ground.size, up: spec.ground.up, ..MeshSpec::default() };
-(ground_mesh(document, ShapeSpec::of_mesh(mesh))?, Pose::IDENTITY)
+            let mesh = MeshSpec {
+                file: path.clone(),
+                size: spec.ground.size,
+                up: spec.ground.up,
+                ..MeshSpec::default()
+            };
+            (ground_mesh(document, ShapeSpec::of_mesh(mesh))?, Pose::IDENTITY)
         } else {
             let plane = spec.ground.plane.unwrap_or_default();
             (Shape::Plane, sloping(Vec3::zeros(), 0.0, Vec2::new(plane.grade, plane.cross_grade)))
@@ -79,7 +84,7 @@ document.validate(&spec)?;
     }
 
     /// Returns the body that all of it belongs to.
-pub fn add_to(&self, world: &mut World, visuals: &mut Vec<Visual>) -> Id<Body> {
+    pub fn add_to(&self, world: &mut World, visuals: &mut Vec<Visual>) -> Id<Body> {
         let body = world.system.bodies.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
         for Piece { shape, pose, material } in &self.pieces {
             let surface =
@@ -144,5 +149,6 @@ fn sloping(position: Vec3, heading: f64, slope: Vec2) -> Pose {
 
 fn ground_mesh(document: &Document, mut shape: ShapeSpec) -> Result<Shape, FileError> {
     shape.load(document, "ground")?;
-    Check::first_fault(&shape).map_or_else(|| Ok(shape.build(false)), |(_, cause)| Err(document.error("ground.mesh", cause)))
+    Check::first_fault(&shape)
+        .map_or_else(|| Ok(shape.build(false)), |(_, cause)| Err(document.error("ground.mesh", cause)))
 }

@@ -65,8 +65,16 @@ pub struct DriverInput {
 }
 
 impl DriverInput {
-    pub(crate) const PARKED: Self =
-        Self { steering: 0.0, throttle: 0.0, brake: 1.0, handbrake: 1.0, clutch: 0.0, gear: Gear::Neutral, turret: 0.0, gun: 0.0 };
+    pub(crate) const PARKED: Self = Self {
+        steering: 0.0,
+        throttle: 0.0,
+        brake: 1.0,
+        handbrake: 1.0,
+        clutch: 0.0,
+        gear: Gear::Neutral,
+        turret: 0.0,
+        gun: 0.0,
+    };
 
     /// With every control within its range. One that is no number is released.
     pub(crate) fn bounded(mut self) -> Self {

@@ -119,7 +119,9 @@ impl Validate for VehicleSpec {
             self.axle.is_empty() == self.tracks.is_some(),
             "a vehicle runs on either [[axle]]s or [tracks]: give one of them",
         );
-        for (key, is_given) in [("steering", self.steering.is_some()), ("differential", self.differential.is_some())] {
+        for (key, is_given) in
+            [("steering", self.steering.is_some()), ("differential", self.differential.is_some())]
+        {
             let cause = format!("[{key}] is for wheels; a tracked vehicle has [tracks.steering]");
             check.require(key, !is_given || self.tracks.is_none(), cause);
         }

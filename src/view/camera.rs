@@ -35,13 +35,15 @@ impl Camera {
     pub fn new(simulation: &Simulation) -> Self {
         let (world, chassis) = (simulation.world(), simulation.chassis());
         let visuals = simulation.looks().0.iter().filter(|visual| world[visual.body].is_present());
-        let shown = visuals.filter(|visual| chassis.map_or(visual.finish != Finish::Ground, |body| body == visual.body));
+        let shown = visuals
+            .filter(|visual| chassis.map_or(visual.finish != Finish::Ground, |body| body == visual.body));
         let bounds = shown.map(|visual| match chassis {
             Some(_) => visual.shape.bounds(&visual.offset),
             None => visual.shape.bounds(&world[visual.body].pose().then(&visual.offset)),
         });
         let particles = world.soft.particles.iter().filter(|_| chassis.is_none());
-        let bounds = bounds.chain(particles.map(|particle| Aabb::around([&particle.position])))
+        let bounds = bounds
+            .chain(particles.map(|particle| Aabb::around([&particle.position])))
             .reduce(|all, one| all.union(&one))
             .unwrap_or(Aabb::centred(Vec3::zeros(), Vec3::repeat(5.0)));
 

@@ -66,7 +66,10 @@ impl Cockpit {
                 self.stage.show(frame, blend, &self.camera);
                 let elapsed = (now - counted_from.0).as_secs_f64();
                 if elapsed > PACE_INTERVAL {
-                    pace = Pace { frames_per_second: pictures / elapsed, speed: (frame.time - counted_from.1) / elapsed };
+                    pace = Pace {
+                        frames_per_second: pictures / elapsed,
+                        speed: (frame.time - counted_from.1) / elapsed,
+                    };
                     (counted_from, pictures) = ((now, frame.time), 0.0);
                 }
                 pictures += 1.0;
@@ -88,7 +91,9 @@ impl Cockpit {
             match event.value {
                 WindowEvent::Key(key, action, _) => self.send_key(key, action == KeyAction::Press),
                 WindowEvent::CursorPos(x, y, _) => self.cursor = gfx::Vec2::new(x as f32, y as f32),
-                WindowEvent::MouseButton(MouseButton::Button1, KeyAction::Press, _) => self.pressed_at = Some(self.cursor),
+                WindowEvent::MouseButton(MouseButton::Button1, KeyAction::Press, _) => {
+                    self.pressed_at = Some(self.cursor)
+                }
                 WindowEvent::MouseButton(MouseButton::Button1, ..) => self.throw_if_clicked(),
                 _ => {}
             }
@@ -107,7 +112,10 @@ impl Cockpit {
         if self.pressed_at.take().is_some_and(|pressed_at| pressed_at.distance(self.cursor) <= CLICK_SLOP) {
             let size = gfx::Vec2::new(self.window.width() as f32, self.window.height() as f32);
             let aim = self.camera.sight_line(self.cursor, size);
-            self.send(Message::Throw { position: (self.camera.eye() + aim * THROW_DISTANCE).into(), velocity: (aim * THROW_SPEED).into() });
+            self.send(Message::Throw {
+                position: (self.camera.eye() + aim * THROW_DISTANCE).into(),
+                velocity: (aim * THROW_SPEED).into(),
+            });
         }
     }
 

@@ -11,8 +11,10 @@ pub const AWAKE: Colour = [0.95, 0.55, 0.15];
 const ASLEEP: Colour = [0.3, 0.45, 0.8];
 const KINEMATIC: Colour = [0.3, 0.75, 0.4];
 const STATIC: Colour = [0.75, 0.75, 0.75];
-pub const STATES: [(&str, Colour); 4] = [("awake", AWAKE), ("asleep", ASLEEP), ("kinematic", KINEMATIC), ("static", STATIC)];
-pub const SIDES: [(&str, Colour); 2] = [("on the first shape", [1.0, 0.15, 0.15]), ("on the second", [0.1, 1.0, 1.0])];
+pub const STATES: [(&str, Colour); 4] =
+    [("awake", AWAKE), ("asleep", ASLEEP), ("kinematic", KINEMATIC), ("static", STATIC)];
+pub const SIDES: [(&str, Colour); 2] =
+    [("on the first shape", [1.0, 0.15, 0.15]), ("on the second", [0.1, 1.0, 1.0])];
 
 /// The two points of a contact mostly coincide, so one is drawn larger and behind. Pixels, and metres from the eye.
 const MARKS: [(f32, f64); 2] = [(7.0, 0.6), (3.0, 0.55)];

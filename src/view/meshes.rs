@@ -98,9 +98,14 @@ impl Builder {
             Core::Hull(hull) if convex.margin == 0.0 => {
                 hull.faces.iter().for_each(|face| self.polygon(&face.corners, face.plane.normal))
             }
-            Core::Hull(hull) => self.bevelled(hull.faces.iter().map(|face| (&face.corners[..], face.plane.normal)), convex.margin),
+            Core::Hull(hull) => self.bevelled(
+                hull.faces.iter().map(|face| (&face.corners[..], face.plane.normal)),
+                convex.margin,
+            ),
             Core::Triangle(triangle) => self.plate(triangle, convex.margin),
-            Core::Box { half_size } if convex.margin <= SHARP => self.cuboid(Vec3::zeros(), half_size.add_scalar(convex.margin)),
+            Core::Box { half_size } if convex.margin <= SHARP => {
+                self.cuboid(Vec3::zeros(), half_size.add_scalar(convex.margin))
+            }
             Core::Box { .. } => {
                 let normals = (0..3).flat_map(|axis| [Vec3::ith(axis, 1.0), Vec3::ith(axis, -1.0)]);
                 self.solid(&normals.flat_map(|normal| convex.face_towards(&normal)).collect::<Vec<_>>());
@@ -110,7 +115,9 @@ impl Builder {
 
     /// Each face stands out by `margin`, and flat bevels stand in for the round edges.
     fn bevelled<'a>(&mut self, faces: impl Iterator<Item = (&'a [Vec3], Vec3)>, margin: f64) {
-        let moved = |(corners, normal): (&'a [Vec3], Vec3)| corners.iter().map(move |corner| corner + normal * margin);
+        let moved = |(corners, normal): (&'a [Vec3], Vec3)| {
+            corners.iter().map(move |corner| corner + normal * margin)
+        };
         self.solid(&faces.flat_map(moved).collect::<Vec<_>>());
     }
 
@@ -133,7 +140,7 @@ impl Builder {
 
     fn solid(&mut self, points: &[Vec3]) {
         // What is too thin to have a hull is too thin to see.
-Hull::new(points).into_iter().for_each(|hull| self.convex(&Convex::hull(hull)));
+        Hull::new(points).into_iter().for_each(|hull| self.convex(&Convex::hull(hull)));
     }
 
     fn finish(self) -> SharedMesh {
@@ -164,7 +171,9 @@ pub fn of_shape(shape: &Shape) -> SharedMesh {
         }
         // Both sides are drawn, since a file may wind its triangles either way.
         Shape::Mesh(mesh) => {
-            for (triangle, side) in mesh.mesh.triangles().flat_map(|triangle| [(triangle, 1.0), (triangle, -1.0)]) {
+            for (triangle, side) in
+                mesh.mesh.triangles().flat_map(|triangle| [(triangle, 1.0), (triangle, -1.0)])
+            {
                 builder.polygon(&triangle.0, triangle.plane().normal * side);
             }
         }

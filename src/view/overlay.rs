@@ -44,8 +44,11 @@ pub struct Pace {
 
 pub fn draw_gauges(window: &mut Window, frame: &Frame, pace: Option<Pace>) {
     let (status, bottom) = (&frame.status, window.height() as f32 / scale(window) - MARGIN);
-    let pace = pace.map_or(String::new(), |pace| format!("    {:.0} frames/s    {:.2} x real time", pace.frames_per_second, pace.speed));
-    let asleep = frame.activities.iter().filter(|activity| matches!(activity, Activity::Asleep { .. })).count();
+    let pace = pace.map_or(String::new(), |pace| {
+        format!("    {:.0} frames/s    {:.2} x real time", pace.frames_per_second, pace.speed)
+    });
+    let asleep =
+        frame.activities.iter().filter(|activity| matches!(activity, Activity::Asleep { .. })).count();
     let figures = [
         format!("{:.3} s    step {}{pace}", frame.time, frame.steps),
         format!("{} Hz    {:.1} µs a step    {} overruns", frame.rate_hz, status.step_us, status.overruns),
@@ -53,11 +56,14 @@ pub fn draw_gauges(window: &mut Window, frame: &Frame, pace: Option<Pace>) {
     ];
     let states = STATES.iter().filter(|_| status.shows_states);
     let legend = states.chain(SIDES.iter().filter(|_| status.shows_contacts));
-    let legend = legend.map(|&(label, [r, g, b])| (label, SMALL, Color::new(r as f32, g as f32, b as f32, 1.0)));
+    let legend =
+        legend.map(|&(label, [r, g, b])| (label, SMALL, Color::new(r as f32, g as f32, b as f32, 1.0)));
     let alerts = [(status.is_paused, "Paused"), (status.rig_is_silent, "The rig is silent")];
     let alerts = alerts.into_iter().filter(|(is_on, _)| *is_on).map(|(_, alert)| (alert, 36.0, ALERT));
     let mut y = MARGIN / 2.0;
-    for (text, size, colour) in figures.iter().map(|line| (line.as_str(), SMALL, INK)).chain(legend).chain(alerts) {
+    for (text, size, colour) in
+        figures.iter().map(|line| (line.as_str(), SMALL, INK)).chain(legend).chain(alerts)
+    {
         write(window, text, [MARGIN, y], size, colour);
         y += size;
     }
@@ -92,9 +98,16 @@ pub fn draw_gauges(window: &mut Window, frame: &Frame, pace: Option<Pace>) {
 /// The keys as the profile binds them. Closed, it shows only the key that opens it.
 pub fn draw_help(window: &mut Window, keys: &Bindings, is_open: bool) {
     let left = window.width() as f32 / scale(window) - 200.0;
-    let shown = keys.controls.iter().filter(|(action, names)| !names.is_empty() && (is_open || **action == Action::Help));
-    let rows = shown.map(|(action, names)| (action.name().replace('_', " "), names.join(", ").replace("LBracket", "[").replace("RBracket", "]")));
-    for (row, (action, names)) in rows.chain(is_open.then(|| ("throw a ball".into(), "Click".into()))).enumerate() {
+    let shown = keys
+        .controls
+        .iter()
+        .filter(|(action, names)| !names.is_empty() && (is_open || **action == Action::Help));
+    let rows = shown.map(|(action, names)| {
+        (action.name().replace('_', " "), names.join(", ").replace("LBracket", "[").replace("RBracket", "]"))
+    });
+    for (row, (action, names)) in
+        rows.chain(is_open.then(|| ("throw a ball".into(), "Click".into()))).enumerate()
+    {
         let y = MARGIN / 2.0 + row as f32 * HELP_SIZE;
         write(window, &action, [left, y], HELP_SIZE, INK);
         write(window, &names, [left + 100.0, y], HELP_SIZE, ALERT);

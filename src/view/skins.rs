@@ -29,11 +29,20 @@ impl SoftMesh {
         if sides.len() == 2 {
             triangles.extend(skin.triangles.iter().map(|&[a, b, c]| [a + count, c + count, b + count]));
         }
-        let mut node = root.add_mesh(meshes::changing(sides.len() * count as usize, triangles), gfx::Vec3::ONE);
+        let mut node =
+            root.add_mesh(meshes::changing(sides.len() * count as usize, triangles), gfx::Vec3::ONE);
         // A file may wind a closed mesh either way.
         node.set_roughness(0.7).enable_backface_culling(body.gas.is_none());
         let (triangles, particle_of_vertex) = (body.triangles.clone(), skin.particle_of_vertex.clone());
-        Self { node, colour: skin.colour, particles: body.range(), triangles, particle_of_vertex, sides, radius: body.radius }
+        Self {
+            node,
+            colour: skin.colour,
+            particles: body.range(),
+            triangles,
+            particle_of_vertex,
+            sides,
+            radius: body.radius,
+        }
     }
 
     pub fn show(&mut self, frame: &Frame, colour: Option<Colour>) {
@@ -44,11 +53,16 @@ impl SoftMesh {
             corners.iter().for_each(|&corner| normals[corner as usize] += area);
         }
         let vertices = || {
-            let side = |&side: &f64| self.particle_of_vertex.iter().map(move |&particle| (particle as usize, side));
+            let side =
+                |&side: &f64| self.particle_of_vertex.iter().map(move |&particle| (particle as usize, side));
             let normal = |particle: usize| normals[particle].try_normalize(0.0).unwrap_or(Vec3::z());
-            self.sides.iter().flat_map(side).map(move |(particle, side)| (positions[particle], normal(particle) * side))
+            self.sides
+                .iter()
+                .flat_map(side)
+                .map(move |(particle, side)| (positions[particle], normal(particle) * side))
         };
-        let surface: Vec<_> = vertices().map(|(position, normal)| vector(&(position + normal * self.radius))).collect();
+        let surface: Vec<_> =
+            vertices().map(|(position, normal)| vector(&(position + normal * self.radius))).collect();
         let facing: Vec<_> = vertices().map(|(_, normal)| vector(&normal)).collect();
         self.node.modify_vertices(&mut |old| old.clone_from(&surface));
         self.node.modify_normals(&mut |old| old.clone_from(&facing));

@@ -56,8 +56,10 @@ impl Stage {
         );
 
         let (world, (visuals, skins)) = (simulation.world(), simulation.looks());
-        let soft_meshes = skins.iter().map(|skin| SoftMesh::new(&mut root, skin, &world.soft.bodies[skin.body])).collect();
-        let mut stage = Self { root, actors: Vec::new(), planes: Vec::new(), chains: Vec::new(), soft_meshes };
+        let soft_meshes =
+            skins.iter().map(|skin| SoftMesh::new(&mut root, skin, &world.soft.bodies[skin.body])).collect();
+        let mut stage =
+            Self { root, actors: Vec::new(), planes: Vec::new(), chains: Vec::new(), soft_meshes };
         let [paving, rough] = [true, false].map(textures::ground);
         for visual in visuals {
             let mut node = stage.add(visual, world[visual.body].motion());
@@ -100,15 +102,15 @@ impl Stage {
             }
         };
         if matches!(visual.shape, Shape::Plane) {
-self.planes.push((node.set_casts_shadows(false), visual.offset));
-}
+            self.planes.push((node.set_casts_shadows(false), visual.offset));
+        }
         self.actors.push(Actor {
             node: carrier,
             body: visual.body.index(),
             offset: visual.offset.position,
             shaft,
-motion,
-painted: (visual.finish == Finish::Paint).then(|| (node.clone(), visual.colour)),
+            motion,
+            painted: (visual.finish == Finish::Paint).then(|| (node.clone(), visual.colour)),
         });
         node
     }
@@ -120,7 +122,11 @@ painted: (visual.finish == Finish::Paint).then(|| (node.clone(), visual.colour))
             let activity = frame.activities[actor.body];
             actor.node.set_visible(activity != Activity::Absent);
             if let Some((node, own)) = &mut actor.painted {
-                node.set_color(linear(if frame.status.shows_states { inspection::state_colour(actor.motion, activity) } else { *own }));
+                node.set_color(linear(if frame.status.shows_states {
+                    inspection::state_colour(actor.motion, activity)
+                } else {
+                    *own
+                }));
             }
             let spin = actor.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend));
             actor.node.set_pose(pose(
@@ -129,7 +135,9 @@ painted: (visual.finish == Finish::Paint).then(|| (node.clone(), visual.colour))
             ));
         }
         self.chains.iter_mut().for_each(|shoes| shoes.show(frame, blend));
-        self.soft_meshes.iter_mut().for_each(|soft| soft.show(frame, frame.status.shows_states.then_some(inspection::AWAKE)));
+        self.soft_meshes
+            .iter_mut()
+            .for_each(|soft| soft.show(frame, frame.status.shows_states.then_some(inspection::AWAKE)));
         for (node, plane) in &mut self.planes {
             let under_camera =
                 plane.local_point(&camera.eye()).xy().map(|along| (along / TILE).round() * TILE);

@@ -13,11 +13,23 @@ fn a_scene_made_in_code_is_checked_as_a_file_is() {
     for (error, expected) in [
         (refusal(|scene| scene.bodies[0].mass = Some(f64::NAN)), "`body.0.mass` must"),
         (refusal(|scene| scene.bodies[0].rotation[1] = f64::INFINITY), "body.0.rotation.1"),
-        (refusal(|scene| scene.bodies[0].shape = ShapeSpec::mesh(&[[0.0; 3]], &[[0, 1, 2]])), "names a vertex"),
+        (
+            refusal(|scene| scene.bodies[0].shape = ShapeSpec::mesh(&[[0.0; 3]], &[[0, 1, 2]])),
+            "names a vertex",
+        ),
         (refusal(|scene| scene.bodies[0].shape = ShapeSpec::compound(Vec::new())), "pieces"),
-        (refusal(|scene| scene.bodies[0].repeat = vec![RepeatSpec::new(1_000_000, [1.0; 3]); 9]), "at most 50000 bodies"),
-        (refusal(|scene| scene.joints.push(JointSpec::new("j", JointKind::Ball, ["ground", "create"]))), "did you mean `crate`"),
-        (refusal(|scene| scene.joints.push(JointSpec::new("j", JointKind::Ball, ["vehicle", "crate"]))), "no vehicle"),
+        (
+            refusal(|scene| scene.bodies[0].repeat = vec![RepeatSpec::new(1_000_000, [1.0; 3]); 9]),
+            "at most 50000 bodies",
+        ),
+        (
+            refusal(|scene| scene.joints.push(JointSpec::new("j", JointKind::Ball, ["ground", "create"]))),
+            "did you mean `crate`",
+        ),
+        (
+            refusal(|scene| scene.joints.push(JointSpec::new("j", JointKind::Ball, ["vehicle", "crate"]))),
+            "no vehicle",
+        ),
         (refusal(|scene| scene.ropes.push(RopeSpec::new("r", vec![[0.0; 3]; 2], 1.0))), "each link must be"),
         (refusal(|scene| scene.soft_bodies.push(SoftBodySpec::new("s", open_mesh(), 1.0))), "not closed"),
         (refusal(|scene| scene.solver.relaxation = Some(1.2)), "a setting of `method = \"sor\"`"),
@@ -28,7 +40,9 @@ fn a_scene_made_in_code_is_checked_as_a_file_is() {
 
 #[test]
 fn commands_refuse_what_they_cannot_do_and_change_nothing() {
-    let mut simulation = start(SolverMethod::Impulses, |scene| scene.bodies.push(with!(cube("wall", 1.0, 1.0, [0.0; 3]), motion: Motion::Static)));
+    let mut simulation = start(SolverMethod::Impulses, |scene| {
+        scene.bodies.push(with!(cube("wall", 1.0, 1.0, [0.0; 3]), motion: Motion::Static))
+    });
     let hash = simulation.state_hash();
     assert!(simulation.push("wall", [1.0; 3], [0.0; 3]).is_err());
     assert!(simulation.set_velocity("wal", [1.0; 3], [0.0; 3]).unwrap_err().to_string().contains("`wall`"));
@@ -39,7 +53,8 @@ fn commands_refuse_what_they_cannot_do_and_change_nothing() {
 
 #[test]
 fn a_change_of_step_keeps_the_time_and_the_fall_and_a_reset_goes_back() {
-    let mut simulation = start(SolverMethod::Impulses, |scene| scene.bodies.push(cube("box", 1.0, 1.0, [0.0, 0.0, 100.0])));
+    let mut simulation =
+        start(SolverMethod::Impulses, |scene| scene.bodies.push(cube("box", 1.0, 1.0, [0.0, 0.0, 100.0])));
     let hash = simulation.state_hash();
     for rate_hz in [1000.0, 250.0, 4000.0] {
         simulation.set_rate(rate_hz).unwrap();
@@ -56,7 +71,8 @@ fn a_change_of_step_keeps_the_time_and_the_fall_and_a_reset_goes_back() {
 
 #[test]
 fn a_ray_names_the_first_body_that_it_meets_where_that_is_now() {
-    let mut simulation = start(SolverMethod::Impulses, |scene| scene.bodies.push(cube("box", 1.0, 1.0, [0.0, 0.0, 5.0])));
+    let mut simulation =
+        start(SolverMethod::Impulses, |scene| scene.bodies.push(cube("box", 1.0, 1.0, [0.0, 0.0, 5.0])));
     simulation.run(0.5);
     let hit = simulation.cast_ray([0.0, 0.0, 10.0], [0.0, 0.0, -2.0], 100.0).unwrap();
     assert_eq!((hit.body, hit.normal), ("box", [0.0, 0.0, 1.0]));

@@ -13,7 +13,12 @@ fn joint(kind: JointKind, axis: Option<[f64; 3]>) -> JointSpec {
 /// A 10 kg ball of 0.1 m radius at `offset` from the pivot, after `seconds`.
 fn hang(method: SolverMethod, joint: JointSpec, offset: [f64; 3], seconds: f64) -> Simulation {
     let mut simulation = start(method, |scene| {
-        scene.bodies.push(body("bob", ShapeSpec::sphere(0.1), 10.0, (Vec3::from(PIVOT) + Vec3::from(offset)).into()));
+        scene.bodies.push(body(
+            "bob",
+            ShapeSpec::sphere(0.1),
+            10.0,
+            (Vec3::from(PIVOT) + Vec3::from(offset)).into(),
+        ));
         scene.joints.push(joint);
     });
     simulation.run(seconds);
@@ -43,22 +48,36 @@ fn two_rods_and_a_jointed_beam_share_their_loads_as_statics_says() {
     for method in BOTH_SOLVERS {
         let mut simulation = start(method, |scene| {
             scene.bodies.push(body("sign", ShapeSpec::sphere(0.1), 50.0, [0.0, 0.0, 2.0]));
-            let rod = |name, top| with!(JointSpec::new(name, Distance, ["ground", "sign"]), position: Some(top));
+            let rod =
+                |name, top| with!(JointSpec::new(name, Distance, ["ground", "sign"]), position: Some(top));
             scene.joints.extend([rod("steep", [-1.0, 0.0, 5.0]), rod("shallow", [3.0, 0.0, 3.0])]);
 
             let part = body("beam", ShapeSpec::cuboid([1.0, 0.2, 0.2]), 20.0, [0.5, 5.0, 3.0]);
             scene.bodies.push(with!(part, repeat: vec![RepeatSpec::new(3, [1.0, 0.0, 0.0])]));
-            for (x, ends) in [["ground", "beam_0"], ["beam_0", "beam_1"], ["beam_1", "beam_2"]].into_iter().enumerate() {
-                scene.joints.push(with!(JointSpec::new(ends[1], Fixed, ends), position: Some([x as f64, 5.0, 3.0])));
+            for (x, ends) in
+                [["ground", "beam_0"], ["beam_0", "beam_1"], ["beam_1", "beam_2"]].into_iter().enumerate()
+            {
+                scene
+                    .joints
+                    .push(with!(JointSpec::new(ends[1], Fixed, ends), position: Some([x as f64, 5.0, 3.0])));
             }
         });
         simulation.run(3.0);
         // The rods are at right angles, so each carries the weight's component along it.
-        assert_within_1_percent(simulation.joint("steep").unwrap().force, [-0.3 * 50.0 * G, 0.0, 0.9 * 50.0 * G]);
-        assert_within_1_percent(simulation.joint("shallow").unwrap().force, [0.3 * 50.0 * G, 0.0, 0.1 * 50.0 * G]);
+        assert_within_1_percent(
+            simulation.joint("steep").unwrap().force,
+            [-0.3 * 50.0 * G, 0.0, 0.9 * 50.0 * G],
+        );
+        assert_within_1_percent(
+            simulation.joint("shallow").unwrap().force,
+            [0.3 * 50.0 * G, 0.0, 0.1 * 50.0 * G],
+        );
         for (name, length) in [("beam_0", 3.0), ("beam_1", 2.0), ("beam_2", 1.0)] {
             assert_within_1_percent(simulation.joint(name).unwrap().force, [0.0, 0.0, 20.0 * G * length]);
-            assert_within_1_percent(simulation.joint(name).unwrap().torque, [0.0, -20.0 * G * length * length / 2.0, 0.0]);
+            assert_within_1_percent(
+                simulation.joint(name).unwrap().torque,
+                [0.0, -20.0 * G * length * length / 2.0, 0.0],
+            );
         }
     }
 }
@@ -71,7 +90,11 @@ fn limits_stop_each_coordinate_where_they_say() {
             (limited(joint(Hinge, Some([0.0, 1.0, 0.0])), [-0.2, 0.6]), [1.0, 0.0, 0.0], 0.6),
             (limited(joint(Slider, None), [-0.4, 0.1]), [0.0; 3], -0.4),
             (limited(joint(Distance, None), [0.0, 2.0]), [0.0, 0.0, -1.0], 2.0),
-            (with!(limited(joint(Ball, Some([0.0, 1.0, 0.0])), [-0.1, 0.3]), swing: Some(1.0)), [1.0, 0.0, 0.0], 0.3),
+            (
+                with!(limited(joint(Ball, Some([0.0, 1.0, 0.0])), [-0.1, 0.3]), swing: Some(1.0)),
+                [1.0, 0.0, 0.0],
+                0.3,
+            ),
         ] {
             let state = hang(method, joint, offset, 3.0).joint("joint").unwrap();
             assert_near(state.position, stop, 1e-3);
@@ -88,12 +111,17 @@ fn springs_yield_by_force_over_stiffness() {
         let sprung = |joint: JointSpec, rest| with!(joint, spring: Some(with!(SpringSpec::new(2000.0, 300.0), rest: rest)));
         let position = |joint, offset| hang(method, joint, offset, 4.0).joint("joint").unwrap().position;
         assert_near(position(sprung(joint(Slider, None), None), [0.0; 3]), -10.0 * G / 2000.0, 5e-4);
-        assert_near(position(sprung(joint(Distance, None), Some(1.5)), [0.0, 0.0, -1.0]), 1.5 + 10.0 * G / 2000.0, 5e-4);
+        assert_near(
+            position(sprung(joint(Distance, None), Some(1.5)), [0.0, 0.0, -1.0]),
+            1.5 + 10.0 * G / 2000.0,
+            5e-4,
+        );
         let angle = position(sprung(joint(Hinge, Some([0.0, 1.0, 0.0])), None), [1.0, 0.0, 0.0]);
         assert_near(2000.0 * angle, 10.0 * G * angle.cos(), 1.0);
         // Wound up by more than a turn.
         assert_near(position(sprung(joint(Hinge, None), Some(8.0)), [0.0; 3]), 8.0, 0.01);
-        let droop = (5.0 - hang(method, sprung(joint(Ball, None), None), [0.6, 0.8, 0.0], 4.0).at("bob").z).asin();
+        let droop =
+            (5.0 - hang(method, sprung(joint(Ball, None), None), [0.6, 0.8, 0.0], 4.0).at("bob").z).asin();
         assert_near(2000.0 * droop, 10.0 * G * droop.cos(), 1.0);
     }
 }
@@ -123,7 +151,11 @@ fn a_chain_of_100_links_swings_a_weight_of_1000_links_and_keeps_its_length() {
     let mut simulation = start(SolverMethod::Impulses, |scene| {
         let link = with!(body("link", ShapeSpec::cuboid([0.1, 0.02, 0.02]), 0.1, [0.05, 0.0, 12.0]), repeat: vec![RepeatSpec::new(100, [0.1, 0.0, 0.0])]);
         scene.bodies.extend([link, body("weight", ShapeSpec::sphere(0.2), 100.0, [10.2, 0.0, 12.0])]);
-        let names: Vec<String> = ["ground".into()].into_iter().chain((0..100).map(|link| format!("link_{link}"))).chain(["weight".into()]).collect();
+        let names: Vec<String> = ["ground".into()]
+            .into_iter()
+            .chain((0..100).map(|link| format!("link_{link}")))
+            .chain(["weight".into()])
+            .collect();
         for (index, ends) in names.windows(2).enumerate() {
             scene.joints.push(with!(JointSpec::new(&ends[1], Ball, [&ends[0], &ends[1]]), position: Some([0.1 * index as f64, 0.0, 12.0])));
         }
@@ -148,5 +180,9 @@ fn the_bridges_ends_carry_its_planks_and_the_car_gets_across() {
     // A parabola's pull is w·L²/(8·sag). The hinges' friction can carry a little of the moment.
     assert_near(far[0], 150.0 * G * 144.0 / (8.0 * 0.3), 1500.0);
     simulation.run(10.0);
-    assert!(simulation.at("vehicle").x > 40.0 && simulation.at("vehicle").y.abs() < 1.0, "{:?}", simulation.at("vehicle"));
+    assert!(
+        simulation.at("vehicle").x > 40.0 && simulation.at("vehicle").y.abs() < 1.0,
+        "{:?}",
+        simulation.at("vehicle")
+    );
 }

@@ -37,7 +37,8 @@ fn a_sleeper_keeps_its_bits_until_it_is_touched_and_then_its_whole_island_wakes(
 
 #[test]
 fn a_sleeper_falls_at_once_when_its_support_is_removed_or_drops_away() {
-    for (motion, is_removed) in [(Motion::Static, true), (Motion::Dynamic, true), (Motion::Kinematic, false)] {
+    for (motion, is_removed) in [(Motion::Static, true), (Motion::Dynamic, true), (Motion::Kinematic, false)]
+    {
         let mut simulation = tower(motion);
         if is_removed {
             simulation.remove_body("plinth").unwrap();

@@ -96,8 +96,11 @@ impl BroadPhase {
         }
         self.sorted.sort_unstable_by(|a, b| a.0.min[axis].total_cmp(&b.0.min[axis]));
         for (rank, &(bounds, a)) in self.sorted.iter().enumerate() {
-            let ahead = self.sorted[rank + 1..].iter().take_while(|(other, _)| other.min[axis] <= bounds.max[axis]);
-            self.pairs.extend(ahead.filter(|(other, _)| bounds.overlaps(other)).map(|&(_, b)| [a.min(b), a.max(b)]));
+            let ahead =
+                self.sorted[rank + 1..].iter().take_while(|(other, _)| other.min[axis] <= bounds.max[axis]);
+            self.pairs.extend(
+                ahead.filter(|(other, _)| bounds.overlaps(other)).map(|&(_, b)| [a.min(b), a.max(b)]),
+            );
         }
     }
 

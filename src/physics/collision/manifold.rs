@@ -27,18 +27,30 @@ impl Proximity {
     /// From the cores to the surfaces.
     #[inline]
     pub fn with_margins(&self, of_a: f64, of_b: f64) -> Self {
-        Self { point: self.point + self.normal * of_b, normal: self.normal, separation: self.separation - (of_a + of_b) }
+        Self {
+            point: self.point + self.normal * of_b,
+            normal: self.normal,
+            separation: self.separation - (of_a + of_b),
+        }
     }
 
     /// With A and B swapped.
     #[inline]
     pub fn flipped(&self) -> Self {
-        Self { point: self.point + self.normal * self.separation, normal: -self.normal, separation: self.separation }
+        Self {
+            point: self.point + self.normal * self.separation,
+            normal: -self.normal,
+            separation: self.separation,
+        }
     }
 
     #[inline]
     pub fn transformed(&self, pose: &Pose) -> Self {
-        Self { point: pose.point(&self.point), normal: pose.vector(&self.normal), separation: self.separation }
+        Self {
+            point: pose.point(&self.point),
+            normal: pose.vector(&self.normal),
+            separation: self.separation,
+        }
     }
 }
 
@@ -79,7 +91,8 @@ impl Manifold {
             let distances = old.iter().map(|(before, _)| (before - offset).norm_squared()).enumerate();
             let nearest = distances.min_by(|a, b| a.1.total_cmp(&b.1));
             let inherited = nearest.filter(|(_, squared)| *squared < MATCH_DISTANCE * MATCH_DISTANCE);
-            let (impulse, twist) = inherited.map_or_else(Default::default, |(index, _)| old.swap_remove(index).1);
+            let (impulse, twist) =
+                inherited.map_or_else(Default::default, |(index, _)| old.swap_remove(index).1);
             self.points.push(ManifoldPoint { at, offset, impulse, twist });
         }
     }
@@ -144,7 +157,9 @@ impl Patch {
         }
         self.reduce();
         let normal = self.deepest.normal;
-found.extend(self.points.iter().map(|at| Proximity { normal, ..*at }).take(found.remaining_capacity()));
+        found.extend(
+            self.points.iter().map(|at| Proximity { normal, ..*at }).take(found.remaining_capacity()),
+        );
     }
 
     /// Keeps the deepest point, the one farthest from it, and the farthest on each side of those two.

@@ -93,7 +93,7 @@ fn refine(a: &Placed, reach: &Reach, candidates: &mut Vec<Candidate>) {
             return true;
         }
         let triangle = Convex::triangle(candidate.triangle, 0.0);
-let closest = direct::closest(a, &triangle).or_else(|| a.closest_to(&triangle, reach.any_way()));
+        let closest = direct::closest(a, &triangle).or_else(|| a.closest_to(&triangle, reach.any_way()));
         let Some(at) = closest.filter(|at| at.separation <= reach.along(&at.normal)) else { return false };
         (candidate.at, candidate.is_exact) = (at, true);
         if floor.is_none_or(|(separation, _)| at.separation < separation) {

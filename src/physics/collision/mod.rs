@@ -10,11 +10,11 @@ mod gjk;
 mod manifold;
 mod mesh_contacts;
 mod narrow_phase;
+#[cfg(test)]
+mod oracle;
 mod pair_cache;
 mod ray;
 mod surfaces;
-#[cfg(test)]
-mod oracle;
 #[cfg(test)]
 mod tests;
 
@@ -88,7 +88,18 @@ impl Collider {
     /// At rest, rigid, and in layer 0.
     pub fn new(shape: Shape, pose: Pose, group: u32, is_dynamic: bool) -> Self {
         let (surface, filter, travel) = Default::default();
-        Self { shape, surface, response: Response::Rigid, group, is_dynamic, is_moving: is_dynamic, filter, pose, travel, swing: 0.0 }
+        Self {
+            shape,
+            surface,
+            response: Response::Rigid,
+            group,
+            is_dynamic,
+            is_moving: is_dynamic,
+            filter,
+            pose,
+            travel,
+            swing: 0.0,
+        }
     }
 
     /// All that it may touch during this step.
@@ -98,6 +109,8 @@ impl Collider {
     }
 
     fn may_touch(&self, other: &Self) -> bool {
-        self.group != other.group && (self.is_dynamic || other.is_dynamic) && self.filter.allows(&other.filter)
+        self.group != other.group
+            && (self.is_dynamic || other.is_dynamic)
+            && self.filter.allows(&other.filter)
     }
 }

@@ -14,7 +14,9 @@ pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) {
     }
     let mut found = Proximities::new();
     match &a.shape {
-        Shape::Convex(shape) => touch_points(shape, &a.pose, &a.travel, SKIN + a.swing, a.response, b, &mut found),
+        Shape::Convex(shape) => {
+            touch_points(shape, &a.pose, &a.travel, SKIN + a.swing, a.response, b, &mut found)
+        }
         _ => piece_by_piece(a, b, &mut found),
     }
     manifold.replace(&found, &a.pose.position);
@@ -131,11 +133,18 @@ fn on_convex(a: &Placed, b: &Convex, reach: &Reach, response: Response, found: &
         box_box::Outcome::Undecided => closest(a, b, reach),
     };
     let Some(deepest) = deepest.filter(|at| at.separation <= reach.along(&at.normal)) else { return };
-    if response == Response::Reported || matches!(a.shape.core, Core::Point) || matches!(b.core, Core::Point) {
+    if response == Response::Reported || matches!(a.shape.core, Core::Point) || matches!(b.core, Core::Point)
+    {
         return found.push(deepest);
     }
     let (mut patch, normal) = (Patch::around(deepest), deepest.normal);
-    clip::overlap(&a.face_towards(&-normal), &b.face_towards(&normal), &normal, reach.along(&normal), &mut patch);
+    clip::overlap(
+        &a.face_towards(&-normal),
+        &b.face_towards(&normal),
+        &normal,
+        reach.along(&normal),
+        &mut patch,
+    );
     patch.finish(found);
 }
 

@@ -79,7 +79,10 @@ impl PairCache {
                 );
             }
         };
-        if moving >= PARALLEL_COLLIDERS && self.order.len() >= PARALLEL_PAIRS && rayon::current_num_threads() > 1 {
+        if moving >= PARALLEL_COLLIDERS
+            && self.order.len() >= PARALLEL_PAIRS
+            && rayon::current_num_threads() > 1
+        {
             self.slots.par_iter_mut().with_min_len(PARALLEL_PAIRS / 4).for_each(collide);
         } else {
             self.slots.iter_mut().for_each(collide);

@@ -20,7 +20,8 @@ pub fn cast_ray(shape: &Shape, pose: &Pose, origin: &Vec3, direction: &Vec3, len
     shape.pieces(
         |bounds| crosses(bounds, &origin, &direction, length),
         |piece, offset| {
-            if let Some(hit) = to_convex(piece, &offset.local_point(&origin), &offset.local_vector(&direction), length)
+            if let Some(hit) =
+                to_convex(piece, &offset.local_point(&origin), &offset.local_vector(&direction), length)
                 && nearest.is_none_or(|nearest| hit.distance < nearest.distance)
             {
                 nearest = Some(Hit { normal: offset.vector(&hit.normal), ..hit });
@@ -49,7 +50,8 @@ fn to_plane(plane: &Plane, origin: &Vec3, direction: &Vec3) -> Option<Hit> {
 fn to_convex(convex: &Convex, origin: &Vec3, direction: &Vec3, length: f64) -> Option<Hit> {
     const ARRIVED: f64 = 1e-7;
     if let (Core::Triangle(triangle), 0.0) = (&convex.core, convex.margin) {
-        return to_plane(&triangle.plane(), origin, direction).filter(|_| triangle.is_pierced(origin, direction));
+        return to_plane(&triangle.plane(), origin, direction)
+            .filter(|_| triangle.is_pierced(origin, direction));
     }
     let (tip, mut hit) = (Convex::sphere(0.0), Hit { distance: 0.0, normal: -direction });
     for _ in 0..64 {

@@ -15,11 +15,14 @@ impl Surfaces {
     /// With too many surfaces, the one farthest from touching is dropped.
     pub fn add(&mut self, found: &[Proximity]) {
         for at in found {
-            if let Some(patch) = self.0.iter_mut().find(|patch| patch.deepest.normal.dot(&at.normal) > SAME_SURFACE) {
+            if let Some(patch) =
+                self.0.iter_mut().find(|patch| patch.deepest.normal.dot(&at.normal) > SAME_SURFACE)
+            {
                 patch.merge(at);
             } else if !self.0.is_full() {
                 self.0.push(Patch::starting_with(*at));
-            } else if let Some(widest) = self.0.iter_mut().max_by(|a, b| a.deepest.separation.total_cmp(&b.deepest.separation))
+            } else if let Some(widest) =
+                self.0.iter_mut().max_by(|a, b| a.deepest.separation.total_cmp(&b.deepest.separation))
                 && widest.deepest.separation > at.separation
             {
                 *widest = Patch::starting_with(*at);

@@ -58,7 +58,8 @@ fn boxes_in_exact_alignment_overlap_by_their_least_depth() {
 #[test]
 fn sweep_and_prune_finds_the_pairs_that_trying_all_pairs_finds_as_shapes_move() {
     let mut rng = fastrand::Rng::with_seed(7);
-    let mut colliders: Vec<_> = (0..80).map(|group| collider(random_shape(&mut rng), random_pose(&mut rng, 6.0), group)).collect();
+    let mut colliders: Vec<_> =
+        (0..80).map(|group| collider(random_shape(&mut rng), random_pose(&mut rng, 6.0), group)).collect();
     let (mut sweep, mut cache) = (BroadPhase::default(), PairCache::default());
     colliders.iter().for_each(|collider| sweep.add(collider));
     let mut oracle = sweep.clone();
@@ -66,12 +67,17 @@ fn sweep_and_prune_finds_the_pairs_that_trying_all_pairs_finds_as_shapes_move() 
     for _ in 0..100 {
         for (index, collider) in colliders.iter_mut().enumerate() {
             collider.pose.position += random_vector(&mut rng, 0.1);
-            [&mut sweep, &mut oracle].iter_mut().for_each(|phase| phase.moved(crate::physics::Id::new(index), collider));
+            [&mut sweep, &mut oracle]
+                .iter_mut()
+                .for_each(|phase| phase.moved(crate::physics::Id::new(index), collider));
         }
         let pairs = sweep.sweep(&colliders);
         assert_eq!(pairs, oracle.sweep(&colliders));
         pairs.into_iter().for_each(|pairs| cache.update(pairs, &colliders));
-        let cached: Vec<_> = cache.iter().map(|pair| (pair.a.index().min(pair.b.index()), pair.a.index().max(pair.b.index()))).collect();
+        let cached: Vec<_> = cache
+            .iter()
+            .map(|pair| (pair.a.index().min(pair.b.index()), pair.a.index().max(pair.b.index())))
+            .collect();
         for (a, b) in (0..80).flat_map(|b| (0..b).map(move |a| (a, b))) {
             let overlaps_within = |slack| colliders[a].reach().grown(slack).overlaps(&colliders[b].reach());
             assert!(if cached.contains(&(a, b)) { overlaps_within(0.3) } else { !overlaps_within(0.0) });
@@ -84,7 +90,13 @@ fn the_sweep_runs_along_the_row_wherever_that_is_and_whatever_the_ground() {
     for axis in 0..3 {
         let mut sweep = BroadPhase::default();
         sweep.add(&Collider::new(Shape::Plane, Pose::IDENTITY, 0, false));
-        (0..10).for_each(|place| sweep.add(&collider(Convex::sphere(0.1), Pose::at(Vec3::ith(axis, place.into()).add_scalar(500.0)), 1)));
+        (0..10).for_each(|place| {
+            sweep.add(&collider(
+                Convex::sphere(0.1),
+                Pose::at(Vec3::ith(axis, place.into()).add_scalar(500.0)),
+                1,
+            ))
+        });
         assert_eq!(sweep.axis_of_greatest_variance(), axis);
     }
 }
@@ -92,8 +104,15 @@ fn the_sweep_runs_along_the_row_wherever_that_is_and_whatever_the_ground() {
 #[test]
 fn the_closed_forms_answer_for_most_positions_of_their_pairs() {
     let mut rng = fastrand::Rng::with_seed(11);
-    let (ball, drum, block) = (Convex::sphere(0.4), Convex::cylinder(0.3, 2.0), Convex::cuboid(Vec3::new(2.0, 1.5, 1.0)));
-    for (a, b, least) in [(&ball, &ball, 500), (&ball, &block, 500), (&drum, &ball, 500), (&drum, &block, 100), (&block, &drum, 100)] {
+    let (ball, drum, block) =
+        (Convex::sphere(0.4), Convex::cylinder(0.3, 2.0), Convex::cuboid(Vec3::new(2.0, 1.5, 1.0)));
+    for (a, b, least) in [
+        (&ball, &ball, 500),
+        (&ball, &block, 500),
+        (&drum, &ball, 500),
+        (&drum, &block, 100),
+        (&block, &drum, 100),
+    ] {
         let mut answered = 0;
         for placed in (0..500).map(|_| Placed { shape: a, pose: random_pose(&mut rng, 2.0) }) {
             if let Some(at) = direct::closest(&placed, b) {

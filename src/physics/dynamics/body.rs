@@ -26,7 +26,9 @@ pub enum Motion {
 pub enum Activity {
     Awake,
     /// It wakes with the other bodies of this island.
-    Asleep { island: u32 },
+    Asleep {
+        island: u32,
+    },
     /// Out of the world: taken away, or not yet thrown in.
     Absent,
 }
@@ -69,9 +71,9 @@ impl Body {
             velocity: Twist::default(),
             load: Twist::default(),
             activity: Activity::Awake,
-still_for: 0.0,
-radius: 0.0,
-motion,
+            still_for: 0.0,
+            radius: 0.0,
+            motion,
             pose: *pose,
             orientation: pose.orientation(),
             inverse_mass: 0.0,

@@ -70,7 +70,8 @@ impl Sleep {
             return false;
         }
         for body in bodies {
-            if matches!(body.activity, Activity::Asleep { island } if self.alarms.binary_search(&island).is_ok()) {
+            if matches!(body.activity, Activity::Asleep { island } if self.alarms.binary_search(&island).is_ok())
+            {
                 (body.activity, body.still_for) = (Activity::Awake, 0.0);
                 self.sleepers -= 1;
             }
@@ -99,13 +100,16 @@ impl Sleep {
         self.islands.find(system);
         self.is_restless.clear();
         self.is_restless.resize(system.bodies.len(), false);
-        for (index, _) in system.bodies.iter().enumerate().filter(|(_, body)| body.is_active() && body.still_for <= time) {
+        for (index, _) in
+            system.bodies.iter().enumerate().filter(|(_, body)| body.is_active() && body.still_for <= time)
+        {
             self.is_restless[self.islands.root(index)] = true;
         }
         for &id in candidates {
             let (body, root) = (&mut system.bodies[id], self.islands.root(id.index()));
             if body.is_active() && !self.is_restless[root] {
-                (body.activity, body.velocity) = (Activity::Asleep { island: root as u32 }, Default::default());
+                (body.activity, body.velocity) =
+                    (Activity::Asleep { island: root as u32 }, Default::default());
                 self.sleepers += 1;
             }
         }

@@ -21,7 +21,8 @@ pub struct Compound {
 impl Compound {
     /// There must be at least one piece.
     pub fn new(pieces: Vec<Piece>) -> Self {
-        let bounds: Vec<Aabb> = pieces.iter().map(|piece| piece.shape.local_bounds().transformed(&piece.pose)).collect();
+        let bounds: Vec<Aabb> =
+            pieces.iter().map(|piece| piece.shape.local_bounds().transformed(&piece.pose)).collect();
         Self { tree: Bvh::new(&bounds), pieces }
     }
 }

@@ -21,7 +21,9 @@ pub type Face = ArrayVec<Vec3, 16>;
 pub enum Core {
     Point,
     /// Along the local z axis.
-    Segment { half_length: f64 },
+    Segment {
+        half_length: f64,
+    },
     Triangle(Triangle),
     Box {
         half_size: Vec3,
@@ -80,15 +82,19 @@ impl Convex {
             Core::Box { half_size } => half_size,
             Core::Cylinder { radius, half_length } => Vec3::new(radius, radius, half_length),
             Core::Segment { half_length } => Vec3::z() * half_length,
-Core::Triangle(ref triangle) => return Aabb::around(&triangle.0).grown(self.margin),
-Core::Hull(ref hull) => return hull.bounds.grown(self.margin),
+            Core::Triangle(ref triangle) => return Aabb::around(&triangle.0).grown(self.margin),
+            Core::Hull(ref hull) => return hull.bounds.grown(self.margin),
         };
         Aabb::centred(Vec3::zeros(), half_size.add_scalar(self.margin))
     }
 
     /// A point well inside.
     pub fn centre(&self) -> Vec3 {
-        match &self.core { Core::Hull(hull) => hull.centre, Core::Triangle(triangle) => triangle.centre(), _ => Vec3::zeros() }
+        match &self.core {
+            Core::Hull(hull) => hull.centre,
+            Core::Triangle(triangle) => triangle.centre(),
+            _ => Vec3::zeros(),
+        }
     }
 
     /// The core's farthest point along `direction`, which need not be a unit vector.
@@ -97,8 +103,8 @@ Core::Hull(ref hull) => return hull.bounds.grown(self.margin),
         match self.core {
             Core::Point => Vec3::zeros(),
             Core::Segment { half_length } => Vec3::z() * half_length.copysign(direction.z),
-Core::Triangle(ref triangle) => triangle.support(direction),
-Core::Box { half_size } => half_size.zip_map(direction, f64::copysign),
+            Core::Triangle(ref triangle) => triangle.support(direction),
+            Core::Box { half_size } => half_size.zip_map(direction, f64::copysign),
             Core::Cylinder { radius, half_length } => {
                 let across = direction.xy().norm();
                 let scale = if across > 0.0 { radius / across } else { 0.0 };
@@ -112,9 +118,11 @@ Core::Box { half_size } => half_size.zip_map(direction, f64::copysign),
     pub fn face_towards(&self, direction: &Vec3) -> Face {
         let mut face = match self.core {
             Core::Point => Face::from_iter([Vec3::zeros()]),
-            Core::Segment { half_length } => Face::from_iter([Vec3::z() * half_length, Vec3::z() * -half_length]),
-Core::Triangle(ref triangle) => triangle_face(triangle, direction),
-Core::Box { half_size } => box_face(&half_size, direction),
+            Core::Segment { half_length } => {
+                Face::from_iter([Vec3::z() * half_length, Vec3::z() * -half_length])
+            }
+            Core::Triangle(ref triangle) => triangle_face(triangle, direction),
+            Core::Box { half_size } => box_face(&half_size, direction),
             Core::Cylinder { radius, .. } => cylinder_face(radius, &self.core_support(direction), direction),
             Core::Hull(ref hull) => hull.face_towards(direction),
         };

@@ -49,17 +49,23 @@ impl Spread {
     fn of(shape: &Convex) -> Self {
         let half = shape.local_bounds().size() / 2.0;
         let (squares, round_area) = (half.component_mul(&half), PI * half.x * half.y);
-        let centred =
-            |amount, means: Vec3| Self { amount, centre: Vec3::zeros(), covariance: Mat3::from_diagonal(&means) };
+        let centred = |amount, means: Vec3| Self {
+            amount,
+            centre: Vec3::zeros(),
+            covariance: Mat3::from_diagonal(&means),
+        };
         match &shape.core {
             Core::Point => centred(round_area * half.z * 4.0 / 3.0, squares / 5.0),
             Core::Box { .. } => centred(8.0 * half.product(), squares / 3.0),
-            Core::Cylinder { .. } => centred(2.0 * round_area * half.z, squares.component_div(&Vec3::new(4.0, 4.0, 3.0))),
+            Core::Cylinder { .. } => {
+                centred(2.0 * round_area * half.z, squares.component_div(&Vec3::new(4.0, 4.0, 3.0)))
+            }
             &Core::Segment { half_length } => {
                 let (radius, ball) = (shape.margin, Self::of(&Convex::sphere(shape.margin)));
                 // Each half of the ball has its centre 3r/8 beyond an end.
                 let shift = half_length * half_length + 0.75 * half_length * radius;
-                let ends = Self { covariance: ball.covariance + Mat3::from_diagonal(&(Vec3::z() * shift)), ..ball };
+                let ends =
+                    Self { covariance: ball.covariance + Mat3::from_diagonal(&(Vec3::z() * shift)), ..ball };
                 let barrel = Vec3::new(squares.x / 4.0, squares.y / 4.0, half_length * half_length / 3.0);
                 Self::sum([ends, centred(2.0 * round_area * half_length, barrel)].into_iter())
             }
@@ -68,7 +74,8 @@ impl Spread {
                 Self { amount: plate.amount * 2.0 * shape.margin, ..plate }
             }
             Core::Hull(hull) => Self::sum(hull.faces.iter().flat_map(|face| {
-                let fan = face.corners[1..].windows(2).map(|pair| Triangle([face.corners[0], pair[0], pair[1]]));
+                let fan =
+                    face.corners[1..].windows(2).map(|pair| Triangle([face.corners[0], pair[0], pair[1]]));
                 fan.map(|triangle| Self::cone(&triangle, hull.centre))
             })),
         }
@@ -78,7 +85,9 @@ impl Spread {
         let (mut solid, apex) = (mesh.welded().0, mesh.bounds().centre());
         match solid.wind_outwards() {
             Ok(()) => Self::sum(solid.triangles().map(|triangle| Self::cone(&triangle, apex))),
-            Err(_) => Self::sum(mesh.triangles().map(|triangle| Self::simplex(&triangle.0, triangle.area_vector().norm()))),
+            Err(_) => Self::sum(
+                mesh.triangles().map(|triangle| Self::simplex(&triangle.0, triangle.area_vector().norm())),
+            ),
         }
     }
 
@@ -91,7 +100,8 @@ impl Spread {
     fn simplex(corners: &[Vec3], amount: f64) -> Self {
         let count = corners.len() as f64;
         let centre = corners.iter().sum::<Vec3>() / count;
-        let squares: Mat3 = corners.iter().map(|corner| (corner - centre) * (corner - centre).transpose()).sum();
+        let squares: Mat3 =
+            corners.iter().map(|corner| (corner - centre) * (corner - centre).transpose()).sum();
         Self { amount, centre, covariance: squares / (count * (count + 1.0)) }
     }
 
@@ -100,8 +110,9 @@ impl Spread {
         let parts: Vec<Self> = parts.collect();
         let amount: f64 = parts.iter().map(|part| part.amount).sum();
         let centre = parts.iter().map(|part| part.centre * part.amount).sum::<Vec3>() / amount;
-        let shifted =
-            |part: &Self| (part.covariance + (part.centre - centre) * (part.centre - centre).transpose()) * part.amount;
+        let shifted = |part: &Self| {
+            (part.covariance + (part.centre - centre) * (part.centre - centre).transpose()) * part.amount
+        };
         Self { amount, centre, covariance: parts.iter().map(shifted).sum::<Mat3>() / amount }
     }
 
@@ -111,9 +122,15 @@ impl Spread {
         if (self.covariance - Mat3::from_diagonal(&means)).norm() > 1e-12 * means.sum() {
             let eigen = self.covariance.symmetric_eigen();
             let [x, y] = [0, 1].map(|index| eigen.eigenvectors.column(index).into_owned());
-            (means, frame) = (eigen.eigenvalues, Pose::new(self.centre, &Quat::from_basis_unchecked(&[x, y, x.cross(&y)])));
+            (means, frame) = (
+                eigen.eigenvalues,
+                Pose::new(self.centre, &Quat::from_basis_unchecked(&[x, y, x.cross(&y)])),
+            );
         }
-        MassProperties { inertia: Vec3::new(means.y + means.z, means.x + means.z, means.x + means.y) * mass, frame }
+        MassProperties {
+            inertia: Vec3::new(means.y + means.z, means.x + means.z, means.x + means.y) * mass,
+            frame,
+        }
     }
 }
 

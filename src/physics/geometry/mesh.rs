@@ -17,7 +17,9 @@ impl Mesh {
         match location.extension().as_str() {
             "obj" => obj::parse(&location.read(SIZE_LIMIT_MIB)?),
             "ply" => ply::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
-            _ => Err(FileError::new(format!("cannot read {location}: a mesh must be an .obj or a .ply file"))),
+            _ => {
+                Err(FileError::new(format!("cannot read {location}: a mesh must be an .obj or a .ply file")))
+            }
         }
     }
 
@@ -56,8 +58,10 @@ pub struct TriangleMesh {
 impl TriangleMesh {
     /// Leaves out triangles with no area, which have no normal. `None` if that is all of them.
     pub fn new(mut mesh: Mesh, margin: f64) -> Option<Self> {
-        mesh.indices.retain(|corners| Triangle(corners.map(|corner| mesh.vertices[corner as usize])).has_area());
-        let bounds: Vec<Aabb> = mesh.triangles().map(|triangle| Aabb::around(&triangle.0).grown(margin)).collect();
+        mesh.indices
+            .retain(|corners| Triangle(corners.map(|corner| mesh.vertices[corner as usize])).has_area());
+        let bounds: Vec<Aabb> =
+            mesh.triangles().map(|triangle| Aabb::around(&triangle.0).grown(margin)).collect();
         (!bounds.is_empty()).then(|| Self { tree: Bvh::new(&bounds), mesh, margin })
     }
 

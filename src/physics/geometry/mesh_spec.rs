@@ -79,7 +79,9 @@ impl MeshSpec {
             mesh.vertices.iter_mut().for_each(|vertex| *vertex = Vec3::new(vertex.x, -vertex.z, vertex.y));
         }
         if let Some(size) = self.size {
-            let scale = Vec3::from(size).zip_map(&mesh.bounds().size(), |wanted, found| if found > 0.0 { wanted / found } else { 1.0 });
+            let scale = Vec3::from(size).zip_map(&mesh.bounds().size(), |wanted, found| {
+                if found > 0.0 { wanted / found } else { 1.0 }
+            });
             mesh.vertices.iter_mut().for_each(|vertex| vertex.component_mul_assign(&scale));
         }
         Some(mesh)
@@ -95,7 +97,8 @@ impl Validate for MeshSpec {
         check.require("", is_whole, "a triangle names a vertex that the mesh does not have");
         let is_finite = read.vertices.iter().flatten().all(|along| along.abs() <= FARTHEST);
         check.require("", is_finite, format!("a mesh's coordinates must be finite and within {FARTHEST:e}"));
-        let has_area = check.is_clean() && self.build().is_some_and(|mesh| mesh.triangles().any(|triangle| triangle.has_area()));
+        let has_area = check.is_clean()
+            && self.build().is_some_and(|mesh| mesh.triangles().any(|triangle| triangle.has_area()));
         check.require("", has_area, "no triangle of the mesh has any area");
     }
 }

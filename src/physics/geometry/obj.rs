@@ -30,9 +30,9 @@ pub fn parse(source: &Source) -> Result<Mesh, FileError> {
         continued.clear();
     }
     reader.faces.triangulate(reader.vertices).map_err(|fault| match fault {
-(Some(line), cause) => source.error_on_line(line, cause),
-(None, cause) => source.error(cause),
-})
+        (Some(line), cause) => source.error_on_line(line, cause),
+        (None, cause) => source.error(cause),
+    })
 }
 
 #[derive(Default)]
@@ -52,7 +52,9 @@ impl Reader {
                 );
                 self.vertices.push(vertex);
             }
-            Some("f" | "fo") => self.faces.add(words.map(|word| vertex_index(word, self.vertices.len())), line)?,
+            Some("f" | "fo") => {
+                self.faces.add(words.map(|word| vertex_index(word, self.vertices.len())), line)?
+            }
             // Exporters add statements of their own; one that holds numbers may be damaged geometry.
             Some(word) if !IGNORED.split(' ').any(|known| known == word) && looks_like_geometry(word) => {
                 return Err(format!("`{word:.40}` is no OBJ statement; expected `v` or `f`, then a space"));

@@ -69,7 +69,8 @@ pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, FileError> {
     let (encoding, elements) = reader.header()?;
     reader.line = reader.line.filter(|_| encoding == Encoding::Ascii);
 
-    let vertices = elements.iter().filter(|element| element.name == "vertex").map(|element| element.count).max();
+    let vertices =
+        elements.iter().filter(|element| element.name == "vertex").map(|element| element.count).max();
     let (mut mesh, mut faces) = (Mesh::default(), polygon::Faces::default());
     for element in elements.iter().filter(|element| !element.properties.is_empty()) {
         for index in 0..element.count {
@@ -81,7 +82,9 @@ pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, FileError> {
                     .try_for_each(|corners| add_face(corners, vertices.unwrap_or(0), &mut faces)),
                 _ => Ok(()),
             });
-            added.map_err(|cause| reader.error(format!("{} {} of {}: {cause}", element.name, index + 1, element.count)))?;
+            added.map_err(|cause| {
+                reader.error(format!("{} {} of {}: {cause}", element.name, index + 1, element.count))
+            })?;
         }
     }
     if encoding == Encoding::Ascii && reader.next_line().is_some() {
@@ -92,29 +95,38 @@ pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, FileError> {
 
 fn vertex(record: &Record) -> Result<Vec3, String> {
     let is_sound = record.position.iter().all(|along| along.abs() <= FARTHEST);
-    is_sound.then_some(record.position).ok_or_else(|| format!("x, y and z must be finite numbers within {FARTHEST:e}"))
+    is_sound
+        .then_some(record.position)
+        .ok_or_else(|| format!("x, y and z must be finite numbers within {FARTHEST:e}"))
 }
 
 fn add_face(corners: &[f64], vertices: usize, faces: &mut polygon::Faces) -> Result<(), String> {
     let index = |&corner: &f64| {
         let is_vertex = corner.fract() == 0.0 && (0.0..vertices as f64).contains(&corner);
-        is_vertex.then_some(corner as u32).ok_or_else(|| format!("it names vertex {corner}, but the file has {vertices}, counted from 0"))
+        is_vertex
+            .then_some(corner as u32)
+            .ok_or_else(|| format!("it names vertex {corner}, but the file has {vertices}, counted from 0"))
     };
     faces.add(corners.iter().map(index), 0)
 }
 
 impl<'a> Reader<'a> {
     fn error(&self, cause: String) -> FileError {
-        FileError::at(cause, self.line.map_or(self.location.to_string(), |line| format!("{}:{line}", self.location)))
+        FileError::at(
+            cause,
+            self.line.map_or(self.location.to_string(), |line| format!("{}:{line}", self.location)),
+        )
     }
 
     /// The next line that is not blank. It leaves the line's end unread.
     fn next_line(&mut self) -> Option<&'a [u8]> {
-        let start = self.rest.iter().position(|byte| !byte.is_ascii_whitespace() && ![0, 0x1a].contains(byte))?;
+        let start =
+            self.rest.iter().position(|byte| !byte.is_ascii_whitespace() && ![0, 0x1a].contains(byte))?;
         let (gap, rest) = self.rest.split_at(start);
         let count = |end: u8| gap.iter().filter(|&&byte| byte == end).count();
         self.line = self.line.map(|line| line.max(1) + count(b'\n').max(count(b'\r')));
-        let (line, rest) = rest.split_at(rest.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(rest.len()));
+        let (line, rest) =
+            rest.split_at(rest.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(rest.len()));
         self.rest = rest;
         Some(line)
     }
@@ -122,7 +134,10 @@ impl<'a> Reader<'a> {
     fn header(&mut self) -> Result<(Encoding, Vec<ElementDef>), FileError> {
         let length = self.rest.len();
         if !self.next_line().is_some_and(|line| line.trim_ascii().eq_ignore_ascii_case(b"ply")) {
-            return Err(FileError::at("this is no PLY file: its first line is not `ply`", self.location.to_string()));
+            return Err(FileError::at(
+                "this is no PLY file: its first line is not `ply`",
+                self.location.to_string(),
+            ));
         }
         // The parser gets the lines without their blanks and comments, so each keeps its number here.
         let (mut lines, mut numbers, mut ends_in_cr) = (vec![String::from("ply")], vec![self.line], false);
@@ -136,18 +151,23 @@ impl<'a> Reader<'a> {
                 numbers.push(self.line);
             }
         }
-        let header = Parser::<Record>::new().read_ply_header(&mut lines.join("\n").as_bytes()).map_err(|error| {
-            match error.line().map(|line| line - 1).filter(|&index| index < lines.len()) {
-                Some(index) => Self { line: numbers[index], ..*self }.error(format!("`{:.60}` is no valid line of a PLY header here", lines[index])),
-                None => self.error("the header has no valid `format` line".into()),
-            }
-        })?;
+        let header =
+            Parser::<Record>::new().read_ply_header(&mut lines.join("\n").as_bytes()).map_err(|error| {
+                match error.line().map(|line| line - 1).filter(|&index| index < lines.len()) {
+                    Some(index) => Self { line: numbers[index], ..*self }
+                        .error(format!("`{:.60}` is no valid line of a PLY header here", lines[index])),
+                    None => self.error("the header has no valid `format` line".into()),
+                }
+            })?;
         let elements: Vec<ElementDef> = header.elements.into_values().collect();
-        let declared = lines.iter().filter(|line| line.starts_with("element") || line.starts_with("property")).count();
+        let declared =
+            lines.iter().filter(|line| line.starts_with("element") || line.starts_with("property")).count();
         if declared != elements.iter().map(|element| 1 + element.properties.len()).sum::<usize>() {
             return Err(self.error("the header names an element or a property twice".into()));
         }
-        if elements.iter().any(|element| element.count > 3 * MOST_TRIANGLES || (element.name == "face" && element.count > MOST_TRIANGLES)) {
+        if elements.iter().any(|element| {
+            element.count > 3 * MOST_TRIANGLES || (element.name == "face" && element.count > MOST_TRIANGLES)
+        }) {
             return Err(self.error(format!("the mesh has more than the limit of {MOST_TRIANGLES} triangles")));
         }
         if header.encoding != Encoding::Ascii {
@@ -162,11 +182,15 @@ impl<'a> Reader<'a> {
         const CUT_SHORT: &str = "the file ends here, or its data does not match its header";
         let parser = Parser::<Record>::new();
         match encoding {
-            Encoding::BinaryBigEndian => parser.read_big_endian_element(&mut self.rest, element).or(Err(CUT_SHORT.into())),
+            Encoding::BinaryBigEndian => {
+                parser.read_big_endian_element(&mut self.rest, element).or(Err(CUT_SHORT.into()))
+            }
             Encoding::BinaryLittleEndian => {
                 parser.read_little_endian_element(&mut self.rest, element).or(Err(CUT_SHORT.into()))
             }
-            Encoding::Ascii => text_record(&String::from_utf8_lossy(self.next_line().ok_or(CUT_SHORT)?), element),
+            Encoding::Ascii => {
+                text_record(&String::from_utf8_lossy(self.next_line().ok_or(CUT_SHORT)?), element)
+            }
         }
     }
 }
@@ -177,14 +201,18 @@ fn text_record(line: &str, element: &ElementDef) -> Result<Record, String> {
         let mut next = || words.next().ok_or_else(|| format!("the line ends before `{name}` does"));
         let count = match property.data_type {
             PropertyType::Scalar(_) => 1,
-            PropertyType::List(..) => next()?.parse().map_err(|_| format!("`{name}` must start with its length"))?,
+            PropertyType::List(..) => {
+                next()?.parse().map_err(|_| format!("`{name}` must start with its length"))?
+            }
         };
         // What is no number counts only where it is used.
         let values = (0..count).map(|_: u32| next().map(|word| polygon::number(word).unwrap_or(f64::NAN)));
         record.set(name, values.collect::<Result<Vec<f64>, String>>()?);
     }
     match words.next() {
-        Some(_) if ["vertex", "face"].contains(&element.name.as_str()) => Err("the line has more values than the header names".into()),
+        Some(_) if ["vertex", "face"].contains(&element.name.as_str()) => {
+            Err("the line has more values than the header names".into())
+        }
         _ => Ok(record),
     }
 }
@@ -210,13 +238,21 @@ mod tests {
         );
         let word = |bits: u32| if is_big_endian { bits.to_be_bytes() } else { bits.to_le_bytes() };
         let vertices = [0.0_f32, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0, 3.0, 0.0].map(f32::to_bits).map(word).concat();
-        [header.replace('\n', ending).as_bytes(), b"\n", &vertices, &[3], &[0, 1, 2].map(word).concat()].concat()
+        [header.replace('\n', ending).as_bytes(), b"\n", &vertices, &[3], &[0, 1, 2].map(word).concat()]
+            .concat()
     }
 
     #[test]
     fn text_reads_alike_with_any_line_ending_and_as_a_strip() {
-        let strip = TEXT.replace("element face", "element tristrips").replace("4 0 1 2 3", "7 0 1 2 -1 0 2 3");
-        for text in [TEXT.into(), TEXT.replace('\n', "\r\n"), TEXT.replace('\n', "\r"), format!("\u{feff}{TEXT}"), strip] {
+        let strip =
+            TEXT.replace("element face", "element tristrips").replace("4 0 1 2 3", "7 0 1 2 -1 0 2 3");
+        for text in [
+            TEXT.into(),
+            TEXT.replace('\n', "\r\n"),
+            TEXT.replace('\n', "\r"),
+            format!("\u{feff}{TEXT}"),
+            strip,
+        ] {
             assert_eq!(read(text.as_bytes()).unwrap().area(), 1.0);
         }
     }
@@ -230,7 +266,12 @@ mod tests {
 
     #[test]
     fn a_fault_names_its_line() {
-        for (good, bad, line) in [("2 0 0 0", "2 zero 0 0", 13), ("2 3\n", "2 4\n", 17), ("float y", "real y", 6), ("2 3\n", "2 3\n3 0 1 2", 18)] {
+        for (good, bad, line) in [
+            ("2 0 0 0", "2 zero 0 0", 13),
+            ("2 3\n", "2 4\n", 17),
+            ("float y", "real y", 6),
+            ("2 3\n", "2 3\n3 0 1 2", 18),
+        ] {
             let error = read(TEXT.replace(good, bad).as_bytes()).unwrap_err();
             assert!(error.ends_with(&format!("m.ply:{line}")), "{error}");
         }

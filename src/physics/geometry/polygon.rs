@@ -21,7 +21,11 @@ pub struct Faces {
 }
 
 impl Faces {
-    pub fn add(&mut self, corners: impl Iterator<Item = Result<u32, String>>, line: usize) -> Result<(), String> {
+    pub fn add(
+        &mut self,
+        corners: impl Iterator<Item = Result<u32, String>>,
+        line: usize,
+    ) -> Result<(), String> {
         let start = self.corners.len();
         for corner in corners {
             self.corners.push(corner?);
@@ -46,7 +50,10 @@ impl Faces {
         for (line, end) in self.ends {
             let (face, count) = (&self.corners[start..end], mesh.vertices.len());
             if let Some(&beyond) = face.iter().find(|&&index| index as usize >= count) {
-                return Err((Some(line), format!("the face names vertex {}, but the file has {count}", u64::from(beyond) + 1)));
+                return Err((
+                    Some(line),
+                    format!("the face names vertex {}, but the file has {count}", u64::from(beyond) + 1),
+                ));
             }
             triangulate(face, &mesh.vertices, &mut mesh.indices);
             start = end;

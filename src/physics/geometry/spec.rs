@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::{Compound, Convex, Hull, Mesh, MeshSpec, Piece, Shape, Triangle, TriangleMesh};
-use crate::files::{ANGLE, Check, Document, FileError, Location, POSITIVE, Range, Shaped, Validate, shaped_tables};
+use crate::files::{
+    ANGLE, Check, Document, FileError, Location, POSITIVE, Range, Shaped, Validate, shaped_tables,
+};
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 
 pub const SIZE: Range = Range(1e-4, 1e6);
@@ -197,7 +199,11 @@ impl ShapeSpec {
 
     /// Reads the file of a mesh. `table` is the key of the table that has this shape.
     pub(crate) fn load(&mut self, document: &Document, table: &str) -> Result<(), FileError> {
-        if let Form::Mesh(mesh) = &mut self.0 { mesh.load(document, &format!("{table}.mesh")) } else { Ok(()) }
+        if let Form::Mesh(mesh) = &mut self.0 {
+            mesh.load(document, &format!("{table}.mesh"))
+        } else {
+            Ok(())
+        }
     }
 
     /// The spec must have been loaded and validated.
@@ -214,7 +220,9 @@ impl ShapeSpec {
             }
             Form::Mesh(spec) => {
                 let margin = spec.margin.unwrap_or(if will_move { THIN_MARGIN } else { 0.0 });
-                Shape::Mesh(Arc::new(spec.build().and_then(|mesh| TriangleMesh::new(mesh, margin)).expect(VALID)))
+                Shape::Mesh(Arc::new(
+                    spec.build().and_then(|mesh| TriangleMesh::new(mesh, margin)).expect(VALID),
+                ))
             }
             _ => Shape::Convex(self.convex().expect(VALID)),
         }
@@ -227,11 +235,15 @@ impl ShapeSpec {
             Form::Sphere(SphereSpec { radius }) => Convex::sphere(radius),
             Form::Capsule(CapsuleSpec { radius, length }) => Convex::capsule(radius, length),
             Form::Cylinder(CylinderSpec { radius, length, margin: None }) => Convex::cylinder(radius, length),
-            Form::Cylinder(CylinderSpec { radius, length, margin: Some(margin) }) => Convex::rounded_cylinder(radius, length, margin),
+            Form::Cylinder(CylinderSpec { radius, length, margin: Some(margin) }) => {
+                Convex::rounded_cylinder(radius, length, margin)
+            }
             Form::Triangle(TriangleSpec { points, margin }) => {
                 Convex::triangle(Triangle(points.map(Vec3::from)), margin.unwrap_or(THIN_MARGIN))
             }
-            Form::Hull(ref hull) => Convex { margin: hull.margin.unwrap_or(0.0), ..Convex::hull(hull.build()?) },
+            Form::Hull(ref hull) => {
+                Convex { margin: hull.margin.unwrap_or(0.0), ..Convex::hull(hull.build()?) }
+            }
             Form::Compound(_) | Form::Mesh(_) => return None,
         })
     }
@@ -251,7 +263,8 @@ impl Validate for ShapeSpec {
                 check.if_given("box.margin", *margin, Range(0.0, 0.49 * Vec3::from(*size).min()));
             }
             Form::Sphere(sphere) => check.within("sphere.radius", sphere.radius, SIZE),
-            Form::Capsule(capsule) => check.all_within(&[("capsule.radius", capsule.radius), ("capsule.length", capsule.length)], SIZE),
+            Form::Capsule(capsule) => check
+                .all_within(&[("capsule.radius", capsule.radius), ("capsule.length", capsule.length)], SIZE),
             &Form::Cylinder(CylinderSpec { radius, length, margin }) => {
                 check.all_within(&[("cylinder.radius", radius), ("cylinder.length", length)], SIZE);
                 check.if_given("cylinder.margin", margin, Range(0.0, 0.49 * length.min(2.0 * radius)));
@@ -264,7 +277,11 @@ impl Validate for ShapeSpec {
             }
             Form::Hull(hull) => {
                 let is_small = hull.points.len() <= MOST_HULL_POINTS;
-                check.require("hull.points", is_small, format!("a hull has at most {MOST_HULL_POINTS} points"));
+                check.require(
+                    "hull.points",
+                    is_small,
+                    format!("a hull has at most {MOST_HULL_POINTS} points"),
+                );
                 within_shape(check, "hull.points", &hull.points);
                 let is_solid = check.is_clean() && hull.build().is_some();
                 check.require("hull.points", is_solid, "a hull needs four points that are not in one plane");

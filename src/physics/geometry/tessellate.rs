@@ -28,7 +28,9 @@ impl Mesh {
         for (axis, side) in (0..3).flat_map(|axis| [(axis, 0.5), (axis, -0.5)]) {
             let (along, across) = ((axis + 1) % 3, (axis + 2) % 3);
             mesh.add_grid([segments[along], segments[across]], |u, v| {
-                let place = Vec3::ith(axis, side) + Vec3::ith(along, 2.0 * side * (u - 0.5)) + Vec3::ith(across, v - 0.5);
+                let place = Vec3::ith(axis, side)
+                    + Vec3::ith(along, 2.0 * side * (u - 0.5))
+                    + Vec3::ith(across, v - 0.5);
                 place.component_mul(&size)
             });
         }
@@ -39,11 +41,16 @@ impl Mesh {
     fn add_grid(&mut self, [columns, rows]: [u32; 2], place: impl Fn(f64, f64) -> Vec3) {
         let first = self.vertices.len() as u32;
         for (column, row) in (0..=rows).flat_map(|row| (0..=columns).map(move |column| (column, row))) {
-            self.vertices.push(place(f64::from(column) / f64::from(columns), f64::from(row) / f64::from(rows)));
+            self.vertices
+                .push(place(f64::from(column) / f64::from(columns), f64::from(row) / f64::from(rows)));
             if column < columns && row < rows {
                 let a = first + row * (columns + 1) + column;
                 let (b, c, d) = (a + 1, a + columns + 2, a + columns + 1);
-                self.indices.extend(if (column + row) % 2 == 0 { [[a, b, c], [a, c, d]] } else { [[a, b, d], [b, c, d]] });
+                self.indices.extend(if (column + row) % 2 == 0 {
+                    [[a, b, c], [a, c, d]]
+                } else {
+                    [[a, b, d], [b, c, d]]
+                });
             }
         }
     }

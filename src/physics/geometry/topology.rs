@@ -23,7 +23,8 @@ impl Mesh {
                 let place = (vertex - bounds.min) / tolerance;
                 let cell = |shift: Vec3| <[i64; 3]>::from((place + shift).map(|along| along.floor() as i64));
                 // A twin may lie just over the border of the cell.
-                let mut around = (0..8).map(|corner| cell(Vec3::from_fn(|axis, _| f64::from(corner >> axis & 1) - 0.5)));
+                let mut around =
+                    (0..8).map(|corner| cell(Vec3::from_fn(|axis, _| f64::from(corner >> axis & 1) - 0.5)));
                 around.find_map(|near| cells.get(&near).copied()).unwrap_or_else(|| {
                     welded.vertices.push(vertex);
                     *cells.entry(cell(Vec3::zeros())).or_insert(welded.vertices.len() as u32 - 1)
@@ -50,9 +51,12 @@ impl Mesh {
     pub fn wind_outwards(&mut self) -> Result<(), String> {
         let edges = self.edges();
         if let Some(([from, to], users)) = edges.iter().find(|(_, users)| users.len() != 2) {
-            let [x, y, z]: [f64; 3] = self.vertices[*from as usize].lerp(&self.vertices[*to as usize], 0.5).into();
+            let [x, y, z]: [f64; 3] =
+                self.vertices[*from as usize].lerp(&self.vertices[*to as usize], 0.5).into();
             let count = users.len();
-            return Err(format!("the mesh is not closed: the edge at [{x:.3}, {y:.3}, {z:.3}] has {count} of 2 faces"));
+            return Err(format!(
+                "the mesh is not closed: the edge at [{x:.3}, {y:.3}, {z:.3}] has {count} of 2 faces"
+            ));
         }
         let mut is_wound = vec![false; self.indices.len()];
         for seed in 0..self.indices.len() {
@@ -121,7 +125,12 @@ mod tests {
         }
         let (mut welded, map) = soup.welded();
         assert_eq!(welded.vertices.len(), 3 * 4 * 5 - 2 * 3);
-        assert!(soup.vertices.iter().zip(map).all(|(old, new)| (welded.vertices[new as usize] - old).norm() < 1e-6));
+        assert!(
+            soup.vertices
+                .iter()
+                .zip(map)
+                .all(|(old, new)| (welded.vertices[new as usize] - old).norm() < 1e-6)
+        );
         welded.wind_outwards().unwrap();
         assert_near(welded.volume(), 6.0, 1e-5);
         welded.indices.pop();

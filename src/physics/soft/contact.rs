@@ -36,7 +36,8 @@ pub struct Contact {
 
 fn push_body(body: &mut Body, point: &Vec3, impulse: Vec3) {
     if body.is_active() {
-        let change = body.response(&Twist { linear: impulse, angular: (point - body.pose().position).cross(&impulse) });
+        let change = body
+            .response(&Twist { linear: impulse, angular: (point - body.pose().position).cross(&impulse) });
         body.velocity.add_scaled(&change, 1.0);
     }
 }
@@ -55,7 +56,8 @@ impl Contact {
         friction: f64,
         particles: &[Particle],
     ) -> Self {
-        let own: f64 = blend.iter().map(|&(index, weight)| weight * weight * particles[index].inverse_mass).sum();
+        let own: f64 =
+            blend.iter().map(|&(index, weight)| weight * weight * particles[index].inverse_mass).sum();
         let (along, across) = rigid.filter(|(_, body)| body.is_dynamic()).map_or((0.0, 0.0), |(_, body)| {
             (body.mobility(&at.point, &at.normal), sideways_mobility(body, &at.point, &at.normal))
         });
@@ -91,12 +93,14 @@ impl Contact {
     pub fn solve(&mut self, particles: &mut [Particle], rigid: &mut [Body], h: f64) {
         let velocity = self.velocity(particles, rigid);
         let parting = velocity.dot(&self.normal);
-        let allowed = if self.gap > 0.0 { self.gap / h } else { (RECOVERY * self.gap / h).max(-RECOVERY_SPEED) };
+        let allowed =
+            if self.gap > 0.0 { self.gap / h } else { (RECOVERY * self.gap / h).max(-RECOVERY_SPEED) };
         let push = (self.push - (parting + allowed) * self.normal_mass).max(0.0);
         if push == 0.0 && self.push == 0.0 {
             return;
         }
-        let drag = (self.drag - (velocity - self.normal * parting) * self.sliding_mass).cap_magnitude(self.friction * push);
+        let drag = (self.drag - (velocity - self.normal * parting) * self.sliding_mass)
+            .cap_magnitude(self.friction * push);
         let impulse = self.normal * (push - self.push) + drag - self.drag;
         (self.push, self.drag) = (push, drag);
         for &(index, weight) in &self.blend {

@@ -11,8 +11,6 @@ use crate::physics::{AIR_DENSITY, Id};
 
 /// The standard atmosphere, Pa.
 const ATMOSPHERE: f64 = 101_325.0;
-/// Of a flat plate across the flow.
-const DRAG_COEFFICIENT: f64 = 1.2;
 /// The gas law is not followed below this share of the sealed volume.
 const LEAST_VOLUME: f64 = 0.05;
 
@@ -57,6 +55,8 @@ pub struct SoftBody {
     pub(super) edges: Vec<Edge>,
     /// How fast motion dies away that a rigid body could not make, 1/s.
     pub(super) damping: f64,
+    /// Of a flat piece of it across the wind.
+    pub(super) drag_coefficient: f64,
     pub(super) longest_substep: f64,
     /// By particle: a third of the area of its triangles, along their normal, m².
     pub(super) areas: Vec<Vec3>,
@@ -82,7 +82,8 @@ impl SoftBody {
         let (mut mass, mut moment, mut momentum) = (0.0, Vec3::zeros(), Vec3::zeros());
         for particle in &all[self.range()] {
             let own = 1.0 / particle.inverse_mass;
-            (mass, moment, momentum) = (mass + own, moment + particle.position * own, momentum + particle.velocity * own);
+            (mass, moment, momentum) =
+                (mass + own, moment + particle.position * own, momentum + particle.velocity * own);
         }
         (mass, moment / mass, momentum / mass)
     }
@@ -124,7 +125,8 @@ impl SoftBody {
             let volume = volume.max(LEAST_VOLUME * sealed_volume);
             let absolute = (ATMOSPHERE + sealed_pressure) * sealed_volume / volume;
             let stiffness = absolute / volume;
-            gas.pressure = (absolute - ATMOSPHERE - stiffness * h * growth) / (1.0 + stiffness * h * h * mobility);
+            gas.pressure =
+                (absolute - ATMOSPHERE - stiffness * h * growth) / (1.0 + stiffness * h * h * mobility);
         }
         for (particle, area) in particles.iter_mut().zip(&self.areas) {
             particle.velocity += area * (gas.pressure * h * particle.inverse_mass);
@@ -134,13 +136,14 @@ impl SoftBody {
     pub(super) fn measure_areas(&mut self, particles: &[Particle]) {
         self.areas.fill(Vec3::zeros());
         for corners in &self.triangles {
-            let share = Triangle(corners.map(|corner| particles[corner as usize].position)).area_vector() * (1.0 / 6.0);
+            let share = Triangle(corners.map(|corner| particles[corner as usize].position)).area_vector()
+                * (1.0 / 6.0);
             corners.iter().for_each(|&corner| self.areas[corner as usize] += share);
         }
     }
 
     /// Inner damping keeps the momentum and the angular momentum: Müller et al., "Position Based
-    /// Dynamics" (2007). Cloth also meets the air.
+    /// Dynamics" (2007).
     pub(super) fn damp(&mut self, all: &mut [Particle], dt: f64) {
         let (_, centre, velocity) = self.bulk(all);
         let particles = &mut all[self.range()];
@@ -155,15 +158,23 @@ impl SoftBody {
         let spin = inertia.try_inverse().unwrap_or_default() * momentum;
         let share = self.damping * dt / (1.0 + self.damping * dt);
         for particle in particles.iter_mut() {
-            particle.velocity += (velocity + spin.cross(&(particle.position - centre)) - particle.velocity) * share;
+            particle.velocity +=
+                (velocity + spin.cross(&(particle.position - centre)) - particle.velocity) * share;
         }
+    }
 
+    /// The air presses on the windward side alone, as in Newton's law of resistance.
+    pub(super) fn meet_air(&mut self, all: &mut [Particle], dt: f64) {
+        let particles = &mut all[self.range()];
         if self.gas.is_none() {
             self.measure_areas(particles);
-            for (particle, area) in particles.iter_mut().zip(&self.areas) {
-                let flux = area.dot(&particle.velocity);
-                let drag = 0.5 * AIR_DENSITY * DRAG_COEFFICIENT * flux.abs() * dt * particle.inverse_mass;
-                particle.velocity -= area * (flux * drag / ((1.0 + drag) * area.norm_squared().max(f64::MIN_POSITIVE)));
+        }
+        for (particle, area) in particles.iter_mut().zip(&self.areas) {
+            let flux = area.dot(&particle.velocity);
+            if flux > 0.0 || (flux < 0.0 && self.gas.is_none()) {
+                let drag =
+                    0.5 * AIR_DENSITY * self.drag_coefficient * flux.abs() * dt * particle.inverse_mass;
+                particle.velocity -= area * (flux * drag / ((1.0 + drag) * area.norm_squared()));
             }
         }
     }

@@ -80,19 +80,27 @@ impl SoftBodies {
 
     /// The rigid bodies that this step may push.
     pub fn rigid_partners(&self) -> impl Iterator<Item = Id<Body>> {
-        self.contacts.iter().filter_map(Contact::rigid_body).chain(self.anchors.iter().map(|anchor| anchor.body))
+        self.contacts
+            .iter()
+            .filter_map(Contact::rigid_body)
+            .chain(self.anchors.iter().map(|anchor| anchor.body))
     }
 
     /// The rigid bodies have their loads and gravity already, and are not yet solved.
     pub fn step(&mut self, rigid: &mut [Body], gravity: &Vec3, dt: f64) {
-        let Some(longest) = self.bodies.iter().map(|body| body.longest_substep).reduce(f64::min) else { return };
+        let Some(longest) = self.bodies.iter().map(|body| body.longest_substep).reduce(f64::min) else {
+            return;
+        };
         // A body that stands on the ground must not look as if it were falling.
         self.supports.resize(rigid.len(), Twist::default());
         add_support(rigid, &self.supports, 1.0);
 
         let substeps = (dt / longest).ceil();
         let h = dt / substeps;
-        self.bodies.iter_mut().for_each(|body| body.damp(&mut self.particles, dt));
+        for body in &mut self.bodies {
+            body.damp(&mut self.particles, dt);
+            body.meet_air(&mut self.particles, dt);
+        }
         self.anchors.iter_mut().for_each(|anchor| anchor.prepare(&self.particles, rigid));
         for _ in 0..substeps as u32 {
             self.bodies.iter_mut().for_each(|body| body.accelerate(&mut self.particles, gravity, h));

@@ -65,13 +65,21 @@ impl Mutual {
 
     fn refit(&mut self, bodies: &mut [SoftBody], particles: &[Particle], dt: f64) {
         self.origins.iter_mut().zip(particles).for_each(|(origin, particle)| *origin = particle.position);
-        for ((body, allowance), normals) in bodies.iter_mut().zip(&mut self.allowances).zip(&mut self.normal_trees) {
+        for ((body, allowance), normals) in
+            bodies.iter_mut().zip(&mut self.allowances).zip(&mut self.normal_trees)
+        {
             *allowance = ROOM * body.radius + STEPS_AHEAD * body.top_speed * dt;
             let own = &particles[body.range()];
             body.measure_areas(own);
-            let triangle = |index: usize| Triangle(body.triangles[index].map(|corner| own[corner as usize].position));
+            let triangle =
+                |index: usize| Triangle(body.triangles[index].map(|corner| own[corner as usize].position));
             body.tree.refit(|index| Aabb::around(&triangle(index).0).grown(*allowance + body.radius));
-            normals.refit(|index| Aabb::centred(triangle(index).area_vector().try_normalize(0.0).unwrap_or_default(), Vec3::zeros()));
+            normals.refit(|index| {
+                Aabb::centred(
+                    triangle(index).area_vector().try_normalize(0.0).unwrap_or_default(),
+                    Vec3::zeros(),
+                )
+            });
         }
     }
 
@@ -79,20 +87,32 @@ impl Mutual {
         self.near.clear();
         for (a, b) in (0..bodies.len()).flat_map(|a| (0..bodies.len()).map(move |b| (a, b))) {
             let (own, other) = (&bodies[a], &bodies[b]);
-            if !own.tree.bounds().overlaps(&other.tree.bounds()) || (a != b && !own.filter.allows(&other.filter)) {
+            if !own.tree.bounds().overlaps(&other.tree.bounds())
+                || (a != b && !own.filter.allows(&other.filter))
+            {
                 continue;
             }
             let must_oppose = a == b || (own.gas.is_some() && other.gas.is_some());
             for (particle, area) in own.range().zip(&own.areas) {
-                let region = Aabb::centred(particles[particle].position, Vec3::repeat(self.allowances[a] + own.radius));
+                let region = Aabb::centred(
+                    particles[particle].position,
+                    Vec3::repeat(self.allowances[a] + own.radius),
+                );
                 let normal = area.try_normalize(0.0).unwrap_or_default();
-                let may_oppose = |normals: &Aabb| normals.centre().dot(&normal) - normals.size().dot(&normal.abs()) / 2.0 < OPPOSED;
+                let may_oppose = |normals: &Aabb| {
+                    normals.centre().dot(&normal) - normals.size().dot(&normal.abs()) / 2.0 < OPPOSED
+                };
                 other.tree.search_by(
-                    |node, bounds| bounds.overlaps(&region) && (!must_oppose || may_oppose(self.normal_trees[b].node_bounds(node))),
+                    |node, bounds| {
+                        bounds.overlaps(&region)
+                            && (!must_oppose || may_oppose(self.normal_trees[b].node_bounds(node)))
+                    },
                     |triangle| {
                         let corners = other.corners(triangle);
                         let facing = Triangle(corners.map(|corner| particles[corner].position)).area_vector();
-                        if !corners.contains(&particle) && (!must_oppose || facing.dot(&normal) < OPPOSED * facing.norm()) {
+                        if !corners.contains(&particle)
+                            && (!must_oppose || facing.dot(&normal) < OPPOSED * facing.norm())
+                        {
                             self.near.push(Near { particle, triangle, bodies: [a, b] });
                         }
                     },
@@ -120,15 +140,27 @@ impl Mutual {
             };
             let side = if height > border { 1.0 } else { -1.0 };
             let separation = side * height - thickness;
-            if !(-4.0 * thickness..thickness / 2.0 + (own.top_speed + other.top_speed) * dt).contains(&separation) {
+            if !(-4.0 * thickness..thickness / 2.0 + (own.top_speed + other.top_speed) * dt)
+                .contains(&separation)
+            {
                 continue;
             }
             let weights = weights.map(|weight| weight.max(0.0));
-            let mut blend: Blend = corners.iter().zip(&weights).map(|(&corner, weight)| (corner, -weight / weights.sum())).collect();
+            let mut blend: Blend = corners
+                .iter()
+                .zip(&weights)
+                .map(|(&corner, weight)| (corner, -weight / weights.sum()))
+                .collect();
             blend.push((near.particle, 1.0));
             let normal = plane.normal * side;
             let at = Proximity { point: position - normal * (separation + own.radius), normal, separation };
-            contacts.push(Contact::new(blend, None, &at, own.surface.friction_with(&other.surface), particles));
+            contacts.push(Contact::new(
+                blend,
+                None,
+                &at,
+                own.surface.friction_with(&other.surface),
+                particles,
+            ));
         }
     }
 }

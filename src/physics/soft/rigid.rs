@@ -61,7 +61,8 @@ impl Search<'_> {
         let (soft, reach, to_local) = (self.soft, collider.reach(), collider.pose.inverse());
         let movement = collider.travel.norm() + collider.swing;
         let is_near = |_, bounds: &Aabb| {
-            bounds.overlaps(&reach) && collider.shape.may_reach(&bounds.transformed(&to_local).grown(movement))
+            bounds.overlaps(&reach)
+                && collider.shape.may_reach(&bounds.transformed(&to_local).grown(movement))
         };
         self.stamps.0 = self.stamps.0.wrapping_add(1);
         soft.tree.search_by(is_near, |triangle| {
@@ -74,7 +75,13 @@ impl Search<'_> {
             }
             let triangle = Triangle(corners.map(|corner| self.particles[corner].position));
             if !matches!(collider.shape, Shape::Plane) && triangle.has_area() {
-                self.touch(&Convex::triangle(triangle, soft.radius), &Pose::IDENTITY, &corners, collider, body);
+                self.touch(
+                    &Convex::triangle(triangle, soft.radius),
+                    &Pose::IDENTITY,
+                    &corners,
+                    collider,
+                    body,
+                );
             }
         });
     }
@@ -94,14 +101,25 @@ impl Search<'_> {
             let mut blend: Blend = corners.iter().map(|&corner| (corner, 1.0)).collect();
             if let &[a, b, c] = corners {
                 let on_core = at.point + at.normal * (at.separation + self.soft.radius);
-                let weights = Triangle([a, b, c].map(|corner| particles[corner].position)).weights(&on_core).map(|weight| weight.max(0.0));
+                let weights = Triangle([a, b, c].map(|corner| particles[corner].position))
+                    .weights(&on_core)
+                    .map(|weight| weight.max(0.0));
                 if weights.max() > AT_A_CORNER * weights.sum() {
                     continue;
                 }
-                blend.iter_mut().zip(&weights).for_each(|((_, share), weight)| *share = weight / weights.sum());
+                blend
+                    .iter_mut()
+                    .zip(&weights)
+                    .for_each(|((_, share), weight)| *share = weight / weights.sum());
             }
             let friction = self.soft.surface.friction_with(&collider.surface);
-            self.contacts.push(Contact::new(blend, Some((body, &self.bodies[body.index()])), at, friction, particles));
+            self.contacts.push(Contact::new(
+                blend,
+                Some((body, &self.bodies[body.index()])),
+                at,
+                friction,
+                particles,
+            ));
         }
     }
 }

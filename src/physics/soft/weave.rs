@@ -33,6 +33,7 @@ pub struct Fabric {
     pub stiffness: f64,
     /// In 1/s.
     pub damping: f64,
+    pub drag_coefficient: f64,
     pub filling: Filling,
 }
 
@@ -64,17 +65,27 @@ impl Weave {
         };
         if tension > MOST_STRAIN * fabric.stiffness {
             let least = tension / MOST_STRAIN;
-            return Err(("pressure", format!("this pressure would burst it: lower it, or raise `stiffness` above {least:.0}")));
+            return Err((
+                "pressure",
+                format!("this pressure would burst it: lower it, or raise `stiffness` above {least:.0}"),
+            ));
         }
         let edges = springs(&mesh, fabric.stiffness, tension);
         let (masses, longest_substep) = masses_and_substep(&mesh, &edges, fabric.mass);
         if longest_substep < SHORTEST_SUBSTEP {
             let most = fabric.stiffness * (longest_substep / SHORTEST_SUBSTEP).powi(2);
-            let cause = format!("it is too stiff to step: lower `stiffness` below {most:.3}, raise `mass`, or use fewer triangles");
+            let cause = format!(
+                "it is too stiff to step: lower `stiffness` below {most:.3}, raise `mass`, or use fewer triangles"
+            );
             return Err(("stiffness", cause));
         }
 
-        let particle = |(&position, mass): (&Vec3, &f64)| Particle { position, velocity: Vec3::zeros(), inverse_mass: 1.0 / mass, is_anchored: false };
+        let particle = |(&position, mass): (&Vec3, &f64)| Particle {
+            position,
+            velocity: Vec3::zeros(),
+            inverse_mass: 1.0 / mass,
+            is_anchored: false,
+        };
         let particles: Vec<Particle> = mesh.vertices.iter().zip(&masses).map(particle).collect();
         let mean_edge = edges.iter().map(|edge| edge.rest_length).sum::<f64>() / edges.len() as f64;
         let bounds: Vec<Aabb> = mesh.triangles().map(|triangle| Aabb::around(&triangle.0)).collect();
@@ -89,6 +100,7 @@ impl Weave {
             first: 0,
             edges,
             damping: fabric.damping,
+            drag_coefficient: fabric.drag_coefficient,
             longest_substep,
             areas: vec![Vec3::zeros(); particles.len()],
             forces: vec![Vec3::zeros(); particles.len()],
@@ -116,7 +128,8 @@ impl Weave {
         self.body.gas.iter_mut().for_each(|gas| gas.sealed = Some((gas.pressure, gas.volume)));
         for particle in &mut self.particles {
             let arm = self.pose.vector(&particle.position);
-            (particle.position, particle.velocity) = (self.pose.position + arm, self.velocity.linear + self.velocity.angular.cross(&arm));
+            (particle.position, particle.velocity) =
+                (self.pose.position + arm, self.velocity.linear + self.velocity.angular.cross(&arm));
         }
         (self.body, self.particles)
     }
@@ -130,7 +143,8 @@ fn springs(mesh: &Mesh, modulus: f64, tension: f64) -> Vec<Edge> {
         let [a, b] = ends.map(|end| mesh.vertices[end as usize]);
         let (length, mut area, mut cotangents) = ((b - a).norm(), 0.0, 0.0);
         for triangle in triangles {
-            let apex = mesh.vertices[(mesh.indices[triangle].iter().sum::<u32>() - ends[0] - ends[1]) as usize];
+            let apex =
+                mesh.vertices[(mesh.indices[triangle].iter().sum::<u32>() - ends[0] - ends[1]) as usize];
             let doubled = Triangle([a, b, apex]).area_vector().norm().max(1e-9 * length * length);
             (area, cotangents) = (area + doubled / 2.0, cotangents + (a - apex).dot(&(b - apex)) / doubled);
         }
@@ -146,12 +160,16 @@ fn masses_and_substep(mesh: &Mesh, edges: &[Edge], mass: f64) -> (Vec<f64>, f64)
     let (mut by_area, mut stiffnesses) = (vec![0.0; mesh.vertices.len()], vec![0.0; mesh.vertices.len()]);
     let per_area = mass / mesh.area();
     for (corners, triangle) in mesh.indices.iter().zip(mesh.triangles()) {
-        corners.iter().for_each(|&corner| by_area[corner as usize] += per_area * triangle.area_vector().norm() / 6.0);
+        corners
+            .iter()
+            .for_each(|&corner| by_area[corner as usize] += per_area * triangle.area_vector().norm() / 6.0);
     }
     for edge in edges {
         edge.ends.iter().for_each(|&end| stiffnesses[end as usize] += edge.stiffness);
     }
-    let raised = |squared: f64| by_area.iter().zip(&stiffnesses).map(move |(own, stiffness)| own.max(squared * stiffness));
+    let raised = |squared: f64| {
+        by_area.iter().zip(&stiffnesses).map(move |(own, stiffness)| own.max(squared * stiffness))
+    };
     let mut squared = 2.0 * mass / stiffnesses.iter().sum::<f64>();
     while raised(squared).sum::<f64>() > (1.0 + MOST_SHIFTED_MASS) * mass {
         squared *= 0.95;

@@ -29,7 +29,9 @@ struct Meeting<'a> {
 }
 
 fn is_hard(pair: &Pair, colliders: &[Collider]) -> bool {
-    !pair.manifold.points.is_empty() && pair.is_live(colliders) && colliders[pair.a.index()].response == Response::Rigid
+    !pair.manifold.points.is_empty()
+        && pair.is_live(colliders)
+        && colliders[pair.a.index()].response == Response::Rigid
 }
 
 fn on_one_surface(a: &ManifoldPoint, b: &ManifoldPoint) -> bool {
@@ -50,8 +52,14 @@ impl World {
         self.system.pads.clear();
         self.touches.clear();
         for pair in self.pairs.iter().filter(|pair| self.colliders[pair.a].response == Response::Reported) {
-            let (collider, other, surface) = (pair.a, self.owners[pair.b.index()], self.colliders[pair.b].surface);
-            self.touches.extend(pair.manifold.points.iter().map(|point| Touch { collider, other, surface, at: point.at }));
+            let (collider, other, surface) =
+                (pair.a, self.owners[pair.b.index()], self.colliders[pair.b].surface);
+            self.touches.extend(pair.manifold.points.iter().map(|point| Touch {
+                collider,
+                other,
+                surface,
+                at: point.at,
+            }));
         }
         self.touches.sort_unstable_by(|a, b| {
             a.collider.index().cmp(&b.collider.index()).then(a.at.separation.total_cmp(&b.at.separation))
@@ -61,16 +69,28 @@ impl World {
     /// Patches for sequential impulses, and a contact at each point for SOR. Returns where those contacts start.
     pub(super) fn create_contacts(&mut self) -> usize {
         let (first_contact, system) = (self.system.contacts.len(), &mut self.system);
-        let passes = self.solver.spec.sor().map(|sor| f64::from(self.solver.spec.passes()) * sor.weight().min(1.0));
+        let passes =
+            self.solver.spec.sor().map(|sor| f64::from(self.solver.spec.passes()) * sor.weight().min(1.0));
         for pair in self.pairs.iter().filter(|pair| is_hard(pair, &self.colliders)) {
             let [a, b] = [pair.a, pair.b].map(|collider| &self.colliders[collider].surface);
             let ids = [pair.a, pair.b].map(|collider| self.owners[collider.index()]);
             let (friction, restitution) = (a.friction_with(b), a.restitution_with(b));
-            let meeting = Meeting { ids, bodies: ids.map(|body| &system.bodies[body]), friction, restitution, dt: self.dt };
+            let meeting = Meeting {
+                ids,
+                bodies: ids.map(|body| &system.bodies[body]),
+                friction,
+                restitution,
+                dt: self.dt,
+            };
             if let Some(passes) = passes {
-                pair.manifold.points.iter().for_each(|point| _ = system.contacts.add(meeting.contact(point, passes)));
+                pair.manifold
+                    .points
+                    .iter()
+                    .for_each(|point| _ = system.contacts.add(meeting.contact(point, passes)));
             } else {
-                for points in pair.manifold.points.chunk_by(on_one_surface).flat_map(|points| points.chunks(4)) {
+                for points in
+                    pair.manifold.points.chunk_by(on_one_surface).flat_map(|points| points.chunks(4))
+                {
                     system.patches.add(meeting.patch(points));
                 }
             }
@@ -88,14 +108,17 @@ impl World {
             }
             for (point, contact) in pair.manifold.points.iter_mut().zip(&mut contacts) {
                 let lasting = if contact.rebound.is_some() { Vec3::zeros() } else { contact.impulse };
-                point.impulse = contact.axes[0] * lasting.x + contact.axes[1] * lasting.y + contact.axes[2] * lasting.z;
+                point.impulse =
+                    contact.axes[0] * lasting.x + contact.axes[1] * lasting.y + contact.axes[2] * lasting.z;
             }
-            let surfaces = pair.manifold.points.chunk_by_mut(on_one_surface).flat_map(|points| points.chunks_mut(4));
+            let surfaces =
+                pair.manifold.points.chunk_by_mut(on_one_surface).flat_map(|points| points.chunks_mut(4));
             for (points, patch) in surfaces.zip(&mut patches) {
                 let (load, friction) = (patch.impulses.sum(), patch.friction_impulse);
                 let has_bounced = patch.rebounds.is_some_and(|speeds| speeds.max() > 0.0);
                 let share = if load > 0.0 && !has_bounced { 1.0 / load } else { 0.0 };
-                let per_impulse = (patch.axes[0] * friction.x + patch.axes[1] * friction.y + patch.axes[2] * load) * share;
+                let per_impulse =
+                    (patch.axes[0] * friction.x + patch.axes[1] * friction.y + patch.axes[2] * load) * share;
                 for (point, impulse) in points.iter_mut().zip(patch.impulses.0) {
                     (point.impulse, point.twist) = (per_impulse * impulse, friction.z * share * impulse);
                 }
@@ -108,7 +131,8 @@ impl Meeting<'_> {
     /// If the point is in an impact, the speed at which it must part.
     #[inline]
     fn rebound(&self, at: &Proximity) -> Option<f64> {
-        let closing = (self.bodies[1].velocity_at(&at.point) - self.bodies[0].velocity_at(&at.point)).dot(&at.normal);
+        let closing =
+            (self.bodies[1].velocity_at(&at.point) - self.bodies[0].velocity_at(&at.point)).dot(&at.normal);
         (closing > IMPACT_SPEED && closing * self.dt >= at.separation).then_some(self.restitution * closing)
     }
 
@@ -121,7 +145,12 @@ impl Meeting<'_> {
             point: at.point,
             axes,
             separation: at.separation,
-            spring: hard_spring(rebound.is_none().then_some(passes), Vec3::from(mobility).sum(), at.separation, self.dt),
+            spring: hard_spring(
+                rebound.is_none().then_some(passes),
+                Vec3::from(mobility).sum(),
+                at.separation,
+                self.dt,
+            ),
             friction: self.friction,
             rebound: rebound.filter(|&speed| speed > 0.0),
             shear: None,
@@ -133,7 +162,8 @@ impl Meeting<'_> {
     #[inline]
     fn patch(&self, points: &[ManifoldPoint]) -> Patch {
         let (axes, origin) = (axes_of(points[0].at.normal), points[0].at.point);
-        let (mut places, mut impulses, mut weights) = ([Lanes::default(); 3], Lanes::default(), Lanes::default());
+        let (mut places, mut impulses, mut weights) =
+            ([Lanes::default(); 3], Lanes::default(), Lanes::default());
         let (mut gaps, mut rebounds) = (Lanes::splat(points[0].at.separation), None);
         let (mut friction, mut twist) = (Vec3::zeros(), 0.0);
         for (lane, point) in points.iter().enumerate() {

@@ -151,7 +151,8 @@ impl World {
         self.has_driven_bodies = false;
         for mount in &self.mounts {
             let body = &self.system.bodies[self.owners[mount.collider.index()]];
-            let (collider, is_moving) = (&mut self.colliders[mount.collider], body.is_active() || body.is_driven());
+            let (collider, is_moving) =
+                (&mut self.colliders[mount.collider], body.is_active() || body.is_driven());
             // One that has just stopped is moved once more.
             if std::mem::replace(&mut collider.is_moving, is_moving) || is_moving {
                 collider.pose = body.pose().then(&mount.offset);
@@ -178,7 +179,8 @@ impl World {
 
     fn find_soft_contacts(&mut self) {
         let Self { broad_phase, colliders, owners, chain_shapes, system, .. } = self;
-        self.soft.find_contacts(&Surroundings { broad_phase, colliders, owners, chain_shapes, system }, self.dt);
+        self.soft
+            .find_contacts(&Surroundings { broad_phase, colliders, owners, chain_shapes, system }, self.dt);
     }
 
     fn integrate_velocities(&mut self) {
@@ -215,9 +217,18 @@ impl World {
         let bodies = self.system.bodies.iter().map(|body| (&body.name, body.velocity.dot(&body.velocity)));
         let shafts = self.system.shafts.iter().map(|shaft| (&shaft.name, shaft.speed * shaft.speed));
         let soft = self.soft.bodies.iter().map(|body| {
-            (&body.name, self.soft.particles_of(body).iter().map(|particle| particle.velocity.norm_squared()).sum::<f64>() / body.range().len() as f64)
+            (
+                &body.name,
+                self.soft
+                    .particles_of(body)
+                    .iter()
+                    .map(|particle| particle.velocity.norm_squared())
+                    .sum::<f64>()
+                    / body.range().len() as f64,
+            )
         });
-        let runaway = soft.chain(bodies)
+        let runaway = soft
+            .chain(bodies)
             .chain(shafts)
             .find(|(_, squared)| squared.is_nan() || *squared > RUNAWAY_SPEED * RUNAWAY_SPEED);
         runaway.map_or(Ok(()), |(name, _)| Err(Diverged(name.clone())))

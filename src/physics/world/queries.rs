@@ -47,7 +47,8 @@ impl World {
         let hits = (0..self.owners.len()).filter_map(|index| {
             let (collider, body) = (&self.colliders[Id::new(index)], self.owners[index]);
             let mount = self.mounts.binary_search_by_key(&index, |mount| mount.collider.index());
-            let pose = mount.map_or(collider.pose, |mount| self[body].pose().then(&self.mounts[mount].offset));
+            let pose =
+                mount.map_or(collider.pose, |mount| self[body].pose().then(&self.mounts[mount].offset));
             let is_solid = collider.response != Response::Watch && self[body].is_present();
             Some((body, is_solid.then(|| cast_ray(&collider.shape, &pose, origin, direction, length))??))
         });
@@ -62,7 +63,9 @@ impl World {
         }
         for pad in self.system.pads.iter() {
             for corner in (0..4).filter(|&corner| pad.gaps.0[corner] < Pad::NO_CORNER / 2.0) {
-                let on_shoe = pad.point + pad.axes[0] * pad.offsets[0].0[corner] + pad.axes[1] * pad.offsets[1].0[corner];
+                let on_shoe = pad.point
+                    + pad.axes[0] * pad.offsets[0].0[corner]
+                    + pad.axes[1] * pad.offsets[1].0[corner];
                 visit([on_shoe, on_shoe - pad.axes[2] * pad.gaps.0[corner]]);
             }
         }

@@ -22,11 +22,19 @@ impl World {
         }
         system.pads.iter().for_each(|pad| sleep.touch(&system.bodies[pad.bodies[1]]));
         loop {
-            for pair in self.pairs.iter().filter(|pair| pair.is_live(&self.colliders) && !pair.manifold.points.is_empty()) {
+            for pair in self
+                .pairs
+                .iter()
+                .filter(|pair| pair.is_live(&self.colliders) && !pair.manifold.points.is_empty())
+            {
                 let bodies = [pair.a, pair.b].map(|collider| self.owners[collider.index()]);
                 let is_driven = bodies.iter().any(|&body| system.bodies[body].is_driven());
                 for body in bodies {
-                    if is_driven { sleep.disturb(&mut system.bodies[body]) } else { sleep.touch(&system.bodies[body]) }
+                    if is_driven {
+                        sleep.disturb(&mut system.bodies[body])
+                    } else {
+                        sleep.touch(&system.bodies[body])
+                    }
                 }
             }
             if !sleep.wake(&mut system.bodies) {
@@ -34,7 +42,8 @@ impl World {
             }
             // Their manifolds are as they left them, so they need no narrow phase.
             for mount in &self.mounts {
-                self.colliders[mount.collider].is_moving |= system.bodies[self.owners[mount.collider.index()]].is_active();
+                self.colliders[mount.collider].is_moving |=
+                    system.bodies[self.owners[mount.collider.index()]].is_active();
             }
         }
     }

@@ -72,7 +72,11 @@ impl Shaped for BodySpec {
 impl Validate for BodySpec {
     fn validate(&self, check: &mut Check) {
         self.shape.validate(check);
-        check.require("", self.mass.is_some() || self.motion != Motion::Dynamic, "a dynamic body needs a `mass`");
+        check.require(
+            "",
+            self.mass.is_some() || self.motion != Motion::Dynamic,
+            "a dynamic body needs a `mass`",
+        );
         check.if_given("mass", self.mass, POSITIVE);
         check.each_within("position", &self.position, PLACE);
         check.each_within("rotation", &self.rotation, ANGLE);
@@ -120,7 +124,9 @@ impl BodySpec {
     }
 
     pub(super) fn name_of(&self, copy: usize) -> Option<String> {
-        self.name.as_ref().map(|name| if self.repeat.is_empty() { name.clone() } else { format!("{name}_{copy}") })
+        self.name
+            .as_ref()
+            .map(|name| if self.repeat.is_empty() { name.clone() } else { format!("{name}_{copy}") })
     }
 
     fn position_of(&self, mut copy: usize) -> Vec3 {
@@ -133,12 +139,20 @@ impl BodySpec {
     }
 
     /// Messages know a body with no name by `label`. Returns its copies.
-    pub(super) fn add_to(&self, label: &str, world: &mut World, names: &mut Names, cast: &mut Cast) -> Vec<Id<Body>> {
+    pub(super) fn add_to(
+        &self,
+        label: &str,
+        world: &mut World,
+        names: &mut Names,
+        cast: &mut Cast,
+    ) -> Vec<Id<Body>> {
         let (shape, mass) = (self.shape.build(self.motion != Motion::Static), self.mass.unwrap_or(1.0));
-        let MassProperties { inertia, frame } = MassProperties::of_shape(&shape, mass).expect("a body is no plane");
+        let MassProperties { inertia, frame } =
+            MassProperties::of_shape(&shape, mass).expect("a body is no plane");
         let (offset, orientation) = (frame.inverse(), self.rotation_order.compose(self.rotation));
         let add = |copy| {
-            let (name, pose) = (self.name_of(copy), Pose::new(self.position_of(copy), &orientation).then(&frame));
+            let (name, pose) =
+                (self.name_of(copy), Pose::new(self.position_of(copy), &orientation).then(&frame));
             let mut body = match self.motion {
                 Motion::Dynamic => Body::dynamic(name.as_deref().unwrap_or(label), &pose, mass, inertia),
                 motion => Body::immovable(name.as_deref().unwrap_or(label), &pose, motion),
@@ -149,7 +163,11 @@ impl BodySpec {
             let filter = Filter::new(self.layer, &self.ignore_layers);
             world.attach(body, Fixture { surface, filter, ..Fixture::new(shape.clone(), offset) });
             world.allow_sleep(body);
-            let colour = self.colour.unwrap_or(TIMBER);
+            // Copies differ a little in shade, so that a wall shows its bricks.
+            let colour = self
+                .colour
+                .unwrap_or(TIMBER)
+                .map(|channel| channel * (1.0 - 0.25 * (copy as f64 * 0.618).fract()));
             cast.visuals.push(Visual { body, offset, shape: shape.clone(), colour, finish: Finish::Paint });
             if let Some(name) = name {
                 names.insert(name.clone(), body);

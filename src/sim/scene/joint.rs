@@ -120,21 +120,44 @@ impl Validate for JointSpec {
             ("spring", self.spring.is_some(), is_free),
             ("motor", self.motor.is_some(), is_free),
         ] {
-            check.require(key, applies || !is_given, format!("a {} joint has no `{key}`", format!("{kind:?}").to_lowercase()));
+            check.require(
+                key,
+                applies || !is_given,
+                format!("a {} joint has no `{key}`", format!("{kind:?}").to_lowercase()),
+            );
         }
         check.require("bodies", self.bodies[0] != self.bodies[1], "a joint needs two different bodies");
         for (key, point) in [("position", self.position), ("end", self.end), ("axis", self.axis)] {
             check.each_within(key, &point.unwrap_or_default(), PLACE);
         }
-        check.require("axis", self.axis.is_none_or(|axis| Vec3::from(axis).norm() > 1e-9), "`axis` must not be zero");
+        check.require(
+            "axis",
+            self.axis.is_none_or(|axis| Vec3::from(axis).norm() > 1e-9),
+            "`axis` must not be zero",
+        );
         if let Some([least, greatest]) = self.limits {
-            check.each_within("limits", &[least, greatest], if kind == Distance { Range(0.0, PLACE.1) } else { PLACE });
-            check.require("limits", least < greatest, format!("limits must rise, but {greatest} follows {least}"));
+            check.each_within(
+                "limits",
+                &[least, greatest],
+                if kind == Distance { Range(0.0, PLACE.1) } else { PLACE },
+            );
+            check.require(
+                "limits",
+                least < greatest,
+                format!("limits must rise, but {greatest} follows {least}"),
+            );
         }
         check.if_given("swing", self.swing, Range(0.01, PI - 0.01));
         if let Some(spring) = self.spring {
-            check.all_within(&[("spring.stiffness", spring.stiffness), ("spring.damping", spring.damping)], NOT_NEGATIVE);
-            check.require("spring", spring.stiffness + spring.damping >= 1e-9, "a spring needs a `stiffness` or a `damping`");
+            check.all_within(
+                &[("spring.stiffness", spring.stiffness), ("spring.damping", spring.damping)],
+                NOT_NEGATIVE,
+            );
+            check.require(
+                "spring",
+                spring.stiffness + spring.damping >= 1e-9,
+                "a spring needs a `stiffness` or a `damping`",
+            );
             check.if_given("spring.rest", spring.rest, PLACE);
         }
         check.table("motor", &self.motor);
@@ -145,7 +168,19 @@ impl JointSpec {
     /// With every default.
     pub fn new(name: &str, kind: JointKind, bodies: [&str; 2]) -> Self {
         let (position, axis, end, limits, swing, spring, motor, collide) = Default::default();
-        Self { name: Some(name.into()), kind, bodies: bodies.map(String::from), position, axis, end, limits, swing, spring, motor, collide }
+        Self {
+            name: Some(name.into()),
+            kind,
+            bodies: bodies.map(String::from),
+            position,
+            axis,
+            end,
+            limits,
+            swing,
+            spring,
+            motor,
+            collide,
+        }
     }
 
     /// The axis of its own coordinate. A fixed joint has none.
@@ -160,31 +195,40 @@ impl JointSpec {
     pub(super) fn add_to(&self, world: &mut World, names: &Names) -> Id<Joint> {
         let bodies = self.bodies.each_ref().map(|name| names[name]);
         let centres = bodies.map(|body| world[body].pose().position);
-        let position = self.position.map_or(centres[usize::from(self.kind != JointKind::Distance)], Vec3::from);
+        let position =
+            self.position.map_or(centres[usize::from(self.kind != JointKind::Distance)], Vec3::from);
         let end = self.end.map_or(centres[1], Vec3::from);
-        let towards_end = (end - position).try_normalize(1e-9).filter(|_| matches!(self.kind, JointKind::Ball | JointKind::Distance));
+        let towards_end = (end - position)
+            .try_normalize(1e-9)
+            .filter(|_| matches!(self.kind, JointKind::Ball | JointKind::Distance));
         let axis = self.axis.map(|axis| Vec3::from(axis).normalize()).or(towards_end).unwrap_or(Vec3::z());
         let frame = Pose { position, rotation: basis_along(&axis) };
         let mut joint = Joint::locked(bodies, &world.system.bodies, &frame);
-joint.is_solved_directly = true;
+        joint.is_solved_directly = true;
 
         let spring = self.spring.map(|SpringSpec { stiffness, damping, .. }| Spring { stiffness, damping });
         let between = |[min, max]: [f64; 2]| Limits { min, max, spring: Spring::RIGID };
         let mut own = Freedom { spring, target: 0.0, limits: self.limits.map(between) };
         if self.kind == JointKind::Ball {
             joint.measure = Measure::SwingAndTwist;
-            *joint.freedom(Axis::Pitch) = Freedom { spring, target: 0.0, limits: self.swing.map(|most| between([-PI, most])) };
-            let damper = spring.filter(|spring| spring.damping > 0.0).map(|spring| Spring { stiffness: 0.0, ..spring });
+            *joint.freedom(Axis::Pitch) =
+                Freedom { spring, target: 0.0, limits: self.swing.map(|most| between([-PI, most])) };
+            let damper = spring
+                .filter(|spring| spring.damping > 0.0)
+                .map(|spring| Spring { stiffness: 0.0, ..spring });
             *joint.freedom(Axis::Yaw) = Freedom { spring: damper, ..Freedom::FREE };
         } else if self.kind == JointKind::Distance {
             (joint.measure, joint.freedoms) = (Measure::Distance, [Freedom::FREE; 6]);
-            (joint.anchors[1], own.target) = (world[bodies[1]].pose().local_point(&end), (end - position).norm());
+            (joint.anchors[1], own.target) =
+                (world[bodies[1]].pose().local_point(&end), (end - position).norm());
             joint.positions[Axis::X as usize] = own.target;
             own.spring = spring.or((self.limits.is_none() && self.motor.is_none()).then_some(Spring::RIGID));
         }
         if let Some(axis) = self.coordinate() {
-            *joint.freedom(axis) = Freedom { target: self.spring.and_then(|spring| spring.rest).unwrap_or(own.target), ..own };
-            joint.motor = self.motor.map(|MotorSpec { speed, max_force }| Motor { axis, speed, max_force, force: 0.0 });
+            *joint.freedom(axis) =
+                Freedom { target: self.spring.and_then(|spring| spring.rest).unwrap_or(own.target), ..own };
+            joint.motor =
+                self.motor.map(|MotorSpec { speed, max_force }| Motor { axis, speed, max_force, force: 0.0 });
         }
         if !self.collide.unwrap_or(bodies.contains(&super::GROUND)) {
             world.ignore(bodies);

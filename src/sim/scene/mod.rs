@@ -91,7 +91,11 @@ pub struct Cast {
 fn validate_layers(layer: u32, ignored: &[u32], check: &mut Check) {
     let layers = Range(0.0, (Filter::LAYERS - 1).into());
     check.within("layer", layer.into(), layers);
-    check.each_within("ignore_layers", &ignored.iter().map(|&layer| layer.into()).collect::<Vec<_>>(), layers);
+    check.each_within(
+        "ignore_layers",
+        &ignored.iter().map(|&layer| layer.into()).collect::<Vec<_>>(),
+        layers,
+    );
 }
 
 impl Scene {
@@ -100,7 +104,8 @@ impl Scene {
         for (index, body) in self.bodies.iter_mut().enumerate() {
             body.shape.load(document, &format!("body.{index}"))?;
         }
-        (self.soft_bodies.iter_mut().enumerate()).try_for_each(|(index, soft)| soft.load(document, &format!("soft_body.{index}")))
+        (self.soft_bodies.iter_mut().enumerate())
+            .try_for_each(|(index, soft)| soft.load(document, &format!("soft_body.{index}")))
     }
 
     /// `vehicles` are the names by which it may refer to the scenario's vehicles.
@@ -115,8 +120,14 @@ impl Scene {
         check.tables("rope", &self.ropes);
         check.tables("soft_body", &self.soft_bodies);
         if check.is_clean() {
-            let counts = self.bodies.iter().map(BodySpec::copies).chain(self.ropes.iter().map(|rope| rope.knots().len() - 1));
-            let cause = format!("a scenario has at most {MOST_BODIES} bodies, with their copies and the links of ropes");
+            let counts = self
+                .bodies
+                .iter()
+                .map(BodySpec::copies)
+                .chain(self.ropes.iter().map(|rope| rope.knots().len() - 1));
+            let cause = format!(
+                "a scenario has at most {MOST_BODIES} bodies, with their copies and the links of ropes"
+            );
             check.require("body", counts.fold(0, usize::saturating_add) <= MOST_BODIES, cause);
         }
         if check.is_clean() {
@@ -126,19 +137,27 @@ impl Scene {
 
     fn validate_names(&self, vehicles: &[&str], check: &mut Check) {
         // Whether each body that can be named is dynamic. A body may take the name `ground` or `vehicle` for itself.
-        let mut bodies: BTreeMap<String, bool> = vehicles.iter().map(|&name| (name.into(), true)).chain([("ground".into(), false)]).collect();
-        let mut taken: BTreeSet<String> = vehicles.iter().filter(|&&name| name != "vehicle").map(|&name| name.into()).collect();
-        let mut claim = |key: String, name: &String| check.require(&key, taken.insert(name.clone()), format!("two bodies are named `{name}`"));
+        let mut bodies: BTreeMap<String, bool> =
+            vehicles.iter().map(|&name| (name.into(), true)).chain([("ground".into(), false)]).collect();
+        let mut taken: BTreeSet<String> =
+            vehicles.iter().filter(|&&name| name != "vehicle").map(|&name| name.into()).collect();
+        let mut claim = |key: String, name: &String| {
+            check.require(&key, taken.insert(name.clone()), format!("two bodies are named `{name}`"))
+        };
         for (index, body) in self.bodies.iter().enumerate() {
             for name in (0..body.copies()).filter_map(|copy| body.name_of(copy)) {
                 claim(format!("body.{index}.name"), &name);
                 bodies.insert(name, body.motion == Motion::Dynamic);
             }
         }
-        for (index, name) in self.ropes.iter().enumerate().filter_map(|(index, rope)| Some((index, rope.name.as_ref()?))) {
+        for (index, name) in
+            self.ropes.iter().enumerate().filter_map(|(index, rope)| Some((index, rope.name.as_ref()?)))
+        {
             claim(format!("rope.{index}.name"), name);
         }
-        for (index, name) in self.soft_bodies.iter().enumerate().filter_map(|(index, soft)| Some((index, soft.name.as_ref()?))) {
+        for (index, name) in
+            self.soft_bodies.iter().enumerate().filter_map(|(index, soft)| Some((index, soft.name.as_ref()?)))
+        {
             claim(format!("soft_body.{index}.name"), name);
         }
 
@@ -154,7 +173,11 @@ impl Scene {
             let can_move = joint.bodies.iter().any(|name| bodies[name]);
             check.require(&format!("joint.{index}.bodies"), can_move, "one body of a joint must be dynamic");
             if let Some(name) = &joint.name {
-                check.require(&format!("joint.{index}.name"), taken.insert(name), format!("two joints are named `{name}`"));
+                check.require(
+                    &format!("joint.{index}.name"),
+                    taken.insert(name),
+                    format!("two joints are named `{name}`"),
+                );
             }
         }
     }
@@ -164,13 +187,26 @@ impl Scene {
         fn listed<'a>(table: String, names: &'a [String]) -> impl Iterator<Item = (String, &'a String)> {
             names.iter().enumerate().map(move |(index, name)| (format!("{table}.{index}"), name))
         }
-        let ignored = self.bodies.iter().enumerate().flat_map(|(index, body)| listed(format!("body.{index}.ignore"), &body.ignore));
-        let joined = self.joints.iter().enumerate().flat_map(|(index, joint)| listed(format!("joint.{index}.bodies"), &joint.bodies));
+        let ignored = self
+            .bodies
+            .iter()
+            .enumerate()
+            .flat_map(|(index, body)| listed(format!("body.{index}.ignore"), &body.ignore));
+        let joined = self
+            .joints
+            .iter()
+            .enumerate()
+            .flat_map(|(index, joint)| listed(format!("joint.{index}.bodies"), &joint.bodies));
         let tied = self.ropes.iter().enumerate().flat_map(|(index, rope)| {
-            [("start", &rope.start), ("end", &rope.end)].into_iter().filter_map(move |(key, name)| Some((format!("rope.{index}.{key}"), name.as_ref()?)))
+            [("start", &rope.start), ("end", &rope.end)]
+                .into_iter()
+                .filter_map(move |(key, name)| Some((format!("rope.{index}.{key}"), name.as_ref()?)))
         });
         let soft = self.soft_bodies.iter().enumerate().flat_map(|(index, soft)| {
-            let anchored = soft.anchors.iter().enumerate().map(move |(anchor, spec)| (format!("soft_body.{index}.anchors.{anchor}.body"), &spec.body));
+            let anchored =
+                soft.anchors.iter().enumerate().map(move |(anchor, spec)| {
+                    (format!("soft_body.{index}.anchors.{anchor}.body"), &spec.body)
+                });
             anchored.chain(listed(format!("soft_body.{index}.ignore"), &soft.ignore))
         });
         ignored.chain(joined).chain(tied).chain(soft)
@@ -179,13 +215,16 @@ impl Scene {
     /// An empty world with these settings.
     pub(super) fn world(&self, dt: f64) -> World {
         let mut world = World::new(dt, self.solver);
-        (world.gravity, world.sleep.spec, world.broad_phase.search) = (self.gravity.into(), self.sleep, self.broad_phase);
+        (world.gravity, world.sleep.spec, world.broad_phase.search) =
+            (self.gravity.into(), self.sleep, self.broad_phase);
         world
     }
 
     /// It must have passed `validate`, and `names` must hold the ground and the vehicles.
     pub(super) fn add_to(&self, world: &mut World, mut names: Names, cast: &mut Cast) {
-        let add = |(index, spec): (usize, &BodySpec)| spec.add_to(&format!("body.{index}"), world, &mut names, cast);
+        let add = |(index, spec): (usize, &BodySpec)| {
+            spec.add_to(&format!("body.{index}"), world, &mut names, cast)
+        };
         let copies: Vec<Vec<Id<Body>>> = self.bodies.iter().enumerate().map(add).collect();
         for (spec, copies) in self.bodies.iter().zip(copies) {
             for other in spec.ignore.iter().map(|name| names[name]) {

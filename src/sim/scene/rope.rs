@@ -74,7 +74,9 @@ impl Validate for RopeSpec {
         if check.is_clean() {
             let least = LEAST_SLENDERNESS * self.radius();
             let is_slender = self.knots().windows(2).all(|link| (link[1] - link[0]).norm() >= least);
-            let cause = format!("each link must be at least {least:.4} m long: give fewer `segments`, a smaller `radius`, or points further apart");
+            let cause = format!(
+                "each link must be at least {least:.4} m long: give fewer `segments`, a smaller `radius`, or points further apart"
+            );
             check.require("segments", is_slender, cause);
         }
     }
@@ -83,8 +85,23 @@ impl Validate for RopeSpec {
 impl RopeSpec {
     /// Loose at both ends. `mass` is in kg.
     pub fn new(name: &str, points: Vec<[f64; 3]>, mass: f64) -> Self {
-        let (start, end, radius, segments, stiffness, damping, friction, colour, layer, ignore_layers) = Default::default();
-        Self { name: Some(name.into()), points, mass, start, end, radius, segments, stiffness, damping, friction, colour, layer, ignore_layers }
+        let (start, end, radius, segments, stiffness, damping, friction, colour, layer, ignore_layers) =
+            Default::default();
+        Self {
+            name: Some(name.into()),
+            points,
+            mass,
+            start,
+            end,
+            radius,
+            segments,
+            stiffness,
+            damping,
+            friction,
+            colour,
+            layer,
+            ignore_layers,
+        }
     }
 
     fn radius(&self) -> f64 {
@@ -101,7 +118,8 @@ impl RopeSpec {
 
     /// Where its links end. Each leg of the path has a whole number of them.
     pub(super) fn knots(&self) -> Vec<Vec3> {
-        let (mut knots, per_metre) = (vec![self.points[0].into()], f64::from(self.segments.unwrap_or(30)) / self.length());
+        let (mut knots, per_metre) =
+            (vec![self.points[0].into()], f64::from(self.segments.unwrap_or(30)) / self.length());
         for [from, to] in self.legs() {
             let links = ((to - from).norm() * per_metre).round().max(1.0);
             knots.extend((1..=links as u32).map(|link| from.lerp(&to, f64::from(link) / links)));
@@ -111,7 +129,8 @@ impl RopeSpec {
 
     pub(super) fn add_to(&self, label: &str, world: &mut World, names: &Names, cast: &mut Cast) {
         let (knots, name) = (self.knots(), self.name.as_deref().unwrap_or(label));
-        let links: Vec<Id<Body>> = knots.windows(2).map(|ends| self.add_link(name, [ends[0], ends[1]], world, cast)).collect();
+        let links: Vec<Id<Body>> =
+            knots.windows(2).map(|ends| self.add_link(name, [ends[0], ends[1]], world, cast)).collect();
         let [start, end] = [&self.start, &self.end].map(|tied| tied.as_ref().map(|name| names[name]));
         let row: Vec<_> = [start].into_iter().chain(links.iter().copied().map(Some)).chain([end]).collect();
         let (stiffness, mut joints) = (self.stiffness.unwrap_or(1e6), Vec::new());
@@ -121,10 +140,19 @@ impl RopeSpec {
             let [before, after] = [knots[index.saturating_sub(1)], knots[(index + 1).min(links.len())]];
             let span = ((knot - before).norm() + (after - knot).norm()) / 2.0;
             let link = &world[links[index.min(links.len() - 1)]];
-            let stretch = Spring { stiffness, damping: self.damping.unwrap_or(stiffness / 100.0) }.scaled(1.0 / span);
-            let flexing = |inertia: f64| Freedom { spring: Some(Spring { stiffness: 0.0, damping: FLEXING_DECAY * inertia }), ..Freedom::FREE };
-            let (along, twist, bend) = (Freedom { spring: Some(stretch), ..Freedom::FREE }, flexing(link.inertia().x), flexing(link.inertia().y));
-            let mut joint = Joint::locked([a, b], &world.system.bodies, &Pose { position: knot, ..*link.pose() });
+            let stretch =
+                Spring { stiffness, damping: self.damping.unwrap_or(stiffness / 100.0) }.scaled(1.0 / span);
+            let flexing = |inertia: f64| Freedom {
+                spring: Some(Spring { stiffness: 0.0, damping: FLEXING_DECAY * inertia }),
+                ..Freedom::FREE
+            };
+            let (along, twist, bend) = (
+                Freedom { spring: Some(stretch), ..Freedom::FREE },
+                flexing(link.inertia().x),
+                flexing(link.inertia().y),
+            );
+            let mut joint =
+                Joint::locked([a, b], &world.system.bodies, &Pose { position: knot, ..*link.pose() });
             (joint.measure, joint.is_solved_directly) = (Measure::SwingAndTwist, true);
             joint.freedoms = [along, along, along, twist, bend, bend];
             joints.push(world.system.joints.add(joint));
@@ -133,7 +161,11 @@ impl RopeSpec {
             }
         }
         let halves = knots.windows(2).map(|ends| (ends[1] - ends[0]).norm() / 2.0);
-        cast.ropes.extend(self.name.clone().map(|name| NamedRope { name, links: links.into_iter().zip(halves).collect(), joints }));
+        cast.ropes.extend(self.name.clone().map(|name| NamedRope {
+            name,
+            links: links.into_iter().zip(halves).collect(),
+            joints,
+        }));
     }
 
     /// Its x axis runs along the rope.
@@ -141,13 +173,24 @@ impl RopeSpec {
         let (length, capsule) = ((to - from).norm(), Convex::capsule(self.radius(), (to - from).norm()));
         let mass = self.mass * length / self.length();
         let pose = Pose { position: from.lerp(&to, 0.5), rotation: basis_along(&((to - from) / length)) };
-        let body = world.system.bodies.add(Body::dynamic(name, &pose, mass, MassProperties::of(&capsule, mass).inertia.zxy()));
+        let body = world.system.bodies.add(Body::dynamic(
+            name,
+            &pose,
+            mass,
+            MassProperties::of(&capsule, mass).inertia.zxy(),
+        ));
         let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([0.0, std::f64::consts::FRAC_PI_2, 0.0]));
         let (shape, filter) = (Shape::Convex(capsule), Filter::new(self.layer, &self.ignore_layers));
         let surface = Surface { friction: self.friction, restitution: None };
         world.attach(body, Fixture { surface, filter, ..Fixture::new(shape.clone(), offset) });
         world.allow_sleep(body);
-        cast.visuals.push(Visual { body, offset, shape, colour: self.colour.unwrap_or(HEMP), finish: Finish::Paint });
+        cast.visuals.push(Visual {
+            body,
+            offset,
+            shape,
+            colour: self.colour.unwrap_or(HEMP),
+            finish: Finish::Paint,
+        });
         body
     }
 }

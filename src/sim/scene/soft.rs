@@ -3,7 +3,9 @@
 use serde::Deserialize;
 
 use super::{Cast, Names, SPEED, validate_layers};
-use crate::files::{ANGLE, Check, Document, FRACTION, FileError, Location, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate};
+use crate::files::{
+    ANGLE, Check, Document, FRACTION, FileError, Location, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate,
+};
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::World;
 use crate::physics::collision::{Filter, Surface};
@@ -98,12 +100,22 @@ impl Validate for SoftShapeSpec {
             check.each_within(&format!("{key}.segments"), &segments, Range(least, 500.0));
         };
         match &self.0 {
-            Form::Sphere(sphere) => grid("sphere", "radius", &[sphere.radius], sphere.segments.as_ref().map(|all| &all[..]), 3.0),
-            Form::Box(cuboid) => grid("box", "size", &cuboid.size, cuboid.segments.as_ref().map(|all| &all[..]), 1.0),
-            Form::Cloth(cloth) => grid("cloth", "size", &cloth.size, cloth.segments.as_ref().map(|all| &all[..]), 1.0),
+            Form::Sphere(sphere) => {
+                grid("sphere", "radius", &[sphere.radius], sphere.segments.as_ref().map(|all| &all[..]), 3.0)
+            }
+            Form::Box(cuboid) => {
+                grid("box", "size", &cuboid.size, cuboid.segments.as_ref().map(|all| &all[..]), 1.0)
+            }
+            Form::Cloth(cloth) => {
+                grid("cloth", "size", &cloth.size, cloth.segments.as_ref().map(|all| &all[..]), 1.0)
+            }
             Form::Mesh(mesh) => {
                 check.table("mesh", mesh);
-                check.require("mesh.margin", mesh.margin.is_none(), "a soft body has a `thickness`, not a margin");
+                check.require(
+                    "mesh.margin",
+                    mesh.margin.is_none(),
+                    "a soft body has a `thickness`, not a margin",
+                );
             }
         }
     }
@@ -159,8 +171,10 @@ pub struct SoftBodySpec {
     pub pressure: Option<f64>,
     /// Young's modulus times the thickness, N/m; 5000 unless given.
     pub stiffness: Option<f64>,
-    /// How fast motion within it dies away, 1/s; 2 unless given.
+    /// How fast motion within it dies away, 1/s. By default 2 for cloth, and 20 for the others.
     pub damping: Option<f64>,
+    /// The drag coefficient of a flat piece of it; 1.2 unless given. A sphere has half that.
+    pub drag: Option<f64>,
     /// For contacts, m. By default 0.3 of the mean edge, and at most 0.03.
     pub thickness: Option<f64>,
     /// By default, that of what it touches.
@@ -197,6 +211,7 @@ impl Validate for SoftBodySpec {
         check.if_given("pressure", self.pressure, NOT_NEGATIVE);
         check.if_given("stiffness", self.stiffness, POSITIVE);
         check.if_given("damping", self.damping, NOT_NEGATIVE);
+        check.if_given("drag", self.drag, Range(0.0, 100.0));
         check.if_given("thickness", self.thickness, Range(1e-3, 10.0));
         check.if_given("friction", self.friction, FRICTION);
         check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
@@ -207,7 +222,11 @@ impl Validate for SoftBodySpec {
         }
         let Some(mesh) = check.is_clean().then(|| self.shape.build()).flatten() else { return };
         let count = mesh.indices.len();
-        check.require("", count <= MOST_TRIANGLES, format!("a soft body has at most {MOST_TRIANGLES} triangles, but this has {count}"));
+        check.require(
+            "",
+            count <= MOST_TRIANGLES,
+            format!("a soft body has at most {MOST_TRIANGLES} triangles, but this has {count}"),
+        );
         if let Some(Err((key, cause))) = check.is_clean().then(|| Weave::new("", &mesh, &self.fabric())) {
             check.require(key, false, cause);
         }
@@ -217,14 +236,37 @@ impl Validate for SoftBodySpec {
 impl SoftBodySpec {
     /// At rest at the origin, with every default. `mass` is in kg.
     pub fn new(name: &str, shape: SoftShapeSpec, mass: f64) -> Self {
-        let (position, rotation, velocity, pressure, stiffness, damping, thickness) = Default::default();
+        let (position, rotation, velocity, pressure, stiffness, damping, drag, thickness) =
+            Default::default();
         let (friction, colour, layer, ignore_layers, ignore, anchors) = Default::default();
-        Self { name: Some(name.into()), shape, mass, position, rotation, velocity, pressure, stiffness, damping, thickness, friction, colour, layer, ignore_layers, ignore, anchors }
+        Self {
+            name: Some(name.into()),
+            shape,
+            mass,
+            position,
+            rotation,
+            velocity,
+            pressure,
+            stiffness,
+            damping,
+            drag,
+            thickness,
+            friction,
+            colour,
+            layer,
+            ignore_layers,
+            ignore,
+            anchors,
+        }
     }
 
     /// Reads the file of a mesh. `table` is this table's key.
     pub(super) fn load(&mut self, document: &Document, table: &str) -> Result<(), FileError> {
-        if let Form::Mesh(mesh) = &mut self.shape.0 { mesh.load(document, &format!("{table}.mesh")) } else { Ok(()) }
+        if let Form::Mesh(mesh) = &mut self.shape.0 {
+            mesh.load(document, &format!("{table}.mesh"))
+        } else {
+            Ok(())
+        }
     }
 
     fn is_cloth(&self) -> bool {
@@ -235,32 +277,48 @@ impl SoftBodySpec {
         Fabric {
             mass: self.mass,
             stiffness: self.stiffness.unwrap_or(5000.0),
-            damping: self.damping.unwrap_or(2.0),
-            filling: if self.is_cloth() { Filling::Open } else { Filling::Pressure(self.pressure.unwrap_or(300.0)) },
+            damping: self.damping.unwrap_or(if self.is_cloth() { 2.0 } else { 20.0 }),
+            drag_coefficient: self.drag.unwrap_or(1.2),
+            filling: if self.is_cloth() {
+                Filling::Open
+            } else {
+                Filling::Pressure(self.pressure.unwrap_or(300.0))
+            },
         }
     }
 
     pub(super) fn add_to(&self, label: &str, world: &mut World, names: &Names, cast: &mut Cast) {
         const VALID: &str = "a validated soft body";
         let mesh = self.shape.build().expect(VALID);
-        let mut weave = Weave::new(self.name.as_deref().unwrap_or(label), &mesh, &self.fabric()).expect(VALID);
+        let mut weave =
+            Weave::new(self.name.as_deref().unwrap_or(label), &mesh, &self.fabric()).expect(VALID);
         weave.body.radius = self.thickness.map_or(weave.body.radius, |thickness| thickness / 2.0);
         weave.body.surface = Surface { friction: self.friction, restitution: None };
         weave.body.filter = Filter::new(self.layer, &self.ignore_layers);
         weave.body.ignored = self.ignore.iter().map(|name| names[name]).collect();
         let particle_of_vertex = std::mem::take(&mut weave.particle_of_vertex);
         let pose = Pose::new(self.position.into(), &from_roll_pitch_yaw(self.rotation));
-        let body = world.soft.add(weave.placed(pose, Twist { linear: self.velocity.into(), angular: Vec3::zeros() }));
+        let body = world
+            .soft
+            .add(weave.placed(pose, Twist { linear: self.velocity.into(), angular: Vec3::zeros() }));
 
         let particles = world.soft.bodies[body].range();
         for anchor in &self.anchors {
-            let distances: Vec<f64> = world.soft.particles[particles.clone()].iter().map(|particle| anchor.distance_to(&particle.position)).collect();
+            let distances: Vec<f64> = world.soft.particles[particles.clone()]
+                .iter()
+                .map(|particle| anchor.distance_to(&particle.position))
+                .collect();
             let reach = distances.iter().copied().fold(f64::INFINITY, f64::min) + ANCHOR_REACH;
             for (particle, _) in particles.clone().zip(distances).filter(|&(_, distance)| distance <= reach) {
                 world.soft.anchor(particle, names[&anchor.body], &world.system.bodies);
             }
         }
         cast.soft_bodies.extend(self.name.is_some().then_some(body));
-        cast.skins.push(Skin { body, triangles: mesh.indices, particle_of_vertex, colour: self.colour.unwrap_or(RUBBER) });
+        cast.skins.push(Skin {
+            body,
+            triangles: mesh.indices,
+            particle_of_vertex,
+            colour: self.colour.unwrap_or(RUBBER),
+        });
     }
 }

@@ -37,7 +37,11 @@ impl Wheeled {
         let build = |(index, (axle, &load))| Axle::build(axle, index, load, chassis, world, visuals);
         let axles: Vec<Axle> = spec.axle.iter().zip(loads).enumerate().map(build).collect();
         let driveline = Driveline::build(&spec.differential.unwrap_or_default(), &axles, world);
-        Self { axles, steering: Steering::new(&spec.steering.clone().unwrap_or_default(), &spec.axle), driveline }
+        Self {
+            axles,
+            steering: Steering::new(&spec.steering.clone().unwrap_or_default(), &spec.axle),
+            driveline,
+        }
     }
 
     pub fn driven_shafts(&self) -> Outputs {

@@ -63,7 +63,8 @@ fn over_face(a: &Vec3, pose: &Pose, b: &Vec3, axis: usize) -> ArrayVec<Proximity
     let face = facing.iamax();
     let centre = pose.position - pose.axis(face) * a[face].copysign(facing[face]);
     let [u, v] = [1, 2].map(|next| pose.axis((face + next) % 3) * a[(face + next) % 3]);
-    let mut polygon = ArrayVec::<Vec3, 8>::from_iter([centre + u + v, centre - u + v, centre - u - v, centre + u - v]);
+    let mut polygon =
+        ArrayVec::<Vec3, 8>::from_iter([centre + u + v, centre - u + v, centre - u - v, centre + u - v]);
     for side in [(axis + 1) % 3, (axis + 2) % 3] {
         for way in [1.0, -1.0] {
             let beyond = |point: &Vec3| way * point[side] - b[side];
@@ -91,7 +92,8 @@ fn across_edges(a: &Vec3, pose: &Pose, b: &Vec3) -> Option<(Proximity, bool)> {
         Some((gap, normal, i, j))
     });
     let (separation, normal, i, j) = axes.max_by(|x, y| x.0.total_cmp(&y.0))?;
-    let (mut on_a, mut on_b) = (a.zip_map(&pose.local_vector(&-normal), f64::copysign), b.zip_map(&normal, f64::copysign));
+    let (mut on_a, mut on_b) =
+        (a.zip_map(&pose.local_vector(&-normal), f64::copysign), b.zip_map(&normal, f64::copysign));
     (on_a[i], on_b[j]) = (0.0, 0.0);
     let (offset, along_a) = (pose.point(&on_a) - on_b, pose.axis(i));
     let cos = along_a[j];

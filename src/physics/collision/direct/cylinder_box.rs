@@ -36,7 +36,11 @@ pub fn closest(radius: f64, half_length: f64, pose: &Pose, half_size: &Vec3) -> 
     let (point, separation) = (pose.point(&on_box), on_box.xy().norm() - radius);
     // If the axis runs through the box, some corner stands out past that edge.
     let is_outermost = (corner_towards(&normal) - point).dot(&normal) <= TOLERANCE;
-    (separation > 0.0 && on_box.z.abs() <= half_length && is_outermost).then_some(Proximity { point, normal, separation })
+    (separation > 0.0 && on_box.z.abs() <= half_length && is_outermost).then_some(Proximity {
+        point,
+        normal,
+        separation,
+    })
 }
 
 /// The point of the box's edges that is nearest to the z axis.

@@ -11,9 +11,14 @@ const COINCIDENT: f64 = 1e-12;
 pub fn nearest(core: &Core, point: &Vec3) -> Option<Proximity> {
     let outside = |foot: Vec3| {
         let separation = (point - foot).norm();
-        (separation > COINCIDENT).then(|| Proximity { point: foot, normal: (point - foot) / separation, separation })
+        (separation > COINCIDENT).then(|| Proximity {
+            point: foot,
+            normal: (point - foot) / separation,
+            separation,
+        })
     };
-    let inside = |normal: Vec3, separation: f64| Proximity { point: point - normal * separation, normal, separation };
+    let inside =
+        |normal: Vec3, separation: f64| Proximity { point: point - normal * separation, normal, separation };
     Some(match *core {
         Core::Point => outside(Vec3::zeros()).unwrap_or(inside(Vec3::z(), 0.0)),
         Core::Segment { half_length } => {

@@ -29,7 +29,10 @@ pub struct Share<'a> {
 impl Share<'_> {
     #[inline(always)]
     fn of<'l, L: Link>(&self, links: &'l [L]) -> impl Iterator<Item = (usize, &'l L)> {
-        links.iter().enumerate().filter(|(_, link)| self.islands.is_none_or(|islands| self.holds(*link, islands)))
+        links
+            .iter()
+            .enumerate()
+            .filter(|(_, link)| self.islands.is_none_or(|islands| self.holds(*link, islands)))
     }
 
     /// Other constraints exist only between bodies that are awake.
@@ -102,7 +105,9 @@ impl Batch {
 
         self.find_clusters(share, spec);
         self.patches.resize_with(self.patch_passes.len(), PatchRows::default);
-        for ((rows, &passes), (index, patch)) in self.patches.iter_mut().zip(&self.patch_passes).zip(share.of(&system.patches)) {
+        for ((rows, &passes), (index, patch)) in
+            self.patches.iter_mut().zip(&self.patch_passes).zip(share.of(&system.patches))
+        {
             rows.prepare(index, patch, &system.bodies, passes, dt);
         }
         self.contacts.clear();
@@ -137,7 +142,10 @@ impl Batch {
     fn find_clusters(&mut self, share: &Share, spec: &SolverSpec) {
         let patches = share.of(&share.system.patches).enumerate();
         let patches = patches.map(|(place, (_, patch))| (Member::Patch(place), patch.bodies.map(Id::index)));
-        let joints = share.joints().enumerate().filter(|(_, (_, joint))| joint.is_solved_directly && spec.sor().is_none());
+        let joints = share
+            .joints()
+            .enumerate()
+            .filter(|(_, (_, joint))| joint.is_solved_directly && spec.sor().is_none());
         let joints = joints.map(|(place, (_, joint))| (Member::Joint(place), joint.bodies.map(Id::index)));
         self.clusters.find(patches.chain(joints), &share.system.bodies);
 
@@ -250,7 +258,9 @@ impl Batch {
             for &member in members {
                 match member {
                     Member::Patch(place) => self.patches[place].open(&self.velocities, &mut self.direct.rows),
-                    Member::Joint(place) => self.joints[place].open(&self.bounded, &self.velocities, &mut self.direct.rows),
+                    Member::Joint(place) => {
+                        self.joints[place].open(&self.bounded, &self.velocities, &mut self.direct.rows)
+                    }
                 }
             }
             self.direct.solve(cluster, &self.clusters, &system.bodies, &mut self.velocities.bodies);

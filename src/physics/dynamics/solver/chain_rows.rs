@@ -124,13 +124,13 @@ impl ChainRows {
             }
             (pin_ahead, spin_ahead) = (velocity.linear - swing, velocity.angular);
         }
-let mut residual = Lanes::default();
-for errors in self.changes.as_flattened() {
-residual = residual.at_least(errors.map(f64::abs));
-}
+        let mut residual = Lanes::default();
+        for errors in self.changes.as_flattened() {
+            residual = residual.at_least(errors.map(f64::abs));
+        }
         solve_cyclic(&self.factors, &mut self.changes);
         self.apply(all);
-residual.max()
+        residual.max()
     }
 
     pub fn store(&self, chains: &mut [Chain], dt: f64) {

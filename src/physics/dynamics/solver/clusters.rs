@@ -14,6 +14,7 @@ const LEAST_SPREAD: f64 = 12.0;
 /// In products of 6×6 blocks: what any cluster may cost, and what each of its joints adds to that.
 const BUDGET: usize = 300;
 const BUDGET_PER_JOINT: usize = 24;
+const MOST_ROUNDS: usize = 10;
 const NONE: u32 = u32::MAX;
 
 /// A patch or a joint, by its place in its batch.
@@ -32,6 +33,8 @@ pub struct Cluster {
     pub mass: f64,
     /// Its mass over that of its lightest body.
     pub spread: f64,
+    /// How many times it may be factored for its first attempt.
+    pub rounds: usize,
 }
 
 #[derive(Clone, Default)]
@@ -94,9 +97,14 @@ impl Clusters {
     }
 
     /// Each link of a body, with the body at its other end.
-    fn links_of<'s>(links: &'s [(Member, [u32; 2])], next_ends: &'s [u32], head: u32) -> impl Iterator<Item = (Member, u32)> + 's {
+    fn links_of<'s>(
+        links: &'s [(Member, [u32; 2])],
+        next_ends: &'s [u32],
+        head: u32,
+    ) -> impl Iterator<Item = (Member, u32)> + 's {
         let some = |end: u32| (end != NONE).then_some(end as usize);
-        std::iter::successors(some(head), move |&end| some(next_ends[end])).map(|end| (links[end / 2].0, links[end / 2].1[1 - end % 2]))
+        std::iter::successors(some(head), move |&end| some(next_ends[end]))
+            .map(|end| (links[end / 2].0, links[end / 2].1[1 - end % 2]))
     }
 
     /// Adds the bodies that `start` is linked to, to `order`. Returns how many joint ends it met.
@@ -144,8 +152,16 @@ impl Clusters {
             }
             self.first_columns.push(first_column);
         }
-        if Skyline::cost(&self.first_columns[first..]) <= budget {
-            self.list.push(Cluster { bodies: first..first + count, members: first_member..self.members.len(), mass, spread });
+        let cost = Skyline::cost(&self.first_columns[first..]);
+        if cost <= budget {
+            let rounds = (budget / cost).clamp(2, MOST_ROUNDS);
+            self.list.push(Cluster {
+                bodies: first..first + count,
+                members: first_member..self.members.len(),
+                mass,
+                spread,
+                rounds,
+            });
         } else {
             self.order.truncate(first);
             self.first_columns.truncate(first);

@@ -76,7 +76,7 @@ impl ContactRows {
             normal_mass: 1.0 / (mobility(NORMAL, NORMAL) + softness.z),
             normal_to_tangents: Vec2::new(mobility(0, NORMAL), mobility(1, NORMAL)),
             cone: Cone::new(mobility(0, 0) + softness.x, mobility(0, 1), mobility(1, 1) + softness.y),
-common_mass: contact.shear.is_none().then(|| 1.0 / (largest_row_sum(mobility) + softness.z)),
+            common_mass: contact.shear.is_none().then(|| 1.0 / (largest_row_sum(mobility) + softness.z)),
             impulse: contact.impulse,
             sides: [side_a, side_b],
             rotor,

@@ -91,7 +91,7 @@ impl CouplingRows {
 
     #[inline(always)]
     pub fn solve(&mut self, velocities: &mut Velocities) -> f64 {
-let mut residual: f64 = 0.0;
+        let mut residual: f64 = 0.0;
         for row in &mut self.rows {
             let mut slip = -row.mobility * row.impulse;
             for term in &self.terms[row.terms.clone()] {
@@ -103,10 +103,10 @@ let mut residual: f64 = 0.0;
             // That is the slip without this row. Only what exceeds the free slip is opposed.
             let impulse = bounded((bounded(slip, row.free_slip) - slip) * row.mass, row.max_impulse);
             row.apply(&self.terms, impulse - row.impulse, velocities);
-residual = residual.max((impulse - row.impulse).abs() * row.mobility);
+            residual = residual.max((impulse - row.impulse).abs() * row.mobility);
             row.impulse = impulse;
         }
-residual
+        residual
     }
 
     pub fn store(&self, couplings: &mut [Coupling], dt: f64) {

@@ -1,68 +1,35 @@
 //! Solves all the rows of a cluster at once, which no ratio of masses slows down.
 //!
-//! Gauss-Seidel has guessed which rows are at a bound. The others, with Jacobian J, softness R and
-//! error r, are then linear: (M + Jᵀ·R⁻¹·J)·Δv = -Jᵀ·R⁻¹·r. A row that this pushes past its bound is
-//! held there, and the solve repeats: the subspace minimisation of Morales, Nocedal and
-//! Smelyanskiy, "An algorithm for the fast solution of symmetric linear complementarity problems" (2008).
+//! It is Newton's method with an exact line search on the velocities, as in Castro, Permenter and
+//! Han, "An unconstrained convex formulation of compliant contact" (2022). Each round solves
+//! (M + Jᵀ·W·J)·Δv = Jᵀ·(base - λ₀). Friction takes its limit from the round before, so it does not
+//! lift. Gauss-Seidel has guessed which rows are at a bound, and mostly one round is enough.
 
 use super::clusters::{Cluster, Clusters};
+use super::open_row::{Bound, Change, OpenRow, triple};
 use crate::math::{Skyline, add_scaled6, dot6};
 use crate::physics::dynamics::{Body, Twist};
 use crate::physics::reserve;
 
-const MOST_ROUNDS: usize = 5;
-/// A row with no softness holds as if it were this many times the cluster's mass.
-const WEIGHT: f64 = 1e4;
-/// Friction that exceeds its limit by less than this share is left for Gauss-Seidel to trim.
+/// A motor holds as if it were this many times the cluster's mass.
+const MOTOR_WEIGHT: f64 = 1e4;
+/// Friction that sticks gives by this much under its whole limit, m/s. That spreads a load along
+/// a rope. It only slows the approach to the solution, and is not part of it.
+const FRICTION_GIVE: f64 = 1e-4;
+/// Friction that is off by less than this share of its limit is left for Gauss-Seidel to trim.
 const FRICTION_SLACK: f64 = 0.02;
-/// An error below this is not worth a solve, m/s.
+/// An error below the first is not worth a solve, nor one below the second another round, m/s.
 const SOLVED: f64 = 1e-9;
+const NEARLY_SOLVED: f64 = 1e-5;
+const BISECTIONS: usize = 18;
 
-#[derive(Clone, Copy)]
-pub enum Bound {
-    Between(f64, f64),
-    /// This row and the next two lie within a ball, of this times the rows from `first_normal` up to here.
-    Friction { coefficient: f64, first_normal: usize },
-    WithPrevious,
-}
-
-#[derive(Clone)]
-pub struct OpenRow {
-    bodies: [usize; 2],
-    jacobian: [[f64; 6]; 2],
-    softness: f64,
-    error: f64,
-    impulse: f64,
-    bound: Bound,
-    /// Its bodies' rows in the matrix.
-    nodes: [Option<usize>; 2],
-    weight: f64,
-    is_free: bool,
-    /// The impulse, and the change of its rate, that this round gives it.
-    trial: f64,
-    rate_change: f64,
-    /// The best sound impulse so far.
-    solved: f64,
-}
-
-impl OpenRow {
-    #[inline(always)]
-    pub fn new(bodies: [usize; 2], jacobian: [Twist; 2], softness: f64, error: f64, impulse: f64, bound: Bound) -> Self {
-        Self {
-            bodies,
-            jacobian: [jacobian[0].to_array(), jacobian[1].to_array()],
-            softness,
-            error,
-            impulse,
-            bound,
-            nodes: [None; 2],
-            weight: 0.0,
-            is_free: false,
-            trial: impulse,
-            rate_change: 0.0,
-            solved: impulse,
-        }
-    }
+/// Which rows an attempt may change. Each is tried only if those before it have failed.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    All,
+    NoFriction,
+    /// This succeeds in one round.
+    Unbounded,
 }
 
 #[derive(Clone, Default)]
@@ -84,30 +51,45 @@ impl Direct {
         self.rows.iter().map(|row| row.solved)
     }
 
-    /// Solves `rows`, and changes the velocities to match.
+    /// Solves `rows`, and changes the velocities to match. If it fails, it changes nothing.
     #[inline(always)]
-    pub fn solve(&mut self, cluster: &Cluster, clusters: &Clusters, bodies: &[Body], velocities: &mut [Twist]) {
+    pub fn solve(
+        &mut self,
+        cluster: &Cluster,
+        clusters: &Clusters,
+        bodies: &[Body],
+        velocities: &mut [Twist],
+    ) {
         for row in &mut self.rows {
-            row.nodes = row.bodies.map(|body| bodies[body].is_dynamic().then(|| clusters.rows[body] as usize));
-            row.weight = if row.softness > 0.0 { 1.0 / row.softness } else { WEIGHT * cluster.mass };
+            row.nodes =
+                row.bodies.map(|body| bodies[body].is_dynamic().then(|| clusters.rows[body] as usize));
         }
-        self.free_those_within_bounds();
-        if self.rows.iter().all(|row| !row.is_free || row.error.abs() < SOLVED) {
-            return;
-        }
-        let (order, mut least_energy) = (&clusters.order[cluster.bodies.clone()], 0.0);
-        for _ in 0..MOST_ROUNDS {
-            self.matrix.clear(&clusters.first_columns[cluster.bodies.clone()]);
-            self.solve_free_rows(order, bodies);
-            if self.hold_those_past_bounds() {
-                continue;
+        let (order, mut least_energy) = (&clusters.order[cluster.bodies.clone()], f64::INFINITY);
+        for (scope, rounds) in
+            [(Scope::All, cluster.rounds), (Scope::NoFriction, cluster.rounds / 2), (Scope::Unbounded, 1)]
+        {
+            self.start(scope, cluster.mass);
+            if self.rows.iter().all(|row| row.slope != row.weight || row.error.abs() < SOLVED) {
+                return;
             }
-            let energy = self.energy_change();
-            if energy < least_energy {
-                least_energy = energy;
-                self.rows.iter_mut().for_each(|row| row.solved = row.trial);
+            for round in 0..rounds {
+                if round > 0 {
+                    self.advance(if round == 1 { 1.0 } else { self.line_search() });
+                }
+                self.matrix.clear(&clusters.first_columns[cluster.bodies.clone()]);
+                self.newton_step(order, bodies);
+                let (is_sound, is_exact) = self.judge();
+                // Friction that grows with its load can raise the energy, even at the true solution.
+                let energy = if is_exact { f64::NEG_INFINITY } else { self.energy_change() };
+                if is_sound && energy < least_energy.min(0.0) {
+                    least_energy = energy;
+                    self.rows.iter_mut().for_each(|row| row.solved = row.trial());
+                }
+                if is_exact {
+                    break;
+                }
             }
-            if !self.free_those_held_wrongly() {
+            if least_energy < 0.0 {
                 break;
             }
         }
@@ -121,30 +103,66 @@ impl Direct {
         }
     }
 
+    /// Frees the rows that Gauss-Seidel has left within their bounds.
     #[inline(always)]
-    fn free_those_within_bounds(&mut self) {
+    fn start(&mut self, scope: Scope, mass: f64) {
         for index in 0..self.rows.len() {
-            self.rows[index].is_free = match self.rows[index].bound {
-                Bound::Between(low, high) => low < self.rows[index].trial && self.rows[index].trial < high,
-                Bound::Friction { coefficient, first_normal } => {
-                    let (size, limit) = self.friction_and_limit(index, coefficient, first_normal);
-                    size < 0.999 * limit
+            let (before, rows) = self.rows.split_at_mut(index);
+            (rows[0].now, rows[0].next) = (Change::default(), Change::default());
+            match rows[0].bound {
+                Bound::Between(low, high) => {
+                    let row = &mut rows[0];
+                    row.weight = if row.softness > 0.0 { 1.0 / row.softness } else { MOTOR_WEIGHT * mass };
+                    row.is_frozen = scope == Scope::Unbounded && row.bound != Bound::NONE;
+                    if low < row.impulse && row.impulse < high && !row.is_frozen {
+                        row.free()
+                    } else {
+                        row.hold_at(row.impulse)
+                    }
                 }
-                Bound::WithPrevious => self.rows[index - 1].is_free,
-            };
+                Bound::Friction { coefficient, first_normal } => {
+                    let limit =
+                        coefficient * before[first_normal..].iter().map(|row| row.impulse).sum::<f64>();
+                    for row in &mut rows[..3] {
+                        (row.weight, row.limit, row.is_frozen) =
+                            ((limit / FRICTION_GIVE).max(mass), limit, scope != Scope::All);
+                        if row.is_frozen { row.hold_at(row.impulse) } else { row.free() }
+                    }
+                    if scope == Scope::All && triple(rows, |row| row.impulse).norm() >= 0.999 * limit {
+                        linearise_friction(rows, 0.0);
+                    }
+                }
+                Bound::WithPrevious => {}
+            }
+        }
+    }
+
+    /// Goes a share `alpha` of the way to the next point, and makes each row linear there.
+    #[inline(always)]
+    fn advance(&mut self, alpha: f64) {
+        for index in 0..self.rows.len() {
+            let rows = &mut self.rows[index..];
+            match rows[0].bound {
+                Bound::Between(low, high) if !rows[0].is_frozen => {
+                    let asked = rows[0].asks(rows[0].between(alpha).rate);
+                    if low < asked && asked < high {
+                        rows[0].free()
+                    } else {
+                        rows[0].hold_at(asked.max(low).min(high))
+                    }
+                }
+                Bound::Friction { .. } if !rows[0].is_frozen => linearise_friction(rows, alpha),
+                _ => {}
+            }
+            rows[0].now = rows[0].between(alpha);
         }
     }
 
     #[inline(always)]
-    fn friction_and_limit(&self, index: usize, coefficient: f64, first_normal: usize) -> (f64, f64) {
-        let squares: f64 = self.rows[index..index + 3].iter().map(|row| row.trial * row.trial).sum();
-        (squares.sqrt(), coefficient * self.rows[first_normal..index].iter().map(|row| row.trial).sum::<f64>())
-    }
-
-    #[inline(always)]
-    fn solve_free_rows(&mut self, order: &[usize], bodies: &[Body]) {
+    fn newton_step(&mut self, order: &[usize], bodies: &[Body]) {
         for (node, &body) in order.iter().enumerate() {
-            let (block, mass, inertia) = (self.matrix.block(node, node), bodies[body].mass(), bodies[body].world_inertia());
+            let (block, mass, inertia) =
+                (self.matrix.block(node, node), bodies[body].mass(), bodies[body].world_inertia());
             for axis in 0..3 {
                 block[axis][axis] = mass;
                 block[3 + axis][3..].copy_from_slice(&inertia.data.0[axis]);
@@ -152,75 +170,132 @@ impl Direct {
         }
         self.changes.clear();
         self.changes.resize(order.len(), [0.0; 6]);
-        for row in &self.rows {
-            add_impulse(&mut self.changes, row, if row.is_free { -row.error * row.weight } else { row.trial - row.impulse });
-            if !row.is_free {
-                continue;
+        for (index, row) in self.rows.iter().enumerate() {
+            add_impulse(&mut self.changes, row, row.base - row.impulse);
+            if row.slope > 0.0 {
+                add_stiffness(&mut self.matrix, row.nodes, &row.jacobian, row.slope);
             }
-            let lower = usize::from(row.nodes[1] > row.nodes[0]);
-            for (left, right) in [(0, 0), (1, 1), (lower, 1 - lower)] {
-                if let (Some(i), Some(j)) = (row.nodes[left], row.nodes[right]) {
-                    let block = self.matrix.block(i, j);
-                    (0..6).for_each(|k| add_scaled6(&mut block[k], &row.jacobian[right], row.weight * row.jacobian[left][k]));
+            if matches!(row.bound, Bound::Friction { .. }) && row.slope > 0.0 && row.slope < row.weight {
+                let mut along = [[0.0; 6]; 2];
+                for part in &self.rows[index..index + 3] {
+                    (0..2).for_each(|side| add_scaled6(&mut along[side], &part.jacobian[side], part.heading));
                 }
+                add_stiffness(&mut self.matrix, row.nodes, &along, -row.slope);
             }
         }
         self.matrix.factor();
         self.matrix.solve(&mut self.changes);
-        for row in &mut self.rows {
-            let rate = |side: usize| row.nodes[side].map_or(0.0, |node| dot6(&row.jacobian[side], &self.changes[node]));
-            row.rate_change = rate(0) + rate(1);
-            if row.is_free {
-                row.trial = row.impulse - (row.error + row.rate_change) * row.weight;
-            }
-        }
-    }
 
-    /// Returns whether there were any.
-    #[inline(always)]
-    fn hold_those_past_bounds(&mut self) -> bool {
-        let mut has_held = false;
         for row in &mut self.rows {
-            if let Bound::Between(low, high) = row.bound
-                && !(low..=high).contains(&row.trial)
-            {
-                (row.trial, row.is_free, has_held) = (if row.trial > high { high } else { low }, false, true);
-            }
+            let rate = |side: usize| {
+                row.nodes[side].map_or(0.0, |node| dot6(&row.jacobian[side], &self.changes[node]))
+            };
+            row.next.rate = rate(0) + rate(1);
         }
+        let mut along = 0.0;
         for index in 0..self.rows.len() {
-            let Bound::Friction { coefficient, first_normal } = self.rows[index].bound else { continue };
-            let (size, limit) = self.friction_and_limit(index, coefficient, first_normal);
-            if size > (1.0 + FRICTION_SLACK) * limit {
-                self.rows[index..index + 3].iter_mut().for_each(|row| (row.trial, row.is_free) = (row.trial * limit / size, false));
-                has_held = true;
+            if matches!(self.rows[index].bound, Bound::Friction { .. }) {
+                along = triple(&self.rows[index..], |row| row.heading * row.next.rate).sum();
             }
+            let row = &mut self.rows[index];
+            row.next.impulse = row.base - row.slope * (row.next.rate - row.heading * along) - row.impulse;
         }
-        has_held
     }
 
-    /// Returns whether there were any.
+    /// Whether the next point keeps every bound, and whether it also solves every row. Friction gets its new limits.
     #[inline(always)]
-    fn free_those_held_wrongly(&mut self) -> bool {
-        let mut has_freed = false;
-        for row in self.rows.iter_mut().filter(|row| !row.is_free) {
-            let error = row.error + row.rate_change + row.softness * (row.trial - row.impulse);
-            if let Bound::Between(low, high) = row.bound
-                && ((error < -1e3 * SOLVED && row.trial < high) || (error > 1e3 * SOLVED && row.trial > low))
-            {
-                (row.is_free, has_freed) = (true, true);
+    fn judge(&mut self) -> (bool, bool) {
+        let (mut is_sound, mut is_exact) = (true, true);
+        for index in 0..self.rows.len() {
+            let (before, rows) = self.rows.split_at_mut(index);
+            match rows[0].bound {
+                _ if rows[0].is_frozen => {}
+                Bound::Between(low, high) => {
+                    let row = &rows[0];
+                    is_sound &= row.slope == 0.0 || (low..=high).contains(&row.trial());
+                    is_exact &= (row.asks(row.next.rate).max(low).min(high) - row.trial()).abs()
+                        <= row.weight * NEARLY_SOLVED;
+                }
+                Bound::Friction { coefficient, first_normal } => {
+                    let limit =
+                        coefficient * before[first_normal..].iter().map(OpenRow::trial).sum::<f64>().max(0.0);
+                    let (trial, asked) =
+                        (triple(rows, OpenRow::trial), triple(rows, |row| row.asks(row.next.rate)));
+                    let slack = FRICTION_SLACK * limit + rows[0].weight * SOLVED;
+                    is_sound &= trial.norm() <= limit + slack;
+                    is_exact &= (asked.cap_magnitude(limit) - trial).norm() <= slack;
+                    rows[0].limit = limit;
+                }
+                Bound::WithPrevious => {}
             }
         }
-        has_freed
+        (is_sound, is_sound && is_exact)
     }
 
-    /// Of the quadratic that Gauss-Seidel also descends. A trial that does not lower it is dropped.
+    /// The share of the way to the next point at which the cost is least.
+    #[inline(always)]
+    fn line_search(&self) -> f64 {
+        let (mut low, mut high) = (0.0, 1.0);
+        for attempt in 0..=BISECTIONS {
+            let alpha = if attempt == 0 { 1.0 } else { (low + high) / 2.0 };
+            if self.cost_slope(alpha) > 0.0 {
+                high = alpha
+            } else {
+                low = alpha
+            }
+            if low == high {
+                break;
+            }
+        }
+        high
+    }
+
+    /// What the momentum needs of each row beyond what the row gives, along the step.
+    #[inline(always)]
+    fn cost_slope(&self, alpha: f64) -> f64 {
+        let mut slope = 0.0;
+        for (index, row) in self.rows.iter().enumerate() {
+            let (step, at) = (row.next.rate - row.now.rate, row.between(alpha));
+            slope += step * (row.impulse + at.impulse);
+            slope -= match row.bound {
+                _ if row.is_frozen => step * row.impulse,
+                Bound::Between(low, high) => step * row.asks(at.rate).max(low).min(high),
+                Bound::Friction { .. } => {
+                    let given = triple(&self.rows[index..], |row| row.asks(row.between(alpha).rate))
+                        .cap_magnitude(row.limit);
+                    given.dot(&triple(&self.rows[index..], |row| row.next.rate - row.now.rate))
+                }
+                Bound::WithPrevious => 0.0,
+            };
+        }
+        slope
+    }
+
+    /// At the next point, of the quadratic that Gauss-Seidel descends.
     #[inline(always)]
     fn energy_change(&self) -> f64 {
         let of_row = |row: &OpenRow| {
-            let change = row.trial - row.impulse;
-            change * (row.error + 0.5 * (row.rate_change + row.softness * change))
+            row.next.impulse * (row.error + 0.5 * (row.next.rate + row.softness * row.next.impulse))
         };
         self.rows.iter().map(of_row).sum()
+    }
+}
+
+/// For the three rows that start `rows`, a share `alpha` of the way to the next point.
+#[inline(always)]
+fn linearise_friction(rows: &mut [OpenRow], alpha: f64) {
+    let rates = triple(rows, |row| row.between(alpha).rate);
+    let (asked, limit) = (triple(rows, |row| row.asks(row.between(alpha).rate)), rows[0].limit);
+    let size = asked.norm();
+    if size < limit {
+        return rows[..3].iter_mut().for_each(OpenRow::free);
+    }
+    let heading = asked / size.max(f64::MIN_POSITIVE);
+    let (slope, across) =
+        (0.999 * rows[0].weight * limit / size.max(f64::MIN_POSITIVE), rates - heading * heading.dot(&rates));
+    for (axis, row) in rows[..3].iter_mut().enumerate() {
+        (row.base, row.slope, row.heading) =
+            (limit * heading[axis] + slope * across[axis], slope, heading[axis]);
     }
 }
 
@@ -229,6 +304,17 @@ fn add_impulse(sums: &mut [[f64; 6]], row: &OpenRow, impulse: f64) {
     for (node, jacobian) in row.nodes.iter().zip(&row.jacobian) {
         if let Some(node) = *node {
             add_scaled6(&mut sums[node], jacobian, impulse);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_stiffness(matrix: &mut Skyline, nodes: [Option<usize>; 2], jacobian: &[[f64; 6]; 2], weight: f64) {
+    let lower = usize::from(nodes[1] > nodes[0]);
+    for (left, right) in [(0, 0), (1, 1), (lower, 1 - lower)] {
+        if let (Some(i), Some(j)) = (nodes[left], nodes[right]) {
+            let block = matrix.block(i, j);
+            (0..6).for_each(|k| add_scaled6(&mut block[k], &jacobian[right], weight * jacobian[left][k]));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::direct::{Bound, OpenRow};
+use super::open_row::{Bound, OpenRow};
 use super::spec::Sor;
 use super::{Side, Velocities};
 use crate::math::{Ldl6, perpendicular};
@@ -39,8 +39,15 @@ impl Row {
     }
 
     #[inline(always)]
-    fn open(&self, impulse: f64, [low, high]: [f64; 2], bodies: [usize; 2], velocities: &Velocities) -> OpenRow {
-        let (jacobian, error) = (self.sides.map(|side| side.jacobian), self.residual(impulse, bodies, velocities));
+    fn open(
+        &self,
+        impulse: f64,
+        [low, high]: [f64; 2],
+        bodies: [usize; 2],
+        velocities: &Velocities,
+    ) -> OpenRow {
+        let (jacobian, error) =
+            (self.sides.map(|side| side.jacobian), self.residual(impulse, bodies, velocities));
         OpenRow::new(bodies, jacobian, self.softness, error, impulse, Bound::Between(low, high))
     }
 }
@@ -78,11 +85,20 @@ pub struct JointRows {
 impl JointRows {
     /// In place, because the rows are too large to copy cheaply.
     #[inline(always)]
-    pub fn prepare(&mut self, index: usize, joint: &Joint, all: &[Body], dt: f64, bounded: &mut Vec<BoundedRow>) {
-        (self.index, self.bodies, self.bounded.start) = (index, joint.bodies.map(|body| body.index()), bounded.len());
+    pub fn prepare(
+        &mut self,
+        index: usize,
+        joint: &Joint,
+        all: &[Body],
+        dt: f64,
+        bounded: &mut Vec<BoundedRow>,
+    ) {
+        (self.index, self.bodies, self.bounded.start) =
+            (index, joint.bodies.map(|body| body.index()), bounded.len());
         let (axes, bodies) = (joint.axes(all), [&all[self.bodies[0]], &all[self.bodies[1]]]);
         if let Some(motor) = joint.motor.filter(|motor| motor.max_force > 0.0) {
-            let (row, most) = (Row::new(&axes[motor.axis as usize], bodies, 0.0, -motor.speed), motor.max_force * dt);
+            let (row, most) =
+                (Row::new(&axes[motor.axis as usize], bodies, 0.0, -motor.speed), motor.max_force * dt);
             bounded.push(BoundedRow::new(self.bodies, row, None, [-most, most], motor.force * dt));
         }
         let whip = if joint.is_solved_directly { whip_damping(joint, bodies, dt) } else { 0.0 };
@@ -143,14 +159,16 @@ impl JointRows {
     /// Takes back the impulses of the rows that `open` gave.
     #[inline(always)]
     pub fn close(&mut self, bounded: &mut [BoundedRow], impulses: &mut impl Iterator<Item = f64>) {
-        let held = self.impulses.iter_mut().zip(self.is_free).filter(|(_, is_free)| !is_free).map(|(own, _)| own);
+        let held =
+            self.impulses.iter_mut().zip(self.is_free).filter(|(_, is_free)| !is_free).map(|(own, _)| own);
         let own = held.chain(bounded[self.bounded.clone()].iter_mut().map(|row| &mut row.impulse));
         own.zip(impulses).for_each(|(own, solved)| *own = solved);
     }
 
     pub fn store(&self, bounded: &[BoundedRow], joints: &mut [Joint], bodies: &[Body], dt: f64) {
         let (joint, bounded) = (&mut joints[self.index], &bounded[self.bounded.clone()]);
-        (joint.forces, joint.limit_forces, joint.positions) = (self.impulses.map(|impulse| impulse / dt), [0.0; 6], self.positions);
+        (joint.forces, joint.limit_forces, joint.positions) =
+            (self.impulses.map(|impulse| impulse / dt), [0.0; 6], self.positions);
         joint.motor.iter_mut().for_each(|motor| motor.force = 0.0);
         for row in bounded {
             match (row.limit_of, &mut joint.motor) {
@@ -160,7 +178,11 @@ impl JointRows {
         }
         if joint.is_solved_directly {
             let mut sum = Twist::default();
-            let all = self.rows.iter().zip(self.impulses).chain(bounded.iter().map(|one| (&one.row[0], one.impulse)));
+            let all = self
+                .rows
+                .iter()
+                .zip(self.impulses)
+                .chain(bounded.iter().map(|one| (&one.row[0], one.impulse)));
             all.for_each(|(row, impulse)| sum.add_scaled(&row.sides[1].jacobian, impulse / dt));
             let arm = bodies[self.bodies[1]].pose().vector(&joint.anchors[1]);
             joint.reaction = Twist { linear: sum.linear, angular: sum.angular - arm.cross(&sum.linear) };
@@ -196,23 +218,41 @@ pub struct BoundedRow {
 
 impl BoundedRow {
     fn new(bodies: [usize; 2], row: Row, limit_of: Option<usize>, bounds: [f64; 2], impulse: f64) -> Self {
-        let (mass, impulse) = (1.0 / (row.mobility(&row) + row.softness), impulse.max(bounds[0]).min(bounds[1]));
+        let (mass, impulse) =
+            (1.0 / (row.mobility(&row) + row.softness), impulse.max(bounds[0]).min(bounds[1]));
         Self { bodies, row: [row], limit_of, bounds, mass, impulse }
     }
 
     /// The row for the nearer limit, if the step could reach it.
     #[inline]
-    fn of_limit(joint: &Joint, axis: usize, state: &AxisState, limits: &Limits, bodies: [&Body; 2], dt: f64) -> Option<Self> {
+    fn of_limit(
+        joint: &Joint,
+        axis: usize,
+        state: &AxisState,
+        limits: &Limits,
+        bodies: [&Body; 2],
+        dt: f64,
+    ) -> Option<Self> {
         /// For what the step itself may add to the closing speed, m or rad.
         const SLACK: f64 = 0.005;
         let (below, above) = (state.position - limits.min, limits.max - state.position);
-        let (sign, gap, bounds) = if below < above { (1.0, below, [0.0, UNBOUNDED[1]]) } else { (-1.0, above, [UNBOUNDED[0], 0.0]) };
+        let (sign, gap, bounds) = if below < above {
+            (1.0, below, [0.0, UNBOUNDED[1]])
+        } else {
+            (-1.0, above, [UNBOUNDED[0], 0.0])
+        };
         if gap > SLACK + 2.0 * state.rate(bodies).abs() * dt {
             return None;
         }
         let terms = limits.spring.row_terms(dt);
         let row = Row::new(state, bodies, terms.softness, sign * terms.one_sided_bias(gap, dt));
-        Some(Self::new(joint.bodies.map(|body| body.index()), row, Some(axis), bounds, joint.limit_forces[axis] * dt))
+        Some(Self::new(
+            joint.bodies.map(|body| body.index()),
+            row,
+            Some(axis),
+            bounds,
+            joint.limit_forces[axis] * dt,
+        ))
     }
 
     pub fn warm_start(&self, velocities: &mut Velocities) {
@@ -221,7 +261,8 @@ impl BoundedRow {
 
     /// Returns the residual that it met.
     pub fn solve(&mut self, velocities: &mut Velocities, sor: Option<&Sor>) -> f64 {
-        let (step, smoothing) = sor.map_or((self.mass, 1.0), |sor| (sor.relaxation * self.mass, sor.smoothing));
+        let (step, smoothing) =
+            sor.map_or((self.mass, 1.0), |sor| (sor.relaxation * self.mass, sor.smoothing));
         let unbounded = self.impulse - step * self.row[0].residual(self.impulse, self.bodies, velocities);
         let change = unbounded.max(self.bounds[0]).min(self.bounds[1]) - self.impulse;
         apply(&self.row, &[change * smoothing], self.bodies, velocities);

@@ -12,6 +12,7 @@ mod contact_rows;
 mod coupling_rows;
 mod direct;
 mod joint_rows;
+mod open_row;
 mod pad_rows;
 mod patch_rows;
 mod prop_rows;
@@ -70,7 +71,12 @@ impl Side {
 
 impl Solver {
     pub fn new(spec: SolverSpec) -> Self {
-        Self { spec, convergence: Convergence::default(), islands: Islands::default(), batches: vec![Batch::default()] }
+        Self {
+            spec,
+            convergence: Convergence::default(),
+            islands: Islands::default(),
+            batches: vec![Batch::default()],
+        }
     }
 
     pub fn reserve(&mut self, system: &System) {

@@ -108,10 +108,10 @@ impl PadRows {
         let slip = sliding + self.shear_bias + self.shear_softness.component_mul(&self.friction);
         let friction = self.cone.solve(&self.friction, &slip, pad.friction * corners.sum());
         self.apply(corners - self.corners, &(friction - self.friction), system, velocities);
-let residual = ((corners - self.corners) / self.masses).map(f64::abs).max();
-let residual = residual.max(self.cone.residual(&(friction - self.friction)));
-(self.corners, self.friction) = (corners, friction);
-residual
+        let residual = ((corners - self.corners) / self.masses).map(f64::abs).max();
+        let residual = residual.max(self.cone.residual(&(friction - self.friction)));
+        (self.corners, self.friction) = (corners, friction);
+        residual
     }
 
     pub fn store(&self, pads: &mut [Pad]) {

@@ -2,7 +2,7 @@
 //! other through their own small matrix.
 
 use super::Velocities;
-use super::direct::{Bound, OpenRow};
+use super::open_row::{Bound, OpenRow};
 use crate::math::{Lanes, Mat3, Vec3};
 use crate::physics::dynamics::{Body, Patch, Twist, hard_spring};
 
@@ -45,7 +45,8 @@ impl PatchRows {
     /// `passes` is how many passes of Gauss-Seidel its solve is worth.
     #[inline(always)]
     pub fn prepare(&mut self, index: usize, patch: &Patch, bodies: &[Body], passes: f64, dt: f64) {
-        (self.index, self.axes, self.offsets, self.count) = (index, Mat3::from_columns(&patch.axes), patch.offsets, patch.count);
+        (self.index, self.axes, self.offsets, self.count) =
+            (index, Mat3::from_columns(&patch.axes), patch.offsets, patch.count);
         (self.radius, self.friction) = (patch.radius.max(LEAST_RADIUS), patch.friction);
         (self.impulses, self.friction_impulse) = (patch.impulses, patch.friction_impulse);
 
@@ -54,19 +55,28 @@ impl PatchRows {
         for (side, id) in self.sides.iter_mut().zip(patch.bodies) {
             let body = &bodies[id.index()];
             let arm = patch.point - body.pose().position;
-            *side = Side { body: id.index(), arm, inverse_mass: body.inverse_mass(), inverse_inertia: *body.inverse_inertia() };
+            *side = Side {
+                body: id.index(),
+                arm,
+                inverse_mass: body.inverse_mass(),
+                inverse_inertia: *body.inverse_inertia(),
+            };
             if body.is_dynamic() {
                 let local_arm = times_transposed(&self.axes, &arm);
-                let inertia = by_columns(|k| times_transposed(&self.axes, &times(&side.inverse_inertia, &patch.axes[k])));
+                let inertia = by_columns(|k| {
+                    times_transposed(&self.axes, &times(&side.inverse_inertia, &patch.axes[k]))
+                });
                 let spin = by_columns(|k| times(&inertia, &local_arm.cross(&Vec3::ith(k, 1.0))));
-                sliding += by_columns(|k| column(&spin, k).cross(&local_arm) + Vec3::ith(k, side.inverse_mass));
+                sliding +=
+                    by_columns(|k| column(&spin, k).cross(&local_arm) + Vec3::ith(k, side.inverse_mass));
                 (coupling, turning) = (coupling + spin, turning + inertia);
             }
         }
 
         // A point's row is the normal's, plus its offsets times the two tilts'.
         let [along, across] = patch.offsets;
-        let per_point = |by_force: f64, by_tilt_u: f64, by_tilt_w: f64| across * by_tilt_u - along * by_tilt_w + by_force;
+        let per_point =
+            |by_force: f64, by_tilt_u: f64, by_tilt_w: f64| across * by_tilt_u - along * by_tilt_w + by_force;
         let velocity = |axis: usize| per_point(sliding[(axis, 2)], coupling[(0, axis)], coupling[(1, axis)]);
         let spin = |axis: usize| per_point(coupling[(axis, 2)], turning[(axis, 0)], turning[(axis, 1)]);
         let (rise, tilt_u, tilt_w) = (velocity(2), spin(0), spin(1));
@@ -75,17 +85,28 @@ impl PatchRows {
             self.normal_mobility[point] = across * tilt_u.0[point] - along * tilt_w.0[point] + rise.0[point];
         }
         let diagonal = rise + across * tilt_u - along * tilt_w;
-        let spring = hard_spring(patch.rebounds.is_none().then_some(passes), diagonal.max(), -(patch.gaps * -1.0).max(), dt);
+        let spring = hard_spring(
+            patch.rebounds.is_none().then_some(passes),
+            diagonal.max(),
+            -(patch.gaps * -1.0).max(),
+            dt,
+        );
         let terms = spring.row_terms(dt);
         self.softness = Lanes::splat(terms.softness);
         self.masses = Lanes::splat(1.0) / (diagonal + terms.softness);
         self.bias = patch.gaps.map(|gap| terms.one_sided_bias(gap, dt));
         if let Some(rebounds) = patch.rebounds {
-            (0..4).filter(|&point| rebounds.0[point] > 0.0).for_each(|point| self.bias.0[point] = -rebounds.0[point]);
+            (0..4)
+                .filter(|&point| rebounds.0[point] > 0.0)
+                .for_each(|point| self.bias.0[point] = -rebounds.0[point]);
         }
 
         let (xx, xy, yy) = (sliding[(0, 0)], sliding[(0, 1)], sliding[(1, 1)]);
-        let (xt, yt, tt) = (coupling[(2, 0)] * self.radius, coupling[(2, 1)] * self.radius, turning[(2, 2)] * self.radius * self.radius);
+        let (xt, yt, tt) = (
+            coupling[(2, 0)] * self.radius,
+            coupling[(2, 1)] * self.radius,
+            turning[(2, 2)] * self.radius * self.radius,
+        );
         let rows = [Vec3::new(xx, xy, xt), Vec3::new(xy, yy, yt), Vec3::new(xt, yt, tt)];
         let cofactors = by_columns(|k| rows[(k + 1) % 3].cross(&rows[(k + 2) % 3]));
         self.sticking_mass = cofactors * (1.0 / rows[0].dot(&column(&cofactors, 0)));
@@ -104,13 +125,15 @@ impl PatchRows {
         let mut changes = Lanes::default();
         for point in 0..self.count {
             let change = -self.masses.0[point] * errors.0[point];
-            changes.0[point] = if change < -self.impulses.0[point] { -self.impulses.0[point] } else { change };
+            changes.0[point] =
+                if change < -self.impulses.0[point] { -self.impulses.0[point] } else { change };
             errors = errors + self.normal_mobility[point] * changes.0[point];
         }
         self.impulses = self.impulses + changes;
 
         let slip = slip + Vec3::from(self.friction_by_normal.map(|row| (row * changes).sum()));
-        let (limit, stuck) = (self.friction * self.impulses.sum(), self.friction_impulse - times(&self.sticking_mass, &slip));
+        let (limit, stuck) =
+            (self.friction * self.impulses.sum(), self.friction_impulse - times(&self.sticking_mass, &slip));
         // With one step length for all three rows, the force settles exactly against the sliding.
         let projected = || (self.friction_impulse - slip * self.sliding_mass).cap_magnitude(limit);
         let friction = if stuck.norm_squared() <= limit * limit { stuck } else { projected() };
@@ -132,12 +155,35 @@ impl PatchRows {
         };
         for point in 0..self.count {
             let jacobian = jacobian(normal, u * self.offsets[1].0[point] - w * self.offsets[0].0[point]);
-            let (softness, error, impulse) = (self.softness.0[point], errors.0[point], self.impulses.0[point]);
-            rows.push(OpenRow::new(bodies, jacobian, softness, error, impulse, Bound::Between(0.0, f64::INFINITY)));
+            let (softness, error, impulse) =
+                (self.softness.0[point], errors.0[point], self.impulses.0[point]);
+            rows.push(OpenRow::new(
+                bodies,
+                jacobian,
+                softness,
+                error,
+                impulse,
+                Bound::Between(0.0, f64::INFINITY),
+            ));
         }
-        for (axis, (linear, moment)) in [(u, Vec3::zeros()), (w, Vec3::zeros()), (Vec3::zeros(), normal * self.radius)].into_iter().enumerate() {
-            let bound = if axis == 0 { Bound::Friction { coefficient: self.friction, first_normal: first } } else { Bound::WithPrevious };
-            rows.push(OpenRow::new(bodies, jacobian(linear, moment), 0.0, slip[axis], self.friction_impulse[axis], bound));
+        for (axis, (linear, moment)) in
+            [(u, Vec3::zeros()), (w, Vec3::zeros()), (Vec3::zeros(), normal * self.radius)]
+                .into_iter()
+                .enumerate()
+        {
+            let bound = if axis == 0 {
+                Bound::Friction { coefficient: self.friction, first_normal: first }
+            } else {
+                Bound::WithPrevious
+            };
+            rows.push(OpenRow::new(
+                bodies,
+                jacobian(linear, moment),
+                0.0,
+                slip[axis],
+                self.friction_impulse[axis],
+                bound,
+            ));
         }
     }
 
@@ -149,17 +195,23 @@ impl PatchRows {
     }
 
     pub fn store(&self, patches: &mut [Patch]) {
-        (patches[self.index].impulses, patches[self.index].friction_impulse) = (self.impulses, self.friction_impulse);
+        (patches[self.index].impulses, patches[self.index].friction_impulse) =
+            (self.impulses, self.friction_impulse);
     }
 
     /// What the points and the friction rows leave unsolved.
     #[inline(always)]
     fn errors(&self, velocities: &Velocities) -> (Lanes, Vec3) {
         let [a, b] = [&velocities.bodies[self.sides[0].body], &velocities.bodies[self.sides[1].body]];
-        let linear = a.linear + a.angular.cross(&self.sides[0].arm) - b.linear - b.angular.cross(&self.sides[1].arm);
-        let (linear, spin) = (times_transposed(&self.axes, &linear), times_transposed(&self.axes, &(a.angular - b.angular)));
+        let linear =
+            a.linear + a.angular.cross(&self.sides[0].arm) - b.linear - b.angular.cross(&self.sides[1].arm);
+        let (linear, spin) =
+            (times_transposed(&self.axes, &linear), times_transposed(&self.axes, &(a.angular - b.angular)));
         let rates = self.offsets[1] * spin.x - self.offsets[0] * spin.y + linear.z;
-        (rates + self.bias + self.softness * self.impulses, Vec3::new(linear.x, linear.y, spin.z * self.radius))
+        (
+            rates + self.bias + self.softness * self.impulses,
+            Vec3::new(linear.x, linear.y, spin.z * self.radius),
+        )
     }
 
     #[inline(always)]

@@ -24,7 +24,7 @@ pub enum SolverMethod {
 pub struct SolverSpec {
     /// Which solver.
     pub method: SolverMethod,
-    /// Passes over the constraints in each step: 4 for impulses, and at most 100 for SOR.
+    /// Passes over the constraints in each step: 4 for impulses, and at most 200 for SOR.
     pub iterations: Option<u32>,
     /// SOR: scales each change before it is projected; 1.
     pub relaxation: Option<f64>,
@@ -36,7 +36,7 @@ pub struct SolverSpec {
 
 impl SolverSpec {
     pub(crate) fn passes(&self) -> u32 {
-        self.iterations.unwrap_or(if self.method == SolverMethod::Sor { 100 } else { 4 })
+        self.iterations.unwrap_or(if self.method == SolverMethod::Sor { 200 } else { 4 })
     }
 
     pub(crate) fn sor(&self) -> Option<Sor> {
