@@ -24,6 +24,11 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
+/// On this thread.
+pub fn allocations_so_far() -> u64 {
+    COUNT.get()
+}
+
 pub fn count_allocations(work: impl FnOnce()) -> u64 {
     let before = COUNT.get();
     work();

@@ -19,7 +19,14 @@ impl Lanes {
 
     #[inline(always)]
     pub fn at_least(self, floor: Self) -> Self {
-        Self([0, 1, 2, 3].map(|lane| if self.0[lane] > floor.0[lane] { self.0[lane] } else { floor.0[lane] }))
+        let greater = |lane: usize| if self.0[lane] > floor.0[lane] { self.0[lane] } else { floor.0[lane] };
+        Self([greater(0), greater(1), greater(2), greater(3)])
+    }
+
+    #[inline(always)]
+    pub fn if_positive(self, then: Self, otherwise: Self) -> Self {
+        let pick = |lane: usize| if self.0[lane] > 0.0 { then.0[lane] } else { otherwise.0[lane] };
+        Self([pick(0), pick(1), pick(2), pick(3)])
     }
 
     #[inline(always)]

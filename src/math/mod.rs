@@ -8,6 +8,7 @@ pub mod rotation;
 mod simd;
 mod skyline;
 mod symmetric;
+mod wide;
 
 pub use curve::Curve;
 pub use cyclic::{CyclicRow, Pair, factor_cyclic, solve_cyclic};
@@ -16,6 +17,7 @@ pub use pose::Pose;
 pub use simd::vectorised;
 pub use skyline::{Skyline, add_scaled6, dot6};
 pub use symmetric::Ldl6;
+pub use wide::Wide3;
 
 pub type Vec2 = nalgebra::Vector2<f64>;
 pub type Vec3 = nalgebra::Vector3<f64>;

@@ -46,10 +46,12 @@ impl EulerOrder {
     }
 
     pub(crate) fn compose(self, angles: [f64; 3]) -> Quat {
-        self.axes()
-            .map(|axis| Quat::from_scaled_axis(Vec3::ith(axis, angles[axis])))
-            .iter()
-            .fold(Quat::identity(), |so_far, turn| so_far * turn)
+        let turn = |axis: usize| {
+            let (sin, cos) = libm::sincos(angles[axis] / 2.0);
+            Quat::new_unchecked(nalgebra::Quaternion::from_parts(cos, Vec3::ith(axis, sin)))
+        };
+        let [first, middle, last] = self.axes().map(turn);
+        first * middle * last
     }
 
     pub(crate) fn decompose(self, matrix: &Mat3) -> EulerAngles {

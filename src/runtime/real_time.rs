@@ -183,6 +183,25 @@ mod tests {
     }
 
     #[test]
+    fn the_step_halves_and_doubles_within_its_range_and_a_click_throws_a_ball() {
+        let (mut session, mut driver, sender) = cockpit();
+        let mut send = |message| {
+            sender.send(message).unwrap();
+            driver.tick(&mut session, Instant::now()).unwrap();
+            (
+                session.simulation.rate_hz(),
+                session.simulation.cast_ray([0.0, 0.0, 20.0], [0.0, 0.0, -1.0], 12.0).is_some(),
+            )
+        };
+        assert_eq!(send(Message::Pressed(Action::ShorterStep)), (2000.0, false));
+        assert_eq!(
+            [Message::Pressed(Action::LongerStep); 6].map(&mut send).map(|sent| sent.0),
+            [1000.0, 500.0, 250.0, 125.0, 62.5, 62.5]
+        );
+        assert!(send(Message::Throw { position: [0.0, 0.0, 10.0], velocity: [0.0; 3] }).1);
+    }
+
+    #[test]
     fn pause_holds_a_single_step_moves_one_and_reset_goes_back() {
         let (mut session, mut driver, sender) = cockpit();
         let start = session.simulation.state_hash();

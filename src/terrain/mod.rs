@@ -121,13 +121,13 @@ impl Terrain {
 
     /// The same at any other place.
     pub fn standing_pose(&self, place: Vec2, heading: f64, footprint: &[Vec2]) -> Pose {
-        let turn = nalgebra::Rotation2::new(heading);
+        let turn = from_roll_pitch_yaw([0.0, 0.0, heading]);
         let centre_height = self.height(&place).unwrap_or(0.0);
         let height = |point: Vec2| self.height(&point).unwrap_or(centre_height);
 
         // The least-squares plane through the ground under the footprint gives the attitude.
         let (mut normal_matrix, mut moments) = (Mat3::zeros(), Vec3::zeros());
-        for offset in footprint.iter().map(|point| turn * point) {
+        for offset in footprint.iter().map(|point| (turn * point.push(0.0)).xy()) {
             normal_matrix += offset.push(1.0) * offset.push(1.0).transpose();
             moments += offset.push(1.0) * (height(place + offset) - centre_height);
         }

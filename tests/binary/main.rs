@@ -6,6 +6,7 @@ mod devices;
 mod errors;
 #[cfg(target_os = "linux")]
 mod rig;
+mod scenes;
 mod support;
 #[cfg(all(target_os = "linux", feature = "view"))]
 mod window;

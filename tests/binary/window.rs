@@ -75,3 +75,41 @@ fn a_screenshot_shows_the_car_on_textured_ground_under_a_sky() {
     let shades: std::collections::BTreeSet<_> = (0..1280).map(|x| at(x, 690)[1]).collect();
     assert!(shades.len() > 15 && shades.last() > Some(&60), "the ground is lit and has a grain: {shades:?}");
 }
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
+fn a_click_throws_a_ball_at_what_is_under_it_and_a_key_doubles_the_step() {
+    let desk = Desk::new();
+    desk.write(
+        "target.toml",
+        "[[body]]\nname = 'box'\nbox = { size = [1, 1, 1] }\nmass = 5\nposition = [0, 0, 0.5]",
+    );
+    let display = Display::start(&desk);
+    let drive = Running::start(
+        desk.command(BINARY, "target.toml --telemetry out.csv --json").env("DISPLAY", &display.name),
+    );
+    desk.watch("the window", |row| row["time"] > 0.0);
+    // The camera looks along x at the middle of the scene, and in software the window is 640 by 360.
+    display.xdotool(&desk, "search --name grouser windowfocus --sync key b key x key bracketright");
+    display.xdotool(&desk, "search --name grouser mousemove --window %1 320 180 sleep 0.5 click 1");
+    desk.watch("the hit", |row| row["body_box_x"] > 0.3);
+    display.xdotool(&desk, "key Escape");
+    let result = result_of(&drive.finish());
+    assert!(result["steps"].as_f64().unwrap() < 990.0 * result["sim_time"].as_f64().unwrap(), "{result}");
+    assert_eq!(result["body_count"], 3);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver; tools/test installs one and runs this"]
+fn a_screenshot_can_show_which_bodies_sleep_and_both_sides_of_their_contacts() {
+    let desk = Desk::new();
+    desk.json("screenshot soft-bodies --at 1 --states --contacts --no-overlay --output states.png");
+    let picture = image::open(desk.path("states.png")).unwrap().into_rgb8();
+    let count = |test: fn(i32, i32, i32) -> bool| {
+        picture.pixels().filter(|pixel| test(pixel[0].into(), pixel[1].into(), pixel[2].into())).count()
+    };
+    assert!(count(|r, g, b| r > g + 40 && g > b + 40) > 3000, "the soft bodies are orange");
+    assert!(count(|r, g, b| b > g + 30 && g > r + 15 && r < 100) > 500, "the bricks are blue");
+    assert!(count(|r, g, b| r > 200 && g < 70 && b < 70) > 500, "red marks");
+    assert!(count(|r, g, b| r < 70 && g > 200 && b > 200) > 100, "cyan marks");
+}

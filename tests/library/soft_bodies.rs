@@ -20,10 +20,8 @@ fn points(simulation: &Simulation, name: &str) -> Vec<Vec3> {
 
 #[test]
 fn a_resting_sphere_keeps_its_volume_and_its_pressure_times_its_footprint_is_its_weight() {
-    // The footprint is counted in whole triangles, so the finer mesh gives it more closely.
-    for (segments, pressure, tolerance) in
-        [([40, 25], 250.0, 0.15), ([40, 25], 100.0, 0.15), ([80, 50], 100.0, 0.05)]
-    {
+    // The true footprint ends somewhere within a ring of triangles. Those that lie flat give its least size.
+    for (segments, pressure) in [([40, 25], 250.0), ([80, 50], 100.0)] {
         let ball = with!(big_ball(1.45), shape: SoftShapeSpec::sphere(1.5, segments), pressure: Some(pressure), rotation: [1.2, 0.3, 0.0]);
         let mut simulation = start(SolverMethod::Impulses, |scene| {
             scene.soft_bodies.push(with!(ball, damping: Some(100.0), stiffness: Some(2000.0)))
@@ -43,11 +41,8 @@ fn a_resting_sphere_keeps_its_volume_and_its_pressure_times_its_footprint_is_its
         let flat = triangles.filter(|corners| corners.iter().all(|corner| corner.z < ground + 1e-5));
         let footprint: f64 = flat.map(|[a, b, c]| (b - a).cross(&(c - a)).norm() / 2.0).sum();
         // The part that lies on the ground is carried by it directly.
-        println!(
-            "{} {}",
-            state.pressure * footprint / (15.0 * G * (1.0 - footprint / (4.0 * PI * 2.25))),
-            tolerance
-        );
+        let lifted = 15.0 * G * (1.0 - footprint / (4.0 * PI * 2.25));
+        assert_near(state.pressure * footprint, 0.95 * lifted, 0.05 * lifted);
     }
 }
 

@@ -120,7 +120,8 @@ impl Patch {
     #[inline]
     pub fn of(mut points: impl Iterator<Item = Proximity>, found: &mut Proximities) {
         if let Some(first) = points.next() {
-            let mut patch = Self::starting_with(first);
+            let mut patch = Self::around(first);
+            patch.points.push(first);
             points.for_each(|at| patch.merge(&at));
             patch.finish(found);
         }
@@ -150,7 +151,7 @@ impl Patch {
     }
 
     #[inline]
-    pub fn finish(mut self, found: &mut Proximities) {
+    pub fn finish(&mut self, found: &mut Proximities) {
         // Faces stand in for curved surfaces, and may miss the deepest point.
         if self.points.iter().all(|point| point.separation > self.deepest.separation + Self::TOLERANCE) {
             self.add(self.deepest.point, self.deepest.separation);

@@ -30,9 +30,9 @@ impl Surfaces {
         }
     }
 
-    pub fn finish(self, response: Response, found: &mut Proximities) {
+    pub fn finish(&mut self, response: Response, found: &mut Proximities) {
         found.clear();
-        for patch in self.0 {
+        for patch in &mut self.0 {
             if response == Response::Reported { found.push(patch.deepest) } else { patch.finish(found) }
         }
     }

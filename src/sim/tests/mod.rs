@@ -6,7 +6,7 @@ mod tanks;
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::allocations::count_allocations;
+use crate::allocations::{allocations_so_far, count_allocations};
 use crate::math::testing::assert_near;
 use crate::physics::GRAVITY;
 use crate::vehicle::Gear;
@@ -108,5 +108,33 @@ impl Drive {
         let from = self.position();
         self.until(FULL_BRAKE, |drive| drive.speed() <= 0.0);
         (self.position() - from).norm()
+    }
+}
+
+#[test]
+fn a_warm_step_allocates_nothing_in_any_scenario_with_either_solver_on_one_thread_or_two() {
+    let sor = ["solver.method=sor", "solver.iterations=20"];
+    let sandboxes =
+        ["soft-bodies", "tank-vs-wall", "rope-tow", "curtain", "bridge", "pile"].map(|name| (name, &[][..]));
+    for (index, (name, settings)) in sandboxes.into_iter().chain([("crates", &sor[..])]).enumerate() {
+        let selection = Selection {
+            overrides: settings.iter().map(|setting| setting.parse().unwrap()).collect(),
+            ..Selection::default()
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1 + index % 2).build().unwrap();
+        let mut simulation =
+            pool.install(|| Simulation::new(&Scenario::load(&selection, name).unwrap(), 1000.0).unwrap());
+        pool.install(|| simulation.step(&COAST).unwrap());
+        let so_far = || pool.broadcast(|_| allocations_so_far()).into_iter().sum::<u64>();
+        let before = so_far();
+        pool.install(|| {
+            for step in 0..7000 {
+                if step % 400 == 0 {
+                    simulation.throw_ball([8.0, 5.0, 9.0], [0.0, 0.0, -10.0]).unwrap();
+                }
+                simulation.step(&simulation.scripted_input().unwrap_or(FULL_THROTTLE)).unwrap();
+            }
+        });
+        assert_eq!(so_far() - before, 0, "{name}");
     }
 }

@@ -2,6 +2,7 @@
 
 use super::chain_rows::ChainRows;
 use super::clusters::{Clusters, Member};
+use super::colouring::Colouring;
 use super::contact_rows::ContactRows;
 use super::coupling_rows::CouplingRows;
 use super::direct::Direct;
@@ -55,8 +56,9 @@ pub struct Batch {
     pub(super) velocities: Velocities,
     pub convergence: Convergence,
     patches: Vec<PatchRows>,
-    /// For each patch, how many passes its solve is worth.
-    patch_passes: Vec<f64>,
+    /// Its patches, each with how many passes its solve is worth.
+    listed: Vec<(usize, f64)>,
+    colouring: Colouring,
     contacts: Vec<ContactRows>,
     couplings: CouplingRows,
     /// Of the joints' motors and limits.
@@ -74,8 +76,9 @@ impl Batch {
         let (bodies, links) = (system.bodies.len(), system.patches.capacity() + system.joints.len());
         reserve(&mut self.velocities.bodies, bodies);
         reserve(&mut self.velocities.shafts, system.shafts.len());
-        reserve(&mut self.patches, system.patches.capacity());
-        reserve(&mut self.patch_passes, system.patches.capacity());
+        reserve(&mut self.patches, system.patches.capacity() / 2);
+        reserve(&mut self.listed, system.patches.capacity());
+        self.colouring.reserve(bodies, system.patches.capacity());
         reserve(&mut self.contacts, system.contacts.capacity());
         reserve(&mut self.bounded, 7 * system.joints.len());
         reserve(&mut self.joints, system.joints.len());
@@ -104,11 +107,10 @@ impl Batch {
         self.velocities.shafts.extend(system.shafts.iter().map(|shaft| shaft.speed));
 
         self.find_clusters(share, spec);
-        self.patches.resize_with(self.patch_passes.len(), PatchRows::default);
-        for ((rows, &passes), (index, patch)) in
-            self.patches.iter_mut().zip(&self.patch_passes).zip(share.of(&system.patches))
-        {
-            rows.prepare(index, patch, &system.bodies, passes, dt);
+        self.colouring.sort(&self.listed, &system.patches, &system.bodies);
+        self.patches.resize_with(self.colouring.groups.len(), PatchRows::default);
+        for (rows, group) in self.patches.iter_mut().zip(&self.colouring.groups) {
+            rows.prepare(&self.colouring.members[group.clone()], &system.patches, &system.bodies, dt);
         }
         self.contacts.clear();
         for (index, contact) in share.of(&system.contacts) {
@@ -140,8 +142,11 @@ impl Batch {
     }
 
     fn find_clusters(&mut self, share: &Share, spec: &SolverSpec) {
-        let patches = share.of(&share.system.patches).enumerate();
-        let patches = patches.map(|(place, (_, patch))| (Member::Patch(place), patch.bodies.map(Id::index)));
+        self.listed.clear();
+        self.listed.extend(share.of(&share.system.patches).map(|(index, _)| (index, spec.passes().into())));
+        let patches =
+            self.listed.iter().map(|&(index, _)| share.system.patches[Id::new(index)].bodies.map(Id::index));
+        let patches = patches.enumerate().map(|(place, bodies)| (Member::Patch(place), bodies));
         let joints = share
             .joints()
             .enumerate()
@@ -149,12 +154,10 @@ impl Batch {
         let joints = joints.map(|(place, (_, joint))| (Member::Joint(place), joint.bodies.map(Id::index)));
         self.clusters.find(patches.chain(joints), &share.system.bodies);
 
-        self.patch_passes.clear();
-        self.patch_passes.resize(share.count(&share.system.patches), spec.passes().into());
         for cluster in &self.clusters.list {
             for member in &self.clusters.members[cluster.members.clone()] {
                 if let Member::Patch(place) = *member {
-                    self.patch_passes[place] *= cluster.spread.min(MOST_STIFFENING);
+                    self.listed[place].1 *= cluster.spread.min(MOST_STIFFENING);
                 }
             }
         }
@@ -257,7 +260,10 @@ impl Batch {
             self.direct.rows.clear();
             for &member in members {
                 match member {
-                    Member::Patch(place) => self.patches[place].open(&self.velocities, &mut self.direct.rows),
+                    Member::Patch(place) => {
+                        let (group, lane) = self.colouring.seats[place];
+                        self.patches[group].open(lane, &self.velocities, &mut self.direct.rows);
+                    }
                     Member::Joint(place) => {
                         self.joints[place].open(&self.bounded, &self.velocities, &mut self.direct.rows)
                     }
@@ -267,7 +273,10 @@ impl Batch {
             let mut impulses = self.direct.impulses();
             for &member in members {
                 match member {
-                    Member::Patch(place) => self.patches[place].close(&mut impulses),
+                    Member::Patch(place) => {
+                        let (group, lane) = self.colouring.seats[place];
+                        self.patches[group].close(lane, &mut impulses);
+                    }
                     Member::Joint(place) => self.joints[place].close(&mut self.bounded, &mut impulses),
                 }
             }

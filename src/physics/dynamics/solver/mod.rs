@@ -7,6 +7,7 @@
 mod batch;
 mod chain_rows;
 mod clusters;
+mod colouring;
 mod cone;
 mod contact_rows;
 mod coupling_rows;

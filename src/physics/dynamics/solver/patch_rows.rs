@@ -1,162 +1,234 @@
-//! A patch's seven rows. Velocities are read once and written once; between, the rows see each
-//! other through their own small matrix.
+//! The seven rows of four patches that share no dynamic body, one patch in each SIMD lane.
+//!
+//! Velocities are read once and written once. Between, a patch's rows see each other through
+//! their own small matrix. No lane affects another, so a patch's neighbours cannot change its bits.
 
 use super::Velocities;
 use super::open_row::{Bound, OpenRow};
-use crate::math::{Lanes, Mat3, Vec3};
+use crate::math::{Lanes, Vec3, Wide3};
 use crate::physics::dynamics::{Body, Patch, Twist, hard_spring};
-
-/// One body's side, in world axes.
-#[derive(Clone, Copy, Default)]
-struct Side {
-    body: usize,
-    /// From its centre of mass to the patch's point.
-    arm: Vec3,
-    inverse_mass: f64,
-    inverse_inertia: Mat3,
-}
-
-#[derive(Clone, Default)]
-pub struct PatchRows {
-    index: usize,
-    sides: [Side; 2],
-    axes: Mat3,
-    offsets: [Lanes; 2],
-    count: usize,
-    /// For a unit impulse at each point: the change of every point's rate, and of the friction rows'.
-    normal_mobility: [Lanes; 4],
-    friction_by_normal: [Lanes; 3],
-    softness: Lanes,
-    bias: Lanes,
-    masses: Lanes,
-    radius: f64,
-    friction: f64,
-    /// The inverse of the friction rows' block, and one step length that is safe for all three.
-    sticking_mass: Mat3,
-    sliding_mass: f64,
-    impulses: Lanes,
-    friction_impulse: Vec3,
-}
 
 /// A patch of one point cannot resist twisting. This keeps its block regular.
 const LEAST_RADIUS: f64 = 1e-6;
 
-impl PatchRows {
-    /// `passes` is how many passes of Gauss-Seidel its solve is worth.
-    #[inline(always)]
-    pub fn prepare(&mut self, index: usize, patch: &Patch, bodies: &[Body], passes: f64, dt: f64) {
-        (self.index, self.axes, self.offsets, self.count) =
-            (index, Mat3::from_columns(&patch.axes), patch.offsets, patch.count);
-        (self.radius, self.friction) = (patch.radius.max(LEAST_RADIUS), patch.friction);
-        (self.impulses, self.friction_impulse) = (patch.impulses, patch.friction_impulse);
+/// One body's side, in world axes.
+#[derive(Clone, Copy, Default)]
+struct Side {
+    bodies: [usize; 4],
+    /// From its centre of mass to the patch's point.
+    arm: Wide3,
+    inverse_mass: Lanes,
+    inverse_inertia: [Wide3; 3],
+}
 
-        // The mobility of the patch's point in its axes: force to velocity, force to spin, torque to spin.
-        let (mut sliding, mut coupling, mut turning) = (Mat3::zeros(), Mat3::zeros(), Mat3::zeros());
-        for (side, id) in self.sides.iter_mut().zip(patch.bodies) {
-            let body = &bodies[id.index()];
-            let arm = patch.point - body.pose().position;
-            *side = Side {
-                body: id.index(),
-                arm,
-                inverse_mass: body.inverse_mass(),
-                inverse_inertia: *body.inverse_inertia(),
-            };
-            if body.is_dynamic() {
-                let local_arm = times_transposed(&self.axes, &arm);
-                let inertia = by_columns(|k| {
-                    times_transposed(&self.axes, &times(&side.inverse_inertia, &patch.axes[k]))
-                });
-                let spin = by_columns(|k| times(&inertia, &local_arm.cross(&Vec3::ith(k, 1.0))));
-                sliding +=
-                    by_columns(|k| column(&spin, k).cross(&local_arm) + Vec3::ith(k, side.inverse_mass));
-                (coupling, turning) = (coupling + spin, turning + inertia);
+/// An array of four is by point, and `Lanes` are by patch.
+#[derive(Clone, Default)]
+pub struct PatchRows {
+    /// Of the patches. A lane beyond `used` repeats the first, and its results are dropped.
+    indices: [usize; 4],
+    used: usize,
+    counts: [usize; 4],
+    sides: [Side; 2],
+    axes: [Wide3; 3],
+    offsets: [[Lanes; 2]; 4],
+    /// For a unit impulse at each point: the change of the rates of the points, and of the friction rows.
+    normal_mobility: [[Lanes; 4]; 4],
+    friction_by_normal: [Wide3; 4],
+    softness: Lanes,
+    bias: [Lanes; 4],
+    /// 0 for a point that is not there.
+    masses: [Lanes; 4],
+    radius: Lanes,
+    friction: Lanes,
+    /// The inverse of the friction rows' block, and one step length that is safe for all three.
+    sticking_mass: [Wide3; 3],
+    sliding_mass: Lanes,
+    impulses: [Lanes; 4],
+    friction_impulse: Wide3,
+}
+
+/// `[f(0), f(1), f(2), f(3)]`. The compiler does not inline `array::map` into the vectorised loops.
+macro_rules! each {
+    ($index:ident => $value:expr) => {
+        [
+            {
+                let $index = 0;
+                $value
+            },
+            {
+                let $index = 1;
+                $value
+            },
+            {
+                let $index = 2;
+                $value
+            },
+            {
+                let $index = 3;
+                $value
+            },
+        ]
+    };
+}
+
+impl PatchRows {
+    /// Each member is a patch's index, and how many passes of Gauss-Seidel its solve is worth.
+    #[inline(always)]
+    pub fn prepare(&mut self, members: &[(usize, f64)], all: &[Patch], bodies: &[Body], dt: f64) {
+        self.used = members.len();
+        let members = each!(lane => *members.get(lane).unwrap_or(&members[0]));
+        let patches = each!(lane => &all[members[lane].0]);
+        (self.indices, self.counts) = (each!(lane => members[lane].0), each!(lane => patches[lane].count));
+        for axis in 0..3 {
+            self.axes[axis] = Wide3::gather(each!(lane => &patches[lane].axes[axis]));
+        }
+        self.radius = Lanes(each!(lane => patches[lane].radius)).at_least(Lanes::splat(LEAST_RADIUS));
+        self.friction = Lanes(each!(lane => patches[lane].friction));
+        self.friction_impulse = Wide3::gather(each!(lane => &patches[lane].friction_impulse));
+        for point in 0..4 {
+            self.impulses[point] = Lanes(each!(lane => patches[lane].impulses.0[point]));
+            for tangent in 0..2 {
+                self.offsets[point][tangent] = Lanes(each!(lane => patches[lane].offsets[tangent].0[point]));
             }
         }
+        for (index, side) in self.sides.iter_mut().enumerate() {
+            side.bodies = each!(lane => patches[lane].bodies[index].index());
+            let own = each!(lane => &bodies[side.bodies[lane]]);
+            side.arm = Wide3::gather(each!(lane => &patches[lane].point))
+                - Wide3::gather(each!(lane => &own[lane].pose().position));
+            side.inverse_mass = Lanes(each!(lane => own[lane].inverse_mass()));
+            for column in 0..3 {
+                let columns = each!(lane => Vec3::from(own[lane].inverse_inertia().data.0[column]));
+                side.inverse_inertia[column] = Wide3::gather(each!(lane => &columns[lane]));
+            }
+        }
+        self.find_mobilities();
+
+        let diagonal = each!(point => self.normal_mobility[point][point]);
+        let most_mobile = diagonal[0].at_least(diagonal[1]).at_least(diagonal[2].at_least(diagonal[3]));
+        for (lane, patch) in patches.iter().enumerate() {
+            let passes = patch.rebounds.is_none().then_some(members[lane].1);
+            let terms =
+                hard_spring(passes, most_mobile.0[lane], -(patch.gaps * -1.0).max(), dt).row_terms(dt);
+            self.softness.0[lane] = terms.softness;
+            for point in 0..4 {
+                let rebound = patch.rebounds.map_or(0.0, |speeds| speeds.0[point]);
+                self.bias[point].0[lane] =
+                    if rebound > 0.0 { -rebound } else { terms.one_sided_bias(patch.gaps.0[point], dt) };
+            }
+        }
+        self.masses = each!(point => {
+            Lanes(each!(lane => if point < self.counts[lane] { 1.0 } else { 0.0 })) / (diagonal[point] + self.softness)
+        });
+    }
+
+    #[inline(always)]
+    fn find_mobilities(&mut self) {
+        // In the patch's axes, by column: velocity for a force, spin for a force, and spin for a torque.
+        let [mut sliding, mut coupling, mut turning] = [[Wide3::default(); 3]; 3];
+        for side in &self.sides {
+            let arm = side.arm.along(&self.axes);
+            let mut inertia = [Wide3::default(); 3];
+            for (column, axis) in inertia.iter_mut().zip(&self.axes) {
+                *column = axis.combine(&side.inverse_inertia).along(&self.axes);
+            }
+            let spins = [
+                inertia[1] * arm.z - inertia[2] * arm.y,
+                inertia[2] * arm.x - inertia[0] * arm.z,
+                inertia[0] * arm.y - inertia[1] * arm.x,
+            ];
+            for axis in 0..3 {
+                sliding[axis] = sliding[axis] + spins[axis].cross(arm);
+                (coupling[axis], turning[axis]) =
+                    (coupling[axis] + spins[axis], turning[axis] + inertia[axis]);
+            }
+        }
+        let linear = self.sides[0].inverse_mass + self.sides[1].inverse_mass;
+        (sliding[0].x, sliding[1].y, sliding[2].z) =
+            (sliding[0].x + linear, sliding[1].y + linear, sliding[2].z + linear);
 
         // A point's row is the normal's, plus its offsets times the two tilts'.
-        let [along, across] = patch.offsets;
-        let per_point =
-            |by_force: f64, by_tilt_u: f64, by_tilt_w: f64| across * by_tilt_u - along * by_tilt_w + by_force;
-        let velocity = |axis: usize| per_point(sliding[(axis, 2)], coupling[(0, axis)], coupling[(1, axis)]);
-        let spin = |axis: usize| per_point(coupling[(axis, 2)], turning[(axis, 0)], turning[(axis, 1)]);
-        let (rise, tilt_u, tilt_w) = (velocity(2), spin(0), spin(1));
-        self.friction_by_normal = [velocity(0), velocity(1), spin(2) * self.radius];
-        for point in 0..4 {
-            self.normal_mobility[point] = across * tilt_u.0[point] - along * tilt_w.0[point] + rise.0[point];
-        }
-        let diagonal = rise + across * tilt_u - along * tilt_w;
-        let spring = hard_spring(
-            patch.rebounds.is_none().then_some(passes),
-            diagonal.max(),
-            -(patch.gaps * -1.0).max(),
-            dt,
-        );
-        let terms = spring.row_terms(dt);
-        self.softness = Lanes::splat(terms.softness);
-        self.masses = Lanes::splat(1.0) / (diagonal + terms.softness);
-        self.bias = patch.gaps.map(|gap| terms.one_sided_bias(gap, dt));
-        if let Some(rebounds) = patch.rebounds {
-            (0..4)
-                .filter(|&point| rebounds.0[point] > 0.0)
-                .for_each(|point| self.bias.0[point] = -rebounds.0[point]);
+        let by_tilt_u = Wide3::new(coupling[0].x, coupling[1].x, coupling[2].x);
+        let by_tilt_w = Wide3::new(coupling[0].y, coupling[1].y, coupling[2].y);
+        for (point, &[along, across]) in self.offsets.iter().enumerate() {
+            let velocity = sliding[2] + by_tilt_u * across - by_tilt_w * along;
+            let spin = coupling[2] + turning[0] * across - turning[1] * along;
+            self.friction_by_normal[point] = Wide3::new(velocity.x, velocity.y, spin.z * self.radius);
+            self.normal_mobility[point] = each!(other => velocity.z + self.offsets[other][1] * spin.x - self.offsets[other][0] * spin.y);
         }
 
-        let (xx, xy, yy) = (sliding[(0, 0)], sliding[(0, 1)], sliding[(1, 1)]);
-        let (xt, yt, tt) = (
-            coupling[(2, 0)] * self.radius,
-            coupling[(2, 1)] * self.radius,
-            turning[(2, 2)] * self.radius * self.radius,
-        );
-        let rows = [Vec3::new(xx, xy, xt), Vec3::new(xy, yy, yt), Vec3::new(xt, yt, tt)];
-        let cofactors = by_columns(|k| rows[(k + 1) % 3].cross(&rows[(k + 2) % 3]));
-        self.sticking_mass = cofactors * (1.0 / rows[0].dot(&column(&cofactors, 0)));
-        self.sliding_mass = 1.0 / Vec3::from(rows.map(|row| row.abs().sum())).max();
+        let twist = Wide3::new(coupling[0].z, coupling[1].z, turning[2].z * self.radius) * self.radius;
+        let rows = [Wide3 { z: twist.x, ..sliding[0] }, Wide3 { z: twist.y, ..sliding[1] }, twist];
+        let cofactors = [rows[1].cross(rows[2]), rows[2].cross(rows[0]), rows[0].cross(rows[1])];
+        let scale = Lanes::splat(1.0) / rows[0].dot(cofactors[0]);
+        self.sticking_mass = [cofactors[0] * scale, cofactors[1] * scale, cofactors[2] * scale];
+        let sums = rows[0].abs() + rows[1].abs() + rows[2].abs();
+        self.sliding_mass = Lanes::splat(1.0) / sums.x.at_least(sums.y).at_least(sums.z);
     }
 
     #[inline(always)]
     pub fn warm_start(&self, velocities: &mut Velocities) {
-        self.apply(self.impulses, &self.friction_impulse, velocities);
+        self.apply(&self.impulses, self.friction_impulse, velocities);
     }
 
     /// Returns the residual that it met.
     #[inline(always)]
     pub fn solve(&mut self, velocities: &mut Velocities) -> f64 {
-        let (mut errors, slip) = self.errors(velocities);
-        let mut changes = Lanes::default();
-        for point in 0..self.count {
-            let change = -self.masses.0[point] * errors.0[point];
-            changes.0[point] =
-                if change < -self.impulses.0[point] { -self.impulses.0[point] } else { change };
-            errors = errors + self.normal_mobility[point] * changes.0[point];
+        let (mut errors, mut slip) = self.errors(velocities);
+        let (mut changes, mut load, mut residual) =
+            ([Lanes::default(); 4], Lanes::default(), Lanes::default());
+        for point in 0..4 {
+            let impulse =
+                (self.impulses[point] - self.masses[point] * errors[point]).at_least(Lanes::default());
+            let change = impulse - self.impulses[point];
+            for later in point + 1..4 {
+                errors[later] = errors[later] + self.normal_mobility[point][later] * change;
+            }
+            slip = slip + self.friction_by_normal[point] * change;
+            residual = residual
+                .at_least(change.map(f64::abs) * (self.normal_mobility[point][point] + self.softness));
+            (self.impulses[point], changes[point], load) = (impulse, change, load + impulse);
         }
-        self.impulses = self.impulses + changes;
 
-        let slip = slip + Vec3::from(self.friction_by_normal.map(|row| (row * changes).sum()));
         let (limit, stuck) =
-            (self.friction * self.impulses.sum(), self.friction_impulse - times(&self.sticking_mass, &slip));
+            (self.friction * load, self.friction_impulse - slip.combine(&self.sticking_mass));
         // With one step length for all three rows, the force settles exactly against the sliding.
-        let projected = || (self.friction_impulse - slip * self.sliding_mass).cap_magnitude(limit);
-        let friction = if stuck.norm_squared() <= limit * limit { stuck } else { projected() };
-        let unsolved = (projected() - self.friction_impulse).amax() / self.sliding_mass;
-        self.apply(changes, &(friction - self.friction_impulse), velocities);
+        let stepped = self.friction_impulse - slip * self.sliding_mass;
+        let size = stepped.dot(stepped).map(f64::sqrt).at_least(Lanes::splat(f64::MIN_POSITIVE));
+        let projected = stepped * (limit / size.at_least(limit));
+        let excess = stuck.dot(stuck) - limit * limit;
+        let friction = Wide3::new(
+            excess.if_positive(projected.x, stuck.x),
+            excess.if_positive(projected.y, stuck.y),
+            excess.if_positive(projected.z, stuck.z),
+        );
+        let unsolved = (projected - self.friction_impulse).abs();
+        self.apply(&changes, friction - self.friction_impulse, velocities);
         self.friction_impulse = friction;
-        (changes / self.masses).map(f64::abs).max().max(unsolved)
+        let residual =
+            residual.at_least(unsolved.x.at_least(unsolved.y).at_least(unsolved.z) / self.sliding_mass);
+        Lanes(each!(lane => if lane < self.used { residual.0[lane] } else { 0.0 })).max()
     }
 
-    /// Its points, then its three friction rows.
+    /// The points of one patch, then its three friction rows.
     #[inline(always)]
-    pub fn open(&self, velocities: &Velocities, rows: &mut Vec<OpenRow>) {
+    pub fn open(&self, lane: usize, velocities: &Velocities, rows: &mut Vec<OpenRow>) {
         let (errors, slip) = self.errors(velocities);
-        let ([u, w, normal], first) = ([0, 1, 2].map(|axis| column(&self.axes, axis)), rows.len());
-        let bodies = self.sides.map(|side| side.body);
+        let ([u, w, normal], first) = (self.axes.each_ref().map(|axis| axis.lane(lane)), rows.len());
+        let (bodies, arms) = (
+            self.sides.each_ref().map(|side| side.bodies[lane]),
+            self.sides.each_ref().map(|side| side.arm.lane(lane)),
+        );
         let jacobian = |linear: Vec3, moment: Vec3| {
-            let angular = |side: usize| moment + self.sides[side].arm.cross(&linear);
-            [Twist { linear, angular: angular(0) }, Twist { linear: -linear, angular: -angular(1) }]
+            [
+                Twist { linear, angular: moment + arms[0].cross(&linear) },
+                Twist { linear: -linear, angular: -(moment + arms[1].cross(&linear)) },
+            ]
         };
-        for point in 0..self.count {
-            let jacobian = jacobian(normal, u * self.offsets[1].0[point] - w * self.offsets[0].0[point]);
+        for (point, [along, across]) in self.offsets.iter().enumerate().take(self.counts[lane]) {
+            let jacobian = jacobian(normal, u * across.0[lane] - w * along.0[lane]);
             let (softness, error, impulse) =
-                (self.softness.0[point], errors.0[point], self.impulses.0[point]);
+                (self.softness.0[lane], errors[point].0[lane], self.impulses[point].0[lane]);
             rows.push(OpenRow::new(
                 bodies,
                 jacobian,
@@ -166,87 +238,76 @@ impl PatchRows {
                 Bound::Between(0.0, f64::INFINITY),
             ));
         }
-        for (axis, (linear, moment)) in
-            [(u, Vec3::zeros()), (w, Vec3::zeros()), (Vec3::zeros(), normal * self.radius)]
-                .into_iter()
-                .enumerate()
-        {
+        let (slip, impulse) = (slip.lane(lane), self.friction_impulse.lane(lane));
+        let frictions =
+            [(u, Vec3::zeros()), (w, Vec3::zeros()), (Vec3::zeros(), normal * self.radius.0[lane])];
+        for (axis, (linear, moment)) in frictions.into_iter().enumerate() {
             let bound = if axis == 0 {
-                Bound::Friction { coefficient: self.friction, first_normal: first }
+                Bound::Friction { coefficient: self.friction.0[lane], first_normal: first }
             } else {
                 Bound::WithPrevious
             };
-            rows.push(OpenRow::new(
-                bodies,
-                jacobian(linear, moment),
-                0.0,
-                slip[axis],
-                self.friction_impulse[axis],
-                bound,
-            ));
+            rows.push(OpenRow::new(bodies, jacobian(linear, moment), 0.0, slip[axis], impulse[axis], bound));
         }
     }
 
     /// Takes back the impulses of the rows that `open` gave.
     #[inline(always)]
-    pub fn close(&mut self, impulses: &mut impl Iterator<Item = f64>) {
-        let own = self.impulses.0[..self.count].iter_mut().chain(&mut self.friction_impulse);
-        own.zip(impulses).for_each(|(own, solved)| *own = solved);
+    pub fn close(&mut self, lane: usize, impulses: &mut impl Iterator<Item = f64>) {
+        self.impulses[..self.counts[lane]]
+            .iter_mut()
+            .zip(&mut *impulses)
+            .for_each(|(own, solved)| own.0[lane] = solved);
+        self.friction_impulse.set_lane(lane, &Vec3::from_iterator(impulses.take(3)));
     }
 
     pub fn store(&self, patches: &mut [Patch]) {
-        (patches[self.index].impulses, patches[self.index].friction_impulse) =
-            (self.impulses, self.friction_impulse);
+        for lane in 0..self.used {
+            let patch = &mut patches[self.indices[lane]];
+            (patch.impulses, patch.friction_impulse) =
+                (Lanes(each!(point => self.impulses[point].0[lane])), self.friction_impulse.lane(lane));
+        }
     }
 
     /// What the points and the friction rows leave unsolved.
     #[inline(always)]
-    fn errors(&self, velocities: &Velocities) -> (Lanes, Vec3) {
-        let [a, b] = [&velocities.bodies[self.sides[0].body], &velocities.bodies[self.sides[1].body]];
-        let linear =
-            a.linear + a.angular.cross(&self.sides[0].arm) - b.linear - b.angular.cross(&self.sides[1].arm);
+    fn errors(&self, velocities: &Velocities) -> ([Lanes; 4], Wide3) {
+        let (mut at_point, mut spin) = ([Wide3::default(); 2], [Wide3::default(); 2]);
+        for (index, side) in self.sides.iter().enumerate() {
+            let own = each!(lane => &velocities.bodies[side.bodies[lane]]);
+            spin[index] = Wide3::gather(each!(lane => &own[lane].angular));
+            at_point[index] = Wide3::gather(each!(lane => &own[lane].linear)) + spin[index].cross(side.arm);
+        }
         let (linear, spin) =
-            (times_transposed(&self.axes, &linear), times_transposed(&self.axes, &(a.angular - b.angular)));
-        let rates = self.offsets[1] * spin.x - self.offsets[0] * spin.y + linear.z;
-        (
-            rates + self.bias + self.softness * self.impulses,
-            Vec3::new(linear.x, linear.y, spin.z * self.radius),
-        )
+            ((at_point[0] - at_point[1]).along(&self.axes), (spin[0] - spin[1]).along(&self.axes));
+        let errors = each!(point => {
+            let [along, across] = self.offsets[point];
+            linear.z + across * spin.x - along * spin.y + (self.bias[point] + self.softness * self.impulses[point])
+        });
+        (errors, Wide3::new(linear.x, linear.y, spin.z * self.radius))
     }
 
     #[inline(always)]
-    fn apply(&self, normals: Lanes, friction: &Vec3, velocities: &mut Velocities) {
-        let linear = times(&self.axes, &Vec3::new(friction.x, friction.y, normals.sum()));
-        let tilts = [(normals * self.offsets[1]).sum(), -(normals * self.offsets[0]).sum()];
-        let moment = times(&self.axes, &Vec3::new(tilts[0], tilts[1], friction.z * self.radius));
-        for (side, sign) in [(&self.sides[0], 1.0), (&self.sides[1], -1.0)] {
-            if side.inverse_mass > 0.0 {
-                let velocity = &mut velocities.bodies[side.body];
-                velocity.linear += linear * (sign * side.inverse_mass);
-                velocity.angular += times(&side.inverse_inertia, &(moment + side.arm.cross(&linear))) * sign;
+    fn apply(&self, normals: &[Lanes; 4], friction: Wide3, velocities: &mut Velocities) {
+        let (mut force, mut torque) = (
+            Wide3 { z: Lanes::default(), ..friction },
+            Wide3 { z: friction.z * self.radius, ..Wide3::default() },
+        );
+        for (&normal, &[along, across]) in normals.iter().zip(&self.offsets) {
+            (force.z, torque.x, torque.y) =
+                (force.z + normal, torque.x + normal * across, torque.y - normal * along);
+        }
+        let (force, torque) = (force.combine(&self.axes), torque.combine(&self.axes));
+        for (side, sign) in [(&self.sides[0], Lanes::splat(1.0)), (&self.sides[1], Lanes::splat(-1.0))] {
+            let linear = force * (side.inverse_mass * sign);
+            let angular = (torque + side.arm.cross(force)).combine(&side.inverse_inertia) * sign;
+            for lane in 0..4 {
+                if lane < self.used && side.inverse_mass.0[lane] > 0.0 {
+                    let velocity = &mut velocities.bodies[side.bodies[lane]];
+                    velocity.linear += linear.lane(lane);
+                    velocity.angular += angular.lane(lane);
+                }
             }
         }
     }
-}
-
-// nalgebra's own products are not inlined into the vectorised loops.
-
-#[inline(always)]
-fn column(matrix: &Mat3, index: usize) -> Vec3 {
-    Vec3::from(matrix.data.0[index])
-}
-
-#[inline(always)]
-fn by_columns(each: impl Fn(usize) -> Vec3) -> Mat3 {
-    Mat3::from([each(0).into(), each(1).into(), <[f64; 3]>::from(each(2))])
-}
-
-#[inline(always)]
-fn times(matrix: &Mat3, vector: &Vec3) -> Vec3 {
-    column(matrix, 0) * vector.x + column(matrix, 1) * vector.y + column(matrix, 2) * vector.z
-}
-
-#[inline(always)]
-fn times_transposed(matrix: &Mat3, vector: &Vec3) -> Vec3 {
-    Vec3::new(column(matrix, 0).dot(vector), column(matrix, 1).dot(vector), column(matrix, 2).dot(vector))
 }
