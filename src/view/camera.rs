@@ -59,7 +59,8 @@ impl Camera {
             subject,
             target: bounds.centre(),
             size,
-            heading: 0.0,
+            // A scene with no vehicle is seen from the side.
+            heading: if subject.is_some() { 0.0 } else { -PI / 2.0 },
             climb: 0.0,
         };
         camera.follow(&Frame::still(simulation, Default::default()), 1.0, f64::INFINITY);

@@ -17,7 +17,7 @@ pub const SIDES: [(&str, Colour); 2] =
     [("on the first shape", [1.0, 0.15, 0.15]), ("on the second", [0.1, 1.0, 1.0])];
 
 /// The two points of a contact mostly coincide, so one is drawn larger and behind. Pixels, and metres from the eye.
-const MARKS: [(f32, f64); 2] = [(7.0, 0.6), (3.0, 0.55)];
+const MARKS: [(f32, f64); 2] = [(7.0, 1.0), (3.0, 0.95)];
 
 pub fn state_colour(motion: Motion, activity: Activity) -> Colour {
     match (motion, activity) {

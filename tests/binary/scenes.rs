@@ -58,6 +58,7 @@ fn a_file_sets_up_meshes_joints_ropes_and_soft_bodies_for_either_solver() {
         name = "cushion"
         mesh = { file = "parts/tetrahedron.PLY", size = [1.0, 1.0, 1.0] }
         mass = 2.0
+        pressure = 100.0
         position = [0.0, 15.0, 0.1]
         "#,
     );
@@ -99,7 +100,7 @@ fn a_fault_in_a_scene_names_its_line_and_its_cause() {
     let ball = "[[body]]\nname = 'ball'\nmass = 1\nsphere = { radius = 1 }\n";
     for (rest, line, cause) in [
         ("[[body]]\nmass = 1\nspere = { radius = 1 }", 7, "did you mean `sphere`"),
-        ("capsule = { radius = 1, length = 1 }", 5, "exactly one shape"),
+        ("capsule = { radius = 1, length = 1 }", 4, "exactly one shape"),
         ("[[body]]\nmass = 1", 5, "exactly one shape"),
         ("[[body]]\nmass = 1\ncompound = [\n{ box = { size = [1, 0, 1] } }]", 8, "compound.0.box.size.1"),
         ("[[body]]\nmass = 1\nmesh = 'lost.ply'", 7, "no such file"),

@@ -89,10 +89,10 @@ fn a_click_throws_a_ball_at_what_is_under_it_and_a_key_doubles_the_step() {
         desk.command(BINARY, "target.toml --telemetry out.csv --json").env("DISPLAY", &display.name),
     );
     desk.watch("the window", |row| row["time"] > 0.0);
-    // The camera looks along x at the middle of the scene, and in software the window is 640 by 360.
+    // The camera looks along -y at the middle of the scene, and in software the window is 640 by 360.
     display.xdotool(&desk, "search --name grouser windowfocus --sync key b key x key bracketright");
     display.xdotool(&desk, "search --name grouser mousemove --window %1 320 180 sleep 0.5 click 1");
-    desk.watch("the hit", |row| row["body_box_x"] > 0.3);
+    desk.watch("the hit", |row| row["body_box_y"] < -0.3);
     display.xdotool(&desk, "key Escape");
     let result = result_of(&drive.finish());
     assert!(result["steps"].as_f64().unwrap() < 990.0 * result["sim_time"].as_f64().unwrap(), "{result}");

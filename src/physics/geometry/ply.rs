@@ -209,12 +209,9 @@ fn text_record(line: &str, element: &ElementDef) -> Result<Record, String> {
         let values = (0..count).map(|_: u32| next().map(|word| polygon::number(word).unwrap_or(f64::NAN)));
         record.set(name, values.collect::<Result<Vec<f64>, String>>()?);
     }
-    match words.next() {
-        Some(_) if ["vertex", "face"].contains(&element.name.as_str()) => {
-            Err("the line has more values than the header names".into())
-        }
-        _ => Ok(record),
-    }
+    // MeshLab leaves undeclared colours after a face's other properties. Anywhere else, more is a miscount.
+    let is_strict = element.name == "vertex" || (element.name == "face" && element.properties.len() == 1);
+    if is_strict && words.next().is_some() { Err("the line has more values than the header names".into()) } else { Ok(record) }
 }
 
 #[cfg(test)]

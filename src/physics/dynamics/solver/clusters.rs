@@ -12,7 +12,7 @@ use crate::physics::reserve;
 /// With no joint, a cluster needs the direct solve once it outweighs its lightest body this many times.
 const LEAST_SPREAD: f64 = 12.0;
 /// In products of 6×6 blocks: what any cluster may cost, and what each of its joints adds to that.
-const BUDGET: usize = 300;
+const BUDGET: usize = 200;
 const BUDGET_PER_JOINT: usize = 24;
 const MOST_ROUNDS: usize = 10;
 const NONE: u32 = u32::MAX;
