@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::files::Override;
 use crate::input::Profile;
 use crate::sim::{LONGEST_DURATION, RATES_HZ, Selection};
+use crate::vehicle::tyre::TEST_TRACK_FRICTION;
 
 const EXAMPLES: &str = "Examples:
   grouser                                  drive on the proving ground
@@ -34,7 +35,7 @@ pub enum Command {
     Drive(DriveArgs),
     /// Simulate with no window, as fast as possible
     Run(RunArgs),
-    /// Read vehicle, terrain, scenario, control-profile, mesh or input files, and report on them
+    /// Read vehicle, terrain, scenario, control-profile, tyre, mesh or input files, and report on them
     Check {
         /// Paths, or names of built-ins
         #[arg(required = true, value_name = "FILE")]
@@ -44,6 +45,8 @@ pub enum Command {
     List,
     /// Simulate up to a time, and save a picture of it
     Screenshot(ScreenshotArgs),
+    /// Print a tyre's curves, and plot them
+    Tyre(TyreArgs),
 }
 
 #[derive(Args, Clone)]
@@ -125,6 +128,37 @@ pub struct ScreenshotArgs {
     /// Mark the contact points, in one colour for each side
     #[arg(long)]
     pub contacts: bool,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct TyreArgs {
+    /// A .tir file, or a vehicle
+    pub file: String,
+    /// Of a vehicle, counted from 0
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub axle: usize,
+    /// Loads, with commas between [default: half, one and one and a half times the nominal load]
+    #[arg(long, value_name = "NEWTONS", value_delimiter = ',', value_parser = number(1.0..=1e7))]
+    pub load: Vec<f64>,
+    /// Positive with its top to the right
+    #[arg(long, value_name = "RAD", default_value = "0", value_parser = number(-0.5..=0.5))]
+    pub camber: f64,
+    /// Held while the slip ratio is swept
+    #[arg(long, value_name = "RAD", default_value = "0", value_parser = number(-1.5..=1.5))]
+    pub slip_angle: f64,
+    /// Held while the slip angle is swept
+    #[arg(long, value_name = "RATIO", default_value = "0", value_parser = number(-1.0..=10.0))]
+    pub slip_ratio: f64,
+    /// Of the ground; a file's own curves are those at 0.9
+    #[arg(long, value_name = "MU", default_value_t = TEST_TRACK_FRICTION, value_parser = number(0.01..=10.0))]
+    pub friction: f64,
+    /// Forwards
+    #[arg(long, value_name = "M/S", default_value = "16.7", value_parser = number(1.0..=200.0))]
+    pub speed: f64,
+    /// Save a plot of the curves
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
 }
 
 impl SceneArgs {

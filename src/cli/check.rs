@@ -9,6 +9,7 @@ use crate::physics::geometry::Mesh;
 use crate::sim::{Scenario, Script};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
+use crate::vehicle::tyre::Coefficients;
 
 /// Top-level keys by which a TOML file shows its kind.
 const SIGNS: [(Kind, &[&str]); 4] = [
@@ -25,6 +26,8 @@ const SIGNS: [(Kind, &[&str]); 4] = [
             "axle",
             "tracks",
             "turret",
+            "motor",
+            "brakes",
         ],
     ),
     (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
@@ -41,6 +44,7 @@ const SIGNS: [(Kind, &[&str]); 4] = [
             "soft_body",
             "rope",
             "other_vehicle",
+            "trailer",
             "sleep",
             "gravity",
             "broad_phase",
@@ -80,13 +84,14 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
     let kind = match location.extension().as_str() {
         "toml" => kind_of(&Document::open(&location, Vec::new())?)?,
         "csv" | "tsv" | "txt" => Kind::Inputs,
+        "tir" => return examine_tyre(&location),
         "obj" | "ply" => return examine_mesh(&location),
         _ if !std::path::Path::new(name).exists() => {
             return Err(FileError::new(format!("cannot read {name}: no such file")));
         }
         _ => {
             return Err(FileError::at(
-                "cannot tell what this is: expected a .toml, .csv, .obj or .ply file",
+                "cannot tell what this is: expected a .toml, .csv, .tir, .obj or .ply file",
                 name,
             ));
         }
@@ -101,7 +106,7 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
 pub fn describe(kind: Kind, name: &str) -> Result<String, FileError> {
     let location = Location::find(kind, name, None)?;
     Ok(match kind {
-        Kind::Vehicle => Document::open(&location, Vec::new())?.parse::<VehicleSpec>()?.description,
+        Kind::Vehicle => VehicleSpec::load(&location, Vec::new())?.description,
         Kind::Terrain => Terrain::load(&Document::open(&location, Vec::new())?)?.description,
         Kind::Inputs => format!("{} s long", Script::load(&location, None)?.end),
         Kind::Controls => Profile::load(name).map(|_| String::new())?,
@@ -127,4 +132,20 @@ fn examine_mesh(location: &Location) -> Result<(Value, String), FileError> {
     let (triangles, area, size) = (mesh.indices.len(), mesh.area(), <[f64; 3]>::from(mesh.bounds().size()));
     let result = json!({ "kind": "mesh", "triangles": triangles, "area": area, "size": size });
     Ok((result, format!("mesh: {triangles} triangles, area {area:.4}, size {size:.4?}")))
+}
+
+fn examine_tyre(location: &Location) -> Result<(Value, String), FileError> {
+    let tyre = Coefficients::load(location)?;
+    let (version, radius, load) =
+        (if tyre.is_61 { "6.1" } else { "5.2" }, tyre.unloaded_radius, tyre.nominal_load());
+    let result = json!({ "kind": "tyre", "version": version, "radius": radius, "nominal_load": load });
+    let slip = if tyre.has_combined_slip() {
+        ""
+    } else {
+        "; it has no combined slip, so the similarity method stands in"
+    };
+    Ok((
+        result,
+        format!("tyre: Magic Formula {version}, radius {radius:.3} m, nominal load {load:.0} N{slip}"),
+    ))
 }

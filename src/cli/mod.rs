@@ -6,6 +6,7 @@ mod drive;
 mod launch;
 mod list;
 mod screenshot;
+mod tyre;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -52,6 +53,7 @@ pub fn run_command_line() -> ExitCode {
             Launch::load(&args.scene, TO_MEASURE).and_then(|launch| launch::run(&launch, &args, json))
         }
         Command::Check { files } => check::check(&files, json),
+        Command::Tyre(args) => tyre::tyre(&args, json),
         Command::List => list::list(json),
         Command::Screenshot(args) => screenshot::screenshot(&args, json),
     };

@@ -90,9 +90,13 @@ impl Check {
     }
 
     pub fn table(&mut self, key: &str, spec: &impl Validate) {
+        self.within_table(key, |check| spec.validate(check));
+    }
+
+    pub fn within_table(&mut self, key: &str, validate: impl FnOnce(&mut Self)) {
         let length = self.prefix.len();
         self.prefix = format!("{}{key}.", self.prefix);
-        spec.validate(self);
+        validate(self);
         self.prefix.truncate(length);
     }
 

@@ -27,6 +27,10 @@ pub enum Action {
     Drive,
     Neutral,
     Reverse,
+    /// These three switch on and off.
+    LowRange,
+    Abs,
+    TractionControl,
     Pause,
     Step,
     Reset,

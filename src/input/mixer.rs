@@ -18,6 +18,8 @@ pub struct Mixer {
     rig: DriverInput,
     rig_heard: Option<Instant>,
     gear: Gear,
+    /// Where presses have left the range, the ABS and the traction control.
+    switches: DriverInput,
 }
 
 impl Mixer {
@@ -31,6 +33,7 @@ impl Mixer {
             rig: released,
             rig_heard: None,
             gear: Gear::Drive,
+            switches: released,
         }
     }
 
@@ -44,6 +47,13 @@ impl Mixer {
                     self.gear = input.gear;
                 }
                 (self.rig, self.rig_heard) = (input, Some(received));
+            }
+            Message::Pressed(Action::LowRange) => self.switches.low_range = 1.0 - self.switches.low_range,
+            Message::Pressed(Action::Abs) => {
+                self.switches.abs = if dashboard.assists.abs { -1.0 } else { 1.0 }
+            }
+            Message::Pressed(Action::TractionControl) => {
+                self.switches.traction_control = if dashboard.assists.traction_control { -1.0 } else { 1.0 }
             }
             Message::Pressed(action) => self.gear = self.lever_after(action, dashboard),
             Message::Throw { .. } => {}
@@ -66,9 +76,10 @@ impl Mixer {
 
         let mut mixed = DriverInput { gear: self.gear, ..DriverInput::default() };
         for control in &CONTROLS {
-            let [a, b, c] = [&mut keys, &mut pad, &mut rig].map(|device| *(control.field)(device));
+            let [a, b, c, d] =
+                [&mut keys, &mut pad, &mut rig, &mut self.switches].map(|device| *(control.field)(device));
             *(control.field)(&mut mixed) =
-                if control.least < 0.0 { (a + b + c).clamp(-1.0, 1.0) } else { a.max(b).max(c) };
+                if control.least < 0.0 { (a + b + c + d).clamp(-1.0, 1.0) } else { a.max(b).max(c).max(d) };
         }
         mixed
     }
@@ -127,6 +138,17 @@ mod tests {
         assert_eq!(mixer.input(30.0, received + Duration::from_millis(99), 0.001), input);
         let silent = mixer.input(30.0, received + Duration::from_millis(100), 0.001);
         assert!(silent.throttle == 0.0 && silent.brake > 0.0 && silent.steering == 0.2);
+    }
+
+    #[test]
+    fn a_switch_turns_off_what_is_on_and_on_what_is_off() {
+        let (mut mixer, mut dashboard) = (mixer(), Dashboard::default());
+        dashboard.assists.abs = true;
+        [Action::Abs, Action::TractionControl, Action::LowRange]
+            .into_iter()
+            .for_each(|action| mixer.receive(&Message::Pressed(action), &dashboard));
+        let input = mixer.input(0.0, Instant::now(), 0.001);
+        assert_eq!([input.abs, input.traction_control, input.low_range], [-1.0, 1.0, 1.0]);
     }
 
     #[test]

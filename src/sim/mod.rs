@@ -84,6 +84,7 @@ impl Simulation {
         if let Some(spec) = &scenario.vehicle {
             vehicles.push(Vehicle::build(
                 spec,
+                scenario.trailer.as_ref(),
                 &terrain.spawn_pose(&spec.footprint()),
                 &mut world,
                 &mut cast.visuals,
@@ -97,7 +98,7 @@ impl Simulation {
                 other.place.heading,
                 &other.spec.footprint(),
             );
-            vehicles.push(Vehicle::build(&other.spec, &stand, &mut world, &mut cast.visuals));
+            vehicles.push(Vehicle::build(&other.spec, None, &stand, &mut world, &mut cast.visuals));
             drivers.push(Driver { name: Some(other.place.name.clone()), script: other.script.clone() });
         }
         for (driver, body) in drivers.iter().zip(vehicles.iter().map(Vehicle::chassis)) {

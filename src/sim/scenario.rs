@@ -10,7 +10,7 @@ use crate::files::{
 use crate::physics::collision::PairSearch;
 use crate::physics::dynamics::{SleepSpec, SolverSpec};
 use crate::terrain::{PLACE, Terrain};
-use crate::vehicle::VehicleSpec;
+use crate::vehicle::{TrailerSpec, VehicleSpec};
 
 /// In seconds.
 pub const LONGEST_DURATION: f64 = 1e7;
@@ -27,6 +27,7 @@ struct ScenarioSpec {
     terrain: Option<String>,
     vehicle: Option<String>,
     inputs: Option<String>,
+    trailer: Option<TrailerSpec>,
     /// In seconds.
     duration: Option<f64>,
     gravity: Option<[f64; 3]>,
@@ -106,6 +107,7 @@ pub struct Scenario {
     pub(crate) description: String,
     pub(crate) terrain: Terrain,
     pub(crate) vehicle: Option<VehicleSpec>,
+    pub(super) trailer: Option<TrailerSpec>,
     pub(crate) script: Option<Script>,
     pub(crate) duration: Option<f64>,
     pub(super) others: Vec<OtherVehicle>,
@@ -129,13 +131,13 @@ impl Scenario {
 
     /// Puts a built-in vehicle, or the one at a path, at the terrain's spawn point. It is the one that `step` drives.
     pub fn set_vehicle(&mut self, vehicle: &str) -> Result<(), FileError> {
-        self.vehicle = Some(read_vehicle(&Location::find(Kind::Vehicle, vehicle, None)?, Vec::new())?);
+        self.vehicle = Some(VehicleSpec::load(&Location::find(Kind::Vehicle, vehicle, None)?, Vec::new())?);
         Ok(())
     }
 
     /// Adds a vehicle that follows its own script.
     pub fn add_vehicle(&mut self, place: OtherVehicleSpec) -> Result<(), FileError> {
-        let spec = read_vehicle(&Location::find(Kind::Vehicle, &place.vehicle, None)?, Vec::new())?;
+        let spec = VehicleSpec::load(&Location::find(Kind::Vehicle, &place.vehicle, None)?, Vec::new())?;
         let script = place
             .inputs
             .as_ref()
@@ -145,8 +147,8 @@ impl Scenario {
     }
 
     fn on(terrain: Terrain) -> Self {
-        let (scene, description, vehicle, script, duration, others, files) = Default::default();
-        Self { scene, description, terrain, vehicle, script, duration, others, files }
+        let (scene, description, vehicle, trailer, script, duration, others, files) = Default::default();
+        Self { scene, description, terrain, vehicle, trailer, script, duration, others, files }
     }
 
     /// With no scenario selected, `fallback` is the built-in one to use.
@@ -169,7 +171,7 @@ impl Scenario {
         let mut scenario = Self::on(terrain.expect("there is a default terrain"));
         scenario.vehicle =
             named.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| {
-                read_vehicle(location, for_file("vehicle"))
+                VehicleSpec::load(location, for_file("vehicle"))
             })?;
         scenario.script =
             named.open("inputs", Kind::Inputs, &selection.inputs, &spec.inputs, |location| {
@@ -197,6 +199,8 @@ impl Scenario {
         } = spec;
         let gravity = spec.gravity.unwrap_or(scenario.scene.gravity);
         scenario.scene = Scene { gravity, solver, sleep, broad_phase, bodies, joints, soft_bodies, ropes };
+        scenario.trailer = spec.trailer;
+        scenario.trailer.iter_mut().try_for_each(|trailer| trailer.load(&document))?;
         scenario.scene.load(&document)?;
         document.validate(&scenario)?;
         Ok(Self { description: spec.description, duration: spec.duration, files: named.files, ..scenario })
@@ -211,6 +215,9 @@ impl Scenario {
 
 impl Validate for Scenario {
     fn validate(&self, check: &mut Check) {
+        check.table("trailer", &self.trailer);
+        let can_pull = self.trailer.is_none() || self.vehicle.as_ref().is_some_and(VehicleSpec::has_hitch);
+        check.require("trailer", can_pull, "a trailer needs a vehicle that has a `chassis.hitch`");
         let mut names: Vec<&str> = Vec::new();
         for (index, OtherVehicle { place, .. }) in self.others.iter().enumerate() {
             let key = |key: &str| format!("other_vehicle.{index}.{key}");
@@ -226,10 +233,6 @@ impl Validate for Scenario {
         names.extend(self.vehicle.is_some().then_some("vehicle"));
         self.scene.validate(&names, check);
     }
-}
-
-fn read_vehicle(location: &Location, overrides: Vec<Override>) -> Result<VehicleSpec, FileError> {
-    Document::open(location, overrides)?.parse()
 }
 
 /// Opens the files that a flag or the scenario names.
@@ -259,7 +262,7 @@ impl Named<'_> {
     }
 
     fn other_vehicle(&mut self, table: &str, place: OtherVehicleSpec) -> Result<OtherVehicle, FileError> {
-        let read = |location: &Location| read_vehicle(location, Vec::new());
+        let read = |location: &Location| VehicleSpec::load(location, Vec::new());
         let spec =
             self.open(&format!("{table}.vehicle"), Kind::Vehicle, &None, &Some(place.vehicle.clone()), read)?;
         let spec = spec.expect("it has a name");

@@ -35,7 +35,12 @@ impl State {
         let chassis: Vec<_> = self.vehicles.iter().map(Vehicle::chassis).collect();
         let (as_put, mut still_for) = (self.clone(), 0.0);
         for _ in 0..if chassis.is_empty() { 0 } else { (LONGEST_SETTLING / self.world.dt) as u64 } {
-            self.step(|index| DriverInput { gear: first_input_of(index).gear, ..DriverInput::PARKED })?;
+            self.step(|index| DriverInput {
+                gear: first_input_of(index).gear,
+                low_range: first_input_of(index).low_range,
+                clutch: 1.0,
+                ..DriverInput::PARKED
+            })?;
             let has_slid = |&body: &Id<Body>| {
                 (self.world[body].pose().position - as_put.world[body].pose().position).xy().norm()
                     > SLIDING_AWAY
@@ -54,7 +59,7 @@ impl State {
         self.vehicles
             .iter_mut()
             .enumerate()
-            .for_each(|(index, vehicle)| vehicle.show_input(&first_input_of(index)));
+            .for_each(|(index, vehicle)| vehicle.begin(&first_input_of(index)));
         Ok(())
     }
 }

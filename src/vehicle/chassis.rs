@@ -6,7 +6,7 @@ use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Shaped, Valid
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Surface;
-use crate::physics::dynamics::Body;
+use crate::physics::dynamics::{Body, Twist};
 use crate::physics::geometry::ShapeSpec;
 use crate::physics::{AIR_DENSITY, Fixture, Id, World};
 use crate::visual::{Colour, Finish, Visual};
@@ -29,6 +29,8 @@ pub struct ChassisSpec {
     /// Drag coefficient times frontal area, m².
     #[serde(default)]
     pub drag_area: f64,
+    /// Where a trailer couples, in the vehicle's frame, m.
+    pub hitch: Option<[f64; 3]>,
     #[serde(deserialize_with = "shaped_tables")]
     pub shape: Vec<PartSpec>,
 }
@@ -64,6 +66,7 @@ impl ChassisSpec {
 impl Validate for ChassisSpec {
     fn validate(&self, check: &mut Check) {
         Self::validate_mass(self.mass, &self.inertia, &self.centre_of_mass, check);
+        check.each_within("hitch", &self.hitch.unwrap_or_default(), ON_BOARD);
         check.within("drag_area", self.drag_area, NOT_NEGATIVE);
         check.require(
             "shape",
@@ -129,23 +132,51 @@ pub struct Chassis {
     pub centre_of_mass: Vec3,
     drag_area: f64,
     velocity_before: Vec3,
+    /// In this step.
+    air_load: Twist,
 }
 
 impl Chassis {
     /// `stand` is the frame on the ground under the centre of mass.
-    pub fn build(spec: &ChassisSpec, stand: &Pose, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+    pub fn build(
+        spec: &ChassisSpec,
+        name: &str,
+        stand: &Pose,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+    ) -> Self {
         let centre_of_mass = Vec3::from(spec.centre_of_mass);
         let pose = stand.then(&Pose::at(Vec3::z() * centre_of_mass.z));
-        let body = world.system.bodies.add(Body::dynamic("chassis", &pose, spec.mass, spec.inertia.into()));
+        let body = world.system.bodies.add(Body::dynamic(name, &pose, spec.mass, spec.inertia.into()));
         spec.shape.iter().for_each(|part| part.mount(world, visuals, body, &centre_of_mass, body));
-        Self { body, centre_of_mass, drag_area: spec.drag_area, velocity_before: Vec3::zeros() }
+        Self {
+            body,
+            centre_of_mass,
+            drag_area: spec.drag_area,
+            velocity_before: Vec3::zeros(),
+            air_load: Twist::default(),
+        }
     }
 
     pub fn before_step(&mut self, world: &mut World) {
         let body = &mut world[self.body];
         self.velocity_before = body.velocity.linear;
-        body.load.linear -=
-            body.velocity.linear * (0.5 * AIR_DENSITY * self.drag_area * body.velocity.linear.norm());
+        let drag = body.velocity.linear * (-0.5 * AIR_DENSITY * self.drag_area * body.velocity.linear.norm());
+        self.air_load = Twist { linear: drag, angular: Vec3::zeros() };
+        body.load.linear += drag;
+    }
+
+    /// Downforce, at `x` in the vehicle's frame. It comes after `before_step`.
+    pub fn press_down(&mut self, force: f64, x: f64, world: &mut World) {
+        let (body, arm) = (&mut world[self.body], x - self.centre_of_mass.x);
+        let load = Twist { linear: -body.pose().axis(2), angular: body.pose().axis(1) * arm };
+        body.load.add_scaled(&load, force);
+        self.air_load.add_scaled(&load, force);
+    }
+
+    /// What the air took in the last step, J.
+    pub fn air_work(&self, world: &World) -> f64 {
+        -self.air_load.dot(&world[self.body].velocity) * world.dt
     }
 
     /// In the chassis' axes, m/s.

@@ -62,6 +62,12 @@ pub struct DriverInput {
     pub turret: f64,
     /// The elevating rate, from -1 to 1; positive is up.
     pub gun: f64,
+    /// Above 0.5 it asks for the low range, which goes in at a walking pace.
+    pub low_range: f64,
+    /// 1 switches it on, -1 off, and 0 leaves it as the vehicle's file has it.
+    pub abs: f64,
+    /// The same.
+    pub traction_control: f64,
 }
 
 impl DriverInput {
@@ -74,6 +80,9 @@ impl DriverInput {
         gear: Gear::Neutral,
         turret: 0.0,
         gun: 0.0,
+        low_range: 0.0,
+        abs: 0.0,
+        traction_control: 0.0,
     };
 
     /// With every control within its range. One that is no number is released.
@@ -97,7 +106,7 @@ pub struct Control {
     pub field: fn(&mut DriverInput) -> &mut f64,
 }
 
-pub const CONTROLS: [Control; 7] = [
+pub const CONTROLS: [Control; 10] = [
     Control { name: "steering", least: -1.0, field: |input| &mut input.steering },
     Control { name: "throttle", least: 0.0, field: |input| &mut input.throttle },
     Control { name: "brake", least: 0.0, field: |input| &mut input.brake },
@@ -105,4 +114,7 @@ pub const CONTROLS: [Control; 7] = [
     Control { name: "clutch", least: 0.0, field: |input| &mut input.clutch },
     Control { name: "turret", least: -1.0, field: |input| &mut input.turret },
     Control { name: "gun", least: -1.0, field: |input| &mut input.gun },
+    Control { name: "low_range", least: 0.0, field: |input| &mut input.low_range },
+    Control { name: "abs", least: -1.0, field: |input| &mut input.abs },
+    Control { name: "traction_control", least: -1.0, field: |input| &mut input.traction_control },
 ];

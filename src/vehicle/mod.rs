@@ -3,19 +3,26 @@
 
 mod chassis;
 mod driver;
+mod energy;
 mod powertrain;
 mod spec;
+mod statics;
 mod tracked;
+mod trailer;
 mod turret;
+pub mod tyre;
 mod wheeled;
 
 use self::chassis::Chassis;
 pub use self::driver::{CONTROLS, DriverInput, Gear};
-use self::powertrain::Powertrain;
+use self::energy::{Ledger, Parts};
+use self::powertrain::{Powertrain, Road};
 pub use self::spec::VehicleSpec;
 use self::tracked::Tracked;
+use self::trailer::Trailer;
+pub use self::trailer::TrailerSpec;
 use self::turret::Turret;
-use self::wheeled::Wheeled;
+use self::wheeled::{Assists, Wheeled};
 use crate::math::Pose;
 use crate::physics::dynamics::Body;
 use crate::physics::{Id, World};
@@ -39,6 +46,9 @@ pub struct Dashboard {
     pub steering_torque: f64,
     /// Tracks give less lock at speed by themselves.
     pub is_tracked: bool,
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    pub is_in_low_range: bool,
+    pub assists: Assists,
 }
 
 #[derive(Clone)]
@@ -53,13 +63,23 @@ pub struct Vehicle {
     powertrain: Powertrain,
     running_gear: RunningGear,
     turret: Option<Turret>,
+    trailer: Option<Trailer>,
     input: DriverInput,
+    ledger: Ledger,
+    parts: Parts,
 }
 
 impl Vehicle {
     /// Stands the vehicle at its design height, with its centre of mass over `stand`.
-    pub fn build(spec: &VehicleSpec, stand: &Pose, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
-        let chassis = Chassis::build(&spec.chassis, stand, world, visuals);
+    pub fn build(
+        spec: &VehicleSpec,
+        trailer: Option<&TrailerSpec>,
+        stand: &Pose,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+    ) -> Self {
+        let (first_body, first_shaft) = (world.system.bodies.len(), world.system.shafts.len());
+        let chassis = Chassis::build(&spec.chassis, "chassis", stand, world, visuals);
         let turret = spec
             .turret
             .as_ref()
@@ -69,11 +89,27 @@ impl Vehicle {
             let tracks = Tracked::build(tracks, &loads, &chassis, world, visuals);
             (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
         } else {
-            let wheels = Wheeled::build(spec, &loads, &chassis, world, visuals);
+            let wheels = Wheeled::build(&spec.wheeled(), "", &loads, &chassis, world, visuals);
             (wheels.driven_shafts(), RunningGear::Wheeled(wheels))
         };
         let powertrain = Powertrain::build(spec, chassis.body, outputs, world);
-        Self { chassis, powertrain, running_gear, turret, input: DriverInput::default() }
+        let trailer = trailer
+            .zip(spec.chassis.hitch)
+            .map(|(trailer, hitch)| Trailer::build(trailer, &chassis, hitch.into(), world, visuals));
+        let parts = Parts {
+            bodies: first_body..world.system.bodies.len(),
+            shafts: first_shaft..world.system.shafts.len(),
+        };
+        Self {
+            chassis,
+            powertrain,
+            running_gear,
+            turret,
+            trailer,
+            input: DriverInput::default(),
+            ledger: Ledger::default(),
+            parts,
+        }
     }
 
     pub fn chassis(&self) -> Id<Body> {
@@ -87,26 +123,46 @@ impl Vehicle {
         let road_speed = self.chassis.velocity(world).x;
         match &mut self.running_gear {
             RunningGear::Wheeled(wheels) => {
-                self.powertrain.update(input, 0.0, road_speed, wheels.rolling_radius(), world);
-                wheels.before_solve(input, self.powertrain.output_torque(world), world);
+                let (rolling_radius, throttle) = (wheels.rolling_radius(), wheels.throttle(input, world));
+                self.powertrain.update(
+                    input,
+                    &Road { speed: road_speed, rolling_radius, throttle, least_revs: 0.0 },
+                    world,
+                );
+                wheels.before_solve(input, self.powertrain.output_torque(world), &mut self.chassis, world);
             }
             RunningGear::Tracked(tracks) => {
                 tracks.before_solve(input, road_speed, &mut self.powertrain, world)
             }
         }
         self.turret.iter_mut().for_each(|turret| turret.before_solve(input, world));
+        let abs = f64::from(self.trailer.is_some() && self.assists().abs);
+        self.trailer
+            .iter_mut()
+            .for_each(|trailer| trailer.before_solve(&DriverInput { abs, ..*input }, world));
     }
 
     pub fn after_solve(&mut self, world: &World) {
         match &mut self.running_gear {
-            RunningGear::Wheeled(wheels) => wheels.after_solve(world),
+            RunningGear::Wheeled(wheels) => wheels.after_solve(&mut self.ledger, world),
             RunningGear::Tracked(tracks) => tracks.after_solve(world),
+        }
+        self.ledger.drag += self.chassis.air_work(world);
+        self.powertrain.after_solve(&mut self.ledger, world);
+        self.trailer.iter_mut().for_each(|trailer| trailer.after_solve(&mut self.ledger, world));
+    }
+
+    fn assists(&self) -> Assists {
+        if let RunningGear::Wheeled(wheels) = &self.running_gear {
+            wheels.assists(&self.input)
+        } else {
+            Assists::default()
         }
     }
 
-    /// Makes telemetry show `input` before the first step has applied it.
-    pub fn show_input(&mut self, input: &DriverInput) {
-        self.input = *input;
+    /// At time zero: clears the ledger, and makes telemetry show `input` before the first step has applied it.
+    pub fn begin(&mut self, input: &DriverInput) {
+        (self.input, self.ledger) = (*input, Ledger::default());
     }
 
     pub fn dashboard(&self, world: &World) -> Dashboard {
@@ -116,10 +172,12 @@ impl Vehicle {
             gear: self.powertrain.gear(),
             forward_gears: self.powertrain.forward_gears(),
             steering_torque: match &self.running_gear {
-                RunningGear::Wheeled(wheels) => wheels.steering_torque(),
+                RunningGear::Wheeled(wheels) => wheels.steering_torque(world),
                 RunningGear::Tracked(_) => 0.0,
             },
             is_tracked: matches!(self.running_gear, RunningGear::Tracked(_)),
+            is_in_low_range: self.powertrain.is_in_low_range(),
+            assists: self.assists(),
         }
     }
 
@@ -131,9 +189,18 @@ impl Vehicle {
         channel(format_args!("gear"), self.powertrain.gear().into());
         channel(format_args!("engine_rpm"), self.powertrain.engine_rpm(world));
         match &self.running_gear {
-            RunningGear::Wheeled(wheels) => wheels.report(world, channel),
+            RunningGear::Wheeled(wheels) => {
+                wheels.report(world, channel);
+                channel(format_args!("steering_torque"), wheels.steering_torque(world));
+                self.ledger.report(&self.parts, world, channel);
+            }
             RunningGear::Tracked(tracks) => tracks.report(world, channel),
         }
+        self.powertrain
+            .battery_energy()
+            .into_iter()
+            .for_each(|joules| channel(format_args!("energy_battery"), joules));
+        self.trailer.iter().for_each(|trailer| trailer.report(world, channel));
         self.turret.iter().for_each(|turret| turret.report(world, channel));
     }
 }

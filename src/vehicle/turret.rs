@@ -117,8 +117,7 @@ impl Turret {
                 approach(servo.rate, demand * servo.max_rate, servo.max_rate * world.dt / RUN_UP_TIME);
             let (angle, step) = (servo.angle(world), servo.sense * servo.rate * world.dt);
             let freedom = world[servo.joint].freedom(servo.axis);
-            // The angle jumps by a turn behind the vehicle, and the target must jump with it.
-            let lead = libm::remainder(freedom.target + step - angle, std::f64::consts::TAU);
+            let lead = freedom.target + step - angle;
             freedom.target = angle + approach(0.0, lead, MOST_WIND_UP);
             if let Some(limits) = freedom.limits {
                 freedom.target = freedom.target.max(limits.min).min(limits.max);
@@ -128,7 +127,9 @@ impl Turret {
 
     pub fn report(&self, world: &World, channel: &mut impl Channels) {
         for (servo, name) in self.servos.iter().zip(["turret", "gun"]) {
-            channel(format_args!("{name}_angle"), servo.sense * servo.angle(world));
+            // The joint counts whole turns, and a bearing does not.
+            let bearing = libm::remainder(servo.sense * servo.angle(world), std::f64::consts::TAU);
+            channel(format_args!("{name}_angle"), bearing);
         }
     }
 }

@@ -89,6 +89,13 @@ pub fn draw_gauges(window: &mut Window, frame: &Frame, pace: Option<Pace>) {
         34.0,
         INK,
     );
+    let lamps = [
+        (dashboard.is_in_low_range, "LOW"),
+        (dashboard.assists.abs, "ABS"),
+        (dashboard.assists.traction_control, "TC"),
+    ];
+    let lit: Vec<&str> = lamps.into_iter().filter(|lamp| lamp.0).map(|lamp| lamp.1).collect();
+    write(window, &lit.join("  "), [MARGIN + 220.0, bottom - 50.0], SMALL, ALERT);
     let input = &status.input;
     let pedals =
         format!("steer {:+.2}   throttle {:.2}   brake {:.2}", input.steering, input.throttle, input.brake);

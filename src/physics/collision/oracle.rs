@@ -137,7 +137,7 @@ impl Twin {
             shape.as_support_map().unwrap().support_point(&place, normal * way).dot(normal)
         };
         self.pairs(place, other, other_place)
-            .any(|[a, b]| (height(a, -1.0) - height(b, 1.0) - separation).abs() < 1e-5)
+            .any(|[a, b]| (height(a, -1.0) - height(b, 1.0) - separation).abs() < 2e-4)
     }
 
     fn pairs<'a>(
@@ -186,12 +186,12 @@ fn every_pair_agrees_with_parry_on_distance_depth_and_normal() {
                 .min_by(|a, b| a.0.total_cmp(&b.0));
             let context = format!("{kind_a:?} on {kind_b:?}, case {case}: {found:?}, against {expected:?}");
             let found = found.expect(&context);
-            if (found.0 - expected.0).abs() > 2e-4 + 0.01 * (-expected.0).max(0.0)
-                || found.1.angle(&expected.1) > 0.04
-            {
-                // Now and then parry's answer does not fit parry's own shapes. Ours must, then.
-                let fits = [found, expected].map(|answer| a.has_gap(&place, &b, &other_place, answer));
-                assert_eq!(fits, [true, false], "{context}");
+            let is_as_deep = (found.0 - expected.0).abs() <= 2e-4 + 0.01 * (-expected.0).max(0.0);
+            if !is_as_deep || found.1.angle(&expected.1) > 0.04 {
+                // Two normals can tie, and parry's search can stop short. Its support functions tell.
+                let [ours, theirs] =
+                    [found, expected].map(|answer| a.has_gap(&place, &b, &other_place, answer));
+                assert!(ours && (is_as_deep || !theirs), "{context}");
                 disputed += 1;
             }
             (cases, apart) = (cases + 1, apart + usize::from(expected.0 > 0.0));

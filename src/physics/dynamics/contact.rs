@@ -37,6 +37,8 @@ pub struct Shear {
     pub springs: [Spring; 2],
     /// Creep speed for each unit of force, m/(N·s).
     pub creep: Vec2,
+    /// It slides at minus this under no force, m/s.
+    pub drift: Vec2,
     /// Of the springs, m.
     pub deflection: Vec2,
 }
@@ -47,7 +49,7 @@ impl Shear {
         let (x, y) = (self.springs[0].row_terms(dt), self.springs[1].row_terms(dt));
         (
             Vec2::new(x.softness, y.softness) + self.creep * (1.0 / dt),
-            -Vec2::new(x.gain, y.gain).component_mul(&self.deflection),
+            self.drift - Vec2::new(x.gain, y.gain).component_mul(&self.deflection),
         )
     }
 

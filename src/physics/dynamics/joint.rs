@@ -6,11 +6,12 @@ use super::{Body, Spring, Twist};
 use crate::math::{Pose, Quat, Vec3, perpendicular};
 use crate::physics::Id;
 
-/// The axes of the joint's frame on body A, as indices. No joint singles out y.
+/// The axes of the joint's frame on body A.
 #[derive(Clone, Copy, Debug)]
 pub enum Axis {
     X,
-    Z = 2,
+    Y,
+    Z,
     Roll,
     Pitch,
     Yaw,
@@ -71,6 +72,8 @@ pub struct Joint {
     pub measure: Measure,
     pub freedoms: [Freedom; 6],
     pub motor: Option<Motor>,
+    /// How far each axis moves with z, as on a cam. Its owner keeps the targets in step.
+    pub slopes: Option<[f64; 6]>,
     /// Whether the direct solver takes it in. A suspension converges without.
     pub is_solved_directly: bool,
     /// Of each axis at the start of the last step. An angle counts whole turns.
@@ -113,6 +116,7 @@ impl Joint {
             measure: Measure::Frame,
             freedoms: [Freedom::LOCKED; 6],
             motor: None,
+            slopes: None,
             is_solved_directly: false,
             positions: [0.0; 6],
             forces: [0.0; 6],
@@ -126,6 +130,18 @@ impl Joint {
     pub fn is_live(&self, bodies: &[Body]) -> bool {
         let [a, b] = self.bodies.map(|body| &bodies[body.index()]);
         (a.is_active() || b.is_active()) && a.is_present() && b.is_present()
+    }
+
+    /// B is at rest when it is turned by `turn` from the joint's frame on A.
+    pub fn aim(&mut self, turn: &Quat) {
+        self.frames[1] = turn.inverse();
+    }
+
+    /// The position of the z axis now, if the joint's frame has the axes of A.
+    #[inline]
+    pub fn rise(&self, bodies: &[Body]) -> f64 {
+        let [a, b] = self.bodies.map(|body| bodies[body.index()].pose());
+        a.axis(2).dot(&(b.point(&self.anchors[1]) - a.position)) - self.anchors[0].z
     }
 
     pub fn freedom(&mut self, axis: Axis) -> &mut Freedom {
@@ -165,7 +181,15 @@ impl Joint {
             }
             _ => [angular(0), angular(1), angular(2)],
         };
-        [linear(along), linear(frame.axis(1)), linear(frame.axis(2)), roll, pitch, yaw]
+        let mut axes = [linear(along), linear(frame.axis(1)), linear(frame.axis(2)), roll, pitch, yaw];
+        if let Some(slopes) = &self.slopes {
+            let rising = axes[Axis::Z as usize].jacobian;
+            for (axis, &slope) in axes.iter_mut().zip(slopes) {
+                axis.jacobian[0].add_scaled(&rising[0], -slope);
+                axis.jacobian[1].add_scaled(&rising[1], -slope);
+            }
+        }
+        axes
     }
 
     /// An angle of the relative rotation `(w, v)`, and its gradient in relative angular velocity.

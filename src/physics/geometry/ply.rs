@@ -211,7 +211,11 @@ fn text_record(line: &str, element: &ElementDef) -> Result<Record, String> {
     }
     // MeshLab leaves undeclared colours after a face's other properties. Anywhere else, more is a miscount.
     let is_strict = element.name == "vertex" || (element.name == "face" && element.properties.len() == 1);
-    if is_strict && words.next().is_some() { Err("the line has more values than the header names".into()) } else { Ok(record) }
+    if is_strict && words.next().is_some() {
+        Err("the line has more values than the header names".into())
+    } else {
+        Ok(record)
+    }
 }
 
 #[cfg(test)]

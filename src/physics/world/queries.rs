@@ -6,7 +6,7 @@ use super::{Touch, World};
 use crate::math::Vec3;
 use crate::physics::Id;
 use crate::physics::collision::{Collider, Hit, Response, cast_ray};
-use crate::physics::dynamics::{Body, Pad};
+use crate::physics::dynamics::{Body, Coupling, Pad};
 
 impl World {
     /// The surfaces that a `Response::Reported` collider touches or is about to, deepest first.
@@ -20,6 +20,19 @@ impl World {
     pub fn neighbours(&self, watcher: Id<Collider>) -> impl Iterator<Item = (Id<Collider>, Id<Body>)> {
         let near = self.neighbours.iter().filter(move |pair| pair[0] == watcher);
         near.map(|&[_, other]| (other, self.owners[other.index()]))
+    }
+
+    /// What a coupling turned into heat in the last step, J.
+    #[inline]
+    pub fn heat_of(&self, coupling: Id<Coupling>) -> f64 {
+        let coupling = &self[coupling];
+        if coupling.torque == 0.0 {
+            return 0.0;
+        }
+        let carried = coupling.housing.map_or(0.0, |housing| {
+            self[housing.body].pose().vector(&housing.axis).dot(&self[housing.body].velocity.angular)
+        });
+        -coupling.torque * (coupling.slip(&self.system.shafts) - carried) * self.dt
     }
 
     pub fn collider(&self, id: Id<Collider>) -> &Collider {

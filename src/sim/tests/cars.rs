@@ -2,14 +2,10 @@ use std::f64::consts::PI;
 
 use super::*;
 
-const SEDAN_MASS: f64 = 1442.0 + 4.0 * 20.75;
-const SEDAN_WHEELBASE: f64 = 2.76;
-const NO_DRAG: [&str; 2] = ["vehicle.chassis.drag_area=0", "vehicle.axle.*.tyre.rolling_resistance=0"];
-
 #[test]
 fn static_axle_loads_follow_the_lever_rule_and_move_with_the_grade() {
     for grade in [0.0_f64, 0.3] {
-        let sedan = start("sedan", &[&format!("terrain.ground.plane.grade={grade}")]);
+        let sedan = start("sedan", &[NO_GEOMETRY, &format!("terrain.ground.plane.grade={grade}")]);
         let (sin, cos) = grade.atan().sin_cos();
         let moment = 1442.0 * (1.41 * cos - 0.52 * sin) + 41.5 * SEDAN_WHEELBASE * cos - 83.0 * 0.3 * sin;
         let front = GRAVITY * moment / SEDAN_WHEELBASE;
@@ -48,7 +44,7 @@ fn braking_distance_is_v_squared_over_2_mu_g() {
 #[test]
 fn the_sedan_meets_its_makers_figures() {
     let to_100 = start("sedan", &[]).until(FULL_THROTTLE, |drive| drive.speed() >= 100.0 / 3.6);
-    assert!((5.5..7.5).contains(&to_100), "0 to 100 km/h took {to_100} s");
+    assert_near(to_100, 6.3, 0.07 * 6.3);
     let from_100 = start("sedan", &[]).stopping_distance(100.0 / 3.6);
     assert!((35.0..55.0).contains(&from_100), "stopping took {from_100} m");
 }
@@ -60,6 +56,10 @@ fn a_braked_vehicle_holds_on_a_30_percent_grade_without_creep_or_jitter() {
         ("sedan", "grade=-0.3"),
         ("sedan", "cross_grade=0.3"),
         ("hmmwv", "grade=0.3"),
+        ("hatchback", "grade=-0.3"),
+        ("sports", "grade=0.3"),
+        ("sports", "cross_grade=0.3"),
+        ("truck-8x8", "grade=0.3"),
     ] {
         let mut drive = start(vehicle, &[&format!("terrain.ground.plane.{slope}")]);
         let parked = drive.position();
@@ -85,7 +85,7 @@ fn the_handbrake_alone_holds_on_a_grade_and_without_it_the_car_rolls_as_gravity_
 
 #[test]
 fn full_brake_holds_against_half_throttle() {
-    for vehicle in ["sedan", "hmmwv"] {
+    for vehicle in ["sedan", "hmmwv", "hatchback", "sports", "electric", "truck-8x8"] {
         let (mut drive, fight) = (start(vehicle, &[]), DriverInput { throttle: 0.5, ..FULL_BRAKE });
         drive.hold(fight, 10.0);
         assert!(drive.get("x").abs() < 0.005, "{vehicle} moved {}", drive.get("x"));
@@ -108,12 +108,6 @@ fn at_a_crawl_the_rear_axle_turns_on_wheelbase_over_tan_delta() {
         }
     }
 }
-
-/// Ice under the left wheels, asphalt under the right.
-const SPLIT_FRICTION: [&str; 2] = [
-    "terrain.material=[{ name = 'dry', friction = 0.9 }, { name = 'ice', friction = 0.1 }]",
-    "terrain.obstacle=[{ box = { size = [400, 100, 0.2] }, position = [0, 50, -0.0999], material = 'ice' }]",
-];
 
 #[test]
 fn on_split_friction_the_gripping_wheel_gets_the_bias_times_the_spinning_ones_torque() {
@@ -232,7 +226,11 @@ fn wheelspin_on_ice_does_not_run_the_gearbox_up() {
 #[test]
 fn a_corner_gives_the_same_tyre_forces_at_any_rate_and_they_follow_the_cornering_stiffness() {
     let corner = |rate_hz| {
-        let mut sedan = start_at(rate_hz, "sedan", &[]);
+        let mut sedan = start_at(
+            rate_hz,
+            "sedan",
+            &["vehicle.axle.*.tyre.camber_stiffness=0", "vehicle.axle.*.tyre.stiffness_sensitivity=0"],
+        );
         sedan.steer(10.0, |drive| drive.cruise(20.0, 0.0));
         sedan.steer(10.0, |drive| drive.cruise(20.0, 0.025));
         sedan.read()

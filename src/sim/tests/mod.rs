@@ -1,6 +1,8 @@
 //! Whole vehicles against the formulas of vehicle dynamics. Figures are those in vehicles/*.toml.
 
 mod cars;
+mod handling;
+mod powertrains;
 mod tanks;
 
 use std::collections::BTreeMap;
@@ -20,10 +22,24 @@ const COAST: DriverInput = DriverInput {
     gear: Gear::Drive,
     turret: 0.0,
     gun: 0.0,
+    low_range: 0.0,
+    abs: 0.0,
+    traction_control: 0.0,
 };
 const FULL_THROTTLE: DriverInput = DriverInput { throttle: 1.0, ..COAST };
 const FULL_BRAKE: DriverInput = DriverInput { brake: 1.0, ..COAST };
 const NEUTRAL: DriverInput = DriverInput { gear: Gear::Neutral, ..COAST };
+
+const SEDAN_MASS: f64 = 1442.0 + 4.0 * 20.75;
+const SEDAN_WHEELBASE: f64 = 2.76;
+const NO_DRAG: [&str; 2] = ["vehicle.chassis.drag_area=0", "vehicle.axle.*.tyre.rolling_resistance=0"];
+/// Hubs that slide straight up and down.
+const NO_GEOMETRY: &str = "vehicle.axle.*.geometry={}";
+/// Ice under the left wheels, asphalt under the right.
+const SPLIT_FRICTION: [&str; 2] = [
+    "terrain.material=[{ name = 'dry', friction = 0.9 }, { name = 'ice', friction = 0.1 }]",
+    "terrain.obstacle=[{ box = { size = [400, 100, 0.2] }, position = [0, 50, -0.0999], material = 'ice' }]",
+];
 
 struct Drive(Simulation);
 
@@ -116,7 +132,16 @@ fn a_warm_step_allocates_nothing_in_any_scenario_with_either_solver_on_one_threa
     let sor = ["solver.method=sor", "solver.iterations=20"];
     let sandboxes =
         ["soft-bodies", "tank-vs-wall", "rope-tow", "curtain", "bridge", "pile"].map(|name| (name, &[][..]));
-    for (index, (name, settings)) in sandboxes.into_iter().chain([("crates", &sor[..])]).enumerate() {
+    for (index, (name, settings)) in sandboxes
+        .into_iter()
+        .chain([
+            ("crates", &sor[..]),
+            ("trailer", &[]),
+            ("test-pad", &["vehicle=sports"]),
+            ("test-pad", &["vehicle=truck-8x8"]),
+        ])
+        .enumerate()
+    {
         let selection = Selection {
             overrides: settings.iter().map(|setting| setting.parse().unwrap()).collect(),
             ..Selection::default()

@@ -7,7 +7,7 @@ use crate::physics::{Id, World};
 #[derive(Clone)]
 pub struct Brake {
     housing: Id<Body>,
-    pads: Id<Coupling>,
+    pub pads: Id<Coupling>,
 }
 
 impl Brake {

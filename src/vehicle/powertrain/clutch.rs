@@ -1,12 +1,12 @@
-//! A dry clutch, worked by a servo that launches, shifts and keeps the engine from stalling.
-//! The pedal opens it further.
+//! A dry clutch. Either the pedal alone works it, and can stall the engine, or a servo launches,
+//! shifts and keeps the engine running, and the pedal opens it further.
 
 use serde::Deserialize;
 
 use super::engine::{ENGINE_RPM, EngineSpec};
 use crate::files::{Check, POSITIVE, Validate};
 use crate::math::{lerp, ramp};
-use crate::physics::dynamics::Coupling;
+use crate::physics::dynamics::{Coupling, Shaft};
 use crate::physics::{Id, World};
 use crate::vehicle::DriverInput;
 
@@ -23,14 +23,14 @@ const GENTLE: f64 = 0.25;
 pub struct ClutchSpec {
     /// Fully shut, N·m.
     pub max_torque: f64,
-    /// Pulling away, it is fully shut at this engine speed.
-    pub launch_rpm: f64,
+    /// Pulling away, the servo has it fully shut at this engine speed. With none there is no servo.
+    pub launch_rpm: Option<f64>,
 }
 
 impl Validate for ClutchSpec {
     fn validate(&self, check: &mut Check) {
         check.within("max_torque", self.max_torque, POSITIVE);
-        check.within("launch_rpm", self.launch_rpm, ENGINE_RPM);
+        check.if_given("launch_rpm", self.launch_rpm, ENGINE_RPM);
     }
 }
 
@@ -38,12 +38,22 @@ impl Validate for ClutchSpec {
 pub struct Clutch {
     spec: ClutchSpec,
     idle_rpm: f64,
-    coupling: Id<Coupling>,
+    pub plates: Id<Coupling>,
 }
 
 impl Clutch {
-    pub fn new(spec: &ClutchSpec, engine: &EngineSpec, coupling: Id<Coupling>) -> Self {
-        Self { spec: spec.clone(), idle_rpm: engine.idle_rpm, coupling }
+    pub fn build(
+        spec: &ClutchSpec,
+        engine: &EngineSpec,
+        [flywheel, disc]: [Id<Shaft>; 2],
+        world: &mut World,
+    ) -> Self {
+        let plates = world.system.couplings.add(Coupling::new(vec![(flywheel, 1.0), (disc, -1.0)]));
+        Self { spec: spec.clone(), idle_rpm: engine.idle_rpm, plates }
+    }
+
+    pub fn is_manual(&self) -> bool {
+        self.spec.launch_rpm.is_none()
     }
 
     pub fn update(
@@ -54,7 +64,11 @@ impl Clutch {
         is_shifting: bool,
         world: &mut World,
     ) {
-        let by_engine = ramp(engine_rpm, BITE * self.idle_rpm, self.spec.launch_rpm);
+        let Some(launch_rpm) = self.spec.launch_rpm else {
+            world[self.plates].max_torque = self.spec.max_torque * (1.0 - input.clutch);
+            return;
+        };
+        let by_engine = ramp(engine_rpm, BITE * self.idle_rpm, launch_rpm);
         let by_engine = by_engine * by_engine;
         let shut = by_engine.max(ramp(gearbox_rpm, BITE * self.idle_rpm, ROLLING * self.idle_rpm));
         let slip_rpm = engine_rpm - gearbox_rpm;
@@ -67,6 +81,6 @@ impl Clutch {
         } else {
             shut
         };
-        world[self.coupling].max_torque = self.spec.max_torque * engagement * (1.0 - input.clutch);
+        world[self.plates].max_torque = self.spec.max_torque * engagement * (1.0 - input.clutch);
     }
 }

@@ -1,53 +1,139 @@
-//! A torque converter. With speed ratio s, the pump takes `capacity · ω² · (1 - s⁸)`: nearly
-//! level up to s = 0.7 and zero at 1, as measured capacity curves are. The stator's reaction adds
-//! to the turbine's torque below the coupling point.
+//! A torque converter, and its lock-up clutch.
+//!
+//! With speed ratio s, the pump takes `capacity(s) · ω²`. With no curve, that falls as 1 - s⁸:
+//! nearly level up to s = 0.7 and zero at 1, as measured curves are. The stator's reaction adds to
+//! the turbine's torque below the coupling point.
 
 use serde::Deserialize;
 
 use super::engine::{ENGINE_RPM, EngineSpec};
-use crate::files::{Check, Range, Validate};
-use crate::math::{RPM, lerp, ramp};
+use crate::files::{Check, POSITIVE, Range, Validate};
+use crate::math::{Curve, RPM, approach, lerp, ramp};
 use crate::physics::dynamics::{Coupling, Shaft};
 use crate::physics::{Id, World};
 
-/// The speed ratio at which torque multiplication ends.
+/// The speed ratio at which torque multiplication ends, with no curve.
 const COUPLING_POINT: f64 = 0.85;
+/// How long the lock-up clutch takes to close, and to open, s.
+const CLOSING_TIME: f64 = 0.8;
+const OPENING_TIME: f64 = 0.05;
+/// It opens again at this share of the speed at which it closes.
+const RELEASE: f64 = 0.85;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ConverterSpec {
     /// Where full throttle holds the engine while the turbine stands still.
-    pub stall_rpm: f64,
+    stall_rpm: f64,
     /// Turbine torque over pump torque at stall. Above 3 this model would make energy.
-    pub stall_ratio: f64,
+    stall_ratio: Option<f64>,
+    /// In place of that, `[speed ratio, torque ratio]`.
+    torque_ratio: Option<Curve>,
+    /// `[speed ratio, pump torque over that at stall]`, at one engine speed. It falls to 0 at a ratio of 1.
+    capacity: Option<Curve>,
+    lock_up: Option<LockUpSpec>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { from_gear = 3, rpm = 1300, max_torque = 900.0 }")]
+struct LockUpSpec {
+    /// It closes in this gear and above, once the turbine is faster than `rpm`.
+    from_gear: u32,
+    rpm: f64,
+    /// In N·m.
+    max_torque: f64,
+}
+
+impl ConverterSpec {
+    fn torque_ratio_at(&self, s: f64) -> f64 {
+        self.torque_ratio.as_ref().map_or_else(
+            || lerp(self.stall_ratio.unwrap_or(1.0), 1.0, ramp(s, 0.0, COUPLING_POINT)),
+            |curve| curve.at(s),
+        )
+    }
+
+    /// The capacity over 1 - s, which stays finite as both go to zero.
+    fn shape_at(&self, s: f64) -> f64 {
+        match &self.capacity {
+            _ if s < 0.0 => 1.0 / (1.0 - s),
+            None => (1.0 + s) * (1.0 + s * s) * (1.0 + s * s * s * s),
+            Some(curve) => {
+                let s = s.min(curve.points.iter().map(|point| point[0]).rfind(|&s| s < 1.0).unwrap_or(0.0));
+                curve.at(s) / (curve.at(0.0) * (1.0 - s))
+            }
+        }
+    }
 }
 
 impl Validate for ConverterSpec {
     fn validate(&self, check: &mut Check) {
         check.within("stall_rpm", self.stall_rpm, ENGINE_RPM);
-        check.within("stall_ratio", self.stall_ratio, Range(1.0, 3.0));
+        check.require(
+            "",
+            self.stall_ratio.is_some() != self.torque_ratio.is_some(),
+            "give either a `stall_ratio` or a `torque_ratio` curve",
+        );
+        check.if_given("stall_ratio", self.stall_ratio, Range(1.0, 3.0));
+        if let Some(curve) = &self.torque_ratio {
+            check.curve("torque_ratio", curve, "speed ratios", Range(0.5, 10.0));
+            let gains = check.is_clean()
+                && (0..=100).map(|s| f64::from(s) / 100.0).any(|s| s * curve.at(s) > 1.0 + 1e-9);
+            check.require(
+                "torque_ratio",
+                !gains,
+                "the speed ratio times the torque ratio is the efficiency, and must not pass 1",
+            );
+        }
+        if let Some(curve) = &self.capacity {
+            check.curve("capacity", curve, "speed ratios", Range(0.0, 100.0));
+            check.require(
+                "capacity",
+                check.is_clean() && curve.at(0.0) > 0.0,
+                "a converter needs some capacity at stall",
+            );
+        }
+        if let Some(lock_up) = self.lock_up {
+            check.within("lock_up.from_gear", lock_up.from_gear.into(), Range(1.0, 32.0));
+            check.within("lock_up.rpm", lock_up.rpm, ENGINE_RPM);
+            check.within("lock_up.max_torque", lock_up.max_torque, POSITIVE);
+        }
     }
 }
 
 #[derive(Clone)]
 pub struct Converter {
-    /// Pump torque over the square of its speed, N·m·s².
+    spec: ConverterSpec,
+    /// Pump torque over the square of its speed at stall, N·m·s².
     capacity: f64,
-    stall_ratio: f64,
+    turbine: Id<Shaft>,
     fluid: Id<Coupling>,
+    lock_up: Id<Coupling>,
+    /// How far that is closed, from 0 to 1.
+    locked: f64,
+    /// On the turbine in this step, N·m.
+    stator_torque: f64,
 }
 
 impl Converter {
-    pub fn new(spec: &ConverterSpec, engine: &EngineSpec, fluid: Id<Coupling>) -> Self {
-        let stall_speed = spec.stall_rpm * RPM;
-        Self {
-            capacity: engine.torque.at(spec.stall_rpm) / (stall_speed * stall_speed),
-            stall_ratio: spec.stall_ratio,
-            fluid,
-        }
+    pub fn build(
+        spec: &ConverterSpec,
+        engine: &EngineSpec,
+        [pump, turbine]: [Id<Shaft>; 2],
+        world: &mut World,
+    ) -> Self {
+        let [fluid, lock_up] =
+            [(); 2].map(|()| world.system.couplings.add(Coupling::new(vec![(pump, 1.0), (turbine, -1.0)])));
+        let capacity = engine.torque.at(spec.stall_rpm) / (spec.stall_rpm * RPM).powi(2);
+        Self { spec: spec.clone(), capacity, turbine, fluid, lock_up, locked: 0.0, stator_torque: 0.0 }
     }
 
-    pub fn update(&self, [pump_rpm, turbine_rpm]: [f64; 2], turbine: Id<Shaft>, world: &mut World) {
+    pub fn update(
+        &mut self,
+        [pump_rpm, turbine_rpm]: [f64; 2],
+        gear: i32,
+        is_shifting: bool,
+        world: &mut World,
+    ) {
         // On the overrun the turbine is the faster wheel, and pumps.
         let (fast, slow) = if pump_rpm.abs() >= turbine_rpm.abs() {
             (pump_rpm, turbine_rpm)
@@ -56,16 +142,29 @@ impl Converter {
         };
         let s = if fast == 0.0 { 0.0 } else { slow / fast };
         // The torque over the slip, so that the solver can treat the fluid as an implicit damper.
-        let shape = if s < 0.0 { 1.0 / (1.0 - s) } else { (1.0 + s) * (1.0 + s * s) * (1.0 + s * s * s * s) };
-        let damping = self.capacity * fast.abs() * RPM * shape;
+        let damping = self.capacity * fast.abs() * RPM * self.spec.shape_at(s);
         let fluid = &mut world[self.fluid];
         (fluid.max_torque, fluid.fluidity) =
             if damping > 0.0 { (f64::INFINITY, 1.0 / damping) } else { (0.0, 0.0) };
+        let pump_torque = if fast == pump_rpm { (-fluid.torque).max(0.0) } else { 0.0 };
+        self.stator_torque = pump_torque * (self.spec.torque_ratio_at(s) - 1.0);
+        world[self.turbine].torque += self.stator_torque;
 
-        let pump_torque = -fluid.torque;
-        if fast == pump_rpm && pump_torque > 0.0 {
-            world[turbine].torque +=
-                pump_torque * lerp(self.stall_ratio - 1.0, 0.0, ramp(s, 0.0, COUPLING_POINT));
+        if let Some(spec) = self.spec.lock_up {
+            let least_rpm = if self.locked > 0.0 { RELEASE * spec.rpm } else { spec.rpm };
+            let (target, time) = if gear >= spec.from_gear as i32 && !is_shifting && turbine_rpm > least_rpm {
+                (1.0, CLOSING_TIME)
+            } else {
+                (0.0, OPENING_TIME)
+            };
+            self.locked = approach(self.locked, target, world.dt / time);
+            world[self.lock_up].max_torque = self.locked * spec.max_torque;
         }
+    }
+
+    /// In the last step, J.
+    pub fn heat(&self, world: &World) -> f64 {
+        world.heat_of(self.fluid) + world.heat_of(self.lock_up)
+            - self.stator_torque * world[self.turbine].speed * world.dt
     }
 }

@@ -1,39 +1,76 @@
-//! A Torsen differential: friction in its gears moves torque to the slower output, in proportion
-//! to the torque that goes through it.
+//! A differential is open, but for a friction between its outputs. Its kinds differ in that friction.
 
 use serde::Deserialize;
 
 use super::Outputs;
-use crate::files::{Check, NOT_NEGATIVE, Range, Validate};
+use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::{lerp, ramp};
 use crate::physics::dynamics::Coupling;
 use crate::physics::{Id, World};
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields, default, expecting = "a table")]
-pub struct DifferentialSpec {
-    /// Largest torque ratio between the two outputs; 1 is an open differential.
-    pub max_bias: f64,
-    /// Up to this speed difference the bias is 1, rad/s.
-    pub open_below: f64,
-    /// From this speed difference the bias is `max_bias`, rad/s.
-    pub full_above: f64,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Kind {
+    Open,
+    Locked,
+    /// Friction in its gears moves torque to the slower output, in proportion to the torque through it.
+    #[default]
+    Torsen,
+    /// Plates, pressed by a spring and by ramps.
+    #[serde(alias = "clutch", alias = "clutch_pack")]
+    ClutchPack,
+    Viscous,
 }
 
-impl Default for DifferentialSpec {
-    fn default() -> Self {
-        Self { max_bias: 1.0, open_below: 0.25, full_above: 0.5 }
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default, expecting = "a table")]
+pub struct DifferentialSpec {
+    #[serde(rename = "type")]
+    kind: Kind,
+    /// Torsen: the largest torque ratio between the two outputs; 1, which is open, unless given.
+    max_bias: Option<f64>,
+    /// Torsen: the speed differences up to which the bias is 1, and from which it is `max_bias`, rad/s.
+    open_below: Option<f64>,
+    full_above: Option<f64>,
+    /// Clutch pack: the difference of the output torques that it holds with no load, N·m.
+    preload: Option<f64>,
+    /// Clutch pack: what adds to that, as a share of the input torque, driving and on the overrun.
+    power_lock: Option<f64>,
+    coast_lock: Option<f64>,
+    /// Viscous: the difference of the output torques for each rad/s between them, N·m·s.
+    viscosity: Option<f64>,
+}
+
+impl DifferentialSpec {
+    fn torsen(&self) -> [f64; 3] {
+        [self.max_bias.unwrap_or(1.0), self.open_below.unwrap_or(0.25), self.full_above.unwrap_or(0.5)]
     }
 }
 
 impl Validate for DifferentialSpec {
     fn validate(&self, check: &mut Check) {
-        check.within("max_bias", self.max_bias, Range(1.0, 100.0));
-        check.within("open_below", self.open_below, NOT_NEGATIVE);
+        for (key, value, kind, name, range) in [
+            ("max_bias", self.max_bias, Kind::Torsen, "torsen", Range(1.0, 100.0)),
+            ("open_below", self.open_below, Kind::Torsen, "torsen", NOT_NEGATIVE),
+            ("full_above", self.full_above, Kind::Torsen, "torsen", POSITIVE),
+            ("preload", self.preload, Kind::ClutchPack, "clutch-pack", NOT_NEGATIVE),
+            ("power_lock", self.power_lock, Kind::ClutchPack, "clutch-pack", FRACTION),
+            ("coast_lock", self.coast_lock, Kind::ClutchPack, "clutch-pack", FRACTION),
+            ("viscosity", self.viscosity, Kind::Viscous, "viscous", POSITIVE),
+        ] {
+            check.require(
+                key,
+                value.is_none() || self.kind == kind,
+                format!("`{key}` is a setting of `type = \"{name}\"`"),
+            );
+            check.if_given(key, value, range);
+        }
+        let [_, open_below, full_above] = self.torsen();
+        check.require("full_above", full_above > open_below, "`full_above` must be above `open_below`");
         check.require(
-            "full_above",
-            self.full_above > self.open_below,
-            "`full_above` must be above `open_below`",
+            "",
+            self.kind != Kind::Viscous || self.viscosity.is_some(),
+            "a viscous differential needs a `viscosity`",
         );
     }
 }
@@ -41,9 +78,9 @@ impl Validate for DifferentialSpec {
 #[derive(Clone)]
 pub struct Differential {
     spec: DifferentialSpec,
-    /// Of the torque, when the bias is 1.
+    /// Of the torque, with no friction.
     shares: [f64; 2],
-    friction: Id<Coupling>,
+    pub friction: Id<Coupling>,
 }
 
 impl Differential {
@@ -53,18 +90,45 @@ impl Differential {
         first_share: f64,
         world: &mut World,
     ) -> Self {
-        let shafts =
-            first.into_iter().chain(second.into_iter().map(|(shaft, weight)| (shaft, -weight))).collect();
-        let friction =
-            world.system.couplings.add(Coupling { free_slip: spec.open_below, ..Coupling::new(shafts) });
-        Self { spec: *spec, shares: [first_share, 1.0 - first_share], friction }
+        let mut friction = Coupling::new(
+            first.into_iter().chain(second.into_iter().map(|(shaft, weight)| (shaft, -weight))).collect(),
+        );
+        // What one output gains the other loses, so their difference is twice the coupling's torque.
+        match spec.kind {
+            Kind::Torsen => friction.free_slip = spec.torsen()[1],
+            Kind::Locked => friction.max_torque = f64::INFINITY,
+            Kind::Viscous => {
+                (friction.max_torque, friction.fluidity) =
+                    (f64::INFINITY, 2.0 / spec.viscosity.unwrap_or(1.0))
+            }
+            Kind::Open | Kind::ClutchPack => {}
+        }
+        Self {
+            spec: *spec,
+            shares: [first_share, 1.0 - first_share],
+            friction: world.system.couplings.add(friction),
+        }
     }
 
     /// Sets the friction for the `torque` that comes in, and returns how the last step split it.
     pub fn update(&self, torque: f64, world: &mut World) -> [f64; 2] {
-        let DifferentialSpec { max_bias, open_below, full_above } = self.spec;
+        match self.spec.kind {
+            Kind::Torsen if self.spec.torsen()[0] > 1.0 => self.bias(torque, world),
+            Kind::ClutchPack => {
+                let speed = world[world[self.friction].shafts[0].0].speed;
+                let lock = if torque * speed >= 0.0 { self.spec.power_lock } else { self.spec.coast_lock };
+                world[self.friction].max_torque =
+                    (self.spec.preload.unwrap_or(0.0) + lock.unwrap_or(0.0) * torque.abs()) / 2.0;
+            }
+            _ => {}
+        }
+        let moved = world[self.friction].torque;
+        [torque * self.shares[0] + moved, torque * self.shares[1] - moved]
+    }
+
+    fn bias(&self, torque: f64, world: &mut World) {
+        let ([max_bias, open_below, full_above], [first, second]) = (self.spec.torsen(), self.shares);
         let slip = world[self.friction].slip(&world.system.shafts);
-        let [first, second] = self.shares;
         let (slow, fast) = if slip < 0.0 { (first, second) } else { (second, first) };
         // For a bias B, the slower output gains (B - 1) times this.
         let gain = |bias: f64| torque.abs() * slow * fast / (fast + bias * slow);
@@ -74,6 +138,5 @@ impl Differential {
         let friction = &mut world[self.friction];
         friction.max_torque = (max_bias - 1.0) * gain(max_bias);
         friction.fluidity = (full_above - open_below) / ((max_bias - 1.0) * gain(bias));
-        [torque * first + friction.torque, torque * second - friction.torque]
     }
 }

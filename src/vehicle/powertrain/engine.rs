@@ -1,4 +1,4 @@
-//! A combustion engine: a torque curve, friction, an idle governor and a limiter.
+//! A combustion engine: a torque curve, friction, an idle governor, a limiter and a starter.
 
 use serde::Deserialize;
 
@@ -12,6 +12,24 @@ pub const ENGINE_RPM: Range = Range(10.0, 100_000.0);
 const LIMITER_BAND: f64 = 0.015;
 /// The governor gives full fuel when the engine is this fraction below its target.
 const GOVERNOR_DROOP: f64 = 0.25;
+/// It stops firing below this share of its idle speed.
+const STALL: f64 = 0.5;
+
+/// The share of the fuel that the limiter leaves.
+pub fn limiter(rpm: f64, limit_rpm: f64) -> f64 {
+    1.0 - ramp(rpm, limit_rpm * (1.0 - LIMITER_BAND), limit_rpm)
+}
+
+#[derive(Clone, Copy)]
+pub struct Demand {
+    pub throttle: f64,
+    /// It runs at least this share of the way from idle to its limit.
+    pub least_revs: f64,
+    /// During a shift the governor, not the pedal, takes the engine here.
+    pub shift_target_rpm: Option<f64>,
+    /// If not, the starter keeps it going.
+    pub may_stall: bool,
+}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -44,6 +62,8 @@ pub struct Engine {
     pub spec: EngineSpec,
     pub shaft: Id<Shaft>,
     friction: Id<Coupling>,
+    /// Of the combustion in this step, N·m.
+    torque: f64,
 }
 
 impl Engine {
@@ -55,12 +75,16 @@ impl Engine {
         Self {
             spec: spec.clone(),
             shaft,
+            torque: 0.0,
             friction: world.system.couplings.add(Coupling::new(vec![(shaft, 1.0)])),
         }
     }
 
-    /// During a shift the governor, not the pedal, takes the engine to `shift_target_rpm`.
-    pub fn update(&self, throttle: f64, least_revs: f64, shift_target_rpm: Option<f64>, world: &mut World) {
+    pub fn update(
+        &mut self,
+        &Demand { throttle, least_revs, shift_target_rpm, may_stall }: &Demand,
+        world: &mut World,
+    ) {
         let (spec, rpm) = (&self.spec, world[self.shaft].speed / RPM);
         let braking = spec.braking.at(rpm);
         let gross = spec.torque.at(rpm) + braking;
@@ -69,8 +93,18 @@ impl Engine {
                 (0.0, target.max(spec.idle_rpm))
             });
         let governed = braking + gross * (1.0 - rpm / target) / GOVERNOR_DROOP;
-        let limiter = 1.0 - ramp(rpm, spec.limit_rpm * (1.0 - LIMITER_BAND), spec.limit_rpm);
-        world[self.shaft].torque += governed.max(pedal * gross).min(gross * limiter);
+        let has_stalled = may_stall && rpm < STALL * spec.idle_rpm;
+        self.torque = if has_stalled {
+            0.0
+        } else {
+            governed.max(pedal * gross).min(gross * limiter(rpm, spec.limit_rpm))
+        };
+        world[self.shaft].torque += self.torque;
         world[self.friction].max_torque = braking;
+    }
+
+    /// In the last step, less its own friction, J.
+    pub fn work(&self, world: &World) -> f64 {
+        self.torque * world[self.shaft].speed * world.dt - world.heat_of(self.friction)
     }
 }

@@ -1,11 +1,10 @@
-//! The gears, the final drive, and the logic that picks a gear.
+//! The gears, the low range and the final drive.
 
 use serde::Deserialize;
 
 use super::Outputs;
-use super::engine::{ENGINE_RPM, EngineSpec};
 use crate::files::{Check, POSITIVE, Range, Validate};
-use crate::math::{RPM, Vec3, lerp};
+use crate::math::{RPM, Vec3};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, World};
 use crate::vehicle::{DriverInput, Gear};
@@ -14,10 +13,8 @@ const RATIO: Range = Range(0.01, 1000.0);
 const MOST_GEARS: usize = 32;
 /// After a shift, the automatic holds its gear this long, s.
 const DWELL: f64 = 0.7;
-/// A downshift must land this far below the upshift point, or the two would hunt.
-const DOWNSHIFT_HEADROOM: f64 = 0.88;
-/// Reverse will not go in above this forward speed, m/s.
-const REVERSE_LOCKOUT: f64 = 2.0;
+/// Reverse will not go in above this forward speed, nor the range change, m/s.
+const LOCKOUT: f64 = 2.0;
 /// What the gear carries before it slips, in engine peak torques: during a shift, and after it.
 const SHIFTING_CAPACITY: f64 = 0.5;
 const ENGAGED_CAPACITY: f64 = 4.0;
@@ -28,6 +25,8 @@ pub struct GearboxSpec {
     /// Input turns for each output turn, from first gear up.
     pub ratios: Vec<f64>,
     pub reverse: f64,
+    /// A further reduction that the driver can choose.
+    pub low_range: Option<f64>,
     /// All the fixed reduction between gearbox and wheels.
     pub final_drive: f64,
     /// Torque out over torque in, from the gearbox to the wheels.
@@ -39,9 +38,14 @@ pub struct GearboxSpec {
     /// The break in drive, s.
     #[serde(default = "default_shift_time")]
     pub shift_time: f64,
-    /// The automatic's shift points, with the throttle shut and fully open.
-    pub upshift_rpm: [f64; 2],
-    pub downshift_rpm: [f64; 2],
+    /// The automatic's shift points: at each `shift_throttle`, or with none with the throttle shut and fully open.
+    #[serde(default)]
+    pub upshift_rpm: Vec<f64>,
+    #[serde(default)]
+    pub downshift_rpm: Vec<f64>,
+    pub shift_throttle: Option<Vec<f64>>,
+    /// From this throttle it takes at once the lowest gear that the engine can stand.
+    pub kickdown: Option<f64>,
 }
 
 fn default_efficiency() -> f64 {
@@ -73,16 +77,8 @@ impl Validate for GearboxSpec {
         check.within("efficiency", self.efficiency, Range(0.5, 1.0));
         check.within("inertia", self.inertia, POSITIVE);
         check.within("shift_time", self.shift_time, Range(0.0, 5.0));
-        check.each_within("upshift_rpm", &self.upshift_rpm, ENGINE_RPM);
-        check.each_within("downshift_rpm", &self.downshift_rpm, ENGINE_RPM);
-        for end in 0..2 {
-            let is_below = self.downshift_rpm[end] < self.upshift_rpm[end];
-            check.require(
-                &format!("downshift_rpm.{end}"),
-                is_below,
-                "`downshift_rpm` must be below `upshift_rpm`",
-            );
-        }
+        check.if_given("low_range", self.low_range, Range(1.0, 100.0));
+        self.validate_shifts(check);
     }
 }
 
@@ -96,6 +92,7 @@ pub struct Gearbox {
     mesh: Id<Coupling>,
     losses: Id<Coupling>,
     gear: i32,
+    pub is_in_low_range: bool,
     /// Since the present gear was picked, s.
     time_in_gear: f64,
     /// The outputs' mean speed if they did not slip on the road.
@@ -105,7 +102,7 @@ pub struct Gearbox {
 impl Gearbox {
     pub fn build(
         spec: &GearboxSpec,
-        engine: &EngineSpec,
+        peak_torque: f64,
         input: Id<Shaft>,
         outputs: Outputs,
         housing: Id<Body>,
@@ -114,13 +111,14 @@ impl Gearbox {
         let shafts = outputs.iter().copied().chain([(input, 1.0)]).collect();
         Self {
             spec: spec.clone(),
-            peak_torque: engine.torque.peak(),
+            peak_torque,
             input,
             outputs,
             housing,
             losses: world.system.couplings.add(Coupling::new(vec![(input, 1.0)])),
             mesh: world.system.couplings.add(Coupling::new(shafts)),
             gear: 0,
+            is_in_low_range: false,
             time_in_gear: f64::INFINITY,
             road_rpm: 0.0,
         }
@@ -150,10 +148,13 @@ impl Gearbox {
         let wanted = match input.gear {
             Gear::Drive => self.automatic_gear(input.throttle),
             Gear::Manual(gear) => i32::from(gear).min(self.top_gear()),
-            Gear::Reverse if self.gear < 0 || road_speed < REVERSE_LOCKOUT => -1,
+            Gear::Reverse if self.gear < 0 || road_speed < LOCKOUT => -1,
             Gear::Reverse | Gear::Neutral => 0,
         };
-        if wanted != self.gear {
+        let wants_low = input.low_range > 0.5 && self.spec.low_range.is_some();
+        let changes_range = wants_low != self.is_in_low_range && road_speed.abs() < LOCKOUT;
+        self.is_in_low_range ^= changes_range;
+        if wanted != self.gear || changes_range {
             self.engage(wanted, world);
         }
         let capacity = if self.shift_target_rpm().is_some() { SHIFTING_CAPACITY } else { ENGAGED_CAPACITY };
@@ -178,7 +179,9 @@ impl Gearbox {
             0 => 0.0,
             1.. => self.spec.ratios[gear as usize - 1],
         };
-        in_gearbox * self.spec.final_drive
+        in_gearbox
+            * self.spec.final_drive
+            * self.spec.low_range.filter(|_| self.is_in_low_range).unwrap_or(1.0)
     }
 
     fn rpm_in(&self, gear: i32) -> f64 {
@@ -186,18 +189,15 @@ impl Gearbox {
     }
 
     fn automatic_gear(&self, throttle: f64) -> i32 {
-        if self.gear > 0 && self.time_in_gear < self.spec.shift_time + DWELL {
+        let dwell = if self.spec.is_kicked_down(throttle) { 0.0 } else { DWELL };
+        if self.gear > 0 && self.time_in_gear < self.spec.shift_time + dwell {
             return self.gear;
         }
-        let [up, down] = [self.spec.upshift_rpm, self.spec.downshift_rpm]
-            .map(|[shut, open]| lerp(shut, open, throttle * throttle));
-        let mut gear = self.gear.max(1);
-        while gear < self.top_gear() && self.rpm_in(gear) > up {
-            gear += 1;
-        }
-        while gear > 1 && self.rpm_in(gear) < down && self.rpm_in(gear - 1) < DOWNSHIFT_HEADROOM * up {
-            gear -= 1;
-        }
-        gear
+        self.spec.automatic_gear(self.gear, throttle, |gear| self.rpm_in(gear))
+    }
+
+    /// In the last step, J.
+    pub fn heat(&self, world: &World) -> f64 {
+        world.heat_of(self.mesh) + world.heat_of(self.losses)
     }
 }

@@ -3,6 +3,7 @@
 //!
 //! ```text
 //! engine -- clutch or converter -- input shaft -- gear -- mean speed of the driven shafts
+//!                        or motor --'
 //! ```
 
 mod brake;
@@ -11,6 +12,8 @@ mod converter;
 mod differential;
 mod engine;
 mod gearbox;
+mod motor;
+mod shift_map;
 
 pub use self::brake::Brake;
 use self::clutch::Clutch;
@@ -18,13 +21,16 @@ pub use self::clutch::ClutchSpec;
 use self::converter::Converter;
 pub use self::converter::ConverterSpec;
 pub use self::differential::{Differential, DifferentialSpec};
-use self::engine::Engine;
 pub use self::engine::EngineSpec;
+use self::engine::{Demand, Engine};
 use self::gearbox::Gearbox;
 pub use self::gearbox::GearboxSpec;
+use self::motor::Motor;
+pub use self::motor::MotorSpec;
+use super::energy::Ledger;
 use super::{DriverInput, VehicleSpec};
 use crate::math::RPM;
-use crate::physics::dynamics::{Body, Coupling, Shaft};
+use crate::physics::dynamics::{Body, Shaft};
 use crate::physics::{Id, World};
 
 /// Shafts and their shares of a torque, which sum to 1. The same weights give their mean speed,
@@ -32,51 +38,101 @@ use crate::physics::{Id, World};
 pub type Outputs = Vec<(Id<Shaft>, f64)>;
 
 #[derive(Clone)]
-enum Launch {
-    Clutch(Clutch),
-    Converter(Converter),
+enum Source {
+    WithClutch(Engine, Clutch),
+    WithConverter(Engine, Converter),
+    Electric(Motor),
+}
+
+/// What the running gear tells the powertrain in each step.
+#[derive(Clone, Copy)]
+pub struct Road {
+    /// In m/s and m.
+    pub speed: f64,
+    pub rolling_radius: f64,
+    /// What reaches the engine of the pedal, which still picks the gear.
+    pub throttle: f64,
+    /// The engine runs at least this share of the way from idle to its limit.
+    pub least_revs: f64,
 }
 
 #[derive(Clone)]
 pub struct Powertrain {
-    engine: Engine,
-    launch: Launch,
+    source: Source,
     gearbox: Gearbox,
 }
 
 impl Powertrain {
     pub fn build(spec: &VehicleSpec, housing: Id<Body>, outputs: Outputs, world: &mut World) -> Self {
-        let engine = Engine::build(&spec.engine, world);
-        let input = world.system.shafts.add(Shaft::new("gearbox input", spec.gearbox.inertia));
-        let coupling = world.system.couplings.add(Coupling::new(vec![(engine.shaft, 1.0), (input, -1.0)]));
-        let launch = match (&spec.clutch, &spec.converter) {
-            (Some(clutch), _) => Launch::Clutch(Clutch::new(clutch, &spec.engine, coupling)),
-            (_, Some(converter)) => Launch::Converter(Converter::new(converter, &spec.engine, coupling)),
-            (None, None) => unreachable!("a validated vehicle has one of the two"),
+        let engine = spec.engine.as_ref().map(|engine| Engine::build(engine, world));
+        let inertia = spec.gearbox.inertia + spec.motor.map_or(0.0, |motor| motor.inertia);
+        let input = world.system.shafts.add(Shaft::new("gearbox input", inertia));
+        let peak_torque = engine
+            .as_ref()
+            .map(|engine| engine.spec.torque.peak())
+            .or(spec.motor.map(|motor| motor.max_torque));
+        let source = match (engine, &spec.clutch, &spec.converter, &spec.motor) {
+            (Some(engine), Some(clutch), ..) => {
+                let clutch = Clutch::build(clutch, &engine.spec, [engine.shaft, input], world);
+                Source::WithClutch(engine, clutch)
+            }
+            (Some(engine), _, Some(converter), _) => {
+                let converter = Converter::build(converter, &engine.spec, [engine.shaft, input], world);
+                Source::WithConverter(engine, converter)
+            }
+            (.., motor) => {
+                Source::Electric(Motor::build(motor.as_ref().expect("a validated powertrain"), input, world))
+            }
         };
-        let gearbox = Gearbox::build(&spec.gearbox, &spec.engine, input, outputs, housing, world);
-        Self { engine, launch, gearbox }
+        Self {
+            source,
+            gearbox: Gearbox::build(
+                &spec.gearbox,
+                peak_torque.unwrap_or_default(),
+                input,
+                outputs,
+                housing,
+                world,
+            ),
+        }
     }
 
-    /// The engine runs at least `least_revs` of the way from idle to its limit.
-    pub fn update(
-        &mut self,
-        input: &DriverInput,
-        least_revs: f64,
-        road_speed: f64,
-        rolling_radius: f64,
-        world: &mut World,
-    ) {
-        self.gearbox.update(input, road_speed, rolling_radius, world);
-        let rpms = [self.engine.shaft, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
-        let shift_target = self.gearbox.shift_target_rpm();
-        self.engine.update(input.throttle, least_revs, shift_target, world);
-        match &self.launch {
-            Launch::Clutch(clutch) => {
-                clutch.update(input, rpms, self.gearbox.gear(), shift_target.is_some(), world)
+    pub fn update(&mut self, input: &DriverInput, road: &Road, world: &mut World) {
+        self.gearbox.update(input, road.speed, road.rolling_radius, world);
+        let rpms = [self.power_take_off().0, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
+        let (gear, shift_target_rpm) = (self.gearbox.gear(), self.gearbox.shift_target_rpm());
+        let demand = Demand {
+            throttle: road.throttle,
+            least_revs: road.least_revs,
+            shift_target_rpm,
+            may_stall: false,
+        };
+        match &mut self.source {
+            Source::WithClutch(engine, clutch) => {
+                // A driver who has stalled presses the clutch or finds neutral, and starts it again.
+                let by_hand =
+                    Demand { shift_target_rpm: None, may_stall: gear != 0 && input.clutch < 0.9, ..demand };
+                engine.update(if clutch.is_manual() { &by_hand } else { &demand }, world);
+                clutch.update(input, rpms, gear, shift_target_rpm.is_some(), world);
             }
-            Launch::Converter(converter) => converter.update(rpms, self.gearbox.input, world),
+            Source::WithConverter(engine, converter) => {
+                engine.update(&demand, world);
+                converter.update(rpms, gear, shift_target_rpm.is_some(), world);
+            }
+            Source::Electric(motor) => {
+                motor.update(if shift_target_rpm.is_some() || gear == 0 { 0.0 } else { road.throttle }, world)
+            }
         }
+    }
+
+    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
+        let (work, heat) = match &mut self.source {
+            Source::WithClutch(engine, clutch) => (engine.work(world), world.heat_of(clutch.plates)),
+            Source::WithConverter(engine, converter) => (engine.work(world), converter.heat(world)),
+            Source::Electric(motor) => (motor.after_solve(world), 0.0),
+        };
+        ledger.engine += work;
+        ledger.driveline += heat + self.gearbox.heat(world);
     }
 
     /// On all the driven shafts together, in the last step, N·m.
@@ -86,15 +142,29 @@ impl Powertrain {
 
     /// The engine's shaft, and its speed at the limiter in rad/s.
     pub fn power_take_off(&self) -> (Id<Shaft>, f64) {
-        (self.engine.shaft, self.engine.spec.limit_rpm * RPM)
+        match &self.source {
+            Source::WithClutch(engine, _) | Source::WithConverter(engine, _) => {
+                (engine.shaft, engine.spec.limit_rpm * RPM)
+            }
+            Source::Electric(motor) => (motor.shaft, motor.spec.limit_rpm * RPM),
+        }
     }
 
     pub fn engine_rpm(&self, world: &World) -> f64 {
-        world[self.engine.shaft].speed / RPM
+        world[self.power_take_off().0].speed / RPM
+    }
+
+    /// Of an electric vehicle, J.
+    pub fn battery_energy(&self) -> Option<f64> {
+        if let Source::Electric(motor) = &self.source { Some(motor.battery_energy) } else { None }
     }
 
     pub fn gear(&self) -> i32 {
         self.gearbox.gear()
+    }
+
+    pub fn is_in_low_range(&self) -> bool {
+        self.gearbox.is_in_low_range
     }
 
     pub fn forward_gears(&self) -> i32 {

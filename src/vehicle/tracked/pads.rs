@@ -266,7 +266,12 @@ impl Patch {
             gaps,
             spring: spring.scaled(1.0 + (depths * weights).sum() / hardening_depth),
             friction: self.friction,
-            shear: Shear { springs: [shear; 2], creep: Vec2::zeros(), deflection: self.deflection },
+            shear: Shear {
+                springs: [shear; 2],
+                creep: Vec2::zeros(),
+                drift: Vec2::zeros(),
+                deflection: self.deflection,
+            },
             corner_impulses: self.corner_impulses,
             friction_impulse: self.friction_impulse,
         }

@@ -7,7 +7,7 @@ use crate::files::{Check, POSITIVE, Validate};
 use crate::math::{Vec3, approach, lerp, ramp};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, World};
-use crate::vehicle::powertrain::{Brake, Outputs, Powertrain};
+use crate::vehicle::powertrain::{Brake, Outputs, Powertrain, Road};
 use crate::vehicle::{DriverInput, Gear};
 
 /// For the steering to go from the middle to full lock, s.
@@ -171,7 +171,13 @@ impl SkidSteering {
             .iter()
             .zip(brakes)
             .for_each(|(brake, pedal)| brake.apply(pedal * self.brake_torque, Vec3::y(), world));
-        powertrain.update(&pedals, least_revs, road_speed, self.rolling_radius, world);
+        let road = Road {
+            speed: road_speed,
+            rolling_radius: self.rolling_radius,
+            throttle: pedals.throttle,
+            least_revs,
+        };
+        powertrain.update(&pedals, &road, world);
     }
 
     /// From a standstill: steering in neutral, with no throttle, or at full lock. Once begun, only

@@ -1,19 +1,27 @@
-//! A pair of wheels, with their brakes and their anti-roll bar.
+//! A pair of wheels, with their suspension.
+
+use std::f64::consts::FRAC_PI_2;
 
 use serde::Deserialize;
 
-use super::steering::Steering;
-use super::suspension::SuspensionSpec;
-use super::tyre::TyreSpec;
+use super::geometry::{GeometrySpec, Leverage, Path};
+use super::suspension::{Suspension, SuspensionSpec};
+use super::tyre_contact::loaded_radius;
+use super::upright::Upright;
 use super::wheel::{Wheel, WheelSpec};
-use crate::files::{Check, NOT_NEGATIVE, Range, Validate};
-use crate::math::Vec2;
-use crate::physics::World;
-use crate::vehicle::DriverInput;
+use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
+use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
+use crate::physics::dynamics::{Axis, Body};
+use crate::physics::geometry::{Convex, Shape};
+use crate::physics::{GRAVITY, World};
 use crate::vehicle::chassis::{Chassis, ON_BOARD};
-use crate::visual::Visual;
+use crate::vehicle::powertrain::DifferentialSpec;
+use crate::vehicle::tyre::{Tyre, TyreSpec};
+use crate::visual::{Finish, Visual};
 
 const MOST_AXLES: usize = 32;
+/// 1 for the left wheel, and -1 for the right.
+pub const SIDES: [f64; 2] = [1.0, -1.0];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -26,13 +34,24 @@ pub struct AxleSpec {
     pub steered: bool,
     #[serde(default)]
     pub driven: bool,
+    /// Beside those of the other driven axles; 1 unless given.
+    pub torque_share: Option<f64>,
+    /// Across it, and between it and the driven axles behind it. By default both are the vehicle's.
+    pub differential: Option<DifferentialSpec>,
+    #[serde(alias = "center_differential")]
+    pub centre_differential: Option<DifferentialSpec>,
     /// On each wheel at full pedal, N·m.
     #[serde(default)]
     pub brake_torque: f64,
     #[serde(default)]
     pub handbrake_torque: f64,
+    /// The lift coefficient times its area, for the downforce on this axle, m². Lift is negative.
+    #[serde(default)]
+    pub downforce_area: f64,
     pub wheel: WheelSpec,
     pub suspension: SuspensionSpec,
+    #[serde(default)]
+    pub geometry: GeometrySpec,
     pub tyre: TyreSpec,
 }
 
@@ -40,66 +59,177 @@ impl Validate for AxleSpec {
     fn validate(&self, check: &mut Check) {
         check.within("position", self.position, ON_BOARD);
         check.within("track", self.track, Range(0.01, 100.0));
-        check.within("brake_torque", self.brake_torque, NOT_NEGATIVE);
-        check.within("handbrake_torque", self.handbrake_torque, NOT_NEGATIVE);
+        check.all_within(
+            &[("brake_torque", self.brake_torque), ("handbrake_torque", self.handbrake_torque)],
+            NOT_NEGATIVE,
+        );
+        check.within("downforce_area", self.downforce_area, Range(-100.0, 100.0));
+        check.if_given("torque_share", self.torque_share, POSITIVE);
+        check.require(
+            "torque_share",
+            self.driven || self.torque_share.is_none(),
+            "only a driven axle has a `torque_share`",
+        );
+        check.require(
+            "differential",
+            self.driven || self.differential.is_none(),
+            "only a driven axle has a `differential`",
+        );
+        check.table("differential", &self.differential);
+        check.table("centre_differential", &self.centre_differential);
         check.table("wheel", &self.wheel);
         check.table("suspension", &self.suspension);
+        check.table("geometry", &self.geometry);
         check.table("tyre", &self.tyre);
     }
 }
 
-pub fn validate_axles(axles: &[AxleSpec], check: &mut Check) {
+impl AxleSpec {
+    pub fn drive_weight(&self) -> f64 {
+        if self.driven { self.torque_share.unwrap_or(1.0) } else { 0.0 }
+    }
+
+    /// `side` is 1 on the left and -1 on the right. Returns the tyre, and its load at rest.
+    pub fn tyre_under(&self, spring_load: f64, side: f64) -> (Tyre, f64) {
+        let load = spring_load
+            + (self.wheel.mass + self.suspension.beam.map_or(0.0, |beam| beam.mass / 2.0)) * GRAVITY;
+        (self.tyre.build(load, side), load)
+    }
+}
+
+pub fn validate_axles(axles: &[AxleSpec], least: usize, check: &mut Check) {
     check.require(
         "axle",
-        (2..=MOST_AXLES).contains(&axles.len()),
-        format!("a vehicle has from 2 to {MOST_AXLES} axles"),
+        (least..=MOST_AXLES).contains(&axles.len()),
+        format!("give from {least} to {MOST_AXLES} axles"),
     );
     check.tables("axle", axles);
-    for (index, pair) in axles.windows(2).enumerate() {
-        let cause =
-            format!("axles go from front to back, but x = {} follows {}", pair[1].position, pair[0].position);
-        check.require(&format!("axle.{}.position", index + 1), pair[1].position < pair[0].position, cause);
+    for (index, axle) in axles.iter().enumerate() {
+        let (key, ahead) =
+            (|key: &str| format!("axle.{index}.{key}"), index.checked_sub(1).map(|index| &axles[index]));
+        if let Some(ahead) = ahead {
+            let cause =
+                format!("axles go from front to back, but x = {} follows {}", axle.position, ahead.position);
+            check.require(&key("position"), axle.position < ahead.position, cause);
+        }
+        let can_pair = ahead.is_some_and(|ahead| {
+            !ahead.suspension.tandem && ahead.suspension.stiffness == axle.suspension.stiffness
+        });
+        let cause = "a tandem axle follows one that has the same `stiffness`, and that is not itself the second of a tandem";
+        check.require(&key("suspension.tandem"), !axle.suspension.tandem || can_pair, cause);
+        let drives_on = axle.driven && axles[index + 1..].iter().any(|behind| behind.driven);
+        let cause = "a centre differential belongs to a driven axle that has another behind it";
+        check.require(&key("centre_differential"), axle.centre_differential.is_none() || drives_on, cause);
     }
-    check.require("axle", axles.iter().any(|axle| axle.driven), "no axle has `driven = true`");
+}
+
+/// What an axle needs to know of its vehicle.
+pub struct Berth<'a> {
+    /// For its wheels' names.
+    pub name: String,
+    pub chassis: &'a Chassis,
+    /// On each spring at rest, N.
+    pub spring_load: f64,
+    /// On each wheel at full pedal, with the vehicle's bias, N·m.
+    pub brake_torque: f64,
+    pub leverage: Leverage,
 }
 
 #[derive(Clone)]
 pub struct Axle {
     pub spec: AxleSpec,
+    pub brake_torque: f64,
     /// Left, then right.
     pub wheels: [Wheel; 2],
+    pub uprights: [Upright; 2],
+    pub suspension: Suspension,
 }
 
 impl Axle {
-    pub fn build(
-        spec: &AxleSpec,
-        index: usize,
-        spring_load: f64,
-        chassis: &Chassis,
-        world: &mut World,
-        visuals: &mut Vec<Visual>,
-    ) -> Self {
-        let wheels = [("left", 0.5), ("right", -0.5)].map(|(name, side)| {
-            let place = Vec2::new(spec.position, side * spec.track);
-            Wheel::build(&format!("axle{index}_{name}"), spec, place, spring_load, chassis, world, visuals)
+    pub fn build(spec: &AxleSpec, berth: &Berth, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+        let (chassis, geometry, tyres) =
+            (berth.chassis, &spec.geometry, SIDES.map(|side| spec.tyre_under(berth.spring_load, side)));
+        let (radius, frame) = (loaded_radius(&tyres[0].0, tyres[0].1), *world[chassis.body].pose());
+        let at =
+            |y: f64, z: f64| frame.then(&Pose::at(Vec3::new(spec.position, y, z) - chassis.centre_of_mass));
+        let beam = spec.suspension.beam.map(|beam| {
+            let (shape, inertia) = (
+                Convex::cylinder(0.18 * radius, spec.track),
+                Vec3::new(1.0, 0.2, 1.0) * (beam.mass * spec.track * spec.track / 12.0),
+            );
+            let body =
+                world.system.bodies.add(Body::dynamic(&berth.name, &at(0.0, radius), beam.mass, inertia));
+            let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([FRAC_PI_2, 0.0, 0.0]));
+            visuals.push(Visual {
+                body,
+                offset,
+                shape: Shape::Convex(shape),
+                colour: [0.16; 3],
+                finish: Finish::Paint,
+            });
+            body
         });
-        Self { spec: spec.clone(), wheels }
+        let wheels = [("left", 0), ("right", 1)].map(|(name, side)| {
+            let pose = at(SIDES[side] * spec.track / 2.0, radius)
+                .then(&Pose::new(Vec3::zeros(), &geometry.alignment(SIDES[side])));
+            Wheel::build(
+                &format!("{}_{name}", berth.name),
+                &spec.wheel,
+                (tyres[side].0.clone(), radius),
+                &pose,
+                chassis,
+                world,
+                visuals,
+            )
+        });
+        let uprights = [0, 1].map(|side| {
+            let path = if beam.is_some() {
+                Path::default()
+            } else {
+                geometry.path(&berth.leverage, radius, SIDES[side], spec.track)
+            };
+            Upright::build(
+                geometry,
+                path,
+                radius,
+                SIDES[side],
+                [beam.unwrap_or(chassis.body), wheels[side].hub],
+                world,
+            )
+        });
+        let suspension = if let Some(beam) = beam {
+            let mut path = geometry.side_view(&berth.leverage, radius);
+            path.shift.x += path.turn.y * (geometry.roll_centre - radius);
+            Suspension::solid(
+                &spec.suspension,
+                spec.track,
+                berth.spring_load,
+                [chassis.body, beam],
+                &at(0.0, geometry.roll_centre),
+                path,
+                world,
+            )
+        } else {
+            Suspension::independent(
+                &spec.suspension,
+                spec.track,
+                berth.spring_load,
+                uprights.each_ref(),
+                world,
+            )
+        };
+        Self { spec: spec.clone(), brake_torque: berth.brake_torque, wheels, uprights, suspension }
     }
 
-    pub fn before_solve(&mut self, input: &DriverInput, steering: &Steering, world: &mut World) {
-        let spec = &self.spec;
-        let brake_torque = (input.brake * spec.brake_torque).max(input.handbrake * spec.handbrake_torque);
-        let twist = self.wheels[0].suspension.travel(world) - self.wheels[1].suspension.travel(world);
-        for (wheel, side) in self.wheels.iter_mut().zip([1.0, -1.0]) {
-            let angle =
-                if spec.steered { steering.angle_at(spec.position, side * spec.track / 2.0) } else { 0.0 };
-            wheel.suspension.set(angle, side * twist * spec.suspension.anti_roll, world);
-            wheel.before_solve(&spec.tyre, brake_torque, world);
+    /// `partner` has the spring travels of the other axle of a tandem.
+    #[inline]
+    pub fn set_suspension(&mut self, angles: [f64; 2], partner: Option<[f64; 2]>, world: &mut World) {
+        for (side, upright) in self.uprights.iter_mut().enumerate() {
+            upright.set(angles[side], self.suspension.travels[side], world);
+            if self.spec.suspension.beam.is_some() {
+                world[upright.joint].freedom(Axis::Z).target = upright.lift();
+            }
         }
-    }
-
-    /// Of both tyres, N.
-    pub fn side_force(&self) -> f64 {
-        self.wheels.iter().map(|wheel| wheel.tyre.force.y).sum()
+        self.suspension.set(partner, self.uprights.each_ref(), world);
     }
 }

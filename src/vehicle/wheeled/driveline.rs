@@ -23,24 +23,43 @@ pub struct Driveline {
 impl Driveline {
     pub fn build(spec: &DifferentialSpec, axles: &[Axle], world: &mut World) -> Self {
         let driven: Vec<usize> = (0..axles.len()).filter(|&axle| axles[axle].spec.driven).collect();
-        let equal_shares = |group: &[usize]| -> Outputs {
-            let wheels = group.iter().flat_map(|&axle| &axles[axle].wheels);
-            wheels.map(|wheel| (wheel.spin, 0.5 / group.len() as f64)).collect()
+        let weight = |group: &[usize]| group.iter().map(|&axle| axles[axle].spec.drive_weight()).sum::<f64>();
+        let shares = |group: &[usize]| -> Outputs {
+            let of_axle = |&axle: &usize| {
+                axles[axle].wheels.each_ref().map(|wheel| (wheel.spin, 0.5 * weight(&[axle]) / weight(group)))
+            };
+            group.iter().flat_map(of_axle).collect()
         };
         let stage = |(rank, &axle): (usize, &usize)| {
-            let behind = &driven[rank + 1..];
-            let groups = [equal_shares(&[axle]), equal_shares(behind)];
-            let centre = (!behind.is_empty())
-                .then(|| Differential::build(spec, groups, 1.0 / (1.0 + behind.len() as f64), world));
+            let (own, behind) = (&axles[axle].spec, &driven[rank + 1..]);
+            let centre = (!behind.is_empty()).then(|| {
+                let share = weight(&[axle]) / weight(&driven[rank..]);
+                Differential::build(
+                    own.centre_differential.as_ref().unwrap_or(spec),
+                    [shares(&[axle]), shares(behind)],
+                    share,
+                    world,
+                )
+            });
             let sides = axles[axle].wheels.each_ref().map(|wheel| vec![(wheel.spin, 1.0)]);
-            Stage { axle, centre, across: Differential::build(spec, sides, 0.5, world) }
+            Stage {
+                axle,
+                centre,
+                across: Differential::build(own.differential.as_ref().unwrap_or(spec), sides, 0.5, world),
+            }
         };
         Self {
             stages: driven.iter().enumerate().map(stage).collect(),
-            outputs: equal_shares(&driven),
+            outputs: shares(&driven),
             rolling_radius: driven.iter().map(|&axle| axles[axle].wheels[0].loaded_radius).sum::<f64>()
                 / driven.len() as f64,
         }
+    }
+
+    /// In the last step, J.
+    pub fn heat(&self, world: &World) -> f64 {
+        let all = self.stages.iter().flat_map(|stage| stage.centre.iter().chain([&stage.across]));
+        all.map(|differential| world.heat_of(differential.friction)).sum()
     }
 
     pub fn update(&self, mut torque: f64, axles: &mut [Axle], world: &mut World) {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::axle::AxleSpec;
-use crate::files::{Check, FRACTION, POSITIVE, Range, Validate};
+use crate::files::{Check, FRACTION, POSITIVE, Validate};
 use crate::math::approach;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -17,13 +17,13 @@ pub struct SteeringSpec {
     pub max_rate: f64,
     /// Hand-wheel angle over road-wheel angle.
     pub ratio: f64,
-    /// How far behind the steering axis the side force acts, m.
-    pub trail: f64,
+    /// The share of the torque that power steering takes from the hands.
+    pub assist: f64,
 }
 
 impl Default for SteeringSpec {
     fn default() -> Self {
-        Self { max_angle: 0.6, ackermann: 1.0, max_rate: 3.0, ratio: 16.0, trail: 0.03 }
+        Self { max_angle: 0.6, ackermann: 1.0, max_rate: 3.0, ratio: 16.0, assist: 0.0 }
     }
 }
 
@@ -35,7 +35,7 @@ impl Validate for SteeringSpec {
         check.within("ackermann", self.ackermann, FRACTION);
         check.within("max_rate", self.max_rate, POSITIVE);
         check.within("ratio", self.ratio, POSITIVE);
-        check.within("trail", self.trail, Range(-1.0, 1.0));
+        check.within("assist", self.assist, FRACTION);
     }
 }
 
@@ -62,8 +62,10 @@ impl Steering {
     }
 
     pub fn update(&mut self, input: f64, dt: f64) {
-        self.angle = approach(self.angle, input * self.spec.max_angle, self.spec.max_rate * dt);
-        self.curvature = libm::tan(self.angle) / self.wheelbase;
+        let angle = approach(self.angle, input * self.spec.max_angle, self.spec.max_rate * dt);
+        if angle != self.angle {
+            (self.angle, self.curvature) = (angle, libm::tan(angle) / self.wheelbase);
+        }
     }
 
     /// Of the wheel at (x, y) in the vehicle's frame, rad.
@@ -71,8 +73,11 @@ impl Steering {
         libm::atan2((x - self.pivot) * self.curvature, 1.0 - y * self.spec.ackermann * self.curvature)
     }
 
-    /// At the hand wheel, from the side force on the axle at `x`, N·m.
-    pub fn torque(&self, x: f64, side_force: f64) -> f64 {
-        -side_force * self.spec.trail * (x - self.pivot) / (self.wheelbase * self.spec.ratio)
+    /// At the hand wheel, by virtual work, from the torque about that wheel's kingpin, N·m.
+    pub fn torque(&self, x: f64, y: f64, kingpin_torque: f64) -> f64 {
+        let (reach, inwards) = (x - self.pivot, 1.0 - y * self.spec.ackermann * self.curvature);
+        let by_curvature = reach / (inwards * inwards + (reach * self.curvature).powi(2));
+        let gearing = by_curvature * (1.0 + (self.wheelbase * self.curvature).powi(2)) / self.wheelbase;
+        kingpin_torque * gearing * (1.0 - self.spec.assist) / self.spec.ratio
     }
 }

@@ -6,19 +6,18 @@
 
 use arrayvec::ArrayVec;
 
-use super::tyre::{CRAWL, GripCurve, TyreSpec};
 use crate::math::{Vec2, Vec3, perpendicular, ramp};
 use crate::physics::collision::{Collider, Proximity, Surface};
 use crate::physics::dynamics::{Body, Contact, Rotor, Shaft, Shear, Spring};
 use crate::physics::{Id, Touch, World};
+use crate::vehicle::energy::Ledger;
+use crate::vehicle::tyre::{CRAWL, Rolling, Tyre};
 
 const MOST_PATCHES: usize = 3;
 /// The rounding of the shoulders, over the width.
 const SHOULDER: f64 = 0.25;
 /// The tread's radius across, over the width. It lets the patch move sideways smoothly with camber.
 const CROWN: f64 = 2.0;
-/// The carcass' stiffness along and across, over the vertical.
-const CARCASS: [f64; 2] = [1.4, 0.7];
 /// Damping over stiffness in shear and in compression, s.
 const SHEAR_RELAXATION: f64 = 0.005;
 const VERTICAL_RELAXATION: f64 = 0.002;
@@ -28,12 +27,12 @@ const RIM_STIFFNESS: f64 = 20.0;
 /// Surfaces whose normals agree by more than this cosine lie partly within one footprint.
 const ONE_FOOTPRINT: f64 = 0.88;
 
-pub fn shoulder_radius(spec: &TyreSpec) -> f64 {
+pub fn shoulder_radius(spec: &Tyre) -> f64 {
     SHOULDER * spec.width.min(spec.radius)
 }
 
 /// The height of the hub over flat ground under a steady `load`.
-pub fn loaded_radius(spec: &TyreSpec, load: f64) -> f64 {
+pub fn loaded_radius(spec: &Tyre, load: f64) -> f64 {
     spec.radius - (load / spec.stiffness).min(RIM_DEPTH * spec.radius)
 }
 
@@ -43,28 +42,35 @@ struct Patch {
     normal: Vec3,
     deflection: Vec2,
     impulse: Vec3,
+    /// Of the tread over the ground, along the contact's axes, m/s.
+    velocity: Vec3,
 }
 
 #[derive(Clone)]
 pub struct TyreContact {
-    curve: GripCurve,
+    tyre: Tyre,
     hub: Id<Body>,
     spin: Id<Shaft>,
     collider: Id<Collider>,
     patches: ArrayVec<Patch, MOST_PATCHES>,
     /// From all patches, each along, across and normal to itself, N.
     pub force: Vec3,
+    /// About the normal, and against the spin, N·m.
+    pub aligning_moment: f64,
+    pub rolling_moment: f64,
     /// Of the deepest patch: the tread's speed over the ground, along and across, m/s.
     slip_velocity: Vec2,
     /// The hub's forward speed over that ground, m/s.
-    forward_speed: f64,
+    pub forward_speed: f64,
 }
 
 impl TyreContact {
-    pub fn new(spec: &TyreSpec, hub: Id<Body>, spin: Id<Shaft>, collider: Id<Collider>) -> Self {
+    pub fn new(tyre: Tyre, hub: Id<Body>, spin: Id<Shaft>, collider: Id<Collider>) -> Self {
         let (patches, force, slip_velocity) = Default::default();
         Self {
-            curve: GripCurve::new(spec),
+            tyre,
+            aligning_moment: 0.0,
+            rolling_moment: 0.0,
             hub,
             spin,
             collider,
@@ -85,9 +91,10 @@ impl TyreContact {
         libm::atan2(self.slip_velocity.y, self.forward_speed.abs().max(CRAWL))
     }
 
-    pub fn before_solve(&mut self, spec: &TyreSpec, world: &mut World) {
+    pub fn before_solve(&mut self, world: &mut World) {
         let mut before = self.patches.take();
-        (self.slip_velocity, self.forward_speed) = (Vec2::zeros(), 0.0);
+        (self.slip_velocity, self.forward_speed, self.aligning_moment, self.rolling_moment) =
+            Default::default();
         for index in 0..world.touches(self.collider).len() {
             let touch = world.touches(self.collider)[index];
             let normal = touch.at.normal;
@@ -101,38 +108,41 @@ impl TyreContact {
             let (deflection, impulse) = same
                 .map(|index| before.remove(index))
                 .map_or_else(Default::default, |old| (old.deflection, old.impulse));
-            let contact = self.contact(spec, &touch, share, deflection, impulse, world);
+            let (contact, velocity) = self.contact(&touch, share, deflection, impulse, world);
             self.patches.push(Patch {
                 contact: world.system.contacts.add(contact),
                 normal,
                 deflection,
                 impulse,
+                velocity,
             });
         }
     }
 
-    pub fn after_solve(&mut self, world: &World) {
+    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
         self.force = Vec3::zeros();
         for patch in &mut self.patches {
             let contact = &world[patch.contact];
-            let force = contact.impulse / world.dt;
+            let force = contact.impulse * (1.0 / world.dt);
             patch.impulse = contact.impulse;
             patch.deflection =
                 contact.shear.map_or(Vec2::zeros(), |shear| shear.deflection_after(&force.xy(), world.dt));
             self.force += force;
+            ledger.slip -= contact.impulse.xy().dot(&patch.velocity.xy());
+            ledger.suspension -= contact.impulse.z * patch.velocity.z;
         }
     }
 
+    /// Also puts the aligning moment on the hub, and gives the tread's velocity.
     fn contact(
         &mut self,
-        spec: &TyreSpec,
         touch: &Touch,
         share: f64,
         deflection: Vec2,
         impulse: Vec3,
-        world: &World,
-    ) -> Contact {
-        let hub = &world[self.hub];
+        world: &mut World,
+    ) -> (Contact, Vec3) {
+        let (spec, hub) = (&self.tyre, &world[self.hub]);
         let (centre, axle) = (hub.pose().position, hub.pose().axis(1));
         let Proximity { point, normal, separation } = on_crown(spec, &touch.at, &centre, &axle);
         let along = axle.cross(&normal).try_normalize(1e-6).unwrap_or_else(|| perpendicular(&normal));
@@ -153,30 +163,43 @@ impl TyreContact {
         let hardening = if past_rim > 0.0 { 1.0 + RIM_STIFFNESS * past_rim / -separation } else { 1.0 };
         let stiffness = spec.stiffness * share;
         let load = (impulse.z / world.dt).max(-separation * stiffness * 0.5).max(1e-3);
-        let grip = self.curve.grip(
-            &slip_velocity,
-            along.dot(&rolling).abs(),
-            touch.surface.friction_with(&Surface::default()),
-        );
+        let grip = spec.grip(&Rolling {
+            slip_velocity,
+            forward_speed: along.dot(&carried),
+            tread_speed: -along.dot(&rolling),
+            camber: axle.dot(&normal),
+            load,
+            ground_friction: touch.surface.friction_with(&Surface::default()),
+        });
+        let is_loaded = f64::from(impulse.z > 0.0);
+        let moment = grip.aligning_moment(impulse.y / world.dt) * is_loaded;
+        self.aligning_moment += moment;
+        self.rolling_moment += grip.rolling_moment * is_loaded;
+        world[self.hub].load.angular += normal * moment;
+        if world[touch.other].is_dynamic() {
+            world[touch.other].load.angular -= normal * moment;
+        }
         let spring = |stiffness: f64, relaxation: f64| Spring { stiffness, damping: stiffness * relaxation };
-        let springs = CARCASS.map(|ratio| spring(stiffness * ratio, SHEAR_RELAXATION));
-        Contact {
+        let springs =
+            [spec.carcass.x, spec.carcass.y].map(|carcass| spring(carcass * share, SHEAR_RELAXATION));
+        let contact = Contact {
             bodies: [self.hub, touch.other],
             point,
             axes: [along, across, normal],
             separation,
             spring: spring(stiffness * hardening, VERTICAL_RELAXATION),
-            friction: grip.friction,
+            friction: grip.limit / load,
             rebound: None,
-            shear: Some(Shear { springs, creep: grip.creep / load, deflection }),
+            shear: Some(Shear { springs, creep: grip.creep, drift: grip.drift, deflection }),
             rotor: Some(Rotor { shaft: self.spin, axis: axle }),
             impulse,
-        }
+        };
+        (contact, slip_velocity.push(normal.dot(&carried)))
     }
 }
 
 /// A cylinder touches with one rim or the other, and would rock between them. A tread is crowned.
-fn on_crown(spec: &TyreSpec, at: &Proximity, centre: &Vec3, axle: &Vec3) -> Proximity {
+fn on_crown(spec: &Tyre, at: &Proximity, centre: &Vec3, axle: &Vec3) -> Proximity {
     let (tilt, crown) = (at.normal.dot(axle), CROWN * spec.width);
     let on_core = at.point + at.normal * (at.separation + shoulder_radius(spec));
     let at_rim = (on_core - centre).dot(axle);

@@ -5,19 +5,18 @@ use std::f64::consts::FRAC_PI_2;
 
 use serde::Deserialize;
 
-use super::axle::AxleSpec;
-use super::suspension::Suspension;
-use super::tyre::TyreSpec;
-use super::tyre_contact::{TyreContact, loaded_radius, shoulder_radius};
+use super::tyre_contact::{TyreContact, shoulder_radius};
 use crate::files::{Check, FRACTION, POSITIVE, Validate};
-use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
+use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Response;
 use crate::physics::dynamics::{Body, Coupling, Shaft};
 use crate::physics::geometry::{Convex, Shape};
-use crate::physics::{Fixture, GRAVITY, Id, World};
+use crate::physics::{Fixture, Id, World};
 use crate::vehicle::Channels;
 use crate::vehicle::chassis::Chassis;
+use crate::vehicle::energy::Ledger;
 use crate::vehicle::powertrain::Brake;
+use crate::vehicle::tyre::Tyre;
 use crate::visual::{Colour, Finish, Visual};
 
 /// A wheel's inertia about a diameter, over that about its axle.
@@ -47,9 +46,8 @@ impl Validate for WheelSpec {
 #[derive(Clone)]
 pub struct Wheel {
     chassis: Id<Body>,
-    hub: Id<Body>,
+    pub hub: Id<Body>,
     pub spin: Id<Shaft>,
-    pub suspension: Suspension,
     pub tyre: TyreContact,
     brake: Brake,
     rolling_resistance: Id<Coupling>,
@@ -60,29 +58,24 @@ pub struct Wheel {
 }
 
 impl Wheel {
-    /// `place` is the x and y in the vehicle's frame.
+    /// The hub stands at `pose`, `loaded_radius` above the ground.
     pub fn build(
         name: &str,
-        axle: &AxleSpec,
-        place: Vec2,
-        spring_load: f64,
+        spec: &WheelSpec,
+        (tyre, loaded_radius): (Tyre, f64),
+        pose: &Pose,
         chassis: &Chassis,
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let (WheelSpec { mass, inertia, colour }, tyre) = (axle.wheel, &axle.tyre);
-        let loaded_radius = loaded_radius(tyre, spring_load + mass * GRAVITY);
-        let pose =
-            world[chassis.body].pose().then(&Pose::at(place.push(loaded_radius) - chassis.centre_of_mass));
         let hub = world.system.bodies.add(Body::dynamic(
             name,
-            &pose,
-            mass,
-            Vec3::repeat(DIAMETRAL_INERTIA * inertia),
+            pose,
+            spec.mass,
+            Vec3::repeat(DIAMETRAL_INERTIA * spec.inertia),
         ));
-        let spin = world.system.shafts.add(Shaft::new(name, inertia));
-
-        let shape = Shape::Convex(Convex::rounded_cylinder(tyre.radius, tyre.width, shoulder_radius(tyre)));
+        let spin = world.system.shafts.add(Shaft::new(name, spec.inertia));
+        let shape = Shape::Convex(Convex::rounded_cylinder(tyre.radius, tyre.width, shoulder_radius(&tyre)));
         let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([FRAC_PI_2, 0.0, 0.0]));
         let fixture = Fixture {
             response: Response::Reported,
@@ -94,49 +87,59 @@ impl Wheel {
             body: hub,
             offset,
             shape,
-            colour: colour.unwrap_or(RIM_COLOUR),
+            colour: spec.colour.unwrap_or(RIM_COLOUR),
             finish: Finish::Wheel(spin),
         });
         Self {
             chassis: chassis.body,
             hub,
             spin,
-            suspension: Suspension::build(&axle.suspension, spring_load, [chassis.body, hub], world),
             tyre: TyreContact::new(tyre, hub, spin, collider),
             rolling_resistance: world.system.couplings.add(Coupling::new(vec![(spin, 1.0)])),
-            // The hub would pass the torque on to the chassis anyway, and the solver converges faster without that link.
             brake: Brake::build(spin, chassis.body, world),
             loaded_radius,
             drive_torque: 0.0,
         }
     }
 
-    pub fn before_solve(&mut self, tyre: &TyreSpec, brake_torque: f64, world: &mut World) {
+    #[inline]
+    pub fn before_solve(&mut self, brake_torque: f64, world: &mut World) {
         let axle = world[self.hub].pose().axis(1);
         self.brake.apply(brake_torque, world[self.chassis].pose().local_vector(&axle), world);
-        world[self.rolling_resistance].max_torque =
-            tyre.rolling_resistance * self.tyre.force.z * self.loaded_radius;
+        // The solver converges faster with the brake held by the chassis. Its torque goes through the
+        // upright, though, where it works against dive, so the last step's is moved there.
+        let reaction = axle * if brake_torque > 0.0 { world[self.brake.pads].torque } else { 0.0 };
+        world[self.chassis].load.angular += reaction;
         let spin_momentum = axle * (world[self.spin].speed / world[self.spin].inverse_inertia);
         let gyroscopic = spin_momentum.cross(&world[self.hub].velocity.angular);
-        world[self.hub].load.angular += gyroscopic;
-        self.tyre.before_solve(tyre, world);
+        world[self.hub].load.angular += gyroscopic - reaction;
+        self.tyre.before_solve(world);
+        world[self.rolling_resistance].max_torque = self.tyre.rolling_moment;
     }
 
-    pub fn after_solve(&mut self, world: &World) {
-        self.tyre.after_solve(world);
+    #[inline]
+    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
+        self.tyre.after_solve(ledger, world);
+        ledger.brakes += world.heat_of(self.brake.pads);
+        ledger.rolling += world.heat_of(self.rolling_resistance);
     }
 
-    pub fn report(&self, world: &World, channel: &mut impl Channels) {
+    /// `side` is 1 on the left and -1 on the right.
+    pub fn report(&self, travel: f64, side: f64, world: &World, channel: &mut impl Channels) {
+        let axle = world[self.chassis].pose().local_vector(&world[self.hub].pose().axis(1));
         for (quantity, value) in [
             ("speed", world[self.spin].speed),
-            ("angle", self.suspension.steering_angle(world)),
-            ("travel", self.suspension.travel(world)),
+            ("angle", libm::atan2(-axle.x, axle.y)),
+            ("camber", -side * libm::asin(axle.z.clamp(-1.0, 1.0))),
+            ("travel", travel),
             ("load", self.tyre.force.z),
             ("fx", self.tyre.force.x),
             ("fy", self.tyre.force.y),
+            ("mz", self.tyre.aligning_moment),
             ("slip_ratio", self.tyre.slip_ratio()),
             ("slip_angle", self.tyre.slip_angle()),
             ("drive_torque", self.drive_torque),
+            ("brake_torque", world[self.brake.pads].torque),
         ] {
             channel(format_args!("{}_{quantity}", world[self.hub].name), value);
         }

@@ -1,0 +1,225 @@
+//! `grouser tyre`: a tyre's curves, as a table, as JSON and as a plot.
+
+use std::fmt;
+
+use plotters::prelude::*;
+use serde::Serialize;
+
+use super::args::TyreArgs;
+use super::{Failure, print_result};
+use crate::files::{FileError, Kind, Location};
+use crate::vehicle::VehicleSpec;
+use crate::vehicle::tyre::{Coefficients, Rolling, Tyre, TyreSpec};
+
+/// With no load asked for, these shares of the nominal one.
+const LOADS: [f64; 3] = [0.5, 1.0, 1.5];
+/// Slips run in steps of this, to 1 for the ratio and to 0.4 rad for the angle.
+const STEP: f64 = 0.005;
+/// The steps that the table shows, either way from zero.
+const SHOWN: [i32; 10] = [0, 2, 4, 8, 12, 20, 30, 40, 80, 200];
+
+#[derive(Serialize)]
+struct Point {
+    slip_ratio: f64,
+    slip_angle: f64,
+    fx: f64,
+    fy: f64,
+    mz: f64,
+}
+
+#[derive(Serialize)]
+struct Curves {
+    load: f64,
+    /// Force for each unit of slip ratio, and for each radian, at no slip.
+    slip_stiffness: f64,
+    cornering_stiffness: f64,
+    rolling_moment: f64,
+    longitudinal: Vec<Point>,
+    lateral: Vec<Point>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    radius: f64,
+    width: f64,
+    vertical_stiffness: f64,
+    nominal_load: f64,
+    camber: f64,
+    loads: Vec<Curves>,
+}
+
+pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
+    let tyre = load(args)?;
+    let loads = if args.load.is_empty() {
+        LOADS.map(|share| share * tyre.nominal_load).into()
+    } else {
+        args.load.clone()
+    };
+    let Tyre { radius, width, stiffness: vertical_stiffness, nominal_load, .. } = tyre;
+    let loads = loads.into_iter().map(|load| curves(&tyre, load, args)).collect();
+    let report = Report { radius, width, vertical_stiffness, nominal_load, camber: args.camber, loads };
+    if report
+        .loads
+        .iter()
+        .flat_map(|curves| curves.longitudinal.iter().chain(&curves.lateral))
+        .any(|at| !(at.fx + at.fy + at.mz).is_finite())
+    {
+        return Err(FileError::at(
+            "its coefficients give no finite force at this load and camber",
+            &args.file,
+        )
+        .into());
+    }
+    if let Some(path) = &args.plot {
+        let refuse =
+            |cause: &dyn fmt::Display| FileError::new(format!("cannot write {}: {cause}", path.display()));
+        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
+            return Err(refuse(&"a plot's name must end in .svg").into());
+        }
+        std::fs::write(path, plot(&report).map_err(|error| refuse(&error))?)
+            .map_err(|error| refuse(&error))?;
+    }
+    print_result(json, &report, &report)
+}
+
+fn load(args: &TyreArgs) -> Result<Tyre, FileError> {
+    let file = Location::Disk(args.file.clone().into());
+    if file.extension() == "toml" || Kind::Vehicle.names().contains(&args.file.as_str()) {
+        let vehicle = VehicleSpec::load(&Location::find(Kind::Vehicle, &args.file, None)?, Vec::new())?;
+        return vehicle.tyre(args.axle).ok_or_else(|| {
+            FileError::at(format!("it has no axle {}; they count from 0", args.axle), &args.file)
+        });
+    }
+    let read = Coefficients::load(&file)?;
+    let (load, side) = (read.nominal_load(), read.side);
+    Ok(TyreSpec::of_file(read).build(load, side))
+}
+
+fn curves(tyre: &Tyre, load: f64, args: &TyreArgs) -> Curves {
+    let grip = |ratio, angle| {
+        tyre.grip(&Rolling::on_a_rig(args.speed, ratio, angle, args.camber, load, args.friction))
+    };
+    let point = |slip_ratio, slip_angle| {
+        let grip = grip(slip_ratio, slip_angle);
+        Point {
+            slip_ratio,
+            slip_angle,
+            fx: grip.force.x,
+            fy: grip.force.y,
+            mz: grip.aligning_moment(grip.force.y),
+        }
+    };
+    let steps = |most: i32| (-most..=most).map(|step| f64::from(step) * STEP);
+    Curves {
+        load,
+        slip_stiffness: (grip(1e-4, 0.0).force.x - grip(-1e-4, 0.0).force.x) / 2e-4,
+        cornering_stiffness: (grip(0.0, -1e-4).force.y - grip(0.0, 1e-4).force.y) / 2e-4,
+        rolling_moment: grip(0.0, 0.0).rolling_moment,
+        longitudinal: steps(200).map(|ratio| point(ratio, args.slip_angle)).collect(),
+        lateral: steps(80).map(|angle| point(args.slip_ratio, angle)).collect(),
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            out,
+            "radius {:.3} m, width {:.3} m, {:.0} N/m, nominal load {:.0} N",
+            self.radius, self.width, self.vertical_stiffness, self.nominal_load
+        )?;
+        for curves in &self.loads {
+            let peak = |points: &[Point], force: fn(&Point) -> f64| {
+                points.iter().map(|at| force(at).abs()).fold(0.0, f64::max) / curves.load
+            };
+            write!(
+                out,
+                "\n\nat {:.0} N: peak friction {:.3} along and {:.3} across, ",
+                curves.load,
+                peak(&curves.longitudinal, |at| at.fx),
+                peak(&curves.lateral, |at| at.fy)
+            )?;
+            writeln!(
+                out,
+                "stiffness {:.0} N and {:.0} N/rad",
+                curves.slip_stiffness, curves.cornering_stiffness
+            )?;
+            write!(
+                out,
+                "{:>10} {:>9}   {:>10} {:>9} {:>9}",
+                "slip ratio", "Fx, N", "angle, rad", "Fy, N", "Mz, N·m"
+            )?;
+            for step in SHOWN[1..].iter().rev().map(|step| -step).chain(SHOWN) {
+                let at = &curves.longitudinal[(step + 200) as usize];
+                write!(out, "\n{:>10.3} {:>9.1}", at.slip_ratio, at.fx)?;
+                if let Some(at) = curves.lateral.get((step + 80) as usize) {
+                    write!(out, "   {:>10.3} {:>9.1} {:>9.2}", at.slip_angle, at.fy, at.mz)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn plot(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
+    type Panel = (&'static str, &'static str, fn(&Curves) -> Vec<(f64, f64)>);
+    let panels: [Panel; 3] = [
+        ("slip ratio", "Fx, N", |curves| {
+            curves.longitudinal.iter().map(|at| (at.slip_ratio, at.fx)).collect()
+        }),
+        ("slip angle, rad", "Fy, N", |curves| {
+            curves.lateral.iter().map(|at| (at.slip_angle, at.fy)).collect()
+        }),
+        ("slip angle, rad", "Mz, N·m", |curves| {
+            curves.lateral.iter().map(|at| (at.slip_angle, at.mz)).collect()
+        }),
+    ];
+    let mut svg = String::new();
+    let sheet = SVGBackend::with_string(&mut svg, (1350, 420)).into_drawing_area();
+    sheet.fill(&WHITE)?;
+    for (area, (across, up, points_of)) in sheet.split_evenly((1, 3)).into_iter().zip(panels) {
+        let lines: Vec<_> = report.loads.iter().map(points_of).collect();
+        let (wide, high) = lines
+            .iter()
+            .flatten()
+            .fold((0.0_f64, 1e-3_f64), |(x, y), point| (x.max(point.0), y.max(1.05 * point.1.abs())));
+        let mut chart = ChartBuilder::on(&area)
+            .margin(14)
+            .x_label_area_size(40)
+            .y_label_area_size(66)
+            .build_cartesian_2d(-wide..wide, -high..high)?;
+        chart
+            .configure_mesh()
+            .x_desc(across)
+            .y_desc(up)
+            .max_light_lines(0)
+            .label_style(("sans-serif", 15))
+            .draw()?;
+        for (index, (line, curves)) in lines.into_iter().zip(&report.loads).enumerate() {
+            let pen = [
+                RGBColor(31, 119, 180),
+                RGBColor(255, 127, 14),
+                RGBColor(44, 160, 44),
+                RGBColor(214, 39, 40),
+            ][index % 4]
+                .stroke_width(2);
+            let drawn = chart.draw_series(LineSeries::new(line, pen))?;
+            drawn
+                .label(format!("{:.0} N", curves.load))
+                .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], pen));
+        }
+        let corner = if up.starts_with("Fy") {
+            SeriesLabelPosition::UpperRight
+        } else {
+            SeriesLabelPosition::UpperLeft
+        };
+        chart
+            .configure_series_labels()
+            .position(corner)
+            .background_style(WHITE)
+            .label_font(("sans-serif", 15))
+            .draw()?;
+    }
+    sheet.present()?;
+    drop(sheet);
+    Ok(svg)
+}

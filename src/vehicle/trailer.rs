@@ -1,0 +1,129 @@
+//! A trailer on a ball hitch. Its brakes follow the pedal.
+
+use serde::Deserialize;
+
+use super::chassis::{Chassis, ChassisSpec, ON_BOARD};
+use super::energy::Ledger;
+use super::statics::{Station, static_loads};
+use super::wheeled::{AxleSpec, Wheeled, WheeledSpec, validate_axles};
+use super::{Channels, DriverInput};
+use crate::files::{Check, Document, FileError, Validate};
+use crate::math::rotation::EulerOrder;
+use crate::math::{Pose, Vec3};
+use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Measure};
+use crate::physics::{Id, World};
+use crate::visual::Visual;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct TrailerSpec {
+    /// The point that sits on the vehicle's hitch, in the trailer's own frame, m.
+    coupling: [f64; 3],
+    chassis: ChassisSpec,
+    axle: Vec<AxleSpec>,
+}
+
+impl TrailerSpec {
+    /// Reads its tyre files.
+    pub fn load(&mut self, document: &Document) -> Result<(), FileError> {
+        (self.axle.iter_mut().enumerate())
+            .try_for_each(|(index, axle)| axle.tyre.load(document, &format!("trailer.axle.{index}.tyre")))
+    }
+
+    fn wheeled(&self) -> WheeledSpec<'_> {
+        let (steering, differential, brakes) = Default::default();
+        WheeledSpec {
+            axles: &self.axle,
+            steering,
+            differential,
+            brakes,
+            centre_of_mass: self.chassis.centre_of_mass.into(),
+        }
+    }
+
+    /// The hitch counts as one more station, about as stiff as a car's rear axle.
+    fn static_loads(&self) -> Vec<f64> {
+        let hitch = Station { x: self.coupling[0], track: 0.0, stiffness: 3e4, is_tandem: false };
+        let stations: Vec<Station> = self.axle.iter().map(Station::from).chain([hitch]).collect();
+        static_loads(&[(self.chassis.mass, self.chassis.centre_of_mass[0])], &stations)
+    }
+}
+
+impl Validate for TrailerSpec {
+    fn validate(&self, check: &mut Check) {
+        check.each_within("coupling", &self.coupling, ON_BOARD);
+        check.table("chassis", &self.chassis);
+        check.require("chassis.hitch", self.chassis.hitch.is_none(), "a trailer cannot pull another");
+        validate_axles(&self.axle, 1, check);
+        for (index, axle) in self.axle.iter().enumerate() {
+            check.require(
+                &format!("axle.{index}"),
+                !axle.driven && !axle.steered,
+                "a trailer's axles are neither driven nor steered",
+            );
+            check.require(
+                "coupling",
+                self.coupling[0] > axle.position,
+                "the coupling must be ahead of the axles",
+            );
+        }
+        if check.is_clean() {
+            self.wheeled().validate(check);
+            let all_loaded = self.static_loads().iter().take(self.axle.len()).all(|&load| load > 0.0);
+            check.require(
+                "chassis.centre_of_mass",
+                all_loaded,
+                "the centre of mass is so far to one end that an axle would lift",
+            );
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Trailer {
+    chassis: Chassis,
+    wheels: Wheeled,
+    tractor: Id<Body>,
+}
+
+impl Trailer {
+    /// `hitch` is in the frame of the vehicle that pulls it.
+    pub fn build(
+        spec: &TrailerSpec,
+        tractor: &Chassis,
+        hitch: Vec3,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+    ) -> Self {
+        let ball = world[tractor.body].pose().then(&Pose::at(hitch - tractor.centre_of_mass));
+        let [x, y, _] = spec.chassis.centre_of_mass;
+        let stand = ball.then(&Pose::at(Vec3::new(x, y, 0.0) - Vec3::from(spec.coupling)));
+        let chassis = Chassis::build(&spec.chassis, "trailer", &stand, world, visuals);
+        let wheels =
+            Wheeled::build(&spec.wheeled(), "trailer_", &spec.static_loads(), &chassis, world, visuals);
+        let mut joint = Joint::locked([tractor.body, chassis.body], &world.system.bodies, &ball);
+        joint.measure = Measure::SwingAndTwist;
+        [Axis::Roll, Axis::Pitch, Axis::Yaw]
+            .into_iter()
+            .for_each(|axis| *joint.freedom(axis) = Freedom::FREE);
+        world.system.joints.add(joint);
+        Self { chassis, wheels, tractor: tractor.body }
+    }
+
+    /// `input` has the switch of the ABS as the vehicle has it.
+    pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
+        self.chassis.before_step(world);
+        self.wheels.before_solve(input, 0.0, &mut self.chassis, world);
+    }
+
+    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
+        ledger.drag += self.chassis.air_work(world);
+        self.wheels.after_solve(ledger, world);
+    }
+
+    pub fn report(&self, world: &World, channel: &mut impl Channels) {
+        let relative = world[self.tractor].pose().local_pose(world[self.chassis.body].pose());
+        channel(format_args!("trailer_angle"), EulerOrder::Zyx.decompose(&relative.rotation).angles[2]);
+        self.wheels.report(world, channel);
+    }
+}

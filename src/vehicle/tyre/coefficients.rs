@@ -1,0 +1,58 @@
+//! The numbers of a `.tir` file that we use, under the file's own names, in SI units.
+
+/// Lists them by their value when a file leaves them out.
+macro_rules! coefficients {
+    ($($default:literal: $($name:ident)*;)*) => {
+        #[derive(Clone, Debug)]
+        pub struct Coefficients {
+            /// Version 6.1 treats camber in another way than 5.2 and PAC2002.
+            pub is_61: bool,
+            /// 1 if it was measured for the left side, and -1 for the right.
+            pub side: f64,
+            $($(pub $name: f64,)*)*
+        }
+
+        impl Default for Coefficients {
+            fn default() -> Self {
+                Self { is_61: false, side: 1.0, $($($name: $default,)*)* }
+            }
+        }
+
+        impl Coefficients {
+            /// `name` is in lower case.
+            pub(super) fn field(&mut self, name: &str) -> Option<&mut f64> {
+                match name {
+                    $($(stringify!($name) => Some(&mut self.$name),)*)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+coefficients! {
+    0.0: unloaded_radius width vertical_stiffness longitudinal_stiffness lateral_stiffness fnomin fzmax inflpres nompres
+        pcx1 pdx1 pdx2 pdx3 pex1 pex2 pex3 pex4 pkx1 pkx2 pkx3 phx1 phx2 pvx1 pvx2 ppx1 ppx2 ppx3 ppx4
+        rbx1 rbx2 rbx3 rcx1 rex1 rex2 rhx1 ptx1 ptx2 ptx3
+        pcy1 pdy1 pdy2 pdy3 pey1 pey2 pey3 pey4 pey5 pky1 pky2 pky3 pky5 pky6 pky7 phy1 phy2 phy3
+        pvy1 pvy2 pvy3 pvy4 ppy1 ppy2 ppy3 ppy4 ppy5
+        rby1 rby2 rby3 rby4 rcy1 rey1 rey2 rhy1 rhy2 rvy1 rvy2 rvy3 rvy4 rvy5 rvy6 pty1 pty2
+        qbz1 qbz2 qbz3 qbz4 qbz5 qbz9 qbz10 qcz1 qdz1 qdz2 qdz3 qdz4 qdz6 qdz7 qdz8 qdz9 qdz10 qdz11
+        qez1 qez2 qez3 qez4 qez5 qhz1 qhz2 qhz3 qhz4 ppz1 ppz2 ssz1 ssz2 ssz3 ssz4
+        qsy1 qsy2 qsy3 qsy4 qsy5 qsy6 qsy8;
+    1.0: lfzo lcz lcx lmux lex lkx lhx lvx lgax lcy lmuy ley lky lhy lvy lgay lkyc lkzc
+        ltr lres lgaz lxal lyka lvyka ls lsgkp lsgal lmy qsy7;
+    2.0: pky4;
+    16.7: longvl;
+}
+
+impl Coefficients {
+    pub fn nominal_load(&self) -> f64 {
+        self.fnomin * self.lfzo
+    }
+
+    /// A file may give pure slip alone.
+    pub fn has_combined_slip(&self) -> bool {
+        self.rbx1 * self.rcx1 != 0.0 && self.rby1 * self.rcy1 != 0.0
+    }
+}
