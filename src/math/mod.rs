@@ -14,7 +14,7 @@ pub use curve::Curve;
 pub use cyclic::{CyclicRow, Pair, factor_cyclic, solve_cyclic};
 pub use lanes::Lanes;
 pub use pose::Pose;
-pub use simd::vectorised;
+pub use simd::{each, vectorised};
 pub use skyline::{Skyline, add_scaled6, dot6};
 pub use symmetric::Ldl6;
 pub use wide::Wide3;

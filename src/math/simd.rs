@@ -16,3 +16,9 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     }
     work()
 }
+
+/// `[0, 1, 2].map(work)`, but sure to be inlined, and so to be compiled for the wider instructions.
+#[inline(always)]
+pub fn each<T>(work: impl Fn(usize) -> T) -> [T; 3] {
+    [work(0), work(1), work(2)]
+}

@@ -8,5 +8,6 @@ mod errors;
 mod rig;
 mod scenes;
 mod support;
+mod tyres;
 #[cfg(all(target_os = "linux", feature = "view"))]
 mod window;

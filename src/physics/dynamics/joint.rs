@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::{Body, Spring, Twist};
-use crate::math::{Pose, Quat, Vec3, perpendicular};
+use crate::math::{Pose, Quat, Vec3, each, perpendicular};
 use crate::physics::Id;
 
 /// The axes of the joint's frame on body A.
@@ -170,16 +170,18 @@ impl Joint {
 
         let turn = (orientation.inverse() * b.orientation() * self.frames[1]).into_inner();
         let (w, v) = (turn.w.abs(), turn.imag() * turn.w.signum());
-        let angular = |index: usize| {
-            let (position, gradient) = self.angle_about(index, w, &v);
-            AxisState::turning(position, frame.vector(&gradient))
-        };
         let [roll, pitch, yaw] = match self.measure {
             Measure::SwingAndTwist => {
                 let twist = self.unwound(0, 2.0 * libm::atan2(v.x, w));
                 swing_and_twist(&along, &(b.orientation() * (self.frames[1] * Vec3::x())), twist)
             }
-            _ => [angular(0), angular(1), angular(2)],
+            _ => each(
+                #[inline(always)]
+                |index| {
+                    let (position, gradient) = self.angle_about(index, w, &v);
+                    AxisState::turning(position, frame.vector(&gradient))
+                },
+            ),
         };
         let mut axes = [linear(along), linear(frame.axis(1)), linear(frame.axis(2)), roll, pitch, yaw];
         if let Some(slopes) = &self.slopes {

@@ -184,7 +184,7 @@ impl Scene {
 
     /// Every key that names a rigid body, with that name.
     fn references(&self) -> impl Iterator<Item = (String, &String)> {
-        fn listed<'a>(table: String, names: &'a [String]) -> impl Iterator<Item = (String, &'a String)> {
+        fn listed(table: String, names: &[String]) -> impl Iterator<Item = (String, &String)> {
             names.iter().enumerate().map(move |(index, name)| (format!("{table}.{index}"), name))
         }
         let ignored = self

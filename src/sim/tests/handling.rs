@@ -48,6 +48,26 @@ fn yaw_gain_and_understeer_are_those_of_the_single_track_model() {
 }
 
 #[test]
+fn the_hatchback_peaks_within_a_tenth_of_the_commonroad_model_in_a_step_and_a_sine_steer() {
+    type Manoeuvre = fn(f64) -> f64;
+    // The peaks of commonroad-vehicle-models 3.0.2, which tools/validate.py runs.
+    let cases: [(Manoeuvre, [f64; 2]); 2] =
+        [(|time| (time / 0.2).min(1.0), [0.232, 4.654]), (|time| (TAU * 0.5 * time).sin(), [0.224, 4.161])];
+    for (manoeuvre, expected) in cases {
+        let (mut car, mut peaks) = (start("hatchback", &NO_DRAG), [0.0_f64; 2]);
+        car.until(DriverInput { throttle: 0.8, ..COAST }, |drive| drive.speed() > 20.0);
+        car.hold(NEUTRAL, 3.0);
+        let from = car.0.time();
+        car.steer(4.0, |drive| {
+            let now = drive.read();
+            peaks = [peaks[0].max(now["yaw_rate"]), peaks[1].max(now["ay"])];
+            DriverInput { steering: 0.03 / 0.62 * manoeuvre(drive.0.time() - from), ..NEUTRAL }
+        });
+        (0..2).for_each(|index| assert_near(peaks[index], expected[index], 0.1 * expected[index]));
+    }
+}
+
+#[test]
 fn the_body_bounces_at_the_frequency_of_its_springs_and_tyres_in_series() {
     // With equal axles and no dampers, a drop stirs the bounce alone.
     for (beam, stiffness) in
@@ -104,14 +124,18 @@ fn anti_squat_keeps_its_share_from_the_rear_springs() {
         let at_rest = sedan.get("axle1_left_load");
         sedan.hold(DriverInput { gear: Gear::Manual(3), ..FULL_THROTTLE }, 9.0);
         let transfer = sedan.get("axle1_left_load") - at_rest;
-        assert_near(sedan.get("axle1_left_travel") * SPRINGS[1], (1.0 - anti) * transfer, 0.05 * transfer);
+        // The hub's slide pitches with the body, which leans a little of the thrust along it.
+        let expected = (1.0 - anti) * transfer + sedan.get("axle1_left_fx") * sedan.get("pitch");
+        assert_near(sedan.get("axle1_left_travel") * SPRINGS[1], expected, 0.05 * transfer);
     }
 }
 
 #[test]
 fn a_bend_moves_load_through_the_roll_centres_and_by_the_roll_stiffness() {
     for (centres, is_solid) in [([0.0, 0.0], false), ([0.08, 0.15], false), ([0.08, 0.3], true)] {
-        let mut settings = vec![OPEN.into(), NO_DRAG[0].into(), NO_DRAG[1].into()];
+        // The formula has the wheels as thin discs. A wide tyre that leans carries a couple of its own.
+        let mut settings =
+            [OPEN, NO_DRAG[0], NO_DRAG[1], "vehicle.axle.*.tyre.width=0.03"].map(String::from).to_vec();
         settings.extend(
             [0, 1].map(|axle| format!("vehicle.axle.{axle}.geometry={{ roll_centre = {} }}", centres[axle])),
         );
@@ -268,6 +292,7 @@ fn a_tandem_shares_its_load_over_a_block_and_a_beam_keeps_its_wheels_parallel() 
 fn a_trailer_puts_its_nose_weight_on_the_car_and_cuts_inside_it() {
     let selection = Selection { terrain: Some("flat".into()), ..Selection::default() };
     let mut outfit = Drive(Simulation::new(&Scenario::load(&selection, "trailer").unwrap(), 1000.0).unwrap());
+    outfit.hold(NEUTRAL, 3.0);
     let on_its_wheels = outfit.get("trailer_axle0_left_load") + outfit.get("trailer_axle0_right_load");
     assert_near(on_its_wheels, (700.0 * 2.2 / 2.4 + 50.0) * GRAVITY, 0.01 * on_its_wheels);
     assert_near(outfit.total("_load"), (SEDAN_MASS + 750.0) * GRAVITY, 5.0);

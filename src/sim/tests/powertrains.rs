@@ -99,7 +99,7 @@ fn a_clutch_with_no_servo_stalls_the_engine_if_it_is_dropped_and_not_if_it_is_fe
 
 #[test]
 fn a_converter_follows_its_curves_and_then_locks_up() {
-    let mut truck = start("truck-8x8", &["terrain.ground.plane.grade=0.35", "vehicle.gearbox.efficiency=1"]);
+    let mut truck = start("truck-8x8", &["terrain.ground.plane.grade=0.6", "vehicle.gearbox.efficiency=1"]);
     truck.hold(DriverInput { gear: Gear::Manual(1), ..FULL_THROTTLE }, 12.0);
     let (engine, wheels) =
         (truck.get("engine_rpm"), (truck.total("left_speed") + truck.total("right_speed")) / 8.0);
@@ -126,7 +126,7 @@ fn the_shift_map_follows_the_throttle_and_kick_down_takes_the_lowest_gear_that_f
         assert_near(rpm_in(&hatchback, 2.04), shift_rpm, 0.01 * shift_rpm);
     }
     let mut hatchback = start("hatchback", &[]);
-    hatchback.until(DriverInput { throttle: 0.4, ..COAST }, |drive| drive.speed() > 24.0);
+    hatchback.until(DriverInput { throttle: 0.6, ..COAST }, |drive| drive.speed() > 24.0);
     hatchback.hold(DriverInput { throttle: 0.15, ..COAST }, 2.0);
     assert_eq!(hatchback.get("gear"), 5.0);
     hatchback.hold(FULL_THROTTLE, 0.01);
@@ -203,7 +203,7 @@ fn abs_holds_its_slip_stops_shorter_and_lets_the_car_steer_unless_it_is_switched
         };
         let [(held, slip), (locked, full_slip), (steered, _), (ploughed, _)] =
             [(0.0, 0.0), (-1.0, 0.0), (0.0, 0.1), (-1.0, 0.1)].map(|(abs, steering)| stop(abs, steering));
-        assert_near(slip, -0.11, 0.03);
+        assert_near(slip, if vehicle == "sports" { -0.1 } else { -0.12 }, 0.01);
         assert_near(full_slip, -1.0, 0.01);
         assert!(
             held.x < 0.97 * locked.x && steered.y > 1.0 + ploughed.y,

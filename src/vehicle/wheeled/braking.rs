@@ -70,7 +70,7 @@ impl BrakesSpec {
         if speed.abs() < ABS_LEAST_SPEED {
             return asked;
         }
-        let (spin, radius) = (&world[wheel.spin], wheel.loaded_radius);
+        let (spin, radius) = (&world[wheel.spin], wheel.tyre.rolling_radius);
         let excess = spin.speed - (1.0 - self.slip) * speed / radius;
         let holding =
             wheel.drive_torque - wheel.tyre.force.x * radius + ABS_GAIN * excess / spin.inverse_inertia;
@@ -93,7 +93,7 @@ impl TractionControl {
         world: &World,
     ) -> f64 {
         let excess = |wheel: &Wheel| {
-            (world[wheel.spin].speed * wheel.loaded_radius).abs()
+            (world[wheel.spin].speed * wheel.tyre.rolling_radius).abs()
                 - (1.0 + spec.slip) * wheel.tyre.forward_speed.abs()
                 - FREE_SPIN
         };

@@ -62,12 +62,15 @@ pub struct TyreContact {
     slip_velocity: Vec2,
     /// The hub's forward speed over that ground, m/s.
     pub forward_speed: f64,
+    /// From the axle to that patch, or to the last one, m.
+    pub rolling_radius: f64,
 }
 
 impl TyreContact {
     pub fn new(tyre: Tyre, hub: Id<Body>, spin: Id<Shaft>, collider: Id<Collider>) -> Self {
         let (patches, force, slip_velocity) = Default::default();
         Self {
+            rolling_radius: tyre.radius,
             tyre,
             aligning_moment: 0.0,
             rolling_moment: 0.0,
@@ -157,6 +160,7 @@ impl TyreContact {
         let slip_velocity = Vec2::new(along.dot(&(carried + rolling)), across.dot(&(carried + rolling)));
         if self.patches.is_empty() {
             (self.slip_velocity, self.forward_speed) = (slip_velocity, along.dot(&carried));
+            self.rolling_radius = lever.norm().max(0.5 * spec.radius);
         }
 
         let past_rim = (-separation - RIM_DEPTH * spec.radius).max(0.0);

@@ -3,7 +3,7 @@
 use super::cone::{self, Cone};
 use super::spec::Sor;
 use super::{Side, Velocities};
-use crate::math::{Vec2, Vec3};
+use crate::math::{Vec2, Vec3, each};
 use crate::physics::dynamics::{Contact, System, Twist};
 
 const NORMAL: usize = 2;
@@ -40,7 +40,10 @@ impl ContactRows {
     pub fn new(index: usize, contact: &Contact, system: &System, dt: f64) -> Self {
         let [a, b] = contact.bodies.map(|body| &system.bodies[body]);
         let (arm_a, arm_b) = (contact.point - a.pose().position, contact.point - b.pose().position);
-        let mut moments = contact.axes.map(|axis| arm_a.cross(&axis));
+        let mut moments = each(
+            #[inline(always)]
+            |row| arm_a.cross(&contact.axes[row]),
+        );
         let rotor = contact.rotor.map(|rotor| {
             let arms = Vec3::from(moments.map(|moment| moment.dot(&rotor.axis)));
             (0..3).for_each(|row| moments[row] -= rotor.axis * arms[row]);
@@ -51,8 +54,10 @@ impl ContactRows {
             }
         });
         let (softness, mut bias) = softness_and_bias(contact, dt);
-        let side_a =
-            [0, 1, 2].map(|row| Side::new(a, Twist { linear: contact.axes[row], angular: moments[row] }));
+        let side_a = each(
+            #[inline(always)]
+            |row| Side::new(a, Twist { linear: contact.axes[row], angular: moments[row] }),
+        );
         let side_b = if b.is_dynamic() {
             contact.axes.map(|axis| Side::new(b, Twist { linear: -axis, angular: axis.cross(&arm_b) }))
         } else {
@@ -93,7 +98,10 @@ impl ContactRows {
     pub fn solve(&mut self, velocities: &mut Velocities, sor: Option<&Sor>) -> f64 {
         let rates = |side: usize| {
             let velocity = &velocities.bodies[self.bodies[side]];
-            Vec3::from([0, 1, 2].map(|row| self.sides[side][row].jacobian.dot(velocity)))
+            Vec3::from(each(
+                #[inline(always)]
+                |row| self.sides[side][row].jacobian.dot(velocity),
+            ))
         };
         let mut residual = self.bias + self.softness.component_mul(&self.impulse) + rates(0);
         if self.second_is_dynamic {
@@ -124,13 +132,12 @@ impl ContactRows {
 
     #[inline(always)]
     fn apply(&self, impulse: &Vec3, velocities: &mut Velocities) {
-        let mut push = |side: usize| {
-            let velocity = &mut velocities.bodies[self.bodies[side]];
-            (0..3).for_each(|row| velocity.add_scaled(&self.sides[side][row].response, impulse[row]));
-        };
-        push(0);
-        if self.second_is_dynamic {
-            push(1);
+        for side in 0..1 + usize::from(self.second_is_dynamic) {
+            let mut velocity = velocities.bodies[self.bodies[side]];
+            for (row, &impulse) in self.sides[side].iter().zip(impulse) {
+                velocity.add_scaled(&row.response, impulse);
+            }
+            velocities.bodies[self.bodies[side]] = velocity;
         }
         if let Some(rotor) = &self.rotor {
             velocities.shafts[rotor.shaft] += rotor.arms.dot(impulse) * rotor.inverse_inertia;

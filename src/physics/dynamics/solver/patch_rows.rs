@@ -181,8 +181,8 @@ impl PatchRows {
             let impulse =
                 (self.impulses[point] - self.masses[point] * errors[point]).at_least(Lanes::default());
             let change = impulse - self.impulses[point];
-            for later in point + 1..4 {
-                errors[later] = errors[later] + self.normal_mobility[point][later] * change;
+            for (error, &mobility) in errors.iter_mut().zip(&self.normal_mobility[point]).skip(point + 1) {
+                *error = *error + mobility * change;
             }
             slip = slip + self.friction_by_normal[point] * change;
             residual = residual

@@ -1,0 +1,75 @@
+"""A second implementation of the Magic Formula, to check grouser's against. It shares no code with it.
+
+It follows the equations of Pacejka, "Tire and Vehicle Dynamics", section 4.3.2. It reads only files in
+SI units. Of 6.1 it has only the camber stiffness and the trail's upright side force.
+"""
+
+import re
+from collections import defaultdict
+from math import atan, copysign, cos, exp, pi, sin, sqrt, tan
+from pathlib import Path
+
+Coefficients = dict[str, float]
+
+
+def read(path: Path) -> Coefficients:
+    found = re.findall(r"^\s*(\w+)\s*=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)", path.read_text("latin-1"), re.M)
+    scales = "FZO CX MUX EX KX HX VX GAX CY MUY EY KY HY VY GAY TR RES GAZ XAL YKA VYKA S".split()
+    return defaultdict(float, {f"L{key}": 1.0 for key in scales} | {k.upper(): float(v) for k, v in found})
+
+
+def shape(b: float, c: float, e: float, x: float) -> float:
+    return c * atan(b * x - min(e, 1) * (b * x - atan(b * x)))
+
+
+def forces(p: Coefficients, fz: float, kappa: float, angle: float, gamma: float) -> dict[str, float]:
+    fz0, r0, alpha = p["FNOMIN"] * p["LFZO"], p["UNLOADED_RADIUS"], tan(angle)
+    dfz = fz / fz0 - 1
+
+    def by_load(*keys: str) -> float:
+        return sum(p[key] * dfz**power for power, key in enumerate(keys))
+
+    kappa_x = kappa + by_load("PHX1", "PHX2") * p["LHX"]
+    cx = p["PCX1"] * p["LCX"]
+    dx = by_load("PDX1", "PDX2") * (1 - p["PDX3"] * (gamma * p["LGAX"]) ** 2) * p["LMUX"] * fz
+    ex = by_load("PEX1", "PEX2", "PEX3") * (1 - p["PEX4"] * copysign(1, kappa_x)) * p["LEX"]
+    kx = fz * by_load("PKX1", "PKX2") * exp(p["PKX3"] * dfz) * p["LKX"]
+    svx = fz * by_load("PVX1", "PVX2") * p["LVX"] * p["LMUX"]
+    fx0 = dx * sin(shape(kx / (cx * dx), cx, ex, kappa_x)) + svx
+
+    gy = gamma * p["LGAY"]
+    shy = by_load("PHY1", "PHY2") * p["LHY"] + p["PHY3"] * gy
+    svy = fz * (by_load("PVY1", "PVY2") * p["LVY"] + by_load("PVY3", "PVY4") * gy) * p["LMUY"]
+    cy = p["PCY1"] * p["LCY"]
+    dy = by_load("PDY1", "PDY2") * (1 - p["PDY3"] * gy**2) * p["LMUY"] * fz
+    ey = by_load("PEY1", "PEY2") * (1 - (p["PEY3"] + p["PEY4"] * gy) * copysign(1, alpha + shy)) * p["LEY"]
+    ky = p["PKY1"] * fz0 * sin(2 * atan(fz / (p["PKY2"] * fz0))) * (1 - p["PKY3"] * abs(gy)) * p["LKY"]
+    by = ky / (cy * dy)
+    if p["FITTYP"] == 61:
+        shy += fz * (by_load("PKY6", "PKY7") - by_load("PVY3", "PVY4") * p["LMUY"]) * gamma / ky
+    fy0 = dy * sin(shape(by, cy, ey, alpha + shy)) + svy
+
+    bxa, exa = p["RBX1"] * cos(atan(p["RBX2"] * kappa)) * p["LXAL"], by_load("REX1", "REX2")
+    gxa = cos(shape(bxa, p["RCX1"], exa, alpha + p["RHX1"])) / cos(shape(bxa, p["RCX1"], exa, p["RHX1"]))
+    byk = p["RBY1"] * cos(atan(p["RBY2"] * (alpha - p["RBY3"]))) * p["LYKA"]
+    eyk, shyk = by_load("REY1", "REY2"), by_load("RHY1", "RHY2")
+    gyk = cos(shape(byk, p["RCY1"], eyk, kappa + shyk)) / cos(shape(byk, p["RCY1"], eyk, shyk))
+    dvyk = dy * (by_load("RVY1", "RVY2") + p["RVY3"] * gamma) * cos(atan(p["RVY4"] * alpha))
+    fx, fy = gxa * fx0, gyk * fy0 + dvyk * sin(p["RVY5"] * atan(p["RVY6"] * kappa)) * p["LVYKA"]
+
+    gz = gamma * p["LGAZ"]
+    alpha_t = alpha + by_load("QHZ1", "QHZ2") + by_load("QHZ3", "QHZ4") * gz
+    bt = by_load("QBZ1", "QBZ2", "QBZ3") * (1 + p["QBZ4"] * gz + p["QBZ5"] * abs(gz)) * p["LKY"] / p["LMUY"]
+    dt = fz * by_load("QDZ1", "QDZ2") * (1 + p["QDZ3"] * gz + p["QDZ4"] * gz**2) * r0 / fz0 * p["LTR"]
+    bend = (p["QEZ4"] + p["QEZ5"] * gz) * 2 / pi * atan(bt * p["QCZ1"] * alpha_t)
+    et = by_load("QEZ1", "QEZ2", "QEZ3") * (1 + bend)
+    br = p["QBZ9"] * p["LKY"] / p["LMUY"] + p["QBZ10"] * by * cy
+    dr = fz * r0 * (by_load("QDZ6", "QDZ7") * p["LRES"] + by_load("QDZ8", "QDZ9") * gz) * p["LMUY"]
+    equal_t, equal_r = (
+        copysign(sqrt(a**2 + (kx / ky * kappa) ** 2), a) for a in (alpha_t, alpha + shy + svy / ky)
+    )
+    trail = dt * cos(shape(bt, p["QCZ1"], et, equal_t)) * cos(angle)
+    arm = (p["SSZ1"] + p["SSZ2"] * fy / fz0 + by_load("SSZ3", "SSZ4") * gamma) * r0 * p["LS"]
+    trailed = forces(p, fz, kappa, angle, 0)["trailed"] if p["FITTYP"] == 61 and gamma else gyk * fy0
+    mz = -trail * trailed + dr * cos(atan(br * equal_r)) * cos(angle) + arm * fx
+    return {"fx": fx, "fy": fy, "mz": mz, "trailed": trailed}
