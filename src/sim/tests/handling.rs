@@ -152,11 +152,14 @@ fn a_bend_moves_load_through_the_roll_centres_and_by_the_roll_stiffness() {
         let springs =
             [0, 1].map(|axle| SPRINGS[axle] * spans[axle].powi(2) / 2.0 + BARS[axle] * TRACKS[axle].powi(2));
         let tyres = [0, 1].map(|axle| TYRES[axle] * TRACKS[axle].powi(2) / 2.0);
-        let direct = [0, 1].map(|axle| ay * (1442.0 * shares[axle] * centres[axle] + unsprung[axle] * 0.303));
+        // A beam takes its own overturning moment to the ground. A wheel on a slide passes it to the body.
+        let on_beam = [0.0, if is_solid { unsprung[1] } else { 0.0 }];
+        let on_body = (unsprung[0] + unsprung[1] - on_beam[1]) * ay * 0.303;
+        let direct = [0, 1].map(|axle| ay * (1442.0 * shares[axle] * centres[axle] + on_beam[axle] * 0.303));
         let both = [0, 1].map(|axle| in_series(springs[axle], tyres[axle]));
         let arm = 0.52 - shares[0] * centres[0] - shares[1] * centres[1];
         let leaning = both[0] * direct[0] / tyres[0] + both[1] * direct[1] / tyres[1];
-        let roll = (1442.0 * ay * arm + leaning) / (both[0] + both[1] - 1442.0 * GRAVITY * arm);
+        let roll = (1442.0 * ay * arm + on_body + leaning) / (both[0] + both[1] - 1442.0 * GRAVITY * arm);
         assert_near(now["roll"], roll, 0.03 * roll);
         for axle in 0..2 {
             let expected = (both[axle] * (roll - direct[axle] / tyres[axle]) + direct[axle]) / TRACKS[axle];
