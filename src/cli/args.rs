@@ -41,6 +41,14 @@ pub enum Command {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<String>,
     },
+    /// List pads, wheels, pedals and serial ports, with what they read
+    Devices {
+        /// Keep the values on the screen up to date, until Ctrl-C
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Find the controls of a wheel, pedals and shifter, and save a profile for each device
+    Calibrate(CalibrateArgs),
     /// List the built-in vehicles, terrains, scenarios and input scripts
     List,
     /// Simulate up to a time, and save a picture of it
@@ -98,9 +106,34 @@ pub struct DriveArgs {
     /// The serial port of a steering rig
     #[arg(long, value_name = "PORT")]
     pub rig: Option<String>,
+    /// Take one step for each of the rig's messages, however fast or slowly they come
+    #[arg(long, requires = "rig")]
+    pub lockstep: bool,
+    /// Give the physics thread real-time priority, where that is permitted
+    #[arg(long)]
+    pub priority: bool,
+    /// Keep the physics thread on this core, counted from 0
+    #[arg(long, value_name = "N")]
+    pub core: Option<u16>,
+    /// Send OutGauge packets, for a dashboard, to this address
+    #[arg(long, value_name = "IP:PORT")]
+    pub outgauge: Option<std::net::SocketAddr>,
+    /// Send OutSim packets, for a motion platform, to this address
+    #[arg(long, value_name = "IP:PORT")]
+    pub outsim: Option<std::net::SocketAddr>,
     /// Key and gamepad bindings, and the rig's settings
     #[arg(long, value_name = "FILE.toml", default_value = Profile::BUILT_IN)]
     pub controls: String,
+}
+
+#[derive(Args)]
+pub struct CalibrateArgs {
+    /// How far the wheel turns from lock to lock
+    #[arg(long, value_name = "DEGREES", value_parser = number(10.0..=3000.0))]
+    pub rotation: Option<f64>,
+    /// What the wheel's motor gives at full strength. Without this there is no force feedback
+    #[arg(long, value_name = "N·M", value_parser = number(0.1..=300.0))]
+    pub peak_torque: Option<f64>,
 }
 
 #[derive(Args)]

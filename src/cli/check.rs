@@ -50,7 +50,7 @@ const SIGNS: [(Kind, &[&str]); 4] = [
             "broad_phase",
         ],
     ),
-    (Kind::Controls, &["keyboard", "gamepad", "rig"]),
+    (Kind::Controls, &["keyboard", "gamepad", "rig", "force", "device"]),
 ];
 
 /// Goes on after a bad file, so that one call shows the first fault in each.

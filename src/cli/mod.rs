@@ -1,7 +1,9 @@
 //! Arguments, messages and exit codes.
 
 mod args;
+mod calibrate;
 mod check;
+mod devices;
 mod drive;
 mod launch;
 mod list;
@@ -54,6 +56,8 @@ pub fn run_command_line() -> ExitCode {
         }
         Command::Check { files } => check::check(&files, json),
         Command::Tyre(args) => tyre::tyre(&args, json),
+        Command::Devices { watch } => devices::devices(watch, json),
+        Command::Calibrate(args) => calibrate::calibrate(&args, json),
         Command::List => list::list(json),
         Command::Screenshot(args) => screenshot::screenshot(&args, json),
     };

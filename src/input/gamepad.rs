@@ -1,39 +1,70 @@
 //! Gamepads, through gilrs. They may come and go at any time; the one that moved last drives.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
 use gilrs::ev::filter::{Filter, axis_dpad_to_button};
-use gilrs::{EventType, Gilrs, GilrsBuilder};
+use gilrs::ff::{BaseEffect, BaseEffectType, Effect, EffectBuilder};
+use gilrs::{EventType, GamepadId, Gilrs, GilrsBuilder};
 
 use super::profile::GamepadSpec;
+use super::rumble::Strength;
+use super::wheel::{DeviceSpec, device_id};
 use super::{Bindings, Message};
 use crate::math::ramp;
 
-/// Starts the thread. It ends at the first event after the channel has closed.
-pub fn spawn(spec: GamepadSpec, messages: Sender<Message>) {
+/// gilrs updates its motors no more often.
+const RUMBLE_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Starts the thread. It ends at the first event after the channel has closed. Of `calibrated` devices it
+/// reads only pads, and only what their profiles leave out.
+pub fn spawn(spec: GamepadSpec, calibrated: Vec<DeviceSpec>, rumble: Strength, messages: Sender<Message>) {
     // The default filters drop small changes and add a dead zone of their own.
-    let open = || {
-        GilrsBuilder::new()
-            .with_default_filters(false)
-            .with_force_feedback(false)
-            .build()
-            .map_err(|error| error.to_string())
-    };
+    let open = || GilrsBuilder::new().with_default_filters(false).build().map_err(|error| error.to_string());
     std::thread::spawn(move || match open() {
-        Ok(gilrs) => listen(gilrs, &spec, &messages),
+        Ok(gilrs) => listen(gilrs, &spec, &calibrated, &rumble, &messages),
         Err(error) => eprintln!("warning: gamepads are off: {error}"),
     });
 }
 
-fn listen(mut gilrs: Gilrs, spec: &GamepadSpec, messages: &Sender<Message>) {
-    gilrs.gamepads().for_each(|(_, pad)| eprintln!("gamepad connected: {}", pad.name()));
-    let mut pads: HashMap<gilrs::GamepadId, Bindings> = HashMap::new();
+fn listen(
+    mut gilrs: Gilrs,
+    spec: &GamepadSpec,
+    calibrated: &[DeviceSpec],
+    rumble: &Strength,
+    messages: &Sender<Message>,
+) {
+    let profile = |pad: gilrs::Gamepad| {
+        let id = device_id(pad.vendor_id().unwrap_or(0), pad.product_id().unwrap_or(0));
+        calibrated.iter().find(|device| device.id.eq_ignore_ascii_case(&id))
+    };
+    gilrs
+        .gamepads()
+        .filter(|&(_, pad)| profile(pad).is_none())
+        .for_each(|(_, pad)| eprintln!("gamepad connected: {}", pad.name()));
+    let mut pads: HashMap<GamepadId, Bindings> = HashMap::new();
+    let (mut shaking, mut shaken_at, mut in_hand) = (None, Instant::now(), None);
     loop {
-        let Some(event) = gilrs.next_event_blocking(None).filter_ev(&axis_dpad_to_button, &mut gilrs) else {
+        if shaken_at.elapsed() >= RUMBLE_INTERVAL {
+            shaken_at = Instant::now();
+            shake(&mut gilrs, &mut shaking, in_hand, rumble.take() * spec.rumble.unwrap_or(1.0) as f32);
+        }
+        let Some(event) =
+            gilrs.next_event_blocking(Some(RUMBLE_INTERVAL)).filter_ev(&axis_dpad_to_button, &mut gilrs)
+        else {
             continue;
         };
-        let pad = pads.entry(event.id).or_insert_with(|| spec.bindings.clone());
+        let device = profile(gilrs.gamepad(event.id));
+        if device.is_some_and(|device| !device.pad) {
+            continue;
+        }
+        in_hand = Some(event.id);
+        let pad = pads.entry(event.id).or_insert_with(|| {
+            let mut bindings = spec.bindings.clone();
+            bindings.controls.retain(|&action, _| !device.is_some_and(|device| device.covers(action)));
+            bindings
+        });
         let before = pad.analogue();
         let mut set = |name: String, value: f32| pad.set(&name, ramp(value.into(), spec.dead_zone, 1.0));
         let pressed = match event.event {
@@ -64,4 +95,19 @@ fn listen(mut gilrs: Gilrs, spec: &GamepadSpec, messages: &Sender<Message>) {
             return;
         }
     }
+}
+
+/// Dropping an effect stops it.
+fn shake(gilrs: &mut Gilrs, effect: &mut Option<Effect>, pad: Option<GamepadId>, strength: f32) {
+    let Some(pad) = pad.filter(|&pad| strength > 0.0 && gilrs.gamepad(pad).is_ff_supported()) else {
+        *effect = None;
+        return;
+    };
+    if effect.is_none() {
+        let motor =
+            BaseEffect { kind: BaseEffectType::Strong { magnitude: u16::MAX }, ..BaseEffect::default() };
+        let made = EffectBuilder::new().add_effect(motor).gain(strength).gamepads(&[pad]).finish(gilrs);
+        *effect = made.ok().filter(|effect| effect.play().is_ok());
+    }
+    effect.iter().for_each(|effect| _ = effect.set_gain(strength));
 }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::wheel::DeviceInput;
 use super::{Action, Message, Profile};
 use crate::math::approach;
 use crate::vehicle::{CONTROLS, Dashboard, DriverInput, Gear};
@@ -15,6 +16,9 @@ pub struct Mixer {
     /// The keys, ramped as a hand or foot would move.
     ramped_keys: DriverInput,
     pad: DriverInput,
+    /// Calibrated devices, and the steering of a pad among them.
+    wheel: DriverInput,
+    stick: f64,
     rig: DriverInput,
     rig_heard: Option<Instant>,
     gear: Gear,
@@ -30,6 +34,8 @@ impl Mixer {
             keys: released,
             ramped_keys: released,
             pad: released,
+            wheel: released,
+            stick: 0.0,
             rig: released,
             rig_heard: None,
             gear: Gear::Drive,
@@ -41,6 +47,15 @@ impl Mixer {
         match *message {
             Message::Keyboard(input) => self.keys = input,
             Message::Gamepad(input) => self.pad = input,
+            Message::Calibrated(DeviceInput { input, stick, rotation }) => {
+                self.stick = stick;
+                // A wheel that turns further than the vehicle's own steers one to one.
+                let reach = rotation
+                    .zip(dashboard.hand_wheel_lock)
+                    .map_or(1.0, |(rotation, lock)| rotation / 2.0 / lock);
+                self.wheel = DriverInput { steering: input.steering * reach.max(1.0), ..input }.bounded();
+            }
+            Message::Lever(gear) => self.gear = gear,
             Message::Rig { input, received, .. } => {
                 // The rig moves the lever only when its own lever moves, so keys can shift too.
                 if input.gear != self.rig.gear {
@@ -66,22 +81,24 @@ impl Mixer {
         let lock = |half_lock_speed: f64| 1.0 / (1.0 + (speed * speed) / (half_lock_speed * half_lock_speed));
         let (mut keys, mut pad, mut rig) = (self.ramped_keys, self.pad, self.rig);
         keys.steering *= lock(self.profile.keyboard.half_lock_speed);
-        pad.steering *= lock(self.profile.gamepad.half_lock_speed);
+        pad.steering = (pad.steering + self.stick) * lock(self.profile.gamepad.half_lock_speed);
         if self.rig_is_silent(now) {
             // Another device's throttle overrides the brake, so that the vehicle can be driven home.
-            let brake =
-                if keys.throttle.max(pad.throttle) > 0.0 { 0.0 } else { self.profile.rig.silence_brake };
+            let brake = if keys.throttle.max(pad.throttle).max(self.wheel.throttle) > 0.0 {
+                0.0
+            } else {
+                self.profile.rig.silence_brake
+            };
             (rig.throttle, rig.brake) = (0.0, rig.brake.max(brake));
         }
 
-        let mut mixed = DriverInput { gear: self.gear, ..DriverInput::default() };
-        for control in &CONTROLS {
-            let [a, b, c, d] =
-                [&mut keys, &mut pad, &mut rig, &mut self.switches].map(|device| *(control.field)(device));
-            *(control.field)(&mut mixed) =
-                if control.least < 0.0 { (a + b + c + d).clamp(-1.0, 1.0) } else { a.max(b).max(c).max(d) };
-        }
-        mixed
+        let lever = DriverInput { gear: self.gear, ..self.switches };
+        [keys, pad, self.wheel, rig].into_iter().fold(lever, DriverInput::with).bounded()
+    }
+
+    /// It has spoken, and lately.
+    pub fn rig_is_live(&self, now: Instant) -> bool {
+        self.rig_heard.is_some() && !self.rig_is_silent(now)
     }
 
     pub fn rig_is_silent(&self, now: Instant) -> bool {
@@ -138,6 +155,17 @@ mod tests {
         assert_eq!(mixer.input(30.0, received + Duration::from_millis(99), 0.001), input);
         let silent = mixer.input(30.0, received + Duration::from_millis(100), 0.001);
         assert!(silent.throttle == 0.0 && silent.brake > 0.0 && silent.steering == 0.2);
+    }
+
+    #[test]
+    fn a_wheel_steers_one_to_one_if_it_can_and_keeps_its_lock_at_speed() {
+        let (mut mixer, dashboard) =
+            (mixer(), Dashboard { hand_wheel_lock: Some(4.0), ..Dashboard::default() });
+        for (rotation, expected) in [(None, 0.25), (Some(4.0), 0.25), (Some(16.0), 0.5)] {
+            let input = DriverInput { steering: 0.25, ..DriverInput::default() };
+            mixer.receive(&Message::Calibrated(DeviceInput { input, stick: 0.0, rotation }), &dashboard);
+            assert_eq!(mixer.input(50.0, Instant::now(), 0.001).steering, expected);
+        }
     }
 
     #[test]

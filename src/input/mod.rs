@@ -3,18 +3,25 @@
 //! Each device has its own thread and sends `Message`s. The `Mixer`, on the physics thread, makes
 //! one input of them for each step.
 
+mod axis;
 mod bindings;
+mod force;
 pub mod gamepad;
 mod mixer;
 mod profile;
 pub mod rig;
+mod rumble;
+pub mod wheel;
 
 use std::time::Instant;
 
+pub use self::axis::AxisSpec;
 pub use self::bindings::{Action, Bindings};
+pub use self::force::ForceLimiter;
 pub use self::mixer::Mixer;
 pub use self::profile::Profile;
-use crate::vehicle::DriverInput;
+pub use self::rumble::Rumble;
+use crate::vehicle::{DriverInput, Gear};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Message {
@@ -22,6 +29,9 @@ pub enum Message {
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     Keyboard(DriverInput),
     Gamepad(DriverInput),
+    Calibrated(wheel::DeviceInput),
+    /// An H-pattern shifter has moved.
+    Lever(Gear),
     Rig {
         input: DriverInput,
         seq: Option<u64>,

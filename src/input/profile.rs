@@ -1,11 +1,14 @@
 //! The control profile: bindings and settings for the keyboard, gamepads and the rig.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 
 use super::Bindings;
-use crate::files::{
-    Check, Document, FRACTION, FileError, Format, Kind, Location, POSITIVE, Range, Validate, unknown,
-};
+use super::force::ForceSpec;
+use super::rig::RigSpec;
+use super::wheel::DeviceSpec;
+use crate::files::{Check, Document, FileError, Format, Kind, Location, POSITIVE, Range, Validate, unknown};
 
 /// Besides A to Z, 0 to 9 and F1 to F12.  Each is a place on a US keyboard, whatever the layout.
 const NAMED_KEYS: &str = "Up Down Left Right Space Return Backspace Tab Escape Insert Delete Home End PageUp PageDown \
@@ -21,6 +24,9 @@ pub struct Profile {
     pub keyboard: KeyboardSpec,
     pub gamepad: GamepadSpec,
     pub rig: RigSpec,
+    pub force: ForceSpec,
+    /// Of two with one id, the first counts.
+    pub devices: Vec<DeviceSpec>,
 }
 
 /// A table that is left out is the built-in profile's.
@@ -32,6 +38,9 @@ struct ProfileSpec {
     keyboard: Option<KeyboardSpec>,
     gamepad: Option<GamepadSpec>,
     rig: Option<RigSpec>,
+    force: Option<ForceSpec>,
+    #[serde(default)]
+    device: Vec<DeviceSpec>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -53,19 +62,11 @@ pub struct GamepadSpec {
     pub dead_zone: f64,
     /// Steering is the stick's travel to this power.
     pub steering_exponent: f64,
+    /// From 0 to 1, which is the default.
+    pub rumble: Option<f64>,
     /// The road speed at which the stick gives only half the lock, m/s.
     pub half_lock_speed: f64,
     pub bindings: Bindings,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-pub struct RigSpec {
-    pub baud: u32,
-    /// The watchdog's patience, s.
-    pub silence: f64,
-    /// The brake pedal while the rig is silent.
-    pub silence_brake: f64,
 }
 
 impl Profile {
@@ -81,8 +82,52 @@ impl Profile {
             keyboard: given.keyboard.or(base.keyboard).expect(whole),
             gamepad: given.gamepad.or(base.gamepad).expect(whole),
             rig: given.rig.or(base.rig).expect(whole),
+            force: given.force.or(base.force).expect(whole),
+            devices: given.device,
         })
     }
+
+    /// Adds those that `grouser calibrate` has saved.
+    pub fn with_saved_devices(mut self) -> Result<Self, FileError> {
+        let entries = devices_folder()
+            .and_then(|folder| std::fs::read_dir(folder).ok())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut files: Vec<PathBuf> = entries
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|end| end == "toml"))
+            .collect();
+        files.sort();
+        for file in files {
+            self.devices
+                .extend(Document::open(&Location::Disk(file), Vec::new())?.parse::<ProfileSpec>()?.device);
+        }
+        Ok(self)
+    }
+
+    /// An earlier profile of the device is kept beside the new one.
+    pub fn save_device(spec: &DeviceSpec) -> Result<PathBuf, FileError> {
+        let folder = devices_folder()
+            .ok_or_else(|| FileError::new("there is no home folder to save the profile in"))?;
+        let path = folder.join(spec.id.replace(':', "-") + ".toml");
+        let tables = toml::to_string(&std::collections::BTreeMap::from([("device", [spec])]))
+            .expect("a device has only string keys");
+        let write = || {
+            std::fs::create_dir_all(&folder)?;
+            if path.exists() {
+                std::fs::copy(&path, path.with_extension("toml.old"))?;
+            }
+            std::fs::write(&path, format!("format = 1\n\n{tables}"))
+        };
+        write().map_err(|error| FileError::new(format!("cannot write {}: {error}", path.display())))?;
+        Ok(path)
+    }
+}
+
+fn devices_folder() -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("grouser/devices"))
 }
 
 impl Validate for ProfileSpec {
@@ -90,6 +135,8 @@ impl Validate for ProfileSpec {
         check.table("keyboard", &self.keyboard);
         check.table("gamepad", &self.gamepad);
         check.table("rig", &self.rig);
+        check.table("force", &self.force);
+        check.tables("device", &self.device);
     }
 }
 
@@ -122,6 +169,7 @@ impl Validate for GamepadSpec {
         check.within("dead_zone", self.dead_zone, Range(0.0, 0.9));
         check.within("steering_exponent", self.steering_exponent, Range(0.1, 10.0));
         check.within("half_lock_speed", self.half_lock_speed, POSITIVE);
+        check.if_given("rumble", self.rumble, Range(0.0, 1.0));
         let halves = AXES.split(' ').flat_map(|axis| ['+', '-'].map(|sign| format!("{axis}{sign}")));
         validate_names(
             &self.bindings,
@@ -129,13 +177,5 @@ impl Validate for GamepadSpec {
             &halves.chain(BUTTONS.split(' ').map(String::from)).collect::<Vec<_>>(),
             check,
         );
-    }
-}
-
-impl Validate for RigSpec {
-    fn validate(&self, check: &mut Check) {
-        check.within("baud", self.baud.into(), Range(300.0, 12e6));
-        check.within("silence", self.silence, Range(0.001, 3600.0));
-        check.within("silence_brake", self.silence_brake, FRACTION);
     }
 }

@@ -1,12 +1,15 @@
 //! Runs a simulation: as fast as it can, or on a fixed-rate thread that devices feed.
 
+mod broadcast;
 mod frame;
 mod pacer;
 mod real_time;
+pub mod scheduling;
 mod session;
 mod summary;
 mod telemetry;
 
+pub use self::broadcast::Broadcast;
 pub use self::frame::FrameWriter;
 #[cfg(feature = "view")]
 pub use self::frame::{Frame, Status};

@@ -25,7 +25,7 @@ impl Pacer {
         }
     }
 
-    fn deadline(&self) -> Instant {
+    pub fn deadline(&self) -> Instant {
         self.start + Duration::from_secs_f64(self.ticks as f64 / self.rate_hz)
     }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::Telemetry;
-use super::summary::{StepTimes, Summary};
+use super::summary::{Durations, Summary};
 use crate::sim::{Divergence, Simulation};
 use crate::vehicle::DriverInput;
 
@@ -13,7 +13,10 @@ pub struct Session {
     /// The time at which it is over, s.
     end: Option<f64>,
     pub telemetry: Option<Telemetry>,
-    pub(super) step_times: StepTimes,
+    pub(super) step_times: Durations,
+    /// In real time: how late each tick began, and how old a rig's input was when a step took it.
+    pub(super) wake_delays: Durations,
+    pub(super) input_ages: Durations,
     pub(super) worst_residual: f64,
     pub(super) wall_time: Duration,
     pub(super) overruns: u64,
@@ -26,7 +29,9 @@ impl Session {
             simulation,
             end: duration,
             telemetry: None,
-            step_times: StepTimes::default(),
+            step_times: Durations::default(),
+            wake_delays: Durations::default(),
+            input_ages: Durations::default(),
             worst_residual: 0.0,
             wall_time: Duration::ZERO,
             overruns: 0,

@@ -14,33 +14,47 @@ use crate::physics::dynamics::{Convergence, SolverMethod};
 use crate::sim::{BodyState, JointState, RopeState, SoftBodyState};
 
 /// In nanoseconds. The histogram has a fixed size, so recording allocates nothing.
-pub struct StepTimes {
+pub struct Durations {
     histogram: Histogram<u64>,
     total: Duration,
     longest: Duration,
 }
 
-impl Default for StepTimes {
+impl Default for Durations {
     fn default() -> Self {
         let histogram = Histogram::new_with_max(100_000_000_000, 3).expect("the bounds are valid");
         Self { histogram, total: Duration::ZERO, longest: Duration::ZERO }
     }
 }
 
-impl StepTimes {
+impl Durations {
     pub fn record(&mut self, time: Duration) {
         self.histogram.saturating_record(time.as_nanos() as u64);
         self.total += time;
         self.longest = self.longest.max(time);
     }
+
+    fn in_microseconds(&self) -> Option<Microseconds> {
+        let max = self.longest.as_nanos() as f64 / 1e3;
+        let quantile = |quantile| (self.histogram.value_at_quantile(quantile) as f64 / 1e3).min(max);
+        let mean = self.total.as_nanos().checked_div(self.histogram.len().into())? as f64 / 1e3;
+        Some(Microseconds { mean, p50: quantile(0.5), p99: quantile(0.99), max })
+    }
 }
 
-#[derive(Serialize)]
-pub struct StepMicroseconds {
+#[derive(Default, Serialize)]
+pub struct Microseconds {
     pub mean: f64,
     p50: f64,
     p99: f64,
     max: f64,
+}
+
+impl fmt::Display for Microseconds {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { mean, p50, p99, max } = self;
+        write!(out, "mean {mean:.1} µs, p50 {p50:.1}, p99 {p99:.1}, max {max:.1}")
+    }
 }
 
 #[derive(Serialize)]
@@ -90,7 +104,11 @@ pub struct Summary {
     steps: u64,
     sim_time: f64,
     wall_time: f64,
-    pub step_us: StepMicroseconds,
+    pub step_us: Microseconds,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    jitter_us: Option<Microseconds>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input_age_us: Option<Microseconds>,
     state_hash: String,
     overruns: u64,
     body_count: usize,
@@ -108,9 +126,6 @@ impl Summary {
     pub(super) fn new(session: &Session) -> Self {
         let &Session { ref simulation, step_times: ref times, wall_time, overruns, worst_residual, .. } =
             session;
-        let max = times.longest.as_nanos() as f64 / 1e3;
-        let quantile = |quantile| (times.histogram.value_at_quantile(quantile) as f64 / 1e3).min(max);
-        let mean = (times.total.as_nanos() / u128::from(times.histogram.len().max(1))) as f64 / 1e3;
         let vehicle =
             simulation.chassis_state().zip(simulation.dashboard()).map(|(chassis, dashboard)| VehicleState {
                 chassis,
@@ -126,7 +141,9 @@ impl Summary {
             steps: simulation.steps(),
             sim_time: simulation.time(),
             wall_time: wall_time.as_secs_f64(),
-            step_us: StepMicroseconds { mean, p50: quantile(0.5), p99: quantile(0.99), max },
+            step_us: times.in_microseconds().unwrap_or_default(),
+            jitter_us: session.wake_delays.in_microseconds(),
+            input_age_us: session.input_ages.in_microseconds(),
             state_hash: format!("{:016x}", simulation.state_hash()),
             overruns,
             body_count: world.system.bodies.iter().filter(|body| body.is_present()).count()
@@ -147,17 +164,15 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let StepMicroseconds { mean, p50, p99, max } = self.step_us;
         writeln!(
             out,
             "simulated   {:.3} s in {} steps, {:.3} s of wall time",
             self.sim_time, self.steps, self.wall_time
         )?;
-        writeln!(
-            out,
-            "step        mean {mean:.1} µs, p50 {p50:.1}, p99 {p99:.1}, max {max:.1}; {} overruns",
-            self.overruns
-        )?;
+        writeln!(out, "step        {}; {} overruns", self.step_us, self.overruns)?;
+        for (name, times) in [("jitter", &self.jitter_us), ("input age", &self.input_age_us)] {
+            times.iter().try_for_each(|times| writeln!(out, "{name:<11} {times}"))?;
+        }
         let SolverReport { last: Convergence { residual, iterations }, max_residual, .. } = self.solver;
         writeln!(
             out,
@@ -178,10 +193,11 @@ impl fmt::Display for Summary {
         for (name, JointState { position, force, torque, .. }) in &self.joints {
             writeln!(out, "{name:<11} at {position:.4}, carrying {force:.1?} N and {torque:.1?} N·m")?;
         }
-        if let Some(rig::Counts { messages, bad_lines, reconnects }) = self.rig.as_deref() {
+        if let Some(rig::Counts { messages, bad_lines, reconnects, unsent_replies, .. }) = self.rig.as_deref()
+        {
             writeln!(
                 out,
-                "rig         {messages:?} messages, {bad_lines:?} bad lines, {reconnects:?} reconnects"
+                "rig         {messages:?} messages, {bad_lines:?} bad lines, {reconnects:?} reconnects, {unsent_replies:?} unsent replies"
             )?;
         }
         write!(out, "state hash  {}", self.state_hash)

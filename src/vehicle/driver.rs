@@ -85,6 +85,15 @@ impl DriverInput {
         traction_control: 0.0,
     };
 
+    /// Two devices at once: steering adds up, and the deeper pedal wins. The gear is this one's.
+    pub(crate) fn with(mut self, mut other: Self) -> Self {
+        for control in &CONTROLS {
+            let (ours, theirs) = ((control.field)(&mut self), *(control.field)(&mut other));
+            *ours = if control.least < 0.0 { *ours + theirs } else { ours.max(theirs) };
+        }
+        self
+    }
+
     /// With every control within its range. One that is no number is released.
     pub(crate) fn bounded(mut self) -> Self {
         for control in &CONTROLS {

@@ -44,6 +44,8 @@ pub struct Dashboard {
     pub forward_gears: i32,
     /// Positive turns the hand wheel to the left, N·m.
     pub steering_torque: f64,
+    /// How far the hand wheel turns each way, rad.
+    pub hand_wheel_lock: Option<f64>,
     /// Tracks give less lock at speed by themselves.
     pub is_tracked: bool,
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
@@ -174,6 +176,10 @@ impl Vehicle {
             steering_torque: match &self.running_gear {
                 RunningGear::Wheeled(wheels) => wheels.steering_torque(world),
                 RunningGear::Tracked(_) => 0.0,
+            },
+            hand_wheel_lock: match &self.running_gear {
+                RunningGear::Wheeled(wheels) => Some(wheels.hand_wheel_lock()),
+                RunningGear::Tracked(_) => None,
             },
             is_tracked: matches!(self.running_gear, RunningGear::Tracked(_)),
             is_in_low_range: self.powertrain.is_in_low_range(),

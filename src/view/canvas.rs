@@ -38,7 +38,9 @@ impl Canvas {
         catch_failure(|| {
             let window =
                 pollster::block_on(Window::new_headless_with_setup(WIDTH, HEIGHT, CanvasSetup::default()));
-            sharpen_ground();
+            if !renders_in_software() {
+                sharpen_ground();
+            }
             Self(window)
         })
     }
@@ -49,7 +51,7 @@ fn renders_in_software() -> bool {
     adapter.is_ok_and(|adapter| adapter.get_info().device_type == wgpu::DeviceType::Cpu)
 }
 
-/// Anisotropic filtering is nearly free on a GPU, and takes seconds a picture in software.
+/// Anisotropic filtering is nearly free on a GPU. In software, a pixel on the horizon can take minutes.
 fn sharpen_ground() {
     TextureManager::get_global_manager(|textures| textures.set_anisotropy(8));
 }

@@ -6,11 +6,11 @@ const NODE: &str = "/dev/input/event7";
 const LEFT_STICK_X: u16 = 0;
 const RIGHT_TRIGGER: u16 = 5;
 
-fn hex(bytes: impl IntoIterator<Item = u8>, length: usize) -> String {
+pub fn hex(bytes: impl IntoIterator<Item = u8>, length: usize) -> String {
     bytes.into_iter().chain(std::iter::repeat(0)).take(length).map(|byte| format!("{byte:02X}")).collect()
 }
 
-fn bit_set(bits: &[usize], length: usize) -> String {
+pub fn bit_set(bits: &[usize], length: usize) -> String {
     hex(
         (0..length).map(|byte| bits.iter().filter(|&&bit| bit / 8 == byte).map(|bit| 1 << (bit % 8)).sum()),
         length,

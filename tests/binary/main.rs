@@ -1,5 +1,6 @@
 //! The `grouser` binary, used as a person would use it.
 
+mod broadcast;
 mod commands;
 #[cfg(target_os = "linux")]
 mod devices;
@@ -9,5 +10,7 @@ mod rig;
 mod scenes;
 mod support;
 mod tyres;
+#[cfg(target_os = "linux")]
+mod wheels;
 #[cfg(all(target_os = "linux", feature = "view"))]
 mod window;

@@ -1,6 +1,7 @@
 //! A serial rig on a pseudo-terminal.
 
 use std::io::{BufRead, BufReader, Write};
+use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd};
 use std::time::Duration;
 
 use serialport::{SerialPort, TTYPort};
@@ -76,4 +77,112 @@ fn a_rig_steers_the_car_is_watched_for_silence_and_may_be_plugged_in_again() {
 
     let counts = &result_of(&drive.interrupt())["rig"];
     assert_eq!((&counts["bad_lines"], &counts["reconnects"]), (&2.into(), &1.into()));
+}
+
+#[test]
+fn in_lockstep_the_same_messages_give_the_same_bits_however_they_are_timed() {
+    let hashes = [false, true].map(|is_burst| {
+        let desk = Desk::new();
+        let mut rig = Rig::plug_in(&desk);
+        let drive = Running::start(
+            &mut desk.command(BINARY, "drive --headless --rig port --lockstep --duration 1.5 --json"),
+        );
+        for step in 0..1500 {
+            let message = format!(
+                "steering={} {}",
+                f64::from(step) / 5000.0,
+                if step == 0 { "throttle=1" } else { "" }
+            );
+            if is_burst && step > 0 {
+                writeln!(rig.line.get_mut(), "{message}").unwrap();
+            } else {
+                rig.say(&message);
+                // Longer than the watchdog would wait.
+                std::thread::sleep(Duration::from_millis(if step == 700 { 250 } else { 0 }));
+            }
+        }
+        let result = result_of(&drive.finish());
+        assert!(result["steps"] == 1500 && result["vehicle"]["speed"].as_f64() > Some(3.0), "{result}");
+        result["state_hash"].clone()
+    });
+    assert_eq!(hashes[0], hashes[1]);
+}
+
+#[test]
+fn bare_values_drive_through_a_profile_and_the_torque_is_limited_and_ends_at_zero() {
+    let desk = Desk::new();
+    desk.write(
+        "rig.toml",
+        "force.max_torque = 0.5\n[rig]\nframing = 'csv'\ncolumns = 2\naxis = [{ control = 'steering', source = 0, rest = 512, full = 0 },\n\
+         { control = 'throttle', source = 1, rest = 1000, full = 0 }]",
+    );
+    let mut rig = Rig::plug_in(&desk);
+    let drive = Running::start(
+        &mut desk.command(BINARY, "drive --headless --rig port --controls rig.toml --telemetry out.csv"),
+    );
+    wait_for("a hard bend", || {
+        rig.line.get_mut().write_all(b"384,400\r\n").unwrap();
+        desk.telemetry("out.csv")
+            .pop()
+            .filter(|row| row["time"] > 1.5 && row["steering_torque"] < -1.0 && row["steering"] == 0.25)
+    });
+    drive.interrupt();
+    rig.line.get_mut().set_timeout(Duration::from_millis(200)).unwrap();
+    let torques: Vec<String> =
+        rig.line.lines().map_while(Result::ok).map(|line| line.split(' ').nth(1).unwrap().into()).collect();
+    assert!(
+        torques.contains(&"torque=-0.50".into()) && torques.last().unwrap() == "torque=0.00",
+        "{torques:?}"
+    );
+}
+
+#[test]
+fn a_rig_that_never_reads_holds_up_nothing() {
+    let desk = Desk::new();
+    let mut rig = Rig::plug_in(&desk);
+    let drive = Running::start(
+        &mut desk.command(BINARY, "drive --headless --rig port --lockstep --duration 20 --json"),
+    );
+    for _ in 0..20_000 {
+        rig.line.get_mut().write_all(b"throttle=0.3\n").unwrap();
+    }
+    let result = result_of(&drive.finish());
+    assert!(result["steps"] == 20_000 && result["rig"]["unsent_replies"].as_u64() > Some(0), "{result}");
+}
+
+#[test]
+#[ignore = "needs an AVR compiler and simavr; tools/test installs them and runs this"]
+fn the_firmware_steers_feels_the_torque_and_lets_go_when_the_host_falls_silent() {
+    // A quarter of full lock: 3.125 V of 5, or 25 counts of 100.
+    for (flags, inputs) in [("", "3125 3000 0 0"), ("-DENCODER_LOCK=100", "0 3000 0 25")] {
+        let desk = Desk::new();
+        let built = desk
+            .command(concat!(env!("CARGO_MANIFEST_DIR"), "/tools/firmware/build"), &format!(". {flags}"))
+            .output()
+            .unwrap();
+        assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+        let Rig { line, _host_end, .. } = Rig::plug_in(&desk);
+        // SAFETY: the port gives up its descriptor, which nothing else owns.
+        let wire = unsafe { OwnedFd::from_raw_fd(line.into_inner().into_raw_fd()) };
+        let drive =
+            Running::start(&mut desk.command(BINARY, "drive --headless --rig port --telemetry out.csv"));
+        let mut board = desk.command(desk.path("board").to_str().unwrap(), &format!("rig.elf {inputs}"));
+        let _board =
+            Running::start(board.stdin(wire).stdout(std::fs::File::create(desk.path("motor")).unwrap()));
+        let duty = || {
+            std::fs::read_to_string(desk.path("motor"))
+                .unwrap()
+                .lines()
+                .last()?
+                .strip_prefix("motor ")?
+                .parse::<i32>()
+                .ok()
+        };
+
+        let turning = desk.watch("a left turn", |row| row["yaw"] > 0.3);
+        assert!((turning["steering"] - 0.25).abs() < 0.005, "{turning:?}");
+        wait_for("a pull to the right", || duty().filter(|&duty| duty < -50));
+        drive.signal("KILL");
+        wait_for("the board's watchdog", || duty().filter(|&duty| duty == 0));
+    }
 }

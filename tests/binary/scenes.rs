@@ -81,7 +81,9 @@ fn a_file_sets_up_meshes_joints_ropes_and_soft_bodies_for_either_solver() {
             );
         }
         assert!(bodies["rock"]["asleep"] == true && solver["method"] == method);
-        assert!(number(&solver["residual"]) < 1e-4 && number(&solver["max_residual"]) > 1e-4, "{solver}");
+        // SOR goes on to its tolerance in every step, and the other solver's four passes lag at the landing.
+        let worst = number(&solver["max_residual"]);
+        assert!(number(&solver["residual"]) < 1e-6 && (worst <= 1e-6) == (method == "sor"), "{solver}");
         let row = desk.telemetry("out.csv").pop().unwrap();
         assert_eq!(row["joint_hinge_force_z"], number(&hinge["force"][2]));
         assert!(

@@ -34,7 +34,10 @@ impl Desk {
             .current_dir(self.0.path())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command
+            .env("XDG_CONFIG_HOME", self.path("config"))
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY");
         command
     }
 
@@ -103,7 +106,7 @@ impl Running {
         self.finish()
     }
 
-    fn signal(&self, name: &str) {
+    pub fn signal(&self, name: &str) {
         if let Some(child) = &self.0 {
             Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap();
         }

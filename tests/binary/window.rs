@@ -6,7 +6,7 @@ use crate::support::*;
 
 struct Display {
     name: String,
-    _server: Running,
+    server: Running,
 }
 
 impl Display {
@@ -18,7 +18,7 @@ impl Display {
             .next()
             .unwrap()
             .unwrap();
-        Self { name: format!(":{number}"), _server: server }
+        Self { name: format!(":{number}"), server }
     }
 
     fn xdotool(&self, desk: &Desk, arguments: &str) {
@@ -112,4 +112,18 @@ fn a_screenshot_can_show_which_bodies_sleep_and_both_sides_of_their_contacts() {
     assert!(count(|r, g, b| b > g + 30 && g > r + 15 && r < 100) > 500, "the bricks are blue");
     assert!(count(|r, g, b| r > 200 && g < 70 && b < 70) > 500, "red marks");
     assert!(count(|r, g, b| r < 70 && g > 200 && b > 200) > 100, "cyan marks");
+}
+
+#[test]
+#[ignore = "needs Xvfb and a Vulkan driver; tools/test installs them and runs this"]
+fn the_physics_goes_on_while_the_window_waits_for_a_frozen_display() {
+    let desk = Desk::new();
+    let display = Display::start(&desk);
+    let _drive = Running::start(
+        desk.command(BINARY, "--terrain flat --telemetry out.csv").env("DISPLAY", &display.name),
+    );
+    let frozen_at = desk.watch("the window", |row| row["time"] > 1.0)["time"];
+    display.server.signal("STOP");
+    desk.watch("five more seconds", |row| row["time"] > frozen_at + 5.0);
+    display.server.signal("CONT");
 }

@@ -1,78 +1,18 @@
-//! The rig's text protocol: one message a line, of `key=value` words.
+//! Cuts a rig's bytes into messages, in whichever framing it speaks.
 
 use arrayvec::ArrayVec;
 
-use crate::vehicle::{CONTROLS, Dashboard, DriverInput, Gear};
+use super::spec::Framing;
+use super::{RigSpec, binary, text};
+use crate::vehicle::DriverInput;
 
-const LONGEST_LINE: usize = 256;
+const LONGEST_MESSAGE: usize = 256;
 
-/// All that the rig has said so far. A key that a message leaves out keeps its value.
+/// All that the rig has said so far. What a message leaves out keeps its value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct RigState {
     pub input: DriverInput,
     pub seq: Option<u64>,
-}
-
-#[derive(Default)]
-pub struct Decoder {
-    line: ArrayVec<u8, LONGEST_LINE>,
-    is_overlong: bool,
-    pub state: RigState,
-    pub accepted: u64,
-    pub rejected: u64,
-}
-
-impl Decoder {
-    /// Returns whether the bytes completed at least one good message.
-    pub fn feed(&mut self, bytes: &[u8]) -> bool {
-        let before = self.accepted;
-        for &byte in bytes {
-            if byte == b'\n' || byte == b'\r' {
-                self.end_line();
-            } else {
-                self.is_overlong |= self.line.try_push(byte).is_err();
-            }
-        }
-        self.accepted > before
-    }
-
-    /// Forgets a line that a lost link has cut short.
-    pub fn drop_partial_line(&mut self) {
-        self.line.clear();
-        self.is_overlong = false;
-    }
-
-    fn end_line(&mut self) {
-        if !self.line.trim_ascii().is_empty() {
-            let text = std::str::from_utf8(&self.line).ok().filter(|_| !self.is_overlong);
-            match text.and_then(|text| parse(text, self.state)) {
-                Some(state) => (self.state, self.accepted) = (state, self.accepted + 1),
-                None => self.rejected += 1,
-            }
-        }
-        self.drop_partial_line();
-    }
-}
-
-/// A line counts whole or not at all, since damage to one word casts doubt on the rest.
-fn parse(line: &str, mut state: RigState) -> Option<RigState> {
-    let mut knows_a_key = false;
-    for word in line.split_ascii_whitespace() {
-        let (key, value) = word.split_once('=')?;
-        if let Some(control) = CONTROLS.iter().find(|control| control.name == key) {
-            let number = value.parse().ok().filter(|number: &f64| number.is_finite())?;
-            // A potentiometer's ends are never exact.
-            *(control.field)(&mut state.input) = number.clamp(control.least, 1.0);
-        } else if key == "gear" {
-            state.input.gear = Gear::parse(value)?;
-        } else if key == "seq" {
-            state.seq = Some(value.parse().ok()?);
-        } else {
-            continue;
-        }
-        knows_a_key = true;
-    }
-    knows_a_key.then_some(state)
 }
 
 /// What the host tells the rig.
@@ -80,21 +20,152 @@ fn parse(line: &str, mut state: RigState) -> Option<RigState> {
 pub struct Feedback {
     /// The last that a step has applied.
     pub seq: u64,
-    pub dashboard: Dashboard,
+    /// In N·m and m/s.
+    pub torque: f64,
+    pub speed: f64,
+    pub engine_rpm: f64,
+    pub gear: i32,
 }
 
 impl Feedback {
-    pub fn line(&self) -> String {
-        let Dashboard { steering_torque: torque, speed, engine_rpm, gear, .. } = self.dashboard;
-        // Adding zero turns a rounded -0 into 0.
-        let [torque, speed] = [torque, speed].map(|value| (value * 100.0).round() / 100.0 + 0.0);
-        format!("seq={} torque={torque:.2} speed={speed:.2} rpm={engine_rpm:.0} gear={gear}\n", self.seq)
+    pub fn encode(&self, framing: Framing) -> Vec<u8> {
+        if framing == Framing::Binary { binary::reply(self) } else { text::reply(self) }
+    }
+}
+
+#[derive(Default)]
+pub struct Decoder {
+    spec: RigSpec,
+    message: ArrayVec<u8, LONGEST_MESSAGE>,
+    /// It is too long, or may lack its start.
+    is_spoilt: bool,
+    pub state: RigState,
+    pub accepted: u64,
+    pub rejected: u64,
+}
+
+impl Decoder {
+    pub fn new(spec: RigSpec) -> Self {
+        let mut decoder = Self { spec, ..Self::default() };
+        decoder.restart();
+        decoder
+    }
+
+    /// Returns whether the byte completed a good message.
+    pub fn take(&mut self, byte: u8) -> bool {
+        let is_binary = self.spec.framing == Framing::Binary;
+        if !if is_binary { byte == 0 } else { byte == b'\n' || byte == b'\r' } {
+            self.is_spoilt |= self.message.try_push(byte).is_err();
+            return false;
+        }
+        let (mut message, is_spoilt) = (self.message.take(), std::mem::take(&mut self.is_spoilt));
+        if message.is_empty() || (!is_binary && !is_spoilt && message.trim_ascii().is_empty()) {
+            return false;
+        }
+        let state = self.parse(&mut message).filter(|_| !is_spoilt);
+        self.state = state.unwrap_or(self.state);
+        *if state.is_some() { &mut self.accepted } else { &mut self.rejected } += 1;
+        state.is_some()
+    }
+
+    /// For a port that has just opened, perhaps in the middle of a message.
+    pub fn restart(&mut self) {
+        self.message.clear();
+        // The tail of `1023,0,0` reads as well as the whole.
+        self.is_spoilt = self.spec.framing == Framing::Csv;
+    }
+
+    fn parse(&self, message: &mut [u8]) -> Option<RigState> {
+        match self.spec.framing {
+            Framing::Text => text::parse_words(std::str::from_utf8(message).ok()?, self.state),
+            Framing::Csv => text::parse_values(std::str::from_utf8(message).ok()?, &self.spec, self.state),
+            Framing::Binary => binary::parse(message, self.state),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::allocations::count_allocations;
+    use crate::input::axis::AxisSpec;
+    use crate::vehicle::Gear;
+
+    impl Decoder {
+        fn feed(&mut self, bytes: &[u8]) -> bool {
+            bytes.iter().filter(|&&byte| self.take(byte)).count() > 0
+        }
+    }
+
+    fn speaking(framing: Framing) -> Decoder {
+        let pedal = AxisSpec { control: "throttle".into(), source: 1, rest: 1000.0, ..AxisSpec::default() };
+        Decoder::new(RigSpec {
+            framing,
+            columns: 3,
+            seq_column: Some(0),
+            axis: vec![pedal],
+            ..RigSpec::default()
+        })
+    }
+
+    #[test]
+    fn bare_values_count_only_in_whole_lines_of_the_right_length() {
+        let mut decoder = speaking(Framing::Csv);
+        assert!(!decoder.feed(b"7,0,0\n8,0\n9,0,0,0\n10,nan,0\n"), "the first may be a tail");
+        assert!(decoder.feed(b"11, 750, 3,\r\n"));
+        assert_eq!((decoder.state.input.throttle, decoder.state.seq, decoder.rejected), (0.25, Some(11), 4));
+    }
+
+    #[test]
+    fn a_binary_frame_is_read_unless_any_one_bit_of_it_is_wrong() {
+        // The catalogue's check value for CRC-16/IBM-3740 is 0x29B1.
+        assert_eq!(binary::frame(b"123456789"), b"\x0c123456789\xb1\x29\0");
+        let (mut decoder, frame) =
+            (speaking(Framing::Binary), binary::frame(&[5, 0x01, 0x80, 51, 0, 255, 0xff]));
+        for bit in 0..8 * (frame.len() - 1) {
+            let mut damaged = frame.clone();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            assert!(!decoder.feed(&damaged), "{bit}");
+        }
+        assert!(frame.len() == 11 && decoder.feed(&frame));
+        let input = DriverInput {
+            steering: -1.0,
+            throttle: 0.2,
+            clutch: 1.0,
+            gear: Gear::Reverse,
+            ..DriverInput::default()
+        };
+        assert_eq!(decoder.state, RigState { input, seq: Some(5) });
+        let reply = Feedback { seq: 258, torque: -0.01, speed: 2.56, engine_rpm: 2910.0, gear: -1 };
+        assert_eq!(reply.encode(Framing::Binary), binary::frame(&[2, 0xff, 0xff, 0, 1, 29, 0xff]));
+    }
+
+    #[test]
+    fn a_million_damaged_messages_in_each_framing_allocate_nothing_and_leave_the_input_in_range() {
+        let mut rng = fastrand::Rng::with_seed(6);
+        for (framing, good) in [
+            (Framing::Text, b"steering=-0.5e0 throttle=0.75 gear=3 seq=12\n".to_vec()),
+            (Framing::Csv, b"12,5e2,3\n".to_vec()),
+            (Framing::Binary, binary::frame(&[1, 0, 0x80, 4, 5, 6, 0x80, 8])),
+        ] {
+            let mut decoder = speaking(framing);
+            let allocations = count_allocations(|| {
+                for _ in 0..1_000_000 {
+                    let damage = rng.f32().powi(3);
+                    for &byte in &good {
+                        let noise =
+                            if rng.bool() { rng.u8(..) } else { rng.choice(*b"-e9=,. nainf").unwrap() };
+                        decoder.take(if rng.f32() < damage { noise } else { byte });
+                    }
+                    assert_eq!(decoder.state.input, decoder.state.input.bounded());
+                }
+            });
+            assert!(
+                allocations == 0 && decoder.accepted > 100_000 && decoder.rejected > 100_000,
+                "{framing:?}"
+            );
+        }
+    }
 
     #[test]
     fn a_key_left_out_keeps_its_value_across_split_lines() {

@@ -187,6 +187,10 @@ impl Wheeled {
         }
     }
 
+    pub fn hand_wheel_lock(&self) -> f64 {
+        self.steering.spec.max_angle * self.steering.spec.ratio
+    }
+
     pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
         for axle in &mut self.axles {
             ledger.suspension += axle.suspension.measure(axle.uprights.each_ref(), world);

@@ -41,7 +41,7 @@ impl Validate for SteeringSpec {
 
 #[derive(Clone)]
 pub struct Steering {
-    spec: SteeringSpec,
+    pub spec: SteeringSpec,
     /// The x of the turning centre: between the unsteered axles, or all of them if all steer.
     pivot: f64,
     /// From there to the farthest steered axle, m.

@@ -1,0 +1,55 @@
+//! A rig's binary frames, laid out in docs/rigs.md. Eleven bytes each way fit 1 kHz at 115200 baud.
+
+use crc::{CRC_16_IBM_3740, Crc};
+
+use super::{Feedback, RigState};
+use crate::vehicle::Gear;
+
+const CHECKSUM: Crc<u16> = Crc::<u16>::new(&CRC_16_IBM_3740);
+/// The gear byte for the automatic.
+const DRIVE: i8 = i8::MAX;
+
+/// `frame` is without its closing zero.
+pub fn parse(frame: &mut [u8], mut state: RigState) -> Option<RigState> {
+    let length = cobs::decode_in_place(frame).ok()?;
+    let (payload, &checksum) = frame[..length].split_last_chunk()?;
+    let (&[seq, low, high], rest) = payload.split_first_chunk()?;
+    if CHECKSUM.checksum(payload) != u16::from_le_bytes(checksum) {
+        return None;
+    }
+    let input = &mut state.input;
+    (state.seq, input.steering) =
+        (Some(seq.into()), (f64::from(i16::from_le_bytes([low, high])) / 32767.0).max(-1.0));
+    for (index, pedal) in
+        [(0, &mut input.throttle), (1, &mut input.brake), (2, &mut input.clutch), (4, &mut input.handbrake)]
+    {
+        *pedal = rest.get(index).map_or(*pedal, |&byte| f64::from(byte) / 255.0);
+    }
+    input.gear = match rest.get(3).map(|byte| byte.cast_signed()) {
+        None => input.gear,
+        Some(DRIVE) => Gear::Drive,
+        Some(number) => Gear::from_number(number.into()),
+    };
+    Some(state)
+}
+
+pub fn frame(payload: &[u8]) -> Vec<u8> {
+    let checked = [payload, &CHECKSUM.checksum(payload).to_le_bytes()].concat();
+    let mut frame = vec![0; cobs::max_encoding_length(checked.len()) + 1];
+    let length = cobs::encode(&checked, &mut frame);
+    frame.truncate(length + 1);
+    frame
+}
+
+pub fn reply(&Feedback { seq, torque, speed, engine_rpm, gear }: &Feedback) -> Vec<u8> {
+    let [torque, speed] = [torque, speed].map(|value| ((value * 100.0).round() as i16).to_le_bytes());
+    frame(&[
+        seq as u8,
+        torque[0],
+        torque[1],
+        speed[0],
+        speed[1],
+        (engine_rpm / 100.0).round() as u8,
+        gear as u8,
+    ])
+}

@@ -1,0 +1,37 @@
+//! Where there is no evdev, there are no such devices.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Description, Event};
+
+pub fn paths() -> Vec<PathBuf> {
+    Vec::new()
+}
+
+pub enum Node {}
+pub enum Motor {}
+
+impl Node {
+    pub fn open(_: &Path) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn describe(&self) -> Option<Description> {
+        match *self {}
+    }
+
+    pub fn read(&mut self) -> io::Result<Vec<Event>> {
+        match *self {}
+    }
+
+    pub fn motor(&mut self) -> io::Result<Motor> {
+        match *self {}
+    }
+}
+
+impl Motor {
+    pub fn push(&mut self, _: f64) -> io::Result<()> {
+        match *self {}
+    }
+}

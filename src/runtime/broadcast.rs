@@ -1,0 +1,110 @@
+//! OutGauge and OutSim over UDP, for dashboards and motion platforms. The layouts are those of
+//! InSim.txt in Live for Speed, without the optional id.
+
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::time::Duration;
+
+use crate::math::Vec3;
+use crate::math::rotation::{EulerOrder, to_euler};
+use crate::sim::{BodyState, Simulation};
+use crate::vehicle::{Dashboard, DriverInput};
+
+const INTERVAL: Duration = Duration::from_millis(10);
+const PREFERS_KILOMETRES: u16 = 1 << 14;
+const HANDBRAKE_LAMP: u32 = 1 << 2;
+const UNITS_IN_A_METRE: f64 = 65536.0;
+/// A change of velocity beyond this is a reset or a crash, and must not reach a platform, m/s².
+const MOST_ACCELERATION: f64 = 100.0;
+
+#[derive(Clone, Copy)]
+struct Moment {
+    time: f64,
+    chassis: BodyState,
+    dashboard: Dashboard,
+    input: DriverInput,
+}
+
+/// The physics thread's end.
+pub struct Broadcast(triple_buffer::Input<Option<Moment>>);
+
+impl Broadcast {
+    pub fn start(outgauge: Option<SocketAddr>, outsim: Option<SocketAddr>) -> io::Result<Self> {
+        let open = |to: SocketAddr| {
+            let socket = if to.is_ipv4() {
+                UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))
+            } else {
+                UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0))
+            };
+            socket.map(|socket| (socket, to))
+        };
+        let sockets = [outgauge.map(open).transpose()?, outsim.map(open).transpose()?];
+        let (input, mut latest) = triple_buffer::triple_buffer(&None::<Moment>);
+        std::thread::spawn(move || {
+            let mut last = None;
+            loop {
+                std::thread::sleep(INTERVAL);
+                let Some(now) = *latest.read() else { continue };
+                let before = last.replace(now).unwrap_or(now);
+                for (socket, packet) in sockets.iter().zip([gauge_packet(&now), motion_packet(&now, &before)])
+                {
+                    // A listener may come and go.
+                    socket.iter().for_each(|(socket, to)| _ = socket.send_to(&packet, to));
+                }
+            }
+        });
+        Ok(Self(input))
+    }
+
+    pub fn publish(&mut self, simulation: &Simulation, input: DriverInput) {
+        let vehicle = simulation.chassis_state().zip(simulation.dashboard());
+        self.0.write(vehicle.map(|(chassis, dashboard)| Moment {
+            time: simulation.time(),
+            chassis,
+            dashboard,
+            input,
+        }));
+    }
+}
+
+fn floats(values: &[f64]) -> Vec<u8> {
+    values.iter().flat_map(|&value| (value as f32).to_le_bytes()).collect()
+}
+
+fn milliseconds(moment: &Moment) -> [u8; 4] {
+    ((moment.time * 1e3).round() as u64 as u32).to_le_bytes()
+}
+
+fn gauge_packet(now @ Moment { dashboard, input, .. }: &Moment) -> Vec<u8> {
+    // Turbo, coolant, fuel, oil pressure and oil temperature are not simulated.
+    let gauges = floats(&[dashboard.speed.abs(), dashboard.engine_rpm, 0.0, 0.0, 1.0, 0.0, 0.0]);
+    let lamps = [HANDBRAKE_LAMP, if input.handbrake > 0.0 { HANDBRAKE_LAMP } else { 0 }]
+        .map(u32::to_le_bytes)
+        .concat();
+    let (gear, pedals) =
+        ([(dashboard.gear + 1) as u8, 0], floats(&[input.throttle, input.brake, input.clutch]));
+    [
+        &milliseconds(now)[..],
+        b"GRO\0",
+        &PREFERS_KILOMETRES.to_le_bytes(),
+        &gear,
+        &gauges,
+        &lamps,
+        &pedals,
+        &[0; 32],
+    ]
+    .concat()
+}
+
+fn motion_packet(now: &Moment, before: &Moment) -> Vec<u8> {
+    // At a heading of 0, its Y is ahead and its X to the right.
+    let theirs = |[x, y, z]: [f64; 3]| [-y, x, z];
+    let BodyState { position, velocity, orientation, angular_velocity, .. } = now.chassis;
+    let [roll, pitch, yaw] = to_euler(orientation, EulerOrder::Zyx).angles;
+    let change = (Vec3::from(velocity) - Vec3::from(before.chassis.velocity)) / (now.time - before.time);
+    let acceleration = if change.norm() < MOST_ACCELERATION { change } else { Vec3::zeros() };
+    let motion =
+        [theirs(angular_velocity), [yaw, -pitch, roll], theirs(acceleration.into()), theirs(velocity)];
+    let place = theirs(position).map(|metres| ((metres * UNITS_IN_A_METRE) as i32).to_le_bytes());
+    [&milliseconds(now)[..], &floats(&motion.concat()), &place.concat()].concat()
+}

@@ -1,0 +1,44 @@
+//! OutGauge and OutSim, heard on loopback.
+
+use std::net::UdpSocket;
+use std::time::Duration;
+
+use crate::support::*;
+
+#[test]
+fn the_packets_show_a_car_that_turns_left_and_leans_right() {
+    let (desk, sockets) = (Desk::new(), [(); 2].map(|()| UdpSocket::bind("127.0.0.1:0").unwrap()));
+    desk.write("in.csv", "time,throttle,steering\n0,0.5,0.2\n");
+    let [gauge, sim] = sockets.each_ref().map(|socket| socket.local_addr().unwrap());
+    let arguments = format!(
+        "drive --headless --inputs in.csv --duration 60 --telemetry out.csv --outgauge {gauge} --outsim {sim}"
+    );
+    let _drive = Running::start(&mut desk.command(BINARY, &arguments));
+    let after = |socket: &UdpSocket, milliseconds: u32| loop {
+        let mut packet = [0; 128];
+        socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+        let length = socket.recv(&mut packet).unwrap();
+        let time = u32::from_le_bytes(*packet.first_chunk().unwrap());
+        if time >= milliseconds {
+            let floats: Vec<f64> = packet[..length]
+                .chunks(4)
+                .map(|word| f32::from_le_bytes(word.try_into().unwrap()).into())
+                .collect();
+            desk.watch("that time", |row| row["time"] > f64::from(time) / 1e3);
+            break (packet, floats, desk.telemetry("out.csv").swap_remove(time as usize / 10));
+        }
+    };
+    let near =
+        |found: f64, expected: f64| assert!((found / expected - 1.0).abs() < 0.05, "{found} {expected}");
+    let (packet, floats, row) = after(&sockets[0], 1500);
+    assert_eq!((floats.len() * 4, f64::from(packet[10]), floats[12]), (92, row["gear"] + 1.0, 0.5));
+    near(floats[3], row["vx"]);
+    near(floats[4], row["engine_rpm"]);
+    let (packet, floats, row) = after(&sockets[1], 2500);
+    assert_eq!(floats.len() * 4, 64);
+    near(floats[3], row["yaw_rate"]);
+    near(floats[4], row["yaw"]);
+    near(floats[6], row["roll"]);
+    near(floats[7].hypot(floats[8]), row["ax"].hypot(row["ay"]));
+    near(f64::from(i32::from_le_bytes(*packet[52..].first_chunk().unwrap())) / 65536.0, -row["y"]);
+}
