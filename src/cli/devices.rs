@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::{Failure, print_result};
 use crate::input::Profile;
-use crate::input::wheel::Description;
 use crate::input::wheel::node::{self, Node};
+use crate::input::wheel::{Description, DeviceSpec};
 
 const REFRESH: Duration = Duration::from_millis(100);
 pub const ACCESS: &str = "join the group `input`, or add a udev rule with TAG+=\"uaccess\"";
@@ -61,7 +61,7 @@ pub fn devices(watch: bool, json: bool) -> Result<(), Failure> {
     loop {
         let device = |(path, node, _): &(PathBuf, Node, _)| {
             let description = node.describe()?;
-            let calibrated = known.iter().any(|spec| spec.id.eq_ignore_ascii_case(&description.id));
+            let calibrated = DeviceSpec::find(&known, &description.id).is_some();
             Some(Device { path: path.clone(), description, calibrated })
         };
         report.devices = found.iter().filter_map(device).collect();

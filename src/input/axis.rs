@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::files::{Check, Range, Validate, unknown};
+use crate::math::ramp;
 use crate::vehicle::{CONTROLS, DriverInput};
 
 const LEVERS: [&str; 2] = ["left_lever", "right_lever"];
@@ -63,7 +64,7 @@ impl AxisSpec {
         if let Some(opposite) = self.opposite.filter(|_| share < 0.0) {
             share = (self.rest - raw) / (opposite - self.rest);
         }
-        let size = ((share.abs() - self.dead_zone) / (1.0 - self.dead_zone)).clamp(0.0, 1.0);
+        let size = ramp(share.abs(), self.dead_zone, 1.0);
         libm::pow(size, self.curve.unwrap_or(1.0)).copysign(share)
     }
 }

@@ -37,7 +37,7 @@ fn listen(
 ) {
     let profile = |pad: gilrs::Gamepad| {
         let id = device_id(pad.vendor_id().unwrap_or(0), pad.product_id().unwrap_or(0));
-        calibrated.iter().find(|device| device.id.eq_ignore_ascii_case(&id))
+        DeviceSpec::find(calibrated, &id)
     };
     gilrs
         .gamepads()

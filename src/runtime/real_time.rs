@@ -98,7 +98,9 @@ impl Driver {
         let is_moving = !self.status.is_paused || self.steps_owed > 0;
         self.steps_owed = self.steps_owed.saturating_sub(1);
         let input = is_moving.then(|| {
-            let wheeled = session.simulation.dashboard().filter(|dashboard| !dashboard.is_tracked);
+            // Tracks give less lock at speed by themselves.
+            let wheeled =
+                session.simulation.dashboard().filter(|dashboard| dashboard.hand_wheel_lock.is_some());
             let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
             self.devices.mixer.input(speed, now, session.simulation.world().dt)
         });

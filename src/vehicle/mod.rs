@@ -44,10 +44,8 @@ pub struct Dashboard {
     pub forward_gears: i32,
     /// Positive turns the hand wheel to the left, N·m.
     pub steering_torque: f64,
-    /// How far the hand wheel turns each way, rad.
+    /// How far the hand wheel turns each way, rad. A tracked vehicle has none.
     pub hand_wheel_lock: Option<f64>,
-    /// Tracks give less lock at speed by themselves.
-    pub is_tracked: bool,
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub is_in_low_range: bool,
     pub assists: Assists,
@@ -181,7 +179,6 @@ impl Vehicle {
                 RunningGear::Wheeled(wheels) => Some(wheels.hand_wheel_lock()),
                 RunningGear::Tracked(_) => None,
             },
-            is_tracked: matches!(self.running_gear, RunningGear::Tracked(_)),
             is_in_low_range: self.powertrain.is_in_low_range(),
             assists: self.assists(),
         }

@@ -104,9 +104,7 @@ impl Hub {
                 *tried += 1;
                 let Ok(node) = Node::open(&path) else { continue };
                 *tried = PATIENCE;
-                let spec = node
-                    .describe()
-                    .and_then(|found| specs.iter().find(|spec| spec.id.eq_ignore_ascii_case(&found.id)));
+                let spec = node.describe().and_then(|found| DeviceSpec::find(specs, &found.id));
                 if let Some(spec) = spec.cloned() {
                     let hub = self.clone();
                     readers.insert(

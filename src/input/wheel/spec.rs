@@ -33,6 +33,11 @@ pub struct DeviceSpec {
 }
 
 impl DeviceSpec {
+    /// Of two with that id, the first.
+    pub fn find<'a>(specs: &'a [Self], id: &str) -> Option<&'a Self> {
+        specs.iter().find(|spec| spec.id.eq_ignore_ascii_case(id))
+    }
+
     /// Whether the gamepad's own binding for this must give way.
     pub fn covers(&self, action: Action) -> bool {
         let name =

@@ -2,15 +2,15 @@
 
 use serde::Deserialize;
 
-use super::{Cast, NamedBody, Names, SPEED, validate_layers};
-use crate::files::{ANGLE, Check, FRACTION, POSITIVE, Range, Shaped, Validate, one_or_many};
+use super::{Cast, NamedBody, Names, SPEED, validate_outside};
+use crate::files::{ANGLE, Check, POSITIVE, Range, Shaped, Validate, one_or_many};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::{Filter, Surface};
 use crate::physics::dynamics::{Body, Motion, Twist};
 use crate::physics::geometry::{MassProperties, ShapeSpec};
 use crate::physics::{Fixture, Id, World};
-use crate::terrain::{FRICTION, PLACE, RepeatSpec};
+use crate::terrain::{PLACE, RepeatSpec};
 use crate::visual::{Colour, Finish, Visual};
 
 const TIMBER: Colour = [0.8, 0.58, 0.3];
@@ -85,10 +85,7 @@ impl Validate for BodySpec {
             let cause = "a static body cannot move; make it `motion = \"kinematic\"`";
             check.require(key, self.motion != Motion::Static || velocity == [0.0; 3], cause);
         }
-        check.if_given("friction", self.friction, FRICTION);
-        check.if_given("restitution", self.restitution, FRACTION);
-        check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
-        validate_layers(self.layer, &self.ignore_layers, check);
+        validate_outside(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
         for (index, repeat) in self.repeat.iter().enumerate() {
             check.within(&format!("repeat.{index}.count"), repeat.count.into(), Range(1.0, 1e6));
             check.each_within(&format!("repeat.{index}.step"), &repeat.step, PLACE);
@@ -129,6 +126,10 @@ impl BodySpec {
             .map(|name| if self.repeat.is_empty() { name.clone() } else { format!("{name}_{copy}") })
     }
 
+    fn surface(&self) -> Surface {
+        Surface { friction: self.friction, restitution: self.restitution }
+    }
+
     fn position_of(&self, mut copy: usize) -> Vec3 {
         let mut position = Vec3::from(self.position);
         for repeat in &self.repeat {
@@ -159,7 +160,7 @@ impl BodySpec {
             };
             body.velocity = Twist { linear: self.velocity.into(), angular: self.angular_velocity.into() };
             let body = world.system.bodies.add(body);
-            let surface = Surface { friction: self.friction, restitution: self.restitution };
+            let surface = self.surface();
             let filter = Filter::new(self.layer, &self.ignore_layers);
             world.attach(body, Fixture { surface, filter, ..Fixture::new(shape.clone(), offset) });
             world.allow_sleep(body);

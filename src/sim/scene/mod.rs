@@ -11,12 +11,13 @@ pub use self::body::BodySpec;
 pub use self::joint::{JointKind, JointSpec, MotorSpec, SpringSpec};
 pub use self::rope::RopeSpec;
 pub use self::soft::{AnchorSpec, SoftBodySpec, SoftShapeSpec};
-use crate::files::{Check, Document, FileError, NOT_NEGATIVE, Range, unknown};
+use crate::files::{Check, Document, FRACTION, FileError, NOT_NEGATIVE, Range, unknown};
 use crate::math::Pose;
-use crate::physics::collision::{Filter, PairSearch};
+use crate::physics::collision::{Filter, PairSearch, Surface};
 use crate::physics::dynamics::{Axis, Body, Joint, Motion, SleepSpec, SolverSpec};
 use crate::physics::{GRAVITY, Id, World};
-use crate::visual::{Skin, Visual};
+use crate::terrain::FRICTION;
+use crate::visual::{Colour, Skin, Visual};
 
 /// The terrain's body.
 pub const GROUND: Id<Body> = Id::new(0);
@@ -88,7 +89,17 @@ pub struct Cast {
     pub soft_bodies: Vec<usize>,
 }
 
-fn validate_layers(layer: u32, ignored: &[u32], check: &mut Check) {
+/// The keys that bodies, ropes and soft bodies share.
+fn validate_outside(
+    surface: Surface,
+    colour: Option<Colour>,
+    layer: u32,
+    ignored: &[u32],
+    check: &mut Check,
+) {
+    check.if_given("friction", surface.friction, FRICTION);
+    check.if_given("restitution", surface.restitution, FRACTION);
+    check.each_within("colour", &colour.unwrap_or_default(), FRACTION);
     let layers = Range(0.0, (Filter::LAYERS - 1).into());
     check.within("layer", layer.into(), layers);
     check.each_within(

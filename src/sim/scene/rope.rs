@@ -2,15 +2,15 @@
 
 use serde::Deserialize;
 
-use super::{Cast, GROUND, NamedRope, Names, validate_layers};
-use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
+use super::{Cast, GROUND, NamedRope, Names, validate_outside};
+use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::rotation::basis_along;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::{Filter, Surface};
 use crate::physics::dynamics::{Body, Freedom, Joint, Measure, Spring};
 use crate::physics::geometry::{Convex, MassProperties, SIZE, Shape};
 use crate::physics::{Fixture, Id, World};
-use crate::terrain::{FRICTION, PLACE};
+use crate::terrain::PLACE;
 use crate::visual::{Colour, Finish, Visual};
 
 const HEMP: Colour = [0.85, 0.72, 0.42];
@@ -68,9 +68,7 @@ impl Validate for RopeSpec {
         check.if_given("segments", self.segments.map(f64::from), Range(1.0, MOST_SEGMENTS.into()));
         check.if_given("stiffness", self.stiffness, POSITIVE);
         check.if_given("damping", self.damping, NOT_NEGATIVE);
-        check.if_given("friction", self.friction, FRICTION);
-        check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
-        validate_layers(self.layer, &self.ignore_layers, check);
+        validate_outside(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
         if check.is_clean() {
             let least = LEAST_SLENDERNESS * self.radius();
             let is_slender = self.knots().windows(2).all(|link| (link[1] - link[0]).norm() >= least);
@@ -106,6 +104,10 @@ impl RopeSpec {
 
     fn radius(&self) -> f64 {
         self.radius.unwrap_or(0.015)
+    }
+
+    fn surface(&self) -> Surface {
+        Surface { friction: self.friction, restitution: None }
     }
 
     fn legs(&self) -> impl Iterator<Item = [Vec3; 2]> {
@@ -181,7 +183,7 @@ impl RopeSpec {
         ));
         let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([0.0, std::f64::consts::FRAC_PI_2, 0.0]));
         let (shape, filter) = (Shape::Convex(capsule), Filter::new(self.layer, &self.ignore_layers));
-        let surface = Surface { friction: self.friction, restitution: None };
+        let surface = self.surface();
         world.attach(body, Fixture { surface, filter, ..Fixture::new(shape.clone(), offset) });
         world.allow_sleep(body);
         cast.visuals.push(Visual {

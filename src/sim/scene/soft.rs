@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::{Cast, Names, SPEED, validate_layers};
+use super::{Cast, Names, SPEED, validate_outside};
 use crate::files::{
-    ANGLE, Check, Document, FRACTION, FileError, Location, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate,
+    ANGLE, Check, Document, FileError, Location, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate,
 };
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::World;
@@ -12,7 +12,7 @@ use crate::physics::collision::{Filter, Surface};
 use crate::physics::dynamics::Twist;
 use crate::physics::geometry::{Mesh, MeshSpec, SIZE};
 use crate::physics::soft::{Fabric, Filling, Weave};
-use crate::terrain::{FRICTION, PLACE};
+use crate::terrain::PLACE;
 use crate::visual::{Colour, Skin};
 
 const RUBBER: Colour = [0.85, 0.3, 0.25];
@@ -213,9 +213,7 @@ impl Validate for SoftBodySpec {
         check.if_given("damping", self.damping, NOT_NEGATIVE);
         check.if_given("drag", self.drag, Range(0.0, 100.0));
         check.if_given("thickness", self.thickness, Range(1e-3, 10.0));
-        check.if_given("friction", self.friction, FRICTION);
-        check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
-        validate_layers(self.layer, &self.ignore_layers, check);
+        validate_outside(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
         for (index, anchor) in self.anchors.iter().enumerate() {
             check.each_within(&format!("anchors.{index}.position"), &anchor.position, PLACE);
             check.each_within(&format!("anchors.{index}.end"), &anchor.end.unwrap_or_default(), PLACE);
@@ -273,6 +271,10 @@ impl SoftBodySpec {
         matches!(self.shape.0, Form::Cloth(_))
     }
 
+    fn surface(&self) -> Surface {
+        Surface { friction: self.friction, restitution: None }
+    }
+
     fn fabric(&self) -> Fabric {
         Fabric {
             mass: self.mass,
@@ -293,7 +295,7 @@ impl SoftBodySpec {
         let mut weave =
             Weave::new(self.name.as_deref().unwrap_or(label), &mesh, &self.fabric()).expect(VALID);
         weave.body.radius = self.thickness.map_or(weave.body.radius, |thickness| thickness / 2.0);
-        weave.body.surface = Surface { friction: self.friction, restitution: None };
+        weave.body.surface = self.surface();
         weave.body.filter = Filter::new(self.layer, &self.ignore_layers);
         weave.body.ignored = self.ignore.iter().map(|name| names[name]).collect();
         let particle_of_vertex = std::mem::take(&mut weave.particle_of_vertex);
