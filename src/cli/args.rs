@@ -11,18 +11,13 @@ use crate::input::Profile;
 use crate::replay::SAMPLE_RATE_HZ;
 use crate::sim::{LONGEST_DURATION, RATES_HZ, Selection};
 use crate::vehicle::tyre::TEST_TRACK_FRICTION;
+use crate::visual::CameraMode;
 
 const TELEMETRY_RATES_HZ: RangeInclusive<f64> = 0.001..=100_000.0;
 
-const EXAMPLES: &str = "Examples:
-  grouser                                  drive on the proving ground
-  grouser --vehicle hmmwv --rig /dev/ttyACM0
-  grouser run --inputs launch.csv --telemetry out.csv --set vehicle.chassis.mass=1800
-  grouser check my-car.toml";
-
 /// A real-time vehicle simulator. With no command, it drives.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+#[command(version, args_conflicts_with_subcommands = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -76,6 +71,8 @@ pub enum Command {
     Bench(BenchArgs),
     /// Print a tyre's curves, and plot them
     Tyre(TyreArgs),
+    /// Print a script that makes a shell complete these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -266,6 +263,12 @@ pub struct DriveArgs {
     /// Send OutSim packets, for a motion platform, to this address
     #[arg(long, value_name = "IP:PORT")]
     pub outsim: Option<std::net::SocketAddr>,
+    /// The camera to start with
+    #[arg(long, default_value = "chase")]
+    pub camera: CameraMode,
+    /// Of the engine's sound, from 0 to 1
+    #[arg(long, default_value = "0.5", allow_negative_numbers = true, value_parser = number(0.0..=1.0))]
+    pub volume: f64,
     /// Key and gamepad bindings, and the rig's settings
     #[arg(long, value_name = "FILE.toml", default_value = Profile::BUILT_IN)]
     pub controls: String,
@@ -291,6 +294,9 @@ pub struct ScreenshotArgs {
     #[arg(long, value_name = "FILE.png")]
     /// Where to save the picture
     pub output: PathBuf,
+    /// The camera to take it with
+    #[arg(long, default_value = "orbit", conflicts_with = "view")]
+    pub camera: CameraMode,
     /// Where the camera stands: degrees round from straight behind, degrees up, and metres away
     #[arg(long, value_name = "ROUND,UP,AWAY", allow_hyphen_values = true, value_parser = viewpoint)]
     pub view: Option<[f64; 3]>,
@@ -309,6 +315,9 @@ pub struct ScreenshotArgs {
     /// Mark the contact points, in one colour for each side
     #[arg(long)]
     pub contacts: bool,
+    /// Draw the load and the friction at each contact
+    #[arg(long)]
+    pub forces: bool,
 }
 
 #[derive(Args)]

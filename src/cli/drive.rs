@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use crossbeam_channel::{Receiver, Sender};
+
 use super::args::DriveArgs;
-use super::launch::{self, Launch, STOP, TO_LOOK_AT, TO_MEASURE};
-use super::screen::{Extras, Screen};
+use super::launch::{self, Launch, TO_LOOK_AT, TO_MEASURE};
+use super::outing::Outing;
+use super::screen::Screen;
 use super::{Failure, replay};
 use crate::files::FileError;
 use crate::input::rig::Rig;
 use crate::input::wheel::Wheels;
-use crate::input::{ForceLimiter, Mixer, Profile, Rumble, gamepad};
-use crate::replay::{Recorder, Tell};
-use crate::runtime::{self, Broadcast, Devices, Session, scheduling, tuner};
+use crate::input::{Bindings, ForceLimiter, Message, Mixer, Profile, Rumble, gamepad};
+use crate::replay::{Replay, Tell};
+use crate::runtime::{Broadcast, Devices};
 
 const MESSAGE_QUEUE: usize = 1024;
 /// The built-in script that runs when there is no display.
@@ -25,12 +28,13 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
     }
     let ghost = args.ghost.as_deref().map(replay::open).transpose()?;
     let (from, takes_over) = (args.from.unwrap_or(0.0), args.take_over || args.lockstep);
-    let end = args
-        .run
-        .duration
-        .map(|duration| from + duration)
-        .or(launch.scenario().and_then(|scenario| scenario.duration));
-    let screen = match (!args.headless).then(Screen::open).transpose() {
+    let ending = |launch: &Launch| {
+        args.run
+            .duration
+            .map(|duration| from + duration)
+            .or(launch.scenario().and_then(|scenario| scenario.duration))
+    };
+    let mut screen = match (!args.headless).then(Screen::open).transpose() {
         Ok(screen) => screen,
         Err(cause) if args.rig.is_some() || takes_over => {
             eprintln!("no display ({cause}): driving with no window");
@@ -38,7 +42,7 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         }
         Err(cause) if launch.scenario().is_none() => {
             eprintln!("no display ({cause}): playing it through as fast as it goes");
-            let session = launch.seekable_session(from, end)?;
+            let session = launch.seekable_session(from, ending(&launch))?;
             return launch::run_session(&launch, session, &args.run, json);
         }
         Err(cause) => {
@@ -48,9 +52,14 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         }
     };
 
-    let end =
-        end.or(launch.scenario().and_then(|scenario| scenario.script_end()).filter(|_| screen.is_none()));
-    let mut session = launch.seekable_session(from, end)?;
+    let mut run = args.run.clone();
+    if let Some(recalled) = screen.as_ref().and_then(|screen| screen.recall(&run.scene)) {
+        (run.scene, launch) = recalled;
+    }
+    let end = ending(&launch)
+        .or(launch.scenario().and_then(|scenario| scenario.script_end()).filter(|_| screen.is_none()));
+    let mut load = || launch.seekable_session(from, end);
+    let mut session = if let Some(screen) = &mut screen { screen.while_loading(load) } else { load() }?;
     if takes_over && session.player().is_some_and(|player| player.is_posed()) {
         return Err(FileError::new("this replay is from another engine, so it cannot be taken over; `grouser run --record` makes a new one of it").into());
     }
@@ -76,33 +85,10 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         to_screen.try_send((text, is_failure)).ok();
     });
     launch.start_recording(&mut session, &args.run, tell.clone())?;
-    if screen.is_some() && session.recorder.is_none() {
-        // So that a key can save the drive so far. The file has no name, and goes with the process.
-        let recorder = |file| {
-            Recorder::new(
-                file,
-                "a temporary file".into(),
-                args.run.record_rate,
-                &session.simulation,
-                tell.clone(),
-            )
-        };
-        match tempfile::tempfile().map(recorder) {
-            Ok(recorder) => session.recorder = Some(recorder),
-            Err(error) => {
-                tell(format!("the drive cannot be saved, since there is no temporary file: {error}"), true)
-            }
-        }
-    }
+    let mut outing = Outing::new(run, launch, session, screen.is_some(), &tell);
     if takes_over {
-        session.take_over();
+        outing.session.take_over();
     }
-    let fixed_channels = args.run.telemetry.is_some().then(|| session.simulation.channel_names());
-    let tuner = launch.scenario().and_then(|scenario| {
-        tuner::start(scenario, session.simulation.rate_hz(), fixed_channels, tell.clone())
-    });
-    let (edits, workbench) =
-        tuner.map_or((crossbeam_channel::never(), None), |(edits, workbench)| (edits, Some(workbench)));
     let rumble = Rumble::default();
     gamepad::spawn(profile.gamepad.clone(), profile.devices.clone(), rumble.strength.clone(), sender.clone());
     let wheels = Wheels::spawn(profile.devices.clone(), sender.clone());
@@ -111,9 +97,8 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
     let broadcast = broadcast.map_err(|error| Failure::Run(format!("cannot open a UDP socket: {error}")))?;
 
     let (mixer, force) = (Mixer::new(profile.clone()), ForceLimiter::new(profile.force));
-    let devices = Devices {
+    let mut devices = Devices {
         messages,
-        edits,
         mixer,
         rig,
         wheels,
@@ -122,43 +107,31 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         force,
         is_lockstep: args.lockstep,
         frames: None,
+        ways: None,
     };
-    let simulate = |session: &mut Session, devices| {
-        launch.pool.install(|| {
-            schedule(args);
-            runtime::drive(session, devices, &STOP)
-        })
-    };
-    let outcome = match screen {
-        Some(screen) => {
-            let ghost = ghost.or(launch.original.clone());
-            screen.drive(
-                simulate,
-                &mut session,
-                devices,
-                Extras { keys: profile.keyboard.bindings, messages: sender, notices, ghost, workbench },
-            )
+    let outcome = if let Some(screen) = screen {
+        screen.drive(
+            &mut outing,
+            &mut devices,
+            args,
+            Extras { keys: profile.keyboard.bindings, messages: sender, notices, tell, ghost },
+        )?
+    } else {
+        if end.is_none() && (outing.session.player().is_none() || outing.session.outlasts_replay) {
+            eprintln!("driving with no window; Ctrl-C ends it");
         }
-        None => {
-            if end.is_none() && (session.player().is_none() || session.outlasts_replay) {
-                eprintln!("driving with no window; Ctrl-C ends it");
-            }
-            simulate(&mut session, devices)
-        }
+        outing.simulate(&mut devices, args)
     };
-    if args.run.record.is_none() && session.player().is_some() {
-        session.recorder = None;
-    }
-    launch::finish(session, outcome, rig_counts, &args.run, json)
+    drop(devices);
+    launch::finish(outing.session, outcome, rig_counts, &outing.args, json)
 }
 
-fn schedule(args: &DriveArgs) {
-    if let Some(Err(cause)) = args.priority.then(scheduling::raise_priority) {
-        eprintln!(
-            "warning: no real-time priority ({cause}); on Linux it needs an `rtprio` limit of 40, or CAP_SYS_NICE"
-        );
-    }
-    if let Some((core, Err(cause))) = args.core.map(|core| (core, scheduling::pin_to_core(core))) {
-        eprintln!("warning: cannot keep to core {core}: {cause}");
-    }
+/// What the window needs beside the drive.
+#[cfg_attr(not(feature = "view"), allow(dead_code))]
+pub struct Extras {
+    pub keys: Bindings,
+    pub messages: Sender<Message>,
+    pub notices: Receiver<(String, bool)>,
+    pub tell: Tell,
+    pub ghost: Option<Replay>,
 }

@@ -71,6 +71,13 @@ impl Launch {
         if let Origin::Scenario(scenario, _) = &self.origin { Some(scenario) } else { None }
     }
 
+    /// Whether its vehicles allow its rate.
+    #[cfg(feature = "view")]
+    pub fn check_rate(&self) -> Result<(), FileError> {
+        let Origin::Scenario(scenario, rate_hz) = &self.origin else { return Ok(()) };
+        sim::check_rate(*rate_hz, scenario.least_rate_hz())
+    }
+
     /// Gives a vehicle that has no script this built-in one.
     pub fn script_unless_given(&mut self, name: &str) -> Result<(), FileError> {
         if let Origin::Scenario(scenario, _) = &mut self.origin
@@ -206,19 +213,32 @@ pub fn finish(
     args: &RunArgs,
     json: bool,
 ) -> Result<(), Failure> {
-    let (written, recorded) = (session.telemetry.take().map(Telemetry::finish), session.finish_recording());
+    let (written, recorded) = (finish_telemetry(&mut session, args), finish_recording(&mut session, args));
     outcome?;
-    if let Some((written, path)) = written.zip(args.telemetry.as_ref()) {
+    written?;
+    let mut summary = session.summary();
+    summary.rig = rig;
+    print_result(json, &summary, &summary)?;
+    recorded
+}
+
+pub fn finish_telemetry(session: &mut Session, args: &RunArgs) -> Result<(), Failure> {
+    if let Some((written, path)) =
+        session.telemetry.take().map(Telemetry::finish).zip(args.telemetry.as_ref())
+    {
         let dropped = written.map_err(|error| output::failure(path, error))?;
         if dropped > 0 {
             eprintln!("warning: {} lacks {dropped} rows, because writing could not keep up", path.display());
         }
     }
-    let mut summary = session.summary();
-    summary.rig = rig;
-    print_result(json, &summary, &summary)?;
-    // Only a recording that was asked for can fail the command.
-    recorded.or_else(|cause| if args.record.is_some() { Err(Failure::Run(cause)) } else { Ok(()) })
+    Ok(())
+}
+
+/// Only a recording that was asked for can fail the command.
+pub fn finish_recording(session: &mut Session, args: &RunArgs) -> Result<(), Failure> {
+    session
+        .finish_recording()
+        .or_else(|cause| if args.record.is_some() { Err(Failure::Run(cause)) } else { Ok(()) })
 }
 
 pub fn run(launch: &Launch, args: &RunArgs, json: bool) -> Result<(), Failure> {

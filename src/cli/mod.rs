@@ -9,12 +9,17 @@ mod devices;
 mod drive;
 mod export;
 mod fit;
+mod help;
 mod lab_args;
+#[cfg(feature = "view")]
+mod last_choice;
 mod launch;
 mod list;
 mod measure;
+mod outing;
 mod output;
 mod replay;
+#[cfg_attr(not(feature = "view"), path = "no_screen.rs")]
 mod screen;
 mod screenshot;
 mod sweep;
@@ -25,7 +30,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use self::args::{Cli, Command};
 use self::launch::{Launch, TO_MEASURE};
@@ -59,7 +64,8 @@ impl From<sim::Error> for Failure {
 
 /// Does what the process's arguments ask, as the `grouser` command.
 pub fn run_command_line() -> ExitCode {
-    let Cli { command, drive, json } = Cli::parse();
+    let Cli { command, drive, json } =
+        Cli::from_arg_matches(&help::grammar().get_matches()).unwrap_or_else(|error| error.exit());
     let outcome = match command.unwrap_or(Command::Drive(drive)) {
         Command::Drive(args) => drive::drive(&args, json),
         Command::Run(args) => {
@@ -77,6 +83,7 @@ pub fn run_command_line() -> ExitCode {
         Command::Tyre(args) => tyre::tyre(&args, json),
         Command::Devices { watch } => devices::devices(watch, json),
         Command::Calibrate(args) => calibrate::calibrate(&args, json),
+        Command::Completions { shell } => help::completions(shell),
         Command::List => list::list(json),
         Command::Screenshot(args) => screenshot::screenshot(&args, json),
     };

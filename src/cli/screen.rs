@@ -1,74 +1,130 @@
-//! The window as the commands see it, in a build that has one and in a build that has not.
+//! The window as `drive` sees it: it shows one drive after another, as its menu asks.
 
-use crossbeam_channel::{Receiver, Sender};
-
-use crate::input::{Bindings, Message};
-use crate::replay::Replay;
-use crate::runtime::{Devices, Session};
+use super::args::{DriveArgs, RunArgs, SceneArgs};
+use super::drive::Extras;
+use super::launch::{self, Launch, TO_LOOK_AT};
+use super::outing::Outing;
+use super::{Failure, last_choice};
+use crate::input::{Action, Message};
+use crate::replay::{Replay, Tell};
+use crate::runtime::{Devices, FrameWriter};
 use crate::sim::Error;
+use crate::view::{Canvas, Choice, Cockpit, Feed, Ghost, Wiring};
 
-/// What the window needs beside the frames.
-#[cfg_attr(not(feature = "view"), allow(dead_code))]
-pub struct Extras {
-    pub keys: Bindings,
-    pub messages: Sender<Message>,
-    pub notices: Receiver<(String, bool)>,
-    pub ghost: Option<Replay>,
-    pub workbench: Option<crate::runtime::tuner::Workbench>,
+const WAYS_QUEUE: usize = 64;
+
+pub struct Screen(Canvas);
+
+fn choice_of(scene: &SceneArgs) -> Choice {
+    let SceneArgs { scenario, vehicle, terrain, .. } = scene.clone();
+    Choice { scenario: scenario.or(Some(TO_LOOK_AT.into())), vehicle, terrain }
 }
 
-#[cfg(feature = "view")]
-pub struct Screen(crate::view::Canvas);
+/// A `--set` lasts as long as the file that it changes. A script and laps belong to the first drive.
+fn rechosen(scene: &SceneArgs, choice: Choice) -> SceneArgs {
+    let (was, mut overrides) = (choice_of(scene), scene.overrides.clone());
+    let files = [("vehicle", was.vehicle == choice.vehicle), ("terrain", was.terrain == choice.terrain)];
+    overrides.retain(|edit| {
+        was.scenario == choice.scenario
+            && files.iter().all(|&(file, is_same)| is_same || edit.within(file).is_none())
+    });
+    let Choice { scenario, vehicle, terrain } = choice;
+    SceneArgs { scenario, vehicle, terrain, overrides, inputs: None, laps: None, ..scene.clone() }
+}
 
-#[cfg(feature = "view")]
+/// `--record` and `--telemetry` hold one drive, so this has neither.
+fn next_outing(after: &RunArgs, choice: Choice, tell: &Tell) -> Result<Outing, Failure> {
+    let args =
+        RunArgs { scene: rechosen(&after.scene, choice), record: None, telemetry: None, ..after.clone() };
+    let mut launch = Launch::load(&args.scene, TO_LOOK_AT)?;
+    let mut session = launch.seekable_session(0.0, args.duration)?;
+    session.outlasts_replay = true;
+    Ok(Outing::new(args, launch, session, true, tell))
+}
+
+fn feed(outing: &mut Outing, devices: &mut Devices, ghost: Option<Replay>) -> Result<Feed, Error> {
+    let (writer, frames) = FrameWriter::new(&outing.session.simulation);
+    devices.frames = Some(writer);
+    let ghost = ghost.or(outing.launch.original.clone()).map(Ghost::new).transpose()?;
+    Ok(Feed { frames, choice: choice_of(&outing.args.scene), ghost, workbench: outing.workbench.take() })
+}
+
 impl Screen {
     pub fn open() -> Result<Self, String> {
-        crate::view::Canvas::window().map(Self)
+        Canvas::window().map(Self)
+    }
+
+    /// Shows a first picture while another thread does `work`.
+    pub fn while_loading<T: Send>(&mut self, work: impl FnOnce() -> T + Send) -> T {
+        std::thread::scope(|scope| {
+            let loading = scope.spawn(work);
+            // A renderer that fails here fails again at the drive's first picture, and is reported there.
+            self.0.show_loading().ok();
+            loading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    /// What the menu last chose, if `scene` asks for nothing.
+    pub fn recall(&self, scene: &SceneArgs) -> Option<(SceneArgs, Launch)> {
+        if scene.scenario.is_some()
+            || scene.inputs.is_some()
+            || scene.laps.is_some()
+            || scene.selection().has_changes()
+        {
+            return None;
+        }
+        let load = |choice| {
+            let scene = rechosen(scene, choice?);
+            let launch = Launch::load(&scene, TO_LOOK_AT)?;
+            launch.check_rate().map(|()| (scene, launch)).map_err(Failure::from)
+        };
+        load(last_choice::read().transpose()?)
+            .inspect_err(|cause| eprintln!("warning: the last choice cannot be driven: {cause}"))
+            .ok()
     }
 
     /// The window has this thread, as windowing systems demand, and the physics has another.
+    /// `outing` is left as the last one, and the inner result is how that ended.
     pub fn drive(
         self,
-        simulate: impl FnOnce(&mut Session, Devices) -> Result<(), Error> + Send,
-        session: &mut Session,
-        mut devices: Devices,
-        Extras { keys, messages, notices, ghost, workbench }: Extras,
-    ) -> Result<(), Error> {
-        use crate::view::{Cockpit, Ghost, Links};
-
-        let (writer, frames) = crate::runtime::FrameWriter::new(&session.simulation);
-        devices.frames = Some(writer);
-        let cockpit = Cockpit::new(
-            self.0,
-            Links { frames, messages, notices, keys, workbench, ghost: ghost.map(Ghost::new).transpose()? },
-        );
-        std::thread::scope(|scope| {
-            let physics = scope.spawn(|| simulate(session, devices));
-            if let Err(cause) = cockpit.run(|| !physics.is_finished()) {
-                eprintln!("warning: the window has failed: {cause}");
+        outing: &mut Outing,
+        devices: &mut Devices,
+        args: &DriveArgs,
+        extras: Extras,
+    ) -> Result<Result<(), Error>, Failure> {
+        let (Extras { keys, messages, notices, tell, ghost }, (to_menu, ways)) =
+            (extras, crossbeam_channel::bounded(WAYS_QUEUE));
+        devices.ways = Some(to_menu);
+        let failed = |cause| Failure::Run(format!("the window has failed: {cause}"));
+        let wiring = Wiring { messages, ways, notices, keys, camera: args.camera, volume: args.volume };
+        let mut cockpit = Cockpit::new(self.0, wiring, feed(outing, devices, ghost)?).map_err(failed)?;
+        loop {
+            let asked = outing.args.clone();
+            let (next, outcome) = std::thread::scope(|scope| {
+                let physics = scope.spawn(|| outing.simulate(devices, args));
+                let next = loop {
+                    let chosen = cockpit
+                        .run(|| !physics.is_finished())
+                        .inspect_err(|cause| eprintln!("warning: {}", failed(cause.clone())));
+                    // One that cannot be loaded leaves this drive as it was.
+                    match chosen.ok().flatten().map(|choice| next_outing(&asked, choice, &tell)).transpose() {
+                        Ok(next) => break next,
+                        Err(cause) => tell(cause.to_string(), true),
+                    }
+                };
+                cockpit.send(Message::Pressed(Action::Quit));
+                (next, physics.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            });
+            let Some(next) = next.filter(|_| outcome.is_ok()) else { return Ok(outcome) };
+            let mut ended = std::mem::replace(outing, next).session;
+            launch::finish_telemetry(&mut ended, &asked).and(launch::finish_recording(&mut ended, &asked))?;
+            cockpit.change(feed(outing, devices, None)?).map_err(failed)?;
+            for path in asked.record.iter().chain(&asked.telemetry) {
+                tell(format!("{} holds the drive up to this change", path.display()), false);
             }
-            super::launch::STOP.store(true, std::sync::atomic::Ordering::Relaxed);
-            physics.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
-}
-
-#[cfg(not(feature = "view"))]
-pub enum Screen {}
-
-#[cfg(not(feature = "view"))]
-impl Screen {
-    pub fn open() -> Result<Self, String> {
-        Err("this build lacks the `view` feature".into())
-    }
-
-    pub fn drive(
-        self,
-        _: impl FnOnce(&mut Session, Devices) -> Result<(), Error> + Send,
-        _: &mut Session,
-        _: Devices,
-        _: Extras,
-    ) -> Result<(), Error> {
-        match self {}
+            if let Err(cause) = last_choice::write(choice_of(&outing.args.scene)) {
+                tell(cause.to_string(), true);
+            }
+        }
     }
 }

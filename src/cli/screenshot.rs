@@ -8,6 +8,11 @@ use crate::files::FileError;
 pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
     use super::launch::{Launch, STOP, TO_LOOK_AT};
     use crate::runtime::{Frame, Status};
+    use crate::view::{Ghost, Shot, SkidMarks};
+
+    /// Skid marks are gathered over this long before the picture, s, at this interval.
+    const MARKED: f64 = 15.0;
+    const MARK_INTERVAL: f64 = 0.02;
 
     let output = args.output.display();
     if !args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
@@ -18,25 +23,33 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
     let mut launch = Launch::load(&args.scene, TO_LOOK_AT)?;
     launch.outputs().check(&args.output, true)?;
     let ghost = args.ghost.as_deref().map(super::replay::open).transpose()?;
-    let mut session = launch.seekable_session(args.at, Some(args.at))?;
-    launch.pool.install(|| session.run(&STOP))?;
-
-    let ghost = ghost.or(launch.original).map(crate::view::Ghost::new).transpose()?;
+    let is_beyond_replay =
+        matches!(&launch.origin, super::launch::Origin::Replay(replay, _) if args.at > replay.duration());
+    let from = if is_beyond_replay { args.at } else { (args.at - MARKED).max(0.0) };
+    let mut session = launch.seekable_session(from, Some(args.at))?;
+    let (mut frame, mut marks) = (Frame::still(&session.simulation, Status::default()), SkidMarks::default());
+    let watch = |simulation: &crate::sim::Simulation| {
+        if simulation.time() >= from.max(frame.time + MARK_INTERVAL) {
+            frame.capture(simulation, Status::default(), frame.made);
+            marks.follow(&frame);
+        }
+    };
+    launch.pool.install(|| session.run_watched(&STOP, watch))?;
+    let ghost = ghost.or(launch.original).map(Ghost::new).transpose()?;
     let input = session.simulation.last_input();
     let status = Status {
         input,
         shows_tension: args.tension,
         shows_states: args.states,
         shows_contacts: args.contacts,
+        shows_forces: args.forces,
+        driver: session.pilot().unwrap_or_default(),
         step_us: session.summary().step_us.mean,
         ..Status::default()
     };
-    let png = crate::view::photograph(
-        &Frame::still(&session.simulation, status),
-        ghost,
-        args.view,
-        !args.no_overlay,
-    );
+    let shot =
+        Shot { camera: args.camera, viewpoint: args.view, has_overlay: !args.no_overlay, ghost, marks };
+    let png = crate::view::photograph(&Frame::still(&session.simulation, status), shot);
     let png = png.map_err(|cause| Failure::Run(format!("cannot draw: {cause}")))?;
     super::output::write(&args.output, png)?;
     let result = serde_json::json!({ "output": output.to_string(), "sim_time": session.simulation.time() });

@@ -17,6 +17,8 @@ mod source;
 mod table;
 pub mod units;
 
+use std::path::PathBuf;
+
 pub use builtin::Kind;
 pub use bundle::{Bundle, Contents, FileName};
 pub use check::{ANGLE, Check, FRACTION, Format, NOT_NEGATIVE, POSITIVE, Range, Validate};
@@ -36,4 +38,10 @@ pub use table::{Row, Table};
 pub fn text_cell(text: &str) -> String {
     let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula { format!("'{text}") } else { text.into() }
+}
+
+/// Where the user's calibrations and last choice are kept.
+pub fn settings_folder() -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("grouser"))
 }

@@ -50,6 +50,8 @@ pub enum Action {
     Tension,
     BodyStates,
     Contacts,
+    Forces,
+    Menu,
     Help,
     Quit,
 }
@@ -65,6 +67,34 @@ impl Action {
     }
 }
 
+/// A move in the menu. These cannot be bound, so no profile can leave a pad without them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Way {
+    /// Opens or closes it.
+    Menu,
+    Up,
+    Down,
+    Left,
+    Right,
+    Accept,
+    Back,
+}
+
+impl Way {
+    /// Of a pad's button or half axis.
+    pub fn of(control: &str) -> Option<Self> {
+        Some(match control {
+            "DPadUp" | "LeftStickY+" => Self::Up,
+            "DPadDown" | "LeftStickY-" => Self::Down,
+            "DPadLeft" | "LeftStickX-" => Self::Left,
+            "DPadRight" | "LeftStickX+" => Self::Right,
+            "South" => Self::Accept,
+            "East" => Self::Back,
+            _ => return None,
+        })
+    }
+}
+
 /// One device's bindings, and where its controls stand.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(transparent)]
@@ -77,10 +107,14 @@ pub struct Bindings {
 impl Bindings {
     /// Moves a control to `level`, from 0 to 1. Returns the one-off actions that this presses.
     pub fn set(&mut self, control: &str, level: f64) -> Vec<Action> {
-        let before = self.levels.insert(control.into(), level).unwrap_or(0.0);
-        let is_press = before < 0.5 && level >= 0.5;
+        let is_press = self.would_press(control, level);
+        self.levels.insert(control.into(), level);
         let bound = self.controls.iter().filter(|(_, names)| names.iter().any(|name| name == control));
         bound.map(|(&action, _)| action).filter(|action| is_press && !action.is_analogue()).collect()
+    }
+
+    pub fn would_press(&self, control: &str, level: f64) -> bool {
+        level >= 0.5 && self.levels.get(control).is_none_or(|&before| before < 0.5)
     }
 
     pub fn release_all(&mut self) {

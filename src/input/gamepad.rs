@@ -11,7 +11,7 @@ use gilrs::{EventType, GamepadId, Gilrs, GilrsBuilder};
 use super::profile::GamepadSpec;
 use super::rumble::Strength;
 use super::wheel::{DeviceSpec, device_id};
-use super::{Bindings, Message};
+use super::{Bindings, Message, Way};
 use crate::math::ramp;
 
 /// gilrs updates its motors no more often.
@@ -66,7 +66,15 @@ fn listen(
             bindings
         });
         let before = pad.analogue();
-        let mut set = |name: String, value: f32| pad.set(&name, ramp(value.into(), spec.dead_zone, 1.0));
+        let mut set = |name: String, value: f32| {
+            let level = ramp(value.into(), spec.dead_zone, 1.0);
+            let way = Way::of(&name).filter(|_| pad.would_press(&name, level));
+            pad.set(&name, level)
+                .into_iter()
+                .map(Message::Pressed)
+                .chain(way.map(Message::Navigate))
+                .collect::<Vec<_>>()
+        };
         let pressed = match event.event {
             EventType::ButtonChanged(button, value, _) => set(format!("{button:?}"), value),
             EventType::AxisChanged(axis, value, _) => {
@@ -86,12 +94,7 @@ fn listen(
             input.steering = libm::pow(input.steering.abs(), spec.steering_exponent).copysign(input.steering);
             Message::Gamepad(input)
         });
-        if pressed
-            .into_iter()
-            .map(Message::Pressed)
-            .chain(moved)
-            .any(|message| messages.send(message).is_err())
-        {
+        if pressed.into_iter().chain(moved).any(|message| messages.send(message).is_err()) {
             return;
         }
     }

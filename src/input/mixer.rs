@@ -24,6 +24,8 @@ pub struct Mixer {
     gear: Gear,
     /// Where presses have left the range, the ABS and the traction control.
     switches: DriverInput,
+    /// The kind of device that moved last.
+    pub in_hand: &'static str,
 }
 
 impl Mixer {
@@ -40,10 +42,18 @@ impl Mixer {
             rig_heard: None,
             gear: Gear::Drive,
             switches: released,
+            in_hand: "keyboard",
         }
     }
 
     pub fn receive(&mut self, message: &Message, dashboard: &Dashboard) {
+        self.in_hand = match message {
+            Message::Keyboard(input) if *input != self.keys => "keyboard",
+            Message::Gamepad(_) => "gamepad",
+            Message::Calibrated(_) => "wheel",
+            Message::Rig { input, .. } if *input != self.rig => "rig",
+            _ => self.in_hand,
+        };
         match *message {
             Message::Keyboard(input) => self.keys = input,
             Message::Gamepad(input) => self.pad = input,
@@ -71,7 +81,7 @@ impl Mixer {
                 self.switches.traction_control = if dashboard.assists.traction_control { -1.0 } else { 1.0 }
             }
             Message::Pressed(action) => self.gear = self.lever_after(action, dashboard),
-            Message::Throw { .. } | Message::Seek(_) => {}
+            Message::Throw { .. } | Message::Seek(_) | Message::Navigate(_) | Message::InMenu(_) => {}
         }
     }
 

@@ -5,6 +5,8 @@
 
 mod axis;
 mod bindings;
+#[cfg(test)]
+mod feel;
 mod force;
 pub mod gamepad;
 mod mixer;
@@ -16,7 +18,7 @@ pub mod wheel;
 use std::time::Instant;
 
 pub use self::axis::AxisSpec;
-pub use self::bindings::{Action, Bindings};
+pub use self::bindings::{Action, Bindings, Way};
 pub use self::force::ForceLimiter;
 pub use self::mixer::Mixer;
 pub use self::profile::Profile;
@@ -39,6 +41,10 @@ pub enum Message {
     },
     /// A key or button for something that happens once.
     Pressed(Action),
+    Navigate(Way),
+    /// While the menu is open the drive stands still, and buttons belong to the menu.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    InMenu(bool),
     /// To this time in a replay, s.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     Seek(f64),

@@ -126,8 +126,7 @@ impl Profile {
 }
 
 fn devices_folder() -> Option<PathBuf> {
-    let given = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(given.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("grouser/devices"))
+    Some(crate::files::settings_folder()?.join("devices"))
 }
 
 impl Validate for ProfileSpec {

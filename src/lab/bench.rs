@@ -1,15 +1,12 @@
 //! Times a scenario's steps, and their stages.
 
+use crate::physics::Stage;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use crate::runtime::{Durations, Microseconds};
 use crate::sim::{Error, Scenario, Simulation};
-
-/// In the order of `physics::Stage`.
-const STAGES: [&str; 7] =
-    ["broad_phase", "narrow_phase", "vehicles", "soft_bodies", "contacts", "solver", "integration"];
 
 #[derive(Serialize)]
 pub struct Timing {
@@ -25,7 +22,7 @@ pub struct Timing {
 /// Reading the clock costs a step a little, so the stages are timed in a second pass over the same drive.
 pub fn time(name: String, scenario: &Scenario, rate_hz: f64, duration: f64) -> Result<Timing, Error> {
     let (mut simulation, steps) = (Simulation::new(scenario, rate_hz)?, ((duration * rate_hz) as u64).max(1));
-    let (mut whole, mut parts) = (Durations::default(), STAGES.map(|_| Durations::default()));
+    let (mut whole, mut parts) = (Durations::default(), Stage::NAMES.map(|_| Durations::default()));
     for _ in 0..steps {
         let (input, start) = (simulation.scripted_input().unwrap_or_default(), Instant::now());
         simulation.step(&input)?;
@@ -33,15 +30,18 @@ pub fn time(name: String, scenario: &Scenario, rate_hz: f64, duration: f64) -> R
     }
     simulation.reset();
     for _ in 0..steps {
-        let (input, mut spent, mut last) =
-            (simulation.scripted_input().unwrap_or_default(), [Duration::ZERO; STAGES.len()], Instant::now());
+        let (input, mut spent, mut last) = (
+            simulation.scripted_input().unwrap_or_default(),
+            [Duration::ZERO; Stage::NAMES.len()],
+            Instant::now(),
+        );
         simulation.step_in_stages(&input, &mut |stage| {
             let before = std::mem::replace(&mut last, Instant::now());
             spent[stage as usize] += last - before;
         })?;
         parts.iter_mut().zip(spent).for_each(|(part, spent)| part.record(spent));
     }
-    let stages = STAGES
+    let stages = Stage::NAMES
         .iter()
         .zip(&parts)
         .map(|(&name, part)| (name.into(), serde_json::json!(part.in_microseconds())));

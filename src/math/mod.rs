@@ -38,6 +38,13 @@ pub fn perpendicular(axis: &Vec3) -> Vec3 {
     Vec3::new(1.0 + sign * axis.x * axis.x * a, sign * axis.x * axis.y * a, -sign * axis.x)
 }
 
+/// Two tangents, then the unit vector `normal`.
+#[inline]
+pub fn axes_of(normal: Vec3) -> [Vec3; 3] {
+    let tangent = perpendicular(&normal);
+    [tangent, normal.cross(&tangent), normal]
+}
+
 /// The rotation for `[roll, pitch, yaw]` in ISO 8855 order: yaw first, roll last.
 pub fn from_roll_pitch_yaw(angles: [f64; 3]) -> Quat {
     rotation::EulerOrder::Zyx.compose(angles)

@@ -10,8 +10,7 @@ pub struct Pose {
 impl Pose {
     /// With its z axis along the unit vector `normal`.
     pub fn facing(position: Vec3, normal: &Vec3) -> Self {
-        let x = super::perpendicular(normal);
-        Self { position, rotation: Mat3::from_columns(&[x, normal.cross(&x), *normal]) }
+        Self { position, rotation: Mat3::from_columns(&super::axes_of(*normal)) }
     }
 
     pub const IDENTITY: Self = Self::at(Vec3::new(0.0, 0.0, 0.0));

@@ -47,13 +47,17 @@ pub struct Replay {
     chunk: (Range<u64>, Vec<u8>),
 }
 
+fn refusal(name: impl std::fmt::Display, cause: impl std::fmt::Display) -> FileError {
+    FileError::new(format!("cannot read {name}: {cause}"))
+}
+
 impl Replay {
     pub fn is_named(name: &str) -> bool {
         Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mcap"))
     }
 
     pub fn open(path: &Path) -> Result<Self, FileError> {
-        let unreadable = |cause: String| FileError::new(format!("cannot read {}: {cause}", path.display()));
+        let unreadable = |cause: String| refusal(path.display(), cause);
         let file = match path.metadata() {
             Ok(found) if found.is_file() => File::open(path).map_err(|error| error.to_string()),
             Ok(_) => Err("it is not a file".into()),
@@ -92,7 +96,7 @@ impl Replay {
             }
             Ok(())
         });
-        let refuse = |cause: &str| FileError::new(format!("cannot read {name}: {cause}"));
+        let refuse = |cause: &str| refusal(&name, cause);
         index.is_whole = is_whole.map_err(|cause| refuse(&cause))?;
         if [Topic::Setup, Topic::Snapshots, Topic::Poses]
             .iter()
@@ -108,7 +112,7 @@ impl Replay {
     }
 
     pub fn damaged(&self, cause: impl std::fmt::Display) -> FileError {
-        FileError::new(format!("cannot read {}: {cause}", self.name))
+        refusal(&self.name, cause)
     }
 
     pub fn is_cut_short(&self) -> bool {

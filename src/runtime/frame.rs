@@ -2,6 +2,7 @@
 
 #![cfg_attr(not(feature = "view"), allow(dead_code))]
 
+use crate::physics::Press;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,8 +12,9 @@ use crate::sim::Simulation;
 use crate::vehicle::{Dashboard, DriverInput};
 use crate::visual::Looks;
 
-/// A frame shows no more contact points than this.
+/// A frame shows no more contact points and forces than this.
 const MOST_CONTACTS: usize = 8192;
+const MOST_PRESSES: usize = 1024;
 
 #[derive(Clone, Default)]
 struct Poses {
@@ -54,6 +56,9 @@ pub struct Status {
     pub shows_tuning: bool,
     pub shows_states: bool,
     pub shows_contacts: bool,
+    pub shows_forces: bool,
+    /// A kind of device, a script or a replay.
+    pub driver: &'static str,
 }
 
 impl Status {
@@ -77,6 +82,8 @@ pub struct Frame {
     pub tensions: Vec<Vec<f64>>,
     /// Slots for the points on the two sides of each contact, and how many are filled.
     contacts: (Vec<[Vec3; 2]>, usize),
+    /// The same for forces. Unless they are shown, only those of treads are there.
+    presses: (Vec<Press>, usize),
     /// The telemetry, which is kept up to date only while the tuning panel shows it.
     pub channel_names: Arc<[String]>,
     pub channels: Vec<f64>,
@@ -104,6 +111,7 @@ impl Frame {
             channel_names,
             ruts: Default::default(),
             laps: None,
+            presses: (vec![Press::default(); MOST_PRESSES], 0),
             looks: simulation.looks().clone(),
             before,
             after,
@@ -124,7 +132,7 @@ impl Frame {
         frame
     }
 
-    fn capture(&mut self, simulation: &Simulation, status: Status, now: Instant) {
+    pub fn capture(&mut self, simulation: &Simulation, status: Status, now: Instant) {
         if !Arc::ptr_eq(&self.looks, simulation.looks()) {
             *self = Self::still(simulation, status);
         }
@@ -150,6 +158,8 @@ impl Frame {
             world.contact_points(|points| slots.next().into_iter().for_each(|slot| *slot = points));
         }
         self.contacts.1 = MOST_CONTACTS - slots.len();
+        let presses = world.presses(status.shows_forces).zip(&mut self.presses.0);
+        self.presses.1 = presses.map(|(press, slot)| *slot = press).count();
         (self.made, self.time, self.steps, self.rate_hz) =
             (now, simulation.time(), simulation.steps(), simulation.rate_hz());
         (self.residual, self.dashboard, self.status) =
@@ -165,6 +175,10 @@ impl Frame {
 
     pub fn contacts(&self) -> &[[Vec3; 2]] {
         &self.contacts.0[..self.contacts.1]
+    }
+
+    pub fn presses(&self) -> &[Press] {
+        &self.presses.0[..self.presses.1]
     }
 
     /// `blend` runs from 0, before the step, to 1, after it.

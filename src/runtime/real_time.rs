@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::Receiver;
+use crossbeam_channel::{Receiver, Sender};
 
 use super::frame::{Playback, Status};
 use super::pacer::Pacer;
@@ -12,7 +12,7 @@ use super::session::Source;
 use super::{Broadcast, Edit, FrameWriter, Session};
 use crate::input::rig::{Feedback, Rig};
 use crate::input::wheel::Wheels;
-use crate::input::{Action, ForceLimiter, Message, Mixer, Rumble};
+use crate::input::{Action, ForceLimiter, Message, Mixer, Rumble, Way};
 use crate::math::{Vec3, lerp};
 use crate::replay::{Event, History};
 use crate::sim::Error;
@@ -32,7 +32,6 @@ const TAKE_OVER_PEDALS: [f64; 2] = [0.1, 0.5];
 /// The physics thread's ends of its channels.
 pub struct Devices {
     pub messages: Receiver<Message>,
-    pub edits: Receiver<Edit>,
     pub mixer: Mixer,
     pub rig: Option<Rig>,
     pub wheels: Wheels,
@@ -42,10 +41,17 @@ pub struct Devices {
     /// One step for each of the rig's messages, in place of the clock.
     pub is_lockstep: bool,
     pub frames: Option<FrameWriter>,
+    /// To the window's menu.
+    pub ways: Option<Sender<Way>>,
 }
 
 /// Runs in real time until the session is over, the driver quits or `stop` is set.
-pub fn drive(session: &mut Session, devices: Devices, stop: &AtomicBool) -> Result<(), Error> {
+pub fn drive(
+    session: &mut Session,
+    devices: &mut Devices,
+    edits: &Receiver<Edit>,
+    stop: &AtomicBool,
+) -> Result<(), Error> {
     session.history = Some(History::new(&session.simulation));
     session.begin();
     let start = Instant::now();
@@ -54,7 +60,7 @@ pub fn drive(session: &mut Session, devices: Devices, stop: &AtomicBool) -> Resu
     let mut outcome = Ok(());
     while outcome.is_ok() && !session.is_over() && !driver.has_quit && !stop.load(Relaxed) {
         let now = Instant::now();
-        driver.devices.edits.try_recv().into_iter().for_each(|edit| session.edit(edit));
+        edits.try_recv().into_iter().for_each(|edit| session.edit(edit));
         session.recorder.iter_mut().for_each(|recorder| recorder.keep_time(now, &session.simulation));
         if driver.devices.is_lockstep {
             outcome = driver.await_message(session);
@@ -66,6 +72,8 @@ pub fn drive(session: &mut Session, devices: Devices, stop: &AtomicBool) -> Resu
         pacer.set_rate(session.simulation.rate_hz() * driver.status.pace());
         std::thread::sleep(pacer.finish_tick(Instant::now()));
     }
+    driver.devices.force.release();
+    driver.devices.wheels.set_torque(0.0);
     (session.wall_time, session.overruns) = (start.elapsed(), pacer.overruns);
     outcome
 }
@@ -77,8 +85,9 @@ fn chassis_velocity(session: &Session) -> Vec3 {
         .map_or(Vec3::zeros(), |body| session.simulation.world()[body].velocity.linear)
 }
 
-struct Driver {
-    devices: Devices,
+struct Driver<'a> {
+    devices: &'a mut Devices,
+    is_in_menu: bool,
     status: Status,
     has_quit: bool,
     /// Single steps asked for while paused.
@@ -91,13 +100,17 @@ struct Driver {
     reply_due: Instant,
 }
 
-impl Driver {
-    fn new(mut devices: Devices, session: &Session, now: Instant) -> Self {
-        if matches!(session.source, Source::TakenOver) {
-            devices.mixer.take_over_from(&session.simulation.last_input());
-        }
+impl<'a> Driver<'a> {
+    fn new(devices: &'a mut Devices, session: &Session, now: Instant) -> Self {
+        let is_taken_over = matches!(session.source, Source::TakenOver);
+        devices.mixer.take_over_from(&if is_taken_over {
+            session.simulation.last_input()
+        } else {
+            DriverInput::default()
+        });
         Self {
             devices,
+            is_in_menu: false,
             status: Status::default(),
             has_quit: false,
             steps_owed: 0,
@@ -122,15 +135,17 @@ impl Driver {
         let wheeled = session.simulation.dashboard().filter(|dashboard| dashboard.hand_wheel_lock.is_some());
         let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
         let input = self.devices.mixer.input(speed, now, session.simulation.world().dt / self.status.pace());
-        let has_taken_over = (input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1])
+        let has_taken_over = !self.is_in_menu
+            && (input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1])
             && self.take_over(session);
-        let is_moving = (!self.status.is_paused || self.steps_owed > 0) && !has_taken_over;
+        let is_moving =
+            (!self.status.is_paused || self.steps_owed > 0) && !has_taken_over && !self.is_in_menu;
         self.steps_owed = self.steps_owed.saturating_sub(1);
         self.advance(is_moving.then_some(input), session, now)?;
         self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
         // A motor must not push against a hand that cannot steer.
         let is_rig_lost = self.devices.rig.is_some() && !self.devices.mixer.rig_is_live(now);
-        if self.status.is_paused || session.player().is_some() || is_rig_lost {
+        if self.status.is_paused || self.is_in_menu || session.player().is_some() || is_rig_lost {
             self.devices.force.release();
         }
         self.devices.wheels.set_torque(self.devices.force.torque);
@@ -152,6 +167,11 @@ impl Driver {
     }
 
     fn obey(&mut self, message: Message, session: &mut Session, now: Instant) {
+        if self.is_in_menu
+            && matches!(message, Message::Pressed(action) if ![Action::Menu, Action::Quit].contains(&action))
+        {
+            return;
+        }
         self.devices.mixer.receive(&message, &session.simulation.dashboard().unwrap_or_default());
         match message {
             Message::Rig { seq, received, .. } => {
@@ -197,12 +217,22 @@ impl Driver {
             Message::Pressed(Action::BodyStates) => self.status.shows_states ^= true,
             Message::Pressed(Action::Tuning) => self.status.shows_tuning ^= true,
             Message::Pressed(Action::Contacts) => self.status.shows_contacts ^= true,
+            Message::Pressed(Action::Forces) => self.status.shows_forces ^= true,
+            // The window has the last word, but the next button may come before it.
+            Message::Pressed(Action::Menu) => self.is_in_menu |= self.tell_menu(Way::Menu),
+            Message::Navigate(way) if self.is_in_menu => _ = self.tell_menu(way),
+            Message::InMenu(is_open) => self.is_in_menu = is_open,
             Message::Pressed(Action::Camera) => self.status.camera_presses += 1,
             Message::Pressed(Action::Help) => self.status.help_presses += 1,
             Message::Pressed(Action::Tension) => self.status.shows_tension ^= true,
             Message::Pressed(Action::Quit) => self.has_quit = true,
             _ => {}
         }
+    }
+
+    /// Returns whether there is one.
+    fn tell_menu(&self, way: Way) -> bool {
+        self.devices.ways.as_ref().is_some_and(|ways| ways.try_send(way).is_ok())
     }
 
     fn take_over(&mut self, session: &mut Session) -> bool {
@@ -242,6 +272,7 @@ impl Driver {
                 .iter_mut()
                 .for_each(|out| out.publish(&session.simulation, self.status.input));
         }
+        self.status.driver = session.pilot().unwrap_or(self.devices.mixer.in_hand);
         self.status.playback = session
             .player()
             .map(|player| Playback { duration: player.replay.duration(), is_posed: player.is_posed() });
@@ -268,7 +299,7 @@ mod tests {
     use crate::runtime::Telemetry;
     use crate::sim::{Scenario, Selection};
 
-    fn cockpit() -> (Session, Driver, crossbeam_channel::Sender<Message>) {
+    fn cockpit() -> (Session, Driver<'static>, crossbeam_channel::Sender<Message>) {
         let scenario = Scenario::load(&Selection::default(), "free-drive").unwrap();
         let mut session = Session::start(&scenario, 1000.0, None).unwrap();
         session.history = Some(History::new(&session.simulation));
@@ -277,7 +308,7 @@ mod tests {
         let (force, mixer) = (ForceLimiter::new(profile.force), Mixer::new(profile));
         let devices = Devices {
             messages,
-            edits: crossbeam_channel::never(),
+            ways: None,
             mixer,
             force,
             is_lockstep: false,
@@ -287,7 +318,7 @@ mod tests {
             rig: None,
             frames: Some(FrameWriter::new(&session.simulation).0),
         };
-        let driver = Driver::new(devices, &session, Instant::now());
+        let driver = Driver::new(Box::leak(Box::new(devices)), &session, Instant::now());
         (session, driver, sender)
     }
 

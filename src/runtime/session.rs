@@ -112,6 +112,16 @@ impl Session {
         if let Source::Replay(player) = &self.source { Some(player) } else { None }
     }
 
+    /// What drives, if no device does.
+    pub fn pilot(&self) -> Option<&'static str> {
+        match self.source {
+            Source::Replay(_) => Some("replay"),
+            Source::Fresh(_) if self.lapper.is_some() => Some("model"),
+            Source::Fresh(_) => self.simulation.scripted_input().map(|_| "script"),
+            Source::TakenOver => None,
+        }
+    }
+
     pub fn is_over(&self) -> bool {
         let has_played_out = |player: &Player| self.simulation.steps() >= player.replay.steps();
         self.end.is_some_and(|end| self.simulation.time() + 0.5 / self.simulation.rate_hz() > end)

@@ -176,7 +176,10 @@ impl Tuner {
             self.scenario.selection.overrides_of("vehicle").into_iter().chain(own).collect(),
         )?;
         let spec = VehicleSpec::read(&document)?;
-        let is_bodywork = |key: &str| key.split('.').any(|part| ["shape", "colour", "color"].contains(&part));
+        let is_bodywork = |key: &str| {
+            key.split('.')
+                .any(|part| ["shape", "colour", "color", "model", "eye", "cylinders"].contains(&part))
+        };
         let numbers = document.numbers()?.into_iter().filter(|number| !is_bodywork(&number.key));
         let numbers = numbers
             .map(|number| (self.changes.contains_key(&number.key), number))

@@ -2,6 +2,7 @@
 
 mod carry_on;
 mod commands;
+mod crew;
 mod error;
 mod expect;
 mod laps;
@@ -37,7 +38,7 @@ use crate::files::{Check, FileError};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Body;
 use crate::physics::{Diverged, Id, Stage, World, keep};
-use crate::vehicle::{Dashboard, DriverInput, Vehicle};
+use crate::vehicle::{Dashboard, DriverInput, Vehicle, VehicleSpec};
 use crate::visual::Looks;
 
 pub const USUAL_RATE_HZ: f64 = 1000.0;
@@ -121,6 +122,7 @@ impl Simulation {
         for other in &scenario.others {
             let stand = terrain.standing_pose(
                 other.place.position.into(),
+                None,
                 other.place.heading,
                 &other.spec.footprint(),
             );
@@ -161,6 +163,7 @@ impl Simulation {
             skins,
             world: state.world.clone(),
             vehicle: own.unwrap_or_default(),
+            seat: scenario.vehicle.as_ref().map(VehicleSpec::seat),
         });
         let (least_rate_hz, start) = (scenario.least_rate_hz(), Arc::default());
         let mut simulation = Self {
@@ -188,7 +191,7 @@ impl Simulation {
     pub(crate) fn step_in_stages(
         &mut self,
         input: &DriverInput,
-        done: &mut dyn FnMut(Stage),
+        done: &mut (dyn FnMut(Stage) + Send),
     ) -> Result<(), Divergence> {
         let (step, time, drivers) =
             (Some(self.clock.steps + 1), self.time() - self.clock.reset_at, &self.drivers);

@@ -54,7 +54,12 @@ impl Simulation {
                 },
             )
         };
-        let stand = terrain.standing_pose(place, libm::atan2(ahead.y, ahead.x), feet);
+        let stand = terrain.standing_pose(
+            place,
+            (place == here).then_some(pose.position.z),
+            libm::atan2(ahead.y, ahead.x),
+            feet,
+        );
         vehicle.stand_again(&stand, &mut self.state.world);
         self.state.recoveries += 1;
     }

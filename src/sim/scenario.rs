@@ -276,6 +276,7 @@ impl Scenario {
         scenario.trailer.iter_mut().try_for_each(|trailer| trailer.load(&document))?;
         scenario.scene.load(&document)?;
         document.validate(&scenario)?;
+        scenario.trailer.iter_mut().try_for_each(|trailer| trailer.load_model(&document))?;
         Ok(Self {
             description: spec.description,
             duration: spec.duration,

@@ -1,9 +1,14 @@
 //! All that a step changes, and the settling of the vehicles before time zero.
 
+use rayon::prelude::*;
+
+use super::crew;
 use crate::physics::dynamics::Body;
 use crate::physics::{Diverged, Id, Stage, World, keep};
 use crate::vehicle::{DriverInput, Vehicle};
 
+/// From this many vehicles, a helper that stays awake pays for itself.
+const FLEET: usize = 4;
 /// A vehicle has settled when it stays slower than this, in m/s and rad/s, for this many seconds.
 const SETTLED_SPEED: f64 = 2e-5;
 const SETTLED_FOR: f64 = 0.5;
@@ -28,7 +33,18 @@ impl State {
     /// `input_of` takes a vehicle's index.
     pub fn step(
         &mut self,
+        input_of: impl Fn(usize) -> DriverInput + Send,
+        done: &mut (dyn FnMut(Stage) + Send),
+    ) -> Result<(), Diverged> {
+        let is_fleet = self.vehicles.len() >= FLEET && self.world.solver.is_shared_out() && crew::has_crew();
+        let stages = || self.run_stages(input_of, is_fleet, done);
+        if is_fleet { crew::with_helper_awake(stages) } else { stages() }
+    }
+
+    fn run_stages(
+        &mut self,
         input_of: impl Fn(usize) -> DriverInput,
+        is_fleet: bool,
         done: &mut dyn FnMut(Stage),
     ) -> Result<(), Diverged> {
         self.world.collide(done);
@@ -37,13 +53,18 @@ impl State {
         }
         done(Stage::Owners);
         self.world.advance(done)?;
-        self.vehicles.iter_mut().for_each(|vehicle| vehicle.after_solve(&self.world));
+        let after_solve = |vehicle: &mut Vehicle| vehicle.after_solve(&self.world);
+        if is_fleet {
+            self.vehicles.par_iter_mut().for_each(after_solve)
+        } else {
+            self.vehicles.iter_mut().for_each(after_solve)
+        }
         done(Stage::Owners);
         Ok(())
     }
 
     /// Lets the vehicles come to rest on their brakes. If one cannot, they stay as they were put.
-    pub fn settle(&mut self, first_input_of: impl Fn(usize) -> DriverInput) -> Result<(), Diverged> {
+    pub fn settle(&mut self, first_input_of: impl Fn(usize) -> DriverInput + Sync) -> Result<(), Diverged> {
         let chassis: Vec<_> = self.vehicles.iter().map(Vehicle::chassis).collect();
         let (as_put, mut still_for) = (self.clone(), 0.0);
         for _ in 0..if chassis.is_empty() { 0 } else { (LONGEST_SETTLING / self.world.dt) as u64 } {

@@ -33,6 +33,11 @@ use crate::visual::{self, Finish, Visual};
 const NET_DEPTH: f64 = 50.0;
 const NET_SIZE: Vec3 = Vec3::new(1e6, 1e6, 1e3);
 
+/// Above everything, m.
+const SKY: f64 = 1e8;
+/// A vehicle is put down under what is this far above it, m.
+const HEADROOM: f64 = 3.0;
+
 #[derive(Clone)]
 struct Obstacle {
     shape: Shape,
@@ -192,8 +197,13 @@ impl Terrain {
 
     /// The top of the ground and obstacles at a point.
     pub fn height(&self, point: &Vec2) -> Option<f64> {
-        const SKY: f64 = 1e8;
+        self.height_below(point, SKY)
+    }
+
+    /// The same, but under whatever lies wholly above `ceiling`, as a gantry or a bridge may.
+    fn height_below(&self, point: &Vec2, ceiling: f64) -> Option<f64> {
         let shapes = self.obstacles.iter().map(|obstacle| (&obstacle.shape, &obstacle.pose));
+        let shapes = shapes.filter(|(shape, pose)| shape.bounds(pose).min.z < ceiling);
         let heights = shapes.chain([(&self.ground.shape, &self.ground.pose)]).filter_map(|(shape, pose)| {
             // Starting just above the shape keeps the ray short, and so precise.
             let top = shape.bounds(pose).max.z.min(SKY) + 1.0;
@@ -205,14 +215,16 @@ impl Terrain {
     /// The frame at the spawn point in which a vehicle stands on the ground and not in it. The
     /// vehicle touches the ground at `footprint`, in its own x and y.
     pub fn spawn_pose(&self, footprint: &[Vec2]) -> Pose {
-        self.standing_pose(self.spawn, self.heading, footprint)
+        self.standing_pose(self.spawn, None, self.heading, footprint)
     }
 
-    /// The same at any other place.
-    pub fn standing_pose(&self, place: Vec2, heading: f64, footprint: &[Vec2]) -> Pose {
+    /// The same at any other place: on the highest surface, or under what is well above `level`.
+    pub fn standing_pose(&self, place: Vec2, level: Option<f64>, heading: f64, footprint: &[Vec2]) -> Pose {
         let turn = from_roll_pitch_yaw([0.0, 0.0, heading]);
-        let centre_height = self.height(&place).unwrap_or(0.0);
-        let height = |point: Vec2| self.height(&point).unwrap_or(centre_height);
+        let centre_height =
+            self.height_below(&place, level.map_or(SKY, |level| level + HEADROOM)).unwrap_or(0.0);
+        let height =
+            |point: Vec2| self.height_below(&point, centre_height + HEADROOM).unwrap_or(centre_height);
 
         // The least-squares plane through the ground under the footprint gives the attitude.
         let (mut normal_matrix, mut moments) = (Mat3::zeros(), Vec3::zeros());

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate, shaped_tables};
+use super::model::ModelSpec;
+use crate::files::{
+    Check, Document, FRACTION, FileError, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate, shaped_tables,
+};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Surface;
@@ -32,6 +35,10 @@ pub struct ChassisSpec {
     pub drag_area: f64,
     /// `[x, y, z]` of the ball for a trailer, m.
     pub hitch: Option<[f64; 3]>,
+    /// `[x, y, z]` of the driver's eye, m. Default: above the bodywork.
+    pub eye: Option<[f64; 3]>,
+    /// Drawn in place of the shapes, which still collide.
+    model: Option<ModelSpec>,
     /// The bodywork. One piece at least must not be trim.
     #[serde(deserialize_with = "shaped_tables")]
     #[schemars(with = "Vec<PartSpec>")]
@@ -62,6 +69,15 @@ pub struct PartSpec {
 }
 
 impl ChassisSpec {
+    /// Reads its model. `key` is that of its table.
+    pub fn load(&mut self, document: &Document, key: &str) -> Result<(), FileError> {
+        let bodywork = self.model.is_some().then(|| self.bounds());
+        self.model
+            .iter_mut()
+            .zip(bodywork)
+            .try_for_each(|(model, bodywork)| model.load(document, &format!("{key}.model"), &bodywork))
+    }
+
     /// Of the bodywork that collides, in the vehicle's frame.
     pub fn bounds(&self) -> Aabb {
         let of_part = |part: &PartSpec| {
@@ -86,6 +102,8 @@ impl Validate for ChassisSpec {
     fn validate(&self, check: &mut Check) {
         Self::validate_mass(self.mass, &self.inertia, &self.centre_of_mass, check);
         check.each_within("hitch", &self.hitch.unwrap_or_default(), ON_BOARD);
+        check.each_within("eye", &self.eye.unwrap_or_default(), ON_BOARD);
+        check.table("model", &self.model);
         check.within("drag_area", self.drag_area, NOT_NEGATIVE);
         check.require(
             "shape",
@@ -169,7 +187,14 @@ impl Chassis {
         let centre_of_mass = Vec3::from(spec.centre_of_mass);
         let pose = stand.then(&Pose::at(Vec3::z() * centre_of_mass.z));
         let body = world.system.bodies.add(Body::dynamic(name, &pose, spec.mass, spec.inertia.into()));
-        spec.shape.iter().for_each(|part| part.mount(world, visuals, body, &centre_of_mass, body));
+        let mut parts = Vec::new();
+        spec.shape.iter().for_each(|part| part.mount(world, &mut parts, body, &centre_of_mass, body));
+        visuals.extend(
+            spec.model
+                .as_ref()
+                .and_then(|model| model.visual(body, &centre_of_mass))
+                .map_or(parts, |model| vec![model]),
+        );
         Self {
             body,
             centre_of_mass,

@@ -1,12 +1,13 @@
 //! What follows from a vehicle's file, with no simulation.
 
+use crate::visual::Seat;
 use std::f64::consts::TAU;
 
 use serde::Serialize;
 
 use super::VehicleSpec;
 use super::wheeled::{AxleSpec, Steering, loaded_radius};
-use crate::math::{Curve, RPM};
+use crate::math::{Curve, RPM, Vec3};
 use crate::physics::GRAVITY;
 
 /// A damper curve is read at this speed, m/s.
@@ -155,6 +156,18 @@ impl VehicleSpec {
     }
 
     /// `[rpm, N·m]` at full throttle.
+    pub fn seat(&self) -> Seat {
+        let bodywork = self.chassis.bounds();
+        let above = bodywork.centre().xy().push(bodywork.max.z + 0.4);
+        Seat {
+            eye: self.chassis.eye.map_or(above, Vec3::from) - Vec3::from(self.chassis.centre_of_mass),
+            top_speed: self.figures().gear_speeds.into_iter().fold(0.0, f64::max),
+            limit_rpm: self.limit_rpm(),
+            peak_torque: self.torque_curve().peak(),
+            cylinders: self.engine.as_ref().map_or(0, |engine| engine.cylinders.unwrap_or(4)),
+        }
+    }
+
     pub fn torque_curve(&self) -> Curve {
         let Some(motor) = self.motor else {
             return self.engine.as_ref().map(|engine| engine.torque.clone()).unwrap_or_default();

@@ -6,6 +6,7 @@ mod chassis;
 mod driver;
 mod energy;
 mod figures;
+mod model;
 mod powertrain;
 mod spec;
 mod statics;

@@ -62,7 +62,7 @@ pub struct VehicleSpec {
 }
 
 impl VehicleSpec {
-    /// Reads the file, and the tyre files that it names.
+    /// Reads the file, and the tyre files and the model that it names.
     pub fn load(location: &Location, overrides: Vec<Override>) -> Result<Self, FileError> {
         Self::read(&Self::open(location, overrides)?)
     }
@@ -83,7 +83,8 @@ impl VehicleSpec {
         for (index, axle) in spec.axle.iter_mut().enumerate() {
             axle.tyre.load(document, &format!("axle.{index}.tyre"))?;
         }
-        document.validate(&spec).map(|()| spec)
+        document.validate(&spec)?;
+        spec.chassis.load(document, "chassis").map(|()| spec)
     }
 
     pub fn has_hitch(&self) -> bool {

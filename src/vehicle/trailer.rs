@@ -30,6 +30,11 @@ impl TrailerSpec {
             .try_for_each(|(index, axle)| axle.tyre.load(document, &format!("trailer.axle.{index}.tyre")))
     }
 
+    /// Once it has been validated.
+    pub fn load_model(&mut self, document: &Document) -> Result<(), FileError> {
+        self.chassis.load(document, "trailer.chassis")
+    }
+
     fn wheeled(&self) -> WheeledSpec<'_> {
         let (steering, differential, brakes) = Default::default();
         WheeledSpec {

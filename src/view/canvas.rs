@@ -1,14 +1,46 @@
 //! Opens something to draw on, or says why there is nothing.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc;
 
-use kiss3d::resource::TextureManager;
-use kiss3d::window::{CanvasSetup, NumSamples, Window};
+use kiss3d::context::Context;
+use kiss3d::event::WindowEvent;
+use kiss3d::pollster::block_on;
+use kiss3d::resource::RenderContext2dEncoder;
+use kiss3d::window::CanvasSetup;
+use winit::dpi::LogicalSize;
+use winit::window::WindowAttributes;
 
-const WIDTH: u32 = 1280;
-const HEIGHT: u32 = 720;
+use super::pen::Pen;
+use super::render::{self, List, Outlook, Quality, Renderer};
+use super::textures;
+use crate::math::{Pose, Quat, Vec3};
+use crate::physics::geometry::Shape;
 
-pub struct Canvas(pub(super) Window);
+const SIZE: [u32; 2] = [1280, 720];
+
+pub struct Canvas {
+    surface: kiss3d::window::Canvas,
+    events: mpsc::Receiver<WindowEvent>,
+    renderer: Renderer,
+    pub(super) pen: Pen,
+    pub(super) is_frugal: bool,
+    /// Last, so that it goes last.
+    _device: Device,
+}
+
+/// kiss3d keeps the device in a thread-local, which wgpu cannot drop while the thread ends.
+struct Device;
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        Context::reset();
+    }
+}
+
+fn setup(quality: Quality) -> Option<CanvasSetup> {
+    Some(CanvasSetup { samples: quality.samples, ..CanvasSetup::default() })
+}
 
 impl Canvas {
     pub fn window() -> Result<Self, String> {
@@ -20,40 +52,101 @@ impl Canvas {
         }
         catch_failure(|| {
             // Keys are read once a picture, so a software renderer must do less to stay drivable.
-            let is_frugal = renders_in_software();
-            let [width, height] = [WIDTH, HEIGHT].map(|pixels| if is_frugal { pixels / 2 } else { pixels });
-            let mut window = pollster::block_on(Window::new_with_size("grouser", width, height));
-            if is_frugal {
-                window.set_samples(NumSamples::One);
-                window.set_shadows_enabled(false);
-                window.set_shadow_resolution(16);
+            let adapter = block_on(wgpu::Instance::default().request_adapter(&Default::default()));
+            let is_frugal = adapter.as_ref().is_ok_and(render::is_software);
+            let (quality, [width, height]) = if is_frugal {
+                (Quality::FRUGAL, SIZE.map(|pixels| pixels / 2))
             } else {
-                sharpen_ground();
-            }
-            Self(window)
+                (Quality::FULL, SIZE)
+            };
+            let attributes = WindowAttributes::default()
+                .with_title("grouser")
+                .with_inner_size(LogicalSize::new(width, height));
+            let (sender, events) = mpsc::channel();
+            Self::on(
+                block_on(kiss3d::window::Canvas::open(attributes, setup(quality), sender)),
+                events,
+                quality,
+                is_frugal,
+            )
         })
     }
 
     pub(super) fn offscreen() -> Result<Self, String> {
+        let ((sender, events), [width, height]) = (mpsc::channel(), SIZE);
+        let open = kiss3d::window::Canvas::open_headless(width, height, setup(Quality::FULL), sender);
+        catch_failure(|| Self::on(block_on(open), events, Quality::FULL, false))
+    }
+
+    fn on(
+        surface: kiss3d::window::Canvas,
+        events: mpsc::Receiver<WindowEvent>,
+        quality: Quality,
+        is_frugal: bool,
+    ) -> Self {
+        Self {
+            renderer: Renderer::new(quality, textures::grain()),
+            pen: Pen::new(surface.size()),
+            surface,
+            events,
+            is_frugal,
+            _device: Device,
+        }
+    }
+
+    pub(super) fn events(&mut self) -> Vec<WindowEvent> {
+        self.surface.poll_events();
+        self.pen.resize(self.surface.size());
+        self.events.try_iter().collect()
+    }
+
+    /// With what the pen has drawn on top. A hidden window shows nothing.
+    pub(super) fn show(&mut self, outlook: &Outlook, list: &List) {
+        if let Some(picture) = self.surface.get_current_texture() {
+            self.draw(&picture.texture, outlook, list);
+            self.surface.present(picture);
+        }
+        self.pen.clear();
+    }
+
+    /// The sky and a word. It has the driver compile the shaders, while the drive is still being made ready.
+    pub fn show_loading(&mut self) -> Result<(), String> {
         catch_failure(|| {
-            let window =
-                pollster::block_on(Window::new_headless_with_setup(WIDTH, HEIGHT, CanvasSetup::default()));
-            if !renders_in_software() {
-                sharpen_ground();
-            }
-            Self(window)
+            let (mut list, middle) = (List::seen_from(Vec3::zeros()), self.pen.size() / 2.0);
+            let ground = render::Figure::new(super::meshes::of_shape(&Shape::Plane), [0.4; 3], 0.0);
+            list.put(&ground, &(Vec3::z() * -2.0), &Quat::identity());
+            self.pen.label("loading", middle.into(), super::pen::SMALL, super::pen::INK);
+            self.show(&Outlook { eye: Pose::IDENTITY, spread: 0.5, shadows: (Vec3::zeros(), 1.0) }, &list);
         })
     }
-}
 
-fn renders_in_software() -> bool {
-    let adapter = pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default()));
-    adapter.is_ok_and(|adapter| adapter.get_info().device_type == wgpu::DeviceType::Cpu)
-}
+    pub(super) fn photograph(&mut self, outlook: &Outlook, list: &List) -> image::RgbImage {
+        let (target, mut pixels) = (
+            render::render_target(SIZE, self.surface.surface_format(), wgpu::TextureUsages::COPY_SRC),
+            Vec::new(),
+        );
+        self.draw(&target, outlook, list);
+        self.surface.copy_texture_to_readback(&target);
+        self.surface.read_pixels(&mut pixels, 0, 0, SIZE[0] as usize, SIZE[1] as usize);
+        image::imageops::flip_vertical(
+            &image::RgbImage::from_vec(SIZE[0], SIZE[1], pixels).expect("it has read them all"),
+        )
+    }
 
-/// Anisotropic filtering is nearly free on a GPU. In software, a pixel on the horizon can take minutes.
-fn sharpen_ground() {
-    TextureManager::get_global_manager(|textures| textures.set_anisotropy(8));
+    fn draw(&mut self, target: &wgpu::Texture, outlook: &Outlook, list: &List) {
+        let (context, view) = (Context::get(), target.create_view(&Default::default()));
+        let mut encoder = context.create_command_encoder(None);
+        self.renderer.draw(&mut encoder, &self.surface, &view, outlook, list, &self.pen.corners);
+        self.pen.draw_text(&mut RenderContext2dEncoder {
+            encoder: &mut encoder,
+            color_view: &view,
+            surface_format: target.format(),
+            sample_count: 1,
+            viewport_width: target.width(),
+            viewport_height: target.height(),
+        });
+        context.submit([encoder.finish()]);
+    }
 }
 
 /// kiss3d reports a missing display, library or graphics driver only by panicking.

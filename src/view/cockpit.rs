@@ -1,19 +1,23 @@
 //! The window's loop: keys out, the latest frame in.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 use kiss3d::event::{Action as KeyAction, Key, MouseButton, WindowEvent};
-use kiss3d::window::Window;
 
 use super::canvas::catch_failure;
+use super::menu::{Choice, Menu, Wish};
 use super::overlay::{self, Pace};
 use super::panel::Panel;
-use super::{Canvas, Ghost, Scenery, gfx, timeline};
-use crate::input::{Bindings, Message};
+use super::sound::Sound;
+use super::{Canvas, Ghost, Scenery, dials, gfx, inspection, timeline};
+use crate::input::{Action, Bindings, Message, Way};
+use crate::math::Vec2;
 use crate::runtime::Frame;
+use crate::runtime::tuner::Workbench;
+use crate::visual::CameraMode;
 
-/// A press that moves further than this before its release is a drag, and orbits, pixels.
+/// A press that moves further than this before its release is a drag, and orbits.
 const CLICK_SLOP: f32 = 4.0;
 /// A ball leaves this far in front of the eye, m, at this speed, m/s.
 const THROW_DISTANCE: f64 = 1.0;
@@ -24,171 +28,305 @@ const PACE_INTERVAL: f64 = 0.5;
 /// Good news stays on the screen for this long, s.
 const NOTICE_TIME: f64 = 4.0;
 
-/// The window's ends of its channels.
-pub struct Links {
-    pub frames: triple_buffer::Output<Frame>,
+/// The least time for a picture, s: on a GPU that does not wait for the display, and in software, which must leave the physics a core.
+const PICTURE_TIMES: [f64; 2] = [0.002, 0.033];
+
+/// For the ground's detail, before a drive's first picture.
+const FIRST_PATIENCE: Duration = Duration::from_millis(150);
+
+/// The window's ends of the channels that outlast a drive.
+pub struct Wiring {
     pub messages: Sender<Message>,
+    /// What a pad or a wheel does in the menu.
+    pub ways: Receiver<Way>,
     /// Each with whether it is of a failure.
     pub notices: Receiver<(String, bool)>,
     pub keys: Bindings,
+    pub camera: CameraMode,
+    pub volume: f64,
+}
+
+/// What the window shows of one drive.
+pub struct Feed {
+    pub frames: triple_buffer::Output<Frame>,
+    pub choice: Choice,
     pub ghost: Option<Ghost>,
-    pub workbench: Option<crate::runtime::tuner::Workbench>,
+    pub workbench: Option<Workbench>,
 }
 
 enum Drag {
     /// From here. If it goes nowhere, it is a click.
     View(gfx::Vec2),
+    Pan,
     /// Of a replay this long, s.
     Timeline(f64),
 }
 
-pub struct Cockpit {
-    window: Window,
+struct Drive {
+    frames: triple_buffer::Output<Frame>,
     scenery: Scenery,
-    links: Links,
     panel: Panel,
     is_tuning: bool,
+    camera_presses: u32,
+}
+
+impl Drive {
+    fn new(Feed { mut frames, ghost, workbench, .. }: Feed, camera: CameraMode) -> Self {
+        Self {
+            scenery: Scenery::new(frames.read(), ghost, camera, FIRST_PATIENCE),
+            frames,
+            panel: Panel::new(workbench),
+            is_tuning: false,
+            camera_presses: 0,
+        }
+    }
+}
+
+pub struct Cockpit {
+    drive: Drive,
+    wiring: Wiring,
+    menu: Menu,
+    sound: Sound,
+    /// In the pen's units.
     cursor: gfx::Vec2,
     drag: Option<Drag>,
     notice: Option<(String, bool, Instant)>,
+    chosen: Option<Choice>,
+    canvas: Canvas,
 }
 
 impl Cockpit {
-    /// Draws a first picture, which compiles the shaders, so the clock can start with the window up.
-    pub fn new(Canvas(mut window): Canvas, mut links: Links) -> Self {
-        window.rebind_close_key(None);
-        let mut scenery = Scenery::new(&mut window, links.frames.read(), links.ghost.take());
-        scenery.draw(&mut window, links.frames.read(), 1.0);
-        Self {
-            is_tuning: false,
-            panel: Panel::new(links.workbench.take()),
-            window,
-            scenery,
-            links,
-            cursor: gfx::Vec2::ZERO,
-            drag: None,
-            notice: None,
-        }
+    /// Draws a first picture, so the clock can start with the window up.
+    pub fn new(canvas: Canvas, wiring: Wiring, feed: Feed) -> Result<Self, String> {
+        catch_failure(|| {
+            let (mut menu, (cursor, drag, notice, chosen)) = (Menu::new(), Default::default());
+            menu.set_running(feed.choice.clone());
+            let mut cockpit = Self {
+                drive: Drive::new(feed, wiring.camera),
+                sound: Sound::start(wiring.volume),
+                wiring,
+                menu,
+                cursor,
+                drag,
+                notice,
+                chosen,
+                canvas,
+            };
+            cockpit.draw(0.0, None);
+            cockpit
+        })
     }
 
-    /// Until the window is closed, or the physics has ended.
-    pub fn run(mut self, is_running: impl Fn() -> bool) -> Result<(), String> {
+    pub fn change(&mut self, feed: Feed) -> Result<(), String> {
+        if self.drive.frames.read().dashboard.is_some() {
+            self.wiring.camera = self.drive.scenery.camera.mode;
+        }
+        self.menu.set_running(feed.choice.clone());
+        self.notice = None;
+        catch_failure(|| self.drive = Drive::new(feed, self.wiring.camera))
+    }
+
+    /// Until the physics has ended, or the menu asks for another drive.
+    pub fn run(&mut self, is_running: impl Fn() -> bool) -> Result<Option<Choice>, String> {
         catch_failure(move || {
-            let (mut drawn, mut camera_presses) = (Instant::now(), 0);
-            let (mut pace, mut counted_from, mut pictures) = (Pace::default(), (drawn, 0.0), 0.0);
-            while is_running() {
-                self.send_events();
-                self.draw_notice();
-                let (frame, now) = (self.links.frames.read(), Instant::now());
-                for _ in std::mem::replace(&mut camera_presses, frame.status.camera_presses)..camera_presses {
-                    self.scenery.camera.switch();
-                }
-                let steps_per_second = frame.rate_hz * frame.status.pace();
-                let blend = (now.duration_since(frame.made).as_secs_f64() * steps_per_second).min(1.0);
-                self.scenery.camera.follow(frame, blend, (now - drawn).as_secs_f64());
+            let mut drawn = Instant::now();
+            let (mut pace, mut counted_from, mut pictures) =
+                (Pace::default(), (drawn, self.drive.frames.read().time), 0.0);
+            while is_running() && self.chosen.is_none() {
+                let least = Duration::from_secs_f64(PICTURE_TIMES[usize::from(self.canvas.is_frugal)]);
+                std::thread::sleep(least.saturating_sub(drawn.elapsed()));
+                self.take_events();
+                let (time, now) = (self.drive.frames.read().time, Instant::now());
                 let elapsed = (now - counted_from.0).as_secs_f64();
                 if elapsed > PACE_INTERVAL {
                     pace = Pace {
                         frames_per_second: pictures / elapsed,
-                        speed: (frame.time - counted_from.1) / elapsed,
+                        speed: (time - counted_from.1) / elapsed,
                     };
-                    (counted_from, pictures) = ((now, frame.time), 0.0);
+                    (counted_from, pictures) = ((now, time), 0.0);
                 }
                 pictures += 1.0;
-                overlay::draw_gauges(&mut self.window, frame, Some(pace));
-                if frame.status.shows_tuning {
-                    self.panel.draw(&mut self.window, frame);
-                } else {
-                    overlay::draw_help(
-                        &mut self.window,
-                        &self.links.keys,
-                        frame.status.help_presses % 2 == 0,
-                    );
-                }
-                drawn = now;
-                if !self.scenery.draw(&mut self.window, frame, blend) {
-                    break;
-                }
+                self.draw((now - std::mem::replace(&mut drawn, now)).as_secs_f64(), Some(pace));
             }
+            self.chosen.take()
         })
     }
 
+    /// `elapsed` is the time since the last picture, s.
+    fn draw(&mut self, elapsed: f64, pace: Option<Pace>) {
+        self.update_notice();
+        let (Drive { frames, scenery, panel, camera_presses, .. }, pen) =
+            (&mut self.drive, &mut self.canvas.pen);
+        let frame = frames.read();
+        (std::mem::replace(camera_presses, frame.status.camera_presses)..*camera_presses)
+            .for_each(|_| scenery.camera.switch());
+        let blend = (frame.made.elapsed().as_secs_f64() * frame.rate_hz * frame.status.pace()).min(1.0);
+        scenery.camera.follow(frame, blend, elapsed);
+        self.sound.follow(frame, self.menu.is_open);
+        if self.menu.is_open {
+            self.menu.draw(pen);
+        } else {
+            inspection::draw(pen, frame, &scenery.camera);
+            overlay::draw_figures(pen, frame, pace);
+            dials::draw(pen, frame);
+            if frame.status.shows_tuning {
+                panel.draw(pen, frame);
+            } else {
+                overlay::draw_help(pen, &self.wiring.keys, frame.status.help_presses % 2 == 1);
+            }
+        }
+        self.notice.iter().for_each(|(text, is_failure, _)| overlay::draw_notice(pen, text, *is_failure));
+        let list = scenery.list(frame, blend);
+        self.canvas.show(&scenery.camera.outlook(), &list);
+    }
+
     /// A failure stays until other news comes.
-    fn draw_notice(&mut self) {
-        let newest =
-            self.links.notices.try_iter().last().map(|(text, is_failure)| (text, is_failure, Instant::now()));
+    fn update_notice(&mut self) {
+        let newest = self
+            .wiring
+            .notices
+            .try_iter()
+            .last()
+            .map(|(text, is_failure)| (text, is_failure, Instant::now()));
         let is_current = |(_, is_failure, since): &(_, bool, Instant)| {
             *is_failure || since.elapsed().as_secs_f64() < NOTICE_TIME
         };
         self.notice = newest.or(self.notice.take()).filter(is_current);
-        self.notice
-            .iter()
-            .for_each(|(text, is_failure, _)| overlay::draw_notice(&mut self.window, text, *is_failure));
     }
 
-    fn send_events(&mut self) {
-        // kiss3d polls only before it draws, which would leave every key a picture late.
-        self.window.canvas_mut().poll_events();
-        for mut event in self.window.events().iter() {
-            if self.is_tuning && self.panel.takes(&event.value, self.overlay_cursor(), &self.window) {
-                event.inhibited = true;
+    fn take_events(&mut self) {
+        while let Ok(way) = self.wiring.ways.try_recv() {
+            self.navigate(way);
+        }
+        for event in self.canvas.events() {
+            if self.drive.is_tuning
+                && !self.menu.is_open
+                && self.drive.panel.takes(&event, self.cursor, &self.canvas.pen)
+            {
                 continue;
             }
-            match event.value {
-                WindowEvent::Key(key, action, _) => self.send_key(key, action == KeyAction::Press),
+            match event {
+                WindowEvent::Close => self.send(Message::Pressed(Action::Quit)),
+                WindowEvent::Key(key, action, _) => self.take_key(key, action == KeyAction::Press),
                 WindowEvent::CursorPos(x, y, _) => {
-                    self.cursor = gfx::Vec2::new(x as f32, y as f32);
-                    event.inhibited = self.scrub();
+                    self.move_cursor(gfx::Vec2::new(x as f32, y as f32) / self.canvas.pen.scale())
                 }
-                WindowEvent::MouseButton(MouseButton::Button1, KeyAction::Press, _) => {
-                    let playback = self.links.frames.read().status.playback;
-                    let playback =
-                        playback.filter(|_| timeline::is_under(&self.window, self.overlay_cursor()));
-                    self.drag = Some(
-                        playback
-                            .map_or(Drag::View(self.cursor), |playback| Drag::Timeline(playback.duration)),
-                    );
-                    self.scrub();
+                WindowEvent::Scroll(_, up, _) if up != 0.0 => {
+                    self.drive.scenery.camera.turn(Vec2::zeros(), up.signum())
                 }
-                WindowEvent::MouseButton(MouseButton::Button1, ..) => self.throw_if_clicked(),
+                WindowEvent::MouseButton(button, KeyAction::Press, _) => self.press(button),
+                WindowEvent::MouseButton(..) => self.throw_if_clicked(),
                 _ => {}
             }
         }
     }
 
-    fn overlay_cursor(&self) -> gfx::Vec2 {
-        self.cursor / overlay::scale(&self.window)
-    }
-
-    /// Returns whether the mouse has hold of the timeline.
-    fn scrub(&self) -> bool {
-        let Some(Drag::Timeline(duration)) = self.drag else { return false };
-        self.send(Message::Seek(duration * timeline::share_at(&self.window, self.overlay_cursor())));
-        true
-    }
-
-    fn send_key(&mut self, key: Key, is_down: bool) {
-        let name = if key == Key::Back { "Backspace".into() } else { format!("{key:?}") };
-        for action in self.links.keys.set(name.trim_start_matches("Key"), if is_down { 1.0 } else { 0.0 }) {
-            self.is_tuning ^= action == crate::input::Action::Tuning;
-            self.send(Message::Pressed(action));
+    fn navigate(&mut self, way: Way) {
+        let wish = match way {
+            Way::Menu if self.menu.is_open => Some(Wish::Resume),
+            Way::Menu => {
+                self.menu.open();
+                return self.send(Message::InMenu(true));
+            }
+            _ if self.menu.is_open => self.menu.navigate(way),
+            _ => None,
+        };
+        match wish {
+            Some(Wish::Drive(choice)) => {
+                (self.notice, self.chosen) = (Some(("loading".into(), false, Instant::now())), Some(choice));
+            }
+            Some(wish) => {
+                self.menu.is_open = false;
+                self.send(Message::InMenu(false));
+                if let Wish::Do(action) = wish {
+                    self.send(Message::Pressed(action));
+                }
+            }
+            None => {}
         }
-        self.send(Message::Keyboard(self.links.keys.analogue()));
+    }
+
+    fn take_key(&mut self, key: Key, is_down: bool) {
+        let way = match key {
+            Key::Up => Some(Way::Up),
+            Key::Down => Some(Way::Down),
+            Key::Left => Some(Way::Left),
+            Key::Right => Some(Way::Right),
+            Key::Return | Key::NumpadEnter => Some(Way::Accept),
+            Key::Escape => Some(Way::Back),
+            _ => None,
+        };
+        if let Some(way) = way.filter(|_| is_down && self.menu.is_open) {
+            return self.navigate(way);
+        }
+        let name = if key == Key::Back { "Backspace".into() } else { format!("{key:?}") };
+        for action in self.wiring.keys.set(name.trim_start_matches("Key"), if is_down { 1.0 } else { 0.0 }) {
+            if action == Action::Menu {
+                self.navigate(Way::Menu);
+            } else if !self.menu.is_open {
+                self.drive.is_tuning ^= action == Action::Tuning;
+                self.send(Message::Pressed(action));
+            }
+        }
+        self.send(Message::Keyboard(self.wiring.keys.analogue()));
+    }
+
+    fn press(&mut self, button: MouseButton) {
+        if self.menu.is_open {
+            return self
+                .menu
+                .click(&self.canvas.pen, self.cursor)
+                .into_iter()
+                .for_each(|way| self.navigate(way));
+        }
+        let playback = self
+            .drive
+            .frames
+            .read()
+            .status
+            .playback
+            .filter(|_| timeline::is_under(&self.canvas.pen, self.cursor));
+        self.drag = Some(match (button, playback) {
+            (MouseButton::Button1, Some(playback)) => Drag::Timeline(playback.duration),
+            (MouseButton::Button1, None) => Drag::View(self.cursor),
+            _ => Drag::Pan,
+        });
+        self.move_cursor(self.cursor);
+    }
+
+    /// In half the picture's height, as the camera takes it.
+    fn in_picture(&self, way: gfx::Vec2) -> Vec2 {
+        Vec2::new(way.x.into(), way.y.into()) * 2.0 / f64::from(self.canvas.pen.size().y)
+    }
+
+    fn move_cursor(&mut self, to: gfx::Vec2) {
+        let moved = self.in_picture(to - self.cursor);
+        self.cursor = to;
+        match self.drag {
+            Some(Drag::Timeline(duration)) => {
+                self.send(Message::Seek(duration * timeline::share_at(&self.canvas.pen, to)))
+            }
+            Some(Drag::View(from)) if from.distance(to) > CLICK_SLOP => {
+                self.drive.scenery.camera.turn(moved, 0.0)
+            }
+            Some(Drag::Pan) => self.drive.scenery.camera.pan(moved, self.drive.frames.read()),
+            _ => {}
+        }
     }
 
     fn throw_if_clicked(&mut self) {
         if matches!(self.drag.take(), Some(Drag::View(from)) if from.distance(self.cursor) <= CLICK_SLOP) {
-            let size = gfx::Vec2::new(self.window.width() as f32, self.window.height() as f32);
-            let aim = self.scenery.camera.sight_line(self.cursor, size);
+            let camera = &self.drive.scenery.camera;
+            let aim = camera.sight_line(self.in_picture(self.cursor - self.canvas.pen.size() / 2.0));
             self.send(Message::Throw {
-                position: (self.scenery.camera.eye() + aim * THROW_DISTANCE).into(),
+                position: (camera.eye() + aim * THROW_DISTANCE).into(),
                 velocity: (aim * THROW_SPEED).into(),
             });
         }
     }
 
-    fn send(&self, message: Message) {
-        // This fails only once the physics has ended, and then the loop ends too.
-        self.links.messages.send(message).ok();
+    pub fn send(&self, message: Message) {
+        // The queue stays full only once the physics has ended, and then the loop ends too.
+        self.wiring.messages.send_timeout(message, Duration::from_secs(1)).ok();
     }
 }

@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use fnv::{FnvHashMap, FnvHashSet};
-use kiss3d::scene::SceneNode3d;
 
+use super::render::{Figure, List};
 use super::rut_map::RutMap;
 use super::textures::{self, TILE};
-use super::tile::{RUT_LEVELS, Square, Tile, on_ground};
-use super::{Camera, gfx, linear, meshes, pose};
-use crate::math::{Pose, Vec2, Vec3};
+use super::tile::{RUT_LEVELS, Square, Tile, on_ground, rough};
+use super::{Camera, meshes};
+use crate::math::{Pose, Quat, Vec2, Vec3};
 use crate::physics::collision::cast_ray;
 use crate::physics::geometry::{Aabb, Shape};
 use crate::physics::ruts::CELL;
@@ -20,74 +20,65 @@ use crate::visual::Ground;
 const TOP_LEVEL: u32 = 8;
 /// A tile is split when the eye is nearer than this many of its sides.
 const DETAIL: f64 = 0.8;
-/// For new tiles in each picture but the first.
+/// For new tiles in each picture.
 const BUDGET: Duration = Duration::from_millis(4);
 /// A tile is kept for this many pictures after it was last needed.
 const MEMORY: u64 = 120;
 const MESH_TEXELS: usize = 2048;
 
 pub struct Landscape {
-    pub ground: Ground,
-    root: SceneNode3d,
-    /// A mesh or a plain plane is one node.
-    whole: Option<SceneNode3d>,
+    ground: Ground,
+
+    /// A mesh or a plain plane is one figure.
+    whole: Option<Figure>,
     /// A mesh keeps its shape, and its ruts are stains on it.
-    stains: Option<(SceneNode3d, Instant)>,
+    stains: Option<(Figure, Instant)>,
     tiles: FnvHashMap<Square, Tile>,
     ruts: RutMap,
     rutted: FnvHashSet<Square>,
     picture: u64,
-}
-
-impl Drop for Landscape {
-    fn drop(&mut self) {
-        self.root.remove();
-    }
+    /// Takes the place of `BUDGET` for the next picture.
+    pub patience: Option<Duration>,
 }
 
 impl Landscape {
-    pub fn new(ground: &Ground, parent: &mut SceneNode3d) -> Self {
-        let (mut root, bounds) = (parent.add_group(), ground.shape.bounds(&Pose::IDENTITY));
-        let mut whole = match &ground.shape {
+    pub fn new(ground: &Ground) -> Self {
+        let (bounds, is_plane) = (ground.shape.bounds(&Pose::IDENTITY), matches!(ground.shape, Shape::Plane));
+        let whole = match &ground.shape {
             Shape::Mesh(mesh) if !ground.is_plain => {
-                let mut node = root.add_mesh(
-                    meshes::landform(&mesh.mesh, bounds.min.xy(), bounds.size().xy()),
-                    gfx::Vec3::ONE,
-                );
-                Some(node.set_texture(textures::of_pixels(
-                    &textures::painted(&*ground.paint, bounds.min.xy(), bounds.size().xy(), MESH_TEXELS),
+                let (corner, size) = (bounds.min.xy(), bounds.size().xy());
+                let texture = textures::of_pixels(
+                    &textures::painted(&*ground.paint, corner, size, MESH_TEXELS),
                     MESH_TEXELS,
-                )))
-            }
-            Shape::Mesh(_) | Shape::Plane if ground.is_plain => {
-                let (mut node, is_plane) = (
-                    root.add_mesh(meshes::of_shape(&ground.shape), gfx::Vec3::ONE),
-                    matches!(ground.shape, Shape::Plane),
                 );
-                Some(
-                    node.set_texture(textures::ground(is_plane))
-                        .set_color(linear(ground.paint.colour_at(&Vec2::zeros(), 0.0)))
-                        .set_casts_shadows(!is_plane),
-                )
+                Some(rough(meshes::landform(&mesh.mesh, corner, size), texture, [1.0; 3]))
             }
+            Shape::Mesh(_) | Shape::Plane if ground.is_plain => Some(rough(
+                meshes::of_shape(&ground.shape),
+                textures::ground(is_plane),
+                ground.paint.colour_at(&Vec2::zeros(), 0.0),
+            )),
             _ => None,
         };
-        whole.iter_mut().for_each(|node| _ = node.set_roughness(0.95).enable_backface_culling(false));
+        let whole = whole.map(|figure| Figure { is_two_sided: !is_plane, casts_shadow: !is_plane, ..figure });
         let (stains, tiles, ruts, rutted) = Default::default();
-        Self { ground: ground.clone(), root, whole, stains, tiles, ruts, rutted, picture: 0 }
+        Self { ground: ground.clone(), whole, stains, tiles, ruts, rutted, picture: 0, patience: None }
     }
 
-    pub fn show(&mut self, frame: &Frame, camera: &Camera) {
-        if let (Some(node), Shape::Plane) = (&mut self.whole, &self.ground.shape) {
+    pub fn show(&mut self, frame: &Frame, camera: &Camera, list: &mut List) {
+        if let (Some(figure), Shape::Plane) = (&self.whole, &self.ground.shape) {
             // It moves under the camera by whole repeats of its texture.
             let plane = &self.ground.pose;
             let under_camera =
                 plane.local_point(&camera.eye()).xy().map(|along| (along / TILE).round() * TILE);
-            node.set_pose(pose(&plane.vector(&under_camera.push(0.0)), &plane.orientation()));
+            list.put(figure, &plane.point(&under_camera.push(0.0)), &plane.orientation());
         } else if self.whole.is_some() {
             self.stain(frame);
+            for figure in self.whole.iter().chain(self.stains.as_ref().map(|(figure, _)| figure)) {
+                list.put(figure, &Vec3::zeros(), &Quat::identity());
+            }
         } else {
-            self.show_tiles(frame, camera);
+            self.show_tiles(frame, camera, list);
         }
     }
 
@@ -110,20 +101,19 @@ impl Landscape {
                 };
                 Some([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)].map(corner))
             };
-            self.stains.take().into_iter().for_each(|(mut node, _)| node.remove());
+            self.stains = None;
             let squares: Vec<_> = self.ruts.depths.keys().filter_map(square).collect();
             if let Some(first) = squares.first() {
                 let colour = self.ground.paint.colour_at(&first[0].xy(), CELL).map(|channel| 0.65 * channel);
-                let mut node = self.root.add_mesh(meshes::quads(&squares), gfx::Vec3::ONE);
                 self.stains = Some((
-                    node.set_color(linear(colour)).set_roughness(1.0).set_casts_shadows(false),
+                    Figure { casts_shadow: false, ..Figure::new(meshes::quads(&squares), colour, 0.0) },
                     Instant::now(),
                 ));
             }
         }
     }
 
-    fn show_tiles(&mut self, frame: &Frame, camera: &Camera) {
+    fn show_tiles(&mut self, frame: &Frame, camera: &Camera, list: &mut List) {
         self.ruts.follow(&frame.ruts, |cell| {
             for (level, (x, y)) in (0..=RUT_LEVELS).flat_map(|level| {
                 [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(|way| (level, way))
@@ -134,16 +124,16 @@ impl Landscape {
             }
         });
         let (deadline, middle) = (
-            (self.picture > 0).then(|| Instant::now() + BUDGET),
+            Some(Instant::now() + self.patience.take().unwrap_or(BUDGET)),
             Square::under(&camera.eye().xy(), TOP_LEVEL),
         );
         self.picture += 1;
         self.tiles.retain(|_, tile| tile.needed + MEMORY > self.picture);
-        self.tiles.values_mut().for_each(|tile| _ = tile.node.set_visible(false));
+
         for [x, y] in (0..9).map(|index| [index % 3 - 1, index / 3 - 1]) {
             let square = Square { place: [middle.place[0] + x, middle.place[1] + y], ..middle };
             if self.is_in_sight(square, camera) && self.make(square, None, false) {
-                self.choose(square, camera, deadline);
+                self.choose(square, camera, deadline, list);
             }
         }
     }
@@ -168,15 +158,13 @@ impl Landscape {
         if is_wanted && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             let (ruts, old) =
                 (self.rutted.contains(&square).then_some(&self.ruts), self.tiles.remove(&square));
-            let mut tile = Tile::new(square, &self.ground, ruts, old, &mut self.root);
-            tile.node.set_visible(false);
-            self.tiles.insert(square, tile);
+            self.tiles.insert(square, Tile::new(square, &self.ground, ruts, old));
         }
         self.tiles.get_mut(&square).map(|tile| tile.needed = self.picture).is_some()
     }
 
     /// Shows a tile, or its quarters once they are all there.
-    fn choose(&mut self, square: Square, camera: &Camera, deadline: Option<Instant>) {
+    fn choose(&mut self, square: Square, camera: &Camera, deadline: Option<Instant>, list: &mut List) {
         let (bounds, eye) = (self.bounds(square), camera.eye());
         if square.level > 0 && (eye - eye.sup(&bounds.min).inf(&bounds.max)).norm() < DETAIL * square.side() {
             let quarters: Vec<_> =
@@ -184,10 +172,10 @@ impl Landscape {
             if quarters.iter().filter(|&&quarter| self.make(quarter, deadline, false)).count()
                 == quarters.len()
             {
-                return quarters.into_iter().for_each(|quarter| self.choose(quarter, camera, deadline));
+                return quarters.into_iter().for_each(|quarter| self.choose(quarter, camera, deadline, list));
             }
         }
         self.make(square, deadline, true);
-        self.tiles.get_mut(&square).into_iter().for_each(|tile| _ = tile.node.set_visible(true));
+        list.put(&self.tiles[&square].figure, &square.corner().push(0.0), &Quat::identity());
     }
 }

@@ -1,9 +1,11 @@
-//! What the sandbox can show of the engine's workings: body states and contact points.
+//! What the picture can show of the engine's workings: body states, contact points and forces.
 
-use kiss3d::window::Window;
-
-use super::{Camera, linear, vector};
+use super::Camera;
+use super::gfx::Vec2;
+use super::pen::{Pen, ink};
+use crate::math::Vec3;
 use crate::physics::dynamics::{Activity, Motion};
+use crate::physics::{GRAVITY, Id};
 use crate::runtime::Frame;
 use crate::visual::Colour;
 
@@ -16,8 +18,9 @@ pub const STATES: [(&str, Colour); 4] =
 pub const SIDES: [(&str, Colour); 2] =
     [("on the first shape", [1.0, 0.15, 0.15]), ("on the second", [0.1, 1.0, 1.0])];
 
-/// The two points of a contact mostly coincide, so one is drawn larger and behind. Pixels, and metres from the eye.
-const MARKS: [(f32, f64); 2] = [(7.0, 1.0), (3.0, 0.95)];
+pub const FORCES: [(&str, Colour); 2] = [("load", [0.3, 1.0, 0.4]), ("friction", [1.0, 0.45, 0.9])];
+/// The two points of a contact mostly coincide, so one is drawn larger and behind.
+const MARKS: [f32; 2] = [7.0, 3.0];
 
 pub fn state_colour(motion: Motion, activity: Activity) -> Colour {
     match (motion, activity) {
@@ -28,16 +31,40 @@ pub fn state_colour(motion: Motion, activity: Activity) -> Colour {
     }
 }
 
-/// A contact is always hidden between its shapes, so each point is drawn close to the eye, on its line of sight.
-pub fn draw_contacts(window: &mut Window, frame: &Frame, camera: &Camera, world: super::gfx::Pose3) {
-    let eye = camera.eye();
-    for points in frame.contacts() {
-        for ((point, (size, distance)), (_, colour)) in points.iter().zip(MARKS).zip(SIDES) {
-            window.draw_point(
-                world * vector(&(eye + (point - eye).cap_magnitude(distance))),
-                linear(colour),
-                size,
-            );
+/// The force that is drawn a metre long: a share of the heaviest thing's weight, N.
+pub fn force_scale(frame: &Frame) -> f64 {
+    let (world, share) = (&frame.looks.world, if frame.tensions.is_empty() { 0.25 } else { 0.06 });
+    let vehicle: f64 = frame
+        .looks
+        .vehicle
+        .clone()
+        .map(|body| world[Id::<crate::physics::dynamics::Body>::new(body)].mass())
+        .sum();
+    let heaviest = || world.system.bodies.iter().map(|body| body.mass()).fold(0.0, f64::max);
+    share * GRAVITY * if vehicle > 0.0 { vehicle } else { heaviest() }
+}
+
+/// Contacts are hidden between their shapes, so these are drawn over the picture.
+pub fn draw(pen: &mut Pen, frame: &Frame, camera: &Camera) {
+    let middle = pen.size() / 2.0;
+    let seen = |point: &Vec3| {
+        camera.project(point).map(|at| middle + Vec2::new(at.x as f32, at.y as f32) * middle.y)
+    };
+    for (side, (size, (_, colour))) in MARKS.into_iter().zip(SIDES).enumerate() {
+        for at in frame.contacts().iter().filter_map(|points| seen(&points[side])) {
+            pen.fill(at - size / 2.0, at + size / 2.0, ink(colour));
+        }
+    }
+    let Some(scale) = frame.status.shows_forces.then(|| force_scale(frame)) else { return };
+    for press in frame.presses() {
+        let load = press.normal * press.normal.dot(&press.force);
+        for (force, (_, colour)) in [load, press.force - load].into_iter().zip(FORCES) {
+            let Some((from, to)) = seen(&press.point).zip(seen(&(press.point + force / scale))) else {
+                continue;
+            };
+            let barb = (from - to).clamp_length_max(9.0);
+            pen.line(&[from, to], 2.5, ink(colour));
+            pen.line(&[to + barb + barb.perp() * 0.45, to, to + barb - barb.perp() * 0.45], 2.5, ink(colour));
         }
     }
 }

@@ -1,31 +1,26 @@
 //! Render meshes for the engine's shapes.
 
-use std::cell::RefCell;
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use std::rc::Rc;
 
-use kiss3d::resource::GpuMesh3d;
-
+use super::render::{self, Vertex, vertex};
 use super::textures::TILE;
-use super::{gfx, vector};
 use crate::math::{Pose, Vec2, Vec3};
 use crate::physics::geometry::{Convex, Core, Hull, Mesh, Shape, Triangle};
 
 /// How far a plane is drawn from the camera, m. It ends in haze before that.
-const HORIZON: f64 = 2000.0;
+const HORIZON: f64 = 3500.0;
 /// A larger mesh is shaded smoothly, which takes far less memory.
 const MOST_FACETS: usize = 50_000;
 const SEGMENTS: u32 = 40;
 /// A box with no more margin than this is drawn with sharp edges, m.
 const SHARP: f64 = 0.002;
 
-pub type SharedMesh = Rc<RefCell<GpuMesh3d>>;
+pub type SharedMesh = Rc<render::Mesh>;
 
 #[derive(Default)]
 struct Builder {
-    positions: Vec<gfx::Vec3>,
-    normals: Vec<gfx::Vec3>,
-    uvs: Vec<gfx::Vec2>,
+    vertices: Vec<Vertex>,
     triangles: Vec<[u32; 3]>,
     /// Of the piece of a compound that is being added.
     piece: Option<Pose>,
@@ -36,14 +31,13 @@ impl Builder {
     fn vertex(&mut self, position: Vec3, normal: Vec3, facing: Vec3) {
         let axis = facing.iamax();
         let piece = self.piece.unwrap_or(Pose::IDENTITY);
-        self.positions.push(vector(&piece.point(&position)));
-        self.normals.push(vector(&piece.vector(&normal)));
-        self.uvs.push(gfx::Vec2::from_array([1, 2].map(|next| (position[(axis + next) % 3] / TILE) as f32)));
+        let uv = [1, 2].map(|next| position[(axis + next) % 3] / TILE);
+        self.vertices.push(vertex(&piece.point(&position), &piece.vector(&normal), uv));
     }
 
     /// A flat convex polygon, seen from the side that `normal` points to.
     fn polygon(&mut self, corners: &[Vec3], normal: Vec3) {
-        let first = self.positions.len() as u32;
+        let first = self.vertices.len() as u32;
         let is_anticlockwise = corners[1..]
             .windows(2)
             .map(|pair| (pair[0] - corners[0]).cross(&(pair[1] - corners[0])).dot(&normal))
@@ -57,7 +51,7 @@ impl Builder {
 
     /// Turns a profile about the z axis. It runs from bottom to top, as `(radius, z)` and a normal.
     fn lathe(&mut self, profile: &[(Vec2, Vec2)]) {
-        let (first, count) = (self.positions.len() as u32, profile.len() as u32);
+        let (first, count) = (self.vertices.len() as u32, profile.len() as u32);
         for segment in 0..=SEGMENTS {
             let (sin, cos) = (TAU * f64::from(segment) / f64::from(SEGMENTS)).sin_cos();
             let turned = |point: &Vec2| Vec3::new(point.x * cos, point.x * sin, point.y);
@@ -146,13 +140,23 @@ impl Builder {
     }
 
     fn finish(self) -> SharedMesh {
-        Rc::new(RefCell::new(GpuMesh3d::new(
-            self.positions,
-            self.triangles,
-            Some(self.normals),
-            Some(self.uvs),
-            false,
-        )))
+        render::Mesh::new(&self.vertices, &self.triangles)
+    }
+}
+
+/// Gives shapes that are alike one mesh, so that they can be drawn together.
+#[derive(Default)]
+pub struct Moulds(fnv::FnvHashMap<Vec<u32>, SharedMesh>);
+
+impl Moulds {
+    pub fn of_shape(&mut self, shape: &Shape) -> SharedMesh {
+        let Shape::Convex(convex) = shape else { return of_shape(shape) };
+        let mut builder = Builder::default();
+        builder.convex(convex);
+        self.0
+            .entry(bytemuck::cast_slice(&builder.vertices).to_vec())
+            .or_insert_with(|| builder.finish())
+            .clone()
     }
 }
 
@@ -197,15 +201,14 @@ pub fn landform(mesh: &Mesh, corner: Vec2, size: Vec2) -> SharedMesh {
             corners.reverse();
         }
     }
-    let normals =
-        normals.iter().map(|normal| vector(&normal.try_normalize(0.0).unwrap_or(Vec3::z()))).collect();
-    let uvs = mesh
-        .vertices
-        .iter()
-        .map(|vertex| vector(&(vertex.xy() - corner).component_div(&size).push(0.0)).truncate())
-        .collect();
-    Builder { positions: mesh.vertices.iter().map(vector).collect(), normals, uvs, triangles, piece: None }
-        .finish()
+    let vertex = |(position, normal): (&Vec3, Vec3)| {
+        vertex(
+            position,
+            &normal.try_normalize(0.0).unwrap_or(Vec3::z()),
+            (position.xy() - corner).component_div(&size).into(),
+        )
+    };
+    render::Mesh::new(&mesh.vertices.iter().zip(normals).map(vertex).collect::<Vec<_>>(), &triangles)
 }
 
 /// They face upwards.
@@ -215,10 +218,23 @@ pub fn quads(quads: &[[Vec3; 4]]) -> SharedMesh {
     builder.finish()
 }
 
-/// A mesh whose vertices and normals are set for each picture.
-pub fn changing(vertices: usize, triangles: Vec<[u32; 3]>) -> SharedMesh {
-    let (points, uvs) = (vec![gfx::Vec3::Z; vertices], vec![gfx::Vec2::ZERO; vertices]);
-    Rc::new(RefCell::new(GpuMesh3d::new(points.clone(), triangles, Some(points), Some(uvs), true)))
+/// Of unit radius, from 0 to 1 along z.
+pub fn rod() -> SharedMesh {
+    let mut builder = Builder::default();
+    builder.lathe(&[(Vec2::x(), Vec2::x()), (Vec2::new(1.0, 1.0), Vec2::x())]);
+    builder.finish()
+}
+
+/// A hand wheel about the z axis, with spokes along y and -x.
+pub fn hand_wheel(radius: f64) -> SharedMesh {
+    let (mut builder, grip) = (Builder::default(), 0.09 * radius);
+    let ways =
+        (0..=12).map(|step| (TAU * f64::from(step) / 12.0).sin_cos()).map(|(sin, cos)| Vec2::new(cos, sin));
+    builder.lathe(&ways.map(|way| (Vec2::x() * radius + way * grip, way)).collect::<Vec<_>>());
+    builder.rounded(0.2 * radius, grip / 2.0, grip);
+    builder.cuboid(Vec3::zeros(), Vec3::new(1.3 * grip, radius, grip / 2.0));
+    builder.cuboid(Vec3::x() * (-radius / 2.0), Vec3::new(radius / 2.0, 1.3 * grip, grip / 2.0));
+    builder.finish()
 }
 
 /// Spokes on both faces of a wheel whose axle is z, so that it is seen to turn.

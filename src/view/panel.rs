@@ -1,10 +1,9 @@
 //! The tuning panel: every number of the vehicle, to change while driving.
 
 use kiss3d::event::{Action, Key, Modifiers, MouseButton, WindowEvent};
-use kiss3d::window::Window;
 
 use super::gfx::Vec2;
-use super::overlay::{ALERT, INK, backdrop, size, write};
+use super::pen::{ALERT, INK, Pen, SHADE};
 use super::plots::Plots;
 use crate::files::{Number, units};
 use crate::runtime::Frame;
@@ -27,8 +26,8 @@ pub struct Panel {
     plots: Plots,
 }
 
-fn visible_rows(window: &Window) -> usize {
-    (((size(window).y - FIRST_ROW) / TEXT) as usize).saturating_sub(HELP.len() + 1).max(1)
+fn visible_rows(pen: &Pen) -> usize {
+    (((pen.size().y - FIRST_ROW) / TEXT) as usize).saturating_sub(HELP.len() + 1).max(1)
 }
 
 /// Moves by a share of the value, and from zero by a step that suits the unit.
@@ -49,10 +48,10 @@ impl Panel {
     }
 
     /// Returns whether the event was for the panel. A release never is, so no driving key sticks.
-    pub fn takes(&mut self, event: &WindowEvent, cursor: Vec2, window: &Window) -> bool {
+    pub fn takes(&mut self, event: &WindowEvent, cursor: Vec2, pen: &Pen) -> bool {
         let Some(Workbench { requests, sheets }) = &mut self.workbench else { return false };
         let (numbers, is_over, page) =
-            (&sheets.read().numbers, cursor.x > size(window).x - WIDTH, visible_rows(window));
+            (&sheets.read().numbers, cursor.x > pen.size().x - WIDTH, visible_rows(pen));
         let Some((number, _)) = numbers.get(self.chosen) else { return false };
         let mut moves = 0;
         match *event {
@@ -86,15 +85,15 @@ impl Panel {
         true
     }
 
-    pub fn draw(&mut self, window: &mut Window, frame: &Frame) {
-        let (corner, rows) = (size(window), visible_rows(window));
+    pub fn draw(&mut self, pen: &mut Pen, frame: &Frame) {
+        let (corner, rows) = (pen.size(), visible_rows(pen));
         let sheet = self.workbench.as_mut().map(|workbench| workbench.sheets.read().clone());
         let left = corner.x - WIDTH;
-        self.plots.draw(window, frame, sheet.as_deref());
+        self.plots.draw(pen, frame, sheet.as_deref());
         let Some(sheet) = sheet else { return };
 
-        backdrop(window, Vec2::new(left, 0.0), corner);
-        write(window, &format!("{:.40}", sheet.name), [left + 10.0, 6.0], 22.0, INK);
+        pen.fill(Vec2::new(left, 0.0), corner, SHADE);
+        pen.write(&format!("{:.40}", sheet.name), [left + 10.0, 6.0], 22.0, INK);
         self.chosen = self.chosen.min(sheet.numbers.len().saturating_sub(1));
         self.top = self.top.clamp((self.chosen + 1).saturating_sub(rows), self.chosen);
         for (index, (number, is_unsaved)) in sheet.numbers.iter().enumerate().skip(self.top).take(rows) {
@@ -102,10 +101,9 @@ impl Panel {
                 FIRST_ROW + (index - self.top) as f32 * TEXT,
                 if index == self.chosen { ALERT } else { INK },
             );
-            write(window, &number.key, [left + 10.0, y], TEXT, colour);
+            pen.write(&number.key, [left + 10.0, y], TEXT, colour);
             let mark = if *is_unsaved { " *" } else { "" };
-            write(
-                window,
+            pen.write(
                 &format!("{} {}{mark}", units::rounded(number.value, 5), number.unit),
                 [left + 295.0, y],
                 TEXT,
@@ -113,7 +111,7 @@ impl Panel {
             );
         }
         for (line, text) in HELP.iter().rev().enumerate() {
-            write(window, text, [left + 10.0, corner.y - (line as f32 + 1.3) * TEXT], TEXT, ALERT);
+            pen.write(text, [left + 10.0, corner.y - (line as f32 + 1.3) * TEXT], TEXT, ALERT);
         }
     }
 }

@@ -1,22 +1,18 @@
 //! The tuning panel's live plots.
 
 use std::collections::VecDeque;
-use std::f32::consts::TAU;
-
-use kiss3d::window::Window;
 
 use super::gfx::{Color, Vec2};
-use super::overlay::{ALERT, INK, MARGIN, backdrop, line, size, write};
+use super::pen::{ALERT, FAINT, INK, MARGIN, Pen, SHADE};
 use crate::runtime::Frame;
 use crate::runtime::tuner::Sheet;
 
 /// In the overlay's units.
 const WIDTH: f32 = 250.0;
 /// Of the figures above them, and of the gauges below.
-const CLEAR: [f32; 2] = [95.0, 135.0];
+const CLEAR: [f32; 2] = [82.0, 190.0];
 const PADDING: f32 = 10.0;
 const TEXT: f32 = 16.0;
-const FAINT: Color = Color::new(0.55, 0.6, 0.65, 1.0);
 const SIDES: [Color; 2] = [ALERT, Color::new(0.35, 0.8, 1.0, 1.0)];
 /// How far back a trace goes, s.
 const MEMORY: f64 = 5.0;
@@ -28,12 +24,12 @@ struct Plot {
 }
 
 impl Plot {
-    fn open(window: &mut Window, slot: f32, title: &str) -> Self {
-        let height = (size(window).y - CLEAR[0] - CLEAR[1]) / 3.0;
+    fn open(pen: &mut Pen, slot: f32, title: &str) -> Self {
+        let height = (pen.size().y - CLEAR[0] - CLEAR[1]) / 3.0;
         let from = Vec2::new(MARGIN, CLEAR[0] + slot * height);
         let to = from + Vec2::new(WIDTH, height - 4.0);
-        backdrop(window, from, to);
-        write(window, title, [from.x + PADDING, from.y + 4.0], TEXT, INK);
+        pen.fill(from, to, SHADE);
+        pen.write(title, [from.x + PADDING, from.y + 4.0], TEXT, INK);
         Self {
             origin: Vec2::new(from.x + PADDING, to.y - PADDING),
             span: (to - from - Vec2::new(0.0, TEXT) - 2.0 * PADDING) * Vec2::new(1.0, -1.0),
@@ -44,15 +40,9 @@ impl Plot {
         self.origin + self.span * Vec2::new(x as f32, y as f32).clamp(Vec2::ZERO, Vec2::ONE)
     }
 
-    fn trace(&self, window: &mut Window, points: impl IntoIterator<Item = [f64; 2]>, colour: Color) {
-        line(window, &points.into_iter().map(|point| self.at(point)).collect::<Vec<_>>(), 1.5, colour);
+    fn trace(&self, pen: &mut Pen, points: impl IntoIterator<Item = [f64; 2]>, colour: Color) {
+        pen.line(&points.into_iter().map(|point| self.at(point)).collect::<Vec<_>>(), 1.5, colour);
     }
-}
-
-fn circle(window: &mut Window, centre: Vec2, radius: f32, width: f32, colour: Color) {
-    let points: Vec<Vec2> =
-        (0..=24).map(|step| centre + Vec2::from_angle(TAU * step as f32 / 24.0) * radius).collect();
-    line(window, &points, width, colour);
 }
 
 fn values(frame: &Frame, ending: &str) -> Vec<f64> {
@@ -76,19 +66,19 @@ impl Traces {
 
     fn draw(
         &self,
-        window: &mut Window,
+        pen: &mut Pen,
         plot: &Plot,
         [low, high]: [f64; 2],
         side_of: impl Fn(usize, usize) -> usize,
     ) {
         let Some((now, newest)) = self.0.back() else { return };
-        plot.trace(window, [0.0, 1.0].map(|x| [x, -low / (high - low)]), FAINT);
+        plot.trace(pen, [0.0, 1.0].map(|x| [x, -low / (high - low)]), FAINT);
         for index in 0..newest.len() {
             let points = self
                 .0
                 .iter()
                 .map(|(time, values)| [1.0 - (now - time) / MEMORY, (values[index] - low) / (high - low)]);
-            plot.trace(window, points, SIDES[side_of(index, newest.len())]);
+            plot.trace(pen, points, SIDES[side_of(index, newest.len())]);
         }
     }
 }
@@ -100,43 +90,45 @@ pub struct Plots {
 }
 
 impl Plots {
-    pub fn draw(&mut self, window: &mut Window, frame: &Frame, sheet: Option<&Sheet>) {
+    pub fn draw(&mut self, pen: &mut Pen, frame: &Frame, sheet: Option<&Sheet>) {
         let Some(dashboard) = frame.dashboard else { return };
         if let Some(Sheet { torque, limit_rpm, .. }) = sheet {
             let (rpm, full) = (dashboard.engine_rpm, 1.1 * torque.peak());
-            let plot = Plot::open(
-                window,
-                0.0,
-                &format!("torque: {:.0} N·m at {rpm:.0} rpm", dashboard.engine_torque),
-            );
-            plot.trace(window, [[0.0, 1.0], [0.0, 0.0], [1.0, 0.0]], FAINT);
+            let plot =
+                Plot::open(pen, 0.0, &format!("torque: {:.0} N·m at {rpm:.0} rpm", dashboard.engine_torque));
+            plot.trace(pen, [[0.0, 1.0], [0.0, 0.0], [1.0, 0.0]], FAINT);
             plot.trace(
-                window,
+                pen,
                 (0..=50).map(|step| f64::from(step) / 50.0).map(|x| [x, torque.at(x * limit_rpm) / full]),
                 INK,
             );
-            circle(window, plot.at([rpm / limit_rpm, dashboard.engine_torque / full]), 3.0, 3.0, ALERT);
+            pen.ring(plot.at([rpm / limit_rpm, dashboard.engine_torque / full]), 3.0, 3.0, ALERT);
         }
         let (tensions, is_tracked) = (values(frame, "_max_tension"), dashboard.hand_wheel_lock.is_none());
         if is_tracked {
             let most = (self.tensions.note(frame.time, tensions) / 1e4).ceil().max(1.0) * 1e4;
-            let plot = Plot::open(window, 1.0, &format!("track tension, to {:.0} kN", most / 1e3));
-            self.tensions.draw(window, &plot, [0.0, most], |index, _| index % 2);
+            let plot = Plot::open(pen, 1.0, &format!("track tension, to {:.0} kN", most / 1e3));
+            self.tensions.draw(pen, &plot, [0.0, most], |index, _| index % 2);
         } else {
-            draw_friction_circles(window, frame);
+            draw_friction_circles(pen, frame);
         }
         let most = (self.travels.note(frame.time, values(frame, "_travel")) / 0.02).ceil().max(1.0) * 0.02;
-        let plot = Plot::open(window, 2.0, &format!("travel, ±{:.0} mm; left is yellow", most * 1e3));
-        self.travels.draw(window, &plot, [-most, most], |index, count| {
-            if is_tracked { 2 * index / count } else { index % 2 }
-        });
+        let plot = Plot::open(pen, 2.0, &format!("travel, ±{:.0} mm; left is yellow", most * 1e3));
+        self.travels.draw(
+            pen,
+            &plot,
+            [-most, most],
+            |index, count| {
+                if is_tracked { 2 * index / count } else { index % 2 }
+            },
+        );
     }
 }
 
 /// Seen from above. A circle is the tyre's grip, and the line its force.
-fn draw_friction_circles(window: &mut Window, frame: &Frame) {
+fn draw_friction_circles(pen: &mut Pen, frame: &Frame) {
     let (plot, [grips, along, across]) = (
-        Plot::open(window, 1.0, "tyre forces and their limits"),
+        Plot::open(pen, 1.0, "tyre forces and their limits"),
         ["_grip", "_fx", "_fy"].map(|ending| values(frame, ending)),
     );
     let (axles, largest) =
@@ -145,8 +137,8 @@ fn draw_friction_circles(window: &mut Window, frame: &Frame) {
     for (wheel, grip) in grips.iter().enumerate() {
         let centre = plot.at([0.25 + 0.5 * (wheel % 2) as f64, 1.0 - ((wheel / 2) as f64 + 0.5) / axles]);
         let tip = centre - Vec2::new(across[wheel] as f32, along[wheel] as f32) * scale;
-        circle(window, centre, *grip as f32 * scale, 1.5, INK);
-        line(window, &[centre, tip], 2.0, SIDES[wheel % 2]);
-        circle(window, tip, 2.0, 2.0, SIDES[wheel % 2]);
+        pen.ring(centre, *grip as f32 * scale, 1.5, INK);
+        pen.line(&[centre, tip], 2.0, SIDES[wheel % 2]);
+        pen.ring(tip, 2.0, 2.0, SIDES[wheel % 2]);
     }
 }

@@ -1,8 +1,6 @@
 //! The shoes of one track, drawn as instances of one mesh.
 
-use kiss3d::scene::{InstanceData3d, SceneNode3d};
-
-use super::{gfx, linear, pose};
+use super::render::{Figure, List};
 use crate::math::lerp;
 use crate::runtime::Frame;
 use crate::visual::{Colour, Visual};
@@ -12,10 +10,9 @@ const TENSION_COLOURS: [Colour; 4] =
     [[0.1, 0.25, 0.9], [0.1, 0.8, 0.5], [0.95, 0.85, 0.1], [0.95, 0.15, 0.1]];
 
 pub struct Shoes {
-    node: SceneNode3d,
+    pub figure: Figure,
     chain: usize,
     first_body: usize,
-    pub colour: Colour,
 }
 
 /// The tension that shows as red: the next of 1, 2, 5, 10 … above the greatest, so that it seldom changes, N.
@@ -26,25 +23,18 @@ pub fn full_scale(frame: &Frame) -> f64 {
 }
 
 impl Shoes {
-    pub fn new(node: SceneNode3d, chain: usize, visual: &Visual) -> Self {
-        Self { node, chain, first_body: visual.body.index(), colour: visual.colour }
+    pub fn new(figure: Figure, chain: usize, visual: &Visual) -> Self {
+        Self { figure, chain, first_body: visual.body.index() }
     }
 
-    pub fn show(&mut self, frame: &Frame, blend: f64) {
-        let full_scale = frame.status.shows_tension.then(|| full_scale(frame));
-        let instance = |(index, tension): (usize, &f64)| {
+    pub fn show(&self, frame: &Frame, blend: f64, list: &mut List) {
+        let (full_scale, mut figure) =
+            (frame.status.shows_tension.then(|| full_scale(frame)), self.figure.clone());
+        for (index, tension) in frame.tensions[self.chain].iter().enumerate() {
             let (position, orientation) = frame.body_pose(self.first_body + index, blend);
-            let pose = pose(&position, &orientation);
-            let colour = full_scale.map_or(self.colour, |full_scale| heat(tension / full_scale));
-            InstanceData3d {
-                position: pose.translation,
-                deformation: gfx::Mat3::from_quat(pose.rotation),
-                color: linear(colour),
-                ..Default::default()
-            }
-        };
-        let instances: Vec<_> = frame.tensions[self.chain].iter().enumerate().map(instance).collect();
-        self.node.set_instances(&instances);
+            figure.colour = full_scale.map_or(figure.colour, |full_scale| heat(tension / full_scale));
+            list.put(&figure, &position, &orientation);
+        }
     }
 }
 

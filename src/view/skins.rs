@@ -1,9 +1,7 @@
 //! The render mesh of a soft body, which follows its particles.
 
-use kiss3d::scene::SceneNode3d;
-
-use super::{gfx, linear, meshes, vector};
-use crate::math::Vec3;
+use super::render::{Figure, List, Mesh, vertex};
+use crate::math::{Quat, Vec3};
 use crate::physics::geometry::Triangle;
 use crate::physics::soft::SoftBody;
 use crate::runtime::Frame;
@@ -11,8 +9,7 @@ use crate::visual::{Colour, Skin};
 
 /// It has two sides, each half the thickness out, so that cloth is lit from both.
 pub struct SoftMesh {
-    node: SceneNode3d,
-    colour: Colour,
+    figure: Figure,
     particles: std::ops::Range<usize>,
     /// The body's own triangles, which are wound alike.
     triangles: Vec<[u32; 3]>,
@@ -22,30 +19,21 @@ pub struct SoftMesh {
 }
 
 impl SoftMesh {
-    pub fn new(root: &mut SceneNode3d, skin: &Skin, body: &SoftBody) -> Self {
+    pub fn new(skin: &Skin, body: &SoftBody) -> Self {
         let sides: &[f64] = if body.gas.is_some() { &[1.0] } else { &[1.0, -1.0] };
         let count = skin.particle_of_vertex.len() as u32;
         let mut triangles = skin.triangles.clone();
         if sides.len() == 2 {
             triangles.extend(skin.triangles.iter().map(|&[a, b, c]| [a + count, c + count, b + count]));
         }
-        let mut node =
-            root.add_mesh(meshes::changing(sides.len() * count as usize, triangles), gfx::Vec3::ONE);
+        let mesh = Mesh::new(&vec![[0.0; 8]; sides.len() * count as usize], &triangles);
         // A file may wind a closed mesh either way.
-        node.set_roughness(0.7).enable_backface_culling(body.gas.is_none());
+        let figure = Figure { is_two_sided: body.gas.is_some(), ..Figure::new(mesh, skin.colour, 0.25) };
         let (triangles, particle_of_vertex) = (body.triangles.clone(), skin.particle_of_vertex.clone());
-        Self {
-            node,
-            colour: skin.colour,
-            particles: body.range(),
-            triangles,
-            particle_of_vertex,
-            sides,
-            radius: body.radius,
-        }
+        Self { figure, particles: body.range(), triangles, particle_of_vertex, sides, radius: body.radius }
     }
 
-    pub fn show(&mut self, frame: &Frame, colour: Option<Colour>) {
+    pub fn show(&self, frame: &Frame, colour: Option<Colour>, list: &mut List) {
         let positions = &frame.particles[self.particles.clone()];
         let mut normals = vec![Vec3::zeros(); positions.len()];
         for corners in &self.triangles {
@@ -61,11 +49,14 @@ impl SoftMesh {
                 .flat_map(side)
                 .map(move |(particle, side)| (positions[particle], normal(particle) * side))
         };
-        let surface: Vec<_> =
-            vertices().map(|(position, normal)| vector(&(position + normal * self.radius))).collect();
-        let facing: Vec<_> = vertices().map(|(_, normal)| vector(&normal)).collect();
-        self.node.modify_vertices(&mut |old| old.clone_from(&surface));
-        self.node.modify_normals(&mut |old| old.clone_from(&facing));
-        self.node.set_color(linear(colour.unwrap_or(self.colour)));
+        let surface = vertices().map(|(position, normal)| {
+            vertex(&(position + normal * self.radius - positions[0]), &normal, [0.0; 2])
+        });
+        self.figure.mesh.reshape(&surface.collect::<Vec<_>>());
+        list.put(
+            &Figure { colour: colour.unwrap_or(self.figure.colour), ..self.figure.clone() },
+            &positions[0],
+            &Quat::identity(),
+        );
     }
 }

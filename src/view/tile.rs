@@ -1,16 +1,12 @@
 //! One square of the ground, with a mesh and a texture of its own.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
-use kiss3d::resource::GpuMesh3d;
-use kiss3d::scene::SceneNode3d;
-
+use super::meshes::SharedMesh;
+use super::render::{Figure, Mesh, vertex};
 use super::rut_map::RutMap;
-use super::{gfx, textures, vector};
+use super::textures;
 use crate::math::{Vec2, Vec3};
 use crate::physics::geometry::{Plane, Shape};
-use crate::visual::Ground;
+use crate::visual::{Colour, Ground};
 
 /// The side of the smallest, m. Each level doubles it.
 const FINEST: f64 = 8.0;
@@ -61,8 +57,14 @@ pub fn on_ground(ground: &Ground, point: &Vec2) -> Vec3 {
     )
 }
 
+/// As the ground is drawn.
+pub fn rough(mesh: SharedMesh, texture: std::rc::Rc<super::render::Texture>, colour: Colour) -> Figure {
+    Figure { texture: Some(texture), grit: 0.6, ..Figure::new(mesh, colour, 0.0) }
+}
+
 pub struct Tile {
-    pub node: SceneNode3d,
+    /// Its origin is its square's corner.
+    pub figure: Figure,
     /// With no ruts.
     pixels: Vec<[u8; 4]>,
     pub is_stale: bool,
@@ -72,16 +74,10 @@ pub struct Tile {
 
 impl Tile {
     /// `old` is the one that it replaces.
-    pub fn new(
-        square: Square,
-        ground: &Ground,
-        ruts: Option<&RutMap>,
-        old: Option<Self>,
-        parent: &mut SceneNode3d,
-    ) -> Self {
+    pub fn new(square: Square, ground: &Ground, ruts: Option<&RutMap>, old: Option<Self>) -> Self {
         let (corner, side, texels) =
             (square.corner(), square.side(), if square.level == 0 { 256 } else { 128 });
-        let pixels = old.map(|mut old| std::mem::take(&mut old.pixels));
+        let pixels = old.map(|old| old.pixels);
         let pixels =
             pixels.unwrap_or_else(|| textures::painted(&*ground.paint, corner, Vec2::repeat(side), texels));
         let depth_at = ruts.map(|ruts| ruts.within(corner, side));
@@ -104,25 +100,16 @@ impl Tile {
         let point = |at: Vec2| {
             on_ground(ground, &at) - Vec3::z() * depth_at.as_ref().map_or(0.0, |depth_at| depth_at(&at))
         };
-        let mut node = parent.add_mesh(mesh(square, cells, texels, &point), gfx::Vec3::ONE);
-        node.set_position(vector(&corner.push(0.0)))
-            .set_roughness(0.95)
-            .set_casts_shadows(false)
-            .set_texture(textures::of_pixels(&shaded, texels));
-        Self { node, pixels, is_stale: false, needed: 0 }
-    }
-}
-
-impl Drop for Tile {
-    fn drop(&mut self) {
-        self.node.remove();
+        let figure =
+            rough(mesh(square, cells, texels, &point), textures::of_pixels(&shaded, texels), [1.0; 3]);
+        Self { figure: Figure { casts_shadow: false, ..figure }, pixels, is_stale: false, needed: 0 }
     }
 }
 
 /// The outermost ring of vertices hangs down, and hides the cracks beside coarser tiles.
-fn mesh(square: Square, cells: u32, texels: usize, point: &impl Fn(Vec2) -> Vec3) -> Rc<RefCell<GpuMesh3d>> {
+fn mesh(square: Square, cells: u32, texels: usize, point: &impl Fn(Vec2) -> Vec3) -> SharedMesh {
     let (corner, step, count) = (square.corner(), square.side() / f64::from(cells), cells + 3);
-    let (mut positions, mut normals, mut uvs) = (Vec::new(), Vec::new(), Vec::new());
+    let mut vertices = Vec::new();
     for [x, y] in (0..count * count).map(|index| [index % count, index / count]) {
         let inner = [x, y].map(|along| along.clamp(1, cells + 1));
         let here = point(corner + Vec2::from(inner.map(|along| f64::from(along - 1))) * step);
@@ -131,14 +118,15 @@ fn mesh(square: Square, cells: u32, texels: usize, point: &impl Fn(Vec2) -> Vec3
             .map(|axis| point(here.xy() + axis * reach) - point(here.xy() - axis * reach));
         let hang = if inner == [x, y] { 0.0 } else { 0.02 * square.side() };
         let share = (here.xy() - corner) / square.side();
-        positions.push(vector(&(here - corner.push(hang))));
-        normals.push(vector(&along.cross(&across).try_normalize(0.0).unwrap_or(Vec3::z())));
-        uvs.push(gfx::Vec2::from_array(
-            [share.x, share.y].map(|share| ((share * (texels - 1) as f64 + 0.5) / texels as f64) as f32),
+        let uv = [share.x, share.y].map(|share| (share * (texels - 1) as f64 + 0.5) / texels as f64);
+        vertices.push(vertex(
+            &(here - corner.push(hang)),
+            &along.cross(&across).try_normalize(0.0).unwrap_or(Vec3::z()),
+            uv,
         ));
     }
     let corners = (0..count * (count - 1)).filter(|index| index % count < count - 1);
-    let triangles =
+    let triangles: Vec<_> =
         corners.flat_map(|at| [[at, at + 1, at + count + 1], [at, at + count + 1, at + count]]).collect();
-    Rc::new(RefCell::new(GpuMesh3d::new(positions, triangles, Some(normals), Some(uvs), false)))
+    Mesh::new(&vertices, &triangles)
 }

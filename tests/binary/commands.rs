@@ -175,3 +175,12 @@ fn bench_gives_the_times_of_the_step_and_of_each_stage() {
         );
     }
 }
+
+#[test]
+fn bash_completes_commands_and_their_flags() {
+    let desk = Desk::new();
+    desk.write("complete.bash", desk.grouser("completions bash").stdout);
+    let script = "source complete.bash; COMP_WORDS=(grouser run --tele); COMP_CWORD=2; _grouser grouser --tele run; echo ${COMPREPLY[@]}";
+    let output = desk.command("bash", "-c").arg(script).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "--telemetry --telemetry-rate\n");
+}

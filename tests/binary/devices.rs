@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const NODE: &str = "/dev/input/event7";
+pub const NODE: &str = "/dev/input/event7";
 const LEFT_STICK_X: u16 = 0;
 const RIGHT_TRIGGER: u16 = 5;
 
@@ -18,7 +18,7 @@ pub fn bit_set(bits: &[usize], length: usize) -> String {
 }
 
 /// The answers of a wired Xbox 360 pad to the evdev queries.
-fn describe_pad(desk: &Desk) {
+pub fn describe_pad(desk: &Desk) {
     let properties = format!(
         "E: DEVNAME={NODE}\nE: SUBSYSTEM=input\nE: ID_INPUT=1\nE: ID_INPUT_JOYSTICK=1\nE: MAJOR=13\nE: MINOR=71"
     );

@@ -6,6 +6,10 @@ mod commands;
 mod devices;
 mod errors;
 mod lab;
+#[cfg(all(feature = "view", target_os = "linux"))]
+mod menu;
+#[cfg(feature = "view")]
+mod pictures;
 mod replays;
 #[cfg(target_os = "linux")]
 mod rig;

@@ -36,6 +36,7 @@ impl Desk {
             .stderr(Stdio::piped());
         command
             .env("XDG_CONFIG_HOME", self.path("config"))
+            .env("ALSA_CONFIG_PATH", self.path("alsa.conf"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
         command

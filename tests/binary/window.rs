@@ -4,13 +4,13 @@ use std::io::{BufRead, BufReader};
 
 use crate::support::*;
 
-struct Display {
-    name: String,
+pub struct Display {
+    pub name: String,
     server: Running,
 }
 
 impl Display {
-    fn start(desk: &Desk) -> Self {
+    pub fn start(desk: &Desk) -> Self {
         let mut server =
             Running::start(&mut desk.command("Xvfb", "-displayfd 1 -nolisten tcp -screen 0 1280x720x24"));
         let number = BufReader::new(server.0.as_mut().unwrap().stdout.as_mut().unwrap())
@@ -21,7 +21,7 @@ impl Display {
         Self { name: format!(":{number}"), server }
     }
 
-    fn xdotool(&self, desk: &Desk, arguments: &str) {
+    pub fn xdotool(&self, desk: &Desk, arguments: &str) {
         let output = desk.command("xdotool", arguments).env("DISPLAY", &self.name).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }

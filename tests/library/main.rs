@@ -7,4 +7,5 @@ mod ropes;
 mod sleep;
 mod soft_bodies;
 mod solvers;
+mod structure;
 mod support;

@@ -8,7 +8,7 @@ use base64::Engine;
 use gltf::json::accessor::{ComponentType, Type};
 use gltf::json::mesh::{Mode, Primitive, Semantic};
 use gltf::json::validation::Checked::Valid;
-use gltf::json::{Accessor, Index, Node, Root, buffer};
+use gltf::json::{Accessor, Image, Index, Node, Root, buffer};
 use nalgebra::{Matrix4, Quaternion};
 
 use super::Mesh;
@@ -17,13 +17,20 @@ use super::polygon::{FARTHEST, MOST_TRIANGLES, NO_FACES};
 use crate::files::{FileError, Location};
 use crate::math::{Quat, Vec3};
 
-struct Reader<'a> {
-    root: &'a Root,
+pub struct File {
+    pub root: Root,
+    location: Location,
     buffers: Vec<Arc<Vec<u8>>>,
-    mesh: Mesh,
 }
 
-pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, FileError> {
+pub(super) fn load(location: &Location) -> Result<Mesh, FileError> {
+    let (file, mut mesh) = (File::open(location)?, Mesh::default());
+    let read = file.walk(|_| true, |primitive, place| file.add(primitive, place, &mut mesh));
+    read.and_then(|()| if mesh.indices.is_empty() { Err(NO_FACES.into()) } else { Ok(mesh) })
+        .map_err(|cause| FileError::at(cause, location.to_string()))
+}
+
+fn open(location: &Location, bytes: &[u8]) -> Result<File, FileError> {
     let refusal = |cause: String| FileError::at(cause, location.to_string());
     let (text, embedded) =
         if bytes.starts_with(b"glTF") { chunks(bytes).map_err(refusal)? } else { (bytes, None) };
@@ -41,19 +48,23 @@ pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, FileError> {
         None => embedded
             .map(|bytes| Arc::new(bytes.to_vec()))
             .ok_or_else(|| "a buffer has no `uri`, and the file no binary chunk".into()),
-        Some(uri) if uri.starts_with("data:") => {
-            let data = uri.split_once(";base64,").and_then(|(_, data)| {
-                base64::prelude::BASE64_STANDARD_NO_PAD.decode(data.trim_end_matches('=')).ok()
-            });
-            data.map(Arc::new).ok_or_else(|| "a buffer's data is not valid base64".into())
-        }
-        Some(uri) => location
-            .sibling(&percent_encoding::percent_decode_str(uri).decode_utf8_lossy())
-            .read_bytes(SIZE_LIMIT_MIB)
-            .map_err(|error| error.to_string()),
+        Some(uri) => follow(location, uri),
     };
     let buffers = root.buffers.iter().map(contents).collect::<Result<_, String>>().map_err(refusal)?;
-    Reader { root: &root, buffers, mesh: Mesh::default() }.scene().map_err(refusal)
+    Ok(File { root, location: location.clone(), buffers })
+}
+
+fn follow(location: &Location, uri: &str) -> Result<Arc<Vec<u8>>, String> {
+    if uri.starts_with("data:") {
+        let data = uri.split_once(";base64,").and_then(|(_, data)| {
+            base64::prelude::BASE64_STANDARD_NO_PAD.decode(data.trim_end_matches('=')).ok()
+        });
+        return data.map(Arc::new).ok_or_else(|| "a buffer's data is not valid base64".into());
+    }
+    location
+        .sibling(&percent_encoding::percent_decode_str(uri).decode_utf8_lossy())
+        .read_bytes(SIZE_LIMIT_MIB)
+        .map_err(|error| error.to_string())
 }
 
 /// The JSON and the binary chunk of a `.glb` file.
@@ -69,7 +80,7 @@ fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), String> {
     Ok((json, chunk(20 + json.len(), b"BIN\0")))
 }
 
-fn item<'a, T>(items: &'a [T], index: Index<T>, what: &str) -> Result<&'a T, String> {
+pub fn item<'a, T>(items: &'a [T], index: Index<T>, what: &str) -> Result<&'a T, String> {
     items.get(index.value()).ok_or_else(|| format!("it names {what} {index}, but has {}", items.len()))
 }
 
@@ -83,46 +94,78 @@ fn transform(node: &Node) -> Matrix4<f64> {
     node.matrix.map_or(parts, |matrix| Matrix4::from_iterator(matrix.map(f64::from)))
 }
 
-impl Reader<'_> {
+impl File {
+    pub fn open(location: &Location) -> Result<Self, FileError> {
+        open(location, &location.read_bytes(SIZE_LIMIT_MIB)?)
+    }
+
+    /// Gives each primitive with its place, but for those at or below a node that is not wanted.
     /// A file with no scene gives each of its meshes once.
-    fn scene(mut self) -> Result<Mesh, String> {
-        let root = self.root;
+    pub fn walk(
+        &self,
+        is_wanted: impl Fn(&Node) -> bool,
+        mut visit: impl FnMut(&Primitive, &Matrix4<f64>) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let root = &self.root;
         if root.scenes.is_empty() {
-            root.meshes
+            return root
+                .meshes
                 .iter()
                 .flat_map(|mesh| &mesh.primitives)
-                .try_for_each(|primitive| self.add(primitive, &Matrix4::identity()))?;
-        } else {
-            let scene = item(&root.scenes, root.scene.unwrap_or(Index::new(0)), "scene")?;
-            let (mut pending, mut is_seen): (Vec<_>, _) = (
-                scene.nodes.iter().map(|&node| (node, Matrix4::identity())).collect(),
-                vec![false; root.nodes.len()],
-            );
-            while let Some((index, parent)) = pending.pop() {
-                let node = item(&root.nodes, index, "node")?;
-                if std::mem::replace(&mut is_seen[index.value()], true) {
-                    return Err(format!("node {index} has two parents, or is its own ancestor"));
-                }
+                .try_for_each(|primitive| visit(primitive, &Matrix4::identity()));
+        }
+        let scene = item(&root.scenes, root.scene.unwrap_or(Index::new(0)), "scene")?;
+        let (mut pending, mut is_seen): (Vec<_>, _) = (
+            scene.nodes.iter().map(|&node| (node, Matrix4::identity())).collect(),
+            vec![false; root.nodes.len()],
+        );
+        while let Some((index, parent)) = pending.pop() {
+            let node = item(&root.nodes, index, "node")?;
+            if std::mem::replace(&mut is_seen[index.value()], true) {
+                return Err(format!("node {index} has two parents, or is its own ancestor"));
+            }
+            if is_wanted(node) {
                 let (place, mesh) = (
                     parent * transform(node),
                     node.mesh.map(|mesh| item(&root.meshes, mesh, "mesh")).transpose()?,
                 );
                 mesh.iter()
                     .flat_map(|mesh| &mesh.primitives)
-                    .try_for_each(|primitive| self.add(primitive, &place))?;
+                    .try_for_each(|primitive| visit(primitive, &place))?;
                 pending.extend(node.children.iter().flatten().map(|&child| (child, place)));
             }
         }
-        if self.mesh.indices.is_empty() { Err(NO_FACES.into()) } else { Ok(self.mesh) }
+        Ok(())
     }
 
-    fn add(&mut self, primitive: &Primitive, place: &Matrix4<f64>) -> Result<(), String> {
+    /// As the file holds it: a PNG or a JPEG.
+    pub fn image(&self, index: Index<Image>) -> Result<Vec<u8>, String> {
+        let image = item(&self.root.images, index, "image")?;
+        match (&image.uri, image.buffer_view.and_then(|view| self.bytes_of(view))) {
+            (Some(uri), _) => follow(&self.location, uri).map(Arc::unwrap_or_clone),
+            (_, bytes) => {
+                bytes.map(Vec::from).ok_or_else(|| format!("image {index} does not fit its buffer"))
+            }
+        }
+    }
+
+    fn bytes_of(&self, view: Index<buffer::View>) -> Option<&[u8]> {
+        let view = self.root.buffer_views.get(view.value())?;
+        let from_start = self
+            .buffers
+            .get(view.buffer.value())?
+            .get(view.byte_offset.map_or(0, |offset| offset.0) as usize..)?;
+        from_start.get(..view.byte_length.0 as usize)
+    }
+
+    /// Points and lines add nothing.
+    pub fn add(&self, primitive: &Primitive, place: &Matrix4<f64>, mesh: &mut Mesh) -> Result<(), String> {
         let (Valid(mode @ (Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan)), Some(&positions)) =
             (primitive.mode, primitive.attributes.get(&Valid(Semantic::Positions)))
         else {
             return Ok(());
         };
-        let (first, positions) = (self.mesh.vertices.len(), self.numbers(positions, Type::Vec3)?);
+        let (first, positions) = (mesh.vertices.len(), self.numbers(positions, Type::Vec3)?);
         let corners = match primitive.indices {
             Some(indices) => self.numbers(indices, Type::Scalar)?,
             None => (0..positions.len() / 3).map(|corner| corner as f64).collect(),
@@ -133,15 +176,13 @@ impl Reader<'_> {
             return Err(format!("a primitive names vertex {beyond}, but has {}", positions.len() / 3));
         }
         let count = if mode == Mode::Triangles { corners.len() / 3 } else { corners.len().saturating_sub(2) };
-        if self.mesh.indices.len() + count > MOST_TRIANGLES
-            || first + positions.len() / 3 > 3 * MOST_TRIANGLES
-        {
+        if mesh.indices.len() + count > MOST_TRIANGLES || first + positions.len() / 3 > 3 * MOST_TRIANGLES {
             return Err(format!("the mesh has more than the limit of {MOST_TRIANGLES} triangles"));
         }
-        self.mesh.vertices.extend(
+        mesh.vertices.extend(
             positions.as_chunks::<3>().0.iter().map(|&point| (place * Vec3::from(point).push(1.0)).xyz()),
         );
-        if !self.mesh.vertices[first..].iter().flatten().all(|along| along.abs() <= FARTHEST) {
+        if !mesh.vertices[first..].iter().flatten().all(|along| along.abs() <= FARTHEST) {
             return Err(format!("x, y and z must be finite numbers within {FARTHEST:e}"));
         }
         let places = |at: usize| match mode {
@@ -149,14 +190,13 @@ impl Reader<'_> {
             Mode::TriangleStrip => [at, at + 1 + at % 2, at + 2 - at % 2],
             _ => [0, at + 1, at + 2],
         };
-        self.mesh
-            .indices
+        mesh.indices
             .extend((0..count).map(|at| places(at).map(|place| first as u32 + corners[place] as u32)));
         Ok(())
     }
 
     /// One component after another.
-    fn numbers(&self, index: Index<Accessor>, wanted: Type) -> Result<Vec<f64>, String> {
+    pub fn numbers(&self, index: Index<Accessor>, wanted: Type) -> Result<Vec<f64>, String> {
         let (accessor, width) = (item(&self.root.accessors, index, "accessor")?, wanted.multiplicity());
         let (kind, count) = (
             match accessor.component_type {
@@ -219,12 +259,8 @@ impl Reader<'_> {
         count: u64,
         width: usize,
     ) -> Option<Vec<f64>> {
-        let (view, kind) = (self.root.buffer_views.get(view.value())?, kind?);
-        let bytes = self
-            .buffers
-            .get(view.buffer.value())?
-            .get(view.byte_offset.map_or(0, |offset| offset.0) as usize..)?;
-        let (bytes, size) = (bytes.get(..view.byte_length.0 as usize)?.get(offset as usize..)?, kind.size());
+        let (bytes, kind) = (self.bytes_of(view)?.get(offset as usize..)?, kind?);
+        let (view, size) = (&self.root.buffer_views[view.value()], kind.size());
         let stride = view.byte_stride.map_or(0, |stride| stride.0).max(size * width);
         if stride.checked_mul(count.saturating_sub(1) as usize)?.checked_add(size * width)? > bytes.len() {
             return None;

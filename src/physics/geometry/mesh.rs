@@ -20,7 +20,7 @@ impl Mesh {
             "obj" => obj::parse(&location.read(SIZE_LIMIT_MIB)?),
             "ply" => ply::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
             "stl" => stl::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
-            "gltf" | "glb" => gltf::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
+            "gltf" | "glb" => gltf::load(location),
             _ => Err(FileError::new(format!(
                 "cannot read {location}: a mesh's name must end in .{}",
                 Self::EXTENSIONS.join(", .")

@@ -4,7 +4,7 @@ mod aabb;
 mod bvh;
 mod compound;
 mod convex;
-mod gltf;
+pub mod gltf;
 mod height_field;
 mod hull;
 mod mass;

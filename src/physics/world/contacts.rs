@@ -1,7 +1,7 @@
 //! From manifolds to the solver's patches or contacts, and the impulses back again.
 
 use super::World;
-use crate::math::{Lanes, Vec3, perpendicular};
+use crate::math::{Lanes, Vec3, axes_of};
 use crate::physics::Id;
 use crate::physics::collision::{Collider, ManifoldPoint, Pair, Proximity, Response};
 use crate::physics::dynamics::{Body, Contact, Patch, hard_spring};
@@ -39,11 +39,6 @@ fn is_hard(pair: &Pair, colliders: &[Collider]) -> bool {
 
 fn on_one_surface(a: &ManifoldPoint, b: &ManifoldPoint) -> bool {
     a.at.normal == b.at.normal
-}
-
-pub(super) fn axes_of(normal: Vec3) -> [Vec3; 3] {
-    let tangent = perpendicular(&normal);
-    [tangent, normal.cross(&tangent), normal]
 }
 
 pub(super) fn middle(points: &[ManifoldPoint]) -> Vec3 {

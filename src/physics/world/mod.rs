@@ -3,6 +3,7 @@
 mod contacts;
 mod edits;
 mod memory;
+mod presses;
 mod queries;
 mod roster;
 mod sinking;
@@ -11,7 +12,10 @@ mod waking;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 pub use self::contacts::Touch;
+pub use self::presses::Press;
 use super::collision::{BroadPhase, Collider, Filter, PairCache, Response, Shift, Surface};
 use super::dynamics::{
     Body, Chain, Contact, Coupling, Joint, Motion, Pad, Prop, Shaft, Sleep, Solver, SolverSpec, System,
@@ -40,6 +44,12 @@ pub enum Stage {
     Contacts,
     Solver,
     Integration,
+}
+
+impl Stage {
+    /// In the order above.
+    pub const NAMES: [&str; Self::Integration as usize + 1] =
+        ["broad_phase", "narrow_phase", "vehicles", "soft_bodies", "contacts", "solver", "integration"];
 }
 
 /// How a shape is fixed to a body.
@@ -255,14 +265,42 @@ impl World {
             .find_contacts(&Surroundings { broad_phase, colliders, owners, chain_shapes, system }, self.dt);
     }
 
+    /// Those that are not awake must be left as they are.
+    #[inline(always)]
+    fn for_each_awake(system: &mut System, work: impl Fn(&mut Body) + Sync) {
+        /// Bodies for one thread at a time.
+        const SHARE: usize = 256;
+        if system.awake.len() >= 2 * SHARE
+            && 2 * system.awake.len() > system.bodies.len()
+            && rayon::current_num_threads() > 1
+        {
+            system.bodies.par_chunks_mut(SHARE).for_each(|bodies| {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for body in bodies {
+                            work(body);
+                        }
+                    },
+                )
+            });
+        } else {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for &body in &system.awake {
+                        work(&mut system.bodies[body]);
+                    }
+                },
+            );
+        }
+    }
+
     fn integrate_velocities(&mut self) {
-        vectorised(
+        Self::for_each_awake(
+            &mut self.system,
             #[inline(always)]
-            || {
-                for &body in &self.system.awake {
-                    self.system.bodies[body].integrate_velocity(&self.gravity, self.dt);
-                }
-            },
+            |body| body.integrate_velocity(&self.gravity, self.dt),
         );
         for shaft in self.system.shafts.iter_mut() {
             shaft.speed += std::mem::take(&mut shaft.torque) * shaft.inverse_inertia * self.dt;
@@ -274,13 +312,10 @@ impl World {
     }
 
     fn integrate_positions(&mut self) {
-        vectorised(
+        Self::for_each_awake(
+            &mut self.system,
             #[inline(always)]
-            || {
-                for &body in &self.system.awake {
-                    self.system.bodies[body].integrate_position(self.dt);
-                }
-            },
+            |body| body.integrate_position(self.dt),
         );
         self.system.shafts.iter_mut().for_each(|shaft| shaft.angle += shaft.speed * self.dt);
     }

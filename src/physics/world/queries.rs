@@ -57,15 +57,27 @@ impl World {
 
     /// The first rigid shape along the unit `direction`. It does not see soft bodies or track shoes.
     pub fn cast_ray(&self, origin: &Vec3, direction: &Vec3, length: f64) -> Option<(Id<Body>, Hit)> {
-        let hits = (0..self.owners.len()).filter_map(|index| {
-            let (collider, body) = (&self.colliders[Id::new(index)], self.owners[index]);
-            let mount = self.mounts.binary_search_by_key(&index, |mount| mount.collider.index());
-            let pose = mount.map_or(collider.pose, |mount| {
-                self[body].pose().then(&self.mounts[mount].offset.unwrap_or(Pose::IDENTITY))
+        self.cast_ray_at(|_| true, origin, direction, length)
+    }
+
+    /// The same, of the bodies that `is_seen`.
+    pub fn cast_ray_at(
+        &self,
+        is_seen: impl Fn(&Body) -> bool,
+        origin: &Vec3,
+        direction: &Vec3,
+        length: f64,
+    ) -> Option<(Id<Body>, Hit)> {
+        let hits =
+            (0..self.owners.len()).filter(|&index| is_seen(&self[self.owners[index]])).filter_map(|index| {
+                let (collider, body) = (&self.colliders[Id::new(index)], self.owners[index]);
+                let mount = self.mounts.binary_search_by_key(&index, |mount| mount.collider.index());
+                let pose = mount.map_or(collider.pose, |mount| {
+                    self[body].pose().then(&self.mounts[mount].offset.unwrap_or(Pose::IDENTITY))
+                });
+                let is_solid = collider.response != Response::Watch && self[body].is_present();
+                Some((body, is_solid.then(|| cast_ray(&collider.shape, &pose, origin, direction, length))??))
             });
-            let is_solid = collider.response != Response::Watch && self[body].is_present();
-            Some((body, is_solid.then(|| cast_ray(&collider.shape, &pose, origin, direction, length))??))
-        });
         hits.min_by(|a, b| a.1.distance.total_cmp(&b.1.distance))
     }
 

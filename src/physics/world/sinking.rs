@@ -3,8 +3,8 @@
 use std::f64::consts::PI;
 
 use super::World;
-use super::contacts::{axes_of, is_rigid, middle};
-use crate::math::{Lanes, Vec2, Vec3};
+use super::contacts::{is_rigid, middle};
+use crate::math::{Lanes, Vec2, Vec3, axes_of};
 use crate::physics::collision::{Collider, ManifoldPoint, Pair};
 use crate::physics::dynamics::{Pad, Shear};
 use crate::physics::geometry::{Convex, Core, Shape};

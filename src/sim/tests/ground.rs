@@ -250,3 +250,14 @@ fn a_vehicle_that_leaves_the_map_is_put_back_and_a_ball_comes_to_rest() {
         drive.until(FULL_THROTTLE, |drive| drive.position().x < 0.0);
     }
 }
+
+#[test]
+fn a_vehicle_starts_and_is_stood_up_under_a_gantry_and_not_on_it() {
+    let gantry =
+        |x: f64| format!("terrain.obstacle=[{{ box = {{ size = [2, 20, 1] }}, position = [{x}, 0, 6] }}]");
+    assert_near(start("sedan", &[&gantry(1.35)]).position().z, 0.52, 0.01);
+    let mut drive = start("sedan", &[&gantry(10.0)]);
+    drive.until(DriverInput { throttle: 0.3, ..COAST }, |drive| drive.position().x > 10.0);
+    drive.0.recover();
+    assert_near(drive.position().z, 0.52, 0.01);
+}

@@ -1,6 +1,8 @@
 //! Whole vehicles against the formulas of vehicle dynamics. Figures are those in vehicles/*.toml.
 
 mod cars;
+mod crowds;
+mod endurance;
 mod ground;
 mod handling;
 mod powertrains;

@@ -45,10 +45,13 @@ pub struct EngineSpec {
     pub idle_rpm: f64,
     /// Fuel fades out over the last 1.5% below this, rpm.
     pub limit_rpm: f64,
+    /// Only for its sound. Default: 4.
+    pub cylinders: Option<u32>,
 }
 
 impl Validate for EngineSpec {
     fn validate(&self, check: &mut Check) {
+        check.if_given("cylinders", self.cylinders.map(f64::from), Range(1.0, 24.0));
         check.curve("torque", &self.torque, "engine speeds", NOT_NEGATIVE);
         check.curve("braking", &self.braking, "engine speeds", NOT_NEGATIVE);
         check.within("inertia", self.inertia, POSITIVE);

@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 use super::guide::Shoe;
 use super::plate::Plate;
 use super::spec::ShoeSpec;
-use crate::math::{Lanes, Pose, Vec2, Vec3, perpendicular};
+use crate::math::{Lanes, Pose, Vec2, Vec3, axes_of};
 use crate::physics::collision::{Collider, Proximities, Proximity, Response, Surface, touch_points};
 use crate::physics::dynamics::{Body, Motion, Pad, Shear, Spring};
 use crate::physics::geometry::{Aabb, Convex, Shape};
@@ -247,7 +247,7 @@ impl Neighbour {
 
 impl Patch {
     fn new(neighbour: &Neighbour, points: &[Proximity], shoe: &Pose, friction: f64) -> Self {
-        let (normal, tangent) = (points[0].normal, perpendicular(&points[0].normal));
+        let normal = points[0].normal;
         let (mut corners, mut levels) = ([Lanes::default(); 3], Lanes::splat(-Pad::NO_CORNER));
         for lane in 0..4 {
             let at = points.get(lane).unwrap_or(&points[0]);
@@ -258,8 +258,7 @@ impl Patch {
             }
         }
         let (corner_impulses, deflection, friction_impulse) = Default::default();
-        let (collider, other, axes) =
-            (neighbour.collider, neighbour.body, [tangent, normal.cross(&tangent), normal]);
+        let (collider, other, axes) = (neighbour.collider, neighbour.body, axes_of(normal));
         Self {
             collider,
             other,

@@ -1,6 +1,6 @@
 //! A tyre in soft soil: how deep it runs, the drag of pressing its rut, and the soil's grip.
 
-use crate::math::{Vec2, Vec3, perpendicular};
+use crate::math::{Vec2, Vec3, axes_of};
 use crate::physics::collision::Proximity;
 use crate::physics::dynamics::{Body, Contact, Shear, Spring};
 use crate::physics::ruts::CELL;
@@ -79,8 +79,7 @@ impl Wader {
         let climbing = load
             * ((self.sinkage - steady.sinkage) / steady.length.max(tyre.radius / 2.0)).clamp(0.0, 1.0)
             * f64::from(soil.is_none());
-        let tangent = perpendicular(&at.normal);
-        let axes = [tangent, at.normal.cross(&tangent), at.normal];
+        let axes = axes_of(at.normal);
         self.drag = Some(world.system.contacts.add(Contact {
             bodies,
             point: world[bodies[0]].pose().position,

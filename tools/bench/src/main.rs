@@ -67,6 +67,9 @@ struct Args {
     /// [default: all]
     #[arg(value_parser = ["pyramid", "shapes-1000", "shapes-10000", "chain", "car", "cars-100", "m113"])]
     scenes: Vec<String>,
+    /// `cargo bench` passes this
+    #[arg(long, hide = true)]
+    bench: bool,
     /// Leave the peers out, as for a profile
     #[arg(long)]
     alone: bool,

@@ -1,14 +1,15 @@
 //! One thread's share of the rows, with its own copy of the velocities, and the passes over them.
 
+use std::cell::Cell;
+
 use super::chain_rows::ChainRows;
 use super::clusters::{Clusters, Member};
-use super::colouring::Colouring;
 use super::contact_rows::ContactRows;
 use super::coupling_rows::CouplingRows;
 use super::direct::Direct;
 use super::joint_rows::{BoundedRow, JointRows};
 use super::pad_rows::PadRows;
-use super::patch_rows::PatchRows;
+use super::patches::Patches;
 use super::prop_rows::PropRow;
 use super::spec::Sor;
 use super::{Convergence, SolverSpec, Velocities};
@@ -57,10 +58,9 @@ pub struct Batch {
     /// At which it last copied the velocities of all that is not awake.
     roll_call: u64,
     pub convergence: Convergence,
-    patches: Vec<PatchRows>,
+    patches: Patches,
     /// Its patches, each with how many passes its solve is worth.
     listed: Vec<(usize, f64)>,
-    colouring: Colouring,
     contacts: Vec<ContactRows>,
     couplings: CouplingRows,
     /// Of the joints' motors and limits.
@@ -78,9 +78,9 @@ impl Batch {
         let (bodies, links) = (system.bodies.len(), system.patches.capacity() + system.joints.len());
         reserve(&mut self.velocities.bodies, bodies);
         reserve(&mut self.velocities.shafts, system.shafts.len());
-        reserve(&mut self.patches, system.patches.capacity() / 2);
+        self.patches.reserve(system);
         reserve(&mut self.listed, system.patches.capacity());
-        self.colouring.reserve(bodies, system.patches.capacity());
+
         reserve(&mut self.contacts, system.contacts.capacity());
         reserve(&mut self.bounded, 7 * system.joints.len());
         reserve(&mut self.joints, system.joints.len());
@@ -116,11 +116,7 @@ impl Batch {
         self.velocities.shafts.extend(system.shafts.iter().map(|shaft| shaft.speed));
 
         self.find_clusters(share, spec);
-        self.colouring.sort(&self.listed, &system.patches, &system.bodies);
-        self.patches.resize_with(self.colouring.groups.len(), PatchRows::default);
-        for (rows, group) in self.patches.iter_mut().zip(&self.colouring.groups) {
-            rows.prepare(&self.colouring.members[group.clone()], &system.patches, &system.bodies, dt);
-        }
+        self.patches.prepare(&self.listed, system, dt);
         self.contacts.clear();
         for (index, contact) in share.of(&system.contacts) {
             self.contacts.push(ContactRows::new(index, contact, system, dt));
@@ -208,9 +204,7 @@ impl Batch {
     #[inline(always)]
     fn warm_start(&mut self, system: &System) {
         let velocities = &mut self.velocities;
-        for rows in &self.patches {
-            rows.warm_start(velocities);
-        }
+        self.patches.warm_start(&mut velocities.bodies);
         for rows in &self.contacts {
             rows.warm_start(velocities);
         }
@@ -243,9 +237,7 @@ impl Batch {
                 note(rows.solve(system, velocities));
             }
         }
-        for rows in &mut self.patches {
-            note(rows.solve(velocities));
-        }
+        note(self.patches.solve(&mut velocities.bodies));
         for rows in &mut self.contacts {
             note(rows.solve(velocities, sor));
         }
@@ -270,8 +262,9 @@ impl Batch {
             for &member in members {
                 match member {
                     Member::Patch(place) => {
-                        let (group, lane) = self.colouring.seats[place];
-                        self.patches[group].open(lane, &self.velocities, &mut self.direct.rows);
+                        let (group, lane) = self.patches.colouring.seats[place];
+                        let velocities = Cell::from_mut(&mut self.velocities.bodies[..]).as_slice_of_cells();
+                        self.patches.rows[group].open(lane, velocities, &mut self.direct.rows);
                     }
                     Member::Joint(place) => {
                         self.joints[place].open(&self.bounded, &self.velocities, &mut self.direct.rows)
@@ -283,8 +276,8 @@ impl Batch {
             for &member in members {
                 match member {
                     Member::Patch(place) => {
-                        let (group, lane) = self.colouring.seats[place];
-                        self.patches[group].close(lane, &mut impulses);
+                        let (group, lane) = self.patches.colouring.seats[place];
+                        self.patches.rows[group].close(lane, &mut impulses);
                     }
                     Member::Joint(place) => self.joints[place].close(&mut self.bounded, &mut impulses),
                 }
@@ -293,7 +286,7 @@ impl Batch {
     }
 
     pub fn store(&self, system: &mut System, dt: f64) {
-        self.patches.iter().for_each(|rows| rows.store(&mut system.patches));
+        self.patches.rows.iter().for_each(|rows| rows.store(&mut system.patches));
         self.contacts.iter().for_each(|rows| rows.store(&mut system.contacts));
         self.props.iter().for_each(|row| row.store(&mut system.props));
         self.pads.iter().for_each(|rows| rows.store(&mut system.pads));

@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use crate::physics::dynamics::{Body, Patch};
 use crate::physics::reserve;
 
@@ -18,6 +20,8 @@ pub struct Colouring {
     pub members: Vec<(usize, f64)>,
     /// Runs of up to four `members`.
     pub groups: Vec<Range<usize>>,
+    /// The runs of `groups` that are of one colour. The groups after the last have none.
+    pub runs: ArrayVec<Range<usize>, COLOURS>,
     /// By place in the batch: the patch's group and lane.
     pub seats: Vec<(usize, usize)>,
     colours: Vec<u8>,
@@ -37,6 +41,7 @@ impl Colouring {
     /// `listed` are the batch's patches, as `members` has them.
     pub fn sort(&mut self, listed: &[(usize, f64)], patches: &[Patch], bodies: &[Body]) {
         self.groups.clear();
+        self.runs.clear();
         if listed.is_empty() {
             return;
         }
@@ -63,6 +68,9 @@ impl Colouring {
             self.groups.extend(
                 (start..end).step_by(width(colour)).map(|first| first..end.min(first + width(colour))),
             );
+            if colour < COLOURS && count > 0 {
+                self.runs.push(places[colour].1..self.groups.len());
+            }
             start = end;
         }
         self.members.resize(listed.len(), (0, 0.0));

@@ -16,6 +16,7 @@ mod joint_rows;
 mod open_row;
 mod pad_rows;
 mod patch_rows;
+mod patches;
 mod prop_rows;
 mod spec;
 
@@ -53,9 +54,10 @@ pub struct Solver {
     batches: Vec<Batch>,
     /// Steps until it looks again for islands to share out.
     patience: u32,
+    batches_used: usize,
 }
 
-keep!(Solver { convergence; skip: spec, islands, batches, patience });
+keep!(Solver { convergence; skip: spec, islands, batches, patience, batches_used });
 
 /// The velocities that rows act on, by body and shaft index.
 #[derive(Clone, Default)]
@@ -87,6 +89,7 @@ impl Solver {
             islands: Islands::default(),
             batches: vec![Batch::default()],
             patience: 0,
+            batches_used: 1,
         }
     }
 
@@ -96,9 +99,15 @@ impl Solver {
         self.batches.iter_mut().for_each(|batch| batch.reserve(system));
     }
 
+    /// Whether several threads had islands in the last step.
+    pub fn is_shared_out(&self) -> bool {
+        self.batches_used > 1
+    }
+
     /// Changes the velocities to obey the constraints, and tells each constraint what it carried.
     pub fn solve(&mut self, system: &mut System, dt: f64) {
-        let (batches, spec) = (self.deal(system), &self.spec);
+        self.batches_used = self.deal(system);
+        let (batches, spec) = (self.batches_used, &self.spec);
         let (shared, islands) = (&*system, (batches > 1).then_some(&self.islands));
         let solve = |(index, batch): (usize, &mut Batch)| {
             vectorised(

@@ -3,7 +3,8 @@
 //! Velocities are read once and written once. Between, a patch's rows see each other through
 //! their own small matrix. No lane affects another, so a patch's neighbours cannot change its bits.
 
-use super::Velocities;
+use std::cell::Cell;
+
 use super::open_row::{Bound, OpenRow};
 use crate::math::{Lanes, Vec3, Wide3};
 use crate::physics::dynamics::{Body, Patch, Twist, hard_spring};
@@ -167,13 +168,13 @@ impl PatchRows {
     }
 
     #[inline(always)]
-    pub fn warm_start(&self, velocities: &mut Velocities) {
+    pub fn warm_start(&self, velocities: &[Cell<Twist>]) {
         self.apply(&self.impulses, self.friction_impulse, velocities);
     }
 
     /// Returns the residual that it met.
     #[inline(always)]
-    pub fn solve(&mut self, velocities: &mut Velocities) -> f64 {
+    pub fn solve(&mut self, velocities: &[Cell<Twist>]) -> f64 {
         let (mut errors, mut slip) = self.errors(velocities);
         let (mut changes, mut load, mut residual) =
             ([Lanes::default(); 4], Lanes::default(), Lanes::default());
@@ -212,7 +213,7 @@ impl PatchRows {
 
     /// The points of one patch, then its three friction rows.
     #[inline(always)]
-    pub fn open(&self, lane: usize, velocities: &Velocities, rows: &mut Vec<OpenRow>) {
+    pub fn open(&self, lane: usize, velocities: &[Cell<Twist>], rows: &mut Vec<OpenRow>) {
         let (errors, slip) = self.errors(velocities);
         let ([u, w, normal], first) = (self.axes.each_ref().map(|axis| axis.lane(lane)), rows.len());
         let (bodies, arms) = (
@@ -271,10 +272,10 @@ impl PatchRows {
 
     /// What the points and the friction rows leave unsolved.
     #[inline(always)]
-    fn errors(&self, velocities: &Velocities) -> ([Lanes; 4], Wide3) {
+    fn errors(&self, velocities: &[Cell<Twist>]) -> ([Lanes; 4], Wide3) {
         let (mut at_point, mut spin) = ([Wide3::default(); 2], [Wide3::default(); 2]);
         for (index, side) in self.sides.iter().enumerate() {
-            let own = each!(lane => &velocities.bodies[side.bodies[lane]]);
+            let own = each!(lane => velocities[side.bodies[lane]].get());
             spin[index] = Wide3::gather(each!(lane => &own[lane].angular));
             at_point[index] = Wide3::gather(each!(lane => &own[lane].linear)) + spin[index].cross(side.arm);
         }
@@ -288,7 +289,7 @@ impl PatchRows {
     }
 
     #[inline(always)]
-    fn apply(&self, normals: &[Lanes; 4], friction: Wide3, velocities: &mut Velocities) {
+    fn apply(&self, normals: &[Lanes; 4], friction: Wide3, velocities: &[Cell<Twist>]) {
         let (mut force, mut torque) = (
             Wide3 { z: Lanes::default(), ..friction },
             Wide3 { z: friction.z * self.radius, ..Wide3::default() },
@@ -303,9 +304,12 @@ impl PatchRows {
             let angular = (torque + side.arm.cross(force)).combine(&side.inverse_inertia) * sign;
             for lane in 0..4 {
                 if lane < self.used && side.inverse_mass.0[lane] > 0.0 {
-                    let velocity = &mut velocities.bodies[side.bodies[lane]];
-                    velocity.linear += linear.lane(lane);
-                    velocity.angular += angular.lane(lane);
+                    let cell = &velocities[side.bodies[lane]];
+                    let old = cell.get();
+                    cell.set(Twist {
+                        linear: old.linear + linear.lane(lane),
+                        angular: old.angular + angular.lane(lane),
+                    });
                 }
             }
         }

@@ -2,7 +2,10 @@
 
 #![cfg_attr(not(feature = "view"), allow(dead_code))]
 
-use crate::math::Pose;
+mod model;
+
+pub use self::model::{ModelPiece, load_model};
+use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::{Body, Chain, Shaft};
 use crate::physics::geometry::Shape;
 use crate::physics::{Id, World};
@@ -20,11 +23,13 @@ pub struct Visual {
     pub finish: Finish,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Finish {
     /// Rough and textured.
     Ground,
     Paint,
+    /// A user's model, whose bounds the shape is.
+    Model(std::sync::Arc<[ModelPiece]>),
     /// A tyre on a rim, which turns about the body's y axis with this shaft.
     Wheel(Id<Shaft>),
     /// The same, with a solid disc.
@@ -60,6 +65,33 @@ pub struct Ground {
     pub is_plain: bool,
 }
 
+/// What the driver's view, dials and ears need to know of the vehicle.
+pub struct Seat {
+    /// In the chassis' frame.
+    pub eye: Vec3,
+    /// That its gears allow, m/s.
+    pub top_speed: f64,
+    pub limit_rpm: f64,
+    /// In N·m.
+    pub peak_torque: f64,
+    /// A motor has none.
+    pub cylinders: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum CameraMode {
+    /// Behind the vehicle
+    Chase,
+    /// From the driver's seat
+    Cockpit,
+    /// The mouse turns it round the vehicle
+    Orbit,
+    /// Straight down
+    Top,
+    /// It stays where the mouse puts it
+    Free,
+}
+
 /// All that stays the same from one picture to the next.
 pub struct Looks {
     pub ground: Ground,
@@ -69,4 +101,5 @@ pub struct Looks {
     pub world: World,
     /// The bodies of the driver's vehicle, its chassis first.
     pub vehicle: std::ops::Range<usize>,
+    pub seat: Option<Seat>,
 }

@@ -1,0 +1,35 @@
+//! Stands for the window in a build that has none.
+
+use super::Failure;
+use super::args::{DriveArgs, SceneArgs};
+use super::drive::Extras;
+use super::launch::Launch;
+use super::outing::Outing;
+use crate::runtime::Devices;
+use crate::sim::Error;
+
+pub enum Screen {}
+
+impl Screen {
+    pub fn open() -> Result<Self, String> {
+        Err("this build lacks the `view` feature".into())
+    }
+
+    pub fn while_loading<T>(&mut self, _: impl FnOnce() -> T) -> T {
+        match *self {}
+    }
+
+    pub fn recall(&self, _: &SceneArgs) -> Option<(SceneArgs, Launch)> {
+        match *self {}
+    }
+
+    pub fn drive(
+        self,
+        _: &mut Outing,
+        _: &mut Devices,
+        _: &DriveArgs,
+        _: Extras,
+    ) -> Result<Result<(), Error>, Failure> {
+        match self {}
+    }
+}

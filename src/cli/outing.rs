@@ -1,0 +1,74 @@
+//! One drive in real time. The menu can end it for another, with the same window and devices.
+
+use crossbeam_channel::Receiver;
+
+use super::args::{DriveArgs, RunArgs};
+use super::launch::{Launch, STOP};
+use crate::replay::{Recorder, Tell};
+use crate::runtime::tuner::{self, Workbench};
+use crate::runtime::{self, Devices, Edit, Session, scheduling};
+use crate::sim::Error;
+
+pub struct Outing {
+    /// What asked for it.
+    pub args: RunArgs,
+    pub launch: Launch,
+    pub session: Session,
+    /// The tuner ends when this is dropped.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    pub workbench: Option<Workbench>,
+    edits: Receiver<Edit>,
+}
+
+impl Outing {
+    pub fn new(args: RunArgs, launch: Launch, mut session: Session, has_window: bool, tell: &Tell) -> Self {
+        if has_window && session.recorder.is_none() {
+            // So that a key can save the drive so far. The file has no name, and goes with the process.
+            let recorder = |file| {
+                Recorder::new(
+                    file,
+                    "a temporary file".into(),
+                    args.record_rate,
+                    &session.simulation,
+                    tell.clone(),
+                )
+            };
+            match tempfile::tempfile().map(recorder) {
+                Ok(recorder) => session.recorder = Some(recorder),
+                Err(error) => tell(
+                    format!("the drive cannot be saved, since there is no temporary file: {error}"),
+                    true,
+                ),
+            }
+        }
+        let fixed_channels = args.telemetry.is_some().then(|| session.simulation.channel_names());
+        let tuner = launch.scenario().and_then(|scenario| {
+            tuner::start(scenario, session.simulation.rate_hz(), fixed_channels, tell.clone())
+        });
+        let (edits, workbench) = tuner.unzip();
+        Self { args, launch, session, workbench, edits: edits.unwrap_or(crossbeam_channel::never()) }
+    }
+
+    /// Until it is over, or the driver quits.
+    pub fn simulate(&mut self, devices: &mut Devices, args: &DriveArgs) -> Result<(), Error> {
+        let outcome = self.launch.pool.install(|| {
+            schedule(args);
+            runtime::drive(&mut self.session, devices, &self.edits, &STOP)
+        });
+        if self.args.record.is_none() && self.session.player().is_some() {
+            self.session.recorder = None;
+        }
+        outcome
+    }
+}
+
+fn schedule(args: &DriveArgs) {
+    if let Some(Err(cause)) = args.priority.then(scheduling::raise_priority) {
+        eprintln!(
+            "warning: no real-time priority ({cause}); on Linux it needs an `rtprio` limit of 40, or CAP_SYS_NICE"
+        );
+    }
+    if let Some((core, Err(cause))) = args.core.map(|core| (core, scheduling::pin_to_core(core))) {
+        eprintln!("warning: cannot keep to core {core}: {cause}");
+    }
+}

@@ -1,0 +1,170 @@
+//! The pipelines of `scene.wgsl`, and the layouts of what they read.
+
+use std::cell::OnceCell;
+
+use kiss3d::context::Context;
+use wgpu::{
+    BindingType, CompareFunction, RenderPipeline, SamplerBindingType, TextureSampleType, VertexBufferLayout,
+    VertexStepMode, vertex_attr_array,
+};
+
+use super::list::Pass;
+use super::{GRAIN_REPEAT, Quality};
+
+const PLACED: [Option<VertexBufferLayout>; 2] = [
+    Some(VertexBufferLayout {
+        array_stride: 32,
+        step_mode: VertexStepMode::Vertex,
+        attributes: &vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x2],
+    }),
+    Some(VertexBufferLayout {
+        array_stride: 64,
+        step_mode: VertexStepMode::Instance,
+        attributes: &vertex_attr_array![3 => Float32x4, 4 => Float32x4, 5 => Float32x4, 6 => Float32x4],
+    }),
+];
+const TINTED: [Option<VertexBufferLayout>; 1] = [Some(VertexBufferLayout {
+    array_stride: 24,
+    step_mode: VertexStepMode::Vertex,
+    attributes: &vertex_attr_array![0 => Float32x2, 1 => Float32x4],
+})];
+
+#[derive(Clone, Copy)]
+pub enum Job {
+    Shadow,
+    Lit(Pass),
+    Sky,
+    Overlay,
+}
+
+/// Each is made when it is first needed.
+pub struct Pipelines {
+    shader: wgpu::ShaderModule,
+    quality: Quality,
+    made: [OnceCell<RenderPipeline>; 6],
+    pub outlook: wgpu::BindGroupLayout,
+    pub shadows: wgpu::BindGroupLayout,
+}
+
+fn layout(kinds: &[BindingType]) -> wgpu::BindGroupLayout {
+    let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::VERTEX_FRAGMENT,
+        ty,
+        count: None,
+    };
+    let entries: Vec<_> = (0..).zip(kinds).map(entry).collect();
+    Context::get()
+        .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+}
+
+fn sampled(sample_type: TextureSampleType, sampler: SamplerBindingType) -> wgpu::BindGroupLayout {
+    let texture = BindingType::Texture {
+        sample_type,
+        view_dimension: wgpu::TextureViewDimension::D2,
+        multisampled: false,
+    };
+    layout(&[texture, BindingType::Sampler(sampler)])
+}
+
+/// wgpu gives one layout for all calls that ask alike.
+pub fn texture_layout() -> wgpu::BindGroupLayout {
+    sampled(TextureSampleType::Float { filterable: true }, SamplerBindingType::Filtering)
+}
+
+pub fn bind(layout: &wgpu::BindGroupLayout, resources: &[wgpu::BindingResource]) -> wgpu::BindGroup {
+    let entries: Vec<_> = (0..)
+        .zip(resources.iter().cloned())
+        .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+        .collect();
+    Context::get().create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+}
+
+impl Pipelines {
+    pub fn new(quality: Quality) -> Self {
+        Self {
+            shader: Context::get().create_shader_module(None, include_str!("scene.wgsl")),
+            quality,
+            made: Default::default(),
+            outlook: layout(&[BindingType::Buffer {
+                ty: wgpu::BufferBindingType::Uniform,
+                has_dynamic_offset: false,
+                min_binding_size: None,
+            }]),
+            shadows: sampled(TextureSampleType::Depth, SamplerBindingType::Comparison),
+        }
+    }
+
+    pub fn of(&self, job: Job) -> &RenderPipeline {
+        let slot = match job {
+            Job::Shadow => 0,
+            Job::Sky => 1,
+            Job::Overlay => 2,
+            Job::Lit(pass) => 3 + pass as usize,
+        };
+        self.made[slot].get_or_init(|| self.make(job))
+    }
+
+    fn make(&self, job: Job) -> RenderPipeline {
+        let (context, texture, module) = (Context::get(), texture_layout(), &self.shader);
+        let groups = [&self.outlook, &texture, &texture, &self.shadows].map(Some);
+        let (vertex, fragment, buffers, groups): (_, _, &[_], _) = match job {
+            Job::Shadow => ("caster", None, &PLACED, &groups[..1]),
+            Job::Lit(_) => ("place", Some("light"), &PLACED, &groups[..]),
+            Job::Sky => ("backcloth", Some("sky"), &[], &groups[..]),
+            Job::Overlay => ("on_glass", Some("tint"), &TINTED, &groups[..0]),
+        };
+        let constants = [
+            ("SHADOW_TAPS", self.quality.shadow_taps.into()),
+            ("GRAIN_REPEAT", GRAIN_REPEAT),
+            ("MIP_BIAS", if super::anisotropy() > 1 { 0.0 } else { -1.25 }),
+        ];
+        let options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
+        let is_blended = matches!(job, Job::Lit(Pass::Blended) | Job::Overlay);
+        let targets = [Some(wgpu::ColorTargetState {
+            blend: is_blended.then_some(wgpu::BlendState::ALPHA_BLENDING),
+            ..context.surface_format.into()
+        })];
+        context.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some(vertex),
+            layout: Some(&context.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                bind_group_layouts: groups,
+                ..Default::default()
+            })),
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: Some(vertex),
+                buffers,
+                compilation_options: options.clone(),
+            },
+            fragment: fragment.map(|name| wgpu::FragmentState {
+                module,
+                entry_point: Some(name),
+                targets: &targets,
+                compilation_options: options.clone(),
+            }),
+            primitive: wgpu::PrimitiveState {
+                cull_mode: matches!(job, Job::Lit(Pass::Solid | Pass::Blended)).then_some(wgpu::Face::Back),
+                ..Default::default()
+            },
+            depth_stencil: Some(wgpu::DepthStencilState {
+                format: Context::depth_format(),
+                depth_write_enabled: Some(!is_blended),
+                // Nearer is greater, from the eye and from the sun.
+                depth_compare: Some(CompareFunction::GreaterEqual),
+                stencil: Default::default(),
+                bias: wgpu::DepthBiasState {
+                    slope_scale: if fragment.is_none() { -1.5 } else { 0.0 },
+                    ..Default::default()
+                },
+            }),
+            multisample: kiss3d::resource::multisample_state(if fragment.is_some() {
+                self.quality.samples as u32
+            } else {
+                1
+            }),
+            multiview_mask: None,
+            cache: None,
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! Engine sound. Where there is no audio device, or no library for one, it says nothing.
+
+#[cfg_attr(target_os = "linux", path = "alsa.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "cpal.rs")]
+mod speaker;
+mod voice;
+
+use self::voice::Tone;
+use crate::runtime::Frame;
+
+pub struct Sound {
+    tones: triple_buffer::Input<Tone>,
+    volume: f64,
+    /// The speaker plays until this is dropped.
+    _playing: std::sync::mpsc::Sender<()>,
+}
+
+impl Sound {
+    pub fn start(volume: f64) -> Self {
+        let ((tones, for_speaker), (playing, ended)) =
+            (triple_buffer::triple_buffer(&Tone::default()), std::sync::mpsc::channel());
+        if volume > 0.0 {
+            std::thread::spawn(move || speaker::play(for_speaker, &ended));
+        }
+        Self { tones, volume, _playing: playing }
+    }
+
+    pub fn follow(&mut self, frame: &Frame, is_hushed: bool) {
+        let tone = frame.dashboard.zip(frame.looks.seat.as_ref()).map(|(dashboard, seat)| Tone {
+            revs_per_second: (dashboard.engine_rpm.abs() / 60.0 * frame.status.pace()) as f32,
+            load: (dashboard.engine_torque / seat.peak_torque).clamp(0.0, 1.0) as f32,
+            volume: if is_hushed || frame.status.is_paused { 0.0 } else { self.volume as f32 },
+            cylinders: seat.cylinders,
+        });
+        self.tones.write(tone.unwrap_or_default());
+    }
+}

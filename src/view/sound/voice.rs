@@ -1,0 +1,99 @@
+//! The sound of an engine, made of its firing pulses, or of a motor's whine.
+
+use std::f32::consts::TAU;
+
+/// Towards a new tone, s.
+const LAG: f32 = 0.04;
+/// Of the firing frequency.
+const HARMONICS: u32 = 8;
+/// A motor's whine is this order of its speed.
+const WHINE_ORDER: f32 = 8.0;
+
+#[derive(Clone, Copy, Default)]
+pub struct Tone {
+    pub revs_per_second: f32,
+    /// The share of the engine's peak torque.
+    pub load: f32,
+    pub volume: f32,
+    /// Of a four-stroke engine. A motor has none.
+    pub cylinders: u32,
+}
+
+pub struct Voice {
+    sample_time: f32,
+    tone: Tone,
+    /// Through the two turns of a cycle, from 0 to 1.
+    phase: f32,
+    random: fastrand::Rng,
+    hiss: f32,
+}
+
+impl Voice {
+    pub fn new(rate_hz: u32) -> Self {
+        Self {
+            sample_time: 1.0 / rate_hz as f32,
+            tone: Tone::default(),
+            phase: 0.0,
+            random: fastrand::Rng::with_seed(1),
+            hiss: 0.0,
+        }
+    }
+
+    /// From -1 to 1.
+    pub fn sample(&mut self, target: &Tone) -> f32 {
+        let Tone { revs_per_second, load, volume, .. } = &mut self.tone;
+        for (now, target) in
+            [(&mut *revs_per_second, target.revs_per_second), (load, target.load), (volume, target.volume)]
+        {
+            *now += (target - *now) * self.sample_time / LAG;
+        }
+        self.phase = (self.phase + *revs_per_second / 2.0 * self.sample_time).fract();
+        self.hiss += (2.0 * self.random.f32() - 1.0 - self.hiss) * 0.15;
+        let (Tone { revs_per_second, load, volume, .. }, cylinders) = (self.tone, target.cylinders as f32);
+        let wave = |order: f32| (TAU * self.phase * order).sin();
+        let sound = if target.cylinders == 0 {
+            0.2 * wave(2.0 * WHINE_ORDER) + 0.06 * wave(6.0 * WHINE_ORDER)
+        } else {
+            // Load sharpens each pulse, and no two cylinders are quite alike.
+            let brightness = 0.55 + 0.25 * load;
+            let pulses: f32 = (1..=HARMONICS)
+                .map(|order| brightness.powi(order as i32 - 1) * wave(cylinders * order as f32))
+                .sum();
+            0.3 * pulses * (1.0 + 0.25 * wave(1.0) + 0.15 * wave(3.0))
+                + self.hiss * (0.1 + 0.3 * load) * (1.0 + wave(cylinders))
+        };
+        (sound * (0.4 + 0.6 * load) * (revs_per_second / 8.0).min(1.0)).tanh() * volume
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The amplitude at each whole frequency from 1 Hz, once the tone is steady.
+    fn spectrum(tone: Tone) -> Vec<f32> {
+        let mut voice = Voice::new(8000);
+        let samples: Vec<f32> = (0..16_000).map(|_| voice.sample(&tone)).skip(8000).collect();
+        let part = |hertz: usize, lag: f32| {
+            samples
+                .iter()
+                .enumerate()
+                .map(|(at, sample)| sample * (TAU * (at * hertz % 8000) as f32 / 8000.0 + lag).sin())
+                .sum::<f32>()
+        };
+        (1..=500).map(|hertz| part(hertz, 0.0).hypot(part(hertz, TAU / 4.0)) / 4000.0).collect()
+    }
+
+    #[test]
+    fn an_engine_sounds_at_its_firing_frequency_and_louder_under_load() {
+        for (rpm, cylinders, firing_hz) in [(1200.0, 4, 40), (3000.0, 6, 150), (6000.0, 6, 300)] {
+            let [light, heavy] = [0.0, 1.0]
+                .map(|load| spectrum(Tone { revs_per_second: rpm / 60.0, load, volume: 1.0, cylinders }));
+            assert!(heavy.iter().all(|&other| other <= heavy[firing_hz - 1]));
+            assert!(heavy[firing_hz - 1] > 1.5 * light[firing_hz - 1]);
+        }
+        assert!(
+            spectrum(Tone { volume: 1.0, cylinders: 4, ..Tone::default() }).iter().all(|&part| part == 0.0)
+        );
+    }
+}
