@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 pub use super::lab_args::{FitArgs, MeasureArgs, SweepArgs};
+pub use super::replay_args::{ExportArgs, ReplayCommand, TestArgs};
 use crate::files::Override;
 use crate::input::Profile;
 use crate::replay::SAMPLE_RATE_HZ;
@@ -13,7 +14,7 @@ use crate::sim::{LONGEST_DURATION, RATES_HZ, Selection};
 use crate::vehicle::tyre::TEST_TRACK_FRICTION;
 use crate::visual::CameraMode;
 
-const TELEMETRY_RATES_HZ: RangeInclusive<f64> = 0.001..=100_000.0;
+pub const TELEMETRY_RATES_HZ: RangeInclusive<f64> = 0.001..=100_000.0;
 
 /// A real-time vehicle simulator. With no command, it drives.
 #[derive(Parser)]
@@ -75,55 +76,6 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Subcommand)]
-pub enum ReplayCommand {
-    /// Watch it, scrub through it and take over. With --set or --vehicle, the original is a ghost
-    #[command(mut_arg("scenario", |file| file.required(true).value_name("FILE.mcap").help("The replay")))]
-    Play(Box<DriveArgs>),
-    /// Simulate it again, and name the first step and body that differ
-    Verify {
-        #[arg(value_name = "FILE.mcap")]
-        file: PathBuf,
-        #[command(flatten)]
-        threads: Threads,
-    },
-    /// Write its telemetry or its inputs as CSV. With no file named, the telemetry goes to stdout
-    Export(ExportArgs),
-    /// Say what it holds
-    Info {
-        #[arg(value_name = "FILE.mcap")]
-        file: PathBuf,
-    },
-    /// Show where two replays part, and by how much
-    Diff { a: PathBuf, b: PathBuf },
-}
-
-#[derive(Args)]
-pub struct ExportArgs {
-    #[arg(value_name = "FILE.mcap")]
-    pub file: PathBuf,
-    /// Write the telemetry to this file
-    #[arg(long, visible_alias = "output", value_name = "FILE.csv")]
-    pub telemetry: Option<PathBuf>,
-    /// Telemetry rows each second; at most one is written for each step
-    #[arg(long, value_name = "HZ", default_value = "100", allow_negative_numbers = true, value_parser = number(TELEMETRY_RATES_HZ))]
-    pub telemetry_rate: f64,
-    /// Give the rounded rows that the file holds, and do not simulate
-    #[arg(long, conflicts_with = "telemetry_rate")]
-    pub stored: bool,
-    /// Write the inputs to this file, as a script
-    #[arg(long, value_name = "FILE.csv")]
-    pub inputs: Option<PathBuf>,
-    /// Write the vehicle, the terrain and all its other files into this folder
-    #[arg(long, value_name = "FOLDER")]
-    pub files: Option<PathBuf>,
-    /// Replace files that are there already
-    #[arg(long, alias = "force")]
-    pub overwrite: bool,
-    #[command(flatten)]
-    pub threads: Threads,
-}
-
 #[derive(Args)]
 pub struct BenchArgs {
     #[command(flatten)]
@@ -155,21 +107,6 @@ pub struct SchemaArgs {
     /// Print every key with its unit and default, as Markdown
     #[arg(long)]
     pub reference: bool,
-}
-
-#[derive(Args)]
-pub struct TestArgs {
-    /// Scenarios, replays, or folders to search for them
-    #[arg(required = true, value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
-    /// Write a JUnit report to this file
-    #[arg(long, value_name = "FILE.xml")]
-    pub junit: Option<PathBuf>,
-    /// Record again each replay that is missing or no longer matches
-    #[arg(long)]
-    pub update: bool,
-    #[command(flatten)]
-    pub threads: Threads,
 }
 
 #[derive(Args, Clone, Copy)]

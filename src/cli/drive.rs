@@ -52,12 +52,13 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         }
     };
 
-    let mut run = args.run.clone();
+    let (mut run, mut end) = (args.run.clone(), ending(&launch));
     if let Some(recalled) = screen.as_ref().and_then(|screen| screen.recall(&run.scene)) {
-        (run.scene, launch) = recalled;
+        // Like any choice from the menu, it goes on past its scenario's duration.
+        ((run.scene, launch), end) = (recalled, run.duration);
     }
-    let end = ending(&launch)
-        .or(launch.scenario().and_then(|scenario| scenario.script_end()).filter(|_| screen.is_none()));
+    let end =
+        end.or(launch.scenario().and_then(|scenario| scenario.script_end()).filter(|_| screen.is_none()));
     let mut load = || launch.seekable_session(from, end);
     let mut session = if let Some(screen) = &mut screen { screen.while_loading(load) } else { load() }?;
     if takes_over && session.player().is_some_and(|player| player.is_posed()) {

@@ -19,6 +19,7 @@ mod measure;
 mod outing;
 mod output;
 mod replay;
+mod replay_args;
 #[cfg_attr(not(feature = "view"), path = "no_screen.rs")]
 mod screen;
 mod screenshot;

@@ -76,7 +76,9 @@ impl Seat {
         let (pose, turning) = (*self.chassis().pose(), self.chassis().velocity.angular.z);
         let ahead = pose.position.x + 6.0 + 1.2 * self.velocity().x;
         let aim = pose.local_point(&Vec3::new(ahead, line(ahead), pose.position.z));
-        self.act(6.0 * (aim.y / aim.x.max(1.0) - 0.3 * turning), 0.5 * (speed - self.velocity().x));
+        // A tap moves a ramped control only a little, so it takes many.
+        let eagerness = if self.has_pad { 6.0 } else { 20.0 };
+        self.act(eagerness * (aim.y / aim.x.max(1.0) - 0.3 * turning), speed - self.velocity().x);
         (pose.position.y - line(pose.position.x)).abs()
     }
 }

@@ -21,7 +21,13 @@ const RUMBLE_INTERVAL: Duration = Duration::from_millis(50);
 /// reads only pads, and only what their profiles leave out.
 pub fn spawn(spec: GamepadSpec, calibrated: Vec<DeviceSpec>, rumble: Strength, messages: Sender<Message>) {
     // The default filters drop small changes and add a dead zone of their own.
-    let open = || GilrsBuilder::new().with_default_filters(false).build().map_err(|error| error.to_string());
+    let open = || {
+        GilrsBuilder::new()
+            .with_default_filters(false)
+            .set_update_state(false)
+            .build()
+            .map_err(|error| error.to_string())
+    };
     std::thread::spawn(move || match open() {
         Ok(gilrs) => listen(gilrs, &spec, &calibrated, &rumble, &messages),
         Err(error) => eprintln!("warning: gamepads are off: {error}"),
@@ -55,6 +61,8 @@ fn listen(
         else {
             continue;
         };
+        // Only after the filter, which needs to know that a D-pad is pressed before it will release it.
+        gilrs.update(&event);
         let device = profile(gilrs.gamepad(event.id));
         if device.is_some_and(|device| !device.pad) {
             continue;

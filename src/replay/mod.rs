@@ -30,7 +30,7 @@ use crate::sim::Simulation;
 pub const FORMAT: u32 = 1;
 /// Rises whenever the same files and inputs give other bits, or a snapshot holds other words.
 /// The replays in tests/drives fail until it has.
-pub const ENGINE: u32 = 1;
+pub const ENGINE: u32 = 2;
 
 /// Of the stored poses and telemetry, unless the user asks for another.
 pub const SAMPLE_RATE_HZ: f64 = 20.0;

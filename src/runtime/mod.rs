@@ -1,6 +1,7 @@
 //! Runs a simulation: as fast as it can, or on a fixed-rate thread that devices feed.
 
 mod broadcast;
+mod driver;
 mod frame;
 mod pacer;
 mod real_time;

@@ -12,6 +12,7 @@ mod recovery;
 mod scenario;
 mod scene;
 pub(crate) mod script;
+mod selection;
 mod snapshot;
 mod state;
 #[cfg(test)]
@@ -25,13 +26,14 @@ pub use self::error::{Divergence, Error};
 pub use self::expect::ExpectSpec;
 pub(crate) use self::laps::{Lapper, Laps};
 pub use self::readings::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
-pub use self::scenario::{LONGEST_DURATION, OtherVehicleSpec, Scenario, Selection};
+pub use self::scenario::{LONGEST_DURATION, OtherVehicleSpec, Scenario};
 pub use self::scene::{
     AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec,
     SpringSpec,
 };
 use self::scene::{Cast, NamedBody, Names};
 pub use self::script::Script;
+pub use self::selection::Selection;
 pub use self::snapshot::Snapshot;
 use self::state::State;
 use crate::files::{Check, FileError};

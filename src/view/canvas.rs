@@ -51,9 +51,17 @@ impl Canvas {
             return Err("neither DISPLAY nor WAYLAND_DISPLAY is set".into());
         }
         catch_failure(|| {
+            let open = |attributes: WindowAttributes, quality| {
+                let (sender, events) = mpsc::channel();
+                (block_on(kiss3d::window::Canvas::open(attributes, setup(quality), sender)), events)
+            };
+            // A hidden window finds the device. Asking wgpu would connect to X and leave, at which a bare Xvfb resets.
+            let _probe = open(
+                WindowAttributes::default().with_visible(false).with_inner_size(LogicalSize::new(8, 8)),
+                Quality::FRUGAL,
+            );
             // Keys are read once a picture, so a software renderer must do less to stay drivable.
-            let adapter = block_on(wgpu::Instance::default().request_adapter(&Default::default()));
-            let is_frugal = adapter.as_ref().is_ok_and(render::is_software);
+            let is_frugal = render::is_software(&Context::get().adapter);
             let (quality, [width, height]) = if is_frugal {
                 (Quality::FRUGAL, SIZE.map(|pixels| pixels / 2))
             } else {
@@ -62,13 +70,8 @@ impl Canvas {
             let attributes = WindowAttributes::default()
                 .with_title("grouser")
                 .with_inner_size(LogicalSize::new(width, height));
-            let (sender, events) = mpsc::channel();
-            Self::on(
-                block_on(kiss3d::window::Canvas::open(attributes, setup(quality), sender)),
-                events,
-                quality,
-                is_frugal,
-            )
+            let (surface, events) = open(attributes, quality);
+            Self::on(surface, events, quality, is_frugal)
         })
     }
 

@@ -1,6 +1,6 @@
 //! Struts, wishbones and road-wheel arms. They only show how the joints move.
 
-use super::meshes;
+use super::parts;
 use super::render::{Figure, List};
 use crate::math::{Pose, Vec3};
 use crate::physics::Id;
@@ -49,7 +49,7 @@ impl Links {
                 0.12 * radius,
             ));
         }
-        Self { figure: Figure::new(meshes::rod(), [0.24, 0.24, 0.26], 0.4), rods }
+        Self { figure: Figure::new(parts::rod(), [0.24, 0.24, 0.26], 0.4), rods }
     }
 
     pub fn show(&self, frame: &Frame, blend: f64, list: &mut List) {

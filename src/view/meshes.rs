@@ -12,14 +12,14 @@ use crate::physics::geometry::{Convex, Core, Hull, Mesh, Shape, Triangle};
 const HORIZON: f64 = 3500.0;
 /// A larger mesh is shaded smoothly, which takes far less memory.
 const MOST_FACETS: usize = 50_000;
-const SEGMENTS: u32 = 40;
+pub const SEGMENTS: u32 = 40;
 /// A box with no more margin than this is drawn with sharp edges, m.
 const SHARP: f64 = 0.002;
 
 pub type SharedMesh = Rc<render::Mesh>;
 
 #[derive(Default)]
-struct Builder {
+pub struct Builder {
     vertices: Vec<Vertex>,
     triangles: Vec<[u32; 3]>,
     /// Of the piece of a compound that is being added.
@@ -36,7 +36,7 @@ impl Builder {
     }
 
     /// A flat convex polygon, seen from the side that `normal` points to.
-    fn polygon(&mut self, corners: &[Vec3], normal: Vec3) {
+    pub fn polygon(&mut self, corners: &[Vec3], normal: Vec3) {
         let first = self.vertices.len() as u32;
         let is_anticlockwise = corners[1..]
             .windows(2)
@@ -50,7 +50,7 @@ impl Builder {
     }
 
     /// Turns a profile about the z axis. It runs from bottom to top, as `(radius, z)` and a normal.
-    fn lathe(&mut self, profile: &[(Vec2, Vec2)]) {
+    pub fn lathe(&mut self, profile: &[(Vec2, Vec2)]) {
         let (first, count) = (self.vertices.len() as u32, profile.len() as u32);
         for segment in 0..=SEGMENTS {
             let (sin, cos) = (TAU * f64::from(segment) / f64::from(SEGMENTS)).sin_cos();
@@ -70,7 +70,7 @@ impl Builder {
     }
 
     /// A cylinder with its edges rounded by `margin`; with no core, a sphere.
-    fn rounded(&mut self, radius: f64, half_length: f64, margin: f64) {
+    pub fn rounded(&mut self, radius: f64, half_length: f64, margin: f64) {
         const ARC: u32 = 8;
         let arc = |z: f64, start: f64| {
             let normal = move |step| {
@@ -124,7 +124,7 @@ impl Builder {
         self.bevelled(rims.chain([(&triangle.0[..], normal), (&triangle.0[..], -normal)]), margin);
     }
 
-    fn cuboid(&mut self, centre: Vec3, half_size: Vec3) {
+    pub fn cuboid(&mut self, centre: Vec3, half_size: Vec3) {
         let sharp = Convex { core: Core::Box { half_size }, margin: 0.0 };
         for normal in (0..3).flat_map(|axis| [Vec3::ith(axis, 1.0), Vec3::ith(axis, -1.0)]) {
             self.polygon(
@@ -134,12 +134,12 @@ impl Builder {
         }
     }
 
-    fn solid(&mut self, points: &[Vec3]) {
+    pub fn solid(&mut self, points: &[Vec3]) {
         // What is too thin to have a hull is too thin to see.
         Hull::new(points).into_iter().for_each(|hull| self.convex(&Convex::hull(hull)));
     }
 
-    fn finish(self) -> SharedMesh {
+    pub fn finish(self) -> SharedMesh {
         render::Mesh::new(&self.vertices, &self.triangles)
     }
 }
@@ -215,83 +215,5 @@ pub fn landform(mesh: &Mesh, corner: Vec2, size: Vec2) -> SharedMesh {
 pub fn quads(quads: &[[Vec3; 4]]) -> SharedMesh {
     let mut builder = Builder::default();
     quads.iter().for_each(|corners| builder.polygon(corners, Vec3::z()));
-    builder.finish()
-}
-
-/// Of unit radius, from 0 to 1 along z.
-pub fn rod() -> SharedMesh {
-    let mut builder = Builder::default();
-    builder.lathe(&[(Vec2::x(), Vec2::x()), (Vec2::new(1.0, 1.0), Vec2::x())]);
-    builder.finish()
-}
-
-/// A hand wheel about the z axis, with spokes along y and -x.
-pub fn hand_wheel(radius: f64) -> SharedMesh {
-    let (mut builder, grip) = (Builder::default(), 0.09 * radius);
-    let ways =
-        (0..=12).map(|step| (TAU * f64::from(step) / 12.0).sin_cos()).map(|(sin, cos)| Vec2::new(cos, sin));
-    builder.lathe(&ways.map(|way| (Vec2::x() * radius + way * grip, way)).collect::<Vec<_>>());
-    builder.rounded(0.2 * radius, grip / 2.0, grip);
-    builder.cuboid(Vec3::zeros(), Vec3::new(1.3 * grip, radius, grip / 2.0));
-    builder.cuboid(Vec3::x() * (-radius / 2.0), Vec3::new(radius / 2.0, 1.3 * grip, grip / 2.0));
-    builder.finish()
-}
-
-/// Spokes on both faces of a wheel whose axle is z, so that it is seen to turn.
-pub fn spokes(rim: f64, half_width: f64) -> SharedMesh {
-    const SPOKES: u32 = 5;
-    let mut builder = Builder::default();
-
-    for side in [1.0, -1.0] {
-        let at = |reach: f64, turns: f64| {
-            Vec3::new(reach * (TAU * turns).cos(), reach * (TAU * turns).sin(), side * (half_width + 0.003))
-        };
-        for turns in (0..SPOKES).map(|spoke| f64::from(spoke) / f64::from(SPOKES)) {
-            let spoke = [
-                at(0.0, 0.0),
-                at(0.3 * rim, turns - 0.1),
-                at(rim, turns - 0.025),
-                at(rim, turns + 0.025),
-                at(0.3 * rim, turns + 0.1),
-            ];
-            builder.polygon(&spoke, Vec3::z() * side);
-        }
-        for [from, to] in (0..SEGMENTS)
-            .map(|segment| [segment, segment + 1].map(|end| f64::from(end) / f64::from(SEGMENTS)))
-        {
-            builder.polygon(
-                &[at(0.88 * rim, from), at(rim, from), at(rim, to), at(0.88 * rim, to)],
-                Vec3::z() * side,
-            );
-        }
-    }
-    builder.finish()
-}
-
-/// A toothed ring on each side of a drum, about the z axis.
-pub fn sprocket(pitch_radius: f64, half_width: f64, teeth: u32) -> SharedMesh {
-    let mut builder = Builder::default();
-    builder.rounded(0.45 * pitch_radius, half_width, 0.05 * pitch_radius);
-    for (tooth, side) in (0..teeth).flat_map(|tooth| [(tooth, 1.0), (tooth, -1.0)]) {
-        // As the radius over the pitch radius, and the share of the way from one seat to the next.
-        let outline = [(0.4, 0.0), (0.4, 1.0), (0.88, 0.0), (0.88, 1.0), (1.16, 0.42), (1.16, 0.58)];
-        let corner = |(reach, share): (f64, f64), depth: f64| {
-            let (sin, cos) = (TAU * (f64::from(tooth) + share) / f64::from(teeth)).sin_cos();
-            Vec3::new(reach * pitch_radius * cos, reach * pitch_radius * sin, side * depth * half_width)
-        };
-        builder.solid(&[0.85, 1.0].map(|depth| outline.map(|point| corner(point, depth))).concat());
-    }
-    builder.finish()
-}
-
-/// A plate with a pad on the outside, +z, and a guide horn on the inside.
-pub fn shoe(half_size: &Vec3) -> SharedMesh {
-    let mut builder = Builder::default();
-    let scaled = |x: f64, y: f64, z: f64| half_size.component_mul(&Vec3::new(x, y, z));
-    builder.cuboid(scaled(0.0, 0.0, -0.35), scaled(0.92, 1.0, 0.65));
-    builder.cuboid(scaled(0.0, 0.0, 0.6), scaled(0.66, 0.8, 0.4));
-    let horn = [(0.6, 0.12, -1.0), (0.15, 0.05, -3.6)]
-        .map(|(x, y, z)| [scaled(x, y, z), scaled(-x, y, z), scaled(x, -y, z), scaled(-x, -y, z)]);
-    builder.solid(&horn.concat());
     builder.finish()
 }

@@ -13,6 +13,7 @@ mod menu;
 mod meshes;
 mod overlay;
 mod panel;
+mod parts;
 mod pen;
 mod plots;
 mod render;

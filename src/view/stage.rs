@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::links::Links;
-use super::meshes::{self, Moulds};
+use super::meshes::Moulds;
+use super::parts;
 use super::render::{Figure, List, Mesh, Texture, vertex};
 use super::shoes::Shoes;
 use super::skins::SoftMesh;
@@ -112,16 +113,16 @@ impl Stage {
             Finish::Model(pieces) => (pieces.iter().map(dressed).collect(), None),
             Finish::Wheel(shaft) | Finish::RoadWheel(shaft) => {
                 let rim = if matches!(visual.finish, Finish::Wheel(_)) { 0.64 } else { 0.86 };
-                let spokes = Figure::new(meshes::spokes(rim * half_size.x, half_size.z), colour, 0.5);
+                let spokes = Figure::new(parts::spokes(rim * half_size.x, half_size.z), colour, 0.5);
                 (vec![spokes, Figure::new(moulds.of_shape(&visual.shape), RUBBER, 0.1)], Some(shaft.index()))
             }
             Finish::Sprocket(shaft, teeth) => (
-                vec![Figure::new(meshes::sprocket(half_size.x, half_size.z, *teeth), colour, 0.3)],
+                vec![Figure::new(parts::sprocket(half_size.x, half_size.z, *teeth), colour, 0.3)],
                 Some(shaft.index()),
             ),
             Finish::Chain(chain) => {
                 return self.chains.push(Shoes::new(
-                    Figure::new(meshes::shoe(&half_size), colour, 0.15),
+                    Figure::new(parts::shoe(&half_size), colour, 0.15),
                     chain.index(),
                     visual,
                 ));

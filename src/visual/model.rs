@@ -69,7 +69,7 @@ impl Reader<'_> {
     fn add(&mut self, primitive: &Primitive, place: &Matrix4<f64>) -> Result<(), String> {
         let (mut mesh, linear) = (Mesh::default(), place.fixed_view::<3, 3>(0, 0).into_owned());
         self.file.add(primitive, place, &mut mesh)?;
-        self.triangles += mesh.indices.len();
+        self.triangles += mesh.indices.len().max(mesh.vertices.len() / 3);
         if self.triangles > MOST_TRIANGLES {
             return Err(format!("a model has at most {MOST_TRIANGLES} triangles"));
         } else if mesh.indices.is_empty() {

@@ -71,7 +71,9 @@ fn a_screenshot_shows_the_car_on_textured_ground_under_a_sky() {
         (500..800).flat_map(|x| (300..520).map(move |y| (x, y))).filter(|&(x, y)| is_red(at(x, y))).count()
             > 10_000
     );
-    assert!(at(640, 50)[2] > at(640, 50)[0] + 30, "the sky is blue");
+    let [blue, white] = [30..255, 0..12]
+        .map(|tint| (0..1280).filter(|&x| tint.contains(&(at(x, 20)[2] - at(x, 20)[0]).abs())).count());
+    assert!(blue > 400 && white > 20, "the sky is blue, with clouds: {blue}, {white}");
     let shades: std::collections::BTreeSet<_> = (0..1280).map(|x| at(x, 690)[1]).collect();
     assert!(shades.len() > 15 && shades.last() > Some(&60), "the ground is lit and has a grain: {shades:?}");
 }

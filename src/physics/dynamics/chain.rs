@@ -41,7 +41,20 @@ impl LinkLoad {
     }
 }
 
+/// With a hinge bent this far out of line, a chain is no longer nearly flat, rad.
+const WRENCHED: f64 = 0.1;
+
 impl Chain {
+    /// As when it strikes a wall with its edge.
+    #[inline(always)]
+    pub fn is_wrenched(&self, all: &[Body]) -> bool {
+        let bodies = &all[self.bodies.clone()];
+        let mut behind = bodies[bodies.len() - 1].pose().axis(1);
+
+        let mut pins = bodies.iter().map(|body| body.pose().axis(1));
+        pins.any(|pin| pin.dot(&std::mem::replace(&mut behind, pin)) < 1.0 - WRENCHED * WRENCHED / 2.0)
+    }
+
     /// How far apart the two halves of each hinge are, m.
     pub fn openings(&self, bodies: &[Body]) -> impl Iterator<Item = f64> {
         let (bodies, half) = (&bodies[self.bodies.clone()], self.pitch / 2.0);

@@ -1,6 +1,7 @@
 //! Whole vehicles against the formulas of vehicle dynamics. Figures are those in vehicles/*.toml.
 
 mod cars;
+mod crashes;
 mod crowds;
 mod endurance;
 mod ground;

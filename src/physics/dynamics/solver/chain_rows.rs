@@ -9,6 +9,9 @@ use crate::math::{CyclicRow, Lanes, Pair, Vec3, factor_cyclic, solve_cyclic};
 use crate::physics::dynamics::{Body, Chain, LinkLoad, Twist};
 use crate::physics::reserve;
 
+/// Out of its plane the groups do act on each other, and a chain is solved this many times in each iteration.
+const WRENCHED_ROUNDS: u32 = 4;
+
 /// A link's five numbers, in the axes of the body behind it, as the three groups.
 #[inline(always)]
 fn grouped(linear: Vec3, twist: f64, bend: f64) -> Pair {
@@ -26,6 +29,7 @@ struct Link {
 pub struct ChainRows {
     /// Whether this batch has the chain in this step.
     pub is_used: bool,
+    is_wrenched: bool,
     index: usize,
     first: usize,
     half_pitch: f64,
@@ -35,6 +39,8 @@ pub struct ChainRows {
     links: Vec<Link>,
     factors: Vec<CyclicRow>,
     changes: Vec<Pair>,
+    /// What `changes` answer, while it is wrenched.
+    errors: Vec<Pair>,
 }
 
 impl ChainRows {
@@ -42,6 +48,7 @@ impl ChainRows {
         reserve(&mut self.links, links);
         reserve(&mut self.factors, links);
         reserve(&mut self.changes, links);
+        reserve(&mut self.errors, links);
     }
 
     /// Also applies the hinges' friction to `velocities`.
@@ -54,7 +61,8 @@ impl ChainRows {
         (self.inverse_mass, self.inverse_inertia) =
             (bodies[0].inverse_mass(), bodies[0].inertia().map(f64::recip));
         self.softness = grouped(Vec3::repeat(stretch.softness), twist.softness, bend.softness);
-        self.is_used = true;
+        (self.is_used, self.is_wrenched) = (true, chain.is_wrenched(all));
+        self.errors.resize_with(count, Pair::default);
         self.links.resize_with(count, Link::default);
         self.factors.resize_with(count, CyclicRow::default);
         self.changes.resize_with(count, Pair::default);
@@ -106,6 +114,15 @@ impl ChainRows {
 
     #[inline(always)]
     pub fn solve(&mut self, all: &mut [Twist]) -> f64 {
+        let mut residual = 0.0;
+        for _ in 0..if self.is_wrenched { WRENCHED_ROUNDS } else { 1 } {
+            residual = self.solve_once(all).max(residual);
+        }
+        residual
+    }
+
+    #[inline(always)]
+    fn solve_once(&mut self, all: &mut [Twist]) -> f64 {
         let (l, velocities) = (self.half_pitch, &all[self.first..self.first + self.links.len()]);
         // Going backwards, each link meets the body that the last one left behind.
         let mut spin_ahead = velocities[0].angular;
@@ -128,7 +145,13 @@ impl ChainRows {
         for errors in self.changes.as_flattened() {
             residual = residual.at_least(errors.map(f64::abs));
         }
+        if self.is_wrenched {
+            self.errors.copy_from_slice(&self.changes);
+        }
         solve_cyclic(&self.factors, &mut self.changes);
+        if self.is_wrenched {
+            self.shorten_changes();
+        }
         self.apply(all);
         residual.max()
     }
@@ -145,31 +168,59 @@ impl ChainRows {
         }
     }
 
+    /// Out of its plane, the grouping can overshoot. This goes only as far along the changes as lowers the true error.
+    #[cold]
+    fn shorten_changes(&mut self) {
+        let (l, last, mut gain, mut cost) = (self.half_pitch, self.links.len() - 1, 0.0, 0.0);
+        let mut behind = in_world(&self.links[last], &self.changes[last]);
+        for ((link, change), error) in self.links.iter().zip(&self.changes).zip(&self.errors) {
+            let ahead = in_world(link, change);
+            let torque = torque_on(link, &behind, &ahead, l);
+            cost += (behind.linear - ahead.linear).norm_squared() * self.inverse_mass
+                + torque.component_mul(&torque).dot(&self.inverse_inertia);
+            for row in 0..2 {
+                (gain, cost) = (
+                    gain + (change[row] * error[row]).sum(),
+                    cost + (change[row] * change[row] * self.softness[row]).sum(),
+                );
+            }
+            behind = ahead;
+        }
+        if gain < cost {
+            self.changes.as_flattened_mut().iter_mut().for_each(|change| *change = *change * (gain / cost));
+        }
+    }
+
     #[inline(always)]
     fn apply(&mut self, all: &mut [Twist]) {
-        #[inline(always)]
-        fn in_world(link: &Link, change: &Pair) -> Twist {
-            let ([x, y, z], [Lanes([along, sideways, twist, _]), Lanes([across, bend, ..])]) =
-                (&link.axes, *change);
-            Twist { linear: x * along + y * sideways + z * across, angular: x * twist + z * bend }
-        }
         let (l, count, inertia) = (self.half_pitch, self.links.len(), self.inverse_inertia);
         let mut behind = in_world(&self.links[count - 1], &self.changes[count - 1]);
         for ((link, change), velocity) in self.links.iter_mut().zip(&self.changes).zip(&mut all[self.first..])
         {
             let ahead = in_world(link, change);
             let [x, y, z] = &link.axes;
-            // Both pins' forces turn the body the same way: x × force is (0, -force·z, force·y) in its axes.
-            let (pins, torque) = ((behind.linear + ahead.linear) * l, behind.angular - ahead.angular);
-            let spin =
-                Vec3::new(x.dot(&torque), y.dot(&torque) + z.dot(&pins), z.dot(&torque) - y.dot(&pins))
-                    .component_mul(&inertia);
+            let spin = torque_on(link, &behind, &ahead, l).component_mul(&inertia);
             velocity.linear += (behind.linear - ahead.linear) * self.inverse_mass;
             velocity.angular += x * spin.x + y * spin.y + z * spin.z;
             link.impulse = [link.impulse[0] + change[0], link.impulse[1] + change[1]];
             behind = ahead;
         }
     }
+}
+
+#[inline(always)]
+fn in_world(link: &Link, change: &Pair) -> Twist {
+    let ([x, y, z], [Lanes([along, sideways, twist, _]), Lanes([across, bend, ..])]) = (&link.axes, *change);
+    Twist { linear: x * along + y * sideways + z * across, angular: x * twist + z * bend }
+}
+
+/// From the hinges behind and ahead of a body, in its own axes.
+#[inline(always)]
+fn torque_on(link: &Link, behind: &Twist, ahead: &Twist, half_pitch: f64) -> Vec3 {
+    // Both pins' forces turn the body the same way: x × force is (0, -force·z, force·y) in its axes.
+    let ([x, y, z], pins, torque) =
+        (&link.axes, (behind.linear + ahead.linear) * half_pitch, behind.angular - ahead.angular);
+    Vec3::new(x.dot(&torque), y.dot(&torque) + z.dot(&pins), z.dot(&torque) - y.dot(&pins))
 }
 
 /// J·M⁻¹·Jᵀ for a link whose next body is turned about the pin, and what it shares with the next link.

@@ -1,27 +1,23 @@
 //! The window's loop: keys out, the latest frame in.
 
+mod events;
+
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use kiss3d::event::{Action as KeyAction, Key, MouseButton, WindowEvent};
 
+use self::events::Drag;
 use super::canvas::catch_failure;
-use super::menu::{Choice, Menu, Wish};
+use super::menu::{Choice, Menu};
 use super::overlay::{self, Pace};
 use super::panel::Panel;
 use super::sound::Sound;
-use super::{Canvas, Ghost, Scenery, dials, gfx, inspection, timeline};
-use crate::input::{Action, Bindings, Message, Way};
-use crate::math::Vec2;
+use super::{Canvas, Ghost, Scenery, dials, gfx, inspection};
+use crate::input::{Bindings, Message, Way};
 use crate::runtime::Frame;
 use crate::runtime::tuner::Workbench;
 use crate::visual::CameraMode;
 
-/// A press that moves further than this before its release is a drag, and orbits.
-const CLICK_SLOP: f32 = 4.0;
-/// A ball leaves this far in front of the eye, m, at this speed, m/s.
-const THROW_DISTANCE: f64 = 1.0;
-const THROW_SPEED: f64 = 25.0;
 /// The pace on screen is the mean over this long, s.
 const PACE_INTERVAL: f64 = 0.5;
 
@@ -52,14 +48,6 @@ pub struct Feed {
     pub choice: Choice,
     pub ghost: Option<Ghost>,
     pub workbench: Option<Workbench>,
-}
-
-enum Drag {
-    /// From here. If it goes nowhere, it is a click.
-    View(gfx::Vec2),
-    Pan,
-    /// Of a replay this long, s.
-    Timeline(f64),
 }
 
 struct Drive {
@@ -192,137 +180,6 @@ impl Cockpit {
             *is_failure || since.elapsed().as_secs_f64() < NOTICE_TIME
         };
         self.notice = newest.or(self.notice.take()).filter(is_current);
-    }
-
-    fn take_events(&mut self) {
-        while let Ok(way) = self.wiring.ways.try_recv() {
-            self.navigate(way);
-        }
-        for event in self.canvas.events() {
-            if self.drive.is_tuning
-                && !self.menu.is_open
-                && self.drive.panel.takes(&event, self.cursor, &self.canvas.pen)
-            {
-                continue;
-            }
-            match event {
-                WindowEvent::Close => self.send(Message::Pressed(Action::Quit)),
-                WindowEvent::Key(key, action, _) => self.take_key(key, action == KeyAction::Press),
-                WindowEvent::CursorPos(x, y, _) => {
-                    self.move_cursor(gfx::Vec2::new(x as f32, y as f32) / self.canvas.pen.scale())
-                }
-                WindowEvent::Scroll(_, up, _) if up != 0.0 => {
-                    self.drive.scenery.camera.turn(Vec2::zeros(), up.signum())
-                }
-                WindowEvent::MouseButton(button, KeyAction::Press, _) => self.press(button),
-                WindowEvent::MouseButton(..) => self.throw_if_clicked(),
-                _ => {}
-            }
-        }
-    }
-
-    fn navigate(&mut self, way: Way) {
-        let wish = match way {
-            Way::Menu if self.menu.is_open => Some(Wish::Resume),
-            Way::Menu => {
-                self.menu.open();
-                return self.send(Message::InMenu(true));
-            }
-            _ if self.menu.is_open => self.menu.navigate(way),
-            _ => None,
-        };
-        match wish {
-            Some(Wish::Drive(choice)) => {
-                (self.notice, self.chosen) = (Some(("loading".into(), false, Instant::now())), Some(choice));
-            }
-            Some(wish) => {
-                self.menu.is_open = false;
-                self.send(Message::InMenu(false));
-                if let Wish::Do(action) = wish {
-                    self.send(Message::Pressed(action));
-                }
-            }
-            None => {}
-        }
-    }
-
-    fn take_key(&mut self, key: Key, is_down: bool) {
-        let way = match key {
-            Key::Up => Some(Way::Up),
-            Key::Down => Some(Way::Down),
-            Key::Left => Some(Way::Left),
-            Key::Right => Some(Way::Right),
-            Key::Return | Key::NumpadEnter => Some(Way::Accept),
-            Key::Escape => Some(Way::Back),
-            _ => None,
-        };
-        if let Some(way) = way.filter(|_| is_down && self.menu.is_open) {
-            return self.navigate(way);
-        }
-        let name = if key == Key::Back { "Backspace".into() } else { format!("{key:?}") };
-        for action in self.wiring.keys.set(name.trim_start_matches("Key"), if is_down { 1.0 } else { 0.0 }) {
-            if action == Action::Menu {
-                self.navigate(Way::Menu);
-            } else if !self.menu.is_open {
-                self.drive.is_tuning ^= action == Action::Tuning;
-                self.send(Message::Pressed(action));
-            }
-        }
-        self.send(Message::Keyboard(self.wiring.keys.analogue()));
-    }
-
-    fn press(&mut self, button: MouseButton) {
-        if self.menu.is_open {
-            return self
-                .menu
-                .click(&self.canvas.pen, self.cursor)
-                .into_iter()
-                .for_each(|way| self.navigate(way));
-        }
-        let playback = self
-            .drive
-            .frames
-            .read()
-            .status
-            .playback
-            .filter(|_| timeline::is_under(&self.canvas.pen, self.cursor));
-        self.drag = Some(match (button, playback) {
-            (MouseButton::Button1, Some(playback)) => Drag::Timeline(playback.duration),
-            (MouseButton::Button1, None) => Drag::View(self.cursor),
-            _ => Drag::Pan,
-        });
-        self.move_cursor(self.cursor);
-    }
-
-    /// In half the picture's height, as the camera takes it.
-    fn in_picture(&self, way: gfx::Vec2) -> Vec2 {
-        Vec2::new(way.x.into(), way.y.into()) * 2.0 / f64::from(self.canvas.pen.size().y)
-    }
-
-    fn move_cursor(&mut self, to: gfx::Vec2) {
-        let moved = self.in_picture(to - self.cursor);
-        self.cursor = to;
-        match self.drag {
-            Some(Drag::Timeline(duration)) => {
-                self.send(Message::Seek(duration * timeline::share_at(&self.canvas.pen, to)))
-            }
-            Some(Drag::View(from)) if from.distance(to) > CLICK_SLOP => {
-                self.drive.scenery.camera.turn(moved, 0.0)
-            }
-            Some(Drag::Pan) => self.drive.scenery.camera.pan(moved, self.drive.frames.read()),
-            _ => {}
-        }
-    }
-
-    fn throw_if_clicked(&mut self) {
-        if matches!(self.drag.take(), Some(Drag::View(from)) if from.distance(self.cursor) <= CLICK_SLOP) {
-            let camera = &self.drive.scenery.camera;
-            let aim = camera.sight_line(self.in_picture(self.cursor - self.canvas.pen.size() / 2.0));
-            self.send(Message::Throw {
-                position: (camera.eye() + aim * THROW_DISTANCE).into(),
-                velocity: (aim * THROW_SPEED).into(),
-            });
-        }
     }
 
     pub fn send(&self, message: Message) {

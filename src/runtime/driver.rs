@@ -1,0 +1,349 @@
+//! One tick in real time: it obeys the devices, steps, and answers them.
+
+use std::time::{Duration, Instant};
+
+use super::frame::{Playback, Status};
+use super::session::Source;
+use super::{Devices, Session};
+use crate::input::rig::Feedback;
+use crate::input::{Action, Message, Way};
+use crate::math::{Vec3, lerp};
+use crate::replay::Event;
+use crate::sim::Error;
+use crate::vehicle::{Dashboard, DriverInput};
+
+/// A rig hears from us after each of its messages, and at least this often.
+const HEARTBEAT: Duration = Duration::from_millis(20);
+/// The weight of the newest step in the step time on screen.
+const SMOOTHING: f64 = 0.005;
+/// How far a key moves through a replay, s.
+const SKIP: f64 = 3.0;
+/// Slow motion halves the pace up to this many times.
+const MOST_HALVINGS: u32 = 4;
+/// The throttle and the brake that take over from a replay.
+const TAKE_OVER_PEDALS: [f64; 2] = [0.1, 0.5];
+
+fn chassis_velocity(session: &Session) -> Vec3 {
+    session
+        .simulation
+        .chassis()
+        .map_or(Vec3::zeros(), |body| session.simulation.world()[body].velocity.linear)
+}
+
+pub struct Driver<'a> {
+    pub devices: &'a mut Devices,
+    is_in_menu: bool,
+    pub status: Status,
+    pub has_quit: bool,
+    /// Single steps asked for while paused.
+    steps_owed: u32,
+    /// Of several seeks in one tick, only the last is made.
+    seek: Option<f64>,
+    rig_seq: u64,
+    /// When the rig's newest message came, until a step has used it.
+    unused_since: Option<Instant>,
+    reply_due: Instant,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(devices: &'a mut Devices, session: &Session, now: Instant) -> Self {
+        let is_taken_over = matches!(session.source, Source::TakenOver);
+        devices.mixer.take_over_from(&if is_taken_over {
+            session.simulation.last_input()
+        } else {
+            DriverInput::default()
+        });
+        Self {
+            devices,
+            is_in_menu: false,
+            status: Status::default(),
+            has_quit: false,
+            steps_owed: 0,
+            seek: None,
+            rig_seq: 0,
+            unused_since: None,
+            reply_due: now,
+        }
+    }
+
+    pub fn tick(&mut self, session: &mut Session, now: Instant) -> Result<(), Error> {
+        // Only those that are there already, so that a flood cannot hold up the step.
+        for _ in 0..self.devices.messages.len() {
+            let Ok(message) = self.devices.messages.try_recv() else { break };
+            self.obey(message, session, now);
+        }
+        if let Some(time) = self.seek.take() {
+            session.seek(time)?;
+            self.status.input = session.simulation.last_input();
+        }
+        // Tracks give less lock at speed by themselves.
+        let wheeled = session.simulation.dashboard().filter(|dashboard| dashboard.hand_wheel_lock.is_some());
+        let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
+        let input = self.devices.mixer.input(speed, now, session.simulation.world().dt / self.status.pace());
+        let has_taken_over = !self.is_in_menu
+            && (input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1])
+            && self.take_over(session);
+        let is_moving =
+            (!self.status.is_paused || self.steps_owed > 0) && !has_taken_over && !self.is_in_menu;
+        self.steps_owed = self.steps_owed.saturating_sub(1);
+        self.advance(is_moving.then_some(input), session, now)?;
+        self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
+        // A motor must not push against a hand that cannot steer.
+        let is_rig_lost = self.devices.rig.is_some() && !self.devices.mixer.rig_is_live(now);
+        if self.status.is_paused || self.is_in_menu || session.player().is_some() || is_rig_lost {
+            self.devices.force.release();
+        }
+        self.devices.wheels.set_torque(self.devices.force.torque);
+        if now >= self.reply_due {
+            self.reply_to_rig(session, now);
+        }
+        Ok(())
+    }
+
+    /// Neither the clock nor another device has a say in the input, so the same messages give the same bits.
+    pub fn await_message(&mut self, session: &mut Session) -> Result<(), Error> {
+        let (message, now) = (self.devices.messages.recv_timeout(HEARTBEAT).ok(), Instant::now());
+        message.into_iter().for_each(|message| self.obey(message, session, now));
+        self.status.is_paused = false;
+        let Some(Message::Rig { input, .. }) = message else { return self.advance(None, session, now) };
+        self.advance(Some(input), session, now)?;
+        self.reply_to_rig(session, now);
+        Ok(())
+    }
+
+    fn obey(&mut self, message: Message, session: &mut Session, now: Instant) {
+        if self.is_in_menu
+            && matches!(message, Message::Pressed(action) if ![Action::Menu, Action::Quit].contains(&action))
+        {
+            return;
+        }
+        self.devices.mixer.receive(&message, &session.simulation.dashboard().unwrap_or_default());
+        match message {
+            Message::Rig { seq, received, .. } => {
+                (self.rig_seq, self.reply_due, self.unused_since) =
+                    (seq.unwrap_or(self.rig_seq), now, Some(received))
+            }
+            Message::Pressed(Action::Pause) => self.status.is_paused ^= true,
+            Message::Pressed(Action::Step) => {
+                (self.status.is_paused, self.steps_owed) = (true, self.steps_owed + 1)
+            }
+            Message::Pressed(Action::Reset) => {
+                self.seek = Some(0.0).filter(|_| session.player().is_some());
+                session.obey(&Event::Reset);
+                self.devices.force.release();
+            }
+            Message::Pressed(action @ (Action::Rewind | Action::Forward)) if session.player().is_some() => {
+                let skip = if action == Action::Rewind { -SKIP } else { SKIP };
+                self.seek = Some(self.seek.unwrap_or(session.simulation.time()) + skip);
+            }
+            Message::Pressed(Action::Recover) => {
+                session.obey(&Event::Recover);
+                self.devices.force.release();
+            }
+            Message::Pressed(Action::Rewind) => {
+                session.rewind();
+                self.devices.force.release();
+            }
+            Message::Seek(time) => self.seek = Some(time).filter(|_| session.player().is_some()),
+            Message::Pressed(Action::SlowMotion) => {
+                self.status.halvings = (self.status.halvings + 1) % (MOST_HALVINGS + 1)
+            }
+            Message::Pressed(Action::TakeOver) => _ = self.take_over(session),
+            Message::Pressed(Action::SaveReplay) => {
+                session.recorder.iter_mut().for_each(|recorder| recorder.save_copy(&session.simulation))
+            }
+            Message::Pressed(Action::LongerStep) => {
+                session.obey(&Event::Rate(session.simulation.rate_hz() / 2.0))
+            }
+            Message::Pressed(Action::ShorterStep) => {
+                session.obey(&Event::Rate(session.simulation.rate_hz() * 2.0))
+            }
+            Message::Throw { position, velocity } => session.obey(&Event::Throw { position, velocity }),
+            Message::Pressed(Action::BodyStates) => self.status.shows_states ^= true,
+            Message::Pressed(Action::Tuning) => self.status.shows_tuning ^= true,
+            Message::Pressed(Action::Contacts) => self.status.shows_contacts ^= true,
+            Message::Pressed(Action::Forces) => self.status.shows_forces ^= true,
+            // The window has the last word, but the next button may come before it.
+            Message::Pressed(Action::Menu) => self.is_in_menu |= self.tell_menu(Way::Menu),
+            Message::Navigate(way) if self.is_in_menu => _ = self.tell_menu(way),
+            Message::InMenu(is_open) => self.is_in_menu = is_open,
+            Message::Pressed(Action::Camera) => self.status.camera_presses += 1,
+            Message::Pressed(Action::Help) => self.status.help_presses += 1,
+            Message::Pressed(Action::Tension) => self.status.shows_tension ^= true,
+            Message::Pressed(Action::Quit) => self.has_quit = true,
+            _ => {}
+        }
+    }
+
+    /// Returns whether there is one.
+    fn tell_menu(&self, way: Way) -> bool {
+        self.devices.ways.as_ref().is_some_and(|ways| ways.try_send(way).is_ok())
+    }
+
+    fn take_over(&mut self, session: &mut Session) -> bool {
+        let has_taken_over = session.take_over();
+        if has_taken_over {
+            self.devices.mixer.take_over_from(&session.simulation.last_input());
+            (self.status.is_paused, self.status.halvings, self.seek) = (false, 0, None);
+        }
+        has_taken_over
+    }
+
+    /// Steps, if there is an input, and shows the result.
+    fn advance(
+        &mut self,
+        input: Option<DriverInput>,
+        session: &mut Session,
+        now: Instant,
+    ) -> Result<(), Error> {
+        if let Some(frames) = &mut self.devices.frames {
+            frames.before_step(&session.simulation);
+        }
+        let (age, before) =
+            (self.unused_since.take().map(|received| received.elapsed()), chassis_velocity(session));
+        if let Some(input) = input
+            && let Some((used, took)) = session.step(&input, self.devices.is_lockstep)?
+        {
+            age.into_iter().for_each(|age| session.input_ages.record(age));
+            let took_us = took.as_secs_f64() * 1e6;
+            self.status.input = used;
+            let weight = SMOOTHING.max(1.0 / session.simulation.steps() as f64);
+            self.status.step_us = lerp(self.status.step_us, took_us, weight);
+            self.devices.rumble.feel(chassis_velocity(session) - before, session.simulation.world().dt);
+            let torque = session.simulation.dashboard().unwrap_or_default().steering_torque;
+            self.devices.force.follow(torque, session.simulation.world().dt);
+            self.devices
+                .broadcast
+                .iter_mut()
+                .for_each(|out| out.publish(&session.simulation, self.status.input));
+        }
+        self.status.driver = session.pilot().unwrap_or(self.devices.mixer.in_hand);
+        self.status.playback = session
+            .player()
+            .map(|player| Playback { duration: player.replay.duration(), is_posed: player.is_posed() });
+        if let Some(frames) = &mut self.devices.frames {
+            frames.publish(&session.simulation, self.status, now);
+        }
+        Ok(())
+    }
+
+    fn reply_to_rig(&mut self, session: &Session, now: Instant) {
+        let Some(rig) = &mut self.devices.rig else { return };
+        let Dashboard { speed, engine_rpm, gear, .. } = session.simulation.dashboard().unwrap_or_default();
+        rig.reply(Feedback { seq: self.rig_seq, torque: self.devices.force.torque, speed, engine_rpm, gear });
+        self.reply_due = now + HEARTBEAT;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::allocations::count_allocations;
+    use crate::input::wheel::Wheels;
+    use crate::input::{ForceLimiter, Mixer, Profile, Rumble};
+    use crate::replay::{History, Recorder};
+    use crate::runtime::{FrameWriter, Telemetry};
+    use crate::sim::{Scenario, Selection};
+
+    fn cockpit() -> (Session, Driver<'static>, crossbeam_channel::Sender<Message>) {
+        let scenario = Scenario::load(&Selection::default(), "free-drive").unwrap();
+        let mut session = Session::start(&scenario, 1000.0, None).unwrap();
+        session.history = Some(History::new(&session.simulation));
+        let (sender, messages) = crossbeam_channel::bounded(16);
+        let profile = Profile::load(Profile::BUILT_IN).unwrap();
+        let (force, mixer) = (ForceLimiter::new(profile.force), Mixer::new(profile));
+        let devices = Devices {
+            messages,
+            ways: None,
+            mixer,
+            force,
+            is_lockstep: false,
+            wheels: Wheels::spawn(Vec::new(), sender.clone()),
+            broadcast: None,
+            rumble: Rumble::default(),
+            rig: None,
+            frames: Some(FrameWriter::new(&session.simulation).0),
+        };
+        let driver = Driver::new(Box::leak(Box::new(devices)), &session, Instant::now());
+        (session, driver, sender)
+    }
+
+    #[test]
+    fn a_tick_with_input_telemetry_frames_and_a_recording_allocates_nothing_even_to_reset_or_rewind() {
+        let (mut session, mut driver, sender) = cockpit();
+        session.telemetry = Some(Telemetry::start(tempfile::tempfile().unwrap(), 100.0, &session.simulation));
+        let file = tempfile::tempfile().unwrap();
+        session.recorder =
+            Some(Recorder::new(file, "".into(), 20.0, &session.simulation, std::sync::Arc::new(|_, _| {})));
+        session.begin();
+        driver.tick(&mut session, Instant::now()).unwrap();
+        let allocations = count_allocations(|| {
+            for tick in 0..9000 {
+                let press =
+                    [(1000, Action::Reset), (4000, Action::Rewind)].into_iter().find(|press| press.0 == tick);
+                press.into_iter().for_each(|(_, action)| sender.send(Message::Pressed(action)).unwrap());
+                sender
+                    .send(Message::Keyboard(DriverInput {
+                        throttle: 1.0,
+                        steering: 0.3,
+                        ..DriverInput::default()
+                    }))
+                    .unwrap();
+                driver.tick(&mut session, Instant::now()).unwrap();
+            }
+        });
+        assert_eq!(allocations, 0);
+        assert!(session.simulation.dashboard().unwrap().speed > 5.0);
+    }
+
+    #[test]
+    fn pause_and_reset_drop_the_torque_at_once() {
+        let (mut session, mut driver, sender) = cockpit();
+        let mut after = |message, ticks| {
+            sender.send(message).unwrap();
+            (0..ticks).for_each(|_| driver.tick(&mut session, Instant::now()).unwrap());
+            driver.devices.force.torque
+        };
+        assert!(
+            after(
+                Message::Keyboard(DriverInput { throttle: 0.6, steering: 0.3, ..DriverInput::default() }),
+                3000
+            ) < -0.3
+        );
+        assert_eq!(after(Message::Pressed(Action::Pause), 1), 0.0);
+        assert!(after(Message::Pressed(Action::Pause), 1000) < -0.3);
+        assert!(after(Message::Pressed(Action::Reset), 1).abs() < 0.01);
+    }
+
+    #[test]
+    fn the_step_halves_and_doubles_within_its_range_and_a_click_throws_a_ball() {
+        let (mut session, mut driver, sender) = cockpit();
+        let mut send = |message| {
+            sender.send(message).unwrap();
+            driver.tick(&mut session, Instant::now()).unwrap();
+            (
+                session.simulation.rate_hz(),
+                session.simulation.cast_ray([0.0, 0.0, 20.0], [0.0, 0.0, -1.0], 12.0).is_some(),
+            )
+        };
+        assert_eq!(send(Message::Pressed(Action::ShorterStep)), (2000.0, false));
+        assert_eq!(
+            [Message::Pressed(Action::LongerStep); 6].map(&mut send).map(|sent| sent.0),
+            [1000.0, 500.0, 250.0, 125.0, 62.5, 62.5]
+        );
+        assert!(send(Message::Throw { position: [0.0, 0.0, 10.0], velocity: [0.0; 3] }).1);
+    }
+
+    #[test]
+    fn pause_holds_a_single_step_moves_one_and_reset_goes_back() {
+        let (mut session, mut driver, sender) = cockpit();
+        let start = session.simulation.state_hash();
+        let mut press = |action| {
+            sender.send(Message::Pressed(action)).unwrap();
+            (0..10).for_each(|_| driver.tick(&mut session, Instant::now()).unwrap());
+            (session.simulation.steps(), session.simulation.state_hash() == start)
+        };
+        let presses = [Action::Drive, Action::Pause, Action::Step, Action::Reset, Action::Pause];
+        assert_eq!(presses.map(&mut press), [(10, false), (10, false), (11, false), (11, true), (21, false)]);
+    }
+}
