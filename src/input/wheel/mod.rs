@@ -27,6 +27,7 @@ const FORCE_INTERVAL: Duration = Duration::from_millis(2);
 const PATIENCE: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub enum Event {
     Axis(u16, i32),
     Button(u16, bool),

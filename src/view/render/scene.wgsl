@@ -107,7 +107,7 @@ fn light(surface: Surface) -> @location(0) vec4f {
 
     let grit = textureSampleBias(grain, grain_sampler, (position.xy + outlook.grain_and_texel.xy) / GRAIN_REPEAT, MIP_BIAS).r;
     let texel = textureSampleBias(albedo, albedo_sampler, surface.uv, MIP_BIAS) * surface.colour;
-    let paint = texel.rgb * (1.0 + (grit - 0.5) * surface.normal_and_grit.w);
+    let paint = texel.rgb * (1.0 + (grit - 0.5) * surface.normal_and_grit.w * normal.z);
 
     let facing = saturate(dot(normal, outlook.sun.xyz));
     let sun = SUNLIGHT * sunlit(position, normal) * facing;
