@@ -27,6 +27,7 @@
 #[cfg(test)]
 mod allocations;
 mod cli;
+mod console;
 mod files;
 mod input;
 mod lab;

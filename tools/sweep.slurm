@@ -2,6 +2,7 @@
 # Spreads a sweep over a Slurm array. The arguments are those of `grouser sweep`, without --output:
 #
 #     sbatch --array=1-20 tools/sweep.slurm braking --vary vehicle.chassis.mass=1200..1800:200
+#     sbatch --array=3,7 tools/sweep.slurm braking --vary vehicle.chassis.mass=1200..1800:200  # these failed
 #     cat shard-*.csv > sweep.csv
 #
 # A task that is run again goes on where it stopped. Running the whole sweep on the joined file
@@ -12,6 +13,31 @@
 #SBATCH --requeue
 set -euo pipefail
 
-shard=$(((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN) / ${SLURM_ARRAY_TASK_STEP:-1}))
+fail() {
+    echo "error: $*" >&2
+    exit 2
+}
+
+task=${SLURM_ARRAY_TASK_ID:-}
+[[ -n $task ]] || fail "this is an array job; submit it with sbatch --array=1-N"
+first=$SLURM_ARRAY_TASK_MIN step=${SLURM_ARRAY_TASK_STEP:-1} count=$SLURM_ARRAY_TASK_COUNT
+last=${SLURM_ARRAY_TASK_MAX:-$((first + (count - 1) * step))}
+
+# A resubmitted task cannot tell from its own array how many shards there are, so the first array
+# leaves its shape in this file. A new shape is taken only while the folder has no shards.
+layout=shards.layout
+if [[ ! -e $layout ]] || ! compgen -G 'shard-*.csv' >/dev/null; then
+    if ((last == first + (count - 1) * step && (count > 1 || first <= 1))); then
+        echo "$first $step $count" >"$layout.$task"
+        mv "$layout.$task" "$layout"
+    elif [[ ! -e $layout ]]; then
+        fail "there is no $layout here, so the first submission must be a whole range, as in --array=1-20"
+    fi
+fi
+read -r first step count <"$layout"
+
+shard=$(((task - first) / step))
+((task >= first && (task - first) % step == 0 && shard < count)) ||
+    fail "task $task is not one of the $count that $layout lists; for a new sweep, use an empty folder"
 exec "${GROUSER:-grouser}" sweep "$@" --threads "${SLURM_CPUS_PER_TASK:-1}" \
-    --shard "$shard/$SLURM_ARRAY_TASK_COUNT" --output "shard-$shard.csv"
+    --shard "$shard/$count" --output "shard-$shard.csv"

@@ -61,7 +61,9 @@ def slalom(port: int, seconds: float) -> list[float]:
 def main(grouser: str, seconds: float, arguments: list[str]) -> None:
     ours, theirs = open_line()
     with subprocess.Popen([grouser, "drive", "--rig", os.ttyname(theirs), *arguments]) as host:
-        while not select.select([ours], [], [], 0.1)[0] and "--lockstep" not in arguments:
+        # The host says nothing until the rig has spoken.
+        while not select.select([ours], [], [], 0.1)[0]:
+            os.write(ours, b"seq=0\n")
             if host.poll() is not None:
                 sys.exit(host.returncode)
         delays = {"grouser": slalom(ours, seconds)}

@@ -161,7 +161,7 @@ pub struct RunArgs {
     /// Poses and telemetry rows that a replay stores each second. Inputs are stored for every step
     #[arg(long, value_name = "HZ", default_value_t = SAMPLE_RATE_HZ, allow_negative_numbers = true, value_parser = number(1.0..=1000.0))]
     pub record_rate: f64,
-    /// Let --record replace a file that is there already
+    /// Let --record replace any file, and --telemetry one that is not telemetry
     #[arg(long, alias = "force")]
     pub overwrite: bool,
 }
@@ -200,6 +200,12 @@ pub struct DriveArgs {
     /// Send OutSim packets, for a motion platform, to this address
     #[arg(long, value_name = "IP:PORT")]
     pub outsim: Option<std::net::SocketAddr>,
+    /// Add this id to each OutGauge packet, which then has 96 bytes
+    #[arg(long, value_name = "N", requires = "outgauge", allow_negative_numbers = true)]
+    pub outgauge_id: Option<i32>,
+    /// Add this id to each OutSim packet, which then has 68 bytes
+    #[arg(long, value_name = "N", requires = "outsim", allow_negative_numbers = true)]
+    pub outsim_id: Option<i32>,
     /// The camera to start with
     #[arg(long, default_value = "chase")]
     pub camera: CameraMode,
@@ -231,6 +237,9 @@ pub struct ScreenshotArgs {
     #[arg(long, value_name = "FILE.png")]
     /// Where to save the picture
     pub output: PathBuf,
+    /// Replace a file that is not a screenshot
+    #[arg(long, alias = "force")]
+    pub overwrite: bool,
     /// The camera to take it with
     #[arg(long, default_value = "orbit", conflicts_with = "view")]
     pub camera: CameraMode,
@@ -286,6 +295,9 @@ pub struct TyreArgs {
     /// Save a plot of the curves
     #[arg(long, value_name = "FILE.svg")]
     pub plot: Option<PathBuf>,
+    /// Let --plot replace a file that is not a tyre plot
+    #[arg(long, alias = "force")]
+    pub overwrite: bool,
 }
 
 impl Threads {

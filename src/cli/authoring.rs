@@ -2,11 +2,11 @@
 
 use crate::terrain::Terrain;
 use std::fmt::Write;
+use std::path::{Path, PathBuf};
 
 use super::args::{NewArgs, SchemaArgs};
-use super::output::{self, Outputs};
 use super::{Failure, print_result};
-use crate::files::{self, FileError, Key, Kind, Location};
+use crate::files::{self, FileError, Key, Kind, Location, Outputs, Replaces, unwritable};
 use crate::vehicle::VehicleSpec;
 
 const STARTER: &str = include_str!("../../config/starter.toml");
@@ -14,46 +14,49 @@ const STARTER: &str = include_str!("../../config/starter.toml");
 pub fn new(args: &NewArgs, json: bool) -> Result<(), Failure> {
     let (path, base) = (&args.file, args.copy.as_ref().or(args.extends.as_ref()));
     if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-        return Err(output::refusal(path, "a vehicle's name ends in .toml").into());
+        return Err(unwritable(path, "a vehicle's name ends in .toml").into());
     }
     let base = base.map(|name| Location::find(Kind::Vehicle, name, None)).transpose()?;
     base.iter().try_for_each(|base| VehicleSpec::load(base, Vec::new()).map(drop))?;
-    let mut outputs = Outputs::beside(base.iter().flat_map(|base| base.bundle().disk_paths()));
-    outputs.check(path, args.overwrite)?;
-    let mut written = vec![path.clone()];
-    match base {
+    let files = match base {
         Some(base) if args.extends.is_some() => {
-            files::write_setup(path, &base, "A setup: it lists only what it changes.", &[], &[])?
+            let text = files::setup_text(path, &base, "A setup: it lists only what it changes.", &[], &[])?;
+            vec![(path.clone(), text.into_bytes())]
         }
         Some(base) if base.disk_path().is_some() => {
             return Err(FileError::new("--copy takes a built-in; for a file, use --extends").into());
         }
-        Some(base) => {
-            // Its tyre files come too, under the names by which it knows them.
-            let place = |name: &std::path::Path| {
-                if name.extension() == path.extension() {
-                    path.clone()
-                } else {
-                    path.with_file_name(name.file_name().unwrap_or_default())
-                }
-            };
-            let copies: Vec<_> = base
-                .bundle()
-                .contents()
-                .into_iter()
-                .map(|(name, bytes)| (place(&name.path), bytes))
-                .collect();
-            for (other, bytes) in copies.iter().filter(|(other, _)| other != path) {
-                outputs
-                    .check(other, args.overwrite || std::fs::read(other).is_ok_and(|old| old == **bytes))?;
-                written.push(other.clone());
-            }
-            copies.iter().try_for_each(|(path, bytes)| output::write(path, &**bytes))?;
+        Some(base) => copies_of(&base, path),
+        None => vec![(path.clone(), STARTER.into())],
+    };
+    let (mut outputs, mut claimed) = (Outputs::new(args.overwrite), Vec::new());
+    for (file, contents) in &files {
+        // A second copy of a vehicle may share the first one's tyre file.
+        if file == path || !(file.is_file() && std::fs::read(file).is_ok_and(|old| old == *contents)) {
+            claimed.push((outputs.claim(file, Replaces::Nothing)?, contents));
         }
-        None => output::write(path, STARTER)?,
     }
-    let names: Vec<String> = written.iter().map(|path| path.display().to_string()).collect();
+    claimed
+        .iter_mut()
+        .try_for_each(|(output, contents)| output.write(contents))
+        .map_err(Failure::of_write)?;
+    let names: Vec<String> = files.iter().map(|(path, _)| path.display().to_string()).collect();
     print_result(json, &serde_json::json!({ "written": names }), format!("wrote {}", names.join(" and ")))
+}
+
+/// The built-in vehicle as `path`, and then its tyre files beside it, under the names by which it knows them.
+fn copies_of(vehicle: &Location, path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let place = |name: &Path| match name.file_name() {
+        Some(file) if name.extension().is_some_and(|extension| extension != "toml") => {
+            path.with_file_name(file)
+        }
+        _ => path.into(),
+    };
+    let contents = vehicle.bundle().contents();
+    let mut copies: Vec<_> =
+        contents.iter().map(|(name, bytes)| (place(&name.path), bytes.to_vec())).collect();
+    copies.sort_by_key(|(copy, _)| copy != path);
+    copies
 }
 
 pub fn schema(args: &SchemaArgs) -> Result<(), Failure> {

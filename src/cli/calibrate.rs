@@ -8,6 +8,7 @@ use crossbeam_channel::Receiver;
 use super::args::CalibrateArgs;
 use super::devices::{ACCESS, open_all};
 use super::{Failure, print_result};
+use crate::console::say;
 use crate::input::wheel::gesture::{Gesture, Stroke};
 use crate::input::wheel::{Description, DeviceSpec, Event};
 use crate::input::{Action, AxisSpec, Profile};
@@ -81,7 +82,7 @@ impl Interview {
         }
         let ((sender, answers), mut devices) = (crossbeam_channel::unbounded(), Vec::new());
         for (index, (_, mut node, description)) in found.into_iter().enumerate() {
-            eprintln!("found {} ({})", description.name, description.id);
+            say!("found {} ({})", description.name, description.id);
             devices.push(description);
             let sender = sender.clone();
             std::thread::spawn(move || {
@@ -102,7 +103,7 @@ impl Interview {
     }
 
     fn ask<T>(&self, request: &str, mut answer: impl FnMut(&Gesture, Duration) -> Option<T>) -> Option<T> {
-        eprintln!("{request}. (Enter skips it.)");
+        say!("{request}. (Enter skips it.)");
         let (mut gesture, mut moved) = (Gesture::default(), Instant::now());
         loop {
             match self.answers.recv_timeout(STILLNESS / 10) {
@@ -136,7 +137,7 @@ impl Interview {
             {
                 break right;
             }
-            eprintln!("That was not the same axis, moved the other way.");
+            say!("That was not the same axis, moved the other way.");
         };
         let middle = (left.full + right.full) / 2.0;
         let rest = if (right.rest - middle).abs() < CENTRING * (left.full - middle).abs() {
@@ -145,9 +146,11 @@ impl Interview {
             right.rest
         };
         if self.devices[left.device].has_force && args.peak_torque.is_none() {
-            eprintln!("This wheel has a motor. It stays off unless you calibrate with --peak-torque.");
+            say!("This wheel has a motor. It stays off unless you calibrate with --peak-torque.");
         }
         let spec = self.spec(left.device);
+        // Only a wheel has a rotation to state, whatever buttons it declares.
+        spec.pad &= args.rotation.is_none();
         let dead_zone = if spec.pad { STICK_DEAD_ZONE } else { 0.0 };
         (spec.rotation, spec.peak_torque) = (args.rotation.map(f64::to_radians), args.peak_torque);
         spec.axis.push(AxisSpec {

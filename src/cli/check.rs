@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{Failure, print_result};
+use crate::console::say;
 use crate::files::{Document, FileError, Kind, Location};
 use crate::input::Profile;
 use crate::physics::geometry::Mesh;
-use crate::sim::{Scenario, Script};
+use crate::sim::{Scenario, Script, Simulation};
 use crate::terrain::{Circuit, Raster, Terrain};
 use crate::vehicle::VehicleSpec;
 use crate::vehicle::tyre::Coefficients;
@@ -113,6 +114,9 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
         return examine_vehicle(&location);
     }
     let description = describe(kind, name)?;
+    if kind == Kind::Scenario {
+        Simulation::check(&Scenario::open(name)?)?;
+    }
     let text =
         if description.is_empty() { kind.noun().into() } else { format!("{}: {description}", kind.noun()) };
     Ok((json!({ "kind": kind.noun(), "description": description }), text))
@@ -176,7 +180,7 @@ fn examine_vehicle(location: &Location) -> Result<(Value, String), FileError> {
         .into_iter()
         .map(|(key, cause)| document.error(&key, cause).to_string())
         .collect();
-    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    warnings.iter().for_each(|warning| say!("warning: {warning}"));
     let result = json!({ "kind": "vehicle", "name": spec.name, "description": spec.description, "figures": figures, "warnings": warnings });
     Ok((
         result,
@@ -187,12 +191,15 @@ fn examine_vehicle(location: &Location) -> Result<(Value, String), FileError> {
 fn examine_map(location: &Location) -> Result<(Value, String), FileError> {
     let map = Raster::load(location)?;
     let ([across, down], [low, high], pitch) = (map.counts, map.range(), map.pitch.map(<[f64; 2]>::from));
-    let result = json!({ "kind": "heightmap", "pixels": map.counts, "range": [low, high], "white": map.white, "cell_size": pitch, "no_data": map.filled });
+    let result = json!({ "kind": "heightmap", "pixels": map.counts, "range": [low, high], "white": map.white, "cell_size": pitch, "no_data": map.filled, "doubt": map.doubt });
     let scale = map.white.map_or("m".into(), |white| format!("of {white}"));
     let gaps = if map.filled > 0 {
         format!("; {} cells with no data take that of the nearest", map.filled)
     } else {
         String::new()
     };
-    Ok((result, format!("height map: {across} by {down}, from {low} to {high} {scale}{gaps}")))
+    let cells =
+        pitch.map_or(String::new(), |[across, down]| format!(", in cells of {across:.3} by {down:.3} m"));
+    let doubt = map.doubt.map_or(String::new(), |doubt| format!("; it needs a `ground.size`, since {doubt}"));
+    Ok((result, format!("height map: {across} by {down}, from {low} to {high} {scale}{cells}{gaps}{doubt}")))
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{Failure, print_result};
+use crate::console::say;
 use crate::input::Profile;
 use crate::input::wheel::node::{self, Node};
 use crate::input::wheel::{Description, DeviceSpec};
@@ -39,7 +40,7 @@ pub fn open_all() -> (Vec<(PathBuf, Node, Description)>, Vec<PathBuf>) {
         match Node::open(&path) {
             Ok(node) => found.extend(node.describe().map(|description| (path, node, description))),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => denied.push(path),
-            Err(error) => eprintln!("warning: cannot open {}: {error}", path.display()),
+            Err(error) => say!("warning: cannot open {}: {error}", path.display()),
         }
     }
     (found, denied)

@@ -9,12 +9,13 @@ use super::launch::{self, Launch, TO_LOOK_AT, TO_MEASURE};
 use super::outing::Outing;
 use super::screen::Screen;
 use super::{Failure, replay};
+use crate::console::{Notifier, say};
 use crate::files::FileError;
 use crate::input::rig::Rig;
 use crate::input::wheel::Wheels;
-use crate::input::{Bindings, ForceLimiter, Message, Mixer, Profile, Rumble, gamepad};
-use crate::replay::{Replay, Tell};
-use crate::runtime::{Broadcast, Devices};
+use crate::input::{Bindings, LoadFilter, Message, Mixer, Profile, Rumble, gamepad};
+use crate::replay::Replay;
+use crate::runtime::{Broadcast, Devices, Listener};
 
 const MESSAGE_QUEUE: usize = 1024;
 /// The built-in script that runs when there is no display.
@@ -37,16 +38,16 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
     let mut screen = match (!args.headless).then(Screen::open).transpose() {
         Ok(screen) => screen,
         Err(cause) if args.rig.is_some() || takes_over => {
-            eprintln!("no display ({cause}): driving with no window");
+            say!("no display ({cause}): driving with no window");
             None
         }
         Err(cause) if launch.scenario().is_none() => {
-            eprintln!("no display ({cause}): playing it through as fast as it goes");
+            say!("no display ({cause}): playing it through as fast as it goes");
             let session = launch.seekable_session(from, ending(&launch))?;
             return launch::run_session(&launch, session, &args.run, json);
         }
         Err(cause) => {
-            eprintln!("no display ({cause}): running a short scripted drive instead");
+            say!("no display ({cause}): running a short scripted drive instead");
             launch.script_unless_given(DEMONSTRATION)?;
             return launch::run(&launch, &args.run, json);
         }
@@ -66,8 +67,16 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
     }
     session.outlasts_replay = screen.is_some() || args.rig.is_some();
     let (sender, messages) = crossbeam_channel::bounded(MESSAGE_QUEUE);
+    let (to_screen, notices) = crossbeam_channel::bounded(MESSAGE_QUEUE);
+    let tell: Notifier = Arc::new(move |text, is_failure| {
+        // An empty one only clears the screen.
+        if !text.is_empty() {
+            say!("{}{text}", if is_failure { "warning: " } else { "" });
+        }
+        to_screen.try_send((text, is_failure)).ok();
+    });
     let rig = args.rig.as_ref().map(|port| {
-        let opened = Rig::open(port, &profile.rig, args.lockstep, sender.clone());
+        let opened = Rig::open(port, &profile, args.lockstep, sender.clone(), tell.clone());
         opened.map_err(|error| {
             let is_denied = error.kind == serialport::ErrorKind::Io(std::io::ErrorKind::PermissionDenied);
             let hint =
@@ -77,14 +86,10 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
     });
     let rig = rig.transpose()?;
     let rig_counts = rig.as_ref().map(|rig| rig.counts.clone());
-    let (to_screen, notices) = crossbeam_channel::bounded(MESSAGE_QUEUE);
-    let tell: Tell = Arc::new(move |text, is_failure| {
-        // An empty one only clears the screen.
-        if !text.is_empty() {
-            eprintln!("{}{text}", if is_failure { "warning: " } else { "" });
-        }
-        to_screen.try_send((text, is_failure)).ok();
-    });
+    let [outgauge, outsim] = [(args.outgauge, args.outgauge_id), (args.outsim, args.outsim_id)]
+        .map(|(address, id)| Some(Listener { address: address?, id }));
+    let broadcast = outgauge.or(outsim).map(|_| Broadcast::start(outgauge, outsim)).transpose();
+    let broadcast = broadcast.map_err(|error| Failure::Run(format!("cannot open a UDP socket: {error}")))?;
     launch.start_recording(&mut session, &args.run, tell.clone())?;
     let mut outing = Outing::new(run, launch, session, screen.is_some(), &tell);
     if takes_over {
@@ -92,20 +97,16 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
     }
     let rumble = Rumble::default();
     gamepad::spawn(profile.gamepad.clone(), profile.devices.clone(), rumble.strength.clone(), sender.clone());
-    let wheels = Wheels::spawn(profile.devices.clone(), sender.clone());
-    let broadcast =
-        args.outgauge.or(args.outsim).map(|_| Broadcast::start(args.outgauge, args.outsim)).transpose();
-    let broadcast = broadcast.map_err(|error| Failure::Run(format!("cannot open a UDP socket: {error}")))?;
+    let wheels = Wheels::spawn(profile.devices.clone(), profile.force, sender.clone(), tell.clone());
 
-    let (mixer, force) = (Mixer::new(profile.clone()), ForceLimiter::new(profile.force));
     let mut devices = Devices {
         messages,
-        mixer,
+        mixer: Mixer::new(profile.clone()),
         rig,
         wheels,
         rumble,
         broadcast,
-        force,
+        load_filter: LoadFilter::new(&profile.force),
         is_lockstep: args.lockstep,
         frames: None,
         ways: None,
@@ -119,7 +120,7 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         )?
     } else {
         if end.is_none() && (outing.session.player().is_none() || outing.session.outlasts_replay) {
-            eprintln!("driving with no window; Ctrl-C ends it");
+            say!("driving with no window; Ctrl-C ends it");
         }
         outing.simulate(&mut devices, args)
     };
@@ -133,6 +134,6 @@ pub struct Extras {
     pub keys: Bindings,
     pub messages: Sender<Message>,
     pub notices: Receiver<(String, bool)>,
-    pub tell: Tell,
+    pub tell: Notifier,
     pub ghost: Option<Replay>,
 }

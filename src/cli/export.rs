@@ -1,35 +1,43 @@
 //! `grouser replay export`.
 
 use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use super::args::ExportArgs;
-use super::launch::{MOST_THREADS, STOP};
-use super::output::{self, Outputs};
+use super::launch::{MOST_THREADS, STOP, catch_interrupt, check_interrupt};
 use super::{Failure, print_result, replay};
-use crate::files::{FileError, text_cell};
-use crate::replay::{Player, Replay};
+use crate::console::say;
+use crate::files::{self, FileError, Output, Outputs, Replaces, text_cell, unwritable};
+use crate::replay::{Player, Replay, verify};
 use crate::runtime::{Cell, Session, Telemetry};
 use crate::sim::Selection;
 use crate::vehicle::{CONTROLS, DriverInput};
 
 pub fn export(args: &ExportArgs, json: bool) -> Result<(), Failure> {
-    let (mut replay, mut outputs) = (replay::open(&args.file)?, Outputs::beside([args.file.clone()]));
+    let (mut replay, mut outputs) = (replay::open(&args.file)?, Outputs::new(args.overwrite));
     let is_to_stdout = args.telemetry.is_none() && args.inputs.is_none() && args.files.is_none();
     if is_to_stdout && json {
         return Err(FileError::new("with --json, name a file: --telemetry, --inputs or --files").into());
     }
-    let mut written: Vec<PathBuf> = args.telemetry.iter().chain(&args.inputs).cloned().collect();
-    written.iter().try_for_each(|path| outputs.check(path, args.overwrite))?;
-    if let Some(folder) = &args.files {
-        written.extend(files(&replay, folder, &mut outputs, args.overwrite)?);
+    catch_interrupt()?;
+    let mut unpacked =
+        args.files.as_ref().map_or(Ok(Vec::new()), |folder| claim_files(&replay, folder, &mut outputs))?;
+    let mut claim =
+        |path: &Option<_>| path.as_deref().map(|path| outputs.claim(path, Replaces::Nothing)).transpose();
+    let (mut telemetry_file, mut inputs_file) = (claim(&args.telemetry)?, claim(&args.inputs)?);
+
+    // The telemetry comes first, since simulating may still find that the replay is of no use.
+    if let Some((output, path)) = telemetry_file.as_mut().zip(args.telemetry.as_ref()) {
+        output
+            .replace_with(|file| telemetry(&mut replay, file, args).map_err(|fault| fault.in_file(path)))?;
     }
-    if let Some(path) = &args.inputs {
-        inputs(&mut replay, output::create(path)?).map_err(|fault| fault.in_file(path))?;
+    if let Some((output, path)) = inputs_file.as_mut().zip(args.inputs.as_ref()) {
+        output.replace_with(|file| inputs(&mut replay, file).map_err(|fault| fault.in_file(path)))?;
     }
-    if let Some(path) = &args.telemetry {
-        telemetry(&mut replay, output::create(path)?, args).map_err(|fault| fault.in_file(path))?;
-    }
+    unpacked
+        .iter_mut()
+        .try_for_each(|(output, contents)| output.write(contents))
+        .map_err(Failure::of_write)?;
     if is_to_stdout {
         return match telemetry(&mut replay, std::io::stdout(), args) {
             // A reader such as `head` may leave early.
@@ -39,7 +47,8 @@ pub fn export(args: &ExportArgs, json: bool) -> Result<(), Failure> {
             outcome => outcome.map_err(|fault| fault.in_file(Path::new("the telemetry"))),
         };
     }
-    let names: Vec<String> = written.iter().map(|path| path.display().to_string()).collect();
+    let written = telemetry_file.iter().chain(&inputs_file).chain(unpacked.iter().map(|(output, _)| output));
+    let names: Vec<String> = written.map(|output| output.path().display().to_string()).collect();
     let result = serde_json::json!({ "written": names, "cut_short": replay.is_cut_short() });
     print_result(json, &result, format!("wrote {}", names.join(", ")))
 }
@@ -58,31 +67,35 @@ impl<T: Into<Failure>> From<T> for Fault {
 impl Fault {
     fn in_file(self, path: &Path) -> Failure {
         match self {
-            Self::Write(error) => output::failure(path, error),
+            Self::Write(error) => Failure::of_write(unwritable(path, error)),
             Self::Other(failure) => failure,
         }
     }
 }
 
 fn telemetry(replay: &mut Replay, out: impl Write + Send + 'static, args: &ExportArgs) -> Result<(), Fault> {
-    if replay.has_our_engine() && !args.stored {
-        let pool = args.threads.pool(MOST_THREADS)?;
+    let pool = args.threads.pool(MOST_THREADS)?;
+    // Most drives of an earlier engine still give the same bits.
+    let gives_same_bits = || pool.install(|| verify(replay)).is_ok_and(|verdict| verdict.verified);
+    if !args.stored && (replay.has_our_engine() || gives_same_bits()) {
         let mut session =
             Session::playing(pool.install(|| Player::rerun(replay.clone(), &Selection::default()))?, None);
-        session.telemetry = Some(Telemetry::start(out, args.telemetry_rate, &session.simulation));
+        session.telemetry = Some(Telemetry::start(out, session.all_channels()?, args.telemetry_rate, |_| {}));
         let outcome = pool.install(|| session.run(&STOP));
         session.telemetry.take().map(Telemetry::finish).transpose().map_err(Fault::Write)?;
-        return Ok(outcome?);
+        outcome?;
+        return Ok(check_interrupt()?);
     }
     if !args.stored {
-        eprintln!(
+        say!(
             "warning: the engine differs from the one that recorded {}, so these are its stored rows",
             replay.name
         );
     }
-    let (mut csv, names) = (csv::Writer::from_writer(out), replay.setup_at(0).channels().to_vec());
+    let (mut csv, names) = (csv::Writer::from_writer(out), replay.all_channels());
     csv.write_record(names.iter().map(|name| text_cell(name))).map_err(Fault::Write)?;
     for index in 0..replay.row_count() {
+        check_interrupt()?;
         let row = replay.row(index)?;
         let cells: Vec<_> = names.iter().map(|name| row.get(name).copied().map(Cell::from)).collect();
         csv.serialize(cells).map_err(Fault::Write)?;
@@ -109,36 +122,27 @@ fn inputs(replay: &mut Replay, out: impl Write) -> Result<(), Fault> {
     })?;
     write((replay.duration(), last.unwrap_or_default()))?;
     if !replay.events().is_empty() {
-        eprintln!("warning: a script cannot hold the resets, throws and other events of {}", replay.name);
+        say!("warning: a script cannot hold the resets, throws and other events of {}", replay.name);
     }
     csv.flush().map_err(|error| Fault::Write(error.into()))
 }
 
-/// As they were at the end of the drive. A path keeps only its plain parts, so none leaves the folder.
-fn files(
+/// Claims a place in `folder` for each file, with its contents as they were at the end of the drive.
+fn claim_files(
     replay: &Replay,
     folder: &Path,
     outputs: &mut Outputs,
-    may_replace: bool,
-) -> Result<Vec<PathBuf>, Failure> {
-    let mut files = Vec::new();
-    for (name, contents) in replay.setup_at(u64::MAX).selection.files.contents() {
-        let mut inside = PathBuf::from(if name.is_builtin { "built-in" } else { "" });
-        for part in name.path.components() {
-            match part {
-                Component::Normal(part) => inside.push(part),
-                Component::ParentDir => _ = inside.pop(),
-                _ => {}
-            }
-        }
+) -> Result<Vec<(Output, Vec<u8>)>, FileError> {
+    let mut claimed = Vec::new();
+    for (inside, contents) in files::unpack(&replay.setup_at(u64::MAX).selection.files.contents()) {
         let path = folder.join(inside);
-        path.parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .map_err(|error| output::refusal(&path, error))?;
-        if files.iter().all(|file| *file != (path.clone(), contents.clone())) {
-            outputs.check(&path, may_replace)?;
-            files.push((path, contents));
+        outputs.create_folders_for(&path)?;
+        let output = outputs.claim(&path, Replaces::Nothing)?;
+        let root = Path::new(".").join(folder).canonicalize().map_err(|error| unwritable(&path, error))?;
+        if !output.target().is_some_and(|target| target.starts_with(root)) {
+            return Err(unwritable(&path, format!("a link leads it out of {}", folder.display())));
         }
+        claimed.push((output, contents));
     }
-    files.into_iter().map(|(path, contents)| output::write(&path, &*contents).map(|()| path)).collect()
+    Ok(claimed)
 }

@@ -1,10 +1,10 @@
 //! `grouser fit`.
 
 use super::args::FitArgs;
-use super::launch::STOP;
-use super::output::Outputs;
+use super::launch::{STOP, catch_interrupt, check_interrupt};
 use super::{Failure, print_result};
-use crate::files::{self, Bundle, Kind, Location, Number};
+use crate::console::say;
+use crate::files::{self, Bundle, Kind, Location, Number, Outputs, Replaces};
 use crate::lab::fit::Problem;
 use crate::lab::log::Log;
 use crate::terrain::Terrain;
@@ -28,15 +28,15 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
         .collect::<Result<Vec<_>, _>>()?;
     for log in logs.iter().filter(|log| !log.unused.is_empty()) {
         let more = if log.unused.len() > 8 { ", ..." } else { "" };
-        eprintln!(
+        say!(
             "{}: not using the columns {}{more}",
             log.name,
             log.unused[..log.unused.len().min(8)].join(", ")
         );
     }
-    args.output
-        .iter()
-        .try_for_each(|path| Outputs::beside(folder.bundle().disk_paths()).check(path, args.overwrite))?;
+    catch_interrupt()?;
+    let output = args.output.as_ref().map(|path| Outputs::new(args.overwrite).claim(path, Replaces::Nothing));
+    let output = output.transpose()?;
 
     let problem = Problem {
         vehicle: &vehicle,
@@ -47,14 +47,20 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
         rate_hz: args.lab.rate,
         stop: &STOP,
     };
-    let fit = args.lab.threads.pool(usize::MAX)?.install(|| problem.solve(&args.vary))?;
-    if let Some(path) = &args.output {
+    let fit = args.lab.threads.pool(usize::MAX)?.install(|| problem.solve(&args.vary));
+    check_interrupt()?;
+    let fit = fit?;
+    // Neither a closed stdout nor a full disk may cost both copies of a long fit.
+    let printed = print_result(json, &fit, &fit);
+    if let Some(mut output) = output {
         let numbers: Vec<_> = fit
             .keys
             .iter()
             .map(|key| Number { key: key.key.clone(), value: key.value, unit: key.unit.clone() })
             .collect();
-        files::write_setup(path, &vehicle, &format!("From `grouser fit`:\n{fit}"), &overrides, &numbers)?;
+        let comment = format!("From `grouser fit`:\n{fit}");
+        let text = files::setup_text(output.path(), &vehicle, &comment, &overrides, &numbers)?;
+        output.write(text).map_err(Failure::of_write)?;
     }
-    print_result(json, &fit, &fit)
+    printed
 }

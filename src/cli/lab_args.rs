@@ -65,6 +65,9 @@ pub struct MeasureArgs {
     /// Write the figures to this file, in SI units
     #[arg(long, value_name = "FILE.csv")]
     pub csv: Option<PathBuf>,
+    /// Replace files that are not earlier results of `measure`
+    #[arg(long, alias = "force")]
+    pub overwrite: bool,
     #[command(flatten)]
     pub lab: LabArgs,
 }

@@ -1,11 +1,10 @@
 //! What the menu last chose, kept among the user's settings.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::files::{self, Check, Document, FileError, Format, Kind, Location, Validate};
+use crate::files::{self, Check, Document, FileError, Format, Kind, Location, Output, Validate};
 use crate::view::Choice;
 
 #[derive(Deserialize)]
@@ -47,8 +46,5 @@ pub fn write(Choice { scenario, vehicle, terrain }: Choice) -> Result<(), FileEr
             toml_edit::Value::from(whole.map_or(name, |path| path.display().to_string()))
         );
     }
-    files::replace(&path, |mut file| {
-        file.write_all(text.as_bytes())
-            .map_err(|error| FileError::new(format!("cannot write {}: {error}", path.display())))
-    })
+    Output::to_update(&path)?.write(text)
 }

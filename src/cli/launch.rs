@@ -1,16 +1,15 @@
 //! What the simulating commands share: loading, the thread pool, Ctrl-C and the result. And `run`.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::args::{RunArgs, SceneArgs};
-use super::output::{self, Outputs};
 use super::{Failure, print_result, replay};
-use crate::files::{FileError, Kind, Location};
+use crate::console::{self, Notifier, say};
+use crate::files::{FileError, Kind, Location, Outputs, Replaces, unwritable};
 use crate::input::rig;
-use crate::replay::{Player, Recorder, Replay, SAMPLE_RATE_HZ, Tell};
+use crate::replay::{Player, Recorder, Replay, SAMPLE_RATE_HZ};
 use crate::runtime::{Session, Telemetry};
 use crate::sim::{self, Lapper, Scenario, Script, Selection, USUAL_RATE_HZ};
 
@@ -36,14 +35,13 @@ pub struct Launch {
     pub pool: rayon::ThreadPool,
     /// The replay that a changed one was made from.
     pub original: Option<Replay>,
-    inputs: Vec<PathBuf>,
     laps: Option<u32>,
 }
 
 impl Launch {
     pub fn load(args: &SceneArgs, fallback: &str) -> Result<Self, Failure> {
         let selection = args.selection();
-        let (origin, mut inputs) = match args.scenario.as_deref().filter(|name| Replay::is_named(name)) {
+        let origin = match args.scenario.as_deref().filter(|name| Replay::is_named(name)) {
             Some(_) if args.inputs.is_some() || args.rate.is_some() => {
                 return Err(FileError::new(
                     "a replay has its own inputs and rate, so it takes no --inputs or --rate",
@@ -53,18 +51,14 @@ impl Launch {
             Some(name) => {
                 let replay = replay::open(Path::new(name))?;
                 selection.read_changed_files()?;
-                (Origin::Replay(replay, selection.clone()), vec![name.into()])
+                Origin::Replay(replay, selection)
             }
-            None => (
-                Origin::Scenario(
-                    Box::new(Scenario::load(&selection, fallback)?),
-                    args.rate.unwrap_or(USUAL_RATE_HZ),
-                ),
-                Vec::new(),
+            None => Origin::Scenario(
+                Box::new(Scenario::load(&selection, fallback)?),
+                args.rate.unwrap_or(USUAL_RATE_HZ),
             ),
         };
-        inputs.extend(selection.files.disk_paths());
-        Ok(Self { origin, pool: args.threads.pool(MOST_THREADS)?, original: None, inputs, laps: args.laps })
+        Ok(Self { origin, pool: args.threads.pool(MOST_THREADS)?, original: None, laps: args.laps })
     }
 
     pub fn scenario(&self) -> Option<&Scenario> {
@@ -145,21 +139,22 @@ impl Launch {
             name.into(),
             SAMPLE_RATE_HZ,
             &session.simulation,
-            Arc::new(|_, _| {}),
+            console::silent(),
         );
         session.recorder = Some(recorder);
-        eprintln!("simulating {name}");
+        say!("simulating {name}");
         self.pool.install(|| session.run(&STOP))?;
         session.finish_recording().map_err(Failure::Run)?;
         Ok(Replay::of_file(file, name.into())?)
     }
 
-    pub fn outputs(&self) -> Outputs {
-        Outputs::beside(self.inputs.clone())
-    }
-
     /// Comes last, so that a command which is refused leaves old files as they were.
-    pub fn start_recording(&self, session: &mut Session, args: &RunArgs, tell: Tell) -> Result<(), Failure> {
+    pub fn start_recording(
+        &self,
+        session: &mut Session,
+        args: &RunArgs,
+        tell: Notifier,
+    ) -> Result<(), Failure> {
         if session.player().is_some_and(Player::is_posed)
             && (args.record.is_some() || args.telemetry.is_some())
         {
@@ -167,31 +162,29 @@ impl Launch {
                          `grouser run` simulates it again, and `grouser replay export` has its telemetry";
             return Err(FileError::new(cause).into());
         }
-        let mut outputs = self.outputs();
-        args.telemetry.iter().try_for_each(|path| outputs.check(path, true))?;
-        if let Some(path) = &args.record {
-            outputs.check(path, args.overwrite)?;
-            // Saving a copy reads it back.
-            let file = File::options()
-                .read(path.is_file() || !path.exists())
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .open(path);
-            let file = file.map_err(|error| output::refusal(path, error))?;
-            session.recorder = Some(Recorder::new(
-                file,
-                path.display().to_string(),
-                args.record_rate,
-                &session.simulation,
-                tell,
-            ));
-        }
-        if let Some(path) = &args.telemetry {
+        let mut outputs = Outputs::new(args.overwrite);
+        let mut claim = |path: &Option<PathBuf>, replaces| {
+            path.as_ref().map(|path| outputs.claim_stream(path, replaces)).transpose()
+        };
+        let record = claim(&args.record, Replaces::Nothing)?;
+        let telemetry = claim(&args.telemetry, Replaces::OwnKind(Telemetry::is_own_file))?;
+        let channels = telemetry.is_some().then(|| session.all_channels()).transpose()?;
+        catch_interrupt()?;
+
+        if let Some((output, channels)) = telemetry.zip(channels) {
+            let (path, tell) = (output.path().to_owned(), tell.clone());
+            let warn = move |error: &csv::Error| {
+                tell(format!("{}; the telemetry ends here", unwritable(&path, error)), true)
+            };
             session.telemetry =
-                Some(Telemetry::start(output::create(path)?, args.telemetry_rate, &session.simulation));
+                Some(Telemetry::start(output.into_stream()?, channels, args.telemetry_rate, warn));
         }
-        catch_interrupt()
+        if let Some(output) = record {
+            let name = output.path().display().to_string();
+            session.recorder =
+                Some(Recorder::new(output.into_stream()?, name, args.record_rate, &session.simulation, tell));
+        }
+        Ok(())
     }
 }
 
@@ -203,6 +196,11 @@ pub fn catch_interrupt() -> Result<(), Failure> {
         }
     };
     ctrlc::set_handler(interrupted).map_err(|error| Failure::Run(format!("cannot catch Ctrl-C: {error}")))
+}
+
+/// Fails after Ctrl-C, so that half a result does not replace a whole one.
+pub fn check_interrupt() -> Result<(), Failure> {
+    if STOP.load(Relaxed) { Err(Failure::Run("the run was interrupted".into())) } else { Ok(()) }
 }
 
 /// Completes the files, even after a divergence, and prints the result.
@@ -226,9 +224,9 @@ pub fn finish_telemetry(session: &mut Session, args: &RunArgs) -> Result<(), Fai
     if let Some((written, path)) =
         session.telemetry.take().map(Telemetry::finish).zip(args.telemetry.as_ref())
     {
-        let dropped = written.map_err(|error| output::failure(path, error))?;
+        let dropped = written.map_err(|error| Failure::of_write(unwritable(path, error)))?;
         if dropped > 0 {
-            eprintln!("warning: {} lacks {dropped} rows, because writing could not keep up", path.display());
+            say!("warning: {} lacks {dropped} rows, because writing could not keep up", path.display());
         }
     }
     Ok(())
@@ -253,7 +251,7 @@ pub fn run(launch: &Launch, args: &RunArgs, json: bool) -> Result<(), Failure> {
 }
 
 pub fn run_session(launch: &Launch, mut session: Session, args: &RunArgs, json: bool) -> Result<(), Failure> {
-    launch.start_recording(&mut session, args, Arc::new(|_, _| {}))?;
+    launch.start_recording(&mut session, args, console::silent())?;
     let outcome = launch.pool.install(|| session.run(&STOP));
     let (is_complete, is_stuck) =
         (session.is_over(), session.lapper.is_some() && !session.has_lapped() && args.duration.is_none());

@@ -1,10 +1,11 @@
 //! `grouser measure`.
 
+use std::path::PathBuf;
+
 use super::args::MeasureArgs;
-use super::launch::STOP;
-use super::output::{self, Outputs};
+use super::launch::{STOP, catch_interrupt, check_interrupt};
 use super::{Failure, print_result};
-use crate::files::{Bundle, Kind, Location};
+use crate::files::{Bundle, Kind, Location, Outputs, Replaces, unwritable};
 use crate::lab::measure::{MANOEUVRES, Manoeuvre, Subject, measure_all};
 use crate::lab::report::{Column, Report};
 use crate::sim::check_rate;
@@ -26,14 +27,19 @@ pub fn measure(args: &MeasureArgs, json: bool) -> Result<(), Failure> {
     };
     let specs = args.vehicle.iter().map(load).collect::<Result<Vec<_>, _>>()?;
     specs.iter().try_for_each(|spec| check_rate(args.lab.rate, spec.least_rate_hz()))?;
-    let mut outputs = Outputs::beside(folder.bundle().disk_paths());
-    args.html.iter().chain(&args.csv).try_for_each(|path| outputs.check(path, true))?;
+    catch_interrupt()?;
+    let mut outputs = Outputs::new(args.overwrite);
+    let mut claim = |path: &Option<PathBuf>, is_own_kind| {
+        path.as_ref().map(|path| outputs.claim(path, Replaces::OwnKind(is_own_kind))).transpose()
+    };
+    let (html, csv) = (claim(&args.html, Report::is_own_html)?, claim(&args.csv, Report::is_own_csv)?);
 
     let manoeuvres = distinct(&args.manoeuvres);
     let subjects: Vec<_> =
         specs.iter().map(|spec| Subject { spec, rate_hz: args.lab.rate, stop: &STOP }).collect();
     let (results, mut vehicles) =
         (args.lab.threads.pool(usize::MAX)?.install(|| measure_all(&subjects, &manoeuvres)), Vec::new());
+    check_interrupt()?;
     for (spec, results) in specs.into_iter().zip(results) {
         let errors = results
             .iter()
@@ -49,13 +55,16 @@ pub fn measure(args: &MeasureArgs, json: bool) -> Result<(), Failure> {
         });
     }
     let report = Report { manoeuvres, vehicles };
-    print_result(json, &report.json(), &report)?;
-    if let Some(path) = &args.html {
-        output::write(path, report.html().map_err(|error| output::failure(path, error))?)?;
+    let printed = print_result(json, &report.json(), &report);
+    if let Some(mut output) = html {
+        let page = report.html().map_err(|error| unwritable(output.path(), error));
+        page.and_then(|page| output.write(page)).map_err(Failure::of_write)?;
     }
-    if let Some(path) = &args.csv {
-        output::write(path, report.csv().map_err(|error| output::failure(path, error))?)?;
+    if let Some(mut output) = csv {
+        let table = report.csv().map_err(|error| unwritable(output.path(), error));
+        table.and_then(|table| output.write(table)).map_err(Failure::of_write)?;
     }
+    printed?;
     let errors: Vec<_> = report
         .vehicles
         .iter()

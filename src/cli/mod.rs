@@ -17,7 +17,6 @@ mod launch;
 mod list;
 mod measure;
 mod outing;
-mod output;
 mod replay;
 mod replay_args;
 #[cfg_attr(not(feature = "view"), path = "no_screen.rs")]
@@ -35,6 +34,7 @@ use clap::FromArgMatches;
 
 use self::args::{Cli, Command};
 use self::launch::{Launch, TO_MEASURE};
+use crate::console::say;
 use crate::files::FileError;
 use crate::sim::{self, Divergence};
 
@@ -46,6 +46,13 @@ enum Failure {
     /// The run itself failed: exit code 1.
     #[error("{0}")]
     Run(String),
+}
+
+impl Failure {
+    /// For a write that fails after the run was accepted, which is no fault of the arguments.
+    fn of_write(error: FileError) -> Self {
+        Self::Run(error.to_string())
+    }
 }
 
 impl From<Divergence> for Failure {
@@ -89,7 +96,7 @@ pub fn run_command_line() -> ExitCode {
         Command::Screenshot(args) => screenshot::screenshot(&args, json),
     };
     let Err(failure) = outcome else { return ExitCode::SUCCESS };
-    eprintln!("error: {failure}");
+    say!("error: {failure}");
     ExitCode::from(if matches!(failure, Failure::Input(_)) { 2 } else { 1 })
 }
 

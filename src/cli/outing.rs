@@ -4,7 +4,8 @@ use crossbeam_channel::Receiver;
 
 use super::args::{DriveArgs, RunArgs};
 use super::launch::{Launch, STOP};
-use crate::replay::{Recorder, Tell};
+use crate::console::{Notifier, say};
+use crate::replay::Recorder;
 use crate::runtime::tuner::{self, Workbench};
 use crate::runtime::{self, Devices, Edit, Session, scheduling};
 use crate::sim::Error;
@@ -21,7 +22,13 @@ pub struct Outing {
 }
 
 impl Outing {
-    pub fn new(args: RunArgs, launch: Launch, mut session: Session, has_window: bool, tell: &Tell) -> Self {
+    pub fn new(
+        args: RunArgs,
+        launch: Launch,
+        mut session: Session,
+        has_window: bool,
+        tell: &Notifier,
+    ) -> Self {
         if has_window && session.recorder.is_none() {
             // So that a key can save the drive so far. The file has no name, and goes with the process.
             let recorder = |file| {
@@ -64,11 +71,11 @@ impl Outing {
 
 fn schedule(args: &DriveArgs) {
     if let Some(Err(cause)) = args.priority.then(scheduling::raise_priority) {
-        eprintln!(
+        say!(
             "warning: no real-time priority ({cause}); on Linux it needs an `rtprio` limit of 40, or CAP_SYS_NICE"
         );
     }
     if let Some((core, Err(cause))) = args.core.map(|core| (core, scheduling::pin_to_core(core))) {
-        eprintln!("warning: cannot keep to core {core}: {cause}");
+        say!("warning: cannot keep to core {core}: {cause}");
     }
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::args::ReplayCommand;
 use super::launch::MOST_THREADS;
 use super::{Failure, drive, export, print_result};
+use crate::console::say;
 use crate::files::FileError;
 use crate::replay::{self, ENGINE, Replay};
 
@@ -39,12 +40,13 @@ pub fn replay(command: ReplayCommand, json: bool) -> Result<(), Failure> {
     }
 }
 
-/// Warns of one that is cut short.
+/// Opens a replay, with a warning if it is cut short or damaged.
 pub fn open(path: &Path) -> Result<Replay, FileError> {
     let replay = Replay::open(path)?;
     if replay.is_cut_short() {
-        eprintln!(
-            "warning: {} is cut short; it holds the first {:.3} s of the drive",
+        let by = replay.damage().map_or(String::new(), |damage| format!(" by damage ({damage})"));
+        say!(
+            "warning: {} is cut short{by}; it holds the first {:.3} s of the drive",
             replay.name,
             replay.duration()
         );
@@ -60,7 +62,7 @@ fn info(replay: &Replay, as_json: bool) -> Result<(), Failure> {
     let event = |(step, time, event): &(u64, f64, replay::Event)| json!({ "step": step, "time": time, "kind": event.kind() });
     let result = json!({
         "format": setup.format(), "version": setup.version(), "engine": setup.engine(),
-        "engine_differs": !replay.has_our_engine(), "cut_short": replay.is_cut_short(),
+        "engine_differs": !replay.has_our_engine(), "cut_short": replay.is_cut_short(), "damage": replay.damage(),
         "steps": replay.steps(), "sim_time": replay.duration(), "rate": setup.rate_hz(), "state_hash": hash,
         "scenario": selection.scenario, "overrides": overrides, "files": files,
         "events": replay.events().iter().map(event).collect::<Vec<_>>(),

@@ -63,6 +63,9 @@ pub struct TestArgs {
     /// Write a JUnit report to this file
     #[arg(long, value_name = "FILE.xml")]
     pub junit: Option<PathBuf>,
+    /// Let --junit replace a file that is not an earlier report
+    #[arg(long, alias = "force")]
+    pub overwrite: bool,
     /// Record again each replay that is missing or no longer matches
     #[arg(long)]
     pub update: bool,

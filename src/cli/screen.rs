@@ -5,8 +5,9 @@ use super::drive::Extras;
 use super::launch::{self, Launch, TO_LOOK_AT};
 use super::outing::Outing;
 use super::{Failure, last_choice};
+use crate::console::{Notifier, say};
 use crate::input::{Action, Message};
-use crate::replay::{Replay, Tell};
+use crate::replay::Replay;
 use crate::runtime::{Devices, FrameWriter};
 use crate::sim::Error;
 use crate::view::{Canvas, Choice, Cockpit, Feed, Ghost, Wiring};
@@ -33,7 +34,7 @@ fn rechosen(scene: &SceneArgs, choice: Choice) -> SceneArgs {
 }
 
 /// `--record` and `--telemetry` hold one drive, so this has neither.
-fn next_outing(after: &RunArgs, choice: Choice, tell: &Tell) -> Result<Outing, Failure> {
+fn next_outing(after: &RunArgs, choice: Choice, tell: &Notifier) -> Result<Outing, Failure> {
     let args =
         RunArgs { scene: rechosen(&after.scene, choice), record: None, telemetry: None, ..after.clone() };
     let mut launch = Launch::load(&args.scene, TO_LOOK_AT)?;
@@ -79,7 +80,7 @@ impl Screen {
             launch.check_rate().map(|()| (scene, launch)).map_err(Failure::from)
         };
         load(last_choice::read().transpose()?)
-            .inspect_err(|cause| eprintln!("warning: the last choice cannot be driven: {cause}"))
+            .inspect_err(|cause| say!("warning: the last choice cannot be driven: {cause}"))
             .ok()
     }
 
@@ -105,7 +106,7 @@ impl Screen {
                 let next = loop {
                     let chosen = cockpit
                         .run(|| !physics.is_finished())
-                        .inspect_err(|cause| eprintln!("warning: {}", failed(cause.clone())));
+                        .inspect_err(|cause| say!("warning: {}", failed(cause.clone())));
                     // One that cannot be loaded leaves this drive as it was.
                     match chosen.ok().flatten().map(|choice| next_outing(&asked, choice, &tell)).transpose() {
                         Ok(next) => break next,

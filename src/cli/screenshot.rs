@@ -6,9 +6,10 @@ use crate::files::FileError;
 
 #[cfg(feature = "view")]
 pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
-    use super::launch::{Launch, STOP, TO_LOOK_AT};
+    use super::launch::{Launch, STOP, TO_LOOK_AT, catch_interrupt, check_interrupt};
+    use crate::files::{Outputs, Replaces};
     use crate::runtime::{Frame, Status};
-    use crate::view::{Ghost, Shot, SkidMarks};
+    use crate::view::{Ghost, Shot, SkidMarks, is_screenshot};
 
     /// Skid marks are gathered over this long before the picture, s, at this interval.
     const MARKED: f64 = 15.0;
@@ -21,8 +22,9 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
         );
     }
     let mut launch = Launch::load(&args.scene, TO_LOOK_AT)?;
-    launch.outputs().check(&args.output, true)?;
     let ghost = args.ghost.as_deref().map(super::replay::open).transpose()?;
+    catch_interrupt()?;
+    let mut file = Outputs::new(args.overwrite).claim(&args.output, Replaces::OwnKind(is_screenshot))?;
     let is_beyond_replay =
         matches!(&launch.origin, super::launch::Origin::Replay(replay, _) if args.at > replay.duration());
     let from = if is_beyond_replay { args.at } else { (args.at - MARKED).max(0.0) };
@@ -35,6 +37,7 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
         }
     };
     launch.pool.install(|| session.run_watched(&STOP, watch))?;
+    check_interrupt()?;
     let ghost = ghost.or(launch.original).map(Ghost::new).transpose()?;
     let input = session.simulation.last_input();
     let status = Status {
@@ -51,7 +54,7 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
         Shot { camera: args.camera, viewpoint: args.view, has_overlay: !args.no_overlay, ghost, marks };
     let png = crate::view::photograph(&Frame::still(&session.simulation, status), shot);
     let png = png.map_err(|cause| Failure::Run(format!("cannot draw: {cause}")))?;
-    super::output::write(&args.output, png)?;
+    file.write(png).map_err(Failure::of_write)?;
     let result = serde_json::json!({ "output": output.to_string(), "sim_time": session.simulation.time() });
     super::print_result(json, &result, format!("saved {output}"))
 }

@@ -1,6 +1,5 @@
 //! `grouser sweep`.
 
-use std::fs::File;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
@@ -9,11 +8,12 @@ use rayon::prelude::*;
 
 use super::args::SweepArgs;
 use super::launch::{STOP, TO_MEASURE, catch_interrupt};
-use super::output::{self, Outputs};
 use super::{Failure, print_result};
-use crate::files::{self, FileError};
+use crate::console::say;
+use crate::files::{FileError, Output, Outputs, Replaces, unwritable};
 use crate::lab::measure::Manoeuvre;
 use crate::lab::sweep::{Job, Rows, Sweep};
+use crate::replay::{ENGINE, FIRST_RELEASED_ENGINE};
 use crate::sim::{Selection, Simulation};
 
 /// If none of this many cases loads, the fault is in the command and not in a case.
@@ -60,33 +60,56 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
         .find(Result::is_ok)
         .unwrap_or_else(|| sweep.scenario(0, TO_MEASURE))?;
     sweep.columns(&Simulation::unsettled(&sample, sweep.rate_hz)?)?;
-    Outputs::beside(sweep.selection.files.disk_paths()).check(path, true)?;
+    // The first release took the fingerprint at this point, with the files of one case only.
+    let unverifiable = sweep.fingerprint(FIRST_RELEASED_ENGINE);
+    sweep.read_all_files(count, TO_MEASURE);
+    let earlier: Vec<String> =
+        (FIRST_RELEASED_ENGINE..ENGINE).map(|engine| sweep.fingerprint(engine)).collect();
+    let (fingerprint, header) = (sweep.fingerprint(ENGINE), sweep.header());
 
-    let (fingerprint, header) = (sweep.fingerprint(), sweep.header());
-    let has_rows = !args.overwrite && path.metadata().is_ok_and(|found| found.len() > 0);
-    let rows = if has_rows { sweep.read_rows(path, &fingerprint)? } else { Rows::new() };
+    let not_plain = || unwritable(path, "a sweep needs a plain file, which it can read back");
     if path.exists() && !path.is_file() {
-        return Err(output::refusal(path, "a sweep needs a plain file, which it can read back").into());
+        return Err(not_plain().into());
     }
-    let rewrite = |rows: &Rows| {
-        files::replace(path, |file| {
+    catch_interrupt()?;
+    // Reading the rows back decides whether the file is this sweep's.
+    let mut output = Outputs::new(args.overwrite).claim(path, Replaces::OwnKind(|_| true))?;
+    output.target().ok_or_else(not_plain)?;
+    let has_rows = !args.overwrite && path.metadata().is_ok_and(|found| found.len() > 0);
+    let known = [&earlier[..], &[fingerprint.clone(), unverifiable]].concat();
+    let rows = if has_rows { sweep.read_rows(path, &known)? } else { Rows::new() };
+    let failed_write = |error: csv::Error| Failure::of_write(unwritable(path, error));
+    let rewrite = |output: &mut Output, rows: &Rows| {
+        output.replace_with(|file| {
             let mut csv = csv::Writer::from_writer(file);
             let written =
                 [&header].into_iter().chain(rows.values()).try_for_each(|row| csv.write_record(row));
-            written.and_then(|()| Ok(csv.flush()?)).map_err(|error| output::failure(path, error))
+            written.and_then(|()| Ok(csv.flush()?)).map_err(failed_write)
         })
     };
-    rewrite(&rows)?;
+    rewrite(&mut output, &rows)?;
 
     let (shard, shards) = args.shard.unwrap_or((0, 1));
     let ours: Vec<usize> = (shard % shards..count).step_by(shards).collect();
-    let to_run: Vec<usize> = ours.iter().copied().filter(|case| !rows.contains_key(case)).collect();
+    let stamp = |case: &usize| rows.get(case).and_then(|row| row.last());
+    let is_done =
+        |case: &usize| stamp(case).is_some_and(|stamp| *stamp == fingerprint || earlier.contains(stamp));
+    let to_run: Vec<usize> = ours.iter().copied().filter(|case| !is_done(case)).collect();
+    let kept = ours.iter().filter(|case| stamp(case).is_some_and(|stamp| earlier.contains(stamp))).count();
+    if kept > 0 {
+        say!(
+            "warning: {kept} rows of {} are from an earlier release, and are kept; --overwrite runs them again",
+            path.display()
+        );
+    }
+    let redone = to_run.iter().filter(|case| rows.contains_key(case)).count();
+    if redone > 0 {
+        say!("{redone} rows are run again, since the release that wrote them did not note all their files");
+    }
     let style =
         ProgressStyle::with_template("{bar:40} {pos}/{len} cases, {eta} to go").expect("a sound template");
     let bar = ProgressBar::new(to_run.len() as u64).with_style(style);
-    let file = File::options().append(true).open(path).map_err(|error| output::failure(path, error))?;
-    let done = Mutex::new((rows, csv::Writer::from_writer(file)));
-    catch_interrupt()?;
+    let done = Mutex::new((rows, csv::Writer::from_writer(output.appender()?)));
     let run = |&case: &usize| -> csv::Result<()> {
         let row = (!STOP.load(Relaxed))
             .then(|| crate::lab::alone(|| sweep.run(case, TO_MEASURE, &fingerprint, &STOP)));
@@ -101,9 +124,9 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     let written =
         args.lab.threads.pool(usize::MAX)?.install(|| to_run.par_iter().with_max_len(1).try_for_each(run));
     bar.finish_and_clear();
-    written.map_err(|error| output::failure(path, error))?;
+    written.map_err(failed_write)?;
     let (rows, _) = done.into_inner().unwrap_or_else(PoisonError::into_inner);
-    rewrite(&rows)?;
+    rewrite(&mut output, &rows)?;
 
     let error_of = |case: &usize| {
         rows.get(case)
@@ -113,9 +136,9 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     };
     let (failed, left): (Vec<_>, _) = (
         ours.iter().filter_map(error_of).collect(),
-        ours.iter().filter(|case| !rows.contains_key(case)).count(),
+        to_run.iter().filter(|case| rows.get(case).and_then(|row| row.last()) != Some(&fingerprint)).count(),
     );
-    failed.iter().take(10).for_each(|(case, error)| eprintln!("case {case} failed: {error}"));
+    failed.iter().take(10).for_each(|(case, error)| say!("case {case} failed: {error}"));
     let (cases, resumed) = (ours.len(), ours.len() - to_run.len());
     let result = serde_json::json!({ "output": path.display().to_string(), "cases": cases, "resumed": resumed, "failed": failed.len(), "left": left });
     print_result(

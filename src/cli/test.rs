@@ -1,26 +1,33 @@
 //! `grouser test`.
 
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rayon::prelude::*;
 
 use super::args::TestArgs;
-use super::launch::STOP;
-use super::output::{self, Outputs};
+use super::launch::{STOP, catch_interrupt, check_interrupt};
 use super::{Failure, print_result};
-use crate::files::FileError;
+use crate::files::{FileError, Outputs, Replaces, open_input, unwritable};
 use crate::lab::suite::{self, Outcome, Test};
 
 pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
     let tests = suite::find(&args.paths)?;
-    let mut outputs = Outputs::beside(tests.iter().flat_map(Test::files));
-    args.junit.iter().try_for_each(|path| outputs.check(path, true))?;
-    let run = |test: &Test| crate::lab::alone(|| test.run(args.update, &STOP));
+    let replays: Vec<_> = tests.iter().flat_map(Test::replays).collect();
+    // The tests open their replays only as they run, which is too late to guard them.
+    replays.iter().filter(|path| path.is_file()).for_each(|path| _ = open_input(path));
+    catch_interrupt()?;
+    let claim = |path: &PathBuf| Outputs::new(args.overwrite).claim(path, Replaces::OwnKind(is_own_junit));
+    let output = args.junit.as_ref().map(claim).transpose()?;
+    let run = |test: &Test| (!STOP.load(Relaxed)).then(|| crate::lab::alone(|| test.run(args.update, &STOP)));
     let outcomes: Vec<Outcome> =
-        args.threads.pool(usize::MAX)?.install(|| tests.par_iter().with_max_len(1).map(run).collect());
-    if let Some(path) = &args.junit {
-        output::write(path, junit(&outcomes).to_string().map_err(|error| output::failure(path, error))?)?;
+        args.threads.pool(usize::MAX)?.install(|| tests.par_iter().with_max_len(1).filter_map(run).collect());
+    check_interrupt()?;
+    if let Some(mut output) = output {
+        let report = junit(&outcomes).to_string().map_err(|error| unwritable(output.path(), error));
+        report.and_then(|report| output.write(report)).map_err(Failure::of_write)?;
     }
 
     let passed = outcomes.iter().filter(|outcome| outcome.passed).count();
@@ -53,6 +60,13 @@ fn describe(outcome: &Outcome) -> Vec<String> {
         updated.chain(outcome.failures.iter().flat_map(|failure| failure.lines().map(String::from)));
     let heading = format!("{verdict:<7} {} ({:.2} s)", outcome.file, outcome.seconds);
     [heading].into_iter().chain(details.map(|line| format!("        {line}"))).collect()
+}
+
+fn is_own_junit(head: &[u8]) -> bool {
+    String::from_utf8_lossy(head)
+        .lines()
+        .nth(1)
+        .is_some_and(|root| root.starts_with("<testsuites name=\"grouser\""))
 }
 
 fn junit(outcomes: &[Outcome]) -> Report {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::args::TyreArgs;
 use super::{Failure, print_result};
-use crate::files::{FileError, Kind, Location};
+use crate::files::{FileError, Kind, Location, Outputs, Replaces, unwritable};
 use crate::lab::plot::{Chart, svg};
 use crate::vehicle::VehicleSpec;
 use crate::vehicle::tyre::{Coefficients, Rolling, Tyre, TyreSpec};
@@ -17,6 +17,9 @@ const LOADS: [f64; 3] = [0.5, 1.0, 1.5];
 const STEP: f64 = 0.005;
 /// The steps that the table shows, either way from zero.
 const SHOWN: [i32; 10] = [0, 2, 4, 8, 12, 20, 30, 40, 80, 200];
+
+/// Size of each of the plot's three charts, in pixels.
+const CHART_SIZE: (u32, u32) = (450, 420);
 
 #[derive(Serialize)]
 struct Point {
@@ -71,13 +74,12 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
         .into());
     }
     if let Some(path) = &args.plot {
-        let refuse =
-            |cause: &dyn fmt::Display| FileError::new(format!("cannot write {}: {cause}", path.display()));
         if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
-            return Err(refuse(&"a plot's name must end in .svg").into());
+            return Err(unwritable(path, "a plot's name must end in .svg").into());
         }
-        std::fs::write(path, plot(&report).map_err(|error| refuse(&error))?)
-            .map_err(|error| refuse(&error))?;
+        let mut output = Outputs::new(args.overwrite).claim(path, Replaces::OwnKind(is_own_plot))?;
+        let svg = plot(&report).map_err(|error| unwritable(path, error));
+        svg.and_then(|svg| output.write(svg)).map_err(Failure::of_write)?;
     }
     print_result(json, &report, &report)
 }
@@ -160,6 +162,12 @@ impl fmt::Display for Report {
     }
 }
 
+fn is_own_plot(head: &[u8]) -> bool {
+    let (text, (width, height)) = (String::from_utf8_lossy(head), CHART_SIZE);
+    text.starts_with(&format!("<svg width=\"{}\" height=\"{height}\"", 3 * width))
+        && text.contains("slip ratio")
+}
+
 fn plot(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
     let chart = |axes, points: fn(&Curves) -> Vec<[f64; 2]>| Chart {
         axes,
@@ -177,5 +185,5 @@ fn plot(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
             curves.lateral.iter().map(|at| [at.slip_angle, at.mz]).collect()
         }),
     ];
-    svg(&charts, (450, 420))
+    svg(&charts, CHART_SIZE)
 }

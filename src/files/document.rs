@@ -2,12 +2,13 @@
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue, Deserializer};
+use toml::de::{DeTable, DeValue};
 
 use super::check::LARGEST;
 use super::layers::{Fault, lay_over, moved, remove_listed};
 use super::quantities::{Number, find_quantities, list_numbers};
-use super::{Check, FileError, Kind, Location, Override, Schema, Source, Validate, unknown};
+use super::reader::Reader;
+use super::{Check, FileError, Kind, Location, Override, Schema, Source, Validate};
 
 pub(super) const SIZE_LIMIT_MIB: u64 = 8;
 const NEWEST_FORMAT: &str = "1";
@@ -85,12 +86,11 @@ impl Document {
         }
         self.check_format(tree.get_ref())?;
         self.reject_wild_numbers("", &tree)?;
-        let DeValue::Table(table) = tree.into_inner() else { unreachable!("a document is a table") };
-        if table.is_empty() {
+        if tree.get_ref().as_table().is_some_and(DeTable::is_empty) {
             return Err(self.layers[0].error("the file is empty"));
         }
-        let spec = T::deserialize(Deserializer::from(Spanned::new(0..0, table)))
-            .map_err(|error| self.explain(&error, 0))?;
+        let spec = T::deserialize(Reader::new(&tree, self.location().bundle().is_sealed))
+            .map_err(|error| self.error_at(error.offset.unwrap_or(0), error.to_string()))?;
         self.validate(&spec).map(|()| spec)
     }
 
@@ -144,7 +144,9 @@ impl Document {
 
     fn layer(&self, index: usize) -> Result<Spanned<DeValue<'_>>, FileError> {
         let start = index * LAYER_SPAN;
-        let table = DeTable::parse(&self.layers[index].text).map_err(|error| self.explain(&error, start))?;
+        let table = DeTable::parse(&self.layers[index].text).map_err(|error| {
+            self.error_at(start + error.span().map_or(0, |span| span.start), error.message())
+        })?;
         let tree = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let tree = if index == 0 { tree } else { moved(tree, &|offset| start + offset) };
         self.check_format(tree.get_ref()).map(|()| tree)
@@ -169,8 +171,9 @@ impl Document {
         for index in (0..self.layers.len() - 1).rev() {
             let top = self.layer(index)?;
             if let DeValue::Table(base) = tree.get_mut() {
-                // A setup does not take the name of what it changes.
+                // These describe the base file, and would be false of a setup that changes it.
                 base.remove("name");
+                base.remove("description");
             }
             remove_listed(tree.get_mut(), top.get_ref())
                 .and_then(|()| lay_over(&mut tree, top))
@@ -225,21 +228,5 @@ impl Document {
             _ => format!("`{key}` must be a finite number, but is {text}"),
         };
         Err(self.error_at(value.span().start, cause))
-    }
-
-    /// Puts serde's message in the words of someone who edits a file.
-    fn explain(&self, error: &toml::de::Error, start: usize) -> FileError {
-        let message = error.message();
-        let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-        let cause = match quoted.split_first() {
-            Some((name, known)) if message.starts_with("unknown field") => unknown("key", name, known),
-            Some((name, known)) if message.starts_with("unknown variant") => unknown("value", name, known),
-            _ => message
-                .replace("missing field", "missing key")
-                .replace("expected f64", "expected a number")
-                .replace("expected u32", "expected a whole number")
-                .replace("a sequence", "a list"),
-        };
-        self.error_at(start + error.span().map_or(0, |span| span.start), cause)
     }
 }

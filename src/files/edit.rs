@@ -1,11 +1,10 @@
 //! Changes numbers in a TOML file, and keeps its comments, its order and its units.
 
-use std::io::Write;
 use std::path::Path;
 
 use toml_edit::{DocumentMut, Item, Value};
 
-use super::{FileError, Location, Number, Override, replace, units};
+use super::{FileError, Location, Number, Output, Override, units};
 
 fn with_numbers(text: &str, numbers: &[Number]) -> Result<String, String> {
     let mut document: DocumentMut =
@@ -51,22 +50,22 @@ fn child<'a>(item: &'a mut Item, key: &str) -> Option<&'a mut Item> {
 
 /// Keeps its line endings too.
 pub fn write_numbers(path: &Path, numbers: &[Number]) -> Result<(), FileError> {
-    let location = Location::disk(path);
+    let (mut output, location) = (Output::to_update(path)?, Location::disk(path));
     let bytes = location.read_bytes(super::document::SIZE_LIMIT_MIB)?;
     let source = location.decode(&bytes)?;
     let text = with_numbers(&source.text, numbers).map_err(|cause| source.error(cause))?;
     let text = if bytes.contains(&b'\r') { text.replace('\n', "\r\n") } else { text };
-    write(path, &text)
+    output.write(text)
 }
 
-/// A file that extends `base` by `overrides`, and then by `numbers`. `comment` is its first lines.
-pub fn write_setup(
+/// The text of a file at `path` that extends `base` by `overrides`, and then by `numbers`. `comment` is its first lines.
+pub fn setup_text(
     path: &Path,
     base: &Location,
     comment: &str,
     overrides: &[Override],
     numbers: &[Number],
-) -> Result<(), FileError> {
+) -> Result<String, FileError> {
     let mut document = DocumentMut::new();
     (document["format"], document["extends"]) =
         (toml_edit::value(1), toml_edit::value(base.named_from(path)));
@@ -76,14 +75,7 @@ pub fn write_setup(
     }
     let comment: String =
         comment.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).collect();
-    write(path, &(comment + &with_numbers(&document.to_string(), numbers).map_err(FileError::new)?))
-}
-
-fn write(path: &Path, text: &str) -> Result<(), FileError> {
-    replace(path, |mut file| {
-        file.write_all(text.as_bytes())
-            .map_err(|error| FileError::new(format!("cannot write {}: {error}", path.display())))
-    })
+    Ok(comment + &with_numbers(&document.to_string(), numbers).map_err(FileError::new)?)
 }
 
 #[cfg(test)]

@@ -8,14 +8,17 @@ mod edit;
 mod error;
 mod layers;
 mod one_or_many;
+mod output;
 mod overrides;
 mod quantities;
-mod replace;
+mod read_log;
+mod reader;
 mod schema;
 mod shaped;
 mod source;
 mod table;
 pub mod units;
+mod unpack;
 
 use std::path::PathBuf;
 
@@ -23,16 +26,18 @@ pub use builtin::Kind;
 pub use bundle::{Bundle, Contents, FileName};
 pub use check::{ANGLE, Check, FRACTION, Format, NOT_NEGATIVE, POSITIVE, Range, Validate};
 pub use document::Document;
-pub use edit::{write_numbers, write_setup};
+pub use edit::{setup_text, write_numbers};
 pub use error::{FileError, unknown};
 pub use one_or_many::one_or_many;
+pub use output::{Output, Outputs, Replaces, unwritable};
 pub use overrides::Override;
 pub use quantities::Number;
-pub use replace::replace;
+pub use read_log::open_input;
 pub use schema::{Key, Schema};
 pub use shaped::{Shaped, shaped_tables};
 pub use source::{Location, Source};
 pub use table::{Row, Table};
+pub use unpack::unpack;
 
 /// A user's text for a CSV cell. An apostrophe goes before what a spreadsheet would take for a formula.
 pub fn text_cell(text: &str) -> String {

@@ -51,6 +51,15 @@ impl Location {
         Ok(file)
     }
 
+    /// Whether there is such a file to read.
+    pub fn exists(&self) -> bool {
+        self.is_bundled()
+            || match self.disk_path() {
+                Some(path) => !self.bundle.is_sealed && path.is_file(),
+                None => builtin::contents(&self.name.path).is_some(),
+            }
+    }
+
     fn is_bundled(&self) -> bool {
         self.bundle.lock().contains_key(&self.name)
     }
@@ -87,9 +96,7 @@ impl Location {
                 .unwrap_or_default()
         };
         let (to, from) = (folder(path).join(path.file_name().unwrap_or_default()), folder(other));
-        let shared = to.components().zip(from.components()).take_while(|(to, from)| to == from).count();
-        let up = from.components().skip(shared).map(|_| std::path::Component::ParentDir);
-        up.chain(to.components().skip(shared)).collect::<PathBuf>().to_string_lossy().replace('\\', "/")
+        pathdiff::diff_paths(&to, from).unwrap_or(to).to_string_lossy().replace('\\', "/")
     }
 
     /// The file name's ending, in lower case.
@@ -140,7 +147,7 @@ fn read_bounded(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
         _ => error.to_string(),
     };
     let too_large = || format!("it is larger than the limit of {limit_mib} MiB");
-    let file = std::fs::File::open(path).map_err(describe)?;
+    let file = super::open_input(path).map_err(describe)?;
     if file.metadata().map_err(describe)?.len() > limit {
         return Err(too_large());
     }

@@ -58,12 +58,21 @@ pub fn read_axes(axes: &[AxisSpec], reading: impl Fn(u16) -> Option<f64>) -> Dri
         .bounded()
 }
 
+pub fn steering_axis(axes: &[AxisSpec]) -> Option<&AxisSpec> {
+    axes.iter().find(|axis| axis.control == "steering")
+}
+
 impl AxisSpec {
+    /// The share of its travel that a reading stands for, with no dead zone, curve or limit.
+    pub fn position(&self, raw: f64) -> f64 {
+        let share = (raw - self.rest) / (self.full - self.rest);
+        self.opposite
+            .filter(|_| share < 0.0)
+            .map_or(share, |opposite| (self.rest - raw) / (opposite - self.rest))
+    }
+
     fn level(&self, raw: f64) -> f64 {
-        let mut share = (raw - self.rest) / (self.full - self.rest);
-        if let Some(opposite) = self.opposite.filter(|_| share < 0.0) {
-            share = (self.rest - raw) / (opposite - self.rest);
-        }
+        let share = self.position(raw);
         let size = ramp(share.abs(), self.dead_zone, 1.0);
         libm::pow(size, self.curve.unwrap_or(1.0)).copysign(share)
     }

@@ -168,7 +168,7 @@ mod tests {
         let (mut mixer, received) = (mixer(), Instant::now());
         assert_eq!(mixer.input(0.0, received, 0.001), DriverInput::default(), "no rig has spoken yet");
         let input = DriverInput { throttle: 0.6, steering: 0.2, ..DriverInput::default() };
-        mixer.receive(&Message::Rig { input, seq: None, received }, &Dashboard::default());
+        mixer.receive(&Message::Rig { input, wheel: 0.2, seq: None, received }, &Dashboard::default());
         assert_eq!(mixer.input(30.0, received + Duration::from_millis(99), 0.001), input);
         let silent = mixer.input(30.0, received + Duration::from_millis(100), 0.001);
         assert!(silent.throttle == 0.0 && silent.brake > 0.0 && silent.steering == 0.2);

@@ -19,7 +19,7 @@ use std::time::Instant;
 
 pub use self::axis::AxisSpec;
 pub use self::bindings::{Action, Bindings, Way};
-pub use self::force::ForceLimiter;
+pub use self::force::{LoadFilter, SteeringLoad};
 pub use self::mixer::Mixer;
 pub use self::profile::Profile;
 pub use self::rumble::Rumble;
@@ -36,6 +36,8 @@ pub enum Message {
     Lever(Gear),
     Rig {
         input: DriverInput,
+        /// The steering before it was clamped, for force feedback.
+        wheel: f64,
         seq: Option<u64>,
         received: Instant,
     },

@@ -8,7 +8,10 @@ use super::Bindings;
 use super::force::ForceSpec;
 use super::rig::RigSpec;
 use super::wheel::DeviceSpec;
-use crate::files::{Check, Document, FileError, Format, Kind, Location, POSITIVE, Range, Validate, unknown};
+use crate::files::{
+    Check, Document, FileError, Format, Kind, Location, Output, POSITIVE, Range, Validate, unknown,
+    unwritable,
+};
 
 /// Besides A to Z, 0 to 9 and F1 to F12.  Each is a place on a US keyboard, whatever the layout.
 const NAMED_KEYS: &str = "Up Down Left Right Space Return Backspace Tab Escape Insert Delete Home End PageUp PageDown \
@@ -113,14 +116,12 @@ impl Profile {
         let path = folder.join(spec.id.replace(':', "-") + ".toml");
         let tables = toml::to_string(&std::collections::BTreeMap::from([("device", [spec])]))
             .expect("a device has only string keys");
-        let write = || {
-            std::fs::create_dir_all(&folder)?;
-            if path.exists() {
-                std::fs::copy(&path, path.with_extension("toml.old"))?;
-            }
-            std::fs::write(&path, format!("format = 1\n\n{tables}"))
-        };
-        write().map_err(|error| FileError::new(format!("cannot write {}: {error}", path.display())))?;
+        let mut output = Output::to_update(&path)?;
+        let earlier = std::fs::read(&path).map_err(|error| unwritable(&path, error))?;
+        if !earlier.is_empty() {
+            Output::to_update(&path.with_extension("toml.old"))?.write(earlier)?;
+        }
+        output.write(format!("format = 1\n\n{tables}"))?;
         Ok(path)
     }
 }

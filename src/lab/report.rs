@@ -7,6 +7,7 @@ use super::measure::{Figure, Manoeuvre, Outcome};
 use super::plot::{COLOURS, Chart, svg};
 use crate::files::text_cell;
 
+const HEADING: &str = "<h1>Simulated performance</h1>";
 const STYLE: &str = "body { font: 15px/1.4 system-ui, sans-serif; margin: 2em auto; max-width: 1120px; padding: 0 1em; color: #1c2530 }
 section { display: flex; flex-wrap: wrap; gap: 0 2em; align-items: flex-start; border-top: 1px solid #d5dae0; padding-bottom: 1em }
 h2 { flex-basis: 100%; font-size: 1.1em; margin: .6em 0 } svg { max-width: 100%; height: auto }
@@ -63,6 +64,19 @@ impl Report {
         csv.into_inner().map_err(|error| error.into_error().into())
     }
 
+    /// Recognises the CSV file of an earlier report by its header.
+    pub fn is_own_csv(head: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(head);
+        let figures = text.lines().next().and_then(|header| header.strip_prefix("vehicle,"));
+        figures.is_some_and(|figures| figures.split(',').all(|figure| Manoeuvre::giving(figure).is_ok()))
+    }
+
+    /// Recognises the page of an earlier report by its title and its heading.
+    pub fn is_own_html(head: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(head);
+        text.lines().nth(2).is_some_and(|line| line.starts_with("<title>grouser: ")) && text.contains(HEADING)
+    }
+
     pub fn html(&self) -> Result<String, Box<dyn std::error::Error>> {
         let names = self.vehicles.iter().zip(COLOURS.iter().cycle()).map(|(vehicle, [red, green, blue])| {
             format!("<b style=\"color: rgb({red}, {green}, {blue})\">{}</b>", escape(&vehicle.name))
@@ -70,7 +84,7 @@ impl Report {
         let title = self.vehicles.iter().map(|vehicle| escape(&vehicle.name)).collect::<Vec<_>>().join(", ");
         let mut page = format!(
             "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n\
-             <title>grouser: {title}</title><style>{STYLE}</style>\n<h1>Simulated performance</h1>\n"
+             <title>grouser: {title}</title><style>{STYLE}</style>\n{HEADING}\n"
         );
         for (name, vehicle) in names.clone().zip(&self.vehicles) {
             let errors: String =

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use serde::Serialize;
 
 use super::expectation::Expectation;
-use crate::files::{Document, FileError, Location};
+use crate::console;
+use crate::files::{Document, FileError, Location, Output};
 use crate::replay::{self, Player, Recorder, Replay, SAMPLE_RATE_HZ};
 use crate::runtime::Session;
 use crate::sim::{Error, ExpectSpec, Scenario, Selection, USUAL_RATE_HZ};
@@ -57,7 +57,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, FileError> {
             }
         }
     }
-    let named: BTreeSet<_> = tests.iter().flat_map(Test::files).map(|path| identity(&path)).collect();
+    let named: BTreeSet<_> = tests.iter().flat_map(Test::replays).map(|path| identity(&path)).collect();
     tests.extend(found_replays.into_iter().filter(|test| !named.contains(&identity(&test.path))));
     if tests.is_empty() {
         return Err(FileError::new("found no replay, and no scenario that has an [[expect]] table"));
@@ -94,10 +94,9 @@ impl Test {
         specs.filter_map(|spec| self.reference(spec)).collect()
     }
 
-    /// All that it reads.
-    pub fn files(&self) -> Vec<PathBuf> {
-        let named = self.scenario.iter().flatten().flat_map(|scenario| scenario.selection.files.disk_paths());
-        named.chain(self.references()).chain([self.path.clone()]).collect()
+    /// The replays that it is, or that its expectations name.
+    pub fn replays(&self) -> BTreeSet<PathBuf> {
+        if matches!(self.scenario, Ok(None)) { [self.path.clone()].into() } else { self.references() }
     }
 
     pub fn run(&self, updates: bool, stop: &AtomicBool) -> Outcome {
@@ -123,7 +122,10 @@ impl Test {
     fn run_replay(&self, updates: bool, stop: &AtomicBool, outcome: &mut Outcome) -> Result<(), Error> {
         let replay = Replay::open(&self.path)?;
         let verdict = replay::verify(&replay)?;
-        if updates && (!verdict.verified || verdict.engine_differs || verdict.cut_short) {
+        if let Some(damage) = replay.damage() {
+            // Recording it again would discard whatever follows the damage.
+            outcome.failures.push(format!("it is damaged after {:.3} s: {damage}", replay.duration()));
+        } else if updates && (!verdict.verified || verdict.engine_differs || verdict.cut_short) {
             record(Session::playing(Player::rerun(replay, &Selection::default())?, None), &self.path, stop)?;
             outcome.updated.push(outcome.file.clone());
         } else if !verdict.verified {
@@ -203,10 +205,10 @@ impl Test {
 
 /// The old file stays until the new one is whole.
 fn record(mut session: Session, path: &Path, stop: &AtomicBool) -> Result<(), Error> {
-    crate::files::replace(path, |file| {
+    Output::to_update(path)?.replace_with(|file| {
         let name = path.display().to_string();
         session.recorder =
-            Some(Recorder::new(file, name, SAMPLE_RATE_HZ, &session.simulation, Arc::new(|_, _| {})));
+            Some(Recorder::new(file, name, SAMPLE_RATE_HZ, &session.simulation, console::silent()));
         session.run(stop)?;
         session.finish_recording().map_err(FileError::new)?;
         if stop.load(Relaxed) { Err(FileError::new("the run was interrupted").into()) } else { Ok(()) }

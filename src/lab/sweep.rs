@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::measure::{Manoeuvre, Subject};
 use super::variation::{Values, Variation};
-use crate::files::{FileError, Location, Table, text_cell, unknown};
+use crate::files::{FileError, Location, Table, text_cell, units, unknown};
 use crate::runtime::Session;
 use crate::sim::{Error, Scenario, Selection, Simulation};
 
 const MOST_CASES: usize = 1_000_000;
+const MAX_LOADS_FOR_FILES: u32 = 1000;
 const SIZE_LIMIT_MIB: u64 = 1024;
 
 pub enum Job {
@@ -110,26 +111,42 @@ impl Sweep {
         names.map(|name| text_cell(&name)).collect()
     }
 
-    /// Of all that decides the results, with the files that have been read so far.
-    pub fn fingerprint(&self) -> String {
+    /// Reads the files of every case into the selection's bundle. All cases then run from those bytes,
+    /// whatever is saved meanwhile, and the fingerprint covers them.
+    pub fn read_all_files(&self, count: usize, fallback: &str) {
+        // Only a word or a text can name a file, so one case for each choice of those is enough.
+        let is_number = |value: &String| {
+            units::split(value).is_ok_and(|(_, unit)| unit.is_empty() || units::is_unit(unit))
+        };
+        let names = |case: usize| -> Vec<String> {
+            self.values(case)
+                .into_iter()
+                .map(|value| if is_number(&value) { String::new() } else { value })
+                .collect()
+        };
+        let may_name_files = |variation: &Variation| matches!(&variation.values, Values::List(items) if !items.iter().all(is_number));
+        if !self.variations.iter().any(may_name_files) {
+            return;
+        }
+        // A load may fail on a number before it reaches a file, so a few other cases are tried after it.
+        let mut tries_left: BTreeMap<Vec<String>, u32> = BTreeMap::new();
+        for case in 0..count {
+            let tries = tries_left.entry(names(case)).or_insert(MAX_LOADS_FOR_FILES);
+            if *tries > 0 {
+                *tries = if self.scenario(case, fallback).is_ok() { 0 } else { *tries - 1 };
+            }
+        }
+    }
+
+    /// A hash of all that decides the results on an engine, with the files that have been read so far.
+    /// Sweep files store it, so the hashed text must never change.
+    pub fn fingerprint(&self, engine: u32) -> String {
         let (mut hasher, selection) = (fnv::FnvHasher::default(), &self.selection);
         let duration = if let Job::Run(duration, _) = self.job { duration } else { None };
         let overrides: Vec<_> = selection.overrides.iter().map(|edit| &edit.text).collect();
-        hasher.write(
-            format!(
-                "{:?}",
-                (
-                    crate::replay::ENGINE,
-                    &self.variations,
-                    self.samples,
-                    self.rate_hz,
-                    duration,
-                    overrides,
-                    self.header()
-                )
-            )
-            .as_bytes(),
-        );
+        let flags =
+            (engine, &self.variations, self.samples, self.rate_hz, duration, overrides, self.header());
+        hasher.write(format!("{flags:?}").as_bytes());
         selection.files.contents().values().for_each(|bytes| hasher.write(bytes));
         format!("s{:012x}", hasher.finish() >> 16)
     }
@@ -209,7 +226,8 @@ impl Sweep {
     }
 
     /// What an earlier run, or several joined end to end, have left. A last line that was cut short is passed over.
-    pub fn read_rows(&self, path: &Path, fingerprint: &str) -> Result<Rows, FileError> {
+    /// Every row must have one of `fingerprints`.
+    pub fn read_rows(&self, path: &Path, fingerprints: &[String]) -> Result<Rows, FileError> {
         let (source, header, mut rows) =
             (Location::disk(path).read(SIZE_LIMIT_MIB)?, self.header(), Rows::new());
         let other = "this file holds another sweep, or its files have changed; add --overwrite to replace it";
@@ -221,7 +239,7 @@ impl Sweep {
             let record = record.map_err(|error| source.error(error.to_string()))?;
             match record[0].parse() {
                 _ if record == header => {}
-                Ok(case) if record[header.len() - 1] == *fingerprint => {
+                Ok(case) if fingerprints.iter().any(|known| record[header.len() - 1] == *known) => {
                     _ = rows.insert(case, record.iter().map(String::from).collect())
                 }
                 _ => {

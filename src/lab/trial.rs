@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::files::{FileError, Source};
 use crate::math::Vec3;
-use crate::sim::pilot::{Line, Motion, Pilot, clutch_pedal};
+use crate::sim::pilot::{Line, Motion, Pilot, Scale, clutch_pedal};
 use crate::sim::{Error, Scenario, Simulation, Snapshot};
 use crate::terrain::Terrain;
 use crate::vehicle::{DriverInput, VehicleSpec};
@@ -21,11 +21,18 @@ pub struct Subject<'a> {
     pub stop: &'a AtomicBool,
 }
 
+impl Subject<'_> {
+    pub fn scale(&self) -> Scale {
+        Scale::of(self.spec)
+    }
+}
+
 pub struct Trial<'a> {
     pub subject: Subject<'a>,
     pub simulation: Simulation,
     pub motion: Motion,
     pub pilot: Pilot,
+    pub scale: Scale,
     steering_for: Box<dyn Fn(f64, f64) -> f64 + Send>,
 }
 
@@ -50,7 +57,8 @@ impl<'a> Trial<'a> {
             subject,
             simulation,
             motion,
-            pilot: Pilot::default(),
+            pilot: Pilot::new(subject.scale()),
+            scale: subject.scale(),
             steering_for: Box::new(subject.spec.steering_for()),
         })
     }
@@ -83,7 +91,12 @@ impl<'a> Trial<'a> {
     }
 
     pub fn steering(&self, curvature: f64) -> f64 {
-        (self.steering_for)(curvature, self.motion.speed.max(0.1)).clamp(-1.0, 1.0)
+        self.steering_at(curvature, self.motion.speed.max(0.1)).clamp(-1.0, 1.0)
+    }
+
+    /// The steering for a curvature if nothing slipped. It may lie beyond the lock.
+    pub fn steering_at(&self, curvature: f64, speed: f64) -> f64 {
+        (self.steering_for)(curvature, speed)
     }
 
     /// One step with these pedals.
@@ -104,7 +117,7 @@ impl<'a> Trial<'a> {
         {
             self.straight(DriverInput { throttle: 1.0, traction_control: 1.0, ..DriverInput::default() })?;
             watch(&self.motion);
-            if self.motion.speed > best.speed + LEVELLED_OFF.0 {
+            if self.motion.speed > best.speed + LEVELLED_OFF.0 * self.scale.speed {
                 best = self.motion;
             }
         }
@@ -117,7 +130,9 @@ impl<'a> Trial<'a> {
         let speed = if self.motion.speed >= speed {
             speed
         } else {
-            (0.8 * self.motion.speed * 3.6 / 5.0).floor().max(1.0) * 5.0 / 3.6
+            let kmh = (0.8 * self.motion.speed * 3.6).max(0.1);
+            let round = if kmh >= 5.0 { 5.0 } else { 0.1 };
+            (kmh / round).floor() * round / 3.6
         };
         self.hold(speed, 8.0).map(|()| speed)
     }

@@ -303,5 +303,5 @@ fn a_body_that_runs_away_is_named() {
     let body = add(&mut world, slab(), at_height(5.0), 1.0);
     world[body].load.linear.x = f64::NAN;
     world.collide(&mut |_| {});
-    assert_eq!(&*world.advance(&mut |_| {}).unwrap_err().0, "test");
+    assert!(matches!(world.advance(&mut |_| {}), Err(super::Diverged::Runaway(name)) if &*name == "test"));
 }

@@ -20,7 +20,7 @@ pub use self::history::History;
 pub use self::player::{Cue, Player};
 pub use self::poses::Puppet;
 pub use self::reader::Replay;
-pub use self::recorder::{Recorder, Tell};
+pub use self::recorder::Recorder;
 pub use self::setup::Setup;
 pub use self::verify::verify;
 use crate::files::FileError;
@@ -30,7 +30,8 @@ use crate::sim::Simulation;
 pub const FORMAT: u32 = 1;
 /// Rises whenever the same files and inputs give other bits, or a snapshot holds other words.
 /// The replays in tests/drives fail until it has.
-pub const ENGINE: u32 = 2;
+pub const ENGINE: u32 = 3;
+pub const FIRST_RELEASED_ENGINE: u32 = 2;
 
 /// Of the stored poses and telemetry, unless the user asks for another.
 pub const SAMPLE_RATE_HZ: f64 = 20.0;

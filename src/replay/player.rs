@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::inputs::Step;
+use super::setup::add_new_channels;
 use super::{Event, Puppet, Replay, Setup};
 use crate::sim::{Error, Selection, Simulation};
 use crate::vehicle::DriverInput;
@@ -67,6 +68,17 @@ impl Player {
             replay,
             mode,
         }
+    }
+
+    /// The channels of the simulation as it starts, and then those that edits add.
+    pub fn all_channels(&self) -> Result<Vec<String>, Error> {
+        let Mode::Rerun(changes) = &self.mode else { return Ok(self.replay.all_channels()) };
+        let mut all = self.setup.channels().to_vec();
+        for setup in &self.replay.setups()[1..] {
+            let edited = Simulation::unsettled(&setup.scenario(changes)?, setup.rate_hz())?;
+            add_new_channels(&mut all, &edited.channel_names());
+        }
+        Ok(all)
     }
 
     pub fn is_rerun(&self) -> bool {

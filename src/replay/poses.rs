@@ -66,6 +66,20 @@ impl Sample {
         }
     }
 
+    /// The size of its buffers, filled or not.
+    pub fn reserved_bytes(&self) -> usize {
+        fn reserved<T>(list: &Vec<T>) -> usize {
+            list.capacity() * size_of::<T>()
+        }
+        size_of::<Self>()
+            + reserved(&self.telemetry)
+            + reserved(&self.bodies)
+            + reserved(&self.activities)
+            + reserved(&self.digests)
+            + reserved(&self.shaft_angles)
+            + reserved(&self.particles)
+    }
+
     pub fn capture(&mut self, simulation: &Simulation) {
         let (world, bodies) = (simulation.world(), &simulation.world().system.bodies);
         (self.step, self.time) = (simulation.steps(), simulation.time());

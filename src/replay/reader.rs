@@ -10,10 +10,11 @@ use prost::Message;
 
 use super::inputs::Step;
 use super::messages::{self, Stamp, Topic};
-use super::scan::{self, Item};
+use super::scan::{self, ChunkFault, Ending, Item};
+use super::setup::add_new_channels;
 use super::sink::SharedFile;
 use super::{ENGINE, Event, FORMAT, Setup};
-use crate::files::{Contents, FileError};
+use crate::files::{Contents, FileError, open_input};
 use crate::sim::RATES_HZ;
 
 #[derive(Clone)]
@@ -34,7 +35,7 @@ struct Index {
     events: Vec<(u64, f64, Event)>,
     steps: u64,
     state_hash: u64,
-    is_whole: bool,
+    ending: Ending,
 }
 
 /// Clones share the file and its index.
@@ -59,7 +60,7 @@ impl Replay {
     pub fn open(path: &Path) -> Result<Self, FileError> {
         let unreadable = |cause: String| refusal(path.display(), cause);
         let file = match path.metadata() {
-            Ok(found) if found.is_file() => File::open(path).map_err(|error| error.to_string()),
+            Ok(found) if found.is_file() => open_input(path).map_err(|error| error.to_string()),
             Ok(_) => Err("it is not a file".into()),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err("no such file".into()),
             Err(error) => Err(error.to_string()),
@@ -73,13 +74,11 @@ impl Replay {
 
     pub(super) fn read(file: SharedFile, name: String) -> Result<Self, FileError> {
         let (mut index, mut topics, mut files) = (Index::default(), BTreeMap::new(), Contents::new());
-        let is_whole = scan::scan(&file, |chunk, records| {
+        let ending = scan::scan(&file, |chunk, records| {
             let mut at = 0;
             while at < records.len() {
-                let damaged = |cause: String| format!("in the chunk at byte {}, {cause}", chunk.start);
-                match scan::next_item(records, &mut at)
-                    .ok_or_else(|| damaged("a record is damaged".into()))?
-                {
+                let item = scan::next_item(records, &mut at);
+                match item.ok_or_else(|| ChunkFault::Damage("a record has a bad header".into()))? {
                     Item::Channel { id, topic } => {
                         topics.insert(
                             id,
@@ -89,24 +88,24 @@ impl Replay {
                     Item::Message { channel, time, bytes } => {
                         let Some(&Some(topic)) = topics.get(&channel) else { continue };
                         let entry = Entry { step: 0, time, chunk: chunk.clone(), bytes: bytes.clone() };
-                        index.add(topic, entry, &records[bytes], &mut files).map_err(damaged)?;
+                        index.add(topic, entry, &records[bytes], &mut files)?;
                     }
                     Item::Other => {}
                 }
             }
             Ok(())
         });
-        let refuse = |cause: &str| refusal(&name, cause);
-        index.is_whole = is_whole.map_err(|cause| refuse(&cause))?;
+        index.ending = ending.map_err(|cause| refusal(&name, cause))?;
         if [Topic::Setup, Topic::Snapshots, Topic::Poses]
             .iter()
             .any(|&topic| index.entries[topic as usize].is_empty())
         {
-            return Err(refuse(if index.is_whole {
-                "it is no grouser replay"
-            } else {
-                "it is cut short before its first step"
-            }));
+            let cause = match index.ending {
+                Ending::Whole => "it is no grouser replay".into(),
+                Ending::CutShort => "it is cut short before its first step".into(),
+                Ending::Damaged(damage) => format!("it is damaged before its first step: {damage}"),
+            };
+            return Err(refusal(&name, cause));
         }
         Ok(Self { name, file, index: Arc::new(index), chunk: Default::default() })
     }
@@ -115,8 +114,21 @@ impl Replay {
         refusal(&self.name, cause)
     }
 
+    /// Whether the file stops early or is damaged, so that the drive may have been longer.
     pub fn is_cut_short(&self) -> bool {
-        !self.index.is_whole
+        self.index.ending != Ending::Whole
+    }
+
+    /// The place and the cause of the damage at which reading stopped, if there is any.
+    pub fn damage(&self) -> Option<&str> {
+        if let Ending::Damaged(damage) = &self.index.ending { Some(damage) } else { None }
+    }
+
+    /// The stored channels of the first setup, and then those that edits added.
+    pub fn all_channels(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        self.index.setups.iter().for_each(|setup| add_new_channels(&mut all, setup.channels()));
+        all
     }
 
     /// Whether this engine can read its snapshots, and promises the same bits.
@@ -290,9 +302,10 @@ impl Index {
         mut entry: Entry,
         bytes: &[u8],
         files: &mut Contents,
-    ) -> Result<(), String> {
+    ) -> Result<(), ChunkFault> {
+        use ChunkFault::{Damage, Unsupported};
         let unreadable =
-            |error: prost::DecodeError| format!("a message of {} is not ours: {error}", topic.name());
+            |error: prost::DecodeError| Damage(format!("a message of {} is not ours: {error}", topic.name()));
         entry.step = match topic {
             // A row follows the poses of its step.
             Topic::Telemetry => self.entries[Topic::Poses as usize].last().map_or(0, |poses| poses.step),
@@ -304,18 +317,22 @@ impl Index {
         });
         let is_at_the_end = matches!(topic, Topic::Setup | Topic::Inputs | Topic::Events);
         if !is_in_order || entry.step > self.steps || (is_at_the_end && entry.step != self.steps) {
-            return Err(format!("{} is out of order or has a gap at step {}", topic.name(), entry.step));
+            return Err(Damage(format!(
+                "{} is out of order or has a gap at step {}",
+                topic.name(),
+                entry.step
+            )));
         }
         match topic {
             Topic::Setup => {
                 let header = messages::Setup::decode(bytes).map_err(unreadable)?;
                 if header.format != FORMAT {
                     let messages::Setup { format, version, .. } = header;
-                    return Err(format!(
+                    return Err(Unsupported(format!(
                         "its format is {format}, from grouser {version:.20}; this grouser reads only format {FORMAT}"
-                    ));
+                    )));
                 }
-                let setup = Arc::new(Setup::decode(header, files)?);
+                let setup = Arc::new(Setup::decode(header, files).map_err(Damage)?);
                 self.events.extend(
                     (!self.setups.is_empty()).then(|| (entry.step, entry.time, Event::Edit(setup.clone()))),
                 );
@@ -324,7 +341,7 @@ impl Index {
             Topic::Inputs => {
                 let inputs = messages::Inputs::decode(bytes).map_err(unreadable)?;
                 if !RATES_HZ.contains(&inputs.rate_hz) || inputs.digests.len() != 2 * inputs.count as usize {
-                    return Err(format!("the steps after {} do not add up", entry.step));
+                    return Err(Damage(format!("the steps after {} do not add up", entry.step)));
                 }
                 (self.steps, self.state_hash) = (self.steps + u64::from(inputs.count), inputs.state_hash);
                 self.rates_hz.push(inputs.rate_hz);
@@ -340,7 +357,7 @@ impl Index {
                         Event::Throw { position: [x, y, z], velocity: [vx, vy, vz] }
                     }
                     ("rewind", &[to]) if to as u64 <= entry.step => Event::Rewind(to as u64),
-                    _ => return Err(format!("there is an unknown event, `{kind:.40}`")),
+                    _ => return Err(Unsupported(format!("there is an unknown event, `{kind:.40}`"))),
                 };
                 self.events.push((entry.step, entry.time, event));
             }

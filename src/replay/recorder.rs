@@ -1,6 +1,7 @@
 //! Records from the physics thread into blocks, which a thread of its own encodes and writes.
 
 use std::fs::File;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -14,13 +15,17 @@ use super::messages::{self, Topic};
 use super::poses::Sample;
 use super::sink::{SharedFile, Sink};
 use super::{Event, Replay, Setup};
+use crate::console::Notifier;
+use crate::files::{FileError, Output, unwritable};
 use crate::math::Ticker;
 use crate::sim::Simulation;
 use crate::vehicle::DriverInput;
 
-const BLOCKS: usize = 48;
+/// The blocks together reserve about this much memory at most. A large scene gets fewer and smaller ones.
+const QUEUE_BYTES: usize = 256 << 20;
+const BLOCKS: RangeInclusive<usize> = 3..=48;
+const SAMPLES_IN_BLOCK: RangeInclusive<usize> = 1..=40;
 const STEPS_IN_BLOCK: usize = 2000;
-const SAMPLES_IN_BLOCK: usize = 40;
 /// In real time, what has happened reaches the file within this.
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
 /// Otherwise a chunk holds this much simulated time, since the index grows with each, s.
@@ -30,9 +35,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// Bodies times steps from one snapshot to the next, which bounds the time that a seek takes.
 const WORK_BETWEEN_SNAPSHOTS: u64 = 300_000;
 const STEPS_BETWEEN_SNAPSHOTS: [u64; 2] = [250, 5000];
-
-/// Gives the user a message from a background thread, and says whether it is of a failure.
-pub type Tell = Arc<dyn Fn(String, bool) + Send + Sync>;
 
 enum Opening {
     Fresh(Arc<Setup>),
@@ -77,16 +79,29 @@ pub struct Recorder {
 
 impl Recorder {
     /// `name` is for messages. `file` must be readable too, if a copy is to be saved.
-    pub fn new(file: File, name: String, sample_rate_hz: f64, simulation: &Simulation, tell: Tell) -> Self {
+    pub fn new(
+        file: File,
+        name: String,
+        sample_rate_hz: f64,
+        simulation: &Simulation,
+        tell: Notifier,
+    ) -> Self {
         let (channels, words) = (simulation.channel_names().len(), simulation.room_for_snapshot());
+        let fitting = |room: usize, size: usize, range: RangeInclusive<usize>| {
+            (room / size).clamp(*range.start(), *range.end())
+        };
+        let sample_bytes = Sample::sized_for(simulation, channels).reserved_bytes();
+        let samples_in_block = fitting(QUEUE_BYTES / BLOCKS.end(), sample_bytes, SAMPLES_IN_BLOCK);
+        let block_count =
+            fitting(QUEUE_BYTES, samples_in_block * sample_bytes + words * size_of::<u64>(), BLOCKS);
         let block = |_| Block {
             steps: Vec::with_capacity(STEPS_IN_BLOCK),
-            samples: (0..SAMPLES_IN_BLOCK).map(|_| Sample::sized_for(simulation, channels)).collect(),
+            samples: (0..samples_in_block).map(|_| Sample::sized_for(simulation, channels)).collect(),
             snapshot: Vec::with_capacity(words),
             ..Block::default()
         };
-        let (recycle, empty_blocks) = crossbeam_channel::bounded(BLOCKS);
-        let (full_blocks, to_write) = crossbeam_channel::bounded(BLOCKS);
+        let (recycle, empty_blocks) = crossbeam_channel::bounded(block_count);
+        let (full_blocks, to_write) = crossbeam_channel::bounded(block_count);
         let writer = std::thread::spawn(move || {
             let (mut copies, file) = (Vec::new(), Arc::new(Mutex::new(file)));
             let written = write(&file, &to_write, &recycle, &mut |steps| {
@@ -104,7 +119,7 @@ impl Recorder {
         let world = simulation.world();
         let size = (world.system.bodies.len() + world.soft.particles.len() / 2) as u64;
         Self {
-            blocks: (0..BLOCKS).map(block).collect(),
+            blocks: (0..block_count).map(block).collect(),
             has_begun: false,
             empty_blocks,
             full_blocks,
@@ -166,7 +181,7 @@ impl Recorder {
         }
         if !block.snapshot.is_empty()
             || block.steps.len() == STEPS_IN_BLOCK
-            || block.sample_count == SAMPLES_IN_BLOCK
+            || block.sample_count == block.samples.len()
         {
             self.close_with(simulation, |_| {});
         }
@@ -216,6 +231,11 @@ impl Recorder {
             self.has_begun = false;
         }
         self.blocks.last_mut().into_iter().for_each(|next| next.start = now);
+    }
+
+    /// Whether the writer has given up. `finish` then says why.
+    pub fn has_failed(&self) -> bool {
+        self.writer.is_finished()
     }
 
     /// Waits for the file to be complete.
@@ -290,20 +310,21 @@ impl Block {
     }
 }
 
-fn save_copy(source: SharedFile, steps: u64, tell: &Tell) {
-    let names = (1..).map(|number| format!("drive-{number}.mcap"));
-    let mut attempts = names.map(|name| (File::create_new(&name), name));
-    let is_taken = |error: &std::io::Error| error.kind() == std::io::ErrorKind::AlreadyExists;
-    let (file, name) =
-        attempts.find(|(file, _)| !file.as_ref().is_err_and(is_taken)).expect("some number is free");
-    let copy = || {
-        let mut replay = Replay::read(source, "the drive so far".into()).map_err(std::io::Error::other)?;
-        let mut sink = Sink::new(Arc::new(Mutex::new(file?)))?;
-        sink.copy(&mut replay, steps)?;
-        sink.finish()
+fn save_copy(source: SharedFile, steps: u64, tell: &Notifier) {
+    let save = || {
+        let mut replay = Replay::read(source, "the drive so far".into())?;
+        let mut output = Output::numbered(|number| format!("drive-{number}.mcap").into())?;
+        let path = output.path().to_owned();
+        let mut copy = |file| {
+            let mut sink = Sink::new(Arc::new(Mutex::new(file)))?;
+            sink.copy(&mut replay, steps)?;
+            sink.finish()
+        };
+        output.replace_with(|file| copy(file).map_err(|error| unwritable(&path, cause(&error))))?;
+        Ok::<_, FileError>(path)
     };
-    match copy() {
-        Ok(()) => tell(format!("saved {name}"), false),
-        Err(error) => tell(format!("cannot write {name}: {}", cause(&error)), true),
+    match save() {
+        Ok(path) => tell(format!("saved {}", path.display()), false),
+        Err(error) => tell(error.to_string(), true),
     }
 }

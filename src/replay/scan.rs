@@ -1,7 +1,7 @@
 //! Walks an MCAP file's chunks. Every length is checked before it is trusted, and every checksum.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::PoisonError;
 
@@ -31,11 +31,30 @@ fn has_magic(file: &SharedFile, at: SeekFrom) -> bool {
     file.seek(at).and_then(|_| file.read_exact(&mut found)).is_ok() && found == MAGIC
 }
 
-/// Gives `visit` each chunk's place in the file, and its records. Returns whether the file is whole.
+/// How a file ends.
+#[derive(Default, PartialEq)]
+pub enum Ending {
+    #[default]
+    Whole,
+    /// Writing stopped early, as at a crash, a full disk or a power cut.
+    CutShort,
+    /// With the place and the cause. Nothing after that place has been read.
+    Damaged(String),
+}
+
+/// Why a chunk cannot be taken.
+pub enum ChunkFault {
+    /// It does not follow on from the chunks before it, so the replay ends with them.
+    Damage(String),
+    /// It is intact but beyond this release, so reading only what precedes it would be a misreading.
+    Unsupported(String),
+}
+
+/// Gives `visit` each chunk's place in the file and its records, up to the first damage.
 pub fn scan(
     file: &SharedFile,
-    mut visit: impl FnMut(Range<u64>, &[u8]) -> Result<(), String>,
-) -> Result<bool, String> {
+    mut visit: impl FnMut(Range<u64>, &[u8]) -> Result<(), ChunkFault>,
+) -> Result<Ending, String> {
     if !has_magic(file, SeekFrom::Start(0)) {
         return Err("it is not an MCAP file".into());
     }
@@ -47,35 +66,48 @@ pub fn scan(
     let (mut reader, mut read, mut offset) = (LinearReader::new_with_options(options), 0, MAGIC.len() as u64);
     let mut records = Vec::new();
     while let Some(event) = reader.next_event() {
-        let damaged =
-            move |cause: &dyn std::fmt::Display| format!("it is damaged near byte {offset}: {cause}");
-        match event {
+        let (place, is_at_end) = (
+            offset,
+            matches!(event, Ok(LinearReadEvent::Record { opcode: 0, .. }) | Err(McapError::UnexpectedEof)),
+        );
+        let damage = match event {
             Ok(LinearReadEvent::ReadRequest(wanted)) => {
                 let count = read_at(file, read, |file| file.read(reader.insert(wanted.min(READ_SIZE))))?;
                 reader.notify_read(count);
                 read += count as u64;
+                continue;
             }
-            // After a power cut, a file may end in zeros.
-            Ok(LinearReadEvent::Record { opcode: 0, .. }) | Err(McapError::UnexpectedEof) => {
-                let has_end =
-                    read > MAGIC.len() as u64 && has_magic(file, SeekFrom::End(-(MAGIC.len() as i64)));
-                return if has_end { Err(damaged(&"a record runs past the end")) } else { Ok(false) };
-            }
+            _ if is_at_end => format!("near byte {place}, a record runs past the end"),
             Ok(LinearReadEvent::Record { opcode, data }) => {
                 let start = offset + PREFIX as u64;
                 offset = start + data.len() as u64;
-                if opcode == op::CHUNK {
-                    unpack(data, &mut records).map_err(|cause| damaged(&cause))?;
-                    visit(start..offset, &records)?;
+                if opcode != op::CHUNK {
+                    continue;
+                }
+                let unpacked = unpack(data, &mut records).map_err(ChunkFault::Damage);
+                match unpacked.and_then(|()| visit(start..offset, &records)) {
+                    Ok(()) => continue,
+                    Err(ChunkFault::Damage(cause)) => format!("near byte {place}, {cause}"),
+                    Err(ChunkFault::Unsupported(cause)) => return Err(cause),
                 }
             }
             Err(McapError::BadDataCrc { .. } | McapError::BadSummaryCrc { .. }) => {
-                return Err("it is damaged: the checksum of the whole is wrong".into());
+                "the checksum of the whole is wrong".into()
             }
-            Err(error) => return Err(damaged(&error)),
-        }
+            Err(error) => format!("near byte {place}, {error}"),
+        };
+        // A power cut leaves zeros or a part of a record where the data stops. More than that is damage.
+        let is_cut = is_at_end || is_zero_from(file, offset.saturating_sub(1))?;
+        let has_footer = read > MAGIC.len() as u64 && has_magic(file, SeekFrom::End(-(MAGIC.len() as i64)));
+        return Ok(if is_cut && !has_footer { Ending::CutShort } else { Ending::Damaged(damage) });
     }
-    Ok(true)
+    Ok(Ending::Whole)
+}
+
+fn is_zero_from(file: &SharedFile, offset: u64) -> Result<bool, String> {
+    let is_zero = |byte: &std::io::Result<u8>| matches!(byte, Ok(0));
+    read_at(file, offset, |file| Ok(BufReader::new(file).bytes().skip_while(is_zero).take(1).count()))
+        .map(|others| others == 0)
 }
 
 /// The records of a chunk that `scan` has found.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{ENGINE, FORMAT, messages};
 use crate::files::{Bundle, Contents, FileName};
+use crate::physics::counterparts;
 use crate::sim::{Error, Scenario, Selection, Simulation};
 
 pub struct Setup {
@@ -101,4 +102,12 @@ impl Setup {
     pub fn channels(&self) -> &[String] {
         &self.header.channels
     }
+}
+
+/// Appends to `all` each of `channels` that it lacks.
+pub(super) fn add_new_channels(all: &mut Vec<String>, channels: &[String]) {
+    let places = counterparts(channels, all);
+    all.extend(
+        channels.iter().zip(places).filter(|(_, place)| place.is_none()).map(|(name, _)| name.clone()),
+    );
 }

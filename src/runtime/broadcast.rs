@@ -1,5 +1,5 @@
 //! OutGauge and OutSim over UDP, for dashboards and motion platforms. The layouts are those of
-//! InSim.txt in Live for Speed, without the optional id.
+//! InSim.txt in Live for Speed.
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
@@ -25,13 +25,21 @@ struct Moment {
     input: DriverInput,
 }
 
+/// Where packets go.
+#[derive(Clone, Copy)]
+pub struct Listener {
+    pub address: SocketAddr,
+    /// The optional last field of a packet. Some programs accept only packets that have it.
+    pub id: Option<i32>,
+}
+
 /// The physics thread's end.
 pub struct Broadcast(triple_buffer::Input<Option<Moment>>);
 
 impl Broadcast {
-    pub fn start(outgauge: Option<SocketAddr>, outsim: Option<SocketAddr>) -> io::Result<Self> {
-        let open = |to: SocketAddr| {
-            let socket = if to.is_ipv4() {
+    pub fn start(outgauge: Option<Listener>, outsim: Option<Listener>) -> io::Result<Self> {
+        let open = |to: Listener| {
+            let socket = if to.address.is_ipv4() {
                 UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))
             } else {
                 UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0))
@@ -46,10 +54,13 @@ impl Broadcast {
                 std::thread::sleep(INTERVAL);
                 let Some(now) = *latest.read() else { continue };
                 let before = last.replace(now).unwrap_or(now);
-                for (socket, packet) in sockets.iter().zip([gauge_packet(&now), motion_packet(&now, &before)])
+                for (socket, mut packet) in
+                    sockets.iter().zip([gauge_packet(&now), motion_packet(&now, &before)])
                 {
+                    let Some((socket, to)) = socket else { continue };
+                    packet.extend(to.id.into_iter().flat_map(i32::to_le_bytes));
                     // A listener may come and go.
-                    socket.iter().for_each(|(socket, to)| _ = socket.send_to(&packet, to));
+                    socket.send_to(&packet, to.address).ok();
                 }
             }
         });

@@ -6,7 +6,7 @@ use super::frame::{Playback, Status};
 use super::session::Source;
 use super::{Devices, Session};
 use crate::input::rig::Feedback;
-use crate::input::{Action, Message, Way};
+use crate::input::{Action, Message, SteeringLoad, Way};
 use crate::math::{Vec3, lerp};
 use crate::replay::Event;
 use crate::sim::Error;
@@ -14,6 +14,8 @@ use crate::vehicle::{Dashboard, DriverInput};
 
 /// A rig hears from us after each of its messages, and at least this often.
 const HEARTBEAT: Duration = Duration::from_millis(20);
+/// A rig's wheel is taken to stand still once its last message is this old, s.
+const RIG_STANDSTILL_TIME: f64 = 0.05;
 /// The weight of the newest step in the step time on screen.
 const SMOOTHING: f64 = 0.005;
 /// How far a key moves through a replay, s.
@@ -91,9 +93,15 @@ impl<'a> Driver<'a> {
         // A motor must not push against a hand that cannot steer.
         let is_rig_lost = self.devices.rig.is_some() && !self.devices.mixer.rig_is_live(now);
         if self.status.is_paused || self.is_in_menu || session.player().is_some() || is_rig_lost {
-            self.devices.force.release();
+            self.devices.release_motors();
+        } else {
+            let load = self.steering_load(session);
+            self.devices.wheels.demand.set(load);
+            if let Some(rig) = &mut self.devices.rig {
+                rig.force.sense_standstill((now - rig.epoch).as_secs_f64(), RIG_STANDSTILL_TIME);
+                rig.force.update(load, session.simulation.world().dt / self.status.pace());
+            }
         }
-        self.devices.wheels.set_torque(self.devices.force.torque);
         if now >= self.reply_due {
             self.reply_to_rig(session, now);
         }
@@ -107,8 +115,17 @@ impl<'a> Driver<'a> {
         self.status.is_paused = false;
         let Some(Message::Rig { input, .. }) = message else { return self.advance(None, session, now) };
         self.advance(Some(input), session, now)?;
+        let load = self.steering_load(session);
+        if let Some(rig) = &mut self.devices.rig {
+            rig.force.update(load, session.simulation.world().dt);
+        }
         self.reply_to_rig(session, now);
         Ok(())
+    }
+
+    fn steering_load(&mut self, session: &Session) -> SteeringLoad {
+        let dashboard = session.simulation.dashboard().unwrap_or_default();
+        self.devices.load_filter.apply(&dashboard, session.simulation.world().dt)
     }
 
     fn obey(&mut self, message: Message, session: &mut Session, now: Instant) {
@@ -119,18 +136,28 @@ impl<'a> Driver<'a> {
         }
         self.devices.mixer.receive(&message, &session.simulation.dashboard().unwrap_or_default());
         match message {
-            Message::Rig { seq, received, .. } => {
+            Message::Rig { wheel, seq, received, .. } => {
+                if let Some(rig) = &mut self.devices.rig {
+                    let real_time = (received - rig.epoch).as_secs_f64();
+                    rig.force.sense(
+                        wheel,
+                        if self.devices.is_lockstep { session.simulation.time() } else { real_time },
+                    );
+                }
                 (self.rig_seq, self.reply_due, self.unused_since) =
                     (seq.unwrap_or(self.rig_seq), now, Some(received))
             }
-            Message::Pressed(Action::Pause) => self.status.is_paused ^= true,
+            Message::Pressed(Action::Pause) => {
+                self.status.is_paused ^= true;
+                self.devices.rearm_motors();
+            }
             Message::Pressed(Action::Step) => {
                 (self.status.is_paused, self.steps_owed) = (true, self.steps_owed + 1)
             }
             Message::Pressed(Action::Reset) => {
                 self.seek = Some(0.0).filter(|_| session.player().is_some());
                 session.obey(&Event::Reset);
-                self.devices.force.release();
+                self.devices.release_motors();
             }
             Message::Pressed(action @ (Action::Rewind | Action::Forward)) if session.player().is_some() => {
                 let skip = if action == Action::Rewind { -SKIP } else { SKIP };
@@ -138,11 +165,11 @@ impl<'a> Driver<'a> {
             }
             Message::Pressed(Action::Recover) => {
                 session.obey(&Event::Recover);
-                self.devices.force.release();
+                self.devices.release_motors();
             }
             Message::Pressed(Action::Rewind) => {
                 session.rewind();
-                self.devices.force.release();
+                self.devices.release_motors();
             }
             Message::Seek(time) => self.seek = Some(time).filter(|_| session.player().is_some()),
             Message::Pressed(Action::SlowMotion) => {
@@ -210,8 +237,6 @@ impl<'a> Driver<'a> {
             let weight = SMOOTHING.max(1.0 / session.simulation.steps() as f64);
             self.status.step_us = lerp(self.status.step_us, took_us, weight);
             self.devices.rumble.feel(chassis_velocity(session) - before, session.simulation.world().dt);
-            let torque = session.simulation.dashboard().unwrap_or_default().steering_torque;
-            self.devices.force.follow(torque, session.simulation.world().dt);
             self.devices
                 .broadcast
                 .iter_mut()
@@ -230,7 +255,7 @@ impl<'a> Driver<'a> {
     fn reply_to_rig(&mut self, session: &Session, now: Instant) {
         let Some(rig) = &mut self.devices.rig else { return };
         let Dashboard { speed, engine_rpm, gear, .. } = session.simulation.dashboard().unwrap_or_default();
-        rig.reply(Feedback { seq: self.rig_seq, torque: self.devices.force.torque, speed, engine_rpm, gear });
+        rig.reply(Feedback { seq: self.rig_seq, torque: rig.force.torque(), speed, engine_rpm, gear });
         self.reply_due = now + HEARTBEAT;
     }
 }
@@ -240,7 +265,7 @@ mod tests {
     use super::*;
     use crate::allocations::count_allocations;
     use crate::input::wheel::Wheels;
-    use crate::input::{ForceLimiter, Mixer, Profile, Rumble};
+    use crate::input::{Mixer, Profile, Rumble};
     use crate::replay::{History, Recorder};
     use crate::runtime::{FrameWriter, Telemetry};
     use crate::sim::{Scenario, Selection};
@@ -251,14 +276,14 @@ mod tests {
         session.history = Some(History::new(&session.simulation));
         let (sender, messages) = crossbeam_channel::bounded(16);
         let profile = Profile::load(Profile::BUILT_IN).unwrap();
-        let (force, mixer) = (ForceLimiter::new(profile.force), Mixer::new(profile));
+        let (force, mixer) = (profile.force, Mixer::new(profile));
         let devices = Devices {
             messages,
             ways: None,
             mixer,
-            force,
+            load_filter: crate::input::LoadFilter::new(&force),
             is_lockstep: false,
-            wheels: Wheels::spawn(Vec::new(), sender.clone()),
+            wheels: Wheels::spawn(Vec::new(), force, sender.clone(), crate::console::silent()),
             broadcast: None,
             rumble: Rumble::default(),
             rig: None,
@@ -271,7 +296,12 @@ mod tests {
     #[test]
     fn a_tick_with_input_telemetry_frames_and_a_recording_allocates_nothing_even_to_reset_or_rewind() {
         let (mut session, mut driver, sender) = cockpit();
-        session.telemetry = Some(Telemetry::start(tempfile::tempfile().unwrap(), 100.0, &session.simulation));
+        session.telemetry = Some(Telemetry::start(
+            tempfile::tempfile().unwrap(),
+            session.simulation.channel_names(),
+            100.0,
+            |_| {},
+        ));
         let file = tempfile::tempfile().unwrap();
         session.recorder =
             Some(Recorder::new(file, "".into(), 20.0, &session.simulation, std::sync::Arc::new(|_, _| {})));
@@ -297,19 +327,22 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn pause_and_reset_drop_the_torque_at_once() {
-        let (mut session, mut driver, sender) = cockpit();
+        let ((mut session, mut driver, sender), received) = (cockpit(), Instant::now());
+        let (_far_end, port) = serialport::TTYPort::pair().unwrap();
+        let (path, profile) =
+            (serialport::SerialPort::name(&port).unwrap(), Profile::load("default").unwrap());
+        let rig =
+            crate::input::rig::Rig::open(&path, &profile, false, sender.clone(), crate::console::silent());
+        driver.devices.rig = Some(rig.unwrap());
         let mut after = |message, ticks| {
             sender.send(message).unwrap();
-            (0..ticks).for_each(|_| driver.tick(&mut session, Instant::now()).unwrap());
-            driver.devices.force.torque
+            (0..ticks).for_each(|_| driver.tick(&mut session, received).unwrap());
+            driver.devices.rig.as_ref().unwrap().force.torque()
         };
-        assert!(
-            after(
-                Message::Keyboard(DriverInput { throttle: 0.6, steering: 0.3, ..DriverInput::default() }),
-                3000
-            ) < -0.3
-        );
+        let input = DriverInput { throttle: 0.6, steering: 0.3, ..DriverInput::default() };
+        assert!(after(Message::Rig { input, wheel: 0.3, seq: None, received }, 3000) < -0.3);
         assert_eq!(after(Message::Pressed(Action::Pause), 1), 0.0);
         assert!(after(Message::Pressed(Action::Pause), 1000) < -0.3);
         assert!(after(Message::Pressed(Action::Reset), 1).abs() < 0.01);

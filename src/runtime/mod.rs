@@ -11,7 +11,7 @@ mod summary;
 mod telemetry;
 pub mod tuner;
 
-pub use self::broadcast::Broadcast;
+pub use self::broadcast::{Broadcast, Listener};
 pub use self::frame::FrameWriter;
 #[cfg(feature = "view")]
 pub use self::frame::{Frame, Status};

@@ -11,7 +11,7 @@ use super::pacer::Pacer;
 use super::{Broadcast, Edit, FrameWriter, Session};
 use crate::input::rig::Rig;
 use crate::input::wheel::Wheels;
-use crate::input::{ForceLimiter, Message, Mixer, Rumble, Way};
+use crate::input::{LoadFilter, Message, Mixer, Rumble, Way};
 use crate::replay::History;
 use crate::sim::Error;
 
@@ -23,12 +23,26 @@ pub struct Devices {
     pub wheels: Wheels,
     pub rumble: Rumble,
     pub broadcast: Option<Broadcast>,
-    pub force: ForceLimiter,
+    pub load_filter: LoadFilter,
     /// One step for each of the rig's messages, in place of the clock.
     pub is_lockstep: bool,
     pub frames: Option<FrameWriter>,
     /// To the window's menu.
     pub ways: Option<Sender<Way>>,
+}
+
+impl Devices {
+    /// Drops every motor's torque at once. It fades in again afterwards.
+    pub(super) fn release_motors(&mut self) {
+        self.wheels.demand.release();
+        self.rig.iter_mut().for_each(|rig| rig.force.release());
+    }
+
+    /// Switches force feedback back on after a cut-off.
+    pub(super) fn rearm_motors(&mut self) {
+        self.wheels.demand.rearm();
+        self.rig.iter_mut().for_each(|rig| rig.force.rearm());
+    }
 }
 
 /// Runs in real time until the session is over, the driver quits or `stop` is set.
@@ -58,8 +72,7 @@ pub fn drive(
         pacer.set_rate(session.simulation.rate_hz() * driver.status.pace());
         std::thread::sleep(pacer.finish_tick(Instant::now()));
     }
-    driver.devices.force.release();
-    driver.devices.wheels.set_torque(0.0);
+    driver.devices.release_motors();
     (session.wall_time, session.overruns) = (start.elapsed(), pacer.overruns);
     outcome
 }

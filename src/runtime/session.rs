@@ -1,7 +1,7 @@
 //! A simulation with what drives it, what records it, its end and its step timer.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::Telemetry;
@@ -9,6 +9,7 @@ use super::summary::{Durations, Summary};
 use crate::replay::{Cue, Event, History, Player, Recorder, Setup};
 use crate::sim::{Error, Scenario, Simulation};
 use crate::vehicle::DriverInput;
+use crate::visual::Looks;
 
 /// Where the next step's input comes from.
 pub enum Source {
@@ -46,6 +47,8 @@ pub struct Session {
     /// It drives in place of the script or the driver, and ends the session with its last lap.
     pub lapper: Option<crate::sim::Lapper>,
     pub telemetry: Option<Telemetry>,
+    /// Identifies the simulation whose channels the telemetry was last matched to.
+    sampled: Weak<Looks>,
     pub recorder: Option<Recorder>,
     pub(super) history: Option<History>,
     pub(super) step_times: Durations,
@@ -76,6 +79,7 @@ impl Session {
             outlasts_replay: false,
             lapper: None,
             telemetry: None,
+            sampled: Weak::new(),
             recorder: None,
             history: None,
             step_times: Durations::default(),
@@ -87,7 +91,7 @@ impl Session {
         }
     }
 
-    /// Steps as fast as it can, to the end or until `stop` is set.
+    /// Steps as fast as it can: to the end, until `stop` is set, or until a write fails.
     pub fn run(&mut self, stop: &AtomicBool) -> Result<(), Error> {
         self.run_watched(stop, |_| {})
     }
@@ -101,11 +105,23 @@ impl Session {
         self.begin();
         let start = Instant::now();
         watch(&self.simulation);
-        while !self.is_over() && !stop.load(Relaxed) && self.step(&DriverInput::default(), true)?.is_some() {
+        while !(self.is_over() || stop.load(Relaxed) || self.has_failed_to_write())
+            && self.step(&DriverInput::default(), true)?.is_some()
+        {
             watch(&self.simulation);
         }
         self.wall_time = start.elapsed();
         Ok(())
+    }
+
+    fn has_failed_to_write(&self) -> bool {
+        self.telemetry.as_ref().is_some_and(Telemetry::has_failed)
+            || self.recorder.as_ref().is_some_and(Recorder::has_failed)
+    }
+
+    /// Every channel that this session will have. An edit in a replay may add some.
+    pub fn all_channels(&self) -> Result<Vec<String>, Error> {
+        self.player().map_or_else(|| Ok(self.simulation.channel_names()), Player::all_channels)
     }
 
     pub fn player(&self) -> Option<&Player> {
@@ -185,6 +201,11 @@ impl Session {
 
     fn look(&mut self, may_wait: bool) {
         if let Some(telemetry) = &mut self.telemetry {
+            // Each build of a simulation has looks of its own, so they tell when an edit has replaced it.
+            if !std::ptr::eq(self.sampled.as_ptr(), Arc::as_ptr(self.simulation.looks())) {
+                self.sampled = Arc::downgrade(self.simulation.looks());
+                telemetry.match_channels(&self.simulation.channel_names());
+            }
             telemetry.sample(&self.simulation, may_wait);
         }
         if let (Some(history), Source::Fresh(_) | Source::TakenOver) = (&mut self.history, &self.source) {

@@ -1,15 +1,20 @@
 //! Telemetry as CSV. A thread of its own writes it, from rows that go round between two queues.
 
 use std::io::Write;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 
 use crate::math::Ticker;
+use crate::physics::counterparts;
 use crate::sim::Simulation;
 
-const ROWS_IN_FLIGHT: usize = 4096;
+/// The queue holds as many rows as fit this many bytes, within `QUEUE_ROWS`.
+const QUEUE_BYTES: usize = 32 << 20;
+const QUEUE_ROWS: RangeInclusive<usize> = 4..=4096;
 /// The writer polls: waking it would make the physics thread take a lock.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
@@ -17,20 +22,47 @@ type Row = Vec<f64>;
 
 pub struct Telemetry {
     ticker: Ticker,
+    columns: Columns,
     empty_rows: Receiver<Row>,
     full_rows: Sender<Row>,
     writer: JoinHandle<csv::Result<()>>,
     dropped_rows: u64,
 }
 
+/// Puts the simulation's channels into the file's columns. The two differ where an edit in a replay adds
+/// or removes a channel.
+struct Columns {
+    names: Arc<[String]>,
+    /// The column of each channel of the present simulation.
+    of_channel: Vec<Option<usize>>,
+    channels: Row,
+}
+
 impl Telemetry {
-    pub fn start(file: impl Write + Send + 'static, rate_hz: f64, simulation: &Simulation) -> Self {
-        let names = simulation.channel_names();
-        let (recycle, empty_rows) = crossbeam_channel::bounded(ROWS_IN_FLIGHT);
-        let (full_rows, to_write) = crossbeam_channel::bounded(ROWS_IN_FLIGHT);
+    /// Starts the writer, with `names` as the header. It calls `on_failure` as soon as a write fails.
+    pub fn start(
+        file: impl Write + Send + 'static,
+        names: Vec<String>,
+        rate_hz: f64,
+        on_failure: impl FnOnce(&csv::Error) + Send + 'static,
+    ) -> Self {
+        let rows =
+            (QUEUE_BYTES / (names.len() * size_of::<f64>())).clamp(*QUEUE_ROWS.start(), *QUEUE_ROWS.end());
+        let (recycle, empty_rows) = crossbeam_channel::bounded(rows);
+        let (full_rows, to_write) = crossbeam_channel::bounded(rows);
         while recycle.try_send(Vec::with_capacity(names.len())).is_ok() {}
-        let writer = std::thread::spawn(move || write(file, &names, &to_write, &recycle));
-        Self { ticker: Ticker::new(rate_hz), empty_rows, full_rows, writer, dropped_rows: 0 }
+        let names: Arc<[String]> = names.into();
+        let columns = Columns { names: names.clone(), of_channel: Vec::new(), channels: Vec::new() };
+        let writer =
+            std::thread::spawn(move || write(file, &names, &to_write, &recycle).inspect_err(on_failure));
+        Self { ticker: Ticker::new(rate_hz), columns, empty_rows, full_rows, writer, dropped_rows: 0 }
+    }
+
+    /// Call it before the first row, and whenever an edit replaces the simulation. A column that the
+    /// simulation lacks gets empty cells.
+    pub fn match_channels(&mut self, channels: &[String]) {
+        self.columns.of_channel = counterparts(channels, &self.columns.names);
+        self.columns.channels.reserve(channels.len());
     }
 
     /// Takes a row if one is due. When the writer is behind, it waits only if `may_wait`.
@@ -40,10 +72,15 @@ impl Telemetry {
         }
         let row = if may_wait { self.empty_rows.recv().ok() } else { self.empty_rows.try_recv().ok() };
         let is_sent = row.is_some_and(|mut row| {
-            simulation.read_channels(&mut row);
+            self.columns.fill(&mut row, simulation);
             self.full_rows.try_send(row).is_ok()
         });
         self.dropped_rows += u64::from(!is_sent);
+    }
+
+    /// Whether a write has failed. `finish` then gives the error.
+    pub fn has_failed(&self) -> bool {
+        self.writer.is_finished()
     }
 
     /// Waits for the file to be complete, and returns how many rows it lacks.
@@ -51,19 +88,44 @@ impl Telemetry {
         drop(self.full_rows);
         self.writer.join().expect("the telemetry writer does not panic").map(|()| self.dropped_rows)
     }
+
+    /// Recognises a telemetry file by its first and last channel, which no input script has together.
+    pub fn is_own_file(head: &[u8]) -> bool {
+        let header = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        header.starts_with(b"time,")
+            && header.split(|&byte| byte == b',').any(|name| name == b"solver_residual")
+    }
 }
 
-/// A whole number is written with no point, so that `gear` reads as an integer.
+impl Columns {
+    fn fill(&mut self, row: &mut Row, simulation: &Simulation) {
+        simulation.read_channels(&mut self.channels);
+        row.clear();
+        row.resize(self.names.len(), f64::NAN);
+        for (&value, column) in self.channels.iter().zip(&self.of_channel) {
+            column.iter().for_each(|&column| row[column] = value);
+        }
+    }
+}
+
+/// A whole number is written with no point, so that `gear` reads as an integer. NaN stands for no value.
 #[derive(serde::Serialize)]
 #[serde(untagged)]
 pub enum Cell {
     Whole(i32),
     Real(f64),
+    Empty(()),
 }
 
 impl From<f64> for Cell {
     fn from(value: f64) -> Self {
-        if f64::from(value as i32) == value { Self::Whole(value as i32) } else { Self::Real(value) }
+        if value.is_nan() {
+            Self::Empty(())
+        } else if f64::from(value as i32) == value {
+            Self::Whole(value as i32)
+        } else {
+            Self::Real(value)
+        }
     }
 }
 

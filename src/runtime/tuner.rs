@@ -3,15 +3,15 @@
 //! It polls the files' contents. That sees every way in which an editor saves, on any file system.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::Edit;
-use crate::files::{self, Bundle, FileError, Location, Number, Override};
+use crate::console::Notifier;
+use crate::files::{self, Bundle, FileError, Location, Number, Output, Override};
 use crate::math::Curve;
-use crate::replay::Tell;
 use crate::sim::{Error, Scenario};
 use crate::vehicle::VehicleSpec;
 
@@ -63,7 +63,7 @@ struct Tuner {
     tried: Contents,
     edits: Sender<Edit>,
     sheets: triple_buffer::Input<std::sync::Arc<Sheet>>,
-    tell: Tell,
+    tell: Notifier,
 }
 
 /// Nothing, if the scenario has no vehicle.
@@ -71,7 +71,7 @@ pub fn start(
     scenario: &Scenario,
     rate_hz: f64,
     fixed_channels: Option<Vec<String>>,
-    tell: Tell,
+    tell: Notifier,
 ) -> Option<(Receiver<Edit>, Workbench)> {
     let ((edits, for_physics), (requests, inbox)) =
         (crossbeam_channel::bounded(1), crossbeam_channel::unbounded());
@@ -227,20 +227,12 @@ impl Tuner {
                 std::mem::take(&mut self.changes).into_iter().filter(|(key, _)| is_flagged(key)).collect();
             return Ok(format!("saved {}", self.file));
         }
-        let stem = self.file.stem();
-        let free = || {
-            (1..)
-                .map(|number| PathBuf::from(format!("{stem}-setup-{number}.toml")))
-                .find(|path| !Path::exists(path))
-        };
-        let path = self.setup.take().or_else(free).expect("some number is free");
-        files::write_setup(
-            &path,
-            &self.file,
-            "",
-            &self.scenario.selection.overrides_of("vehicle"),
-            &numbers,
-        )?;
-        Ok(format!("saved {}", self.setup.insert(path).display()))
+        let mut output = match &self.setup {
+            Some(path) => Output::to_update(path),
+            None => Output::numbered(|number| format!("{}-setup-{number}.toml", self.file.stem()).into()),
+        }?;
+        let overrides = self.scenario.selection.overrides_of("vehicle");
+        output.write(files::setup_text(output.path(), &self.file, "", &overrides, &numbers)?)?;
+        Ok(format!("saved {}", self.setup.insert(output.path().into()).display()))
     }
 }

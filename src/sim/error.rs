@@ -1,4 +1,8 @@
+use std::fmt;
+
 use crate::files::FileError;
+use crate::physics::Diverged;
+use crate::physics::collision::MAX_PAIRS;
 
 /// Why a simulation cannot start or go on.
 #[derive(Debug, thiserror::Error)]
@@ -12,16 +16,39 @@ pub enum Error {
     Diverged(#[from] Divergence),
 }
 
-/// A speed that has run away, or is no number.
-#[derive(Debug, thiserror::Error)]
-#[error("the simulation diverged {}: the speed of `{body}` ran away", match .step {
-    Some(step) => format!("at step {step}"),
-    None => "at step 0, while the vehicle settled".into(),
-})]
+/// A step that failed: a speed has run away or is no number, or too many shapes overlap.
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Divergence {
     /// The name of the body or shaft.
     pub body: String,
     /// Counted from 1. None while the vehicles settle.
     pub step: Option<u64>,
+    is_crowded: bool,
 }
+
+impl Divergence {
+    pub(super) fn new(fault: Diverged, step: Option<u64>) -> Self {
+        let is_crowded = matches!(fault, Diverged::TooManyPairs(_));
+        let (Diverged::Runaway(body) | Diverged::TooManyPairs(body)) = fault;
+        Self { body: body.to_string(), step, is_crowded }
+    }
+}
+
+pub(super) fn too_many_pairs(body: &str) -> String {
+    format!("more than the limit of {MAX_PAIRS} pairs of shapes are close enough to touch, around `{body}`")
+}
+
+impl fmt::Display for Divergence {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let when =
+            self.step.map_or("at step 0, while the vehicle settled".into(), |step| format!("at step {step}"));
+        if self.is_crowded {
+            write!(out, "the simulation stopped {when}: {}", too_many_pairs(&self.body))
+        } else {
+            write!(out, "the simulation diverged {when}: the speed of `{}` ran away", self.body)
+        }
+    }
+}
+
+impl std::error::Error for Divergence {}

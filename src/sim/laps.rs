@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::pilot::{Line, Motion, Pilot, clutch_pedal};
+use super::pilot::{Line, Motion, Pilot, Scale, clutch_pedal};
 use super::{Scenario, Simulation};
 use crate::math::{Vec2, Vec3};
 use crate::physics::{GRAVITY, keep};
@@ -94,8 +94,8 @@ impl Lapper {
             speeds,
             circuit,
             steering_for: Box::new(spec.steering_for()),
+            pilot: Pilot::new(Scale::of(&spec)),
             spec,
-            pilot: Pilot::default(),
         })
     }
 

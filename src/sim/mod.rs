@@ -22,6 +22,7 @@ use std::hash::Hasher;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use self::error::too_many_pairs;
 pub use self::error::{Divergence, Error};
 pub use self::expect::ExpectSpec;
 pub(crate) use self::laps::{Lapper, Laps};
@@ -39,7 +40,8 @@ use self::state::State;
 use crate::files::{Check, FileError};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Body;
-use crate::physics::{Diverged, Id, Stage, World, keep};
+use crate::physics::{Id, Stage, World, keep};
+use crate::terrain::Level;
 use crate::vehicle::{Dashboard, DriverInput, Vehicle, VehicleSpec};
 use crate::visual::Looks;
 
@@ -100,6 +102,14 @@ impl Simulation {
         Self::build(scenario, rate_hz, false)
     }
 
+    /// Finds the faults of a scenario that show only once it is built.
+    pub(crate) fn check(scenario: &Scenario) -> Result<(), FileError> {
+        match Self::unsettled(scenario, USUAL_RATE_HZ) {
+            Err(Error::Input(error)) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     fn build(scenario: &Scenario, rate_hz: f64, settles: bool) -> Result<Self, Error> {
         if let Some((key, cause)) = Check::first_fault(scenario) {
             return Err(FileError::at(cause, key.trim_end_matches('.')).into());
@@ -124,7 +134,7 @@ impl Simulation {
         for other in &scenario.others {
             let stand = terrain.standing_pose(
                 other.place.position.into(),
-                None,
+                Level::given(other.place.height),
                 other.place.heading,
                 &other.spec.footprint(),
             );
@@ -143,12 +153,18 @@ impl Simulation {
         let mut state = State { world, vehicles, balls_thrown: 0, recoveries: 0, laps: None };
         if settles {
             let settled = state.settle(|index| drivers[index].input_at(0.0));
-            settled.map_err(|Diverged(body)| Divergence { body: body.to_string(), step: None })?;
+            settled.map_err(|fault| Divergence::new(fault, None))?;
         }
         let dynamic = state.world.system.bodies.iter_mut().take(dropped.end).filter(|body| body.is_dynamic());
         dynamic.for_each(|body| body.translate(&(Vec3::z() * terrain.drop)));
 
         scenario.scene.add_to(&mut state.world, names, &mut cast);
+        if let Some(body) = state.world.crowded_body() {
+            let cause = format!("{}; check the positions and each `repeat`", too_many_pairs(&body));
+            return Err(
+                FileError::at(cause, scenario.selection.scenario.as_deref().unwrap_or("the scene")).into()
+            );
+        }
         let driven = state
             .vehicles
             .first()
@@ -200,9 +216,7 @@ impl Simulation {
         let input_of = |index: usize| {
             if drivers[index].name.is_none() { input.bounded() } else { drivers[index].input_at(time) }
         };
-        self.state
-            .step(input_of, done)
-            .map_err(|Diverged(body)| Divergence { body: body.to_string(), step })?;
+        self.state.step(input_of, done).map_err(|fault| Divergence::new(fault, step))?;
         self.clock.steps += 1;
         self.catch_the_fallen();
         if let (Some(laps), Some(circuit)) = (&mut self.state.laps, self.terrain.circuit()) {

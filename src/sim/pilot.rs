@@ -19,6 +19,25 @@ const YAW_MEMORY: f64 = 2.0;
 /// It does not steer below the first speed, where tracks would pivot, nor more sharply than at the second, m/s.
 const STEERING_SPEEDS: [f64; 2] = [0.5, 3.0];
 
+/// A vehicle with at least this wheelbase is full size, m.
+const FULL_SIZE: f64 = 2.0;
+
+/// How much smaller than full size a vehicle is. By Froude's similarity, speeds and times shrink with the
+/// square root of lengths, and accelerations stay the same.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    pub length: f64,
+    pub speed: f64,
+    pub time: f64,
+}
+
+impl Scale {
+    pub fn of(spec: &VehicleSpec) -> Self {
+        let length = (spec.wheelbase() / FULL_SIZE).min(1.0);
+        Self { length, speed: length.sqrt(), time: length.sqrt() }
+    }
+}
+
 /// Of the chassis. Speed and acceleration are in its own axes.
 #[derive(Clone, Copy)]
 pub struct Motion {
@@ -29,6 +48,8 @@ pub struct Motion {
     pub speed: f64,
     pub acceleration: Vec3,
     pub yaw_rate: f64,
+    /// The rate of turn about the world's vertical, rad/s.
+    pub heading_rate: f64,
 }
 
 impl Motion {
@@ -43,6 +64,7 @@ impl Motion {
             speed: pose.axis(0).dot(&velocity),
             acceleration: pose.local_vector(&(velocity - velocity_before)) * simulation.rate_hz(),
             yaw_rate: pose.axis(2).dot(&body.velocity.angular),
+            heading_rate: body.velocity.angular.z,
         }
     }
 
@@ -67,15 +89,21 @@ impl Line {
     }
 }
 
-#[derive(Clone, Default)]
+/// Its gains are for a full-size vehicle, and are scaled for a smaller one.
+#[derive(Clone)]
 pub struct Pilot {
+    scale: Scale,
     pedal_trim: f64,
     curvature_trim: f64,
 }
 
 impl Pilot {
+    pub fn new(scale: Scale) -> Self {
+        Self { scale, pedal_trim: 0.0, curvature_trim: 0.0 }
+    }
+
     pub fn pedals(&mut self, speed: f64, motion: &Motion, dt: f64) -> DriverInput {
-        let error = speed - motion.speed;
+        let (error, dt) = ((speed - motion.speed) / self.scale.speed, dt / self.scale.time);
         if (SPEED_GAIN * error + self.pedal_trim).abs() < 1.0 {
             self.pedal_trim += SPEED_MEMORY * error * dt;
         }
@@ -90,9 +118,12 @@ impl Pilot {
 
     /// The curvature to steer for, to get onto `line`.
     pub fn follow(&mut self, line: Line, motion: &Motion, dt: f64) -> f64 {
-        let (speed, course) =
-            (motion.speed.max(STEERING_SPEEDS[1]), libm::atan2(motion.velocity.y, motion.velocity.x));
-        let (astray, frequency) = ((line.heading - course + PI).rem_euclid(TAU) - PI, PATH_FREQUENCY / speed);
+        let (speed, course) = (
+            motion.speed.max(STEERING_SPEEDS[1] * self.scale.speed),
+            libm::atan2(motion.velocity.y, motion.velocity.x),
+        );
+        let (astray, frequency) =
+            ((line.heading - course + PI).rem_euclid(TAU) - PI, PATH_FREQUENCY / self.scale.time / speed);
         self.turn(
             line.curvature + frequency * (frequency * line.offset + 2.0 * PATH_DAMPING * astray),
             motion,
@@ -102,11 +133,14 @@ impl Pilot {
 
     /// The curvature to steer for, so that the vehicle yaws as it would on a path of `curvature`.
     pub fn turn(&mut self, curvature: f64, motion: &Motion, dt: f64) -> f64 {
-        if motion.speed < STEERING_SPEEDS[0] {
+        let (full_size_speed, max_trim) = (motion.speed / self.scale.speed, 0.1 / self.scale.length);
+        if full_size_speed < STEERING_SPEEDS[0] {
             return 0.0;
         }
-        let lack = (curvature - motion.yaw_rate / motion.speed) * ramp(motion.speed, 0.0, STEERING_SPEEDS[1]);
-        self.curvature_trim = (self.curvature_trim + YAW_MEMORY * lack * dt).clamp(-0.1, 0.1);
+        let lack =
+            (curvature - motion.yaw_rate / motion.speed) * ramp(full_size_speed, 0.0, STEERING_SPEEDS[1]);
+        self.curvature_trim =
+            (self.curvature_trim + YAW_MEMORY * lack * dt / self.scale.time).clamp(-max_trim, max_trim);
         curvature + YAW_GAIN * lack + self.curvature_trim
     }
 }

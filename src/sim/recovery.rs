@@ -2,6 +2,7 @@
 
 use super::Simulation;
 use crate::math::Vec2;
+use crate::terrain::Level;
 
 /// A vehicle this far below the lowest ground has fallen off it, m.
 const FALLEN: f64 = 5.0;
@@ -56,7 +57,7 @@ impl Simulation {
         };
         let stand = terrain.standing_pose(
             place,
-            (place == here).then_some(pose.position.z),
+            if place == here { Level::Near(pose.position.z) } else { Level::Highest },
             libm::atan2(ahead.y, ahead.x),
             feet,
         );

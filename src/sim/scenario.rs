@@ -10,7 +10,7 @@ use crate::files::{
 };
 use crate::physics::collision::PairSearch;
 use crate::physics::dynamics::{SleepSpec, SolverSpec};
-use crate::terrain::{PLACE, Terrain};
+use crate::terrain::{Place, Terrain};
 use crate::vehicle::{TrailerSpec, VehicleSpec};
 
 /// In seconds.
@@ -55,7 +55,7 @@ struct ScenarioSpec {
 
 /// A vehicle that nobody drives: an `[[other_vehicle]]` table of a scenario file.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
+#[serde(from = "OtherVehicleTable")]
 #[non_exhaustive]
 pub struct OtherVehicleSpec {
     /// For joints and ropes, the results and the telemetry.
@@ -64,17 +64,43 @@ pub struct OtherVehicleSpec {
     pub vehicle: String,
     /// Of its centre of mass, on the highest surface there, m.
     pub position: [f64; 2],
+    /// With this it stands on the surface under that height, as under a bridge, m. In a file it is a third
+    /// number of `position`.
+    pub height: Option<f64>,
     /// Anticlockwise from +x, rad.
-    #[serde(default)]
     pub heading: f64,
     /// A built-in input script, or a path. With none it stays parked.
     pub inputs: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct OtherVehicleTable {
+    name: String,
+    vehicle: String,
+    position: Place,
+    #[serde(default)]
+    heading: f64,
+    inputs: Option<String>,
+}
+
+impl From<OtherVehicleTable> for OtherVehicleSpec {
+    fn from(OtherVehicleTable { name, vehicle, position, heading, inputs }: OtherVehicleTable) -> Self {
+        Self { name, vehicle, position: position.point, height: position.height, heading, inputs }
+    }
+}
+
 impl OtherVehicleSpec {
     /// Parked, and facing along +x.
     pub fn new(name: &str, vehicle: &str, position: [f64; 2]) -> Self {
-        Self { name: name.into(), vehicle: vehicle.into(), position, heading: 0.0, inputs: None }
+        Self {
+            name: name.into(),
+            vehicle: vehicle.into(),
+            position,
+            height: None,
+            heading: 0.0,
+            inputs: None,
+        }
     }
 }
 
@@ -266,7 +292,7 @@ impl Validate for Scenario {
             let is_new = !names.contains(&place.name.as_str())
                 && !["ground", "vehicle"].contains(&place.name.as_str());
             check.require(&key("name"), is_new, format!("the name `{}` is taken", place.name));
-            check.each_within(&key("position"), &place.position, PLACE);
+            check.table(&key("position"), &Place { point: place.position, height: place.height });
             check.within(&key("heading"), place.heading, ANGLE);
             let has_ground = check.is_clean() && self.terrain.height(&place.position.into()).is_some();
             check.require(&key("position"), has_ground, "there is no ground under this vehicle");

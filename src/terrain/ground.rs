@@ -100,13 +100,14 @@ fn height_field(mut raster: Raster, size: Option<Vec3>) -> Result<HeightField, F
     if across.min(down) < 2 {
         return Err(FileError::new("a height map needs at least 2 by 2 pixels"));
     }
-    let own = raster.pitch.map(|pitch| {
+    let own = raster.pitch.filter(|_| raster.doubt.is_none()).map(|pitch| {
         pitch.component_mul(&Vec2::new((across - 1) as f64, (down - 1) as f64)).push((high - low).into())
     });
     let size = size.or(own).ok_or_else(|| {
-        FileError::new(
-            "this height map does not say how large it is in metres; give `ground.size = [x, y, z]`",
-        )
+        let doubt = raster.doubt.as_ref().map_or(String::new(), |doubt| format!(": {doubt}"));
+        FileError::new(format!(
+            "this height map does not say how large it is in metres{doubt}; give `ground.size = [x, y, z]`"
+        ))
     })?;
     let (floor, span) = raster.white.map_or((low, (high - low).max(1e-9)), |white| (0.0, white));
     raster
@@ -133,11 +134,5 @@ fn by_rule(spec: &MaterialSpec, field: &HeightField) -> Raster {
         (within(spec.heights, plane.z_at(&point), 0.01 * bounds.size().z + 1e-9)
             * within(slopes, slope, 0.03)) as f32
     };
-    Raster {
-        counts: [RULE_PIXELS; 2],
-        values: (0..RULE_PIXELS * RULE_PIXELS).map(share).collect(),
-        white: None,
-        pitch: None,
-        filled: 0,
-    }
+    Raster::of_greys([RULE_PIXELS; 2], (0..RULE_PIXELS * RULE_PIXELS).map(share).collect(), None)
 }

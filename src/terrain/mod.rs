@@ -1,6 +1,5 @@
 //! The ground, what it is made of, and what stands on it.
 
-mod ascii_grid;
 mod blend;
 mod circuit;
 mod generators;
@@ -20,7 +19,7 @@ use self::ground::Ground;
 use self::material::{Material, MaterialSpec};
 pub use self::raster::Raster;
 use self::spec::TerrainSpec;
-pub use self::spec::{FRICTION, PLACE, RepeatSpec};
+pub use self::spec::{FRICTION, PLACE, Place, RepeatSpec};
 use crate::files::{Document, FileError, Kind, Location, Override, Schema, Source};
 use crate::math::{Mat3, Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::{Surface, cast_ray};
@@ -37,6 +36,24 @@ const NET_SIZE: Vec3 = Vec3::new(1e6, 1e6, 1e3);
 const SKY: f64 = 1e8;
 /// A vehicle is put down under what is this far above it, m.
 const HEADROOM: f64 = 3.0;
+/// The same for a height that a file gives, which can be close under a low deck, m.
+const GIVEN_HEADROOM: f64 = 0.5;
+
+/// Which of the surfaces at a point a vehicle is put down on.
+#[derive(Clone, Copy)]
+pub enum Level {
+    Highest,
+    /// The highest that is not well above a vehicle at this height, which may have sunk or rolled over.
+    Near(f64),
+    /// The highest that is under this height, or only just above it.
+    Under(f64),
+}
+
+impl Level {
+    pub fn given(height: Option<f64>) -> Self {
+        height.map_or(Self::Highest, Self::Under)
+    }
+}
 
 #[derive(Clone)]
 struct Obstacle {
@@ -53,6 +70,7 @@ pub struct Terrain {
     /// Of all of it. None if the ground has no edge.
     pub bounds: Option<Aabb>,
     pub spawn: Vec2,
+    spawn_level: Level,
     heading: f64,
     /// How far the vehicle falls at the start, m.
     pub drop: f64,
@@ -115,7 +133,7 @@ impl Terrain {
         let given = spec
             .spawn
             .position
-            .map(Vec2::from)
+            .map(|place| Vec2::from(place.point))
             .or(ground.circuit.as_ref().map(|circuit| circuit.points[0].position));
         let mut candidates = given.map_or(vec![Vec2::zeros(), own.centre().xy()], |given| vec![given]);
         if let (Shape::Mesh(mesh), None) = (&ground.shape, given) {
@@ -136,6 +154,7 @@ impl Terrain {
             ground,
             obstacles: obstacles.into(),
             spawn: Vec2::zeros(),
+            spawn_level: Level::given(spec.spawn.position.and_then(|place| place.height)),
             heading: spec
                 .spawn
                 .heading
@@ -206,8 +225,13 @@ impl Terrain {
         let shapes = shapes.filter(|(shape, pose)| shape.bounds(pose).min.z < ceiling);
         let heights = shapes.chain([(&self.ground.shape, &self.ground.pose)]).filter_map(|(shape, pose)| {
             // Starting just above the shape keeps the ray short, and so precise.
-            let top = shape.bounds(pose).max.z.min(SKY) + 1.0;
-            cast_ray(shape, pose, &point.push(top), &-Vec3::z(), 2.0 * SKY).map(|hit| top - hit.distance)
+            let from = |top: f64| {
+                cast_ray(shape, pose, &point.push(top), &-Vec3::z(), 2.0 * SKY).map(|hit| top - hit.distance)
+            };
+            let highest = from(shape.bounds(pose).max.z.min(SKY) + 1.0)?;
+            // One shape may hold both a road and the bridge over it.
+            let has_levels = highest > ceiling && matches!(shape, Shape::Mesh(_) | Shape::Compound(_));
+            has_levels.then(|| from(ceiling)).flatten().or(Some(highest))
         });
         heights.reduce(f64::max)
     }
@@ -215,16 +239,20 @@ impl Terrain {
     /// The frame at the spawn point in which a vehicle stands on the ground and not in it. The
     /// vehicle touches the ground at `footprint`, in its own x and y.
     pub fn spawn_pose(&self, footprint: &[Vec2]) -> Pose {
-        self.standing_pose(self.spawn, None, self.heading, footprint)
+        self.standing_pose(self.spawn, self.spawn_level, self.heading, footprint)
     }
 
-    /// The same at any other place: on the highest surface, or under what is well above `level`.
-    pub fn standing_pose(&self, place: Vec2, level: Option<f64>, heading: f64, footprint: &[Vec2]) -> Pose {
+    /// The same at any other place.
+    pub fn standing_pose(&self, place: Vec2, level: Level, heading: f64, footprint: &[Vec2]) -> Pose {
         let turn = from_roll_pitch_yaw([0.0, 0.0, heading]);
-        let centre_height =
-            self.height_below(&place, level.map_or(SKY, |level| level + HEADROOM)).unwrap_or(0.0);
+        let (ceiling, headroom) = match level {
+            Level::Highest => (SKY, HEADROOM),
+            Level::Near(height) => (height + HEADROOM, HEADROOM),
+            Level::Under(height) => (height + GIVEN_HEADROOM, 2.0 * GIVEN_HEADROOM),
+        };
+        let centre_height = self.height_below(&place, ceiling).or(self.height(&place)).unwrap_or(0.0);
         let height =
-            |point: Vec2| self.height_below(&point, centre_height + HEADROOM).unwrap_or(centre_height);
+            |point: Vec2| self.height_below(&point, centre_height + headroom).unwrap_or(centre_height);
 
         // The least-squares plane through the ground under the footprint gives the attitude.
         let (mut normal_matrix, mut moments) = (Mat3::zeros(), Vec3::zeros());

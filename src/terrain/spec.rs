@@ -127,12 +127,43 @@ impl Default for RepeatSpec {
     }
 }
 
+/// Where a vehicle is put down: `[x, y]`, or `[x, y, z]` to choose among surfaces that lie above each other.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<f64>")]
+pub struct Place {
+    pub point: [f64; 2],
+    pub height: Option<f64>,
+}
+
+impl TryFrom<Vec<f64>> for Place {
+    type Error = String;
+
+    fn try_from(numbers: Vec<f64>) -> Result<Self, String> {
+        match numbers[..] {
+            [x, y] | [x, y, _] => Ok(Self { point: [x, y], height: numbers.get(2).copied() }),
+            _ => Err(format!(
+                "expected [x, y] or [x, y, z], but it has {}; if a number has a decimal comma, write a point",
+                numbers.len()
+            )),
+        }
+    }
+}
+
+impl Validate for Place {
+    fn validate(&self, check: &mut Check) {
+        for (index, &number) in ["0", "1", "2"].iter().zip(self.point.iter().chain(&self.height)) {
+            check.within(index, number, PLACE);
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct SpawnSpec {
-    /// Of the vehicle's centre of mass, m. Default: the origin, the middle of a ground that is not there, or a
-    /// circuit's start.
-    pub position: Option<[f64; 2]>,
+    /// The vehicle stands on the highest surface at `[x, y]`, or on the surface under `[x, y, z]`, m. Default: the
+    /// origin, the middle of a ground that is not there, or a circuit's start.
+    #[schemars(with = "Option<Vec<f64>>", length(min = 2, max = 3))]
+    pub position: Option<Place>,
     /// Anticlockwise from +x, rad. Default: 0, or along a circuit.
     pub heading: Option<f64>,
     /// The settled vehicle is lifted this far, and falls at time zero, m.
@@ -148,7 +179,7 @@ impl Validate for TerrainSpec {
         check.table("ground", &self.ground);
         check.tables("material", &self.material);
         check.tables("obstacle", &self.obstacle);
-        check.each_within("spawn.position", &self.spawn.position.unwrap_or_default(), PLACE);
+        check.table("spawn.position", &self.spawn.position);
         check.within("spawn.drop", self.spawn.drop, Range(0.0, 1000.0));
         check.require(
             "material",

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::VehicleSpec;
 use super::wheeled::{AxleSpec, Steering, loaded_radius};
 use crate::math::{Curve, RPM, Vec3};
-use crate::physics::GRAVITY;
+use crate::physics::{AIR_DENSITY, GRAVITY};
 
 /// A damper curve is read at this speed, m/s.
 const DAMPER_SPEED: f64 = 0.1;
@@ -196,6 +196,19 @@ impl VehicleSpec {
             }
             None => libm::atan(curvature * steering.wheelbase) / steering.spec.max_angle,
         }
+    }
+
+    /// From the first wheel on the ground to the last, m.
+    pub fn wheelbase(&self) -> f64 {
+        let places = || self.footprint().into_iter().map(|foot| foot.x);
+        (places().fold(f64::MIN, f64::max) - places().fold(f64::MAX, f64::min)).max(1e-3)
+    }
+
+    /// What the gearing and the air allow. The true top speed is a little lower, m/s.
+    pub fn speed_limit(&self) -> f64 {
+        let figures = self.figures();
+        let by_air = libm::cbrt(2.0 * figures.peak_power / (AIR_DENSITY * self.chassis.drag_area));
+        figures.gear_speeds.into_iter().fold(0.0, f64::max).min(by_air)
     }
 
     /// The idle speed, if only the pedal works the clutch.

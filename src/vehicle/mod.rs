@@ -10,6 +10,7 @@ mod model;
 mod powertrain;
 mod spec;
 mod statics;
+mod support;
 mod tracked;
 mod trailer;
 mod turret;
@@ -41,7 +42,7 @@ impl<T: FnMut(std::fmt::Arguments, f64)> Channels for T {}
 /// What the driver sees and feels.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dashboard {
-    /// Forwards, m/s.
+    /// Forwards, over the surface under the vehicle, m/s.
     pub speed: f64,
     pub engine_rpm: f64,
     /// At its shaft, less its own friction, N·m.
@@ -122,10 +123,12 @@ impl Vehicle {
             let wheels = Wheeled::build(&spec.wheeled(), "", &loads, &chassis, world, visuals);
             (wheels.driven_shafts(), RunningGear::Wheeled(wheels))
         };
-        let powertrain = Powertrain::build(spec, chassis.body, outputs, world);
+        let mut powertrain = Powertrain::build(spec, chassis.body, outputs, world);
+        let first_towed = world.system.bodies.len();
         let trailer = trailer
             .zip(spec.chassis.hitch)
             .map(|(trailer, hitch)| Trailer::build(trailer, &chassis, hitch.into(), world, visuals));
+        powertrain.add_towed_mass(world.system.bodies.iter().skip(first_towed).map(Body::mass).sum());
         let parts = Parts {
             bodies: first_body..world.system.bodies.len(),
             shafts: first_shaft..world.system.shafts.len(),
@@ -165,7 +168,7 @@ impl Vehicle {
     pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
         self.input = *input;
         self.chassis.before_step(world);
-        let road_speed = self.chassis.velocity(world).x;
+        let road_speed = self.road_speed(world);
         match &mut self.running_gear {
             RunningGear::Wheeled(wheels) => {
                 let (rolling_radius, throttle) = (wheels.rolling_radius(), wheels.throttle(input, world));
@@ -197,6 +200,16 @@ impl Vehicle {
         self.trailer.iter_mut().for_each(|trailer| trailer.after_solve(&mut self.ledger, world));
     }
 
+    /// The forward speed over the surface under the vehicle, which may be a ferry's deck or a belt, m/s.
+    fn road_speed(&self, world: &World) -> f64 {
+        let surface = match &self.running_gear {
+            RunningGear::Wheeled(wheels) => wheels.surface.velocity,
+            RunningGear::Tracked(tracks) => tracks.surface_velocity(),
+        };
+        let chassis = &world[self.chassis.body];
+        chassis.pose().local_vector(&(chassis.velocity.linear - surface)).x
+    }
+
     fn assists(&self) -> Assists {
         if let RunningGear::Wheeled(wheels) = &self.running_gear {
             wheels.assists(&self.input)
@@ -212,7 +225,7 @@ impl Vehicle {
 
     pub fn dashboard(&self, world: &World) -> Dashboard {
         Dashboard {
-            speed: self.chassis.velocity(world).x,
+            speed: self.road_speed(world),
             engine_rpm: self.powertrain.engine_rpm(world),
             engine_torque: self.powertrain.engine_torque(world),
             gear: self.powertrain.gear(),

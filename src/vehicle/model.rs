@@ -25,7 +25,7 @@ pub struct ModelSpec {
     /// Roll, pitch and yaw, rad.
     #[serde(default)]
     rotation: [f64; 3],
-    /// Leaves out each node that has one of these in its name, as in `["wheel"]`.
+    /// Leaves out each node and mesh that has one of these in its name, as in `["wheel"]`.
     #[serde(default)]
     leave_out: Vec<String>,
     /// Once the file has been read: in the vehicle's axes, about the middle of its bounds.

@@ -8,7 +8,7 @@ use gltf::json::accessor::Type;
 use gltf::json::material::AlphaMode;
 use gltf::json::mesh::{Primitive, Semantic};
 use gltf::json::validation::Checked::Valid;
-use gltf::json::{Index, Node, Texture};
+use gltf::json::{Index, Texture};
 use image::RgbaImage;
 use nalgebra::Matrix4;
 
@@ -44,18 +44,21 @@ struct Reader<'a> {
     triangles: usize,
 }
 
-/// Leaves out each node whose name has one of `left_out` in it, in any case.
+/// Leaves out each node and mesh whose name has one of `left_out` in it, in any case.
 pub fn load_model(location: &Location, left_out: &[String]) -> Result<Vec<ModelPiece>, FileError> {
     let file = File::open(location)?;
-    let has = |node: &Node, word: &str| {
-        node.name.as_ref().is_some_and(|name| name.to_lowercase().contains(&word.to_lowercase()))
+    let has = |name: &Option<String>, word: &str| {
+        name.as_ref().is_some_and(|name| name.to_lowercase().contains(&word.to_lowercase()))
     };
-    if let Some(word) = left_out.iter().find(|word| !file.root.nodes.iter().any(|node| has(node, word))) {
-        return Err(FileError::new(format!("no node of {location} has `{word}` in its name")));
+    let names = || {
+        file.root.nodes.iter().map(|node| &node.name).chain(file.root.meshes.iter().map(|mesh| &mesh.name))
+    };
+    if let Some(word) = left_out.iter().find(|word| !names().any(|name| has(name, word))) {
+        return Err(FileError::new(format!("no node or mesh of {location} has `{word}` in its name")));
     }
     let mut reader = Reader { file: &file, pictures: BTreeMap::new(), pieces: BTreeMap::new(), triangles: 0 };
     let read = file.walk(
-        |node| !left_out.iter().any(|word| has(node, word)),
+        |name| !left_out.iter().any(|word| has(name, word)),
         |primitive, place| reader.add(primitive, place),
     );
     read.map_err(|cause| FileError::at(cause, location.to_string()))?;

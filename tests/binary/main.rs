@@ -5,6 +5,8 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod devices;
 mod errors;
+#[cfg(target_os = "linux")]
+mod hand_wheel;
 mod lab;
 #[cfg(all(feature = "view", target_os = "linux"))]
 mod menu;

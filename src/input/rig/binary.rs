@@ -20,6 +20,7 @@ pub fn parse(frame: &mut [u8], mut state: RigState) -> Option<RigState> {
     let input = &mut state.input;
     (state.seq, input.steering) =
         (Some(seq.into()), (f64::from(i16::from_le_bytes([low, high])) / 32767.0).max(-1.0));
+    state.wheel = input.steering;
     for (index, pedal) in
         [(0, &mut input.throttle), (1, &mut input.brake), (2, &mut input.clutch), (4, &mut input.handbrake)]
     {

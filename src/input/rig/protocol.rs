@@ -12,6 +12,8 @@ const LONGEST_MESSAGE: usize = 256;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct RigState {
     pub input: DriverInput,
+    /// The steering before it was clamped, which shows how far the wheel is past its lock.
+    pub wheel: f64,
     pub seq: Option<u64>,
 }
 
@@ -135,7 +137,7 @@ mod tests {
             gear: Gear::Reverse,
             ..DriverInput::default()
         };
-        assert_eq!(decoder.state, RigState { input, seq: Some(5) });
+        assert_eq!(decoder.state, RigState { input, wheel: -1.0, seq: Some(5) });
         let reply = Feedback { seq: 258, torque: -0.01, speed: 2.56, engine_rpm: 2910.0, gear: -1 };
         assert_eq!(reply.encode(Framing::Binary), binary::frame(&[2, 0xff, 0xff, 0, 1, 29, 0xff]));
     }
@@ -179,7 +181,7 @@ mod tests {
             gear: Gear::Reverse,
             ..DriverInput::default()
         };
-        assert_eq!(decoder.state, RigState { input, seq: Some(7) });
+        assert_eq!(decoder.state, RigState { input, wheel: -0.25, seq: Some(7) });
     }
 
     #[test]

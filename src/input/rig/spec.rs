@@ -22,6 +22,8 @@ pub struct RigSpec {
     pub silence: f64,
     /// The brake pedal while the rig is silent.
     pub silence_brake: f64,
+    /// How far its wheel turns from a steering of -1 to 1, rad. Force feedback needs it to know the wheel's speed.
+    pub rotation: Option<f64>,
     pub framing: Framing,
     /// For bare values: how many each line has, and which are what.
     pub columns: u16,
@@ -36,6 +38,7 @@ impl Default for RigSpec {
             baud: 115200,
             silence: 0.1,
             silence_brake: 0.3,
+            rotation: None,
             framing: Framing::Text,
             columns: 0,
             seq_column: None,
@@ -50,6 +53,7 @@ impl Validate for RigSpec {
         check.within("baud", self.baud.into(), Range(300.0, 12e6));
         check.within("silence", self.silence, Range(0.001, 3600.0));
         check.within("silence_brake", self.silence_brake, FRACTION);
+        check.if_given("rotation", self.rotation, Range(0.1, 60.0));
         check.tables("axis", &self.axis);
         let is_csv = self.framing == Framing::Csv;
         check.require(

@@ -2,8 +2,11 @@
 //! to one word casts doubt on the rest.
 
 use super::{Feedback, RigSpec, RigState};
-use crate::input::axis::read_axes;
+use crate::input::axis::{read_axes, steering_axis};
 use crate::vehicle::{CONTROLS, DriverInput, Gear};
+
+/// Steering beyond this many locks is no position of a wheel.
+const MAX_WHEEL: f64 = 10.0;
 
 fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
@@ -16,6 +19,9 @@ pub fn parse_words(line: &str, mut state: RigState) -> Option<RigState> {
         if let Some(control) = CONTROLS.iter().find(|control| control.name == key) {
             // A potentiometer's ends are never exact.
             *(control.field)(&mut state.input) = number(value)?.clamp(control.least, 1.0);
+            if key == "steering" {
+                state.wheel = number(value)?.clamp(-MAX_WHEEL, MAX_WHEEL);
+            }
         } else if key == "gear" {
             state.input.gear = Gear::parse(value)?;
         } else if key == "seq" {
@@ -38,6 +44,9 @@ pub fn parse_values(line: &str, spec: &RigSpec, mut state: RigState) -> Option<R
     let reading = |column| number(value(column)?);
     spec.axis.iter().try_for_each(|axis| reading(axis.source).map(drop))?;
     state.input = DriverInput { gear: state.input.gear, ..read_axes(&spec.axis, reading) };
+    if let Some(axis) = steering_axis(&spec.axis) {
+        state.wheel = axis.position(reading(axis.source)?).clamp(-MAX_WHEEL, MAX_WHEEL);
+    }
     if let Some(column) = spec.seq_column {
         state.seq = Some(value(column)?.parse().ok()?);
     }

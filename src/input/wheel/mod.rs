@@ -1,6 +1,7 @@
 //! Calibrated wheels, pedals and shifters. Each has a thread, as has each motor, and all work at once.
 
 pub mod gesture;
+mod motor;
 #[cfg_attr(not(target_os = "linux"), path = "no_node.rs")]
 pub mod node;
 mod spec;
@@ -8,21 +9,30 @@ mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Receiver, Sender};
 use serde::Serialize;
 
-use self::node::{Motor, Node};
+use self::motor::{Demand, MotorLoop};
+use self::node::Node;
 pub use self::spec::{DeviceSpec, device_id};
 use self::state::DeviceState;
 use super::Message;
+use super::force::{ForceFeedback, ForceSpec, HandWheel};
+use crate::console::{Notifier, say};
 use crate::vehicle::DriverInput;
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(500);
-const FORCE_INTERVAL: Duration = Duration::from_millis(2);
+/// The least time between two commands to a motor. Logitech's HID++ driver queues commands without limit,
+/// so at more than 200 a second the force, and the zero on pause, would come ever later.
+const COMMAND_INTERVAL: Duration = Duration::from_micros(5050);
+/// A device drops an effect by itself unless it is played again within this time.
+const EFFECT_LIFE: Duration = Duration::from_millis(100);
+const READINGS_QUEUE: usize = 256;
 /// Scans that may fail on a new node, while udev has yet to grant access to it.
 const PATIENCE: u32 = 4;
 
@@ -61,39 +71,54 @@ pub struct DeviceInput {
     pub rotation: Option<f64>,
 }
 
-/// The physics thread's end. The motors stop once it is dropped.
-pub struct Wheels(Arc<AtomicU64>);
+/// The physics thread's end. Dropping it stops the motors, and waits until they have been given back.
+pub struct Wheels {
+    pub demand: Arc<Demand>,
+    motors: Motors,
+}
+
+type Motors = Arc<Mutex<Vec<JoinHandle<()>>>>;
 
 impl Wheels {
-    pub fn spawn(specs: Vec<DeviceSpec>, messages: Sender<Message>) -> Self {
-        let torque = Arc::default();
-        let hub = Arc::new(Hub { torque: Arc::downgrade(&torque), connected: Mutex::default(), messages });
+    pub fn spawn(
+        specs: Vec<DeviceSpec>,
+        force: ForceSpec,
+        messages: Sender<Message>,
+        tell: Notifier,
+    ) -> Self {
+        let wheels = Self { demand: Arc::default(), motors: Motors::default() };
+        let (demand, motors) = (wheels.demand.clone(), wheels.motors.clone());
+        let hub = Arc::new(Hub { demand, motors, force, connected: Mutex::default(), messages, tell });
         if !specs.is_empty() {
             std::thread::spawn(move || hub.scan(&specs));
         }
-        Self(torque)
+        wheels
     }
+}
 
-    /// In N·m. A motor takes each value once, so it goes slack if they stop coming.
-    pub fn set_torque(&self, torque: f64) {
-        self.0.store(torque.to_bits(), Relaxed);
+impl Drop for Wheels {
+    fn drop(&mut self) {
+        self.demand.has_ended.store(true, Relaxed);
+        let mut motors = self.motors.lock().unwrap_or_else(PoisonError::into_inner);
+        motors.drain(..).for_each(|motor| _ = motor.join());
     }
 }
 
 struct Hub {
-    torque: Weak<AtomicU64>,
+    demand: Arc<Demand>,
+    motors: Motors,
+    force: ForceSpec,
     connected: Mutex<BTreeMap<PathBuf, DeviceInput>>,
     messages: Sender<Message>,
+    tell: Notifier,
 }
 
 impl Hub {
     fn scan(self: Arc<Self>, specs: &[DeviceSpec]) {
         let (mut tries, mut readers) = (BTreeMap::new(), BTreeMap::new());
-        while self.torque.strong_count() > 0 {
+        while !self.demand.has_ended.load(Relaxed) {
             let present = BTreeSet::from_iter(node::paths());
-            for (path, _) in
-                readers.extract_if(.., |_, reader: &mut std::thread::JoinHandle<()>| reader.is_finished())
-            {
+            for (path, _) in readers.extract_if(.., |_, reader: &mut JoinHandle<()>| reader.is_finished()) {
                 tries.remove(&path);
             }
             tries.retain(|path, _| present.contains(path));
@@ -119,23 +144,54 @@ impl Hub {
     }
 
     fn listen(&self, mut node: Node, path: &Path, mut state: DeviceState) {
-        let DeviceSpec { id, name, rotation, peak_torque, pad, .. } = state.spec.clone();
-        eprintln!("device connected: {name} ({id})");
-        match peak_torque.map(|peak| (peak, node.motor(), self.torque.clone())) {
-            Some((peak, Ok(motor), torque)) => drop(std::thread::spawn(move || drive(motor, peak, &torque))),
-            Some((_, Err(cause), _)) => eprintln!("warning: no force feedback on {name}: {cause}"),
+        let DeviceSpec { id, name, rotation, pad, .. } = state.spec.clone();
+        say!("device connected: {name} ({id})");
+        let (to_motor, readings) = crossbeam_channel::bounded(READINGS_QUEUE);
+        // A device may have further nodes, such as one for its buttons. Only that with the axis is damped.
+        let has_steering = state
+            .steering_axis()
+            .zip(node.describe())
+            .is_some_and(|(steering, found)| found.axes.iter().any(|axis| axis.code == steering.source));
+        match state.spec.peak_torque {
+            Some(peak_torque) if has_steering => self.start_motor(path, &state.spec, peak_torque, readings),
+            Some(_) => say!("warning: no force feedback on {name}: it has no steering axis to damp"),
             None => {}
         }
         while let Ok(events) = node.read() {
-            for message in events.into_iter().flat_map(|event| state.take(event)) {
-                self.messages.send(message).ok();
-            }
+            let now = Instant::now();
+            let messages: Vec<Message> = events.into_iter().flat_map(|event| state.take(event)).collect();
+            state.wheel_position().into_iter().for_each(|position| _ = to_motor.try_send((position, now)));
+            messages.into_iter().for_each(|message| _ = self.messages.send(message));
             let mut input = state.input();
             let stick = if pad { std::mem::take(&mut input.steering) } else { 0.0 };
             self.publish(path, Some(DeviceInput { input, stick, rotation }));
         }
-        eprintln!("device disconnected: {name} ({id})");
+        say!("device disconnected: {name} ({id})");
         self.publish(path, None);
+    }
+
+    fn start_motor(
+        &self,
+        path: &Path,
+        spec: &DeviceSpec,
+        peak_torque: f64,
+        readings: Receiver<(f64, Instant)>,
+    ) {
+        let wheel = HandWheel { rotation: spec.rotation, steers_one_to_one: true };
+        let (force, demand) = (ForceFeedback::new(self.force, wheel), self.demand.clone());
+        let (path, name, autocentre, tell) =
+            (path.to_owned(), spec.name.clone(), self.force.autocentre, self.tell.clone());
+        let run = move || match Node::open(&path).and_then(|node| node.into_motor(autocentre)) {
+            Ok(motor) => MotorLoop { motor, peak_torque, force, demand, readings }
+                .run(|runaway| tell(format!("{name}: {runaway}"), true)),
+            Err(cause) => tell(format!("no force feedback on {name}: {cause}"), true),
+        };
+        // Under the lock, so that no motor is taken over after the others have been given back.
+        let mut motors = self.motors.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.demand.has_ended.load(Relaxed) {
+            motors.retain(|motor| !motor.is_finished());
+            motors.push(std::thread::spawn(run));
+        }
     }
 
     fn publish(&self, path: &Path, now: Option<DeviceInput>) {
@@ -149,16 +205,4 @@ impl Hub {
         });
         self.messages.send(Message::Calibrated(together)).ok();
     }
-}
-
-fn drive(mut motor: Motor, peak: f64, torque: &Weak<AtomicU64>) {
-    while let Some(fresh) =
-        torque.upgrade().map(|torque| f64::from_bits(torque.swap(f64::NAN.to_bits(), Relaxed)))
-    {
-        if !fresh.is_nan() && motor.push(fresh / peak).is_err() {
-            return;
-        }
-        std::thread::sleep(FORCE_INTERVAL);
-    }
-    motor.push(0.0).ok();
 }

@@ -25,13 +25,17 @@ impl Node {
         match *self {}
     }
 
-    pub fn motor(&mut self) -> io::Result<Motor> {
-        match *self {}
+    pub fn into_motor(self, _: f64) -> io::Result<Motor> {
+        match self {}
     }
 }
 
 impl Motor {
-    pub fn push(&mut self, _: f64) -> io::Result<()> {
+    pub fn set_level(&mut self, _: i16) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn play(&mut self) -> io::Result<()> {
         match *self {}
     }
 }

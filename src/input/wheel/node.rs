@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 
 use evdev::{
     EventSummary, FFEffect, FFEffectCode, FFEffectData, FFEffectKind, FFEnvelope, FFReplay, FFTrigger,
-    KeyCode,
+    KeyCode, PropType,
 };
 
-use super::{Description, Event, Reading, device_id};
+use super::{COMMAND_INTERVAL, Description, EFFECT_LIFE, Event, Reading, device_id};
 
 /// The direction that linux/input.h calls left.
 const LEFT: u16 = 0x4000;
-/// The device drops a force by itself unless it is played again within this, ms.
-const FORCE_LIFE: u16 = 100;
 
 pub fn paths() -> Vec<PathBuf> {
     let entries = std::fs::read_dir("/dev/input").into_iter().flatten().flatten();
@@ -25,18 +23,27 @@ pub fn paths() -> Vec<PathBuf> {
     paths
 }
 
-pub struct Node(evdev::Device);
+pub struct Node {
+    device: evdev::Device,
+    path: PathBuf,
+}
 
 impl Node {
     pub fn open(path: &Path) -> io::Result<Self> {
-        evdev::Device::open(path).map(Self)
+        Ok(Self { device: evdev::Device::open(path)?, path: path.into() })
     }
 
-    /// `None` for a keyboard, a mouse, a touchpad and the like.
+    /// `None` for a keyboard, a mouse, a touchpad, a pad's motion sensors and the like.
     pub fn describe(&self) -> Option<Description> {
-        let keys: Vec<KeyCode> = self.0.supported_keys().into_iter().flatten().collect();
+        // A PlayStation pad has a second node for these, with the pad's own id and axis codes.
+        if self.device.properties().contains(PropType::ACCELEROMETER) {
+            return None;
+        }
+        let has_force =
+            self.device.supported_ff().is_some_and(|kinds| kinds.contains(FFEffectCode::FF_CONSTANT));
+        let keys: Vec<KeyCode> = self.device.supported_keys().into_iter().flatten().collect();
         let axes: Vec<Reading> = self
-            .0
+            .device
             .get_absinfo()
             .ok()?
             .map(|(code, axis)| Reading {
@@ -50,22 +57,23 @@ impl Node {
             keys.iter().any(|key| (KeyCode::BTN_TRIGGER..=KeyCode::BTN_THUMBR).contains(key));
         let is_pointer = keys.contains(&KeyCode::BTN_TOUCH) || keys.contains(&KeyCode::BTN_LEFT);
         (has_game_buttons || !(axes.is_empty() || is_pointer)).then(|| Description {
-            id: device_id(self.0.input_id().vendor(), self.0.input_id().product()),
-            name: self.0.name().unwrap_or_default().into(),
+            id: device_id(self.device.input_id().vendor(), self.device.input_id().product()),
+            name: self.device.name().unwrap_or_default().into(),
             axes,
-            is_pad: keys.contains(&KeyCode::BTN_SOUTH),
+            // Some wheels declare a gamepad's buttons, but no pad has a constant force.
+            is_pad: keys.contains(&KeyCode::BTN_SOUTH) && !has_force,
             pressed: self
-                .0
+                .device
                 .get_key_state()
                 .map(|down| down.iter().map(|key| key.0).collect())
                 .unwrap_or_default(),
-            has_force: self.0.supported_ff().is_some_and(|kinds| kinds.contains(FFEffectCode::FF_CONSTANT)),
+            has_force,
         })
     }
 
     /// Waits for the next report. It fails once the device is unplugged.
     pub fn read(&mut self) -> io::Result<Vec<Event>> {
-        let events = match self.0.fetch_events() {
+        let events = match self.device.fetch_events() {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => return Ok(Vec::new()),
             other => other?,
         };
@@ -78,33 +86,83 @@ impl Node {
             .collect())
     }
 
-    pub fn motor(&mut self) -> io::Result<Motor> {
-        let effect = self.0.upload_ff_effect(constant(0.0))?;
-        // Not every wheel has a centring spring to switch off.
-        self.0.set_ff_autocenter(0).ok();
-        Ok(Motor(effect))
+    /// Takes over the wheel's motor, at full gain and with its centring spring off. When the motor is
+    /// dropped the spring comes back as it was, or at `autocentre` (0 to 1) if the driver cannot say.
+    pub fn into_motor(mut self, autocentre: f64) -> io::Result<Motor> {
+        let effect = self.device.upload_ff_effect(constant(0))?;
+        let autocentre = self.autocentre().unwrap_or((autocentre * f64::from(u16::MAX)) as u16);
+        // The gain outlasts the program that set it, and hid-tmff2 starts at 61%. Not every wheel has either.
+        std::thread::sleep(COMMAND_INTERVAL);
+        self.device.set_ff_gain(u16::MAX).ok();
+        std::thread::sleep(COMMAND_INTERVAL);
+        self.device.set_ff_autocenter(0).ok();
+        std::thread::sleep(COMMAND_INTERVAL);
+        Ok(Motor { effect, device: self.device, autocentre })
+    }
+
+    /// evdev cannot read it, but new-lg4ff shows it in the HID device's sysfs folder.
+    fn autocentre(&self) -> Option<u16> {
+        let file =
+            Path::new("/sys/class/input").join(self.path.file_name()?).join("device/device/autocenter");
+        std::fs::read_to_string(file).ok()?.trim().parse().ok()
+    }
+
+    pub fn rumble_effect(&mut self) -> io::Result<RumbleEffect> {
+        self.device.upload_ff_effect(rumble(0.0)).map(RumbleEffect)
     }
 }
 
-pub struct Motor(FFEffect);
+/// A constant force on a wheel.
+pub struct Motor {
+    effect: FFEffect,
+    device: evdev::Device,
+    autocentre: u16,
+}
 
 impl Motor {
-    /// From -1 to 1 of its strength; positive is left.
-    pub fn push(&mut self, share: f64) -> io::Result<()> {
-        self.0.update(constant(share))?;
+    /// Positive is left. A playing effect takes the new level at once.
+    pub fn set_level(&mut self, level: i16) -> io::Result<()> {
+        self.effect.update(constant(level))
+    }
+
+    /// Plays the force for another `EFFECT_LIFE`.
+    pub fn play(&mut self) -> io::Result<()> {
+        self.effect.play(1)
+    }
+}
+
+impl Drop for Motor {
+    fn drop(&mut self) {
+        self.set_level(0).ok();
+        std::thread::sleep(COMMAND_INTERVAL);
+        self.device.set_ff_autocenter(self.autocentre).ok();
+        std::thread::sleep(COMMAND_INTERVAL);
+    }
+}
+
+pub struct RumbleEffect(FFEffect);
+
+impl RumbleEffect {
+    /// Shakes the pad for `EFFECT_LIFE`, with a `strength` from 0 to 1.
+    pub fn play(&mut self, strength: f32) -> io::Result<()> {
+        self.0.update(rumble(strength))?;
         self.0.play(1)
     }
 }
 
-fn constant(share: f64) -> FFEffectData {
+fn constant(level: i16) -> FFEffectData {
     let envelope = FFEnvelope { attack_length: 0, attack_level: 0, fade_length: 0, fade_level: 0 };
-    FFEffectData {
-        direction: LEFT,
-        trigger: FFTrigger::default(),
-        replay: FFReplay { length: FORCE_LIFE, delay: 0 },
-        kind: FFEffectKind::Constant {
-            level: (share.clamp(-1.0, 1.0) * f64::from(i16::MAX)) as i16,
-            envelope,
-        },
-    }
+    effect(FFEffectKind::Constant { level, envelope })
+}
+
+fn rumble(strength: f32) -> FFEffectData {
+    effect(FFEffectKind::Rumble {
+        strong_magnitude: (strength * f32::from(u16::MAX)) as u16,
+        weak_magnitude: 0,
+    })
+}
+
+fn effect(kind: FFEffectKind) -> FFEffectData {
+    let replay = FFReplay { length: EFFECT_LIFE.as_millis() as u16, delay: 0 };
+    FFEffectData { direction: LEFT, trigger: FFTrigger::default(), replay, kind }
 }

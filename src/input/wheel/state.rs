@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{DeviceSpec, Event};
-use crate::input::axis::read_axes;
+use crate::input::axis::{AxisSpec, read_axes, steering_axis};
 use crate::input::{Bindings, Message};
 use crate::vehicle::{DriverInput, Gear};
 
@@ -44,6 +44,16 @@ impl DeviceState {
             .map(Message::Pressed)
             .chain(lever)
             .collect()
+    }
+
+    pub fn steering_axis(&self) -> Option<&AxisSpec> {
+        steering_axis(&self.spec.axis)
+    }
+
+    /// Where the steering axis stands, for force feedback. It is `None` until the axis has reported.
+    pub fn wheel_position(&self) -> Option<f64> {
+        let axis = self.steering_axis()?;
+        Some(axis.position(f64::from(*self.axes.get(&axis.source)?)))
     }
 
     pub fn input(&self) -> DriverInput {

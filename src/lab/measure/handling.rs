@@ -1,6 +1,6 @@
-//! Manoeuvres after ISO 4138, ISO 7401 and ISO 3888-1.
+//! Manoeuvres after ISO 7401 and ISO 3888-1.
 
-use std::f64::consts::{FRAC_PI_2, PI};
+use std::f64::consts::PI;
 
 use super::{Outcome, Subject, crossing, note};
 use crate::lab::trial::Trial;
@@ -9,73 +9,27 @@ use crate::sim::Error;
 use crate::sim::pilot::Line;
 use crate::vehicle::DriverInput;
 
-/// For a vehicle that is geared for more than `FAST`, and for any other, m and m/s.
-const RADII: [f64; 2] = [100.0, 40.0];
-const FAST: f64 = 40.0;
-/// How fast the lateral acceleration rises, m/s³, and how far the vehicle may stray, m.
-const RISE: f64 = 0.1;
-const LANE: f64 = 0.5;
-/// The lateral accelerations over which gradients are fitted, m/s².
-const LINEAR_RANGE: [f64; 2] = [1.0, 4.0];
 const STEP_SPEED: f64 = 100.0 / 3.6;
 /// The steady lateral acceleration of a step, m/s², and the time that the wheel takes to get there, s.
 const STEP_ACCELERATION: f64 = 4.0;
 const STEP_TIME: f64 = 0.1;
-
-/// Of the least-squares line through `[x, y]` points.
-fn slope(points: &[[f64; 2]]) -> Option<f64> {
-    let [x, y] = [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / points.len() as f64);
-    let [spread, joint] = [0, 1]
-        .map(|axis| points.iter().map(|point| (point[0] - x) * (point[axis] - [x, y][axis])).sum::<f64>());
-    (points.len() > 10).then(|| joint / spread)
-}
-
-pub fn constant_radius(subject: Subject) -> Result<Outcome, Error> {
-    const INTERVAL: f64 = 0.25;
-    const SETTLING: f64 = 20.0;
-    let (mut trial, lock) = (Trial::on_flat(subject)?, subject.spec.full_lock());
-    let radius = RADII[usize::from(subject.spec.figures().gear_speeds.iter().all(|&speed| speed < FAST))];
-    // Means over each interval: lateral acceleration, steering and roll.
-    let (mut means, mut sum, mut count) = (Vec::<Vec3>::new(), Vec3::zeros(), 0.0);
-    loop {
-        let (at, time) = (trial.motion, trial.motion.time - SETTLING);
-        let (outwards, wanted) = (at.position.xy() - Vec2::y() * radius, 0.5 + RISE * time.max(0.0));
-        let line = Line {
-            offset: outwards.norm() - radius,
-            heading: libm::atan2(outwards.y, outwards.x) + FRAC_PI_2,
-            curvature: 1.0 / radius,
-        };
-        let lateral = at.velocity.xy().norm_squared() / outwards.norm();
-        if time > 0.0 && (line.offset.abs() > LANE || lateral < wanted - 1.5 || at.roll().abs() > 0.3) {
-            break;
-        }
-        let pedals = trial.pedals((wanted * radius).sqrt());
-        trial.along(line, pedals)?;
-        if time > 0.0 {
-            (sum, count) =
-                (sum + Vec3::new(lateral, trial.simulation.last_input().steering, at.roll()), count + 1.0);
-        }
-        if time > (means.len() + 1) as f64 * INTERVAL {
-            means.push(std::mem::take(&mut sum) / std::mem::take(&mut count));
-        }
-    }
-    let linear = means.iter().filter(|mean| (LINEAR_RANGE[0]..LINEAR_RANGE[1]).contains(&mean.x));
-    let gradient = |axis: usize| slope(&linear.clone().map(|mean| [mean.x, mean[axis]]).collect::<Vec<_>>());
-    let values = vec![
-        means.iter().map(|mean| mean.x).reduce(f64::max),
-        gradient(1).zip(lock).map(|(share, lock)| share * lock),
-        gradient(2),
-    ];
-    Ok(Outcome { values, trace: means.iter().map(|mean| [mean.x, 100.0 * mean.y]).collect() })
-}
+/// The most of its lock that a vehicle is asked for in a step.
+const MAX_STEP_LOCK: f64 = 0.8;
+/// The yaw rate has settled once its means over two half seconds in a row agree within this share.
+const SETTLED: f64 = 0.02;
+/// How long the wheel is held: at least the first, and for an unsettled vehicle up to the second, s.
+const HOLD_TIMES: [f64; 2] = [3.0, 10.0];
 
 pub fn step_steer(subject: Subject) -> Result<Outcome, Error> {
     let (mut trial, lock) = (Trial::on_flat(subject)?, subject.spec.full_lock());
-    let speed = trial.cruise(STEP_SPEED)?;
+    let (scale, speed) = (trial.scale, trial.cruise(STEP_SPEED * trial.scale.speed)?);
+    let step_time = STEP_TIME * scale.time;
     let (straight, start, held) = (trial.mark(), trial.motion.time, trial.simulation.last_input());
 
     // The driver finds the angle by turning in slowly. Tracks are asked for half as much.
     let curvature = STEP_ACCELERATION / (speed * speed) * if lock.is_some() { 1.0 } else { 0.5 };
+    // A slow vehicle would need more lock than it has.
+    let curvature = curvature * (MAX_STEP_LOCK / trial.steering_at(curvature, speed)).min(1.0);
     while trial.motion.time < start + 10.0 {
         let (pedals, dt) = (trial.pedals(speed), trial.dt());
         let turn =
@@ -89,19 +43,26 @@ pub fn step_steer(subject: Subject) -> Result<Outcome, Error> {
 
     trial.go_back(&straight)?;
     let (mut yaw, mut lateral) = (Vec::new(), Vec::new());
-    while trial.motion.time < start + 3.0 {
+    let window = (0.5 * subject.rate_hz) as usize;
+    let steady = |points: &[[f64; 2]]| {
+        points.iter().rev().take(window).map(|point| point[1]).sum::<f64>() / window as f64
+    };
+    loop {
         let time = trial.motion.time - start;
-        trial.step(DriverInput { steering: steering * ramp(time, 0.0, STEP_TIME), ..held })?;
+        if time >= HOLD_TIMES[0] && yaw.len() % window == 0 {
+            if (steady(&yaw[..yaw.len() - window]) / steady(&yaw) - 1.0).abs() < SETTLED {
+                break;
+            } else if time >= HOLD_TIMES[1] {
+                return Ok(Outcome { values: vec![Some(speed)], trace: Vec::new() });
+            }
+        }
+        trial.step(DriverInput { steering: steering * ramp(time, 0.0, step_time), ..held })?;
         yaw.push([time, trial.motion.yaw_rate]);
         lateral.push([time, trial.motion.acceleration.y]);
     }
-    let steady = |points: &[[f64; 2]]| {
-        points.iter().rev().take(points.len() / 6).map(|point| point[1]).sum::<f64>()
-            / (points.len() / 6) as f64
-    };
     let response = |points: &[[f64; 2]]| {
         let level = 0.9 * steady(points);
-        points.array_windows().find_map(|&pair| crossing(pair, level)).map(|time| time - STEP_TIME / 2.0)
+        points.array_windows().find_map(|&pair| crossing(pair, level)).map(|time| time - step_time / 2.0)
     };
     let (rate, peak, mut trace) =
         (steady(&yaw), yaw.iter().map(|point| point[1]).fold(0.0, f64::max), Vec::new());
@@ -117,7 +78,7 @@ pub fn step_steer(subject: Subject) -> Result<Outcome, Error> {
     Ok(Outcome { values, trace })
 }
 
-/// The three lanes: where each starts and ends, and its right and left edge, m.
+/// The three lanes of the full-size course: where each starts and ends, and its right and left edge, m.
 struct Course([[f64; 4]; 3]);
 
 impl Course {
@@ -155,8 +116,10 @@ impl Course {
 pub fn lane_change(subject: Subject) -> Result<Outcome, Error> {
     let (mut trial, mut best) = (Trial::on_flat(subject)?, Outcome::default());
     let (mut kmh, mut stride, mut passed) = (20.0, 10.0, trial.mark());
+    // The speeds shrink with the course, and further for a vehicle that could not reach the first.
+    let unit = (trial.scale.speed / 3.6).min(0.5 * subject.spec.speed_limit() / kmh);
     loop {
-        let speed = kmh / 3.6;
+        let speed = kmh * unit;
         trial.run_up(speed, |_| {})?;
         let is_reached = trial.motion.speed >= speed;
         trial.hold(speed, 4.0)?;
@@ -189,30 +152,39 @@ fn through_lanes(
     speed: f64,
     (overlap, preview): (f64, f64),
 ) -> Result<Option<Vec<[f64; 2]>>, Error> {
-    let (width, feet) = (trial.subject.spec.figures().width, trial.subject.spec.footprint());
+    let (width, feet, size) =
+        (trial.subject.spec.figures().width, trial.subject.spec.footprint(), trial.scale.length);
     let (course, origin, end) = (
-        Course::new(width),
-        trial.motion.position.xy() + Vec2::x() * 10.0,
-        trial.motion.time + 2.0 * Course::LENGTH / speed,
+        Course::new(width / size),
+        trial.motion.position.xy() + Vec2::x() * (10.0 * size),
+        trial.motion.time + 2.0 * Course::LENGTH * size / speed,
     );
+    let on_course = |point: Vec3| (point.xy() - origin) / size;
     let mut trace = Vec::new();
     while trial.motion.time < end {
-        let (at, here) = (trial.motion, trial.motion.position.xy() - origin);
+        let (at, here) = (trial.motion, on_course(trial.motion.position));
         if feet.iter().any(|foot| {
-            course.is_struck(
-                at.pose.point(&Vec3::new(foot.x, (width / 2.0).copysign(foot.y), 0.0)).xy() - origin,
-            )
+            course.is_struck(on_course(at.pose.point(&Vec3::new(
+                foot.x,
+                (width / 2.0).copysign(foot.y),
+                0.0,
+            ))))
         }) {
             break;
         }
         if here.x > Course::LENGTH {
             return Ok(Some(trace));
         }
-        note(&mut trace, here.x, 0.5, here.into());
-        let ([y, rise, _], [_, _, curvature]) =
-            (course.path(here.x, overlap), course.path(here.x + preview * speed, overlap));
+        note(&mut trace, here.x, 0.5, (here * size).into());
+        let ([y, rise, _], [_, _, curvature]) = (
+            course.path(here.x, overlap),
+            course.path(here.x + preview * speed / trial.scale.speed, overlap),
+        );
         let pedals = trial.pedals(speed);
-        trial.along(Line { offset: y - here.y, heading: libm::atan(rise), curvature }, pedals)?;
+        trial.along(
+            Line { offset: (y - here.y) * size, heading: libm::atan(rise), curvature: curvature / size },
+            pedals,
+        )?;
     }
     Ok(None)
 }

@@ -2,6 +2,7 @@
 
 mod handling;
 mod mobility;
+mod steady_state;
 mod straight;
 
 use rayon::prelude::*;
@@ -23,12 +24,13 @@ const fn figure(name: &'static str, unit: &'static str, shown_in: &'static str) 
 }
 
 impl Figure {
-    /// Three or four digits, with no unit.
+    /// Two to four digits, with no unit.
     pub fn show(&self, value: Option<f64>) -> String {
         let factor = crate::files::units::factor(self.unit, self.shown_in).expect("both are of one kind");
+        let decimals = |size: f64| 1 + usize::from(size < 20.0) + usize::from(size > 0.0 && size < 0.1);
         value
             .map(|value| value * factor)
-            .map_or("-".into(), |value| format!("{value:.*}", if value.abs() < 20.0 { 2 } else { 1 }))
+            .map_or("-".into(), |value| format!("{value:.*}", decimals(value.abs())))
     }
 }
 
@@ -87,7 +89,7 @@ pub static MANOEUVRES: &[Manoeuvre] = &[
             figure("roll_gradient", "rad·s²/m", "deg/g"),
         ],
         axes: ["lateral acceleration, m/s²", "steering, % of full lock"],
-        run: handling::constant_radius,
+        run: steady_state::constant_radius,
     },
     Manoeuvre {
         name: "step-steer",

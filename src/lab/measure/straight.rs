@@ -93,9 +93,9 @@ pub fn braking(subject: Subject) -> Result<Outcome, Error> {
 pub fn ride(subject: Subject) -> Result<Outcome, Error> {
     let road = format!("ground.road = {{ class = 'C', length = {ROAD_LENGTH}, width = 8 }}");
     let (mut trial, mut trace) = (Trial::on(subject, &road)?, Vec::new());
-    let speed = trial.cruise(RIDE_SPEED)?;
+    let speed = trial.cruise(RIDE_SPEED * trial.scale.speed)?;
     let (start, mut squares) = (trial.motion, 0.0);
-    while trial.motion.time < start.time + RIDE_LENGTH / speed {
+    while trial.motion.time < start.time + (RIDE_LENGTH / speed).min(LONGEST_SPRINT) {
         let pedals = trial.pedals(speed);
         trial.straight(pedals)?;
         let (time, heave) = (trial.motion.time - start.time, trial.motion.acceleration.z);

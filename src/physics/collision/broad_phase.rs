@@ -11,6 +11,10 @@ const STEPS_AHEAD: f64 = 20.0;
 /// Up to this many that have moved are tried against the rest, with no sorting.
 const FEW: usize = 32;
 
+/// The most pairs that may be close enough to touch. Each takes some 2 kB, and a heap of shapes has
+/// about ten for each shape. Shapes that all overlap would have billions.
+pub const MAX_PAIRS: usize = 1_000_000;
+
 /// How the pairs that may touch are found. The choice never changes a result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -41,6 +45,8 @@ pub struct BroadPhase {
     /// Overlapping colliders, the lower index first, in rising order.
     pairs: Vec<[u32; 2]>,
     is_stale: bool,
+    /// A collider of one of the pairs, if the last search found more than `MAX_PAIRS`.
+    pub overflow: Option<Id<Collider>>,
 }
 
 impl Keep for BroadPhase {
@@ -111,15 +117,21 @@ impl BroadPhase {
         let is_partial =
             std::mem::replace(&mut self.knows_changes, true) && self.search == PairSearch::SweepAndPrune;
         self.newly_found.clear();
-        match self.search {
-            _ if is_partial => self.try_changed(),
-            PairSearch::SweepAndPrune => self.sweep_and_prune(),
-            PairSearch::AllPairs => self.try_all_pairs(),
-        }
-        self.newly_found.retain(|&[a, b]| {
+        let axis =
+            if is_partial || self.search == PairSearch::AllPairs { 0 } else { self.sort_along_best_axis() };
+        let mut found = std::mem::take(&mut self.newly_found);
+        let may_touch = |&[a, b]: &[u32; 2]| {
             let (a, b) = (&colliders[a as usize], &colliders[b as usize]);
             a.may_touch(b) && !self.ignored.has([a.group, b.group])
-        });
+        };
+        // Twice the limit, since a partial search finds a pair of two changed colliders twice.
+        let most = 2 * MAX_PAIRS + 1;
+        match self.search {
+            _ if is_partial => found.extend(self.pairs_of_changed().filter(may_touch).take(most)),
+            PairSearch::SweepAndPrune => found.extend(self.swept_pairs(axis).filter(may_touch).take(most)),
+            PairSearch::AllPairs => found.extend(self.all_pairs().filter(may_touch).take(most)),
+        }
+        self.newly_found = found;
         self.newly_found.sort_unstable();
         self.newly_found.dedup();
         let span =
@@ -137,37 +149,46 @@ impl BroadPhase {
             self.pairs.sort_unstable();
         }
         self.changed.clear();
+        self.overflow = self.pairs.get(MAX_PAIRS).map(|&[_, collider]| Id::new(collider as usize));
+        if self.overflow.is_some() {
+            (self.is_stale, self.knows_changes) = (true, false);
+            return None;
+        }
         (!is_same).then_some(&self.pairs)
     }
 
-    fn try_changed(&mut self) {
+    fn pairs_of_changed(&self) -> impl Iterator<Item = [u32; 2]> {
         let all =
             self.changed.iter().fold(Aabb::EMPTY, |all, &index| all.union(&self.bounds[index as usize]));
-        for (b, bounds) in (0..).zip(&self.bounds).filter(|(_, bounds)| bounds.overlaps(&all)) {
+        (0..).zip(&self.bounds).filter(move |(_, bounds)| bounds.overlaps(&all)).flat_map(|(b, bounds)| {
             let overlapping = self.changed.iter().filter(|&&a| self.bounds[a as usize].overlaps(bounds));
-            self.newly_found.extend(overlapping.map(|&a| [a.min(b), a.max(b)]));
-        }
+            overlapping.map(move |&a| [a.min(b), a.max(b)])
+        })
     }
 
-    fn sweep_and_prune(&mut self) {
+    /// Sorts `sorted` for a sweep, and returns the axis that it chose.
+    fn sort_along_best_axis(&mut self) -> usize {
         let axis = self.axis_of_greatest_variance();
         for (bounds, index) in &mut self.sorted {
             *bounds = self.bounds[*index as usize];
         }
         self.sorted.sort_unstable_by(|a, b| a.0.min[axis].total_cmp(&b.0.min[axis]));
-        for (rank, &(bounds, a)) in self.sorted.iter().enumerate() {
-            let ahead =
-                self.sorted[rank + 1..].iter().take_while(|(other, _)| other.min[axis] <= bounds.max[axis]);
-            self.newly_found.extend(
-                ahead.filter(|(other, _)| bounds.overlaps(other)).map(|&(_, b)| [a.min(b), a.max(b)]),
-            );
-        }
+        axis
     }
 
-    fn try_all_pairs(&mut self) {
+    fn swept_pairs(&self, axis: usize) -> impl Iterator<Item = [u32; 2]> {
+        self.sorted.iter().enumerate().flat_map(move |(rank, &(bounds, a))| {
+            let ahead = self.sorted[rank + 1..]
+                .iter()
+                .take_while(move |(other, _)| other.min[axis] <= bounds.max[axis]);
+            ahead.filter(move |(other, _)| bounds.overlaps(other)).map(move |&(_, b)| [a.min(b), a.max(b)])
+        })
+    }
+
+    fn all_pairs(&self) -> impl Iterator<Item = [u32; 2]> {
         let all = (0..self.bounds.len()).flat_map(|b| (0..b).map(move |a| [a, b]));
         let overlapping = all.filter(|&[a, b]| self.bounds[a].overlaps(&self.bounds[b]));
-        self.newly_found.extend(overlapping.map(|pair| pair.map(|index| index as u32)));
+        overlapping.map(|pair| pair.map(|index| index as u32))
     }
 
     pub(super) fn axis_of_greatest_variance(&self) -> usize {

@@ -19,7 +19,7 @@ mod surfaces;
 #[cfg(test)]
 mod tests;
 
-pub use broad_phase::{BroadPhase, PairSearch};
+pub use broad_phase::{BroadPhase, MAX_PAIRS, PairSearch};
 pub use cover::{Cover, Footing};
 pub use filter::Filter;
 use filter::Ignored;

@@ -8,7 +8,7 @@ use base64::Engine;
 use gltf::json::accessor::{ComponentType, Type};
 use gltf::json::mesh::{Mode, Primitive, Semantic};
 use gltf::json::validation::Checked::Valid;
-use gltf::json::{Accessor, Image, Index, Node, Root, buffer};
+use gltf::json::{self, Accessor, Image, Index, Material, Node, Texture, buffer};
 use nalgebra::{Matrix4, Quaternion};
 
 use super::Mesh;
@@ -16,6 +16,31 @@ use super::mesh::SIZE_LIMIT_MIB;
 use super::polygon::{FARTHEST, MOST_TRIANGLES, NO_FACES};
 use crate::files::{FileError, Location};
 use crate::math::{Quat, Vec3};
+
+/// The parts of a glTF document that are read. The crate's own root also parses animations, cameras and
+/// skins, and refuses valid files for what is in those.
+#[derive(Default, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Root {
+    asset: Option<json::Asset>,
+    accessors: Vec<Accessor>,
+    buffers: Vec<buffer::Buffer>,
+    buffer_views: Vec<buffer::View>,
+    extensions_required: Vec<String>,
+    images: Vec<Image>,
+    pub materials: Vec<Material>,
+    pub meshes: Vec<json::Mesh>,
+    pub nodes: Vec<Node>,
+    scene: Option<Index<Scene>>,
+    scenes: Vec<Scene>,
+    pub textures: Vec<Texture>,
+}
+
+#[derive(serde::Deserialize)]
+struct Scene {
+    #[serde(default)]
+    nodes: Vec<Index<Node>>,
+}
 
 pub struct File {
     pub root: Root,
@@ -37,6 +62,9 @@ fn open(location: &Location, bytes: &[u8]) -> Result<File, FileError> {
     let source = location.decode(text)?;
     let root: Root = serde_json::from_str(&source.text)
         .map_err(|error| source.error_on_line(error.line(), format!("this is no glTF 2.0 file: {error}")))?;
+    if root.asset.is_none() {
+        return Err(refusal("this is no glTF 2.0 file: it has no `asset`".into()));
+    }
     if let Some(name) = root
         .extensions_required
         .iter()
@@ -99,11 +127,11 @@ impl File {
         open(location, &location.read_bytes(SIZE_LIMIT_MIB)?)
     }
 
-    /// Gives each primitive with its place, but for those at or below a node that is not wanted.
+    /// Gives each primitive with its place, but for those of a mesh, or at or below a node, whose name is not wanted.
     /// A file with no scene gives each of its meshes once.
     pub fn walk(
         &self,
-        is_wanted: impl Fn(&Node) -> bool,
+        is_wanted: impl Fn(&Option<String>) -> bool,
         mut visit: impl FnMut(&Primitive, &Matrix4<f64>) -> Result<(), String>,
     ) -> Result<(), String> {
         let root = &self.root;
@@ -111,6 +139,7 @@ impl File {
             return root
                 .meshes
                 .iter()
+                .filter(|mesh| is_wanted(&mesh.name))
                 .flat_map(|mesh| &mesh.primitives)
                 .try_for_each(|primitive| visit(primitive, &Matrix4::identity()));
         }
@@ -124,12 +153,13 @@ impl File {
             if std::mem::replace(&mut is_seen[index.value()], true) {
                 return Err(format!("node {index} has two parents, or is its own ancestor"));
             }
-            if is_wanted(node) {
+            if is_wanted(&node.name) {
                 let (place, mesh) = (
                     parent * transform(node),
                     node.mesh.map(|mesh| item(&root.meshes, mesh, "mesh")).transpose()?,
                 );
                 mesh.iter()
+                    .filter(|mesh| is_wanted(&mesh.name))
                     .flat_map(|mesh| &mesh.primitives)
                     .try_for_each(|primitive| visit(primitive, &place))?;
                 pending.extend(node.children.iter().flatten().map(|&child| (child, place)));

@@ -10,11 +10,14 @@ mod mutual;
 mod rigid;
 mod weave;
 
+use std::sync::Arc;
+
 use self::contact::{Anchor, Contact};
 pub use self::membrane::{Particle, SoftBody};
 use self::mutual::Mutual;
 pub use self::rigid::Surroundings;
 pub use self::weave::{Fabric, Filling, Weave};
+use super::collision::MAX_PAIRS;
 use super::dynamics::{Body, Twist};
 use super::{Id, Keep, Words, reserve};
 use crate::math::Vec3;
@@ -64,6 +67,14 @@ impl SoftBodies {
 
     pub fn particles_of(&self, body: &SoftBody) -> &[Particle] {
         &self.particles[body.range()]
+    }
+
+    /// The name of the largest body, if the last search stopped at the limit on pairs.
+    pub fn crowded_body(&self) -> Option<Arc<str>> {
+        let is_crowded = self.contacts.len() > MAX_PAIRS || self.mutual.is_overflowing();
+        is_crowded
+            .then(|| self.bodies.iter().max_by_key(|body| body.range().len()))?
+            .map(|body| body.name.clone())
     }
 
     pub fn find_contacts(&mut self, surroundings: &Surroundings, dt: f64) {

@@ -5,7 +5,7 @@
 use super::contact::{Blend, Contact};
 use super::{Particle, SoftBody};
 use crate::math::Vec3;
-use crate::physics::collision::Proximity;
+use crate::physics::collision::{MAX_PAIRS, Proximity};
 use crate::physics::geometry::{Aabb, Bvh, Triangle};
 use crate::physics::{Keep, Words, reserve};
 
@@ -112,6 +112,9 @@ impl Mutual {
             }
             let must_oppose = a == b || (own.gas.is_some() && other.gas.is_some());
             for (particle, area) in own.range().zip(&own.areas) {
+                if self.is_overflowing() {
+                    return;
+                }
                 let region = Aabb::centred(
                     particles[particle].position,
                     Vec3::repeat(self.allowances[a] + own.radius),
@@ -139,8 +142,16 @@ impl Mutual {
         }
     }
 
+    /// Whether the list was cut off. Each particle is near many triangles, so it may be longer than `MAX_PAIRS`.
+    pub fn is_overflowing(&self) -> bool {
+        self.near.len() > 8 * MAX_PAIRS
+    }
+
     pub fn find(&self, bodies: &[SoftBody], particles: &[Particle], dt: f64, contacts: &mut Vec<Contact>) {
         for near in &self.near {
+            if contacts.len() > MAX_PAIRS {
+                return;
+            }
             let [own, other] = near.bodies.map(|body| &bodies[body]);
             let (position, corners) = (particles[near.particle].position, other.corners(near.triangle));
             let triangle = Triangle(corners.map(|corner| particles[corner].position));

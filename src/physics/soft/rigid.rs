@@ -5,7 +5,7 @@ use super::contact::{Blend, Contact};
 use super::{Particle, SoftBody};
 use crate::math::Pose;
 use crate::physics::Id;
-use crate::physics::collision::{BroadPhase, Collider, Proximities, Response, touch_points};
+use crate::physics::collision::{BroadPhase, Collider, MAX_PAIRS, Proximities, Response, touch_points};
 use crate::physics::dynamics::{Body, Chain, System};
 use crate::physics::geometry::{Aabb, Convex, Shape, Triangle};
 
@@ -30,6 +30,9 @@ pub fn find(
 ) {
     let mut search = Search { soft, particles, bodies: &world.system.bodies, dt, stamps, contacts };
     for id in world.broad_phase.near(soft.tree.bounds()) {
+        if search.contacts.len() > MAX_PAIRS {
+            return;
+        }
         let collider = &world.colliders[id.index()];
         if !soft.filter.allows(&collider.filter) || soft.ignored.contains(&Id::new(collider.group as usize)) {
             continue;

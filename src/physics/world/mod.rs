@@ -30,9 +30,14 @@ pub const GRAVITY: f64 = 9.80665;
 /// No sound simulation reaches this, in m/s or rad/s.
 const RUNAWAY_SPEED: f64 = 1e5;
 
-/// The name of the body or shaft whose speed has run away or is no number.
+/// Why a step failed, with the name of the body or shaft at fault.
 #[derive(Debug)]
-pub struct Diverged(pub Arc<str>);
+pub enum Diverged {
+    /// Its speed has run away, or is no number.
+    Runaway(Arc<str>),
+    /// It is in one of more than `MAX_PAIRS` pairs.
+    TooManyPairs(Arc<str>),
+}
 
 #[derive(Clone, Copy)]
 pub enum Stage {
@@ -179,6 +184,9 @@ impl World {
     /// The second half of a step. Each half tells `done` as its stages end, so that they can be timed.
     pub fn advance(&mut self, done: &mut dyn FnMut(Stage)) -> Result<(), Diverged> {
         self.find_soft_contacts();
+        if let Some(body) = self.owner_of_overflow(&self.broad_phase).or_else(|| self.soft.crowded_body()) {
+            return Err(Diverged::TooManyPairs(body));
+        }
         done(Stage::SoftBodies);
         self.wake_what_is_touched();
         let first_pad = self.sink_into_soil();
@@ -202,6 +210,17 @@ impl World {
         self.roster.is_stale |= self.sleep.update(&mut self.system, &self.roster.drowsy, self.dt);
         done(Stage::Integration);
         Ok(())
+    }
+
+    /// Before the first step: a body that is in one of too many pairs, if the world starts with too many.
+    pub fn crowded_body(&self) -> Option<Arc<str>> {
+        let mut broad_phase = self.broad_phase.clone();
+        broad_phase.sweep(&self.colliders);
+        self.owner_of_overflow(&broad_phase)
+    }
+
+    fn owner_of_overflow(&self, broad_phase: &BroadPhase) -> Option<Arc<str>> {
+        broad_phase.overflow.map(|collider| self[self.owners[collider.index()]].name.clone())
     }
 
     /// Returns whether any has started or stopped.
@@ -343,7 +362,7 @@ impl World {
             .chain(bodies)
             .chain(shafts)
             .find(|(_, squared)| squared.is_nan() || *squared > RUNAWAY_SPEED * RUNAWAY_SPEED);
-        runaway.map_or(Ok(()), |(name, _)| Err(Diverged(name.clone())))
+        runaway.map_or(Ok(()), |(name, _)| Err(Diverged::Runaway(name.clone())))
     }
 }
 

@@ -167,6 +167,35 @@ impl Converter {
         }
     }
 
+    /// The turbine's torque once the engine has settled, N·m. `engine_torque` takes the engine's speed in rpm.
+    pub fn steady_torque(
+        &self,
+        gear: i32,
+        turbine_rpm: f64,
+        limit_rpm: f64,
+        engine_torque: impl Fn(f64) -> f64,
+    ) -> f64 {
+        const HALVINGS: u32 = 12;
+        let is_locked = self
+            .spec
+            .lock_up
+            .is_some_and(|spec| gear >= spec.from_gear as i32 && turbine_rpm > RELEASE * spec.rpm);
+        if is_locked || turbine_rpm <= 0.0 || engine_torque(turbine_rpm) <= 0.0 {
+            return engine_torque(turbine_rpm);
+        }
+        let pump_torque = |rpm: f64| {
+            let s = turbine_rpm / rpm;
+            self.capacity * (rpm * RPM).powi(2) * self.spec.shape_at(s) * (1.0 - s)
+        };
+        // The engine speeds up until the pump takes all of its torque.
+        let (mut slow, mut fast) = (turbine_rpm, limit_rpm);
+        for _ in 0..HALVINGS {
+            let rpm = (slow + fast) / 2.0;
+            *(if engine_torque(rpm) > pump_torque(rpm) { &mut slow } else { &mut fast }) = rpm;
+        }
+        pump_torque(slow) * self.spec.torque_ratio_at(turbine_rpm / slow)
+    }
+
     /// In the last step, J.
     pub fn heat(&self, world: &World) -> f64 {
         world.heat_of(self.fluid) + world.heat_of(self.lock_up)

@@ -62,6 +62,17 @@ impl Validate for EngineSpec {
     }
 }
 
+impl EngineSpec {
+    /// The torque at the flywheel at a steady speed and throttle, N·m.
+    pub fn steady_torque(&self, throttle: f64, rpm: f64) -> f64 {
+        let braking = self.braking.at(rpm);
+        let governed = (braking / (self.torque.at(rpm) + braking)
+            + (1.0 - rpm / self.idle_rpm) / GOVERNOR_DROOP)
+            .max(throttle);
+        (self.torque.at(rpm) + braking) * governed.min(limiter(rpm, self.limit_rpm)) - braking
+    }
+}
+
 #[derive(Clone)]
 pub struct Engine {
     pub spec: EngineSpec,

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Outputs;
+use super::road_load::RoadLoad;
+use super::shift_map::ShiftPoints;
 use crate::files::{Check, POSITIVE, Range, Validate};
 use crate::math::{RPM, Vec3};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
@@ -16,6 +18,10 @@ const MOST_GEARS: usize = 32;
 const DWELL: f64 = 0.7;
 /// Reverse will not go in above this forward speed, nor the range change, m/s.
 const LOCKOUT: f64 = 2.0;
+/// After a shift the drive takes about this long to come back in full, s.
+const RECOVERY_TIME: f64 = 0.3;
+/// The automatic changes up on a hill only if the next gear can pull this many times the road load.
+const PULL_RESERVE: f64 = 1.05;
 /// What the gear carries before it slips, in engine peak torques: during a shift, and after it.
 const SHIFTING_CAPACITY: f64 = 0.5;
 const ENGAGED_CAPACITY: f64 = 4.0;
@@ -101,12 +107,19 @@ pub struct Gearbox {
     time_in_gear: f64,
     /// The outputs' mean speed if they did not slip on the road.
     road_rpm: f64,
+    pub road_load: RoadLoad,
 }
+
+/// The steady torque at the gearbox's input for a gear and an input speed in rpm, at the present throttle, N·m.
+pub trait InputTorque: Fn(i32, f64) -> f64 {}
+
+impl<T: Fn(i32, f64) -> f64> InputTorque for T {}
 
 impl Gearbox {
     pub fn build(
         spec: &GearboxSpec,
         peak_torque: f64,
+        road_load: RoadLoad,
         input: Id<Shaft>,
         outputs: Outputs,
         housing: Id<Body>,
@@ -125,6 +138,7 @@ impl Gearbox {
             is_in_low_range: false,
             time_in_gear: f64::INFINITY,
             road_rpm: 0.0,
+            road_load,
         }
     }
 
@@ -146,11 +160,19 @@ impl Gearbox {
     }
 
     /// Gears are picked by road speed, so wheelspin does not run the gearbox up.
-    pub fn update(&mut self, input: &DriverInput, road_speed: f64, rolling_radius: f64, world: &mut World) {
+    pub fn update(
+        &mut self,
+        input: &DriverInput,
+        road_speed: f64,
+        rolling_radius: f64,
+        input_torque: impl InputTorque,
+        world: &mut World,
+    ) {
         self.road_rpm = road_speed / rolling_radius / RPM;
+        self.road_load.update(self.output_torque(world) / rolling_radius, road_speed, world.dt);
         self.time_in_gear += world.dt;
         let wanted = match input.gear {
-            Gear::Drive => self.automatic_gear(input.throttle),
+            Gear::Drive => self.automatic_gear(input.throttle, rolling_radius, input_torque),
             Gear::Manual(gear) => i32::from(gear).min(self.top_gear()),
             Gear::Reverse if self.gear < 0 || road_speed < LOCKOUT => -1,
             Gear::Reverse | Gear::Neutral => 0,
@@ -171,6 +193,7 @@ impl Gearbox {
         self.is_in_low_range = old.is_in_low_range && self.spec.low_range.is_some();
         self.engage(old.gear.min(self.top_gear()), world);
         (self.time_in_gear, self.road_rpm) = (old.time_in_gear, old.road_rpm);
+        self.road_load.carry_on_from(&old.road_load);
     }
 
     pub fn engage(&mut self, gear: i32, world: &mut World) {
@@ -198,12 +221,45 @@ impl Gearbox {
         self.road_rpm * self.ratio(gear)
     }
 
-    fn automatic_gear(&self, throttle: f64) -> i32 {
+    fn automatic_gear(&self, throttle: f64, rolling_radius: f64, input_torque: impl InputTorque) -> i32 {
+        if self.top_gear() == 1 {
+            return 1;
+        }
         let dwell = if self.spec.is_kicked_down(throttle) { 0.0 } else { DWELL };
         if self.gear > 0 && self.time_in_gear < self.spec.shift_time + dwell {
             return self.gear;
         }
-        self.spec.automatic_gear(self.gear, throttle, |gear| self.rpm_in(gear))
+        let points = self.spec.shift_points(throttle);
+        let may_leave =
+            |gear| self.gear <= 0 || !self.would_hunt(gear, &points, rolling_radius, &input_torque);
+        points.next_gear(self.gear, self.top_gear(), |gear| self.rpm_in(gear), may_leave)
+    }
+
+    /// Whether a change up from `gear` would only be followed by a change down and another change up.
+    fn would_hunt(
+        &self,
+        gear: i32,
+        points: &ShiftPoints,
+        rolling_radius: f64,
+        input_torque: &impl InputTorque,
+    ) -> bool {
+        let speed_for_each_rpm = |gear: i32| RPM * rolling_radius / self.ratio(gear);
+        // What the gear can pull at a road speed, less the road load there, N.
+        let surplus = |gear: i32, speed: f64, reserve: f64| {
+            let torque = input_torque(gear, speed / speed_for_each_rpm(gear)) * self.spec.efficiency;
+            let load = self.road_load.at(speed);
+            torque * self.ratio(gear) / rolling_radius - load.max(load * reserve)
+        };
+        let downshift_speed = points.downshift_speed(speed_for_each_rpm(gear), speed_for_each_rpm(gear + 1));
+        let speed = self.road_rpm * RPM * rolling_radius;
+        let lost = self.road_load.at(speed) / self.road_load.mass * (self.spec.shift_time + RECOVERY_TIME);
+        let after_shift = speed - lost.max(0.0);
+        let falls_back = after_shift < downshift_speed
+            || [after_shift, downshift_speed]
+                .iter()
+                .all(|&speed| surplus(gear + 1, speed, PULL_RESERVE) < 0.0);
+        // A vehicle that slows in both gears, as after lifting off, changes down only once.
+        falls_back && surplus(gear, downshift_speed, 1.0) > 0.0
     }
 
     /// In the last step, J.
@@ -217,6 +273,7 @@ impl Keep for Gearbox {
         out.push((self.gear + 1) as u64);
         self.is_in_low_range.save(out);
         [self.time_in_gear, self.road_rpm].save(out);
+        self.road_load.save(out);
     }
 
     fn load(&mut self, from: &mut Words) {
@@ -224,5 +281,6 @@ impl Keep for Gearbox {
         self.is_in_low_range.load(from);
         self.time_in_gear.load(from);
         self.road_rpm.load(from);
+        self.road_load.load(from);
     }
 }

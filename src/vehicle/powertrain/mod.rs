@@ -13,6 +13,7 @@ mod differential;
 mod engine;
 mod gearbox;
 mod motor;
+mod road_load;
 mod shift_map;
 
 pub use self::brake::Brake;
@@ -27,6 +28,7 @@ use self::gearbox::Gearbox;
 pub use self::gearbox::GearboxSpec;
 use self::motor::Motor;
 pub use self::motor::MotorSpec;
+use self::road_load::RoadLoad;
 use super::energy::Ledger;
 use super::{DriverInput, VehicleSpec};
 use crate::math::RPM;
@@ -42,6 +44,19 @@ enum Source {
     WithClutch(Engine, Clutch),
     WithConverter(Engine, Converter),
     Electric(Motor),
+}
+
+impl Source {
+    /// The steady torque that it gives the gearbox in `gear`, with the input shaft at `rpm`, N·m.
+    fn steady_torque(&self, throttle: f64, gear: i32, rpm: f64) -> f64 {
+        match self {
+            Self::WithClutch(engine, _) => engine.spec.steady_torque(throttle, rpm),
+            Self::WithConverter(Engine { spec, .. }, converter) => {
+                converter.steady_torque(gear, rpm, spec.limit_rpm, |rpm| spec.steady_torque(throttle, rpm))
+            }
+            Self::Electric(motor) => motor.drive_torque(throttle, rpm * RPM),
+        }
+    }
 }
 
 impl Keep for Source {
@@ -71,8 +86,9 @@ impl Keep for Source {
 /// What the running gear tells the powertrain in each step.
 #[derive(Clone, Copy)]
 pub struct Road {
-    /// In m/s and m.
+    /// Forwards, over the surface under the vehicle, m/s.
     pub speed: f64,
+    /// In m.
     pub rolling_radius: f64,
     /// What reaches the engine of the pedal, which still picks the gear.
     pub throttle: f64,
@@ -115,12 +131,18 @@ impl Powertrain {
             gearbox: Gearbox::build(
                 &spec.gearbox,
                 peak_torque.unwrap_or_default(),
+                RoadLoad::new(spec.figures().mass, spec.chassis.drag_area),
                 input,
                 outputs,
                 housing,
                 world,
             ),
         }
+    }
+
+    /// Tells the automatic of a trailer's mass, kg.
+    pub fn add_towed_mass(&mut self, mass: f64) {
+        self.gearbox.road_load.mass += mass;
     }
 
     pub fn carry_on_from(&mut self, old: &Self, world: &mut World) {
@@ -135,7 +157,8 @@ impl Powertrain {
     }
 
     pub fn update(&mut self, input: &DriverInput, road: &Road, world: &mut World) {
-        self.gearbox.update(input, road.speed, road.rolling_radius, world);
+        let input_torque = |gear, rpm| self.source.steady_torque(input.throttle, gear, rpm);
+        self.gearbox.update(input, road.speed, road.rolling_radius, input_torque, world);
         let rpms = [self.power_take_off().0, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
         let (gear, shift_target_rpm) = (self.gearbox.gear(), self.gearbox.shift_target_rpm());
         let demand = Demand {

@@ -67,11 +67,21 @@ impl Motor {
         }
     }
 
+    fn coasting_pedal(&self) -> f64 {
+        if self.spec.regeneration > 0.0 { COASTING_PEDAL } else { 1e-9 }
+    }
+
+    /// The torque with which it drives at a shaft speed in rad/s, N·m.
+    pub fn drive_torque(&self, throttle: f64, speed: f64) -> f64 {
+        let most = self.spec.max_torque.min(self.spec.max_power / speed.abs());
+        most * ramp(throttle, self.coasting_pedal(), 1.0) * limiter(speed / RPM, self.spec.limit_rpm)
+    }
+
     pub fn update(&mut self, throttle: f64, world: &mut World) {
         let (spec, speed) = (&self.spec, world[self.shaft].speed);
         let most = spec.max_torque.min(spec.max_power / speed.abs());
-        let coasting = if spec.regeneration > 0.0 { COASTING_PEDAL } else { 1e-9 };
-        self.drive = most * ramp(throttle, coasting, 1.0) * limiter(speed / RPM, spec.limit_rpm);
+        let coasting = self.coasting_pedal();
+        self.drive = self.drive_torque(throttle, speed);
         world[self.shaft].torque += self.drive;
         let fading = ramp(speed.abs() / RPM, 0.0, FADING * spec.limit_rpm);
         world[self.generator].max_torque =

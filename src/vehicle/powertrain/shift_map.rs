@@ -38,11 +38,8 @@ impl GearboxSpec {
         self.kickdown.is_some_and(|from| throttle >= from)
     }
 
-    /// The gear that follows `gear`, given the input speed in each.
-    pub(super) fn automatic_gear(&self, gear: i32, throttle: f64, rpm_in: impl Fn(i32) -> f64) -> i32 {
-        if self.ratios.len() == 1 {
-            return 1;
-        }
+    /// A gearbox with one gear has none.
+    pub(super) fn shift_points(&self, throttle: f64) -> ShiftPoints {
         let is_kicked = self.is_kicked_down(throttle);
         let throttle = if is_kicked { 1.0 } else { throttle };
         let (index, fraction) = self.shift_throttle.as_ref().map_or((0, throttle * throttle), |throttles| {
@@ -51,13 +48,37 @@ impl GearboxSpec {
         });
         let [up, down] = [&self.upshift_rpm, &self.downshift_rpm]
             .map(|speeds| lerp(speeds[index], speeds[index + 1], fraction));
+        ShiftPoints { up, down: if is_kicked { f64::INFINITY } else { down } }
+    }
+}
+
+/// The input speeds at which the automatic changes gear at one throttle, rpm.
+pub(super) struct ShiftPoints {
+    up: f64,
+    down: f64,
+}
+
+impl ShiftPoints {
+    /// The gear that follows `gear`, given the input speed in each, and whether it may change up out of each.
+    pub fn next_gear(
+        &self,
+        gear: i32,
+        top_gear: i32,
+        rpm_in: impl Fn(i32) -> f64,
+        may_leave: impl Fn(i32) -> bool,
+    ) -> i32 {
         let mut gear = gear.max(1);
-        while gear < self.ratios.len() as i32 && rpm_in(gear) > up {
+        while gear < top_gear && rpm_in(gear) > self.up && may_leave(gear) {
             gear += 1;
         }
-        while gear > 1 && (is_kicked || rpm_in(gear) < down) && rpm_in(gear - 1) < DOWNSHIFT_HEADROOM * up {
+        while gear > 1 && rpm_in(gear) < self.down && rpm_in(gear - 1) < DOWNSHIFT_HEADROOM * self.up {
             gear -= 1;
         }
         gear
+    }
+
+    /// The road speed below which it changes down, given the road speed for each rpm in the two gears.
+    pub fn downshift_speed(&self, lower_gear: f64, higher_gear: f64) -> f64 {
+        (self.down * higher_gear).min(DOWNSHIFT_HEADROOM * self.up * lower_gear)
     }
 }

@@ -18,7 +18,7 @@ use self::track::Track;
 use super::chassis::Chassis;
 use super::powertrain::{Outputs, Powertrain};
 use super::{Channels, DriverInput};
-use crate::math::vectorised;
+use crate::math::{Vec3, vectorised};
 use crate::physics::{World, keep};
 use crate::visual::Visual;
 
@@ -75,6 +75,11 @@ impl Tracked {
 
     pub fn after_solve(&mut self, world: &World) {
         self.tracks.iter_mut().for_each(|track| track.after_solve(world));
+    }
+
+    /// The mean velocity of the surfaces under the two tracks, m/s.
+    pub fn surface_velocity(&self) -> Vec3 {
+        (self.tracks[0].surface_velocity() + self.tracks[1].surface_velocity()) / 2.0
     }
 
     pub fn report(&self, world: &World, channel: &mut impl Channels) {

@@ -13,6 +13,7 @@ use crate::physics::collision::{Collider, Proximities, Proximity, Response, Surf
 use crate::physics::dynamics::{Body, Motion, Pad, Shear, Spring};
 use crate::physics::geometry::{Aabb, Convex, Shape};
 use crate::physics::{Id, World, keep, reserve};
+use crate::vehicle::support::Support;
 
 /// Parts this close get a row even at rest, m.
 pub const SKIN: f64 = 0.001;
@@ -87,9 +88,11 @@ pub struct Pads {
     touching: Vec<bool>,
     /// Of the ground under the shoe that touched it last.
     pub rolling_resistance: f64,
+    /// Under this track.
+    pub surface: Support,
 }
 
-keep!(Pads { footings, touching, rolling_resistance;
+keep!(Pads { footings, touching, rolling_resistance, surface;
     skip: shape, half_size, grip, corner_spring, shear_spring, watcher, neighbours
 });
 
@@ -114,6 +117,7 @@ impl Pads {
             footings: vec![Footing::default(); count],
             touching: vec![false; count],
             rolling_resistance: 0.0,
+            surface: Default::default(),
         }
     }
 
@@ -175,6 +179,11 @@ impl Pads {
     }
 
     pub fn after_solve(&mut self, world: &World) {
+        // With only fixed ground near, the surface is at rest, and the pads need not be counted.
+        let may_move = self.neighbours.iter().any(|neighbour| !neighbour.is_static);
+        if !may_move && !self.neighbours.is_empty() {
+            self.surface = Default::default();
+        }
         for (footing, _) in
             self.footings.iter_mut().zip(&self.touching).filter(|(_, is_touching)| **is_touching)
         {
@@ -185,7 +194,15 @@ impl Pads {
                 patch.deflection =
                     pad.shear.deflection_after(&(pad.friction_impulse * (1.0 / world.dt)), world.dt);
             }
+            if may_move {
+                let in_soil = footing.plate.as_ref().and_then(|plate| plate.pad);
+                for pad in footing.patches.iter().map(|patch| patch.pad).chain(in_soil).map(|pad| &world[pad])
+                {
+                    self.surface.add(&world[pad.bodies[1]], &pad.point, pad.corner_impulses.sum());
+                }
+            }
         }
+        self.surface.finish();
     }
 
     fn find_neighbours(&mut self, world: &World) {

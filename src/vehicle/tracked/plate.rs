@@ -35,7 +35,7 @@ pub struct Plate {
     impulses: Lanes,
     deflection: Vec2,
     friction_impulse: Vec2,
-    pad: Option<Id<Pad>>,
+    pub pad: Option<Id<Pad>>,
 }
 
 keep!(Plate { looked_at, up, level, soil, sets, landing, displacement, impulses, deflection, friction_impulse; skip: pad });

@@ -155,10 +155,16 @@ impl Track {
         self.pads.after_solve(world);
     }
 
+    /// The velocity of the surface under it, m/s.
+    pub fn surface_velocity(&self) -> Vec3 {
+        self.pads.surface.velocity
+    }
+
     pub fn report(&self, rolling_radius: f64, world: &World, channel: &mut impl Channels) {
         let (hull, chain, name) = (&world[self.hull], &world[self.chain], self.name);
         let track_speed = self.sprocket.speed(world) * rolling_radius;
-        let ground_speed = hull.velocity_at(&hull.pose().point(&self.footprint)).dot(&hull.pose().axis(0));
+        let over_ground = hull.velocity_at(&hull.pose().point(&self.footprint)) - self.surface_velocity();
+        let ground_speed = over_ground.dot(&hull.pose().axis(0));
         let tensions = || chain.links.iter().map(LinkLoad::tension);
         for (quantity, value) in [
             ("sprocket_speed", self.sprocket.speed(world)),

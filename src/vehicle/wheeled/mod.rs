@@ -22,6 +22,7 @@ pub use self::tyre_contact::loaded_radius;
 use super::chassis::Chassis;
 use super::energy::Ledger;
 use super::powertrain::{DifferentialSpec, Outputs};
+use super::support::Support;
 use super::{Channels, DriverInput};
 use crate::files::Check;
 use crate::math::Vec3;
@@ -95,9 +96,11 @@ pub struct Wheeled {
     driveline: Driveline,
     brakes: BrakesSpec,
     traction: TractionControl,
+    /// Under the driven wheels. On a rolling road the others stand on firm ground.
+    pub surface: Support,
 }
 
-keep!(Wheeled { axles, steering, traction; skip: driveline, brakes });
+keep!(Wheeled { axles, steering, traction, surface; skip: driveline, brakes });
 
 impl Wheeled {
     /// `loads` are on each spring at rest. The wheels' names start with `prefix`.
@@ -124,7 +127,14 @@ impl Wheeled {
         }
         let (driveline, steering) =
             (Driveline::build(&spec.differential, &axles, world), Steering::new(&spec.steering, spec.axles));
-        Self { axles, steering, driveline, brakes: spec.brakes, traction: TractionControl::default() }
+        Self {
+            axles,
+            steering,
+            driveline,
+            brakes: spec.brakes,
+            traction: TractionControl::default(),
+            surface: Support::default(),
+        }
     }
 
     pub fn driven_shafts(&self) -> Outputs {
@@ -198,7 +208,11 @@ impl Wheeled {
         for axle in &mut self.axles {
             ledger.suspension += axle.suspension.measure(axle.uprights.each_ref(), world);
             axle.wheels.iter_mut().for_each(|wheel| wheel.after_solve(ledger, world));
+            if axle.spec.driven {
+                axle.wheels.iter().for_each(|wheel| wheel.tyre.add_to(&mut self.surface, world));
+            }
         }
+        self.surface.finish();
         ledger.driveline += self.driveline.heat(world);
     }
 

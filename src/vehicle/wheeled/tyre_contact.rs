@@ -12,6 +12,7 @@ use crate::physics::collision::{Collider, Proximity, Surface};
 use crate::physics::dynamics::{Body, Contact, Rotor, Shaft, Shear, Spring};
 use crate::physics::{Id, Touch, World, keep};
 use crate::vehicle::energy::Ledger;
+use crate::vehicle::support::Support;
 use crate::vehicle::tyre::{CRAWL, Grip, Rolling, Tyre};
 
 const MOST_PATCHES: usize = 3;
@@ -149,6 +150,13 @@ impl TyreContact {
             self.grip += contact.friction * force.z;
             ledger.slip -= contact.impulse.xy().dot(&patch.velocity.xy());
             ledger.suspension -= contact.impulse.z * patch.velocity.z;
+        }
+    }
+
+    /// Counts its contacts of the last step towards the motion of the surface under the vehicle.
+    pub fn add_to(&self, surface: &mut Support, world: &World) {
+        for contact in self.patches.iter().map(|patch| &world[patch.contact]) {
+            surface.add(&world[contact.bodies[1]], &contact.point, contact.impulse.z);
         }
     }
 

@@ -98,10 +98,11 @@ fn sunlit(position: vec3f, normal: vec3f) -> f32 {
 }
 
 @fragment
-fn light(surface: Surface) -> @location(0) vec4f {
+fn light(surface: Surface, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
     let position = surface.position_and_gloss.xyz;
     let gloss = surface.position_and_gloss.w;
-    let normal = normalize(surface.normal_and_grit.xyz);
+    // The back of a two-sided face is lit as the side that is seen.
+    let normal = normalize(surface.normal_and_grit.xyz) * select(-1.0, 1.0, is_front);
     let distance = length(position);
     let sight = position / distance;
 

@@ -1,20 +1,23 @@
 //! Gamepads, through gilrs. They may come and go at any time; the one that moved last drives.
 
+mod rumbler;
+
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
 use gilrs::ev::filter::{Filter, axis_dpad_to_button};
-use gilrs::ff::{BaseEffect, BaseEffectType, Effect, EffectBuilder};
 use gilrs::{EventType, GamepadId, Gilrs, GilrsBuilder};
 
+use self::rumbler::Rumbler;
 use super::profile::GamepadSpec;
 use super::rumble::Strength;
 use super::wheel::{DeviceSpec, device_id};
 use super::{Bindings, Message, Way};
+use crate::console::say;
 use crate::math::ramp;
 
-/// gilrs updates its motors no more often.
+/// How often the rumble is updated.
 const RUMBLE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Starts the thread. It ends at the first event after the channel has closed. Of `calibrated` devices it
@@ -25,12 +28,13 @@ pub fn spawn(spec: GamepadSpec, calibrated: Vec<DeviceSpec>, rumble: Strength, m
         GilrsBuilder::new()
             .with_default_filters(false)
             .set_update_state(false)
+            .with_force_feedback(rumbler::USES_GILRS)
             .build()
             .map_err(|error| error.to_string())
     };
     std::thread::spawn(move || match open() {
         Ok(gilrs) => listen(gilrs, &spec, &calibrated, &rumble, &messages),
-        Err(error) => eprintln!("warning: gamepads are off: {error}"),
+        Err(error) => say!("warning: gamepads are off: {error}"),
     });
 }
 
@@ -48,13 +52,13 @@ fn listen(
     gilrs
         .gamepads()
         .filter(|&(_, pad)| profile(pad).is_none())
-        .for_each(|(_, pad)| eprintln!("gamepad connected: {}", pad.name()));
+        .for_each(|(_, pad)| say!("gamepad connected: {}", pad.name()));
     let mut pads: HashMap<GamepadId, Bindings> = HashMap::new();
-    let (mut shaking, mut shaken_at, mut in_hand) = (None, Instant::now(), None);
+    let (mut rumbler, mut shaken_at, mut in_hand) = (Rumbler::default(), Instant::now(), None);
     loop {
         if shaken_at.elapsed() >= RUMBLE_INTERVAL {
             shaken_at = Instant::now();
-            shake(&mut gilrs, &mut shaking, in_hand, rumble.take() * spec.rumble.unwrap_or(1.0) as f32);
+            rumbler.shake(&mut gilrs, in_hand, rumble.take() * spec.rumble.unwrap_or(1.0) as f32);
         }
         let Some(event) =
             gilrs.next_event_blocking(Some(RUMBLE_INTERVAL)).filter_ev(&axis_dpad_to_button, &mut gilrs)
@@ -90,7 +94,7 @@ fn listen(
             }
             EventType::Connected | EventType::Disconnected => {
                 let news = if event.event == EventType::Connected { "connected" } else { "disconnected" };
-                eprintln!("gamepad {news}: {}", gilrs.gamepad(event.id).name());
+                say!("gamepad {news}: {}", gilrs.gamepad(event.id).name());
                 pad.release_all();
                 Vec::new()
             }
@@ -106,19 +110,4 @@ fn listen(
             return;
         }
     }
-}
-
-/// Dropping an effect stops it.
-fn shake(gilrs: &mut Gilrs, effect: &mut Option<Effect>, pad: Option<GamepadId>, strength: f32) {
-    let Some(pad) = pad.filter(|&pad| strength > 0.0 && gilrs.gamepad(pad).is_ff_supported()) else {
-        *effect = None;
-        return;
-    };
-    if effect.is_none() {
-        let motor =
-            BaseEffect { kind: BaseEffectType::Strong { magnitude: u16::MAX }, ..BaseEffect::default() };
-        let made = EffectBuilder::new().add_effect(motor).gain(strength).gamepads(&[pad]).finish(gilrs);
-        *effect = made.ok().filter(|effect| effect.play().is_ok());
-    }
-    effect.iter().for_each(|effect| _ = effect.set_gain(strength));
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::raster::{HIGHEST, Raster, check_size};
+use super::crs::{Crs, Grid};
+use super::elevation::Georeference;
+use super::{HIGHEST, Raster, check_size};
 use crate::files::{FileError, Source, unknown};
 use crate::math::Vec2;
 
@@ -18,8 +20,10 @@ const KEYS: [&str; 10] = [
     "dy",
     "nodata_value",
 ];
-/// A cell smaller than this is in degrees of longitude, and no use as a length.
+/// A grid may well be in degrees if its cells are smaller than the first, or if its relief is more than the
+/// second times its length plus its width.
 const FINEST: f64 = 0.005;
+const STEEPEST: f64 = 2.0;
 
 /// Exporters that follow the user's locale write a decimal comma.
 fn number(word: &str) -> Option<f64> {
@@ -94,11 +98,35 @@ pub fn parse(source: &Source) -> Result<Raster, FileError> {
     if values.len() < total {
         return Err(source.error_on_line(source.text.lines().count(), miscount(&values.len().to_string())));
     }
-    Ok(Raster {
-        counts,
-        values,
-        white: None,
-        pitch: Some(Vec2::new(pitch.0, pitch.1)).filter(|pitch| pitch.min() >= FINEST),
-        filled: 0,
-    })
+
+    let (cells, size) = (Vec2::from(counts.map(|count| count as f64)), Vec2::new(pitch.0, pitch.1));
+    let origin = [("xllcorner", "xllcenter"), ("yllcorner", "yllcenter")]
+        .map(|(corner, centre)| header.get(corner).or(header.get(centre)).copied().unwrap_or(0.0));
+    let centre = Vec2::from(origin) + cells.component_mul(&size) / 2.0;
+    let grid = Grid { centre, across: Vec2::x() * size.x, down: Vec2::y() * -size.y };
+    let mut reference = Georeference { grid: Some(grid), ..Georeference::default() };
+    reference.read_projection_sidecar(&source.location)?;
+    reference.read_gdal_sidecar(&source.location)?;
+    // The format itself has no units.
+    if reference.crs.is_none() && centre.x.abs() <= 360.0 && centre.y.abs() < 90.0 {
+        let [low, high] =
+            [f32::min, f32::max].map(|pick| f64::from(values.iter().copied().fold(f32::NAN, pick)));
+        if size.iter().all(|&side| is_arc_seconds(side)) {
+            reference.crs = Some(Crs::DEGREES);
+        } else if size.min() < FINEST || (size.max() < 1.0 && high - low > STEEPEST * cells.dot(&size)) {
+            let doubt =
+                format!("its cells of {} could be metres or degrees, and no .prj file says which", size.x);
+            (reference.grid, reference.doubt) = (None, Some(doubt));
+        }
+    }
+    reference.into_raster(counts, values).map_err(|cause| source.error(cause))
+}
+
+/// Whether a cell size is whole ninths of an arc second, as those of global elevation models are, and
+/// not also a round number of metres.
+fn is_arc_seconds(size: f64) -> bool {
+    let (ninths, tenths_of_mm) = (size * 3600.0 * 9.0, size * 1e4);
+    let is_whole = |number: f64, tolerance: f64| (number / number.round() - 1.0).abs() < tolerance;
+    // Up to ten arc minutes. Headers round such sizes to six digits or more.
+    ninths < 5401.0 && is_whole(ninths, 1e-5) && !is_whole(tenths_of_mm, 1e-9)
 }

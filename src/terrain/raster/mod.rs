@@ -1,13 +1,16 @@
 //! Height and weight maps: PNG, BMP, TIFF and ESRI ASCII grids.
 
+mod ascii_grid;
+mod crs;
+mod elevation;
+mod geotiff;
+mod tiff_directory;
+
 use std::collections::VecDeque;
 use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, ImageReader};
-use tiff::decoder::{Decoder, DecodingResult};
-use tiff::tags::Tag;
 
-use super::ascii_grid;
 use crate::files::{FileError, Location};
 use crate::math::{Vec2, lerp};
 
@@ -16,7 +19,7 @@ const MOST_PIXELS: u64 = 70_000_000;
 /// No packing does better than this, so a header that claims more is false.
 const MOST_PIXELS_PER_BYTE: u64 = 20_000;
 /// A float that is larger stands for no data, m.
-pub const HIGHEST: f32 = 1e7;
+const HIGHEST: f32 = 1e7;
 
 #[derive(Clone, Debug)]
 pub struct Raster {
@@ -28,11 +31,13 @@ pub struct Raster {
     pub white: Option<f32>,
     /// The size of a pixel, if the file gives it, m.
     pub pitch: Option<Vec2>,
+    /// Why the file's own size cannot be trusted, so that the terrain must give one.
+    pub doubt: Option<String>,
     /// How many had no data, and have been given that of the nearest.
     pub filled: usize,
 }
 
-pub fn check_size(counts: [u64; 2], bytes: usize) -> Result<[usize; 2], String> {
+fn check_size(counts: [u64; 2], bytes: usize) -> Result<[usize; 2], String> {
     let ([across, down], pixels) = (counts, counts[0].saturating_mul(counts[1]));
     if pixels > MOST_PIXELS {
         Err(format!("{across} by {down} is more than the limit of {MOST_PIXELS} pixels"))
@@ -46,6 +51,11 @@ pub fn check_size(counts: [u64; 2], bytes: usize) -> Result<[usize; 2], String> 
 impl Raster {
     pub const EXTENSIONS: [&str; 6] = ["png", "bmp", "tif", "tiff", "asc", "grd"];
 
+    /// A map that has no size of its own.
+    pub fn of_greys(counts: [usize; 2], values: Vec<f32>, white: Option<f32>) -> Self {
+        Self { counts, values, white, pitch: None, doubt: None, filled: 0 }
+    }
+
     /// Its contents, and not its name, say what it is.
     pub fn load(location: &Location) -> Result<Self, FileError> {
         let (bytes, refusal) = (location.read_bytes(SIZE_LIMIT_MIB)?, |cause: String| {
@@ -55,9 +65,7 @@ impl Raster {
             [0x89, b'P', b'N', b'G', ..] | [b'B', b'M', ..] => {
                 picture(&bytes).map_err(|error| refusal(format!("cannot decode the image: {error}")))?
             }
-            [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
-                tagged(&bytes).map_err(|error| refusal(format!("cannot decode the TIFF: {error}")))?
-            }
+            [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => geotiff::load(location, &bytes)?,
             _ if ["asc", "grd", "txt"].contains(&&*location.extension()) => {
                 ascii_grid::parse(&location.decode(&bytes)?)?
             }
@@ -145,69 +153,5 @@ fn picture(bytes: &[u8]) -> Result<Raster, Box<dyn std::error::Error>> {
         Some(deep) => (greys(deep.samples, channels, f32::from), 65535.0),
         None => (greys(image.as_bytes(), channels, f32::from), 255.0),
     };
-    Ok(Raster { counts, values, white: Some(white), pitch: None, filled: 0 })
-}
-
-/// The decoder would reserve whatever count a tag of the first directory claims.
-fn has_oversized_tag(bytes: &[u8]) -> Option<bool> {
-    let number = |at: usize, size: usize| {
-        let (digits, add) =
-            (bytes.get(at..)?.get(..size)?.iter(), |sum: usize, &byte: &u8| sum << 8 | usize::from(byte));
-        Some(if bytes[0] == b'I' { digits.rev().fold(0, add) } else { digits.fold(0, add) })
-    };
-    let (word, heading) = if number(2, 2)? == 43 { (8, 8) } else { (4, 2) };
-    let directory = number(word, word)?;
-    (0..number(directory, heading)?).try_fold(false, |found, tag| {
-        Some(found || number(directory + heading + tag * (4 + 2 * word) + 4, word)? > bytes.len())
-    })
-}
-
-/// Unsigned integers are greys, unless the file has a GeoTIFF's scale. All else is metres.
-fn tagged(bytes: &[u8]) -> Result<Raster, Box<dyn std::error::Error>> {
-    const GEO_KEYS: u16 = 34735;
-    if has_oversized_tag(bytes).unwrap_or(true) {
-        return Err("its directory does not fit the file".into());
-    }
-    let mut limits = tiff::decoder::Limits::default();
-    (limits.decoding_buffer_size, limits.intermediate_buffer_size) = (600 << 20, 600 << 20);
-    let mut decoder = Decoder::new(Cursor::new(bytes))?.with_limits(limits);
-    let counts = check_size(<[u32; 2]>::from(decoder.dimensions()?).map(u64::from), bytes.len())?;
-    let (channels, bits) = match decoder.colortype()? {
-        tiff::ColorType::Gray(bits) => (1, bits),
-        tiff::ColorType::RGB(bits) => (3, bits),
-        tiff::ColorType::RGBA(bits) => (4, bits),
-        tiff::ColorType::GrayA(bit_depth) | tiff::ColorType::Multiband { bit_depth, num_samples: 2 } => {
-            (2, bit_depth)
-        }
-        other => return Err(format!("its pixels are {other:?}; save it in grey").into()),
-    };
-    let scale = decoder
-        .get_tag_f64_vec(Tag::ModelPixelScaleTag)
-        .ok()
-        .and_then(|scale| Some(Vec2::from(*scale.first_chunk::<2>()?)));
-    // GTModelTypeGeoKey is 2 where the scale is in degrees.
-    let keys = decoder.get_tag_u16_vec(Tag::from_u16_exhaustive(GEO_KEYS)).unwrap_or_default();
-    let is_in_degrees = keys.chunks(4).any(|key| key == [1024, 0, 1, 2]);
-    let no_data =
-        decoder.get_tag_ascii_string(Tag::GdalNodata).ok().and_then(|text| text.trim().parse::<f32>().ok());
-    macro_rules! read {
-        ($($kind:ident $is_grey:literal),*) => {
-            match decoder.read_image()? {
-                $(DecodingResult::$kind(samples) => (greys(&samples, channels, |sample| f64::from(sample) as f32), $is_grey),)*
-                _ => return Err("it has 64-bit integers".into()),
-            }
-        };
-    }
-    let (mut values, is_grey) =
-        read!(U8 true, U16 true, U32 true, I8 false, I16 false, I32 false, F16 false, F32 false, F64 false);
-    if values.len() != counts[0] * counts[1] {
-        return Err("it has fewer than 8 bits to a pixel, or keeps its colours apart; save it in grey".into());
-    }
-    values
-        .iter_mut()
-        .filter(|value| Some(**value) == no_data || (!is_grey && value.abs() > HIGHEST))
-        .for_each(|value| *value = f32::NAN);
-    let white = (is_grey && scale.is_none()).then(|| ((1_u64 << bits.min(32)) - 1) as f32);
-    let pitch = scale.filter(|scale| !is_in_degrees && scale.iter().all(|along| (1e-3..1e5).contains(along)));
-    Ok(Raster { counts, values, white, pitch, filled: 0 })
+    Ok(Raster::of_greys(counts, values, Some(white)))
 }

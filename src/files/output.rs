@@ -1,0 +1,260 @@
+//! The one way to write a file.
+//!
+//! A command first *claims* every path that it will write. A claim checks the path and locks the
+//! file, but leaves its contents alone, so a command that is refused afterwards has changed nothing.
+//! The command then either replaces the file in one step, or streams into it.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::fs::{File, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use same_file::Handle;
+
+use super::{FileError, read_log};
+
+/// How much of an existing file is read to recognise it. A telemetry header can take megabytes.
+const MAX_HEAD_BYTES: u64 = 16 << 20;
+
+/// Which existing files an output may replace without `--overwrite`.
+#[derive(Clone, Copy)]
+pub enum Replaces {
+    /// None: the output is a drive or a setup, which running the command again may not bring back.
+    Nothing,
+    /// Earlier output of the same kind, which the function recognises by the start of the file.
+    OwnKind(fn(&[u8]) -> bool),
+}
+
+/// The claims of one command.
+pub struct Outputs {
+    overwrite: bool,
+    targets: BTreeSet<PathBuf>,
+    new_folders: Vec<Arc<NewFolder>>,
+}
+
+/// A claimed file. Dropping it unwritten leaves the disk as it was before the claim.
+pub struct Output {
+    /// As the user gave it, for messages.
+    path: PathBuf,
+    /// Holds the lock.
+    file: File,
+    /// The path with its links resolved. It is `None` for a pipe, a device or our own stdout, which
+    /// can only be written in place.
+    target: Option<PathBuf>,
+    /// Whether the claim created the file, and nothing has been written to it since.
+    is_placeholder: bool,
+    _new_folders: Vec<Arc<NewFolder>>,
+}
+
+/// A folder that a claim created. It is removed again if it stays empty.
+struct NewFolder {
+    path: PathBuf,
+    /// Dropped after this one, so that folders go from the inside out.
+    _outer: Vec<Arc<Self>>,
+}
+
+impl Drop for NewFolder {
+    fn drop(&mut self) {
+        std::fs::remove_dir(&self.path).ok();
+    }
+}
+
+/// The error for a path that cannot be written.
+pub fn unwritable(path: &Path, cause: impl Display) -> FileError {
+    FileError::new(format!("cannot write {}: {cause}", path.display()))
+}
+
+impl Outputs {
+    /// `overwrite` is the command's `--overwrite` flag. Read all inputs before the first claim.
+    pub fn new(overwrite: bool) -> Self {
+        Self { overwrite, targets: BTreeSet::new(), new_folders: Vec::new() }
+    }
+
+    /// Creates the folders above `path`. Those that stay empty go when the outputs are dropped.
+    pub fn create_folders_for(&mut self, path: &Path) -> Result<(), FileError> {
+        let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+        let missing: Vec<&Path> = path.ancestors().skip(1).take_while(is_missing).collect();
+        for folder in missing.into_iter().rev() {
+            match std::fs::create_dir(folder) {
+                Ok(()) => {
+                    let outer = std::mem::take(&mut self.new_folders);
+                    self.new_folders.push(Arc::new(NewFolder { path: folder.into(), _outer: outer }));
+                }
+                Err(_) if folder.is_dir() => {}
+                Err(error) => return Err(unwritable(path, error)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Claims a file that will be replaced in one step.
+    pub fn claim(&mut self, path: &Path, replaces: Replaces) -> Result<Output, FileError> {
+        let output = self.claim_stream(path, replaces)?;
+        // Find out now, and not after an hour's work, whether the folder takes a temporary file.
+        let folder = output.target.as_deref().and_then(Path::parent);
+        folder.map(tempfile::tempfile_in).transpose().map_err(|error| unwritable(path, error))?;
+        Ok(output)
+    }
+
+    /// Claims a file that will be written in place while the command runs.
+    pub fn claim_stream(&mut self, path: &Path, replaces: Replaces) -> Result<Output, FileError> {
+        let refuse = |cause: &str| Err(unwritable(path, cause));
+        if path.is_file() && read_log::has_read(path) {
+            return refuse("this run reads that file");
+        }
+        if path.canonicalize().is_ok_and(|target| self.targets.contains(&target)) {
+            return refuse("this run writes that file twice");
+        }
+        let output = self.lock(path)?;
+        let Some(target) = &output.target else { return Ok(output) };
+        self.targets.insert(target.clone());
+        if self.overwrite {
+            return Ok(output);
+        }
+        let mut head = Vec::new();
+        (&output.file)
+            .take(MAX_HEAD_BYTES)
+            .read_to_end(&mut head)
+            .map_err(|error| unwritable(path, error))?;
+        match replaces {
+            _ if head.is_empty() => Ok(output),
+            Replaces::OwnKind(is_own_kind) if is_own_kind(&head) => Ok(output),
+            Replaces::OwnKind(_) => refuse(
+                "it exists already, and is not earlier output of this kind; add --overwrite to replace it",
+            ),
+            Replaces::Nothing => refuse("it exists already; add --overwrite to replace it"),
+        }
+    }
+
+    fn lock(&self, path: &Path) -> Result<Output, FileError> {
+        let mut output = Output::open_locked(path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => unwritable(path, "there is no such folder"),
+            io::ErrorKind::IsADirectory => unwritable(path, "it is a folder"),
+            io::ErrorKind::WouldBlock => {
+                unwritable(path, "it is being written already, by this run or another")
+            }
+            _ => unwritable(path, error),
+        })?;
+        output._new_folders = self.new_folders.clone();
+        Ok(output)
+    }
+}
+
+impl Output {
+    /// Claims a file whose update is the whole point of the request, such as a setting or a golden
+    /// replay. It may have been read, and its folder is created if need be.
+    pub fn to_update(path: &Path) -> Result<Self, FileError> {
+        let mut outputs = Outputs::new(true);
+        outputs.create_folders_for(path)?;
+        outputs.lock(path)
+    }
+
+    /// Claims the first of `name(1)`, `name(2)`, … that does not exist.
+    pub fn numbered(name: impl Fn(u32) -> PathBuf) -> Result<Self, FileError> {
+        for path in (1..).map(name).filter(|path| path.symlink_metadata().is_err()) {
+            match Self::open_locked(&path) {
+                Ok(output) if output.is_placeholder => return Ok(output),
+                Err(error) if error.kind() != io::ErrorKind::WouldBlock => {
+                    return Err(unwritable(&path, error));
+                }
+                // Another run took this number first.
+                _ => {}
+            }
+        }
+        unreachable!("some number is free")
+    }
+
+    fn open_locked(path: &Path) -> io::Result<Self> {
+        let output = |file, target, is_placeholder| Self {
+            path: path.into(),
+            file,
+            target,
+            is_placeholder,
+            _new_folders: Vec::new(),
+        };
+        loop {
+            let existing = path.metadata().ok();
+            if existing.as_ref().is_some_and(|found| !found.is_file()) {
+                return Ok(output(File::options().write(true).open(path)?, None, false));
+            }
+            let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+            let opened = Handle::from_file(file.try_clone()?)?;
+            // `--telemetry /dev/stdout >> log` must go where the shell has put the stream.
+            if let Some(stream) =
+                [Handle::stdout(), Handle::stderr()].iter().flatten().find(|&own| *own == opened)
+            {
+                return Ok(output(stream.as_file().try_clone()?, None, false));
+            }
+            // Some network file systems have no locks. Writing unlocked beats not writing at all.
+            if let Err(TryLockError::WouldBlock) = file.try_lock() {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
+            // The last holder may have replaced or removed the file between our opening and locking it.
+            if Handle::from_path(path).is_ok_and(|current| current == opened) {
+                let is_placeholder = existing.is_none() && file.metadata()?.len() == 0;
+                return Ok(output(file, Some(path.canonicalize()?), is_placeholder));
+            }
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file that will be written, with all links resolved. A pipe or a device has none.
+    pub fn target(&self) -> Option<&Path> {
+        self.target.as_deref()
+    }
+
+    /// Replaces the file by `contents`.
+    pub fn write(&mut self, contents: impl AsRef<[u8]>) -> Result<(), FileError> {
+        let path = self.path.clone();
+        self.replace_with(|mut file| {
+            file.write_all(contents.as_ref()).map_err(|error| unwritable(&path, error))
+        })
+    }
+
+    /// `fill` writes a temporary file, which then takes the target's name, permissions and lock. So the
+    /// target is never seen half written, and stays as it was if `fill` fails.
+    pub fn replace_with<E: From<FileError>>(
+        &mut self,
+        fill: impl FnOnce(File) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let failed = |error: io::Error| unwritable(&self.path, error);
+        let Some(target) = &self.target else { return fill(self.file.try_clone().map_err(failed)?) };
+        let temporary = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(target)).map_err(failed)?;
+        let file = temporary.as_file();
+        fill(file.try_clone().map_err(failed)?)?;
+        self.file.metadata().and_then(|old| file.set_permissions(old.permissions())).map_err(failed)?;
+        file.sync_all().map_err(failed)?;
+        file.try_lock().ok();
+        self.file = temporary.persist(target).map_err(|error| failed(error.error))?;
+        self.is_placeholder = false;
+        Ok(())
+    }
+
+    /// A handle that writes on from the end of the last replacement.
+    pub fn appender(&self) -> Result<File, FileError> {
+        self.file.try_clone().map_err(|error| unwritable(&self.path, error))
+    }
+
+    /// Empties the file and hands it over. The lock lasts until the handle is closed.
+    pub fn into_stream(mut self) -> Result<File, FileError> {
+        if self.target.is_some() {
+            let emptied = self.file.set_len(0).and_then(|()| io::Seek::rewind(&mut self.file));
+            emptied.map_err(|error| unwritable(&self.path, error))?;
+        }
+        self.is_placeholder = false;
+        self.appender()
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if let Some(target) = self.target.as_ref().filter(|_| self.is_placeholder) {
+            std::fs::remove_file(target).ok();
+        }
+    }
+}

@@ -1,0 +1,112 @@
+use super::*;
+use crate::math::testing::assert_near;
+
+const DT: f64 = 0.001;
+const LOCK: f64 = 8.0;
+
+/// A wheel that turns further than the vehicle's, with a 12-bit sensor.
+struct Bench {
+    force: ForceFeedback,
+    time: f64,
+}
+
+impl Bench {
+    const HALF_ROTATION: f64 = 10.0;
+
+    fn new(spec: ForceSpec) -> Self {
+        let wheel = HandWheel { rotation: Some(2.0 * Self::HALF_ROTATION), steers_one_to_one: true };
+        Self { force: ForceFeedback::new(spec, wheel), time: 0.0 }
+    }
+
+    fn step(&mut self, angle: f64, torque: f64) -> f64 {
+        self.time += DT;
+        self.force.sense((angle / Self::HALF_ROTATION * 2048.0).round() / 2048.0, self.time);
+        self.force.update(SteeringLoad { torque, lock: Some(LOCK), road_speed: 0.0 }, DT);
+        self.force.torque()
+    }
+
+    /// Moves the wheel along `angle_at`, and returns the mean torque of the last tenth of that time.
+    fn steer(&mut self, seconds: f64, angle_at: impl Fn(f64) -> f64, load: impl Fn(f64) -> f64) -> f64 {
+        let steps = (seconds / DT).round() as usize;
+        let angles = (1..=steps).map(|step| angle_at(step as f64 * DT));
+        let torques: Vec<f64> = angles.map(|angle| self.step(angle, load(angle))).collect();
+        torques[steps - steps / 10..].iter().sum::<f64>() / (steps / 10) as f64
+    }
+}
+
+#[test]
+fn torque_ramps_in_stops_at_its_limit_slews_and_drops_at_once() {
+    let mut bench = Bench::new(ForceSpec::default());
+    let steps = [
+        (100.0, 250, 2.0),
+        (100.0, 1000, 8.0),
+        (-100.0, 10, 6.0),
+        (3.0, 50, 3.0),
+        (f64::NAN, 1, 0.0),
+        (3.0, 500, 1.5),
+    ];
+    for (simulated, milliseconds, expected) in steps {
+        (0..milliseconds).for_each(|_| _ = bench.step(0.0, simulated));
+        assert_near(bench.force.torque(), expected, 1e-9);
+    }
+}
+
+#[test]
+fn a_steady_turn_meets_the_damping_times_its_speed_plus_the_friction() {
+    let spec = ForceSpec { damping: 0.3, friction: 0.2, ..ForceSpec::default() };
+    for speed in [-3.0, 2.0] {
+        let torque = Bench::new(spec).steer(2.0, |time| speed * time, |_| 0.0);
+        assert_near(torque, -0.3 * speed - 0.2 * f64::signum(speed), 0.02);
+    }
+}
+
+#[test]
+fn the_end_stop_is_a_spring_that_begins_at_the_vehicles_lock() {
+    let spec = ForceSpec { end_stop: 20.0, ..ForceSpec::default() };
+    for (angle, expected) in [(LOCK - 0.01, 0.0), (LOCK + 0.1, -2.0), (-LOCK - 0.2, 4.0), (LOCK + 1.0, -8.0)]
+    {
+        assert_near(Bench::new(spec).steer(2.0, |_| angle, |_| 0.0), expected, 0.05);
+    }
+}
+
+/// The minimum-jerk profile of Flash and Hogan (1985), which is how arms move.
+fn reach(share: f64) -> f64 {
+    let share = share.clamp(0.0, 1.0);
+    share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share)
+}
+
+#[test]
+fn no_turn_of_a_hand_and_no_jump_of_the_sensor_cuts_the_force() {
+    let mut rng = fastrand::Rng::with_seed(17);
+    for _ in 0..3000 {
+        let (mut bench, stiffness) = (Bench::new(ForceSpec::default()), 10.0 * rng.f64().powi(3));
+        let [from, to] = [(); 2].map(|()| LOCK * (2.0 * rng.f64() - 1.0).powi(3));
+        // At its fastest the profile moves at 1.875 times its mean speed. This keeps that under 1200°/s.
+        let time = 0.15 + 1.875 * (to - from).abs() / 21.0 + 3.0 * rng.f64().powi(2);
+        let turn = |at: f64| lerp(from, to, reach((at - 1.0) / time));
+        bench.steer(1.2 + time, turn, |angle| -stiffness * angle);
+        bench.steer(0.3, |_| from, |angle| -stiffness * angle);
+        assert_eq!(
+            bench.force.cut_off(),
+            None,
+            "from {from} to {to} rad in {time} s, against {stiffness} N·m/rad"
+        );
+    }
+}
+
+#[test]
+fn a_spin_or_an_oscillation_cuts_the_force_until_it_is_rearmed() {
+    let spin: fn(f64) -> f64 = |time| -9.0 + 30.0 * time;
+    let shake: fn(f64) -> f64 = |time| 0.5 * libm::sin(25.0 * time);
+    for (motion, seconds, cause) in [(spin, 0.1, Runaway::Overspeed), (shake, 1.3, Runaway::Oscillation)] {
+        let mut bench = Bench::new(ForceSpec::default());
+        bench.steer(seconds, motion, |_| 2.0);
+        assert_eq!((bench.steer(3.0, |_| 0.0, |_| 2.0), bench.force.cut_off()), (0.0, Some(cause)));
+        bench.force.rearm();
+        assert_near(bench.steer(2.0, |_| 0.0, |_| 2.0), 2.0, 1.01 * ForceSpec::default().friction);
+
+        let mut unguarded = Bench::new(ForceSpec { cut_off: false, ..ForceSpec::default() });
+        unguarded.steer(seconds, motion, |_| 2.0);
+        assert_eq!(unguarded.force.cut_off(), None);
+    }
+}

@@ -1,0 +1,176 @@
+//! The thread that drives a wheel's motor, at a rate that every driver can keep up with.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Receiver;
+
+use super::node::Motor;
+use super::{COMMAND_INTERVAL, EFFECT_LIFE};
+use crate::input::force::{ForceFeedback, Runaway, SteeringLoad};
+
+/// A playing effect is played again this often, well before it expires.
+const KEEP_ALIVE: Duration = EFFECT_LIFE.checked_div(2).unwrap();
+/// A smaller change of level, out of 32767, is not worth a command.
+const MIN_LEVEL_CHANGE: i32 = 16;
+/// A wheel that has reported nothing for this long stands still. The slowest report at 125 Hz, s.
+const STANDSTILL_TIME: f64 = 0.012;
+
+/// What the physics thread asks of all motors. Neither side ever waits.
+#[derive(Default)]
+pub struct Demand {
+    /// The bits of the torque, the lock and the road speed. No lock is NaN.
+    load: [AtomicU64; 3],
+    /// Each counts up. A motor acts when it sees one change.
+    updates: AtomicU32,
+    releases: AtomicU32,
+    rearms: AtomicU32,
+    pub has_ended: AtomicBool,
+}
+
+impl Demand {
+    pub fn set(&self, load: SteeringLoad) {
+        let values = [load.torque, load.lock.unwrap_or(f64::NAN), load.road_speed];
+        self.load.iter().zip(values).for_each(|(slot, value)| slot.store(value.to_bits(), Relaxed));
+        self.updates.fetch_add(1, Relaxed);
+    }
+
+    pub fn release(&self) {
+        self.releases.fetch_add(1, Relaxed);
+    }
+
+    pub fn rearm(&self) {
+        self.rearms.fetch_add(1, Relaxed);
+    }
+
+    fn load(&self) -> SteeringLoad {
+        let [torque, lock, road_speed] = self.load.each_ref().map(|bits| f64::from_bits(bits.load(Relaxed)));
+        SteeringLoad { torque, lock: Some(lock).filter(|lock| !lock.is_nan()), road_speed }
+    }
+
+    fn counts(&self) -> [u32; 3] {
+        [&self.updates, &self.releases, &self.rearms].map(|count| count.load(Relaxed))
+    }
+}
+
+#[derive(Debug, PartialEq)]
+enum Command {
+    SetLevel(i16),
+    Play,
+}
+
+/// Chooses the one command, if any, that a slot carries.
+#[derive(Default)]
+struct Schedule {
+    level: i16,
+    played_at: Option<Instant>,
+}
+
+impl Schedule {
+    fn next(&mut self, wanted: i16, now: Instant) -> Option<Command> {
+        let is_play_due = self.played_at.is_none_or(|played| now - played >= KEEP_ALIVE);
+        let has_changed = (i32::from(wanted) - i32::from(self.level)).abs() >= MIN_LEVEL_CHANGE;
+        // A zero goes out before all else, and needs no keeping alive.
+        if is_play_due && self.level != 0 && wanted != 0 {
+            self.played_at = Some(now);
+            Some(Command::Play)
+        } else if has_changed || (wanted == 0 && self.level != 0) {
+            self.level = wanted;
+            Some(Command::SetLevel(wanted))
+        } else {
+            None
+        }
+    }
+}
+
+pub struct MotorLoop {
+    pub motor: Motor,
+    /// What the motor gives at full level, N·m.
+    pub peak_torque: f64,
+    pub force: ForceFeedback,
+    pub demand: Arc<Demand>,
+    /// The wheel's positions, each with when it was read.
+    pub readings: Receiver<(f64, Instant)>,
+}
+
+impl MotorLoop {
+    /// Runs until the drive ends or the wheel is unplugged. `report` hears of each cut-off.
+    pub fn run(mut self, report: impl Fn(Runaway)) {
+        let (start, mut schedule) = (Instant::now(), Schedule::default());
+        let (mut counts, mut last_slot, mut demanded_at) = (self.demand.counts(), start, None);
+        // The first reading may be older than this loop.
+        let clock = |time: Instant| time.saturating_duration_since(start).as_secs_f64();
+        while !self.demand.has_ended.load(Relaxed) {
+            let (now, was_cut_off) = (Instant::now(), self.force.cut_off().is_some());
+            loop {
+                match self.readings.try_recv() {
+                    Ok((position, time)) => self.force.sense(position, clock(time)),
+                    Err(error) if error.is_disconnected() => return,
+                    Err(_) => break,
+                }
+            }
+            self.force.sense_standstill(clock(now), STANDSTILL_TIME);
+            self.force.cut_off().filter(|_| !was_cut_off).into_iter().for_each(&report);
+
+            let before = std::mem::replace(&mut counts, self.demand.counts());
+            let [is_updated, is_released, is_rearmed] = std::array::from_fn(|at| counts[at] != before[at]);
+            if is_rearmed {
+                self.force.rearm();
+            }
+            demanded_at = if is_released { None } else { is_updated.then_some(now).or(demanded_at) };
+            // The motor also goes slack if the physics thread stalls.
+            if demanded_at.is_some_and(|time| now - time < EFFECT_LIFE) {
+                self.force.update(self.demand.load(), (now - last_slot).min(EFFECT_LIFE).as_secs_f64());
+            } else {
+                self.force.release();
+            }
+            last_slot = now;
+
+            let level =
+                ((self.force.torque() / self.peak_torque).clamp(-1.0, 1.0) * f64::from(i16::MAX)) as i16;
+            let sent = match schedule.next(level, now) {
+                Some(Command::SetLevel(level)) => self.motor.set_level(level),
+                Some(Command::Play) => self.motor.play(),
+                None => Ok(()),
+            };
+            if sent.is_err() {
+                return;
+            }
+            std::thread::sleep(COMMAND_INTERVAL);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn commands(levels: impl IntoIterator<Item = i16>) -> Vec<Option<Command>> {
+        let (start, mut schedule) = (Instant::now(), Schedule::default());
+        (0..).zip(levels).map(|(slot, level)| schedule.next(level, start + COMMAND_INTERVAL * slot)).collect()
+    }
+
+    #[test]
+    fn a_steady_level_is_sent_once_and_then_only_kept_alive() {
+        let sent: Vec<_> = commands((0..200).map(|slot| 9000 + slot % 3)).into_iter().flatten().collect();
+        assert_eq!(sent[0], Command::SetLevel(9000));
+        // Once in each half of the effect's 100 ms.
+        assert!(sent.len() == 21 && sent[1..].iter().all(|command| *command == Command::Play), "{sent:?}");
+    }
+
+    #[test]
+    fn a_changing_level_still_leaves_room_for_the_keep_alive() {
+        let sent = commands((1..200).map(|slot| 100 * slot));
+        assert!(sent.windows(11).all(|slots| slots.contains(&Some(Command::Play))));
+    }
+
+    #[test]
+    fn a_zero_goes_out_at_once_and_is_not_kept_alive() {
+        for slots in 1..25 {
+            let sent = commands(std::iter::repeat_n(9000, slots).chain([0; 50]));
+            assert_eq!(sent[slots], Some(Command::SetLevel(0)));
+            assert!(sent[slots + 1..].iter().all(Option::is_none));
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Turns the numbers of an elevation file into metres, by what the file and its sidecars say of them.
+
+use quick_xml::events::Event;
+
+use super::crs::{self, Crs, FOOT, Grid, US_SURVEY_FOOT};
+use super::{HIGHEST, Raster};
+use crate::files::{FileError, Location, units};
+
+const SIDECAR_LIMIT_MIB: u64 = 16;
+
+/// What is known of the meaning of a map's numbers.
+#[derive(Default)]
+pub struct Georeference {
+    pub grid: Option<Grid>,
+    /// A map that names none is in metres.
+    pub crs: Option<Crs>,
+    /// Metres for each unit of height.
+    pub height_unit: Option<f64>,
+    /// A stored number stands for `scale` times itself plus `offset`.
+    pub scale: Option<f64>,
+    pub offset: f64,
+    pub no_data: Option<f64>,
+    /// Why the map's size cannot be trusted, if it cannot.
+    pub doubt: Option<String>,
+}
+
+/// The file beside `location` that has this name, if there is one.
+pub fn sidecar(location: &Location, name: &str) -> Option<Location> {
+    Some(location.sibling(name)).filter(Location::exists)
+}
+
+impl Georeference {
+    /// Takes in the `.aux.xml` file, in which GDAL keeps what a format has no place for.
+    pub fn read_gdal_sidecar(&mut self, location: &Location) -> Result<(), FileError> {
+        let Some(file) = sidecar(location, &format!("{}.aux.xml", location.file_name())) else {
+            return Ok(());
+        };
+        let source = file.read(SIDECAR_LIMIT_MIB)?;
+        self.read_gdal_xml(&source.text).map_err(|cause| source.error(cause))
+    }
+
+    /// Reads the first band's scale, offset, unit and no-data value, from a TIFF's tag or from a sidecar.
+    pub fn read_gdal_xml(&mut self, text: &str) -> Result<(), String> {
+        let (mut reader, mut role) = (quick_xml::Reader::from_str(text), String::new());
+        let mut is_first_band = true;
+        loop {
+            match reader.read_event().map_err(|error| format!("its GDAL metadata is not XML: {error}"))? {
+                Event::Start(element) => {
+                    let attribute =
+                        |name: &str| element.try_get_attribute(name).ok().flatten().map(|found| found.value);
+                    // A tag counts its bands from 0, and a sidecar from 1.
+                    let band = attribute("sample").map(|band| *band == *b"0");
+                    is_first_band =
+                        band.or(attribute("band").map(|band| *band == *b"1")).unwrap_or(is_first_band);
+                    role = String::from_utf8_lossy(attribute("role").as_deref().unwrap_or(element.name().0))
+                        .to_lowercase();
+                }
+                Event::Text(value) if is_first_band => {
+                    self.take(&role, String::from_utf8_lossy(&value).trim())?
+                }
+                Event::End(_) => role.clear(),
+                Event::Eof => return Ok(()),
+                _ => {}
+            }
+        }
+    }
+
+    fn take(&mut self, role: &str, value: &str) -> Result<(), String> {
+        let number =
+            || value.parse::<f64>().map_err(|_| format!("its {role} is `{value:.40}`, which is no number"));
+        match role {
+            "scale" => self.scale = Some(number()?),
+            "offset" => self.offset = number()?,
+            "nodatavalue" => self.no_data = Some(number()?),
+            "unittype" if !value.is_empty() => match length_named(value) {
+                Some(unit) => self.height_unit = Some(unit.copysign(self.height_unit.unwrap_or(1.0))),
+                None => {
+                    self.doubt = Some(format!("its heights are in `{value:.40}`, which is no known length"))
+                }
+            },
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Takes in the `.prj` file of an ESRI grid: well-known text, or the older list of keywords.
+    pub fn read_projection_sidecar(&mut self, location: &Location) -> Result<(), FileError> {
+        let names = ["prj", "PRJ"].map(|extension| format!("{}.{extension}", location.stem()));
+        let Some(file) = names.iter().find_map(|name| sidecar(location, name)) else { return Ok(()) };
+        let text = file.read(SIDECAR_LIMIT_MIB)?.text.to_uppercase();
+        let vertical_start = ["VERTCS[", "VERT_CS[", "VERTCRS["].iter().find_map(|start| text.find(start));
+        let (horizontal, vertical) = text.split_at(vertical_start.unwrap_or(text.len()));
+        // A system's own unit follows those of its parts, as in `UNIT["Foot_US",0.3048006096]`.
+        let last_unit = |system: &str| {
+            system.rsplit_once("UNIT[")?.1.split([',', ']']).nth(1)?.trim().parse::<f64>().ok()
+        };
+        let keyword = |name: &str| text.lines().find_map(|line| Some(line.trim().strip_prefix(name)?.trim()));
+        let is_projected =
+            ["PROJCS[", "PROJCRS[", "LOCAL_CS["].iter().any(|start| horizontal.contains(start));
+        self.crs = match (last_unit(horizontal), keyword("PROJECTION ")) {
+            _ if crs::is_web_mercator(horizontal) => Crs::of_code(crs::WEB_MERCATOR),
+            (Some(unit), _) if is_projected => Some(Crs::Projected { unit, code: None }),
+            (Some(unit), _) => Some(Crs::Geographic(unit)),
+            (None, Some("GEOGRAPHIC")) if keyword("UNITS ").is_none_or(|unit| unit == "DD") => {
+                Some(Crs::DEGREES)
+            }
+            _ => keyword("UNITS ").and_then(length_named).map(|unit| Crs::Projected { unit, code: None }),
+        };
+        self.height_unit = last_unit(vertical).or(keyword("ZUNITS ").and_then(length_named));
+        let is_mercator = horizontal.contains("[\"MERCATOR") && !crs::is_web_mercator(horizontal);
+        if self.crs.is_none() || is_mercator {
+            self.doubt = Some(format!("grouser cannot tell the scale of the projection in {file}"));
+        }
+        Ok(())
+    }
+
+    /// Whether anything says that the file's unsigned numbers are heights, and not greys.
+    pub fn has_heights(&self) -> bool {
+        self.grid.is_some() || self.scale.is_some() || self.height_unit.is_some()
+    }
+
+    /// Makes the raster of a file's stored `values`, in which NaN is a cell with no data.
+    pub fn into_raster(self, counts: [usize; 2], mut values: Vec<f32>) -> Result<Raster, String> {
+        let (scale, unit) = (self.scale.unwrap_or(1.0), self.height_unit.unwrap_or(1.0));
+        for value in &mut values {
+            let is_gap = self.no_data.is_some_and(|no_data| *value == no_data as f32);
+            *value =
+                if is_gap { f32::NAN } else { ((f64::from(*value) * scale + self.offset) * unit) as f32 };
+        }
+        if !(scale + self.offset).is_finite() || scale == 0.0 {
+            return Err(format!("its heights have a scale of {scale} and an offset of {}", self.offset));
+        }
+        values.iter_mut().filter(|value| value.abs() > HIGHEST).for_each(|value| *value = f32::NAN);
+        // Seen from above, a map whose rows run south to north is mirrored.
+        if self.grid.is_some_and(|grid| grid.across.perp(&grid.down) > 0.0) {
+            if self.grid.is_some_and(|grid| grid.across.x > 0.0) {
+                values.reverse();
+            }
+            values.chunks_mut(counts[0]).for_each(<[f32]>::reverse);
+        }
+        let crs = self.crs.unwrap_or(Crs::METRES);
+        let pitch = self.grid.map(|grid| crs.cell_size(&grid)).transpose();
+        let lacks_height_unit =
+            self.height_unit.is_none() && matches!(crs, Crs::Projected { unit, .. } if unit != 1.0);
+        let unit_doubt = lacks_height_unit
+            .then(|| "its cells are not in metres, and it does not say whether its heights are".into());
+        let doubt = self.doubt.or(pitch.clone().err()).or(unit_doubt);
+        Ok(Raster { counts, values, white: None, pitch: pitch.ok().flatten(), doubt, filled: 0 })
+    }
+}
+
+/// The size in metres of a unit as GIS programs spell it.
+fn length_named(name: &str) -> Option<f64> {
+    match name.to_lowercase().replace(['_', '-'], " ").as_str() {
+        "metre" | "metres" | "meter" | "meters" => Some(1.0),
+        "decimetre" | "decimeter" | "dm" => Some(0.1),
+        "centimetre" | "centimeter" => Some(0.01),
+        "millimetre" | "millimeter" => Some(0.001),
+        "us survey foot" | "us survey feet" | "foot us" | "us ft" | "ftus" => Some(US_SURVEY_FOOT),
+        "international foot" => Some(FOOT),
+        other => units::factor(other, "m").ok(),
+    }
+}

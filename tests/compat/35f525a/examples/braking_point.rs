@@ -1,0 +1,58 @@
+//! A controller in the loop, which looks ahead by trying things out.
+//!
+//! The car accelerates towards a line. Every 20 ms the controller takes a snapshot, tries an
+//! emergency stop, and restores the snapshot. It brakes for real once that stop would just reach the line.
+//!
+//!     cargo run --release --example braking_point
+
+use grouser::{DriverInput, Error, Scenario, Simulation};
+
+/// From the start, m.
+const LINE: f64 = 100.0;
+const STEPS_BETWEEN_DECISIONS: u32 = 20;
+
+fn pedals(throttle: f64, brake: f64) -> DriverInput {
+    let mut input = DriverInput::default();
+    (input.throttle, input.brake, input.abs) = (throttle, brake, 1.0);
+    input
+}
+
+fn position_and_speed(simulation: &Simulation) -> (f64, f64) {
+    let chassis = simulation.body("vehicle").expect("the scenario has a vehicle");
+    (chassis.position[0], chassis.velocity[0])
+}
+
+/// Returns where it comes to rest.
+fn stop(simulation: &mut Simulation) -> Result<f64, Error> {
+    while position_and_speed(simulation).1 > 0.01 {
+        simulation.step(&pedals(0.0, 1.0))?;
+    }
+    Ok(position_and_speed(simulation).0)
+}
+
+fn main() -> Result<(), Error> {
+    let mut scenario = Scenario::new("flat")?;
+    scenario.set_vehicle("sedan")?;
+    let mut simulation = Simulation::new(&scenario, 1000.0)?;
+    loop {
+        let last_chance = simulation.snapshot();
+        for _ in 0..STEPS_BETWEEN_DECISIONS {
+            simulation.step(&pedals(1.0, 0.0))?;
+        }
+        let now = simulation.snapshot();
+        let is_too_late = stop(&mut simulation)? > LINE;
+        simulation.restore(if is_too_late { &last_chance } else { &now })?;
+        if is_too_late {
+            break;
+        }
+    }
+    let (position, speed) = position_and_speed(&simulation);
+    let rest = stop(&mut simulation)?;
+    println!(
+        "braked at {position:.1} m from {:.1} km/h, and stopped {:.2} m before the line",
+        speed * 3.6,
+        LINE - rest
+    );
+    assert!((LINE - 1.0..=LINE).contains(&rest));
+    Ok(())
+}

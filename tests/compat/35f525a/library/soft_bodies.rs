@@ -1,0 +1,224 @@
+use std::f64::consts::{FRAC_PI_2, PI};
+
+use crate::support::*;
+
+fn soft(name: &str, shape: SoftShapeSpec, mass: f64, position: [f64; 3]) -> SoftBodySpec {
+    with!(SoftBodySpec::new(name, shape, mass), position: position)
+}
+
+fn big_ball(height: f64) -> SoftBodySpec {
+    with!(soft("soft", SoftShapeSpec::sphere(1.5, [40, 25]), 15.0, [0.0, 0.0, height]), pressure: Some(250.0))
+}
+
+fn small_ball(name: &str, position: [f64; 3]) -> SoftBodySpec {
+    with!(soft(name, SoftShapeSpec::sphere(0.5, [16, 10]), 4.0, position), drag: Some(0.0))
+}
+
+fn points(simulation: &Simulation, name: &str) -> Vec<Vec3> {
+    simulation.points(name).unwrap().into_iter().map(Vec3::from).collect()
+}
+
+#[test]
+fn a_resting_sphere_keeps_its_volume_and_its_pressure_times_its_footprint_is_its_weight() {
+    // The true footprint ends somewhere within a ring of triangles. Those that lie flat give its least size.
+    for (segments, pressure) in [([40, 25], 250.0), ([80, 50], 100.0)] {
+        let ball = with!(big_ball(1.45), shape: SoftShapeSpec::sphere(1.5, segments), pressure: Some(pressure), rotation: [1.2, 0.3, 0.0]);
+        let mut simulation = start(SolverMethod::Impulses, |scene| {
+            scene.soft_bodies.push(with!(ball, damping: Some(100.0), stiffness: Some(2000.0)))
+        });
+        simulation.run(4.0);
+        let (state, whole) = (simulation.soft_body("soft").unwrap(), 4.0 / 3.0 * PI * 1.5_f64.powi(3));
+        assert_near(state.velocity[2], 0.0, 0.005);
+        assert_near(state.volume, whole, 0.05 * whole);
+
+        let points = points(&simulation, "soft");
+        let ground = points.iter().map(|point| point.z).fold(f64::INFINITY, f64::min);
+        let triangles = simulation
+            .triangles("soft")
+            .unwrap()
+            .iter()
+            .map(|corners| corners.map(|corner| points[corner as usize]));
+        let flat = triangles.filter(|corners| corners.iter().all(|corner| corner.z < ground + 1e-5));
+        let footprint: f64 = flat.map(|[a, b, c]| (b - a).cross(&(c - a)).norm() / 2.0).sum();
+        // The part that lies on the ground is carried by it directly.
+        let lifted = 15.0 * G * (1.0 - footprint / (4.0 * PI * 2.25));
+        assert_near(state.pressure * footprint, 0.95 * lifted, 0.05 * lifted);
+    }
+}
+
+/// By the solid angle of the mesh, seen from the point.
+fn is_inside(point: &Vec3, vertices: &[Vec3], triangles: &[[u32; 3]]) -> bool {
+    let solid_angle = |corners: &[u32; 3]| {
+        let [a, b, c] = corners.map(|corner| (vertices[corner as usize] - point).normalize());
+        2.0 * a.dot(&b.cross(&c)).atan2(1.0 + a.dot(&b) + b.dot(&c) + c.dot(&a))
+    };
+    triangles.iter().map(solid_angle).sum::<f64>().abs() > 2.0 * PI
+}
+
+#[test]
+fn a_ball_at_30_m_s_never_gets_in_nor_turns_a_body_inside_out() {
+    let long_box = soft("soft", SoftShapeSpec::cuboid([1.0, 1.0, 5.0], [4, 4, 20]), 15.0, [0.0, 0.0, 0.6]);
+    let lying = with!(long_box, rotation: [FRAC_PI_2, 0.0, 0.0], pressure: Some(120.0));
+    for (target, height) in [(big_ball(1.5), 1.5), (lying, 0.6)] {
+        for (radius, mass, from) in [
+            (0.2, 3.0, Vec3::x()),
+            (0.05, 1.0, Vec3::x()),
+            (0.4, 30.0, Vec3::z()),
+            (0.1, 10.0, Vec3::new(0.6, 0.0, 0.8)),
+        ] {
+            let mut simulation = start(SolverMethod::Impulses, |scene| {
+                scene.soft_bodies.push(target.clone());
+                let ball = body(
+                    "ball",
+                    ShapeSpec::sphere(radius),
+                    mass,
+                    (Vec3::new(0.0, 0.05, height) + from * 3.0).into(),
+                );
+                scene.bodies.push(with!(ball, velocity: (from * -30.0).into()));
+            });
+            let (volume, triangles) = (
+                simulation.soft_body("soft").unwrap().volume,
+                simulation.triangles("soft").unwrap().to_vec(),
+            );
+            let mut deepest = f64::INFINITY;
+            for _ in 0..100 {
+                simulation.run(0.01);
+                let (now, context) = (
+                    simulation.soft_body("soft").unwrap(),
+                    format!("{mass} kg at {} s, height {height}", simulation.time()),
+                );
+                assert!((now.volume / volume - 1.0).abs() < 0.05, "{context}: {now:?}");
+                assert!(
+                    !is_inside(&simulation.at("ball"), &points(&simulation, "soft"), &triangles),
+                    "{context}"
+                );
+                assert_eq!(crossings(&points(&simulation, "soft"), &triangles), 0, "{context}");
+                deepest = deepest.min((simulation.at("ball") - simulation.at("soft")).norm());
+            }
+            assert!(deepest < height + radius, "it must have made a dent");
+        }
+    }
+}
+
+/// How many of a sample of the triangles have the outside behind them, as those of a part that is inside out do.
+fn crossings(vertices: &[Vec3], triangles: &[[u32; 3]]) -> usize {
+    let is_inverted = |corners: &&[u32; 3]| {
+        let [a, b, c] = corners.map(|corner| vertices[corner as usize]);
+        !is_inside(&((a + b + c) / 3.0 - (b - a).cross(&(c - a)).normalize() * 1e-4), vertices, triangles)
+    };
+    triangles.iter().step_by(7).filter(is_inverted).count()
+}
+
+#[test]
+fn soft_bodies_bounce_off_each_other_and_off_a_rigid_one_and_keep_the_momentum() {
+    for is_rigid in [false, true] {
+        let mut simulation = start(SolverMethod::Impulses, |scene| {
+            scene.gravity = [0.0; 3];
+            scene.soft_bodies.push(with!(small_ball("thrown", [-1.0, 0.0, 5.0]), velocity: [4.0, 0.0, 0.0]));
+            if is_rigid {
+                scene.bodies.push(cube("struck", 0.8, 4.0, [0.5, 0.0, 5.0]));
+            } else {
+                scene.soft_bodies.push(small_ball("struck", [0.5, 0.0, 5.0]));
+            }
+        });
+        simulation.run(1.0);
+        let velocity = |name| {
+            Vec3::from(
+                simulation
+                    .body(name)
+                    .map_or_else(|| simulation.soft_body(name).unwrap().velocity, |body| body.velocity),
+            )
+        };
+        assert_near((velocity("thrown") + velocity("struck") - Vec3::x() * 4.0).norm(), 0.0, 1e-6);
+        assert!((2.1..4.0).contains(&velocity("struck").x), "{:?}", velocity("struck"));
+    }
+}
+
+#[test]
+fn a_cloth_and_its_load_hang_from_a_beam_with_their_whole_weight() {
+    let mut simulation = start(SolverMethod::Impulses, |scene| {
+        scene.bodies.push(body("beam", ShapeSpec::cuboid([3.0, 3.0, 0.1]), 10.0, [0.0, 0.0, 4.0]));
+        scene.joints.push(JointSpec::new("scale", JointKind::Fixed, ["ground", "beam"]));
+        let edge = |x| with!(AnchorSpec::new("beam", [x, -1.0, 3.0]), end: Some([x, 1.0, 3.0]));
+        let hammock = soft("hammock", SoftShapeSpec::cloth([2.0, 2.0], [10, 10]), 3.0, [0.0, 0.0, 3.0]);
+        scene.soft_bodies.push(with!(hammock, anchors: vec![edge(-1.0), edge(1.0)], damping: Some(20.0)));
+        // The ball is smaller than a cell of the cloth.
+        scene.bodies.extend([
+            cube("box", 0.4, 8.0, [0.0, 0.0, 3.25]),
+            body("marble", ShapeSpec::sphere(0.04), 0.3, [0.33, 0.05, 3.3]),
+        ]);
+    });
+    simulation.run(6.0);
+    let mut mean = 0.0;
+    simulation.watch(2.0, |simulation| mean += simulation.joint("scale").unwrap().force[2] / 2000.0);
+    assert_near(mean, 21.3 * G, 0.01 * 21.3 * G);
+    assert!(simulation.at("box").z > 2.7 && simulation.at("marble").z > 2.7);
+}
+
+#[test]
+fn a_cloth_slides_once_the_grade_exceeds_its_friction() {
+    for grade in [0.45_f64, 0.6] {
+        let (sin, cos) = grade.atan().sin_cos();
+        let mut simulation = start(SolverMethod::Impulses, |scene| {
+            scene.gravity = [G * sin, 0.0, -G * cos];
+            let rug = soft("rug", SoftShapeSpec::cloth([1.0, 1.0], [6, 6]), 2.0, [0.0, 0.0, 0.015]);
+            scene.soft_bodies.push(with!(rug, friction: Some(0.25 / 0.9), drag: Some(0.0)));
+        });
+        simulation.run(2.0);
+        assert_near(
+            simulation.soft_body("rug").unwrap().velocity[0],
+            (2.0 * G * (sin - 0.5 * cos)).max(0.0),
+            0.01,
+        );
+    }
+}
+
+#[test]
+fn a_sheet_and_a_ball_fall_towards_the_terminal_speeds_of_their_drag() {
+    let mut simulation = start(SolverMethod::Impulses, |scene| {
+        scene.soft_bodies.push(with!(soft("sheet", SoftShapeSpec::cloth([1.0, 1.0], [4, 4]), 0.5, [5.0, 0.0, 50.0]), stiffness: Some(500.0)));
+        scene.soft_bodies.push(big_ball(50.0));
+    });
+    // The sheet has not begun to curl by then.
+    for (name, mass, drag_area, seconds) in [("sheet", 0.5, 1.2, 0.3), ("soft", 15.0, 0.6 * PI * 2.25, 1.0)] {
+        simulation.run(seconds);
+        let terminal = (2.0 * mass * G / (1.225 * drag_area)).sqrt();
+        let expected = terminal * (G * simulation.time() / terminal).tanh();
+        assert_near(-simulation.soft_body(name).unwrap().velocity[2], expected, 0.02 * expected);
+    }
+}
+
+#[test]
+fn cars_and_tanks_push_soft_bodies_and_are_slowed_by_them() {
+    // The second ball is in line with a track, and clear of the hull.
+    for (vehicle, y) in [("sedan", 0.0), ("mbt", 1.6)] {
+        let speed = |is_there: bool| {
+            let mut scenario = Scenario::new("flat").unwrap();
+            scenario.set_vehicle(vehicle).unwrap();
+            let ball = soft(
+                "ball",
+                SoftShapeSpec::sphere(0.5, [16, 10]),
+                300.0,
+                [8.0, if is_there { y } else { 20.0 }, 0.5],
+            );
+            scenario.scene.soft_bodies.push(with!(ball, pressure: Some(2e4), stiffness: Some(2e5)));
+            let mut simulation = Simulation::new(&scenario, 1000.0).unwrap();
+            (0..4000).for_each(|_| simulation.step(&with!(DriverInput::default(), throttle: 0.6)).unwrap());
+            (simulation.at("vehicle").x, simulation.at("ball").x)
+        };
+        let ((free, _), (slowed, ball)) = (speed(false), speed(true));
+        assert!(
+            slowed < free - 0.01 && ball > 8.05,
+            "{vehicle}: {slowed} against {free}, the ball at {ball}"
+        );
+    }
+}
+
+#[test]
+fn the_sedan_lifts_the_curtain_and_leaves_it_hanging() {
+    let mut simulation = Simulation::new(&Scenario::open("curtain").unwrap(), 1000.0).unwrap();
+    let (start, mut highest) = (simulation.at("curtain"), 0.0_f64);
+    simulation.watch(15.0, |simulation| highest = highest.max(simulation.at("curtain").z));
+    assert!(highest > start.z + 0.2 && simulation.at("vehicle").x > 30.0, "{highest}");
+    assert_near((simulation.at("curtain") - start).norm(), 0.0, 0.2);
+}
