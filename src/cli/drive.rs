@@ -38,16 +38,16 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
     let mut screen = match (!args.headless).then(Screen::open).transpose() {
         Ok(screen) => screen,
         Err(cause) if args.rig.is_some() || takes_over => {
-            say!("no display ({cause}): driving with no window");
+            say!("{cause}: driving with no window");
             None
         }
         Err(cause) if launch.scenario().is_none() => {
-            say!("no display ({cause}): playing it through as fast as it goes");
+            say!("{cause}: playing it through as fast as it goes");
             let session = launch.seekable_session(from, ending(&launch))?;
             return launch::run_session(&launch, session, &args.run, json);
         }
         Err(cause) => {
-            say!("no display ({cause}): running a short scripted drive instead");
+            say!("{cause}: running a short scripted drive instead");
             launch.script_unless_given(DEMONSTRATION)?;
             return launch::run(&launch, &args.run, json);
         }

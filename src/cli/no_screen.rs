@@ -12,7 +12,7 @@ pub enum Screen {}
 
 impl Screen {
     pub fn open() -> Result<Self, String> {
-        Err("this build lacks the `view` feature".into())
+        Err("no display (this build lacks the `view` feature)".into())
     }
 
     pub fn while_loading<T>(&mut self, _: impl FnOnce() -> T) -> T {

@@ -105,7 +105,14 @@ impl Document {
 
     /// `parse` does this. A spec needs it again once the files that it names have been read.
     pub fn validate(&self, spec: &impl Validate) -> Result<(), FileError> {
-        Check::first_fault(spec).map_or(Ok(()), |(key, cause)| Err(self.error(&key, cause)))
+        Check::first_fault(spec).map_or(Ok(()), |(key, cause)| {
+            let name = key.rsplit('.').find(|part| !part.is_empty() && part.parse::<usize>().is_err());
+            let is_named = name.is_none_or(|name| cause.contains(name));
+            Err(self.error(
+                &key,
+                if is_named { cause } else { format!("`{}`: {cause}", key.trim_end_matches('.')) },
+            ))
+        })
     }
 
     pub fn top_level_keys(&self) -> Result<Vec<String>, FileError> {

@@ -7,6 +7,8 @@ mod document;
 mod edit;
 mod error;
 mod layers;
+#[cfg(test)]
+pub mod mutation;
 mod one_or_many;
 mod output;
 mod overrides;

@@ -33,7 +33,7 @@ pub struct Profile {
 }
 
 /// A table that is left out is the built-in profile's.
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ProfileSpec {
     #[serde(default, rename = "format")]
@@ -177,5 +177,16 @@ impl Validate for GamepadSpec {
             &halves.chain(BUTTONS.split(' ').map(String::from)).collect::<Vec<_>>(),
             check,
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::mutation::assert_no_mistake_is_misread;
+
+    #[test]
+    fn no_mistake_in_a_built_in_profile_is_misread() {
+        assert_no_mistake_is_misread::<ProfileSpec>(Kind::Controls, None);
     }
 }

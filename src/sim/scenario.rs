@@ -19,7 +19,7 @@ const DEFAULT_DURATION: f64 = 10.0;
 const DEFAULT_TERRAIN: &str = "flat";
 const MOST_VEHICLES: usize = 500;
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScenarioSpec {
     #[serde(default, rename = "format")]
@@ -333,5 +333,16 @@ impl Named<'_> {
         let read = |location: &Location| Script::load(location, Some(&spec));
         let script = self.open(&format!("{table}.inputs"), Kind::Inputs, &None, &place.inputs, read)?;
         Ok(OtherVehicle { place, spec, script })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::mutation::assert_no_mistake_is_misread;
+
+    #[test]
+    fn no_mistake_in_a_built_in_scenario_is_misread() {
+        assert_no_mistake_is_misread::<ScenarioSpec>(Kind::Scenario, None);
     }
 }

@@ -252,3 +252,11 @@ fn a_circuit_through_points_of_a_circle_is_that_circle() {
         assert_near(found, expected, 0.15);
     }
 }
+
+#[test]
+fn no_mistake_in_a_built_in_terrain_is_misread() {
+    crate::files::mutation::assert_no_mistake_is_misread::<TerrainSpec>(
+        Kind::Terrain,
+        Some(Terrain::schema()),
+    );
+}

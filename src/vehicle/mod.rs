@@ -62,7 +62,7 @@ pub struct Dashboard {
 
 #[derive(Clone)]
 enum RunningGear {
-    Wheeled(Wheeled),
+    Wheeled(Box<Wheeled>),
     Tracked(Box<Tracked>),
 }
 
@@ -121,7 +121,7 @@ impl Vehicle {
             (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
         } else {
             let wheels = Wheeled::build(&spec.wheeled(), "", &loads, &chassis, world, visuals);
-            (wheels.driven_shafts(), RunningGear::Wheeled(wheels))
+            (wheels.driven_shafts(), RunningGear::Wheeled(Box::new(wheels)))
         };
         let mut powertrain = Powertrain::build(spec, chassis.body, outputs, world);
         let first_towed = world.system.bodies.len();

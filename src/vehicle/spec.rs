@@ -225,3 +225,14 @@ impl Validate for VehicleSpec {
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::mutation::assert_no_mistake_is_misread;
+
+    #[test]
+    fn no_mistake_in_a_built_in_vehicle_is_misread() {
+        assert_no_mistake_is_misread::<VehicleSpec>(Kind::Vehicle, Some(VehicleSpec::schema()));
+    }
+}

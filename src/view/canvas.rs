@@ -7,7 +7,7 @@ use kiss3d::context::Context;
 use kiss3d::event::WindowEvent;
 use kiss3d::pollster::block_on;
 use kiss3d::resource::RenderContext2dEncoder;
-use kiss3d::window::CanvasSetup;
+use kiss3d::window::{CanvasSetup, NumSamples};
 use winit::dpi::LogicalSize;
 use winit::window::WindowAttributes;
 
@@ -48,7 +48,7 @@ impl Canvas {
         if cfg!(target_os = "linux")
             && !["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(is_set)
         {
-            return Err("neither DISPLAY nor WAYLAND_DISPLAY is set".into());
+            return Err("no display (neither DISPLAY nor WAYLAND_DISPLAY is set)".into());
         }
         catch_failure(|| {
             let open = |attributes: WindowAttributes, quality| {
@@ -125,7 +125,12 @@ impl Canvas {
 
     pub(super) fn photograph(&mut self, outlook: &Outlook, list: &List) -> image::RgbImage {
         let (target, mut pixels) = (
-            render::render_target(SIZE, self.surface.surface_format(), wgpu::TextureUsages::COPY_SRC),
+            render::render_target(
+                SIZE,
+                self.surface.surface_format(),
+                wgpu::TextureUsages::COPY_SRC,
+                NumSamples::One,
+            ),
             Vec::new(),
         );
         self.draw(&target, outlook, list);
@@ -166,11 +171,15 @@ pub(super) fn catch_failure<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         let message =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         match message.unwrap_or("the renderer has failed") {
+            // kiss3d does not tell wgpu of the display, without which OpenGL cannot draw in a window.
+            text if text.contains("surface") && text.contains("adapter") => {
+                "no window (it needs a Vulkan driver; on Debian, install mesa-vulkan-drivers)".into()
+            }
             text if text.contains("adapter") => {
                 "found no Vulkan or OpenGL driver; on Debian, install mesa-vulkan-drivers".into()
             }
             text if text.contains("event loop") => {
-                "cannot reach the display server, or load its client libraries".into()
+                "no display (cannot reach the display server, or load its client libraries)".into()
             }
             text => text.into(),
         }

@@ -42,3 +42,18 @@ fn the_packets_show_a_car_that_turns_left_and_leans_right() {
     near(floats[7].hypot(floats[8]), row["ax"].hypot(row["ay"]));
     near(f64::from(i32::from_le_bytes(*packet[52..].first_chunk().unwrap())) / 65536.0, -row["y"]);
 }
+
+#[test]
+fn an_id_is_added_to_the_end_of_each_packet() {
+    let (desk, sockets) = (Desk::new(), [(); 2].map(|()| UdpSocket::bind("127.0.0.1:0").unwrap()));
+    let [gauge, sim] = sockets.each_ref().map(|socket| socket.local_addr().unwrap());
+    let arguments =
+        format!("drive --headless --outgauge {gauge} --outgauge-id 7 --outsim {sim} --outsim-id -2");
+    let _drive = Running::start(&mut desk.command(BINARY, &arguments));
+    for (socket, length, id) in [(&sockets[0], 96, 7_i32), (&sockets[1], 68, -2)] {
+        let mut packet = [0; 128];
+        socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+        assert_eq!(socket.recv(&mut packet).unwrap(), length);
+        assert_eq!(packet[length - 4..length], id.to_le_bytes());
+    }
+}

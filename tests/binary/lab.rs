@@ -179,3 +179,37 @@ fn the_tutorial_builds_a_car_that_meets_its_spec_sheet() {
         assert_within(&derived[key], expected, 0.05);
     }
 }
+
+#[test]
+fn a_model_car_corners_on_a_circle_of_its_own_size() {
+    let desk = Desk::with_case("measure-slow-vehicle");
+    let measured =
+        desk.json("measure constant-radius step-steer lane-change --vehicle rc10.toml --vehicle rc28.toml");
+    for vehicle in measured["vehicles"].as_array().unwrap() {
+        // Their tyres have a peak grip of 1, on a road of 0.9.
+        let grip = vehicle["figures"]["max_lateral_acceleration"].as_f64().unwrap() / 9.80665;
+        assert!((0.8..0.9).contains(&grip), "{vehicle}");
+        assert!(
+            vehicle["figures"].as_object().unwrap().values().all(|figure| figure.is_number()),
+            "{vehicle}"
+        );
+    }
+}
+
+#[test]
+fn a_stiffer_rear_bar_raises_an_understeering_cars_steady_limit_smoothly() {
+    let desk = Desk::new();
+    desk.json("sweep constant-radius --vary vehicle.axle.1.suspension.anti_roll=0..20000:6 --output s.csv");
+    let limits: Vec<f64> = desk
+        .read("s.csv")
+        .lines()
+        .skip(1)
+        .map(|row| row.split(',').nth(3).unwrap().parse().unwrap())
+        .collect();
+    // Each step takes load transfer off the front axle, which is the one that slides.
+    assert!(limits.array_windows().all(|[soft, stiff]| (0.0..0.2).contains(&(stiff - soft))), "{limits:?}");
+    assert!(
+        (limits[0] / 8.67 - 1.0).abs() < 0.01,
+        "an independent ramp steer gave 8.67 with no bar: {limits:?}"
+    );
+}

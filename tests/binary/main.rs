@@ -2,6 +2,7 @@
 
 mod broadcast;
 mod commands;
+mod damage;
 #[cfg(target_os = "linux")]
 mod devices;
 mod errors;
@@ -10,8 +11,11 @@ mod hand_wheel;
 mod lab;
 #[cfg(all(feature = "view", target_os = "linux"))]
 mod menu;
+#[cfg(target_os = "linux")]
+mod outputs;
 #[cfg(feature = "view")]
 mod pictures;
+mod readers;
 mod replays;
 #[cfg(target_os = "linux")]
 mod rig;

@@ -95,3 +95,57 @@ fn locked_wheels_leave_marks_and_show_their_friction_and_rolling_ones_do_not() {
     });
     assert!(rolling.1 < 3 && locked.1 >= 8 && locked.0 > 3 * rolling.0, "{rolling:?}, {locked:?}");
 }
+
+/// The mean colour of a part of the picture, given by its corners.
+fn mean_colour(desk: &Desk, [left, top, right, bottom]: [u32; 4]) -> [f64; 3] {
+    let picture = image::open(desk.path("a.png")).unwrap().into_rgb8();
+    let pixels = || {
+        (left..right).flat_map(|x| (top..bottom).map(move |y| (x, y))).map(|(x, y)| picture.get_pixel(x, y))
+    };
+    [0, 1, 2]
+        .map(|channel| pixels().map(|pixel| f64::from(pixel[channel])).sum::<f64>() / pixels().count() as f64)
+}
+
+const FOREGROUND: [u32; 4] = [0, 640, 1280, 720];
+
+#[test]
+#[ignore = "needs a Vulkan driver; tools/test installs one and runs this"]
+fn a_mesh_for_the_ground_is_lit_like_the_plane_whichever_way_it_is_wound() {
+    let desk = Desk::new();
+    let ground = |terrain: &str| {
+        desk.json(&format!("screenshot --terrain {terrain} --no-overlay --output a.png"));
+        mean_colour(&desk, FOREGROUND)[1]
+    };
+    let plane = ground("flat");
+    for faces in ["f 1 2 3\nf 1 3 4", "f 3 2 1\nf 4 3 1"] {
+        desk.write("square.obj", format!("v -100 -100 0\nv 100 -100 0\nv 100 100 0\nv -100 100 0\n{faces}"));
+        let mesh = ground("square.obj");
+        assert!((mesh / plane - 1.0).abs() < 0.1, "{mesh} against {plane}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Vulkan and OpenGL drivers; tools/test installs them and runs this"]
+fn opengl_draws_what_vulkan_does_and_a_picture_that_is_not_ours_is_kept() {
+    let desk = Desk::new();
+    let [vulkan, opengl] = [None, Some("none.json")].map(|drivers| {
+        let mut command = desk.command(BINARY, "screenshot --terrain flat --output a.png --json");
+        result_of(&command.envs(drivers.map(|list| ("VK_ICD_FILENAMES", list))).output().unwrap());
+        // The sky, the car and the road.
+        [[400, 0, 900, 100], [560, 330, 720, 400], [400, 640, 900, 720]]
+            .map(|part| mean_colour(&desk, part))
+            .concat()
+    });
+    assert!(
+        vulkan[2] > 150.0 && vulkan.iter().zip(&opengl).all(|(a, b)| (a - b).abs() < 6.0),
+        "{vulkan:?} {opengl:?}"
+    );
+
+    image::RgbImage::new(640, 480).save(desk.path("a.png")).unwrap();
+    desk.fails("screenshot --output a.png", 2, &["--overwrite"]);
+    let mut window = desk.command("xvfb-run", "-a env VK_ICD_FILENAMES=none.json");
+    let said = window.args([BINARY, "drive", "--duration", "0.1"]).output().unwrap();
+    let said = String::from_utf8_lossy(&[said.stdout, said.stderr].concat()).into_owned();
+    assert!(said.contains("needs a Vulkan driver") && !said.contains("no display"), "{said}");
+}

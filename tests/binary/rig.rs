@@ -186,3 +186,45 @@ fn the_firmware_steers_feels_the_torque_and_lets_go_when_the_host_falls_silent()
         wait_for("the board's watchdog", || duty().filter(|&duty| duty == 0));
     }
 }
+
+#[test]
+fn nothing_is_sent_before_the_rig_has_spoken_even_after_it_returns() {
+    let desk = Desk::new();
+    desk.build_drivers();
+    let mut rig = Rig::plug_in(&desk);
+    let mut command = desk.command(BINARY, "drive --headless --rig port --telemetry out.csv");
+    let drive = Running::start(command.env("LD_PRELOAD", "./drivers.so"));
+    for opened in 1..=3 {
+        wait_for("the port to be opened", || {
+            (desk.driver_values("low_latency").len() == opened).then_some(())
+        });
+        // A bootloader's noise is no message.
+        rig.line.get_mut().write_all(b"\x14\x10\n").unwrap();
+        let now = desk.watch("a step", |_| true)["time"];
+        desk.watch("many heartbeats' time", |row| row["time"] > now + 0.5);
+        assert_eq!(rig.line.get_ref().bytes_to_read().unwrap(), 0);
+        if opened < 3 {
+            rig.say("brake=1");
+            drop(rig);
+            rig = Rig::plug_in(&desk);
+        }
+    }
+    drive.interrupt();
+    assert_eq!(rig.line.get_ref().bytes_to_read().unwrap(), 0, "not even the last zero torque");
+    assert_eq!([desk.driver_values("dtr"), desk.driver_values("low_latency")], [[1; 3]; 2]);
+}
+
+#[test]
+fn a_rig_feels_the_end_stop_past_its_lock() {
+    let desk = Desk::new();
+    desk.write("rig.toml", "force = { gain = 0, friction = 0, end_stop = 10 }\nrig.rotation = 6");
+    let mut rig = Rig::plug_in(&desk);
+    let _drive = Running::start(
+        &mut desk.command(BINARY, "drive --headless --rig port --lockstep --controls rig.toml"),
+    );
+    // The stop begins 0.1 rad before the end of the rig's travel.
+    for (steering, torque) in [(0.95, 0.0), (1.0, -1.0), (1.1, -4.0), (-1.05, 2.5)] {
+        let replies: Vec<Row> = (0..1100).map(|_| rig.say(&format!("steering={steering}"))).collect();
+        assert_eq!(replies[1099]["torque"], torque);
+    }
+}

@@ -17,6 +17,44 @@ impl Desk {
         Self(tempfile::tempdir().unwrap())
     }
 
+    pub fn under(folder: &str) -> Self {
+        Self(tempfile::tempdir_in(folder).unwrap())
+    }
+
+    /// With the files of a folder of tests/cases.
+    pub fn with_case(name: &str) -> Self {
+        let desk = Self::new();
+        for entry in std::fs::read_dir(repository("tests/cases").join(name)).unwrap().map(Result::unwrap) {
+            std::fs::copy(entry.path(), desk.0.path().join(entry.file_name())).unwrap();
+        }
+        desk
+    }
+
+    /// Builds the stand-in for the kernel's drivers, for `LD_PRELOAD=./drivers.so`.
+    pub fn build_drivers(&self) {
+        self.write("drivers.c", include_str!("drivers.c"));
+        assert!(self.command("cc", "-shared -fPIC -o drivers.so drivers.c -ldl").status().unwrap().success());
+    }
+
+    /// The time in seconds, the name and the value of each request that it has had.
+    pub fn driver_commands(&self) -> Vec<(f64, String, i32)> {
+        let text = std::fs::read_to_string(self.path("commands")).unwrap_or_default();
+        let parse = |line: &str| {
+            let [time, name, value] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
+            Some((time.parse().ok()?, name.into(), value.parse().ok()?))
+        };
+        text.lines().filter_map(parse).collect()
+    }
+
+    /// The values of the requests that have this name.
+    pub fn driver_values(&self, name: &str) -> Vec<i32> {
+        self.driver_commands()
+            .into_iter()
+            .filter(|command| command.1 == name)
+            .map(|command| command.2)
+            .collect()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -141,10 +141,12 @@ impl RunawayMonitor {
     fn is_too_fast(&mut self, last: &Mark, now: &Mark, max_speed: f64) -> bool {
         let (start, readings) = self.overspeed.unwrap_or((*last, 0));
         let travel = now.angle - start.angle;
-        let is_moving_on = (now.angle - last.angle) * travel > 0.0;
-        let is_fast = is_moving_on && travel.abs() > max_speed * (now.time - start.time);
-        self.overspeed = is_fast.then_some((start, readings + 1));
-        is_fast && readings + 1 >= OVERSPEED_READINGS && now.time - start.time >= OVERSPEED_TIME
+        let has_turned_back = (now.angle - last.angle) * travel < 0.0;
+        let is_fast = !has_turned_back && travel.abs() > max_speed * (now.time - start.time);
+        // A rig may report faster than it samples its sensor, so a repeated angle counts neither way.
+        let readings = readings + u32::from(now.angle != last.angle);
+        self.overspeed = is_fast.then_some((start, readings));
+        is_fast && readings >= OVERSPEED_READINGS && now.time - start.time >= OVERSPEED_TIME
     }
 
     fn oscillates(&mut self, time: f64, speed: f64, max_speed: f64) -> bool {
@@ -170,7 +172,9 @@ impl RunawayMonitor {
         let motions: ArrayVec<(f64, f64), { MARKS - 2 }> =
             self.marks.array_windows().map(acceleration_and_torque).collect();
         match (self.probe, motions.into_inner()) {
-            (None, Ok(motions)) if looks_reversed(motions) => {
+            (None, Ok(motions))
+                if looks_reversed(motions) && motions[0].0 * speed(&self.marks[1], &self.marks[2]) > 0.0 =>
+            {
                 self.probe =
                     Some(Probe { measures_from: mark.time + PROBE_DELAY, acceleration_before: motions[2].0 });
                 self.marks.clear();

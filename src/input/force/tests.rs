@@ -98,7 +98,12 @@ fn no_turn_of_a_hand_and_no_jump_of_the_sensor_cuts_the_force() {
 fn a_spin_or_an_oscillation_cuts_the_force_until_it_is_rearmed() {
     let spin: fn(f64) -> f64 = |time| -9.0 + 30.0 * time;
     let shake: fn(f64) -> f64 = |time| 0.5 * libm::sin(25.0 * time);
-    for (motion, seconds, cause) in [(spin, 0.1, Runaway::Overspeed), (shake, 1.3, Runaway::Oscillation)] {
+    let spin_sampled_at_200_hz: fn(f64) -> f64 = |time| -9.0 + 30.0 * (time * 200.0).floor() / 200.0;
+    for (motion, seconds, cause) in [
+        (spin, 0.1, Runaway::Overspeed),
+        (spin_sampled_at_200_hz, 0.1, Runaway::Overspeed),
+        (shake, 1.3, Runaway::Oscillation),
+    ] {
         let mut bench = Bench::new(ForceSpec::default());
         bench.steer(seconds, motion, |_| 2.0);
         assert_eq!((bench.steer(3.0, |_| 0.0, |_| 2.0), bench.force.cut_off()), (0.0, Some(cause)));

@@ -158,9 +158,12 @@ impl Hub {
             None => {}
         }
         while let Ok(events) = node.read() {
-            let now = Instant::now();
+            let (now, before) = (Instant::now(), state.wheel_position());
             let messages: Vec<Message> = events.into_iter().flat_map(|event| state.take(event)).collect();
-            state.wheel_position().into_iter().for_each(|position| _ = to_motor.try_send((position, now)));
+            // A report of a pedal or a button says nothing new of the wheel.
+            if let Some(position) = state.wheel_position().filter(|&position| Some(position) != before) {
+                to_motor.try_send((position, now)).ok();
+            }
             messages.into_iter().for_each(|message| _ = self.messages.send(message));
             let mut input = state.input();
             let stick = if pad { std::mem::take(&mut input.steering) } else { 0.0 };

@@ -4,6 +4,7 @@ mod cars;
 mod crashes;
 mod crowds;
 mod endurance;
+mod gearbox;
 mod ground;
 mod handling;
 mod powertrains;

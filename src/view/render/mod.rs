@@ -81,12 +81,13 @@ pub fn render_target(
     [width, height]: [u32; 2],
     format: wgpu::TextureFormat,
     usage: TextureUsages,
+    samples: NumSamples,
 ) -> wgpu::Texture {
     Context::get().create_texture(&wgpu::TextureDescriptor {
         label: None,
         size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
         mip_level_count: 1,
-        sample_count: 1,
+        sample_count: samples as u32,
         dimension: wgpu::TextureDimension::D2,
         format,
         usage: usage | TextureUsages::RENDER_ATTACHMENT,
@@ -99,6 +100,9 @@ pub struct Renderer {
     shadow_texels: f64,
     shadow_map: wgpu::TextureView,
     shadows: wgpu::BindGroup,
+    samples: NumSamples,
+    /// kiss3d's own depth buffer can also be sampled, and wgpu cannot make such a multisampled texture in OpenGL.
+    depth: Option<wgpu::Texture>,
     white: Rc<Texture>,
     grain: Rc<Texture>,
 }
@@ -115,6 +119,7 @@ impl Renderer {
             [quality.shadow_texels; 2],
             Context::depth_format(),
             TextureUsages::TEXTURE_BINDING,
+            NumSamples::One,
         )
         .create_view(&Default::default());
         let sampler = Context::get().create_sampler(&wgpu::SamplerDescriptor {
@@ -131,6 +136,8 @@ impl Renderer {
             pipelines,
             shadow_texels: quality.shadow_texels.into(),
             shadow_map,
+            samples: quality.samples,
+            depth: None,
             white: Texture::new(&[255; 4], [1, 1], wgpu::AddressMode::Repeat),
             grain,
         }
@@ -163,7 +170,7 @@ impl Renderer {
     }
 
     pub fn draw(
-        &self,
+        &mut self,
         encoder: &mut wgpu::CommandEncoder,
         canvas: &kiss3d::window::Canvas,
         target: &wgpu::TextureView,
@@ -172,6 +179,10 @@ impl Renderer {
         overlay: &[Tinted],
     ) {
         let (context, (width, height)) = (Context::get(), canvas.size());
+        self.depth.take_if(|depth| (depth.width(), depth.height()) != (width, height));
+        let new_depth =
+            || render_target([width, height], Context::depth_format(), TextureUsages::empty(), self.samples);
+        let depth = self.depth.get_or_insert_with(new_depth).create_view(&Default::default());
         // A buffer may not be empty.
         let buffer = |bytes: &[u8], usage| {
             context.create_buffer_init(None, if bytes.is_empty() { &[0; 4] } else { bytes }, usage)
@@ -219,7 +230,7 @@ impl Renderer {
         };
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             color_attachments: &[Some(colour)],
-            depth_stencil_attachment: cleared(canvas.depth_view()),
+            depth_stencil_attachment: cleared(&depth),
             ..Default::default()
         });
         for (index, group) in (0..).zip([&outlook, &self.white.0, &self.grain.0, &self.shadows]) {

@@ -1,0 +1,200 @@
+//! Files are read whole or refused: lists, elevation files, glTF models, and scenes past the limits.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn a_list_of_the_wrong_length_is_refused_with_its_key() {
+    let desk = Desk::with_case("list-too-long");
+    desk.fails(
+        "check car.toml",
+        2,
+        &["`chassis.centre_of_mass`", "list of 3", "decimal comma", "car.toml:4"],
+    );
+    desk.fails("check scene.toml", 2, &["decimal comma", "scene.toml:"]);
+    for (setting, key) in [
+        ("gravity=[0,0,-9,81]", "`gravity`"),
+        ("vehicle.chassis.inertia=[500,2000]", "`chassis.inertia`"),
+        ("vehicle.engine.torque.1=[2000,300,5]", "`engine.torque.1`"),
+        ("vehicle.axle.0.wheel=[20,1.5]", "`axle.0.wheel`"),
+        ("terrain.spawn.position=[1,5,2,5]", "`spawn.position`"),
+        ("terrain.obstacle=[{box={size=[1,1,0,5]}}]", "size`"),
+    ] {
+        desk.fails(&format!("run --set {setting}"), 2, &[key, "--> --set"]);
+    }
+}
+
+#[test]
+fn a_setup_does_not_take_the_description_of_its_base() {
+    let desk = Desk::new();
+    desk.write("car.toml", "extends = 'sedan'");
+    desk.write("hill.toml", "extends = 'flat'\nground.plane.grade = 0.2");
+    for (file, base) in [("car.toml", "sedan"), ("hill.toml", "flat")] {
+        assert!(
+            desk.json(&format!("check {file}"))["description"] == ""
+                && desk.json(&format!("check {base}"))["description"] != ""
+        );
+    }
+}
+
+#[track_caller]
+fn assert_map(desk: &Desk, file: &str, cell: [f64; 2], rise: f64, gaps: u32) {
+    let map = desk.json(&format!("check {file}"));
+    let number = |value: &Value| value.as_f64().unwrap_or_else(|| panic!("{file}: {map}"));
+    let found = [
+        number(&map["cell_size"][0]),
+        number(&map["cell_size"][1]),
+        number(&map["range"][1]) - number(&map["range"][0]),
+    ];
+    let is_near = found
+        .iter()
+        .zip([cell[0], cell[1], rise])
+        .all(|(found, expected)| (found / expected - 1.0).abs() < 1e-3);
+    assert!(is_near && map["no_data"] == gaps && map["doubt"].is_null(), "{file}: {map}");
+}
+
+/// The height of the ground at a point, from a ray.
+fn height(terrain: &str, [x, y]: [f64; 2]) -> f64 {
+    let simulation = grouser::Simulation::new(&grouser::Scenario::new(terrain).unwrap(), 1000.0).unwrap();
+    100.0 - simulation.cast_ray([x, y, 100.0], [0.0, 0.0, -1.0], 200.0).unwrap().distance
+}
+
+#[test]
+fn elevation_files_are_read_in_metres_on_the_ground() {
+    let desk = Desk::with_case("elevation");
+    assert_map(&desk, "feet.tif", [3.048; 2], 6.096, 0);
+    // 20 m of Web Mercator at 60° north are 20 cos 60° on the ground.
+    assert_map(&desk, "web-mercator.tif", [10.0; 2], 20.0, 0);
+    assert_map(&desk, "scaled.tif", [10.0; 2], 20.0, 0);
+    assert_eq!(desk.json("check scaled.tif")["range"], json!([100.0, 120.0]));
+    // On WGS 84 at 45°, a degree of longitude is 78,847 m and one of latitude 111,132 m.
+    assert_map(&desk, "degrees.tif", [78_847.0 / 3600.0, 111_132.0 / 3600.0], 20.0, 0);
+    let grid = |corner: &str, cell: &str, top: u32| {
+        desk.write("a.asc", format!("ncols 2\nnrows 2\n{corner}\ncellsize {cell}\n100 100\n100 {top}\n"));
+    };
+    grid("xllcorner 10\nyllcorner 44.991667", "0.008333333333", 130);
+    assert_map(&desk, "a.asc", [78_847.0 / 120.0, 111_132.0 / 120.0], 30.0, 0);
+    grid("xllcorner 0\nyllcorner 0", "0.5", 101);
+    assert_map(&desk, "a.asc", [0.5; 2], 1.0, 0);
+    grid("xllcorner 10\nyllcorner 44.99", "0.01", 130);
+    desk.fails("run --terrain a.asc", 2, &["metres or degrees", "ground.size"]);
+    desk.write("a.prj", r#"GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984"],UNIT["Degree",0.0174532925199433]]"#);
+    assert_map(&desk, "a.asc", [788.47, 1111.32], 30.0, 0);
+}
+
+/// tools/make_elevation_cases.py wrote these, all of one ground.
+#[test]
+fn masks_sparse_blocks_transforms_and_sidecars_give_the_same_ground() {
+    let desk = Desk::with_case("elevation");
+    let whole =
+        ["plain.tif", "south-up.tif", "turned.tif", "centimetres.tif", "feet.asc"].map(|file| (file, 0));
+    let holed = ["sparse.tif", "mask.tif", "mask-big-endian.tif", "mask-beside.tif", "alpha.tif"]
+        .map(|file| (file, 256));
+    for (file, gaps) in whole.into_iter().chain(holed) {
+        assert_map(&desk, file, [2.0; 2], 0.5 * 39.0 + 0.25 * 35.0, gaps);
+        for [x, y] in [[20.0, -10.0], [30.0, 25.0], [-20.0, -30.0]] {
+            let expected = 0.25 * (x + 39.0) + 0.125 * (y + 35.0);
+            assert!(
+                (height(desk.path(file).to_str().unwrap(), [x, y]) - expected).abs() < 0.01,
+                "{file} at {x}, {y}"
+            );
+        }
+    }
+    for (file, doubt) in [("sheared.tif", "right angles"), ("feet-unsaid.tif", "whether its heights are")] {
+        desk.fails(&format!("run --terrain {file}"), 2, &[doubt, "ground.size"]);
+        desk.json(&format!("run --terrain {file} --duration 0 --set terrain.ground.size=[78,70,1]"));
+    }
+    // A replay carries the sidecars too.
+    desk.json("run --terrain feet.asc --duration 0.05 --record a.mcap");
+    std::fs::remove_file(desk.path("feet.prj")).unwrap();
+    desk.json("replay verify a.mcap");
+}
+
+#[test]
+fn gltf_meshes_are_left_out_by_name_and_unused_parts_of_a_file_do_not_matter() {
+    let desk = Desk::with_case("gltf-leave-out");
+    desk.json("check car.toml");
+    desk.fails(
+        "run --vehicle car.toml --set vehicle.chassis.model.leave_out=['wheel','body']",
+        2,
+        &["no triangles"],
+    );
+    let mut model: Value = serde_json::from_str(&desk.read("car.gltf")).unwrap();
+    model["scenes"].as_array_mut().unwrap().push(json!({ "name": "empty" }));
+    let target = json!({ "path": "pointer", "extensions": { "KHR_animation_pointer": { "pointer": "/nodes/0/scale" } } });
+    model["animations"] = json!([{ "channels": [{ "sampler": 0, "target": target }], "samplers": [{ "input": 0, "output": 0 }] }]);
+    desk.write("car.gltf", model.to_string());
+    assert_eq!(desk.json("check car.gltf")["triangles"], 2);
+}
+
+#[test]
+fn a_spawn_height_picks_the_surface_under_it() {
+    let desk = Desk::new();
+    let z = |arguments: &str, body: &str| {
+        desk.json(&format!("run --duration 0 {arguments}"))
+            .pointer(&format!("{body}/position/2"))
+            .unwrap()
+            .as_f64()
+            .unwrap()
+    };
+    let on_flat = z("", "/vehicle");
+    let square = |z: f64, first: u32| {
+        format!(
+            "v -20 -20 {z}\nv 20 -20 {z}\nv 20 20 {z}\nv -20 20 {z}\nf {first} {} {} {}\n",
+            first + 1,
+            first + 2,
+            first + 3
+        )
+    };
+    desk.write("levels.obj", square(0.0, 1) + &square(2.25, 5));
+    desk.write(
+        "bridge.toml",
+        "ground.plane = {}\nobstacle = [{ box.size = [10, 30, 0.25], position = [0, 0, 2.125] }]",
+    );
+    for terrain in ["bridge.toml", "levels.obj"] {
+        for (position, surface) in [("[0,0]", 2.25), ("[0,0,0.5]", 0.0), ("[0,0,0]", 0.0), ("[0,0,3]", 2.25)]
+        {
+            let own = z(&format!("--terrain {terrain} --set terrain.spawn.position={position}"), "/vehicle");
+            let other = format!(
+                "--set other_vehicle=[{{name='b',vehicle='sedan',position={position}}}] --set terrain.spawn.position=[12,0]"
+            );
+            let other = z(&format!("--terrain {terrain} {other}"), "/bodies/b");
+            assert!(
+                [own, other].iter().all(|z| (z - on_flat - surface).abs() < 0.01),
+                "{terrain} {position}: {own} {other}"
+            );
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_crowded_scene_is_refused_and_a_wide_one_runs_in_six_gigabytes() {
+    let desk = Desk::new();
+    let ball = "[[body]]\nname = 'b'\nsphere.radius = 0.1\nmass = 1\nposition = [10, 0, 0.1]\n";
+    desk.write("coincident.toml", format!("{ball}repeat = {{ count = 30000, step = [0, 0, 0] }}"));
+    desk.write(
+        "wide.toml",
+        format!("{ball}repeat = [{{ count = 490, step = [1, 0, 0] }}, {{ count = 100, step = [0, 1, 0] }}]"),
+    );
+    let limited = |arguments: &str| {
+        let script = format!("ulimit -v 6000000; exec {BINARY} {arguments}");
+        desk.command("sh", "-c").arg(script).output().unwrap()
+    };
+    for command in ["check", "run"] {
+        let refused = limited(&format!("{command} coincident.toml"));
+        let said = String::from_utf8_lossy(&refused.stderr);
+        assert!(
+            refused.status.code() == Some(2)
+                && said.contains("limit of 1000000 pairs")
+                && said.contains("coincident.toml"),
+            "{said}"
+        );
+    }
+    assert_eq!(
+        result_of(&limited("run wide.toml --duration 0.02 --telemetry /dev/null --record /dev/null --json"))
+            ["steps"],
+        20
+    );
+}
