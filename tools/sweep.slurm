@@ -24,10 +24,11 @@ first=$SLURM_ARRAY_TASK_MIN step=${SLURM_ARRAY_TASK_STEP:-1} count=$SLURM_ARRAY_
 last=${SLURM_ARRAY_TASK_MAX:-$((first + (count - 1) * step))}
 
 # A resubmitted task cannot tell from its own array how many shards there are, so the first array
-# leaves its shape in this file. A new shape is taken only while the folder has no shards.
+# leaves its shape in this file. A new shape must be a whole range that covers the shards in the folder.
 layout=shards.layout
 if [[ ! -e $layout ]] || ! compgen -G 'shard-*.csv' >/dev/null; then
-    if ((last == first + (count - 1) * step && (count > 1 || first <= 1))); then
+    highest=$(compgen -G 'shard-*.csv' | tr -dc '0-9\n' | sort -n | tail -n 1 || true)
+    if ((last == first + (count - 1) * step && (count > 1 || first <= 1) && ${highest:-0} < count)); then
         echo "$first $step $count" >"$layout.$task"
         mv "$layout.$task" "$layout"
     elif [[ ! -e $layout ]]; then

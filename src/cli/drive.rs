@@ -85,6 +85,11 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         })
     });
     let rig = rig.transpose()?;
+    if rig.is_some() && profile.rig.rotation.is_none() && !args.lockstep {
+        say!(
+            "note: if the rig has a motor, give its `rotation` under [rig]; a wheel that turns much less than the vehicle's is unstable without it"
+        );
+    }
     let rig_counts = rig.as_ref().map(|rig| rig.counts.clone());
     let [outgauge, outsim] = [(args.outgauge, args.outgauge_id), (args.outsim, args.outsim_id)]
         .map(|(address, id)| Some(Listener { address: address?, id }));

@@ -38,6 +38,11 @@ pub fn export(args: &ExportArgs, json: bool) -> Result<(), Failure> {
         .iter_mut()
         .try_for_each(|(output, contents)| output.write(contents))
         .map_err(Failure::of_write)?;
+    let overrides = &replay.setup_at(u64::MAX).selection.overrides;
+    if !unpacked.is_empty() && !overrides.is_empty() {
+        let flags: Vec<String> = overrides.iter().map(|edit| format!("--set {}", edit.text)).collect();
+        say!("note: the files do not hold the drive's {}", flags.join(" "));
+    }
     if is_to_stdout {
         return match telemetry(&mut replay, std::io::stdout(), args) {
             // A reader such as `head` may leave early.

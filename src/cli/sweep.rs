@@ -92,6 +92,7 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     let (shard, shards) = args.shard.unwrap_or((0, 1));
     let ours: Vec<usize> = (shard % shards..count).step_by(shards).collect();
     let stamp = |case: &usize| rows.get(case).and_then(|row| row.last());
+    let earlier = &earlier[usize::from(sweep.job.has_changed_method())..];
     let is_done =
         |case: &usize| stamp(case).is_some_and(|stamp| *stamp == fingerprint || earlier.contains(stamp));
     let to_run: Vec<usize> = ours.iter().copied().filter(|case| !is_done(case)).collect();
@@ -104,7 +105,9 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     }
     let redone = to_run.iter().filter(|case| rows.contains_key(case)).count();
     if redone > 0 {
-        say!("{redone} rows are run again, since the release that wrote them did not note all their files");
+        say!(
+            "{redone} rows are run again, since the release that wrote them used another method, or did not note all their files"
+        );
     }
     let style =
         ProgressStyle::with_template("{bar:40} {pos}/{len} cases, {eta} to go").expect("a sound template");
@@ -140,7 +143,7 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     );
     failed.iter().take(10).for_each(|(case, error)| say!("case {case} failed: {error}"));
     let (cases, resumed) = (ours.len(), ours.len() - to_run.len());
-    let result = serde_json::json!({ "output": path.display().to_string(), "cases": cases, "resumed": resumed, "failed": failed.len(), "left": left });
+    let result = serde_json::json!({ "output": path.display().to_string(), "cases": cases, "resumed": resumed, "from_earlier_release": kept, "failed": failed.len(), "left": left });
     print_result(
         json,
         &result,

@@ -22,8 +22,12 @@ pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
     let claim = |path: &PathBuf| Outputs::new(args.overwrite).claim(path, Replaces::OwnKind(is_own_junit));
     let output = args.junit.as_ref().map(claim).transpose()?;
     let run = |test: &Test| (!STOP.load(Relaxed)).then(|| crate::lab::alone(|| test.run(args.update, &STOP)));
-    let outcomes: Vec<Outcome> =
-        args.threads.pool(usize::MAX)?.install(|| tests.par_iter().with_max_len(1).filter_map(run).collect());
+    // One test must not read a replay while another records it.
+    let outcomes: Vec<Outcome> = if args.update && suite::share_a_replay(&tests) {
+        tests.iter().filter_map(run).collect()
+    } else {
+        args.threads.pool(usize::MAX)?.install(|| tests.par_iter().with_max_len(1).filter_map(run).collect())
+    };
     check_interrupt()?;
     if let Some(mut output) = output {
         let report = junit(&outcomes).to_string().map_err(|error| unwritable(output.path(), error));

@@ -32,6 +32,11 @@ impl Bundle {
         Self { contents: Arc::new(Mutex::new(contents)), is_sealed: true }
     }
 
+    /// Whether these are a replay's files.
+    pub fn is_sealed(&self) -> bool {
+        self.is_sealed
+    }
+
     /// An unsealed copy in which the files of `newer` replace these.
     pub fn updated(&self, newer: &Self) -> Self {
         let contents = self.contents().into_iter().chain(newer.contents()).collect();

@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 use super::check::LARGEST;
 use super::layers::{Fault, lay_over, moved, remove_listed};
 use super::quantities::{Number, find_quantities, list_numbers};
-use super::reader::Reader;
+use super::reader::{DECIMAL_COMMA_HINT, Reader};
 use super::{Check, FileError, Kind, Location, Override, Schema, Source, Validate};
 
 pub(super) const SIZE_LIMIT_MIB: u64 = 8;
@@ -152,7 +152,12 @@ impl Document {
     fn layer(&self, index: usize) -> Result<Spanned<DeValue<'_>>, FileError> {
         let start = index * LAYER_SPAN;
         let table = DeTable::parse(&self.layers[index].text).map_err(|error| {
-            self.error_at(start + error.span().map_or(0, |span| span.start), error.message())
+            let (at, text) = (error.span().map_or(0, |span| span.start), self.layers[index].text.as_bytes());
+            let nearby = text.get(at.saturating_sub(8)..(at + 5).min(text.len())).unwrap_or_default();
+            let has_decimal_comma =
+                nearby.array_windows().any(|bytes| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9']));
+            let hint = if has_decimal_comma { DECIMAL_COMMA_HINT } else { "" };
+            self.error_at(start + at, format!("{}{hint}", error.message()))
         })?;
         let tree = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let tree = if index == 0 { tree } else { moved(tree, &|offset| start + offset) };

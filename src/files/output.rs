@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -64,6 +64,33 @@ impl Drop for NewFolder {
 /// The error for a path that cannot be written.
 pub fn unwritable(path: &Path, cause: impl Display) -> FileError {
     FileError::new(format!("cannot write {}: {cause}", path.display()))
+}
+
+/// Opens or creates a file, and leaves its contents.
+#[cfg(not(windows))]
+fn open_for_update(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// Windows' locks would keep out readers too, so there the sharing mode keeps out other writers.
+#[cfg(windows)]
+fn open_for_update(path: &Path) -> io::Result<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const SHARE_READ_AND_DELETE: u32 = 1 | 4;
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    let mut options = File::options();
+    options.read(true).write(true).create(true).truncate(false).share_mode(SHARE_READ_AND_DELETE);
+    options.open(path).map_err(|error| match error.raw_os_error() {
+        Some(ERROR_SHARING_VIOLATION) => io::ErrorKind::WouldBlock.into(),
+        _ => error,
+    })
+}
+
+/// Fails only if another run holds the lock. Some network file systems have none, and writing unlocked
+/// beats not writing at all.
+fn lock(file: &File) -> io::Result<()> {
+    let is_taken = !cfg!(windows) && matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
+    if is_taken { Err(io::ErrorKind::WouldBlock.into()) } else { Ok(()) }
 }
 
 impl Outputs {
@@ -179,7 +206,7 @@ impl Output {
             if existing.as_ref().is_some_and(|found| !found.is_file()) {
                 return Ok(output(File::options().write(true).open(path)?, None, false));
             }
-            let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+            let file = open_for_update(path)?;
             let opened = Handle::from_file(file.try_clone()?)?;
             // `--telemetry /dev/stdout >> log` must go where the shell has put the stream.
             if let Some(stream) =
@@ -187,10 +214,7 @@ impl Output {
             {
                 return Ok(output(stream.as_file().try_clone()?, None, false));
             }
-            // Some network file systems have no locks. Writing unlocked beats not writing at all.
-            if let Err(TryLockError::WouldBlock) = file.try_lock() {
-                return Err(io::ErrorKind::WouldBlock.into());
-            }
+            lock(&file)?;
             // The last holder may have replaced or removed the file between our opening and locking it.
             if Handle::from_path(path).is_ok_and(|current| current == opened) {
                 let is_placeholder = existing.is_none() && file.metadata()?.len() == 0;
@@ -229,8 +253,11 @@ impl Output {
         fill(file.try_clone().map_err(failed)?)?;
         self.file.metadata().and_then(|old| file.set_permissions(old.permissions())).map_err(failed)?;
         file.sync_all().map_err(failed)?;
-        file.try_lock().ok();
-        self.file = temporary.persist(target).map_err(|error| failed(error.error))?;
+        lock(file).map_err(failed)?;
+        // On Windows only the standard library's rename replaces a file that is open.
+        let (file, name) = temporary.keep().map_err(|error| failed(error.error))?;
+        std::fs::rename(&name, target).inspect_err(|_| _ = std::fs::remove_file(&name)).map_err(failed)?;
+        self.file = file;
         self.is_placeholder = false;
         Ok(())
     }

@@ -12,6 +12,8 @@ use toml::de::{DeString, DeValue};
 
 use super::unknown;
 
+pub const DECIMAL_COMMA_HINT: &str = "; if a number has a decimal comma, write a point, as in 0.52";
+
 type Value<'a> = Spanned<DeValue<'a>>;
 
 #[derive(Debug)]
@@ -131,11 +133,7 @@ impl<'t, 'a> Reader<'t, 'a> {
         let has_split_number = items.array_windows().any(|[whole, rest]| {
             whole.get_ref().is_integer() && (rest.get_ref().is_integer() || rest.get_ref().is_float())
         });
-        let hint = if has_split_number {
-            "; if a number has a decimal comma, write a point, as in 0.52"
-        } else {
-            ""
-        };
+        let hint = if has_split_number { DECIMAL_COMMA_HINT } else { "" };
         Err(de::Error::custom(format!("expected a list of {}, but it has {}{hint}", list.taken, items.len())))
     }
 }

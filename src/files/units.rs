@@ -126,7 +126,7 @@ pub fn split(text: &str) -> Result<(f64, &str), String> {
     let (digits, unit) = text.split_at(length.unwrap_or(text.len()));
     if digits.contains(',') {
         return Err(format!(
-            "`{text:.40}` could have thousands or a decimal; write it with a point, or with no comma"
+            "`{text:.40}` could have thousands or a decimal; write it with a point or with no comma, or if it is a list, in brackets"
         ));
     }
     let number =

@@ -64,11 +64,14 @@ impl Report {
         csv.into_inner().map_err(|error| error.into_error().into())
     }
 
-    /// Recognises the CSV file of an earlier report by its header.
+    /// Recognises the CSV file of an earlier report by its header, which has all the figures of some manoeuvres.
     pub fn is_own_csv(head: &[u8]) -> bool {
         let text = String::from_utf8_lossy(head);
         let figures = text.lines().next().and_then(|header| header.strip_prefix("vehicle,"));
-        figures.is_some_and(|figures| figures.split(',').all(|figure| Manoeuvre::giving(figure).is_ok()))
+        let Some(names) = figures.map(|figures| figures.split(',')) else { return false };
+        let starts =
+            names.clone().filter_map(|name| Manoeuvre::giving(name).ok()).filter(|found| found.1 == 0);
+        starts.flat_map(|(manoeuvre, _)| manoeuvre.figures).map(|figure| figure.name).eq(names)
     }
 
     /// Recognises the page of an earlier report by its title and its heading.

@@ -8,7 +8,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::expectation::Expectation;
-use crate::console;
+use crate::console::{self, say};
 use crate::files::{Document, FileError, Location, Output};
 use crate::replay::{self, Player, Recorder, Replay, SAMPLE_RATE_HZ};
 use crate::runtime::Session;
@@ -63,6 +63,13 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, FileError> {
         return Err(FileError::new("found no replay, and no scenario that has an [[expect]] table"));
     }
     Ok(tests)
+}
+
+/// Whether two of the tests name one replay.
+pub fn share_a_replay(tests: &[Test]) -> bool {
+    let mut named = BTreeSet::new();
+    // A replay that does not exist yet has no identity, so names alone must do.
+    !tests.iter().flat_map(Test::replays).all(|path| named.insert(path.file_name().map(ToOwned::to_owned)))
 }
 
 /// One that does not parse, or that misspells the table, is to be reported and not passed over.
@@ -126,6 +133,13 @@ impl Test {
             // Recording it again would discard whatever follows the damage.
             outcome.failures.push(format!("it is damaged after {:.3} s: {damage}", replay.duration()));
         } else if updates && (!verdict.verified || verdict.engine_differs || verdict.cut_short) {
+            if verdict.cut_short {
+                say!(
+                    "warning: {} was cut short at {:.3} s, and now ends there",
+                    outcome.file,
+                    verdict.sim_time
+                );
+            }
             record(Session::playing(Player::rerun(replay, &Selection::default())?, None), &self.path, stop)?;
             outcome.updated.push(outcome.file.clone());
         } else if !verdict.verified {
@@ -152,8 +166,9 @@ impl Test {
             )
         };
         let mut renew = |paths: BTreeSet<PathBuf>| {
-            outcome.updated.extend(paths.iter().map(|path| path.display().to_string()));
-            paths.iter().try_for_each(|path| record(start()?, path, stop))
+            paths.iter().try_for_each(|path| {
+                record(start()?, path, stop).map(|()| outcome.updated.push(path.display().to_string()))
+            })
         };
         if updates {
             renew(self.references().into_iter().filter(|path| !path.exists()).collect())?;
@@ -182,7 +197,10 @@ impl Test {
         for spec in &scenario.expectations {
             let open = |path: PathBuf| {
                 let hint = if path.exists() { "" } else { "; `grouser test --update` records it" };
-                Replay::open(&path).map_err(|error| FileError::at(format!("{error}{hint}"), &spec.place))
+                let replay = Replay::open(&path)
+                    .map_err(|error| FileError::at(format!("{error}{hint}"), &spec.place))?;
+                let damage = replay.damage().map(|damage| format!("{} is damaged: {damage}", replay.name));
+                damage.map_or(Ok(replay), |cause| Err(FileError::at(cause, &spec.place)))
             };
             expectations.push(Expectation::new(
                 spec,

@@ -21,6 +21,13 @@ pub enum Job {
     Run(Option<f64>, Vec<String>),
 }
 
+impl Job {
+    /// Whether the first release found these figures by another method, so that its rows cannot stand beside ours.
+    pub fn has_changed_method(&self) -> bool {
+        matches!(self, Self::Measure(all) if all.iter().any(|manoeuvre| manoeuvre.name == "constant-radius"))
+    }
+}
+
 pub struct Sweep {
     pub selection: Selection,
     pub variations: Vec<Variation>,
@@ -231,23 +238,27 @@ impl Sweep {
         let (source, header, mut rows) =
             (Location::disk(path).read(SIZE_LIMIT_MIB)?, self.header(), Rows::new());
         let other = "this file holds another sweep, or its files have changed; add --overwrite to replace it";
-        if Table::find(&source, |cell| cell == "case").is_none_or(|table| table.header != header) {
-            return Err(source.error(other));
+        let foreign = "this is no row of a sweep; remove it, or add --overwrite to replace the file";
+        match Table::find(&source, |cell| cell == "case") {
+            None => return Err(source.error("this file holds no sweep; add --overwrite to replace it")),
+            Some(table) if table.header != header => return Err(source.error(other)),
+            Some(_) => {}
         }
-        let whole = &source.text[..source.text.rfind('\n').unwrap_or(0)];
-        for record in csv::ReaderBuilder::new().from_reader(whole.as_bytes()).into_records() {
+        // A sweep that was killed may have left the start of a row, which begins with its case's number.
+        let (whole, unfinished) = source.text.rsplit_once('\n').unwrap_or_default();
+        if !unfinished.trim().bytes().take_while(|&byte| byte != b',').all(|byte| byte.is_ascii_digit()) {
+            return Err(source.error_on_line(source.text.lines().count(), foreign));
+        }
+        for record in csv::ReaderBuilder::new().flexible(true).from_reader(whole.as_bytes()).into_records() {
             let record = record.map_err(|error| source.error(error.to_string()))?;
+            let line = record.position().map_or(1, |position| position.line() as usize);
             match record[0].parse() {
                 _ if record == header => {}
+                _ if record.len() != header.len() => return Err(source.error_on_line(line, foreign)),
                 Ok(case) if fingerprints.iter().any(|known| record[header.len() - 1] == *known) => {
                     _ = rows.insert(case, record.iter().map(String::from).collect())
                 }
-                _ => {
-                    return Err(source.error_on_line(
-                        record.position().map_or(1, |position| position.line() as usize),
-                        other,
-                    ));
-                }
+                _ => return Err(source.error_on_line(line, other)),
             }
         }
         Ok(rows)

@@ -32,7 +32,10 @@ impl FromStr for Variation {
             text.split_once('=').map_or((text, None), |(key, values)| (key, Some(values.trim())));
         let key = format!("{key}=0").parse::<Override>().map_err(|_| malformed())?.key();
         let Some(values) = values else { return Ok(Self { key, values: Values::Free }) };
-        let values = match values.split_once("..").filter(|(low, _)| units::split(low).is_ok()) {
+        // A path may have two dots too. A number with a decimal comma counts, so that it is refused as one.
+        let is_number =
+            |text: &str| !text.ends_with(',') && units::split(&text.replacen(',', ".", 1)).is_ok();
+        let values = match values.split_once("..").filter(|(low, _)| is_number(low)) {
             Some((low, rest)) => {
                 let (high, count) = rest
                     .split_once(':')

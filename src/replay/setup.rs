@@ -107,7 +107,8 @@ impl Setup {
 /// Appends to `all` each of `channels` that it lacks.
 pub(super) fn add_new_channels(all: &mut Vec<String>, channels: &[String]) {
     let places = counterparts(channels, all);
-    all.extend(
-        channels.iter().zip(places).filter(|(_, place)| place.is_none()).map(|(name, _)| name.clone()),
-    );
+    let new = channels.iter().zip(places).filter(|(_, place)| place.is_none()).map(|(name, _)| name.clone());
+    // The last column stays last, since a telemetry file is recognised by it.
+    let end = all.len().saturating_sub(1);
+    all.splice(end..end, new);
 }

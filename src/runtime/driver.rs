@@ -96,7 +96,11 @@ impl<'a> Driver<'a> {
             self.devices.release_motors();
         } else {
             let load = self.steering_load(session);
-            self.devices.wheels.demand.set(load);
+            // A rig is asked for by name, and may be a test bench. A wheel merely happens to be plugged in.
+            match session.pilot() {
+                Some(_) => self.devices.wheels.demand.release(),
+                None => self.devices.wheels.demand.set(load),
+            }
             if let Some(rig) = &mut self.devices.rig {
                 rig.force.sense_standstill((now - rig.epoch).as_secs_f64(), RIG_STANDSTILL_TIME);
                 rig.force.update(load, session.simulation.world().dt / self.status.pace());

@@ -89,11 +89,11 @@ impl Telemetry {
         self.writer.join().expect("the telemetry writer does not panic").map(|()| self.dropped_rows)
     }
 
-    /// Recognises a telemetry file by its first and last channel, which no input script has together.
+    /// Recognises a telemetry file by its first and last channel. An input script has no such last column, nor has
+    /// a file to which someone has added one.
     pub fn is_own_file(head: &[u8]) -> bool {
         let header = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        header.starts_with(b"time,")
-            && header.split(|&byte| byte == b',').any(|name| name == b"solver_residual")
+        header.starts_with(b"time,") && header.ends_with(b",solver_residual")
     }
 }
 

@@ -49,7 +49,12 @@ impl Ground {
             Shape::Heights(
                 document
                     .follow("ground.heightmap", None, file, |location| {
-                        height_field(Raster::load(location)?, size)
+                        let mut raster = Raster::load(location)?;
+                        // A replay must open, even if its release did not yet have the doubt.
+                        if location.bundle().is_sealed() {
+                            (raster.doubt, raster.pitch) = (None, raster.pitch.or(Some(Vec2::repeat(1.0))));
+                        }
+                        height_field(raster, size)
                     })?
                     .into(),
             )

@@ -129,23 +129,19 @@ impl Default for RepeatSpec {
 
 /// Where a vehicle is put down: `[x, y]`, or `[x, y, z]` to choose among surfaces that lie above each other.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(try_from = "Vec<f64>")]
+#[serde(from = "Coordinates")]
 pub struct Place {
     pub point: [f64; 2],
     pub height: Option<f64>,
 }
 
-impl TryFrom<Vec<f64>> for Place {
-    type Error = String;
+#[derive(Deserialize)]
+#[serde(expecting = "[x, y] or [x, y, z]")]
+struct Coordinates(f64, f64, #[serde(default)] Option<f64>);
 
-    fn try_from(numbers: Vec<f64>) -> Result<Self, String> {
-        match numbers[..] {
-            [x, y] | [x, y, _] => Ok(Self { point: [x, y], height: numbers.get(2).copied() }),
-            _ => Err(format!(
-                "expected [x, y] or [x, y, z], but it has {}; if a number has a decimal comma, write a point",
-                numbers.len()
-            )),
-        }
+impl From<Coordinates> for Place {
+    fn from(Coordinates(x, y, height): Coordinates) -> Self {
+        Self { point: [x, y], height }
     }
 }
 

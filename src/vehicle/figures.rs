@@ -5,6 +5,8 @@ use std::f64::consts::TAU;
 
 use serde::Serialize;
 
+use crate::files::units;
+
 use super::VehicleSpec;
 use super::wheeled::{AxleSpec, Steering, loaded_radius};
 use crate::math::{Curve, RPM, Vec3};
@@ -245,10 +247,14 @@ impl std::fmt::Display for Figures {
         writeln!(out, "  mass             {:.0} kg, {:.2} by {:.2} m", self.mass, self.length, self.width)?;
         writeln!(
             out,
-            "  power            {:.0} kW, {:.0} kW/t, {:.0} N·m",
-            self.peak_power / 1e3,
+            "  power            {} kW, {:.0} kW/t, {} N·m",
+            units::rounded(self.peak_power / 1e3, 3),
             self.peak_power / self.mass,
-            self.peak_torque
+            if self.peak_torque < 100.0 {
+                units::rounded(self.peak_torque, 2)
+            } else {
+                self.peak_torque.round()
+            }
         )?;
         writeln!(
             out,

@@ -51,15 +51,9 @@ fn encode(picture: &RgbImage) -> Result<Vec<u8>, png::EncodingError> {
     writer.finish().map(|()| bytes)
 }
 
-/// Recognises an earlier screenshot by the start of its file.
+/// Recognises an earlier screenshot by the mark at the start of its file.
 pub fn is_screenshot(head: &[u8]) -> bool {
-    /// Where the chunk that follows a PNG's header has its type.
-    const SECOND_CHUNK: usize = 37;
-    let Ok(reader) = png::Decoder::new(std::io::Cursor::new(head)).read_info() else { return false };
-    let info = reader.info();
-    let is_marked = info.uncompressed_latin1_text.iter().any(|text| [&text.keyword, &text.text] == SOFTWARE);
-    // The first release left no mark. Its pictures have one size, no metadata, and zlib's fastest level.
-    let is_from_first_release = (info.size(), info.color_type) == ((1280, 720), png::ColorType::Rgb)
-        && head[SECOND_CHUNK..].starts_with(b"IDAT\x78\x01");
-    is_marked || is_from_first_release
+    png::Decoder::new(std::io::Cursor::new(head)).read_info().is_ok_and(|reader| {
+        reader.info().uncompressed_latin1_text.iter().any(|text| [&text.keyword, &text.text] == SOFTWARE)
+    })
 }

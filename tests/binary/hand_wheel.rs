@@ -124,19 +124,6 @@ impl Seat {
     }
 }
 
-/// The largest swing from a turning point to the next. A wheel that only creeps one way has none.
-fn oscillation(angles: impl Iterator<Item = f64> + Clone) -> f64 {
-    let rise = |sign: f64| {
-        let mut lowest = f64::INFINITY;
-        let above_lowest = angles.clone().map(|angle| {
-            lowest = lowest.min(sign * angle);
-            sign * angle - lowest
-        });
-        above_lowest.fold(0.0, f64::max)
-    };
-    rise(1.0).min(rise(-1.0))
-}
-
 #[test]
 fn a_wheel_that_is_let_go_settles_in_every_car_at_every_speed() {
     let listed = Desk::new().json("list")["vehicles"].as_array().unwrap().len();
@@ -151,16 +138,15 @@ fn a_wheel_that_is_let_go_settles_in_every_car_at_every_speed() {
                 seat.turn_in(speed);
                 let trace = seat.let_go(speed, wheel, 1.0, 5500);
                 let late = trace[4000..].iter().map(|point| point[0].to_degrees());
-                let range = late.clone().fold(f64::MIN, f64::max) - late.clone().fold(f64::MAX, f64::min);
+                let range = late.clone().fold(f64::MIN, f64::max) - late.fold(f64::MAX, f64::min);
                 let past_lock =
                     (trace.iter().map(|point| point[0].abs()).fold(0.0, f64::max) - seat.lock).to_degrees();
-                let swing = oscillation(late);
                 let figures = format!(
-                    "{vehicle} at {:.0} km/h, {wheel:?}: swings {swing:.2}°, moves {range:.2}°, {past_lock:.0}° past the lock",
+                    "{vehicle} at {:.0} km/h, {wheel:?}: moves {range:.2}°, {past_lock:.0}° past the lock",
                     3.6 * speed
                 );
                 println!("{figures}");
-                faults.extend((swing >= 2.0 || past_lock > 20.0).then_some(figures));
+                faults.extend((range >= 2.0 || past_lock > 20.0).then_some(figures));
             }
         }
         let said = String::from_utf8(seat.drive.interrupt().stderr).unwrap();

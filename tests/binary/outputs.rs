@@ -51,7 +51,8 @@ fn a_command_replaces_its_own_kind_of_output_and_any_other_file_only_with_overwr
         std::fs::read(desk.path("a.mcap")).unwrap(),
         std::fs::read(repository("vehicles/sedan.toml")).unwrap(),
         b"time,throttle,vx\n0,1,0\n".into(),
-        b"vehicle,price\nsedan,1\n".into(),
+        b"vehicle,top_speed,zero_to_100\nbrochure,59.4,7.3\n".into(),
+        b"time,vx,solver_residual,my_notes\n0,0,0,start\n".into(),
     ];
     for (index, (command, ending)) in WRITERS.into_iter().enumerate() {
         let (name, others) =
@@ -274,4 +275,24 @@ fn resubmitted_slurm_tasks_run_their_own_shards_alone() {
     assert_eq!(desk.json(&format!("sweep {sweep} --output joined.csv"))["resumed"], 16);
     desk.json(&format!("sweep {sweep} --output whole.csv"));
     assert_eq!(desk.read("joined.csv"), desk.read("whole.csv"));
+}
+
+#[test]
+fn a_note_under_a_sweep_is_not_taken_for_an_unfinished_row() {
+    let (desk, sweep) = (Desk::new(), WRITERS[5].0.replace("{}", "s.csv"));
+    desk.json(&sweep);
+    let rows = std::fs::read_to_string(desk.path("s.csv")).unwrap();
+    for note in ["best so far", "best so far\n"] {
+        desk.write("s.csv", rows.clone() + note);
+        assert_refused_and_nothing_changes(&desk, &sweep, "no row of a sweep");
+    }
+}
+
+#[test]
+fn two_tests_may_share_the_replay_that_an_update_records() {
+    let desk = Desk::new();
+    for name in ["a.toml", "b.toml"] {
+        desk.write(name, "vehicle = 'sedan'\nduration = 5\n[[expect]]\nreplay = 'g.mcap'\ntolerance = 0.01");
+    }
+    assert_eq!(desk.json("test . --update --threads 2")["passed"], 2);
 }

@@ -142,7 +142,7 @@ fn opengl_draws_what_vulkan_does_and_a_picture_that_is_not_ours_is_kept() {
         "{vulkan:?} {opengl:?}"
     );
 
-    image::RgbImage::new(640, 480).save(desk.path("a.png")).unwrap();
+    image::RgbImage::new(1280, 720).save(desk.path("a.png")).unwrap();
     desk.fails("screenshot --output a.png", 2, &["--overwrite"]);
     let mut window = desk.command("xvfb-run", "-a env VK_ICD_FILENAMES=none.json");
     let said = window.args([BINARY, "drive", "--duration", "0.1"]).output().unwrap();

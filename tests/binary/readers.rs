@@ -77,6 +77,8 @@ fn elevation_files_are_read_in_metres_on_the_ground() {
     assert_map(&desk, "a.asc", [78_847.0 / 120.0, 111_132.0 / 120.0], 30.0, 0);
     grid("xllcorner 0\nyllcorner 0", "0.5", 101);
     assert_map(&desk, "a.asc", [0.5; 2], 1.0, 0);
+    grid("xllcorner 0\nyllcorner 0", "0.166667", 101);
+    assert_map(&desk, "a.asc", [0.166667; 2], 1.0, 0);
     grid("xllcorner 10\nyllcorner 44.99", "0.01", 130);
     desk.fails("run --terrain a.asc", 2, &["metres or degrees", "ground.size"]);
     desk.write("a.prj", r#"GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984"],UNIT["Degree",0.0174532925199433]]"#);
@@ -197,4 +199,28 @@ fn a_crowded_scene_is_refused_and_a_wide_one_runs_in_six_gigabytes() {
             ["steps"],
         20
     );
+}
+
+#[test]
+fn a_usual_no_data_value_far_below_all_else_is_a_gap_even_if_undeclared() {
+    let desk = Desk::new();
+    for (cells, gaps) in
+        [("100 -9999\n100 110", 1), ("-9990 -9999\n-9980 -9970", 0), ("5 -32768\n-9999 6", 2)]
+    {
+        desk.write(
+            "a.asc",
+            format!("ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 5\nnodata_value 1\n{cells}\n"),
+        );
+        assert_eq!(desk.json("check a.asc")["no_data"], gaps, "{cells}");
+    }
+}
+
+#[test]
+fn a_decimal_comma_is_named_wherever_it_stands() {
+    let desk = Desk::new();
+    for line in ["chassis.mass = 1500,5", "chassis = { mass = 1500,5, drag_area = 1 }"] {
+        desk.write("car.toml", format!("extends = 'sedan'\n{line}"));
+        desk.fails("check car.toml", 2, &["decimal comma", "car.toml:2"]);
+    }
+    desk.fails("sweep braking --vary vehicle.brakes.slip=0,08..0,12:3 --output a.csv", 2, &["decimal"]);
 }

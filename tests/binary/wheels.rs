@@ -251,7 +251,7 @@ fn a_motor_is_taken_at_full_gain_gets_few_commands_and_is_given_back_with_its_ce
         "config/grouser/devices/a.toml",
         format!("[[device]]\nid = '1234:0000'\nrotation = 30\npeak_torque = 10\naxis = {axis}"),
     );
-    desk.write("force.toml", "force = { gain = 0, friction = 0, autocentre = 0.5 }");
+    desk.write("force.toml", "force = { gain = 0, friction = 0, autocentre = 5 }");
     // It turns slowly for two seconds, and is then held past the sedan's lock, against the end stop.
     let turn: Vec<Report> =
         (0..500).map(|step| (1.5 + 0.004 * f64::from(step), AXIS, 0, 500 - step * 320 / 499)).collect();

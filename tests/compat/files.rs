@@ -132,6 +132,12 @@ fn its_sweeps_go_on_with_the_rows_that_they_have() {
         "sweep braking --vary vehicle=../vehicles/hatchback.toml,../vehicles/electric.toml --output sweep-vehicles.csv",
     );
     assert!(sweep["resumed"] == 0 && release.lines("sweep-vehicles.csv").len() == 3, "{sweep}");
+
+    // Its limit of grip was the peak of an oscillation.
+    let sweep = release.json(
+        "sweep constant-radius --vehicle ../vehicles/electric.toml --vary vehicle.chassis.mass=1900,2000 --output sweep-cornering.csv",
+    );
+    assert!(sweep["resumed"] == 0 && release.lines("sweep-cornering.csv").len() == 3, "{sweep}");
 }
 
 #[test]

@@ -52,8 +52,8 @@ int main(int count, char **arguments) {
     uint8_t byte;
     if (read(STDIN_FILENO, &byte, 1) == 1)
       avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_INPUT), byte);
-    // Both lines start high, and A leads B.
-    if (slice > 100 && slice % 10 == 0 && turned < atoi(arguments[5])) {
+    // Both lines start high, and A leads B. At 50 counts a second, the host does not take it for a runaway.
+    if (slice > 100 && slice % (SLICES_PER_S / 50) == 0 && turned < atoi(arguments[5])) {
       avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 2 + turned % 2), turned % 4 >= 2);
       turned++;
     }

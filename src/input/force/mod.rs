@@ -7,6 +7,7 @@
 
 #[cfg(test)]
 mod hands_off;
+mod pinned;
 mod runaway;
 mod spec;
 #[cfg(test)]
@@ -110,7 +111,9 @@ impl ForceFeedback {
     }
 
     pub fn rearm(&mut self) {
-        self.cut_off = None;
+        if self.cut_off.take().is_some() {
+            self.monitor = RunawayMonitor::default();
+        }
     }
 
     /// Drops the torque at once. It fades in again afterwards.
@@ -160,7 +163,7 @@ impl ForceFeedback {
         }
         let ForceSpec { max_torque, max_slew, ramp_time, .. } = self.spec;
         self.ramp = (self.ramp + dt / ramp_time).min(1.0);
-        let wanted = if self.monitor.is_probing() { 0.0 } else { self.wanted_torque() };
+        let wanted = self.monitor.probe_torque().unwrap_or_else(|| self.wanted_torque());
         self.torque = approach(self.torque, wanted.clamp(-max_torque, max_torque) * self.ramp, max_slew * dt);
         self.monitor.note_torque(self.torque, dt);
     }

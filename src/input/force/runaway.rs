@@ -4,6 +4,8 @@ use std::fmt;
 
 use arrayvec::ArrayVec;
 
+use super::pinned::PinnedCheck;
+
 /// A wheel must be too fast over this long, and over this many readings, so that one jump in the
 /// readings does not count, s.
 const OVERSPEED_TIME: f64 = 0.03;
@@ -34,6 +36,9 @@ const COASTING: f64 = 0.3;
 /// After this many probes have found a hand, the motor is taken to be wired correctly.
 const MAX_PROBES: u32 = 2;
 
+/// No hand takes a wheel this far past the end of its travel against the end stop, rad.
+const MAX_OVERTRAVEL: f64 = 1.5;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Runaway {
     Overspeed,
@@ -51,7 +56,7 @@ impl fmt::Display for Runaway {
                 "the wheel ran away in an oscillation. Lower `force.gain`, or check its `rotation`"
             }
             Self::Reversed => {
-                "the wheel ran away against the torque, so its motor is wired backwards. Swap its leads, or the sign of its peak torque"
+                "the wheel ran away against the torque, so its motor is wired backwards. Swap its leads, or for a calibrated wheel the sign of `peak_torque`"
             }
         };
         write!(
@@ -98,20 +103,24 @@ pub struct RunawayMonitor {
     marks: ArrayVec<Mark, MARKS>,
     probe: Option<Probe>,
     probes_made: u32,
+    pinned: PinnedCheck,
+    /// The last commanded torque, N·m.
+    torque: f64,
 }
 
 impl RunawayMonitor {
     /// Forgets the wheel's past motion, for when the torque has been off.
     pub fn restart(&mut self) {
-        *self = Self { probes_made: self.probes_made, ..Self::default() };
+        *self = Self { probes_made: self.probes_made, pinned: self.pinned.restarted(), ..Self::default() };
     }
 
-    /// Whether the torque must stay at zero for now.
-    pub fn is_probing(&self) -> bool {
-        self.probe.is_some()
+    /// The torque that a probe needs in place of the usual one, if one is under way, N·m.
+    pub fn probe_torque(&self) -> Option<f64> {
+        self.pinned.probe_torque().or(self.probe.map(|_| 0.0))
     }
 
     pub fn note_torque(&mut self, torque: f64, dt: f64) {
+        self.torque = torque;
         self.impulse += torque * dt;
     }
 
@@ -132,8 +141,10 @@ impl RunawayMonitor {
             Some(Runaway::Oscillation)
         } else {
             // A wheel that coasts to the end of its travel leaves no time for the rest of the probe.
-            let has_run_out = self.is_probing() && angle.abs() >= 0.995 * travel;
-            (has_run_out || self.is_reversed(mark)).then_some(Runaway::Reversed)
+            let has_run_out = self.probe.is_some() && angle.abs() >= 0.995 * travel;
+            let has_overrun = angle.abs() > travel + MAX_OVERTRAVEL && angle * self.torque < 0.0;
+            let is_pinned = self.pinned.is_reversed(time, angle, self.torque, travel);
+            (has_run_out || has_overrun || is_pinned || self.is_reversed(mark)).then_some(Runaway::Reversed)
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::files::{Check, FRACTION, Range, Validate};
+use crate::files::{Check, Range, Validate};
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
@@ -31,7 +31,7 @@ pub struct ForceSpec {
     pub cut_off: bool,
     /// The wheel speed that counts as running away, rad/s.
     pub max_speed: f64,
-    /// Strength of the wheel's own centring spring after the drive, where its driver cannot say what it was.
+    /// Peak of the wheel's own centring spring after the drive, where its driver cannot say what it was, N·m.
     #[serde(alias = "autocenter")]
     pub autocentre: f64,
 }
@@ -51,7 +51,7 @@ impl Default for ForceSpec {
             end_stop: 15.0,
             cut_off: true,
             max_speed: 25.0,
-            autocentre: 0.25,
+            autocentre: 0.6,
         }
     }
 }
@@ -69,6 +69,6 @@ impl Validate for ForceSpec {
         check.within("speed_filter", self.speed_filter, Range(0.0005, 1.0));
         check.within("end_stop", self.end_stop, Range(0.0, 1000.0));
         check.within("max_speed", self.max_speed, Range(1.0, 1000.0));
-        check.within("autocentre", self.autocentre, FRACTION);
+        check.within("autocentre", self.autocentre, Range(0.0, 50.0));
     }
 }

@@ -79,7 +79,8 @@ fn reach(share: f64) -> f64 {
 fn no_turn_of_a_hand_and_no_jump_of_the_sensor_cuts_the_force() {
     let mut rng = fastrand::Rng::with_seed(17);
     for _ in 0..3000 {
-        let (mut bench, stiffness) = (Bench::new(ForceSpec::default()), 10.0 * rng.f64().powi(3));
+        let spec = ForceSpec { max_torque: if rng.u8(..4) == 0 { 2.0 } else { 8.0 }, ..ForceSpec::default() };
+        let (mut bench, stiffness) = (Bench::new(spec), 10.0 * rng.f64().powi(3));
         let [from, to] = [(); 2].map(|()| LOCK * (2.0 * rng.f64() - 1.0).powi(3));
         // At its fastest the profile moves at 1.875 times its mean speed. This keeps that under 1200°/s.
         let time = 0.15 + 1.875 * (to - from).abs() / 21.0 + 3.0 * rng.f64().powi(2);
@@ -113,5 +114,54 @@ fn a_spin_or_an_oscillation_cuts_the_force_until_it_is_rearmed() {
         let mut unguarded = Bench::new(ForceSpec { cut_off: false, ..ForceSpec::default() });
         unguarded.steer(seconds, motion, |_| 2.0);
         assert_eq!(unguarded.force.cut_off(), None);
+    }
+}
+
+#[test]
+fn a_reversed_motor_that_is_weak_damped_or_short_of_travel_is_cut_off_by_its_stop_at_the_latest() {
+    // The rotation in rad, the inertia, the wheel's own damping and friction, and the torque limit.
+    let wheels = [
+        (4.7, 0.02, 0.0, 0.0, 8.0),
+        (15.7, 0.05, 0.6, 0.3, 8.0),
+        (15.7, 0.04, 0.01, 0.0, 1.0),
+        (15.7, 0.1, 0.01, 0.0, 2.0),
+        (15.7, 0.04, 0.12, 0.1, 2.5),
+    ];
+    for ((rotation, inertia, damping, friction, max_torque), start) in
+        wheels.into_iter().flat_map(|wheel| [(wheel, 0.2), (wheel, 0.85)])
+    {
+        let wheel = HandWheel { rotation: Some(rotation), steers_one_to_one: false };
+        let mut force = ForceFeedback::new(ForceSpec { max_torque, ..ForceSpec::default() }, wheel);
+        let (travel, mut speed, mut at_stop_for) = (rotation / 2.0, 0.0_f64, None);
+        let mut angle: f64 = start * travel;
+        for step in 0..5000 {
+            // The hand lets go after the torque has faded in.
+            if step > 1500 {
+                speed +=
+                    (-force.torque() - damping * speed - friction * libm::tanh(20.0 * speed)) / inertia * DT;
+                angle = (angle + speed * DT).min(travel);
+                speed = if angle == travel { 0.0 } else { speed };
+            }
+            force.sense((angle / travel * 2048.0).round() / 2048.0, f64::from(step) * DT);
+            force.update(SteeringLoad { torque: -2.0 - angle, lock: Some(travel), road_speed: 10.0 }, DT);
+            if force.cut_off().is_none() {
+                at_stop_for = at_stop_for.map(|time| time + DT).or((angle == travel).then_some(0.0));
+            }
+        }
+        let case =
+            format!("{rotation} rad, {inertia} kg·m², {max_torque} N·m, from {start}: {at_stop_for:?}");
+        assert!(force.cut_off().is_some() && at_stop_for.is_none_or(|time| time < 0.5), "{case}");
+    }
+}
+
+#[test]
+fn a_hand_that_holds_the_wheel_at_its_stop_or_turns_back_from_it_keeps_the_force() {
+    for held_for in [0.05, 0.12, 0.2, 0.3, 3.0] {
+        let mut bench = Bench::new(ForceSpec::default());
+        let (stop, load) = (Bench::HALF_ROTATION, |angle: f64| -0.3 * angle);
+        bench.steer(3.0, |time| stop * reach(time / 3.0), load);
+        bench.steer(held_for, |_| stop, load);
+        bench.steer(2.0, |time| stop * (1.0 - reach(time / 2.0)), load);
+        assert_eq!(bench.force.cut_off(), None, "after {held_for} s");
     }
 }

@@ -182,8 +182,12 @@ impl Hub {
     ) {
         let wheel = HandWheel { rotation: spec.rotation, steers_one_to_one: true };
         let (force, demand) = (ForceFeedback::new(self.force, wheel), self.demand.clone());
-        let (path, name, autocentre, tell) =
-            (path.to_owned(), spec.name.clone(), self.force.autocentre, self.tell.clone());
+        let (path, name, autocentre, tell) = (
+            path.to_owned(),
+            spec.name.clone(),
+            (self.force.autocentre / peak_torque.abs()).min(1.0),
+            self.tell.clone(),
+        );
         let run = move || match Node::open(&path).and_then(|node| node.into_motor(autocentre)) {
             Ok(motor) => MotorLoop { motor, peak_torque, force, demand, readings }
                 .run(|runaway| tell(format!("{name}: {runaway}"), true)),

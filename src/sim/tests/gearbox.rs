@@ -30,6 +30,27 @@ fn on_a_hill_it_holds_the_gear_that_can_pull() {
     }
 }
 
+#[test]
+fn on_a_hill_it_still_changes_up_into_a_gear_that_can_pull() {
+    for (vehicle, grade, best) in
+        [("hmmwv", 0.17, 3), ("hmmwv", 0.25, 3), ("truck-8x8", 0.1, 3), ("truck-8x8", 0.15, 2)]
+    {
+        let [automatic, by_hand] = [false, true].map(|is_by_hand| {
+            let mut drive = start(vehicle, &[&format!("terrain.ground.plane.grade={grade}")]);
+            drive.steer(40.0, |drive| {
+                let gear = (1.0 + drive.0.time() / 8.0).min(f64::from(best)) as u8;
+                DriverInput {
+                    throttle: 1.0,
+                    gear: if is_by_hand { Gear::Manual(gear) } else { Gear::Drive },
+                    ..COAST
+                }
+            });
+            drive.speed()
+        });
+        assert!(automatic > 0.95 * by_hand, "{vehicle} on {grade}: {automatic} m/s against {by_hand}");
+    }
+}
+
 /// `GROUSER_HILLS` sets how many hills each car gets. A tank, whose step costs more, gets a quarter.
 #[test]
 fn no_built_in_hunts_on_any_grade_at_any_steady_throttle() {

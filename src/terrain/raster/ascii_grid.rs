@@ -8,6 +8,9 @@ use super::{HIGHEST, Raster, check_size};
 use crate::files::{FileError, Source, unknown};
 use crate::math::Vec2;
 
+/// A larger cell of whole arc seconds may as well be a fraction of a metre, such as a sixth.
+const COARSEST_DEGREES: f64 = 0.02;
+
 const KEYS: [&str; 10] = [
     "ncols",
     "nrows",
@@ -111,12 +114,16 @@ pub fn parse(source: &Source) -> Result<Raster, FileError> {
     if reference.crs.is_none() && centre.x.abs() <= 360.0 && centre.y.abs() < 90.0 {
         let [low, high] =
             [f32::min, f32::max].map(|pick| f64::from(values.iter().copied().fold(f32::NAN, pick)));
-        if size.iter().all(|&side| is_arc_seconds(side)) {
+        let is_angular = size.iter().all(|&side| is_arc_seconds(side));
+        if is_angular && size.max() < COARSEST_DEGREES {
             reference.crs = Some(Crs::DEGREES);
-        } else if size.min() < FINEST || (size.max() < 1.0 && high - low > STEEPEST * cells.dot(&size)) {
+        } else if size.min() < FINEST
+            || (is_angular && origin != [0.0; 2])
+            || (size.max() < 1.0 && high - low > STEEPEST * cells.dot(&size))
+        {
             let doubt =
                 format!("its cells of {} could be metres or degrees, and no .prj file says which", size.x);
-            (reference.grid, reference.doubt) = (None, Some(doubt));
+            reference.doubt = Some(doubt);
         }
     }
     reference.into_raster(counts, values).map_err(|cause| source.error(cause))

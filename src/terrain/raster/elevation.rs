@@ -7,6 +7,18 @@ use super::{HIGHEST, Raster};
 use crate::files::{FileError, Location, units};
 
 const SIDECAR_LIMIT_MIB: u64 = 16;
+/// The usual values for a cell with no data.
+const NO_DATA_VALUES: [f32; 3] = [-9999.0, -32767.0, -32768.0];
+/// Such a value is a gap, and no sea floor, if all other cells lie at least this far above it, m.
+const NO_DATA_MARGIN: f32 = 1000.0;
+
+/// Files are often saved without saying which value stands for no data.
+fn remove_undeclared_no_data(values: &mut [f32]) {
+    let is_usual = |value: &f32| NO_DATA_VALUES.contains(value);
+    let lowest_other = values.iter().copied().filter(|value| !is_usual(value)).fold(f32::NAN, f32::min);
+    let is_gap = |value: &&mut f32| is_usual(value) && **value + NO_DATA_MARGIN < lowest_other;
+    values.iter_mut().filter(is_gap).for_each(|value| *value = f32::NAN);
+}
 
 /// What is known of the meaning of a map's numbers.
 #[derive(Default)]
@@ -131,6 +143,7 @@ impl Georeference {
             return Err(format!("its heights have a scale of {scale} and an offset of {}", self.offset));
         }
         values.iter_mut().filter(|value| value.abs() > HIGHEST).for_each(|value| *value = f32::NAN);
+        remove_undeclared_no_data(&mut values);
         // Seen from above, a map whose rows run south to north is mirrored.
         if self.grid.is_some_and(|grid| grid.across.perp(&grid.down) > 0.0) {
             if self.grid.is_some_and(|grid| grid.across.x > 0.0) {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::Outputs;
 use super::road_load::RoadLoad;
 use super::shift_map::ShiftPoints;
+use super::upshift::Upshift;
 use crate::files::{Check, POSITIVE, Range, Validate};
 use crate::math::{RPM, Vec3};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
@@ -22,6 +23,8 @@ const LOCKOUT: f64 = 2.0;
 const RECOVERY_TIME: f64 = 0.3;
 /// The automatic changes up on a hill only if the next gear can pull this many times the road load.
 const PULL_RESERVE: f64 = 1.05;
+/// Nor does it change up if the shift would leave less than this share of the next gear's downshift speed.
+const LUGGING: f64 = 0.5;
 /// What the gear carries before it slips, in engine peak torques: during a shift, and after it.
 const SHIFTING_CAPACITY: f64 = 0.5;
 const ENGAGED_CAPACITY: f64 = 4.0;
@@ -107,6 +110,7 @@ pub struct Gearbox {
     time_in_gear: f64,
     /// The outputs' mean speed if they did not slip on the road.
     road_rpm: f64,
+    upshift: Upshift,
     pub road_load: RoadLoad,
 }
 
@@ -138,6 +142,7 @@ impl Gearbox {
             is_in_low_range: false,
             time_in_gear: f64::INFINITY,
             road_rpm: 0.0,
+            upshift: Upshift::default(),
             road_load,
         }
     }
@@ -192,7 +197,7 @@ impl Gearbox {
     pub fn carry_on_from(&mut self, old: &Self, world: &mut World) {
         self.is_in_low_range = old.is_in_low_range && self.spec.low_range.is_some();
         self.engage(old.gear.min(self.top_gear()), world);
-        (self.time_in_gear, self.road_rpm) = (old.time_in_gear, old.road_rpm);
+        (self.time_in_gear, self.road_rpm, self.upshift) = (old.time_in_gear, old.road_rpm, old.upshift);
         self.road_load.carry_on_from(&old.road_load);
     }
 
@@ -221,7 +226,7 @@ impl Gearbox {
         self.road_rpm * self.ratio(gear)
     }
 
-    fn automatic_gear(&self, throttle: f64, rolling_radius: f64, input_torque: impl InputTorque) -> i32 {
+    fn automatic_gear(&mut self, throttle: f64, rolling_radius: f64, input_torque: impl InputTorque) -> i32 {
         if self.top_gear() == 1 {
             return 1;
         }
@@ -230,36 +235,22 @@ impl Gearbox {
             return self.gear;
         }
         let points = self.spec.shift_points(throttle);
-        let may_leave =
-            |gear| self.gear <= 0 || !self.would_hunt(gear, &points, rolling_radius, &input_torque);
-        points.next_gear(self.gear, self.top_gear(), |gear| self.rpm_in(gear), may_leave)
-    }
-
-    /// Whether a change up from `gear` would only be followed by a change down and another change up.
-    fn would_hunt(
-        &self,
-        gear: i32,
-        points: &ShiftPoints,
-        rolling_radius: f64,
-        input_torque: &impl InputTorque,
-    ) -> bool {
-        let speed_for_each_rpm = |gear: i32| RPM * rolling_radius / self.ratio(gear);
-        // What the gear can pull at a road speed, less the road load there, N.
-        let surplus = |gear: i32, speed: f64, reserve: f64| {
-            let torque = input_torque(gear, speed / speed_for_each_rpm(gear)) * self.spec.efficiency;
-            let load = self.road_load.at(speed);
-            torque * self.ratio(gear) / rolling_radius - load.max(load * reserve)
-        };
-        let downshift_speed = points.downshift_speed(speed_for_each_rpm(gear), speed_for_each_rpm(gear + 1));
-        let speed = self.road_rpm * RPM * rolling_radius;
-        let lost = self.road_load.at(speed) / self.road_load.mass * (self.spec.shift_time + RECOVERY_TIME);
-        let after_shift = speed - lost.max(0.0);
-        let falls_back = after_shift < downshift_speed
-            || [after_shift, downshift_speed]
-                .iter()
-                .all(|&speed| surplus(gear + 1, speed, PULL_RESERVE) < 0.0);
-        // A vehicle that slows in both gears, as after lifting off, changes down only once.
-        falls_back && surplus(gear, downshift_speed, 1.0) > 0.0
+        let pull = Pull { gearbox: self, rolling_radius, input_torque };
+        let load = self.road_load.at(self.upshift.speed);
+        let is_retry = self.upshift.would_fail_again(throttle, load, self.time_in_gear);
+        let may_leave = |gear| self.gear <= 0 || !(is_retry || pull.would_hunt(gear, &points));
+        let wanted = points.next_gear(self.gear, self.top_gear(), |gear| self.rpm_in(gear), may_leave);
+        let speed = pull.speed();
+        if wanted > self.gear && self.gear > 0 {
+            self.upshift = Upshift::new(throttle, speed, self.road_load.at(speed));
+        } else if wanted >= self.gear {
+            self.upshift.is_recovering = false;
+        } else if self.upshift.may_recover(throttle) && pull.surplus(self.gear, speed, 1.0) > 0.0 {
+            return self.gear;
+        } else {
+            self.upshift.note_downshift(throttle, load, self.time_in_gear);
+        }
+        wanted
     }
 
     /// In the last step, J.
@@ -268,11 +259,52 @@ impl Gearbox {
     }
 }
 
+/// Weighs what each gear can pull against the road load.
+struct Pull<'a, T> {
+    gearbox: &'a Gearbox,
+    rolling_radius: f64,
+    input_torque: T,
+}
+
+impl<T: InputTorque> Pull<'_, T> {
+    /// The road speed, m/s.
+    fn speed(&self) -> f64 {
+        self.gearbox.road_rpm * RPM * self.rolling_radius
+    }
+
+    fn speed_for_each_rpm(&self, gear: i32) -> f64 {
+        RPM * self.rolling_radius / self.gearbox.ratio(gear)
+    }
+
+    /// What `gear` can pull at a road speed, less `reserve` times the road load there, N.
+    fn surplus(&self, gear: i32, speed: f64, reserve: f64) -> f64 {
+        let Gearbox { spec, road_load, .. } = self.gearbox;
+        let torque = (self.input_torque)(gear, speed / self.speed_for_each_rpm(gear)) * spec.efficiency;
+        let load = road_load.at(speed);
+        torque * self.gearbox.ratio(gear) / self.rolling_radius - load.max(load * reserve)
+    }
+
+    /// Whether a change up from `gear` would only be followed by a change down and another change up.
+    fn would_hunt(&self, gear: i32, points: &ShiftPoints) -> bool {
+        let Gearbox { spec, road_load, .. } = self.gearbox;
+        let downshift_speed =
+            points.downshift_speed(self.speed_for_each_rpm(gear), self.speed_for_each_rpm(gear + 1));
+        let lost = road_load.at(self.speed()) / road_load.mass * (spec.shift_time + RECOVERY_TIME);
+        let after_shift = self.speed() - lost.max(0.0);
+        let slowest = after_shift.min(downshift_speed);
+        let falls_back = after_shift < LUGGING * downshift_speed
+            || [after_shift, slowest].iter().all(|&speed| self.surplus(gear + 1, speed, PULL_RESERVE) < 0.0);
+        // A vehicle that slows in both gears, as after lifting off, changes down only once.
+        falls_back && self.surplus(gear, downshift_speed, 1.0) > 0.0
+    }
+}
+
 impl Keep for Gearbox {
     fn save(&self, out: &mut Vec<u64>) {
         out.push((self.gear + 1) as u64);
         self.is_in_low_range.save(out);
         [self.time_in_gear, self.road_rpm].save(out);
+        self.upshift.save(out);
         self.road_load.save(out);
     }
 
@@ -281,6 +313,7 @@ impl Keep for Gearbox {
         self.is_in_low_range.load(from);
         self.time_in_gear.load(from);
         self.road_rpm.load(from);
+        self.upshift.load(from);
         self.road_load.load(from);
     }
 }

@@ -15,6 +15,7 @@ mod gearbox;
 mod motor;
 mod road_load;
 mod shift_map;
+mod upshift;
 
 pub use self::brake::Brake;
 use self::clutch::Clutch;

@@ -1,4 +1,5 @@
 // A steering rig for grouser, on an Arduino Uno or Nano. docs/rigs.md has the wiring.
+// With a motor, the control profile must give the wheel's travel as `rotation` under [rig].
 
 #include <Arduino.h>
 #include <avr/wdt.h>
