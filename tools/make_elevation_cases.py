@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import rasterio  # type: ignore[import-untyped]
 from numpy.typing import NDArray
+from rasterio.io import DatasetWriter  # type: ignore[import-untyped]
 from rasterio.transform import Affine  # type: ignore[import-untyped]
 
 ROWS, COLUMNS = np.mgrid[0:36, 0:40]
@@ -24,7 +25,7 @@ TILED = {"tiled": True, "blockxsize": 16, "blockysize": 16}
 US_FOOT = 1200 / 3937
 
 
-def create(path: Path, *bands: NDArray[Any], **options: Any) -> Any:
+def create(path: Path, *bands: NDArray[Any], **options: object) -> DatasetWriter:
     usual = {"driver": "GTiff", "crs": "EPSG:32632", "transform": NORTH_UP, "compress": "deflate"}
     shape = {"height": 36, "width": 40, "count": len(bands), "dtype": bands[0].dtype}
     dataset = rasterio.open(path, "w", **(usual | shape | options))
@@ -45,7 +46,10 @@ def main(folder: Path) -> None:
         ("mask-big-endian.tif", True, TILED | {"endianness": "big", "bigtiff": "yes"}),
         ("mask-beside.tif", False, {}),
     ]:
-        with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=is_internal), create(folder / name, holed, **options) as file:
+        with (
+            rasterio.Env(GDAL_TIFF_INTERNAL_MASK=is_internal),
+            create(folder / name, holed, **options) as file,
+        ):
             file.write_mask(valid)
     quarters = np.where(HOLE, 0, 4 * (GROUND - 50)).astype("uint16")
     with create(folder / "alpha.tif", quarters, valid.astype("uint16") * 257, alpha="yes") as file:

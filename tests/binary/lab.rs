@@ -212,4 +212,16 @@ fn a_stiffer_rear_bar_raises_an_understeering_cars_steady_limit_smoothly() {
         (limits[0] / 8.67 - 1.0).abs() < 0.01,
         "an independent ramp steer gave 8.67 with no bar: {limits:?}"
     );
+
+    // With the controls held still in second gear, the stiffest bar circles for good at its limit.
+    desk.write(
+        "hold.csv",
+        "time,throttle,steering,gear\n0,0.6,0,1\n3,0.6,0,2\n7,0.6,0.05,2\n40,0.6,0.28,2\n",
+    );
+    desk.json("run --inputs hold.csv --duration 90 --set vehicle.axle.1.suspension.anti_roll=20000 --telemetry t.csv");
+    let circling = desk.telemetry("t.csv");
+    for row in [&circling[7000], &circling[8999]] {
+        let lateral = row["yaw_rate"] / row["roll"].cos() * row["vx"].hypot(row["vy"]);
+        assert!((lateral / limits[limits.len() - 1] - 1.0).abs() < 0.01, "{lateral} against {limits:?}");
+    }
 }
