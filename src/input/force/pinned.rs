@@ -2,7 +2,7 @@
 //!
 //! A weak motor, a damped wheel or a short travel brings a reversed wheel to its stop too gently or too soon
 //! for its motion to give it away. There both cases look alike, so the torque is turned round for a moment.
-//! A reversed motor then pulls the wheel off the stop, and drives it back when the usual torque returns.
+//! A reversed motor then pulls the wheel off the stop, and drives it back when the torque points inwards again.
 
 /// A wheel beyond this share of its travel is at the stop.
 const AT_STOP: f64 = 0.98;
@@ -46,7 +46,11 @@ impl PinnedCheck {
     }
 
     pub fn probe_torque(&self) -> Option<f64> {
-        matches!(self.phase, Phase::Pushing).then(|| PROBE_TORQUE.copysign(self.stop))
+        match self.phase {
+            Phase::Pushing => Some(PROBE_TORQUE.copysign(self.stop)),
+            Phase::Returning => Some(PROBE_TORQUE.copysign(-self.stop)),
+            _ => None,
+        }
     }
 
     /// Takes a reading of the wheel, with the commanded torque. `travel` is the angle of the stops.

@@ -150,7 +150,7 @@ fn a_reversed_motor_that_is_weak_damped_or_short_of_travel_is_cut_off_by_its_sto
         }
         let case =
             format!("{rotation} rad, {inertia} kg·m², {max_torque} N·m, from {start}: {at_stop_for:?}");
-        assert!(force.cut_off().is_some() && at_stop_for.is_none_or(|time| time < 1.0), "{case}");
+        assert!(force.cut_off().is_some() && at_stop_for.is_none_or(|time| time < 0.5), "{case}");
     }
 }
 
