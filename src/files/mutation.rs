@@ -74,6 +74,7 @@ pub fn assert_no_mistake_is_misread<T: DeserializeOwned + Validate + Debug>(
     kind: Kind,
     schema: Option<&'static Schema>,
 ) {
+    schema.iter().for_each(|schema| schema.root.assert_units_are_declared());
     let (mut rng, mut faults, mut tried) = (fastrand::Rng::with_seed(17), Vec::new(), 0);
     for name in kind.names() {
         let location = Location::find(kind, name, None).unwrap();

@@ -1,14 +1,21 @@
-//! The keys of a kind of file, taken from its spec.
+//! The keys of a kind of file, derived from its spec.
 //!
-//! A field's comment reads "Meaning, unit. Default: value." The unit and the default may be left
-//! out, and a list of points has a unit for each column, as in "rpm and N·m".
+//! A field's doc comment is only prose. What the reader acts on is in attributes:
+//!
+//! ```text
+//! /// Spring rate at the wheel.
+//! #[schemars(extend("x-unit" = "N/m", "x-default" = "20000.0"))]
+//! ```
+//!
+//! `x-unit` is the unit of a bare number; a list of points has one for each column, as in `["rpm", "N·m"]`.
+//! `x-default` states a default that serde does not know, as TOML or in words.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::units::is_unit;
-
+const UNIT: &str = "x-unit";
+const DEFAULT: &str = "x-default";
 /// Spellings that the specs take too.
 const ALIASES: [(&str, &str); 2] = [("centre", "center"), ("colour", "color")];
 
@@ -54,11 +61,7 @@ impl Schema {
 
 impl Key {
     fn new(name: &str, schema: &Value, is_required: bool) -> Self {
-        let comment = schema["description"].as_str().unwrap_or_default().replace('\n', " ");
-        let (text, stated) =
-            comment.split_once(" Default: ").map_or((&comment[..], None), |(text, rest)| (text, Some(rest)));
-        let last_clause =
-            text.trim_end_matches('.').rsplit_once(", ").filter(|(_, last)| last.split(" and ").all(is_unit));
+        let units = schema[UNIT].as_array().map_or(std::slice::from_ref(&schema[UNIT]), Vec::as_slice);
         let item = std::iter::successors(Some(schema), |list| list.get("items")).last().unwrap_or(schema);
         let is_needed =
             |name: &str| item["required"].as_array().is_some_and(|names| names.contains(&name.into()));
@@ -69,13 +72,11 @@ impl Key {
             .flat_map(|option| option["enum"].as_array().into_iter().flatten().chain(option.get("const")));
         Self {
             name: name.into(),
-            meaning: last_clause.map_or(text.into(), |(meaning, _)| format!("{meaning}.")),
-            units: last_clause
-                .into_iter()
-                .flat_map(|(_, units)| units.split(" and ").map(String::from))
-                .collect(),
-            default: stated
-                .map(|stated| stated.trim_end_matches('.').into())
+            meaning: schema["description"].as_str().unwrap_or_default().replace('\n', " "),
+            units: units.iter().filter_map(Value::as_str).map(String::from).collect(),
+            default: schema[DEFAULT]
+                .as_str()
+                .map(String::from)
                 .or(derived.map(|value| value.to_string().replace(',', ", "))),
             is_required,
             choices: words.filter_map(Value::as_str).map(String::from).collect(),
@@ -108,6 +109,16 @@ fn has_type(schema: &Value, name: &str) -> bool {
 /// TOML has no null, a number may be a text with a unit, and a table may edit a list.
 fn for_editors(schema: &Value) -> Value {
     let Some(mut fields) = schema.as_object().cloned() else { return schema.clone() };
+    // Editors show only the description, so it repeats the unit and the default.
+    let Key { meaning, units, .. } = Key::new("", schema, false);
+    let unit = (!units.is_empty()).then(|| format!(" Unit: {}.", units.join(" and ")));
+    let default = schema[DEFAULT].as_str().map(|default| format!(" Default: {default}."));
+    if !meaning.is_empty() {
+        fields.insert(
+            "description".into(),
+            [Some(meaning), unit, default].into_iter().flatten().collect::<String>().into(),
+        );
+    }
     fields.retain(|name, value| name != "format" && !value.is_null() && name != "required");
     if let Some(Value::Array(types)) = fields.get_mut("type") {
         types.retain(|name| name != "null");
@@ -148,4 +159,16 @@ fn only_required(schema: &Value) -> Value {
         inner(key).into_iter().for_each(|key| part["properties"][name] = key);
     }
     part
+}
+
+#[cfg(test)]
+impl Key {
+    /// Panics if a key at or under this one has an unknown unit, or states one only in its comment.
+    pub fn assert_units_are_declared(&self) {
+        use super::units::is_unit;
+        assert!(self.units.iter().all(|unit| is_unit(unit)), "`{}` has an unknown unit", self.name);
+        let last_clause = self.meaning.trim_end_matches('.').rsplit_once(", ").map(|(_, last)| last);
+        assert!(!last_clause.is_some_and(is_unit), "`{}` needs its unit in an `x-unit` attribute", self.name);
+        self.keys.iter().for_each(Self::assert_units_are_declared);
+    }
 }

@@ -15,7 +15,8 @@ use crate::physics::geometry::HeightField;
 pub struct HillsSpec {
     /// The same seed gives the same hills.
     seed: u32,
-    /// From one large hill to the next, m.
+    /// From one large hill to the next.
+    #[schemars(extend("x-unit" = "m"))]
     wavelength: f64,
     /// How high each finer layer is beside the one before it, which is twice as wide.
     roughness: f64,
@@ -113,9 +114,11 @@ pub struct RoadSpec {
     /// The same seed gives the same road.
     #[serde(default)]
     seed: u32,
-    /// After 20 m of level road behind the origin, m. Default: 1000.
+    /// After 20 m of level road behind the origin.
+    #[schemars(extend("x-unit" = "m", "x-default" = "1000"))]
     length: Option<f64>,
-    /// From edge to edge, m. Default: 8.
+    /// From edge to edge.
+    #[schemars(extend("x-unit" = "m", "x-default" = "8"))]
     width: Option<f64>,
 }
 

@@ -21,20 +21,25 @@ pub struct MaterialSpec {
     pub name: String,
     /// It gives the five keys below, which override it: asphalt, wet-asphalt, gravel, grass, mud, sand, snow or ice.
     preset: Option<String>,
-    /// The Coulomb coefficient, which a tyre's grip scales. Default: 0.9.
+    /// The Coulomb coefficient, which a tyre's grip scales.
+    #[schemars(extend("x-default" = "0.9"))]
     friction: Option<f64>,
-    /// Speed out over speed in, for an impact. Default: 0.
+    /// Speed out over speed in, for an impact.
+    #[schemars(extend("x-default" = "0"))]
     restitution: Option<f64>,
-    /// Drag over load, beside that of the tyre or the track. Default: 0.
+    /// Drag over load, beside that of the tyre or the track.
+    #[schemars(extend("x-default" = "0"))]
     rolling_resistance: Option<f64>,
-    /// Red, green and blue, from 0 to 1. Default: grey.
+    /// Red, green and blue, from 0 to 1.
+    #[schemars(extend("x-default" = "grey"))]
     #[serde(alias = "color")]
     colour: Option<Colour>,
     /// Makes it soft.
     soil: Option<SoilSpec>,
     /// A greyscale image over the whole ground, in which white is all of this material.
     pub weights: Option<String>,
-    /// It lies over the materials before it between these two heights, m.
+    /// It lies over the materials before it between these two heights.
+    #[schemars(extend("x-unit" = "m"))]
     pub heights: Option<[f64; 2]>,
     /// And where the ground's rise over run is between these two.
     pub slopes: Option<[f64; 2]>,
@@ -51,31 +56,41 @@ struct SoilSpec {
     k_c: f64,
     /// Bekker's frictional modulus, in newtons over metres to the power n + 2.
     k_phi: f64,
-    /// Mohr and Coulomb's c, Pa.
+    /// Mohr and Coulomb's c.
+    #[schemars(extend("x-unit" = "Pa"))]
     cohesion: f64,
-    /// Their φ, rad.
+    /// Their φ.
+    #[schemars(extend("x-unit" = "rad"))]
     friction_angle: f64,
-    /// Janosi and Hanamoto's K, m. Default: 0.025.
+    /// Janosi and Hanamoto's K.
+    #[schemars(extend("x-unit" = "m", "x-default" = "0.025"))]
     shear_modulus: Option<f64>,
-    /// Down to firm ground, m. Default: 0.5.
+    /// Down to firm ground.
+    #[schemars(extend("x-unit" = "m", "x-default" = "0.5"))]
     depth: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { position = [0.0, 0.0], size = [10.0, 4.0] }")]
 pub struct PatchSpec {
-    /// Of its middle, m.
+    /// Of its middle.
+    #[schemars(extend("x-unit" = "m"))]
     position: [f64; 2],
-    /// Of a rectangle, m.
+    /// Of a rectangle.
+    #[schemars(extend("x-unit" = "m"))]
     size: Option<[f64; 2]>,
-    /// Of the rectangle, rad.
+    /// Of the rectangle.
+    #[schemars(extend("x-unit" = "rad"))]
     #[serde(default)]
     heading: f64,
-    /// Of a disc, m.
+    /// Of a disc.
+    #[schemars(extend("x-unit" = "m"))]
     radius: Option<f64>,
-    /// Makes the disc a ring that reaches this far inwards, m.
+    /// Makes the disc a ring that reaches this far inwards.
+    #[schemars(extend("x-unit" = "m"))]
     width: Option<f64>,
-    /// It fades out over this much, m. Default: 0.05.
+    /// It fades out over this much.
+    #[schemars(extend("x-unit" = "m", "x-default" = "0.05"))]
     edge: Option<f64>,
 }
 

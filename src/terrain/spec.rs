@@ -17,7 +17,8 @@ const MOST_OBSTACLES: u32 = 20_000;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TerrainSpec {
-    /// Of the file. Default: 1.
+    /// Of the file.
+    #[schemars(extend("x-default" = "1"))]
     #[serde(default, rename = "format")]
     _format: Format,
     /// A built-in terrain or a path. This file then lists only what it changes.
@@ -31,7 +32,8 @@ pub struct TerrainSpec {
     pub description: String,
     /// Its shape: exactly one of the first six keys.
     pub ground: GroundSpec,
-    /// The first covers whatever no other does. Default: asphalt.
+    /// The first covers whatever no other does.
+    #[schemars(extend("x-default" = "asphalt"))]
     #[serde(default)]
     pub material: Vec<MaterialSpec>,
     /// What stands on the ground.
@@ -58,9 +60,11 @@ pub struct GroundSpec {
     pub hills: Option<HillsSpec>,
     /// A straight road along x, as rough as a class of ISO 8608.
     pub road: Option<RoadSpec>,
-    /// Along the world's axes. Of a plane, it is what the weight maps cover, m. Default: as the file has it.
+    /// Along the world's axes. Of a plane, it is what the weight maps cover.
+    #[schemars(extend("x-unit" = "m", "x-default" = "as the file has it"))]
     pub size: Option<[f64; 3]>,
-    /// A mesh file's upward axis. Default: y for glTF, and z for the rest.
+    /// A mesh file's upward axis.
+    #[schemars(extend("x-default" = "y for glTF, and z for the rest"))]
     pub up: Option<Up>,
 }
 
@@ -78,13 +82,16 @@ pub struct PlaneSpec {
 pub struct ObstacleSpec {
     #[schemars(flatten, with = "AllShapes")]
     pub shape: ShapeSpec,
-    /// In the world, m.
+    /// In the world.
+    #[schemars(extend("x-unit" = "m"))]
     #[serde(default)]
     pub position: [f64; 3],
-    /// Roll, pitch and yaw, rad.
+    /// Roll, pitch and yaw.
+    #[schemars(extend("x-unit" = "rad"))]
     #[serde(default)]
     pub rotation: [f64; 3],
-    /// By name. An obstacle is hard, whatever its material. Default: the first.
+    /// By name. An obstacle is hard, whatever its material.
+    #[schemars(extend("x-default" = "the first"))]
     pub material: Option<String>,
     /// A row of copies.
     #[serde(default)]
@@ -110,7 +117,8 @@ pub struct RepeatSpec {
 struct RepeatKeys {
     /// With the original.
     count: u32,
-    /// From each copy to the next, m.
+    /// From each copy to the next.
+    #[schemars(extend("x-unit" = "m"))]
     step: [f64; 3],
 }
 
@@ -156,13 +164,15 @@ impl Validate for Place {
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct SpawnSpec {
-    /// The vehicle stands on the highest surface at `[x, y]`, or on the surface under `[x, y, z]`, m. Default: the
-    /// origin, the middle of a ground that is not there, or a circuit's start.
+    /// The vehicle stands on the highest surface at `[x, y]`, or on the surface under `[x, y, z]`.
+    #[schemars(extend("x-unit" = "m", "x-default" = "the origin, the middle of a ground that is not there, or a circuit's start"))]
     #[schemars(with = "Option<Vec<f64>>", length(min = 2, max = 3))]
     pub position: Option<Place>,
-    /// Anticlockwise from +x, rad. Default: 0, or along a circuit.
+    /// Anticlockwise from +x.
+    #[schemars(extend("x-unit" = "rad", "x-default" = "0, or along a circuit"))]
     pub heading: Option<f64>,
-    /// The settled vehicle is lifted this far, and falls at time zero, m.
+    /// The settled vehicle is lifted this far, and falls at time zero.
+    #[schemars(extend("x-unit" = "m"))]
     pub drop: f64,
 }
 

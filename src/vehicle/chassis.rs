@@ -23,19 +23,25 @@ const BODYWORK: Surface = Surface { friction: Some(0.4), restitution: None };
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ChassisSpec {
-    /// Without the running gear, kg.
+    /// Without the running gear.
+    #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// Roll, pitch and yaw, about the centre of mass, kg·m².
+    /// Roll, pitch and yaw, about the centre of mass.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: [f64; 3],
-    /// `[x, y, z]`, m.
+    /// `[x, y, z]`.
+    #[schemars(extend("x-unit" = "m"))]
     #[serde(alias = "center_of_mass")]
     pub centre_of_mass: [f64; 3],
-    /// Drag coefficient times frontal area, m².
+    /// Drag coefficient times frontal area.
+    #[schemars(extend("x-unit" = "m²"))]
     #[serde(default)]
     pub drag_area: f64,
-    /// `[x, y, z]` of the ball for a trailer, m.
+    /// `[x, y, z]` of the ball for a trailer.
+    #[schemars(extend("x-unit" = "m"))]
     pub hitch: Option<[f64; 3]>,
-    /// `[x, y, z]` of the driver's eye, m. Default: above the bodywork.
+    /// `[x, y, z]` of the driver's eye.
+    #[schemars(extend("x-unit" = "m", "x-default" = "above the bodywork"))]
     pub eye: Option<[f64; 3]>,
     /// Drawn in place of the shapes, which still collide.
     model: Option<ModelSpec>,
@@ -51,10 +57,12 @@ pub struct ChassisSpec {
 pub struct PartSpec {
     #[schemars(flatten, with = "PartShapes")]
     shape: ShapeSpec,
-    /// `[x, y, z]`, m.
+    /// `[x, y, z]`.
+    #[schemars(extend("x-unit" = "m"))]
     #[serde(default)]
     position: [f64; 3],
-    /// Roll, pitch and yaw, rad.
+    /// Roll, pitch and yaw.
+    #[schemars(extend("x-unit" = "rad"))]
     #[serde(default)]
     rotation: [f64; 3],
     /// Puts a twin on the other side of the vehicle.
@@ -63,7 +71,8 @@ pub struct PartSpec {
     /// Trim is drawn, but touches nothing.
     #[serde(default)]
     trim: bool,
-    /// Red, green and blue, from 0 to 1. Default: grey.
+    /// Red, green and blue, from 0 to 1.
+    #[schemars(extend("x-default" = "grey"))]
     #[serde(alias = "color")]
     colour: Option<Colour>,
 }

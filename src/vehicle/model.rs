@@ -20,9 +20,11 @@ pub struct ModelSpec {
     file: String,
     /// Default: what makes it as long as the shapes.
     scale: Option<f64>,
-    /// `[x, y, z]` of its origin, m. Default: what centres it on the shapes, with its roof level with theirs.
+    /// `[x, y, z]` of its origin.
+    #[schemars(extend("x-unit" = "m", "x-default" = "what centres it on the shapes, with its roof level with theirs"))]
     position: Option<[f64; 3]>,
-    /// Roll, pitch and yaw, rad.
+    /// Roll, pitch and yaw.
+    #[schemars(extend("x-unit" = "rad"))]
     #[serde(default)]
     rotation: [f64; 3],
     /// Leaves out each node and mesh that has one of these in its name, as in `["wheel"]`.

@@ -18,7 +18,8 @@ use crate::math::Vec2;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct VehicleSpec {
-    /// Of the file. Default: 1.
+    /// Of the file.
+    #[schemars(extend("x-default" = "1"))]
     #[serde(default, rename = "format")]
     _format: Format,
     /// A built-in vehicle or a path. This file then lists only what it changes.
@@ -27,7 +28,8 @@ pub struct VehicleSpec {
     /// Keys of the file that it extends to leave out, as in `["clutch", "axle.0.geometry"]`.
     #[serde(rename = "remove")]
     _remove: Option<Vec<String>>,
-    /// For tables and reports. Default: the file's name.
+    /// For tables and reports.
+    #[schemars(extend("x-default" = "the file's name"))]
     pub name: Option<String>,
     /// One line about it.
     #[serde(default)]

@@ -23,18 +23,24 @@ const RUN_UP_TIME: f64 = 0.3;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct MountSpec {
-    /// Of this body alone, kg.
+    /// Of this body alone.
+    #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// Roll, pitch and yaw, about the centre of mass, kg·m².
+    /// Roll, pitch and yaw, about the centre of mass.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     inertia: [f64; 3],
-    /// `[x, y, z]` when it points ahead, m.
+    /// `[x, y, z]` when it points ahead.
+    #[schemars(extend("x-unit" = "m"))]
     #[serde(alias = "center_of_mass")]
     pub centre_of_mass: [f64; 3],
-    /// A point on the axis, which is upright for the turret and across for the gun, m.
+    /// A point on the axis, which is upright for the turret and across for the gun.
+    #[schemars(extend("x-unit" = "m"))]
     pivot: [f64; 3],
-    /// At which it slews, rad/s.
+    /// At which it slews.
+    #[schemars(extend("x-unit" = "rad/s"))]
     max_rate: f64,
-    /// The least and greatest angle, positive to the left or upwards, rad. Default: all round.
+    /// The least and greatest angle, positive to the left or upwards.
+    #[schemars(extend("x-unit" = "rad", "x-default" = "all round"))]
     range: Option<[f64; 2]>,
     /// As the chassis has them.
     #[serde(deserialize_with = "crate::files::shaped_tables")]

@@ -39,25 +39,30 @@ enum Form {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { size = [1.0, 1.0, 1.0] }")]
 struct BoxSpec {
-    /// Edge lengths along x, y and z, m.
+    /// Edge lengths along x, y and z.
+    #[schemars(extend("x-unit" = "m"))]
     size: [f64; 3],
-    /// The radius of its edges, m. Default: 1 mm.
+    /// The radius of its edges.
+    #[schemars(extend("x-unit" = "m", "x-default" = "1 mm"))]
     margin: Option<f64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5 }")]
 struct SphereSpec {
-    /// Of the ball, m.
+    /// Of the ball.
+    #[schemars(extend("x-unit" = "m"))]
     radius: f64,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5, length = 1.0 }")]
 struct CapsuleSpec {
-    /// Of its ends, m.
+    /// Of its ends.
+    #[schemars(extend("x-unit" = "m"))]
     radius: f64,
-    /// Between the centres of its ends, along its z axis, m.
+    /// Between the centres of its ends, along its z axis.
+    #[schemars(extend("x-unit" = "m"))]
     #[serde(alias = "height")]
     length: f64,
 }
@@ -65,33 +70,40 @@ struct CapsuleSpec {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5, length = 1.0 }")]
 struct CylinderSpec {
-    /// Of its ends, m.
+    /// Of its ends.
+    #[schemars(extend("x-unit" = "m"))]
     radius: f64,
-    /// Along its z axis, m.
+    /// Along its z axis.
+    #[schemars(extend("x-unit" = "m"))]
     #[serde(alias = "height")]
     length: f64,
-    /// The radius of its rims, m. Default: 1 mm.
+    /// The radius of its rims.
+    #[schemars(extend("x-unit" = "m", "x-default" = "1 mm"))]
     margin: Option<f64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with three `points`")]
 struct TriangleSpec {
-    /// Its three corners, m.
+    /// Its three corners.
+    #[schemars(extend("x-unit" = "m"))]
     points: [[f64; 3]; 3],
-    /// Half its thickness, m. Default: 3 mm.
+    /// Half its thickness.
+    #[schemars(extend("x-unit" = "m", "x-default" = "3 mm"))]
     margin: Option<f64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with a list of `points`")]
 struct HullSpec {
-    /// The solid is the convex hull of up to 256 of these, m.
+    /// The solid is the convex hull of up to 256 of these.
+    #[schemars(extend("x-unit" = "m"))]
     points: Vec<[f64; 3]>,
     /// Adds each point's mirror image in the x-z plane.
     #[serde(default)]
     mirror: bool,
-    /// The surface stands this far outside the points, m. Default: 0.
+    /// The surface stands this far outside the points.
+    #[schemars(extend("x-unit" = "m", "x-default" = "0"))]
     margin: Option<f64>,
 }
 
@@ -136,11 +148,14 @@ struct ConvexShapes {
 struct PieceKeys {
     #[schemars(flatten)]
     shape: ConvexShapes,
-    /// In the compound's frame, m. Default: [0, 0, 0].
+    /// In the compound's frame.
+    #[schemars(extend("x-unit" = "m", "x-default" = "[0, 0, 0]"))]
     position: Option<[f64; 3]>,
-    /// Roll, pitch and yaw, rad. Default: [0, 0, 0].
+    /// Roll, pitch and yaw.
+    #[schemars(extend("x-unit" = "rad", "x-default" = "[0, 0, 0]"))]
     rotation: Option<[f64; 3]>,
-    /// Beside that of the other pieces. Default: 1.
+    /// Beside that of the other pieces.
+    #[schemars(extend("x-default" = "1"))]
     density: Option<f64>,
 }
 

@@ -22,10 +22,11 @@ const GENTLE: f64 = 0.25;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ClutchSpec {
-    /// Fully shut, N·m.
+    /// Fully shut.
+    #[schemars(extend("x-unit" = "N·m"))]
     pub max_torque: f64,
-    /// A servo works the clutch, and pulling away has it fully shut at this engine speed, rpm. Default: the
-    /// pedal alone works it.
+    /// A servo works the clutch, and pulling away has it fully shut at this engine speed.
+    #[schemars(extend("x-unit" = "rpm", "x-default" = "the pedal alone works it"))]
     pub launch_rpm: Option<f64>,
 }
 

@@ -24,13 +24,15 @@ const RELEASE: f64 = 0.85;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ConverterSpec {
-    /// Where full throttle holds the engine while the turbine stands still, rpm.
+    /// Where full throttle holds the engine while the turbine stands still.
+    #[schemars(extend("x-unit" = "rpm"))]
     pub stall_rpm: f64,
     /// Turbine torque over pump torque at stall, up to 3. It falls to 1 at a speed ratio of 0.85.
     stall_ratio: Option<f64>,
     /// In place of that, points of `[speed ratio, torque ratio]`.
     torque_ratio: Option<Curve>,
-    /// Points of `[speed ratio s, pump torque over that at stall]`. Default: 1 - s⁸.
+    /// Points of `[speed ratio s, pump torque over that at stall]`.
+    #[schemars(extend("x-default" = "1 - s⁸"))]
     capacity: Option<Curve>,
     /// A clutch across the converter.
     lock_up: Option<LockUpSpec>,
@@ -41,9 +43,11 @@ pub struct ConverterSpec {
 struct LockUpSpec {
     /// It closes in this gear and above.
     from_gear: u32,
-    /// It closes once the turbine is faster than this, rpm.
+    /// It closes once the turbine is faster than this.
+    #[schemars(extend("x-unit" = "rpm"))]
     rpm: f64,
-    /// Fully shut, N·m.
+    /// Fully shut.
+    #[schemars(extend("x-unit" = "N·m"))]
     max_torque: f64,
 }
 

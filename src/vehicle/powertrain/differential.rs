@@ -26,22 +26,30 @@ enum Kind {
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct DifferentialSpec {
-    /// What resists a difference of speed. Default: "torsen".
+    /// What resists a difference of speed.
+    #[schemars(extend("x-default" = "\"torsen\""))]
     #[serde(rename = "type")]
     kind: Kind,
-    /// Torsen: the largest torque ratio between the two outputs, of which 1 is open. Default: 1.
+    /// Torsen: the largest torque ratio between the two outputs, of which 1 is open.
+    #[schemars(extend("x-default" = "1"))]
     max_bias: Option<f64>,
-    /// Torsen: up to this speed difference the bias is 1, rad/s. Default: 0.25.
+    /// Torsen: up to this speed difference the bias is 1.
+    #[schemars(extend("x-unit" = "rad/s", "x-default" = "0.25"))]
     open_below: Option<f64>,
-    /// Torsen: from this speed difference the bias is `max_bias`, rad/s. Default: 0.5.
+    /// Torsen: from this speed difference the bias is `max_bias`.
+    #[schemars(extend("x-unit" = "rad/s", "x-default" = "0.5"))]
     full_above: Option<f64>,
-    /// Clutch pack: the difference of the output torques that it holds with no load, N·m. Default: 0.
+    /// Clutch pack: the difference of the output torques that it holds with no load.
+    #[schemars(extend("x-unit" = "N·m", "x-default" = "0"))]
     preload: Option<f64>,
-    /// Clutch pack: what adds to that when driving, as a share of the input torque. Default: 0.
+    /// Clutch pack: what adds to that when driving, as a share of the input torque.
+    #[schemars(extend("x-default" = "0"))]
     power_lock: Option<f64>,
-    /// Clutch pack: the same on the overrun. Default: 0.
+    /// Clutch pack: the same on the overrun.
+    #[schemars(extend("x-default" = "0"))]
     coast_lock: Option<f64>,
-    /// Viscous: the difference of the output torques over that of their speeds, N·m·s/rad.
+    /// Viscous: the difference of the output torques over that of their speeds.
+    #[schemars(extend("x-unit" = "N·m·s/rad"))]
     viscosity: Option<f64>,
 }
 

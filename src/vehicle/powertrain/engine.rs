@@ -35,17 +35,23 @@ pub struct Demand {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct EngineSpec {
-    /// Points at full throttle, by rising speed, rpm and N·m.
+    /// Points at full throttle, by rising speed.
+    #[schemars(extend("x-unit" = ["rpm", "N·m"]))]
     pub torque: Curve,
-    /// Points of the drag with the throttle shut, rpm and N·m.
+    /// Points of the drag with the throttle shut.
+    #[schemars(extend("x-unit" = ["rpm", "N·m"]))]
     pub braking: Curve,
-    /// With the flywheel, kg·m².
+    /// With the flywheel.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// A governor holds it, rpm.
+    /// A governor holds it.
+    #[schemars(extend("x-unit" = "rpm"))]
     pub idle_rpm: f64,
-    /// Fuel fades out over the last 1.5% below this, rpm.
+    /// Fuel fades out over the last 1.5% below this.
+    #[schemars(extend("x-unit" = "rpm"))]
     pub limit_rpm: f64,
-    /// Only for its sound. Default: 4.
+    /// Only for its sound.
+    #[schemars(extend("x-default" = "4"))]
     pub cylinders: Option<u32>,
 }
 

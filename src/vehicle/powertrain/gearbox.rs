@@ -43,19 +43,24 @@ pub struct GearboxSpec {
     /// Torque out over torque in, from the gearbox to the wheels.
     #[serde(default = "default_efficiency")]
     pub efficiency: f64,
-    /// Of the input shaft, with the clutch disc or the turbine, kg·m².
+    /// Of the input shaft, with the clutch disc or the turbine.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     #[serde(default = "default_inertia")]
     pub inertia: f64,
-    /// The break in drive, s.
+    /// The break in drive.
+    #[schemars(extend("x-unit" = "s"))]
     #[serde(default = "default_shift_time")]
     pub shift_time: f64,
-    /// The automatic's shift points, one for each `shift_throttle`. A single gear needs none, rpm.
+    /// The automatic's shift points, one for each `shift_throttle`. A single gear needs none.
+    #[schemars(extend("x-unit" = "rpm"))]
     #[serde(default)]
     pub upshift_rpm: Vec<f64>,
-    /// The same, rpm.
+    /// The same.
+    #[schemars(extend("x-unit" = "rpm"))]
     #[serde(default)]
     pub downshift_rpm: Vec<f64>,
-    /// The throttles of the shift map. Default: shut and fully open.
+    /// The throttles of the shift map.
+    #[schemars(extend("x-default" = "shut and fully open"))]
     pub shift_throttle: Option<Vec<f64>>,
     /// From this throttle it takes at once the lowest gear that the engine can stand.
     pub kickdown: Option<f64>,

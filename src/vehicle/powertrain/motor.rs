@@ -17,18 +17,23 @@ const FADING: f64 = 0.03;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct MotorSpec {
-    /// Up to its base speed, N·m.
+    /// Up to its base speed.
+    #[schemars(extend("x-unit" = "N·m"))]
     pub max_torque: f64,
-    /// Above that, W.
+    /// Above that.
+    #[schemars(extend("x-unit" = "W"))]
     pub max_power: f64,
-    /// Its torque fades out just below this, rpm.
+    /// Its torque fades out just below this.
+    #[schemars(extend("x-unit" = "rpm"))]
     pub limit_rpm: f64,
-    /// Of the rotor, kg·m².
+    /// Of the rotor.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
     /// The share of its torque with which it brakes when the pedal is released.
     #[serde(default)]
     regeneration: f64,
-    /// Between the battery and the shaft, either way. Default: 0.9.
+    /// Between the battery and the shaft, either way.
+    #[schemars(extend("x-default" = "0.9"))]
     efficiency: Option<f64>,
 }
 

@@ -17,7 +17,8 @@ const MOST_WHEELS: usize = 16;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct TracksSpec {
-    /// Between the middles of the two tracks, m.
+    /// Between the middles of the two tracks.
+    #[schemars(extend("x-unit" = "m"))]
     pub tread: f64,
     /// How many, left and right: from 12 to 400.
     pub shoes: [u32; 2],
@@ -33,7 +34,8 @@ pub struct TracksSpec {
     pub rollers: Option<RollersSpec>,
     /// What makes the tracks' speeds differ.
     pub steering: SkidSteeringSpec,
-    /// Of the wheels. Default: olive.
+    /// Of the wheels.
+    #[schemars(extend("x-default" = "olive"))]
     #[serde(alias = "color")]
     pub colour: Option<Colour>,
 }
@@ -41,101 +43,136 @@ pub struct TracksSpec {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ShoeSpec {
-    /// From pin to pin, m.
+    /// From pin to pin.
+    #[schemars(extend("x-unit" = "m"))]
     pub pitch: f64,
-    /// Across the track, m.
+    /// Across the track.
+    #[schemars(extend("x-unit" = "m"))]
     pub width: f64,
-    /// With its pad, m.
+    /// With its pad.
+    #[schemars(extend("x-unit" = "m"))]
     pub thickness: f64,
-    /// With its pin, kg.
+    /// With its pin.
+    #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// Of one hinge against stretch, N/m.
+    /// Of one hinge against stretch.
+    #[schemars(extend("x-unit" = "N/m"))]
     pub link_stiffness: f64,
-    /// The torque that it takes to turn one hinge, N·m.
+    /// The torque that it takes to turn one hinge.
+    #[schemars(extend("x-unit" = "N·m"))]
     pub hinge_friction: f64,
-    /// Pressed flat on the ground, N/m.
+    /// Pressed flat on the ground.
+    #[schemars(extend("x-unit" = "N/m"))]
     pub pad_stiffness: f64,
-    /// Sheared along it, N/m.
+    /// Sheared along it.
+    #[schemars(extend("x-unit" = "N/m"))]
     pub shear_stiffness: f64,
     /// Friction, as a multiple of the ground's.
     pub grip: f64,
-    /// A wheel guides the shoes that are within this of its rim, m.
+    /// A wheel guides the shoes that are within this of its rim.
+    #[schemars(extend("x-unit" = "m"))]
     pub horn_height: f64,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct SprocketSpec {
-    /// `[x, z]`, m.
+    /// `[x, z]`.
+    #[schemars(extend("x-unit" = "m"))]
     pub position: [f64; 2],
     /// From 6 to 64.
     pub teeth: u32,
-    /// With its final drive and brake, kg·m².
+    /// With its final drive and brake.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// Of one tooth against a pin, N/m.
+    /// Of one tooth against a pin.
+    #[schemars(extend("x-unit" = "N/m"))]
     pub tooth_stiffness: f64,
-    /// On each track, by pedal or handbrake, N·m.
+    /// On each track, by pedal or handbrake.
+    #[schemars(extend("x-unit" = "N·m"))]
     pub brake_torque: f64,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct IdlerSpec {
-    /// `[x, z]`, m.
+    /// `[x, z]`.
+    #[schemars(extend("x-unit" = "m"))]
     pub position: [f64; 2],
-    /// With its tyre, m.
+    /// With its tyre.
+    #[schemars(extend("x-unit" = "m"))]
     pub radius: f64,
-    /// With its crank, kg.
+    /// With its crank.
+    #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// About its axle, kg·m².
+    /// About its axle.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// How far along x it may be set from `position` to make the shoes fit, m.
+    /// How far along x it may be set from `position` to make the shoes fit.
+    #[schemars(extend("x-unit" = "m"))]
     pub adjustment: f64,
-    /// Of the tensioner, N/m.
+    /// Of the tensioner.
+    #[schemars(extend("x-unit" = "N/m"))]
     pub stiffness: f64,
-    /// The tensioner's force as set, N.
+    /// The tensioner's force as set.
+    #[schemars(extend("x-unit" = "N"))]
     pub preload: f64,
-    /// The tensioner's, each way to a stop, m.
+    /// The tensioner's, each way to a stop.
+    #[schemars(extend("x-unit" = "m"))]
     pub travel: f64,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct RoadWheelsSpec {
-    /// Along x, from front to back, m.
+    /// Along x, from front to back.
+    #[schemars(extend("x-unit" = "m"))]
     pub positions: Vec<f64>,
-    /// With its tyre, m.
+    /// With its tyre.
+    #[schemars(extend("x-unit" = "m"))]
     pub radius: f64,
-    /// Of each, kg.
+    /// Of each.
+    #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// About its axle, kg·m².
+    /// About its axle.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// Of the rubber tyre, which idlers and rollers have too, N/m.
+    /// Of the rubber tyre, which idlers and rollers have too.
+    #[schemars(extend("x-unit" = "N/m"))]
     pub tyre_stiffness: f64,
     /// Rolling drag over load, of every tyre.
     pub rolling_resistance: f64,
-    /// `[x, z]` from the wheel to its arm's pivot, m.
+    /// `[x, z]` from the wheel to its arm's pivot.
+    #[schemars(extend("x-unit" = "m"))]
     pub arm: [f64; 2],
-    /// Of each, kg.
+    /// Of each.
+    #[schemars(extend("x-unit" = "kg"))]
     pub arm_mass: f64,
-    /// Of the torsion bar, N·m/rad.
+    /// Of the torsion bar.
+    #[schemars(extend("x-unit" = "N·m/rad"))]
     pub stiffness: f64,
-    /// At the arm, N·m·s/rad.
+    /// At the arm.
+    #[schemars(extend("x-unit" = "N·m·s/rad"))]
     pub damping: f64,
-    /// From the design position up to the stop, rad.
+    /// From the design position up to the stop.
+    #[schemars(extend("x-unit" = "rad"))]
     pub bump_angle: f64,
-    /// And down to the other, rad.
+    /// And down to the other.
+    #[schemars(extend("x-unit" = "rad"))]
     pub droop_angle: f64,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct RollersSpec {
-    /// `[x, z]` of each, from front to back, m.
+    /// `[x, z]` of each, from front to back.
+    #[schemars(extend("x-unit" = "m"))]
     pub positions: Vec<[f64; 2]>,
-    /// With its tyre, m.
+    /// With its tyre.
+    #[schemars(extend("x-unit" = "m"))]
     pub radius: f64,
-    /// About its axle, kg·m².
+    /// About its axle.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
 }
 

@@ -36,14 +36,18 @@ enum Kind {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct SkidSteeringSpec {
-    /// How it works. Default: "regenerative".
+    /// How it works.
+    #[schemars(extend("x-default" = "\"regenerative\""))]
     #[serde(default)]
     kind: Kind,
-    /// The most that the steering drive, or one clutch, puts on a sprocket, N·m.
+    /// The most that the steering drive, or one clutch, puts on a sprocket.
+    #[schemars(extend("x-unit" = "N·m"))]
     max_torque: f64,
-    /// Outer track's speed less the inner's, at full lock with the engine at its limit, m/s.
+    /// Outer track's speed less the inner's, at full lock with the engine at its limit.
+    #[schemars(extend("x-unit" = "m/s"))]
     pub speed_difference: f64,
-    /// At speed, the lock is cut back to ask for no more than this, m/s².
+    /// At speed, the lock is cut back to ask for no more than this.
+    #[schemars(extend("x-unit" = "m/s²"))]
     pub max_lateral_acceleration: f64,
 }
 

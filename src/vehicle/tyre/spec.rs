@@ -18,34 +18,47 @@ const USUAL_ROLLING_RESISTANCE: f64 = 0.012;
 pub struct TyreSpec {
     /// A `.tir` file. The next five keys override it, and the rest are for a tyre without one.
     file: Option<String>,
-    /// Unloaded, m.
+    /// Unloaded.
+    #[schemars(extend("x-unit" = "m"))]
     radius: Option<f64>,
-    /// Of the tread, m.
+    /// Of the tread.
+    #[schemars(extend("x-unit" = "m"))]
     width: Option<f64>,
-    /// Vertical, N/m.
+    /// Vertical.
+    #[schemars(extend("x-unit" = "N/m"))]
     stiffness: Option<f64>,
-    /// Rolling drag over load. Default: 0.012.
+    /// Rolling drag over load.
+    #[schemars(extend("x-default" = "0.012"))]
     rolling_resistance: Option<f64>,
-    /// How far it rolls to build 63% of its side force, m. Default: what a carcass of 0.7 times `stiffness`
-    /// gives.
+    /// How far it rolls to build 63% of its side force.
+    #[schemars(extend("x-unit" = "m", "x-default" = "what a carcass of 0.7 times `stiffness` gives"))]
     relaxation_length: Option<f64>,
-    /// Friction at the peak, as a multiple of the ground's. Default: 1.15.
+    /// Friction at the peak, as a multiple of the ground's.
+    #[schemars(extend("x-default" = "1.15"))]
     peak_grip: Option<f64>,
-    /// The same when locked. Default: 1.
+    /// The same when locked.
+    #[schemars(extend("x-default" = "1"))]
     sliding_grip: Option<f64>,
-    /// Force over load for each unit of slip ratio. Default: 20.
+    /// Force over load for each unit of slip ratio.
+    #[schemars(extend("x-default" = "20"))]
     slip_stiffness: Option<f64>,
-    /// Force over load for the slip angle, 1/rad. Default: 15.
+    /// Force over load for the slip angle.
+    #[schemars(extend("x-unit" = "1/rad", "x-default" = "15"))]
     cornering_stiffness: Option<f64>,
-    /// The same for camber, 1/rad. Default: 0.9.
+    /// The same for camber.
+    #[schemars(extend("x-unit" = "1/rad", "x-default" = "0.9"))]
     camber_stiffness: Option<f64>,
-    /// The share of the grip that a doubled load costs. Default: 0.
+    /// The share of the grip that a doubled load costs.
+    #[schemars(extend("x-default" = "0"))]
     load_sensitivity: Option<f64>,
-    /// The same of `cornering_stiffness`. Default: 0.
+    /// The same of `cornering_stiffness`.
+    #[schemars(extend("x-default" = "0"))]
     stiffness_sensitivity: Option<f64>,
-    /// At which those figures hold, N. Default: its load at rest.
+    /// At which those figures hold.
+    #[schemars(extend("x-unit" = "N", "x-default" = "its load at rest"))]
     nominal_load: Option<f64>,
-    /// At a small slip, m. Default: 0.09 radii.
+    /// At a small slip.
+    #[schemars(extend("x-unit" = "m", "x-default" = "0.09 radii"))]
     pneumatic_trail: Option<f64>,
     #[serde(skip)]
     read: Option<Arc<Coefficients>>,

@@ -27,9 +27,11 @@ pub const SIDES: [f64; 2] = [1.0, -1.0];
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct AxleSpec {
-    /// Along the vehicle's x axis, m.
+    /// Along the vehicle's x axis.
+    #[schemars(extend("x-unit" = "m"))]
     pub position: f64,
-    /// Between the middles of the two tyres, m.
+    /// Between the middles of the two tyres.
+    #[schemars(extend("x-unit" = "m"))]
     pub track: f64,
     /// Whether the steering turns it.
     #[serde(default)]
@@ -37,20 +39,26 @@ pub struct AxleSpec {
     /// Whether the gearbox drives it.
     #[serde(default)]
     pub driven: bool,
-    /// Beside those of the other driven axles. Default: 1.
+    /// Beside those of the other driven axles.
+    #[schemars(extend("x-default" = "1"))]
     pub torque_share: Option<f64>,
-    /// Across it. Default: the vehicle's.
+    /// Across it.
+    #[schemars(extend("x-default" = "the vehicle's"))]
     pub differential: Option<DifferentialSpec>,
-    /// Between it and the driven axles behind it. Default: the vehicle's.
+    /// Between it and the driven axles behind it.
+    #[schemars(extend("x-default" = "the vehicle's"))]
     #[serde(alias = "center_differential")]
     pub centre_differential: Option<DifferentialSpec>,
-    /// On each wheel at full pedal, N·m.
+    /// On each wheel at full pedal.
+    #[schemars(extend("x-unit" = "N·m"))]
     #[serde(default)]
     pub brake_torque: f64,
-    /// On each wheel, N·m.
+    /// On each wheel.
+    #[schemars(extend("x-unit" = "N·m"))]
     #[serde(default)]
     pub handbrake_torque: f64,
-    /// Lift coefficient times area for the downforce on this axle, with lift negative, m².
+    /// Lift coefficient times area for the downforce on this axle, with lift negative.
+    #[schemars(extend("x-unit" = "m²"))]
     #[serde(default)]
     pub downforce_area: f64,
     /// Each of the two.

@@ -21,8 +21,8 @@ const CUT_RATE: f64 = 1.5;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct BrakesSpec {
-    /// The share of the axles' summed torque that goes ahead of the centre of mass. Default: as the axles have
-    /// it.
+    /// The share of the axles' summed torque that goes ahead of the centre of mass.
+    #[schemars(extend("x-default" = "as the axles have it"))]
     bias: Option<f64>,
     /// Whether it starts switched on.
     pub abs: bool,

@@ -19,26 +19,35 @@ const STEEPEST: f64 = 1.0;
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct GeometrySpec {
-    /// Positive with the top outwards, rad.
+    /// Positive with the top outwards.
+    #[schemars(extend("x-unit" = "rad"))]
     camber: f64,
-    /// Positive with the front inwards, rad.
+    /// Positive with the front inwards.
+    #[schemars(extend("x-unit" = "rad"))]
     toe: f64,
-    /// The steering axis leans back by this, rad.
+    /// The steering axis leans back by this.
+    #[schemars(extend("x-unit" = "rad"))]
     caster: f64,
-    /// The steering axis leans inwards by this, rad.
+    /// The steering axis leans inwards by this.
+    #[schemars(extend("x-unit" = "rad"))]
     kingpin: f64,
-    /// In bump. A beam has none, rad/m.
+    /// In bump. A beam has none.
+    #[schemars(extend("x-unit" = "rad/m"))]
     pub camber_change: f64,
-    /// The same, rad/m.
+    /// The same.
+    #[schemars(extend("x-unit" = "rad/m"))]
     pub toe_change: f64,
-    /// In bump, rad/m. Default: 0, or what `anti_dive` and `anti_squat` together give.
+    /// In bump.
+    #[schemars(extend("x-unit" = "rad/m", "x-default" = "0, or what `anti_dive` and `anti_squat` together give"))]
     caster_change: Option<f64>,
-    /// How far ahead of the tyre's middle the steering axis meets the ground, m. Default: what the caster
-    /// gives.
+    /// How far ahead of the tyre's middle the steering axis meets the ground.
+    #[schemars(extend("x-unit" = "m", "x-default" = "what the caster gives"))]
     trail: Option<f64>,
-    /// How far inboard it meets it, m.
+    /// How far inboard it meets it.
+    #[schemars(extend("x-unit" = "m"))]
     scrub_radius: f64,
-    /// Its height, m.
+    /// Its height.
+    #[schemars(extend("x-unit" = "m"))]
     pub roll_centre: f64,
     /// The share of the load transfer in braking that the links carry, and the springs do not.
     anti_dive: Option<f64>,

@@ -11,11 +11,13 @@ use crate::physics::keep;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct SteeringSpec {
-    /// At full lock, of a wheel in the middle of the steered axle that turns most, rad.
+    /// At full lock, of a wheel in the middle of the steered axle that turns most.
+    #[schemars(extend("x-unit" = "rad"))]
     pub max_angle: f64,
     /// 1 turns the inner wheel more, as the geometry asks; 0 keeps the two parallel.
     pub ackermann: f64,
-    /// The fastest that the wheels can be steered, rad/s.
+    /// The fastest that the wheels can be steered.
+    #[schemars(extend("x-unit" = "rad/s"))]
     pub max_rate: f64,
     /// Hand-wheel angle over road-wheel angle.
     pub ratio: f64,

@@ -18,21 +18,29 @@ const STOP_RELAXATION: f64 = 0.005;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct SuspensionSpec {
-    /// Of each side: at the wheel, or on a beam at its spring, N/m.
+    /// Of each side: at the wheel, or on a beam at its spring.
+    #[schemars(extend("x-unit" = "N/m"))]
     pub stiffness: f64,
-    /// The same, where there is no curve, N·s/m.
+    /// The same, where there is no curve.
+    #[schemars(extend("x-unit" = "N·s/m"))]
     damping: Option<f64>,
-    /// Positive points of a curve that starts at zero and runs on past its end, m/s and N.
+    /// Positive points of a curve that starts at zero and runs on past its end.
+    #[schemars(extend("x-unit" = ["m/s", "N"]))]
     bump_damping: Option<Curve>,
-    /// The same, m/s and N.
+    /// The same.
+    #[schemars(extend("x-unit" = ["m/s", "N"]))]
     rebound_damping: Option<Curve>,
-    /// From the design height up to the stop, m.
+    /// From the design height up to the stop.
+    #[schemars(extend("x-unit" = "m"))]
     pub bump_travel: f64,
-    /// And down to the other, m.
+    /// And down to the other.
+    #[schemars(extend("x-unit" = "m"))]
     droop_travel: f64,
-    /// Of both stops, N/m. Default: 20 springs.
+    /// Of both stops.
+    #[schemars(extend("x-unit" = "N/m", "x-default" = "20 springs"))]
     stop_stiffness: Option<f64>,
-    /// Force at each wheel for the difference in travel across the axle, N/m.
+    /// Force at each wheel for the difference in travel across the axle.
+    #[schemars(extend("x-unit" = "N/m"))]
     #[serde(default)]
     anti_roll: f64,
     /// Makes it a solid axle.
@@ -45,9 +53,11 @@ pub struct SuspensionSpec {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { mass = 80.0, spring_track = 1.0 }")]
 pub struct BeamSpec {
-    /// Without its wheels, kg.
+    /// Without its wheels.
+    #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// Between its two springs, m.
+    /// Between its two springs.
+    #[schemars(extend("x-unit" = "m"))]
     spring_track: f64,
 }
 

@@ -27,11 +27,14 @@ const RIM_COLOUR: Colour = [0.7, 0.71, 0.73];
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct WheelSpec {
-    /// All that is unsprung at one corner, kg.
+    /// All that is unsprung at one corner.
+    #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// About the axle, kg·m².
+    /// About the axle.
+    #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// Of the rim. Default: silver.
+    /// Of the rim.
+    #[schemars(extend("x-default" = "silver"))]
     #[serde(alias = "color")]
     pub colour: Option<Colour>,
 }
