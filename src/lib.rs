@@ -35,6 +35,7 @@ mod math;
 mod physics;
 mod replay;
 mod runtime;
+mod shapes;
 mod sim;
 mod terrain;
 mod vehicle;
@@ -47,7 +48,7 @@ pub use files::FileError as InputError;
 pub use math::rotation;
 pub use physics::collision::PairSearch;
 pub use physics::dynamics::{Convergence, Motion, SleepSpec, SolverMethod, SolverSpec};
-pub use physics::geometry::{PieceSpec, ShapeSpec};
+pub use shapes::{PieceSpec, ShapeSpec};
 pub use sim::{
     AnchorSpec, BodySpec, BodyState, Divergence, Error, JointKind, JointSpec, JointState, MotorSpec,
     OtherVehicleSpec, RayHit, RopeSpec, RopeState, Scenario, Scene, Simulation, Snapshot, SoftBodySpec,

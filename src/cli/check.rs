@@ -6,7 +6,7 @@ use super::{Failure, print_result};
 use crate::console::say;
 use crate::files::{Document, FileError, Kind, Location};
 use crate::input::Profile;
-use crate::physics::geometry::Mesh;
+use crate::shapes::{MESH_EXTENSIONS, load_mesh};
 use crate::sim::{Scenario, Script, Simulation};
 use crate::terrain::{Circuit, Raster, Terrain};
 use crate::vehicle::VehicleSpec;
@@ -98,7 +98,7 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
             return Ok((result, format!("replay: {:.3} s long", replay.duration())));
         }
         "tir" => return examine_tyre(&location),
-        other if Mesh::EXTENSIONS.contains(&other) => return examine_mesh(&location),
+        other if MESH_EXTENSIONS.contains(&other) => return examine_mesh(&location),
         other if Raster::EXTENSIONS.contains(&other) => return examine_map(&location),
         _ if !std::path::Path::new(name).exists() => {
             return Err(FileError::new(format!("cannot read {name}: no such file")));
@@ -149,7 +149,7 @@ fn kind_of(document: &Document) -> Result<Kind, FileError> {
 }
 
 fn examine_mesh(location: &Location) -> Result<(Value, String), FileError> {
-    let mesh = Mesh::load(location)?;
+    let mesh = load_mesh(location)?;
     let (triangles, area, size) = (mesh.indices.len(), mesh.area(), <[f64; 3]>::from(mesh.bounds().size()));
     let result = json!({ "kind": "mesh", "triangles": triangles, "area": area, "size": size });
     Ok((result, format!("mesh: {triangles} triangles, area {area:.4}, size {size:.4?}")))

@@ -10,7 +10,7 @@ use crate::console::{self, Notifier, say};
 use crate::files::{FileError, Kind, Location, Outputs, Replaces, unwritable};
 use crate::input::rig;
 use crate::replay::{Player, Recorder, Replay, SAMPLE_RATE_HZ};
-use crate::runtime::{Session, Telemetry};
+use crate::runtime::{Session, Summary, Telemetry};
 use crate::sim::{self, Lapper, Scenario, Script, Selection, USUAL_RATE_HZ};
 
 /// The built-in scenarios that stand in when none is named: with a picture, and without.
@@ -214,7 +214,7 @@ pub fn finish(
     let (written, recorded) = (finish_telemetry(&mut session, args), finish_recording(&mut session, args));
     outcome?;
     written?;
-    let mut summary = session.summary();
+    let mut summary = Summary::new(&session);
     summary.rig = rig;
     print_result(json, &summary, &summary)?;
     recorded

@@ -8,7 +8,7 @@ use crate::files::FileError;
 pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
     use super::launch::{Launch, STOP, TO_LOOK_AT, catch_interrupt, check_interrupt};
     use crate::files::{Outputs, Replaces};
-    use crate::runtime::{Frame, Status};
+    use crate::runtime::{Frame, Status, Summary};
     use crate::view::{Ghost, Shot, SkidMarks, is_screenshot};
 
     /// Skid marks are gathered over this long before the picture, s, at this interval.
@@ -47,7 +47,7 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
         shows_contacts: args.contacts,
         shows_forces: args.forces,
         driver: session.pilot().unwrap_or_default(),
-        step_us: session.summary().step_us.mean,
+        step_us: Summary::new(&session).step_us.mean,
         ..Status::default()
     };
     let shot =

@@ -5,9 +5,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::collision::Collider;
-use super::dynamics::{Body, Shaft};
-use super::{Arena, Id};
+use super::Arena;
 use crate::math::{Lanes, Pose, Quat};
 
 pub trait Keep {
@@ -19,12 +17,19 @@ pub trait Keep {
 pub struct Words<'a> {
     rest: &'a [u64],
     is_sound: bool,
-    /// How many bodies, shafts and colliders a handle can name.
-    counts: [usize; 3],
+    pub(super) counts: HandleCounts,
+}
+
+/// How many items of each kind the world has. A loaded handle must be below its count.
+#[derive(Clone, Copy)]
+pub(super) struct HandleCounts {
+    pub bodies: usize,
+    pub shafts: usize,
+    pub colliders: usize,
 }
 
 impl<'a> Words<'a> {
-    pub(super) fn new(words: &'a [u64], counts: [usize; 3]) -> Self {
+    pub(super) fn new(words: &'a [u64], counts: HandleCounts) -> Self {
         Self { rest: words, is_sound: true, counts }
     }
 
@@ -100,9 +105,6 @@ keep_as_word!(f64, |number| number.to_bits(), |from| {
 keep_as_word!(bool, |flag| flag.into(), |from| from.below(2) == 1);
 keep_as_word!(u32, |number| number.into(), |from| from.below(u32::MAX as usize) as u32);
 keep_as_word!(u64, |number| number, |from| from.next());
-keep_as_word!(Id<Body>, |id| id.index() as u64, |from| Id::new(from.below(from.counts[0])));
-keep_as_word!(Id<Shaft>, |id| id.index() as u64, |from| Id::new(from.below(from.counts[1])));
-keep_as_word!(Id<Collider>, |id| id.index() as u64, |from| Id::new(from.below(from.counts[2])));
 keep!(Pose { position, rotation });
 
 /// A slice keeps its length.

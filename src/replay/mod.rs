@@ -26,6 +26,9 @@ pub use self::verify::verify;
 use crate::files::FileError;
 use crate::sim::Simulation;
 
+/// A replay file, which a reader may share with the recorder while it grows.
+type SharedFile = std::sync::Arc<std::sync::Mutex<std::fs::File>>;
+
 /// Rises when an older release could misread a new file.
 pub const FORMAT: u32 = 1;
 /// Rises whenever the same files and inputs give other bits, or a snapshot holds other words.

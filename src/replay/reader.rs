@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex};
 
 use prost::Message;
 
+use super::SharedFile;
 use super::inputs::Step;
 use super::messages::{self, Stamp, Topic};
 use super::scan::{self, ChunkFault, Ending, Item};
 use super::setup::add_new_channels;
-use super::sink::SharedFile;
 use super::{ENGINE, Event, FORMAT, Setup};
 use crate::files::{Contents, FileError, open_input};
 use crate::sim::RATES_HZ;

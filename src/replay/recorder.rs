@@ -10,10 +10,11 @@ use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use mcap::{McapError, McapResult};
 use prost::Message;
 
+use super::SharedFile;
 use super::inputs::Step;
 use super::messages::{self, Topic};
 use super::poses::Sample;
-use super::sink::{SharedFile, Sink};
+use super::sink::Sink;
 use super::{Event, Replay, Setup};
 use crate::console::Notifier;
 use crate::files::{FileError, Output, unwritable};

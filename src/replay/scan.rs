@@ -9,7 +9,7 @@ use mcap::records::{Record, op};
 use mcap::sans_io::linear_reader::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use mcap::{MAGIC, McapError};
 
-use super::sink::SharedFile;
+use super::SharedFile;
 
 /// Of a chunk, packed or not. The largest holds the drive's files.
 const CHUNK_LIMIT: usize = 1 << 30;

@@ -1,8 +1,7 @@
 //! Writes a replay's messages as MCAP, a whole chunk at a time, so that a file cut anywhere still reads.
 
-use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use mcap::records::MessageHeader;
 use mcap::{McapResult, WriteOptions};
@@ -11,7 +10,7 @@ use serde_json::json;
 
 use super::messages::{self, Topic};
 use super::poses::Sample;
-use super::{Event, Replay, Setup};
+use super::{Event, Replay, Setup, SharedFile};
 use crate::files::Contents;
 
 /// A chunk ends by itself once it has this many bytes.
@@ -20,9 +19,6 @@ const ZSTD_LEVEL: u32 = 5;
 /// Telemetry keeps this many digits, and positions their tenths of a millimetre.
 const SIGNIFICANT_DIGITS: i32 = 4;
 const MOST_DECIMALS: i32 = 6;
-
-/// A reader may share the file while it grows.
-pub type SharedFile = Arc<Mutex<File>>;
 
 struct Appender {
     file: SharedFile,

@@ -1,7 +1,9 @@
 //! Runs a simulation: as fast as it can, or on a fixed-rate thread that devices feed.
 
 mod broadcast;
+mod devices;
 mod driver;
+mod durations;
 mod frame;
 mod pacer;
 mod real_time;
@@ -12,10 +14,12 @@ mod telemetry;
 pub mod tuner;
 
 pub use self::broadcast::{Broadcast, Listener};
+pub use self::devices::Devices;
+pub use self::durations::{Durations, Microseconds};
 pub use self::frame::FrameWriter;
 #[cfg(feature = "view")]
 pub use self::frame::{Frame, Status};
-pub use self::real_time::{Devices, drive};
+pub use self::real_time::drive;
 pub use self::session::{Edit, Session};
-pub use self::summary::{Durations, Microseconds};
+pub use self::summary::Summary;
 pub use self::telemetry::{Cell, Telemetry};

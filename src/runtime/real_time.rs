@@ -4,46 +4,13 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 
 use super::driver::Driver;
 use super::pacer::Pacer;
-use super::{Broadcast, Edit, FrameWriter, Session};
-use crate::input::rig::Rig;
-use crate::input::wheel::Wheels;
-use crate::input::{LoadFilter, Message, Mixer, Rumble, Way};
+use super::{Devices, Edit, Session};
 use crate::replay::History;
 use crate::sim::Error;
-
-/// The physics thread's ends of its channels.
-pub struct Devices {
-    pub messages: Receiver<Message>,
-    pub mixer: Mixer,
-    pub rig: Option<Rig>,
-    pub wheels: Wheels,
-    pub rumble: Rumble,
-    pub broadcast: Option<Broadcast>,
-    pub load_filter: LoadFilter,
-    /// One step for each of the rig's messages, in place of the clock.
-    pub is_lockstep: bool,
-    pub frames: Option<FrameWriter>,
-    /// To the window's menu.
-    pub ways: Option<Sender<Way>>,
-}
-
-impl Devices {
-    /// Drops every motor's torque at once. It fades in again afterwards.
-    pub(super) fn release_motors(&mut self) {
-        self.wheels.demand.release();
-        self.rig.iter_mut().for_each(|rig| rig.force.release());
-    }
-
-    /// Switches force feedback back on after a cut-off.
-    pub(super) fn rearm_motors(&mut self) {
-        self.wheels.demand.rearm();
-        self.rig.iter_mut().for_each(|rig| rig.force.rearm());
-    }
-}
 
 /// Runs in real time until the session is over, the driver quits or `stop` is set.
 pub fn drive(

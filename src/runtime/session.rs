@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::Telemetry;
-use super::summary::{Durations, Summary};
+use super::{Durations, Telemetry};
 use crate::replay::{Cue, Event, History, Player, Recorder, Setup};
 use crate::sim::{Error, Scenario, Simulation};
 use crate::vehicle::DriverInput;
@@ -150,10 +149,6 @@ impl Session {
             .as_ref()
             .zip(self.simulation.laps())
             .is_some_and(|(lapper, laps)| laps.completed >= lapper.laps)
-    }
-
-    pub fn summary(&self) -> Summary {
-        Summary::new(self)
     }
 
     pub(super) fn begin(&mut self) {

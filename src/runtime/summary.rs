@@ -3,59 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
-use hdrhistogram::Histogram;
 use serde::Serialize;
 
-use super::Session;
+use super::{Microseconds, Session};
 use crate::input::rig;
 use crate::physics::dynamics::{Convergence, SolverMethod};
 use crate::sim::{BodyState, JointState, RopeState, SoftBodyState};
-
-/// In nanoseconds. The histogram has a fixed size, so recording allocates nothing.
-pub struct Durations {
-    histogram: Histogram<u64>,
-    total: Duration,
-    longest: Duration,
-}
-
-impl Default for Durations {
-    fn default() -> Self {
-        let histogram = Histogram::new_with_max(100_000_000_000, 3).expect("the bounds are valid");
-        Self { histogram, total: Duration::ZERO, longest: Duration::ZERO }
-    }
-}
-
-impl Durations {
-    pub fn record(&mut self, time: Duration) {
-        self.histogram.saturating_record(time.as_nanos() as u64);
-        self.total += time;
-        self.longest = self.longest.max(time);
-    }
-
-    pub fn in_microseconds(&self) -> Option<Microseconds> {
-        let max = self.longest.as_nanos() as f64 / 1e3;
-        let quantile = |quantile| (self.histogram.value_at_quantile(quantile) as f64 / 1e3).min(max);
-        let mean = self.total.as_nanos().checked_div(self.histogram.len().into())? as f64 / 1e3;
-        Some(Microseconds { mean, p50: quantile(0.5), p99: quantile(0.99), max })
-    }
-}
-
-#[derive(Default, Serialize)]
-pub struct Microseconds {
-    pub mean: f64,
-    p50: f64,
-    pub p99: f64,
-    max: f64,
-}
-
-impl fmt::Display for Microseconds {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { mean, p50, p99, max } = self;
-        write!(out, "mean {mean:.1} µs, p50 {p50:.1}, p99 {p99:.1}, max {max:.1}")
-    }
-}
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -126,7 +80,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn new(session: &Session) -> Self {
+    pub fn new(session: &Session) -> Self {
         let &Session { ref simulation, step_times: ref times, wall_time, overruns, worst_residual, .. } =
             session;
         let vehicle =

@@ -27,13 +27,13 @@ pub use self::error::{Divergence, Error};
 pub use self::expect::ExpectSpec;
 pub(crate) use self::laps::{Lapper, Laps};
 pub use self::readings::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
-pub use self::scenario::{LONGEST_DURATION, OtherVehicleSpec, Scenario};
+pub use self::scenario::{OtherVehicleSpec, Scenario};
 pub use self::scene::{
     AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec,
     SpringSpec,
 };
 use self::scene::{Cast, NamedBody, Names};
-pub use self::script::Script;
+pub use self::script::{LONGEST_DURATION, Script};
 pub use self::selection::Selection;
 pub use self::snapshot::Snapshot;
 use self::state::State;

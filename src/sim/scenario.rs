@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::scene::{BodySpec, JointSpec, RopeSpec, Scene, SoftBodySpec};
-use super::{ExpectSpec, Script, Selection};
+use super::{ExpectSpec, LONGEST_DURATION, Script, Selection};
 use crate::files::{
     ANGLE, Bundle, Check, Document, FileError, Format, Kind, Location, Override, Range, Validate,
     shaped_tables,
@@ -13,8 +13,6 @@ use crate::physics::dynamics::{SleepSpec, SolverSpec};
 use crate::terrain::{Place, Terrain};
 use crate::vehicle::{TrailerSpec, VehicleSpec};
 
-/// In seconds.
-pub const LONGEST_DURATION: f64 = 1e7;
 const DEFAULT_DURATION: f64 = 10.0;
 const DEFAULT_TERRAIN: &str = "flat";
 const MOST_VEHICLES: usize = 500;

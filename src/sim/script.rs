@@ -2,11 +2,12 @@
 
 use csv::StringRecord;
 
-use super::LONGEST_DURATION;
 use crate::files::{FileError, Location, Row, Source, Table, unknown};
 use crate::math::Curve;
 use crate::vehicle::{CONTROLS, DriverInput, Gear, VehicleSpec};
 
+/// The longest script or run, s.
+pub const LONGEST_DURATION: f64 = 1e7;
 pub const SIZE_LIMIT_MIB: u64 = 256;
 
 #[derive(Clone, Copy, PartialEq)]

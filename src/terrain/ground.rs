@@ -10,7 +10,8 @@ use super::sloping;
 use super::spec::TerrainSpec;
 use crate::files::{Document, FileError, Location};
 use crate::math::{Pose, Vec2, Vec3, ramp};
-use crate::physics::geometry::{HeightField, Mesh, Shape, TriangleMesh, Up};
+use crate::physics::geometry::{HeightField, Shape, TriangleMesh};
+use crate::shapes::{Up, load_mesh, place_mesh};
 
 /// Of the map that `heights` and `slopes` make.
 const RULE_PIXELS: usize = 1024;
@@ -40,7 +41,7 @@ impl Ground {
         let shape = if let Some(file) = &ground.mesh {
             let read = |location: &Location| {
                 let mesh =
-                    Mesh::load(location)?.placed(ground.up.unwrap_or(Up::of_file(location)), ground.size);
+                    place_mesh(load_mesh(location)?, ground.up.unwrap_or(Up::of_file(location)), ground.size);
                 TriangleMesh::new(mesh, 0.0)
                     .ok_or_else(|| FileError::new("no triangle of the mesh has any area"))
             };

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::spec::{FRICTION, PLACE};
+use super::limits::{FRICTION, PLACE};
 use crate::files::{ANGLE, Check, FRACTION, NOT_NEGATIVE, Range, Validate, unknown};
 use crate::math::{Vec2, ramp};
 use crate::physics::soil::Soil;

@@ -4,6 +4,7 @@ mod blend;
 mod circuit;
 mod generators;
 mod ground;
+mod limits;
 mod material;
 mod raster;
 mod spec;
@@ -16,16 +17,18 @@ pub use self::circuit::{Circuit, Spot};
 #[cfg(feature = "view")]
 pub use self::generators::noise;
 use self::ground::Ground;
+pub use self::limits::{FRICTION, PLACE};
 use self::material::{Material, MaterialSpec};
 pub use self::raster::Raster;
 use self::spec::TerrainSpec;
-pub use self::spec::{FRICTION, PLACE, Place, RepeatSpec};
+pub use self::spec::{Place, RepeatSpec};
 use crate::files::{Document, FileError, Kind, Location, Override, Schema, Source};
 use crate::math::{Mat3, Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::{Surface, cast_ray};
 use crate::physics::dynamics::{Body, Motion};
-use crate::physics::geometry::{Aabb, Convex, Mesh, Shape};
+use crate::physics::geometry::{Aabb, Convex, Shape};
 use crate::physics::{Fixture, Id, World};
+use crate::shapes::MESH_EXTENSIONS;
 use crate::visual::{self, Finish, Visual};
 
 /// What falls off the edge comes to rest this far below the lowest ground, on a slab of this size, m.
@@ -81,7 +84,7 @@ impl Terrain {
     pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, FileError> {
         let key = match &*location.extension() {
             "csv" => "circuit",
-            other if Mesh::EXTENSIONS.contains(&other) => "mesh",
+            other if MESH_EXTENSIONS.contains(&other) => "mesh",
             other if Raster::EXTENSIONS.contains(&other) => "heightmap",
             _ => return Self::load(Document::open(location, overrides)?),
         };

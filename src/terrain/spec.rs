@@ -4,13 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::generators::{HillsSpec, RoadSpec};
+use super::limits::PLACE;
 use super::material::MaterialSpec;
 use crate::files::{Check, Format, Range, Shaped, Validate, shaped_tables, unknown};
-use crate::physics::geometry::{AllShapes, ShapeSpec, Up};
+use crate::shapes::{AllShapes, ShapeSpec, Up};
 
-pub const FRICTION: Range = Range(0.0, 10.0);
-/// Coordinates in the world, m.
-pub const PLACE: Range = Range(-1e7, 1e7);
 const MOST_MATERIALS: usize = 256;
 const MOST_OBSTACLES: u32 = 20_000;
 

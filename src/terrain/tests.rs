@@ -123,7 +123,11 @@ fn maps() -> Vec<(&'static str, Vec<u8>)> {
 #[test]
 fn each_mesh_format_gives_the_same_ramp_and_scales_to_a_size() {
     for (name, bytes) in meshes() {
-        assert_near(Mesh::load(&location(name, &bytes)).unwrap().area(), 2.0 * 17.0_f64.sqrt(), 1e-6);
+        assert_near(
+            crate::shapes::load_mesh(&location(name, &bytes)).unwrap().area(),
+            2.0 * 17.0_f64.sqrt(),
+            1e-6,
+        );
         assert_near(open(name, &bytes, &[]).unwrap().height(&Vec2::new(1.0, 0.5)).unwrap(), 0.75, 1e-6);
         assert_near(
             open(name, &bytes, &["ground.size=[40, 20, 2]"]).unwrap().height(&Vec2::new(10.0, 5.0)).unwrap(),

@@ -3,20 +3,20 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::limits::ON_BOARD;
 use super::model::ModelSpec;
 use crate::files::{
-    Check, Document, FRACTION, FileError, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate, shaped_tables,
+    Check, Document, FRACTION, FileError, NOT_NEGATIVE, POSITIVE, Shaped, Validate, shaped_tables,
 };
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Surface;
 use crate::physics::dynamics::{Body, Twist};
-use crate::physics::geometry::{Aabb, PartShapes, ShapeSpec};
+use crate::physics::geometry::Aabb;
 use crate::physics::{AIR_DENSITY, Fixture, Id, World, keep};
+use crate::shapes::{PartShapes, ShapeSpec};
 use crate::visual::{Colour, Finish, Visual};
 
-/// Coordinates within a vehicle, m.
-pub const ON_BOARD: Range = Range(-100.0, 100.0);
 /// Bodywork scraping along: about steel on steel.
 const BODYWORK: Surface = Surface { friction: Some(0.4), restitution: None };
 

@@ -6,6 +6,7 @@ mod chassis;
 mod driver;
 mod energy;
 mod figures;
+mod limits;
 mod model;
 mod powertrain;
 mod spec;
@@ -123,7 +124,7 @@ impl Vehicle {
             let wheels = Wheeled::build(&spec.wheeled(), "", &loads, &chassis, world, visuals);
             (wheels.driven_shafts(), RunningGear::Wheeled(Box::new(wheels)))
         };
-        let mut powertrain = Powertrain::build(spec, chassis.body, outputs, world);
+        let mut powertrain = Powertrain::build(&spec.powertrain(), chassis.body, outputs, world);
         let first_towed = world.system.bodies.len();
         let trailer = trailer
             .zip(spec.chassis.hitch)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::chassis::ON_BOARD;
+use super::limits::ON_BOARD;
 use crate::files::{ANGLE, Check, Document, FileError, Range, Validate};
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::Id;

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::chassis::ChassisSpec;
-use super::powertrain::{ClutchSpec, ConverterSpec, DifferentialSpec, EngineSpec, GearboxSpec, MotorSpec};
+use super::powertrain::{
+    ClutchSpec, ConverterSpec, DifferentialSpec, EngineSpec, GearboxSpec, MotorSpec, PowertrainSpec,
+};
 use super::statics::{self, Station};
 use super::tracked::TracksSpec;
 use super::turret::MountSpec;
@@ -105,6 +107,18 @@ impl VehicleSpec {
             differential: self.differential.unwrap_or_default(),
             brakes: self.brakes.unwrap_or_default(),
             centre_of_mass: self.chassis.centre_of_mass.into(),
+        }
+    }
+
+    pub(super) fn powertrain(&self) -> PowertrainSpec<'_> {
+        PowertrainSpec {
+            engine: self.engine.as_ref(),
+            motor: self.motor.as_ref(),
+            clutch: self.clutch.as_ref(),
+            converter: self.converter.as_ref(),
+            gearbox: &self.gearbox,
+            vehicle_mass: self.figures().mass,
+            drag_area: self.chassis.drag_area,
         }
     }
 

@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
-use super::chassis::{Chassis, ChassisSpec, ON_BOARD};
+use super::chassis::{Chassis, ChassisSpec};
 use super::energy::Ledger;
+use super::limits::ON_BOARD;
 use super::statics::{Station, static_loads};
 use super::wheeled::{AxleSpec, Wheeled, WheeledSpec, validate_axles};
 use super::{Channels, DriverInput};

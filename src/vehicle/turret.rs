@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::chassis::{Chassis, ChassisSpec, ON_BOARD, PartSpec};
+use super::chassis::{Chassis, ChassisSpec, PartSpec};
+use super::limits::ON_BOARD;
 use super::{Channels, DriverInput};
 use crate::files::{Check, POSITIVE, Range, Validate};
 use crate::math::{Pose, Vec3, approach};

@@ -16,7 +16,7 @@ use super::Colour;
 use crate::files::{FileError, Location};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
-use crate::physics::geometry::gltf::{File, item};
+use crate::shapes::gltf::{File, item};
 
 const MOST_TRIANGLES: usize = 2_000_000;
 const MOST_IMAGES: usize = 64;

@@ -2,6 +2,7 @@
 //! it, so that a rig which never reads delays nothing.
 
 mod binary;
+mod message;
 mod port;
 mod protocol;
 mod spec;
@@ -15,9 +16,10 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 
+pub use self::message::Feedback;
+use self::message::RigState;
 use self::port::Port;
-pub use self::protocol::Feedback;
-use self::protocol::{Decoder, RigState};
+use self::protocol::Decoder;
 use self::spec::Framing;
 pub use self::spec::RigSpec;
 use super::force::{ForceFeedback, HandWheel, Runaway};

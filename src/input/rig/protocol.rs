@@ -3,31 +3,10 @@
 use arrayvec::ArrayVec;
 
 use super::spec::Framing;
-use super::{RigSpec, binary, text};
+use super::{Feedback, RigSpec, RigState, binary, text};
 use crate::vehicle::DriverInput;
 
 const LONGEST_MESSAGE: usize = 256;
-
-/// All that the rig has said so far. What a message leaves out keeps its value.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct RigState {
-    pub input: DriverInput,
-    /// The steering before it was clamped, which shows how far the wheel is past its lock.
-    pub wheel: f64,
-    pub seq: Option<u64>,
-}
-
-/// What the host tells the rig.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Feedback {
-    /// The last that a step has applied.
-    pub seq: u64,
-    /// In N·m and m/s.
-    pub torque: f64,
-    pub speed: f64,
-    pub engine_rpm: f64,
-    pub gear: i32,
-}
 
 impl Feedback {
     pub fn encode(&self, framing: Framing) -> Vec<u8> {

@@ -9,7 +9,7 @@ use std::cell::RefCell;
 
 use super::closest::Placed;
 use super::manifold::{Patch, Proximities, Proximity};
-use super::narrow_phase::Reach;
+use super::reach::Reach;
 use super::{Response, clip, direct};
 use crate::physics::geometry::{Aabb, Convex, HeightField, Plane, Triangle, TriangleMesh};
 

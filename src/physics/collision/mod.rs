@@ -15,6 +15,7 @@ mod narrow_phase;
 mod oracle;
 mod pair_cache;
 mod ray;
+mod reach;
 mod surfaces;
 #[cfg(test)]
 mod tests;
@@ -30,7 +31,7 @@ pub use ray::{Hit, cast_ray};
 
 use super::geometry::{Aabb, Shape};
 use crate::math::{Pose, Vec3};
-use crate::physics::keep;
+use crate::physics::{Id, keep, keep_as_word};
 
 /// Shapes this close get contacts even at rest, so that a resting contact does not flicker, m.
 const SKIN: f64 = 0.002;
@@ -115,6 +116,8 @@ pub struct Collider {
     /// How it has moved since the last step.
     pub shift: Shift,
 }
+
+keep_as_word!(Id<Collider>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.colliders)));
 
 keep!(Collider { is_moving, pose, travel, swing; skip: shape, surface, cover, shift, response, group, is_dynamic, filter });
 

@@ -3,10 +3,11 @@
 use super::closest::Placed;
 use super::direct::{self, box_box};
 use super::manifold::{Manifold, Patch, Proximities, Proximity};
+use super::reach::Reach;
 use super::surfaces::Surfaces;
 use super::{Collider, Response, SKIN, clip, mesh_contacts};
 use crate::math::{Pose, Vec3};
-use crate::physics::geometry::{Aabb, Compound, Convex, Core, Plane, Shape};
+use crate::physics::geometry::{Compound, Convex, Core, Plane, Shape};
 
 /// A fraction of the skin, so that no point which was left out can come to touch meanwhile, m.
 const LEEWAY: f64 = SKIN / 8.0;
@@ -77,32 +78,6 @@ pub fn touch_points(
         Shape::Heights(field) => mesh_contacts::collide(&placed, &**field, &reach, response, found),
     }
     found.iter_mut().for_each(|at| *at = at.transformed(&b.pose));
-}
-
-/// How large a gap A could close in this step.
-pub struct Reach {
-    pub slack: f64,
-    pub travel: Vec3,
-}
-
-impl Reach {
-    #[inline]
-    fn new(travel: &Vec3, slack: f64, b: &Collider) -> Self {
-        Self { slack: slack + b.swing, travel: b.pose.local_vector(&(travel - b.travel)) }
-    }
-
-    pub fn along(&self, normal: &Vec3) -> f64 {
-        self.slack + (-self.travel.dot(normal)).max(0.0)
-    }
-
-    pub fn any_way(&self) -> f64 {
-        self.slack + self.travel.norm()
-    }
-
-    /// All that something within `bounds` may touch, given the pose of those bounds in B's frame.
-    pub fn region(&self, bounds: &Aabb, pose: &Pose) -> Aabb {
-        bounds.transformed(pose).swept(&self.travel).grown(self.slack)
-    }
 }
 
 /// A is a compound or a mesh.

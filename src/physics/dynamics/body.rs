@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Twist;
 use crate::math::{Mat3, Pose, Quat, Vec3};
-use crate::physics::{Keep, Words, keep_as_word};
+use crate::physics::{Id, Keep, Words, keep_as_word};
 
 /// A relative change of spin in one step whose square, the error of Euler's method, does not matter.
 const SLIGHT_PRECESSION: f64 = 2e-4;
@@ -263,6 +263,8 @@ impl Body {
         self.velocity.angular += self.pose.vector(&(spin_after(spin_after(spin, dt / 2.0), dt) - spin));
     }
 }
+
+keep_as_word!(Id<Body>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.bodies)));
 
 impl Keep for Body {
     fn save(&self, out: &mut Vec<u64>) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Body;
 use crate::math::Vec3;
-use crate::physics::{Id, keep};
+use crate::physics::{Id, keep, keep_as_word};
 
 #[derive(Clone, Debug)]
 pub struct Shaft {
@@ -16,6 +16,8 @@ pub struct Shaft {
     /// For the coming step, which clears it, N·m.
     pub torque: f64,
 }
+
+keep_as_word!(Id<Shaft>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.shafts)));
 
 keep!(Shaft { speed, angle, torque; skip: name, inverse_inertia });
 

@@ -6,16 +6,11 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
-
-use super::{Aabb, Hull, Plane, Triangle};
+use super::{Aabb, Face, Hull, Plane, Triangle};
 use crate::math::Vec3;
 
 /// The rounding of edges that are meant to be sharp, m.
 const EDGE_MARGIN: f64 = 0.001;
-
-/// A flat face, an edge or a single point.
-pub type Face = ArrayVec<Vec3, 16>;
 
 #[derive(Clone, Debug)]
 pub enum Core {

@@ -1,7 +1,12 @@
 //! The convex hull of a set of points, with coplanar triangles merged into faces.
 
-use super::{Aabb, Face, Plane};
+use arrayvec::ArrayVec;
+
+use super::{Aabb, Plane};
 use crate::math::{Vec3, perpendicular};
+
+/// A flat face, an edge or a single point.
+pub type Face = ArrayVec<Vec3, 16>;
 
 #[derive(Debug)]
 pub struct HullFace {
@@ -119,6 +124,9 @@ fn triangulate(points: &[Vec3], tolerance: f64) -> Option<Vec<[usize; 3]>> {
 mod tests {
     use super::*;
     use crate::math::testing::random_vector;
+
+    /// A flat face, an edge or a single point.
+    pub type Face = arrayvec::ArrayVec<Vec3, 16>;
 
     #[test]
     fn the_hull_of_a_lattice_has_six_faces() {

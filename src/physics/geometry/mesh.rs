@@ -1,10 +1,7 @@
-//! Triangle meshes: as read from a file, and made ready for collision.
+//! Triangle meshes, and the form of one that is ready for collision.
 
-use super::{Aabb, Bvh, Triangle, Up, gltf, obj, ply, stl};
-use crate::files::{FileError, Location};
+use super::{Aabb, Bvh, Triangle};
 use crate::math::Vec3;
-
-pub(super) const SIZE_LIMIT_MIB: u64 = 512;
 
 #[derive(Clone, Debug, Default)]
 pub struct Mesh {
@@ -13,35 +10,6 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    pub const EXTENSIONS: [&str; 5] = ["obj", "ply", "stl", "gltf", "glb"];
-
-    pub fn load(location: &Location) -> Result<Self, FileError> {
-        match location.extension().as_str() {
-            "obj" => obj::parse(&location.read(SIZE_LIMIT_MIB)?),
-            "ply" => ply::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
-            "stl" => stl::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
-            "gltf" | "glb" => gltf::load(location),
-            _ => Err(FileError::new(format!(
-                "cannot read {location}: a mesh's name must end in .{}",
-                Self::EXTENSIONS.join(", .")
-            ))),
-        }
-    }
-
-    /// Turned so that z is up, and then scaled about its origin to `size`.
-    pub fn placed(mut self, up: Up, size: Option<[f64; 3]>) -> Self {
-        if up == Up::Y {
-            self.vertices.iter_mut().for_each(|vertex| *vertex = Vec3::new(vertex.x, -vertex.z, vertex.y));
-        }
-        if let Some(size) = size {
-            let scale = Vec3::from(size).zip_map(&self.bounds().size(), |wanted, found| {
-                if found > 0.0 { wanted / found } else { 1.0 }
-            });
-            self.vertices.iter_mut().for_each(|vertex| vertex.component_mul_assign(&scale));
-        }
-        self
-    }
-
     pub fn from_arrays(vertices: &[[f64; 3]], triangles: &[[u32; 3]]) -> Self {
         Self { vertices: vertices.iter().map(|&vertex| vertex.into()).collect(), indices: triangles.to_vec() }
     }

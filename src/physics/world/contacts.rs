@@ -5,6 +5,7 @@ use crate::math::{Lanes, Vec3, axes_of};
 use crate::physics::Id;
 use crate::physics::collision::{Collider, ManifoldPoint, Pair, Proximity, Response};
 use crate::physics::dynamics::{Body, Contact, Patch, hard_spring};
+use crate::physics::soil::Soil;
 
 /// Bodies that close faster than this meet in an impact: it is rigid, and may bounce, m/s.
 const IMPACT_SPEED: f64 = 0.2;
@@ -32,9 +33,16 @@ pub(super) fn is_rigid(pair: &Pair, colliders: &[Collider]) -> bool {
     !pair.manifold.points.is_empty() && colliders[pair.a.index()].response == Response::Rigid
 }
 
+/// Only the ground has soil, and it is the second of its pairs.
+#[inline]
+pub(super) fn soil_under(pair: &Pair, colliders: &[Collider]) -> Option<Soil> {
+    let [a, b] = [pair.a, pair.b].map(|collider| &colliders[collider.index()]);
+    b.has_soil().then(|| b.footing_at(&a.pose.position).soil).flatten()
+}
+
 #[inline(always)]
 fn is_hard(pair: &Pair, colliders: &[Collider]) -> bool {
-    is_rigid(pair, colliders) && super::sinking::soil_under(pair, colliders).is_none()
+    is_rigid(pair, colliders) && soil_under(pair, colliders).is_none()
 }
 
 fn on_one_surface(a: &ManifoldPoint, b: &ManifoldPoint) -> bool {

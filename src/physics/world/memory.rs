@@ -2,12 +2,14 @@
 
 use super::World;
 use crate::physics::dynamics::{Activity, Body};
+use crate::physics::keep::HandleCounts;
 use crate::physics::{Keep, Words};
 
 impl World {
     /// A reader of what this world, or one built alike, has saved.
     pub fn words<'a>(&self, words: &'a [u64]) -> Words<'a> {
-        Words::new(words, [self.system.bodies.len(), self.system.shafts.len(), self.colliders.len()])
+        let (bodies, shafts) = (self.system.bodies.len(), self.system.shafts.len());
+        Words::new(words, HandleCounts { bodies, shafts, colliders: self.colliders.len() })
     }
 
     /// Gives `to` the state of `from`, which is part of another world, if it fits.

@@ -3,19 +3,12 @@
 use std::f64::consts::PI;
 
 use super::World;
-use super::contacts::{is_rigid, middle};
+use super::contacts::{is_rigid, middle, soil_under};
 use crate::math::{Lanes, Vec2, Vec3, axes_of};
-use crate::physics::collision::{Collider, ManifoldPoint, Pair};
+use crate::physics::collision::{Collider, ManifoldPoint};
 use crate::physics::dynamics::{Pad, Shear};
 use crate::physics::geometry::{Convex, Core, Shape};
 use crate::physics::soil::Soil;
-
-/// Only the ground has soil, and it is the second of its pairs.
-#[inline]
-pub(super) fn soil_under(pair: &Pair, colliders: &[Collider]) -> Option<Soil> {
-    let [a, b] = [pair.a, pair.b].map(|collider| &colliders[collider.index()]);
-    b.has_soil().then(|| b.footing_at(&a.pose.position).soil).flatten()
-}
 
 /// The area and Bekker's width of what presses the soil. A corner or a round shape gains area as it sinks.
 fn footprint(collider: &Collider, points: &[ManifoldPoint]) -> (f64, f64) {

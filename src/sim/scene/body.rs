@@ -8,8 +8,9 @@ use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::{Filter, Surface};
 use crate::physics::dynamics::{Body, Motion, Twist};
-use crate::physics::geometry::{MassProperties, ShapeSpec};
+use crate::physics::geometry::MassProperties;
 use crate::physics::{Fixture, Id, World};
+use crate::shapes::ShapeSpec;
 use crate::terrain::{PLACE, RepeatSpec};
 use crate::visual::{Colour, Finish, Visual};
 

@@ -4,6 +4,7 @@ mod body;
 mod joint;
 mod rope;
 mod soft;
+mod solver;
 
 use std::collections::{BTreeMap, BTreeSet};
 

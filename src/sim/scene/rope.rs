@@ -8,8 +8,9 @@ use crate::math::rotation::basis_along;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::{Filter, Surface};
 use crate::physics::dynamics::{Body, Freedom, Joint, Measure, Spring};
-use crate::physics::geometry::{Convex, MassProperties, SIZE, Shape};
+use crate::physics::geometry::{Convex, MassProperties, Shape};
 use crate::physics::{Fixture, Id, World};
+use crate::shapes::SIZE;
 use crate::terrain::PLACE;
 use crate::visual::{Colour, Finish, Visual};
 

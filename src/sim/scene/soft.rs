@@ -10,8 +10,9 @@ use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::World;
 use crate::physics::collision::{Filter, Surface};
 use crate::physics::dynamics::Twist;
-use crate::physics::geometry::{Mesh, MeshSpec, SIZE};
+use crate::physics::geometry::Mesh;
 use crate::physics::soft::{Fabric, Filling, Weave};
+use crate::shapes::{MeshSpec, SIZE, load_mesh};
 use crate::terrain::PLACE;
 use crate::visual::{Colour, Skin};
 
@@ -73,7 +74,7 @@ impl SoftShapeSpec {
 
     /// The same from an OBJ or PLY file, scaled about its origin to `size` if that is given.
     pub fn mesh_file(path: impl Into<std::path::PathBuf>, size: Option<[f64; 3]>) -> Result<Self, FileError> {
-        Ok(Self(Form::Mesh(MeshSpec::of(Mesh::load(&Location::disk(path))?, size))))
+        Ok(Self(Form::Mesh(MeshSpec::of(load_mesh(&Location::disk(path))?, size))))
     }
 
     /// A rectangle in its x-y plane.

@@ -1,7 +1,7 @@
 //! Worlds large enough for every stage that can use several threads.
 
 use super::*;
-use crate::physics::geometry::ShapeSpec;
+use crate::shapes::ShapeSpec;
 
 fn assert_same_bits_and_no_allocation_on_any_thread_count(scenario: &Scenario, steps: u32) {
     let hashes = [1, 2, 5].map(|threads| {

@@ -1,7 +1,7 @@
 //! Blended materials, soft soil and the edge of the map. The soil's formulas are Wong's.
 
 use super::*;
-use crate::physics::geometry::ShapeSpec;
+use crate::shapes::ShapeSpec;
 
 const SAND: &str = "terrain.material=[{ name = 'sand' }]";
 const MUD: &str = "terrain.material=[{ name = 'mud' }]";

@@ -1,20 +1,14 @@
 //! The gears, the low range and the final drive.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::Outputs;
 use super::road_load::RoadLoad;
 use super::shift_map::ShiftPoints;
 use super::upshift::Upshift;
-use crate::files::{Check, POSITIVE, Range, Validate};
+use super::{GearboxSpec, Outputs};
 use crate::math::{RPM, Vec3};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, Keep, Words, World};
 use crate::vehicle::{DriverInput, Gear};
 
-const RATIO: Range = Range(0.01, 1000.0);
-const MOST_GEARS: usize = 32;
 /// After a shift, the automatic holds its gear this long, s.
 const DWELL: f64 = 0.7;
 /// Reverse will not go in above this forward speed, nor the range change, m/s.
@@ -28,77 +22,6 @@ const LUGGING: f64 = 0.5;
 /// What the gear carries before it slips, in engine peak torques: during a shift, and after it.
 const SHIFTING_CAPACITY: f64 = 0.5;
 const ENGAGED_CAPACITY: f64 = 4.0;
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-pub struct GearboxSpec {
-    /// Input turns for each output turn, from first gear up.
-    pub ratios: Vec<f64>,
-    /// The same, as a positive number.
-    pub reverse: f64,
-    /// A further reduction, which the driver can choose under 2 m/s.
-    pub low_range: Option<f64>,
-    /// All the fixed reduction between gearbox and wheels.
-    pub final_drive: f64,
-    /// Torque out over torque in, from the gearbox to the wheels.
-    #[serde(default = "default_efficiency")]
-    pub efficiency: f64,
-    /// Of the input shaft, with the clutch disc or the turbine.
-    #[schemars(extend("x-unit" = "kg·m²"))]
-    #[serde(default = "default_inertia")]
-    pub inertia: f64,
-    /// The break in drive.
-    #[schemars(extend("x-unit" = "s"))]
-    #[serde(default = "default_shift_time")]
-    pub shift_time: f64,
-    /// The automatic's shift points, one for each `shift_throttle`. A single gear needs none.
-    #[schemars(extend("x-unit" = "rpm"))]
-    #[serde(default)]
-    pub upshift_rpm: Vec<f64>,
-    /// The same.
-    #[schemars(extend("x-unit" = "rpm"))]
-    #[serde(default)]
-    pub downshift_rpm: Vec<f64>,
-    /// The throttles of the shift map.
-    #[schemars(extend("x-default" = "shut and fully open"))]
-    pub shift_throttle: Option<Vec<f64>>,
-    /// From this throttle it takes at once the lowest gear that the engine can stand.
-    pub kickdown: Option<f64>,
-}
-
-fn default_efficiency() -> f64 {
-    0.9
-}
-
-fn default_inertia() -> f64 {
-    0.02
-}
-
-fn default_shift_time() -> f64 {
-    0.3
-}
-
-impl Validate for GearboxSpec {
-    fn validate(&self, check: &mut Check) {
-        check.require(
-            "ratios",
-            (1..=MOST_GEARS).contains(&self.ratios.len()),
-            format!("a gearbox has from 1 to {MOST_GEARS} ratios"),
-        );
-        check.each_within("ratios", &self.ratios, RATIO);
-        for (index, pair) in self.ratios.windows(2).enumerate() {
-            let cause = format!("gear ratios must fall, but {} follows {}", pair[1], pair[0]);
-            check.require(&format!("ratios.{}", index + 1), pair[1] < pair[0], cause);
-        }
-        check.within("reverse", self.reverse, RATIO);
-        check.within("final_drive", self.final_drive, RATIO);
-        check.within("efficiency", self.efficiency, Range(0.5, 1.0));
-        check.within("inertia", self.inertia, POSITIVE);
-        check.within("shift_time", self.shift_time, Range(0.0, 5.0));
-        check.if_given("low_range", self.low_range, Range(1.0, 100.0));
-        self.validate_shifts(check);
-    }
-}
 
 #[derive(Clone)]
 pub struct Gearbox {

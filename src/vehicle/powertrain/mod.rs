@@ -12,6 +12,7 @@ mod converter;
 mod differential;
 mod engine;
 mod gearbox;
+mod gearbox_spec;
 mod motor;
 mod road_load;
 mod shift_map;
@@ -26,12 +27,12 @@ pub use self::differential::{Differential, DifferentialSpec};
 pub use self::engine::EngineSpec;
 use self::engine::{Demand, Engine};
 use self::gearbox::Gearbox;
-pub use self::gearbox::GearboxSpec;
+pub use self::gearbox_spec::GearboxSpec;
 use self::motor::Motor;
 pub use self::motor::MotorSpec;
 use self::road_load::RoadLoad;
+use super::DriverInput;
 use super::energy::Ledger;
-use super::{DriverInput, VehicleSpec};
 use crate::math::RPM;
 use crate::physics::dynamics::{Body, Shaft};
 use crate::physics::{Id, Keep, Words, World, keep};
@@ -97,6 +98,18 @@ pub struct Road {
     pub least_revs: f64,
 }
 
+/// The tables of a vehicle file that make up its powertrain.
+pub struct PowertrainSpec<'a> {
+    pub engine: Option<&'a EngineSpec>,
+    pub motor: Option<&'a MotorSpec>,
+    pub clutch: Option<&'a ClutchSpec>,
+    pub converter: Option<&'a ConverterSpec>,
+    pub gearbox: &'a GearboxSpec,
+    /// The whole vehicle's mass in kg and drag area in m², from which the automatic estimates the road load.
+    pub vehicle_mass: f64,
+    pub drag_area: f64,
+}
+
 #[derive(Clone)]
 pub struct Powertrain {
     source: Source,
@@ -106,15 +119,15 @@ pub struct Powertrain {
 keep!(Powertrain { source, gearbox });
 
 impl Powertrain {
-    pub fn build(spec: &VehicleSpec, housing: Id<Body>, outputs: Outputs, world: &mut World) -> Self {
-        let engine = spec.engine.as_ref().map(|engine| Engine::build(engine, world));
+    pub fn build(spec: &PowertrainSpec, housing: Id<Body>, outputs: Outputs, world: &mut World) -> Self {
+        let engine = spec.engine.map(|engine| Engine::build(engine, world));
         let inertia = spec.gearbox.inertia + spec.motor.map_or(0.0, |motor| motor.inertia);
         let input = world.system.shafts.add(Shaft::new("gearbox input", inertia));
         let peak_torque = engine
             .as_ref()
             .map(|engine| engine.spec.torque.peak())
             .or(spec.motor.map(|motor| motor.max_torque));
-        let source = match (engine, &spec.clutch, &spec.converter, &spec.motor) {
+        let source = match (engine, spec.clutch, spec.converter, spec.motor) {
             (Some(engine), Some(clutch), ..) => {
                 let clutch = Clutch::build(clutch, &engine.spec, [engine.shaft, input], world);
                 Source::WithClutch(engine, clutch)
@@ -124,15 +137,15 @@ impl Powertrain {
                 Source::WithConverter(engine, converter)
             }
             (.., motor) => {
-                Source::Electric(Motor::build(motor.as_ref().expect("a validated powertrain"), input, world))
+                Source::Electric(Motor::build(motor.expect("a validated powertrain"), input, world))
             }
         };
         Self {
             source,
             gearbox: Gearbox::build(
-                &spec.gearbox,
+                spec.gearbox,
                 peak_torque.unwrap_or_default(),
-                RoadLoad::new(spec.figures().mass, spec.chassis.drag_area),
+                RoadLoad::new(spec.vehicle_mass, spec.drag_area),
                 input,
                 outputs,
                 housing,

@@ -1,39 +1,12 @@
 //! When an automatic changes gear.
 
-use super::engine::ENGINE_RPM;
-use super::gearbox::GearboxSpec;
-use crate::files::{Check, FRACTION};
+use super::GearboxSpec;
 use crate::math::{lerp, ramp};
 
 /// A downshift must land this far below the upshift point, or the two would hunt.
 const DOWNSHIFT_HEADROOM: f64 = 0.88;
 
 impl GearboxSpec {
-    pub(super) fn validate_shifts(&self, check: &mut Check) {
-        let points = self.shift_throttle.as_ref().map_or(2, Vec::len);
-        for (key, speeds) in [("upshift_rpm", &self.upshift_rpm), ("downshift_rpm", &self.downshift_rpm)] {
-            let is_whole = speeds.len() == points || (speeds.is_empty() && self.ratios.len() == 1);
-            check.require(key, is_whole, format!("`{key}` needs {points} speeds: one for each `shift_throttle`, or with the throttle shut and open"));
-            check.each_within(key, speeds, ENGINE_RPM);
-        }
-        for (index, (down, up)) in self.downshift_rpm.iter().zip(&self.upshift_rpm).enumerate() {
-            check.require(
-                &format!("downshift_rpm.{index}"),
-                down < up,
-                "`downshift_rpm` must be below `upshift_rpm`",
-            );
-        }
-        if let Some(throttles) = &self.shift_throttle {
-            check.each_within("shift_throttle", throttles, FRACTION);
-            check.require(
-                "shift_throttle",
-                points >= 2 && throttles.is_sorted_by(|a, b| a < b),
-                "`shift_throttle` needs two or more values, which rise",
-            );
-        }
-        check.if_given("kickdown", self.kickdown, FRACTION);
-    }
-
     pub(super) fn is_kicked_down(&self, throttle: f64) -> bool {
         self.kickdown.is_some_and(|from| throttle >= from)
     }

@@ -10,6 +10,7 @@ mod spec;
 mod sprocket;
 mod steering;
 mod track;
+mod validation;
 mod wheel;
 
 pub use self::spec::TracksSpec;

@@ -3,16 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::layout::Layout;
-use super::steering::SkidSteeringSpec;
-use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::Vec2;
-use crate::vehicle::chassis::ON_BOARD;
 use crate::visual::Colour;
 
-const LENGTH: Range = Range(0.005, 10.0);
 pub const MOST_SHOES: usize = 400;
-const MOST_WHEELS: usize = 16;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -176,6 +170,34 @@ pub struct RollersSpec {
     pub inertia: f64,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SteeringKind {
+    /// A double differential: the gearbox sets the tracks' mean speed, and a drive from the engine their difference.
+    #[default]
+    Regenerative,
+    /// The inner track is declutched, then braked.
+    ClutchAndBrake,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct SkidSteeringSpec {
+    /// How it works.
+    #[schemars(extend("x-default" = "\"regenerative\""))]
+    #[serde(default)]
+    pub kind: SteeringKind,
+    /// The most that the steering drive, or one clutch, puts on a sprocket.
+    #[schemars(extend("x-unit" = "N·m"))]
+    pub max_torque: f64,
+    /// Outer track's speed less the inner's, at full lock with the engine at its limit.
+    #[schemars(extend("x-unit" = "m/s"))]
+    pub speed_difference: f64,
+    /// At speed, the lock is cut back to ask for no more than this.
+    #[schemars(extend("x-unit" = "m/s²"))]
+    pub max_lateral_acceleration: f64,
+}
+
 impl TracksSpec {
     /// The height of a road wheel's centre over the ground, m.
     pub fn wheel_height(&self) -> f64 {
@@ -214,135 +236,5 @@ impl TracksSpec {
             f64::from(self.shoes[0]) + f64::from(self.shoes[1]) - 2.0 * self.ground_run() / self.shoe.pitch;
         2.0 * (wheels.positions.len() as f64 * (wheels.mass + wheels.arm_mass) + self.idler.mass)
             + shoes * self.shoe.mass
-    }
-}
-
-impl Validate for TracksSpec {
-    fn validate(&self, check: &mut Check) {
-        check.within("tread", self.tread, Range(0.05, 100.0));
-        check.each_within("shoes", &self.shoes.map(f64::from), Range(12.0, MOST_SHOES as f64));
-        check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
-        check.table("shoe", &self.shoe);
-        check.table("sprocket", &self.sprocket);
-        check.table("idler", &self.idler);
-        check.table("road_wheels", &self.road_wheels);
-        check.table("rollers", &self.rollers);
-        check.table("steering", &self.steering);
-
-        let [sprocket, idler] = [self.sprocket.position[0], self.idler.position[0]];
-        let is_between =
-            |x: f64| (x - sprocket) * (x - idler).signum() < 0.0 && (x - idler).abs() > self.idler.adjustment;
-        let cause = "this must lie between the sprocket and the idler, clear of the idler's adjustment";
-        for (index, &x) in self.road_wheels.positions.iter().enumerate() {
-            check.require(&format!("road_wheels.positions.{index}"), is_between(x), cause);
-        }
-        for (index, (at, _)) in self.rollers().enumerate() {
-            check.require(&format!("rollers.positions.{index}"), is_between(at.x), cause);
-        }
-        for (side, &shoes) in self.shoes.iter().enumerate() {
-            if check.is_clean()
-                && let Err(cause) = Layout::new(self, shoes)
-            {
-                check.require(&format!("shoes.{side}"), false, cause);
-            }
-        }
-    }
-}
-
-fn front_to_back(check: &mut Check, positions: &[f64], least: usize) {
-    check.require(
-        "positions",
-        (least..=MOST_WHEELS).contains(&positions.len()),
-        format!("give from {least} to {MOST_WHEELS} positions"),
-    );
-    for (index, pair) in positions.windows(2).enumerate() {
-        let cause = format!("wheels go from front to back, but x = {} follows {}", pair[1], pair[0]);
-        check.require(&format!("positions.{}", index + 1), pair[1] < pair[0], cause);
-    }
-}
-
-impl Validate for ShoeSpec {
-    fn validate(&self, check: &mut Check) {
-        check.all_within(
-            &[("pitch", self.pitch), ("width", self.width), ("horn_height", self.horn_height)],
-            LENGTH,
-        );
-        check.within("thickness", self.thickness, Range(LENGTH.0, self.pitch.min(self.width)));
-        check.all_within(
-            &[
-                ("mass", self.mass),
-                ("link_stiffness", self.link_stiffness),
-                ("pad_stiffness", self.pad_stiffness),
-                ("shear_stiffness", self.shear_stiffness),
-            ],
-            POSITIVE,
-        );
-        check.all_within(&[("hinge_friction", self.hinge_friction), ("grip", self.grip)], NOT_NEGATIVE);
-    }
-}
-
-impl Validate for SprocketSpec {
-    fn validate(&self, check: &mut Check) {
-        check.each_within("position", &self.position, ON_BOARD);
-        check.within("teeth", self.teeth.into(), Range(6.0, 64.0));
-        check.all_within(&[("inertia", self.inertia), ("tooth_stiffness", self.tooth_stiffness)], POSITIVE);
-        check.within("brake_torque", self.brake_torque, NOT_NEGATIVE);
-    }
-}
-
-impl Validate for IdlerSpec {
-    fn validate(&self, check: &mut Check) {
-        check.each_within("position", &self.position, ON_BOARD);
-        check.all_within(
-            &[("radius", self.radius), ("adjustment", self.adjustment), ("travel", self.travel)],
-            LENGTH,
-        );
-        check.all_within(
-            &[
-                ("mass", self.mass),
-                ("inertia", self.inertia),
-                ("stiffness", self.stiffness),
-                ("preload", self.preload),
-            ],
-            POSITIVE,
-        );
-    }
-}
-
-impl Validate for RoadWheelsSpec {
-    fn validate(&self, check: &mut Check) {
-        front_to_back(check, &self.positions, 2);
-        check.within("radius", self.radius, LENGTH);
-        check.all_within(
-            &[
-                ("mass", self.mass),
-                ("inertia", self.inertia),
-                ("tyre_stiffness", self.tyre_stiffness),
-                ("stiffness", self.stiffness),
-            ],
-            POSITIVE,
-        );
-        check.all_within(
-            &[
-                ("rolling_resistance", self.rolling_resistance),
-                ("arm_mass", self.arm_mass),
-                ("damping", self.damping),
-            ],
-            NOT_NEGATIVE,
-        );
-        check.each_within("arm", &self.arm, Range(-10.0, 10.0));
-        check.require("arm.0", self.arm[0].abs() >= LENGTH.0, "an arm must reach forwards or backwards");
-        check.all_within(
-            &[("bump_angle", self.bump_angle), ("droop_angle", self.droop_angle)],
-            Range(0.0, 1.5),
-        );
-    }
-}
-
-impl Validate for RollersSpec {
-    fn validate(&self, check: &mut Check) {
-        front_to_back(check, &self.positions.iter().map(|at| at[0]).collect::<Vec<_>>(), 0);
-        check.within("radius", self.radius, LENGTH);
-        check.within("inertia", self.inertia, POSITIVE);
     }
 }

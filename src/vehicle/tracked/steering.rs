@@ -1,10 +1,6 @@
 //! Between the gearbox and the two sprockets: the steering, and a brake for each track.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::spec::TracksSpec;
-use crate::files::{Check, POSITIVE, Validate};
+use super::spec::{SkidSteeringSpec, SteeringKind, TracksSpec};
 use crate::math::{Vec3, approach, lerp, ramp};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, World, keep};
@@ -22,45 +18,6 @@ const FULL_LOCK: f64 = 0.95;
 const PIVOT_REVS: f64 = 0.5;
 /// The share of a lever's travel that opens its clutch. The rest works its brake.
 const CLUTCH_TRAVEL: f64 = 0.25;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum Kind {
-    /// A double differential: the gearbox sets the tracks' mean speed, and a drive from the engine their difference.
-    #[default]
-    Regenerative,
-    /// The inner track is declutched, then braked.
-    ClutchAndBrake,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-pub struct SkidSteeringSpec {
-    /// How it works.
-    #[schemars(extend("x-default" = "\"regenerative\""))]
-    #[serde(default)]
-    kind: Kind,
-    /// The most that the steering drive, or one clutch, puts on a sprocket.
-    #[schemars(extend("x-unit" = "N·m"))]
-    max_torque: f64,
-    /// Outer track's speed less the inner's, at full lock with the engine at its limit.
-    #[schemars(extend("x-unit" = "m/s"))]
-    pub speed_difference: f64,
-    /// At speed, the lock is cut back to ask for no more than this.
-    #[schemars(extend("x-unit" = "m/s²"))]
-    pub max_lateral_acceleration: f64,
-}
-
-impl Validate for SkidSteeringSpec {
-    fn validate(&self, check: &mut Check) {
-        let values = [
-            ("max_torque", self.max_torque),
-            ("speed_difference", self.speed_difference),
-            ("max_lateral_acceleration", self.max_lateral_acceleration),
-        ];
-        check.all_within(&values, POSITIVE);
-    }
-}
 
 #[derive(Clone)]
 enum Mechanism {
@@ -104,7 +61,7 @@ impl SkidSteering {
     ) -> Self {
         let ([left, right], couplings) = (sprockets, &mut world.system.couplings);
         let mechanism = match spec.steering.kind {
-            Kind::Regenerative => Mechanism::Regenerative {
+            SteeringKind::Regenerative => Mechanism::Regenerative {
                 drive: couplings.add(Coupling {
                     max_torque: spec.steering.max_torque,
                     ..Coupling::new(vec![(left, -1.0), (right, 1.0), (right, 0.0)])
@@ -114,7 +71,7 @@ impl SkidSteering {
                     ..Coupling::new(vec![(left, 1.0), (right, 1.0)])
                 }),
             },
-            Kind::ClutchAndBrake => {
+            SteeringKind::ClutchAndBrake => {
                 let output = world.system.shafts.add(Shaft::new("gearbox output", spec.sprocket.inertia));
                 let clutches = sprockets
                     .map(|sprocket| couplings.add(Coupling::new(vec![(output, 1.0), (sprocket, -1.0)])));

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::Proximity;
-use crate::physics::collision::narrow_phase::Reach;
+use crate::physics::collision::reach::Reach;
 
 /// A face is preferred to a better axis by this much, so that noise does not switch between them, m.
 const TOLERANCE: f64 = 1e-5;

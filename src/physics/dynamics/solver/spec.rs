@@ -2,8 +2,6 @@
 
 use serde::Deserialize;
 
-use crate::files::{Check, Range, Validate};
-
 /// How constraints are solved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -59,20 +57,5 @@ impl Sor {
     /// The share of its own solution that a row with no bounds takes in one pass.
     pub fn weight(&self) -> f64 {
         self.relaxation * self.smoothing
-    }
-}
-
-impl Validate for SolverSpec {
-    fn validate(&self, check: &mut Check) {
-        check.within("iterations", self.passes().into(), Range(1.0, 10_000.0));
-        for (key, value, range) in [
-            ("relaxation", self.relaxation, Range(0.05, 1.9)),
-            ("smoothing", self.smoothing, Range(0.05, 1.0)),
-            ("tolerance", self.tolerance, Range(0.0, 1.0)),
-        ] {
-            let is_used = value.is_none() || self.method == SolverMethod::Sor;
-            check.require(key, is_used, format!("`{key}` is a setting of `method = \"sor\"`"));
-            check.if_given(key, value, range);
-        }
     }
 }

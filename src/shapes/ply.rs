@@ -6,10 +6,10 @@
 use ply_rs_bw::parser::Parser;
 use ply_rs_bw::ply::{ElementDef, Encoding, Property, PropertyAccess, PropertyAccessResult, PropertyType};
 
-use super::Mesh;
 use super::polygon::{self, FARTHEST, MOST_TRIANGLES};
 use crate::files::{FileError, Location};
 use crate::math::Vec3;
+use crate::physics::geometry::Mesh;
 
 const LONGEST_HEADER: usize = 1 << 20;
 const CORNER_LISTS: [&str; 2] = ["vertex_indices", "vertex_index"];

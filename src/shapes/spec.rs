@@ -5,11 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Compound, Convex, Hull, Mesh, MeshSpec, Piece, Shape, Triangle, TriangleMesh, Up};
+use super::{MeshSpec, Up, load_mesh, place_mesh};
 use crate::files::{
     ANGLE, Check, Document, FileError, Location, POSITIVE, Range, Shaped, Validate, shaped_tables,
 };
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
+use crate::physics::geometry::{Compound, Convex, Hull, Mesh, Piece, Shape, Triangle, TriangleMesh};
 
 pub const SIZE: Range = Range(1e-4, 1e6);
 const WITHIN_SHAPE: Range = Range(-1e6, 1e6);
@@ -244,7 +245,7 @@ impl ShapeSpec {
     /// Reads an OBJ, PLY, STL or glTF file, and scales it about its origin to `size` if that is given.
     pub fn mesh_file(path: impl Into<std::path::PathBuf>, size: Option<[f64; 3]>) -> Result<Self, FileError> {
         let location = Location::disk(path);
-        let mesh = Mesh::load(&location)?.placed(Up::of_file(&location), None);
+        let mesh = place_mesh(load_mesh(&location)?, Up::of_file(&location), None);
         Ok(Self::of_mesh(MeshSpec::of(mesh, size)))
     }
 

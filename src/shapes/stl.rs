@@ -1,9 +1,9 @@
 //! The STL reader, for binary and text files. Normals and colours are passed over.
 
-use super::Mesh;
 use super::polygon::{self, FARTHEST, Faces};
 use crate::files::{FileError, Location, Source};
 use crate::math::Vec3;
+use crate::physics::geometry::Mesh;
 
 /// In bytes.
 const HEADER: usize = 84;

@@ -2,30 +2,14 @@
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
-use super::Mesh;
 use super::polygon::FARTHEST;
+use super::{Up, load_mesh, place_mesh};
 use crate::files::{Check, Document, FileError, Location, Range, Validate};
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Up {
-    #[serde(alias = "Y")]
-    Y,
-    #[serde(alias = "Z")]
-    Z,
-}
-
-impl Up {
-    /// glTF says which axis is up, and the other formats do not.
-    pub fn of_file(location: &Location) -> Self {
-        if ["gltf", "glb"].contains(&&*location.extension()) { Self::Y } else { Self::Z }
-    }
-}
+use crate::physics::geometry::Mesh;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, remote = "Self")]
@@ -67,13 +51,13 @@ impl<'de> Deserialize<'de> for MeshSpec {
 
 impl MeshSpec {
     pub fn of(mesh: Mesh, size: Option<[f64; 3]>) -> Self {
-        Self { read: Some(Arc::new(mesh.placed(Up::Z, size))), size, ..Self::default() }
+        Self { read: Some(Arc::new(place_mesh(mesh, Up::Z, size))), size, ..Self::default() }
     }
 
     /// Reads the file, which `key` names.
     pub fn load(&mut self, document: &Document, key: &str) -> Result<(), FileError> {
         let read = |location: &Location| {
-            Ok(Mesh::load(location)?.placed(self.up.unwrap_or(Up::of_file(location)), self.size))
+            Ok(place_mesh(load_mesh(location)?, self.up.unwrap_or(Up::of_file(location)), self.size))
         };
         self.read = Some(Arc::new(document.follow(key, None, &self.file, read)?));
         Ok(())

@@ -2,10 +2,10 @@
 //!
 //! It is our own because an error must name its line, and a concave polygon must keep its shape.
 
-use super::Mesh;
 use super::polygon::{Faces, coordinate};
 use crate::files::{FileError, Source};
 use crate::math::Vec3;
+use crate::physics::geometry::Mesh;
 
 /// The statements of the format that carry nothing that we use.
 const IGNORED: &str = "vt vn vp g o s mg l p mtllib usemtl maplib usemap lod bevel c_interp d_interp shadow_obj \

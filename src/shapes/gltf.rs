@@ -11,11 +11,10 @@ use gltf::json::validation::Checked::Valid;
 use gltf::json::{self, Accessor, Image, Index, Material, Node, Texture, buffer};
 use nalgebra::{Matrix4, Quaternion};
 
-use super::Mesh;
-use super::mesh::SIZE_LIMIT_MIB;
-use super::polygon::{FARTHEST, MOST_TRIANGLES, NO_FACES};
+use super::polygon::{FARTHEST, MOST_TRIANGLES, NO_FACES, SIZE_LIMIT_MIB};
 use crate::files::{FileError, Location};
 use crate::math::{Quat, Vec3};
+use crate::physics::geometry::Mesh;
 
 /// The parts of a glTF document that are read. The crate's own root also parses animations, cameras and
 /// skins, and refuses valid files for what is in those.

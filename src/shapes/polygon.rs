@@ -1,8 +1,9 @@
 //! What the mesh readers share: their limits, and the cutting of faces into triangles.
 
-use super::Mesh;
 use crate::math::{Vec3, perpendicular};
+use crate::physics::geometry::Mesh;
 
+pub const SIZE_LIMIT_MIB: u64 = 512;
 pub const MOST_TRIANGLES: usize = 20_000_000;
 pub const FARTHEST: f64 = 1e12;
 pub const NO_FACES: &str = "the file has no faces, so it describes no surface";

@@ -1,0 +1,55 @@
+//! Reads a mesh file in any supported format, and orients and scales the result.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::polygon::SIZE_LIMIT_MIB;
+use super::{gltf, obj, ply, stl};
+use crate::files::{FileError, Location};
+use crate::math::Vec3;
+use crate::physics::geometry::Mesh;
+
+pub const MESH_EXTENSIONS: [&str; 5] = ["obj", "ply", "stl", "gltf", "glb"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Up {
+    #[serde(alias = "Y")]
+    Y,
+    #[serde(alias = "Z")]
+    Z,
+}
+
+impl Up {
+    /// glTF says which axis is up, and the other formats do not.
+    pub fn of_file(location: &Location) -> Self {
+        if ["gltf", "glb"].contains(&&*location.extension()) { Self::Y } else { Self::Z }
+    }
+}
+
+/// Picks the reader by the file's extension.
+pub fn load_mesh(location: &Location) -> Result<Mesh, FileError> {
+    match location.extension().as_str() {
+        "obj" => obj::parse(&location.read(SIZE_LIMIT_MIB)?),
+        "ply" => ply::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
+        "stl" => stl::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
+        "gltf" | "glb" => gltf::load(location),
+        _ => Err(FileError::new(format!(
+            "cannot read {location}: a mesh's name must end in .{}",
+            MESH_EXTENSIONS.join(", .")
+        ))),
+    }
+}
+
+/// Rotates `mesh` so that z is up, and then scales it about its origin to `size`.
+pub fn place_mesh(mut mesh: Mesh, up: Up, size: Option<[f64; 3]>) -> Mesh {
+    if up == Up::Y {
+        mesh.vertices.iter_mut().for_each(|vertex| *vertex = Vec3::new(vertex.x, -vertex.z, vertex.y));
+    }
+    if let Some(size) = size {
+        let scale = Vec3::from(size)
+            .zip_map(&mesh.bounds().size(), |wanted, found| if found > 0.0 { wanted / found } else { 1.0 });
+        mesh.vertices.iter_mut().for_each(|vertex| vertex.component_mul_assign(&scale));
+    }
+    mesh
+}

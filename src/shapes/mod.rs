@@ -1,0 +1,14 @@
+//! Shapes as files and programs describe them, and the mesh file readers. They build the engine's geometry.
+
+pub mod gltf;
+mod mesh_file;
+mod mesh_spec;
+mod obj;
+mod ply;
+mod polygon;
+mod spec;
+mod stl;
+
+pub use self::mesh_file::{MESH_EXTENSIONS, Up, load_mesh, place_mesh};
+pub use self::mesh_spec::MeshSpec;
+pub use self::spec::{AllShapes, PartShapes, PieceSpec, SIZE, ShapeSpec};
