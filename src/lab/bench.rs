@@ -47,7 +47,7 @@ pub fn time(name: String, scenario: &Scenario, rate_hz: f64, duration: f64) -> R
         .map(|(&name, part)| (name.into(), serde_json::json!(part.in_microseconds())));
     let (step_us, bodies) = (
         whole.in_microseconds().unwrap_or_default(),
-        simulation.world().system.bodies.iter().filter(|body| body.is_present()).count(),
+        simulation.world().bodies().iter().filter(|body| body.is_present()).count(),
     );
     Ok(Timing {
         name,

@@ -192,7 +192,7 @@ impl Test {
         mut session: Session,
         stop: &AtomicBool,
     ) -> Result<Vec<(&'a ExpectSpec, String)>, Error> {
-        let (channels, dt) = (session.simulation.channel_names(), session.simulation.world().dt);
+        let (channels, dt) = (session.simulation.channel_names(), session.simulation.world().dt());
         let mut expectations = Vec::new();
         for spec in &scenario.expectations {
             let open = |path: PathBuf| {

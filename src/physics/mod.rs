@@ -15,7 +15,7 @@ mod world;
 pub use arena::{Arena, Id, counterparts};
 pub use keep::{Keep, Words};
 pub(crate) use keep::{keep, keep_as_word};
-pub use world::{Diverged, Fixture, GRAVITY, Press, Stage, Touch, World};
+pub use world::{Assembly, Diverged, Fixture, GRAVITY, Press, Stage, Touch, World};
 
 /// Of the standard atmosphere at sea level, kg/m³.
 pub const AIR_DENSITY: f64 = 1.225;

@@ -14,7 +14,7 @@ const GROUND: Id<Body> = Id::new(0);
 
 fn world_on(shape: Shape, pose: Pose, friction: f64, restitution: f64) -> World {
     let mut world = World::new(0.001, SolverSpec::default());
-    world.system.bodies.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
+    world.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
     let surface = Surface { friction: Some(friction), restitution: Some(restitution) };
     world.attach(GROUND, Fixture { surface, ..Fixture::new(shape, pose) });
     world
@@ -25,8 +25,7 @@ fn flat(friction: f64, restitution: f64) -> World {
 }
 
 fn add(world: &mut World, shape: Convex, pose: Pose, mass: f64) -> Id<Body> {
-    let body =
-        world.system.bodies.add(Body::dynamic("test", &pose, mass, MassProperties::of(&shape, mass).inertia));
+    let body = world.add(Body::dynamic("test", &pose, mass, MassProperties::of(&shape, mass).inertia));
     world.attach(body, Fixture::new(Shape::Convex(shape), Pose::IDENTITY));
     body
 }
@@ -40,7 +39,7 @@ fn slab() -> Convex {
 }
 
 fn run(world: &mut World, seconds: f64, mut each_step: impl FnMut(&World)) {
-    for _ in 0..(seconds / world.dt).round() as usize {
+    for _ in 0..(seconds / world.dt()).round() as usize {
         world.collide(&mut |_| {});
         world.advance(&mut |_| {}).unwrap();
         each_step(world);
@@ -91,7 +90,7 @@ fn a_box_slides_once_the_grade_exceeds_its_friction_whichever_way_it_faces() {
             let mut world = flat(0.5, 0.0);
             let downhill = Vec3::new(f64::cos(heading), f64::sin(heading), 0.0);
             let (sin, cos) = grade.atan().sin_cos();
-            world.gravity = (downhill * sin - Vec3::z() * cos) * GRAVITY;
+            world.set_gravity((downhill * sin - Vec3::z() * cos) * GRAVITY);
             let block = add(&mut world, slab(), at_height(0.1), 10.0);
             run(&mut world, 2.0, |_| ());
             let expected = downhill * (GRAVITY * (sin - 0.5 * cos) * 2.0).max(0.0);
@@ -108,7 +107,7 @@ fn round_bodies_roll_down_a_slope_as_their_inertia_allows() {
     let on_its_side = from_roll_pitch_yaw([TAU / 4.0, 0.0, 0.0]);
     for (shape, inertia_factor) in [(Convex::sphere(0.3), 0.4), (Convex::cylinder(0.3, 1.0), 0.5)] {
         let mut world = flat(0.9, 0.0);
-        world.gravity.x = 2.0;
+        world.set_gravity(world.gravity() + Vec3::x() * 2.0);
         let body = add(&mut world, shape, Pose::new(Vec3::z() * 0.3, &on_its_side), 5.0);
         run(&mut world, 2.0, |_| ());
         assert_near(world[body].velocity.linear.x, 2.0 * 2.0 / (1.0 + inertia_factor), 0.01);
@@ -163,8 +162,8 @@ fn a_stack_stands_and_its_base_carries_the_whole_weight() {
         (0..6).map(|level| add(&mut world, slab(), at_height(0.1 + 0.2 * level as f64), 10.0)).collect();
     run(&mut world, 5.0, |_| ());
     assert!((world[boxes[5]].pose().position - Vec3::z() * 1.1).norm() < 1e-3);
-    let on_ground = world.system.patches.iter().filter(|patch| patch.bodies[1] == GROUND);
-    assert_near(on_ground.map(|patch| patch.impulses.sum() / world.dt).sum(), 60.0 * GRAVITY, 0.5);
+    let on_ground = world.system().patches.iter().filter(|patch| patch.bodies[1] == GROUND);
+    assert_near(on_ground.map(|patch| patch.impulses.sum() / world.dt()).sum(), 60.0 * GRAVITY, 0.5);
 }
 
 #[test]
@@ -181,7 +180,7 @@ fn nothing_passes_through_a_thin_wall_at_200_km_h() {
 #[test]
 fn a_collision_conserves_momentum() {
     let mut world = flat(0.5, 0.0);
-    world.gravity = Vec3::zeros();
+    world.set_gravity(Vec3::zeros());
     let light = add(&mut world, slab(), at_height(5.0), 1.0);
     let heavy = add(&mut world, Convex::cylinder(0.5, 1.0), Pose::at(Vec3::new(2.0, 0.4, 5.2)), 3.0);
     world[light].velocity.linear.x = 4.0;
@@ -195,7 +194,7 @@ fn a_collision_conserves_momentum() {
 #[test]
 fn a_kinematic_belt_brings_a_box_up_to_its_speed_at_mu_g() {
     let mut world = flat(0.5, 0.0);
-    let belt = world.system.bodies.add(Body::immovable("belt", &at_height(1.0), Motion::Kinematic));
+    let belt = world.add(Body::immovable("belt", &at_height(1.0), Motion::Kinematic));
     world[belt].velocity.linear.x = 3.0;
     world
         .attach(belt, Fixture::new(Shape::Convex(Convex::cuboid(Vec3::new(20.0, 5.0, 1.0))), Pose::IDENTITY));
@@ -210,7 +209,7 @@ fn a_kinematic_belt_brings_a_box_up_to_its_speed_at_mu_g() {
 #[test]
 fn a_tumbling_box_keeps_its_angular_momentum() {
     let mut world = flat(0.5, 0.0);
-    world.gravity = Vec3::zeros();
+    world.set_gravity(Vec3::zeros());
     let shape = Convex::cuboid(Vec3::new(0.2, 0.6, 1.0));
     let inertia = MassProperties::of(&shape, 3.0).inertia;
     let body = add(&mut world, shape, at_height(5.0), 3.0);
@@ -223,16 +222,16 @@ fn a_tumbling_box_keeps_its_angular_momentum() {
 }
 
 fn hang(world: &mut World, body: Id<Body>, pivot: Pose, axis: Axis, freedom: Freedom) -> Id<Joint> {
-    let mut joint = Joint::locked([GROUND, body], &world.system.bodies, &pivot);
+    let mut joint = world.locked_joint([GROUND, body], &pivot);
     *joint.freedom(axis) = freedom;
-    world.system.joints.add(joint)
+    world.add(joint)
 }
 
 /// The mean time between rises through zero.
 fn period(world: &mut World, signal: impl Fn(&World) -> f64) -> f64 {
     let (mut rises, mut before, mut time) = (Vec::new(), signal(world), 0.0);
     run(world, 10.0, |world| {
-        time += world.dt;
+        time += world.dt();
         if before < 0.0 && signal(world) >= 0.0 {
             rises.push(time);
         }
@@ -257,7 +256,7 @@ fn a_pendulum_swings_with_the_period_of_its_length_and_inertia() {
 fn a_sprung_axis_rings_at_root_k_over_m_at_any_rate() {
     for dt in [0.002, 0.0005] {
         let mut world = flat(0.5, 0.0);
-        world.dt = dt;
+        world.set_step(dt);
         let body = add(&mut world, slab(), at_height(5.0), 10.0);
         let spring = Some(Spring { stiffness: 400.0, damping: 0.0 });
         hang(&mut world, body, at_height(5.0), Axis::Z, Freedom { spring, ..Freedom::LOCKED });
@@ -277,19 +276,16 @@ fn a_limit_holds_an_arm_with_the_moment_of_its_weight() {
     let joint =
         hang(&mut world, arm, at_height(5.0), Axis::Pitch, Freedom { spring: None, target: 0.0, limits });
     run(&mut world, 2.0, |_| ());
-    assert_near(world[joint].axes(&world.system.bodies)[Axis::Pitch as usize].position, 0.5, 1e-5);
+    assert_near(world[joint].axes(world.bodies())[Axis::Pitch as usize].position, 0.5, 1e-5);
     assert_near(world[joint].limit_forces[Axis::Pitch as usize], -10.0 * GRAVITY * 0.2 * 0.5_f64.cos(), 0.01);
 }
 
 #[test]
 fn a_clutch_slips_at_its_torque_then_locks_with_the_momentum_kept() {
     let mut world = flat(0.5, 0.0);
-    let [fast, slow] = [1.0, 3.0].map(|inertia| world.system.shafts.add(Shaft::new("shaft", inertia)));
+    let [fast, slow] = [1.0, 3.0].map(|inertia| world.add(Shaft::new("shaft", inertia)));
     world[fast].speed = 100.0;
-    world
-        .system
-        .couplings
-        .add(Coupling { max_torque: 50.0, ..Coupling::new(vec![(fast, 1.0), (slow, -1.0)]) });
+    world.add(Coupling { max_torque: 50.0, ..Coupling::new(vec![(fast, 1.0), (slow, -1.0)]) });
     run(&mut world, 1.0, |_| ());
     assert_near(world[fast].speed, 50.0, 1e-9);
     run(&mut world, 1.0, |_| ());

@@ -54,14 +54,14 @@ fn unpacked<const N: usize>(packed: &[i64], per_unit: f64) -> Vec<[f64; N]> {
 impl Sample {
     /// With room for this simulation, so that `capture` does not allocate.
     pub fn sized_for(simulation: &Simulation, channels: usize) -> Self {
-        let (world, bodies) = (simulation.world(), simulation.world().system.bodies.len());
+        let (world, bodies) = (simulation.world(), simulation.world().bodies().len());
         Self {
             telemetry: Vec::with_capacity(channels),
             bodies: Vec::with_capacity(bodies),
             activities: Vec::with_capacity(bodies),
-            digests: Vec::with_capacity(bodies + world.soft.bodies.len()),
-            shaft_angles: Vec::with_capacity(world.system.shafts.len()),
-            particles: Vec::with_capacity(world.soft.particles.len()),
+            digests: Vec::with_capacity(bodies + world.soft().bodies.len()),
+            shaft_angles: Vec::with_capacity(world.shafts().len()),
+            particles: Vec::with_capacity(world.soft().particles.len()),
             ..Self::default()
         }
     }
@@ -81,7 +81,7 @@ impl Sample {
     }
 
     pub fn capture(&mut self, simulation: &Simulation) {
-        let (world, bodies) = (simulation.world(), &simulation.world().system.bodies);
+        let (world, bodies) = (simulation.world(), simulation.world().bodies());
         (self.step, self.time) = (simulation.steps(), simulation.time());
         self.gear = simulation.dashboard().map_or(0, |dashboard| dashboard.gear);
         simulation.read_channels(&mut self.telemetry);
@@ -93,8 +93,8 @@ impl Sample {
         });
         refill(&mut self.activities, activities);
         refill(&mut self.digests, short_digests(world));
-        refill(&mut self.shaft_angles, world.system.shafts.iter().map(|shaft| shaft.angle));
-        refill(&mut self.particles, world.soft.particles.iter().map(|particle| particle.position));
+        refill(&mut self.shaft_angles, world.shafts().iter().map(|shaft| shaft.angle));
+        refill(&mut self.particles, world.soft().particles.iter().map(|particle| particle.position));
     }
 
     /// In its hull's frame a shoe is much like the one before it, so the differences are small.
@@ -160,9 +160,9 @@ impl Puppet {
 
     fn build(&mut self) -> Result<Simulation, Error> {
         let simulation = self.setup.unsettled()?;
-        let (system, stored) = (&simulation.world().system, &self.setup.header);
-        let bodies: Vec<_> = system.bodies.iter().map(|body| body.name.to_string()).collect();
-        let shafts: Vec<_> = system.shafts.iter().map(|shaft| shaft.name.to_string()).collect();
+        let (world, stored) = (simulation.world(), &self.setup.header);
+        let bodies: Vec<_> = world.bodies().iter().map(|body| body.name.to_string()).collect();
+        let shafts: Vec<_> = world.shafts().iter().map(|shaft| shaft.name.to_string()).collect();
         (self.bodies, self.shafts) =
             (counterparts(&bodies, &stored.bodies), counterparts(&shafts, &stored.shafts));
         Ok(simulation)
@@ -181,7 +181,7 @@ impl Puppet {
 
         let mut placed: Vec<(Vec3, Quat)> = Vec::with_capacity(from.bodies.len());
         let mut is_shoe = vec![false; from.bodies.len()];
-        let shoes = world.system.chains.iter().flat_map(|chain| &self.bodies[chain.bodies.clone()]);
+        let shoes = world.chains().iter().flat_map(|chain| &self.bodies[chain.bodies.clone()]);
         shoes.flatten().for_each(|&stored| is_shoe[stored] = true);
         for (stored, ((a, b), &carrier)) in
             from.bodies.iter().zip(&to.bodies).zip(&self.setup.header.carriers).enumerate()
@@ -195,23 +195,23 @@ impl Puppet {
                 usize::try_from(carrier).map_or_else(|_| Default::default(), |body| placed[body]);
             placed.push((origin + axes * a.0.lerp(&b.0, share), axes * a.1.nlerp(&towards, share)));
         }
-        for (body, stored) in world.system.bodies.iter_mut().zip(&self.bodies) {
+        for (body, stored) in world.bodies_mut().iter_mut().zip(&self.bodies) {
             let Some(stored) = stored.filter(|_| body.motion() != Motion::Static) else { continue };
             body.put(placed[stored].0, placed[stored].1);
             body.velocity.linear = (to.bodies[stored].0 - from.bodies[stored].0) / span;
             body.activity = [Activity::Awake, Activity::Asleep { island: 0 }, Activity::Absent]
                 [usize::from(from.activities[stored].min(2))];
         }
-        for (shaft, stored) in world.system.shafts.iter_mut().zip(&self.shafts) {
+        for (shaft, stored) in world.shafts_mut().iter_mut().zip(&self.shafts) {
             let Some([a, b]) = stored.map(|stored| [from.shaft_angles[stored], to.shaft_angles[stored]])
             else {
                 continue;
             };
             (shaft.angle, shaft.speed) = (lerp(a, b, share), (b - a) / span);
         }
-        if from.particles.len() == world.soft.particles.len() {
+        if from.particles.len() == world.soft().particles.len() {
             for (particle, (a, b)) in
-                world.soft.particles.iter_mut().zip(from.particles.iter().zip(&to.particles))
+                world.particles_mut().iter_mut().zip(from.particles.iter().zip(&to.particles))
             {
                 particle.position = a.lerp(b, share);
             }

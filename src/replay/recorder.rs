@@ -118,7 +118,7 @@ impl Recorder {
             written
         });
         let world = simulation.world();
-        let size = (world.system.bodies.len() + world.soft.particles.len() / 2) as u64;
+        let size = (world.bodies().len() + world.soft().particles.len() / 2) as u64;
         Self {
             blocks: (0..block_count).map(block).collect(),
             has_begun: false,

@@ -29,10 +29,10 @@ impl Setup {
             inputs: selection.inputs.clone().unwrap_or_default(),
             overrides: selection.overrides.iter().map(|edit| edit.text.clone()).collect(),
             files: Vec::new(),
-            bodies: world.system.bodies.iter().map(|body| body.name.to_string()).collect(),
+            bodies: world.bodies().iter().map(|body| body.name.to_string()).collect(),
             carriers: simulation.carriers().iter().map(|body| body.map_or(-1, |body| body as i32)).collect(),
-            soft_bodies: world.soft.bodies.iter().map(|body| body.name.to_string()).collect(),
-            shafts: world.system.shafts.iter().map(|shaft| shaft.name.to_string()).collect(),
+            soft_bodies: world.soft().bodies.iter().map(|body| body.name.to_string()).collect(),
+            shafts: world.shafts().iter().map(|shaft| shaft.name.to_string()).collect(),
             channels: simulation.channel_names(),
         };
         Arc::new(Self { header, selection })

@@ -162,7 +162,7 @@ fn a_replay_of_another_engine_plays_from_its_poses() {
         take.drive(75);
         truth.push((
             take.simulation.time(),
-            take.simulation.world().system.bodies.clone(),
+            take.simulation.world().bodies().clone(),
             take.simulation.dashboard().unwrap(),
         ));
     }
@@ -174,7 +174,7 @@ fn a_replay_of_another_engine_plays_from_its_poses() {
         player.seek(*time, &mut simulation).unwrap();
         // Every other one is a stored sample. Between them, a shoe stays where it was on its hull.
         let tolerance = if index % 2 == 1 { 0.004 } else { 0.03 * dashboard.speed + 0.02 };
-        for (posed, real) in simulation.world().system.bodies.iter().zip(bodies.iter()) {
+        for (posed, real) in simulation.world().bodies().iter().zip(bodies.iter()) {
             assert!(
                 (posed.pose().position - real.pose().position).norm() < tolerance,
                 "{} at {time}",

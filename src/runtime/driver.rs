@@ -81,7 +81,8 @@ impl<'a> Driver<'a> {
         // Tracks give less lock at speed by themselves.
         let wheeled = session.simulation.dashboard().filter(|dashboard| dashboard.hand_wheel_lock.is_some());
         let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
-        let input = self.devices.mixer.input(speed, now, session.simulation.world().dt / self.status.pace());
+        let input =
+            self.devices.mixer.input(speed, now, session.simulation.world().dt() / self.status.pace());
         let has_taken_over = !self.is_in_menu
             && (input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1])
             && self.take_over(session);
@@ -103,7 +104,7 @@ impl<'a> Driver<'a> {
             }
             if let Some(rig) = &mut self.devices.rig {
                 rig.force.sense_standstill((now - rig.epoch).as_secs_f64(), RIG_STANDSTILL_TIME);
-                rig.force.update(load, session.simulation.world().dt / self.status.pace());
+                rig.force.update(load, session.simulation.world().dt() / self.status.pace());
             }
         }
         if now >= self.reply_due {
@@ -121,7 +122,7 @@ impl<'a> Driver<'a> {
         self.advance(Some(input), session, now)?;
         let load = self.steering_load(session);
         if let Some(rig) = &mut self.devices.rig {
-            rig.force.update(load, session.simulation.world().dt);
+            rig.force.update(load, session.simulation.world().dt());
         }
         self.reply_to_rig(session, now);
         Ok(())
@@ -129,7 +130,7 @@ impl<'a> Driver<'a> {
 
     fn steering_load(&mut self, session: &Session) -> SteeringLoad {
         let dashboard = session.simulation.dashboard().unwrap_or_default();
-        self.devices.load_filter.apply(&dashboard, session.simulation.world().dt)
+        self.devices.load_filter.apply(&dashboard, session.simulation.world().dt())
     }
 
     fn obey(&mut self, message: Message, session: &mut Session, now: Instant) {
@@ -240,7 +241,7 @@ impl<'a> Driver<'a> {
             self.status.input = used;
             let weight = SMOOTHING.max(1.0 / session.simulation.steps() as f64);
             self.status.step_us = lerp(self.status.step_us, took_us, weight);
-            self.devices.rumble.feel(chassis_velocity(session) - before, session.simulation.world().dt);
+            self.devices.rumble.feel(chassis_velocity(session) - before, session.simulation.world().dt());
             self.devices
                 .broadcast
                 .iter_mut()

@@ -24,11 +24,11 @@ struct Poses {
 
 impl Poses {
     fn capture(&mut self, simulation: &Simulation) {
-        let system = &simulation.world().system;
+        let world = simulation.world();
         self.bodies.clear();
-        self.bodies.extend(system.bodies.iter().map(|body| (body.pose().position, *body.orientation())));
+        self.bodies.extend(world.bodies().iter().map(|body| (body.pose().position, *body.orientation())));
         self.shaft_angles.clear();
-        self.shaft_angles.extend(system.shafts.iter().map(|shaft| shaft.angle));
+        self.shaft_angles.extend(world.shafts().iter().map(|shaft| shaft.angle));
     }
 }
 
@@ -102,8 +102,7 @@ impl Frame {
     pub fn still(simulation: &Simulation, status: Status) -> Self {
         let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) =
             Default::default();
-        let tensions =
-            simulation.world().system.chains.iter().map(|chain| vec![0.0; chain.links.len()]).collect();
+        let tensions = simulation.world().chains().iter().map(|chain| vec![0.0; chain.links.len()]).collect();
         let (contacts, made) = ((vec![Default::default(); MOST_CONTACTS], 0), Instant::now());
         let channel_names: Arc<[String]> = simulation.channel_names().into();
         let mut frame = Self {
@@ -138,13 +137,13 @@ impl Frame {
         }
         let world = simulation.world();
         self.after.capture(simulation);
-        world.ruts.update(&mut self.ruts);
+        world.ruts().update(&mut self.ruts);
         self.laps = simulation.laps();
         self.activities.clear();
-        self.activities.extend(world.system.bodies.iter().map(|body| body.activity));
+        self.activities.extend(world.bodies().iter().map(|body| body.activity));
         self.particles.clear();
-        self.particles.extend(world.soft.particles.iter().map(|particle| particle.position));
-        for (tensions, chain) in self.tensions.iter_mut().zip(world.system.chains.iter()) {
+        self.particles.extend(world.soft().particles.iter().map(|particle| particle.position));
+        for (tensions, chain) in self.tensions.iter_mut().zip(world.chains().iter()) {
             tensions
                 .iter_mut()
                 .zip(chain.links.iter().map(LinkLoad::tension))

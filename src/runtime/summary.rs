@@ -103,11 +103,11 @@ impl Summary {
             input_age_us: session.input_ages.in_microseconds(),
             state_hash: format!("{:016x}", simulation.state_hash()),
             overruns,
-            body_count: world.system.bodies.iter().filter(|body| body.is_present()).count()
-                + world.soft.bodies.len(),
-            sleeping: world.sleep.sleepers,
+            body_count: world.bodies().iter().filter(|body| body.is_present()).count()
+                + world.soft().bodies.len(),
+            sleeping: world.sleeping_count(),
             solver: SolverReport {
-                method: world.solver.spec.method,
+                method: world.solver().spec.method,
                 last: simulation.convergence(),
                 max_residual: worst_residual,
             },

@@ -23,7 +23,7 @@ pub(super) fn add_balls(world: &mut World, visuals: &mut Vec<Visual>) -> Vec<Id<
     let sphere = Convex::sphere(BALL_RADIUS);
     let (inertia, shape) = (MassProperties::of(&sphere, BALL_MASS).inertia, Shape::Convex(sphere));
     let add = |_| {
-        let body = world.system.bodies.add(Body::dynamic("thrown ball", &Pose::IDENTITY, BALL_MASS, inertia));
+        let body = world.add(Body::dynamic("thrown ball", &Pose::IDENTITY, BALL_MASS, inertia));
         let surface = Surface { friction: None, restitution: Some(0.3) };
         world.attach(body, Fixture { surface, ..Fixture::new(shape.clone(), Pose::IDENTITY) });
         world.allow_sleep(body);

@@ -105,7 +105,7 @@ impl Lapper {
     }
 
     pub fn input(&mut self, simulation: &Simulation) -> DriverInput {
-        let (motion, dt) = (Motion::of(simulation, &Vec3::zeros()), simulation.world().dt);
+        let (motion, dt) = (Motion::of(simulation, &Vec3::zeros()), simulation.world().dt());
         let here = self
             .circuit
             .follow(simulation.laps().unwrap_or_default().segment as usize, &motion.position.xy());

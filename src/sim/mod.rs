@@ -130,7 +130,7 @@ impl Simulation {
             ));
             drivers.push(Driver { name: None, script: scenario.script.clone() });
         }
-        let dropped = 0..world.system.bodies.len();
+        let dropped = 0..world.bodies().len();
         for other in &scenario.others {
             let stand = terrain.standing_pose(
                 other.place.position.into(),
@@ -155,7 +155,7 @@ impl Simulation {
             let settled = state.settle(|index| drivers[index].input_at(0.0));
             settled.map_err(|fault| Divergence::new(fault, None))?;
         }
-        let dynamic = state.world.system.bodies.iter_mut().take(dropped.end).filter(|body| body.is_dynamic());
+        let dynamic = state.world.bodies_mut().iter_mut().take(dropped.end).filter(|body| body.is_dynamic());
         dynamic.for_each(|body| body.translate(&(Vec3::z() * terrain.drop)));
 
         scenario.scene.add_to(&mut state.world, names, &mut cast);
@@ -223,7 +223,7 @@ impl Simulation {
             laps.update(
                 circuit,
                 &self.state.world[self.state.vehicles[0].chassis()].pose().position.xy(),
-                self.state.world.dt,
+                self.state.world.dt(),
             );
         }
         Ok(())
@@ -290,7 +290,7 @@ impl Simulation {
 
     /// For each body, the chassis of the vehicle that it is a further part of.
     pub(crate) fn carriers(&self) -> Vec<Option<usize>> {
-        let mut carriers = vec![None; self.world().system.bodies.len()];
+        let mut carriers = vec![None; self.world().bodies().len()];
         for bodies in self.state.vehicles.iter().map(Vehicle::bodies) {
             carriers[bodies.start + 1..bodies.end].fill(Some(bodies.start));
         }

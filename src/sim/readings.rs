@@ -126,7 +126,7 @@ impl Simulation {
         let world = self.world();
         if let Some(soft) = self.named_soft().find(|soft| &*soft.name == name) {
             return Some(
-                world.soft.particles_of(soft).iter().map(|particle| particle.position.into()).collect(),
+                world.soft().particles_of(soft).iter().map(|particle| particle.position.into()).collect(),
             );
         }
         let links = &self.cast.ropes.iter().find(|rope| rope.name == name)?.links;
@@ -153,7 +153,7 @@ impl Simulation {
 
     /// How well the last step was solved.
     pub fn convergence(&self) -> Convergence {
-        self.world().solver.convergence
+        self.world().solver().convergence
     }
 
     pub(crate) fn chassis_state(&self) -> Option<BodyState> {
@@ -169,7 +169,7 @@ impl Simulation {
 
     pub(crate) fn joints(&self) -> impl Iterator<Item = (&str, JointState)> {
         self.cast.joints.iter().map(|NamedJoint { name, joint, coordinate }| {
-            let (joint, bodies) = (&self.world()[*joint], &self.world().system.bodies);
+            let (joint, bodies) = (&self.world()[*joint], self.world().bodies());
             let share = if joint.bodies.iter().all(|&body| bodies[body].is_present()) { 1.0 } else { 0.0 };
             let state = JointState {
                 position: coordinate.map_or(0.0, |axis| joint.axes(bodies)[axis as usize].position),
@@ -182,12 +182,12 @@ impl Simulation {
     }
 
     fn named_soft(&self) -> impl Iterator<Item = &SoftBody> {
-        self.cast.soft_bodies.iter().map(|&index| &self.world().soft.bodies[index])
+        self.cast.soft_bodies.iter().map(|&index| &self.world().soft().bodies[index])
     }
 
     pub(crate) fn soft_bodies(&self) -> impl Iterator<Item = (&str, SoftBodyState)> {
         self.named_soft().map(|soft| {
-            let (_, position, velocity) = soft.bulk(&self.world().soft.particles);
+            let (_, position, velocity) = soft.bulk(&self.world().soft().particles);
             let (volume, pressure) = soft.gas.map_or((0.0, 0.0), |gas| (gas.volume, gas.pressure));
             (
                 &*soft.name,

@@ -51,7 +51,7 @@ impl Simulation {
 
     /// Words enough for a crowded moment, so that saving into them does not allocate.
     pub(crate) fn room_for_snapshot(&self) -> usize {
-        2 * self.start.len() + 400 * self.world().system.bodies.len() + self.world().ruts.most_words()
+        2 * self.start.len() + 400 * self.world().bodies().len() + self.world().ruts().most_words()
     }
 
     /// Returns whether the words fit. If not, the state is of no use until others have been loaded.
@@ -61,7 +61,7 @@ impl Simulation {
         self.clock.load(&mut from);
         self.state.load(&mut from);
         let Clock { steps, rate_hz, since, .. } = self.clock;
-        from.require(self.allows_rate(rate_hz) && self.state.world.dt == 1.0 / rate_hz);
+        from.require(self.allows_rate(rate_hz) && self.state.world.dt() == 1.0 / rate_hz);
         from.require(since.0 <= steps && steps < 1 << 53);
         from.finish()
     }

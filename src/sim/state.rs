@@ -36,7 +36,8 @@ impl State {
         input_of: impl Fn(usize) -> DriverInput + Send,
         done: &mut (dyn FnMut(Stage) + Send),
     ) -> Result<(), Diverged> {
-        let is_fleet = self.vehicles.len() >= FLEET && self.world.solver.is_shared_out() && crew::has_crew();
+        let is_fleet =
+            self.vehicles.len() >= FLEET && self.world.solver().is_shared_out() && crew::has_crew();
         let stages = || self.run_stages(input_of, is_fleet, done);
         if is_fleet { crew::with_helper_awake(stages) } else { stages() }
     }
@@ -67,7 +68,7 @@ impl State {
     pub fn settle(&mut self, first_input_of: impl Fn(usize) -> DriverInput + Sync) -> Result<(), Diverged> {
         let chassis: Vec<_> = self.vehicles.iter().map(Vehicle::chassis).collect();
         let (as_put, mut still_for) = (self.clone(), 0.0);
-        for _ in 0..if chassis.is_empty() { 0 } else { (LONGEST_SETTLING / self.world.dt) as u64 } {
+        for _ in 0..if chassis.is_empty() { 0 } else { (LONGEST_SETTLING / self.world.dt()) as u64 } {
             self.step(
                 |index| DriverInput {
                     gear: first_input_of(index).gear,
@@ -87,7 +88,7 @@ impl State {
             }
             let mut velocities = chassis.iter().map(|&body| self.world[body].velocity);
             let is_still = velocities.all(|velocity| velocity.dot(&velocity) < SETTLED_SPEED * SETTLED_SPEED);
-            still_for = if is_still { still_for + self.world.dt } else { 0.0 };
+            still_for = if is_still { still_for + self.world.dt() } else { 0.0 };
             if still_for > SETTLED_FOR {
                 break;
             }

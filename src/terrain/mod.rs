@@ -185,7 +185,7 @@ impl Terrain {
 
     /// Returns the body that all of it belongs to.
     pub fn add_to(&self, world: &mut World, visuals: &mut Vec<Visual>) -> Id<Body> {
-        let body = world.system.bodies.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
+        let body = world.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
         let ground = world.attach(body, Fixture::new(self.ground.shape.clone(), self.ground.pose));
         world.cover(ground, self.ground.blend.clone());
         for Obstacle { shape, pose, material } in &*self.obstacles {

@@ -2,8 +2,8 @@
 
 use super::Vehicle;
 use crate::math::{Pose, Vec3};
-use crate::physics::dynamics::{Shaft, Twist};
-use crate::physics::{Id, World, counterparts};
+use crate::physics::dynamics::Twist;
+use crate::physics::{World, counterparts};
 
 /// A shoe that was built further than this from where its namesake was is on another track, m.
 const SAME_LAYOUT: f64 = 1e-6;
@@ -15,28 +15,24 @@ impl Vehicle {
         let upright = stand.then(&Pose::at(Vec3::z() * (self.chassis.centre_of_mass.z + DROP)));
         let (shift, engine) =
             (upright.then(&world[self.chassis.body].pose().inverse()), self.powertrain.power_take_off().0);
-        for body in world.system.bodies.iter_mut().take(self.parts.bodies.end).skip(self.parts.bodies.start) {
+        for body in self.assembly.bodies_mut(world) {
             body.place(&shift.then(body.pose()));
             body.velocity = Twist::default();
         }
-        let is_electric = self.powertrain.battery_energy().is_some();
-        for shaft in
-            self.parts.shafts.clone().map(Id::<Shaft>::new).filter(|&shaft| shaft != engine || is_electric)
-        {
-            world[shaft].speed = 0.0;
-        }
+        let engine_speed = if self.powertrain.battery_energy().is_some() { 0.0 } else { world[engine].speed };
+        self.assembly.shafts_mut(world).iter_mut().for_each(|shaft| shaft.speed = 0.0);
+        world[engine].speed = engine_speed;
         self.chassis.before_step(world);
     }
 
     /// Each body moves from its design pose as its namesake has. With other tracks, all move as the chassis has.
     pub fn carry_on_from(&mut self, old: &Self, before: &World, world: &mut World) {
         let names = |vehicle: &Self, world: &World| -> Vec<_> {
-            world.system.bodies[vehicle.bodies()].iter().map(|body| body.name.clone()).collect()
+            vehicle.assembly.bodies(world).iter().map(|body| body.name.clone()).collect()
         };
         let (own_names, old_names) = (names(self, world), names(old, before));
-        let (matches, first) = (counterparts(&own_names, &old_names), self.parts.bodies.start);
-        let own_chains =
-            world.system.chains.iter().filter(|chain| self.bodies().contains(&chain.bodies.start));
+        let (matches, first) = (counterparts(&own_names, &old_names), self.bodies().start);
+        let own_chains = world.chains().iter().filter(|chain| self.bodies().contains(&chain.bodies.start));
         let shoes: Vec<usize> =
             own_chains.flat_map(|chain| chain.bodies.clone()).map(|body| body - first).collect();
         let has_same_tracks = shoes.iter().all(|&shoe| {
@@ -45,8 +41,8 @@ impl Vehicle {
             })
         });
 
-        let (speed, old_bodies) = (old.chassis.velocity(before).x, &before.system.bodies[old.bodies()]);
-        for (index, body) in world.system.bodies.iter_mut().skip(first).take(self.design.len()).enumerate() {
+        let (speed, old_bodies) = (old.chassis.velocity(before).x, old.assembly.bodies(before));
+        for (index, body) in self.assembly.bodies_mut(world).iter_mut().enumerate() {
             let guide = matches[index].filter(|_| has_same_tracks).unwrap_or(0);
             let was = &old_bodies[guide];
             body.place(&was.pose().then(&old.design[guide].inverse()).then(&self.design[index]));
@@ -56,9 +52,8 @@ impl Vehicle {
             }
         }
 
-        let old_shafts = &before.system.shafts[old.parts.shafts.clone()];
-        for shaft in world.system.shafts.iter_mut().take(self.parts.shafts.end).skip(self.parts.shafts.start)
-        {
+        let old_shafts = old.assembly.shafts(before);
+        for shaft in self.assembly.shafts_mut(world) {
             let Some(was) = old_shafts.iter().find(|was| was.name == shaft.name) else { continue };
             (shaft.speed, shaft.angle) = (was.speed, if has_same_tracks { was.angle } else { shaft.angle });
         }
@@ -77,10 +72,10 @@ impl Vehicle {
                 .zip(&old.trailer)
                 .for_each(|(trailer, was)| world.hand_over(was, trailer));
             for chain in
-                world.system.chains.iter_mut().filter(|chain| self.bodies().contains(&chain.bodies.start))
+                world.chains_mut().iter_mut().filter(|chain| self.bodies().contains(&chain.bodies.start))
             {
-                let start = chain.bodies.start - first + old.parts.bodies.start;
-                if let Some(was) = before.system.chains.iter().find(|was| was.bodies.start == start) {
+                let start = chain.bodies.start - first + old.bodies().start;
+                if let Some(was) = before.chains().iter().find(|was| was.bodies.start == start) {
                     chain.links.clone_from(&was.links);
                 }
             }

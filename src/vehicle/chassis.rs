@@ -195,7 +195,7 @@ impl Chassis {
     ) -> Self {
         let centre_of_mass = Vec3::from(spec.centre_of_mass);
         let pose = stand.then(&Pose::at(Vec3::z() * centre_of_mass.z));
-        let body = world.system.bodies.add(Body::dynamic(name, &pose, spec.mass, spec.inertia.into()));
+        let body = world.add(Body::dynamic(name, &pose, spec.mass, spec.inertia.into()));
         let mut parts = Vec::new();
         spec.shape.iter().for_each(|part| part.mount(world, &mut parts, body, &centre_of_mass, body));
         visuals.extend(
@@ -231,7 +231,7 @@ impl Chassis {
 
     /// What the air took in the last step, J.
     pub fn air_work(&self, world: &World) -> f64 {
-        -self.air_load.dot(&world[self.body].velocity) * world.dt
+        -self.air_load.dot(&world[self.body].velocity) * world.dt()
     }
 
     /// In the chassis' axes, m/s.
@@ -243,7 +243,7 @@ impl Chassis {
         let body = &world[self.body];
         let attitude = EulerOrder::Zyx.decompose(&body.pose().rotation).angles;
         let acceleration =
-            body.pose().local_vector(&(body.velocity.linear - self.velocity_before)) / world.dt;
+            body.pose().local_vector(&(body.velocity.linear - self.velocity_before)) / world.dt();
         for (names, values) in [
             (["x", "y", "z"], body.pose().position),
             (["roll", "pitch", "yaw"], attitude.into()),

@@ -1,9 +1,7 @@
 //! Where a wheeled vehicle's energy has gone.
 
-use std::ops::Range;
-
 use super::Channels;
-use crate::physics::{World, keep};
+use crate::physics::{Assembly, World, keep};
 
 /// The work of each part so far, J. All but the first take energy out.
 #[derive(Clone, Copy, Default)]
@@ -23,25 +21,19 @@ pub struct Ledger {
 
 keep!(Ledger { engine, drag, brakes, slip, rolling, driveline, suspension });
 
-/// A vehicle's own bodies and shafts, with its trailer's.
-#[derive(Clone)]
-pub struct Parts {
-    pub bodies: Range<usize>,
-    pub shafts: Range<usize>,
-}
-
 impl Ledger {
     /// The engine's work is the sum of the others, and of the changes in motion and height.
-    pub fn report(&self, parts: &Parts, world: &World, channel: &mut impl Channels) {
+    pub fn report(&self, assembly: &Assembly, world: &World, channel: &mut impl Channels) {
         let (mut motion, mut height) = (0.0, 0.0);
-        for body in &world.system.bodies[parts.bodies.clone()] {
+        for body in assembly.bodies(world) {
             let spin = body.pose().local_vector(&body.velocity.angular);
             motion += 0.5
                 * (body.mass() * body.velocity.linear.norm_squared()
                     + spin.component_mul(body.inertia()).dot(&spin));
-            height -= body.mass() * world.gravity.dot(&body.pose().position);
+            height -= body.mass() * world.gravity().dot(&body.pose().position);
         }
-        motion += world.system.shafts[parts.shafts.clone()]
+        motion += assembly
+            .shafts(world)
             .iter()
             .map(|shaft| 0.5 * shaft.speed * shaft.speed / shaft.inverse_inertia)
             .sum::<f64>();

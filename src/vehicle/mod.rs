@@ -21,7 +21,7 @@ mod wheeled;
 
 use self::chassis::Chassis;
 pub use self::driver::{CONTROL_STEPS, CONTROLS, DriverInput, Gear};
-use self::energy::{Ledger, Parts};
+use self::energy::Ledger;
 pub use self::figures::Figures;
 use self::powertrain::{Powertrain, Road};
 pub use self::spec::VehicleSpec;
@@ -32,7 +32,7 @@ use self::turret::Turret;
 use self::wheeled::{Assists, Wheeled};
 use crate::math::Pose;
 use crate::physics::dynamics::Body;
-use crate::physics::{Id, Keep, Words, World, keep};
+use crate::physics::{Assembly, Id, Keep, Words, World, keep};
 use crate::visual::Visual;
 
 /// Takes telemetry, one named value at a time. A name costs nothing unless it is written out.
@@ -92,14 +92,15 @@ pub struct Vehicle {
     trailer: Option<Trailer>,
     pub input: DriverInput,
     ledger: Ledger,
-    parts: Parts,
+    /// Its bodies and shafts, with its trailer's.
+    assembly: Assembly,
     /// Of each of its bodies as it was built, in the vehicle's frame.
     design: Vec<Pose>,
     /// Where it touches the ground, from its centre of mass.
     pub footprint: Vec<crate::math::Vec2>,
 }
 
-keep!(Vehicle { chassis, powertrain, running_gear, input, ledger; optional: turret, trailer; skip: parts, design, footprint });
+keep!(Vehicle { chassis, powertrain, running_gear, input, ledger; optional: turret, trailer; skip: assembly, design, footprint });
 
 impl Vehicle {
     /// Stands the vehicle at its design height, with its centre of mass over `stand`.
@@ -110,33 +111,31 @@ impl Vehicle {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let (first_body, first_shaft) = (world.system.bodies.len(), world.system.shafts.len());
-        let chassis = Chassis::build(&spec.chassis, "chassis", stand, world, visuals);
-        let turret = spec
-            .turret
-            .as_ref()
-            .map(|turret| Turret::build(turret, spec.gun.as_ref(), &chassis, world, visuals));
-        let loads = spec.static_loads();
-        let (outputs, running_gear) = if let Some(tracks) = &spec.tracks {
-            let tracks = Tracked::build(tracks, &loads, &chassis, world, visuals);
-            (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
-        } else {
-            let wheels = Wheeled::build(&spec.wheeled(), "", &loads, &chassis, world, visuals);
-            (wheels.driven_shafts(), RunningGear::Wheeled(Box::new(wheels)))
-        };
-        let mut powertrain = Powertrain::build(&spec.powertrain(), chassis.body, outputs, world);
-        let first_towed = world.system.bodies.len();
-        let trailer = trailer
-            .zip(spec.chassis.hitch)
-            .map(|(trailer, hitch)| Trailer::build(trailer, &chassis, hitch.into(), world, visuals));
-        powertrain.add_towed_mass(world.system.bodies.iter().skip(first_towed).map(Body::mass).sum());
-        let parts = Parts {
-            bodies: first_body..world.system.bodies.len(),
-            shafts: first_shaft..world.system.shafts.len(),
-        };
+        let ((chassis, turret, running_gear, powertrain, trailer), assembly) = world.assemble(|world| {
+            let chassis = Chassis::build(&spec.chassis, "chassis", stand, world, visuals);
+            let turret = spec
+                .turret
+                .as_ref()
+                .map(|turret| Turret::build(turret, spec.gun.as_ref(), &chassis, world, visuals));
+            let loads = spec.static_loads();
+            let (outputs, running_gear) = if let Some(tracks) = &spec.tracks {
+                let tracks = Tracked::build(tracks, &loads, &chassis, world, visuals);
+                (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
+            } else {
+                let wheels = Wheeled::build(&spec.wheeled(), "", &loads, &chassis, world, visuals);
+                (wheels.driven_shafts(), RunningGear::Wheeled(Box::new(wheels)))
+            };
+            let mut powertrain = Powertrain::build(&spec.powertrain(), chassis.body, outputs, world);
+            let (trailer, towed) = world.assemble(|world| {
+                trailer
+                    .zip(spec.chassis.hitch)
+                    .map(|(trailer, hitch)| Trailer::build(trailer, &chassis, hitch.into(), world, visuals))
+            });
+            powertrain.add_towed_mass(towed.bodies(world).iter().map(Body::mass).sum());
+            (chassis, turret, running_gear, powertrain, trailer)
+        });
         let frame = world[chassis.body].pose().then(&Pose::at(-chassis.centre_of_mass)).inverse();
-        let design =
-            world.system.bodies[parts.bodies.clone()].iter().map(|body| frame.then(body.pose())).collect();
+        let design = assembly.bodies(world).iter().map(|body| frame.then(body.pose())).collect();
         Self {
             design,
             footprint: spec.footprint(),
@@ -147,7 +146,7 @@ impl Vehicle {
             trailer,
             input: DriverInput::default(),
             ledger: Ledger::default(),
-            parts,
+            assembly,
         }
     }
 
@@ -157,7 +156,7 @@ impl Vehicle {
 
     /// The chassis comes first.
     pub fn bodies(&self) -> std::ops::Range<usize> {
-        self.parts.bodies.clone()
+        self.assembly.body_indices()
     }
 
     /// At once, and within the gears that it has.
@@ -255,7 +254,7 @@ impl Vehicle {
             RunningGear::Wheeled(wheels) => {
                 wheels.report(world, channel);
                 channel(format_args!("steering_torque"), wheels.steering_torque(world));
-                self.ledger.report(&self.parts, world, channel);
+                self.ledger.report(&self.assembly, world, channel);
             }
             RunningGear::Tracked(tracks) => tracks.report(world, channel),
         }

@@ -11,7 +11,7 @@ use super::{Channels, DriverInput};
 use crate::files::{Check, Document, FileError, Validate};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3};
-use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Measure};
+use crate::physics::dynamics::{Axis, Body, Freedom, Measure};
 use crate::physics::{Id, World, keep};
 use crate::visual::Visual;
 
@@ -109,12 +109,12 @@ impl Trailer {
         let chassis = Chassis::build(&spec.chassis, "trailer", &stand, world, visuals);
         let wheels =
             Wheeled::build(&spec.wheeled(), "trailer_", &spec.static_loads(), &chassis, world, visuals);
-        let mut joint = Joint::locked([tractor.body, chassis.body], &world.system.bodies, &ball);
+        let mut joint = world.locked_joint([tractor.body, chassis.body], &ball);
         joint.measure = Measure::SwingAndTwist;
         [Axis::Roll, Axis::Pitch, Axis::Yaw]
             .into_iter()
             .for_each(|axis| *joint.freedom(axis) = Freedom::FREE);
-        world.system.joints.add(joint);
+        world.add(joint);
         Self { chassis, wheels, tractor: tractor.body }
     }
 

@@ -96,7 +96,7 @@ impl Turret {
         let (mut base, mut servos) = (chassis.body, Vec::new());
         for (spec, name, axis, sense) in mounts.into_iter().flatten() {
             let (centre, pivot) = (Vec3::from(spec.centre_of_mass), Vec3::from(spec.pivot));
-            let body = world.system.bodies.add(Body::dynamic(
+            let body = world.add(Body::dynamic(
                 name,
                 &frame.then(&Pose::at(centre)),
                 spec.mass,
@@ -113,15 +113,9 @@ impl Turret {
                 max: (a * sense).max(b * sense),
                 spring: Spring::RIGID,
             });
-            let mut joint = Joint::locked([base, body], &world.system.bodies, &frame.then(&Pose::at(pivot)));
+            let mut joint = world.locked_joint([base, body], &frame.then(&Pose::at(pivot)));
             *joint.freedom(axis) = Freedom { spring: Some(spring), target: 0.0, limits };
-            servos.push(Servo {
-                joint: world.system.joints.add(joint),
-                axis,
-                sense,
-                max_rate: spec.max_rate,
-                rate: 0.0,
-            });
+            servos.push(Servo { joint: world.add(joint), axis, sense, max_rate: spec.max_rate, rate: 0.0 });
             base = body;
         }
         Self { servos }
@@ -130,8 +124,8 @@ impl Turret {
     pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
         for (servo, demand) in self.servos.iter_mut().zip([input.turret, input.gun]) {
             servo.rate =
-                approach(servo.rate, demand * servo.max_rate, servo.max_rate * world.dt / RUN_UP_TIME);
-            let (angle, step) = (servo.angle(world), servo.sense * servo.rate * world.dt);
+                approach(servo.rate, demand * servo.max_rate, servo.max_rate * world.dt() / RUN_UP_TIME);
+            let (angle, step) = (servo.angle(world), servo.sense * servo.rate * world.dt());
             let freedom = world[servo.joint].freedom(servo.axis);
             let lead = freedom.target + step - angle;
             freedom.target = angle + approach(0.0, lead, MOST_WIND_UP);
@@ -160,6 +154,6 @@ impl Turret {
 
 impl Servo {
     fn angle(&self, world: &World) -> f64 {
-        world[self.joint].axes(&world.system.bodies)[self.axis as usize].position
+        world[self.joint].axes(world.bodies())[self.axis as usize].position
     }
 }

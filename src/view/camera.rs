@@ -77,7 +77,7 @@ fn starting_bounds(frame: &Frame, chassis: Option<Id<Body>>) -> Aabb {
         Some(_) => visual.shape.bounds(&visual.offset),
         None => visual.shape.bounds(&world[visual.body].pose().then(&visual.offset)),
     });
-    let particles = world.soft.particles.iter().filter(|_| chassis.is_none());
+    let particles = world.soft().particles.iter().filter(|_| chassis.is_none());
     let all = bounds
         .chain(particles.map(|particle| Aabb::around([&particle.position])))
         .reduce(|all, one| all.union(&one));

@@ -40,7 +40,7 @@ pub fn force_scale(frame: &Frame) -> f64 {
         .clone()
         .map(|body| world[Id::<crate::physics::dynamics::Body>::new(body)].mass())
         .sum();
-    let heaviest = || world.system.bodies.iter().map(|body| body.mass()).fold(0.0, f64::max);
+    let heaviest = || world.bodies().iter().map(|body| body.mass()).fold(0.0, f64::max);
     share * GRAVITY * if vehicle > 0.0 { vehicle } else { heaviest() }
 }
 

@@ -20,7 +20,7 @@ pub struct Links {
 impl Links {
     pub fn new(looks: &Looks) -> Self {
         let (world, mut rods) = (&looks.world, Vec::new());
-        let carrying = |body: Id<Body>| world.system.joints.iter().find(|joint| joint.bodies[1] == body);
+        let carrying = |body: Id<Body>| world.joints().iter().find(|joint| joint.bodies[1] == body);
         for visual in looks
             .visuals
             .iter()

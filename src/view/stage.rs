@@ -86,7 +86,7 @@ impl Stage {
             stage.soft_meshes = looks
                 .skins
                 .iter()
-                .map(|skin| SoftMesh::new(skin, &looks.world.soft.bodies[skin.body]))
+                .map(|skin| SoftMesh::new(skin, &looks.world.soft().bodies[skin.body]))
                 .collect();
             stage.links = Some(Links::new(looks));
         }
@@ -97,7 +97,7 @@ impl Stage {
         let (half_size, colour) = (visual.shape.bounds(&Pose::IDENTITY).max, visual.colour);
         let is_on_chassis = self.looks.vehicle.clone().next() == Some(visual.body.index());
         let is_in_a_car =
-            self.looks.vehicle.contains(&visual.body.index()) && self.looks.world.system.chains.is_empty();
+            self.looks.vehicle.contains(&visual.body.index()) && self.looks.world.chains().is_empty();
         let (figures, shaft) = match &visual.finish {
             Finish::Ground => {
                 (vec![tile::rough(moulds.of_shape(&visual.shape), rough.clone(), colour)], None)

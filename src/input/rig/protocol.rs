@@ -4,7 +4,6 @@ use arrayvec::ArrayVec;
 
 use super::spec::Framing;
 use super::{Feedback, RigSpec, RigState, binary, text};
-use crate::vehicle::DriverInput;
 
 const LONGEST_MESSAGE: usize = 256;
 
@@ -70,6 +69,7 @@ mod tests {
     use super::*;
     use crate::allocations::count_allocations;
     use crate::input::axis::AxisSpec;
+    use crate::vehicle::DriverInput;
     use crate::vehicle::Gear;
 
     impl Decoder {

@@ -125,9 +125,6 @@ mod tests {
     use super::*;
     use crate::math::testing::random_vector;
 
-    /// A flat face, an edge or a single point.
-    pub type Face = arrayvec::ArrayVec<Vec3, 16>;
-
     #[test]
     fn the_hull_of_a_lattice_has_six_faces() {
         let lattice: Vec<_> =

@@ -1,5 +1,7 @@
 //! The world, and the stages of its step.
 
+mod access;
+mod assembly;
 mod contacts;
 mod edits;
 mod memory;
@@ -9,17 +11,15 @@ mod roster;
 mod sinking;
 mod waking;
 
-use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use self::assembly::Assembly;
 pub use self::contacts::Touch;
 pub use self::presses::Press;
 use super::collision::{BroadPhase, Collider, Filter, PairCache, Response, Shift, Surface};
-use super::dynamics::{
-    Body, Chain, Contact, Coupling, Joint, Motion, Pad, Prop, Shaft, Sleep, Solver, SolverSpec, System,
-};
+use super::dynamics::{Body, Chain, Motion, Sleep, Solver, SolverSpec, System};
 use super::geometry::{Convex, Shape};
 use super::soft::{SoftBodies, Surroundings};
 use super::{Arena, Id, reserve};
@@ -89,14 +89,14 @@ struct Mount {
 #[derive(Clone)]
 pub struct World {
     /// The step, s.
-    pub dt: f64,
-    pub gravity: Vec3,
-    pub system: System,
-    pub soft: SoftBodies,
-    pub ruts: super::ruts::Ruts,
-    pub solver: Solver,
-    pub sleep: Sleep,
-    pub broad_phase: BroadPhase,
+    dt: f64,
+    gravity: Vec3,
+    system: System,
+    soft: SoftBodies,
+    ruts: super::ruts::Ruts,
+    solver: Solver,
+    sleep: Sleep,
+    broad_phase: BroadPhase,
     colliders: Arena<Collider>,
     /// The body of each collider.
     owners: Vec<Id<Body>>,
@@ -365,24 +365,3 @@ impl World {
         runaway.map_or(Ok(()), |(name, _)| Err(Diverged::Runaway(name.clone())))
     }
 }
-
-/// `world[id]` for each kind of handle.
-macro_rules! index_by_id {
-    ($($item:ty => $arena:ident),*) => {$(
-        impl Index<Id<$item>> for World {
-            type Output = $item;
-
-            fn index(&self, id: Id<$item>) -> &$item {
-                &self.system.$arena[id]
-            }
-        }
-
-        impl IndexMut<Id<$item>> for World {
-            fn index_mut(&mut self, id: Id<$item>) -> &mut $item {
-                &mut self.system.$arena[id]
-            }
-        }
-    )*};
-}
-
-index_by_id!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, Contact => contacts, Chain => chains, Prop => props, Pad => pads);

@@ -160,7 +160,7 @@ impl BodySpec {
                 motion => Body::immovable(name.as_deref().unwrap_or(label), &pose, motion),
             };
             body.velocity = Twist { linear: self.velocity.into(), angular: self.angular_velocity.into() };
-            let body = world.system.bodies.add(body);
+            let body = world.add(body);
             let surface = self.surface();
             let filter = Filter::new(self.layer, &self.ignore_layers);
             world.attach(body, Fixture { surface, filter, ..Fixture::new(shape.clone(), offset) });

@@ -203,7 +203,7 @@ impl JointSpec {
             .filter(|_| matches!(self.kind, JointKind::Ball | JointKind::Distance));
         let axis = self.axis.map(|axis| Vec3::from(axis).normalize()).or(towards_end).unwrap_or(Vec3::z());
         let frame = Pose { position, rotation: basis_along(&axis) };
-        let mut joint = Joint::locked(bodies, &world.system.bodies, &frame);
+        let mut joint = world.locked_joint(bodies, &frame);
         joint.is_solved_directly = true;
 
         let spring = self.spring.map(|SpringSpec { stiffness, damping, .. }| Spring { stiffness, damping });
@@ -233,6 +233,6 @@ impl JointSpec {
         if !self.collide.unwrap_or(bodies.contains(&super::GROUND)) {
             world.ignore(bodies);
         }
-        world.system.joints.add(joint)
+        world.add(joint)
     }
 }

@@ -227,8 +227,9 @@ impl Scene {
     /// An empty world with these settings.
     pub(super) fn world(&self, dt: f64) -> World {
         let mut world = World::new(dt, self.solver);
-        (world.gravity, world.sleep.spec, world.broad_phase.search) =
-            (self.gravity.into(), self.sleep, self.broad_phase);
+        world.set_gravity(self.gravity.into());
+        world.set_sleep_thresholds(self.sleep);
+        world.set_pair_search(self.broad_phase);
         world
     }
 

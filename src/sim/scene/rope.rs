@@ -7,7 +7,7 @@ use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::rotation::basis_along;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::{Filter, Surface};
-use crate::physics::dynamics::{Body, Freedom, Joint, Measure, Spring};
+use crate::physics::dynamics::{Body, Freedom, Measure, Spring};
 use crate::physics::geometry::{Convex, MassProperties, Shape};
 use crate::physics::{Fixture, Id, World};
 use crate::shapes::SIZE;
@@ -154,11 +154,10 @@ impl RopeSpec {
                 flexing(link.inertia().x),
                 flexing(link.inertia().y),
             );
-            let mut joint =
-                Joint::locked([a, b], &world.system.bodies, &Pose { position: knot, ..*link.pose() });
+            let mut joint = world.locked_joint([a, b], &Pose { position: knot, ..*link.pose() });
             (joint.measure, joint.is_solved_directly) = (Measure::SwingAndTwist, true);
             joint.freedoms = [along, along, along, twist, bend, bend];
-            joints.push(world.system.joints.add(joint));
+            joints.push(world.add(joint));
             if a != GROUND && b != GROUND {
                 world.ignore([a, b]);
             }
@@ -176,12 +175,8 @@ impl RopeSpec {
         let (length, capsule) = ((to - from).norm(), Convex::capsule(self.radius(), (to - from).norm()));
         let mass = self.mass * length / self.length();
         let pose = Pose { position: from.lerp(&to, 0.5), rotation: basis_along(&((to - from) / length)) };
-        let body = world.system.bodies.add(Body::dynamic(
-            name,
-            &pose,
-            mass,
-            MassProperties::of(&capsule, mass).inertia.zxy(),
-        ));
+        let body =
+            world.add(Body::dynamic(name, &pose, mass, MassProperties::of(&capsule, mass).inertia.zxy()));
         let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([0.0, std::f64::consts::FRAC_PI_2, 0.0]));
         let (shape, filter) = (Shape::Convex(capsule), Filter::new(self.layer, &self.ignore_layers));
         let surface = self.surface();

@@ -301,19 +301,19 @@ impl SoftBodySpec {
         weave.body.ignored = self.ignore.iter().map(|name| names[name]).collect();
         let particle_of_vertex = std::mem::take(&mut weave.particle_of_vertex);
         let pose = Pose::new(self.position.into(), &from_roll_pitch_yaw(self.rotation));
-        let body = world
-            .soft
-            .add(weave.placed(pose, Twist { linear: self.velocity.into(), angular: Vec3::zeros() }));
+        let body = world.add_soft_body(
+            weave.placed(pose, Twist { linear: self.velocity.into(), angular: Vec3::zeros() }),
+        );
 
-        let particles = world.soft.bodies[body].range();
+        let particles = world.soft().bodies[body].range();
         for anchor in &self.anchors {
-            let distances: Vec<f64> = world.soft.particles[particles.clone()]
+            let distances: Vec<f64> = world.soft().particles[particles.clone()]
                 .iter()
                 .map(|particle| anchor.distance_to(&particle.position))
                 .collect();
             let reach = distances.iter().copied().fold(f64::INFINITY, f64::min) + ANCHOR_REACH;
             for (particle, _) in particles.clone().zip(distances).filter(|&(_, distance)| distance <= reach) {
-                world.soft.anchor(particle, names[&anchor.body], &world.system.bodies);
+                world.anchor_particle(particle, names[&anchor.body]);
             }
         }
         cast.soft_bodies.extend(self.name.is_some().then_some(body));

@@ -156,7 +156,7 @@ fn a_tracks_drawbar_pull_against_its_slip_follows_wongs_formula() {
                 tank.0.step(&DriverInput { throttle: 0.9, gear: Gear::Manual(1), ..COAST }).unwrap();
             }
             let rut =
-                tank.0.world().ruts.depth_at(&(tank.position().xy() + crate::math::Vec2::new(-3.0, 1.08)));
+                tank.0.world().ruts().depth_at(&(tank.position().xy() + crate::math::Vec2::new(-3.0, 1.08)));
             // The pressure peaks under the road wheels, so the rut is deeper than the mean pressure would make it.
             let ratio = pull / (thrust_at(slipped) - 2.0 * width * k * rut.powf(n + 1.0) / (n + 1.0));
             println!("n = {n}, slip {slipped:.3}: {ratio:.3} of Wong's");
@@ -184,7 +184,7 @@ fn a_tank_crosses_mud_in_which_a_truck_bogs_down() {
 fn ruts_stay_ease_a_second_pass_and_come_back_with_a_snapshot() {
     for (vehicle, half_track) in [("hmmwv", 0.91), ("m113", 1.08)] {
         let mut drive = start(vehicle, &[SAND]);
-        let depth = |drive: &Drive, y: f64| drive.0.world().ruts.depth_at(&[8.0, y].into());
+        let depth = |drive: &Drive, y: f64| drive.0.world().ruts().depth_at(&[8.0, y].into());
         let (untouched, reverse) =
             (drive.0.snapshot(), DriverInput { throttle: 0.4, gear: Gear::Reverse, ..COAST });
         drive.until(DriverInput { throttle: 0.4, ..COAST }, |drive| drive.position().x > 14.0);

@@ -199,7 +199,7 @@ fn dampers_follow_one_curve_in_bump_and_another_in_rebound() {
     {
         let mut sedan = start("sedan", &[NO_GEOMETRY, curves]);
         let at_rest = sedan.get("axle0_left_load");
-        sedan.0.state.world.gravity.z *= 1.0 + extra_g;
+        sedan.0.state.world.set_gravity(sedan.0.world().gravity() * (1.0 + extra_g));
         sedan.hold(NEUTRAL, 1.0);
         let before = sedan.get("axle0_left_travel");
         sedan.hold(NEUTRAL, 0.01);

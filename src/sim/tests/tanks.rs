@@ -70,7 +70,7 @@ fn a_tank_rests_on_its_pads_with_its_whole_weight_and_the_tension_that_its_idler
     for (tank, preload) in TANKS.iter().zip([20e3, 90e3]) {
         let drive = start(tank.name, &[]);
         let on_ground: f64 =
-            drive.0.world().system.pads.iter().map(|pad| pad.corner_impulses.sum() * 1000.0).sum();
+            drive.0.world().system().pads.iter().map(|pad| pad.corner_impulses.sum() * 1000.0).sum();
         assert_near(on_ground, tank.mass * GRAVITY, 0.001 * tank.mass * GRAVITY);
         // Both runs pull on the idler, and the shoes' own weight adds a little.
         assert_near(drive.get("left_tension"), preload / 2.0, 0.15 * preload / 2.0);
@@ -277,7 +277,7 @@ fn shoes_push_and_ride_over_loose_bodies() {
 
 /// Of all that the sprockets drive: motion, height and every spring, J.
 fn energy(tank: &Tank, world: &World) -> f64 {
-    let system = &world.system;
+    let system = world.system();
     let bodies = system.bodies.iter().map(|body| {
         let spin = body.pose().local_vector(&body.velocity.angular);
         body.mass() * (body.velocity.linear.norm_squared() / 2.0 + GRAVITY * body.pose().position.z)
@@ -321,7 +321,7 @@ fn energy(tank: &Tank, world: &World) -> f64 {
     let hull = system
         .contacts
         .iter()
-        .map(|contact| contact.impulse.z / world.dt * (-contact.separation).max(0.0) / 2.0);
+        .map(|contact| contact.impulse.z / world.dt() * (-contact.separation).max(0.0) / 2.0);
     bodies.chain(wheels).chain(joints).chain(links).chain(props).chain(pads).chain(hull).sum()
 }
 

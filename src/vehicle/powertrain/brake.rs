@@ -12,7 +12,7 @@ pub struct Brake {
 
 impl Brake {
     pub fn build(shaft: Id<Shaft>, housing: Id<Body>, world: &mut World) -> Self {
-        Self { housing, pads: world.system.couplings.add(Coupling::new(vec![(shaft, 1.0)])) }
+        Self { housing, pads: world.add(Coupling::new(vec![(shaft, 1.0)])) }
     }
 
     /// `axis` is the shaft's, in the housing's frame.

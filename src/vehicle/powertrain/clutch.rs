@@ -51,7 +51,7 @@ impl Clutch {
         [flywheel, disc]: [Id<Shaft>; 2],
         world: &mut World,
     ) -> Self {
-        let plates = world.system.couplings.add(Coupling::new(vec![(flywheel, 1.0), (disc, -1.0)]));
+        let plates = world.add(Coupling::new(vec![(flywheel, 1.0), (disc, -1.0)]));
         Self { spec: spec.clone(), idle_rpm: engine.idle_rpm, plates }
     }
 

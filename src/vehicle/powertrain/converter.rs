@@ -130,8 +130,7 @@ impl Converter {
         [pump, turbine]: [Id<Shaft>; 2],
         world: &mut World,
     ) -> Self {
-        let [fluid, lock_up] =
-            [(); 2].map(|()| world.system.couplings.add(Coupling::new(vec![(pump, 1.0), (turbine, -1.0)])));
+        let [fluid, lock_up] = [(); 2].map(|()| world.add(Coupling::new(vec![(pump, 1.0), (turbine, -1.0)])));
         let capacity = engine.torque.at(spec.stall_rpm) / (spec.stall_rpm * RPM).powi(2);
         Self { spec: spec.clone(), capacity, turbine, fluid, lock_up, locked: 0.0, stator_torque: 0.0 }
     }
@@ -166,7 +165,7 @@ impl Converter {
             } else {
                 (0.0, OPENING_TIME)
             };
-            self.locked = approach(self.locked, target, world.dt / time);
+            self.locked = approach(self.locked, target, world.dt() / time);
             world[self.lock_up].max_torque = self.locked * spec.max_torque;
         }
     }
@@ -203,6 +202,6 @@ impl Converter {
     /// In the last step, J.
     pub fn heat(&self, world: &World) -> f64 {
         world.heat_of(self.fluid) + world.heat_of(self.lock_up)
-            - self.stator_torque * world[self.turbine].speed * world.dt
+            - self.stator_torque * world[self.turbine].speed * world.dt()
     }
 }

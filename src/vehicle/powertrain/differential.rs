@@ -115,11 +115,7 @@ impl Differential {
             }
             Kind::Open | Kind::ClutchPack => {}
         }
-        Self {
-            spec: *spec,
-            shares: [first_share, 1.0 - first_share],
-            friction: world.system.couplings.add(friction),
-        }
+        Self { spec: *spec, shares: [first_share, 1.0 - first_share], friction: world.add(friction) }
     }
 
     /// Sets the friction for the `torque` that comes in, and returns how the last step split it.
@@ -140,7 +136,7 @@ impl Differential {
 
     fn bias(&self, torque: f64, world: &mut World) {
         let ([max_bias, open_below, full_above], [first, second]) = (self.spec.torsen(), self.shares);
-        let slip = world[self.friction].slip(&world.system.shafts);
+        let slip = world[self.friction].slip(world.shafts());
         let (slow, fast) = if slip < 0.0 { (first, second) } else { (second, first) };
         // For a bias B, the slower output gains (B - 1) times this.
         let gain = |bias: f64| torque.abs() * slow * fast / (fast + bias * slow);

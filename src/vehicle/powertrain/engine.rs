@@ -92,15 +92,12 @@ keep!(Engine { torque; skip: spec, shaft, friction });
 
 impl Engine {
     pub fn build(spec: &EngineSpec, world: &mut World) -> Self {
-        let shaft = world
-            .system
-            .shafts
-            .add(Shaft { speed: spec.idle_rpm * RPM, ..Shaft::new("engine", spec.inertia) });
+        let shaft = world.add(Shaft { speed: spec.idle_rpm * RPM, ..Shaft::new("engine", spec.inertia) });
         Self {
             spec: spec.clone(),
             shaft,
             torque: 0.0,
-            friction: world.system.couplings.add(Coupling::new(vec![(shaft, 1.0)])),
+            friction: world.add(Coupling::new(vec![(shaft, 1.0)])),
         }
     }
 
@@ -129,6 +126,6 @@ impl Engine {
 
     /// In the last step, less its own friction, J.
     pub fn work(&self, world: &World) -> f64 {
-        self.torque * world[self.shaft].speed * world.dt - world.heat_of(self.friction)
+        self.torque * world[self.shaft].speed * world.dt() - world.heat_of(self.friction)
     }
 }

@@ -64,8 +64,8 @@ impl Gearbox {
             input,
             outputs,
             housing,
-            losses: world.system.couplings.add(Coupling::new(vec![(input, 1.0)])),
-            mesh: world.system.couplings.add(Coupling::new(shafts)),
+            losses: world.add(Coupling::new(vec![(input, 1.0)])),
+            mesh: world.add(Coupling::new(shafts)),
             gear: 0,
             is_in_low_range: false,
             time_in_gear: f64::INFINITY,
@@ -102,8 +102,8 @@ impl Gearbox {
         world: &mut World,
     ) {
         self.road_rpm = road_speed / rolling_radius / RPM;
-        self.road_load.update(self.output_torque(world) / rolling_radius, road_speed, world.dt);
-        self.time_in_gear += world.dt;
+        self.road_load.update(self.output_torque(world) / rolling_radius, road_speed, world.dt());
+        self.time_in_gear += world.dt();
         let wanted = match input.gear {
             Gear::Drive => self.automatic_gear(input.throttle, rolling_radius, input_torque),
             Gear::Manual(gear) => i32::from(gear).min(self.top_gear()),

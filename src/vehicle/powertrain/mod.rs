@@ -122,7 +122,7 @@ impl Powertrain {
     pub fn build(spec: &PowertrainSpec, housing: Id<Body>, outputs: Outputs, world: &mut World) -> Self {
         let engine = spec.engine.map(|engine| Engine::build(engine, world));
         let inertia = spec.gearbox.inertia + spec.motor.map_or(0.0, |motor| motor.inertia);
-        let input = world.system.shafts.add(Shaft::new("gearbox input", inertia));
+        let input = world.add(Shaft::new("gearbox input", inertia));
         let peak_torque = engine
             .as_ref()
             .map(|engine| engine.spec.torque.peak())

@@ -66,7 +66,7 @@ impl Motor {
         Self {
             spec: *spec,
             shaft,
-            generator: world.system.couplings.add(Coupling::new(vec![(shaft, 1.0)])),
+            generator: world.add(Coupling::new(vec![(shaft, 1.0)])),
             drive: 0.0,
             battery_energy: 0.0,
         }
@@ -95,7 +95,7 @@ impl Motor {
 
     /// Returns the shaft's work in the last step, J.
     pub fn after_solve(&mut self, world: &World) -> f64 {
-        let work = self.drive * world[self.shaft].speed * world.dt - world.heat_of(self.generator);
+        let work = self.drive * world[self.shaft].speed * world.dt() - world.heat_of(self.generator);
         let efficiency = self.spec.efficiency.unwrap_or(0.9);
         self.battery_energy += if work > 0.0 { work / efficiency } else { work * efficiency };
         work

@@ -41,8 +41,7 @@ impl Shoes {
         const NOWHERE: [Lanes; 3] = [Lanes([1e30; 4]); 3];
         self.centres.resize(bodies.len().div_ceil(4), NOWHERE);
         self.all.resize(bodies.len(), Shoe::default());
-        for (index, (shoe, body)) in self.all.iter_mut().zip(&world.system.bodies[bodies.clone()]).enumerate()
-        {
+        for (index, (shoe, body)) in self.all.iter_mut().zip(&world.bodies()[bodies.clone()]).enumerate() {
             let pose = body.pose();
             (shoe.body, shoe.centre, shoe.velocity) =
                 (Id::new(bodies.start + index), pose.position, body.velocity.linear);
@@ -85,7 +84,7 @@ impl Rows {
 
     #[inline(always)]
     pub fn add(&mut self, slot: usize, prop: Prop, world: &mut World) {
-        self.live.push((slot, world.system.props.add(Prop { impulse: self.impulses[slot], ..prop })));
+        self.live.push((slot, world.add(Prop { impulse: self.impulses[slot], ..prop })));
     }
 
     /// Returns each row of this step, with its slot.

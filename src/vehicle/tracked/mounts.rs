@@ -3,7 +3,7 @@
 use super::spec::TracksSpec;
 use super::wheel::Axle;
 use crate::math::{Pose, Vec2, Vec3};
-use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Limits, Spring};
+use crate::physics::dynamics::{Axis, Body, Freedom, Limits, Spring};
 use crate::physics::{GRAVITY, Id, World};
 
 /// A stop's stiffness, in the springs that it backs up. Its damping over its stiffness, s.
@@ -22,11 +22,10 @@ fn sprung(spring: Spring, preload: f64, [min, max]: [f64; 2]) -> Freedom {
 }
 
 fn join(hull: Id<Body>, part: Body, at: Vec3, axis: Axis, freedom: Freedom, world: &mut World) -> Id<Body> {
-    let part = world.system.bodies.add(part);
-    let mut joint =
-        Joint::locked([hull, part], &world.system.bodies, &world[hull].pose().then(&Pose::at(at)));
+    let part = world.add(part);
+    let mut joint = world.locked_joint([hull, part], &world[hull].pose().then(&Pose::at(at)));
     *joint.freedom(axis) = freedom;
-    world.system.joints.add(joint);
+    world.add(joint);
     part
 }
 

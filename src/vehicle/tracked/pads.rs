@@ -130,7 +130,7 @@ impl Pads {
             .find(|neighbour| neighbour.has_soil)
             .map(|ground| (ground.collider, ground.body));
         for (index, shoe) in shoes.iter().enumerate() {
-            let (travel, mut is_near, mut all_static) = (shoe.velocity * world.dt, false, true);
+            let (travel, mut is_near, mut all_static) = (shoe.velocity * world.dt(), false, true);
             for neighbour in &self.neighbours {
                 if neighbour.may_touch(shoe, &self.half_size, &travel) {
                     (is_near, all_static) = (true, all_static && neighbour.is_static);
@@ -168,7 +168,7 @@ impl Pads {
                 self.footings[index].found_at = all_static.then_some(*shoe);
             }
             for patch in &mut self.footings[index].patches {
-                patch.pad = world.system.pads.add(patch.pad(
+                patch.pad = world.add(patch.pad(
                     shoe,
                     self.corner_spring,
                     self.shear_spring,
@@ -192,7 +192,7 @@ impl Pads {
                 let pad = &world[patch.pad];
                 (patch.corner_impulses, patch.friction_impulse) = (pad.corner_impulses, pad.friction_impulse);
                 patch.deflection =
-                    pad.shear.deflection_after(&(pad.friction_impulse * (1.0 / world.dt)), world.dt);
+                    pad.shear.deflection_after(&(pad.friction_impulse * (1.0 / world.dt())), world.dt());
             }
             if may_move {
                 let in_soil = footing.plate.as_ref().and_then(|plate| plate.pad);
@@ -223,8 +223,8 @@ impl Pads {
     }
 
     fn find_patches(&mut self, index: usize, shoe: &Shoe, world: &World) {
-        let (body, travel) = (&world[shoe.body], shoe.velocity * world.dt);
-        let slack = REUSE + body.velocity.angular.norm() * world.dt * self.half_size.x;
+        let (body, travel) = (&world[shoe.body], shoe.velocity * world.dt());
+        let slack = REUSE + body.velocity.angular.norm() * world.dt() * self.half_size.x;
         let is_in_soil = self.footings[index].plate.is_some();
         let (patches, mut found) = (&mut self.footings[index].patches, Proximities::new());
         let before = patches.take();

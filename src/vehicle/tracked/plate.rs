@@ -57,8 +57,7 @@ impl Plate {
             Self::look(slot, shoe, world.collider(ground.0), half_size, world);
         }
         if let Some(plate) = slot {
-            plate.pad =
-                plate.press(shoe, ground.1, half_size, shear, world).map(|pad| world.system.pads.add(pad));
+            plate.pad = plate.press(shoe, ground.1, half_size, shear, world).map(|pad| world.add(pad));
         }
         had_plate != slot.is_some()
     }
@@ -75,7 +74,7 @@ impl Plate {
         let plate = slot.get_or_insert_default();
         (plate.looked_at, plate.up, plate.level, plate.soil) = (shoe.centre, normal, offset, soil);
         if plate.landing.is_none() {
-            plate.sets = Lanes::splat(world.ruts.depth_at(&shoe.centre.xy()));
+            plate.sets = Lanes::splat(world.ruts().depth_at(&shoe.centre.xy()));
         }
     }
 
@@ -94,7 +93,7 @@ impl Plate {
         let sinkages =
             (offsets[0] * x.dot(&self.up) + offsets[1] * y.dot(&self.up) + (face.dot(&self.up) - self.level))
                 * -1.0;
-        if facing < FACING || sinkages.max() < -0.01 - shoe.velocity.norm() * world.dt {
+        if facing < FACING || sinkages.max() < -0.01 - shoe.velocity.norm() * world.dt() {
             if self.landing.is_some() {
                 self.leave(half_size, world);
                 *self = Self {
@@ -129,7 +128,7 @@ impl Plate {
             gaps,
             spring: Soil::spring(area / 4.0),
             friction: self.soil.tan_phi * mobilised,
-            cohesion: self.soil.cohesion * area * embedded * mobilised * world.dt,
+            cohesion: self.soil.cohesion * area * embedded * mobilised * world.dt(),
             shear: Shear {
                 springs: [shear; 2],
                 creep: Vec2::zeros(),
@@ -144,16 +143,17 @@ impl Plate {
     pub fn after_solve(&mut self, world: &World) {
         let Some(pad) = self.pad.map(|pad| &world[pad]) else { return };
         (self.impulses, self.friction_impulse) = (pad.corner_impulses, pad.friction_impulse);
-        self.deflection = pad.shear.deflection_after(&(pad.friction_impulse * (1.0 / world.dt)), world.dt);
+        self.deflection =
+            pad.shear.deflection_after(&(pad.friction_impulse * (1.0 / world.dt())), world.dt());
     }
 
     /// Leaves its print.
     pub fn leave(&self, half_size: &Vec3, world: &mut World) {
         if let Some([place, across]) = self.landing {
             let along = Vec2::new(across.y, -across.x) * (half_size.x / 2.0);
-            [place + along, place - along]
-                .iter()
-                .for_each(|middle| world.ruts.press(middle, &(across * half_size.y), self.sets.sum() / 4.0));
+            [place + along, place - along].iter().for_each(|middle| {
+                world.ruts_mut().press(middle, &(across * half_size.y), self.sets.sum() / 4.0)
+            });
         }
     }
 }

@@ -73,7 +73,7 @@ impl Sprocket {
         let (spacing, first_seat) = (TAU / f64::from(teeth), seated_pin - Vec2::from(spec.sprocket.position));
         // Seat 0 is on the x axis at an angle of zero.
         let angle = -libm::atan2(first_seat.y, first_seat.x);
-        let shaft = world.system.shafts.add(Shaft { angle, ..Shaft::new(name, spec.sprocket.inertia) });
+        let shaft = world.add(Shaft { angle, ..Shaft::new(name, spec.sprocket.inertia) });
         visuals.push(Visual {
             body: hull,
             offset: Pose::new(offset, &from_roll_pitch_yaw([TAU / 4.0, 0.0, 0.0])),
@@ -93,7 +93,7 @@ impl Sprocket {
             seats: (0..teeth).map(|seat| turn(f64::from(seat) * spacing)).collect(),
             flank_centre: Vec2::new(pitch_radius - lean.y, lean.x),
             tooth: Spring { stiffness, damping: stiffness * TOOTH_RELAXATION }
-                .resolved(spec.shoe.mass, world.dt),
+                .resolved(spec.shoe.mass, world.dt()),
             horn: Horn::new(&spec.shoe),
             rows: Rows::new(4 * spec.shoes[0].max(spec.shoes[1]) as usize),
             torque: 0.0,
@@ -108,7 +108,7 @@ impl Sprocket {
     #[inline(always)]
     pub fn before_solve(&mut self, spec: &TracksSpec, shoes: &Shoes, world: &mut World) {
         // The last step turned the shaft by its absolute speed, but its angle is kept against the hull.
-        world[self.shaft].angle += (self.speed(world) - world[self.shaft].speed) * world.dt;
+        world[self.shaft].angle += (self.speed(world) - world[self.shaft].speed) * world.dt();
         let (hull, spin, rotation) =
             (*world[self.hull].pose(), world[self.shaft].speed, turn(world[self.shaft].angle));
         let (centre, axle) = (hull.point(&self.offset), hull.axis(1));
@@ -147,7 +147,7 @@ impl Sprocket {
             for (surface, (arc_centre, radius)) in [flank(1.0), flank(-1.0), root].into_iter().enumerate() {
                 let distance = (at - arc_centre).norm();
                 let (direction, gap) = (in_world((at - arc_centre) * (1.0 / distance)), distance - radius);
-                if gap < SKIN + closing.dot(&direction).max(0.0) * world.dt {
+                if gap < SKIN + closing.dot(&direction).max(0.0) * world.dt() {
                     let shaft = Some((self.shaft, -axle.dot(&(pin - centre).cross(&direction))));
                     let points = [pin, centre + axle * sideways];
                     self.rows.add(
@@ -172,6 +172,6 @@ impl Sprocket {
     pub fn after_solve(&mut self, world: &World) {
         let moments =
             self.rows.after_solve(world).map(|(_, row)| row.shaft.map_or(0.0, |(_, arm)| -arm * row.impulse));
-        self.torque = moments.sum::<f64>() / world.dt;
+        self.torque = moments.sum::<f64>() / world.dt();
     }
 }

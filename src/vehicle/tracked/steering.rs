@@ -59,22 +59,22 @@ impl SkidSteering {
         hull: Id<Body>,
         world: &mut World,
     ) -> Self {
-        let ([left, right], couplings) = (sprockets, &mut world.system.couplings);
+        let [left, right] = sprockets;
         let mechanism = match spec.steering.kind {
             SteeringKind::Regenerative => Mechanism::Regenerative {
-                drive: couplings.add(Coupling {
+                drive: world.add(Coupling {
                     max_torque: spec.steering.max_torque,
                     ..Coupling::new(vec![(left, -1.0), (right, 1.0), (right, 0.0)])
                 }),
-                hold: couplings.add(Coupling {
+                hold: world.add(Coupling {
                     housing: Some(Housing { body: hull, axis: Vec3::y() * 2.0 }),
                     ..Coupling::new(vec![(left, 1.0), (right, 1.0)])
                 }),
             },
             SteeringKind::ClutchAndBrake => {
-                let output = world.system.shafts.add(Shaft::new("gearbox output", spec.sprocket.inertia));
-                let clutches = sprockets
-                    .map(|sprocket| couplings.add(Coupling::new(vec![(output, 1.0), (sprocket, -1.0)])));
+                let output = world.add(Shaft::new("gearbox output", spec.sprocket.inertia));
+                let clutches =
+                    sprockets.map(|sprocket| world.add(Coupling::new(vec![(output, 1.0), (sprocket, -1.0)])));
                 Mechanism::ClutchAndBrake { output, clutches }
             }
         };
@@ -105,7 +105,7 @@ impl SkidSteering {
         powertrain: &mut Powertrain,
         world: &mut World,
     ) {
-        self.lock = approach(self.lock, input.steering, world.dt / STEERING_TIME);
+        self.lock = approach(self.lock, input.steering, world.dt() / STEERING_TIME);
         let mut brakes = [input.brake.max(input.handbrake); 2];
         let (mut pedals, mut least_revs) = (*input, 0.0);
         match self.mechanism {

@@ -172,7 +172,7 @@ impl Track {
             ("tension", tensions().sum::<f64>() / chain.links.len() as f64),
             ("max_tension", tensions().fold(0.0, f64::max)),
             ("slip", (track_speed - ground_speed) / track_speed.abs().max(ground_speed.abs()).max(CRAWL)),
-            ("link_opening", chain.openings(&world.system.bodies).fold(0.0, f64::max)),
+            ("link_opening", chain.openings(world.bodies()).fold(0.0, f64::max)),
             ("misalignment", self.wheels.iter().map(|wheel| wheel.misalignment).fold(0.0, f64::max)),
         ] {
             channel(format_args!("{name}_{quantity}"), value);
@@ -197,7 +197,7 @@ fn add_shoes(
     hull: Pose,
     world: &mut World,
 ) -> Id<Chain> {
-    let (shoe, first) = (&spec.shoe, world.system.bodies.len());
+    let (shoe, first) = (&spec.shoe, world.bodies().len());
     let inertia = MassProperties::of(shape, shoe.mass).inertia;
     for (index, (back, front)) in pins.iter().zip(pins.iter().cycle().skip(1)).enumerate() {
         let x = (front - back).normalize();
@@ -205,15 +205,10 @@ fn add_shoes(
             position: (back + front) / 2.0,
             rotation: Mat3::from_columns(&[x, Vec3::y(), x.cross(&Vec3::y())]),
         };
-        world.system.bodies.add(Body::dynamic(
-            &format!("{side}_shoe{index}"),
-            &hull.then(&pose),
-            shoe.mass,
-            inertia,
-        ));
+        world.add(Body::dynamic(&format!("{side}_shoe{index}"), &hull.then(&pose), shoe.mass, inertia));
     }
     let spring = |stiffness: f64| Spring { stiffness, damping: stiffness * LINK_RELAXATION };
-    world.system.chains.add(Chain {
+    world.add(Chain {
         bodies: first..first + pins.len(),
         pitch: shoe.pitch,
         stretch: spring(shoe.link_stiffness),

@@ -62,7 +62,7 @@ impl Wheel {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let spin = world.system.shafts.add(Shaft::new(name, inertia));
+        let spin = world.add(Shaft::new(name, inertia));
         let housing = Some(Housing { body: axle.carrier, axis: Vec3::y() });
         let width = WIDTH * spec.shoe.width;
         visuals.push(Visual {
@@ -77,12 +77,9 @@ impl Wheel {
             axle,
             radius,
             spin,
-            rolling_resistance: world
-                .system
-                .couplings
-                .add(Coupling { housing, ..Coupling::new(vec![(spin, 1.0)]) }),
+            rolling_resistance: world.add(Coupling { housing, ..Coupling::new(vec![(spin, 1.0)]) }),
             tyre: Spring { stiffness, damping: stiffness * TYRE_RELAXATION }
-                .resolved(spec.shoe.mass / 2.0, world.dt),
+                .resolved(spec.shoe.mass / 2.0, world.dt()),
             horn: Horn::new(&spec.shoe),
             rows: Rows::new(2 * spec.shoes[0].max(spec.shoes[1]) as usize + 1),
             load: 0.0,
@@ -139,7 +136,7 @@ impl Wheel {
                 );
             }
             let closing = (velocity - world[shoe.body].velocity_at(&point)).dot(&outwards);
-            if gap < super::pads::SKIN + closing.max(0.0) * world.dt {
+            if gap < super::pads::SKIN + closing.max(0.0) * world.dt() {
                 let hardening = 1.0 + (-gap).max(0.0) / (HARDENING_DEPTH * self.radius);
                 let spring = Spring { stiffness: self.tyre.stiffness * hardening, ..self.tyre }.scaled(share);
                 let tyre = Prop {
@@ -179,6 +176,6 @@ impl Wheel {
 
     pub fn after_solve(&mut self, world: &World) {
         let tyre_rows = self.rows.after_solve(world).filter(|(_, row)| row.limit.is_none());
-        self.load = tyre_rows.map(|(_, row)| row.impulse).sum::<f64>() / world.dt;
+        self.load = tyre_rows.map(|(_, row)| row.impulse).sum::<f64>() / world.dt();
     }
 }

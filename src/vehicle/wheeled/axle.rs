@@ -177,8 +177,7 @@ impl Axle {
                 Convex::cylinder(0.18 * radius, spec.track),
                 Vec3::new(1.0, 0.2, 1.0) * (beam.mass * spec.track * spec.track / 12.0),
             );
-            let body =
-                world.system.bodies.add(Body::dynamic(&berth.name, &at(0.0, radius), beam.mass, inertia));
+            let body = world.add(Body::dynamic(&berth.name, &at(0.0, radius), beam.mass, inertia));
             let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([FRAC_PI_2, 0.0, 0.0]));
             visuals.push(Visual {
                 body,

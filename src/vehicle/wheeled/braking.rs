@@ -103,7 +103,7 @@ impl TractionControl {
                 - FREE_SPIN
         };
         let excess = driven.map(excess).fold(f64::NEG_INFINITY, f64::max);
-        self.lasting_cut = (self.lasting_cut + CUT_RATE * excess * world.dt).clamp(0.0, 1.0);
+        self.lasting_cut = (self.lasting_cut + CUT_RATE * excess * world.dt()).clamp(0.0, 1.0);
         1.0 - (self.lasting_cut + CUT_GAIN * excess).clamp(0.0, 1.0)
     }
 }

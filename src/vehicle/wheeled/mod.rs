@@ -169,7 +169,7 @@ impl Wheeled {
         chassis: &mut Chassis,
         world: &mut World,
     ) {
-        self.steering.update(input.steering, world.dt);
+        self.steering.update(input.steering, world.dt());
         self.driveline.update(drive_torque, &mut self.axles, world);
         let (has_abs, pressure) =
             (self.assists(input).abs, 0.5 * AIR_DENSITY * chassis.velocity(world).x.powi(2));

@@ -165,12 +165,12 @@ impl Suspension {
         world: &mut World,
     ) -> Self {
         let lever = spec.beam.map_or(track, |beam| beam.spring_track) / 2.0;
-        let mut joint = Joint::locked(bodies, &world.system.bodies, roll_centre);
+        let mut joint = world.locked_joint(bodies, roll_centre);
         *joint.freedom(Axis::Z) = spec.sprung(2.0, 1.0, [spec.droop_travel, spec.bump_travel]);
         *joint.freedom(Axis::Roll) =
             spec.sprung(2.0, lever, [(spec.droop_travel + spec.bump_travel) / 2.0; 2]);
         joint.slopes = path.slopes();
-        let beam = Some(Beam { joint: world.system.joints.add(joint), path, lever });
+        let beam = Some(Beam { joint: world.add(joint), path, lever });
         Self { spec: spec.clone(), track, preload, beam, travels: [0.0; 2], rates: [0.0; 2] }
     }
 
@@ -192,22 +192,20 @@ impl Suspension {
         let (travels, forces) = if let Some(beam) = &self.beam {
             let joint = &world[beam.joint];
             let [chassis, axle] = joint.bodies.map(|body| world[body].pose());
-            let (rise, tilt) = (
-                joint.rise(&world.system.bodies),
-                libm::asin(chassis.axis(2).dot(&axle.axis(1))) * beam.lever,
-            );
+            let (rise, tilt) =
+                (joint.rise(world.bodies()), libm::asin(chassis.axis(2).dot(&axle.axis(1))) * beam.lever);
             let (lift, couple) = (push(joint, heave) / 2.0, push(joint, roll) / (2.0 * beam.lever));
             ([rise + tilt, rise - tilt], [lift + couple, lift - couple])
         } else {
             let joints = uprights.map(|upright| &world[upright.joint]);
             (
-                [0, 1].map(|side| joints[side].rise(&world.system.bodies) - uprights[side].lift()),
+                [0, 1].map(|side| joints[side].rise(world.bodies()) - uprights[side].lift()),
                 joints.map(|joint| push(joint, heave)),
             )
         };
-        self.rates = [0, 1].map(|side| (travels[side] - self.travels[side]) / world.dt);
+        self.rates = [0, 1].map(|side| (travels[side] - self.travels[side]) / world.dt());
         self.travels = travels;
-        -(forces[0] * self.rates[0] + forces[1] * self.rates[1]) * world.dt
+        -(forces[0] * self.rates[0] + forces[1] * self.rates[1]) * world.dt()
     }
 
     /// `partner` has the travels of the other axle of a tandem, whose springs then carry the mean of both.

@@ -127,13 +127,7 @@ impl TyreContact {
                 .map(|index| before.remove(index))
                 .map_or_else(Default::default, |old| (old.deflection, old.impulse));
             let (contact, velocity) = self.contact(&touch, share, deflection, impulse, world);
-            self.patches.push(Patch {
-                contact: world.system.contacts.add(contact),
-                normal,
-                deflection,
-                impulse,
-                velocity,
-            });
+            self.patches.push(Patch { contact: world.add(contact), normal, deflection, impulse, velocity });
         }
     }
 
@@ -142,10 +136,10 @@ impl TyreContact {
         ledger.rolling += self.wader.after_solve(self.hub, world);
         for patch in &mut self.patches {
             let contact = &world[patch.contact];
-            let force = contact.impulse * (1.0 / world.dt);
+            let force = contact.impulse * (1.0 / world.dt());
             patch.impulse = contact.impulse;
             patch.deflection =
-                contact.shear.map_or(Vec2::zeros(), |shear| shear.deflection_after(&force.xy(), world.dt));
+                contact.shear.map_or(Vec2::zeros(), |shear| shear.deflection_after(&force.xy(), world.dt()));
             self.force += force;
             self.grip += contact.friction * force.z;
             ledger.slip -= contact.impulse.xy().dot(&patch.velocity.xy());
@@ -192,7 +186,7 @@ impl TyreContact {
                 &at,
                 [self.hub, touch.other],
                 travel,
-                impulse.z / world.dt,
+                impulse.z / world.dt(),
                 world,
             )
         });
@@ -208,7 +202,7 @@ impl TyreContact {
 
         let past_rim = (-separation - RIM_DEPTH * spec.radius).max(0.0);
         let hardening = if past_rim > 0.0 { 1.0 + RIM_STIFFNESS * past_rim / -separation } else { 1.0 };
-        let load = (impulse.z / world.dt).max(-separation * stiffness * 0.5).max(1e-3);
+        let load = (impulse.z / world.dt()).max(-separation * stiffness * 0.5).max(1e-3);
         let state = Rolling {
             slip_velocity,
             forward_speed: along.dot(&carried),
@@ -226,7 +220,7 @@ impl TyreContact {
         }
         grip.rolling_moment += footing.rolling_resistance * load * self.rolling_radius;
         let is_loaded = f64::from(impulse.z > 0.0);
-        let moment = grip.aligning_moment(impulse.y / world.dt) * is_loaded;
+        let moment = grip.aligning_moment(impulse.y / world.dt()) * is_loaded;
         self.aligning_moment += moment;
         self.rolling_moment += grip.rolling_moment * is_loaded;
         world[self.hub].load.angular += normal * moment;

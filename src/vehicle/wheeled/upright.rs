@@ -41,11 +41,11 @@ impl Upright {
         world: &mut World,
     ) -> Self {
         let frame = Pose { position: world[hub].pose().position, ..*world[carrier].pose() };
-        let mut joint = Joint::locked([carrier, hub], &world.system.bodies, &frame);
+        let mut joint = world.locked_joint([carrier, hub], &frame);
         joint.slopes = path.slopes();
         let ((pivot, axis), alignment) = (spec.steering_axis(radius, side), spec.alignment(side));
         let mut upright = Self {
-            joint: world.system.joints.add(joint),
+            joint: world.add(joint),
             path,
             alignment,
             pivot,

@@ -52,7 +52,7 @@ impl Wader {
         let (load, heading) = (load.max(1.0), travel.xy().try_normalize(1e-9).unwrap_or(Vec2::x()));
         let squash = (load / tyre.stiffness).min(tyre.radius / 3.0);
         let flat = 2.0 * (squash * (2.0 * tyre.radius - squash)).sqrt();
-        let rut = world.ruts.depth_at(&(at.point.xy() + heading * AHEAD));
+        let rut = world.ruts().depth_at(&(at.point.xy() + heading * AHEAD));
         let steady = soil.map_or(Wading { sinkage: 0.0, resistance: 0.0, length: flat }, |soil| {
             soil.wade(load, [tyre.width, 2.0 * tyre.radius, flat], rut)
         });
@@ -60,7 +60,7 @@ impl Wader {
         // It sinks with time or travel, but rises only onto new ground. Its own spring would make a longer step swing.
         let by_travel = world[bodies[0]].velocity.linear.norm() / steady.length.max(tyre.radius / 2.0);
         let rate =
-            (by_travel + if steady.sinkage > self.sinkage { 1.0 / SETTLING_TIME } else { 0.0 }) * world.dt;
+            (by_travel + if steady.sinkage > self.sinkage { 1.0 / SETTLING_TIME } else { 0.0 }) * world.dt();
         let share = rate / (1.0 + rate * (1.0 + steady.sinkage / squash.max(1e-3)));
         self.sinkage =
             (self.sinkage + (steady.sinkage - self.sinkage) * share).min((-at.separation).max(rut));
@@ -68,7 +68,7 @@ impl Wader {
             self.sinkage = 0.0;
         }
         if soil.is_some() && load > 1.0 {
-            world.ruts.press(
+            world.ruts_mut().press(
                 &at.point.xy(),
                 &(Vec2::new(-heading.y, heading.x) * (tyre.width / 2.0)),
                 self.sinkage.min(steady.sinkage),
@@ -80,14 +80,14 @@ impl Wader {
             * ((self.sinkage - steady.sinkage) / steady.length.max(tyre.radius / 2.0)).clamp(0.0, 1.0)
             * f64::from(soil.is_none());
         let axes = axes_of(at.normal);
-        self.drag = Some(world.system.contacts.add(Contact {
+        self.drag = Some(world.add(Contact {
             bodies,
             point: world[bodies[0]].pose().position,
             axes,
             separation: 1e3,
             spring: Spring::RIGID,
             friction: 0.0,
-            cohesion: (steady.resistance + climbing) * world.dt,
+            cohesion: (steady.resistance + climbing) * world.dt(),
             rebound: None,
             shear: Some(Shear {
                 springs: [HOLD; 2],

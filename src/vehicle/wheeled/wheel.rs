@@ -74,13 +74,9 @@ impl Wheel {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let hub = world.system.bodies.add(Body::dynamic(
-            name,
-            pose,
-            spec.mass,
-            Vec3::repeat(DIAMETRAL_INERTIA * spec.inertia),
-        ));
-        let spin = world.system.shafts.add(Shaft::new(name, spec.inertia));
+        let hub =
+            world.add(Body::dynamic(name, pose, spec.mass, Vec3::repeat(DIAMETRAL_INERTIA * spec.inertia)));
+        let spin = world.add(Shaft::new(name, spec.inertia));
         let shape = Shape::Convex(Convex::rounded_cylinder(tyre.radius, tyre.width, shoulder_radius(&tyre)));
         let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([FRAC_PI_2, 0.0, 0.0]));
         let fixture = Fixture {
@@ -101,7 +97,7 @@ impl Wheel {
             hub,
             spin,
             tyre: TyreContact::new(tyre, hub, spin, collider),
-            rolling_resistance: world.system.couplings.add(Coupling::new(vec![(spin, 1.0)])),
+            rolling_resistance: world.add(Coupling::new(vec![(spin, 1.0)])),
             brake: Brake::build(spin, chassis.body, world),
             loaded_radius,
             drive_torque: 0.0,

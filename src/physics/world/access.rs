@@ -1,0 +1,161 @@
+//! Adding items to the world, and reaching them. Outside this module an item can change, but never move or go.
+
+use std::ops::{Index, IndexMut};
+
+use super::World;
+use crate::math::{Pose, Vec3};
+use crate::physics::collision::PairSearch;
+use crate::physics::dynamics::{
+    Body, Chain, Contact, Coupling, Joint, Pad, Prop, Shaft, SleepSpec, Solver, System,
+};
+use crate::physics::ruts::Ruts;
+use crate::physics::soft::{Particle, SoftBodies, Weave};
+use crate::physics::{Arena, Id};
+
+/// A kind of item that the world stores and hands out an `Id` for.
+pub trait Stored: Sized {
+    fn arena(system: &mut System) -> &mut Arena<Self>;
+}
+
+/// Implements `world.add(item)` and `world[id]` for each kind of item.
+macro_rules! stored {
+    ($($item:ty => $arena:ident),*) => {$(
+        impl Stored for $item {
+            #[inline(always)]
+            fn arena(system: &mut System) -> &mut Arena<Self> {
+                &mut system.$arena
+            }
+        }
+
+        impl Index<Id<$item>> for World {
+            type Output = $item;
+
+            fn index(&self, id: Id<$item>) -> &$item {
+                &self.system.$arena[id]
+            }
+        }
+
+        impl IndexMut<Id<$item>> for World {
+            fn index_mut(&mut self, id: Id<$item>) -> &mut $item {
+                &mut self.system.$arena[id]
+            }
+        }
+    )*};
+}
+
+stored!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, Contact => contacts, Chain => chains, Prop => props, Pad => pads);
+
+impl World {
+    /// Adds a body, a shaft or a constraint. Joints, couplings and chains stay; other constraints last for one step.
+    #[inline(always)]
+    pub fn add<T: Stored>(&mut self, item: T) -> Id<T> {
+        T::arena(&mut self.system).add(item)
+    }
+
+    /// A joint between `bodies` at the world pose `frame`, with all six axes locked. Free some, and then `add` it.
+    pub fn locked_joint(&self, bodies: [Id<Body>; 2], frame: &Pose) -> Joint {
+        Joint::locked(bodies, &self.system.bodies, frame)
+    }
+
+    /// Returns the new soft body's index.
+    pub fn add_soft_body(&mut self, weave: Weave) -> usize {
+        self.soft.add(weave)
+    }
+
+    /// Fixes a soft body's particle to a rigid body, where both are now.
+    pub fn anchor_particle(&mut self, particle: usize, body: Id<Body>) {
+        self.soft.anchor(particle, body, &self.system.bodies);
+    }
+
+    /// The time step, s.
+    #[inline(always)]
+    pub fn dt(&self) -> f64 {
+        self.dt
+    }
+
+    /// The acceleration of gravity, m/s².
+    #[inline(always)]
+    pub fn gravity(&self) -> Vec3 {
+        self.gravity
+    }
+
+    pub fn set_gravity(&mut self, gravity: Vec3) {
+        self.gravity = gravity;
+    }
+
+    pub fn set_sleep_thresholds(&mut self, spec: SleepSpec) {
+        self.sleep.spec = spec;
+    }
+
+    pub fn set_pair_search(&mut self, search: PairSearch) {
+        self.broad_phase.search = search;
+    }
+
+    /// How many bodies are asleep.
+    pub fn sleeping_count(&self) -> usize {
+        self.sleep.sleepers
+    }
+
+    pub fn solver(&self) -> &Solver {
+        &self.solver
+    }
+
+    #[inline(always)]
+    pub fn bodies(&self) -> &Arena<Body> {
+        &self.system.bodies
+    }
+
+    pub fn bodies_mut(&mut self) -> &mut [Body] {
+        &mut self.system.bodies
+    }
+
+    #[inline(always)]
+    pub fn shafts(&self) -> &Arena<Shaft> {
+        &self.system.shafts
+    }
+
+    pub fn shafts_mut(&mut self) -> &mut [Shaft] {
+        &mut self.system.shafts
+    }
+
+    pub fn joints(&self) -> &Arena<Joint> {
+        &self.system.joints
+    }
+
+    pub fn joints_mut(&mut self) -> &mut [Joint] {
+        &mut self.system.joints
+    }
+
+    pub fn chains(&self) -> &Arena<Chain> {
+        &self.system.chains
+    }
+
+    pub fn chains_mut(&mut self) -> &mut [Chain] {
+        &mut self.system.chains
+    }
+
+    pub fn soft(&self) -> &SoftBodies {
+        &self.soft
+    }
+
+    /// The particles of all soft bodies.
+    pub fn particles_mut(&mut self) -> &mut [Particle] {
+        &mut self.soft.particles
+    }
+
+    #[inline(always)]
+    pub fn ruts(&self) -> &Ruts {
+        &self.ruts
+    }
+
+    #[inline(always)]
+    pub fn ruts_mut(&mut self) -> &mut Ruts {
+        &mut self.ruts
+    }
+
+    /// The last step's constraints, for tests of the forces in them.
+    #[cfg(test)]
+    pub fn system(&self) -> &System {
+        &self.system
+    }
+}
