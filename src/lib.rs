@@ -26,6 +26,7 @@
 
 #[cfg(test)]
 mod allocations;
+mod app;
 mod cli;
 mod console;
 mod files;
@@ -36,6 +37,7 @@ mod physics;
 mod replay;
 mod runtime;
 mod shapes;
+mod signals;
 mod sim;
 mod terrain;
 mod vehicle;
@@ -44,15 +46,16 @@ mod view;
 mod visual;
 
 pub use cli::run_command_line;
-pub use files::FileError as InputError;
+pub use files::{FileError as InputError, InputErrorKind};
 pub use math::rotation;
 pub use physics::collision::PairSearch;
 pub use physics::dynamics::{Convergence, Motion, SleepSpec, SolverMethod, SolverSpec};
 pub use shapes::{PieceSpec, ShapeSpec};
+pub use signals::{Direction, Signal, SignalId};
 pub use sim::{
-    AnchorSpec, BodySpec, BodyState, Divergence, Error, JointKind, JointSpec, JointState, MotorSpec,
-    OtherVehicleSpec, RayHit, RopeSpec, RopeState, Scenario, Scene, Simulation, Snapshot, SoftBodySpec,
-    SoftBodyState, SoftShapeSpec, SpringSpec,
+    AnchorSpec, BodySpec, BodyState, Divergence, DivergenceKind, Error, JointKind, JointSpec, JointState,
+    MotorSpec, OtherVehicleSpec, RayHit, RopeSpec, RopeState, Scenario, Scene, Simulation, Snapshot,
+    SoftBodySpec, SoftBodyState, SoftShapeSpec, SpringSpec,
 };
 pub use terrain::RepeatSpec;
 pub use vehicle::{DriverInput, Gear};

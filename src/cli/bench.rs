@@ -1,8 +1,8 @@
 //! `grouser bench`.
 
 use super::args::BenchArgs;
-use super::launch::{MOST_THREADS, TO_MEASURE};
 use super::{Failure, print_result};
+use crate::app::{MOST_THREADS, TO_MEASURE};
 use crate::files::FileError;
 use crate::lab::bench::time;
 use crate::sim::{Scenario, Selection, USUAL_RATE_HZ};

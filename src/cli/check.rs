@@ -93,7 +93,7 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
         }
         "csv" | "tsv" | "txt" => Kind::Inputs,
         "mcap" => {
-            let replay = super::replay::open(std::path::Path::new(name))?;
+            let replay = crate::app::open_replay(std::path::Path::new(name))?;
             let result = json!({ "kind": "replay", "sim_time": replay.duration(), "cut_short": replay.is_cut_short() });
             return Ok((result, format!("replay: {:.3} s long", replay.duration())));
         }

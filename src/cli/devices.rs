@@ -15,7 +15,6 @@ use crate::input::wheel::{Description, DeviceSpec};
 
 const REFRESH: Duration = Duration::from_millis(100);
 pub const ACCESS: &str = "join the group `input`, or add a udev rule with TAG+=\"uaccess\"";
-pub const PORT_ACCESS: &str = "join the group that owns it, which is usually `dialout` or `uucp`";
 
 #[derive(Serialize)]
 struct Device {

@@ -1,12 +1,13 @@
 //! `grouser fit`.
 
 use super::args::FitArgs;
-use super::launch::{STOP, catch_interrupt, check_interrupt};
 use super::{Failure, print_result};
+use crate::app::{STOP, catch_interrupt, check_interrupt};
 use crate::console::say;
 use crate::files::{self, Bundle, Kind, Location, Number, Outputs, Replaces};
 use crate::lab::fit::Problem;
 use crate::lab::log::Log;
+use crate::sim::{Scenario, Simulation, USUAL_RATE_HZ};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
@@ -16,15 +17,20 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
     let (folder, overrides) =
         (Location::working_folder(&Bundle::default()), args.lab.overrides_of("vehicle", &SECTIONS)?);
     let vehicle = Location::find(Kind::Vehicle, &args.vehicle, Some(&folder))?;
-    let gears = VehicleSpec::load(&vehicle, overrides.clone())?.forward_gears();
+    let spec = VehicleSpec::load(&vehicle, overrides.clone())?;
     let terrain = Terrain::open(
         &Location::find(Kind::Terrain, &args.terrain, Some(&folder))?,
         args.lab.overrides_of("terrain", &SECTIONS)?,
     )?;
+    let (gears, mut scenario) = (spec.forward_gears(), Scenario::on(terrain.clone()));
+    scenario.vehicle = Some(spec);
+    let model = Simulation::unsettled(&scenario, USUAL_RATE_HZ)?;
     let logs = args
         .log
         .iter()
-        .map(|path| Log::load(&Location::disk(path).through(folder.bundle()), &args.channel, gears))
+        .map(|path| {
+            Log::load(&Location::disk(path).through(folder.bundle()), &args.channel, model.signals(), gears)
+        })
         .collect::<Result<Vec<_>, _>>()?;
     for log in logs.iter().filter(|log| !log.unused.is_empty()) {
         let more = if log.unused.len() > 8 { ", ..." } else { "" };

@@ -6,7 +6,7 @@ use super::args::Cli;
 use super::{Failure, print_result};
 
 /// Each command's page shows its own, and the first page shows the first few.
-const EXAMPLES: [(&str, &str); 24] = [
+const EXAMPLES: [(&str, &str); 25] = [
     ("", "drive the last choice, or the sedan on the proving ground"),
     ("--vehicle m113 --terrain off-road", "drive a tank over hills"),
     ("run --inputs launch --telemetry out.csv", "simulate a script, with no window"),
@@ -19,6 +19,7 @@ const EXAMPLES: [(&str, &str); 24] = [
     ("devices --watch", "see what each control reads"),
     ("calibrate --rotation 900 --peak-torque 5", "a wheel with force feedback"),
     ("list --json", "the built-ins, for a script"),
+    ("signals --vehicle m113", "what a tank's telemetry and scripts can name"),
     ("screenshot tank-vs-wall --at 4 --output wall.png", "a picture of one moment"),
     ("screenshot --camera top --forces --output top.png", "the tyres' forces from above"),
     ("replay play lap.mcap --from 1", "watch a drive, and take it over"),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::args::{Threads, number};
+use crate::app::{Threads, number};
 use crate::files::{FileError, Override};
 use crate::lab::fit::Target;
 use crate::lab::measure::{MANOEUVRES, Manoeuvre};

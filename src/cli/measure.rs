@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::args::MeasureArgs;
-use super::launch::{STOP, catch_interrupt, check_interrupt};
 use super::{Failure, print_result};
+use crate::app::{STOP, catch_interrupt, check_interrupt};
 use crate::files::{Bundle, Kind, Location, Outputs, Replaces, unwritable};
 use crate::lab::measure::{MANOEUVRES, Manoeuvre, Subject, measure_all};
 use crate::lab::report::{Column, Report};

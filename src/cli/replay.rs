@@ -1,14 +1,12 @@
 //! `grouser replay`. Playing is `drive` with a replay for its scenario.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde_json::json;
 
 use super::args::ReplayCommand;
-use super::launch::MOST_THREADS;
-use super::{Failure, drive, export, print_result};
-use crate::console::say;
+use super::{Failure, print_report, print_result};
+use crate::app::{self, ExportArgs, MOST_THREADS, open_replay};
 use crate::files::FileError;
 use crate::replay::{self, ENGINE, Replay};
 
@@ -21,37 +19,34 @@ pub fn replay(command: ReplayCommand, json: bool) -> Result<(), Failure> {
                     FileError::new(format!("cannot play {name}: a replay's name ends in .mcap")).into()
                 );
             }
-            drive::drive(&args, json)
+            print_report(app::drive(&args), json)
         }
         ReplayCommand::Verify { file, threads } => {
-            let replay = open(&file)?;
+            let replay = open_replay(&file)?;
             let verdict = threads.pool(MOST_THREADS)?.install(|| replay::verify(&replay))?;
             if json || verdict.verified {
                 print_result(json, &verdict, format!("{}: {verdict}", replay.name))?;
             }
             if verdict.verified { Ok(()) } else { Err(Failure::Run(format!("{}: {verdict}", replay.name))) }
         }
-        ReplayCommand::Export(args) => export::export(&args, json),
-        ReplayCommand::Info { file } => info(&open(&file)?, json),
+        ReplayCommand::Export(args) => export(&args, json),
+        ReplayCommand::Info { file } => info(&open_replay(&file)?, json),
         ReplayCommand::Diff { a, b } => {
-            let difference = replay::diff(&mut open(&a)?, &mut open(&b)?)?;
+            let difference = replay::diff(&mut open_replay(&a)?, &mut open_replay(&b)?)?;
             print_result(json, &difference, &difference)
         }
     }
 }
 
-/// Opens a replay, with a warning if it is cut short or damaged.
-pub fn open(path: &Path) -> Result<Replay, FileError> {
-    let replay = Replay::open(path)?;
-    if replay.is_cut_short() {
-        let by = replay.damage().map_or(String::new(), |damage| format!(" by damage ({damage})"));
-        say!(
-            "warning: {} is cut short{by}; it holds the first {:.3} s of the drive",
-            replay.name,
-            replay.duration()
-        );
+fn export(args: &ExportArgs, json: bool) -> Result<(), Failure> {
+    if args.is_to_stdout() && json {
+        return Err(FileError::new("with --json, name a file: --telemetry, --inputs or --files").into());
     }
-    Ok(replay)
+    let exported = app::export(args)?;
+    if args.is_to_stdout() {
+        return Ok(());
+    }
+    print_result(json, &exported, format!("wrote {}", exported.written.join(", ")))
 }
 
 fn info(replay: &Replay, as_json: bool) -> Result<(), Failure> {

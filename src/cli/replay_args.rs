@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::args::{DriveArgs, TELEMETRY_RATES_HZ, Threads, number};
+use crate::app::{DriveArgs, ExportArgs, Threads};
 
 #[derive(Subcommand)]
 pub enum ReplayCommand {
@@ -27,32 +27,6 @@ pub enum ReplayCommand {
     },
     /// Show where two replays part, and by how much
     Diff { a: PathBuf, b: PathBuf },
-}
-
-#[derive(Args)]
-pub struct ExportArgs {
-    #[arg(value_name = "FILE.mcap")]
-    pub file: PathBuf,
-    /// Write the telemetry to this file
-    #[arg(long, visible_alias = "output", value_name = "FILE.csv")]
-    pub telemetry: Option<PathBuf>,
-    /// Telemetry rows each second; at most one is written for each step
-    #[arg(long, value_name = "HZ", default_value = "100", allow_negative_numbers = true, value_parser = number(TELEMETRY_RATES_HZ))]
-    pub telemetry_rate: f64,
-    /// Give the rounded rows that the file holds, and do not simulate
-    #[arg(long, conflicts_with = "telemetry_rate")]
-    pub stored: bool,
-    /// Write the inputs to this file, as a script
-    #[arg(long, value_name = "FILE.csv")]
-    pub inputs: Option<PathBuf>,
-    /// Write the vehicle, the terrain and all its other files into this folder
-    #[arg(long, value_name = "FOLDER")]
-    pub files: Option<PathBuf>,
-    /// Replace files that are there already
-    #[arg(long, alias = "force")]
-    pub overwrite: bool,
-    #[command(flatten)]
-    pub threads: Threads,
 }
 
 #[derive(Args)]

@@ -7,8 +7,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use super::args::SweepArgs;
-use super::launch::{STOP, TO_MEASURE, catch_interrupt};
 use super::{Failure, print_result};
+use crate::app::{STOP, TO_MEASURE, catch_interrupt};
 use crate::console::say;
 use crate::files::{FileError, Output, Outputs, Replaces, unwritable};
 use crate::lab::measure::Manoeuvre;
@@ -59,7 +59,7 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
         .map(|case| sweep.scenario(case, TO_MEASURE))
         .find(Result::is_ok)
         .unwrap_or_else(|| sweep.scenario(0, TO_MEASURE))?;
-    sweep.columns(&Simulation::unsettled(&sample, sweep.rate_hz)?)?;
+    sweep.signal_ids(&Simulation::unsettled(&sample, sweep.rate_hz)?)?;
     // The first release took the fingerprint at this point, with the files of one case only.
     let unverifiable = sweep.fingerprint(FIRST_RELEASED_ENGINE);
     sweep.read_all_files(count, TO_MEASURE);

@@ -8,8 +8,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rayon::prelude::*;
 
 use super::args::TestArgs;
-use super::launch::{STOP, catch_interrupt, check_interrupt};
 use super::{Failure, print_result};
+use crate::app::{STOP, catch_interrupt, check_interrupt};
 use crate::files::{FileError, Outputs, Replaces, open_input, unwritable};
 use crate::lab::suite::{self, Outcome, Test};
 

@@ -63,7 +63,7 @@ impl Document {
             }
             let source = Location::find(kind, name, Some(&self.layers[last].location))
                 .and_then(|base| base.read(SIZE_LIMIT_MIB));
-            let source = source.map_err(|error| refusal(error.cause))?;
+            let source = source.map_err(|error| refusal(error.message().into()).of_kind(error.kind()))?;
             self.layers.push(source);
         }
     }
@@ -89,8 +89,10 @@ impl Document {
         if tree.get_ref().as_table().is_some_and(DeTable::is_empty) {
             return Err(self.layers[0].error("the file is empty"));
         }
-        let spec = T::deserialize(Reader::new(&tree, self.location().bundle().is_sealed))
-            .map_err(|error| self.error_at(error.offset.unwrap_or(0), error.to_string()))?;
+        let spec =
+            T::deserialize(Reader::new(&tree, self.location().bundle().is_sealed)).map_err(|error| {
+                self.error_at(error.offset.unwrap_or(0), error.to_string()).of_kind(error.kind)
+            })?;
         self.validate(&spec).map(|()| spec)
     }
 
@@ -127,7 +129,7 @@ impl Document {
 
     /// `file:line:column` of the dotted `key`.
     pub fn place(&self, key: &str) -> String {
-        self.error(key, "").place.unwrap_or_default()
+        self.error(key, "").place().unwrap_or_default().into()
     }
 
     /// Opens the file that `key` names. A failure with no place of its own points at that key.
@@ -143,9 +145,9 @@ impl Document {
         let base = &in_file.unwrap_or_else(|| Location::working_folder(self.location().bundle()));
         let location =
             kind.map_or_else(|| Ok(base.sibling(name)), |kind| Location::find(kind, name, Some(base)));
-        location.and_then(|location| open(&location)).map_err(|error| match error.place {
+        location.and_then(|location| open(&location)).map_err(|error| match error.place() {
             Some(_) => error,
-            None => self.error(key, error.cause),
+            None => error.located(self.place(key)),
         })
     }
 
@@ -158,6 +160,7 @@ impl Document {
                 nearby.array_windows().any(|bytes| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9']));
             let hint = if has_decimal_comma { DECIMAL_COMMA_HINT } else { "" };
             self.error_at(start + at, format!("{}{hint}", error.message()))
+                .of_kind(super::InputErrorKind::Syntax)
         })?;
         let tree = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let tree = if index == 0 { tree } else { moved(tree, &|offset| start + offset) };

@@ -1,20 +1,66 @@
+//! The error for any file, setting or argument that cannot be used.
+
 use std::fmt;
 
-/// A file or setting that cannot be used: the cause, and where it is.
+/// What is wrong with an input, for a program that handles some faults and reports the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InputErrorKind {
+    /// A file is missing or too large, or cannot be read as text.
+    Unreadable,
+    /// A file cannot be written.
+    Unwritable,
+    /// A TOML file or an override is not well formed.
+    Syntax,
+    /// There is no built-in, key, signal, body or joint of that name.
+    UnknownName,
+    /// Any other fault, such as a value that is missing, of the wrong type or out of range.
+    Invalid,
+}
+
+/// A file, setting or argument that cannot be used: the kind of fault, its cause, and where it is.
 #[derive(Clone, Debug)]
 pub struct FileError {
-    pub(super) cause: String,
-    /// `file`, `file:line` or `file:line:column`, or the flag that gave the value.
-    pub(super) place: Option<String>,
+    kind: InputErrorKind,
+    cause: String,
+    place: Option<String>,
 }
 
 impl FileError {
     pub(crate) fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), place: None }
+        Self { kind: InputErrorKind::Invalid, cause: cause.into(), place: None }
     }
 
     pub(crate) fn at(cause: impl Into<String>, place: impl Into<String>) -> Self {
-        Self { cause: cause.into(), place: Some(place.into()) }
+        Self::new(cause).located(place)
+    }
+
+    /// The error for a `name` that is none of the `known` ones.
+    pub(crate) fn unknown(what: &str, name: &str, known: &[impl AsRef<str>]) -> Self {
+        Self::new(unknown(what, name, known)).of_kind(InputErrorKind::UnknownName)
+    }
+
+    pub(crate) fn of_kind(self, kind: InputErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(crate) fn located(self, place: impl Into<String>) -> Self {
+        Self { place: Some(place.into()), ..self }
+    }
+
+    /// The kind of fault.
+    pub fn kind(&self) -> InputErrorKind {
+        self.kind
+    }
+
+    /// What is wrong, in words for the user. The wording may change between releases.
+    pub fn message(&self) -> &str {
+        &self.cause
+    }
+
+    /// Where the fault is: `file`, `file:line`, `file:line:column`, or the flag or key that gave the value.
+    pub fn place(&self) -> Option<&str> {
+        self.place.as_deref()
     }
 }
 

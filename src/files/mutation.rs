@@ -110,8 +110,8 @@ pub fn assert_no_mistake_is_misread<T: DeserializeOwned + Validate + Debug>(
                         .map(String::as_str)
                         .chain([STRAY_KEY])
                         .filter(|key| key.parse::<usize>().is_err());
-                    let names_a_key = names.clone().any(|key| error.cause.contains(key));
-                    (!names_a_key || error.place.is_none())
+                    let names_a_key = names.clone().any(|key| error.message().contains(key));
+                    (!names_a_key || error.place().is_none())
                         .then(|| format!("is refused without its key: {error}"))
                 }
                 Ok(read_as) if read_as != meaning => None,

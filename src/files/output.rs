@@ -64,6 +64,7 @@ impl Drop for NewFolder {
 /// The error for a path that cannot be written.
 pub fn unwritable(path: &Path, cause: impl Display) -> FileError {
     FileError::new(format!("cannot write {}: {cause}", path.display()))
+        .of_kind(super::InputErrorKind::Unwritable)
 }
 
 /// Opens or creates a file, and leaves its contents.

@@ -10,7 +10,7 @@ use serde::de::{self, DeserializeSeed, Expected, MapAccess, SeqAccess, Unexpecte
 use toml::Spanned;
 use toml::de::{DeString, DeValue};
 
-use super::unknown;
+use super::{InputErrorKind, unknown};
 
 pub const DECIMAL_COMMA_HINT: &str = "; if a number has a decimal comma, write a point, as in 0.52";
 
@@ -18,6 +18,7 @@ type Value<'a> = Spanned<DeValue<'a>>;
 
 #[derive(Debug)]
 pub struct ReadError {
+    pub kind: InputErrorKind,
     cause: String,
     /// Of the innermost key or value that is at fault.
     pub offset: Option<usize>,
@@ -65,7 +66,7 @@ fn in_file_terms(expected: &dyn Expected) -> String {
 
 impl de::Error for ReadError {
     fn custom<T: fmt::Display>(cause: T) -> Self {
-        Self { cause: cause.to_string(), offset: None, path: Vec::new() }
+        Self { kind: InputErrorKind::Invalid, cause: cause.to_string(), offset: None, path: Vec::new() }
     }
 
     fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
@@ -90,7 +91,7 @@ impl de::Error for ReadError {
     }
 
     fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
-        Self::custom(unknown("key", name, known))
+        Self { kind: InputErrorKind::UnknownName, ..Self::custom(unknown("key", name, known)) }
     }
 
     fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
-use super::{Bundle, FileError, FileName, Kind, builtin, unknown};
+use super::{Bundle, FileError, FileName, Kind, builtin};
 
 /// A file's name, and the bundle through which it and all that it names are read.
 #[derive(Clone)]
@@ -46,7 +46,7 @@ impl Location {
         }
         let is_bare_word = !name.contains(['.', '/', '\\']);
         if is_bare_word && !file.is_bundled() && !file.disk_path().is_some_and(Path::exists) {
-            return Err(FileError::new(unknown(kind.noun(), name, &kind.names())));
+            return Err(FileError::unknown(kind.noun(), name, &kind.names()));
         }
         Ok(file)
     }
@@ -130,7 +130,7 @@ impl Location {
     }
 
     fn unreadable(&self, cause: &str) -> FileError {
-        FileError::new(format!("cannot read {self}: {cause}"))
+        FileError::new(format!("cannot read {self}: {cause}")).of_kind(super::InputErrorKind::Unreadable)
     }
 }
 

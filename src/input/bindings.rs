@@ -67,6 +67,14 @@ impl Action {
     }
 }
 
+impl Action {
+    /// Whether it changes only what the window shows, so that the physics thread passes it on.
+    pub fn is_for_window(self) -> bool {
+        use Action::{BodyStates, Camera, Contacts, Forces, Help, Tension, Tuning};
+        matches!(self, Camera | Help | Tuning | Tension | BodyStates | Contacts | Forces)
+    }
+}
+
 /// A move in the menu. These cannot be bound, so no profile can leave a pad without them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {

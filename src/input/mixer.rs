@@ -81,7 +81,11 @@ impl Mixer {
                 self.switches.traction_control = if dashboard.assists.traction_control { -1.0 } else { 1.0 }
             }
             Message::Pressed(action) => self.gear = self.lever_after(action, dashboard),
-            Message::Throw { .. } | Message::Seek(_) | Message::Navigate(_) | Message::InMenu(_) => {}
+            Message::Throw { .. }
+            | Message::Seek(_)
+            | Message::Navigate(_)
+            | Message::Suspend(_)
+            | Message::Capture(_) => {}
         }
     }
 

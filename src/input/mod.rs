@@ -44,9 +44,12 @@ pub enum Message {
     /// A key or button for something that happens once.
     Pressed(Action),
     Navigate(Way),
-    /// While the menu is open the drive stands still, and buttons belong to the menu.
+    /// From the window: stop stepping and ignore the buttons, as while a menu is open, or go on.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
-    InMenu(bool),
+    Suspend(bool),
+    /// From the window: what to copy into each frame from now on.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    Capture(crate::visual::Capture),
     /// To this time in a replay, s.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     Seek(f64),

@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
-use crate::files::{FileError, unknown};
+use crate::files::FileError;
 use crate::math::lerp;
 use crate::replay::Replay;
-use crate::sim::ExpectSpec;
+use crate::signals::SignalId;
+use crate::sim::{ExpectSpec, Simulation};
 
 /// A value, and when it was.
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ enum Watch {
 
 pub struct Expectation<'a> {
     pub spec: &'a ExpectSpec,
-    columns: Vec<usize>,
+    signals: Vec<SignalId>,
     watch: Watch,
     /// The time of the last step that it looked at.
     seen: Option<f64>,
@@ -47,22 +48,27 @@ fn excess(spec: &ExpectSpec, value: f64) -> f64 {
 }
 
 impl<'a> Expectation<'a> {
-    /// `channels` are the run's, and `replay` is the one that the table names.
+    /// `replay` is the one that the table names, if it names one.
     pub fn new(
         spec: &'a ExpectSpec,
-        channels: &[String],
+        simulation: &Simulation,
         replay: Option<&mut Replay>,
     ) -> Result<Self, FileError> {
         let names = spec.channel.as_deref().map_or(vec!["x", "y", "z"], |channel| vec![channel]);
-        let column = |channels: &[String], name: &str| {
-            let found = channels.iter().position(|channel| channel == name);
-            found.ok_or_else(|| FileError::at(unknown("channel", name, channels), &spec.place))
-        };
-        let columns = names.iter().map(|name| column(channels, name)).collect::<Result<_, _>>()?;
+        let signals: Result<_, _> = names.iter().map(|name| simulation.signal_id(name)).collect();
+        let signals = signals.map_err(|error| error.located(&spec.place))?;
         let watch = match (replay, spec.reaches) {
             (Some(replay), _) => {
                 let (mut rows, (from, to)) = (VecDeque::new(), spec.window());
-                names.iter().try_for_each(|name| column(replay.setup_at(0).channels(), name).map(drop))?;
+                if let Some(name) = names
+                    .iter()
+                    .find(|&&name| !replay.setup_at(0).channels().iter().any(|stored| stored == name))
+                {
+                    return Err(FileError::at(
+                        format!("{} does not store the signal `{name}`", replay.name),
+                        &spec.place,
+                    ));
+                }
                 for index in 0..replay.row_count() {
                     let row = replay.row(index)?;
                     if (from..=to.unwrap_or(f64::INFINITY)).contains(&row["time"]) {
@@ -77,16 +83,17 @@ impl<'a> Expectation<'a> {
             (None, Some(target)) => Watch::Reaching { target, last: None, nearest: None, reached: None },
             (None, None) => Watch::Bounds { first: None, worst: None },
         };
-        Ok(Self { spec, columns, watch, seen: None })
+        Ok(Self { spec, signals, watch, seen: None })
     }
 
-    /// `row` has every channel, and the step is `dt` long.
-    pub fn look(&mut self, time: f64, dt: f64, row: &[f64]) {
+    /// Call it at the start, and after every step.
+    pub fn look(&mut self, simulation: &Simulation) {
+        let (time, dt) = (simulation.time(), simulation.world().dt());
         let (spec, (from, to)) = (self.spec, self.spec.window());
         if time + dt / 2.0 <= from || to.is_some_and(|to| time - dt / 2.0 > to) {
             return;
         }
-        let now = Reading { time, value: row[self.columns[0]] };
+        let now = Reading { time, value: simulation.value(self.signals[0]) };
         self.seen = Some(time);
         match &mut self.watch {
             Watch::Bounds { first, worst } => {
@@ -112,8 +119,11 @@ impl<'a> Expectation<'a> {
             }
             Watch::Following { rows, first, worst, .. } => {
                 while let Some((_, values)) = rows.pop_front_if(|row| row.0 < time + dt / 2.0) {
-                    let squares =
-                        self.columns.iter().zip(values).map(|(&column, value)| (row[column] - value).powi(2));
+                    let squares = self
+                        .signals
+                        .iter()
+                        .zip(values)
+                        .map(|(&id, value)| (simulation.value(id) - value).powi(2));
                     let gap = Reading { time, value: squares.sum::<f64>().sqrt() };
                     if gap.value.is_nan()
                         || gap.value > worst.map_or(spec.tolerance.unwrap_or(0.0), |worst| worst.value)

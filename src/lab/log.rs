@@ -3,21 +3,13 @@
 use super::trial::{Subject, Trial};
 use crate::files::{FileError, Location, Table, units, unknown};
 use crate::math::Curve;
+use crate::signals::Signal;
 use crate::sim::{Error, LONGEST_DURATION, Script, script};
 use crate::terrain::Terrain;
 use crate::vehicle::CONTROLS;
 
-/// Those that are fitted unless others are asked for, with their units. Positions would add up every error.
-const USUAL_CHANNELS: [(&str, &str); 8] = [
-    ("vx", "m/s"),
-    ("vy", "m/s"),
-    ("ax", "m/s²"),
-    ("ay", "m/s²"),
-    ("yaw_rate", "rad/s"),
-    ("roll", "rad"),
-    ("pitch", "rad"),
-    ("engine_rpm", "rpm"),
-];
+/// The signals that are fitted unless others are asked for. Positions would add up every error.
+const USUAL_CHANNELS: [&str; 8] = ["vx", "vy", "ax", "ay", "yaw_rate", "roll", "pitch", "engine_rpm"];
 const ALIASES: [(&str, &str); 2] = [("speed", "vx"), ("rpm", "engine_rpm")];
 /// A sensor may read this far past the end of a control's travel.
 const OVERTRAVEL: f64 = 0.1;
@@ -59,8 +51,13 @@ fn heading(cell: &str) -> (String, &str) {
 }
 
 impl Log {
-    /// With no channels `wanted`, it takes the usual ones that it has.
-    pub fn load(location: &Location, wanted: &[String], forward_gears: usize) -> Result<Self, FileError> {
+    /// With no channels `wanted`, it takes the usual ones that it has. `signals` are those of the vehicle to fit.
+    pub fn load(
+        location: &Location,
+        wanted: &[String],
+        signals: &[Signal],
+        forward_gears: usize,
+    ) -> Result<Self, FileError> {
         let source = location.read(script::SIZE_LIMIT_MIB)?;
         let table = Table::find(&source, |cell| heading(cell).0 == "time");
         let table = table.ok_or_else(|| {
@@ -75,7 +72,7 @@ impl Log {
             channels: Vec::new(),
             unused: Vec::new(),
         };
-        let columns = log.columns(&table, wanted).map_err(|cause| table.error(cause))?;
+        let columns = log.columns(&table, wanted, signals).map_err(|cause| table.error(cause))?;
         let needed = columns.iter().rposition(|column| !matches!(column.0, Column::Unused)).unwrap_or(0) + 1;
         let (clock, mut start) = (
             columns.iter().position(|column| matches!(column.0, Column::Time)).expect("the header has it"),
@@ -110,18 +107,32 @@ impl Log {
         Ok(log)
     }
 
-    /// Each with the factor that turns it into SI.
-    fn columns(&mut self, table: &Table, wanted: &[String]) -> Result<Vec<(Column, f64)>, String> {
+    /// Each with the factor that converts it to its signal's unit.
+    fn columns(
+        &mut self,
+        table: &Table,
+        wanted: &[String],
+        signals: &[Signal],
+    ) -> Result<Vec<(Column, f64)>, String> {
         let (mut columns, mut names) = (Vec::new(), Vec::<String>::new());
         for (name, unit) in table.header.iter().map(heading) {
-            let usual = USUAL_CHANNELS.iter().find(|usual| usual.0 == name).map(|usual| usual.1);
             let (column, si) = match CONTROLS.iter().position(|control| control.name == name) {
-                Some(index) => (Column::Control(index), Some("")),
-                None if name == "time" => (Column::Time, Some("s")),
-                None if name == "gear" => (Column::Gear, Some("")),
-                None if wanted.contains(&name) || (wanted.is_empty() && usual.is_some()) => {
+                Some(index) => (Column::Control(index), ""),
+                None if name == "time" => (Column::Time, "s"),
+                None if name == "gear" => (Column::Gear, ""),
+                None if wanted.contains(&name)
+                    || (wanted.is_empty() && USUAL_CHANNELS.contains(&name.as_str())) =>
+                {
+                    let signal = signals.iter().find(|signal| signal.name == name);
+                    let signal = signal.ok_or_else(|| {
+                        unknown(
+                            "signal",
+                            &name,
+                            &signals.iter().map(|signal| &signal.name).collect::<Vec<_>>(),
+                        )
+                    })?;
                     self.channels.push(Channel { name: name.clone(), samples: Curve::default(), noise: 0.0 });
-                    (Column::Channel(self.channels.len() - 1), usual)
+                    (Column::Channel(self.channels.len() - 1), signal.unit)
                 }
                 None => {
                     if let Some(control) = CONTROLS[..5]
@@ -138,11 +149,7 @@ impl Log {
             if names.contains(&name) {
                 return Err(format!("there are two `{name}` columns"));
             }
-            let factor = match si {
-                _ if ["", "-"].contains(&unit) => Ok(1.0),
-                Some(si) => units::factor(unit, si),
-                None => Err("give it in SI, with no unit in its heading".into()),
-            };
+            let factor = if ["", "-"].contains(&unit) { Ok(1.0) } else { units::factor(unit, si) };
             columns.push((column, factor.map_err(|cause| format!("`{name}`: {cause}"))?));
             names.push(name);
         }
@@ -152,10 +159,7 @@ impl Log {
             return Err(unknown("column", missing, &self.unused));
         }
         if self.channels.is_empty() {
-            return Err(format!(
-                "there is nothing to fit: a log needs one of {}",
-                USUAL_CHANNELS.map(|usual| usual.0).join(", ")
-            ));
+            return Err(format!("there is nothing to fit: a log needs one of {}", USUAL_CHANNELS.join(", ")));
         }
         Ok(columns)
     }
@@ -163,14 +167,9 @@ impl Log {
     /// Drives its inputs. For each channel, gives the simulated value less each sample.
     pub fn errors(&self, subject: Subject, terrain: &Terrain) -> Result<Vec<Vec<f64>>, Error> {
         let mut trial = Trial::on_terrain(subject, terrain.clone())?;
-        let names = trial.simulation.channel_names();
-        let place = |channel: &Channel| {
-            names
-                .iter()
-                .position(|name| *name == channel.name)
-                .ok_or_else(|| FileError::at(unknown("channel", &channel.name, &names), &self.name))
-        };
-        let places = self.channels.iter().map(place).collect::<Result<Vec<_>, _>>()?;
+        let ids: Result<Vec<_>, _> =
+            self.channels.iter().map(|channel| trial.simulation.signal_id(&channel.name)).collect();
+        let ids = ids.map_err(|error| error.located(&self.name))?;
         let first_speeds = self
             .channels
             .iter()
@@ -182,21 +181,17 @@ impl Log {
         {
             trial.cruise(speed)?;
         }
-        let (start, mut row, mut errors) =
-            (trial.motion.time, Vec::new(), vec![Vec::new(); self.channels.len()]);
+        let (start, mut errors) = (trial.motion.time, vec![Vec::new(); self.channels.len()]);
         loop {
-            let (time, mut is_read, mut is_done) = (trial.motion.time - start, false, true);
-            for ((channel, &place), errors) in self.channels.iter().zip(&places).zip(&mut errors) {
+            let (time, mut is_done) = (trial.motion.time - start, true);
+            for ((channel, &id), errors) in self.channels.iter().zip(&ids).zip(&mut errors) {
                 while let Some(sample) = channel
                     .samples
                     .points
                     .get(errors.len())
                     .filter(|sample| sample[0] < time + trial.dt() / 2.0)
                 {
-                    if !std::mem::replace(&mut is_read, true) {
-                        trial.simulation.read_channels(&mut row);
-                    }
-                    errors.push(row[place] - sample[1]);
+                    errors.push(trial.simulation.value(id) - sample[1]);
                 }
                 is_done &= errors.len() == channel.samples.points.len();
             }

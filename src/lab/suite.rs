@@ -192,7 +192,7 @@ impl Test {
         mut session: Session,
         stop: &AtomicBool,
     ) -> Result<Vec<(&'a ExpectSpec, String)>, Error> {
-        let (channels, dt) = (session.simulation.channel_names(), session.simulation.world().dt());
+        let dt = session.simulation.world().dt();
         let mut expectations = Vec::new();
         for spec in &scenario.expectations {
             let open = |path: PathBuf| {
@@ -204,14 +204,12 @@ impl Test {
             };
             expectations.push(Expectation::new(
                 spec,
-                &channels,
+                &session.simulation,
                 self.reference(spec).map(open).transpose()?.as_mut(),
             )?);
         }
-        let mut row = Vec::new();
         session.run_watched(stop, |simulation| {
-            simulation.read_channels(&mut row);
-            expectations.iter_mut().for_each(|expectation| expectation.look(simulation.time(), dt, &row));
+            expectations.iter_mut().for_each(|expectation| expectation.look(simulation));
         })?;
         let end = session.simulation.time();
         Ok(expectations

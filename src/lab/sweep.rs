@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::measure::{Manoeuvre, Subject};
 use super::variation::{Values, Variation};
-use crate::files::{FileError, Location, Table, text_cell, units, unknown};
+use crate::files::{FileError, Location, Table, text_cell, units};
 use crate::runtime::Session;
+use crate::signals::SignalId;
 use crate::sim::{Error, Scenario, Selection, Simulation};
 
 const MOST_CASES: usize = 1_000_000;
@@ -158,18 +159,10 @@ impl Sweep {
         format!("s{:012x}", hasher.finish() >> 16)
     }
 
-    /// Where its channels are among a simulation's.
-    pub fn columns(&self, simulation: &Simulation) -> Result<Vec<usize>, FileError> {
-        let (Job::Run(_, channels), names) = (&self.job, simulation.channel_names()) else {
-            return Ok(Vec::new());
-        };
-        let place = |name: &String| {
-            names
-                .iter()
-                .position(|known| known == name)
-                .ok_or_else(|| FileError::new(unknown("channel", name, &names)))
-        };
-        channels.iter().map(place).collect()
+    /// The signals whose values it reports.
+    pub fn signal_ids(&self, simulation: &Simulation) -> Result<Vec<SignalId>, FileError> {
+        let Job::Run(_, names) = &self.job else { return Ok(Vec::new()) };
+        names.iter().map(|name| simulation.signal_id(name)).collect()
     }
 
     fn results(&self, scenario: &Scenario, stop: &AtomicBool) -> Result<Vec<Option<f64>>, Error> {
@@ -187,13 +180,12 @@ impl Sweep {
             }
         };
         let mut session = Session::start(scenario, self.rate_hz, Some(duration.unwrap_or(scenario.end())))?;
-        let (columns, mut row) = (self.columns(&session.simulation)?, Vec::new());
-        let mut ranges = vec![[0.0, f64::INFINITY, f64::NEG_INFINITY]; columns.len()];
+        let ids = self.signal_ids(&session.simulation)?;
+        let mut ranges = vec![[0.0, f64::INFINITY, f64::NEG_INFINITY]; ids.len()];
         session.run_watched(stop, |simulation| {
-            simulation.read_channels(&mut row);
-            ranges.iter_mut().zip(&columns).for_each(|(range, &column)| {
-                *range = [row[column], range[1].min(row[column]), range[2].max(row[column])]
-            });
+            for (range, value) in ranges.iter_mut().zip(ids.iter().map(|&id| simulation.value(id))) {
+                *range = [value, range[1].min(value), range[2].max(value)];
+            }
         })?;
         Ok(ranges.into_iter().flatten().map(Some).collect())
     }

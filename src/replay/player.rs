@@ -76,7 +76,7 @@ impl Player {
         let mut all = self.setup.channels().to_vec();
         for setup in &self.replay.setups()[1..] {
             let edited = Simulation::unsettled(&setup.scenario(changes)?, setup.rate_hz())?;
-            add_new_channels(&mut all, &edited.channel_names());
+            add_new_channels(&mut all, edited.output_names());
         }
         Ok(all)
     }

@@ -21,6 +21,8 @@ pub struct Sample {
     pub step: u64,
     pub time: f64,
     pub telemetry: Vec<f64>,
+    /// The name of each value in `telemetry`.
+    pub names: Arc<[String]>,
     gear: i32,
     bodies: Vec<(Vec3, Quat)>,
     activities: Vec<u8>,
@@ -84,7 +86,8 @@ impl Sample {
         let (world, bodies) = (simulation.world(), simulation.world().bodies());
         (self.step, self.time) = (simulation.steps(), simulation.time());
         self.gear = simulation.dashboard().map_or(0, |dashboard| dashboard.gear);
-        simulation.read_channels(&mut self.telemetry);
+        simulation.read_outputs(&mut self.telemetry);
+        self.names.clone_from(simulation.output_names());
         refill(&mut self.bodies, bodies.iter().map(|body| (body.pose().position, *body.orientation())));
         let activities = bodies.iter().map(|body| match body.activity {
             Activity::Awake => 0,

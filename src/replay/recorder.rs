@@ -87,7 +87,7 @@ impl Recorder {
         simulation: &Simulation,
         tell: Notifier,
     ) -> Self {
-        let (channels, words) = (simulation.channel_names().len(), simulation.room_for_snapshot());
+        let (channels, words) = (simulation.output_names().len(), simulation.room_for_snapshot());
         let fitting = |room: usize, size: usize, range: RangeInclusive<usize>| {
             (room / size).clamp(*range.start(), *range.end())
         };

@@ -33,7 +33,7 @@ impl Setup {
             carriers: simulation.carriers().iter().map(|body| body.map_or(-1, |body| body as i32)).collect(),
             soft_bodies: world.soft().bodies.iter().map(|body| body.name.to_string()).collect(),
             shafts: world.shafts().iter().map(|shaft| shaft.name.to_string()).collect(),
-            channels: simulation.channel_names(),
+            channels: simulation.output_names().to_vec(),
         };
         Arc::new(Self { header, selection })
     }

@@ -12,6 +12,7 @@ use super::messages::{self, Topic};
 use super::poses::Sample;
 use super::{Event, Replay, Setup, SharedFile};
 use crate::files::Contents;
+use crate::physics::counterparts;
 
 /// A chunk ends by itself once it has this many bytes.
 const CHUNK_SIZE: u64 = 2 << 20;
@@ -45,6 +46,8 @@ impl Seek for Appender {
     }
 }
 
+type Places = Vec<Option<usize>>;
+
 pub struct Sink {
     writer: mcap::Writer<io::BufWriter<Appender>>,
     channels: [u16; Topic::ALL.len()],
@@ -52,6 +55,9 @@ pub struct Sink {
     setup: Option<Arc<Setup>>,
     /// Of each telemetry channel: its key with its punctuation, and whether it is a time or a position.
     keys: Vec<(String, bool)>,
+    /// Where each key's value is in a sample, for samples with these names. A drive that is taken over from a replay
+    /// keeps that replay's channels, though a later release may have more signals.
+    places: Option<(Arc<[String]>, Places)>,
 }
 
 impl Sink {
@@ -69,7 +75,7 @@ impl Sink {
             channels[topic as usize] =
                 writer.add_channel(schema, topic.name(), "protobuf", &Default::default())?;
         }
-        Ok(Self { writer, channels, files: Contents::new(), setup: None, keys: Vec::new() })
+        Ok(Self { writer, channels, files: Contents::new(), setup: None, keys: Vec::new(), places: None })
     }
 
     pub fn put(&mut self, topic: Topic, time: f64, bytes: &[u8]) -> McapResult<()> {
@@ -94,6 +100,7 @@ impl Sink {
             (format!("{}{}:", if index == 0 { '{' } else { ',' }, json!(name)), is_place)
         };
         (self.keys, self.setup) = (names.iter().enumerate().map(key).collect(), Some(setup.clone()));
+        self.places = None;
         let message = setup.encode(step, &mut self.files).encode_to_vec();
         self.put(Topic::Setup, time, &message)
     }
@@ -114,10 +121,15 @@ impl Sink {
     }
 
     pub fn sample(&mut self, sample: &Sample) -> McapResult<()> {
-        let poses = sample.encode(&self.setup.as_ref().expect("a setup comes first").header.carriers);
-        self.put(Topic::Poses, sample.time, &poses.encode_to_vec())?;
+        let setup = self.setup.clone().expect("a setup comes first");
+        self.put(Topic::Poses, sample.time, &sample.encode(&setup.header.carriers).encode_to_vec())?;
+        self.places.take_if(|(names, _)| !Arc::ptr_eq(names, &sample.names));
+        let (_, places) = self
+            .places
+            .get_or_insert_with(|| (sample.names.clone(), counterparts(setup.channels(), &sample.names)));
         let mut text = Vec::new();
-        for (index, ((key, is_place), &value)) in self.keys.iter().zip(&sample.telemetry).enumerate() {
+        for (index, ((key, is_place), place)) in self.keys.iter().zip(&*places).enumerate() {
+            let Some(value) = place.map(|place| sample.telemetry[place]) else { continue };
             let decimals = match (index, is_place) {
                 (0, _) => 9,
                 (_, true) => 4,

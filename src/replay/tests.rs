@@ -23,6 +23,10 @@ struct Take {
 
 impl Take {
     fn start(scenario: &Scenario, engine: u32) -> Self {
+        Self::start_with(scenario, |header| header.engine = engine)
+    }
+
+    fn start_with(scenario: &Scenario, change: impl FnOnce(&mut messages::Setup)) -> Self {
         let (simulation, file) = (Simulation::new(scenario, 1000.0).unwrap(), tempfile::tempfile().unwrap());
         let mut recorder = Recorder::new(
             file.try_clone().unwrap(),
@@ -32,7 +36,7 @@ impl Take {
             Arc::new(|_, _| {}),
         );
         let mut setup = Setup::new(scenario, &simulation);
-        Arc::get_mut(&mut setup).unwrap().header.engine = engine;
+        change(&mut Arc::get_mut(&mut setup).unwrap().header);
         recorder.begin(setup, &simulation);
         Self { hashes: vec![simulation.state_hash()], simulation, recorder, file }
     }
@@ -222,4 +226,15 @@ fn any_damaged_byte_is_found() {
             "byte {at}: {outcome:?}"
         );
     }
+}
+
+#[test]
+fn a_recording_keeps_its_own_channels_when_the_simulation_has_more_signals() {
+    let scenario = scenario("test-pad", &[]);
+    let mut take = Take::start_with(&scenario, |header| header.channels.retain(|name| name != "y"));
+    take.drive(1000);
+    let speed = take.simulation.value(take.simulation.signal_id("vx").unwrap());
+    let mut replay = open(&take.finish().0).unwrap();
+    let last = replay.row(replay.row_count() - 1).unwrap();
+    assert!(!last.contains_key("y") && (last["vx"] / speed - 1.0).abs() < 1e-3);
 }

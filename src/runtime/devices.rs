@@ -5,7 +5,7 @@ use crossbeam_channel::{Receiver, Sender};
 use super::{Broadcast, FrameWriter};
 use crate::input::rig::Rig;
 use crate::input::wheel::Wheels;
-use crate::input::{LoadFilter, Message, Mixer, Rumble, Way};
+use crate::input::{LoadFilter, Message, Mixer, Rumble};
 
 /// The physics thread's ends of its channels.
 pub struct Devices {
@@ -19,8 +19,8 @@ pub struct Devices {
     /// One step for each of the rig's messages, in place of the clock.
     pub is_lockstep: bool,
     pub frames: Option<FrameWriter>,
-    /// To the window's menu.
-    pub ways: Option<Sender<Way>>,
+    /// Passes on the button presses that are for the window.
+    pub to_window: Option<Sender<Message>>,
 }
 
 impl Devices {

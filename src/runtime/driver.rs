@@ -6,7 +6,7 @@ use super::frame::{Playback, Status};
 use super::session::Source;
 use super::{Devices, Session};
 use crate::input::rig::Feedback;
-use crate::input::{Action, Message, SteeringLoad, Way};
+use crate::input::{Action, Message, SteeringLoad};
 use crate::math::{Vec3, lerp};
 use crate::replay::Event;
 use crate::sim::Error;
@@ -34,7 +34,8 @@ fn chassis_velocity(session: &Session) -> Vec3 {
 
 pub struct Driver<'a> {
     pub devices: &'a mut Devices,
-    is_in_menu: bool,
+    /// While set, it does not step, and obeys no button but those for the menu and to quit.
+    is_suspended: bool,
     pub status: Status,
     pub has_quit: bool,
     /// Single steps asked for while paused.
@@ -57,7 +58,7 @@ impl<'a> Driver<'a> {
         });
         Self {
             devices,
-            is_in_menu: false,
+            is_suspended: false,
             status: Status::default(),
             has_quit: false,
             steps_owed: 0,
@@ -83,17 +84,17 @@ impl<'a> Driver<'a> {
         let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
         let input =
             self.devices.mixer.input(speed, now, session.simulation.world().dt() / self.status.pace());
-        let has_taken_over = !self.is_in_menu
+        let has_taken_over = !self.is_suspended
             && (input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1])
             && self.take_over(session);
         let is_moving =
-            (!self.status.is_paused || self.steps_owed > 0) && !has_taken_over && !self.is_in_menu;
+            (!self.status.is_paused || self.steps_owed > 0) && !has_taken_over && !self.is_suspended;
         self.steps_owed = self.steps_owed.saturating_sub(1);
         self.advance(is_moving.then_some(input), session, now)?;
         self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
         // A motor must not push against a hand that cannot steer.
         let is_rig_lost = self.devices.rig.is_some() && !self.devices.mixer.rig_is_live(now);
-        if self.status.is_paused || self.is_in_menu || session.player().is_some() || is_rig_lost {
+        if self.status.is_paused || self.is_suspended || session.player().is_some() || is_rig_lost {
             self.devices.release_motors();
         } else {
             let load = self.steering_load(session);
@@ -134,7 +135,7 @@ impl<'a> Driver<'a> {
     }
 
     fn obey(&mut self, message: Message, session: &mut Session, now: Instant) {
-        if self.is_in_menu
+        if self.is_suspended
             && matches!(message, Message::Pressed(action) if ![Action::Menu, Action::Quit].contains(&action))
         {
             return;
@@ -191,25 +192,22 @@ impl<'a> Driver<'a> {
                 session.obey(&Event::Rate(session.simulation.rate_hz() * 2.0))
             }
             Message::Throw { position, velocity } => session.obey(&Event::Throw { position, velocity }),
-            Message::Pressed(Action::BodyStates) => self.status.shows_states ^= true,
-            Message::Pressed(Action::Tuning) => self.status.shows_tuning ^= true,
-            Message::Pressed(Action::Contacts) => self.status.shows_contacts ^= true,
-            Message::Pressed(Action::Forces) => self.status.shows_forces ^= true,
-            // The window has the last word, but the next button may come before it.
-            Message::Pressed(Action::Menu) => self.is_in_menu |= self.tell_menu(Way::Menu),
-            Message::Navigate(way) if self.is_in_menu => _ = self.tell_menu(way),
-            Message::InMenu(is_open) => self.is_in_menu = is_open,
-            Message::Pressed(Action::Camera) => self.status.camera_presses += 1,
-            Message::Pressed(Action::Help) => self.status.help_presses += 1,
-            Message::Pressed(Action::Tension) => self.status.shows_tension ^= true,
+            // The window will send `Suspend`, but the next button may come before that.
+            Message::Pressed(Action::Menu) => self.is_suspended |= self.pass_to_window(message),
+            Message::Navigate(_) if self.is_suspended => _ = self.pass_to_window(message),
+            Message::Pressed(action) if action.is_for_window() => _ = self.pass_to_window(message),
+            Message::Suspend(is_suspended) => self.is_suspended = is_suspended,
+            Message::Capture(capture) => {
+                self.devices.frames.iter_mut().for_each(|frames| frames.capture = capture)
+            }
             Message::Pressed(Action::Quit) => self.has_quit = true,
             _ => {}
         }
     }
 
-    /// Returns whether there is one.
-    fn tell_menu(&self, way: Way) -> bool {
-        self.devices.ways.as_ref().is_some_and(|ways| ways.try_send(way).is_ok())
+    /// Returns whether a window took the message.
+    fn pass_to_window(&self, message: Message) -> bool {
+        self.devices.to_window.as_ref().is_some_and(|window| window.try_send(message).is_ok())
     }
 
     fn take_over(&mut self, session: &mut Session) -> bool {
@@ -284,7 +282,7 @@ mod tests {
         let (force, mixer) = (profile.force, Mixer::new(profile));
         let devices = Devices {
             messages,
-            ways: None,
+            to_window: None,
             mixer,
             load_filter: crate::input::LoadFilter::new(&force),
             is_lockstep: false,
@@ -303,7 +301,7 @@ mod tests {
         let (mut session, mut driver, sender) = cockpit();
         session.telemetry = Some(Telemetry::start(
             tempfile::tempfile().unwrap(),
-            session.simulation.channel_names(),
+            session.simulation.output_names().to_vec(),
             100.0,
             |_| {},
         ));

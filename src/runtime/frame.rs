@@ -10,7 +10,7 @@ use crate::math::{Quat, Vec3, lerp};
 use crate::physics::dynamics::{Activity, LinkLoad};
 use crate::sim::Simulation;
 use crate::vehicle::{Dashboard, DriverInput};
-use crate::visual::Looks;
+use crate::visual::{Capture, Looks};
 
 /// A frame shows no more contact points and forces than this.
 const MOST_CONTACTS: usize = 8192;
@@ -49,14 +49,6 @@ pub struct Status {
     /// The mean of recent steps, µs.
     pub step_us: f64,
     pub overruns: u64,
-    /// How often the buttons that belong to the view have been pressed.
-    pub camera_presses: u32,
-    pub help_presses: u32,
-    pub shows_tension: bool,
-    pub shows_tuning: bool,
-    pub shows_states: bool,
-    pub shows_contacts: bool,
-    pub shows_forces: bool,
     /// A kind of device, a script or a replay.
     pub driver: &'static str,
 }
@@ -99,12 +91,12 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn still(simulation: &Simulation, status: Status) -> Self {
+    pub fn still(simulation: &Simulation, status: Status, capture: Capture) -> Self {
         let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) =
             Default::default();
         let tensions = simulation.world().chains().iter().map(|chain| vec![0.0; chain.links.len()]).collect();
         let (contacts, made) = ((vec![Default::default(); MOST_CONTACTS], 0), Instant::now());
-        let channel_names: Arc<[String]> = simulation.channel_names().into();
+        let channel_names: Arc<[String]> = simulation.output_names().clone();
         let mut frame = Self {
             channels: vec![0.0; channel_names.len()],
             channel_names,
@@ -127,13 +119,13 @@ impl Frame {
             status,
         };
         frame.before.capture(simulation);
-        frame.capture(simulation, status, made);
+        frame.capture(simulation, status, capture, made);
         frame
     }
 
-    pub fn capture(&mut self, simulation: &Simulation, status: Status, now: Instant) {
+    pub fn capture(&mut self, simulation: &Simulation, status: Status, capture: Capture, now: Instant) {
         if !Arc::ptr_eq(&self.looks, simulation.looks()) {
-            *self = Self::still(simulation, status);
+            *self = Self::still(simulation, status, capture);
         }
         let world = simulation.world();
         self.after.capture(simulation);
@@ -149,15 +141,15 @@ impl Frame {
                 .zip(chain.links.iter().map(LinkLoad::tension))
                 .for_each(|(shown, tension)| *shown = tension);
         }
-        if status.shows_tuning {
-            simulation.read_channels(&mut self.channels);
+        if capture.signals {
+            simulation.read_outputs(&mut self.channels);
         }
         let mut slots = self.contacts.0.iter_mut();
-        if status.shows_contacts {
+        if capture.contact_points {
             world.contact_points(|points| slots.next().into_iter().for_each(|slot| *slot = points));
         }
         self.contacts.1 = MOST_CONTACTS - slots.len();
-        let presses = world.presses(status.shows_forces).zip(&mut self.presses.0);
+        let presses = world.presses(capture.contact_forces).zip(&mut self.presses.0);
         self.presses.1 = presses.map(|(press, slot)| *slot = press).count();
         (self.made, self.time, self.steps, self.rate_hz) =
             (now, simulation.time(), simulation.steps(), simulation.rate_hz());
@@ -191,20 +183,24 @@ impl Frame {
     }
 }
 
-pub struct FrameWriter(triple_buffer::Input<Frame>);
+pub struct FrameWriter {
+    buffer: triple_buffer::Input<Frame>,
+    pub capture: Capture,
+}
 
 impl FrameWriter {
     pub fn new(simulation: &Simulation) -> (Self, triple_buffer::Output<Frame>) {
-        let (input, output) = triple_buffer::triple_buffer(&Frame::still(simulation, Status::default()));
-        (Self(input), output)
+        let (input, output) =
+            triple_buffer::triple_buffer(&Frame::still(simulation, Status::default(), Capture::default()));
+        (Self { buffer: input, capture: Capture::default() }, output)
     }
 
     pub fn before_step(&mut self, simulation: &Simulation) {
-        self.0.input_buffer_mut().before.capture(simulation);
+        self.buffer.input_buffer_mut().before.capture(simulation);
     }
 
     pub fn publish(&mut self, simulation: &Simulation, status: Status, now: Instant) {
-        self.0.input_buffer_mut().capture(simulation, status, now);
-        self.0.publish();
+        self.buffer.input_buffer_mut().capture(simulation, status, self.capture, now);
+        self.buffer.publish();
     }
 }

@@ -1,14 +1,13 @@
 //! A simulation with what drives it, what records it, its end and its step timer.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::{Durations, Telemetry};
 use crate::replay::{Cue, Event, History, Player, Recorder, Setup};
 use crate::sim::{Error, Scenario, Simulation};
 use crate::vehicle::DriverInput;
-use crate::visual::Looks;
 
 /// Where the next step's input comes from.
 pub enum Source {
@@ -28,6 +27,8 @@ pub struct Edit {
 impl Edit {
     pub fn new(scenario: &Scenario, rate_hz: f64) -> Result<Self, Error> {
         let simulation = Simulation::unsettled(scenario, rate_hz)?;
+        // Built here, so that the physics thread does not have to copy the world.
+        simulation.looks();
         Ok(Self { setup: Setup::new(scenario, &simulation), simulation })
     }
 
@@ -46,8 +47,8 @@ pub struct Session {
     /// It drives in place of the script or the driver, and ends the session with its last lap.
     pub lapper: Option<crate::sim::Lapper>,
     pub telemetry: Option<Telemetry>,
-    /// Identifies the simulation whose channels the telemetry was last matched to.
-    sampled: Weak<Looks>,
+    /// The output names that the telemetry's columns were last matched to.
+    sampled: Option<Arc<[String]>>,
     pub recorder: Option<Recorder>,
     pub(super) history: Option<History>,
     pub(super) step_times: Durations,
@@ -78,7 +79,7 @@ impl Session {
             outlasts_replay: false,
             lapper: None,
             telemetry: None,
-            sampled: Weak::new(),
+            sampled: None,
             recorder: None,
             history: None,
             step_times: Durations::default(),
@@ -120,7 +121,7 @@ impl Session {
 
     /// Every channel that this session will have. An edit in a replay may add some.
     pub fn all_channels(&self) -> Result<Vec<String>, Error> {
-        self.player().map_or_else(|| Ok(self.simulation.channel_names()), Player::all_channels)
+        self.player().map_or_else(|| Ok(self.simulation.output_names().to_vec()), Player::all_channels)
     }
 
     pub fn player(&self) -> Option<&Player> {
@@ -196,10 +197,9 @@ impl Session {
 
     fn look(&mut self, may_wait: bool) {
         if let Some(telemetry) = &mut self.telemetry {
-            // Each build of a simulation has looks of its own, so they tell when an edit has replaced it.
-            if !std::ptr::eq(self.sampled.as_ptr(), Arc::as_ptr(self.simulation.looks())) {
-                self.sampled = Arc::downgrade(self.simulation.looks());
-                telemetry.match_channels(&self.simulation.channel_names());
+            let names = self.simulation.output_names();
+            if !self.sampled.as_ref().is_some_and(|sampled| Arc::ptr_eq(sampled, names)) {
+                telemetry.match_channels(self.sampled.insert(names.clone()));
             }
             telemetry.sample(&self.simulation, may_wait);
         }

@@ -99,7 +99,7 @@ impl Telemetry {
 
 impl Columns {
     fn fill(&mut self, row: &mut Row, simulation: &Simulation) {
-        simulation.read_channels(&mut self.channels);
+        simulation.read_outputs(&mut self.channels);
         row.clear();
         row.resize(self.names.len(), f64::NAN);
         for (&value, column) in self.channels.iter().zip(&self.of_channel) {

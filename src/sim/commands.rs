@@ -2,10 +2,10 @@
 
 use super::scene::SPEED;
 use super::{MotorSpec, Simulation};
-use crate::files::{Check, FileError, Range, unknown};
+use crate::files::{Check, FileError, Range};
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::Surface;
-use crate::physics::dynamics::{Body, Motion, Motor, Twist};
+use crate::physics::dynamics::{Body, Motion, Motor, Twist, Wrench};
 use crate::physics::geometry::{Convex, MassProperties, Shape};
 use crate::physics::{Fixture, Id, World};
 use crate::terrain::PLACE;
@@ -65,7 +65,7 @@ impl Simulation {
     /// Pushes a dynamic body in the next step: at its centre of mass, in world axes, N and N·m.
     pub fn push(&mut self, body: &str, force: [f64; 3], torque: [f64; 3]) -> Result<(), FileError> {
         let load =
-            Twist { linear: vector("force", force, FORCE)?, angular: vector("torque", torque, FORCE)? };
+            Wrench { linear: vector("force", force, FORCE)?, angular: vector("torque", torque, FORCE)? };
         let body = self.wake_if(body, Body::is_dynamic, "only a dynamic body can be pushed")?;
         self.state.world[body].load.add_scaled(&load, 1.0);
         Ok(())
@@ -98,11 +98,7 @@ impl Simulation {
         let joints = &self.cast.joints;
         let named = joints.iter().find(|named| named.name == joint);
         let named = named.ok_or_else(|| {
-            FileError::new(unknown(
-                "joint",
-                joint,
-                &joints.iter().map(|named| &named.name).collect::<Vec<_>>(),
-            ))
+            FileError::unknown("joint", joint, &joints.iter().map(|named| &named.name).collect::<Vec<_>>())
         })?;
         let axis = named.coordinate.ok_or_else(|| FileError::new("a fixed joint has no motor"))?;
         let world = &mut self.state.world;
@@ -125,11 +121,11 @@ impl Simulation {
     ) -> Result<Id<Body>, FileError> {
         let present = || self.cast.bodies.iter().filter(|named| self.state.world[named.body].is_present());
         let Some(body) = present().find(|named| named.name == name).map(|named| named.body) else {
-            return Err(FileError::new(unknown(
+            return Err(FileError::unknown(
                 "body",
                 name,
                 &present().map(|named| &named.name).take(200).collect::<Vec<_>>(),
-            )));
+            ));
         };
         if !is_fit(&self.state.world[body]) {
             return Err(FileError::at(why_not, name));

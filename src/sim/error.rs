@@ -1,3 +1,5 @@
+//! Why a simulation cannot start or go on.
+
 use std::fmt;
 
 use crate::files::FileError;
@@ -24,14 +26,29 @@ pub struct Divergence {
     pub body: String,
     /// Counted from 1. None while the vehicles settle.
     pub step: Option<u64>,
-    is_crowded: bool,
+    /// Why the step failed.
+    pub kind: DivergenceKind,
+}
+
+/// Why a step failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DivergenceKind {
+    /// The speed of a body or a shaft has run away, or is not a number.
+    Runaway,
+    /// More pairs of shapes are close enough to touch than the engine's limit.
+    TooManyPairs,
 }
 
 impl Divergence {
     pub(super) fn new(fault: Diverged, step: Option<u64>) -> Self {
-        let is_crowded = matches!(fault, Diverged::TooManyPairs(_));
+        let kind = if matches!(fault, Diverged::TooManyPairs(_)) {
+            DivergenceKind::TooManyPairs
+        } else {
+            DivergenceKind::Runaway
+        };
         let (Diverged::Runaway(body) | Diverged::TooManyPairs(body)) = fault;
-        Self { body: body.to_string(), step, is_crowded }
+        Self { body: body.to_string(), step, kind }
     }
 }
 
@@ -43,7 +60,7 @@ impl fmt::Display for Divergence {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let when =
             self.step.map_or("at step 0, while the vehicle settled".into(), |step| format!("at step {step}"));
-        if self.is_crowded {
+        if self.kind == DivergenceKind::TooManyPairs {
             write!(out, "the simulation stopped {when}: {}", too_many_pairs(&self.body))
         } else {
             write!(out, "the simulation diverged {when}: the speed of `{}` ran away", self.body)

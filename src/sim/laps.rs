@@ -8,6 +8,7 @@ use super::pilot::{Line, Motion, Pilot, Scale, clutch_pedal};
 use super::{Scenario, Simulation};
 use crate::math::{Vec2, Vec3};
 use crate::physics::{GRAVITY, keep};
+use crate::signals::SignalList;
 use crate::terrain::{Circuit, Spot};
 use crate::vehicle::{DriverInput, VehicleSpec};
 
@@ -39,6 +40,21 @@ pub struct Laps {
 keep!(Laps { completed, last, best, current, off_track, distance, offset, segment });
 
 impl Laps {
+    pub(super) fn signals() -> SignalList<Self> {
+        SignalList::<Self>::new("Laps")
+            .output("lap", "", "Number of the present lap, counted from 1.", |laps, _| {
+                f64::from(laps.completed + 1)
+            })
+            .output("lap_time", "s", "Time in the present lap.", |laps, _| laps.current)
+            .output(
+                "lap_distance",
+                "m",
+                "Distance along the centre line in this lap; negative before the first.",
+                |laps, _| laps.distance,
+            )
+            .output("lap_offset", "m", "Distance to the left of the centre line.", |laps, _| laps.offset)
+    }
+
     pub fn new(circuit: &Circuit, point: &Vec2) -> Self {
         let Spot { segment, distance, offset, .. } =
             circuit.near(point).unwrap_or_else(|| circuit.follow(0, point));

@@ -6,13 +6,16 @@ mod crew;
 mod error;
 mod expect;
 mod laps;
+mod overrides;
 pub(crate) mod pilot;
 mod readings;
 mod recovery;
+mod render_scene;
 mod scenario;
 mod scene;
 pub(crate) mod script;
 mod selection;
+mod signal_table;
 mod snapshot;
 mod state;
 #[cfg(test)]
@@ -20,10 +23,10 @@ mod tests;
 
 use std::hash::Hasher;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use self::error::too_many_pairs;
-pub use self::error::{Divergence, Error};
+pub use self::error::{Divergence, DivergenceKind, Error};
 pub use self::expect::ExpectSpec;
 pub(crate) use self::laps::{Lapper, Laps};
 pub use self::readings::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
@@ -35,6 +38,7 @@ pub use self::scene::{
 use self::scene::{Cast, NamedBody, Names};
 pub use self::script::{LONGEST_DURATION, Script};
 pub use self::selection::Selection;
+use self::signal_table::SignalTable;
 pub use self::snapshot::Snapshot;
 use self::state::State;
 use crate::files::{Check, FileError};
@@ -42,8 +46,8 @@ use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Body;
 use crate::physics::{Id, Stage, World, keep};
 use crate::terrain::Level;
-use crate::vehicle::{Dashboard, DriverInput, Vehicle, VehicleSpec};
-use crate::visual::Looks;
+use crate::vehicle::{Dashboard, DriverInput, InputOverrides, Vehicle, VehicleSpec};
+use crate::visual::{Looks, Seat};
 
 pub const USUAL_RATE_HZ: f64 = 1000.0;
 pub const RATES_HZ: RangeInclusive<f64> = 50.0..=100_000.0;
@@ -53,9 +57,14 @@ struct Driver {
     /// The one that `step` drives has none.
     name: Option<String>,
     script: Option<Script>,
+    overrides: InputOverrides,
 }
 
 impl Driver {
+    fn new(name: Option<String>, script: Option<Script>) -> Self {
+        Self { name, script, overrides: InputOverrides::default() }
+    }
+
     fn input_at(&self, time: f64) -> DriverInput {
         let idle = if self.name.is_some() { DriverInput::PARKED } else { DriverInput::default() };
         self.script.as_ref().map_or(idle, |script| script.at(time))
@@ -80,7 +89,10 @@ pub struct Simulation {
     state: State,
     /// Saved at time zero.
     start: Arc<[u64]>,
-    looks: Arc<Looks>,
+    /// These two are built on first use.
+    looks: OnceLock<Arc<Looks>>,
+    signal_table: OnceLock<Arc<SignalTable>>,
+    seat: Option<Seat>,
     terrain: crate::terrain::Terrain,
     clock: Clock,
     least_rate_hz: f64,
@@ -128,7 +140,7 @@ impl Simulation {
                 &mut world,
                 &mut cast.visuals,
             ));
-            drivers.push(Driver { name: None, script: scenario.script.clone() });
+            drivers.push(Driver::new(None, scenario.script.clone()));
         }
         let dropped = 0..world.bodies().len();
         for other in &scenario.others {
@@ -139,7 +151,7 @@ impl Simulation {
                 &other.spec.footprint(),
             );
             vehicles.push(Vehicle::build(&other.spec, None, &stand, &mut world, &mut cast.visuals));
-            drivers.push(Driver { name: Some(other.place.name.clone()), script: other.script.clone() });
+            drivers.push(Driver::new(Some(other.place.name.clone()), other.script.clone()));
         }
         for (driver, body) in drivers.iter().zip(vehicles.iter().map(Vehicle::chassis)) {
             names.insert(driver.name.clone().unwrap_or("vehicle".into()), body);
@@ -173,22 +185,14 @@ impl Simulation {
         state.laps = terrain.circuit().zip(driven).map(|(circuit, place)| Laps::new(circuit, &place));
         let balls = commands::add_balls(&mut state.world, &mut cast.visuals);
         let clock = Clock { steps: 0, rate_hz, since: (0, 0.0), reset_at: 0.0 };
-        let (visuals, skins) = (std::mem::take(&mut cast.visuals), std::mem::take(&mut cast.skins));
-        let own = state.vehicles.first().filter(|_| scenario.vehicle.is_some()).map(Vehicle::bodies);
-        let looks = Arc::new(Looks {
-            ground: terrain.looks(),
-            visuals,
-            skins,
-            world: state.world.clone(),
-            vehicle: own.unwrap_or_default(),
-            seat: scenario.vehicle.as_ref().map(VehicleSpec::seat),
-        });
         let (least_rate_hz, start) = (scenario.least_rate_hz(), Arc::default());
         let mut simulation = Self {
             terrain: terrain.clone(),
             state,
             start,
-            looks,
+            looks: OnceLock::new(),
+            signal_table: OnceLock::new(),
+            seat: scenario.vehicle.as_ref().map(VehicleSpec::seat),
             clock,
             least_rate_hz,
             drivers,
@@ -214,7 +218,12 @@ impl Simulation {
         let (step, time, drivers) =
             (Some(self.clock.steps + 1), self.time() - self.clock.reset_at, &self.drivers);
         let input_of = |index: usize| {
-            if drivers[index].name.is_none() { input.bounded() } else { drivers[index].input_at(time) }
+            let driver = &drivers[index];
+            driver.overrides.applied_to(if driver.name.is_none() {
+                input.bounded()
+            } else {
+                driver.input_at(time)
+            })
         };
         self.state.step(input_of, done).map_err(|fault| Divergence::new(fault, step))?;
         self.clock.steps += 1;
@@ -235,9 +244,10 @@ impl Simulation {
         Some(script.at(self.time() - self.clock.reset_at))
     }
 
-    /// Puts everything back where it started, and rewinds the scripts. The clock runs on.
+    /// Puts everything back where it started, rewinds the scripts and releases written signals. The clock runs on.
     pub fn reset(&mut self) {
         self.go_back_to(&self.start.clone());
+        self.drivers.iter_mut().for_each(|driver| driver.overrides = InputOverrides::default());
     }
 
     /// Changes the size of the steps from here on.
@@ -282,10 +292,6 @@ impl Simulation {
 
     pub(crate) fn world(&self) -> &World {
         &self.state.world
-    }
-
-    pub(crate) fn looks(&self) -> &Arc<Looks> {
-        &self.looks
     }
 
     /// For each body, the chassis of the vehicle that it is a further part of.

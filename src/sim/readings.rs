@@ -1,6 +1,4 @@
-//! What can be read from a running simulation: by name, and as telemetry.
-
-use std::fmt::Arguments;
+//! What can be read from a running simulation by name: bodies, joints, soft bodies, ropes and rays.
 
 use serde::Serialize;
 
@@ -8,9 +6,9 @@ use super::Simulation;
 use super::scene::{NamedJoint, NamedRope};
 use crate::math::rotation::components;
 use crate::math::{Pose, Vec3};
+use crate::physics::World;
 use crate::physics::dynamics::{Activity, Body, Convergence};
 use crate::physics::soft::SoftBody;
-use crate::vehicle::Channels;
 
 /// A rigid body, in world axes and SI units.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -92,6 +90,45 @@ impl BodyState {
     }
 }
 
+impl JointState {
+    pub(super) fn new(named: &NamedJoint, world: &World) -> Self {
+        let (joint, bodies) = (&world[named.joint], world.bodies());
+        let share = if joint.bodies.iter().all(|&body| bodies[body].is_present()) { 1.0 } else { 0.0 };
+        Self {
+            position: named.coordinate.map_or(0.0, |axis| joint.axes(bodies)[axis as usize].position),
+            force: (joint.reaction.linear * share).into(),
+            torque: (joint.reaction.angular * share).into(),
+            motor_force: joint.motor.map_or(0.0, |motor| motor.force * share),
+        }
+    }
+}
+
+impl SoftBodyState {
+    pub(super) fn new(soft: &SoftBody, world: &World) -> Self {
+        let (_, position, velocity) = soft.bulk(&world.soft().particles);
+        let (volume, pressure) = soft.gas.map_or((0.0, 0.0), |gas| (gas.volume, gas.pressure));
+        Self { position: position.into(), velocity: velocity.into(), volume, pressure }
+    }
+}
+
+impl RopeState {
+    pub(super) fn new(NamedRope { links, joints, .. }: &NamedRope, world: &World) -> Self {
+        let length = links.iter().map(|(_, half)| half).sum::<f64>();
+        let mean = |of: fn(&Body) -> Vec3| {
+            links.iter().map(|&(link, half)| of(&world[link]) * (half / length)).sum::<Vec3>().into()
+        };
+        let live = joints
+            .iter()
+            .map(|&joint| &world[joint])
+            .filter(|joint| joint.bodies.iter().all(|&body| world[body].is_present()));
+        Self {
+            position: mean(|link| link.pose().position),
+            velocity: mean(|link| link.velocity.linear),
+            tension: live.map(|joint| joint.reaction.linear.norm()).fold(0.0, f64::max),
+        }
+    }
+}
+
 fn find<'a, T>(mut named: impl Iterator<Item = (&'a str, T)>, wanted: &str) -> Option<T> {
     named.find(|(name, _)| *name == wanted).map(|(_, state)| state)
 }
@@ -168,17 +205,7 @@ impl Simulation {
     }
 
     pub(crate) fn joints(&self) -> impl Iterator<Item = (&str, JointState)> {
-        self.cast.joints.iter().map(|NamedJoint { name, joint, coordinate }| {
-            let (joint, bodies) = (&self.world()[*joint], self.world().bodies());
-            let share = if joint.bodies.iter().all(|&body| bodies[body].is_present()) { 1.0 } else { 0.0 };
-            let state = JointState {
-                position: coordinate.map_or(0.0, |axis| joint.axes(bodies)[axis as usize].position),
-                force: (joint.reaction.linear * share).into(),
-                torque: (joint.reaction.angular * share).into(),
-                motor_force: joint.motor.map_or(0.0, |motor| motor.force * share),
-            };
-            (name.as_str(), state)
-        })
+        self.cast.joints.iter().map(|named| (named.name.as_str(), JointState::new(named, self.world())))
     }
 
     fn named_soft(&self) -> impl Iterator<Item = &SoftBody> {
@@ -186,96 +213,10 @@ impl Simulation {
     }
 
     pub(crate) fn soft_bodies(&self) -> impl Iterator<Item = (&str, SoftBodyState)> {
-        self.named_soft().map(|soft| {
-            let (_, position, velocity) = soft.bulk(&self.world().soft().particles);
-            let (volume, pressure) = soft.gas.map_or((0.0, 0.0), |gas| (gas.volume, gas.pressure));
-            (
-                &*soft.name,
-                SoftBodyState { position: position.into(), velocity: velocity.into(), volume, pressure },
-            )
-        })
+        self.named_soft().map(|soft| (&*soft.name, SoftBodyState::new(soft, self.world())))
     }
 
     pub(crate) fn ropes(&self) -> impl Iterator<Item = (&str, RopeState)> {
-        self.cast.ropes.iter().map(|NamedRope { name, links, joints }| {
-            let (world, length) = (self.world(), links.iter().map(|(_, half)| half).sum::<f64>());
-            let mean = |of: fn(&Body) -> Vec3| {
-                links.iter().map(|&(link, half)| of(&world[link]) * (half / length)).sum::<Vec3>().into()
-            };
-            let live = joints
-                .iter()
-                .map(|&joint| &world[joint])
-                .filter(|joint| joint.bodies.iter().all(|&body| world[body].is_present()));
-            let tension = live.map(|joint| joint.reaction.linear.norm()).fold(0.0, f64::max);
-            let state = RopeState {
-                position: mean(|link| link.pose().position),
-                velocity: mean(|link| link.velocity.linear),
-                tension,
-            };
-            (name.as_str(), state)
-        })
-    }
-
-    pub(crate) fn channel_names(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        self.report(&mut |name: Arguments, _| names.push(name.to_string()));
-        names
-    }
-
-    /// In the order of `channel_names`.
-    pub(crate) fn read_channels(&self, row: &mut Vec<f64>) {
-        row.clear();
-        self.report(&mut |_: Arguments, value| row.push(value));
-    }
-
-    /// Gives every telemetry channel, always in the same order. The prefixes also keep a
-    /// spreadsheet from reading a user's name as a formula.
-    pub(crate) fn report(&self, channel: &mut impl Channels) {
-        fn vector(channel: &mut impl Channels, name: Arguments, values: [f64; 3]) {
-            ["x", "y", "z"]
-                .iter()
-                .zip(values)
-                .for_each(|(axis, value)| channel(format_args!("{name}{axis}"), value));
-        }
-        channel(format_args!("time"), self.time());
-        for (vehicle, driver) in self.state.vehicles.iter().zip(&self.drivers) {
-            vehicle.report(self.world(), &mut |name: Arguments, value| match &driver.name {
-                Some(own) => channel(format_args!("vehicle_{own}_{name}"), value),
-                None => channel(name, value),
-            });
-        }
-        for named in
-            self.cast.bodies.iter().skip(self.drivers.iter().filter(|driver| driver.name.is_some()).count())
-        {
-            vector(
-                channel,
-                format_args!("body_{}_", named.name),
-                self.world()[named.body].pose().position.into(),
-            );
-        }
-        for (name, soft) in self.soft_bodies() {
-            vector(channel, format_args!("body_{name}_"), soft.position);
-            channel(format_args!("body_{name}_volume"), soft.volume);
-            channel(format_args!("body_{name}_pressure"), soft.pressure);
-        }
-        for (name, rope) in self.ropes() {
-            vector(channel, format_args!("body_{name}_"), rope.position);
-            channel(format_args!("body_{name}_tension"), rope.tension);
-        }
-        for (name, joint) in self.joints() {
-            channel(format_args!("joint_{name}_position"), joint.position);
-            vector(channel, format_args!("joint_{name}_force_"), joint.force);
-            vector(channel, format_args!("joint_{name}_torque_"), joint.torque);
-        }
-        if let Some(laps) = self.laps() {
-            let values = [
-                ("", f64::from(laps.completed + 1)),
-                ("_time", laps.current),
-                ("_distance", laps.distance),
-                ("_offset", laps.offset),
-            ];
-            values.into_iter().for_each(|(ending, value)| channel(format_args!("lap{ending}"), value));
-        }
-        channel(format_args!("solver_residual"), self.convergence().residual);
+        self.cast.ropes.iter().map(|named| (named.name.as_str(), RopeState::new(named, self.world())))
     }
 }

@@ -134,12 +134,15 @@ pub struct Scenario {
     /// What loads it again, unless it was made in code.
     pub(crate) selection: Selection,
     pub(crate) vehicle_file: Option<Location>,
+    pub(super) terrain_file: Option<Location>,
 }
 
 impl Scenario {
     /// Nothing but a terrain: a built-in one such as `flat`, or a path.
     pub fn new(terrain: &str) -> Result<Self, FileError> {
-        Ok(Self::on(Terrain::open(&Location::find(Kind::Terrain, terrain, None)?, Vec::new())?))
+        let file = Location::find(Kind::Terrain, terrain, None)?;
+        let terrain = Terrain::open(&file, Vec::new())?;
+        Ok(Self { terrain_file: Some(file), ..Self::on(terrain) })
     }
 
     /// A built-in scenario, or a path.
@@ -149,7 +152,9 @@ impl Scenario {
 
     /// Puts a built-in vehicle, or the one at a path, at the terrain's spawn point. It is the one that `step` drives.
     pub fn set_vehicle(&mut self, vehicle: &str) -> Result<(), FileError> {
-        self.vehicle = Some(VehicleSpec::load(&Location::find(Kind::Vehicle, vehicle, None)?, Vec::new())?);
+        let file = Location::find(Kind::Vehicle, vehicle, None)?;
+        (self.vehicle, self.vehicle_file) = (Some(VehicleSpec::load(&file, Vec::new())?), Some(file));
+        self.selection.overrides.retain(|edit| edit.within("vehicle").is_none());
         Ok(())
     }
 
@@ -166,7 +171,7 @@ impl Scenario {
 
     pub(crate) fn on(terrain: Terrain) -> Self {
         let (scene, description, vehicle, trailer, script, duration) = Default::default();
-        let (others, expectations, selection, vehicle_file) = Default::default();
+        let (others, expectations, selection, vehicle_file, terrain_file) = Default::default();
         Self {
             scene,
             description,
@@ -179,6 +184,7 @@ impl Scenario {
             expectations,
             selection,
             vehicle_file,
+            terrain_file,
         }
     }
 
@@ -207,11 +213,13 @@ impl Scenario {
 
         let named = Named { scenario: &document, flags };
         let terrain_name = spec.terrain.or(Some(DEFAULT_TERRAIN.into()));
+        let mut terrain_file = None;
         let terrain =
             named.open("terrain", Kind::Terrain, &selection.terrain, &terrain_name, |location| {
+                terrain_file = Some(location.clone());
                 terrain.cloned().map_or_else(|| Terrain::open(location, for_file("terrain")), Ok)
             })?;
-        let mut scenario = Self::on(terrain.expect("there is a default terrain"));
+        let mut scenario = Self { terrain_file, ..Self::on(terrain.expect("there is a default terrain")) };
         scenario.vehicle =
             named.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| {
                 scenario.vehicle_file = Some(location.clone());

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use super::{Clock, Simulation};
 use crate::files::FileError;
 use crate::physics::{Keep, World};
+use crate::vehicle::InputOverrides;
 
 /// The whole state of a [`Simulation`] at one step.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     words: Vec<u64>,
     time: f64,
+    /// The written signals of each vehicle.
+    overrides: Vec<InputOverrides>,
     /// Tells simulations apart.
     start: Arc<[u64]>,
 }
@@ -27,7 +30,8 @@ impl Simulation {
     pub fn snapshot(&self) -> Snapshot {
         let mut words = Vec::new();
         self.save(&mut words);
-        Snapshot { words, time: self.time(), start: self.start.clone() }
+        let overrides = self.drivers.iter().map(|driver| driver.overrides).collect();
+        Snapshot { words, overrides, time: self.time(), start: self.start.clone() }
     }
 
     /// Goes back, or forward, to a snapshot, clock and all. The same calls then give the same bits
@@ -35,6 +39,10 @@ impl Simulation {
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), FileError> {
         let is_ours = Arc::ptr_eq(&self.start, &snapshot.start) || self.start == snapshot.start;
         if is_ours && self.load(&snapshot.words) {
+            self.drivers
+                .iter_mut()
+                .zip(&snapshot.overrides)
+                .for_each(|(driver, saved)| driver.overrides = *saved);
             Ok(())
         } else {
             Err(FileError::new(

@@ -11,10 +11,11 @@ use crate::files::{
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Surface;
-use crate::physics::dynamics::{Body, Twist};
+use crate::physics::dynamics::{Body, Wrench};
 use crate::physics::geometry::Aabb;
 use crate::physics::{AIR_DENSITY, Fixture, Id, World, keep};
 use crate::shapes::{PartShapes, ShapeSpec};
+use crate::signals::SignalList;
 use crate::visual::{Colour, Finish, Visual};
 
 /// Bodywork scraping along: about steel on steel.
@@ -179,7 +180,7 @@ pub struct Chassis {
     drag_area: f64,
     velocity_before: Vec3,
     /// In this step.
-    air_load: Twist,
+    air_load: Wrench,
 }
 
 keep!(Chassis { velocity_before; skip: body, centre_of_mass, drag_area, air_load });
@@ -209,7 +210,7 @@ impl Chassis {
             centre_of_mass,
             drag_area: spec.drag_area,
             velocity_before: Vec3::zeros(),
-            air_load: Twist::default(),
+            air_load: Wrench::default(),
         }
     }
 
@@ -217,14 +218,14 @@ impl Chassis {
         let body = &mut world[self.body];
         self.velocity_before = body.velocity.linear;
         let drag = body.velocity.linear * (-0.5 * AIR_DENSITY * self.drag_area * body.velocity.linear.norm());
-        self.air_load = Twist { linear: drag, angular: Vec3::zeros() };
+        self.air_load = Wrench { linear: drag, angular: Vec3::zeros() };
         body.load.linear += drag;
     }
 
     /// Downforce, at `x` in the vehicle's frame. It comes after `before_step`.
     pub fn press_down(&mut self, force: f64, x: f64, world: &mut World) {
         let (body, arm) = (&mut world[self.body], x - self.centre_of_mass.x);
-        let load = Twist { linear: -body.pose().axis(2), angular: body.pose().axis(1) * arm };
+        let load = Wrench { linear: -body.pose().axis(2), angular: body.pose().axis(1) * arm };
         body.load.add_scaled(&load, force);
         self.air_load.add_scaled(&load, force);
     }
@@ -239,19 +240,50 @@ impl Chassis {
         world[self.body].pose().local_vector(&world[self.body].velocity.linear)
     }
 
-    pub fn report(&self, world: &World, channel: &mut impl super::Channels) {
-        let body = &world[self.body];
-        let attitude = EulerOrder::Zyx.decompose(&body.pose().rotation).angles;
-        let acceleration =
-            body.pose().local_vector(&(body.velocity.linear - self.velocity_before)) / world.dt();
-        for (names, values) in [
-            (["x", "y", "z"], body.pose().position),
-            (["roll", "pitch", "yaw"], attitude.into()),
-            (["vx", "vy", "vz"], self.velocity(world)),
-            (["ax", "ay", "az"], acceleration),
-        ] {
-            names.iter().zip(&values).for_each(|(name, &value)| channel(format_args!("{name}"), value));
-        }
-        channel(format_args!("yaw_rate"), body.pose().axis(2).dot(&body.velocity.angular));
+    pub fn signals() -> SignalList<Self> {
+        /// The least forward speed that the side-slip angle divides by, so that it is zero at rest, m/s.
+        const MIN_SLIP_SPEED: f64 = 0.1;
+        let attitude = |axis: usize| {
+            move |chassis: &Self, world: &World| {
+                EulerOrder::Zyx.decompose(&world[chassis.body].pose().rotation).angles[axis]
+            }
+        };
+        let rate = |axis: usize| {
+            move |chassis: &Self, world: &World| {
+                world[chassis.body].pose().axis(axis).dot(&world[chassis.body].velocity.angular)
+            }
+        };
+        let positions = [
+            "World x of the chassis' centre of mass.",
+            "World y of the chassis' centre of mass.",
+            "World z of the chassis' centre of mass.",
+        ];
+        let velocities = [
+            "Forward velocity of the centre of mass, in chassis axes.",
+            "Leftward velocity of the centre of mass, in chassis axes.",
+            "Upward velocity of the centre of mass, in chassis axes.",
+        ];
+        let accelerations = [
+            "Forward acceleration in chassis axes, without gravity.",
+            "Leftward acceleration in chassis axes, without gravity.",
+            "Upward acceleration in chassis axes, without gravity.",
+        ];
+        SignalList::<Self>::new("Chassis")
+            .vector("", "m", positions, |chassis, world| world[chassis.body].pose().position.into())
+            .output("roll", "rad", "Roll angle, positive with the left side up.", attitude(0))
+            .output("pitch", "rad", "Pitch angle, positive with the nose down.", attitude(1))
+            .output("yaw", "rad", "Heading, anticlockwise from the world's x axis.", attitude(2))
+            .vector("v", "m/s", velocities, |chassis, world| chassis.velocity(world).into())
+            .vector("a", "m/s²", accelerations, |chassis, world| {
+                let body = &world[chassis.body];
+                (body.pose().local_vector(&(body.velocity.linear - chassis.velocity_before)) / world.dt()).into()
+            })
+            .output("yaw_rate", "rad/s", "Angular velocity about the chassis' z axis, positive to the left.", rate(2))
+            .output("roll_rate", "rad/s", "Angular velocity about the chassis' x axis, positive as the left side rises.", rate(0))
+            .output("pitch_rate", "rad/s", "Angular velocity about the chassis' y axis, positive as the nose falls.", rate(1))
+            .output("side_slip", "rad", "Side-slip angle: the arctangent of `vy` over the size of `vx`, which counts as at least 0.1 m/s.", |chassis, world| {
+                let velocity = chassis.velocity(world);
+                libm::atan2(velocity.y, velocity.x.abs().max(MIN_SLIP_SPEED))
+            })
     }
 }

@@ -1,6 +1,8 @@
 //! What a driver asks of a vehicle.
 
 use crate::physics::{keep, keep_as_word};
+use crate::signals::{Direction, SignalList};
+
 /// The gear lever.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -20,6 +22,17 @@ keep_as_word!(Gear, |gear| gear.code().into(), |from| Self::from_code(from.below
 
 impl Gear {
     const CODES: usize = 258;
+    /// The signal's highest value selects `Drive`, as in the binary rig protocol.
+    pub(crate) const SIGNAL_RANGE: [f64; 2] = [-1.0, 127.0];
+
+    /// Rounds to the nearest gear.
+    fn from_signal(value: f64) -> Self {
+        if value.round() == Self::SIGNAL_RANGE[1] {
+            Self::Drive
+        } else {
+            Self::from_number(value.round() as i32)
+        }
+    }
 
     /// As replays store it: 0 is drive, 1 reverse, 2 neutral, and 3 first gear.
     pub(crate) fn code(self) -> u32 {
@@ -130,6 +143,15 @@ impl DriverInput {
         traction_control: 0.0,
     };
 
+    pub(crate) fn signals() -> SignalList<Self> {
+        CONTROLS.iter().fold(SignalList::<Self>::new("Controls"), |list, control| {
+            let (range, field) = ([control.least, 1.0], control.field);
+            list.input(control.name, control.direction, range, control.description, move |input, _| {
+                *field(&mut { *input })
+            })
+        })
+    }
+
     /// Two devices at once: steering adds up, and the deeper pedal wins. The gear is this one's.
     pub(crate) fn with(mut self, mut other: Self) -> Self {
         for control in &CONTROLS {
@@ -164,23 +186,69 @@ impl DriverInput {
 /// A device's controls move in this many steps from 0 to 1, which a replay stores in few bytes.
 pub const CONTROL_STEPS: f64 = 1e5;
 
-/// An analogue control, as scripts and rigs name it.
+/// The declaration of an analogue input signal. Scripts, logs, rigs, profiles and replays all go by these names.
 pub struct Control {
     pub name: &'static str,
-    /// The greatest value is 1.
+    /// The lowest value. The highest is 1.
     pub least: f64,
+    direction: Direction,
+    description: &'static str,
     pub field: fn(&mut DriverInput) -> &mut f64,
 }
 
+/// Declares the control whose name is that of its field in `DriverInput`.
+macro_rules! control {
+    ($field:ident, $least:expr, $direction:ident, $description:expr) => {
+        Control {
+            name: stringify!($field),
+            least: $least,
+            direction: Direction::$direction,
+            description: $description,
+            field: |input| &mut input.$field,
+        }
+    };
+}
+
 pub const CONTROLS: [Control; 10] = [
-    Control { name: "steering", least: -1.0, field: |input| &mut input.steering },
-    Control { name: "throttle", least: 0.0, field: |input| &mut input.throttle },
-    Control { name: "brake", least: 0.0, field: |input| &mut input.brake },
-    Control { name: "handbrake", least: 0.0, field: |input| &mut input.handbrake },
-    Control { name: "clutch", least: 0.0, field: |input| &mut input.clutch },
-    Control { name: "turret", least: -1.0, field: |input| &mut input.turret },
-    Control { name: "gun", least: -1.0, field: |input| &mut input.gun },
-    Control { name: "low_range", least: 0.0, field: |input| &mut input.low_range },
-    Control { name: "abs", least: -1.0, field: |input| &mut input.abs },
-    Control { name: "traction_control", least: -1.0, field: |input| &mut input.traction_control },
+    control!(steering, -1.0, Both, "Steering as a share of full lock, positive to the left."),
+    control!(throttle, 0.0, Both, "Accelerator pedal; 0 is released."),
+    control!(brake, 0.0, Both, "Brake pedal; 0 is released."),
+    control!(handbrake, 0.0, Input, "Handbrake lever; 0 is released."),
+    control!(clutch, 0.0, Input, "Clutch pedal; 0 is released, with the clutch engaged."),
+    control!(turret, -1.0, Input, "Turret traverse rate as a share of its fastest, positive to the left."),
+    control!(gun, -1.0, Input, "Gun elevation rate as a share of its fastest, positive upwards."),
+    control!(low_range, 0.0, Input, "Above 0.5 it selects the low range, which engages below 2 m/s."),
+    control!(abs, -1.0, Input, "ABS: 1 on, -1 off, 0 as the vehicle's file has it."),
+    control!(
+        traction_control,
+        -1.0,
+        Input,
+        "Traction control: 1 on, -1 off, 0 as the vehicle's file has it."
+    ),
 ];
+
+/// Input signals that a program has written. Each replaces the driver's or the script's value until it is released.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InputOverrides {
+    controls: [Option<f64>; CONTROLS.len()],
+    gear: Option<Gear>,
+}
+
+impl InputOverrides {
+    /// `slot` counts a vehicle's writable signals in order: the controls, and then the gear lever.
+    /// `value` is within the signal's range, or `None` to release it.
+    pub fn set(&mut self, slot: usize, value: Option<f64>) {
+        match self.controls.get_mut(slot) {
+            Some(control) => *control = value,
+            None => self.gear = value.map(Gear::from_signal),
+        }
+    }
+
+    #[inline]
+    pub fn applied_to(&self, mut input: DriverInput) -> DriverInput {
+        for (control, value) in CONTROLS.iter().zip(self.controls) {
+            value.into_iter().for_each(|value| *(control.field)(&mut input) = value);
+        }
+        DriverInput { gear: self.gear.unwrap_or(input.gear), ..input }
+    }
+}

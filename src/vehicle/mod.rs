@@ -9,6 +9,7 @@ mod figures;
 mod limits;
 mod model;
 mod powertrain;
+mod signals;
 mod spec;
 mod statics;
 mod support;
@@ -20,7 +21,7 @@ mod warnings;
 mod wheeled;
 
 use self::chassis::Chassis;
-pub use self::driver::{CONTROL_STEPS, CONTROLS, DriverInput, Gear};
+pub use self::driver::{CONTROL_STEPS, CONTROLS, DriverInput, Gear, InputOverrides};
 use self::energy::Ledger;
 pub use self::figures::Figures;
 use self::powertrain::{Powertrain, Road};
@@ -34,11 +35,6 @@ use crate::math::Pose;
 use crate::physics::dynamics::Body;
 use crate::physics::{Assembly, Id, Keep, Words, World, keep};
 use crate::visual::Visual;
-
-/// Takes telemetry, one named value at a time. A name costs nothing unless it is written out.
-pub trait Channels: FnMut(std::fmt::Arguments, f64) {}
-
-impl<T: FnMut(std::fmt::Arguments, f64)> Channels for T {}
 
 /// What the driver sees and feels.
 #[derive(Clone, Copy, Debug, Default)]
@@ -241,28 +237,5 @@ impl Vehicle {
             is_in_low_range: self.powertrain.is_in_low_range(),
             assists: self.assists(),
         }
-    }
-
-    pub fn report(&self, world: &World, channel: &mut impl Channels) {
-        self.chassis.report(world, channel);
-        channel(format_args!("steering"), self.input.steering);
-        channel(format_args!("throttle"), self.input.throttle);
-        channel(format_args!("brake"), self.input.brake);
-        channel(format_args!("gear"), self.powertrain.gear().into());
-        channel(format_args!("engine_rpm"), self.powertrain.engine_rpm(world));
-        match &self.running_gear {
-            RunningGear::Wheeled(wheels) => {
-                wheels.report(world, channel);
-                channel(format_args!("steering_torque"), wheels.steering_torque(world));
-                self.ledger.report(&self.assembly, world, channel);
-            }
-            RunningGear::Tracked(tracks) => tracks.report(world, channel),
-        }
-        self.powertrain
-            .battery_energy()
-            .into_iter()
-            .for_each(|joules| channel(format_args!("energy_battery"), joules));
-        self.trailer.iter().for_each(|trailer| trailer.report(world, channel));
-        self.turret.iter().for_each(|turret| turret.report(world, channel));
     }
 }

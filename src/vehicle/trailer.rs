@@ -2,17 +2,18 @@
 
 use serde::Deserialize;
 
+use super::DriverInput;
 use super::chassis::{Chassis, ChassisSpec};
 use super::energy::Ledger;
 use super::limits::ON_BOARD;
 use super::statics::{Station, static_loads};
 use super::wheeled::{AxleSpec, Wheeled, WheeledSpec, validate_axles};
-use super::{Channels, DriverInput};
 use crate::files::{Check, Document, FileError, Validate};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::{Axis, Body, Freedom, Measure};
 use crate::physics::{Id, World, keep};
+use crate::signals::SignalList;
 use crate::visual::Visual;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -129,9 +130,19 @@ impl Trailer {
         self.wheels.after_solve(ledger, world);
     }
 
-    pub fn report(&self, world: &World, channel: &mut impl Channels) {
-        let relative = world[self.tractor].pose().local_pose(world[self.chassis.body].pose());
-        channel(format_args!("trailer_angle"), EulerOrder::Zyx.decompose(&relative.rotation).angles[2]);
-        self.wheels.report(world, channel);
+    pub fn signals(&self) -> SignalList<Self> {
+        SignalList::<Self>::new("Trailer")
+            .output(
+                "angle",
+                "rad",
+                "The trailer's heading relative to the towing vehicle's, positive to the left.",
+                |trailer, world| {
+                    let relative =
+                        world[trailer.tractor].pose().local_pose(world[trailer.chassis.body].pose());
+                    EulerOrder::Zyx.decompose(&relative.rotation).angles[2]
+                },
+            )
+            .include(self.wheels.wheel_signals(), |trailer| &trailer.wheels)
+            .prefixed("trailer_", "trailer_")
     }
 }

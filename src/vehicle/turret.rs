@@ -3,13 +3,14 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::DriverInput;
 use super::chassis::{Chassis, ChassisSpec, PartSpec};
 use super::limits::ON_BOARD;
-use super::{Channels, DriverInput};
 use crate::files::{Check, POSITIVE, Range, Validate};
 use crate::math::{Pose, Vec3, approach};
 use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Limits, Spring};
 use crate::physics::{Id, World, keep};
+use crate::signals::SignalList;
 use crate::visual::Visual;
 
 /// The servo's natural frequency, rad/s, and its damping over its stiffness, s.
@@ -143,11 +144,24 @@ impl Turret {
         }
     }
 
-    pub fn report(&self, world: &World, channel: &mut impl Channels) {
-        for (servo, name) in self.servos.iter().zip(["turret", "gun"]) {
-            // The joint counts whole turns, and a bearing does not.
-            let bearing = libm::remainder(servo.sense * servo.angle(world), std::f64::consts::TAU);
-            channel(format_args!("{name}_angle"), bearing);
+    pub fn signals(&self) -> SignalList<Self> {
+        // The joint counts whole turns, and the signal wraps to ±π.
+        let bearing = |index: usize| {
+            move |turret: &Self, world: &World| {
+                let servo = &turret.servos[index];
+                libm::remainder(servo.sense * servo.angle(world), std::f64::consts::TAU)
+            }
+        };
+        let list = SignalList::new("Turret").output(
+            "turret_angle",
+            "rad",
+            "Turret traverse from straight ahead, positive to the left.",
+            bearing(0),
+        );
+        if self.servos.len() > 1 {
+            list.output("gun_angle", "rad", "Gun elevation, positive upwards.", bearing(1))
+        } else {
+            list
         }
     }
 }

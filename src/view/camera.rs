@@ -273,7 +273,8 @@ mod tests {
 
     #[test]
     fn a_camera_sees_over_a_wall_and_stays_above_the_ground_and_under_a_roof() {
-        let frame = Frame::still(&beside([1.0, 20.0, 3.0], [-5.0, 0.0, 1.5]), Default::default());
+        let frame =
+            Frame::still(&beside([1.0, 20.0, 3.0], [-5.0, 0.0, 1.5]), Default::default(), Default::default());
         let mut camera = Camera::new(&frame, Mode::Chase);
         let sight = camera.eye() - camera.target;
         assert!(
@@ -285,20 +286,25 @@ mod tests {
         camera.follow(&frame, 1.0, 0.01);
         assert!(camera.eye().z > 0.1);
 
-        let frame = Frame::still(&beside([40.0, 40.0, 1.0], [0.0, 0.0, 2.5]), Default::default());
+        let frame =
+            Frame::still(&beside([40.0, 40.0, 1.0], [0.0, 0.0, 2.5]), Default::default(), Default::default());
         assert!((1.0..2.0).contains(&Camera::new(&frame, Mode::Chase).eye().z));
     }
 
     #[test]
     fn the_chase_camera_takes_the_same_path_at_any_refresh_rate() {
         let mut simulation = beside([1.0; 3], [-50.0, 0.0, 0.5]);
-        let mut cameras = [33, 16, 4]
-            .map(|steps| (steps, Camera::new(&Frame::still(&simulation, Default::default()), Mode::Chase)));
+        let mut cameras = [33, 16, 4].map(|steps| {
+            (
+                steps,
+                Camera::new(&Frame::still(&simulation, Default::default(), Default::default()), Mode::Chase),
+            )
+        });
         for step in 1..=33 * 16 * 8 {
             simulation.step(&DriverInput { throttle: 0.3, steering: 0.4, ..Default::default() }).unwrap();
             for (steps, camera) in cameras.iter_mut().filter(|(steps, _)| step % steps == 0) {
                 camera.follow(
-                    &Frame::still(&simulation, Default::default()),
+                    &Frame::still(&simulation, Default::default(), Default::default()),
                     1.0,
                     f64::from(*steps) / 1000.0,
                 );

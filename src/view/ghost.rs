@@ -17,6 +17,6 @@ impl Ghost {
     /// Where its file turns out to be damaged, it stays where it was.
     pub(super) fn frame_at(&mut self, time: f64) -> Frame {
         self.puppet.pose(time, &mut self.simulation).ok();
-        Frame::still(&self.simulation, Default::default())
+        Frame::still(&self.simulation, Default::default(), Default::default())
     }
 }

@@ -1,6 +1,7 @@
 //! What the picture can show of the engine's workings: body states, contact points and forces.
 
 use super::Camera;
+use super::Overlays;
 use super::gfx::Vec2;
 use super::pen::{Pen, ink};
 use crate::math::Vec3;
@@ -45,7 +46,7 @@ pub fn force_scale(frame: &Frame) -> f64 {
 }
 
 /// Contacts are hidden between their shapes, so these are drawn over the picture.
-pub fn draw(pen: &mut Pen, frame: &Frame, camera: &Camera) {
+pub fn draw(pen: &mut Pen, frame: &Frame, overlays: Overlays, camera: &Camera) {
     let middle = pen.size() / 2.0;
     let seen = |point: &Vec3| {
         camera.project(point).map(|at| middle + Vec2::new(at.x as f32, at.y as f32) * middle.y)
@@ -55,7 +56,7 @@ pub fn draw(pen: &mut Pen, frame: &Frame, camera: &Camera) {
             pen.fill(at - size / 2.0, at + size / 2.0, ink(colour));
         }
     }
-    let Some(scale) = frame.status.shows_forces.then(|| force_scale(frame)) else { return };
+    let Some(scale) = overlays.forces.then(|| force_scale(frame)) else { return };
     for press in frame.presses() {
         let load = press.normal * press.normal.dot(&press.force);
         for (force, (_, colour)) in [load, press.force - load].into_iter().zip(FORCES) {

@@ -1,5 +1,6 @@
 //! The text on top of the picture.
 
+use super::Overlays;
 use super::gfx::Vec2;
 use super::inspection::{FORCES, SIDES, STATES};
 use super::pen::{ALERT, INK, MARGIN, Pen, SHADE, SMALL, ink};
@@ -28,7 +29,7 @@ pub struct Pace {
     pub speed: f64,
 }
 
-pub fn draw_figures(pen: &mut Pen, frame: &Frame, pace: Option<Pace>) {
+pub fn draw_figures(pen: &mut Pen, frame: &Frame, overlays: Overlays, pace: Option<Pace>) {
     let status = &frame.status;
     let pace = pace.map_or(String::new(), |pace| {
         format!("    {:.0} frames/s    {:.2} x real time", pace.frames_per_second, pace.speed)
@@ -54,14 +55,13 @@ pub fn draw_figures(pen: &mut Pen, frame: &Frame, pace: Option<Pace>) {
                 time(laps.best)
             )
         }),
-        (status.shows_tension && !frame.tensions.is_empty())
+        (overlays.tension && !frame.tensions.is_empty())
             .then(|| format!("track tension: blue 0, red {:.0} kN", super::shoes::full_scale(frame) / 1e3)),
-        status
-            .shows_forces
+        overlays
+            .forces
             .then(|| format!("a force of {:.1} kN is 1 m long", super::inspection::force_scale(frame) / 1e3)),
     ];
-    let legend =
-        [(status.shows_states, &STATES[..]), (status.shows_contacts, &SIDES), (status.shows_forces, &FORCES)];
+    let legend = [(overlays.states, &STATES[..]), (overlays.contacts, &SIDES), (overlays.forces, &FORCES)];
     let legend = legend
         .into_iter()
         .filter(|(is_on, _)| *is_on)

@@ -4,7 +4,7 @@ use super::cabin::Cabin;
 use super::ground::Landscape;
 use super::render::{Figure, List};
 use super::stage::Stage;
-use super::{Camera, Ghost, SkidMarks};
+use super::{Camera, Ghost, Overlays, SkidMarks};
 use crate::runtime::Frame;
 use crate::visual::CameraMode;
 
@@ -16,6 +16,7 @@ pub struct Scenery {
     pub marks: SkidMarks,
     mark: Figure,
     pub camera: Camera,
+    pub overlays: Overlays,
 }
 
 impl Scenery {
@@ -34,6 +35,7 @@ impl Scenery {
             marks: SkidMarks::default(),
             mark: SkidMarks::figure(),
             camera: Camera::new(frame, mode),
+            overlays: Overlays::default(),
         }
     }
 
@@ -44,12 +46,12 @@ impl Scenery {
         if is_from_seat && self.stage.has_cabin() {
             self.cabin.show(frame, blend, &mut list);
         }
-        self.stage.show(frame, blend, is_from_seat, &mut list);
+        self.stage.show(frame, blend, self.overlays, is_from_seat, &mut list);
         self.landscape.show(frame, &self.camera, &mut list);
         self.marks.follow(frame);
         self.marks.show(&mut self.mark, &mut list);
         if let Some((ghost, stage)) = &mut self.ghost {
-            stage.show(&ghost.frame_at(frame.time), 1.0, false, &mut list);
+            stage.show(&ghost.frame_at(frame.time), 1.0, Overlays::default(), false, &mut list);
         }
         list
     }

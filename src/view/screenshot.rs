@@ -2,7 +2,7 @@
 
 use image::RgbImage;
 
-use super::{Canvas, Ghost, Scenery, SkidMarks, canvas, dials, inspection, overlay};
+use super::{Canvas, Ghost, Overlays, Scenery, SkidMarks, canvas, dials, inspection, overlay};
 use crate::runtime::Frame;
 use crate::visual::CameraMode;
 
@@ -15,6 +15,7 @@ pub struct Shot {
     /// In its place: degrees round from behind, degrees up, and metres away.
     pub viewpoint: Option<[f64; 3]>,
     pub has_overlay: bool,
+    pub overlays: Overlays,
     pub ghost: Option<Ghost>,
     pub marks: SkidMarks,
 }
@@ -29,10 +30,10 @@ pub fn photograph(frame: &Frame, shot: Shot) -> Result<Vec<u8>, String> {
             scenery.camera.stand_at(viewpoint);
             scenery.camera.follow(frame, 1.0, f64::INFINITY);
         }
-        scenery.marks = shot.marks;
-        inspection::draw(&mut canvas.pen, frame, &scenery.camera);
+        (scenery.marks, scenery.overlays) = (shot.marks, shot.overlays);
+        inspection::draw(&mut canvas.pen, frame, shot.overlays, &scenery.camera);
         if shot.has_overlay {
-            overlay::draw_figures(&mut canvas.pen, frame, None);
+            overlay::draw_figures(&mut canvas.pen, frame, shot.overlays, None);
             dials::draw(&mut canvas.pen, frame);
         }
         let list = scenery.list(frame, 1.0);

@@ -1,5 +1,6 @@
 //! The shoes of one track, drawn as instances of one mesh.
 
+use super::Overlays;
 use super::render::{Figure, List};
 use crate::math::lerp;
 use crate::runtime::Frame;
@@ -27,9 +28,8 @@ impl Shoes {
         Self { figure, chain, first_body: visual.body.index() }
     }
 
-    pub fn show(&self, frame: &Frame, blend: f64, list: &mut List) {
-        let (full_scale, mut figure) =
-            (frame.status.shows_tension.then(|| full_scale(frame)), self.figure.clone());
+    pub fn show(&self, frame: &Frame, blend: f64, overlays: Overlays, list: &mut List) {
+        let (full_scale, mut figure) = (overlays.tension.then(|| full_scale(frame)), self.figure.clone());
         for (index, tension) in frame.tensions[self.chain].iter().enumerate() {
             let (position, orientation) = frame.body_pose(self.first_body + index, blend);
             figure.colour = full_scale.map_or(figure.colour, |full_scale| heat(tension / full_scale));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Overlays;
 use super::links::Links;
 use super::meshes::Moulds;
 use super::parts;
@@ -143,7 +144,14 @@ impl Stage {
     }
 
     /// `blend` runs from 0, before the frame's step, to 1, after it.
-    pub fn show(&mut self, frame: &Frame, blend: f64, is_from_seat: bool, list: &mut List) {
+    pub fn show(
+        &mut self,
+        frame: &Frame,
+        blend: f64,
+        overlays: Overlays,
+        is_from_seat: bool,
+        list: &mut List,
+    ) {
         if !Arc::ptr_eq(&self.looks, &frame.looks) {
             *self = Self::new(&frame.looks, self.is_ghost);
         }
@@ -153,7 +161,7 @@ impl Stage {
                 let (position, orientation) = frame.body_pose(actor.body, blend);
                 let state = actor
                     .motion
-                    .filter(|_| frame.status.shows_states)
+                    .filter(|_| overlays.states)
                     .map(|motion| inspection::state_colour(motion, activity));
                 let spin = Quat::from_scaled_axis(
                     Vec3::y() * actor.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend)),
@@ -166,10 +174,10 @@ impl Stage {
                 );
             }
         }
-        self.chains.iter().for_each(|shoes| shoes.show(frame, blend, list));
+        self.chains.iter().for_each(|shoes| shoes.show(frame, blend, overlays, list));
         self.soft_meshes
             .iter()
-            .for_each(|soft| soft.show(frame, frame.status.shows_states.then_some(inspection::AWAKE), list));
+            .for_each(|soft| soft.show(frame, overlays.states.then_some(inspection::AWAKE), list));
         self.links.iter().for_each(|links| links.show(frame, blend, list));
     }
 

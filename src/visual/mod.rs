@@ -66,6 +66,7 @@ pub struct Ground {
 }
 
 /// What the driver's view, dials and ears need to know of the vehicle.
+#[derive(Clone, Copy)]
 pub struct Seat {
     /// In the chassis' frame.
     pub eye: Vec3,
@@ -90,6 +91,15 @@ pub enum CameraMode {
     Top,
     /// It stays where the mouse puts it
     Free,
+}
+
+/// The optional data that the window asks the physics thread to copy into each frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Capture {
+    pub signals: bool,
+    pub contact_points: bool,
+    /// The forces between rigid bodies. Those of tyres and shoes are always copied, for skid marks.
+    pub contact_forces: bool,
 }
 
 /// All that stays the same from one picture to the next.

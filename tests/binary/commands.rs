@@ -184,3 +184,23 @@ fn bash_completes_commands_and_their_flags() {
     let output = desk.command("bash", "-c").arg(script).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stdout), "--telemetry --telemetry-rate\n");
 }
+
+#[test]
+fn the_listed_outputs_are_the_telemetry_and_the_listed_inputs_make_a_script() {
+    for vehicle in ["sedan", "m113"] {
+        let desk = Desk::new();
+        let listed =
+            desk.json(&format!("signals --vehicle {vehicle}"))["signals"].as_array().unwrap().clone();
+        let all_but = |direction: &str| {
+            let signals = listed.iter().filter(|signal| signal["direction"] != direction);
+            signals.map(|signal| signal["name"].as_str().unwrap()).collect::<Vec<_>>()
+        };
+        let inputs = all_but("output");
+        desk.write("in.csv", format!("time,{}\n0{}\n", inputs.join(","), ",0".repeat(inputs.len())));
+        desk.json(&format!("run --vehicle {vehicle} --inputs in.csv --duration 0.1 --telemetry out.csv"));
+        let telemetry = std::fs::read_to_string(desk.path("out.csv")).unwrap();
+        assert_eq!(telemetry.lines().next().unwrap(), all_but("input").join(","));
+        let roll_rate = listed.iter().find(|signal| signal["name"] == "roll_rate").unwrap();
+        assert!(roll_rate["unit"] == "rad/s" && roll_rate["description"].is_string());
+    }
+}

@@ -90,6 +90,11 @@ fn the_references_in_the_docs_are_those_of_the_code() {
             "write docs/{kind}-keys.md again"
         );
     }
+    let page = Desk::new().fails("signals --reference", 0, &[]);
+    assert!(
+        page == std::fs::read_to_string(repository("docs/signals.md")).unwrap(),
+        "write docs/signals.md again"
+    );
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! The engine through its public interface, against the laws of mechanics.
 
 mod contacts;
+mod imports;
 mod interface;
 mod joints;
 mod ropes;
+mod signals;
 mod sleep;
 mod soft_bodies;
 mod solvers;

@@ -1,8 +1,11 @@
-//! The source against the table of modules in docs/architecture.md.
+//! The source against the table of modules in docs/architecture.md, and against import loops.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-/// In the table's order. `physics` as a whole is at its last row.
+use crate::imports::{Graph, Module, Source};
+
+/// The modules, in the table's order.
 fn layers(root: &Path) -> Vec<String> {
     let page = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
     let cells = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('|').next());
@@ -11,44 +14,98 @@ fn layers(root: &Path) -> Vec<String> {
         .collect()
 }
 
-/// What `text` names from the crate's root, as in `physics::soft`.
-fn named(text: &str) -> impl Iterator<Item = &str> {
-    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    code.split("crate::").skip(1).map(|rest| {
-        rest.split(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter)).next().unwrap()
+#[test]
+fn each_module_uses_only_those_above_it() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let (layers, graph) = (layers(root), Source::read(&root.join("src")).graph());
+    let rank = |module: &Module| {
+        let path = format!("{}::", module.join("::"));
+        let own_row = layers.iter().position(|layer| path.starts_with(&format!("{layer}::")));
+        // The handles and the saving of state at the top of `physics` serve all of its parts.
+        let base_row = layers.iter().position(|layer| layer.starts_with("physics") && module[0] == "physics");
+        own_row.or(base_row).unwrap_or_else(|| panic!("the table lacks {path}"))
+    };
+    for (module, used) in graph.iter().filter(|(module, _)| !module.is_empty() && **module != ["physics"]) {
+        for used in used.iter().filter(|used| !used.is_empty()) {
+            assert!(rank(used) <= rank(module), "{} uses {}", module.join("::"), used.join("::"));
+        }
+    }
+    assert!(graph.values().flatten().count() > 1000, "the source was not understood");
+}
+
+#[test]
+fn only_the_view_draws_and_the_physics_reads_no_file_or_clock() {
+    for (module, names) in Source::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).0 {
+        let top = module.first().map_or("", String::as_str);
+        for path in names.paths.iter().map(|path| path.join("::")) {
+            let uses = |roots: &[&str]| roots.iter().any(|root| path.starts_with(root));
+            assert!(top == "view" || !uses(&["kiss3d", "wgpu", "winit"]), "{module:?} uses {path}");
+            assert!(
+                top != "physics" || !uses(&["std::fs", "std::io", "std::time"]),
+                "{module:?} uses {path}"
+            );
+        }
+    }
+}
+
+/// A `mod.rs` and the files under it are one unit, and may name each other. So a loop is looked for twice:
+/// without the imports from a file's descendants, and without those from its ancestors.
+fn find_loop(graph: &Graph) -> Option<String> {
+    fn search<'a>(
+        graph: &'a Graph,
+        trail: &mut Vec<&'a Module>,
+        clear: &mut BTreeSet<&'a Module>,
+        skips: fn(&Module, &Module) -> bool,
+    ) -> Option<String> {
+        let module = trail[trail.len() - 1];
+        for used in graph[module].iter().filter(|used| !skips(module, used)) {
+            if let Some(start) = trail.iter().position(|earlier| *earlier == used) {
+                return Some(
+                    trail[start..]
+                        .iter()
+                        .chain([&used])
+                        .map(|module| module.join("::"))
+                        .collect::<Vec<_>>()
+                        .join(" -> "),
+                );
+            }
+            if !clear.contains(used) {
+                trail.push(used);
+                if let Some(found) = search(graph, trail, clear, skips) {
+                    return Some(found);
+                }
+                trail.pop();
+            }
+        }
+        clear.insert(module);
+        None
+    }
+    let exemptions: [fn(&Module, &Module) -> bool; 2] =
+        [|from, to| to.starts_with(from), |from, to| from.starts_with(to)];
+    exemptions.into_iter().find_map(|skips| {
+        let mut clear = BTreeSet::new();
+        graph.keys().find_map(|module| search(graph, &mut vec![module], &mut clear, skips))
     })
 }
 
 #[test]
-fn each_module_uses_only_those_above_it() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (layers, mut uses) = (layers(root), 0);
-    let rank =
-        |path: &str| layers.iter().position(|layer| format!("{path}::").starts_with(&format!("{layer}::")));
-    for file in walkdir::WalkDir::new(root.join("src")).min_depth(2).into_iter().map(Result::unwrap) {
-        let parts: Vec<_> = file
-            .path()
-            .strip_prefix(root.join("src"))
-            .unwrap()
-            .with_extension("")
-            .iter()
-            .map(|part| part.to_str().unwrap().to_owned())
-            .collect();
-        if file.path().extension().is_none_or(|end| end != "rs") || parts.iter().any(|part| part == "tests") {
-            continue;
-        }
-        let (module, text) = (parts.join("::"), std::fs::read_to_string(file.path()).unwrap());
-        // The handles and snapshots at the top of `physics` serve all of its parts.
-        let rank_or_base =
-            |path: &str| rank(path).or(rank("physics::geometry").filter(|_| path.starts_with("physics::")));
-        let own = rank_or_base(&module).unwrap_or_else(|| panic!("the table lacks {module}"));
-        for used in named(&text).filter(|used| !used.starts_with("allocations")) {
-            assert!(rank_or_base(used).is_some_and(|used| used <= own), "{module} uses crate::{used}");
-            uses += 1;
-        }
-        for library in ["kiss3d::", "wgpu::", "winit::"] {
-            assert!(parts[0] == "view" || !text.contains(library), "{module} uses {library}");
-        }
+fn no_files_import_each_other_in_a_loop() {
+    assert_eq!(find_loop(&Source::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).graph()), None);
+}
+
+#[test]
+fn a_loop_is_found_through_re_exports_and_inline_paths() {
+    let with_tyre = |tyre: &str| {
+        let files = [
+            ("lib.rs", "mod car;"),
+            ("car/mod.rs", "mod tyre; mod wheel; pub use self::wheel::{Wheel as Rim}; pub struct Car;"),
+            ("car/wheel.rs", "use super::tyre::Tyre; pub struct Wheel(Tyre);"),
+            ("car/tyre.rs", tyre),
+        ];
+        find_loop(&Source::new(files.map(|(path, text)| (path.into(), text.into()))).graph())
+    };
+    assert_eq!(with_tyre("pub struct Tyre(super::Car);"), None);
+    for tyre in ["use super::Rim;", "pub struct Tyre(Box<crate::car::Rim>);"] {
+        assert_eq!(with_tyre(tyre).unwrap(), "car::tyre -> car::wheel -> car::tyre");
     }
-    assert!(uses > 500, "it found only {uses}");
 }

@@ -26,6 +26,8 @@ use super::force::{ForceFeedback, HandWheel, Runaway};
 use super::{Message, Profile};
 use crate::console::{Notifier, say};
 
+/// What to tell a user who may not open a serial port.
+pub const PORT_ACCESS: &str = "join the group that owns it, which is usually `dialout` or `uucp`";
 /// How long the last replies may take to go out.
 const PARTING_TIME: Duration = Duration::from_millis(100);
 const DRAIN_POLL: Duration = Duration::from_micros(250);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Twist;
+use super::{Twist, Wrench};
 use crate::math::{Mat3, Pose, Quat, Vec3};
 use crate::physics::{Id, Keep, Words, keep_as_word};
 
@@ -54,7 +54,7 @@ pub struct Body {
     pub name: Arc<str>,
     pub velocity: Twist,
     /// The force and torque for the coming step, which clears them.
-    pub load: Twist,
+    pub load: Wrench,
     pub activity: Activity,
     /// Counts only for a body that may sleep, s.
     pub still_for: f64,
@@ -84,7 +84,7 @@ impl Body {
         Self {
             name: name.into(),
             velocity: Twist::default(),
-            load: Twist::default(),
+            load: Wrench::default(),
             activity: Activity::Awake,
             still_for: 0.0,
             radius: 0.0,
@@ -204,7 +204,7 @@ impl Body {
         self.velocity.linear += gravity * dt;
         if self.load.dot(&self.load) != 0.0 {
             self.velocity.add_scaled(&self.response(&self.load), dt);
-            self.load = Twist::default();
+            self.load = Wrench::default();
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::{Body, Spring, Twist};
+use super::{Body, Spring, Twist, Wrench};
 use crate::math::{Pose, Quat, Vec3, each, perpendicular};
 use crate::physics::{Id, keep, keep_as_word};
 
@@ -91,7 +91,7 @@ pub struct Joint {
     pub forces: [f64; 6],
     pub limit_forces: [f64; 6],
     /// The sum of all that on B, in world axes and about the joint's origin. Kept only if `is_solved_directly`.
-    pub reaction: Twist,
+    pub reaction: Wrench,
 }
 
 keep!(Joint {
@@ -135,7 +135,7 @@ impl Joint {
             positions: [0.0; 6],
             forces: [0.0; 6],
             limit_forces: [0.0; 6],
-            reaction: Twist::default(),
+            reaction: Wrench::default(),
         }
     }
 

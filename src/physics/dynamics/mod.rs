@@ -11,8 +11,8 @@ mod prop;
 mod shaft;
 mod sleep;
 mod solver;
+mod spatial;
 mod spring;
-mod twist;
 
 pub use body::{Activity, Body, Motion};
 pub use chain::{Chain, LinkLoad};
@@ -24,8 +24,8 @@ pub use prop::Prop;
 pub use shaft::{Coupling, Housing, Shaft};
 pub use sleep::{Sleep, SleepSpec};
 pub use solver::{Convergence, Solver, SolverMethod, SolverSpec};
+pub use spatial::{Twist, Wrench};
 pub use spring::Spring;
-pub use twist::Twist;
 
 use super::Arena;
 use crate::physics::keep;

@@ -61,13 +61,11 @@ fn start(vehicle: &str, settings: &[&str]) -> Drive {
 
 impl Drive {
     fn read(&self) -> BTreeMap<String, f64> {
-        let mut channels = BTreeMap::new();
-        self.0.report(&mut |name: std::fmt::Arguments, value| channels.extend([(name.to_string(), value)]));
-        channels
+        self.0.signals().iter().map(|signal| (signal.name.clone(), self.0.value(signal.id))).collect()
     }
 
     fn get(&self, channel: &str) -> f64 {
-        self.read()[channel]
+        self.0.value(self.0.signal_id(channel).unwrap())
     }
 
     /// The sum over all channels that end so.

@@ -29,7 +29,7 @@ fn fidget(simulation: &mut Simulation, steps: u64) {
 fn everything(simulation: &Simulation) -> (u64, Vec<u64>, Vec<u64>) {
     let (mut words, mut row) = (Vec::new(), Vec::new());
     simulation.save(&mut words);
-    simulation.read_channels(&mut row);
+    simulation.read_outputs(&mut row);
     (simulation.state_hash(), words, row.into_iter().map(f64::to_bits).collect())
 }
 
@@ -118,4 +118,19 @@ fn an_edited_vehicle_keeps_its_place_and_speed() {
             assert!(new.get("vz").abs() < 0.4, "{edit}: it jumps at {} m/s", new.get("vz"));
         }
     }
+}
+
+#[test]
+fn reading_and_writing_signals_allocates_nothing() {
+    let mut simulation = super::start("sedan", &[]).0;
+    let (ids, throttle): (Vec<_>, _) = (
+        simulation.signals().iter().map(|signal| signal.id).collect(),
+        simulation.signal_id("throttle").unwrap(),
+    );
+    let allocations = crate::allocations::count_allocations(|| {
+        simulation.write(throttle, 0.5).unwrap();
+        simulation.step(&Default::default()).unwrap();
+        assert!(ids.iter().all(|&id| simulation.read(id).unwrap().is_finite()));
+    });
+    assert_eq!(allocations, 0);
 }

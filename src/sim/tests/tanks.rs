@@ -328,8 +328,7 @@ fn energy(tank: &Tank, world: &World) -> f64 {
 /// Drives, and checks in every step that the tracks are whole and on their wheels, and that the
 /// energy never rises by more than the sprockets' work.
 fn torture(tank: &Tank, drive: &mut Drive, seconds: usize, mut driver: impl FnMut(&Drive) -> DriverInput) {
-    let mut names = Vec::new();
-    drive.0.report(&mut |name: std::fmt::Arguments, _| names.push(name.to_string()));
+    let names = drive.0.output_names().clone();
     let columns =
         |ending: &str| (0..names.len()).filter(|&column| names[column].ends_with(ending)).collect::<Vec<_>>();
     let [torques, speeds, openings, misalignments] =
@@ -338,8 +337,7 @@ fn torture(tank: &Tank, drive: &mut Drive, seconds: usize, mut driver: impl FnMu
     for step in 0..seconds * 1000 {
         let input = driver(drive);
         drive.0.step(&input).unwrap();
-        row.clear();
-        drive.0.report(&mut |_: std::fmt::Arguments, value| row.push(value));
+        drive.0.read_outputs(&mut row);
         for side in 0..2 {
             work += row[torques[side]] * row[speeds[side]] / 1000.0;
             worst = [worst[0].max(row[openings[side]]), worst[1].max(row[misalignments[side]]), worst[2]];

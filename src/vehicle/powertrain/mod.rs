@@ -31,11 +31,12 @@ pub use self::gearbox_spec::GearboxSpec;
 use self::motor::Motor;
 pub use self::motor::MotorSpec;
 use self::road_load::RoadLoad;
-use super::DriverInput;
 use super::energy::Ledger;
+use super::{DriverInput, Gear};
 use crate::math::RPM;
 use crate::physics::dynamics::{Body, Shaft};
 use crate::physics::{Id, Keep, Words, World, keep};
+use crate::signals::{Direction, SignalList};
 
 /// Shafts and their shares of a torque, which sum to 1. The same weights give their mean speed,
 /// which is all that an open differential is.
@@ -240,6 +241,29 @@ impl Powertrain {
     /// Of an electric vehicle, J.
     pub fn battery_energy(&self) -> Option<f64> {
         if let Source::Electric(motor) = &self.source { Some(motor.battery_energy) } else { None }
+    }
+
+    pub fn signals() -> SignalList<Self> {
+        let gear = "Read, the engaged gear: -1 is reverse and 0 neutral. Written, the lever: the same numbers, or 127 for automatic.";
+        SignalList::<Self>::new("Powertrain")
+            .input("gear", Direction::Both, Gear::SIGNAL_RANGE, gear, |powertrain, _| {
+                powertrain.gear().into()
+            })
+            .output("engine_rpm", "rpm", "Speed of the engine or motor.", Self::engine_rpm)
+    }
+
+    /// Empty unless the vehicle is electric.
+    pub fn battery_signals(&self) -> SignalList<Self> {
+        let list = SignalList::<Self>::new("Energy");
+        if self.battery_energy().is_none() {
+            return list;
+        }
+        list.output(
+            "energy_battery",
+            "J",
+            "Energy drawn from the battery, less what braking has returned.",
+            |powertrain, _| powertrain.battery_energy().unwrap_or_default(),
+        )
     }
 
     pub fn gear(&self) -> i32 {

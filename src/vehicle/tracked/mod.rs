@@ -16,11 +16,12 @@ mod wheel;
 pub use self::spec::TracksSpec;
 use self::steering::SkidSteering;
 use self::track::Track;
+use super::DriverInput;
 use super::chassis::Chassis;
 use super::powertrain::{Outputs, Powertrain};
-use super::{Channels, DriverInput};
 use crate::math::{Vec3, vectorised};
 use crate::physics::{World, keep};
+use crate::signals::SignalList;
 use crate::visual::Visual;
 
 #[derive(Clone)]
@@ -83,7 +84,9 @@ impl Tracked {
         (self.tracks[0].surface_velocity() + self.tracks[1].surface_velocity()) / 2.0
     }
 
-    pub fn report(&self, world: &World, channel: &mut impl Channels) {
-        self.tracks.iter().for_each(|track| track.report(self.rolling_radius, world, channel));
+    pub fn signals(&self) -> SignalList<Self> {
+        (0..2).fold(SignalList::<Self>::new("Tracks"), |list, side| {
+            list.include(self.tracks[side].signals(self.rolling_radius), move |tracked| &tracked.tracks[side])
+        })
     }
 }

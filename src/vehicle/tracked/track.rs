@@ -12,7 +12,7 @@ use crate::physics::collision::Response;
 use crate::physics::dynamics::{Body, Chain, LinkLoad, Spring};
 use crate::physics::geometry::{Aabb, Convex, MassProperties, Shape};
 use crate::physics::{Fixture, Id, World, keep};
-use crate::vehicle::Channels;
+use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
 use crate::visual::{Colour, Finish, Visual};
 
@@ -160,31 +160,66 @@ impl Track {
         self.pads.surface.velocity
     }
 
-    pub fn report(&self, rolling_radius: f64, world: &World, channel: &mut impl Channels) {
-        let (hull, chain, name) = (&world[self.hull], &world[self.chain], self.name);
-        let track_speed = self.sprocket.speed(world) * rolling_radius;
-        let over_ground = hull.velocity_at(&hull.pose().point(&self.footprint)) - self.surface_velocity();
-        let ground_speed = over_ground.dot(&hull.pose().axis(0));
-        let tensions = || chain.links.iter().map(LinkLoad::tension);
-        for (quantity, value) in [
-            ("sprocket_speed", self.sprocket.speed(world)),
-            ("sprocket_torque", self.sprocket.torque),
-            ("tension", tensions().sum::<f64>() / chain.links.len() as f64),
-            ("max_tension", tensions().fold(0.0, f64::max)),
-            ("slip", (track_speed - ground_speed) / track_speed.abs().max(ground_speed.abs()).max(CRAWL)),
-            ("link_opening", chain.openings(world.bodies()).fold(0.0, f64::max)),
-            ("misalignment", self.wheels.iter().map(|wheel| wheel.misalignment).fold(0.0, f64::max)),
-        ] {
-            channel(format_args!("{name}_{quantity}"), value);
-        }
-        let design_height = self.footprint.z + self.spec.wheel_height();
-        for (index, wheel) in self.wheels[..self.spec.road_wheels.positions.len()].iter().enumerate() {
-            channel(
-                format_args!("{name}_wheel{index}_travel"),
-                hull.pose().local_point(&wheel.centre(world)).z - design_height,
+    /// `rolling_radius` is the track's speed over the sprocket's, m.
+    pub fn signals(&self, rolling_radius: f64) -> SignalList<Self> {
+        let list = SignalList::<Self>::new("Tracks")
+            .output(
+                "sprocket_speed",
+                "rad/s",
+                "Sprocket speed relative to the hull, positive forwards.",
+                |track, world| track.sprocket.speed(world),
+            )
+            .output("sprocket_torque", "N·m", "Torque that the sprocket puts into the track.", |track, _| {
+                track.sprocket.torque
+            })
+            .output("tension", "N", "Mean tension over the track's links.", |track, world| {
+                let links = &world[track.chain].links;
+                links.iter().map(LinkLoad::tension).sum::<f64>() / links.len() as f64
+            })
+            .output("max_tension", "N", "Greatest tension in any link.", |track, world| {
+                world[track.chain].links.iter().map(LinkLoad::tension).fold(0.0, f64::max)
+            })
+            .output(
+                "slip",
+                "",
+                "Track speed less the speed over the surface under it, divided by the greater of the two.",
+                move |track, world| {
+                    let (hull, track_speed) =
+                        (&world[track.hull], track.sprocket.speed(world) * rolling_radius);
+                    let over_ground =
+                        hull.velocity_at(&hull.pose().point(&track.footprint)) - track.surface_velocity();
+                    let ground_speed = over_ground.dot(&hull.pose().axis(0));
+                    (track_speed - ground_speed) / track_speed.abs().max(ground_speed.abs()).max(CRAWL)
+                },
+            )
+            .output("link_opening", "m", "Widest gap between the two halves of any hinge.", |track, world| {
+                world[track.chain].openings(world.bodies()).fold(0.0, f64::max)
+            })
+            .output(
+                "misalignment",
+                "m",
+                "Greatest sideways distance of a guided shoe from its wheel's plane.",
+                |track, _| track.wheels.iter().map(|wheel| wheel.misalignment).fold(0.0, f64::max),
             );
-            channel(format_args!("{name}_wheel{index}_load"), wheel.load);
-        }
+        let design_height = self.footprint.z + self.spec.wheel_height();
+        let road_wheel = |index: usize| {
+            SignalList::<Self>::new("Tracks")
+                .output(
+                    "travel",
+                    "m",
+                    "Road wheel's travel from its design height, positive in bump.",
+                    move |track, world| {
+                        world[track.hull].pose().local_point(&track.wheels[index].centre(world)).z
+                            - design_height
+                    },
+                )
+                .output("load", "N", "Road wheel's load on the track.", move |track, _| {
+                    track.wheels[index].load
+                })
+                .prefixed(&format!("wheel{index}_"), "wheelN_")
+        };
+        let road_wheels = (0..self.spec.road_wheels.positions.len()).map(road_wheel);
+        road_wheels.fold(list, SignalList::append).prefixed(&format!("{}_", self.name), "SIDE_")
     }
 }
 

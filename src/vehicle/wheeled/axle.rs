@@ -15,6 +15,7 @@ use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{Axis, Body};
 use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{GRAVITY, World, keep};
+use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
 use crate::vehicle::limits::ON_BOARD;
 use crate::vehicle::powertrain::DifferentialSpec;
@@ -166,6 +167,19 @@ pub struct Axle {
 keep!(Axle { wheels, uprights, suspension; skip: spec, brake_torque });
 
 impl Axle {
+    /// The signals of the wheel on `side`, which is 0 for the left and 1 for the right.
+    pub fn corner_signals(side: usize) -> SignalList<Self> {
+        SignalList::<Self>::new("Wheels")
+            .include(Wheel::motion_signals(SIDES[side]), move |axle| &axle.wheels[side])
+            .output(
+                "travel",
+                "m",
+                "Suspension travel from the design height, positive in bump.",
+                move |axle, _| axle.suspension.wheel_travel(side),
+            )
+            .include(Wheel::force_signals(), move |axle| &axle.wheels[side])
+    }
+
     pub fn build(spec: &AxleSpec, berth: &Berth, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
         let (chassis, geometry, tyres) =
             (berth.chassis, &spec.geometry, SIDES.map(|side| spec.tyre_under(berth.spring_load, side)));

@@ -19,14 +19,15 @@ use self::driveline::Driveline;
 use self::geometry::Leverage;
 pub use self::steering::{Steering, SteeringSpec};
 pub use self::tyre_contact::loaded_radius;
+use super::DriverInput;
 use super::chassis::Chassis;
 use super::energy::Ledger;
 use super::powertrain::{DifferentialSpec, Outputs};
 use super::support::Support;
-use super::{Channels, DriverInput};
 use crate::files::Check;
 use crate::math::Vec3;
 use crate::physics::{AIR_DENSITY, World, keep};
+use crate::signals::SignalList;
 use crate::visual::Visual;
 
 /// The tables that describe the wheels of a vehicle or a trailer.
@@ -231,9 +232,28 @@ impl Wheeled {
         self.axles.iter().filter(|axle| axle.spec.steered).map(of_axle).sum()
     }
 
-    pub fn report(&self, world: &World, channel: &mut impl Channels) {
-        for (axle, side) in self.axles.iter().flat_map(|axle| [(axle, 0), (axle, 1)]) {
-            axle.wheels[side].report(axle.suspension.wheel_travel(side), SIDES[side], world, channel);
+    /// The signals of the wheels, and then those of the steering.
+    pub fn signals(&self) -> SignalList<Self> {
+        let steering = SignalList::<Self>::new("Steering")
+            .output(
+                "steering_torque",
+                "N·m",
+                "Torque of the tyres at the hand wheel, positive to the left.",
+                Self::steering_torque,
+            )
+            .include(Steering::signals(), |wheeled| &wheeled.steering);
+        self.wheel_signals().append(steering)
+    }
+
+    pub fn wheel_signals(&self) -> SignalList<Self> {
+        let mut list = SignalList::<Self>::new("Wheels");
+        for index in 0..self.axles.len() {
+            for (side, name) in ["left", "right"].into_iter().enumerate() {
+                let corner =
+                    Axle::corner_signals(side).prefixed(&format!("axle{index}_{name}_"), "axleN_SIDE_");
+                list = list.include(corner, move |wheeled| &wheeled.axles[index]);
+            }
         }
+        list
     }
 }

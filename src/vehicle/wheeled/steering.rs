@@ -7,6 +7,7 @@ use super::axle::AxleSpec;
 use crate::files::{Check, FRACTION, POSITIVE, Validate};
 use crate::math::approach;
 use crate::physics::keep;
+use crate::signals::SignalList;
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
@@ -65,6 +66,15 @@ impl Steering {
         let pivot = fixed.iter().sum::<f64>() / fixed.len() as f64;
         let reaches = axles.iter().filter(|axle| axle.steered).map(|axle| (axle.position - pivot).abs());
         Self { spec: *spec, pivot, wheelbase: reaches.fold(1e-3, f64::max), angle: 0.0, curvature: 0.0 }
+    }
+
+    pub fn signals() -> SignalList<Self> {
+        SignalList::<Self>::new("Steering").output(
+            "steering_wheel",
+            "rad",
+            "Hand-wheel angle, positive to the left.",
+            |steering, _| steering.angle * steering.spec.ratio,
+        )
     }
 
     pub fn update(&mut self, input: f64, dt: f64) {

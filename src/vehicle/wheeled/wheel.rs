@@ -13,7 +13,7 @@ use crate::physics::collision::Response;
 use crate::physics::dynamics::{Body, Coupling, Shaft};
 use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{Fixture, Id, World, keep};
-use crate::vehicle::Channels;
+use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
 use crate::vehicle::energy::Ledger;
 use crate::vehicle::powertrain::Brake;
@@ -126,25 +126,67 @@ impl Wheel {
         ledger.rolling += world.heat_of(self.rolling_resistance);
     }
 
-    /// `side` is 1 on the left and -1 on the right.
-    pub fn report(&self, travel: f64, side: f64, world: &World, channel: &mut impl Channels) {
-        let axle = world[self.chassis].pose().local_vector(&world[self.hub].pose().axis(1));
-        for (quantity, value) in [
-            ("speed", world[self.spin].speed),
-            ("angle", libm::atan2(-axle.x, axle.y)),
-            ("camber", -side * libm::asin(axle.z.clamp(-1.0, 1.0))),
-            ("travel", travel),
-            ("load", self.tyre.force.z),
-            ("fx", self.tyre.force.x),
-            ("fy", self.tyre.force.y),
-            ("grip", self.tyre.grip),
-            ("mz", self.tyre.aligning_moment),
-            ("slip_ratio", self.tyre.slip_ratio()),
-            ("slip_angle", self.tyre.slip_angle()),
-            ("drive_torque", self.drive_torque),
-            ("brake_torque", world[self.brake.pads].torque),
-        ] {
-            channel(format_args!("{}_{quantity}", world[self.hub].name), value);
-        }
+    /// The wheel's spin and attitude. `outwards` is 1 on the left and -1 on the right.
+    pub fn motion_signals(outwards: f64) -> SignalList<Self> {
+        let spin_axis = |wheel: &Self, world: &World| {
+            world[wheel.chassis].pose().local_vector(&world[wheel.hub].pose().axis(1))
+        };
+        SignalList::<Self>::new("Wheels")
+            .output("speed", "rad/s", "Wheel spin, positive forwards.", |wheel, world| {
+                world[wheel.spin].speed
+            })
+            .output(
+                "angle",
+                "rad",
+                "Steer angle relative to the chassis, positive to the left.",
+                move |wheel, world| {
+                    let axis = spin_axis(wheel, world);
+                    libm::atan2(-axis.x, axis.y)
+                },
+            )
+            .output(
+                "camber",
+                "rad",
+                "Camber relative to the chassis, positive with the top outwards.",
+                move |wheel, world| -outwards * libm::asin(spin_axis(wheel, world).z.clamp(-1.0, 1.0)),
+            )
+    }
+
+    /// The tyre's forces and slip, and the torques on the wheel.
+    pub fn force_signals() -> SignalList<Self> {
+        SignalList::<Self>::new("Wheels")
+            .output("load", "N", "Tyre force along the ground's normal.", |wheel, _| wheel.tyre.force.z)
+            .output("fx", "N", "Longitudinal tyre force, positive forwards.", |wheel, _| wheel.tyre.force.x)
+            .output("fy", "N", "Lateral tyre force, positive to the left.", |wheel, _| wheel.tyre.force.y)
+            .output("grip", "N", "Greatest force that the tyre could carry along the ground.", |wheel, _| {
+                wheel.tyre.grip
+            })
+            .output("mz", "N·m", "Aligning moment, positive to the left.", |wheel, _| {
+                wheel.tyre.aligning_moment
+            })
+            .output(
+                "slip_ratio",
+                "",
+                "Longitudinal slip: positive when driving, and -1 when locked.",
+                |wheel, _| wheel.tyre.slip_ratio(),
+            )
+            .output(
+                "slip_angle",
+                "rad",
+                "Slip angle, positive when the tyre slides to its left.",
+                |wheel, _| wheel.tyre.slip_angle(),
+            )
+            .output(
+                "drive_torque",
+                "N·m",
+                "Driveline torque on the wheel, positive forwards.",
+                |wheel, _| wheel.drive_torque,
+            )
+            .output(
+                "brake_torque",
+                "N·m",
+                "Brake torque on the wheel, positive forwards.",
+                |wheel, world| world[wheel.brake.pads].torque,
+            )
     }
 }

@@ -9,6 +9,7 @@ use crate::input::{Action, Message, Way};
 use crate::math::Vec2;
 use crate::view::menu::Wish;
 use crate::view::{gfx, timeline};
+use crate::visual::Capture;
 
 /// A press that moves further than this before its release is a drag, and orbits.
 const CLICK_SLOP: f32 = 4.0;
@@ -26,8 +27,12 @@ pub enum Drag {
 
 impl Cockpit {
     pub(super) fn take_events(&mut self) {
-        while let Ok(way) = self.wiring.ways.try_recv() {
-            self.navigate(way);
+        while let Ok(message) = self.wiring.buttons.try_recv() {
+            match message {
+                Message::Navigate(way) => self.navigate(way),
+                Message::Pressed(action) => self.obey(action),
+                _ => {}
+            }
         }
         for event in self.canvas.events() {
             if self.drive.is_tuning
@@ -52,12 +57,32 @@ impl Cockpit {
         }
     }
 
+    /// Carries out an action that is for the window, and sends any other to the physics thread.
+    fn obey(&mut self, action: Action) {
+        let drive = &mut self.drive;
+        let switch = match action {
+            Action::Menu => return self.navigate(Way::Menu),
+            _ if self.menu.is_open => return,
+            Action::Camera => return drive.scenery.camera.switch(),
+            Action::Help => &mut drive.shows_help,
+            Action::Tuning => &mut drive.is_tuning,
+            Action::Tension => &mut drive.scenery.overlays.tension,
+            Action::BodyStates => &mut drive.scenery.overlays.states,
+            Action::Contacts => &mut drive.scenery.overlays.contacts,
+            Action::Forces => &mut drive.scenery.overlays.forces,
+            _ => return self.send(Message::Pressed(action)),
+        };
+        *switch = !*switch;
+        let capture = Capture { signals: drive.is_tuning, ..drive.scenery.overlays.capture() };
+        self.send(Message::Capture(capture));
+    }
+
     fn navigate(&mut self, way: Way) {
         let wish = match way {
             Way::Menu if self.menu.is_open => Some(Wish::Resume),
             Way::Menu => {
                 self.menu.open();
-                return self.send(Message::InMenu(true));
+                return self.send(Message::Suspend(true));
             }
             _ if self.menu.is_open => self.menu.navigate(way),
             _ => None,
@@ -68,9 +93,9 @@ impl Cockpit {
             }
             Some(wish) => {
                 self.menu.is_open = false;
-                self.send(Message::InMenu(false));
+                self.send(Message::Suspend(false));
                 if let Wish::Do(action) = wish {
-                    self.send(Message::Pressed(action));
+                    self.obey(action);
                 }
             }
             None => {}
@@ -93,14 +118,7 @@ impl Cockpit {
         if let Some(way) = way.filter(|_| is_down && self.menu.is_open) {
             return self.navigate(way);
         }
-        for action in actions {
-            if action == Action::Menu {
-                self.navigate(Way::Menu);
-            } else if !self.menu.is_open {
-                self.drive.is_tuning ^= action == Action::Tuning;
-                self.send(Message::Pressed(action));
-            }
-        }
+        actions.into_iter().for_each(|action| self.obey(action));
         self.send(Message::Keyboard(self.wiring.keys.analogue()));
     }
 

@@ -13,7 +13,7 @@ use super::overlay::{self, Pace};
 use super::panel::Panel;
 use super::sound::Sound;
 use super::{Canvas, Ghost, Scenery, dials, gfx, inspection};
-use crate::input::{Bindings, Message, Way};
+use crate::input::{Bindings, Message};
 use crate::runtime::Frame;
 use crate::runtime::tuner::Workbench;
 use crate::visual::CameraMode;
@@ -33,8 +33,8 @@ const FIRST_PATIENCE: Duration = Duration::from_millis(150);
 /// The window's ends of the channels that outlast a drive.
 pub struct Wiring {
     pub messages: Sender<Message>,
-    /// What a pad or a wheel does in the menu.
-    pub ways: Receiver<Way>,
+    /// The presses of a pad's, a wheel's or a rig's buttons that are for the window.
+    pub buttons: Receiver<Message>,
     /// Each with whether it is of a failure.
     pub notices: Receiver<(String, bool)>,
     pub keys: Bindings,
@@ -55,7 +55,7 @@ struct Drive {
     scenery: Scenery,
     panel: Panel,
     is_tuning: bool,
-    camera_presses: u32,
+    shows_help: bool,
 }
 
 impl Drive {
@@ -65,7 +65,7 @@ impl Drive {
             frames,
             panel: Panel::new(workbench),
             is_tuning: false,
-            camera_presses: 0,
+            shows_help: false,
         }
     }
 }
@@ -143,24 +143,22 @@ impl Cockpit {
     /// `elapsed` is the time since the last picture, s.
     fn draw(&mut self, elapsed: f64, pace: Option<Pace>) {
         self.update_notice();
-        let (Drive { frames, scenery, panel, camera_presses, .. }, pen) =
+        let (Drive { frames, scenery, panel, is_tuning, shows_help }, pen) =
             (&mut self.drive, &mut self.canvas.pen);
         let frame = frames.read();
-        (std::mem::replace(camera_presses, frame.status.camera_presses)..*camera_presses)
-            .for_each(|_| scenery.camera.switch());
         let blend = (frame.made.elapsed().as_secs_f64() * frame.rate_hz * frame.status.pace()).min(1.0);
         scenery.camera.follow(frame, blend, elapsed);
         self.sound.follow(frame, self.menu.is_open);
         if self.menu.is_open {
             self.menu.draw(pen);
         } else {
-            inspection::draw(pen, frame, &scenery.camera);
-            overlay::draw_figures(pen, frame, pace);
+            inspection::draw(pen, frame, scenery.overlays, &scenery.camera);
+            overlay::draw_figures(pen, frame, scenery.overlays, pace);
             dials::draw(pen, frame);
-            if frame.status.shows_tuning {
+            if *is_tuning {
                 panel.draw(pen, frame);
             } else {
-                overlay::draw_help(pen, &self.wiring.keys, frame.status.help_presses % 2 == 1);
+                overlay::draw_help(pen, &self.wiring.keys, *shows_help);
             }
         }
         self.notice.iter().for_each(|(text, is_failure, _)| overlay::draw_notice(pen, text, *is_failure));

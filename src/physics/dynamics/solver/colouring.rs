@@ -82,4 +82,65 @@ impl Colouring {
             *placed += 1;
         }
     }
+
+    /// Panics if two patches within one of the first `count` runs share a dynamic body.
+    pub fn assert_disjoint(&mut self, count: usize, patches: &[Patch], bodies: &[Body]) {
+        self.taken.fill(0);
+        for (colour, run) in self.runs[..count].iter().enumerate() {
+            for &(index, _) in &self.members[self.groups[run.start].start..self.groups[run.end - 1].end] {
+                for body in patches[index].bodies.map(|body| body.index()) {
+                    assert!(
+                        self.taken[body] & (1 << colour) == 0,
+                        "two patches of one colour share a dynamic body"
+                    );
+                    self.taken[body] |= u32::from(bodies[body].is_dynamic()) << colour;
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::{Pose, Vec3};
+    use crate::physics::Id;
+    use crate::physics::dynamics::Motion;
+
+    /// Colours three patches on the ground, of bodies 1, 2 and 3, and then gives the last one to `last_body`.
+    fn check_with(last_body: usize) {
+        let mut bodies = vec![Body::dynamic("", &Pose::IDENTITY, 1.0, Vec3::repeat(1.0)); 4];
+        bodies[0] = Body::immovable("ground", &Pose::IDENTITY, Motion::Static);
+        let patch = |body| {
+            let (point, axes, count, offsets, gaps, rebounds, friction, radius, impulses, friction_impulse) =
+                Default::default();
+            Patch {
+                bodies: [body, 0].map(Id::new),
+                point,
+                axes,
+                count,
+                offsets,
+                gaps,
+                rebounds,
+                friction,
+                radius,
+                impulses,
+                friction_impulse,
+            }
+        };
+        let mut colouring = Colouring::default();
+        colouring.sort(&[(0, 4.0), (1, 4.0), (2, 4.0)], &[1, 2, 3].map(patch), &bodies);
+        colouring.assert_disjoint(1, &[1, 2, last_body].map(patch), &bodies);
+    }
+
+    #[test]
+    fn patches_of_one_colour_may_share_a_static_body() {
+        check_with(3);
+    }
+
+    #[test]
+    #[should_panic(expected = "share a dynamic body")]
+    fn a_shared_dynamic_body_is_caught() {
+        check_with(1);
+    }
 }

@@ -7,7 +7,7 @@ use super::spec::Sor;
 use super::{Side, Velocities};
 use crate::math::{Ldl6, perpendicular};
 use crate::physics::dynamics::joint::AxisState;
-use crate::physics::dynamics::{Body, Joint, Limits, Measure, Spring, Twist};
+use crate::physics::dynamics::{Body, Joint, Limits, Measure, Spring, Twist, Wrench};
 
 const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
@@ -185,7 +185,7 @@ impl JointRows {
                 .chain(bounded.iter().map(|one| (&one.row[0], one.impulse)));
             all.for_each(|(row, impulse)| sum.add_scaled(&row.sides[1].jacobian, impulse / dt));
             let arm = bodies[self.bodies[1]].pose().vector(&joint.anchors[1]);
-            joint.reaction = Twist { linear: sum.linear, angular: sum.angular - arm.cross(&sum.linear) };
+            joint.reaction = Wrench { linear: sum.linear, angular: sum.angular - arm.cross(&sum.linear) };
         }
     }
 }

@@ -24,6 +24,7 @@ pub struct Patches {
 struct OneColour<'a>(&'a [Cell<Twist>]);
 
 // SAFETY: a group writes only its dynamic bodies, and no other group of its colour reads or writes those.
+// `Colouring::assert_disjoint` checks that in every build, before a colour is shared.
 unsafe impl Sync for OneColour<'_> {}
 
 impl OneColour<'_> {
@@ -46,6 +47,11 @@ impl Patches {
     #[inline(always)]
     pub fn prepare(&mut self, listed: &[(usize, f64)], system: &System, dt: f64) {
         self.colouring.sort(listed, &system.patches, &system.bodies);
+        // These are the runs that `by_colour` shares among threads.
+        let shared_runs = self.colouring.runs.iter().take_while(|run| is_worth_sharing(run.len())).count();
+        if shared_runs > 0 {
+            self.colouring.assert_disjoint(shared_runs, &system.patches, &system.bodies);
+        }
         let Colouring { groups, members, .. } = &self.colouring;
         self.rows.resize_with(groups.len(), PatchRows::default);
         let prepare = |(rows, groups): (&mut [PatchRows], &[std::ops::Range<usize>])| {

@@ -1,11 +1,10 @@
-//! `grouser replay export`.
+//! Exports a replay's telemetry, inputs and files.
 
 use std::io::Write;
 use std::path::Path;
 
-use super::args::ExportArgs;
-use super::launch::{MOST_THREADS, STOP, catch_interrupt, check_interrupt};
-use super::{Failure, print_result, replay};
+use super::launch::{MOST_THREADS, open_replay};
+use super::{ExportArgs, Failure, STOP, catch_interrupt, check_interrupt};
 use crate::console::say;
 use crate::files::{self, FileError, Output, Outputs, Replaces, text_cell, unwritable};
 use crate::replay::{Player, Replay, verify};
@@ -13,12 +12,16 @@ use crate::runtime::{Cell, Session, Telemetry};
 use crate::sim::Selection;
 use crate::vehicle::{CONTROLS, DriverInput};
 
-pub fn export(args: &ExportArgs, json: bool) -> Result<(), Failure> {
-    let (mut replay, mut outputs) = (replay::open(&args.file)?, Outputs::new(args.overwrite));
-    let is_to_stdout = args.telemetry.is_none() && args.inputs.is_none() && args.files.is_none();
-    if is_to_stdout && json {
-        return Err(FileError::new("with --json, name a file: --telemetry, --inputs or --files").into());
-    }
+#[derive(serde::Serialize)]
+pub struct Exported {
+    /// The paths of the files written.
+    pub written: Vec<String>,
+    /// Whether the replay ends before its drive did.
+    cut_short: bool,
+}
+
+pub fn export(args: &ExportArgs) -> Result<Exported, Failure> {
+    let (mut replay, mut outputs) = (open_replay(&args.file)?, Outputs::new(args.overwrite));
     catch_interrupt()?;
     let mut unpacked =
         args.files.as_ref().map_or(Ok(Vec::new()), |folder| claim_files(&replay, folder, &mut outputs))?;
@@ -43,19 +46,17 @@ pub fn export(args: &ExportArgs, json: bool) -> Result<(), Failure> {
         let flags: Vec<String> = overrides.iter().map(|edit| format!("--set {}", edit.text)).collect();
         say!("note: the files do not hold the drive's {}", flags.join(" "));
     }
-    if is_to_stdout {
-        return match telemetry(&mut replay, std::io::stdout(), args) {
+    if args.is_to_stdout() {
+        match telemetry(&mut replay, std::io::stdout(), args) {
             // A reader such as `head` may leave early.
-            Err(Fault::Write(error)) if matches!(error.kind(), csv::ErrorKind::Io(io) if io.kind() == std::io::ErrorKind::BrokenPipe) => {
-                Ok(())
-            }
-            outcome => outcome.map_err(|fault| fault.in_file(Path::new("the telemetry"))),
-        };
+            Err(Fault::Write(error)) if matches!(error.kind(), csv::ErrorKind::Io(io) if io.kind() == std::io::ErrorKind::BrokenPipe) =>
+                {}
+            outcome => outcome.map_err(|fault| fault.in_file(Path::new("the telemetry")))?,
+        }
     }
     let written = telemetry_file.iter().chain(&inputs_file).chain(unpacked.iter().map(|(output, _)| output));
-    let names: Vec<String> = written.map(|output| output.path().display().to_string()).collect();
-    let result = serde_json::json!({ "written": names, "cut_short": replay.is_cut_short() });
-    print_result(json, &result, format!("wrote {}", names.join(", ")))
+    let written = written.map(|output| output.path().display().to_string()).collect();
+    Ok(Exported { written, cut_short: replay.is_cut_short() })
 }
 
 enum Fault {

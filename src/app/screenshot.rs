@@ -1,15 +1,17 @@
-//! `grouser screenshot`.
+//! Simulates up to a time, and saves a picture of it.
 
-use super::Failure;
-use super::args::ScreenshotArgs;
+use super::{Failure, ScreenshotArgs};
 use crate::files::FileError;
 
+/// Returns the simulated time that the picture shows, s.
 #[cfg(feature = "view")]
-pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
-    use super::launch::{Launch, STOP, TO_LOOK_AT, catch_interrupt, check_interrupt};
+pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
+    use super::launch::{Launch, TO_LOOK_AT, open_replay};
+    use super::{STOP, catch_interrupt, check_interrupt};
     use crate::files::{Outputs, Replaces};
     use crate::runtime::{Frame, Status, Summary};
-    use crate::view::{Ghost, Shot, SkidMarks, is_screenshot};
+    use crate::view::{Ghost, Overlays, Shot, SkidMarks, is_screenshot};
+    use crate::visual::Capture;
 
     /// Skid marks are gathered over this long before the picture, s, at this interval.
     const MARKED: f64 = 15.0;
@@ -22,17 +24,18 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
         );
     }
     let mut launch = Launch::load(&args.scene, TO_LOOK_AT)?;
-    let ghost = args.ghost.as_deref().map(super::replay::open).transpose()?;
+    let ghost = args.ghost.as_deref().map(open_replay).transpose()?;
     catch_interrupt()?;
     let mut file = Outputs::new(args.overwrite).claim(&args.output, Replaces::OwnKind(is_screenshot))?;
     let is_beyond_replay =
         matches!(&launch.origin, super::launch::Origin::Replay(replay, _) if args.at > replay.duration());
     let from = if is_beyond_replay { args.at } else { (args.at - MARKED).max(0.0) };
     let mut session = launch.seekable_session(from, Some(args.at))?;
-    let (mut frame, mut marks) = (Frame::still(&session.simulation, Status::default()), SkidMarks::default());
+    let (mut frame, mut marks) =
+        (Frame::still(&session.simulation, Status::default(), Capture::default()), SkidMarks::default());
     let watch = |simulation: &crate::sim::Simulation| {
         if simulation.time() >= from.max(frame.time + MARK_INTERVAL) {
-            frame.capture(simulation, Status::default(), frame.made);
+            frame.capture(simulation, Status::default(), Capture::default(), frame.made);
             marks.follow(&frame);
         }
     };
@@ -42,24 +45,27 @@ pub fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
     let input = session.simulation.last_input();
     let status = Status {
         input,
-        shows_tension: args.tension,
-        shows_states: args.states,
-        shows_contacts: args.contacts,
-        shows_forces: args.forces,
         driver: session.pilot().unwrap_or_default(),
         step_us: Summary::new(&session).step_us.mean,
         ..Status::default()
     };
-    let shot =
-        Shot { camera: args.camera, viewpoint: args.view, has_overlay: !args.no_overlay, ghost, marks };
-    let png = crate::view::photograph(&Frame::still(&session.simulation, status), shot);
+    let overlays =
+        Overlays { tension: args.tension, states: args.states, contacts: args.contacts, forces: args.forces };
+    let shot = Shot {
+        camera: args.camera,
+        viewpoint: args.view,
+        has_overlay: !args.no_overlay,
+        overlays,
+        ghost,
+        marks,
+    };
+    let png = crate::view::photograph(&Frame::still(&session.simulation, status, overlays.capture()), shot);
     let png = png.map_err(|cause| Failure::Run(format!("cannot draw: {cause}")))?;
     file.write(png).map_err(Failure::of_write)?;
-    let result = serde_json::json!({ "output": output.to_string(), "sim_time": session.simulation.time() });
-    super::print_result(json, &result, format!("saved {output}"))
+    Ok(session.simulation.time())
 }
 
 #[cfg(not(feature = "view"))]
-pub fn screenshot(_: &ScreenshotArgs, _: bool) -> Result<(), Failure> {
+pub fn screenshot(_: &ScreenshotArgs) -> Result<f64, Failure> {
     Err(FileError::new("this build lacks the `view` feature, so it cannot draw").into())
 }

@@ -1,14 +1,25 @@
 //! One drive in real time. The menu can end it for another, with the same window and devices.
 
-use crossbeam_channel::Receiver;
+use crossbeam_channel::{Receiver, Sender};
 
-use super::args::{DriveArgs, RunArgs};
-use super::launch::{Launch, STOP};
+use super::launch::Launch;
+use super::{DriveArgs, RunArgs, STOP};
 use crate::console::{Notifier, say};
-use crate::replay::Recorder;
+use crate::input::{Bindings, Message};
+use crate::replay::{Recorder, Replay};
 use crate::runtime::tuner::{self, Workbench};
 use crate::runtime::{self, Devices, Edit, Session, scheduling};
 use crate::sim::Error;
+
+/// What the window needs beside the drive.
+#[cfg_attr(not(feature = "view"), allow(dead_code))]
+pub struct Extras {
+    pub keys: Bindings,
+    pub messages: Sender<Message>,
+    pub notices: Receiver<(String, bool)>,
+    pub tell: Notifier,
+    pub ghost: Option<Replay>,
+}
 
 pub struct Outing {
     /// What asked for it.
@@ -48,7 +59,7 @@ impl Outing {
                 ),
             }
         }
-        let fixed_channels = args.telemetry.is_some().then(|| session.simulation.channel_names());
+        let fixed_channels = args.telemetry.is_some().then(|| session.simulation.output_names().to_vec());
         let tuner = launch.scenario().and_then(|scenario| {
             tuner::start(scenario, session.simulation.rate_hz(), fixed_channels, tell.clone())
         });

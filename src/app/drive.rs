@@ -1,33 +1,31 @@
-//! `grouser drive`: connects the devices, the physics thread and the window.
+//! A drive in real time: connects the devices, the physics thread and the window.
 
 use std::sync::Arc;
 
-use crossbeam_channel::{Receiver, Sender};
-
-use super::args::DriveArgs;
-use super::launch::{self, Launch, TO_LOOK_AT, TO_MEASURE};
-use super::outing::Outing;
+use super::launch::{Launch, TO_LOOK_AT, TO_MEASURE, open_replay};
+use super::outing::{Extras, Outing};
+use super::recording::start_recording;
+use super::run::{Report, run_launched, run_session};
 use super::screen::Screen;
-use super::{Failure, replay};
+use super::{DriveArgs, Failure};
 use crate::console::{Notifier, say};
 use crate::files::FileError;
-use crate::input::rig::Rig;
+use crate::input::rig::{PORT_ACCESS, Rig};
 use crate::input::wheel::Wheels;
-use crate::input::{Bindings, LoadFilter, Message, Mixer, Profile, Rumble, gamepad};
-use crate::replay::Replay;
+use crate::input::{LoadFilter, Mixer, Profile, Rumble, gamepad};
 use crate::runtime::{Broadcast, Devices, Listener};
 
 const MESSAGE_QUEUE: usize = 1024;
 /// The built-in script that runs when there is no display.
 const DEMONSTRATION: &str = "demo";
 
-pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
+pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     let profile = Profile::load(&args.controls)?.with_saved_devices()?;
     let mut launch = Launch::load(&args.run.scene, if args.headless { TO_MEASURE } else { TO_LOOK_AT })?;
     if launch.scenario().is_some() && (args.from.is_some() || args.take_over) {
         return Err(FileError::new("--from and --take-over are for a replay (.mcap)").into());
     }
-    let ghost = args.ghost.as_deref().map(replay::open).transpose()?;
+    let ghost = args.ghost.as_deref().map(open_replay).transpose()?;
     let (from, takes_over) = (args.from.unwrap_or(0.0), args.take_over || args.lockstep);
     let ending = |launch: &Launch| {
         args.run
@@ -44,12 +42,12 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         Err(cause) if launch.scenario().is_none() => {
             say!("{cause}: playing it through as fast as it goes");
             let session = launch.seekable_session(from, ending(&launch))?;
-            return launch::run_session(&launch, session, &args.run, json);
+            return run_session(&launch, session, &args.run);
         }
         Err(cause) => {
             say!("{cause}: running a short scripted drive instead");
             launch.script_unless_given(DEMONSTRATION)?;
-            return launch::run(&launch, &args.run, json);
+            return run_launched(&launch, &args.run);
         }
     };
 
@@ -79,8 +77,7 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         let opened = Rig::open(port, &profile, args.lockstep, sender.clone(), tell.clone());
         opened.map_err(|error| {
             let is_denied = error.kind == serialport::ErrorKind::Io(std::io::ErrorKind::PermissionDenied);
-            let hint =
-                if is_denied { super::devices::PORT_ACCESS } else { "`grouser devices` lists the ports" };
+            let hint = if is_denied { PORT_ACCESS } else { "`grouser devices` lists the ports" };
             FileError::new(format!("cannot open the rig on {port}: {error}; {hint}"))
         })
     });
@@ -95,7 +92,7 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         .map(|(address, id)| Some(Listener { address: address?, id }));
     let broadcast = outgauge.or(outsim).map(|_| Broadcast::start(outgauge, outsim)).transpose();
     let broadcast = broadcast.map_err(|error| Failure::Run(format!("cannot open a UDP socket: {error}")))?;
-    launch.start_recording(&mut session, &args.run, tell.clone())?;
+    start_recording(&mut session, &args.run, tell.clone())?;
     let mut outing = Outing::new(run, launch, session, screen.is_some(), &tell);
     if takes_over {
         outing.session.take_over();
@@ -114,7 +111,7 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         load_filter: LoadFilter::new(&profile.force),
         is_lockstep: args.lockstep,
         frames: None,
-        ways: None,
+        to_window: None,
     };
     let outcome = if let Some(screen) = screen {
         screen.drive(
@@ -130,15 +127,7 @@ pub fn drive(args: &DriveArgs, json: bool) -> Result<(), Failure> {
         outing.simulate(&mut devices, args)
     };
     drop(devices);
-    launch::finish(outing.session, outcome, rig_counts, &outing.args, json)
-}
-
-/// What the window needs beside the drive.
-#[cfg_attr(not(feature = "view"), allow(dead_code))]
-pub struct Extras {
-    pub keys: Bindings,
-    pub messages: Sender<Message>,
-    pub notices: Receiver<(String, bool)>,
-    pub tell: Notifier,
-    pub ghost: Option<Replay>,
+    let mut report = Report::finish(outing.session, outcome, &outing.args)?;
+    report.summary.rig = rig_counts;
+    Ok(report)
 }

@@ -1,17 +1,24 @@
+//! Six-dimensional vectors of motion and of force.
+
 use crate::math::Vec3;
 use crate::physics::keep;
 
-/// A linear and an angular part, in world axes: a velocity, a load, or one side of a Jacobian row.
+/// A linear and an angular velocity.
+pub type Twist = SpatialVector;
+/// A force and a torque.
+pub type Wrench = SpatialVector;
+
+/// A linear and an angular part, in world axes: a twist, a wrench, or one side of a Jacobian row.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
-pub struct Twist {
+pub struct SpatialVector {
     pub linear: Vec3,
     pub angular: Vec3,
 }
 
-keep!(Twist { linear, angular });
+keep!(SpatialVector { linear, angular });
 
-impl Twist {
+impl SpatialVector {
     #[inline(always)]
     pub fn to_array(self) -> [f64; 6] {
         [self.linear.x, self.linear.y, self.linear.z, self.angular.x, self.angular.y, self.angular.z]

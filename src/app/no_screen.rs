@@ -1,10 +1,8 @@
 //! Stands for the window in a build that has none.
 
-use super::Failure;
-use super::args::{DriveArgs, SceneArgs};
-use super::drive::Extras;
 use super::launch::Launch;
-use super::outing::Outing;
+use super::outing::{Extras, Outing};
+use super::{DriveArgs, Failure, SceneArgs};
 use crate::runtime::Devices;
 use crate::sim::Error;
 

@@ -1,10 +1,9 @@
 //! The window as `drive` sees it: it shows one drive after another, as its menu asks.
 
-use super::args::{DriveArgs, RunArgs, SceneArgs};
-use super::drive::Extras;
-use super::launch::{self, Launch, TO_LOOK_AT};
-use super::outing::Outing;
-use super::{Failure, last_choice};
+use super::launch::{Launch, TO_LOOK_AT};
+use super::outing::{Extras, Outing};
+use super::recording::{finish_recording, finish_telemetry};
+use super::{DriveArgs, Failure, RunArgs, SceneArgs, last_choice};
 use crate::console::{Notifier, say};
 use crate::input::{Action, Message};
 use crate::replay::Replay;
@@ -12,7 +11,8 @@ use crate::runtime::{Devices, FrameWriter};
 use crate::sim::Error;
 use crate::view::{Canvas, Choice, Cockpit, Feed, Ghost, Wiring};
 
-const WAYS_QUEUE: usize = 64;
+/// How many button presses can wait for the window.
+const BUTTON_QUEUE: usize = 64;
 
 pub struct Screen(Canvas);
 
@@ -93,11 +93,11 @@ impl Screen {
         args: &DriveArgs,
         extras: Extras,
     ) -> Result<Result<(), Error>, Failure> {
-        let (Extras { keys, messages, notices, tell, ghost }, (to_menu, ways)) =
-            (extras, crossbeam_channel::bounded(WAYS_QUEUE));
-        devices.ways = Some(to_menu);
+        let (Extras { keys, messages, notices, tell, ghost }, (to_window, buttons)) =
+            (extras, crossbeam_channel::bounded(BUTTON_QUEUE));
+        devices.to_window = Some(to_window);
         let failed = |cause| Failure::Run(format!("the window has failed: {cause}"));
-        let wiring = Wiring { messages, ways, notices, keys, camera: args.camera, volume: args.volume };
+        let wiring = Wiring { messages, buttons, notices, keys, camera: args.camera, volume: args.volume };
         let mut cockpit = Cockpit::new(self.0, wiring, feed(outing, devices, ghost)?).map_err(failed)?;
         loop {
             let asked = outing.args.clone();
@@ -118,7 +118,7 @@ impl Screen {
             });
             let Some(next) = next.filter(|_| outcome.is_ok()) else { return Ok(outcome) };
             let mut ended = std::mem::replace(outing, next).session;
-            launch::finish_telemetry(&mut ended, &asked).and(launch::finish_recording(&mut ended, &asked))?;
+            finish_telemetry(&mut ended, &asked).and(finish_recording(&mut ended, &asked))?;
             cockpit.change(feed(outing, devices, None)?).map_err(failed)?;
             for path in asked.record.iter().chain(&asked.telemetry) {
                 tell(format!("{} holds the drive up to this change", path.display()), false);

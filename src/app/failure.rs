@@ -1,0 +1,36 @@
+//! Why a command failed, which decides its exit code.
+
+use crate::files::FileError;
+use crate::sim::{self, Divergence};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// Bad arguments or a bad file: exit code 2.
+    #[error(transparent)]
+    Input(#[from] FileError),
+    /// The run itself failed: exit code 1.
+    #[error("{0}")]
+    Run(String),
+}
+
+impl Failure {
+    /// For a write that fails after the run was accepted, which is no fault of the arguments.
+    pub fn of_write(error: FileError) -> Self {
+        Self::Run(error.to_string())
+    }
+}
+
+impl From<Divergence> for Failure {
+    fn from(divergence: Divergence) -> Self {
+        Self::Run(divergence.to_string())
+    }
+}
+
+impl From<sim::Error> for Failure {
+    fn from(error: sim::Error) -> Self {
+        match error {
+            sim::Error::Input(error) => error.into(),
+            sim::Error::Diverged(divergence) => divergence.into(),
+        }
+    }
+}

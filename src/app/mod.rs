@@ -1,0 +1,27 @@
+//! Owns a drive or a run from loading to result: it joins files, devices, the physics thread and the window.
+//!
+//! It reports progress and warnings on stderr, and returns results for `cli` to print.
+
+mod drive;
+mod export;
+mod failure;
+mod interrupt;
+#[cfg(feature = "view")]
+mod last_choice;
+mod launch;
+mod options;
+mod outing;
+mod recording;
+mod run;
+#[cfg_attr(not(feature = "view"), path = "no_screen.rs")]
+mod screen;
+mod screenshot;
+
+pub use self::drive::drive;
+pub use self::export::export;
+pub use self::failure::Failure;
+pub use self::interrupt::{STOP, catch_interrupt, check_interrupt};
+pub use self::launch::{MOST_THREADS, TO_MEASURE, open_replay};
+pub use self::options::{DriveArgs, ExportArgs, RunArgs, SceneArgs, ScreenshotArgs, Threads, number};
+pub use self::run::{Report, run};
+pub use self::screenshot::screenshot;

@@ -1,0 +1,60 @@
+//! Opens and completes the files of `--telemetry` and `--record`.
+
+use std::path::PathBuf;
+
+use super::{Failure, RunArgs, catch_interrupt};
+use crate::console::{Notifier, say};
+use crate::files::{FileError, Outputs, Replaces, unwritable};
+use crate::replay::{Player, Recorder};
+use crate::runtime::{Session, Telemetry};
+
+/// Comes last, so that a command which is refused leaves old files as they were.
+pub fn start_recording(session: &mut Session, args: &RunArgs, tell: Notifier) -> Result<(), Failure> {
+    if session.player().is_some_and(Player::is_posed) && (args.record.is_some() || args.telemetry.is_some()) {
+        let cause = "this replay is from another engine, so it plays from its poses and gives no --record or --telemetry; \
+                         `grouser run` simulates it again, and `grouser replay export` has its telemetry";
+        return Err(FileError::new(cause).into());
+    }
+    let mut outputs = Outputs::new(args.overwrite);
+    let mut claim = |path: &Option<PathBuf>, replaces| {
+        path.as_ref().map(|path| outputs.claim_stream(path, replaces)).transpose()
+    };
+    let record = claim(&args.record, Replaces::Nothing)?;
+    let telemetry = claim(&args.telemetry, Replaces::OwnKind(Telemetry::is_own_file))?;
+    let channels = telemetry.is_some().then(|| session.all_channels()).transpose()?;
+    catch_interrupt()?;
+
+    if let Some((output, channels)) = telemetry.zip(channels) {
+        let (path, tell) = (output.path().to_owned(), tell.clone());
+        let warn = move |error: &csv::Error| {
+            tell(format!("{}; the telemetry ends here", unwritable(&path, error)), true)
+        };
+        session.telemetry =
+            Some(Telemetry::start(output.into_stream()?, channels, args.telemetry_rate, warn));
+    }
+    if let Some(output) = record {
+        let name = output.path().display().to_string();
+        session.recorder =
+            Some(Recorder::new(output.into_stream()?, name, args.record_rate, &session.simulation, tell));
+    }
+    Ok(())
+}
+
+pub fn finish_telemetry(session: &mut Session, args: &RunArgs) -> Result<(), Failure> {
+    if let Some((written, path)) =
+        session.telemetry.take().map(Telemetry::finish).zip(args.telemetry.as_ref())
+    {
+        let dropped = written.map_err(|error| Failure::of_write(unwritable(path, error)))?;
+        if dropped > 0 {
+            say!("warning: {} lacks {dropped} rows, because writing could not keep up", path.display());
+        }
+    }
+    Ok(())
+}
+
+/// Only a recording that was asked for can fail the command.
+pub fn finish_recording(session: &mut Session, args: &RunArgs) -> Result<(), Failure> {
+    session
+        .finish_recording()
+        .or_else(|cause| if args.record.is_some() { Err(Failure::Run(cause)) } else { Ok(()) })
+}

@@ -1,0 +1,51 @@
+//! A run with no window, as fast as it goes, and the report with which any run or drive ends.
+
+use super::launch::{Launch, TO_MEASURE};
+use super::recording::{finish_recording, finish_telemetry, start_recording};
+use super::{Failure, RunArgs, STOP};
+use crate::console;
+use crate::runtime::{Session, Summary};
+use crate::sim;
+
+/// The result of a run that has one to show.
+pub struct Report {
+    pub summary: Summary,
+    /// Why the command fails all the same, such as an interruption or a recording that is cut short.
+    pub failure: Option<Failure>,
+}
+
+impl Report {
+    /// Completes the session's files, even if `outcome` is a divergence.
+    pub(super) fn finish(
+        mut session: Session,
+        outcome: Result<(), sim::Error>,
+        args: &RunArgs,
+    ) -> Result<Self, Failure> {
+        let (written, recorded) =
+            (finish_telemetry(&mut session, args), finish_recording(&mut session, args));
+        outcome?;
+        written?;
+        Ok(Self { summary: Summary::new(&session), failure: recorded.err() })
+    }
+}
+
+pub fn run(args: &RunArgs) -> Result<Report, Failure> {
+    run_launched(&Launch::load(&args.scene, TO_MEASURE)?, args)
+}
+
+pub(super) fn run_launched(launch: &Launch, args: &RunArgs) -> Result<Report, Failure> {
+    run_session(launch, launch.session(args.duration.or(launch.scripted_end()))?, args)
+}
+
+pub(super) fn run_session(launch: &Launch, mut session: Session, args: &RunArgs) -> Result<Report, Failure> {
+    start_recording(&mut session, args, console::silent())?;
+    let outcome = launch.pool.install(|| session.run(&STOP));
+    let is_stuck = session.lapper.is_some() && !session.has_lapped() && args.duration.is_none();
+    let cause = if session.is_over() {
+        is_stuck.then_some("the driver model could not finish its laps")
+    } else {
+        Some("the run was interrupted")
+    };
+    let Report { summary, failure } = Report::finish(session, outcome, args)?;
+    Ok(Report { summary, failure: failure.or(cause.map(|cause| Failure::Run(cause.into()))) })
+}

@@ -1,0 +1,100 @@
+//! `grouser signals`: lists the signals of a scenario, or writes the reference page of all of them.
+
+use super::args::SignalsArgs;
+use super::{Failure, print_result};
+use crate::app::TO_MEASURE;
+use crate::files::Kind;
+use crate::signals::{Direction, Signal};
+use crate::sim::{Scenario, Selection, Simulation, USUAL_RATE_HZ};
+
+const INTRODUCTION: &str = "# Signals
+
+To list the signals of your vehicle, run `grouser signals --vehicle my-car.toml`. One name serves in
+[input scripts](commands.md#input-scripts), [telemetry](commands.md#telemetry), expectations, `sweep`, `fit` and
+[the library](library.md). Axes follow ISO 8855: x forward, y left, z up.
+
+An `input` can be written, an `output` is a telemetry column, and `both` is both. In a name, `N` counts from 0 at the front,
+`SIDE` is `left` or `right`, and `NAME` is the name that the scenario gives. A trailer's wheels have `trailer_` before
+their names, and all of another vehicle's signals have `vehicle_NAME_`.
+
+`grouser signals --reference` writes this page from the code.
+";
+
+pub fn signals(args: &SignalsArgs, json: bool) -> Result<(), Failure> {
+    if args.reference {
+        return print_result(false, &(), reference()?);
+    }
+    let (scenario, vehicle, terrain) = (args.scenario.clone(), args.vehicle.clone(), args.terrain.clone());
+    let signals = signals_of(&Selection {
+        scenario,
+        vehicle,
+        terrain,
+        overrides: args.overrides.clone(),
+        ..Selection::default()
+    })?;
+    let width = signals.iter().map(|signal| signal.name.chars().count()).max().unwrap_or(0).min(60);
+    let line = |signal: &Signal| {
+        format!("{:width$}  {:6}  {:6}  {}", signal.name, signal.unit, direction(signal), meaning(signal))
+    };
+    let lines: Vec<_> = signals.iter().map(line).collect();
+    print_result(json, &serde_json::json!({ "signals": signals }), lines.join("\n"))
+}
+
+fn signals_of(selection: &Selection) -> Result<Vec<Signal>, Failure> {
+    Ok(Simulation::unsettled(&Scenario::load(selection, TO_MEASURE)?, USUAL_RATE_HZ)?.signals().to_vec())
+}
+
+fn direction(signal: &Signal) -> &'static str {
+    match signal.direction {
+        Direction::Input => "input",
+        Direction::Output => "output",
+        Direction::Both => "both",
+    }
+}
+
+fn meaning(signal: &Signal) -> String {
+    let range = signal.range.map(|[min, max]| format!(" From {min} to {max}."));
+    format!("{}{}", signal.description, range.unwrap_or_default())
+}
+
+/// Lists each signal that any built-in vehicle or scenario has, or that a circuit adds.
+fn reference() -> Result<String, Failure> {
+    let names = |kind: Kind| kind.names().into_iter().map(|name| Some(name.to_owned()));
+    let selections = [Selection { terrain: Some("circuit".into()), ..Selection::default() }]
+        .into_iter()
+        .chain(names(Kind::Vehicle).map(|vehicle| Selection { vehicle, ..Selection::default() }))
+        .chain(names(Kind::Scenario).map(|scenario| Selection { scenario, ..Selection::default() }));
+    let mut groups: Vec<Vec<Signal>> = Vec::new();
+    for selection in selections {
+        let is_repeat = |signal: &Signal| {
+            ["vehicle_NAME_", "trailer_axle"].iter().any(|start| signal.pattern.starts_with(start))
+        };
+        for signal in signals_of(&selection)?.into_iter().filter(|signal| !is_repeat(signal)) {
+            match groups.iter_mut().find(|group| group[0].group == signal.group) {
+                Some(group)
+                    if group
+                        .iter()
+                        .any(|known| (&known.pattern, known.unit) == (&signal.pattern, signal.unit)) => {}
+                Some(group) => group.push(signal),
+                None => groups.push(vec![signal]),
+            }
+        }
+    }
+    let mut page = INTRODUCTION.to_owned();
+    for group in groups {
+        page += &format!(
+            "\n## {}\n\n| Signal | Unit | Direction | Meaning |\n|---|---|---|---|\n",
+            group[0].group
+        );
+        for signal in &group {
+            page += &format!(
+                "| `{}` | {} | {} | {} |\n",
+                signal.pattern,
+                signal.unit,
+                direction(signal),
+                meaning(signal)
+            );
+        }
+    }
+    Ok(page.trim_end().into())
+}

@@ -1,0 +1,55 @@
+//! Overrides of file keys from a program, written as for `--set`.
+
+use super::{Scenario, Selection};
+use crate::files::{FileError, InputErrorKind, Override};
+use crate::terrain::Terrain;
+use crate::vehicle::VehicleSpec;
+
+fn parse(overrides: &[impl AsRef<str>]) -> Result<Vec<Override>, FileError> {
+    let parse_one = |text: &str| {
+        text.parse().map_err(|cause: String| {
+            FileError::at(cause, format!("--set {text}")).of_kind(InputErrorKind::Syntax)
+        })
+    };
+    overrides.iter().map(|text| parse_one(text.as_ref())).collect()
+}
+
+impl Scenario {
+    /// Opens a built-in scenario or a path, with any of its keys overridden as by `--set`:
+    /// `"vehicle=sports"`, `"vehicle.chassis.mass=1800 kg"` or `"solver.iterations=8"`.
+    pub fn open_with(scenario: &str, overrides: &[impl AsRef<str>]) -> Result<Self, FileError> {
+        Self::load(&Selection { overrides: parse(overrides)?, ..Selection::default() }, scenario)
+    }
+
+    /// Overrides keys of the vehicle's or the terrain's file, as in `"vehicle.axle.*.brake_torque=900"`, on top of
+    /// earlier overrides. They are checked together, and after an error the scenario is unchanged.
+    ///
+    /// The scenario's own settings are the fields of [`scene`](Self::scene), or keys for [`open_with`](Self::open_with).
+    pub fn set(&mut self, overrides: &[impl AsRef<str>]) -> Result<(), FileError> {
+        let added = parse(overrides)?;
+        let first_in = |section: &str| added.iter().find(|edit| edit.within(section).is_some());
+        let refusal = |cause: &str, edit: &Override| FileError::at(cause, format!("--set {}", edit.text));
+        if let Some(edit) =
+            added.iter().find(|edit| edit.within("vehicle").or(edit.within("terrain")).is_none())
+        {
+            return Err(refusal(
+                "this takes keys that start with `vehicle.` or `terrain.`; give others to `Scenario::open_with`",
+                edit,
+            ));
+        }
+        let mut changed = self.clone();
+        changed.selection.overrides.extend_from_slice(&added);
+        if let Some(edit) = first_in("vehicle") {
+            let file = self
+                .vehicle_file
+                .as_ref()
+                .ok_or_else(|| refusal("the scenario has no vehicle to change", edit))?;
+            changed.vehicle = Some(VehicleSpec::load(file, changed.selection.overrides_of("vehicle"))?);
+        }
+        if let Some((_, file)) = first_in("terrain").zip(self.terrain_file.as_ref()) {
+            changed.terrain = Terrain::open(file, changed.selection.overrides_of("terrain"))?;
+        }
+        *self = changed;
+        Ok(())
+    }
+}

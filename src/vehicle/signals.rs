@@ -1,0 +1,41 @@
+//! Gathers the signals of a vehicle's parts, in telemetry order.
+
+use super::chassis::Chassis;
+use super::energy::Ledger;
+use super::powertrain::Powertrain;
+use super::{DriverInput, RunningGear, Vehicle};
+use crate::signals::SignalList;
+
+/// Accessors run only on the vehicle that listed them, whose parts never come or go.
+const SAME_PARTS: &str = "a vehicle keeps the parts that it was built with";
+
+impl Vehicle {
+    pub fn signals(&self) -> SignalList<Self> {
+        let mut list = SignalList::<Self>::new("Vehicle")
+            .include(Chassis::signals(), |vehicle| &vehicle.chassis)
+            .include(DriverInput::signals(), |vehicle| &vehicle.input)
+            .include(Powertrain::signals(), |vehicle| &vehicle.powertrain);
+        list = match &self.running_gear {
+            RunningGear::Wheeled(wheeled) => list
+                .include(wheeled.signals(), |vehicle| match &vehicle.running_gear {
+                    RunningGear::Wheeled(wheeled) => &**wheeled,
+                    RunningGear::Tracked(_) => unreachable!("{SAME_PARTS}"),
+                })
+                .include(Ledger::signals(&self.assembly), |vehicle| &vehicle.ledger),
+            RunningGear::Tracked(tracked) => {
+                list.include(tracked.signals(), |vehicle| match &vehicle.running_gear {
+                    RunningGear::Tracked(tracked) => &**tracked,
+                    RunningGear::Wheeled(_) => unreachable!("{SAME_PARTS}"),
+                })
+            }
+        };
+        list = list.include(self.powertrain.battery_signals(), |vehicle| &vehicle.powertrain);
+        if let Some(trailer) = &self.trailer {
+            list = list.include(trailer.signals(), |vehicle| vehicle.trailer.as_ref().expect(SAME_PARTS));
+        }
+        if let Some(turret) = &self.turret {
+            list = list.include(turret.signals(), |vehicle| vehicle.turret.as_ref().expect(SAME_PARTS));
+        }
+        list
+    }
+}
