@@ -46,7 +46,7 @@ mod view;
 mod visual;
 
 pub use cli::run_command_line;
-pub use files::{FileError as InputError, InputErrorKind};
+pub use files::{InputError, InputErrorKind};
 pub use math::rotation;
 pub use physics::collision::PairSearch;
 pub use physics::dynamics::{Convergence, Motion, SleepSpec, SolverMethod, SolverSpec};

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::launch::{Launch, TO_LOOK_AT, TO_MEASURE, open_replay};
-use super::outing::{Extras, Outing};
+use super::drive_session::{DriveSession, Extras};
+use super::launch::{DEFAULT_RUN_SCENARIO, DEFAULT_VIEW_SCENARIO, Launch, open_replay};
 use super::recording::start_recording;
 use super::run::{Report, run_launched, run_session};
 use super::screen::Screen;
 use super::{DriveArgs, Failure};
 use crate::console::{Notifier, say};
-use crate::files::FileError;
+use crate::files::InputError;
 use crate::input::rig::{PORT_ACCESS, Rig};
 use crate::input::wheel::Wheels;
 use crate::input::{LoadFilter, Mixer, Profile, Rumble, gamepad};
@@ -21,9 +21,12 @@ const DEMONSTRATION: &str = "demo";
 
 pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     let profile = Profile::load(&args.controls)?.with_saved_devices()?;
-    let mut launch = Launch::load(&args.run.scene, if args.headless { TO_MEASURE } else { TO_LOOK_AT })?;
+    let mut launch = Launch::load(
+        &args.run.scene,
+        if args.headless { DEFAULT_RUN_SCENARIO } else { DEFAULT_VIEW_SCENARIO },
+    )?;
     if launch.scenario().is_some() && (args.from.is_some() || args.take_over) {
-        return Err(FileError::new("--from and --take-over are for a replay (.mcap)").into());
+        return Err(InputError::new("--from and --take-over are for a replay (.mcap)").into());
     }
     let ghost = args.ghost.as_deref().map(open_replay).transpose()?;
     let (from, takes_over) = (args.from.unwrap_or(0.0), args.take_over || args.lockstep);
@@ -61,7 +64,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     let mut load = || launch.seekable_session(from, end);
     let mut session = if let Some(screen) = &mut screen { screen.while_loading(load) } else { load() }?;
     if takes_over && session.player().is_some_and(|player| player.is_posed()) {
-        return Err(FileError::new("this replay is from another engine, so it cannot be taken over; `grouser run --record` makes a new one of it").into());
+        return Err(InputError::new("this replay is from another engine, so it cannot be taken over; `grouser run --record` makes a new one of it").into());
     }
     session.outlasts_replay = screen.is_some() || args.rig.is_some();
     let (sender, messages) = crossbeam_channel::bounded(MESSAGE_QUEUE);
@@ -78,7 +81,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         opened.map_err(|error| {
             let is_denied = error.kind == serialport::ErrorKind::Io(std::io::ErrorKind::PermissionDenied);
             let hint = if is_denied { PORT_ACCESS } else { "`grouser devices` lists the ports" };
-            FileError::new(format!("cannot open the rig on {port}: {error}; {hint}"))
+            InputError::new(format!("cannot open the rig on {port}: {error}; {hint}"))
         })
     });
     let rig = rig.transpose()?;
@@ -93,7 +96,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     let broadcast = outgauge.or(outsim).map(|_| Broadcast::start(outgauge, outsim)).transpose();
     let broadcast = broadcast.map_err(|error| Failure::Run(format!("cannot open a UDP socket: {error}")))?;
     start_recording(&mut session, &args.run, tell.clone())?;
-    let mut outing = Outing::new(run, launch, session, screen.is_some(), &tell);
+    let mut outing = DriveSession::new(run, launch, session, screen.is_some(), &tell);
     if takes_over {
         outing.session.take_over();
     }

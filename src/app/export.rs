@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::launch::{MOST_THREADS, open_replay};
+use super::launch::{MAX_THREADS, open_replay};
 use super::{ExportArgs, Failure, STOP, catch_interrupt, check_interrupt};
 use crate::console::say;
-use crate::files::{self, FileError, Output, Outputs, Replaces, text_cell, unwritable};
+use crate::files::{self, InputError, Output, Outputs, Replaces, text_cell, unwritable};
 use crate::replay::{Player, Replay, verify};
 use crate::runtime::{Cell, Session, Telemetry};
 use crate::sim::Selection;
@@ -80,7 +80,7 @@ impl Fault {
 }
 
 fn telemetry(replay: &mut Replay, out: impl Write + Send + 'static, args: &ExportArgs) -> Result<(), Fault> {
-    let pool = args.threads.pool(MOST_THREADS)?;
+    let pool = args.threads.pool(MAX_THREADS)?;
     // Most drives of an earlier engine still give the same bits.
     let gives_same_bits = || pool.install(|| verify(replay)).is_ok_and(|verdict| verdict.verified);
     if !args.stored && (replay.has_our_engine() || gives_same_bits()) {
@@ -138,7 +138,7 @@ fn claim_files(
     replay: &Replay,
     folder: &Path,
     outputs: &mut Outputs,
-) -> Result<Vec<(Output, Vec<u8>)>, FileError> {
+) -> Result<Vec<(Output, Vec<u8>)>, InputError> {
     let mut claimed = Vec::new();
     for (inside, contents) in files::unpack(&replay.setup_at(u64::MAX).selection.files.contents()) {
         let path = folder.join(inside);

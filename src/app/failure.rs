@@ -1,13 +1,13 @@
 //! Why a command failed, which decides its exit code.
 
-use crate::files::FileError;
+use crate::files::InputError;
 use crate::sim::{self, Divergence};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// Bad arguments or a bad file: exit code 2.
     #[error(transparent)]
-    Input(#[from] FileError),
+    Input(#[from] InputError),
     /// The run itself failed: exit code 1.
     #[error("{0}")]
     Run(String),
@@ -15,7 +15,7 @@ pub enum Failure {
 
 impl Failure {
     /// For a write that fails after the run was accepted, which is no fault of the arguments.
-    pub fn of_write(error: FileError) -> Self {
+    pub fn of_write(error: InputError) -> Self {
         Self::Run(error.to_string())
     }
 }

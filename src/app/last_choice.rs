@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::files::{self, Check, Document, FileError, Format, Kind, Location, Output, Validate};
+use crate::files::{self, Check, Document, Format, InputError, Kind, Location, Output, Validate};
 use crate::view::Choice;
 
 #[derive(Deserialize)]
@@ -25,7 +25,7 @@ fn path() -> Option<PathBuf> {
     Some(files::settings_folder()?.join("last.toml"))
 }
 
-pub fn read() -> Result<Option<Choice>, FileError> {
+pub fn read() -> Result<Option<Choice>, InputError> {
     let Some(path) = path().filter(|path| path.exists()) else { return Ok(None) };
     let ChoiceSpec { scenario, vehicle, terrain, .. } =
         Document::open(&Location::disk(path), Vec::new())?.parse()?;
@@ -33,7 +33,7 @@ pub fn read() -> Result<Option<Choice>, FileError> {
 }
 
 /// Paths are kept whole, so that they hold from any folder.
-pub fn write(Choice { scenario, vehicle, terrain }: Choice) -> Result<(), FileError> {
+pub fn write(Choice { scenario, vehicle, terrain }: Choice) -> Result<(), InputError> {
     let Some(path) = path() else { return Ok(()) };
     let mut text = "format = 1\n".to_owned();
     for (kind, name) in [(Kind::Scenario, scenario), (Kind::Vehicle, vehicle), (Kind::Terrain, terrain)] {

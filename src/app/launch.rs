@@ -4,16 +4,16 @@ use std::path::Path;
 
 use super::{Failure, STOP, SceneArgs};
 use crate::console::{self, say};
-use crate::files::{FileError, Kind, Location};
+use crate::files::{InputError, Kind, Location};
 use crate::replay::{Player, Recorder, Replay, SAMPLE_RATE_HZ};
 use crate::runtime::Session;
-use crate::sim::{Lapper, Scenario, Script, Selection, USUAL_RATE_HZ};
+use crate::sim::{DEFAULT_RATE_HZ, LapDriver, Scenario, Script, Selection};
 
 /// The built-in scenarios that stand in when none is named: with a picture, and without.
-pub const TO_LOOK_AT: &str = "free-drive";
-pub const TO_MEASURE: &str = "test-pad";
+pub const DEFAULT_VIEW_SCENARIO: &str = "free-drive";
+pub const DEFAULT_RUN_SCENARIO: &str = "test-pad";
 /// One simulation gains nothing from more.
-pub const MOST_THREADS: usize = 8;
+pub const MAX_THREADS: usize = 8;
 
 pub enum Origin {
     /// With the rate, Hz.
@@ -36,7 +36,7 @@ impl Launch {
         let selection = args.selection();
         let origin = match args.scenario.as_deref().filter(|name| Replay::is_named(name)) {
             Some(_) if args.inputs.is_some() || args.rate.is_some() => {
-                return Err(FileError::new(
+                return Err(InputError::new(
                     "a replay has its own inputs and rate, so it takes no --inputs or --rate",
                 )
                 .into());
@@ -48,10 +48,10 @@ impl Launch {
             }
             None => Origin::Scenario(
                 Box::new(Scenario::load(&selection, fallback)?),
-                args.rate.unwrap_or(USUAL_RATE_HZ),
+                args.rate.unwrap_or(DEFAULT_RATE_HZ),
             ),
         };
-        Ok(Self { origin, pool: args.threads.pool(MOST_THREADS)?, original: None, laps: args.laps })
+        Ok(Self { origin, pool: args.threads.pool(MAX_THREADS)?, original: None, laps: args.laps })
     }
 
     pub fn scenario(&self) -> Option<&Scenario> {
@@ -65,13 +65,13 @@ impl Launch {
 
     /// Whether its vehicles allow its rate.
     #[cfg(feature = "view")]
-    pub fn check_rate(&self) -> Result<(), FileError> {
+    pub fn check_rate(&self) -> Result<(), InputError> {
         let Origin::Scenario(scenario, rate_hz) = &self.origin else { return Ok(()) };
-        crate::sim::check_rate(*rate_hz, scenario.least_rate_hz())
+        crate::sim::check_rate(*rate_hz, scenario.min_rate_hz())
     }
 
     /// Gives a vehicle that has no script this built-in one.
-    pub fn script_unless_given(&mut self, name: &str) -> Result<(), FileError> {
+    pub fn script_unless_given(&mut self, name: &str) -> Result<(), InputError> {
         if let Origin::Scenario(scenario, _) = &mut self.origin
             && let (Some(vehicle), None) = (&scenario.vehicle, &scenario.script)
         {
@@ -88,22 +88,23 @@ impl Launch {
 
     /// A replay is simulated again from its start.
     pub fn session(&self, end: Option<f64>) -> Result<Session, Failure> {
-        let lapper = self.laps.map(|laps| self.scenario().and_then(|scenario| Lapper::new(scenario, laps)));
+        let lapper =
+            self.laps.map(|laps| self.scenario().and_then(|scenario| LapDriver::new(scenario, laps)));
         let lapper = lapper
             .map(|lapper| {
                 lapper.ok_or_else(|| {
-                    FileError::new("--laps needs a vehicle, and a terrain whose ground is a `circuit`")
+                    InputError::new("--laps needs a vehicle, and a terrain whose ground is a `circuit`")
                 })
             })
             .transpose()?;
-        let end = end.or(lapper.as_ref().map(Lapper::time_allowed));
+        let end = end.or(lapper.as_ref().map(LapDriver::time_allowed));
         let mut session = self.pool.install(|| match &self.origin {
             Origin::Scenario(scenario, rate_hz) => Session::start(scenario, *rate_hz, end),
             Origin::Replay(replay, changes) => {
                 Ok(Session::playing(Player::rerun(replay.clone(), changes)?, end))
             }
         })?;
-        session.lapper = lapper;
+        session.lap_driver = lapper;
         Ok(session)
     }
 
@@ -112,7 +113,7 @@ impl Launch {
         let Origin::Replay(replay, changes) = &self.origin else { return self.session(end) };
         let mut replay = replay.clone();
         if from > replay.duration() + 1e-6 {
-            return Err(FileError::new(format!(
+            return Err(InputError::new(format!(
                 "{} ends at {:.3} s, before {from} s",
                 replay.name,
                 replay.duration()
@@ -148,7 +149,7 @@ impl Launch {
 }
 
 /// Opens a replay, with a warning if it is cut short or damaged.
-pub fn open_replay(path: &Path) -> Result<Replay, FileError> {
+pub fn open_replay(path: &Path) -> Result<Replay, InputError> {
     let replay = Replay::open(path)?;
     if replay.is_cut_short() {
         let by = replay.damage().map_or(String::new(), |damage| format!(" by damage ({damage})"));

@@ -3,6 +3,7 @@
 //! It reports progress and warnings on stderr, and returns results for `cli` to print.
 
 mod drive;
+mod drive_session;
 mod export;
 mod failure;
 mod interrupt;
@@ -10,7 +11,6 @@ mod interrupt;
 mod last_choice;
 mod launch;
 mod options;
-mod outing;
 mod recording;
 mod run;
 #[cfg_attr(not(feature = "view"), path = "no_screen.rs")]
@@ -21,7 +21,7 @@ pub use self::drive::drive;
 pub use self::export::export;
 pub use self::failure::Failure;
 pub use self::interrupt::{STOP, catch_interrupt, check_interrupt};
-pub use self::launch::{MOST_THREADS, TO_MEASURE, open_replay};
+pub use self::launch::{DEFAULT_RUN_SCENARIO, MAX_THREADS, open_replay};
 pub use self::options::{DriveArgs, ExportArgs, RunArgs, SceneArgs, ScreenshotArgs, Threads, number};
 pub use self::run::{Report, run};
 pub use self::screenshot::screenshot;

@@ -1,7 +1,7 @@
 //! Stands for the window in a build that has none.
 
+use super::drive_session::{DriveSession, Extras};
 use super::launch::Launch;
-use super::outing::{Extras, Outing};
 use super::{DriveArgs, Failure, SceneArgs};
 use crate::runtime::Devices;
 use crate::sim::Error;
@@ -23,7 +23,7 @@ impl Screen {
 
     pub fn drive(
         self,
-        _: &mut Outing,
+        _: &mut DriveSession,
         _: &mut Devices,
         _: &DriveArgs,
         _: Extras,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Failure, RunArgs, catch_interrupt};
 use crate::console::{Notifier, say};
-use crate::files::{FileError, Outputs, Replaces, unwritable};
+use crate::files::{InputError, Outputs, Replaces, unwritable};
 use crate::replay::{Player, Recorder};
 use crate::runtime::{Session, Telemetry};
 
@@ -13,7 +13,7 @@ pub fn start_recording(session: &mut Session, args: &RunArgs, tell: Notifier) ->
     if session.player().is_some_and(Player::is_posed) && (args.record.is_some() || args.telemetry.is_some()) {
         let cause = "this replay is from another engine, so it plays from its poses and gives no --record or --telemetry; \
                          `grouser run` simulates it again, and `grouser replay export` has its telemetry";
-        return Err(FileError::new(cause).into());
+        return Err(InputError::new(cause).into());
     }
     let mut outputs = Outputs::new(args.overwrite);
     let mut claim = |path: &Option<PathBuf>, replaces| {

@@ -1,6 +1,6 @@
 //! A run with no window, as fast as it goes, and the report with which any run or drive ends.
 
-use super::launch::{Launch, TO_MEASURE};
+use super::launch::{DEFAULT_RUN_SCENARIO, Launch};
 use super::recording::{finish_recording, finish_telemetry, start_recording};
 use super::{Failure, RunArgs, STOP};
 use crate::console;
@@ -30,7 +30,7 @@ impl Report {
 }
 
 pub fn run(args: &RunArgs) -> Result<Report, Failure> {
-    run_launched(&Launch::load(&args.scene, TO_MEASURE)?, args)
+    run_launched(&Launch::load(&args.scene, DEFAULT_RUN_SCENARIO)?, args)
 }
 
 pub(super) fn run_launched(launch: &Launch, args: &RunArgs) -> Result<Report, Failure> {
@@ -40,7 +40,7 @@ pub(super) fn run_launched(launch: &Launch, args: &RunArgs) -> Result<Report, Fa
 pub(super) fn run_session(launch: &Launch, mut session: Session, args: &RunArgs) -> Result<Report, Failure> {
     start_recording(&mut session, args, console::silent())?;
     let outcome = launch.pool.install(|| session.run(&STOP));
-    let is_stuck = session.lapper.is_some() && !session.has_lapped() && args.duration.is_none();
+    let is_stuck = session.lap_driver.is_some() && !session.has_lapped() && args.duration.is_none();
     let cause = if session.is_over() {
         is_stuck.then_some("the driver model could not finish its laps")
     } else {

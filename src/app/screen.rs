@@ -1,7 +1,7 @@
 //! The window as `drive` sees it: it shows one drive after another, as its menu asks.
 
-use super::launch::{Launch, TO_LOOK_AT};
-use super::outing::{Extras, Outing};
+use super::drive_session::{DriveSession, Extras};
+use super::launch::{DEFAULT_VIEW_SCENARIO, Launch};
 use super::recording::{finish_recording, finish_telemetry};
 use super::{DriveArgs, Failure, RunArgs, SceneArgs, last_choice};
 use crate::console::{Notifier, say};
@@ -18,7 +18,7 @@ pub struct Screen(Canvas);
 
 fn choice_of(scene: &SceneArgs) -> Choice {
     let SceneArgs { scenario, vehicle, terrain, .. } = scene.clone();
-    Choice { scenario: scenario.or(Some(TO_LOOK_AT.into())), vehicle, terrain }
+    Choice { scenario: scenario.or(Some(DEFAULT_VIEW_SCENARIO.into())), vehicle, terrain }
 }
 
 /// A `--set` lasts as long as the file that it changes. A script and laps belong to the first drive.
@@ -34,16 +34,16 @@ fn rechosen(scene: &SceneArgs, choice: Choice) -> SceneArgs {
 }
 
 /// `--record` and `--telemetry` hold one drive, so this has neither.
-fn next_outing(after: &RunArgs, choice: Choice, tell: &Notifier) -> Result<Outing, Failure> {
+fn next_outing(after: &RunArgs, choice: Choice, tell: &Notifier) -> Result<DriveSession, Failure> {
     let args =
         RunArgs { scene: rechosen(&after.scene, choice), record: None, telemetry: None, ..after.clone() };
-    let mut launch = Launch::load(&args.scene, TO_LOOK_AT)?;
+    let mut launch = Launch::load(&args.scene, DEFAULT_VIEW_SCENARIO)?;
     let mut session = launch.seekable_session(0.0, args.duration)?;
     session.outlasts_replay = true;
-    Ok(Outing::new(args, launch, session, true, tell))
+    Ok(DriveSession::new(args, launch, session, true, tell))
 }
 
-fn feed(outing: &mut Outing, devices: &mut Devices, ghost: Option<Replay>) -> Result<Feed, Error> {
+fn feed(outing: &mut DriveSession, devices: &mut Devices, ghost: Option<Replay>) -> Result<Feed, Error> {
     let (writer, frames) = FrameWriter::new(&outing.session.simulation);
     devices.frames = Some(writer);
     let ghost = ghost.or(outing.launch.original.clone()).map(Ghost::new).transpose()?;
@@ -76,7 +76,7 @@ impl Screen {
         }
         let load = |choice| {
             let scene = rechosen(scene, choice?);
-            let launch = Launch::load(&scene, TO_LOOK_AT)?;
+            let launch = Launch::load(&scene, DEFAULT_VIEW_SCENARIO)?;
             launch.check_rate().map(|()| (scene, launch)).map_err(Failure::from)
         };
         load(last_choice::read().transpose()?)
@@ -88,7 +88,7 @@ impl Screen {
     /// `outing` is left as the last one, and the inner result is how that ended.
     pub fn drive(
         self,
-        outing: &mut Outing,
+        outing: &mut DriveSession,
         devices: &mut Devices,
         args: &DriveArgs,
         extras: Extras,

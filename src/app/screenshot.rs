@@ -1,12 +1,12 @@
 //! Simulates up to a time, and saves a picture of it.
 
 use super::{Failure, ScreenshotArgs};
-use crate::files::FileError;
+use crate::files::InputError;
 
 /// Returns the simulated time that the picture shows, s.
 #[cfg(feature = "view")]
 pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
-    use super::launch::{Launch, TO_LOOK_AT, open_replay};
+    use super::launch::{DEFAULT_VIEW_SCENARIO, Launch, open_replay};
     use super::{STOP, catch_interrupt, check_interrupt};
     use crate::files::{Outputs, Replaces};
     use crate::runtime::{Frame, Status, Summary};
@@ -20,10 +20,10 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     let output = args.output.display();
     if !args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
         return Err(
-            FileError::new(format!("cannot write {output}: a screenshot's name must end in .png")).into()
+            InputError::new(format!("cannot write {output}: a screenshot's name must end in .png")).into()
         );
     }
-    let mut launch = Launch::load(&args.scene, TO_LOOK_AT)?;
+    let mut launch = Launch::load(&args.scene, DEFAULT_VIEW_SCENARIO)?;
     let ghost = args.ghost.as_deref().map(open_replay).transpose()?;
     catch_interrupt()?;
     let mut file = Outputs::new(args.overwrite).claim(&args.output, Replaces::OwnKind(is_screenshot))?;
@@ -45,7 +45,7 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     let input = session.simulation.last_input();
     let status = Status {
         input,
-        driver: session.pilot().unwrap_or_default(),
+        driver: session.automatic_driver().unwrap_or_default(),
         step_us: Summary::new(&session).step_us.mean,
         ..Status::default()
     };
@@ -67,5 +67,5 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
 
 #[cfg(not(feature = "view"))]
 pub fn screenshot(_: &ScreenshotArgs) -> Result<f64, Failure> {
-    Err(FileError::new("this build lacks the `view` feature, so it cannot draw").into())
+    Err(InputError::new("this build lacks the `view` feature, so it cannot draw").into())
 }

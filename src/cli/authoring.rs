@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::args::{NewArgs, SchemaArgs};
 use super::{Failure, print_result};
-use crate::files::{self, FileError, Key, Kind, Location, Outputs, Replaces, unwritable};
+use crate::files::{self, InputError, Key, Kind, Location, Outputs, Replaces, unwritable};
 use crate::vehicle::VehicleSpec;
 
 const STARTER: &str = include_str!("../../config/starter.toml");
@@ -24,7 +24,7 @@ pub fn new(args: &NewArgs, json: bool) -> Result<(), Failure> {
             vec![(path.clone(), text.into_bytes())]
         }
         Some(base) if base.disk_path().is_some() => {
-            return Err(FileError::new("--copy takes a built-in; for a file, use --extends").into());
+            return Err(InputError::new("--copy takes a built-in; for a file, use --extends").into());
         }
         Some(base) => copies_of(&base, path),
         None => vec![(path.clone(), STARTER.into())],

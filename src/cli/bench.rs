@@ -2,10 +2,10 @@
 
 use super::args::BenchArgs;
 use super::{Failure, print_result};
-use crate::app::{MOST_THREADS, TO_MEASURE};
-use crate::files::FileError;
+use crate::app::{DEFAULT_RUN_SCENARIO, MAX_THREADS};
+use crate::files::InputError;
 use crate::lab::bench::time;
-use crate::sim::{Scenario, Selection, USUAL_RATE_HZ};
+use crate::sim::{DEFAULT_RATE_HZ, Scenario, Selection};
 
 /// With nothing named: a scenario, a vehicle and a terrain.
 const USUAL: [[&str; 3]; 6] = [
@@ -19,9 +19,9 @@ const USUAL: [[&str; 3]; 6] = [
 
 pub fn bench(args: &BenchArgs, json: bool) -> Result<(), Failure> {
     if args.scene.laps.is_some() {
-        return Err(FileError::new("`bench` drives by a script, and takes no --laps").into());
+        return Err(InputError::new("`bench` drives by a script, and takes no --laps").into());
     }
-    let (asked, pool) = (args.scene.selection(), args.scene.threads.pool(MOST_THREADS)?);
+    let (asked, pool) = (args.scene.selection(), args.scene.threads.pool(MAX_THREADS)?);
     let usual = |names: [&str; 3]| {
         let [scenario, vehicle, terrain] = names.map(|name| (!name.is_empty()).then(|| name.into()));
         Selection { scenario, vehicle, terrain, ..Selection::default() }
@@ -37,11 +37,13 @@ pub fn bench(args: &BenchArgs, json: bool) -> Result<(), Failure> {
             .filter_map(Option::as_deref)
             .collect();
         let (name, scenario) = (
-            if names.is_empty() { TO_MEASURE.into() } else { names.join(" on ") },
-            Scenario::load(&selection, TO_MEASURE)?,
+            if names.is_empty() { DEFAULT_RUN_SCENARIO.into() } else { names.join(" on ") },
+            Scenario::load(&selection, DEFAULT_RUN_SCENARIO)?,
         );
         timings.push(
-            pool.install(|| time(name, &scenario, args.scene.rate.unwrap_or(USUAL_RATE_HZ), args.duration))?,
+            pool.install(|| {
+                time(name, &scenario, args.scene.rate.unwrap_or(DEFAULT_RATE_HZ), args.duration)
+            })?,
         );
     }
     let text: Vec<String> = timings.iter().map(ToString::to_string).collect();

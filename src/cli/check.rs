@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Failure, print_result};
 use crate::console::say;
-use crate::files::{Document, FileError, Kind, Location};
+use crate::files::{Document, InputError, Kind, Location};
 use crate::input::Profile;
 use crate::shapes::{MESH_EXTENSIONS, load_mesh};
 use crate::sim::{Scenario, Script, Simulation};
@@ -76,10 +76,10 @@ pub fn check(files: &[String], json: bool) -> Result<(), Failure> {
         let result = if files.len() == 1 { results.remove(0) } else { json!({ "files": results }) };
         print_result(json, &result, lines.join("\n"))?;
     }
-    if faults.is_empty() { Ok(()) } else { Err(FileError::new(faults.join("\nerror: ")).into()) }
+    if faults.is_empty() { Ok(()) } else { Err(InputError::new(faults.join("\nerror: ")).into()) }
 }
 
-fn examine(name: &str) -> Result<(Value, String), FileError> {
+fn examine(name: &str) -> Result<(Value, String), InputError> {
     let built_in = Kind::ALL.into_iter().find(|kind| kind.names().contains(&name));
     let location = built_in.map_or(Ok(Location::disk(name)), |kind| Location::find(kind, name, None))?;
     let kind = match location.extension().as_str() {
@@ -101,10 +101,10 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
         other if MESH_EXTENSIONS.contains(&other) => return examine_mesh(&location),
         other if Raster::EXTENSIONS.contains(&other) => return examine_map(&location),
         _ if !std::path::Path::new(name).exists() => {
-            return Err(FileError::new(format!("cannot read {name}: no such file")));
+            return Err(InputError::new(format!("cannot read {name}: no such file")));
         }
         _ => {
-            return Err(FileError::at(
+            return Err(InputError::at(
                 "cannot tell what this is: expected a .toml, .csv, .mcap or .tir file, a mesh or a height map",
                 name,
             ));
@@ -123,7 +123,7 @@ fn examine(name: &str) -> Result<(Value, String), FileError> {
 }
 
 /// Reads the file in full, and returns a line about it.
-pub fn describe(kind: Kind, name: &str) -> Result<String, FileError> {
+pub fn describe(kind: Kind, name: &str) -> Result<String, InputError> {
     let location = Location::find(kind, name, None)?;
     Ok(match kind {
         Kind::Vehicle => VehicleSpec::load(&location, Vec::new())?.description,
@@ -134,7 +134,7 @@ pub fn describe(kind: Kind, name: &str) -> Result<String, FileError> {
     })
 }
 
-fn kind_of(document: &Document) -> Result<Kind, FileError> {
+fn kind_of(document: &Document) -> Result<Kind, InputError> {
     let keys = document.top_level_keys()?;
     // A misspelt key still votes, so that the error can name it.
     let is_like = |key: &str, sign: &str| strsim::damerau_levenshtein(&key.to_lowercase(), sign) <= 1;
@@ -148,14 +148,14 @@ fn kind_of(document: &Document) -> Result<Kind, FileError> {
     })
 }
 
-fn examine_mesh(location: &Location) -> Result<(Value, String), FileError> {
+fn examine_mesh(location: &Location) -> Result<(Value, String), InputError> {
     let mesh = load_mesh(location)?;
     let (triangles, area, size) = (mesh.indices.len(), mesh.area(), <[f64; 3]>::from(mesh.bounds().size()));
     let result = json!({ "kind": "mesh", "triangles": triangles, "area": area, "size": size });
     Ok((result, format!("mesh: {triangles} triangles, area {area:.4}, size {size:.4?}")))
 }
 
-fn examine_tyre(location: &Location) -> Result<(Value, String), FileError> {
+fn examine_tyre(location: &Location) -> Result<(Value, String), InputError> {
     let tyre = Coefficients::load(location)?;
     let (version, radius, load) =
         (if tyre.is_61 { "6.1" } else { "5.2" }, tyre.unloaded_radius, tyre.nominal_load());
@@ -171,7 +171,7 @@ fn examine_tyre(location: &Location) -> Result<(Value, String), FileError> {
     ))
 }
 
-fn examine_vehicle(location: &Location) -> Result<(Value, String), FileError> {
+fn examine_vehicle(location: &Location) -> Result<(Value, String), InputError> {
     let document = VehicleSpec::open(location, Vec::new())?;
     let spec = VehicleSpec::read(&document)?;
     let figures = spec.figures();
@@ -188,7 +188,7 @@ fn examine_vehicle(location: &Location) -> Result<(Value, String), FileError> {
     ))
 }
 
-fn examine_map(location: &Location) -> Result<(Value, String), FileError> {
+fn examine_map(location: &Location) -> Result<(Value, String), InputError> {
     let map = Raster::load(location)?;
     let ([across, down], [low, high], pitch) = (map.counts, map.range(), map.pitch.map(<[f64; 2]>::from));
     let result = json!({ "kind": "heightmap", "pixels": map.counts, "range": [low, high], "white": map.white, "cell_size": pitch, "no_data": map.filled, "doubt": map.doubt });

@@ -7,7 +7,7 @@ use crate::console::say;
 use crate::files::{self, Bundle, Kind, Location, Number, Outputs, Replaces};
 use crate::lab::fit::Problem;
 use crate::lab::log::Log;
-use crate::sim::{Scenario, Simulation, USUAL_RATE_HZ};
+use crate::sim::{DEFAULT_RATE_HZ, Scenario, Simulation};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
@@ -24,7 +24,7 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
     )?;
     let (gears, mut scenario) = (spec.forward_gears(), Scenario::on(terrain.clone()));
     scenario.vehicle = Some(spec);
-    let model = Simulation::unsettled(&scenario, USUAL_RATE_HZ)?;
+    let model = Simulation::unsettled(&scenario, DEFAULT_RATE_HZ)?;
     let logs = args
         .log
         .iter()

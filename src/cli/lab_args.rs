@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::app::{Threads, number};
-use crate::files::{FileError, Override};
+use crate::files::{InputError, Override};
 use crate::lab::fit::Target;
 use crate::lab::measure::{MANOEUVRES, Manoeuvre};
 use crate::lab::variation::Variation;
-use crate::sim::{LONGEST_DURATION, RATES_HZ, USUAL_RATE_HZ};
+use crate::sim::{DEFAULT_RATE_HZ, LONGEST_DURATION, RATES_HZ};
 
-pub const USUAL_VEHICLE: &str = "sedan";
+pub const DEFAULT_VEHICLE: &str = "sedan";
 
 fn figures() -> String {
     let line = |manoeuvre: &Manoeuvre| {
@@ -30,7 +30,7 @@ pub struct LabArgs {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
     /// Physics rate
-    #[arg(long, value_name = "HZ", default_value_t = USUAL_RATE_HZ, allow_negative_numbers = true, value_parser = number(RATES_HZ))]
+    #[arg(long, value_name = "HZ", default_value_t = DEFAULT_RATE_HZ, allow_negative_numbers = true, value_parser = number(RATES_HZ))]
     pub rate: f64,
     #[command(flatten)]
     pub threads: Threads,
@@ -38,10 +38,10 @@ pub struct LabArgs {
 
 impl LabArgs {
     /// Refuses one that is for none of `sections`.
-    pub fn overrides_of(&self, section: &str, sections: &[&str]) -> Result<Vec<Override>, FileError> {
+    pub fn overrides_of(&self, section: &str, sections: &[&str]) -> Result<Vec<Override>, InputError> {
         match self.overrides.iter().find(|edit| sections.iter().all(|section| edit.within(section).is_none()))
         {
-            Some(edit) => Err(FileError::at(
+            Some(edit) => Err(InputError::at(
                 format!("here a key must begin with `{}.`", sections.join(".` or `")),
                 format!("--set {}", edit.text),
             )),
@@ -57,7 +57,7 @@ pub struct MeasureArgs {
     #[arg(value_name = "MANOEUVRE", value_parser = Manoeuvre::named)]
     pub manoeuvres: Vec<&'static Manoeuvre>,
     /// A built-in vehicle, or a path. Give it again to compare several
-    #[arg(long, value_name = "NAME|FILE", default_value = USUAL_VEHICLE)]
+    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_VEHICLE)]
     pub vehicle: Vec<String>,
     /// Write a report with plots to this file
     #[arg(long, visible_alias = "report", value_name = "FILE.html")]
@@ -131,7 +131,7 @@ fn shard(text: &str) -> Result<(usize, usize), String> {
 #[command(after_help = figures())]
 pub struct FitArgs {
     /// A built-in vehicle, or a path
-    #[arg(long, value_name = "NAME|FILE", default_value = USUAL_VEHICLE)]
+    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_VEHICLE)]
     pub vehicle: String,
     /// A key to adjust. With no bounds, it may go from half its value to twice it
     #[arg(long, required = true, value_name = "KEY[=LOW..HIGH]")]

@@ -26,7 +26,7 @@ pub fn measure(args: &MeasureArgs, json: bool) -> Result<(), Failure> {
         VehicleSpec::load(&Location::find(Kind::Vehicle, name, Some(&folder))?, overrides.clone())
     };
     let specs = args.vehicle.iter().map(load).collect::<Result<Vec<_>, _>>()?;
-    specs.iter().try_for_each(|spec| check_rate(args.lab.rate, spec.least_rate_hz()))?;
+    specs.iter().try_for_each(|spec| check_rate(args.lab.rate, spec.min_rate_hz()))?;
     catch_interrupt()?;
     let mut outputs = Outputs::new(args.overwrite);
     let mut claim = |path: &Option<PathBuf>, is_own_kind| {

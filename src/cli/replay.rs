@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::args::ReplayCommand;
 use super::{Failure, print_report, print_result};
-use crate::app::{self, ExportArgs, MOST_THREADS, open_replay};
-use crate::files::FileError;
+use crate::app::{self, ExportArgs, MAX_THREADS, open_replay};
+use crate::files::InputError;
 use crate::replay::{self, ENGINE, Replay};
 
 pub fn replay(command: ReplayCommand, json: bool) -> Result<(), Failure> {
@@ -16,14 +16,14 @@ pub fn replay(command: ReplayCommand, json: bool) -> Result<(), Failure> {
             let name = args.run.scene.scenario.as_deref().unwrap_or_default();
             if !Replay::is_named(name) {
                 return Err(
-                    FileError::new(format!("cannot play {name}: a replay's name ends in .mcap")).into()
+                    InputError::new(format!("cannot play {name}: a replay's name ends in .mcap")).into()
                 );
             }
             print_report(app::drive(&args), json)
         }
         ReplayCommand::Verify { file, threads } => {
             let replay = open_replay(&file)?;
-            let verdict = threads.pool(MOST_THREADS)?.install(|| replay::verify(&replay))?;
+            let verdict = threads.pool(MAX_THREADS)?.install(|| replay::verify(&replay))?;
             if json || verdict.verified {
                 print_result(json, &verdict, format!("{}: {verdict}", replay.name))?;
             }
@@ -40,7 +40,7 @@ pub fn replay(command: ReplayCommand, json: bool) -> Result<(), Failure> {
 
 fn export(args: &ExportArgs, json: bool) -> Result<(), Failure> {
     if args.is_to_stdout() && json {
-        return Err(FileError::new("with --json, name a file: --telemetry, --inputs or --files").into());
+        return Err(InputError::new("with --json, name a file: --telemetry, --inputs or --files").into());
     }
     let exported = app::export(args)?;
     if args.is_to_stdout() {

@@ -2,10 +2,10 @@
 
 use super::args::SignalsArgs;
 use super::{Failure, print_result};
-use crate::app::TO_MEASURE;
+use crate::app::DEFAULT_RUN_SCENARIO;
 use crate::files::Kind;
 use crate::signals::{Direction, Signal};
-use crate::sim::{Scenario, Selection, Simulation, USUAL_RATE_HZ};
+use crate::sim::{DEFAULT_RATE_HZ, Scenario, Selection, Simulation};
 
 const INTRODUCTION: &str = "# Signals
 
@@ -41,7 +41,9 @@ pub fn signals(args: &SignalsArgs, json: bool) -> Result<(), Failure> {
 }
 
 fn signals_of(selection: &Selection) -> Result<Vec<Signal>, Failure> {
-    Ok(Simulation::unsettled(&Scenario::load(selection, TO_MEASURE)?, USUAL_RATE_HZ)?.signals().to_vec())
+    Ok(Simulation::unsettled(&Scenario::load(selection, DEFAULT_RUN_SCENARIO)?, DEFAULT_RATE_HZ)?
+        .signals()
+        .to_vec())
 }
 
 fn direction(signal: &Signal) -> &'static str {

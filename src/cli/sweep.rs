@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::args::SweepArgs;
 use super::{Failure, print_result};
-use crate::app::{STOP, TO_MEASURE, catch_interrupt};
+use crate::app::{DEFAULT_RUN_SCENARIO, STOP, catch_interrupt};
 use crate::console::say;
-use crate::files::{FileError, Output, Outputs, Replaces, unwritable};
+use crate::files::{InputError, Output, Outputs, Replaces, unwritable};
 use crate::lab::measure::Manoeuvre;
 use crate::lab::sweep::{Job, Rows, Sweep};
 use crate::replay::{ENGINE, FIRST_RELEASED_ENGINE};
@@ -19,7 +19,7 @@ use crate::sim::{Selection, Simulation};
 /// If none of this many cases loads, the fault is in the command and not in a case.
 const TRIES: usize = 32;
 
-fn plan(args: &SweepArgs) -> Result<Sweep, FileError> {
+fn plan(args: &SweepArgs) -> Result<Sweep, InputError> {
     let SweepArgs { scenario, vehicle, terrain, inputs, .. } = args;
     let job = if scenario.is_some()
         || terrain.is_some()
@@ -56,13 +56,13 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     let count = sweep.count()?;
     let spread = (0..TRIES).map(|index| index * (count - 1) / (TRIES - 1));
     let sample = spread
-        .map(|case| sweep.scenario(case, TO_MEASURE))
+        .map(|case| sweep.scenario(case, DEFAULT_RUN_SCENARIO))
         .find(Result::is_ok)
-        .unwrap_or_else(|| sweep.scenario(0, TO_MEASURE))?;
+        .unwrap_or_else(|| sweep.scenario(0, DEFAULT_RUN_SCENARIO))?;
     sweep.signal_ids(&Simulation::unsettled(&sample, sweep.rate_hz)?)?;
     // The first release took the fingerprint at this point, with the files of one case only.
     let unverifiable = sweep.fingerprint(FIRST_RELEASED_ENGINE);
-    sweep.read_all_files(count, TO_MEASURE);
+    sweep.read_all_files(count, DEFAULT_RUN_SCENARIO);
     let earlier: Vec<String> =
         (FIRST_RELEASED_ENGINE..ENGINE).map(|engine| sweep.fingerprint(engine)).collect();
     let (fingerprint, header) = (sweep.fingerprint(ENGINE), sweep.header());
@@ -115,7 +115,7 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     let done = Mutex::new((rows, csv::Writer::from_writer(output.appender()?)));
     let run = |&case: &usize| -> csv::Result<()> {
         let row = (!STOP.load(Relaxed))
-            .then(|| crate::lab::alone(|| sweep.run(case, TO_MEASURE, &fingerprint, &STOP)));
+            .then(|| crate::lab::alone(|| sweep.run(case, DEFAULT_RUN_SCENARIO, &fingerprint, &STOP)));
         let (Some(Some(row)), mut done) = (row, done.lock().unwrap_or_else(PoisonError::into_inner)) else {
             return Ok(());
         };

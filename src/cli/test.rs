@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::args::TestArgs;
 use super::{Failure, print_result};
 use crate::app::{STOP, catch_interrupt, check_interrupt};
-use crate::files::{FileError, Outputs, Replaces, open_input, unwritable};
+use crate::files::{InputError, Outputs, Replaces, open_input, unwritable};
 use crate::lab::suite::{self, Outcome, Test};
 
 pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
@@ -49,7 +49,7 @@ pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
     match failed {
         0 => Ok(()),
         _ if errors.is_empty() => Err(Failure::Run(format!("{failed} of {} tests failed", outcomes.len()))),
-        _ => Err(FileError::new(errors.join("\nerror: ")).into()),
+        _ => Err(InputError::new(errors.join("\nerror: ")).into()),
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::args::TyreArgs;
 use super::{Failure, print_result};
-use crate::files::{FileError, Kind, Location, Outputs, Replaces, unwritable};
+use crate::files::{InputError, Kind, Location, Outputs, Replaces, unwritable};
 use crate::lab::plot::{Chart, svg};
 use crate::vehicle::VehicleSpec;
 use crate::vehicle::tyre::{Coefficients, Rolling, Tyre, TyreSpec};
@@ -67,7 +67,7 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
         .flat_map(|curves| curves.longitudinal.iter().chain(&curves.lateral))
         .any(|at| !(at.fx + at.fy + at.mz).is_finite())
     {
-        return Err(FileError::at(
+        return Err(InputError::at(
             "its coefficients give no finite force at this load and camber",
             &args.file,
         )
@@ -84,12 +84,12 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
     print_result(json, &report, &report)
 }
 
-fn load(args: &TyreArgs) -> Result<Tyre, FileError> {
+fn load(args: &TyreArgs) -> Result<Tyre, InputError> {
     let file = Location::disk(args.file.clone());
     if file.extension() == "toml" || Kind::Vehicle.names().contains(&args.file.as_str()) {
         let vehicle = VehicleSpec::load(&Location::find(Kind::Vehicle, &args.file, None)?, Vec::new())?;
         return vehicle.tyre(args.axle).ok_or_else(|| {
-            FileError::at(format!("it has no axle {}; they count from 0", args.axle), &args.file)
+            InputError::at(format!("it has no axle {}; they count from 0", args.axle), &args.file)
         });
     }
     let read = Coefficients::load(&file)?;

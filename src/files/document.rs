@@ -8,14 +8,14 @@ use super::check::LARGEST;
 use super::layers::{Fault, lay_over, moved, remove_listed};
 use super::quantities::{Number, find_quantities, list_numbers};
 use super::reader::{DECIMAL_COMMA_HINT, Reader};
-use super::{Check, FileError, Kind, Location, Override, Schema, Source, Validate};
+use super::{Check, InputError, Kind, Location, Override, Schema, Source, Validate};
 
 pub(super) const SIZE_LIMIT_MIB: u64 = 8;
 const NEWEST_FORMAT: &str = "1";
-const MOST_LAYERS: usize = 16;
+const MAX_LAYERS: usize = 16;
 /// One offset says where anything came from: each file has this many, and the overrides follow.
 const LAYER_SPAN: usize = 1 << 25;
-const FIRST_OVERRIDE: usize = MOST_LAYERS * LAYER_SPAN;
+const FIRST_OVERRIDE: usize = MAX_LAYERS * LAYER_SPAN;
 
 pub struct Document {
     /// The file itself, the one that it extends, and so on.
@@ -26,7 +26,7 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, FileError> {
+    pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
         Ok(Self::new(location.read(SIZE_LIMIT_MIB)?, overrides))
     }
 
@@ -35,7 +35,7 @@ impl Document {
     }
 
     /// Follows `extends`, and lets numbers have units.
-    pub fn extended(mut self, kind: Kind, schema: &'static Schema) -> Result<Self, FileError> {
+    pub fn extended(mut self, kind: Kind, schema: &'static Schema) -> Result<Self, InputError> {
         if let Some(edit) =
             self.overrides.iter().position(|edit| ["extends", "remove"].contains(&&*edit.key()))
         {
@@ -56,9 +56,9 @@ impl Document {
                 .get_ref()
                 .as_str()
                 .ok_or_else(|| refusal(format!("`extends` names one {}", kind.noun())))?;
-            if self.layers.len() == MOST_LAYERS {
+            if self.layers.len() == MAX_LAYERS {
                 return Err(refusal(format!(
-                    "files extend each other in a circle, or more than {MOST_LAYERS} deep"
+                    "files extend each other in a circle, or more than {MAX_LAYERS} deep"
                 )));
             }
             let source = Location::find(kind, name, Some(&self.layers[last].location))
@@ -72,7 +72,7 @@ impl Document {
         &self.layers[0].location
     }
 
-    pub fn parse<T: DeserializeOwned + Validate>(&self) -> Result<T, FileError> {
+    pub fn parse<T: DeserializeOwned + Validate>(&self) -> Result<T, InputError> {
         // The tree borrows its numbers as text.
         let mut digits = Vec::new();
         let (mut tree, mut quantities) = (self.tree()?, Vec::new());
@@ -97,7 +97,7 @@ impl Document {
     }
 
     /// Every number that need not be whole, with the defaults of the tables that it has.
-    pub fn numbers(&self) -> Result<Vec<Number>, FileError> {
+    pub fn numbers(&self) -> Result<Vec<Number>, InputError> {
         let (tree, mut numbers) = (self.tree()?, Vec::new());
         self.schema.iter().for_each(|schema| {
             list_numbers(tree.get_ref(), &schema.root, "", Default::default(), &mut numbers)
@@ -106,7 +106,7 @@ impl Document {
     }
 
     /// `parse` does this. A spec needs it again once the files that it names have been read.
-    pub fn validate(&self, spec: &impl Validate) -> Result<(), FileError> {
+    pub fn validate(&self, spec: &impl Validate) -> Result<(), InputError> {
         Check::first_fault(spec).map_or(Ok(()), |(key, cause)| {
             let name = key.rsplit('.').find(|part| !part.is_empty() && part.parse::<usize>().is_err());
             let is_named = name.is_none_or(|name| cause.contains(name));
@@ -117,13 +117,13 @@ impl Document {
         })
     }
 
-    pub fn top_level_keys(&self) -> Result<Vec<String>, FileError> {
+    pub fn top_level_keys(&self) -> Result<Vec<String>, InputError> {
         let tree = self.tree()?;
         Ok(tree.get_ref().as_table().into_iter().flat_map(DeTable::keys).map(ToString::to_string).collect())
     }
 
     /// An error at the dotted `key`, or at the nearest table round it that the file has.
-    pub fn error(&self, key: &str, cause: impl Into<String>) -> FileError {
+    pub fn error(&self, key: &str, cause: impl Into<String>) -> InputError {
         self.error_at(self.offset_of(key), cause)
     }
 
@@ -138,8 +138,8 @@ impl Document {
         key: &str,
         kind: Option<Kind>,
         name: &str,
-        open: impl FnOnce(&Location) -> Result<T, FileError>,
-    ) -> Result<T, FileError> {
+        open: impl FnOnce(&Location) -> Result<T, InputError>,
+    ) -> Result<T, InputError> {
         // A path from the command line starts in the working folder.
         let in_file = self.layers.get(self.offset_of(key) / LAYER_SPAN).map(|source| source.location.clone());
         let base = &in_file.unwrap_or_else(|| Location::working_folder(self.location().bundle()));
@@ -151,7 +151,7 @@ impl Document {
         })
     }
 
-    fn layer(&self, index: usize) -> Result<Spanned<DeValue<'_>>, FileError> {
+    fn layer(&self, index: usize) -> Result<Spanned<DeValue<'_>>, InputError> {
         let start = index * LAYER_SPAN;
         let table = DeTable::parse(&self.layers[index].text).map_err(|error| {
             let (at, text) = (error.span().map_or(0, |span| span.start), self.layers[index].text.as_bytes());
@@ -167,7 +167,7 @@ impl Document {
         self.check_format(tree.get_ref()).map(|()| tree)
     }
 
-    fn check_format(&self, tree: &DeValue<'_>) -> Result<(), FileError> {
+    fn check_format(&self, tree: &DeValue<'_>) -> Result<(), InputError> {
         match tree.get("format") {
             Some(format)
                 if format.get_ref().as_integer().is_none_or(|number| number.as_str() != NEWEST_FORMAT) =>
@@ -181,7 +181,7 @@ impl Document {
         }
     }
 
-    fn tree(&self) -> Result<Spanned<DeValue<'_>>, FileError> {
+    fn tree(&self) -> Result<Spanned<DeValue<'_>>, InputError> {
         let mut tree = self.layer(self.layers.len() - 1)?;
         for index in (0..self.layers.len() - 1).rev() {
             let top = self.layer(index)?;
@@ -200,7 +200,7 @@ impl Document {
         Ok(tree)
     }
 
-    fn fault(&self, (offset, cause): Fault) -> FileError {
+    fn fault(&self, (offset, cause): Fault) -> InputError {
         self.error_at(offset, cause)
     }
 
@@ -215,15 +215,15 @@ impl Document {
         offset
     }
 
-    fn error_at(&self, offset: usize, cause: impl Into<String>) -> FileError {
+    fn error_at(&self, offset: usize, cause: impl Into<String>) -> InputError {
         match self.layers.get(offset / LAYER_SPAN) {
-            Some(source) => FileError::at(cause, source.place(offset % LAYER_SPAN)),
-            None => FileError::at(cause, format!("--set {}", self.overrides[offset - FIRST_OVERRIDE].text)),
+            Some(source) => InputError::at(cause, source.place(offset % LAYER_SPAN)),
+            None => InputError::at(cause, format!("--set {}", self.overrides[offset - FIRST_OVERRIDE].text)),
         }
     }
 
     /// TOML allows `nan` and `inf`; no key of ours does.
-    fn reject_wild_numbers(&self, key: &str, value: &Spanned<DeValue<'_>>) -> Result<(), FileError> {
+    fn reject_wild_numbers(&self, key: &str, value: &Spanned<DeValue<'_>>) -> Result<(), InputError> {
         let text = match value.get_ref() {
             DeValue::Table(table) => {
                 return table

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml_edit::{DocumentMut, Item, Value};
 
-use super::{FileError, Location, Number, Output, Override, units};
+use super::{InputError, Location, Number, Output, Override, units};
 
 fn with_numbers(text: &str, numbers: &[Number]) -> Result<String, String> {
     let mut document: DocumentMut =
@@ -49,7 +49,7 @@ fn child<'a>(item: &'a mut Item, key: &str) -> Option<&'a mut Item> {
 }
 
 /// Keeps its line endings too.
-pub fn write_numbers(path: &Path, numbers: &[Number]) -> Result<(), FileError> {
+pub fn write_numbers(path: &Path, numbers: &[Number]) -> Result<(), InputError> {
     let (mut output, location) = (Output::to_update(path)?, Location::disk(path));
     let bytes = location.read_bytes(super::document::SIZE_LIMIT_MIB)?;
     let source = location.decode(&bytes)?;
@@ -65,17 +65,17 @@ pub fn setup_text(
     comment: &str,
     overrides: &[Override],
     numbers: &[Number],
-) -> Result<String, FileError> {
+) -> Result<String, InputError> {
     let mut document = DocumentMut::new();
     (document["format"], document["extends"]) =
         (toml_edit::value(1), toml_edit::value(base.named_from(path)));
     for edit in overrides {
         let value = edit.value().parse::<Value>().unwrap_or_else(|_| edit.value().into());
-        *place(&mut document, &edit.key()).map_err(FileError::new)? = Item::Value(value);
+        *place(&mut document, &edit.key()).map_err(InputError::new)? = Item::Value(value);
     }
     let comment: String =
         comment.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).collect();
-    Ok(comment + &with_numbers(&document.to_string(), numbers).map_err(FileError::new)?)
+    Ok(comment + &with_numbers(&document.to_string(), numbers).map_err(InputError::new)?)
 }
 
 #[cfg(test)]

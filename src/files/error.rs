@@ -20,13 +20,13 @@ pub enum InputErrorKind {
 
 /// A file, setting or argument that cannot be used: the kind of fault, its cause, and where it is.
 #[derive(Clone, Debug)]
-pub struct FileError {
+pub struct InputError {
     kind: InputErrorKind,
     cause: String,
     place: Option<String>,
 }
 
-impl FileError {
+impl InputError {
     pub(crate) fn new(cause: impl Into<String>) -> Self {
         Self { kind: InputErrorKind::Invalid, cause: cause.into(), place: None }
     }
@@ -64,14 +64,14 @@ impl FileError {
     }
 }
 
-impl fmt::Display for FileError {
+impl fmt::Display for InputError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", self.cause)?;
         self.place.as_ref().map_or(Ok(()), |place| write!(out, "\n  --> {place}"))
     }
 }
 
-impl std::error::Error for FileError {}
+impl std::error::Error for InputError {}
 
 /// Says that `name` is no known `what`, and offers the nearest name that is.
 pub fn unknown(what: &str, name: &str, known: &[impl AsRef<str>]) -> String {

@@ -29,7 +29,7 @@ pub use bundle::{Bundle, Contents, FileName};
 pub use check::{ANGLE, Check, FRACTION, Format, NOT_NEGATIVE, POSITIVE, Range, Validate};
 pub use document::Document;
 pub use edit::{setup_text, write_numbers};
-pub use error::{FileError, InputErrorKind, unknown};
+pub use error::{InputError, InputErrorKind, unknown};
 pub use one_or_many::one_or_many;
 pub use output::{Output, Outputs, Replaces, unwritable};
 pub use overrides::Override;

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use same_file::Handle;
 
-use super::{FileError, read_log};
+use super::{InputError, read_log};
 
 /// How much of an existing file is read to recognise it. A telemetry header can take megabytes.
 const MAX_HEAD_BYTES: u64 = 16 << 20;
@@ -62,8 +62,8 @@ impl Drop for NewFolder {
 }
 
 /// The error for a path that cannot be written.
-pub fn unwritable(path: &Path, cause: impl Display) -> FileError {
-    FileError::new(format!("cannot write {}: {cause}", path.display()))
+pub fn unwritable(path: &Path, cause: impl Display) -> InputError {
+    InputError::new(format!("cannot write {}: {cause}", path.display()))
         .of_kind(super::InputErrorKind::Unwritable)
 }
 
@@ -101,7 +101,7 @@ impl Outputs {
     }
 
     /// Creates the folders above `path`. Those that stay empty go when the outputs are dropped.
-    pub fn create_folders_for(&mut self, path: &Path) -> Result<(), FileError> {
+    pub fn create_folders_for(&mut self, path: &Path) -> Result<(), InputError> {
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
         let missing: Vec<&Path> = path.ancestors().skip(1).take_while(is_missing).collect();
         for folder in missing.into_iter().rev() {
@@ -118,7 +118,7 @@ impl Outputs {
     }
 
     /// Claims a file that will be replaced in one step.
-    pub fn claim(&mut self, path: &Path, replaces: Replaces) -> Result<Output, FileError> {
+    pub fn claim(&mut self, path: &Path, replaces: Replaces) -> Result<Output, InputError> {
         let output = self.claim_stream(path, replaces)?;
         // Find out now, and not after an hour's work, whether the folder takes a temporary file.
         let folder = output.target.as_deref().and_then(Path::parent);
@@ -127,7 +127,7 @@ impl Outputs {
     }
 
     /// Claims a file that will be written in place while the command runs.
-    pub fn claim_stream(&mut self, path: &Path, replaces: Replaces) -> Result<Output, FileError> {
+    pub fn claim_stream(&mut self, path: &Path, replaces: Replaces) -> Result<Output, InputError> {
         let refuse = |cause: &str| Err(unwritable(path, cause));
         if path.is_file() && read_log::has_read(path) {
             return refuse("this run reads that file");
@@ -156,7 +156,7 @@ impl Outputs {
         }
     }
 
-    fn lock(&self, path: &Path) -> Result<Output, FileError> {
+    fn lock(&self, path: &Path) -> Result<Output, InputError> {
         let mut output = Output::open_locked(path).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => unwritable(path, "there is no such folder"),
             io::ErrorKind::IsADirectory => unwritable(path, "it is a folder"),
@@ -173,14 +173,14 @@ impl Outputs {
 impl Output {
     /// Claims a file whose update is the whole point of the request, such as a setting or a golden
     /// replay. It may have been read, and its folder is created if need be.
-    pub fn to_update(path: &Path) -> Result<Self, FileError> {
+    pub fn to_update(path: &Path) -> Result<Self, InputError> {
         let mut outputs = Outputs::new(true);
         outputs.create_folders_for(path)?;
         outputs.lock(path)
     }
 
     /// Claims the first of `name(1)`, `name(2)`, … that does not exist.
-    pub fn numbered(name: impl Fn(u32) -> PathBuf) -> Result<Self, FileError> {
+    pub fn numbered(name: impl Fn(u32) -> PathBuf) -> Result<Self, InputError> {
         for path in (1..).map(name).filter(|path| path.symlink_metadata().is_err()) {
             match Self::open_locked(&path) {
                 Ok(output) if output.is_placeholder => return Ok(output),
@@ -234,7 +234,7 @@ impl Output {
     }
 
     /// Replaces the file by `contents`.
-    pub fn write(&mut self, contents: impl AsRef<[u8]>) -> Result<(), FileError> {
+    pub fn write(&mut self, contents: impl AsRef<[u8]>) -> Result<(), InputError> {
         let path = self.path.clone();
         self.replace_with(|mut file| {
             file.write_all(contents.as_ref()).map_err(|error| unwritable(&path, error))
@@ -243,7 +243,7 @@ impl Output {
 
     /// `fill` writes a temporary file, which then takes the target's name, permissions and lock. So the
     /// target is never seen half written, and stays as it was if `fill` fails.
-    pub fn replace_with<E: From<FileError>>(
+    pub fn replace_with<E: From<InputError>>(
         &mut self,
         fill: impl FnOnce(File) -> Result<(), E>,
     ) -> Result<(), E> {
@@ -264,12 +264,12 @@ impl Output {
     }
 
     /// A handle that writes on from the end of the last replacement.
-    pub fn appender(&self) -> Result<File, FileError> {
+    pub fn appender(&self) -> Result<File, InputError> {
         self.file.try_clone().map_err(|error| unwritable(&self.path, error))
     }
 
     /// Empties the file and hands it over. The lock lasts until the handle is closed.
-    pub fn into_stream(mut self) -> Result<File, FileError> {
+    pub fn into_stream(mut self) -> Result<File, InputError> {
         if self.target.is_some() {
             let emptied = self.file.set_len(0).and_then(|()| io::Seek::rewind(&mut self.file));
             emptied.map_err(|error| unwritable(&self.path, error))?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
-use super::{Bundle, FileError, FileName, Kind, builtin};
+use super::{Bundle, FileName, InputError, Kind, builtin};
 
 /// A file's name, and the bundle through which it and all that it names are read.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl Location {
 
     /// The built-in of that name, or else the file at that path. A relative path starts beside
     /// the file that names it, or in the working folder.
-    pub fn find(kind: Kind, name: &str, named_in: Option<&Self>) -> Result<Self, FileError> {
+    pub fn find(kind: Kind, name: &str, named_in: Option<&Self>) -> Result<Self, InputError> {
         let file = named_in.map_or_else(|| Self::disk(name), |file| file.sibling(name));
         let builtin = Self { name: FileName { is_builtin: true, path: kind.path_of(name) }, ..file.clone() };
         // What a replay holds comes first, whatever is built in by now.
@@ -46,7 +46,7 @@ impl Location {
         }
         let is_bare_word = !name.contains(['.', '/', '\\']);
         if is_bare_word && !file.is_bundled() && !file.disk_path().is_some_and(Path::exists) {
-            return Err(FileError::unknown(kind.noun(), name, &kind.names()));
+            return Err(InputError::unknown(kind.noun(), name, &kind.names()));
         }
         Ok(file)
     }
@@ -104,11 +104,11 @@ impl Location {
         self.name.path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
     }
 
-    pub fn read(&self, limit_mib: u64) -> Result<Source, FileError> {
+    pub fn read(&self, limit_mib: u64) -> Result<Source, InputError> {
         self.decode(&self.read_bytes(limit_mib)?)
     }
 
-    pub fn read_bytes(&self, limit_mib: u64) -> Result<Arc<Vec<u8>>, FileError> {
+    pub fn read_bytes(&self, limit_mib: u64) -> Result<Arc<Vec<u8>>, InputError> {
         if let Some(bytes) = self.bundle.lock().get(&self.name) {
             return Ok(bytes.clone());
         }
@@ -125,12 +125,12 @@ impl Location {
     }
 
     /// This file's bytes as text.
-    pub fn decode(&self, bytes: &[u8]) -> Result<Source, FileError> {
+    pub fn decode(&self, bytes: &[u8]) -> Result<Source, InputError> {
         Ok(Source { location: self.clone(), text: decode(bytes).map_err(|cause| self.unreadable(&cause))? })
     }
 
-    fn unreadable(&self, cause: &str) -> FileError {
-        FileError::new(format!("cannot read {self}: {cause}")).of_kind(super::InputErrorKind::Unreadable)
+    fn unreadable(&self, cause: &str) -> InputError {
+        InputError::new(format!("cannot read {self}: {cause}")).of_kind(super::InputErrorKind::Unreadable)
     }
 }
 
@@ -178,12 +178,12 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn error(&self, cause: impl Into<String>) -> FileError {
-        FileError::at(cause, self.location.to_string())
+    pub fn error(&self, cause: impl Into<String>) -> InputError {
+        InputError::at(cause, self.location.to_string())
     }
 
-    pub fn error_on_line(&self, line: usize, cause: impl Into<String>) -> FileError {
-        FileError::at(cause, format!("{}:{line}", self.location))
+    pub fn error_on_line(&self, line: usize, cause: impl Into<String>) -> InputError {
+        InputError::at(cause, format!("{}:{line}", self.location))
     }
 
     /// `file:line:column` of a byte offset.

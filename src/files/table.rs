@@ -2,10 +2,10 @@
 
 use csv::StringRecord;
 
-use super::{FileError, Source};
+use super::{InputError, Source};
 
 /// The header may follow this many lines of titles and notes.
-const MOST_TITLE_LINES: usize = 100;
+const MAX_TITLE_LINES: usize = 100;
 
 pub struct Table<'a> {
     source: &'a Source,
@@ -18,7 +18,7 @@ impl<'a> Table<'a> {
     /// The header is the first line with a cell that `is_heading` accepts.
     pub fn find(source: &'a Source, is_heading: impl Fn(&str) -> bool) -> Option<Self> {
         let mut splitters = [b',', b';', b'\t', b'|'].map(|delimiter| (delimiter, Splitter::new(delimiter)));
-        (1..).zip(source.text.lines()).take(MOST_TITLE_LINES).find_map(|(header_line, line)| {
+        (1..).zip(source.text.lines()).take(MAX_TITLE_LINES).find_map(|(header_line, line)| {
             splitters.iter_mut().find_map(|(delimiter, splitter)| {
                 let header = splitter.split(line);
                 header.iter().any(&is_heading).then_some(Self {
@@ -32,7 +32,7 @@ impl<'a> Table<'a> {
     }
 
     /// At the header.
-    pub fn error(&self, cause: impl Into<String>) -> FileError {
+    pub fn error(&self, cause: impl Into<String>) -> InputError {
         self.source.error_on_line(self.header_line, cause)
     }
 
@@ -41,7 +41,7 @@ impl<'a> Table<'a> {
         &self,
         needed: usize,
         mut read: impl FnMut(&Row) -> Result<(), String>,
-    ) -> Result<(), FileError> {
+    ) -> Result<(), InputError> {
         let named = self.header.len() - self.header.iter().rev().take_while(|cell| cell.is_empty()).count();
         let (mut has_rows, mut splitter) = (false, Splitter::new(self.delimiter));
         for (number, line) in (1..).zip(self.source.text.lines()).skip(self.header_line) {

@@ -71,7 +71,7 @@ const UNITS: &[(&str, f64, Dimension)] = &[
     ("bar", 1e5, PRESSURE),
     ("psi", POUND * GRAVITY / (INCH * INCH), PRESSURE),
 ];
-const MOST_FACTORS: usize = 6;
+const MAX_FACTORS: usize = 6;
 
 /// Every way to read a unit such as `N·m·s/rad`. There is none if a part is unknown.
 fn readings(unit: &str) -> Vec<(f64, Dimension)> {
@@ -89,7 +89,7 @@ fn readings(unit: &str) -> Vec<(f64, Dimension)> {
         let (name, power) = power.unwrap_or((factor, 1));
         let known = UNITS
             .iter()
-            .filter(|unit| count < MOST_FACTORS && unit.0.split(' ').any(|spelling| spelling == name));
+            .filter(|unit| count < MAX_FACTORS && unit.0.split(' ').any(|spelling| spelling == name));
         let with = |&(_, size, dimension): &(_, f64, Dimension)| {
             let size = (0..power).fold(1.0, |product, _| product * size);
             all.iter().map(move |&(so_far, powers): &(f64, Dimension)| {

@@ -77,7 +77,7 @@ impl Action {
 
 /// A move in the menu. These cannot be bound, so no profile can leave a pad without them.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Way {
+pub enum MenuInput {
     /// Opens or closes it.
     Menu,
     Up,
@@ -88,7 +88,7 @@ pub enum Way {
     Back,
 }
 
-impl Way {
+impl MenuInput {
     /// Of a pad's button or half axis.
     pub fn of(control: &str) -> Option<Self> {
         Some(match control {

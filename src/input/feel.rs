@@ -89,7 +89,7 @@ fn every_vehicle_changes_lane_stops_and_takes_full_lock_at_speed_with_keys_or_a_
     for (vehicle, has_pad) in Kind::Vehicle.names().into_iter().flat_map(|name| [(name, false), (name, true)])
     {
         let mut seat = Seat::new(vehicle, has_pad);
-        let speed = (0.5 * seat.simulation.looks().seat.as_ref().unwrap().top_speed).min(25.0);
+        let speed = (0.5 * seat.simulation.render_scene().seat.as_ref().unwrap().top_speed).min(25.0);
         let run_up = |seat: &mut Seat, y: f64| {
             let limit = seat.simulation.time() + 60.0;
             while seat.velocity().x < speed - 1.0 && seat.simulation.time() < limit {

@@ -131,7 +131,7 @@ impl Mixer {
     fn ramp_keys(&mut self, dt: f64) {
         for control in &CONTROLS {
             let (target, value) = (*(control.field)(&mut self.keys), (control.field)(&mut self.ramped_keys));
-            let time = if control.least < 0.0 {
+            let time = if control.min < 0.0 {
                 self.profile.keyboard.steering_time
             } else {
                 self.profile.keyboard.pedal_time

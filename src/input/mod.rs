@@ -18,7 +18,7 @@ pub mod wheel;
 use std::time::Instant;
 
 pub use self::axis::AxisSpec;
-pub use self::bindings::{Action, Bindings, Way};
+pub use self::bindings::{Action, Bindings, MenuInput};
 pub use self::force::{LoadFilter, SteeringLoad};
 pub use self::mixer::Mixer;
 pub use self::profile::Profile;
@@ -43,7 +43,7 @@ pub enum Message {
     },
     /// A key or button for something that happens once.
     Pressed(Action),
-    Navigate(Way),
+    Navigate(MenuInput),
     /// From the window: stop stepping and ignore the buttons, as while a menu is open, or go on.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     Suspend(bool),

@@ -9,7 +9,7 @@ use super::force::ForceSpec;
 use super::rig::RigSpec;
 use super::wheel::DeviceSpec;
 use crate::files::{
-    Check, Document, FileError, Format, Kind, Location, Output, POSITIVE, Range, Validate, unknown,
+    Check, Document, Format, InputError, Kind, Location, Output, POSITIVE, Range, Validate, unknown,
     unwritable,
 };
 
@@ -75,7 +75,7 @@ pub struct GamepadSpec {
 impl Profile {
     pub const BUILT_IN: &str = "default";
 
-    pub fn load(name: &str) -> Result<Self, FileError> {
+    pub fn load(name: &str) -> Result<Self, InputError> {
         let read = |name| {
             Document::open(&Location::find(Kind::Controls, name, None)?, Vec::new())?.parse::<ProfileSpec>()
         };
@@ -91,7 +91,7 @@ impl Profile {
     }
 
     /// Adds those that `grouser calibrate` has saved.
-    pub fn with_saved_devices(mut self) -> Result<Self, FileError> {
+    pub fn with_saved_devices(mut self) -> Result<Self, InputError> {
         let entries = devices_folder()
             .and_then(|folder| std::fs::read_dir(folder).ok())
             .into_iter()
@@ -110,9 +110,9 @@ impl Profile {
     }
 
     /// An earlier profile of the device is kept beside the new one.
-    pub fn save_device(spec: &DeviceSpec) -> Result<PathBuf, FileError> {
+    pub fn save_device(spec: &DeviceSpec) -> Result<PathBuf, InputError> {
         let folder = devices_folder()
-            .ok_or_else(|| FileError::new("there is no home folder to save the profile in"))?;
+            .ok_or_else(|| InputError::new("there is no home folder to save the profile in"))?;
         let path = folder.join(spec.id.replace(':', "-") + ".toml");
         let tables = toml::to_string(&std::collections::BTreeMap::from([("device", [spec])]))
             .expect("a device has only string keys");

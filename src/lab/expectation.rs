@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::files::FileError;
+use crate::files::InputError;
 use crate::math::lerp;
 use crate::replay::Replay;
 use crate::signals::SignalId;
@@ -53,7 +53,7 @@ impl<'a> Expectation<'a> {
         spec: &'a ExpectSpec,
         simulation: &Simulation,
         replay: Option<&mut Replay>,
-    ) -> Result<Self, FileError> {
+    ) -> Result<Self, InputError> {
         let names = spec.channel.as_deref().map_or(vec!["x", "y", "z"], |channel| vec![channel]);
         let signals: Result<_, _> = names.iter().map(|name| simulation.signal_id(name)).collect();
         let signals = signals.map_err(|error| error.located(&spec.place))?;
@@ -64,7 +64,7 @@ impl<'a> Expectation<'a> {
                     .iter()
                     .find(|&&name| !replay.setup_at(0).channels().iter().any(|stored| stored == name))
                 {
-                    return Err(FileError::at(
+                    return Err(InputError::at(
                         format!("{} does not store the signal `{name}`", replay.name),
                         &spec.place,
                     ));

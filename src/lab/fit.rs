@@ -10,7 +10,7 @@ use super::least_squares::minimise;
 use super::log::Log;
 use super::measure::{Manoeuvre, Subject};
 use super::variation::{Values, Variation};
-use crate::files::{FileError, Location, Number, Override, units, unknown};
+use crate::files::{InputError, Location, Number, Override, units, unknown};
 use crate::math::lerp;
 use crate::sim::Error;
 use crate::terrain::Terrain;
@@ -21,7 +21,7 @@ const TARGET_PRECISION: f64 = 0.01;
 /// A key is not determined if its standard error is above this share of its range, or if the others
 /// inflate its variance by more than this.
 const VAGUE: f64 = 0.15;
-const MOST_INFLATION: f64 = 1000.0;
+const MAX_INFLATION: f64 = 1000.0;
 /// Beyond this many standard deviations a sample's miss counts in proportion, and not squared.
 const OUTLIER: f64 = 2.0;
 
@@ -107,8 +107,8 @@ struct Reading(Vec<f64>, Vec<Vec<f64>>);
 
 impl Problem<'_> {
     /// With no bounds given, a key may go from half its value to twice it.
-    fn unknown(&self, variation: &Variation, numbers: &[Number]) -> Result<FittedKey, FileError> {
-        let refusal = |cause: String| FileError::at(cause, format!("--vary {}", variation.key));
+    fn unknown(&self, variation: &Variation, numbers: &[Number]) -> Result<FittedKey, InputError> {
+        let refusal = |cause: String| InputError::at(cause, format!("--vary {}", variation.key));
         let edit = format!("{}=0", variation.key).parse::<Override>().map_err(refusal)?;
         let edit =
             edit.within("vehicle").ok_or_else(|| refusal("a key to fit begins with `vehicle.`".into()))?;
@@ -160,7 +160,7 @@ impl Problem<'_> {
                 outcomes.insert(manoeuvre.name, manoeuvre.measure(subject)?.values);
             }
             let lack = || {
-                FileError::new(format!(
+                InputError::new(format!(
                     "this vehicle has no `{}` to start from",
                     manoeuvre.figures[figure].name
                 ))
@@ -196,7 +196,7 @@ impl Problem<'_> {
         if let Some(twice) =
             (0..keys.len()).find(|&index| keys[..index].iter().any(|other| other.key == keys[index].key))
         {
-            return Err(FileError::at(
+            return Err(InputError::at(
                 "this key is varied twice",
                 format!("--vary {}", variations[twice].key),
             )
@@ -217,7 +217,7 @@ impl Problem<'_> {
         for (index, key) in keys.iter_mut().enumerate() {
             key.value = units::rounded(value_at(key, solution.point[index]), 5);
             key.standard_error = solution.errors[index] * (key.bounds[1] - key.bounds[0]);
-            key.determined = solution.errors[index] < VAGUE && solution.inflations[index] < MOST_INFLATION;
+            key.determined = solution.errors[index] < VAGUE && solution.inflations[index] < MAX_INFLATION;
             key.at_bound = solution.point[index] <= 0.0 || solution.point[index] >= 1.0;
         }
         let after = self.read(&keys, keys.iter().map(|key| key.value))?;

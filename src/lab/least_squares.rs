@@ -5,12 +5,12 @@ use rayon::prelude::*;
 
 /// Of the box. It is wide, since shifts and stick-slip make a simulation rough at a finer scale.
 const PROBE: f64 = 0.01;
-const MOST_ITERATIONS: usize = 30;
+const MAX_ITERATIONS: usize = 30;
 /// Each iteration tries these times its damping, side by side.
 const DAMPINGS: [f64; 2] = [0.1, 10.0];
 /// It ends when an iteration moves less than this, or gains less than this share.
-const LEAST_MOVE: f64 = 2e-4;
-const LEAST_GAIN: f64 = 1e-4;
+const MIN_MOVE: f64 = 2e-4;
+const MIN_GAIN: f64 = 1e-4;
 
 pub struct Solution {
     pub point: Vec<f64>,
@@ -47,7 +47,7 @@ pub fn minimise(
         DMatrix::from_columns(&(0..point.len()).into_par_iter().map(column).collect::<Vec<_>>())
     };
     let (mut jacobian, mut failures) = (slopes(&point, &present, PROBE), 0);
-    while iterations < MOST_ITERATIONS && failures < 3 {
+    while iterations < MAX_ITERATIONS && failures < 3 {
         iterations += 1;
         let attempt = |factor: f64| {
             let moved = step(&point, &jacobian, &present, damping * factor)?;
@@ -63,8 +63,8 @@ pub fn minimise(
             (damping, failures) = (damping * 100.0, failures + 1);
             continue;
         };
-        let is_done = (&moved - &point).amax() < LEAST_MOVE
-            || there.norm_squared() > (1.0 - LEAST_GAIN) * cost
+        let is_done = (&moved - &point).amax() < MIN_MOVE
+            || there.norm_squared() > (1.0 - MIN_GAIN) * cost
             || there.norm_squared() < 1e-3;
         (point, present, damping, failures) = (moved, there, (damping * factor).max(1e-6), 0);
         jacobian = slopes(&point, &present, PROBE);

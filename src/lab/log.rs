@@ -1,7 +1,7 @@
 //! A logged drive: the driver's inputs, and the channels that were measured.
 
 use super::trial::{Subject, Trial};
-use crate::files::{FileError, Location, Table, units, unknown};
+use crate::files::{InputError, Location, Table, units, unknown};
 use crate::math::Curve;
 use crate::signals::Signal;
 use crate::sim::{Error, LONGEST_DURATION, Script, script};
@@ -9,7 +9,7 @@ use crate::terrain::Terrain;
 use crate::vehicle::CONTROLS;
 
 /// The signals that are fitted unless others are asked for. Positions would add up every error.
-const USUAL_CHANNELS: [&str; 8] = ["vx", "vy", "ax", "ay", "yaw_rate", "roll", "pitch", "engine_rpm"];
+const DEFAULT_CHANNELS: [&str; 8] = ["vx", "vy", "ax", "ay", "yaw_rate", "roll", "pitch", "engine_rpm"];
 const ALIASES: [(&str, &str); 2] = [("speed", "vx"), ("rpm", "engine_rpm")];
 /// A sensor may read this far past the end of a control's travel.
 const OVERTRAVEL: f64 = 0.1;
@@ -57,7 +57,7 @@ impl Log {
         wanted: &[String],
         signals: &[Signal],
         forward_gears: usize,
-    ) -> Result<Self, FileError> {
+    ) -> Result<Self, InputError> {
         let source = location.read(script::SIZE_LIMIT_MIB)?;
         let table = Table::find(&source, |cell| heading(cell).0 == "time");
         let table = table.ok_or_else(|| {
@@ -90,7 +90,7 @@ impl Log {
                 match *column {
                     Column::Gear => log.script.gears.push((time, script::gear(&row.cells[place], Some(forward_gears))?)),
                     Column::Control(index) => {
-                        let least = CONTROLS[index].least;
+                        let least = CONTROLS[index].min;
                         let value = row.number(place, name, (least - OVERTRAVEL) / factor, (1.0 + OVERTRAVEL) / factor)? * factor;
                         log.script.curves[index].points.push([time, value.clamp(least, 1.0)]);
                     }
@@ -121,7 +121,7 @@ impl Log {
                 None if name == "time" => (Column::Time, "s"),
                 None if name == "gear" => (Column::Gear, ""),
                 None if wanted.contains(&name)
-                    || (wanted.is_empty() && USUAL_CHANNELS.contains(&name.as_str())) =>
+                    || (wanted.is_empty() && DEFAULT_CHANNELS.contains(&name.as_str())) =>
                 {
                     let signal = signals.iter().find(|signal| signal.name == name);
                     let signal = signal.ok_or_else(|| {
@@ -159,7 +159,10 @@ impl Log {
             return Err(unknown("column", missing, &self.unused));
         }
         if self.channels.is_empty() {
-            return Err(format!("there is nothing to fit: a log needs one of {}", USUAL_CHANNELS.join(", ")));
+            return Err(format!(
+                "there is nothing to fit: a log needs one of {}",
+                DEFAULT_CHANNELS.join(", ")
+            ));
         }
         Ok(columns)
     }

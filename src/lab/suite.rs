@@ -9,15 +9,15 @@ use serde::Serialize;
 
 use super::expectation::Expectation;
 use crate::console::{self, say};
-use crate::files::{Document, FileError, Location, Output};
+use crate::files::{Document, InputError, Location, Output};
 use crate::replay::{self, Player, Recorder, Replay, SAMPLE_RATE_HZ};
 use crate::runtime::Session;
-use crate::sim::{Error, ExpectSpec, Scenario, Selection, USUAL_RATE_HZ};
+use crate::sim::{DEFAULT_RATE_HZ, Error, ExpectSpec, Scenario, Selection};
 
 pub struct Test {
     path: PathBuf,
     /// None for a replay.
-    scenario: Result<Option<Scenario>, FileError>,
+    scenario: Result<Option<Scenario>, InputError>,
 }
 
 #[derive(Default, Serialize)]
@@ -32,7 +32,7 @@ pub struct Outcome {
 }
 
 /// A folder gives its scenarios that have expectations, and its replays that none of those names.
-pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, FileError> {
+pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, InputError> {
     let (mut tests, mut found_replays, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
     let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     for given in paths {
@@ -42,7 +42,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, FileError> {
         for entry in walkdir::WalkDir::new(given).sort_by_file_name().into_iter().filter_entry(is_shown) {
             let entry = entry.map_err(|error| {
                 let cause = error.io_error().map_or(error.to_string(), ToString::to_string);
-                FileError::new(format!("cannot read {}: {cause}", error.path().unwrap_or(given).display()))
+                InputError::new(format!("cannot read {}: {cause}", error.path().unwrap_or(given).display()))
             })?;
             let (is_given, path) = (entry.depth() == 0, entry.into_path());
             let is_replay = Replay::is_named(&path.to_string_lossy());
@@ -60,7 +60,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, FileError> {
     let named: BTreeSet<_> = tests.iter().flat_map(Test::replays).map(|path| identity(&path)).collect();
     tests.extend(found_replays.into_iter().filter(|test| !named.contains(&identity(&test.path))));
     if tests.is_empty() {
-        return Err(FileError::new("found no replay, and no scenario that has an [[expect]] table"));
+        return Err(InputError::new("found no replay, and no scenario that has an [[expect]] table"));
     }
     Ok(tests)
 }
@@ -80,10 +80,10 @@ fn may_have_expectations(path: &Path) -> bool {
     location.extension() == "toml" && keys().map_or(true, |keys| keys.iter().any(is_like))
 }
 
-fn load(path: &Path) -> Result<Scenario, FileError> {
+fn load(path: &Path) -> Result<Scenario, InputError> {
     let scenario = Scenario::open(&path.to_string_lossy())?;
     if scenario.expectations.is_empty() {
-        return Err(FileError::at(
+        return Err(InputError::at(
             "this scenario has no [[expect]] table, so it tests nothing",
             path.display().to_string(),
         ));
@@ -161,7 +161,7 @@ impl Test {
         let start = || {
             Session::start(
                 scenario,
-                USUAL_RATE_HZ,
+                DEFAULT_RATE_HZ,
                 Some(scenario.duration.unwrap_or(scenario.end().max(last_look))),
             )
         };
@@ -198,9 +198,9 @@ impl Test {
             let open = |path: PathBuf| {
                 let hint = if path.exists() { "" } else { "; `grouser test --update` records it" };
                 let replay = Replay::open(&path)
-                    .map_err(|error| FileError::at(format!("{error}{hint}"), &spec.place))?;
+                    .map_err(|error| InputError::at(format!("{error}{hint}"), &spec.place))?;
                 let damage = replay.damage().map(|damage| format!("{} is damaged: {damage}", replay.name));
-                damage.map_or(Ok(replay), |cause| Err(FileError::at(cause, &spec.place)))
+                damage.map_or(Ok(replay), |cause| Err(InputError::at(cause, &spec.place)))
             };
             expectations.push(Expectation::new(
                 spec,
@@ -226,7 +226,7 @@ fn record(mut session: Session, path: &Path, stop: &AtomicBool) -> Result<(), Er
         session.recorder =
             Some(Recorder::new(file, name, SAMPLE_RATE_HZ, &session.simulation, console::silent()));
         session.run(stop)?;
-        session.finish_recording().map_err(FileError::new)?;
-        if stop.load(Relaxed) { Err(FileError::new("the run was interrupted").into()) } else { Ok(()) }
+        session.finish_recording().map_err(InputError::new)?;
+        if stop.load(Relaxed) { Err(InputError::new("the run was interrupted").into()) } else { Ok(()) }
     })
 }

@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::measure::{Manoeuvre, Subject};
 use super::variation::{Values, Variation};
-use crate::files::{FileError, Location, Table, text_cell, units};
+use crate::files::{InputError, Location, Table, text_cell, units};
 use crate::runtime::Session;
 use crate::signals::SignalId;
 use crate::sim::{Error, Scenario, Selection, Simulation};
 
-const MOST_CASES: usize = 1_000_000;
+const MAX_CASES: usize = 1_000_000;
 const MAX_LOADS_FOR_FILES: u32 = 1000;
 const SIZE_LIMIT_MIB: u64 = 1024;
 
@@ -42,9 +42,9 @@ pub struct Sweep {
 pub type Rows = BTreeMap<usize, Vec<String>>;
 
 impl Sweep {
-    pub fn count(&self) -> Result<usize, FileError> {
+    pub fn count(&self) -> Result<usize, InputError> {
         for (index, Variation { key, values }) in self.variations.iter().enumerate() {
-            let refusal = |cause: &str| Err(FileError::at(cause, format!("--vary {key}")));
+            let refusal = |cause: &str| Err(InputError::at(cause, format!("--vary {key}")));
             if matches!(values, Values::Free) {
                 return refusal("give its values, as in =1200..1800:7 or =1200,1500");
             } else if self.variations[..index].iter().any(|other| other.key == *key) {
@@ -58,8 +58,8 @@ impl Sweep {
         let grid =
             self.variations.iter().fold(1, |count: usize, variation| count.saturating_mul(variation.count()));
         let count = self.samples.map_or(grid, |(count, _)| count);
-        if count > MOST_CASES {
-            Err(FileError::new(format!("a sweep has at most {MOST_CASES} cases")))
+        if count > MAX_CASES {
+            Err(InputError::new(format!("a sweep has at most {MAX_CASES} cases")))
         } else {
             Ok(count)
         }
@@ -81,7 +81,7 @@ impl Sweep {
             .collect()
     }
 
-    pub fn scenario(&self, case: usize, fallback: &str) -> Result<Scenario, FileError> {
+    pub fn scenario(&self, case: usize, fallback: &str) -> Result<Scenario, InputError> {
         let mut selection = self.selection.clone();
         for (variation, value) in self.variations.iter().zip(self.values(case)) {
             if variation.key == "vehicle" {
@@ -89,7 +89,7 @@ impl Sweep {
             } else {
                 selection
                     .overrides
-                    .push(format!("{}={value}", variation.key).parse().map_err(FileError::new)?);
+                    .push(format!("{}={value}", variation.key).parse().map_err(InputError::new)?);
             }
         }
         Scenario::load(&selection, fallback)
@@ -160,7 +160,7 @@ impl Sweep {
     }
 
     /// The signals whose values it reports.
-    pub fn signal_ids(&self, simulation: &Simulation) -> Result<Vec<SignalId>, FileError> {
+    pub fn signal_ids(&self, simulation: &Simulation) -> Result<Vec<SignalId>, InputError> {
         let Job::Run(_, names) = &self.job else { return Ok(Vec::new()) };
         names.iter().map(|name| simulation.signal_id(name)).collect()
     }
@@ -226,7 +226,7 @@ impl Sweep {
 
     /// What an earlier run, or several joined end to end, have left. A last line that was cut short is passed over.
     /// Every row must have one of `fingerprints`.
-    pub fn read_rows(&self, path: &Path, fingerprints: &[String]) -> Result<Rows, FileError> {
+    pub fn read_rows(&self, path: &Path, fingerprints: &[String]) -> Result<Rows, InputError> {
         let (source, header, mut rows) =
             (Location::disk(path).read(SIZE_LIMIT_MIB)?, self.header(), Rows::new());
         let other = "this file holds another sweep, or its files have changed; add --overwrite to replace it";

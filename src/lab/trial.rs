@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::files::{FileError, Source};
+use crate::files::{InputError, Source};
 use crate::math::Vec3;
-use crate::sim::pilot::{Line, Motion, Pilot, Scale, clutch_pedal};
+use crate::sim::driver_model::{DriverModel, Line, Motion, Scale, clutch_pedal};
 use crate::sim::{Error, Scenario, Simulation, Snapshot};
 use crate::terrain::Terrain;
 use crate::vehicle::{DriverInput, VehicleSpec};
@@ -31,12 +31,12 @@ pub struct Trial<'a> {
     pub subject: Subject<'a>,
     pub simulation: Simulation,
     pub motion: Motion,
-    pub pilot: Pilot,
+    pub driver: DriverModel,
     pub scale: Scale,
     steering_for: Box<dyn Fn(f64, f64) -> f64 + Send>,
 }
 
-pub struct Mark(Snapshot, Motion, Pilot);
+pub struct Mark(Snapshot, Motion, DriverModel);
 
 impl<'a> Trial<'a> {
     pub fn on_flat(subject: Subject<'a>) -> Result<Self, Error> {
@@ -57,7 +57,7 @@ impl<'a> Trial<'a> {
             subject,
             simulation,
             motion,
-            pilot: Pilot::new(subject.scale()),
+            driver: DriverModel::new(subject.scale()),
             scale: subject.scale(),
             steering_for: Box::new(subject.spec.steering_for()),
         })
@@ -75,7 +75,7 @@ impl<'a> Trial<'a> {
 
     pub fn step_as_given(&mut self, input: &DriverInput) -> Result<(), Error> {
         if self.subject.stop.load(Relaxed) {
-            return Err(FileError::new("the run was interrupted").into());
+            return Err(InputError::new("the run was interrupted").into());
         }
         self.simulation.step(input)?;
         self.motion = Motion::of(&self.simulation, &self.motion.velocity);
@@ -86,7 +86,7 @@ impl<'a> Trial<'a> {
     pub fn pedals(&mut self, speed: f64) -> DriverInput {
         DriverInput {
             traction_control: 1.0,
-            ..self.pilot.pedals(speed, &self.motion, 1.0 / self.subject.rate_hz)
+            ..self.driver.pedals(speed, &self.motion, 1.0 / self.subject.rate_hz)
         }
     }
 
@@ -101,7 +101,7 @@ impl<'a> Trial<'a> {
 
     /// One step with these pedals.
     pub fn along(&mut self, line: Line, pedals: DriverInput) -> Result<(), Error> {
-        let curvature = self.pilot.follow(line, &self.motion, 1.0 / self.subject.rate_hz);
+        let curvature = self.driver.follow(line, &self.motion, 1.0 / self.subject.rate_hz);
         self.step(DriverInput { steering: self.steering(curvature), ..pedals })
     }
 
@@ -147,11 +147,11 @@ impl<'a> Trial<'a> {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark(self.simulation.snapshot(), self.motion, self.pilot.clone())
+        Mark(self.simulation.snapshot(), self.motion, self.driver.clone())
     }
 
     pub fn go_back(&mut self, mark: &Mark) -> Result<(), Error> {
-        (self.motion, self.pilot) = (mark.1, mark.2.clone());
+        (self.motion, self.driver) = (mark.1, mark.2.clone());
         Ok(self.simulation.restore(&mark.0)?)
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use crate::files::{Override, units};
 use crate::math::lerp;
 
-const USUAL_COUNT: usize = 5;
+const DEFAULT_COUNT: usize = 5;
 
 #[derive(Clone, Debug)]
 pub enum Values {
@@ -39,7 +39,7 @@ impl FromStr for Variation {
             Some((low, rest)) => {
                 let (high, count) = rest
                     .split_once(':')
-                    .map_or((rest, Ok(USUAL_COUNT)), |(high, count)| (high, count.trim().parse()));
+                    .map_or((rest, Ok(DEFAULT_COUNT)), |(high, count)| (high, count.trim().parse()));
                 let ((low, low_unit), (high, unit)) = (units::split(low)?, units::split(high)?);
                 if low >= high || ![unit, ""].contains(&low_unit) {
                     return Err("a range must rise, and have one unit".into());

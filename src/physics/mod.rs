@@ -4,8 +4,8 @@ mod arena;
 pub mod collision;
 pub mod dynamics;
 pub mod geometry;
-mod keep;
 pub mod ruts;
+mod save_state;
 pub mod soft;
 pub mod soil;
 #[cfg(test)]
@@ -13,9 +13,9 @@ mod tests;
 mod world;
 
 pub use arena::{Arena, Id, counterparts};
-pub use keep::{Keep, Words};
-pub(crate) use keep::{keep, keep_as_word};
-pub use world::{Assembly, Diverged, Fixture, GRAVITY, Press, Stage, Touch, World};
+pub use save_state::{SaveState, StateReader};
+pub(crate) use save_state::{save_state, save_state_as_word};
+pub use world::{Assembly, ContactForce, ContactPoint, Diverged, Fixture, GRAVITY, Stage, World};
 
 /// Of the standard atmosphere at sea level, kg/m³.
 pub const AIR_DENSITY: f64 = 1.225;

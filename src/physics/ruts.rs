@@ -2,12 +2,12 @@
 
 use fnv::FnvHashMap;
 
-use super::{Keep, Words};
+use super::{SaveState, StateReader};
 use crate::math::Vec2;
 
 /// The side of a cell, m.
 pub const CELL: f64 = 0.2;
-const MOST_CELLS: usize = 1 << 17;
+const MAX_CELLS: usize = 1 << 17;
 /// Depths count in these, m.
 const DEPTH_STEP: f64 = 0.001;
 const JOURNAL: usize = 1024;
@@ -59,9 +59,9 @@ pub struct Ruts {
 impl Ruts {
     /// Twice the room, so that the table clears out what has healed without growing.
     pub fn reserve(&mut self) {
-        self.cells.resize(MOST_CELLS, Rut(0));
+        self.cells.resize(MAX_CELLS, Rut(0));
         self.journal.resize(JOURNAL, 0);
-        self.slots.reserve(2 * MOST_CELLS + 2 - self.slots.len());
+        self.slots.reserve(2 * MAX_CELLS + 2 - self.slots.len());
     }
 
     pub fn depth_at(&self, point: &Vec2) -> f64 {
@@ -88,9 +88,9 @@ impl Ruts {
     }
 
     fn claim(&mut self, key: u64) -> u32 {
-        let slot = self.made as usize % MOST_CELLS;
+        let slot = self.made as usize % MAX_CELLS;
         let oldest = std::mem::take(&mut self.cells[slot]);
-        if self.made >= MOST_CELLS as u64 {
+        if self.made >= MAX_CELLS as u64 {
             self.slots.remove(&(oldest.0 >> 12));
         }
         self.made += 1;
@@ -109,17 +109,17 @@ impl Ruts {
         copy.changes = self.changes;
     }
 
-    pub fn most_words(&self) -> usize {
+    pub fn max_words(&self) -> usize {
         self.cells.len()
     }
 
     fn used(&self) -> usize {
-        self.made.min(MOST_CELLS as u64) as usize
+        self.made.min(MAX_CELLS as u64) as usize
     }
 }
 
 /// Each is saved less the one before it, which packs far better.
-impl Keep for Ruts {
+impl SaveState for Ruts {
     fn save(&self, out: &mut Vec<u64>) {
         out.push(self.made);
         out.extend(
@@ -129,7 +129,7 @@ impl Keep for Ruts {
         );
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         let (before, mut last) = (self.used(), 0_u64);
         self.cells[..before].fill(Rut(0));
         self.slots.clear();

@@ -162,7 +162,7 @@ fn a_stack_stands_and_its_base_carries_the_whole_weight() {
         (0..6).map(|level| add(&mut world, slab(), at_height(0.1 + 0.2 * level as f64), 10.0)).collect();
     run(&mut world, 5.0, |_| ());
     assert!((world[boxes[5]].pose().position - Vec3::z() * 1.1).norm() < 1e-3);
-    let on_ground = world.system().patches.iter().filter(|patch| patch.bodies[1] == GROUND);
+    let on_ground = world.system().contact_constraints.iter().filter(|patch| patch.bodies[1] == GROUND);
     assert_near(on_ground.map(|patch| patch.impulses.sum() / world.dt()).sum(), 60.0 * GRAVITY, 0.5);
 }
 

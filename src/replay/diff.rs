@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Event, Replay};
-use crate::files::FileError;
+use crate::files::InputError;
 use crate::math::lerp;
 
 /// Vehicles have visibly parted once they are this far apart, m.
@@ -55,7 +55,7 @@ pub struct Difference {
     channels: BTreeMap<String, Gap>,
 }
 
-pub fn diff(a: &mut Replay, b: &mut Replay) -> Result<Difference, FileError> {
+pub fn diff(a: &mut Replay, b: &mut Replay) -> Result<Difference, InputError> {
     let mut found =
         Difference { steps: [a.steps(), b.steps()], setup: setup_differences(a, b), ..Difference::default() };
     compare_steps(a, b, &mut found)?;
@@ -92,7 +92,7 @@ fn setup_differences(a: &Replay, b: &Replay) -> Vec<String> {
     files.chain(unshared.map(|text| format!("--set {text}"))).chain(engines).chain(rates).collect()
 }
 
-fn compare_steps(a: &mut Replay, b: &mut Replay, found: &mut Difference) -> Result<(), FileError> {
+fn compare_steps(a: &mut Replay, b: &mut Replay, found: &mut Difference) -> Result<(), InputError> {
     let mut step = 0;
     while step < a.steps().min(b.steps()) && found.first_input.and(found.first_state).is_none() {
         let ((run_a, ours), (run_b, theirs)) = (a.inputs_after(step)?, b.inputs_after(step)?);
@@ -114,7 +114,7 @@ fn compare_steps(a: &mut Replay, b: &mut Replay, found: &mut Difference) -> Resu
 }
 
 /// At the times of the first one's rows.
-fn compare_telemetry(a: &mut Replay, b: &mut Replay, found: &mut Difference) -> Result<(), FileError> {
+fn compare_telemetry(a: &mut Replay, b: &mut Replay, found: &mut Difference) -> Result<(), InputError> {
     let mut theirs = Follower::new(b)?;
     for index in 0..a.row_count() {
         let ours = a.row(index)?;
@@ -152,13 +152,13 @@ struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    fn new(replay: &'a mut Replay) -> Result<Self, FileError> {
+    fn new(replay: &'a mut Replay) -> Result<Self, InputError> {
         let first = if replay.row_count() > 0 { replay.row(0)? } else { [("time".into(), -1.0)].into() };
         Ok(Self { replay, rows: [first.clone(), first], next: 1, time: 0.0 })
     }
 
     /// Returns whether the rows reach so far.
-    fn move_to(&mut self, time: f64) -> Result<bool, FileError> {
+    fn move_to(&mut self, time: f64) -> Result<bool, InputError> {
         while self.rows[1]["time"] < time && self.next < self.replay.row_count() {
             self.rows[0] = std::mem::replace(&mut self.rows[1], self.replay.row(self.next)?);
             self.next += 1;

@@ -6,9 +6,9 @@ use crate::math::Ticker;
 use crate::sim::Simulation;
 
 const STATES_PER_SECOND: f64 = 2.0;
-const MOST_STATES: usize = 120;
+const MAX_STATES: usize = 120;
 /// A large scene keeps fewer states, to stay within this many words.
-const MOST_WORDS: usize = 32 << 20;
+const MAX_WORDS: usize = 32 << 20;
 /// How many states one rewind goes back.
 const REWIND: usize = 6;
 
@@ -22,7 +22,7 @@ pub struct History {
 impl History {
     pub fn new(simulation: &Simulation) -> Self {
         let room = simulation.room_for_snapshot();
-        let count = (MOST_WORDS / room).clamp(REWIND, MOST_STATES);
+        let count = (MAX_WORDS / room).clamp(REWIND, MAX_STATES);
         let spare = (0..count).map(|_| Vec::with_capacity(room)).collect();
         Self { states: VecDeque::with_capacity(count), spare, ticker: Ticker::new(STATES_PER_SECOND) }
     }

@@ -23,7 +23,7 @@ pub use self::reader::Replay;
 pub use self::recorder::Recorder;
 pub use self::setup::Setup;
 pub use self::verify::verify;
-use crate::files::FileError;
+use crate::files::InputError;
 use crate::sim::Simulation;
 
 /// A replay file, which a reader may share with the recorder while it grows.
@@ -76,7 +76,7 @@ impl Event {
     }
 
     /// Rewinds and edits need more than the simulation, and are left to the caller.
-    pub fn apply(&self, simulation: &mut Simulation) -> Result<(), FileError> {
+    pub fn apply(&self, simulation: &mut Simulation) -> Result<(), InputError> {
         match *self {
             Self::Reset => simulation.reset(),
             Self::Recover => simulation.recover(),

@@ -101,8 +101,8 @@ impl Player {
     }
 
     fn load(&mut self, step: u64, simulation: &mut Simulation) -> Result<(), Error> {
-        let is_sound = self.replay.snapshot_at(step)?.is_some_and(|words| simulation.load(&words));
-        if is_sound && simulation.steps() == step {
+        let is_valid = self.replay.snapshot_at(step)?.is_some_and(|words| simulation.load(&words));
+        if is_valid && simulation.steps() == step {
             return Ok(());
         }
         Err(self
@@ -168,7 +168,7 @@ impl Player {
                     let mut edited = Simulation::unsettled(&scenario, setup.rate_hz())?;
                     self.setup = Setup::new(&scenario, &edited);
                     announce(&Event::Edit(self.setup.clone()), simulation);
-                    edited.carry_on_from(simulation);
+                    edited.transfer_state_from(simulation);
                     *simulation = edited;
                     self.marks.range_mut(..=now).for_each(|(_, mark)| *mark = None);
                 }

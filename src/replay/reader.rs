@@ -14,7 +14,7 @@ use super::messages::{self, Stamp, Topic};
 use super::scan::{self, ChunkFault, Ending, Item};
 use super::setup::add_new_channels;
 use super::{ENGINE, Event, FORMAT, Setup};
-use crate::files::{Contents, FileError, open_input};
+use crate::files::{Contents, InputError, open_input};
 use crate::sim::RATES_HZ;
 
 #[derive(Clone)]
@@ -48,8 +48,8 @@ pub struct Replay {
     chunk: (Range<u64>, Vec<u8>),
 }
 
-fn refusal(name: impl std::fmt::Display, cause: impl std::fmt::Display) -> FileError {
-    FileError::new(format!("cannot read {name}: {cause}"))
+fn refusal(name: impl std::fmt::Display, cause: impl std::fmt::Display) -> InputError {
+    InputError::new(format!("cannot read {name}: {cause}"))
 }
 
 impl Replay {
@@ -57,7 +57,7 @@ impl Replay {
         Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mcap"))
     }
 
-    pub fn open(path: &Path) -> Result<Self, FileError> {
+    pub fn open(path: &Path) -> Result<Self, InputError> {
         let unreadable = |cause: String| refusal(path.display(), cause);
         let file = match path.metadata() {
             Ok(found) if found.is_file() => open_input(path).map_err(|error| error.to_string()),
@@ -68,11 +68,11 @@ impl Replay {
         Self::of_file(file.map_err(unreadable)?, path.display().to_string())
     }
 
-    pub fn of_file(file: File, name: String) -> Result<Self, FileError> {
+    pub fn of_file(file: File, name: String) -> Result<Self, InputError> {
         Self::read(Arc::new(Mutex::new(file)), name)
     }
 
-    pub(super) fn read(file: SharedFile, name: String) -> Result<Self, FileError> {
+    pub(super) fn read(file: SharedFile, name: String) -> Result<Self, InputError> {
         let (mut index, mut topics, mut files) = (Index::default(), BTreeMap::new(), Contents::new());
         let ending = scan::scan(&file, |chunk, records| {
             let mut at = 0;
@@ -110,7 +110,7 @@ impl Replay {
         Ok(Self { name, file, index: Arc::new(index), chunk: Default::default() })
     }
 
-    pub fn damaged(&self, cause: impl std::fmt::Display) -> FileError {
+    pub fn damaged(&self, cause: impl std::fmt::Display) -> InputError {
         refusal(&self.name, cause)
     }
 
@@ -197,7 +197,7 @@ impl Replay {
         self.run(|run| run.time <= time).map_or(0, step).min(self.steps())
     }
 
-    pub(super) fn bytes(&mut self, entry: &Entry) -> Result<&[u8], FileError> {
+    pub(super) fn bytes(&mut self, entry: &Entry) -> Result<&[u8], InputError> {
         if self.chunk.0 != entry.chunk {
             self.chunk.0 = 0..0;
             scan::read_chunk(&self.file, &entry.chunk, &mut self.chunk.1)
@@ -210,24 +210,24 @@ impl Replay {
             .ok_or_else(|| self.damaged("it has changed since it was opened"))
     }
 
-    fn decode<M: Message + Default>(&mut self, entry: &Entry) -> Result<M, FileError> {
+    fn decode<M: Message + Default>(&mut self, entry: &Entry) -> Result<M, InputError> {
         M::decode(self.bytes(entry)?).map_err(|error| self.damaged(error))
     }
 
-    pub(super) fn inputs(&mut self, entry: &Entry) -> Result<(messages::Inputs, Vec<Step>), FileError> {
+    pub(super) fn inputs(&mut self, entry: &Entry) -> Result<(messages::Inputs, Vec<Step>), InputError> {
         let inputs: messages::Inputs = self.decode(entry)?;
         inputs.steps().map(|steps| (inputs, steps)).map_err(|cause| self.damaged(cause))
     }
 
     /// The run of steps that has the one after `step`.
-    pub(super) fn inputs_after(&mut self, step: u64) -> Result<(messages::Inputs, Vec<Step>), FileError> {
+    pub(super) fn inputs_after(&mut self, step: u64) -> Result<(messages::Inputs, Vec<Step>), InputError> {
         let entry =
             self.run(|run| run.step <= step).ok_or_else(|| self.damaged("it has no steps"))?.0.clone();
         self.inputs(&entry)
     }
 
     /// Each step's input in turn, with the time at which it starts.
-    pub fn for_each_input<E: From<FileError>>(
+    pub fn for_each_input<E: From<InputError>>(
         &mut self,
         mut visit: impl FnMut(f64, &crate::vehicle::DriverInput) -> Result<(), E>,
     ) -> Result<(), E> {
@@ -254,7 +254,7 @@ impl Replay {
         &self.of(topic)[self.of(topic).partition_point(|entry| entry.step <= step).saturating_sub(1)]
     }
 
-    pub(super) fn snapshot_at(&mut self, step: u64) -> Result<Option<Vec<u64>>, FileError> {
+    pub(super) fn snapshot_at(&mut self, step: u64) -> Result<Option<Vec<u64>>, InputError> {
         let words = |snapshot: messages::Snapshot| {
             snapshot.words.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect()
         };
@@ -265,7 +265,7 @@ impl Replay {
         &mut self,
         topic: Topic,
         step: u64,
-    ) -> Result<Option<M>, FileError> {
+    ) -> Result<Option<M>, InputError> {
         let entry = Some(self.last_before(topic, step)).filter(|entry| entry.step == step).cloned();
         entry.map(|entry| self.decode(&entry)).transpose()
     }
@@ -275,7 +275,7 @@ impl Replay {
         self.of(Topic::Poses).partition_point(|entry| entry.time <= time).saturating_sub(1)
     }
 
-    pub(super) fn poses(&mut self, index: usize) -> Result<(f64, messages::Poses), FileError> {
+    pub(super) fn poses(&mut self, index: usize) -> Result<(f64, messages::Poses), InputError> {
         let entry =
             self.of(Topic::Poses).get(index).ok_or_else(|| self.damaged("it has no more poses"))?.clone();
         Ok((entry.time, self.decode(&entry)?))
@@ -286,7 +286,7 @@ impl Replay {
     }
 
     /// A row of the stored telemetry, by channel.
-    pub fn row(&mut self, index: usize) -> Result<BTreeMap<String, f64>, FileError> {
+    pub fn row(&mut self, index: usize) -> Result<BTreeMap<String, f64>, InputError> {
         let entry = self.of(Topic::Telemetry)[index].clone();
         let row: BTreeMap<String, Option<f64>> =
             serde_json::from_slice(self.bytes(&entry)?).map_err(|error| self.damaged(error))?;

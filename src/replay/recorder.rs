@@ -17,7 +17,7 @@ use super::poses::Sample;
 use super::sink::Sink;
 use super::{Event, Replay, Setup};
 use crate::console::Notifier;
-use crate::files::{FileError, Output, unwritable};
+use crate::files::{InputError, Output, unwritable};
 use crate::math::Ticker;
 use crate::sim::Simulation;
 use crate::vehicle::DriverInput;
@@ -322,7 +322,7 @@ fn save_copy(source: SharedFile, steps: u64, tell: &Notifier) {
             sink.finish()
         };
         output.replace_with(|file| copy(file).map_err(|error| unwritable(&path, cause(&error))))?;
-        Ok::<_, FileError>(path)
+        Ok::<_, InputError>(path)
     };
     match save() {
         Ok(path) => tell(format!("saved {}", path.display()), false),

@@ -138,8 +138,8 @@ fn unpack(chunk: &[u8], records: &mut Vec<u8>) -> Result<(), String> {
         }
         other => return Err(format!("a chunk is packed with `{}`, not zstd", other.escape_debug())),
     }
-    let is_sound = header.uncompressed_crc == 0 || header.uncompressed_crc == crc32fast::hash(records);
-    if is_sound && records.len() as u64 == header.uncompressed_size {
+    let is_valid = header.uncompressed_crc == 0 || header.uncompressed_crc == crc32fast::hash(records);
+    if is_valid && records.len() as u64 == header.uncompressed_size {
         Ok(())
     } else {
         Err("a chunk's checksum is wrong".into())

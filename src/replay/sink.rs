@@ -19,7 +19,7 @@ const CHUNK_SIZE: u64 = 2 << 20;
 const ZSTD_LEVEL: u32 = 5;
 /// Telemetry keeps this many digits, and positions their tenths of a millimetre.
 const SIGNIFICANT_DIGITS: i32 = 4;
-const MOST_DECIMALS: i32 = 6;
+const MAX_DECIMALS: i32 = 6;
 
 struct Appender {
     file: SharedFile,
@@ -134,7 +134,7 @@ impl Sink {
                 (0, _) => 9,
                 (_, true) => 4,
                 _ => (SIGNIFICANT_DIGITS - 1 - value.abs().max(1e-9).log10().floor() as i32)
-                    .clamp(0, MOST_DECIMALS),
+                    .clamp(0, MAX_DECIMALS),
             };
             let scale = 10_f64.powi(decimals);
             text.extend(key.as_bytes());

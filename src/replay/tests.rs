@@ -67,7 +67,7 @@ impl Take {
     }
 }
 
-fn open(bytes: &[u8]) -> Result<Replay, FileError> {
+fn open(bytes: &[u8]) -> Result<Replay, InputError> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(bytes).unwrap();
     Replay::of_file(file, "drive.mcap".into())
@@ -91,7 +91,7 @@ fn eventful(vehicle: &str) -> (Vec<u8>, Vec<u64>) {
     let edited = scenario("test-pad", &[&name, "vehicle.chassis.drag_area=9"]);
     let mut simulation = Simulation::unsettled(&edited, 1000.0).unwrap();
     take.obey(&Event::Edit(Setup::new(&edited, &simulation)));
-    simulation.carry_on_from(&take.simulation);
+    simulation.transfer_state_from(&take.simulation);
     take.simulation = simulation;
     take.drive(700);
     take.obey(&Event::Reset);

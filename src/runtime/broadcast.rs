@@ -15,7 +15,7 @@ const PREFERS_KILOMETRES: u16 = 1 << 14;
 const HANDBRAKE_LAMP: u32 = 1 << 2;
 const UNITS_IN_A_METRE: f64 = 65536.0;
 /// A change of velocity beyond this is a reset or a crash, and must not reach a platform, m/s².
-const MOST_ACCELERATION: f64 = 100.0;
+const MAX_ACCELERATION: f64 = 100.0;
 
 #[derive(Clone, Copy)]
 struct Moment {
@@ -113,7 +113,7 @@ fn motion_packet(now: &Moment, before: &Moment) -> Vec<u8> {
     let BodyState { position, velocity, orientation, angular_velocity, .. } = now.chassis;
     let [roll, pitch, yaw] = to_euler(orientation, EulerOrder::Zyx).angles;
     let change = (Vec3::from(velocity) - Vec3::from(before.chassis.velocity)) / (now.time - before.time);
-    let acceleration = if change.norm() < MOST_ACCELERATION { change } else { Vec3::zeros() };
+    let acceleration = if change.norm() < MAX_ACCELERATION { change } else { Vec3::zeros() };
     let motion =
         [theirs(angular_velocity), [yaw, -pitch, roll], theirs(acceleration.into()), theirs(velocity)];
     let place = theirs(position).map(|metres| ((metres * UNITS_IN_A_METRE) as i32).to_le_bytes());

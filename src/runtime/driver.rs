@@ -21,7 +21,7 @@ const SMOOTHING: f64 = 0.005;
 /// How far a key moves through a replay, s.
 const SKIP: f64 = 3.0;
 /// Slow motion halves the pace up to this many times.
-const MOST_HALVINGS: u32 = 4;
+const MAX_HALVINGS: u32 = 4;
 /// The throttle and the brake that take over from a replay.
 const TAKE_OVER_PEDALS: [f64; 2] = [0.1, 0.5];
 
@@ -99,7 +99,7 @@ impl<'a> Driver<'a> {
         } else {
             let load = self.steering_load(session);
             // A rig is asked for by name, and may be a test bench. A wheel merely happens to be plugged in.
-            match session.pilot() {
+            match session.automatic_driver() {
                 Some(_) => self.devices.wheels.demand.release(),
                 None => self.devices.wheels.demand.set(load),
             }
@@ -179,7 +179,7 @@ impl<'a> Driver<'a> {
             }
             Message::Seek(time) => self.seek = Some(time).filter(|_| session.player().is_some()),
             Message::Pressed(Action::SlowMotion) => {
-                self.status.halvings = (self.status.halvings + 1) % (MOST_HALVINGS + 1)
+                self.status.halvings = (self.status.halvings + 1) % (MAX_HALVINGS + 1)
             }
             Message::Pressed(Action::TakeOver) => _ = self.take_over(session),
             Message::Pressed(Action::SaveReplay) => {
@@ -245,7 +245,7 @@ impl<'a> Driver<'a> {
                 .iter_mut()
                 .for_each(|out| out.publish(&session.simulation, self.status.input));
         }
-        self.status.driver = session.pilot().unwrap_or(self.devices.mixer.in_hand);
+        self.status.driver = session.automatic_driver().unwrap_or(self.devices.mixer.in_hand);
         self.status.playback = session
             .player()
             .map(|player| Playback { duration: player.replay.duration(), is_posed: player.is_posed() });

@@ -2,7 +2,7 @@
 
 #![cfg_attr(not(feature = "view"), allow(dead_code))]
 
-use crate::physics::Press;
+use crate::physics::ContactForce;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -10,11 +10,11 @@ use crate::math::{Quat, Vec3, lerp};
 use crate::physics::dynamics::{Activity, LinkLoad};
 use crate::sim::Simulation;
 use crate::vehicle::{Dashboard, DriverInput};
-use crate::visual::{Capture, Looks};
+use crate::visual::{Capture, RenderScene};
 
 /// A frame shows no more contact points and forces than this.
-const MOST_CONTACTS: usize = 8192;
-const MOST_PRESSES: usize = 1024;
+const MAX_CONTACTS: usize = 8192;
+const MAX_PRESSES: usize = 1024;
 
 #[derive(Clone, Default)]
 struct Poses {
@@ -63,7 +63,7 @@ impl Status {
 #[derive(Clone)]
 pub struct Frame {
     /// An edit brings new ones.
-    pub looks: Arc<Looks>,
+    pub scene: Arc<RenderScene>,
     /// Before and after the last step, for the view to interpolate.
     before: Poses,
     after: Poses,
@@ -75,7 +75,7 @@ pub struct Frame {
     /// Slots for the points on the two sides of each contact, and how many are filled.
     contacts: (Vec<[Vec3; 2]>, usize),
     /// The same for forces. Unless they are shown, only those of treads are there.
-    presses: (Vec<Press>, usize),
+    presses: (Vec<ContactForce>, usize),
     /// The telemetry, which is kept up to date only while the tuning panel shows it.
     pub channel_names: Arc<[String]>,
     pub channels: Vec<f64>,
@@ -95,15 +95,15 @@ impl Frame {
         let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) =
             Default::default();
         let tensions = simulation.world().chains().iter().map(|chain| vec![0.0; chain.links.len()]).collect();
-        let (contacts, made) = ((vec![Default::default(); MOST_CONTACTS], 0), Instant::now());
+        let (contacts, made) = ((vec![Default::default(); MAX_CONTACTS], 0), Instant::now());
         let channel_names: Arc<[String]> = simulation.output_names().clone();
         let mut frame = Self {
             channels: vec![0.0; channel_names.len()],
             channel_names,
             ruts: Default::default(),
             laps: None,
-            presses: (vec![Press::default(); MOST_PRESSES], 0),
-            looks: simulation.looks().clone(),
+            presses: (vec![ContactForce::default(); MAX_PRESSES], 0),
+            scene: simulation.render_scene().clone(),
             before,
             after,
             activities,
@@ -124,7 +124,7 @@ impl Frame {
     }
 
     pub fn capture(&mut self, simulation: &Simulation, status: Status, capture: Capture, now: Instant) {
-        if !Arc::ptr_eq(&self.looks, simulation.looks()) {
+        if !Arc::ptr_eq(&self.scene, simulation.render_scene()) {
             *self = Self::still(simulation, status, capture);
         }
         let world = simulation.world();
@@ -148,8 +148,8 @@ impl Frame {
         if capture.contact_points {
             world.contact_points(|points| slots.next().into_iter().for_each(|slot| *slot = points));
         }
-        self.contacts.1 = MOST_CONTACTS - slots.len();
-        let presses = world.presses(capture.contact_forces).zip(&mut self.presses.0);
+        self.contacts.1 = MAX_CONTACTS - slots.len();
+        let presses = world.contact_forces(capture.contact_forces).zip(&mut self.presses.0);
         self.presses.1 = presses.map(|(press, slot)| *slot = press).count();
         (self.made, self.time, self.steps, self.rate_hz) =
             (now, simulation.time(), simulation.steps(), simulation.rate_hz());
@@ -168,7 +168,7 @@ impl Frame {
         &self.contacts.0[..self.contacts.1]
     }
 
-    pub fn presses(&self) -> &[Press] {
+    pub fn presses(&self) -> &[ContactForce] {
         &self.presses.0[..self.presses.1]
     }
 

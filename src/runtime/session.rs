@@ -28,7 +28,7 @@ impl Edit {
     pub fn new(scenario: &Scenario, rate_hz: f64) -> Result<Self, Error> {
         let simulation = Simulation::unsettled(scenario, rate_hz)?;
         // Built here, so that the physics thread does not have to copy the world.
-        simulation.looks();
+        simulation.render_scene();
         Ok(Self { setup: Setup::new(scenario, &simulation), simulation })
     }
 
@@ -45,7 +45,7 @@ pub struct Session {
     /// Whether the end of a replay leaves it open, for the driver to go back or take over.
     pub outlasts_replay: bool,
     /// It drives in place of the script or the driver, and ends the session with its last lap.
-    pub lapper: Option<crate::sim::Lapper>,
+    pub lap_driver: Option<crate::sim::LapDriver>,
     pub telemetry: Option<Telemetry>,
     /// The output names that the telemetry's columns were last matched to.
     sampled: Option<Arc<[String]>>,
@@ -77,7 +77,7 @@ impl Session {
             source,
             end,
             outlasts_replay: false,
-            lapper: None,
+            lap_driver: None,
             telemetry: None,
             sampled: None,
             recorder: None,
@@ -129,10 +129,10 @@ impl Session {
     }
 
     /// What drives, if no device does.
-    pub fn pilot(&self) -> Option<&'static str> {
+    pub fn automatic_driver(&self) -> Option<&'static str> {
         match self.source {
             Source::Replay(_) => Some("replay"),
-            Source::Fresh(_) if self.lapper.is_some() => Some("model"),
+            Source::Fresh(_) if self.lap_driver.is_some() => Some("model"),
             Source::Fresh(_) => self.simulation.scripted_input().map(|_| "script"),
             Source::TakenOver => None,
         }
@@ -146,7 +146,7 @@ impl Session {
     }
 
     pub fn has_lapped(&self) -> bool {
-        self.lapper
+        self.lap_driver
             .as_ref()
             .zip(self.simulation.laps())
             .is_some_and(|(lapper, laps)| laps.completed >= lapper.laps)
@@ -174,7 +174,7 @@ impl Session {
     ) -> Result<Option<(DriverInput, Duration)>, Error> {
         let cue = match &mut self.source {
             Source::Fresh(_) => {
-                let lapping = self.lapper.as_mut().map(|lapper| lapper.input(&self.simulation));
+                let lapping = self.lap_driver.as_mut().map(|lapper| lapper.input(&self.simulation));
                 Cue::Step(lapping.or_else(|| self.simulation.scripted_input()).unwrap_or(*live))
             }
             Source::TakenOver => Cue::Step(*live),
@@ -232,7 +232,7 @@ impl Session {
     pub(super) fn edit(&mut self, Edit { mut simulation, setup }: Edit) {
         if self.player().is_none() && simulation.allows_rate(self.simulation.rate_hz()) {
             self.announce(&Event::Edit(setup));
-            simulation.carry_on_from(&self.simulation);
+            simulation.transfer_state_from(&self.simulation);
             self.simulation = simulation;
             self.history.iter_mut().for_each(History::clear);
         }

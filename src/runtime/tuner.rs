@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::Edit;
 use crate::console::Notifier;
-use crate::files::{self, Bundle, FileError, Location, Number, Output, Override};
+use crate::files::{self, Bundle, InputError, Location, Number, Output, Override};
 use crate::math::Curve;
 use crate::sim::{Error, Scenario};
 use crate::vehicle::VehicleSpec;
@@ -169,7 +169,7 @@ impl Tuner {
     }
 
     /// Reads the vehicle through `files`.
-    fn sheet(&self, files: &Bundle) -> Result<Sheet, FileError> {
+    fn sheet(&self, files: &Bundle) -> Result<Sheet, InputError> {
         let own = self.overrides().into_iter().filter_map(|edit| edit.within("vehicle"));
         let document = VehicleSpec::open(
             &self.file.through(files),
@@ -200,7 +200,7 @@ impl Tuner {
         let (sheet, edit) =
             (sheet?, Edit::new(&self.scenario.reloaded(&files, &self.overrides())?, self.rate_hz)?);
         if self.fixed_channels.as_ref().is_some_and(|fixed| fixed != edit.channels()) {
-            return Err(FileError::at(
+            return Err(InputError::at(
                 "this edit would change the columns of the --telemetry file",
                 self.file.to_string(),
             )
@@ -212,7 +212,7 @@ impl Tuner {
     }
 
     /// A built-in gets a setup file in the working folder.
-    fn save(&mut self) -> Result<String, FileError> {
+    fn save(&mut self) -> Result<String, InputError> {
         if self.changes.is_empty() {
             return Ok("there is no change to save".into());
         }

@@ -11,8 +11,8 @@ use gltf::json::validation::Checked::Valid;
 use gltf::json::{self, Accessor, Image, Index, Material, Node, Texture, buffer};
 use nalgebra::{Matrix4, Quaternion};
 
-use super::polygon::{FARTHEST, MOST_TRIANGLES, NO_FACES, SIZE_LIMIT_MIB};
-use crate::files::{FileError, Location};
+use super::polygon::{FARTHEST, MAX_TRIANGLES, NO_FACES, SIZE_LIMIT_MIB};
+use crate::files::{InputError, Location};
 use crate::math::{Quat, Vec3};
 use crate::physics::geometry::Mesh;
 
@@ -47,15 +47,15 @@ pub struct File {
     buffers: Vec<Arc<Vec<u8>>>,
 }
 
-pub(super) fn load(location: &Location) -> Result<Mesh, FileError> {
+pub(super) fn load(location: &Location) -> Result<Mesh, InputError> {
     let (file, mut mesh) = (File::open(location)?, Mesh::default());
     let read = file.walk(|_| true, |primitive, place| file.add(primitive, place, &mut mesh));
     read.and_then(|()| if mesh.indices.is_empty() { Err(NO_FACES.into()) } else { Ok(mesh) })
-        .map_err(|cause| FileError::at(cause, location.to_string()))
+        .map_err(|cause| InputError::at(cause, location.to_string()))
 }
 
-fn open(location: &Location, bytes: &[u8]) -> Result<File, FileError> {
-    let refusal = |cause: String| FileError::at(cause, location.to_string());
+fn open(location: &Location, bytes: &[u8]) -> Result<File, InputError> {
+    let refusal = |cause: String| InputError::at(cause, location.to_string());
     let (text, embedded) =
         if bytes.starts_with(b"glTF") { chunks(bytes).map_err(refusal)? } else { (bytes, None) };
     let source = location.decode(text)?;
@@ -122,7 +122,7 @@ fn transform(node: &Node) -> Matrix4<f64> {
 }
 
 impl File {
-    pub fn open(location: &Location) -> Result<Self, FileError> {
+    pub fn open(location: &Location) -> Result<Self, InputError> {
         open(location, &location.read_bytes(SIZE_LIMIT_MIB)?)
     }
 
@@ -205,8 +205,8 @@ impl File {
             return Err(format!("a primitive names vertex {beyond}, but has {}", positions.len() / 3));
         }
         let count = if mode == Mode::Triangles { corners.len() / 3 } else { corners.len().saturating_sub(2) };
-        if mesh.indices.len() + count > MOST_TRIANGLES || first + positions.len() / 3 > 3 * MOST_TRIANGLES {
-            return Err(format!("the mesh has more than the limit of {MOST_TRIANGLES} triangles"));
+        if mesh.indices.len() + count > MAX_TRIANGLES || first + positions.len() / 3 > 3 * MAX_TRIANGLES {
+            return Err(format!("the mesh has more than the limit of {MAX_TRIANGLES} triangles"));
         }
         mesh.vertices.extend(
             positions.as_chunks::<3>().0.iter().map(|&point| (place * Vec3::from(point).push(1.0)).xyz()),
@@ -234,9 +234,9 @@ impl File {
             },
             accessor.count.0,
         );
-        if accessor.type_ != Valid(wanted) || count > 3 * MOST_TRIANGLES as u64 {
+        if accessor.type_ != Valid(wanted) || count > 3 * MAX_TRIANGLES as u64 {
             return Err(format!(
-                "accessor {index} is of the wrong type, or beyond the limit of {MOST_TRIANGLES} triangles"
+                "accessor {index} is of the wrong type, or beyond the limit of {MAX_TRIANGLES} triangles"
             ));
         }
         let read = |view, offset: u64, kind, count, width| {

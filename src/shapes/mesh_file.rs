@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::polygon::SIZE_LIMIT_MIB;
 use super::{gltf, obj, ply, stl};
-use crate::files::{FileError, Location};
+use crate::files::{InputError, Location};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
 
@@ -28,13 +28,13 @@ impl Up {
 }
 
 /// Picks the reader by the file's extension.
-pub fn load_mesh(location: &Location) -> Result<Mesh, FileError> {
+pub fn load_mesh(location: &Location) -> Result<Mesh, InputError> {
     match location.extension().as_str() {
         "obj" => obj::parse(&location.read(SIZE_LIMIT_MIB)?),
         "ply" => ply::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
         "stl" => stl::parse(location, &location.read_bytes(SIZE_LIMIT_MIB)?),
         "gltf" | "glb" => gltf::load(location),
-        _ => Err(FileError::new(format!(
+        _ => Err(InputError::new(format!(
             "cannot read {location}: a mesh's name must end in .{}",
             MESH_EXTENSIONS.join(", .")
         ))),

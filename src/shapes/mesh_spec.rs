@@ -8,7 +8,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 
 use super::polygon::FARTHEST;
 use super::{Up, load_mesh, place_mesh};
-use crate::files::{Check, Document, FileError, Location, Range, Validate};
+use crate::files::{Check, Document, InputError, Location, Range, Validate};
 use crate::physics::geometry::Mesh;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -55,7 +55,7 @@ impl MeshSpec {
     }
 
     /// Reads the file, which `key` names.
-    pub fn load(&mut self, document: &Document, key: &str) -> Result<(), FileError> {
+    pub fn load(&mut self, document: &Document, key: &str) -> Result<(), InputError> {
         let read = |location: &Location| {
             Ok(place_mesh(load_mesh(location)?, self.up.unwrap_or(Up::of_file(location)), self.size))
         };

@@ -3,7 +3,7 @@
 //! It is our own because an error must name its line, and a concave polygon must keep its shape.
 
 use super::polygon::{Faces, coordinate};
-use crate::files::{FileError, Source};
+use crate::files::{InputError, Source};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
 
@@ -11,7 +11,7 @@ use crate::physics::geometry::Mesh;
 const IGNORED: &str = "vt vn vp g o s mg l p mtllib usemtl maplib usemap lod bevel c_interp d_interp shadow_obj \
     trace_obj ctech stech cstype deg bmat step curv curv2 surf parm trim hole scrv sp end con call csh";
 
-pub fn parse(source: &Source) -> Result<Mesh, FileError> {
+pub fn parse(source: &Source) -> Result<Mesh, InputError> {
     let mut reader = Reader::default();
     let mut continued = String::new();
     for (index, line) in source.text.lines().chain([""]).enumerate() {

@@ -6,8 +6,8 @@
 use ply_rs_bw::parser::Parser;
 use ply_rs_bw::ply::{ElementDef, Encoding, Property, PropertyAccess, PropertyAccessResult, PropertyType};
 
-use super::polygon::{self, FARTHEST, MOST_TRIANGLES};
-use crate::files::{FileError, Location};
+use super::polygon::{self, FARTHEST, MAX_TRIANGLES};
+use crate::files::{InputError, Location};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
 
@@ -57,7 +57,7 @@ struct Reader<'a> {
     line: Option<usize>,
 }
 
-pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, FileError> {
+pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, InputError> {
     let text;
     let bytes = if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
         text = location.decode(bytes)?.text;
@@ -90,12 +90,12 @@ pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, FileError> {
     if encoding == Encoding::Ascii && reader.next_line().is_some() {
         return Err(reader.error("there are more lines than the header counts".into()));
     }
-    faces.triangulate(mesh.vertices).map_err(|(_, cause)| FileError::at(cause, location.to_string()))
+    faces.triangulate(mesh.vertices).map_err(|(_, cause)| InputError::at(cause, location.to_string()))
 }
 
 fn vertex(record: &Record) -> Result<Vec3, String> {
-    let is_sound = record.position.iter().all(|along| along.abs() <= FARTHEST);
-    is_sound
+    let is_valid = record.position.iter().all(|along| along.abs() <= FARTHEST);
+    is_valid
         .then_some(record.position)
         .ok_or_else(|| format!("x, y and z must be finite numbers within {FARTHEST:e}"))
 }
@@ -111,8 +111,8 @@ fn add_face(corners: &[f64], vertices: usize, faces: &mut polygon::Faces) -> Res
 }
 
 impl<'a> Reader<'a> {
-    fn error(&self, cause: String) -> FileError {
-        FileError::at(
+    fn error(&self, cause: String) -> InputError {
+        InputError::at(
             cause,
             self.line.map_or(self.location.to_string(), |line| format!("{}:{line}", self.location)),
         )
@@ -131,10 +131,10 @@ impl<'a> Reader<'a> {
         Some(line)
     }
 
-    fn header(&mut self) -> Result<(Encoding, Vec<ElementDef>), FileError> {
+    fn header(&mut self) -> Result<(Encoding, Vec<ElementDef>), InputError> {
         let length = self.rest.len();
         if !self.next_line().is_some_and(|line| line.trim_ascii().eq_ignore_ascii_case(b"ply")) {
-            return Err(FileError::at(
+            return Err(InputError::at(
                 "this is no PLY file: its first line is not `ply`",
                 self.location.to_string(),
             ));
@@ -166,9 +166,9 @@ impl<'a> Reader<'a> {
             return Err(self.error("the header names an element or a property twice".into()));
         }
         if elements.iter().any(|element| {
-            element.count > 3 * MOST_TRIANGLES || (element.name == "face" && element.count > MOST_TRIANGLES)
+            element.count > 3 * MAX_TRIANGLES || (element.name == "face" && element.count > MAX_TRIANGLES)
         }) {
-            return Err(self.error(format!("the mesh has more than the limit of {MOST_TRIANGLES} triangles")));
+            return Err(self.error(format!("the mesh has more than the limit of {MAX_TRIANGLES} triangles")));
         }
         if header.encoding != Encoding::Ascii {
             // Binary data may start with a newline byte, so the header's own line ending decides.

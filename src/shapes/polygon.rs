@@ -4,10 +4,10 @@ use crate::math::{Vec3, perpendicular};
 use crate::physics::geometry::Mesh;
 
 pub const SIZE_LIMIT_MIB: u64 = 512;
-pub const MOST_TRIANGLES: usize = 20_000_000;
+pub const MAX_TRIANGLES: usize = 20_000_000;
 pub const FARTHEST: f64 = 1e12;
 pub const NO_FACES: &str = "the file has no faces, so it describes no surface";
-const MOST_CORNERS: usize = 10_000;
+const MAX_CORNERS: usize = 10_000;
 
 /// Exporters that follow the user's locale write a decimal comma.
 pub fn number(word: &str) -> Option<f64> {
@@ -40,12 +40,12 @@ impl Faces {
             self.corners.push(corner?);
         }
         let count = self.corners.len() - start;
-        if !(3..=MOST_CORNERS).contains(&count) {
-            return Err(format!("a face needs from 3 to {MOST_CORNERS} corners, but this has {count}"));
+        if !(3..=MAX_CORNERS).contains(&count) {
+            return Err(format!("a face needs from 3 to {MAX_CORNERS} corners, but this has {count}"));
         }
         self.ends.push((line, self.corners.len()));
-        if self.corners.len() - 2 * self.ends.len() > MOST_TRIANGLES {
-            return Err(format!("the mesh has more than the limit of {MOST_TRIANGLES} triangles"));
+        if self.corners.len() - 2 * self.ends.len() > MAX_TRIANGLES {
+            return Err(format!("the mesh has more than the limit of {MAX_TRIANGLES} triangles"));
         }
         Ok(())
     }

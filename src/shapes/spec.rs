@@ -7,15 +7,15 @@ use serde::Deserialize;
 
 use super::{MeshSpec, Up, load_mesh, place_mesh};
 use crate::files::{
-    ANGLE, Check, Document, FileError, Location, POSITIVE, Range, Shaped, Validate, shaped_tables,
+    ANGLE, Check, Document, InputError, Location, POSITIVE, Range, Shaped, Validate, shaped_tables,
 };
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::geometry::{Compound, Convex, Hull, Mesh, Piece, Shape, Triangle, TriangleMesh};
 
 pub const SIZE: Range = Range(1e-4, 1e6);
 const WITHIN_SHAPE: Range = Range(-1e6, 1e6);
-const MOST_HULL_POINTS: usize = 256;
-const MOST_PIECES: usize = 4096;
+const MAX_HULL_POINTS: usize = 256;
+const MAX_PIECES: usize = 4096;
 /// A triangle, or a mesh that moves, needs some thickness to rest on another, m.
 const THIN_MARGIN: f64 = 0.003;
 
@@ -243,7 +243,10 @@ impl ShapeSpec {
     }
 
     /// Reads an OBJ, PLY, STL or glTF file, and scales it about its origin to `size` if that is given.
-    pub fn mesh_file(path: impl Into<std::path::PathBuf>, size: Option<[f64; 3]>) -> Result<Self, FileError> {
+    pub fn mesh_file(
+        path: impl Into<std::path::PathBuf>,
+        size: Option<[f64; 3]>,
+    ) -> Result<Self, InputError> {
         let location = Location::disk(path);
         let mesh = place_mesh(load_mesh(&location)?, Up::of_file(&location), None);
         Ok(Self::of_mesh(MeshSpec::of(mesh, size)))
@@ -271,7 +274,7 @@ impl ShapeSpec {
     }
 
     /// Reads the file of a mesh. `table` is the key of the table that has this shape.
-    pub(crate) fn load(&mut self, document: &Document, table: &str) -> Result<(), FileError> {
+    pub(crate) fn load(&mut self, document: &Document, table: &str) -> Result<(), InputError> {
         if let Form::Mesh(mesh) = &mut self.0 {
             mesh.load(document, &format!("{table}.mesh"))
         } else {
@@ -352,11 +355,11 @@ impl Validate for ShapeSpec {
                 check.if_given("triangle.margin", *margin, SIZE);
             }
             Form::Hull(hull) => {
-                let is_small = hull.points.len() <= MOST_HULL_POINTS;
+                let is_small = hull.points.len() <= MAX_HULL_POINTS;
                 check.require(
                     "hull.points",
                     is_small,
-                    format!("a hull has at most {MOST_HULL_POINTS} points"),
+                    format!("a hull has at most {MAX_HULL_POINTS} points"),
                 );
                 within_shape(check, "hull.points", &hull.points);
                 let is_solid = check.is_clean() && hull.build().is_some();
@@ -364,8 +367,8 @@ impl Validate for ShapeSpec {
                 check.if_given("hull.margin", hull.margin, Range(0.0, SIZE.1));
             }
             Form::Compound(pieces) => {
-                let cause = format!("a compound has from 1 to {MOST_PIECES} pieces");
-                check.require("compound", (1..=MOST_PIECES).contains(&pieces.len()), cause);
+                let cause = format!("a compound has from 1 to {MAX_PIECES} pieces");
+                check.require("compound", (1..=MAX_PIECES).contains(&pieces.len()), cause);
                 check.tables("compound", pieces);
             }
             Form::Mesh(mesh) => check.table("mesh", mesh),

@@ -1,7 +1,7 @@
 //! The STL reader, for binary and text files. Normals and colours are passed over.
 
 use super::polygon::{self, FARTHEST, Faces};
-use crate::files::{FileError, Location, Source};
+use crate::files::{InputError, Location, Source};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
 
@@ -10,8 +10,8 @@ const HEADER: usize = 84;
 const FACET: usize = 50;
 
 /// A binary file may start with `solid` too, so its length decides.
-pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, FileError> {
-    let refusal = |cause: String| FileError::at(cause, location.to_string());
+pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, InputError> {
+    let refusal = |cause: String| InputError::at(cause, location.to_string());
     let count = bytes
         .get(HEADER - 4..HEADER)
         .map(|count| u32::from_le_bytes(count.try_into().expect("four bytes")) as usize);
@@ -58,7 +58,7 @@ fn parse_binary(facets: &[u8]) -> Result<Mesh, String> {
     if mesh.indices.is_empty() { Err(polygon::NO_FACES.into()) } else { Ok(mesh) }
 }
 
-fn parse_text(source: &Source) -> Result<Mesh, FileError> {
+fn parse_text(source: &Source) -> Result<Mesh, InputError> {
     let (mut vertices, mut faces, mut first, mut is_open) = (Vec::new(), Faces::default(), 0, false);
     for (number, line) in (1..).zip(source.text.lines()) {
         let (mut words, refusal) =

@@ -2,7 +2,7 @@
 
 use super::scene::SPEED;
 use super::{MotorSpec, Simulation};
-use crate::files::{Check, FileError, Range};
+use crate::files::{Check, InputError, Range};
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::Surface;
 use crate::physics::dynamics::{Body, Motion, Motor, Twist, Wrench};
@@ -40,11 +40,11 @@ pub(super) fn add_balls(world: &mut World, visuals: &mut Vec<Visual>) -> Vec<Id<
     (0..BALLS).map(add).collect()
 }
 
-fn vector(name: &str, values: [f64; 3], range: Range) -> Result<Vec3, FileError> {
-    let is_sound = values.iter().all(|value| (range.0..=range.1).contains(value));
-    is_sound
+fn vector(name: &str, values: [f64; 3], range: Range) -> Result<Vec3, InputError> {
+    let is_valid = values.iter().all(|value| (range.0..=range.1).contains(value));
+    is_valid
         .then(|| values.into())
-        .ok_or_else(|| FileError::new(format!("`{name}` must be within ±{:e}, but is {values:?}", range.1)))
+        .ok_or_else(|| InputError::new(format!("`{name}` must be within ±{:e}, but is {values:?}", range.1)))
 }
 
 impl Simulation {
@@ -53,7 +53,7 @@ impl Simulation {
     }
 
     /// Throws a 3 kg ball of 0.2 m radius. The thirteenth takes the place of the first.
-    pub fn throw_ball(&mut self, position: [f64; 3], velocity: [f64; 3]) -> Result<(), FileError> {
+    pub fn throw_ball(&mut self, position: [f64; 3], velocity: [f64; 3]) -> Result<(), InputError> {
         let (pose, linear) =
             (Pose::at(vector("position", position, PLACE)?), vector("velocity", velocity, SPEED)?);
         let ball = self.balls[self.state.balls_thrown as usize % BALLS];
@@ -63,7 +63,7 @@ impl Simulation {
     }
 
     /// Pushes a dynamic body in the next step: at its centre of mass, in world axes, N and N·m.
-    pub fn push(&mut self, body: &str, force: [f64; 3], torque: [f64; 3]) -> Result<(), FileError> {
+    pub fn push(&mut self, body: &str, force: [f64; 3], torque: [f64; 3]) -> Result<(), InputError> {
         let load =
             Wrench { linear: vector("force", force, FORCE)?, angular: vector("torque", torque, FORCE)? };
         let body = self.wake_if(body, Body::is_dynamic, "only a dynamic body can be pushed")?;
@@ -72,7 +72,12 @@ impl Simulation {
     }
 
     /// Of a dynamic or a kinematic body: in world axes, m/s and rad/s.
-    pub fn set_velocity(&mut self, body: &str, linear: [f64; 3], angular: [f64; 3]) -> Result<(), FileError> {
+    pub fn set_velocity(
+        &mut self,
+        body: &str,
+        linear: [f64; 3],
+        angular: [f64; 3],
+    ) -> Result<(), InputError> {
         let velocity =
             Twist { linear: vector("linear", linear, SPEED)?, angular: vector("angular", angular, SPEED)? };
         let body = self.wake_if(body, |body| body.motion() != Motion::Static, "a static body cannot move")?;
@@ -81,9 +86,9 @@ impl Simulation {
     }
 
     /// Takes a body out of the world, with its joints and anchors, until the next reset.
-    pub fn remove_body(&mut self, name: &str) -> Result<(), FileError> {
+    pub fn remove_body(&mut self, name: &str) -> Result<(), InputError> {
         if self.drivers.iter().any(|driver| driver.name.as_deref() == Some(name)) {
-            return Err(FileError::new(format!("`{name}` is a vehicle, and cannot be removed")));
+            return Err(InputError::new(format!("`{name}` is a vehicle, and cannot be removed")));
         }
         let body = self.wake_if(name, |_| true, "")?;
         self.state.world.remove(body);
@@ -91,16 +96,16 @@ impl Simulation {
     }
 
     /// Gives a joint a motor, changes it, or with `None` takes it away.
-    pub fn set_motor(&mut self, joint: &str, motor: Option<MotorSpec>) -> Result<(), FileError> {
+    pub fn set_motor(&mut self, joint: &str, motor: Option<MotorSpec>) -> Result<(), InputError> {
         if let Some((_, cause)) = Check::first_fault(&motor) {
-            return Err(FileError::new(cause));
+            return Err(InputError::new(cause));
         }
-        let joints = &self.cast.joints;
+        let joints = &self.registry.joints;
         let named = joints.iter().find(|named| named.name == joint);
         let named = named.ok_or_else(|| {
-            FileError::unknown("joint", joint, &joints.iter().map(|named| &named.name).collect::<Vec<_>>())
+            InputError::unknown("joint", joint, &joints.iter().map(|named| &named.name).collect::<Vec<_>>())
         })?;
-        let axis = named.coordinate.ok_or_else(|| FileError::new("a fixed joint has no motor"))?;
+        let axis = named.coordinate.ok_or_else(|| InputError::new("a fixed joint has no motor"))?;
         let world = &mut self.state.world;
         let force = world[named.joint].motor.map_or(0.0, |motor| motor.force);
         world[named.joint].motor =
@@ -118,17 +123,18 @@ impl Simulation {
         name: &str,
         is_fit: impl Fn(&Body) -> bool,
         why_not: &str,
-    ) -> Result<Id<Body>, FileError> {
-        let present = || self.cast.bodies.iter().filter(|named| self.state.world[named.body].is_present());
+    ) -> Result<Id<Body>, InputError> {
+        let present =
+            || self.registry.bodies.iter().filter(|named| self.state.world[named.body].is_present());
         let Some(body) = present().find(|named| named.name == name).map(|named| named.body) else {
-            return Err(FileError::unknown(
+            return Err(InputError::unknown(
                 "body",
                 name,
                 &present().map(|named| &named.name).take(200).collect::<Vec<_>>(),
             ));
         };
         if !is_fit(&self.state.world[body]) {
-            return Err(FileError::at(why_not, name));
+            return Err(InputError::at(why_not, name));
         }
         self.state.world.wake(body);
         Ok(body)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::files::FileError;
+use crate::files::InputError;
 use crate::physics::Diverged;
 use crate::physics::collision::MAX_PAIRS;
 
@@ -12,7 +12,7 @@ use crate::physics::collision::MAX_PAIRS;
 pub enum Error {
     /// A file, a setting or an argument that cannot be used.
     #[error(transparent)]
-    Input(#[from] FileError),
+    Input(#[from] InputError),
     /// The step failed.
     #[error(transparent)]
     Diverged(#[from] Divergence),

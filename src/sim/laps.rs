@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::pilot::{Line, Motion, Pilot, Scale, clutch_pedal};
+use super::driver_model::{DriverModel, Line, Motion, Scale, clutch_pedal};
 use super::{Scenario, Simulation};
 use crate::math::{Vec2, Vec3};
-use crate::physics::{GRAVITY, keep};
+use crate::physics::{GRAVITY, save_state};
 use crate::signals::SignalList;
 use crate::terrain::{Circuit, Spot};
 use crate::vehicle::{DriverInput, VehicleSpec};
@@ -37,7 +37,7 @@ pub struct Laps {
     segment: u32,
 }
 
-keep!(Laps { completed, last, best, current, off_track, distance, offset, segment });
+save_state!(Laps { completed, last, best, current, off_track, distance, offset, segment });
 
 impl Laps {
     pub(super) fn signals() -> SignalList<Self> {
@@ -80,17 +80,17 @@ impl Laps {
 }
 
 /// It keeps to the centre line, at a speed that any sound vehicle can hold on asphalt.
-pub struct Lapper {
+pub struct LapDriver {
     pub laps: u32,
     circuit: Arc<Circuit>,
     /// At each waypoint, m/s.
     speeds: Vec<f64>,
     spec: VehicleSpec,
     steering_for: Box<dyn Fn(f64, f64) -> f64 + Send>,
-    pilot: Pilot,
+    pilot: DriverModel,
 }
 
-impl Lapper {
+impl LapDriver {
     /// None without a vehicle and a circuit.
     pub fn new(scenario: &Scenario, laps: u32) -> Option<Self> {
         let (spec, circuit) = (scenario.vehicle.clone()?, scenario.terrain.circuit()?.clone());
@@ -110,7 +110,7 @@ impl Lapper {
             speeds,
             circuit,
             steering_for: Box::new(spec.steering_for()),
-            pilot: Pilot::new(Scale::of(&spec)),
+            pilot: DriverModel::new(Scale::of(&spec)),
             spec,
         })
     }

@@ -1,13 +1,11 @@
 //! A scenario made live. It has no clock, thread or I/O: the same inputs give the same bits.
 
-mod carry_on;
 mod commands;
-mod crew;
+pub(crate) mod driver_model;
 mod error;
 mod expect;
 mod laps;
 mod overrides;
-pub(crate) mod pilot;
 mod readings;
 mod recovery;
 mod render_scene;
@@ -20,6 +18,8 @@ mod snapshot;
 mod state;
 #[cfg(test)]
 mod tests;
+mod transfer_state;
+mod worker;
 
 use std::hash::Hasher;
 use std::ops::RangeInclusive;
@@ -28,28 +28,28 @@ use std::sync::{Arc, OnceLock};
 use self::error::too_many_pairs;
 pub use self::error::{Divergence, DivergenceKind, Error};
 pub use self::expect::ExpectSpec;
-pub(crate) use self::laps::{Lapper, Laps};
+pub(crate) use self::laps::{LapDriver, Laps};
 pub use self::readings::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
 pub use self::scenario::{OtherVehicleSpec, Scenario};
 pub use self::scene::{
     AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec,
     SpringSpec,
 };
-use self::scene::{Cast, NamedBody, Names};
+use self::scene::{NameRegistry, NamedBody, Names};
 pub use self::script::{LONGEST_DURATION, Script};
 pub use self::selection::Selection;
 use self::signal_table::SignalTable;
 pub use self::snapshot::Snapshot;
 use self::state::State;
-use crate::files::{Check, FileError};
+use crate::files::{Check, InputError};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Body;
-use crate::physics::{Id, Stage, World, keep};
+use crate::physics::{Id, Stage, World, save_state};
 use crate::terrain::Level;
 use crate::vehicle::{Dashboard, DriverInput, InputOverrides, Vehicle, VehicleSpec};
-use crate::visual::{Looks, Seat};
+use crate::visual::{RenderScene, Seat};
 
-pub const USUAL_RATE_HZ: f64 = 1000.0;
+pub const DEFAULT_RATE_HZ: f64 = 1000.0;
 pub const RATES_HZ: RangeInclusive<f64> = 50.0..=100_000.0;
 
 /// Who drives a vehicle, unless `step` is told.
@@ -82,7 +82,7 @@ struct Clock {
     reset_at: f64,
 }
 
-keep!(Clock { steps, rate_hz, since, reset_at });
+save_state!(Clock { steps, rate_hz, since, reset_at });
 
 /// A running world. The same scenario and the same calls give the same bits, on any thread count.
 pub struct Simulation {
@@ -90,15 +90,15 @@ pub struct Simulation {
     /// Saved at time zero.
     start: Arc<[u64]>,
     /// These two are built on first use.
-    looks: OnceLock<Arc<Looks>>,
+    render_scene: OnceLock<Arc<RenderScene>>,
     signal_table: OnceLock<Arc<SignalTable>>,
     seat: Option<Seat>,
     terrain: crate::terrain::Terrain,
     clock: Clock,
-    least_rate_hz: f64,
+    min_rate_hz: f64,
     /// One for each vehicle. The one that `step` drives, if there is one, comes first.
     drivers: Vec<Driver>,
-    cast: Cast,
+    registry: NameRegistry,
     /// Out of the world until they are thrown.
     balls: Vec<Id<Body>>,
 }
@@ -115,8 +115,8 @@ impl Simulation {
     }
 
     /// Finds the faults of a scenario that show only once it is built.
-    pub(crate) fn check(scenario: &Scenario) -> Result<(), FileError> {
-        match Self::unsettled(scenario, USUAL_RATE_HZ) {
+    pub(crate) fn check(scenario: &Scenario) -> Result<(), InputError> {
+        match Self::unsettled(scenario, DEFAULT_RATE_HZ) {
             Err(Error::Input(error)) => Err(error),
             _ => Ok(()),
         }
@@ -124,10 +124,10 @@ impl Simulation {
 
     fn build(scenario: &Scenario, rate_hz: f64, settles: bool) -> Result<Self, Error> {
         if let Some((key, cause)) = Check::first_fault(scenario) {
-            return Err(FileError::at(cause, key.trim_end_matches('.')).into());
+            return Err(InputError::at(cause, key.trim_end_matches('.')).into());
         }
-        check_rate(rate_hz, scenario.least_rate_hz())?;
-        let (mut world, mut cast) = (scenario.scene.world(1.0 / rate_hz), Cast::default());
+        check_rate(rate_hz, scenario.min_rate_hz())?;
+        let (mut world, mut cast) = (scenario.scene.world(1.0 / rate_hz), NameRegistry::default());
         let mut names =
             Names::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut cast.visuals))]);
 
@@ -174,7 +174,7 @@ impl Simulation {
         if let Some(body) = state.world.crowded_body() {
             let cause = format!("{}; check the positions and each `repeat`", too_many_pairs(&body));
             return Err(
-                FileError::at(cause, scenario.selection.scenario.as_deref().unwrap_or("the scene")).into()
+                InputError::at(cause, scenario.selection.scenario.as_deref().unwrap_or("the scene")).into()
             );
         }
         let driven = state
@@ -185,18 +185,18 @@ impl Simulation {
         state.laps = terrain.circuit().zip(driven).map(|(circuit, place)| Laps::new(circuit, &place));
         let balls = commands::add_balls(&mut state.world, &mut cast.visuals);
         let clock = Clock { steps: 0, rate_hz, since: (0, 0.0), reset_at: 0.0 };
-        let (least_rate_hz, start) = (scenario.least_rate_hz(), Arc::default());
+        let (min_rate_hz, start) = (scenario.min_rate_hz(), Arc::default());
         let mut simulation = Self {
             terrain: terrain.clone(),
             state,
             start,
-            looks: OnceLock::new(),
+            render_scene: OnceLock::new(),
             signal_table: OnceLock::new(),
             seat: scenario.vehicle.as_ref().map(VehicleSpec::seat),
             clock,
-            least_rate_hz,
+            min_rate_hz,
             drivers,
-            cast,
+            registry: cast,
             balls,
         };
         simulation.warm_up();
@@ -251,8 +251,8 @@ impl Simulation {
     }
 
     /// Changes the size of the steps from here on.
-    pub fn set_rate(&mut self, rate_hz: f64) -> Result<(), FileError> {
-        check_rate(rate_hz, self.least_rate_hz)?;
+    pub fn set_rate(&mut self, rate_hz: f64) -> Result<(), InputError> {
+        check_rate(rate_hz, self.min_rate_hz)?;
         self.clock = Clock { rate_hz, since: (self.clock.steps, self.time()), ..self.clock };
         self.state.world.set_step(1.0 / rate_hz);
         Ok(())
@@ -282,7 +282,7 @@ impl Simulation {
     }
 
     pub(crate) fn allows_rate(&self, rate_hz: f64) -> bool {
-        RATES_HZ.contains(&rate_hz) && rate_hz >= self.least_rate_hz
+        RATES_HZ.contains(&rate_hz) && rate_hz >= self.min_rate_hz
     }
 
     /// Sizes the working buffers. Call it on the thread that will step.
@@ -330,7 +330,7 @@ impl Simulation {
     }
 }
 
-pub(crate) fn check_rate(rate_hz: f64, least_for_tracks: f64) -> Result<(), FileError> {
+pub(crate) fn check_rate(rate_hz: f64, least_for_tracks: f64) -> Result<(), InputError> {
     let cause = if !RATES_HZ.contains(&rate_hz) {
         format!("the rate must be from {} to {} Hz", RATES_HZ.start(), RATES_HZ.end())
     } else if rate_hz < least_for_tracks {
@@ -338,5 +338,5 @@ pub(crate) fn check_rate(rate_hz: f64, least_for_tracks: f64) -> Result<(), File
     } else {
         return Ok(());
     };
-    Err(FileError::at(cause, format!("--rate {rate_hz}")))
+    Err(InputError::at(cause, format!("--rate {rate_hz}")))
 }

@@ -1,14 +1,14 @@
 //! Overrides of file keys from a program, written as for `--set`.
 
 use super::{Scenario, Selection};
-use crate::files::{FileError, InputErrorKind, Override};
+use crate::files::{InputError, InputErrorKind, Override};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
-fn parse(overrides: &[impl AsRef<str>]) -> Result<Vec<Override>, FileError> {
+fn parse(overrides: &[impl AsRef<str>]) -> Result<Vec<Override>, InputError> {
     let parse_one = |text: &str| {
         text.parse().map_err(|cause: String| {
-            FileError::at(cause, format!("--set {text}")).of_kind(InputErrorKind::Syntax)
+            InputError::at(cause, format!("--set {text}")).of_kind(InputErrorKind::Syntax)
         })
     };
     overrides.iter().map(|text| parse_one(text.as_ref())).collect()
@@ -17,7 +17,7 @@ fn parse(overrides: &[impl AsRef<str>]) -> Result<Vec<Override>, FileError> {
 impl Scenario {
     /// Opens a built-in scenario or a path, with any of its keys overridden as by `--set`:
     /// `"vehicle=sports"`, `"vehicle.chassis.mass=1800 kg"` or `"solver.iterations=8"`.
-    pub fn open_with(scenario: &str, overrides: &[impl AsRef<str>]) -> Result<Self, FileError> {
+    pub fn open_with(scenario: &str, overrides: &[impl AsRef<str>]) -> Result<Self, InputError> {
         Self::load(&Selection { overrides: parse(overrides)?, ..Selection::default() }, scenario)
     }
 
@@ -25,10 +25,10 @@ impl Scenario {
     /// earlier overrides. They are checked together, and after an error the scenario is unchanged.
     ///
     /// The scenario's own settings are the fields of [`scene`](Self::scene), or keys for [`open_with`](Self::open_with).
-    pub fn set(&mut self, overrides: &[impl AsRef<str>]) -> Result<(), FileError> {
+    pub fn set(&mut self, overrides: &[impl AsRef<str>]) -> Result<(), InputError> {
         let added = parse(overrides)?;
         let first_in = |section: &str| added.iter().find(|edit| edit.within(section).is_some());
-        let refusal = |cause: &str, edit: &Override| FileError::at(cause, format!("--set {}", edit.text));
+        let refusal = |cause: &str, edit: &Override| InputError::at(cause, format!("--set {}", edit.text));
         if let Some(edit) =
             added.iter().find(|edit| edit.within("vehicle").or(edit.within("terrain")).is_none())
         {

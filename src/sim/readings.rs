@@ -136,8 +136,12 @@ fn find<'a, T>(mut named: impl Iterator<Item = (&'a str, T)>, wanted: &str) -> O
 impl Simulation {
     /// A named body or other vehicle that is in the world; or, as `vehicle`, the chassis that `step` drives.
     pub fn body(&self, name: &str) -> Option<BodyState> {
-        let named =
-            self.cast.bodies.iter().find(|named| named.name == name).map(|named| (named.body, &named.offset));
+        let named = self
+            .registry
+            .bodies
+            .iter()
+            .find(|named| named.name == name)
+            .map(|named| (named.body, &named.offset));
         let (body, offset) =
             named.or(self.chassis().filter(|_| name == "vehicle").map(|body| (body, &Pose::IDENTITY)))?;
         self.world()[body].is_present().then(|| BodyState::new(&self.world()[body], offset))
@@ -166,7 +170,7 @@ impl Simulation {
                 world.soft().particles_of(soft).iter().map(|particle| particle.position.into()).collect(),
             );
         }
-        let links = &self.cast.ropes.iter().find(|rope| rope.name == name)?.links;
+        let links = &self.registry.ropes.iter().find(|rope| rope.name == name)?.links;
         let ends = [(links[0].0, -links[0].1)].into_iter().chain(links.iter().copied());
         Some(ends.map(|(link, along)| world[link].pose().point(&(Vec3::x() * along)).into()).collect())
     }
@@ -180,7 +184,8 @@ impl Simulation {
     pub fn cast_ray(&self, origin: [f64; 3], direction: [f64; 3], length: f64) -> Option<RayHit<'_>> {
         let (body, hit) =
             self.world().cast_ray(&origin.into(), &Vec3::from(direction).try_normalize(0.0)?, length)?;
-        let named = self.cast.bodies.iter().find(|named| named.body == body).map(|named| named.name.as_str());
+        let named =
+            self.registry.bodies.iter().find(|named| named.body == body).map(|named| named.name.as_str());
         Some(RayHit {
             body: named.unwrap_or(&self.world()[body].name),
             distance: hit.distance,
@@ -198,18 +203,18 @@ impl Simulation {
     }
 
     pub(crate) fn bodies(&self) -> impl Iterator<Item = (&str, BodyState)> {
-        self.cast
+        self.registry
             .bodies
             .iter()
             .map(|named| (named.name.as_str(), BodyState::new(&self.world()[named.body], &named.offset)))
     }
 
     pub(crate) fn joints(&self) -> impl Iterator<Item = (&str, JointState)> {
-        self.cast.joints.iter().map(|named| (named.name.as_str(), JointState::new(named, self.world())))
+        self.registry.joints.iter().map(|named| (named.name.as_str(), JointState::new(named, self.world())))
     }
 
     fn named_soft(&self) -> impl Iterator<Item = &SoftBody> {
-        self.cast.soft_bodies.iter().map(|&index| &self.world().soft().bodies[index])
+        self.registry.soft_bodies.iter().map(|&index| &self.world().soft().bodies[index])
     }
 
     pub(crate) fn soft_bodies(&self) -> impl Iterator<Item = (&str, SoftBodyState)> {
@@ -217,6 +222,6 @@ impl Simulation {
     }
 
     pub(crate) fn ropes(&self) -> impl Iterator<Item = (&str, RopeState)> {
-        self.cast.ropes.iter().map(|named| (named.name.as_str(), RopeState::new(named, self.world())))
+        self.registry.ropes.iter().map(|named| (named.name.as_str(), RopeState::new(named, self.world())))
     }
 }

@@ -8,7 +8,7 @@ use crate::terrain::Level;
 const FALLEN: f64 = 5.0;
 /// It is put down this far within the edge, in tries of this length, m.
 const STRIDE: f64 = 4.0;
-const MOST_TRIES: u32 = 64;
+const MAX_TRIES: u32 = 64;
 
 impl Simulation {
     /// Stands the vehicle that `step` drives upright and at rest, where it is or on the nearest ground.
@@ -43,7 +43,7 @@ impl Simulation {
             (here, pose.axis(0).xy())
         } else {
             let edge = terrain.bounds.map_or(here, |bounds| here.sup(&bounds.min.xy()).inf(&bounds.max.xy()));
-            let mut tries = (1..MOST_TRIES)
+            let mut tries = (1..MAX_TRIES)
                 .map(|count| edge + (terrain.spawn - edge).cap_magnitude(STRIDE * f64::from(count)));
             let place = tries.find(|place| has_room(place, reach + STRIDE)).unwrap_or(terrain.spawn);
             (

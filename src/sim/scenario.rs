@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::scene::{BodySpec, JointSpec, RopeSpec, Scene, SoftBodySpec};
 use super::{ExpectSpec, LONGEST_DURATION, Script, Selection};
 use crate::files::{
-    ANGLE, Bundle, Check, Document, FileError, Format, Kind, Location, Override, Range, Validate,
+    ANGLE, Bundle, Check, Document, Format, InputError, Kind, Location, Override, Range, Validate,
     shaped_tables,
 };
 use crate::physics::collision::PairSearch;
@@ -15,7 +15,7 @@ use crate::vehicle::{TrailerSpec, VehicleSpec};
 
 const DEFAULT_DURATION: f64 = 10.0;
 const DEFAULT_TERRAIN: &str = "flat";
-const MOST_VEHICLES: usize = 500;
+const MAX_VEHICLES: usize = 500;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -106,8 +106,8 @@ impl Validate for ScenarioSpec {
     fn validate(&self, check: &mut Check) {
         check.if_given("duration", self.duration, Range(0.0, LONGEST_DURATION));
         check.tables("expect", &self.expect);
-        let cause = format!("a scenario has at most {MOST_VEHICLES} other vehicles");
-        check.require("other_vehicle", self.other_vehicle.len() <= MOST_VEHICLES, cause);
+        let cause = format!("a scenario has at most {MAX_VEHICLES} other vehicles");
+        check.require("other_vehicle", self.other_vehicle.len() <= MAX_VEHICLES, cause);
     }
 }
 
@@ -139,19 +139,19 @@ pub struct Scenario {
 
 impl Scenario {
     /// Nothing but a terrain: a built-in one such as `flat`, or a path.
-    pub fn new(terrain: &str) -> Result<Self, FileError> {
+    pub fn new(terrain: &str) -> Result<Self, InputError> {
         let file = Location::find(Kind::Terrain, terrain, None)?;
         let terrain = Terrain::open(&file, Vec::new())?;
         Ok(Self { terrain_file: Some(file), ..Self::on(terrain) })
     }
 
     /// A built-in scenario, or a path.
-    pub fn open(scenario: &str) -> Result<Self, FileError> {
+    pub fn open(scenario: &str) -> Result<Self, InputError> {
         Self::load(&Selection::default(), scenario)
     }
 
     /// Puts a built-in vehicle, or the one at a path, at the terrain's spawn point. It is the one that `step` drives.
-    pub fn set_vehicle(&mut self, vehicle: &str) -> Result<(), FileError> {
+    pub fn set_vehicle(&mut self, vehicle: &str) -> Result<(), InputError> {
         let file = Location::find(Kind::Vehicle, vehicle, None)?;
         (self.vehicle, self.vehicle_file) = (Some(VehicleSpec::load(&file, Vec::new())?), Some(file));
         self.selection.overrides.retain(|edit| edit.within("vehicle").is_none());
@@ -159,7 +159,7 @@ impl Scenario {
     }
 
     /// Adds a vehicle that follows its own script.
-    pub fn add_vehicle(&mut self, place: OtherVehicleSpec) -> Result<(), FileError> {
+    pub fn add_vehicle(&mut self, place: OtherVehicleSpec) -> Result<(), InputError> {
         let spec = VehicleSpec::load(&Location::find(Kind::Vehicle, &place.vehicle, None)?, Vec::new())?;
         let script = place
             .inputs
@@ -189,19 +189,19 @@ impl Scenario {
     }
 
     /// With no scenario selected, `fallback` is the built-in one to use.
-    pub(crate) fn load(selection: &Selection, fallback: &str) -> Result<Self, FileError> {
+    pub(crate) fn load(selection: &Selection, fallback: &str) -> Result<Self, InputError> {
         Self::load_on(selection, fallback, None)
     }
 
     /// Reads all again but the terrain, with the contents of `files` in place of those that it had.
-    pub(crate) fn reloaded(&self, files: &Bundle, further: &[Override]) -> Result<Self, FileError> {
+    pub(crate) fn reloaded(&self, files: &Bundle, further: &[Override]) -> Result<Self, InputError> {
         let mut selection =
             Selection { files: self.selection.files.updated(files), ..self.selection.clone() };
         selection.overrides.extend_from_slice(further);
         Self::load_on(&selection, "", Some(&self.terrain))
     }
 
-    fn load_on(selection: &Selection, fallback: &str, terrain: Option<&Terrain>) -> Result<Self, FileError> {
+    fn load_on(selection: &Selection, fallback: &str, terrain: Option<&Terrain>) -> Result<Self, InputError> {
         let for_file = |section| selection.overrides_of(section);
         let is_for_scenario = |edit: &&Override| edit.within("vehicle").or(edit.within("terrain")).is_none();
         let (name, flags) =
@@ -281,9 +281,9 @@ impl Scenario {
     }
 
     /// Below this its tracks would not hold together, Hz.
-    pub(crate) fn least_rate_hz(&self) -> f64 {
+    pub(crate) fn min_rate_hz(&self) -> f64 {
         let vehicles = self.vehicle.iter().chain(self.others.iter().map(|other| &other.spec));
-        vehicles.map(VehicleSpec::least_rate_hz).fold(0.0, f64::max)
+        vehicles.map(VehicleSpec::min_rate_hz).fold(0.0, f64::max)
     }
 }
 
@@ -322,8 +322,8 @@ impl Named<'_> {
         kind: Kind,
         by_flag: &Option<String>,
         by_scenario: &Option<String>,
-        read: impl FnOnce(&Location) -> Result<T, FileError>,
-    ) -> Result<Option<T>, FileError> {
+        read: impl FnOnce(&Location) -> Result<T, InputError>,
+    ) -> Result<Option<T>, InputError> {
         match (by_flag, by_scenario) {
             (Some(name), _) => read(&Location::find(kind, name, Some(&self.flags))?).map(Some),
             (None, Some(name)) => self.scenario.follow(key, Some(kind), name, read).map(Some),
@@ -331,7 +331,7 @@ impl Named<'_> {
         }
     }
 
-    fn other_vehicle(&self, table: &str, place: OtherVehicleSpec) -> Result<OtherVehicle, FileError> {
+    fn other_vehicle(&self, table: &str, place: OtherVehicleSpec) -> Result<OtherVehicle, InputError> {
         let read = |location: &Location| VehicleSpec::load(location, Vec::new());
         let spec =
             self.open(&format!("{table}.vehicle"), Kind::Vehicle, &None, &Some(place.vehicle.clone()), read)?;

@@ -2,7 +2,7 @@
 
 use csv::StringRecord;
 
-use crate::files::{FileError, Location, Row, Source, Table, unknown};
+use crate::files::{InputError, Location, Row, Source, Table, unknown};
 use crate::math::Curve;
 use crate::vehicle::{CONTROLS, DriverInput, Gear, VehicleSpec};
 
@@ -29,12 +29,12 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn load(location: &Location, vehicle: Option<&VehicleSpec>) -> Result<Self, FileError> {
+    pub fn load(location: &Location, vehicle: Option<&VehicleSpec>) -> Result<Self, InputError> {
         Self::parse(&location.read(SIZE_LIMIT_MIB)?, vehicle.map(VehicleSpec::forward_gears))
     }
 
     /// `forward_gears` is how many the vehicle has, if it is known.
-    fn parse(source: &Source, forward_gears: Option<usize>) -> Result<Self, FileError> {
+    fn parse(source: &Source, forward_gears: Option<usize>) -> Result<Self, InputError> {
         let table = Table::find(source, |cell| heading(cell) == "time").ok_or_else(|| {
             source.error_on_line(
                 1,
@@ -76,7 +76,7 @@ impl Script {
                     let control = &CONTROLS[index];
                     self.curves[index]
                         .points
-                        .push([time, row.number(place, control.name, control.least, 1.0)?]);
+                        .push([time, row.number(place, control.name, control.min, 1.0)?]);
                 }
                 Column::Time | Column::Ignored => {}
             }

@@ -1,6 +1,6 @@
 //! The files that a user has asked for, and the changes to them.
 
-use crate::files::{Bundle, FileError, Kind, Location, Override};
+use crate::files::{Bundle, InputError, Kind, Location, Override};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
@@ -40,7 +40,7 @@ impl Selection {
     }
 
     /// Puts the vehicle and the terrain that it names in its bundle, where `changed` finds them.
-    pub fn read_changed_files(&self) -> Result<(), FileError> {
+    pub fn read_changed_files(&self) -> Result<(), InputError> {
         let find = |kind, name| Location::find(kind, name, Some(&Location::working_folder(&self.files)));
         if let Some(name) = &self.vehicle {
             VehicleSpec::load(&find(Kind::Vehicle, name)?, self.overrides_of("vehicle"))?;

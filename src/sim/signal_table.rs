@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::{JointState, Laps, RopeState, Simulation, SoftBodyState};
-use crate::files::{FileError, InputErrorKind};
+use crate::files::{InputError, InputErrorKind};
 use crate::physics::World;
 use crate::signals::{Direction, Getter, Signal, SignalId, SignalList};
 
@@ -38,10 +38,10 @@ impl SignalTable {
         Self { signals, getters, outputs, output_names, inputs }
     }
 
-    fn get(&self, id: SignalId) -> Result<&Signal, FileError> {
+    fn get(&self, id: SignalId) -> Result<&Signal, InputError> {
         let signal = self.signals.get(id.index).filter(|signal| signal.id == id);
         signal.ok_or_else(|| {
-            FileError::new("the signal id is from a simulation with other signals")
+            InputError::new("the signal id is from a simulation with other signals")
                 .of_kind(InputErrorKind::UnknownName)
         })
     }
@@ -78,7 +78,7 @@ fn declare(simulation: &Simulation) -> List {
 
 fn scene_signals(simulation: &Simulation) -> List {
     const GROUP: &str = "Bodies, ropes and joints";
-    let (names, mut list) = (&simulation.cast, List::new(GROUP));
+    let (names, mut list) = (&simulation.registry, List::new(GROUP));
     let of_body = |name: &str, signals: List| signals.prefixed(&format!("body_{name}_"), "body_NAME_");
     // The other vehicles' chassis come first among the named bodies, and have their vehicles' signals.
     let vehicle_count = simulation.drivers.iter().filter(|driver| driver.name.is_some()).count();
@@ -102,7 +102,7 @@ fn scene_signals(simulation: &Simulation) -> List {
     }
     for (index, named) in names.ropes.iter().enumerate() {
         let state = move |simulation: &Simulation, world: &World| {
-            RopeState::new(&simulation.cast.ropes[index], world)
+            RopeState::new(&simulation.registry.ropes[index], world)
         };
         let signals = List::new(GROUP)
             .vector("", "m", POSITION, move |simulation, world| state(simulation, world).position)
@@ -123,7 +123,7 @@ fn scene_signals(simulation: &Simulation) -> List {
             "Torque on the second body about the joint, round world z.",
         ];
         let state = move |simulation: &Simulation, world: &World| {
-            JointState::new(&simulation.cast.joints[index], world)
+            JointState::new(&simulation.registry.joints[index], world)
         };
         let is_angular = named.coordinate.is_some_and(|axis| axis as usize >= 3);
         let position = "The joint's coordinate: an angle in rad with its whole turns, or a travel or distance in m. 0 for a fixed joint.";
@@ -150,10 +150,10 @@ impl Simulation {
     }
 
     /// Finds a signal by name. Do this before stepping: it searches the table, and reading by id does not.
-    pub fn signal_id(&self, name: &str) -> Result<SignalId, FileError> {
+    pub fn signal_id(&self, name: &str) -> Result<SignalId, InputError> {
         let found = self.signals().iter().find(|signal| signal.name == name).map(|signal| signal.id);
         found.ok_or_else(|| {
-            FileError::unknown(
+            InputError::unknown(
                 "signal",
                 name,
                 &self.signals().iter().map(|signal| &signal.name).collect::<Vec<_>>(),
@@ -162,29 +162,29 @@ impl Simulation {
     }
 
     /// A signal's value after the last step. It fails only for the id of a simulation with other signals.
-    pub fn read(&self, id: SignalId) -> Result<f64, FileError> {
+    pub fn read(&self, id: SignalId) -> Result<f64, InputError> {
         self.signal_table().get(id).map(|_| self.value(id))
     }
 
     /// Sets an input from the next step on, in place of what `step` or the vehicle's script gives for it.
     /// It holds until it is written again, [released](Self::release) or [reset](Self::reset), and is part of a snapshot.
-    pub fn write(&mut self, id: SignalId, value: f64) -> Result<(), FileError> {
+    pub fn write(&mut self, id: SignalId, value: f64) -> Result<(), InputError> {
         self.override_input(id, Some(value))
     }
 
     /// Hands an input that was [written](Self::write) back to `step` or the vehicle's script.
-    pub fn release(&mut self, id: SignalId) -> Result<(), FileError> {
+    pub fn release(&mut self, id: SignalId) -> Result<(), InputError> {
         self.override_input(id, None)
     }
 
-    fn override_input(&mut self, id: SignalId, value: Option<f64>) -> Result<(), FileError> {
+    fn override_input(&mut self, id: SignalId, value: Option<f64>) -> Result<(), InputError> {
         let table = self.signal_table();
         let Signal { name, range, .. } = table.get(id)?;
         let (Ok(input), Some([min, max])) = (table.inputs.binary_search(&id.index), *range) else {
-            return Err(FileError::new(format!("`{name}` is an output, and cannot be written")));
+            return Err(InputError::new(format!("`{name}` is an output, and cannot be written")));
         };
         if let Some(value) = value.filter(|value| !(min..=max).contains(value)) {
-            return Err(FileError::new(format!("`{name}` must be from {min} to {max}, but is {value}")));
+            return Err(InputError::new(format!("`{name}` must be from {min} to {max}, but is {value}")));
         }
         let per_vehicle = table.inputs.len() / self.drivers.len();
         self.drivers[input / per_vehicle].overrides.set(input % per_vehicle, value);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Clock, Simulation};
-use crate::files::FileError;
-use crate::physics::{Keep, World};
+use crate::files::InputError;
+use crate::physics::{SaveState, World};
 use crate::vehicle::InputOverrides;
 
 /// The whole state of a [`Simulation`] at one step.
@@ -36,7 +36,7 @@ impl Simulation {
 
     /// Goes back, or forward, to a snapshot, clock and all. The same calls then give the same bits
     /// as they did from there. It must come from this simulation, or one of the same scenario and rate.
-    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), FileError> {
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), InputError> {
         let is_ours = Arc::ptr_eq(&self.start, &snapshot.start) || self.start == snapshot.start;
         if is_ours && self.load(&snapshot.words) {
             self.drivers
@@ -45,7 +45,7 @@ impl Simulation {
                 .for_each(|(driver, saved)| driver.overrides = *saved);
             Ok(())
         } else {
-            Err(FileError::new(
+            Err(InputError::new(
                 "the snapshot is of another scenario or rate, or was taken after a divergence",
             ))
         }
@@ -59,13 +59,13 @@ impl Simulation {
 
     /// Words enough for a crowded moment, so that saving into them does not allocate.
     pub(crate) fn room_for_snapshot(&self) -> usize {
-        2 * self.start.len() + 400 * self.world().bodies().len() + self.world().ruts().most_words()
+        2 * self.start.len() + 400 * self.world().bodies().len() + self.world().ruts().max_words()
     }
 
     /// Returns whether the words fit. If not, the state is of no use until others have been loaded.
     #[must_use]
     pub(crate) fn load(&mut self, words: &[u64]) -> bool {
-        let mut from = self.state.world.words(words);
+        let mut from = self.state.world.state_reader(words);
         self.clock.load(&mut from);
         self.state.load(&mut from);
         let Clock { steps, rate_hz, since, .. } = self.clock;

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::crew;
+use super::worker;
 use crate::physics::dynamics::Body;
-use crate::physics::{Diverged, Id, Stage, World, keep};
+use crate::physics::{Diverged, Id, Stage, World, save_state};
 use crate::vehicle::{DriverInput, Vehicle};
 
 /// From this many vehicles, a helper that stays awake pays for itself.
@@ -27,7 +27,7 @@ pub struct State {
     pub laps: Option<super::Laps>,
 }
 
-keep!(State { world, vehicles, balls_thrown, recoveries; optional: laps });
+save_state!(State { world, vehicles, balls_thrown, recoveries; optional: laps });
 
 impl State {
     /// `input_of` takes a vehicle's index.
@@ -37,9 +37,9 @@ impl State {
         done: &mut (dyn FnMut(Stage) + Send),
     ) -> Result<(), Diverged> {
         let is_fleet =
-            self.vehicles.len() >= FLEET && self.world.solver().is_shared_out() && crew::has_crew();
+            self.vehicles.len() >= FLEET && self.world.solver().is_shared_out() && worker::has_workers();
         let stages = || self.run_stages(input_of, is_fleet, done);
-        if is_fleet { crew::with_helper_awake(stages) } else { stages() }
+        if is_fleet { worker::with_worker_awake(stages) } else { stages() }
     }
 
     fn run_stages(

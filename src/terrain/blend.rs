@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::circuit::Circuit;
-use super::material::{Material, Patch};
+use super::material::{Material, MaterialRegion};
 use super::raster::Raster;
 use crate::math::{Vec2, ramp};
-use crate::physics::collision::{Cover, Footing, Surface};
+use crate::physics::collision::{GroundMaterial, MaterialMap, Surface};
 use crate::physics::soil::Soil;
 use crate::visual::{Colour, Paint};
 
 /// Ground with less soil in it than this is hard.
-const LEAST_SOIL: f64 = 0.05;
+const MIN_SOIL: f64 = 0.05;
 
 /// Friction, restitution, rolling resistance, colour, the share that is soil, and that share of each of the soil's numbers.
 type Mix = nalgebra::SVector<f64, 14>;
@@ -41,7 +41,7 @@ fn mix(material: &Material) -> Mix {
 
 #[derive(Debug)]
 pub enum Coat {
-    Patch(Patch),
+    Patch(MaterialRegion),
     Map(Raster),
     Track(Arc<Circuit>),
 }
@@ -114,12 +114,12 @@ impl Blend {
     }
 }
 
-impl Cover for Blend {
+impl MaterialMap for Blend {
     /// Soil that is mixed with hard ground sinks by its share of what it would alone.
-    fn at(&self, point: &Vec2) -> Footing {
+    fn at(&self, point: &Vec2) -> GroundMaterial {
         let [friction, restitution, rolling_resistance, _, _, _, share, numbers @ ..]: [f64; 14] =
             self.mix_at(point, 0.0).into();
-        let soil = (share >= LEAST_SOIL).then(|| {
+        let soil = (share >= MIN_SOIL).then(|| {
             let [n, k_c, k_phi, cohesion, tan_phi, shear_modulus, depth] =
                 numbers.map(|number| number / share);
             let firmness = if share < 1.0 { libm::pow(share, -n) } else { 1.0 };
@@ -134,7 +134,7 @@ impl Cover for Blend {
                 depth: depth * share,
             }
         });
-        Footing {
+        GroundMaterial {
             surface: Surface { friction: Some(friction), restitution: Some(restitution) },
             rolling_resistance,
             soil,

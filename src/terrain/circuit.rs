@@ -1,12 +1,12 @@
 //! A closed centre line with its widths, from a CSV file.
 
-use crate::files::{FileError, Location, Table};
+use crate::files::{InputError, Location, Table};
 use crate::math::{Vec2, Vec3, lerp, ramp};
 use crate::physics::geometry::{Aabb, Bvh};
 use crate::visual::Colour;
 
 const SIZE_LIMIT_MIB: u64 = 32;
-const MOST_POINTS: usize = 200_000;
+const MAX_POINTS: usize = 200_000;
 /// Points that are further apart than the second get a curve between them, with points about the first apart, m.
 const SPACING: [f64; 2] = [4.0, 8.0];
 /// How far beyond its edge a point still counts as near, m.
@@ -64,7 +64,7 @@ impl Circuit {
             .is_ok_and(|source| Table::find(&source, |cell| column(cell) == Some(0)).is_some_and(is_circuit))
     }
 
-    pub fn load(location: &Location) -> Result<Self, FileError> {
+    pub fn load(location: &Location) -> Result<Self, InputError> {
         const HEADER: &str = "a circuit needs a header with `x` and `y`, and `width` or both `w_right` and `w_left`, each once";
         let source = location.read(SIZE_LIMIT_MIB)?;
         let table = Table::find(&source, |cell| column(cell) == Some(0))
@@ -102,10 +102,10 @@ impl Circuit {
             return Err(source
                 .error("a circuit needs three different points and a length of 5 m; x and y are in metres"));
         }
-        if given.len().max((length / SPACING[0]) as usize) > MOST_POINTS {
+        if given.len().max((length / SPACING[0]) as usize) > MAX_POINTS {
             return Err(source.error(format!(
-                "a circuit has at most {MOST_POINTS} points, and {} km",
-                MOST_POINTS as f64 * SPACING[0] / 1e3
+                "a circuit has at most {MAX_POINTS} points, and {} km",
+                MAX_POINTS as f64 * SPACING[0] / 1e3
             )));
         }
         Ok(Self::through(&rounded(&given)))

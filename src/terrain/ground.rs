@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::blend::{Blend, Coat};
 use super::circuit::Circuit;
-use super::material::{MaterialSpec, Patch};
+use super::material::{MaterialRegion, MaterialSpec};
 use super::raster::Raster;
 use super::sloping;
 use super::spec::TerrainSpec;
-use crate::files::{Document, FileError, Location};
+use crate::files::{Document, InputError, Location};
 use crate::math::{Pose, Vec2, Vec3, ramp};
 use crate::physics::geometry::{HeightField, Shape, TriangleMesh};
 use crate::shapes::{Up, load_mesh, place_mesh};
@@ -25,7 +25,7 @@ pub struct Ground {
 }
 
 impl Ground {
-    pub fn load(spec: &TerrainSpec, document: &Document) -> Result<Self, FileError> {
+    pub fn load(spec: &TerrainSpec, document: &Document) -> Result<Self, InputError> {
         let (ground, size) = (&spec.ground, spec.ground.size.map(Vec3::from));
         let circuit = ground
             .circuit
@@ -43,7 +43,7 @@ impl Ground {
                 let mesh =
                     place_mesh(load_mesh(location)?, ground.up.unwrap_or(Up::of_file(location)), ground.size);
                 TriangleMesh::new(mesh, 0.0)
-                    .ok_or_else(|| FileError::new("no triangle of the mesh has any area"))
+                    .ok_or_else(|| InputError::new("no triangle of the mesh has any area"))
             };
             Shape::Mesh(document.follow("ground.mesh", None, file, read)?.into())
         } else if let Some(file) = &ground.heightmap {
@@ -93,7 +93,9 @@ impl Ground {
             if let (Shape::Heights(field), Some(_)) = (&shape, spec.heights.or(spec.slopes)) {
                 blend.add_coat(&material, Coat::Map(by_rule(spec, field)));
             }
-            spec.patch.iter().for_each(|patch| blend.add_coat(&material, Coat::Patch(Patch::new(patch))));
+            spec.patch
+                .iter()
+                .for_each(|patch| blend.add_coat(&material, Coat::Patch(MaterialRegion::new(patch))));
         }
         Ok(Self { shape, pose: plane.unwrap_or(Pose::IDENTITY), blend: blend.into(), circuit })
     }
@@ -101,17 +103,17 @@ impl Ground {
 
 /// About the origin, with the top row at +y. Black is at z = 0 and white at the size's z. Of elevations, the
 /// lowest is at 0, and with a size the highest is at its z.
-fn height_field(mut raster: Raster, size: Option<Vec3>) -> Result<HeightField, FileError> {
+fn height_field(mut raster: Raster, size: Option<Vec3>) -> Result<HeightField, InputError> {
     let ([across, down], [low, high]) = (raster.counts, raster.range());
     if across.min(down) < 2 {
-        return Err(FileError::new("a height map needs at least 2 by 2 pixels"));
+        return Err(InputError::new("a height map needs at least 2 by 2 pixels"));
     }
     let own = raster.pitch.filter(|_| raster.doubt.is_none()).map(|pitch| {
         pitch.component_mul(&Vec2::new((across - 1) as f64, (down - 1) as f64)).push((high - low).into())
     });
     let size = size.or(own).ok_or_else(|| {
         let doubt = raster.doubt.as_ref().map_or(String::new(), |doubt| format!(": {doubt}"));
-        FileError::new(format!(
+        InputError::new(format!(
             "this height map does not say how large it is in metres{doubt}; give `ground.size = [x, y, z]`"
         ))
     })?;

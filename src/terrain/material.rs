@@ -11,8 +11,8 @@ use crate::math::{Vec2, ramp};
 use crate::physics::soil::Soil;
 use crate::visual::Colour;
 
-const MOST_PATCHES: usize = 1000;
-const USUAL_EDGE: f64 = 0.05;
+const MAX_PATCHES: usize = 1000;
+const DEFAULT_EDGE: f64 = 0.05;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
@@ -44,7 +44,7 @@ pub struct MaterialSpec {
     /// And where the ground's rise over run is between these two.
     pub slopes: Option<[f64; 2]>,
     /// Places where it lies over the materials before it.
-    pub patch: Vec<PatchSpec>,
+    pub patch: Vec<MaterialRegionSpec>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -72,7 +72,7 @@ struct SoilSpec {
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { position = [0.0, 0.0], size = [10.0, 4.0] }")]
-pub struct PatchSpec {
+pub struct MaterialRegionSpec {
     /// Of its middle.
     #[schemars(extend("x-unit" = "m"))]
     position: [f64; 2],
@@ -170,8 +170,8 @@ impl Validate for MaterialSpec {
         }
         check.require(
             "patch",
-            self.patch.len() <= MOST_PATCHES,
-            format!("a material has at most {MOST_PATCHES} patches"),
+            self.patch.len() <= MAX_PATCHES,
+            format!("a material has at most {MAX_PATCHES} patches"),
         );
         check.tables("patch", &self.patch);
     }
@@ -188,7 +188,7 @@ impl Validate for SoilSpec {
     }
 }
 
-impl Validate for PatchSpec {
+impl Validate for MaterialRegionSpec {
     fn validate(&self, check: &mut Check) {
         check.require(
             "",
@@ -206,34 +206,35 @@ impl Validate for PatchSpec {
 }
 
 #[derive(Clone, Debug)]
-pub struct Patch {
-    spec: PatchSpec,
+pub struct MaterialRegion {
+    spec: MaterialRegionSpec,
     ahead: Vec2,
     /// Half the size of a box round it, along the world's axes.
     reach: Vec2,
 }
 
-impl Patch {
-    pub fn new(spec: &PatchSpec) -> Self {
+impl MaterialRegion {
+    pub fn new(spec: &MaterialRegionSpec) -> Self {
         let (ahead, [length, width]) =
             (Vec2::new(libm::cos(spec.heading), libm::sin(spec.heading)), spec.size.unwrap_or_default());
         let reach = (ahead.abs() * length + ahead.yx().abs() * width) / 2.0;
         Self {
             spec: *spec,
             ahead,
-            reach: reach.add_scalar(spec.radius.unwrap_or(0.0) + spec.edge.unwrap_or(USUAL_EDGE)),
+            reach: reach.add_scalar(spec.radius.unwrap_or(0.0) + spec.edge.unwrap_or(DEFAULT_EDGE)),
         }
     }
 
     /// From 0 to 1, as seen through a blur of this width.
     #[inline]
     pub fn share(&self, point: &Vec2, blur: f64) -> f64 {
-        let (PatchSpec { position, size, radius, width, edge, .. }, ahead) = (&self.spec, self.ahead);
+        let (MaterialRegionSpec { position, size, radius, width, edge, .. }, ahead) =
+            (&self.spec, self.ahead);
         let offset = point - Vec2::from(*position);
         if offset.x.abs() > self.reach.x + blur || offset.y.abs() > self.reach.y + blur {
             return 0.0;
         }
-        let half_edge = edge.unwrap_or(USUAL_EDGE).max(blur) / 2.0;
+        let half_edge = edge.unwrap_or(DEFAULT_EDGE).max(blur) / 2.0;
         let band = |at: f64, low: f64, high: f64| {
             ramp(at - low, -half_edge, half_edge) - ramp(at - high, -half_edge, half_edge)
         };

@@ -22,7 +22,7 @@ use self::material::{Material, MaterialSpec};
 pub use self::raster::Raster;
 use self::spec::TerrainSpec;
 pub use self::spec::{Place, RepeatSpec};
-use crate::files::{Document, FileError, Kind, Location, Override, Schema, Source};
+use crate::files::{Document, InputError, Kind, Location, Override, Schema, Source};
 use crate::math::{Mat3, Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::{Surface, cast_ray};
 use crate::physics::dynamics::{Body, Motion};
@@ -81,7 +81,7 @@ pub struct Terrain {
 
 impl Terrain {
     /// A mesh, a height map or a circuit stands for the terrain that has it as its ground.
-    pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, FileError> {
+    pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
         let key = match &*location.extension() {
             "csv" => "circuit",
             other if MESH_EXTENSIONS.contains(&other) => "mesh",
@@ -92,7 +92,7 @@ impl Terrain {
         Self::load(Document::new(Source { location: location.clone(), text }, overrides))
     }
 
-    pub fn of_text(source: Source) -> Result<Self, FileError> {
+    pub fn of_text(source: Source) -> Result<Self, InputError> {
         Self::load(Document::new(source, Vec::new()))
     }
 
@@ -101,7 +101,7 @@ impl Terrain {
         &SCHEMA
     }
 
-    fn load(document: Document) -> Result<Self, FileError> {
+    fn load(document: Document) -> Result<Self, InputError> {
         let document = &document.extended(Kind::Terrain, Self::schema())?;
         let mut spec: TerrainSpec = document.parse()?;
         for (index, obstacle) in spec.obstacle.iter_mut().enumerate() {
@@ -187,13 +187,13 @@ impl Terrain {
     pub fn add_to(&self, world: &mut World, visuals: &mut Vec<Visual>) -> Id<Body> {
         let body = world.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
         let ground = world.attach(body, Fixture::new(self.ground.shape.clone(), self.ground.pose));
-        world.cover(ground, self.ground.blend.clone());
+        world.set_material_map(ground, self.ground.blend.clone());
         for Obstacle { shape, pose, material } in &*self.obstacles {
             let surface =
                 Surface { friction: Some(material.friction), restitution: Some(material.restitution) };
             let collider = world.attach(body, Fixture { surface, ..Fixture::new(shape.clone(), *pose) });
             if material.rolling_resistance > 0.0 {
-                world.cover(
+                world.set_material_map(
                     collider,
                     Arc::new(blend::Blend::new(
                         &Material { soil: None, ..*material },

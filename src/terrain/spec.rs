@@ -9,8 +9,8 @@ use super::material::MaterialSpec;
 use crate::files::{Check, Format, Range, Shaped, Validate, shaped_tables, unknown};
 use crate::shapes::{AllShapes, ShapeSpec, Up};
 
-const MOST_MATERIALS: usize = 256;
-const MOST_OBSTACLES: u32 = 20_000;
+const MAX_MATERIALS: usize = 256;
+const MAX_OBSTACLES: u32 = 20_000;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -187,8 +187,8 @@ impl Validate for TerrainSpec {
         check.within("spawn.drop", self.spawn.drop, Range(0.0, 1000.0));
         check.require(
             "material",
-            self.material.len() <= MOST_MATERIALS,
-            format!("a terrain has at most {MOST_MATERIALS} materials"),
+            self.material.len() <= MAX_MATERIALS,
+            format!("a terrain has at most {MAX_MATERIALS} materials"),
         );
         for (index, material) in self.material.iter().enumerate() {
             let (key, ground) = (|key: &str| format!("material.{index}.{key}"), &self.ground);
@@ -217,8 +217,8 @@ impl Validate for TerrainSpec {
                 );
             }
             copies = copies.saturating_add(obstacle.repeat.count);
-            let cause = format!("a terrain has at most {MOST_OBSTACLES} obstacles");
-            check.require(&format!("obstacle.{index}"), copies <= MOST_OBSTACLES, cause);
+            let cause = format!("a terrain has at most {MAX_OBSTACLES} obstacles");
+            check.require(&format!("obstacle.{index}"), copies <= MAX_OBSTACLES, cause);
         }
     }
 }

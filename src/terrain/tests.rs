@@ -17,7 +17,7 @@ fn location(name: &str, bytes: &[u8]) -> Location {
     Location::disk(&name.path).through(&Bundle::sealed([(name, Arc::new(bytes.to_vec()))].into()))
 }
 
-fn open(name: &str, bytes: &[u8], settings: &[&str]) -> Result<Terrain, FileError> {
+fn open(name: &str, bytes: &[u8], settings: &[&str]) -> Result<Terrain, InputError> {
     Terrain::open(&location(name, bytes), settings.iter().map(|setting| setting.parse().unwrap()).collect())
 }
 

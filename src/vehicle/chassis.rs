@@ -6,14 +6,14 @@ use serde::Deserialize;
 use super::limits::ON_BOARD;
 use super::model::ModelSpec;
 use crate::files::{
-    Check, Document, FRACTION, FileError, NOT_NEGATIVE, POSITIVE, Shaped, Validate, shaped_tables,
+    Check, Document, FRACTION, InputError, NOT_NEGATIVE, POSITIVE, Shaped, Validate, shaped_tables,
 };
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Surface;
 use crate::physics::dynamics::{Body, Wrench};
 use crate::physics::geometry::Aabb;
-use crate::physics::{AIR_DENSITY, Fixture, Id, World, keep};
+use crate::physics::{AIR_DENSITY, Fixture, Id, World, save_state};
 use crate::shapes::{PartShapes, ShapeSpec};
 use crate::signals::SignalList;
 use crate::visual::{Colour, Finish, Visual};
@@ -80,7 +80,7 @@ pub struct PartSpec {
 
 impl ChassisSpec {
     /// Reads its model. `key` is that of its table.
-    pub fn load(&mut self, document: &Document, key: &str) -> Result<(), FileError> {
+    pub fn load(&mut self, document: &Document, key: &str) -> Result<(), InputError> {
         let bodywork = self.model.is_some().then(|| self.bounds());
         self.model
             .iter_mut()
@@ -183,7 +183,7 @@ pub struct Chassis {
     air_load: Wrench,
 }
 
-keep!(Chassis { velocity_before; skip: body, centre_of_mass, drag_area, air_load });
+save_state!(Chassis { velocity_before; skip: body, centre_of_mass, drag_area, air_load });
 
 impl Chassis {
     /// `stand` is the frame on the ground under the centre of mass.

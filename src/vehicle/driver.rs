@@ -1,6 +1,6 @@
 //! What a driver asks of a vehicle.
 
-use crate::physics::{keep, keep_as_word};
+use crate::physics::{save_state, save_state_as_word};
 use crate::signals::{Direction, SignalList};
 
 /// The gear lever.
@@ -18,7 +18,7 @@ pub enum Gear {
     Manual(u8),
 }
 
-keep_as_word!(Gear, |gear| gear.code().into(), |from| Self::from_code(from.below(Self::CODES) as u32));
+save_state_as_word!(Gear, |gear| gear.code().into(), |from| Self::from_code(from.below(Self::CODES) as u32));
 
 impl Gear {
     const CODES: usize = 258;
@@ -114,7 +114,7 @@ pub struct DriverInput {
     pub traction_control: f64,
 }
 
-keep!(DriverInput {
+save_state!(DriverInput {
     steering,
     throttle,
     brake,
@@ -145,7 +145,7 @@ impl DriverInput {
 
     pub(crate) fn signals() -> SignalList<Self> {
         CONTROLS.iter().fold(SignalList::<Self>::new("Controls"), |list, control| {
-            let (range, field) = ([control.least, 1.0], control.field);
+            let (range, field) = ([control.min, 1.0], control.field);
             list.input(control.name, control.direction, range, control.description, move |input, _| {
                 *field(&mut { *input })
             })
@@ -156,7 +156,7 @@ impl DriverInput {
     pub(crate) fn with(mut self, mut other: Self) -> Self {
         for control in &CONTROLS {
             let (ours, theirs) = ((control.field)(&mut self), *(control.field)(&mut other));
-            *ours = if control.least < 0.0 { *ours + theirs } else { ours.max(theirs) };
+            *ours = if control.min < 0.0 { *ours + theirs } else { ours.max(theirs) };
         }
         self
     }
@@ -174,7 +174,7 @@ impl DriverInput {
     pub(crate) fn bounded(mut self) -> Self {
         for control in &CONTROLS {
             let value = (control.field)(&mut self);
-            *value = if value.is_nan() { 0.0 } else { value.clamp(control.least, 1.0) };
+            *value = if value.is_nan() { 0.0 } else { value.clamp(control.min, 1.0) };
         }
         if self.gear == Gear::Manual(0) {
             self.gear = Gear::Neutral;
@@ -190,7 +190,7 @@ pub const CONTROL_STEPS: f64 = 1e5;
 pub struct Control {
     pub name: &'static str,
     /// The lowest value. The highest is 1.
-    pub least: f64,
+    pub min: f64,
     direction: Direction,
     description: &'static str,
     pub field: fn(&mut DriverInput) -> &mut f64,
@@ -198,10 +198,10 @@ pub struct Control {
 
 /// Declares the control whose name is that of its field in `DriverInput`.
 macro_rules! control {
-    ($field:ident, $least:expr, $direction:ident, $description:expr) => {
+    ($field:ident, $min:expr, $direction:ident, $description:expr) => {
         Control {
             name: stringify!($field),
-            least: $least,
+            min: $min,
             direction: Direction::$direction,
             description: $description,
             field: |input| &mut input.$field,

@@ -1,6 +1,6 @@
 //! Where a wheeled vehicle's energy has gone.
 
-use crate::physics::{Assembly, World, keep};
+use crate::physics::{Assembly, World, save_state};
 use crate::signals::SignalList;
 
 /// The work of each part so far, J. All but the first take energy out.
@@ -19,7 +19,7 @@ pub struct Ledger {
     pub suspension: f64,
 }
 
-keep!(Ledger { engine, drag, brakes, slip, rolling, driveline, suspension });
+save_state!(Ledger { engine, drag, brakes, slip, rolling, driveline, suspension });
 
 impl Ledger {
     /// Collisions aside, the engine's work is the sum of the changes in all the others.

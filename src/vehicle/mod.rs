@@ -1,7 +1,6 @@
 //! Vehicles, assembled from the engine's bodies, shafts and constraints. No vehicle's numbers
 //! appear here: they are all in its file.
 
-mod carry_on;
 mod chassis;
 mod driver;
 mod energy;
@@ -15,6 +14,7 @@ mod statics;
 mod support;
 mod tracked;
 mod trailer;
+mod transfer_state;
 mod turret;
 pub mod tyre;
 mod warnings;
@@ -33,7 +33,7 @@ use self::turret::Turret;
 use self::wheeled::{Assists, Wheeled};
 use crate::math::Pose;
 use crate::physics::dynamics::Body;
-use crate::physics::{Assembly, Id, Keep, Words, World, keep};
+use crate::physics::{Assembly, Id, SaveState, StateReader, World, save_state};
 use crate::visual::Visual;
 
 /// What the driver sees and feels.
@@ -63,7 +63,7 @@ enum RunningGear {
     Tracked(Box<Tracked>),
 }
 
-impl Keep for RunningGear {
+impl SaveState for RunningGear {
     fn save(&self, out: &mut Vec<u64>) {
         match self {
             Self::Wheeled(wheels) => wheels.save(out),
@@ -71,7 +71,7 @@ impl Keep for RunningGear {
         }
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         match self {
             Self::Wheeled(wheels) => wheels.load(from),
             Self::Tracked(tracks) => tracks.load(from),
@@ -96,7 +96,7 @@ pub struct Vehicle {
     pub footprint: Vec<crate::math::Vec2>,
 }
 
-keep!(Vehicle { chassis, powertrain, running_gear, input, ledger; optional: turret, trailer; skip: assembly, design, footprint });
+save_state!(Vehicle { chassis, powertrain, running_gear, input, ledger; optional: turret, trailer; skip: assembly, design, footprint });
 
 impl Vehicle {
     /// Stands the vehicle at its design height, with its centre of mass over `stand`.
@@ -170,7 +170,7 @@ impl Vehicle {
                 let (rolling_radius, throttle) = (wheels.rolling_radius(), wheels.throttle(input, world));
                 self.powertrain.update(
                     input,
-                    &Road { speed: road_speed, rolling_radius, throttle, least_revs: 0.0 },
+                    &Road { speed: road_speed, rolling_radius, throttle, min_revs: 0.0 },
                     world,
                 );
                 wheels.before_solve(input, self.powertrain.output_torque(world), &mut self.chassis, world);

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::limits::ON_BOARD;
-use crate::files::{ANGLE, Check, Document, FileError, Range, Validate};
+use crate::files::{ANGLE, Check, Document, InputError, Range, Validate};
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::Id;
 use crate::physics::dynamics::Body;
@@ -45,7 +45,7 @@ impl Validate for ModelSpec {
 
 impl ModelSpec {
     /// `key` is that of its table, and `bodywork` the bounds of the shapes.
-    pub fn load(&mut self, document: &Document, key: &str, bodywork: &Aabb) -> Result<(), FileError> {
+    pub fn load(&mut self, document: &Document, key: &str, bodywork: &Aabb) -> Result<(), InputError> {
         let key = format!("{key}.file");
         let mut pieces =
             document.follow(&key, None, &self.file, |location| load_model(location, &self.leave_out))?;

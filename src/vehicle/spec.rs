@@ -14,7 +14,7 @@ use super::tracked::TracksSpec;
 use super::turret::MountSpec;
 use super::tyre::Tyre;
 use super::wheeled::{self, AxleSpec, BrakesSpec, SteeringSpec, WheeledSpec};
-use crate::files::{Check, Document, FileError, Format, Kind, Location, Override, Schema, Validate};
+use crate::files::{Check, Document, Format, InputError, Kind, Location, Override, Schema, Validate};
 use crate::math::Vec2;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -67,12 +67,12 @@ pub struct VehicleSpec {
 
 impl VehicleSpec {
     /// Reads the file, and the tyre files and the model that it names.
-    pub fn load(location: &Location, overrides: Vec<Override>) -> Result<Self, FileError> {
+    pub fn load(location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
         Self::read(&Self::open(location, overrides)?)
     }
 
     /// With the files that it extends.
-    pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Document, FileError> {
+    pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Document, InputError> {
         Document::open(location, overrides)?.extended(Kind::Vehicle, Self::schema())
     }
 
@@ -81,7 +81,7 @@ impl VehicleSpec {
         &SCHEMA
     }
 
-    pub fn read(document: &Document) -> Result<Self, FileError> {
+    pub fn read(document: &Document) -> Result<Self, InputError> {
         let mut spec: Self = document.parse()?;
         spec.name.get_or_insert_with(|| document.location().stem());
         for (index, axle) in spec.axle.iter_mut().enumerate() {
@@ -127,7 +127,7 @@ impl VehicleSpec {
     }
 
     /// Below this a shoe turns too far round a wheel in one step, Hz.
-    pub fn least_rate_hz(&self) -> f64 {
+    pub fn min_rate_hz(&self) -> f64 {
         if self.tracks.is_some() { 500.0 } else { 0.0 }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::math::Vec3;
 use crate::physics::dynamics::{Body, Motion};
-use crate::physics::keep;
+use crate::physics::save_state;
 
 #[derive(Clone, Copy, Default)]
 pub struct Support {
@@ -12,7 +12,7 @@ pub struct Support {
     impulse: f64,
 }
 
-keep!(Support { velocity; skip: momentum, impulse });
+save_state!(Support { velocity; skip: momentum, impulse });
 
 impl Support {
     /// Counts a contact that pressed on `body` at `point` with this normal impulse.

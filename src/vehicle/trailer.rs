@@ -8,11 +8,11 @@ use super::energy::Ledger;
 use super::limits::ON_BOARD;
 use super::statics::{Station, static_loads};
 use super::wheeled::{AxleSpec, Wheeled, WheeledSpec, validate_axles};
-use crate::files::{Check, Document, FileError, Validate};
+use crate::files::{Check, Document, InputError, Validate};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::{Axis, Body, Freedom, Measure};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
 
@@ -27,13 +27,13 @@ pub struct TrailerSpec {
 
 impl TrailerSpec {
     /// Reads its tyre files.
-    pub fn load(&mut self, document: &Document) -> Result<(), FileError> {
+    pub fn load(&mut self, document: &Document) -> Result<(), InputError> {
         (self.axle.iter_mut().enumerate())
             .try_for_each(|(index, axle)| axle.tyre.load(document, &format!("trailer.axle.{index}.tyre")))
     }
 
     /// Once it has been validated.
-    pub fn load_model(&mut self, document: &Document) -> Result<(), FileError> {
+    pub fn load_model(&mut self, document: &Document) -> Result<(), InputError> {
         self.chassis.load(document, "trailer.chassis")
     }
 
@@ -93,7 +93,7 @@ pub struct Trailer {
     tractor: Id<Body>,
 }
 
-keep!(Trailer { chassis, wheels; skip: tractor });
+save_state!(Trailer { chassis, wheels; skip: tractor });
 
 impl Trailer {
     /// `hitch` is in the frame of the vehicle that pulls it.

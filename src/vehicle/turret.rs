@@ -9,7 +9,7 @@ use super::limits::ON_BOARD;
 use crate::files::{Check, POSITIVE, Range, Validate};
 use crate::math::{Pose, Vec3, approach};
 use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Limits, Spring};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
 
@@ -17,7 +17,7 @@ use crate::visual::Visual;
 const SERVO_FREQUENCY: f64 = 40.0;
 const SERVO_RELAXATION: f64 = 0.03;
 /// The drive slips rather than be wound up further than this, as when the gun meets a wall, rad.
-const MOST_WIND_UP: f64 = 0.04;
+const MAX_WIND_UP: f64 = 0.04;
 /// To reach full speed, s.
 const RUN_UP_TIME: f64 = 0.3;
 
@@ -73,7 +73,7 @@ struct Servo {
     rate: f64,
 }
 
-keep!(Servo { rate; skip: joint, axis, sense, max_rate });
+save_state!(Servo { rate; skip: joint, axis, sense, max_rate });
 
 #[derive(Clone)]
 pub struct Turret {
@@ -81,7 +81,7 @@ pub struct Turret {
     servos: Vec<Servo>,
 }
 
-keep!(Turret { servos });
+save_state!(Turret { servos });
 
 impl Turret {
     pub fn build(
@@ -129,14 +129,14 @@ impl Turret {
             let (angle, step) = (servo.angle(world), servo.sense * servo.rate * world.dt());
             let freedom = world[servo.joint].freedom(servo.axis);
             let lead = freedom.target + step - angle;
-            freedom.target = angle + approach(0.0, lead, MOST_WIND_UP);
+            freedom.target = angle + approach(0.0, lead, MAX_WIND_UP);
             if let Some(limits) = freedom.limits {
                 freedom.target = freedom.target.max(limits.min).min(limits.max);
             }
         }
     }
 
-    pub fn carry_on_from(&mut self, old: &Self, before: &World, world: &mut World) {
+    pub fn transfer_state_from(&mut self, old: &Self, before: &World, world: &mut World) {
         for (servo, was) in self.servos.iter_mut().zip(&old.servos) {
             servo.rate = was.rate;
             world[servo.joint].freedom(servo.axis).target =

@@ -30,8 +30,8 @@ impl Cabin {
     }
 
     pub fn show(&self, frame: &Frame, blend: f64, list: &mut List) {
-        let Some(seat) = &frame.looks.seat else { return };
-        let (position, orientation) = frame.body_pose(frame.looks.vehicle.start, blend);
+        let Some(seat) = &frame.scene.seat else { return };
+        let (position, orientation) = frame.body_pose(frame.scene.vehicle.start, blend);
         let (chassis, half_width) = (Pose::new(position, &orientation), seat.eye.y.abs() + 0.45);
         // Ahead of the eye, across the vehicle, and above the eye.
         let at = |[x, y, z]: [f64; 3]| chassis.point(&(seat.eye + Vec3::new(x, y - seat.eye.y, z) * SHRINK));

@@ -18,7 +18,7 @@ const CHASE_LAG: f64 = 0.3;
 /// The eye keeps this far from the ground, m. It looks for room in steps of this elevation, up to this, rad.
 const CLEARANCE: f64 = 0.4;
 const RISE: f64 = 0.04;
-const MOST_RISE: f64 = 1.1;
+const MAX_RISE: f64 = 1.1;
 
 /// Where the eye stands from its target.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ pub struct Camera {
 }
 
 fn starting_bounds(frame: &Frame, chassis: Option<Id<Body>>) -> Aabb {
-    let (looks, world) = (&frame.looks, &frame.looks.world);
+    let (looks, world) = (&frame.scene, &frame.scene.world);
     let visuals = looks.visuals.iter().filter(|visual| world[visual.body].is_present());
     let shown = visuals.filter(|visual| {
         chassis.map_or(!matches!(visual.finish, Finish::Ground), |body| body == visual.body)
@@ -86,7 +86,7 @@ fn starting_bounds(frame: &Frame, chassis: Option<Id<Body>>) -> Aabb {
 
 impl Camera {
     pub fn new(frame: &Frame, mode: Mode) -> Self {
-        let subject = frame.looks.vehicle.clone().next();
+        let subject = frame.scene.vehicle.clone().next();
         let bounds = starting_bounds(frame, subject.map(Id::new));
         let mut camera = Self {
             mode: Mode::Chase,
@@ -191,7 +191,7 @@ impl Camera {
                     * Vec3::new(drag.y, drag.x, 0.0)
                     * self.stance.away;
             let above = slid + Vec3::z() * self.stance.away;
-            let ground = frame.looks.world.cast_ray_at(
+            let ground = frame.scene.world.cast_ray_at(
                 |body| body.motion() == Motion::Static,
                 &above,
                 &-Vec3::z(),
@@ -220,7 +220,7 @@ impl Camera {
             if self.mode != Mode::Free {
                 self.target = position + Vec3::z() * (0.1 * self.size);
             }
-            if let (Mode::Cockpit, Some(seat)) = (self.mode, &frame.looks.seat) {
+            if let (Mode::Cockpit, Some(seat)) = (self.mode, &frame.scene.seat) {
                 self.pose = Pose::new(position, &orientation)
                     .then(&Pose::new(seat.eye, &from_roll_pitch_yaw([0.0, 0.08, 0.0])));
                 return;
@@ -239,14 +239,14 @@ impl Camera {
             }
             _ => {}
         }
-        self.keep_clear(&frame.looks.world, catch_up);
+        self.keep_clear(&frame.scene.world, catch_up);
     }
 
     /// It rises to see over what is in the way. Until it has, and under a roof, it comes closer.
     fn keep_clear(&mut self, world: &World, catch_up: f64) {
         let lifted = |lift: f64| Stance { elevation: self.stance.elevation + lift, ..self.stance };
         let mut lifts =
-            (0..).map(|step| f64::from(step) * RISE).take_while(|&lift| lifted(lift).elevation < MOST_RISE);
+            (0..).map(|step| f64::from(step) * RISE).take_while(|&lift| lifted(lift).elevation < MAX_RISE);
         let wanted =
             lifts.find(|&lift| lifted(lift).room(&self.target, world) == self.stance.away).unwrap_or(0.0);
         let lift = self.lift + (wanted - self.lift) * catch_up;

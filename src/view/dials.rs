@@ -40,7 +40,7 @@ fn dial(pen: &mut Pen, centre: Vec2, value: f64, most: f64) {
 }
 
 pub fn draw(pen: &mut Pen, frame: &Frame) {
-    let (Some(dashboard), Some(seat)) = (frame.dashboard, &frame.looks.seat) else { return };
+    let (Some(dashboard), Some(seat)) = (frame.dashboard, &frame.scene.seat) else { return };
     let (input, bottom) = (&frame.status.input, pen.size().y - MARGIN / 2.0);
     let [left, right] =
         [RADIUS, 3.0 * RADIUS + 6.0].map(|x| Vec2::new(MARGIN - 6.0 + x, bottom - 26.0 - RADIUS));

@@ -34,9 +34,9 @@ pub fn state_colour(motion: Motion, activity: Activity) -> Colour {
 
 /// The force that is drawn a metre long: a share of the heaviest thing's weight, N.
 pub fn force_scale(frame: &Frame) -> f64 {
-    let (world, share) = (&frame.looks.world, if frame.tensions.is_empty() { 0.25 } else { 0.06 });
+    let (world, share) = (&frame.scene.world, if frame.tensions.is_empty() { 0.25 } else { 0.06 });
     let vehicle: f64 = frame
-        .looks
+        .scene
         .vehicle
         .clone()
         .map(|body| world[Id::<crate::physics::dynamics::Body>::new(body)].mass())

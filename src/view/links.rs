@@ -6,7 +6,7 @@ use crate::math::{Pose, Vec3};
 use crate::physics::Id;
 use crate::physics::dynamics::Body;
 use crate::runtime::Frame;
-use crate::visual::{Finish, Looks};
+use crate::visual::{Finish, RenderScene};
 
 /// A point in a body's frame.
 type End = (Id<Body>, Vec3);
@@ -18,7 +18,7 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn new(looks: &Looks) -> Self {
+    pub fn new(looks: &RenderScene) -> Self {
         let (world, mut rods) = (&looks.world, Vec::new());
         let carrying = |body: Id<Body>| world.joints().iter().find(|joint| joint.bodies[1] == body);
         for visual in looks

@@ -3,7 +3,7 @@
 use super::gfx::{Color, Vec2};
 use super::pen::{ALERT, FAINT, INK, OUTLINE, Pen};
 use crate::files::Kind;
-use crate::input::{Action, Way};
+use crate::input::{Action, MenuInput};
 
 const WIDTH: f32 = 520.0;
 const ROW: f32 = 38.0;
@@ -80,17 +80,19 @@ impl Menu {
         (self.is_open, self.row, self.shown) = (true, 0, self.running.clone());
     }
 
-    pub fn navigate(&mut self, way: Way) -> Option<Wish> {
+    pub fn navigate(&mut self, way: MenuInput) -> Option<Wish> {
         let list = self.row.checked_sub(1).filter(|&list| list < LISTS.len());
         match (way, list) {
-            (Way::Up, _) => self.row = (self.row + ROWS - 1) % ROWS,
-            (Way::Down, _) => self.row = (self.row + 1) % ROWS,
-            (Way::Left | Way::Right, Some(list)) => self.turn(list, way == Way::Right),
-            (Way::Accept, None) if self.row > 0 => {
+            (MenuInput::Up, _) => self.row = (self.row + ROWS - 1) % ROWS,
+            (MenuInput::Down, _) => self.row = (self.row + 1) % ROWS,
+            (MenuInput::Left | MenuInput::Right, Some(list)) => self.turn(list, way == MenuInput::Right),
+            (MenuInput::Accept, None) if self.row > 0 => {
                 return Some(Wish::Do(COMMANDS[self.row - 1 - LISTS.len()].1));
             }
-            (Way::Accept, _) if self.shown != self.running => return Some(Wish::Drive(self.shown.clone())),
-            (Way::Accept | Way::Back, _) => return Some(Wish::Resume),
+            (MenuInput::Accept, _) if self.shown != self.running => {
+                return Some(Wish::Drive(self.shown.clone()));
+            }
+            (MenuInput::Accept | MenuInput::Back, _) => return Some(Wish::Resume),
             _ => {}
         }
         None
@@ -112,12 +114,12 @@ impl Menu {
     }
 
     /// Goes to the row under a click, and says what the click does there.
-    pub fn click(&mut self, pen: &Pen, cursor: Vec2) -> Option<Way> {
+    pub fn click(&mut self, pen: &Pen, cursor: Vec2) -> Option<MenuInput> {
         let at = (cursor - Self::corner(pen)) / Vec2::new(WIDTH, ROW);
         self.row =
             ((0.0..1.0).contains(&at.x) && (0.0..ROWS as f32).contains(&at.y)).then_some(at.y as usize)?;
-        let way = if at.x < 0.65 { Way::Left } else { Way::Right };
-        Some(if (1..=LISTS.len()).contains(&self.row) { way } else { Way::Accept })
+        let way = if at.x < 0.65 { MenuInput::Left } else { MenuInput::Right };
+        Some(if (1..=LISTS.len()).contains(&self.row) { way } else { MenuInput::Accept })
     }
 
     pub fn draw(&mut self, pen: &mut Pen) {
@@ -180,16 +182,16 @@ mod tests {
         );
         menu.set_running(own.clone());
         menu.open();
-        let mut go = |ways: &[Way]| ways.iter().filter_map(|&way| menu.navigate(way)).last();
+        let mut go = |ways: &[MenuInput]| ways.iter().filter_map(|&way| menu.navigate(way)).last();
         assert_eq!(
-            go(&[Way::Down, Way::Down, Way::Right, Way::Accept]),
+            go(&[MenuInput::Down, MenuInput::Down, MenuInput::Right, MenuInput::Accept]),
             Some(Wish::Drive(Choice { vehicle: None, ..own }))
         );
-        assert_eq!(go(&[Way::Left, Way::Accept]), Some(Wish::Resume));
+        assert_eq!(go(&[MenuInput::Left, MenuInput::Accept]), Some(Wish::Resume));
         assert_eq!(
-            go(&[Way::Up, Way::Left, Way::Accept]),
+            go(&[MenuInput::Up, MenuInput::Left, MenuInput::Accept]),
             Some(Wish::Drive(Choice { scenario: Some("curtain".into()), ..Choice::default() }))
         );
-        assert_eq!(go(&[Way::Up, Way::Up, Way::Accept]), Some(Wish::Do(Action::Quit)));
+        assert_eq!(go(&[MenuInput::Up, MenuInput::Up, MenuInput::Accept]), Some(Wish::Do(Action::Quit)));
     }
 }

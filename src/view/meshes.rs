@@ -11,7 +11,7 @@ use crate::physics::geometry::{Convex, Core, Hull, Mesh, Shape, Triangle};
 /// How far a plane is drawn from the camera, m. It ends in haze before that.
 const HORIZON: f64 = 3500.0;
 /// A larger mesh is shaded smoothly, which takes far less memory.
-const MOST_FACETS: usize = 50_000;
+const MAX_FACETS: usize = 50_000;
 pub const SEGMENTS: u32 = 40;
 /// A box with no more margin than this is drawn with sharp edges, m.
 const SHARP: f64 = 0.002;
@@ -176,7 +176,7 @@ pub fn of_shape(shape: &Shape) -> SharedMesh {
             }
         }
         Shape::Heights(_) => unreachable!("only the ground is a height field, and it has tiles"),
-        Shape::Mesh(mesh) if mesh.mesh.indices.len() > MOST_FACETS => {
+        Shape::Mesh(mesh) if mesh.mesh.indices.len() > MAX_FACETS => {
             return landform(&mesh.mesh, Vec2::zeros(), Vec2::repeat(TILE));
         }
         // Both sides are drawn, since a file may wind its triangles either way.

@@ -22,14 +22,14 @@ pub struct Scenery {
 impl Scenery {
     /// The first picture may spend `patience` on the ground's detail. The rest follows in later ones.
     pub fn new(frame: &Frame, ghost: Option<Ghost>, mode: CameraMode, patience: std::time::Duration) -> Self {
-        let mut landscape = Landscape::new(&frame.looks.ground);
+        let mut landscape = Landscape::new(&frame.scene.ground);
         landscape.patience = Some(patience);
         Self {
             landscape,
-            stage: Stage::new(&frame.looks, false),
+            stage: Stage::new(&frame.scene, false),
             cabin: Cabin::new(),
             ghost: ghost.map(|mut ghost| {
-                let stage = Stage::new(&ghost.frame_at(frame.time).looks, true);
+                let stage = Stage::new(&ghost.frame_at(frame.time).scene, true);
                 (ghost, stage)
             }),
             marks: SkidMarks::default(),

@@ -11,7 +11,7 @@ use crate::runtime::Frame;
 use crate::visual::Finish;
 
 /// Beyond this many pieces the oldest go.
-const MOST_PIECES: usize = 6000;
+const MAX_PIECES: usize = 6000;
 /// A piece is at least this long, and this far above the ground, m.
 const SHORTEST: f64 = 0.2;
 const LIFT: f64 = 0.006;
@@ -38,11 +38,11 @@ pub struct SkidMarks {
 
 /// The width of a body's mark, m, and its darkness. Many shoes go over one place, so each is faint.
 fn tread_of(frame: &Frame, body: usize) -> Option<(f64, f64)> {
-    frame.looks.visuals.iter().find_map(|visual| {
+    frame.scene.visuals.iter().find_map(|visual| {
         let size = || visual.shape.bounds(&Pose::IDENTITY).size();
         match visual.finish {
             Finish::Wheel(_) if visual.body.index() == body => Some((0.85 * size().z, 0.6)),
-            Finish::Chain(chain) if frame.looks.world[chain].bodies.contains(&body) => Some((size().x, 0.16)),
+            Finish::Chain(chain) if frame.scene.world[chain].bodies.contains(&body) => Some((size().x, 0.16)),
             _ => None,
         }
     })
@@ -80,7 +80,7 @@ impl SkidMarks {
                 });
             }
         }
-        self.pieces.drain(..self.pieces.len().saturating_sub(MOST_PIECES));
+        self.pieces.drain(..self.pieces.len().saturating_sub(MAX_PIECES));
     }
 
     pub fn figure() -> Figure {

@@ -14,7 +14,7 @@ use crate::math::{Pose, Quat, Vec3};
 use crate::physics::dynamics::{Activity, Motion};
 use crate::physics::geometry::Aabb;
 use crate::runtime::Frame;
-use crate::visual::{Colour, Finish, Looks, ModelPiece, Visual};
+use crate::visual::{Colour, Finish, ModelPiece, RenderScene, Visual};
 
 const RUBBER: Colour = [0.14, 0.14, 0.15];
 const GHOST: Colour = [0.55, 0.85, 1.0];
@@ -35,7 +35,7 @@ struct Actor {
 }
 
 pub struct Stage {
-    looks: Arc<Looks>,
+    looks: Arc<RenderScene>,
     /// A ghost is only the driver's vehicle, and can be seen through.
     is_ghost: bool,
     actors: Vec<Actor>,
@@ -63,7 +63,7 @@ fn is_at_head_level(bounds: &Aabb, eye: &Vec3) -> bool {
 }
 
 impl Stage {
-    pub fn new(looks: &Arc<Looks>, is_ghost: bool) -> Self {
+    pub fn new(looks: &Arc<RenderScene>, is_ghost: bool) -> Self {
         let (mut moulds, rough) = (Moulds::default(), textures::ground(false));
         let mut stage = Self {
             looks: looks.clone(),
@@ -152,8 +152,8 @@ impl Stage {
         is_from_seat: bool,
         list: &mut List,
     ) {
-        if !Arc::ptr_eq(&self.looks, &frame.looks) {
-            *self = Self::new(&frame.looks, self.is_ghost);
+        if !Arc::ptr_eq(&self.looks, &frame.scene) {
+            *self = Self::new(&frame.scene, self.is_ghost);
         }
         for actor in self.actors.iter().filter(|actor| !(is_from_seat && actor.blocks_the_driver)) {
             let activity = frame.activities[actor.body];

@@ -103,7 +103,7 @@ pub struct Capture {
 }
 
 /// All that stays the same from one picture to the next.
-pub struct Looks {
+pub struct RenderScene {
     pub ground: Ground,
     pub visuals: Vec<Visual>,
     pub skins: Vec<Skin>,

@@ -13,15 +13,15 @@ use image::RgbaImage;
 use nalgebra::Matrix4;
 
 use super::Colour;
-use crate::files::{FileError, Location};
+use crate::files::{InputError, Location};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
 use crate::shapes::gltf::{File, item};
 
-const MOST_TRIANGLES: usize = 2_000_000;
-const MOST_IMAGES: usize = 64;
+const MAX_TRIANGLES: usize = 2_000_000;
+const MAX_IMAGES: usize = 64;
 /// Along a side: what a texture may have, and what it is brought down to.
-const MOST_TEXELS: u32 = 8192;
+const MAX_TEXELS: u32 = 8192;
 const KEPT_TEXELS: u32 = 2048;
 
 /// All of one material.
@@ -45,7 +45,7 @@ struct Reader<'a> {
 }
 
 /// Leaves out each node and mesh whose name has one of `left_out` in it, in any case.
-pub fn load_model(location: &Location, left_out: &[String]) -> Result<Vec<ModelPiece>, FileError> {
+pub fn load_model(location: &Location, left_out: &[String]) -> Result<Vec<ModelPiece>, InputError> {
     let file = File::open(location)?;
     let has = |name: &Option<String>, word: &str| {
         name.as_ref().is_some_and(|name| name.to_lowercase().contains(&word.to_lowercase()))
@@ -54,16 +54,16 @@ pub fn load_model(location: &Location, left_out: &[String]) -> Result<Vec<ModelP
         file.root.nodes.iter().map(|node| &node.name).chain(file.root.meshes.iter().map(|mesh| &mesh.name))
     };
     if let Some(word) = left_out.iter().find(|word| !names().any(|name| has(name, word))) {
-        return Err(FileError::new(format!("no node or mesh of {location} has `{word}` in its name")));
+        return Err(InputError::new(format!("no node or mesh of {location} has `{word}` in its name")));
     }
     let mut reader = Reader { file: &file, pictures: BTreeMap::new(), pieces: BTreeMap::new(), triangles: 0 };
     let read = file.walk(
         |name| !left_out.iter().any(|word| has(name, word)),
         |primitive, place| reader.add(primitive, place),
     );
-    read.map_err(|cause| FileError::at(cause, location.to_string()))?;
+    read.map_err(|cause| InputError::at(cause, location.to_string()))?;
     if reader.pieces.is_empty() {
-        return Err(FileError::new(format!("{location} has no triangles to show")));
+        return Err(InputError::new(format!("{location} has no triangles to show")));
     }
     Ok(reader.pieces.into_values().collect())
 }
@@ -73,8 +73,8 @@ impl Reader<'_> {
         let (mut mesh, linear) = (Mesh::default(), place.fixed_view::<3, 3>(0, 0).into_owned());
         self.file.add(primitive, place, &mut mesh)?;
         self.triangles += mesh.indices.len().max(mesh.vertices.len() / 3);
-        if self.triangles > MOST_TRIANGLES {
-            return Err(format!("a model has at most {MOST_TRIANGLES} triangles"));
+        if self.triangles > MAX_TRIANGLES {
+            return Err(format!("a model has at most {MAX_TRIANGLES} triangles"));
         } else if mesh.indices.is_empty() {
             return Ok(());
         } else if linear.determinant() < 0.0 {
@@ -141,11 +141,11 @@ impl Reader<'_> {
         let index = item(&self.file.root.textures, texture, "texture")?.source;
         if let Some(picture) = self.pictures.get(&index.value()) {
             return Ok(picture.clone());
-        } else if self.pictures.len() == MOST_IMAGES {
-            return Err(format!("a model has at most {MOST_IMAGES} images"));
+        } else if self.pictures.len() == MAX_IMAGES {
+            return Err(format!("a model has at most {MAX_IMAGES} images"));
         }
         let mut limits = image::Limits::default();
-        (limits.max_image_width, limits.max_image_height) = (Some(MOST_TEXELS), Some(MOST_TEXELS));
+        (limits.max_image_width, limits.max_image_height) = (Some(MAX_TEXELS), Some(MAX_TEXELS));
         let mut reader = image::ImageReader::new(Cursor::new(self.file.image(index)?))
             .with_guessed_format()
             .map_err(|error| error.to_string())?;
@@ -153,7 +153,7 @@ impl Reader<'_> {
         let mut picture = reader
             .decode()
             .map_err(|error| {
-                format!("image {index} is no sound PNG or JPEG of up to {MOST_TEXELS} pixels a side: {error}")
+                format!("image {index} is no sound PNG or JPEG of up to {MAX_TEXELS} pixels a side: {error}")
             })?
             .into_rgba8();
         if picture.width().max(picture.height()) > KEPT_TEXELS {

@@ -13,7 +13,7 @@ use self::rumbler::Rumbler;
 use super::profile::GamepadSpec;
 use super::rumble::Strength;
 use super::wheel::{DeviceSpec, device_id};
-use super::{Bindings, Message, Way};
+use super::{Bindings, MenuInput, Message};
 use crate::console::say;
 use crate::math::ramp;
 
@@ -80,7 +80,7 @@ fn listen(
         let before = pad.analogue();
         let mut set = |name: String, value: f32| {
             let level = ramp(value.into(), spec.dead_zone, 1.0);
-            let way = Way::of(&name).filter(|_| pad.would_press(&name, level));
+            let way = MenuInput::of(&name).filter(|_| pad.would_press(&name, level));
             pad.set(&name, level)
                 .into_iter()
                 .map(Message::Pressed)

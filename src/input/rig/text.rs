@@ -18,7 +18,7 @@ pub fn parse_words(line: &str, mut state: RigState) -> Option<RigState> {
         let (key, value) = word.split_once('=')?;
         if let Some(control) = CONTROLS.iter().find(|control| control.name == key) {
             // A potentiometer's ends are never exact.
-            *(control.field)(&mut state.input) = number(value)?.clamp(control.least, 1.0);
+            *(control.field)(&mut state.input) = number(value)?.clamp(control.min, 1.0);
             if key == "steering" {
                 state.wheel = number(value)?.clamp(-MAX_WHEEL, MAX_WHEEL);
             }

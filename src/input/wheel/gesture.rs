@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Description, Event};
 
 /// The share of an axis' range that counts as a move.
-const LEAST_TRAVEL: f64 = 0.15;
+const MIN_TRAVEL: f64 = 0.15;
 /// Within this share of its range, an axis only trembles.
 const TREMOR: f64 = 0.02;
 
@@ -69,7 +69,7 @@ impl Gesture {
             let rest = trace.last;
             let full = if rest - trace.least > trace.greatest - rest { trace.least } else { trace.greatest };
             let travel = (full - rest).abs();
-            let is_whole = travel > LEAST_TRAVEL * trace.range && (trace.first - rest).abs() < travel / 2.0;
+            let is_whole = travel > MIN_TRAVEL * trace.range && (trace.first - rest).abs() < travel / 2.0;
             is_whole.then_some((travel / trace.range, Stroke { device, code, rest, full }))
         });
         strokes.max_by(|a, b| a.0.total_cmp(&b.0)).map(|longest| longest.1)

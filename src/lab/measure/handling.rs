@@ -6,7 +6,7 @@ use super::{Outcome, Subject, crossing, note};
 use crate::lab::trial::Trial;
 use crate::math::{Vec2, Vec3, lerp, ramp};
 use crate::sim::Error;
-use crate::sim::pilot::Line;
+use crate::sim::driver_model::Line;
 use crate::vehicle::DriverInput;
 
 const STEP_SPEED: f64 = 100.0 / 3.6;
@@ -33,7 +33,7 @@ pub fn step_steer(subject: Subject) -> Result<Outcome, Error> {
     while trial.motion.time < start + 10.0 {
         let (pedals, dt) = (trial.pedals(speed), trial.dt());
         let turn =
-            trial.pilot.turn(curvature * ramp(trial.motion.time, start, start + 3.0), &trial.motion, dt);
+            trial.driver.turn(curvature * ramp(trial.motion.time, start, start + 3.0), &trial.motion, dt);
         trial.step(DriverInput { steering: trial.steering(turn), ..pedals })?;
     }
     let steering = trial.simulation.last_input().steering;

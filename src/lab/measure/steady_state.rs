@@ -7,7 +7,7 @@ use crate::lab::trial::Trial;
 use crate::math::{Vec2, Vec3};
 use crate::physics::GRAVITY;
 use crate::sim::Error;
-use crate::sim::pilot::Line;
+use crate::sim::driver_model::Line;
 use crate::vehicle::{DriverInput, Gear};
 
 /// The circle of a full-size vehicle that is geared for more than `FAST`, and of any other, m and m/s.

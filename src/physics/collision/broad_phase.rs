@@ -3,7 +3,7 @@
 use super::{Collider, Ignored};
 use crate::math::Vec3;
 use crate::physics::geometry::Aabb;
-use crate::physics::{Id, Keep, Words, reserve};
+use crate::physics::{Id, SaveState, StateReader, reserve};
 
 /// Loose bounds reach this far beyond the shape, m, and this many steps ahead of it.
 const SLACK: f64 = 0.05;
@@ -49,13 +49,13 @@ pub struct BroadPhase {
     pub overflow: Option<Id<Collider>>,
 }
 
-impl Keep for BroadPhase {
+impl SaveState for BroadPhase {
     fn save(&self, out: &mut Vec<u64>) {
         self.bounds.save(out);
         self.is_stale.save(out);
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         self.bounds.load(from);
         self.is_stale.load(from);
         self.knows_changes = false;

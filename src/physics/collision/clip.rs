@@ -2,18 +2,18 @@
 
 use arrayvec::ArrayVec;
 
-use super::manifold::Patch;
+use super::manifold::ContactPolygon;
 use crate::math::Vec3;
 use crate::physics::geometry::Plane;
 
 type Polygon = ArrayVec<Vec3, 32>;
 
 /// A face seen more nearly edge-on than this cosine is no base for depths.
-const LEAST_ALIGNMENT: f64 = 0.3;
+const MIN_ALIGNMENT: f64 = 0.3;
 const PARALLEL: f64 = 0.999;
 
 /// Adds the corners of the overlap, seen along `normal` (from B to A), that are within `reach`.
-pub fn overlap(a: &[Vec3], b: &[Vec3], normal: &Vec3, reach: f64, patch: &mut Patch) {
+pub fn overlap(a: &[Vec3], b: &[Vec3], normal: &Vec3, reach: f64, patch: &mut ContactPolygon) {
     let (plane_a, plane_b) = (plane_of(a, normal), plane_of(b, normal));
     let alignment = |plane: Option<Plane>| plane.map_or(0.0, |plane| plane.normal.dot(normal).abs());
     let a_is_base = alignment(plane_a) > alignment(plane_b) + 1e-3;
@@ -48,7 +48,7 @@ pub fn overlap(a: &[Vec3], b: &[Vec3], normal: &Vec3, reach: f64, patch: &mut Pa
 fn plane_of(face: &[Vec3], view: &Vec3) -> Option<Plane> {
     let (first, rest) = face.split_first()?;
     let area: Vec3 = rest.windows(2).map(|pair| (pair[0] - first).cross(&(pair[1] - first))).sum();
-    let normal = area.try_normalize(0.0).filter(|normal| normal.dot(view).abs() >= LEAST_ALIGNMENT)?;
+    let normal = area.try_normalize(0.0).filter(|normal| normal.dot(view).abs() >= MIN_ALIGNMENT)?;
     Some(Plane::through(first, normal))
 }
 

@@ -9,8 +9,8 @@ use super::gjk::{Simplex, Vertex, project_origin};
 use super::manifold::Proximity;
 use crate::math::{Vec3, perpendicular};
 
-const MOST_VERTICES: usize = 96;
-const MOST_FACETS: usize = 2 * MOST_VERTICES;
+const MAX_VERTICES: usize = 96;
+const MAX_FACETS: usize = 2 * MAX_VERTICES;
 /// In metres.
 const TOLERANCE: f64 = 1e-7;
 const FLAT: f64 = 1e-10;
@@ -23,8 +23,8 @@ struct Facet {
 }
 
 struct Polytope {
-    vertices: ArrayVec<Vertex, MOST_VERTICES>,
-    facets: ArrayVec<Facet, MOST_FACETS>,
+    vertices: ArrayVec<Vertex, MAX_VERTICES>,
+    facets: ArrayVec<Facet, MAX_FACETS>,
 }
 
 /// `None` if A - B has no volume, as when a point lies on a triangle.
@@ -94,7 +94,7 @@ impl Polytope {
     fn expand(&mut self, vertex: Vertex) -> Option<()> {
         let apex = self.vertices.len() as u8;
         self.vertices.try_push(vertex).ok()?;
-        let mut horizon = ArrayVec::<[u8; 2], { 3 * MOST_FACETS }>::new();
+        let mut horizon = ArrayVec::<[u8; 2], { 3 * MAX_FACETS }>::new();
         self.facets.retain(|facet| {
             let is_seen = facet.normal.dot(&vertex.w) - facet.distance > FLAT;
             let [a, b, c] = facet.corners;

@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 
 use crate::math::Vec3;
 
-const MOST_ITERATIONS: usize = 64;
+const MAX_ITERATIONS: usize = 64;
 const RELATIVE_TOLERANCE: f64 = 1e-9;
 /// Cores closer than this give no usable direction, m.
 const TOUCHING: f64 = 1e-8;
@@ -34,7 +34,7 @@ pub enum Outcome {
 pub fn distance(support: &impl Fn(&Vec3) -> Vertex, b_to_a: &Vec3, max_distance: f64) -> Outcome {
     let mut closest = support(&-b_to_a);
     let mut simplex = Simplex::from_iter([closest]);
-    for _ in 0..MOST_ITERATIONS {
+    for _ in 0..MAX_ITERATIONS {
         let (v, squared) = (closest.w, closest.w.norm_squared());
         if squared < TOUCHING * TOUCHING {
             return Outcome::Overlapping(simplex);

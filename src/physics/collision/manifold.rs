@@ -4,11 +4,11 @@ use arrayvec::ArrayVec;
 
 use super::{Collider, Shift};
 use crate::math::{Pose, Vec3};
-use crate::physics::keep;
+use crate::physics::save_state;
 
 /// Of one pair. Each has up to four points.
-pub const MOST_SURFACES: usize = 4;
-const MOST_POINTS: usize = 4 * MOST_SURFACES;
+pub const MAX_SURFACES: usize = 4;
+const MAX_POINTS: usize = 4 * MAX_SURFACES;
 /// A point that has moved farther than this over its shape in one step is a new point, m.
 const MATCH_DISTANCE: f64 = 0.03;
 /// One that has moved less than this needs no search for a nearer match, m.
@@ -25,7 +25,7 @@ pub struct Proximity {
     pub separation: f64,
 }
 
-keep!(Proximity { point, normal, separation });
+save_state!(Proximity { point, normal, separation });
 
 impl Proximity {
     /// From the cores to the surfaces.
@@ -58,7 +58,7 @@ impl Proximity {
     }
 }
 
-pub type Proximities = ArrayVec<Proximity, MOST_POINTS>;
+pub type Proximities = ArrayVec<Proximity, MAX_POINTS>;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ManifoldPoint {
@@ -73,16 +73,16 @@ pub struct ManifoldPoint {
     pub set: f64,
 }
 
-keep!(ManifoldPoint { at, offset, impulse, twist, set });
+save_state!(ManifoldPoint { at, offset, impulse, twist, set });
 
 #[derive(Clone, Default)]
 pub struct Manifold {
     /// How much further the shapes may move on each other before the points are found anew, m.
     pub leeway: f64,
-    pub points: ArrayVec<ManifoldPoint, MOST_POINTS>,
+    pub points: ArrayVec<ManifoldPoint, MAX_POINTS>,
 }
 
-keep!(Manifold { leeway, points });
+save_state!(Manifold { leeway, points });
 
 impl Manifold {
     /// Moves the points with the shapes, if there is leeway for that. Returns whether there was.
@@ -117,7 +117,7 @@ impl Manifold {
             }
             return;
         }
-        let mut old: ArrayVec<(Vec3, (Vec3, f64, f64)), MOST_POINTS> = self
+        let mut old: ArrayVec<(Vec3, (Vec3, f64, f64)), MAX_POINTS> = self
             .points
             .drain(..)
             .map(|point| (point.offset, (point.impulse, point.twist, point.set)))
@@ -135,12 +135,12 @@ impl Manifold {
 }
 
 /// Gathers points that share a normal, and keeps the four that support the shape best.
-pub struct Patch {
+pub struct ContactPolygon {
     pub deepest: Proximity,
     points: ArrayVec<Proximity, 32>,
 }
 
-impl Patch {
+impl ContactPolygon {
     /// Depths and positions closer than this count as equal, so that noise does not pick the points, m.
     const TOLERANCE: f64 = 1e-4;
 

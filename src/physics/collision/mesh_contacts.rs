@@ -8,7 +8,7 @@
 use std::cell::RefCell;
 
 use super::closest::Placed;
-use super::manifold::{Patch, Proximities, Proximity};
+use super::manifold::{ContactPolygon, Proximities, Proximity};
 use super::reach::Reach;
 use super::{Response, clip, direct};
 use crate::physics::geometry::{Aabb, Convex, HeightField, Plane, Triangle, TriangleMesh};
@@ -87,7 +87,7 @@ pub fn collide(
                 found.push(deepest);
                 continue;
             }
-            let (mut patch, face) = (Patch::around(deepest), a.face_towards(&-deepest.normal));
+            let (mut patch, face) = (ContactPolygon::around(deepest), a.face_towards(&-deepest.normal));
             for Candidate { triangle, .. } in same_surface {
                 clip::overlap(&face, &triangle.0, &deepest.normal, reach.along(&deepest.normal), &mut patch);
             }

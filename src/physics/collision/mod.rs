@@ -3,12 +3,12 @@
 mod broad_phase;
 mod clip;
 mod closest;
-mod cover;
 mod direct;
 mod epa;
 mod filter;
 mod gjk;
 mod manifold;
+mod material_map;
 mod mesh_contacts;
 mod narrow_phase;
 #[cfg(test)]
@@ -21,17 +21,17 @@ mod surfaces;
 mod tests;
 
 pub use broad_phase::{BroadPhase, MAX_PAIRS, PairSearch};
-pub use cover::{Cover, Footing};
 pub use filter::Filter;
 use filter::Ignored;
 pub use manifold::{ManifoldPoint, Proximities, Proximity};
+pub use material_map::{GroundMaterial, MaterialMap};
 pub use narrow_phase::touch_points;
 pub use pair_cache::{Pair, PairCache};
 pub use ray::{Hit, cast_ray};
 
 use super::geometry::{Aabb, Shape};
 use crate::math::{Pose, Vec3};
-use crate::physics::{Id, keep, keep_as_word};
+use crate::physics::{Id, save_state, save_state_as_word};
 
 /// Shapes this close get contacts even at rest, so that a resting contact does not flicker, m.
 const SKIN: f64 = 0.002;
@@ -99,7 +99,7 @@ pub struct Collider {
     pub shape: Shape,
     pub surface: Surface,
     /// Ground has this, which takes the place of `surface`.
-    pub cover: Option<std::sync::Arc<dyn Cover>>,
+    pub material_map: Option<std::sync::Arc<dyn MaterialMap>>,
     pub response: Response,
     /// Colliders of one group ignore each other.
     pub group: u32,
@@ -117,9 +117,9 @@ pub struct Collider {
     pub shift: Shift,
 }
 
-keep_as_word!(Id<Collider>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.colliders)));
+save_state_as_word!(Id<Collider>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.colliders)));
 
-keep!(Collider { is_moving, pose, travel, swing; skip: shape, surface, cover, shift, response, group, is_dynamic, filter });
+save_state!(Collider { is_moving, pose, travel, swing; skip: shape, surface, material_map, shift, response, group, is_dynamic, filter });
 
 impl Collider {
     /// At rest, rigid, and in layer 0.
@@ -128,7 +128,7 @@ impl Collider {
         Self {
             shape,
             surface,
-            cover: None,
+            material_map: None,
             response: Response::Rigid,
             group,
             is_dynamic,
@@ -145,7 +145,7 @@ impl Collider {
     #[inline(always)]
     pub fn reach(&self) -> Aabb {
         let reach = self.shape.bounds(&self.pose).swept(&self.travel).grown(SKIN + self.swing);
-        if self.has_soil() { reach.swept(&(Vec3::z() * -cover::DEEPEST)) } else { reach }
+        if self.has_soil() { reach.swept(&(Vec3::z() * -material_map::DEEPEST)) } else { reach }
     }
 
     fn may_touch(&self, other: &Self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::closest::Placed;
 use super::direct::{self, box_box};
-use super::manifold::{Manifold, Patch, Proximities, Proximity};
+use super::manifold::{ContactPolygon, Manifold, Proximities, Proximity};
 use super::reach::Reach;
 use super::surfaces::Surfaces;
 use super::{Collider, Response, SKIN, clip, mesh_contacts};
@@ -117,7 +117,7 @@ fn on_plane(a: &Placed, reach: &Reach, response: Response, found: &mut Proximiti
     if response == Response::Reported {
         return found.push(deepest);
     }
-    let mut patch = Patch::around(deepest);
+    let mut patch = ContactPolygon::around(deepest);
     for point in a.face_towards(&-Vec3::z()).iter().filter(|point| point.z <= reach) {
         patch.add(Vec3::new(point.x, point.y, 0.0), point.z);
     }
@@ -135,7 +135,7 @@ fn on_convex(a: &Placed, b: &Convex, reach: &Reach, response: Response, found: &
         box_box::Outcome::Distant => return,
         box_box::Outcome::Faces(corners) => {
             let corners = corners.iter().map(|at| at.with_margins(a.shape.margin, b.margin));
-            return Patch::of(corners.filter(|at| at.separation <= reach.along(&at.normal)), found);
+            return ContactPolygon::of(corners.filter(|at| at.separation <= reach.along(&at.normal)), found);
         }
         box_box::Outcome::Edges(at) => Some(at.with_margins(a.shape.margin, b.margin)),
         box_box::Outcome::Undecided => closest(a, b, reach),
@@ -145,7 +145,7 @@ fn on_convex(a: &Placed, b: &Convex, reach: &Reach, response: Response, found: &
     {
         return found.push(deepest);
     }
-    let (mut patch, normal) = (Patch::around(deepest), deepest.normal);
+    let (mut patch, normal) = (ContactPolygon::around(deepest), deepest.normal);
     clip::overlap(
         &a.face_towards(&-normal),
         &b.face_towards(&normal),

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::manifold::Manifold;
 use super::{Collider, mesh_contacts, narrow_phase};
 use crate::physics::geometry::{Aabb, Shape};
-use crate::physics::{Id, Keep, Words, reserve};
+use crate::physics::{Id, SaveState, StateReader, reserve};
 
 /// With fewer pairs to find anew, handing them to other threads costs more than it saves.
 const PARALLEL_PAIRS: usize = 400;
@@ -160,7 +160,7 @@ impl PairCache {
         }
     }
 
-    pub fn load(&mut self, from: &mut Words, colliders: &[Collider]) {
+    pub fn load(&mut self, from: &mut StateReader, colliders: &[Collider]) {
         self.slots.clear();
         self.free_slots.clear();
         self.live.clear();

@@ -3,13 +3,13 @@
 use arrayvec::ArrayVec;
 
 use super::Response;
-use super::manifold::{MOST_SURFACES, Patch, Proximities, Proximity};
+use super::manifold::{ContactPolygon, MAX_SURFACES, Proximities, Proximity};
 
 /// Normals that agree by this cosine, which is about 1°, are of one surface.
 const SAME_SURFACE: f64 = 0.99985;
 
 #[derive(Default)]
-pub struct Surfaces(ArrayVec<Patch, MOST_SURFACES>);
+pub struct Surfaces(ArrayVec<ContactPolygon, MAX_SURFACES>);
 
 impl Surfaces {
     /// With too many surfaces, the one farthest from touching is dropped.
@@ -20,12 +20,12 @@ impl Surfaces {
             {
                 patch.merge(at);
             } else if !self.0.is_full() {
-                self.0.push(Patch::starting_with(*at));
+                self.0.push(ContactPolygon::starting_with(*at));
             } else if let Some(widest) =
                 self.0.iter_mut().max_by(|a, b| a.deepest.separation.total_cmp(&b.deepest.separation))
                 && widest.deepest.separation > at.separation
             {
-                *widest = Patch::starting_with(*at);
+                *widest = ContactPolygon::starting_with(*at);
             }
         }
     }

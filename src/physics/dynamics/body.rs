@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Twist, Wrench};
 use crate::math::{Mat3, Pose, Quat, Vec3};
-use crate::physics::{Id, Keep, Words, keep_as_word};
+use crate::physics::{Id, SaveState, StateReader, save_state_as_word};
 
 /// A relative change of spin in one step whose square, the error of Euler's method, does not matter.
 const SLIGHT_PRECESSION: f64 = 2e-4;
@@ -34,7 +34,7 @@ pub enum Activity {
     Absent,
 }
 
-keep_as_word!(
+save_state_as_word!(
     Activity,
     |activity| match activity {
         Self::Awake => 0,
@@ -152,7 +152,7 @@ impl Body {
 
     /// The change of speed along the unit `direction` at `point`, for a unit impulse there.
     #[inline]
-    pub fn mobility(&self, point: &Vec3, direction: &Vec3) -> f64 {
+    pub fn inverse_effective_mass(&self, point: &Vec3, direction: &Vec3) -> f64 {
         let push = Twist { linear: *direction, angular: (point - self.pose.position).cross(direction) };
         push.dot(&self.response(&push))
     }
@@ -264,9 +264,9 @@ impl Body {
     }
 }
 
-keep_as_word!(Id<Body>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.bodies)));
+save_state_as_word!(Id<Body>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.bodies)));
 
-impl Keep for Body {
+impl SaveState for Body {
     fn save(&self, out: &mut Vec<u64>) {
         self.activity.save(out);
         if self.motion != Motion::Static {
@@ -274,7 +274,7 @@ impl Keep for Body {
         }
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         self.activity.load(from);
         if self.motion != Motion::Static {
             let mut kept: ((Vec3, Quat), ([Twist; 2], f64)) = Default::default();

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Body, Spring};
 use crate::math::Vec3;
-use crate::physics::keep;
+use crate::physics::save_state;
 
 /// Each body's x axis runs along the chain, and its y axis along the pins. Link `i` joins the
 /// front of body `i` to the back of the next.
@@ -23,7 +23,7 @@ pub struct Chain {
     pub links: Vec<LinkLoad>,
 }
 
-keep!(Chain { links; skip: bodies, pitch, stretch, twist, bend, friction });
+save_state!(Chain { links; skip: bodies, pitch, stretch, twist, bend, friction });
 
 /// On the next body in the last step, in the axes of the body behind the link.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,7 +33,7 @@ pub struct LinkLoad {
     pub bend: f64,
 }
 
-keep!(LinkLoad { force, twist, bend });
+save_state!(LinkLoad { force, twist, bend });
 
 impl LinkLoad {
     pub fn tension(&self) -> f64 {
@@ -42,17 +42,20 @@ impl LinkLoad {
 }
 
 /// With a hinge bent this far out of line, a chain is no longer nearly flat, rad.
-const WRENCHED: f64 = 0.1;
+const OUT_OF_PLANE_ANGLE: f64 = 0.1;
 
 impl Chain {
     /// As when it strikes a wall with its edge.
     #[inline(always)]
-    pub fn is_wrenched(&self, all: &[Body]) -> bool {
+    pub fn is_out_of_plane(&self, all: &[Body]) -> bool {
         let bodies = &all[self.bodies.clone()];
         let mut behind = bodies[bodies.len() - 1].pose().axis(1);
 
         let mut pins = bodies.iter().map(|body| body.pose().axis(1));
-        pins.any(|pin| pin.dot(&std::mem::replace(&mut behind, pin)) < 1.0 - WRENCHED * WRENCHED / 2.0)
+        pins.any(|pin| {
+            pin.dot(&std::mem::replace(&mut behind, pin))
+                < 1.0 - OUT_OF_PLANE_ANGLE * OUT_OF_PLANE_ANGLE / 2.0
+        })
     }
 
     /// How far apart the two halves of each hinge are, m.

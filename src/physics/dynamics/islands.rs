@@ -1,7 +1,9 @@
 //! Finds the groups of bodies and shafts that no constraint ties together, and deals them into
 //! batches of about equal work.
 
-use super::{Body, Chain, Contact, Coupling, Joint, Pad, Patch, Prop, System};
+use super::{
+    AxialConstraint, Body, Chain, CompliantContact, ContactConstraint, Coupling, Joint, PointContact, System,
+};
 use crate::physics::{Id, reserve};
 
 /// Nodes are the bodies, then the shafts.
@@ -33,7 +35,7 @@ impl Link for Joint {
     }
 }
 
-impl Link for Contact {
+impl Link for PointContact {
     const ROWS: u32 = 3;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -41,7 +43,7 @@ impl Link for Contact {
     }
 }
 
-impl Link for Prop {
+impl Link for AxialConstraint {
     const ROWS: u32 = 1;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -49,7 +51,7 @@ impl Link for Prop {
     }
 }
 
-impl Link for Patch {
+impl Link for ContactConstraint {
     const ROWS: u32 = 6;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -57,7 +59,7 @@ impl Link for Patch {
     }
 }
 
-impl Link for Pad {
+impl Link for CompliantContact {
     const ROWS: u32 = 3;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -98,10 +100,10 @@ impl Islands {
         self.work.resize(nodes, 0);
         self.join(&system.joints, system);
         self.join(&system.couplings, system);
-        self.join(&system.patches, system);
-        self.join(&system.contacts, system);
-        self.join(&system.props, system);
-        self.join(&system.pads, system);
+        self.join(&system.contact_constraints, system);
+        self.join(&system.point_contacts, system);
+        self.join(&system.axial_constraints, system);
+        self.join(&system.compliant_contacts, system);
         self.join(&system.chains, system);
     }
 

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::{Body, Spring, Twist, Wrench};
 use crate::math::{Pose, Quat, Vec3, each, perpendicular};
-use crate::physics::{Id, keep, keep_as_word};
+use crate::physics::{Id, save_state, save_state_as_word};
 
 /// The axes of the joint's frame on body A.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,7 +18,7 @@ pub enum Axis {
     Yaw,
 }
 
-keep_as_word!(Axis, |axis| axis as u64, |from| {
+save_state_as_word!(Axis, |axis| axis as u64, |from| {
     [Self::X, Self::Y, Self::Z, Self::Roll, Self::Pitch, Self::Yaw][from.below(6)]
 });
 
@@ -50,7 +50,7 @@ pub struct Motor {
     pub force: f64,
 }
 
-keep!(Motor { axis, speed, max_force, force });
+save_state!(Motor { axis, speed, max_force, force });
 
 /// What holds one axis. Positions are of B's frame in A's, in m or rad.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +61,7 @@ pub struct Freedom {
     pub limits: Option<Limits>,
 }
 
-keep!(Freedom { spring, target; skip: limits });
+save_state!(Freedom { spring, target; skip: limits });
 
 impl Freedom {
     pub const LOCKED: Self = Self { spring: Some(Spring::RIGID), target: 0.0, limits: None };
@@ -94,7 +94,7 @@ pub struct Joint {
     pub reaction: Wrench,
 }
 
-keep!(Joint {
+save_state!(Joint {
     anchors, frames, freedoms, motor, slopes, positions, forces, limit_forces, reaction;
     skip: bodies, measure, is_solved_directly
 });

@@ -1,26 +1,26 @@
 //! Bodies and shafts, the constraints between them, and the solver.
 
+mod axial_constraint;
 mod body;
 mod chain;
-mod contact;
+mod compliant_contact;
+mod contact_constraint;
 mod islands;
 mod joint;
-mod pad;
-mod patch;
-mod prop;
+mod point_contact;
 mod shaft;
 mod sleep;
 mod solver;
 mod spatial;
 mod spring;
 
+pub use axial_constraint::AxialConstraint;
 pub use body::{Activity, Body, Motion};
 pub use chain::{Chain, LinkLoad};
-pub use contact::{Contact, Rotor, Shear};
+pub use compliant_contact::CompliantContact;
+pub use contact_constraint::{ContactConstraint, hard_spring};
 pub use joint::{Axis, Freedom, Joint, Limits, Measure, Motor};
-pub use pad::Pad;
-pub use patch::{Patch, hard_spring};
-pub use prop::Prop;
+pub use point_contact::{PointContact, Rotor, Shear};
 pub use shaft::{Coupling, Housing, Shaft};
 pub use sleep::{Sleep, SleepSpec};
 pub use solver::{Convergence, Solver, SolverMethod, SolverSpec};
@@ -28,7 +28,7 @@ pub use spatial::{Twist, Wrench};
 pub use spring::Spring;
 
 use super::Arena;
-use crate::physics::keep;
+use crate::physics::save_state;
 
 /// All that the solver reads and writes.
 #[derive(Clone, Default)]
@@ -39,13 +39,13 @@ pub struct System {
     pub couplings: Arena<Coupling>,
     pub chains: Arena<Chain>,
     /// These four are made anew in every step.
-    pub patches: Arena<Patch>,
-    pub contacts: Arena<Contact>,
-    pub props: Arena<Prop>,
-    pub pads: Arena<Pad>,
+    pub contact_constraints: Arena<ContactConstraint>,
+    pub point_contacts: Arena<PointContact>,
+    pub axial_constraints: Arena<AxialConstraint>,
+    pub compliant_contacts: Arena<CompliantContact>,
     /// The dynamic and kinematic bodies that are awake, and how often that list has been made.
     pub awake: Vec<super::Id<Body>>,
-    pub roll_calls: u64,
+    pub active_set_version: u64,
 }
 
-keep!(System { bodies, shafts, joints, couplings, chains; skip: patches, contacts, props, pads, awake, roll_calls });
+save_state!(System { bodies, shafts, joints, couplings, chains; skip: contact_constraints, point_contacts, axial_constraints, compliant_contacts, awake, active_set_version });

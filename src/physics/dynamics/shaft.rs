@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Body;
 use crate::math::Vec3;
-use crate::physics::{Id, keep, keep_as_word};
+use crate::physics::{Id, save_state, save_state_as_word};
 
 #[derive(Clone, Debug)]
 pub struct Shaft {
@@ -17,9 +17,9 @@ pub struct Shaft {
     pub torque: f64,
 }
 
-keep_as_word!(Id<Shaft>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.shafts)));
+save_state_as_word!(Id<Shaft>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.shafts)));
 
-keep!(Shaft { speed, angle, torque; skip: name, inverse_inertia });
+save_state!(Shaft { speed, angle, torque; skip: name, inverse_inertia });
 
 impl Shaft {
     pub fn new(name: &str, inertia: f64) -> Self {
@@ -35,7 +35,7 @@ pub struct Housing {
     pub axis: Vec3,
 }
 
-keep!(Housing { body, axis });
+save_state!(Housing { body, axis });
 
 /// Opposes the slip `Σ weight · speed` of its shafts: a gear, a clutch, a brake or a damper.
 /// Each shaft gets the coupling's torque times its weight.
@@ -53,7 +53,7 @@ pub struct Coupling {
     pub torque: f64,
 }
 
-keep!(Coupling { shafts, housing, max_torque, fluidity, free_slip, torque });
+save_state!(Coupling { shafts, housing, max_torque, fluidity, free_slip, torque });
 
 impl Coupling {
     /// It carries nothing until it is given a `max_torque`.

@@ -2,7 +2,7 @@
 
 use super::islands::Islands;
 use super::{Activity, Body, System};
-use crate::physics::{Id, keep, reserve};
+use crate::physics::{Id, reserve, save_state};
 
 /// Islands are looked for once in this many steps.
 const STEPS_BETWEEN_CHECKS: u32 = 16;
@@ -39,7 +39,7 @@ pub struct Sleep {
     alarms: Vec<u32>,
 }
 
-keep!(Sleep { steps; skip: spec, sleepers, islands, is_restless, alarms });
+save_state!(Sleep { steps; skip: spec, sleepers, islands, is_restless, alarms });
 
 impl Sleep {
     pub fn reserve(&mut self, system: &System) {

@@ -1,7 +1,7 @@
 //! Six-dimensional vectors of motion and of force.
 
 use crate::math::Vec3;
-use crate::physics::keep;
+use crate::physics::save_state;
 
 /// A linear and an angular velocity.
 pub type Twist = SpatialVector;
@@ -16,7 +16,7 @@ pub struct SpatialVector {
     pub angular: Vec3,
 }
 
-keep!(SpatialVector { linear, angular });
+save_state!(SpatialVector { linear, angular });
 
 impl SpatialVector {
     #[inline(always)]

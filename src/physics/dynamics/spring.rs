@@ -3,7 +3,7 @@
 //! With error C, rate Ċ after the step, step h and impulse λ, the force λ/h = -k(C + hĊ) - cĊ
 //! rearranges to `Ċ + softness·λ + gain·C = 0`. See Catto, "Soft Constraints", GDC 2011.
 
-use crate::physics::keep;
+use crate::physics::save_state;
 /// N/m and N·s/m on a linear axis; N·m/rad and N·m·s/rad on an angular one.
 #[derive(Clone, Copy, Debug, PartialEq, Default)]
 pub struct Spring {
@@ -11,7 +11,7 @@ pub struct Spring {
     pub damping: f64,
 }
 
-keep!(Spring { stiffness, damping });
+save_state!(Spring { stiffness, damping });
 
 #[derive(Clone, Copy)]
 pub struct RowTerms {

@@ -1,5 +1,5 @@
 use crate::math::{Pose, Vec3};
-use crate::physics::keep;
+use crate::physics::save_state;
 
 /// An axis-aligned box.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -8,7 +8,7 @@ pub struct Aabb {
     pub max: Vec3,
 }
 
-keep!(Aabb { min, max });
+save_state!(Aabb { min, max });
 
 impl Aabb {
     const FAR: f64 = 1e30;

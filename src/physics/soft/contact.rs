@@ -45,7 +45,8 @@ fn push_body(body: &mut Body, point: &Vec3, impulse: Vec3) {
 /// The most that an impulse across `normal` can move the body at `point`.
 fn sideways_mobility(body: &Body, point: &Vec3, normal: &Vec3) -> f64 {
     let tangent = perpendicular(normal);
-    body.mobility(point, &tangent) + body.mobility(point, &normal.cross(&tangent)) - body.inverse_mass()
+    body.inverse_effective_mass(point, &tangent) + body.inverse_effective_mass(point, &normal.cross(&tangent))
+        - body.inverse_mass()
 }
 
 impl Contact {
@@ -59,7 +60,10 @@ impl Contact {
         let own: f64 =
             blend.iter().map(|&(index, weight)| weight * weight * particles[index].inverse_mass).sum();
         let (along, across) = rigid.filter(|(_, body)| body.is_dynamic()).map_or((0.0, 0.0), |(_, body)| {
-            (body.mobility(&at.point, &at.normal), sideways_mobility(body, &at.point, &at.normal))
+            (
+                body.inverse_effective_mass(&at.point, &at.normal),
+                sideways_mobility(body, &at.point, &at.normal),
+            )
         });
         Self {
             blend,

@@ -7,12 +7,12 @@ use crate::math::{Mat3, Vec3};
 use crate::physics::collision::{Filter, Surface};
 use crate::physics::dynamics::Body;
 use crate::physics::geometry::{Bvh, Triangle};
-use crate::physics::{AIR_DENSITY, Id, keep};
+use crate::physics::{AIR_DENSITY, Id, save_state};
 
 /// The standard atmosphere, Pa.
 const ATMOSPHERE: f64 = 101_325.0;
 /// The gas law is not followed below this share of the sealed volume.
-const LEAST_VOLUME: f64 = 0.05;
+const MIN_VOLUME: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Particle {
@@ -22,7 +22,7 @@ pub struct Particle {
     pub is_anchored: bool,
 }
 
-keep!(Particle { position, velocity; skip: inverse_mass, is_anchored });
+save_state!(Particle { position, velocity; skip: inverse_mass, is_anchored });
 
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
@@ -41,7 +41,7 @@ pub struct Gas {
     pub(super) sealed: Option<(f64, f64)>,
 }
 
-keep!(Gas { pressure, volume; skip: sealed });
+save_state!(Gas { pressure, volume; skip: sealed });
 
 #[derive(Clone)]
 pub struct SoftBody {
@@ -71,7 +71,7 @@ pub struct SoftBody {
     pub(super) top_speed: f64,
 }
 
-keep!(SoftBody {
+save_state!(SoftBody {
     areas;
     optional: gas;
     skip: name, triangles, radius, surface, filter, ignored, first, edges, damping, drag_coefficient, longest_substep, forces, tree, top_speed
@@ -132,7 +132,7 @@ impl SoftBody {
         }
         gas.volume = volume;
         if let Some((sealed_pressure, sealed_volume)) = gas.sealed {
-            let volume = volume.max(LEAST_VOLUME * sealed_volume);
+            let volume = volume.max(MIN_VOLUME * sealed_volume);
             let absolute = (ATMOSPHERE + sealed_pressure) * sealed_volume / volume;
             let stiffness = absolute / volume;
             gas.pressure =

@@ -19,13 +19,13 @@ pub use self::rigid::Surroundings;
 pub use self::weave::{Fabric, Filling, Weave};
 use super::collision::MAX_PAIRS;
 use super::dynamics::{Body, Twist};
-use super::{Id, Keep, Words, reserve};
+use super::{Id, SaveState, StateReader, reserve};
 use crate::math::Vec3;
 
 /// Passes over the contacts in each substep.
 const PASSES: usize = 2;
 /// The most of the last solve that is expected again. More was an impact, m/s or rad/s.
-const MOST_SUPPORT: f64 = 0.2;
+const MAX_SUPPORT: f64 = 0.2;
 
 #[derive(Clone, Default)]
 pub struct SoftBodies {
@@ -132,8 +132,8 @@ impl SoftBodies {
     /// After the rigid solve.
     pub fn note_support(&mut self, rigid: &[Body]) {
         for (support, body) in self.supports.iter_mut().zip(rigid) {
-            support.linear = (body.velocity.linear - support.linear).cap_magnitude(MOST_SUPPORT);
-            support.angular = (body.velocity.angular - support.angular).cap_magnitude(MOST_SUPPORT);
+            support.linear = (body.velocity.linear - support.linear).cap_magnitude(MAX_SUPPORT);
+            support.angular = (body.velocity.angular - support.angular).cap_magnitude(MAX_SUPPORT);
         }
     }
 
@@ -143,7 +143,7 @@ impl SoftBodies {
     }
 }
 
-impl Keep for SoftBodies {
+impl SaveState for SoftBodies {
     fn save(&self, out: &mut Vec<u64>) {
         let Self { mutual, particles, bodies, supports, anchors: _, contacts: _, stamps: _ } = self;
         mutual.save(out);
@@ -152,7 +152,7 @@ impl Keep for SoftBodies {
         supports.save(out);
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         self.mutual.load(from, &mut self.bodies, &mut self.particles);
         self.particles.load(from);
         self.bodies.load(from);

@@ -7,7 +7,7 @@ use super::{Particle, SoftBody};
 use crate::math::Vec3;
 use crate::physics::collision::{MAX_PAIRS, Proximity};
 use crate::physics::geometry::{Aabb, Bvh, Triangle};
-use crate::physics::{Keep, Words, reserve};
+use crate::physics::{SaveState, StateReader, reserve};
 
 /// Beside its speed, a particle is given this many of its radii to move in.
 const ROOM: f64 = 2.0;
@@ -49,7 +49,7 @@ impl Mutual {
     }
 
     /// Makes the trees and the list again, and leaves the particles where they were for that.
-    pub fn load(&mut self, from: &mut Words, bodies: &mut [SoftBody], particles: &mut [Particle]) {
+    pub fn load(&mut self, from: &mut StateReader, bodies: &mut [SoftBody], particles: &mut [Particle]) {
         self.origins.load(from);
         self.allowances.load(from);
         particles.iter_mut().zip(&self.origins).for_each(|(particle, origin)| particle.position = *origin);

@@ -115,7 +115,7 @@ impl Search<'_> {
                     .zip(&weights)
                     .for_each(|((_, share), weight)| *share = weight / weights.sum());
             }
-            let friction = self.soft.surface.friction_with(&collider.footing_at(&at.point).surface);
+            let friction = self.soft.surface.friction_with(&collider.material_at(&at.point).surface);
             self.contacts.push(Contact::new(
                 blend,
                 Some((body, &self.bodies[body.index()])),

@@ -10,11 +10,11 @@ use crate::physics::dynamics::Twist;
 use crate::physics::geometry::{Aabb, Bvh, Mesh, Triangle};
 
 /// Particles on short edges are made heavier, so that they do not set the substep. This much of the mass may move to them.
-const MOST_SHIFTED_MASS: f64 = 0.1;
+const MAX_SHIFTED_MASS: f64 = 0.1;
 /// In seconds.
 const SHORTEST_SUBSTEP: f64 = 2e-5;
 /// Stretched further than this by its own pressure, a membrane has no equilibrium.
-const MOST_STRAIN: f64 = 0.2;
+const MAX_STRAIN: f64 = 0.2;
 const INFLATION_SUBSTEPS: u32 = 2000;
 const INFLATION_DAMPING: f64 = 0.01;
 
@@ -63,8 +63,8 @@ impl Weave {
                 (Some(Gas { pressure, volume, sealed: None }), 1.5 * pressure * volume / mesh.area())
             }
         };
-        if tension > MOST_STRAIN * fabric.stiffness {
-            let least = tension / MOST_STRAIN;
+        if tension > MAX_STRAIN * fabric.stiffness {
+            let least = tension / MAX_STRAIN;
             return Err((
                 "pressure",
                 format!("this pressure would burst it: lower it, or raise `stiffness` above {least:.0}"),
@@ -171,7 +171,7 @@ fn masses_and_substep(mesh: &Mesh, edges: &[Edge], mass: f64) -> (Vec<f64>, f64)
         by_area.iter().zip(&stiffnesses).map(move |(own, stiffness)| own.max(squared * stiffness))
     };
     let mut squared = 2.0 * mass / stiffnesses.iter().sum::<f64>();
-    while raised(squared).sum::<f64>() > (1.0 + MOST_SHIFTED_MASS) * mass {
+    while raised(squared).sum::<f64>() > (1.0 + MAX_SHIFTED_MASS) * mass {
         squared *= 0.95;
     }
     let scale = mass / raised(squared).sum::<f64>();

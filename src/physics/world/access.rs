@@ -6,7 +6,8 @@ use super::World;
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::PairSearch;
 use crate::physics::dynamics::{
-    Body, Chain, Contact, Coupling, Joint, Pad, Prop, Shaft, SleepSpec, Solver, System,
+    AxialConstraint, Body, Chain, CompliantContact, Coupling, Joint, PointContact, Shaft, SleepSpec, Solver,
+    System,
 };
 use crate::physics::ruts::Ruts;
 use crate::physics::soft::{Particle, SoftBodies, Weave};
@@ -43,7 +44,7 @@ macro_rules! stored {
     )*};
 }
 
-stored!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, Contact => contacts, Chain => chains, Prop => props, Pad => pads);
+stored!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, PointContact => point_contacts, Chain => chains, AxialConstraint => axial_constraints, CompliantContact => compliant_contacts);
 
 impl World {
     /// Adds a body, a shaft or a constraint. Joints, couplings and chains stay; other constraints last for one step.

@@ -4,7 +4,7 @@ use super::World;
 use crate::math::{Lanes, Vec3, axes_of};
 use crate::physics::Id;
 use crate::physics::collision::{Collider, ManifoldPoint, Pair, Proximity, Response};
-use crate::physics::dynamics::{Body, Contact, Patch, hard_spring};
+use crate::physics::dynamics::{Body, ContactConstraint, PointContact, hard_spring};
 use crate::physics::soil::Soil;
 
 /// Bodies that close faster than this meet in an impact: it is rigid, and may bounce, m/s.
@@ -12,7 +12,7 @@ const IMPACT_SPEED: f64 = 0.2;
 
 /// A surface that a `Response::Reported` collider touches.
 #[derive(Clone, Copy)]
-pub struct Touch {
+pub struct ContactPoint {
     pub collider: Id<Collider>,
     pub other: Id<Body>,
     pub touched: Id<Collider>,
@@ -37,7 +37,7 @@ pub(super) fn is_rigid(pair: &Pair, colliders: &[Collider]) -> bool {
 #[inline]
 pub(super) fn soil_under(pair: &Pair, colliders: &[Collider]) -> Option<Soil> {
     let [a, b] = [pair.a, pair.b].map(|collider| &colliders[collider.index()]);
-    b.has_soil().then(|| b.footing_at(&a.pose.position).soil).flatten()
+    b.has_soil().then(|| b.material_at(&a.pose.position).soil).flatten()
 }
 
 #[inline(always)]
@@ -67,22 +67,22 @@ fn resist_rolling(body: &mut Body, points: &[ManifoldPoint], drag: f64, dt: f64)
 impl World {
     /// Also clears the last step's constraints.
     pub(super) fn report_touches(&mut self) {
-        self.system.patches.clear();
-        self.system.contacts.clear();
-        self.system.props.clear();
-        self.system.pads.clear();
-        self.touches.clear();
+        self.system.contact_constraints.clear();
+        self.system.point_contacts.clear();
+        self.system.axial_constraints.clear();
+        self.system.compliant_contacts.clear();
+        self.reported_contacts.clear();
         for pair in self.pairs.touching().filter(|pair| self.colliders[pair.a].response == Response::Reported)
         {
             let (collider, other, touched) = (pair.a, self.owners[pair.b.index()], pair.b);
-            self.touches.extend(pair.manifold.points.iter().map(|point| Touch {
+            self.reported_contacts.extend(pair.manifold.points.iter().map(|point| ContactPoint {
                 collider,
                 other,
                 touched,
                 at: point.at,
             }));
         }
-        self.touches.sort_unstable_by(|a, b| {
+        self.reported_contacts.sort_unstable_by(|a, b| {
             a.collider.index().cmp(&b.collider.index()).then(a.at.separation.total_cmp(&b.at.separation))
         });
     }
@@ -90,17 +90,17 @@ impl World {
     /// Patches for sequential impulses, and a contact at each point for SOR. Returns where those contacts start.
     #[inline(always)]
     pub(super) fn create_contacts(&mut self) -> usize {
-        let (first_contact, system) = (self.system.contacts.len(), &mut self.system);
+        let (first_contact, system) = (self.system.point_contacts.len(), &mut self.system);
         let passes =
             self.solver.spec.sor().map(|sor| f64::from(self.solver.spec.passes()) * sor.weight().min(1.0));
         for pair in self.pairs.touching().filter(|pair| is_hard(pair, &self.colliders)) {
             let (a, b) = (&self.colliders[pair.a], &self.colliders[pair.b]);
-            let place = if a.cover.is_some() || b.cover.is_some() {
+            let place = if a.material_map.is_some() || b.material_map.is_some() {
                 middle(&pair.manifold.points)
             } else {
                 Vec3::zeros()
             };
-            let (a, b) = (a.footing_at(&place), b.footing_at(&place));
+            let (a, b) = (a.material_at(&place), b.material_at(&place));
             let ids = [pair.a, pair.b].map(|collider| self.owners[collider.index()]);
             let (friction, restitution) =
                 (a.surface.friction_with(&b.surface), a.surface.restitution_with(&b.surface));
@@ -124,12 +124,12 @@ impl World {
                 pair.manifold
                     .points
                     .iter()
-                    .for_each(|point| _ = system.contacts.add(meeting.contact(point, passes)));
+                    .for_each(|point| _ = system.point_contacts.add(meeting.contact(point, passes)));
             } else {
                 for points in
                     pair.manifold.points.chunk_by(on_one_surface).flat_map(|points| points.chunks(4))
                 {
-                    system.patches.add(meeting.patch(points));
+                    system.contact_constraints.add(meeting.patch(points));
                 }
             }
         }
@@ -138,8 +138,8 @@ impl World {
 
     /// A bounce says nothing about the next step, so it leaves no impulse.
     pub(super) fn remember_impulses(&mut self, first_contact: usize) {
-        let mut patches = self.system.patches.iter();
-        let mut contacts = self.system.contacts.iter().skip(first_contact);
+        let mut patches = self.system.contact_constraints.iter();
+        let mut contacts = self.system.point_contacts.iter().skip(first_contact);
         self.pairs.for_each_touching(|pair| {
             if !is_hard(pair, &self.colliders) {
                 return;
@@ -174,11 +174,12 @@ impl Meeting<'_> {
         (closing > IMPACT_SPEED && closing * self.dt >= at.separation).then_some(self.restitution * closing)
     }
 
-    fn contact(&self, point: &ManifoldPoint, passes: f64) -> Contact {
+    fn contact(&self, point: &ManifoldPoint, passes: f64) -> PointContact {
         let (at, axes, rebound) = (&point.at, axes_of(point.at.normal), self.rebound(&point.at));
         // SOR takes one step length for all three rows, so the most mobile sets its pace.
-        let mobility = axes.map(|axis| self.bodies.iter().map(|body| body.mobility(&at.point, &axis)).sum());
-        Contact {
+        let mobility = axes
+            .map(|axis| self.bodies.iter().map(|body| body.inverse_effective_mass(&at.point, &axis)).sum());
+        PointContact {
             bodies: self.ids,
             point: at.point,
             axes,
@@ -199,7 +200,7 @@ impl Meeting<'_> {
     }
 
     #[inline(always)]
-    fn patch(&self, points: &[ManifoldPoint]) -> Patch {
+    fn patch(&self, points: &[ManifoldPoint]) -> ContactConstraint {
         let (axes, origin) = (axes_of(points[0].at.normal), points[0].at.point);
         let (mut places, mut impulses, mut weights) =
             ([Lanes::default(); 3], Lanes::default(), Lanes::default());
@@ -218,7 +219,7 @@ impl Meeting<'_> {
         let weights = weights * (1.0 / weights.sum());
         let centre = [(places[0] * weights).sum(), (places[1] * weights).sum(), (places[2] * weights).sum()];
         let offsets = [places[0] - centre[0], places[1] - centre[1]];
-        Patch {
+        ContactConstraint {
             bodies: self.ids,
             point: origin + axes[0] * centre[0] + axes[1] * centre[1] + axes[2] * centre[2],
             axes,

@@ -3,7 +3,7 @@
 use super::{Fixture, Mount, World};
 use crate::math::Pose;
 use crate::physics::Id;
-use crate::physics::collision::{Collider, Cover, Response};
+use crate::physics::collision::{Collider, MaterialMap, Response};
 use crate::physics::dynamics::{Activity, Body, Chain, Motion, Twist};
 use crate::physics::geometry::{Convex, Core, Shape};
 
@@ -19,7 +19,7 @@ impl World {
         let collider = self.colliders.add(Collider { surface, response, filter, ..plain });
         self.broad_phase.add(&self.colliders[collider]);
         self.owners.push(body);
-        self.roster.is_stale = true;
+        self.active_set.is_stale = true;
         if self[body].motion() != Motion::Static {
             self[body].radius = self[body].radius.max(radius);
             self.mounts.push(Mount {
@@ -34,12 +34,12 @@ impl World {
     }
 
     /// Makes a static collider ground.
-    pub fn cover(&mut self, collider: Id<Collider>, cover: std::sync::Arc<dyn Cover>) {
+    pub fn set_material_map(&mut self, collider: Id<Collider>, cover: std::sync::Arc<dyn MaterialMap>) {
         if cover.has_soil() {
             self.has_soil = true;
             self.ruts.reserve();
         }
-        self.colliders[collider].cover = Some(cover);
+        self.colliders[collider].material_map = Some(cover);
         if self.broad_phase.moved(collider, &self.colliders[collider]) {
             self.broad_phase.loosen(collider, &self.colliders[collider]);
         }
@@ -59,7 +59,7 @@ impl World {
     /// Any other body keeps its whole island awake.
     pub fn allow_sleep(&mut self, body: Id<Body>) {
         self.may_sleep.push(body);
-        self.roster.is_stale = true;
+        self.active_set.is_stale = true;
     }
 
     /// Wakes the body, and all that touches it or is joined to it.
@@ -71,7 +71,7 @@ impl World {
             self.sleep.disturb(&mut self.system.bodies[other]);
         }
         self.sleep.wake(&mut self.system.bodies);
-        self.roster.is_stale = true;
+        self.active_set.is_stale = true;
     }
 
     /// Takes it out of the world, with its joints and anchors, until it is placed again.

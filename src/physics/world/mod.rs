@@ -1,14 +1,14 @@
 //! The world, and the stages of its step.
 
 mod access;
+mod active_set;
 mod assembly;
+mod contact_forces;
 mod contacts;
 mod edits;
-mod memory;
-mod presses;
 mod queries;
-mod roster;
-mod sinking;
+mod soil_contacts;
+mod state;
 mod waking;
 
 use std::sync::Arc;
@@ -16,8 +16,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use self::assembly::Assembly;
-pub use self::contacts::Touch;
-pub use self::presses::Press;
+pub use self::contact_forces::ContactForce;
+pub use self::contacts::ContactPoint;
 use super::collision::{BroadPhase, Collider, Filter, PairCache, Response, Shift, Surface};
 use super::dynamics::{Body, Chain, Motion, Sleep, Solver, SolverSpec, System};
 use super::geometry::{Convex, Shape};
@@ -104,11 +104,11 @@ pub struct World {
     /// Each `Response::Watch` collider that stands for a chain, with the shape of its links.
     chain_shapes: Vec<(Id<Collider>, Id<Chain>, Convex)>,
     pairs: PairCache,
-    touches: Vec<Touch>,
+    reported_contacts: Vec<ContactPoint>,
     /// Each `Response::Watch` collider, with one that is near it.
     neighbours: Vec<[Id<Collider>; 2]>,
     may_sleep: Vec<Id<Body>>,
-    roster: roster::Roster,
+    active_set: active_set::ActiveSet,
     has_soil: bool,
     /// Whether any kinematic body moves in this step.
     has_driven_bodies: bool,
@@ -123,7 +123,7 @@ impl World {
             soft: SoftBodies::default(),
             ruts: Default::default(),
             has_soil: false,
-            roster: Default::default(),
+            active_set: Default::default(),
             solver: Solver::new(solver),
             sleep: Sleep::default(),
             broad_phase: BroadPhase::default(),
@@ -132,7 +132,7 @@ impl World {
             mounts: Vec::new(),
             chain_shapes: Vec::new(),
             pairs: PairCache::default(),
-            touches: Vec::new(),
+            reported_contacts: Vec::new(),
             neighbours: Vec::new(),
             may_sleep: Vec::new(),
             has_driven_bodies: false,
@@ -141,19 +141,21 @@ impl World {
 
     /// Sizes the working buffers for a crowded moment of this world, so that steps do not allocate.
     pub fn reserve(&mut self) {
-        self.call_roll();
-        self.roster.is_stale = true;
+        self.rebuild_active_set();
+        self.active_set.is_stale = true;
         let pairs = 64 + 16 * self.mounts.len();
         self.broad_phase.reserve(pairs + 4 * self.colliders.len());
         self.pairs.reserve(pairs);
-        reserve(&mut self.touches, pairs);
+        reserve(&mut self.reported_contacts, pairs);
         reserve(&mut self.neighbours, pairs);
         let is_by_points = self.solver.spec.sor().is_some();
-        self.system.contacts.reserve(64 + if is_by_points { 16 } else { 3 } * self.mounts.len());
-        self.system.patches.reserve(if is_by_points { 0 } else { pairs / 2 });
+        self.system.point_contacts.reserve(64 + if is_by_points { 16 } else { 3 } * self.mounts.len());
+        self.system.contact_constraints.reserve(if is_by_points { 0 } else { pairs / 2 });
         let links: usize = self.system.chains.iter().map(|chain| chain.links.len()).sum();
-        self.system.props.reserve(4 * links);
-        self.system.pads.reserve(3 * links + if self.has_soil { 2 * self.mounts.len() } else { 0 });
+        self.system.axial_constraints.reserve(4 * links);
+        self.system
+            .compliant_contacts
+            .reserve(3 * links + if self.has_soil { 2 * self.mounts.len() } else { 0 });
         if self.has_soil {
             self.ruts.reserve();
         }
@@ -165,13 +167,13 @@ impl World {
     /// The first half of a step. Afterwards the owners of colliders read their `touches`, and add
     /// contacts and loads of their own.
     pub fn collide(&mut self, done: &mut dyn FnMut(Stage)) {
-        let has_new_roster = self.keep_roster();
+        let has_new_roster = self.refresh_active_set();
         let has_started_or_stopped = vectorised(
             #[inline(always)]
             || self.move_colliders(),
         );
         // Those that have stopped leave the roster in the next step.
-        self.roster.is_stale |= has_started_or_stopped;
+        self.active_set.is_stale |= has_started_or_stopped;
         if self.update_pairs() || has_new_roster || has_started_or_stopped {
             self.pairs.list_live(&self.colliders);
         }
@@ -207,7 +209,8 @@ impl World {
         done(Stage::Contacts);
         self.check_speeds()?;
         self.integrate_positions();
-        self.roster.is_stale |= self.sleep.update(&mut self.system, &self.roster.drowsy, self.dt);
+        self.active_set.is_stale |=
+            self.sleep.update(&mut self.system, &self.active_set.sleep_candidates, self.dt);
         done(Stage::Integration);
         Ok(())
     }
@@ -228,7 +231,7 @@ impl World {
     fn move_colliders(&mut self) -> bool {
         let (mut has_changed, mut has_escaped) = (false, false);
         self.has_driven_bodies = false;
-        for &index in &self.roster.mounts {
+        for &index in &self.active_set.mounts {
             let mount = &self.mounts[index as usize];
             let body = &self.system.bodies[self.owners[mount.collider.index()]];
             let (collider, is_moving) =
@@ -253,7 +256,7 @@ impl World {
             }
         }
         if has_escaped {
-            let colliders = self.roster.mounts.iter().map(|&index| self.mounts[index as usize].collider);
+            let colliders = self.active_set.mounts.iter().map(|&index| self.mounts[index as usize].collider);
             colliders
                 .filter(|&id| self.colliders[id].is_moving)
                 .for_each(|id| self.broad_phase.loosen(id, &self.colliders[id]));

@@ -2,18 +2,19 @@
 
 use std::hash::Hasher;
 
-use super::{Touch, World};
+use super::{ContactPoint, World};
 use crate::math::{Pose, Vec3};
 use crate::physics::Id;
 use crate::physics::collision::{Collider, Hit, Response, cast_ray};
-use crate::physics::dynamics::{Body, Coupling, Pad};
+use crate::physics::dynamics::{Body, CompliantContact, Coupling};
 
 impl World {
     /// The surfaces that a `Response::Reported` collider touches or is about to, deepest first.
-    pub fn touches(&self, collider: Id<Collider>) -> &[Touch] {
-        let first = self.touches.partition_point(|touch| touch.collider.index() < collider.index());
-        let count = self.touches[first..].iter().take_while(|touch| touch.collider == collider).count();
-        &self.touches[first..first + count]
+    pub fn reported_contacts(&self, collider: Id<Collider>) -> &[ContactPoint] {
+        let first = self.reported_contacts.partition_point(|touch| touch.collider.index() < collider.index());
+        let count =
+            self.reported_contacts[first..].iter().take_while(|touch| touch.collider == collider).count();
+        &self.reported_contacts[first..first + count]
     }
 
     /// The colliders whose bounds overlap those of a `Response::Watch` collider, with their bodies.
@@ -87,8 +88,8 @@ impl World {
         for point in self.pairs.iter().flat_map(|pair| &pair.manifold.points) {
             visit([point.at.flipped().point, point.at.point]);
         }
-        for pad in self.system.pads.iter() {
-            for corner in (0..4).filter(|&corner| pad.gaps.0[corner] < Pad::NO_CORNER / 2.0) {
+        for pad in self.system.compliant_contacts.iter() {
+            for corner in (0..4).filter(|&corner| pad.gaps.0[corner] < CompliantContact::NO_CORNER / 2.0) {
                 let on_shoe = pad.point
                     + pad.axes[0] * pad.offsets[0].0[corner]
                     + pad.axes[1] * pad.offsets[1].0[corner];

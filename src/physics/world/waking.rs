@@ -20,7 +20,7 @@ impl World {
         if sleep.sleepers == 0 && !self.has_driven_bodies {
             return;
         }
-        system.pads.iter().for_each(|pad| sleep.touch(&system.bodies[pad.bodies[1]]));
+        system.compliant_contacts.iter().for_each(|pad| sleep.touch(&system.bodies[pad.bodies[1]]));
         loop {
             let (sleep, system) = (&mut self.sleep, &mut self.system);
             for pair in self.pairs.touching() {
@@ -42,7 +42,7 @@ impl World {
                 self.colliders[mount.collider].is_moving |=
                     system.bodies[self.owners[mount.collider.index()]].is_active();
             }
-            self.call_roll();
+            self.rebuild_active_set();
             self.pairs.list_live(&self.colliders);
         }
     }

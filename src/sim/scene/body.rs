@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Cast, NamedBody, Names, SPEED, validate_outside};
+use super::{NameRegistry, NamedBody, Names, SPEED, validate_outside};
 use crate::files::{ANGLE, Check, POSITIVE, Range, Shaped, Validate, one_or_many};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3};
@@ -146,7 +146,7 @@ impl BodySpec {
         label: &str,
         world: &mut World,
         names: &mut Names,
-        cast: &mut Cast,
+        cast: &mut NameRegistry,
     ) -> Vec<Id<Body>> {
         let (shape, mass) = (self.shape.build(self.motion != Motion::Static), self.mass.unwrap_or(1.0));
         let MassProperties { inertia, frame } =

@@ -12,7 +12,7 @@ pub use self::body::BodySpec;
 pub use self::joint::{JointKind, JointSpec, MotorSpec, SpringSpec};
 pub use self::rope::RopeSpec;
 pub use self::soft::{AnchorSpec, SoftBodySpec, SoftShapeSpec};
-use crate::files::{Check, Document, FRACTION, FileError, NOT_NEGATIVE, Range, unknown};
+use crate::files::{Check, Document, FRACTION, InputError, NOT_NEGATIVE, Range, unknown};
 use crate::math::Pose;
 use crate::physics::collision::{Filter, PairSearch, Surface};
 use crate::physics::dynamics::{Axis, Body, Joint, Motion, SleepSpec, SolverSpec};
@@ -24,8 +24,8 @@ use crate::visual::{Colour, Skin, Visual};
 pub const GROUND: Id<Body> = Id::new(0);
 pub const SPEED: Range = Range(-1e4, 1e4);
 /// With their copies, and the links of ropes.
-const MOST_BODIES: usize = 50_000;
-const MOST_SOFT_BODIES: usize = 100;
+const MAX_BODIES: usize = 50_000;
+const MAX_SOFT_BODIES: usize = 100;
 
 /// The bodies that joints, ropes and anchors can name.
 pub type Names = BTreeMap<String, Id<Body>>;
@@ -81,7 +81,7 @@ pub struct NamedRope {
 
 /// What a simulation shows, and what it knows by name. None of it changes as it runs.
 #[derive(Default)]
-pub struct Cast {
+pub struct NameRegistry {
     pub visuals: Vec<Visual>,
     pub skins: Vec<Skin>,
     pub bodies: Vec<NamedBody>,
@@ -112,7 +112,7 @@ fn validate_outside(
 
 impl Scene {
     /// Reads the mesh files that it names.
-    pub(super) fn load(&mut self, document: &Document) -> Result<(), FileError> {
+    pub(super) fn load(&mut self, document: &Document) -> Result<(), InputError> {
         for (index, body) in self.bodies.iter_mut().enumerate() {
             body.shape.load(document, &format!("body.{index}"))?;
         }
@@ -125,8 +125,8 @@ impl Scene {
         check.each_within("gravity", &self.gravity, Range(-1e4, 1e4));
         check.table("solver", &self.solver);
         check.all_within(&[("sleep.speed", self.sleep.speed), ("sleep.time", self.sleep.time)], NOT_NEGATIVE);
-        let cause = format!("a scenario has at most {MOST_SOFT_BODIES} soft bodies");
-        check.require("soft_body", self.soft_bodies.len() <= MOST_SOFT_BODIES, cause);
+        let cause = format!("a scenario has at most {MAX_SOFT_BODIES} soft bodies");
+        check.require("soft_body", self.soft_bodies.len() <= MAX_SOFT_BODIES, cause);
         check.tables("body", &self.bodies);
         check.tables("joint", &self.joints);
         check.tables("rope", &self.ropes);
@@ -138,9 +138,9 @@ impl Scene {
                 .map(BodySpec::copies)
                 .chain(self.ropes.iter().map(|rope| rope.knots().len() - 1));
             let cause = format!(
-                "a scenario has at most {MOST_BODIES} bodies, with their copies and the links of ropes"
+                "a scenario has at most {MAX_BODIES} bodies, with their copies and the links of ropes"
             );
-            check.require("body", counts.fold(0, usize::saturating_add) <= MOST_BODIES, cause);
+            check.require("body", counts.fold(0, usize::saturating_add) <= MAX_BODIES, cause);
         }
         if check.is_clean() {
             self.validate_names(vehicles, check);
@@ -234,7 +234,7 @@ impl Scene {
     }
 
     /// It must have passed `validate`, and `names` must hold the ground and the vehicles.
-    pub(super) fn add_to(&self, world: &mut World, mut names: Names, cast: &mut Cast) {
+    pub(super) fn add_to(&self, world: &mut World, mut names: Names, cast: &mut NameRegistry) {
         let add = |(index, spec): (usize, &BodySpec)| {
             spec.add_to(&format!("body.{index}"), world, &mut names, cast)
         };

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Cast, GROUND, NamedRope, Names, validate_outside};
+use super::{GROUND, NameRegistry, NamedRope, Names, validate_outside};
 use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::rotation::basis_along;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
@@ -15,9 +15,9 @@ use crate::terrain::PLACE;
 use crate::visual::{Colour, Finish, Visual};
 
 const HEMP: Colour = [0.85, 0.72, 0.42];
-const MOST_SEGMENTS: u32 = 1000;
+const MAX_SEGMENTS: u32 = 1000;
 /// A link is at least this many radii long, so that it clears the next but one.
-const LEAST_SLENDERNESS: f64 = 2.5;
+const MIN_SLENDERNESS: f64 = 2.5;
 /// How fast inner friction stops one link turning against the next, 1/s.
 const FLEXING_DECAY: f64 = 300.0;
 
@@ -59,19 +59,19 @@ pub struct RopeSpec {
 
 impl Validate for RopeSpec {
     fn validate(&self, check: &mut Check) {
-        let cause = format!("a rope needs from 2 to {MOST_SEGMENTS} points");
-        check.require("points", (2..=MOST_SEGMENTS as usize).contains(&self.points.len()), cause);
+        let cause = format!("a rope needs from 2 to {MAX_SEGMENTS} points");
+        check.require("points", (2..=MAX_SEGMENTS as usize).contains(&self.points.len()), cause);
         for (index, point) in self.points.iter().enumerate() {
             check.each_within(&format!("points.{index}"), point, PLACE);
         }
         check.within("mass", self.mass, POSITIVE);
         check.if_given("radius", self.radius, SIZE);
-        check.if_given("segments", self.segments.map(f64::from), Range(1.0, MOST_SEGMENTS.into()));
+        check.if_given("segments", self.segments.map(f64::from), Range(1.0, MAX_SEGMENTS.into()));
         check.if_given("stiffness", self.stiffness, POSITIVE);
         check.if_given("damping", self.damping, NOT_NEGATIVE);
         validate_outside(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
         if check.is_clean() {
-            let least = LEAST_SLENDERNESS * self.radius();
+            let least = MIN_SLENDERNESS * self.radius();
             let is_slender = self.knots().windows(2).all(|link| (link[1] - link[0]).norm() >= least);
             let cause = format!(
                 "each link must be at least {least:.4} m long: give fewer `segments`, a smaller `radius`, or points further apart"
@@ -130,7 +130,7 @@ impl RopeSpec {
         knots
     }
 
-    pub(super) fn add_to(&self, label: &str, world: &mut World, names: &Names, cast: &mut Cast) {
+    pub(super) fn add_to(&self, label: &str, world: &mut World, names: &Names, cast: &mut NameRegistry) {
         let (knots, name) = (self.knots(), self.name.as_deref().unwrap_or(label));
         let links: Vec<Id<Body>> =
             knots.windows(2).map(|ends| self.add_link(name, [ends[0], ends[1]], world, cast)).collect();
@@ -171,7 +171,13 @@ impl RopeSpec {
     }
 
     /// Its x axis runs along the rope.
-    fn add_link(&self, name: &str, [from, to]: [Vec3; 2], world: &mut World, cast: &mut Cast) -> Id<Body> {
+    fn add_link(
+        &self,
+        name: &str,
+        [from, to]: [Vec3; 2],
+        world: &mut World,
+        cast: &mut NameRegistry,
+    ) -> Id<Body> {
         let (length, capsule) = ((to - from).norm(), Convex::capsule(self.radius(), (to - from).norm()));
         let mass = self.mass * length / self.length();
         let pose = Pose { position: from.lerp(&to, 0.5), rotation: basis_along(&((to - from) / length)) };

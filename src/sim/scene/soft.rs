@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::{Cast, Names, SPEED, validate_outside};
+use super::{NameRegistry, Names, SPEED, validate_outside};
 use crate::files::{
-    ANGLE, Check, Document, FileError, Location, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate,
+    ANGLE, Check, Document, InputError, Location, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate,
 };
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::World;
@@ -17,7 +17,7 @@ use crate::terrain::PLACE;
 use crate::visual::{Colour, Skin};
 
 const RUBBER: Colour = [0.85, 0.3, 0.25];
-const MOST_TRIANGLES: usize = 50_000;
+const MAX_TRIANGLES: usize = 50_000;
 /// An anchor takes the particles that are this little further from it than the nearest is, m.
 const ANCHOR_REACH: f64 = 0.005;
 
@@ -73,7 +73,10 @@ impl SoftShapeSpec {
     }
 
     /// The same from an OBJ or PLY file, scaled about its origin to `size` if that is given.
-    pub fn mesh_file(path: impl Into<std::path::PathBuf>, size: Option<[f64; 3]>) -> Result<Self, FileError> {
+    pub fn mesh_file(
+        path: impl Into<std::path::PathBuf>,
+        size: Option<[f64; 3]>,
+    ) -> Result<Self, InputError> {
         Ok(Self(Form::Mesh(MeshSpec::of(load_mesh(&Location::disk(path))?, size))))
     }
 
@@ -223,8 +226,8 @@ impl Validate for SoftBodySpec {
         let count = mesh.indices.len();
         check.require(
             "",
-            count <= MOST_TRIANGLES,
-            format!("a soft body has at most {MOST_TRIANGLES} triangles, but this has {count}"),
+            count <= MAX_TRIANGLES,
+            format!("a soft body has at most {MAX_TRIANGLES} triangles, but this has {count}"),
         );
         if let Some(Err((key, cause))) = check.is_clean().then(|| Weave::new("", &mesh, &self.fabric())) {
             check.require(key, false, cause);
@@ -260,7 +263,7 @@ impl SoftBodySpec {
     }
 
     /// Reads the file of a mesh. `table` is this table's key.
-    pub(super) fn load(&mut self, document: &Document, table: &str) -> Result<(), FileError> {
+    pub(super) fn load(&mut self, document: &Document, table: &str) -> Result<(), InputError> {
         if let Form::Mesh(mesh) = &mut self.shape.0 {
             mesh.load(document, &format!("{table}.mesh"))
         } else {
@@ -290,7 +293,7 @@ impl SoftBodySpec {
         }
     }
 
-    pub(super) fn add_to(&self, label: &str, world: &mut World, names: &Names, cast: &mut Cast) {
+    pub(super) fn add_to(&self, label: &str, world: &mut World, names: &Names, cast: &mut NameRegistry) {
         const VALID: &str = "a validated soft body";
         let mesh = self.shape.build().expect(VALID);
         let mut weave =

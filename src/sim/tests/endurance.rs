@@ -37,7 +37,7 @@ fn drive_at_random(vehicle: &str, terrain: &str, seconds: f64, seed: u64) {
             (*drive.chassis().pose(), format!("{vehicle} on {terrain} at {:.1} s", drive.0.time()));
         assert!(drive.read().values().all(|value| value.is_finite()), "{place}");
         // The ground is below it, or in a rut no more than the soil's depth above.
-        let ground = drive.0.looks().ground.clone();
+        let ground = drive.0.render_scene().ground.clone();
         let below = crate::physics::collision::cast_ray(
             &ground.shape,
             &ground.pose,

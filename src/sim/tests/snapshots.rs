@@ -103,7 +103,7 @@ fn an_edited_vehicle_keeps_its_place_and_speed() {
         let (mut old, name) = (start(vehicle, &[]), format!("vehicle={vehicle}"));
         old.hold(DriverInput { steering: 0.1, ..FULL_THROTTLE }, 4.0);
         let mut new = Drive(Simulation::unsettled(&scenario("test-pad", &[&name, edit]), 1000.0).unwrap());
-        new.0.carry_on_from(&old.0);
+        new.0.transfer_state_from(&old.0);
         assert_eq!(new.0.time(), old.0.time());
         assert!((new.position() - old.position()).xy().norm() < 0.05, "{edit}");
         for _ in 0..10 {

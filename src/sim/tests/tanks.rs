@@ -69,8 +69,14 @@ fn platform(from: f64, to: f64, height: f64) -> String {
 fn a_tank_rests_on_its_pads_with_its_whole_weight_and_the_tension_that_its_idler_gives() {
     for (tank, preload) in TANKS.iter().zip([20e3, 90e3]) {
         let drive = start(tank.name, &[]);
-        let on_ground: f64 =
-            drive.0.world().system().pads.iter().map(|pad| pad.corner_impulses.sum() * 1000.0).sum();
+        let on_ground: f64 = drive
+            .0
+            .world()
+            .system()
+            .compliant_contacts
+            .iter()
+            .map(|pad| pad.corner_impulses.sum() * 1000.0)
+            .sum();
         assert_near(on_ground, tank.mass * GRAVITY, 0.001 * tank.mass * GRAVITY);
         // Both runs pull on the idler, and the shoes' own weight adds a little.
         assert_near(drive.get("left_tension"), preload / 2.0, 0.15 * preload / 2.0);
@@ -307,19 +313,19 @@ fn energy(tank: &Tank, world: &World) -> f64 {
     // Rubber pushes with k·x·(1 + x / d), so it holds k·x² / 2 + k·x³ / 3d. A row has the secant stiffness, and a
     // linear spring of that would hold more: this is the ratio, given 1 + x / d.
     let hardened = |hardening: f64| (1.0 + 2.0 * hardening) / (3.0 * hardening);
-    let props = system.props.iter().map(|prop| {
+    let props = system.axial_constraints.iter().map(|prop| {
         let (depth, is_tyre) = (-prop.gap.min(0.0), prop.shaft.is_none() && prop.limit.is_none());
         let radius = (prop.points[0] - prop.points[1]).norm() + depth;
         stored(prop.spring.stiffness, if prop.limit.is_some() { prop.gap } else { depth })
             * if is_tyre { hardened(1.0 + depth / (0.06 * radius)) } else { 1.0 }
     });
-    let pads = system.pads.iter().map(|pad| {
+    let pads = system.compliant_contacts.iter().map(|pad| {
         pad.gaps.map(|gap| stored(pad.spring.stiffness, gap.min(0.0))).sum()
             * hardened(4.0 * pad.spring.stiffness / tank.pad_stiffness)
             + stored(pad.shear.springs[0].stiffness, pad.shear.deflection.norm())
     });
     let hull = system
-        .contacts
+        .point_contacts
         .iter()
         .map(|contact| contact.impulse.z / world.dt() * (-contact.separation).max(0.0) / 2.0);
     bodies.chain(wheels).chain(joints).chain(links).chain(props).chain(pads).chain(hull).sum()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::crs::{Crs, Grid};
 use super::elevation::Georeference;
 use super::{HIGHEST, Raster, check_size};
-use crate::files::{FileError, Source, unknown};
+use crate::files::{InputError, Source, unknown};
 use crate::math::Vec2;
 
 /// A larger cell of whole arc seconds may as well be a fraction of a metre, such as a sixth.
@@ -33,7 +33,7 @@ fn number(word: &str) -> Option<f64> {
     word.parse().or_else(|_| word.replacen(',', ".", 1).parse()).ok()
 }
 
-pub fn parse(source: &Source) -> Result<Raster, FileError> {
+pub fn parse(source: &Source) -> Result<Raster, InputError> {
     let mut lines = (1..)
         .zip(source.text.lines())
         .filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'))

@@ -4,7 +4,7 @@ use quick_xml::events::Event;
 
 use super::crs::{self, Crs, FOOT, Grid, US_SURVEY_FOOT};
 use super::{HIGHEST, Raster};
-use crate::files::{FileError, Location, units};
+use crate::files::{InputError, Location, units};
 
 const SIDECAR_LIMIT_MIB: u64 = 16;
 /// The usual values for a cell with no data.
@@ -43,7 +43,7 @@ pub fn sidecar(location: &Location, name: &str) -> Option<Location> {
 
 impl Georeference {
     /// Takes in the `.aux.xml` file, in which GDAL keeps what a format has no place for.
-    pub fn read_gdal_sidecar(&mut self, location: &Location) -> Result<(), FileError> {
+    pub fn read_gdal_sidecar(&mut self, location: &Location) -> Result<(), InputError> {
         let Some(file) = sidecar(location, &format!("{}.aux.xml", location.file_name())) else {
             return Ok(());
         };
@@ -96,7 +96,7 @@ impl Georeference {
     }
 
     /// Takes in the `.prj` file of an ESRI grid: well-known text, or the older list of keywords.
-    pub fn read_projection_sidecar(&mut self, location: &Location) -> Result<(), FileError> {
+    pub fn read_projection_sidecar(&mut self, location: &Location) -> Result<(), InputError> {
         let names = ["prj", "PRJ"].map(|extension| format!("{}.{extension}", location.stem()));
         let Some(file) = names.iter().find_map(|name| sidecar(location, name)) else { return Ok(()) };
         let text = file.read(SIDECAR_LIMIT_MIB)?.text.to_uppercase();

@@ -12,7 +12,7 @@ use super::crs::{self, Crs, Grid};
 use super::elevation::{Georeference, sidecar};
 use super::tiff_directory;
 use super::{Raster, SIZE_LIMIT_MIB, check_size, greys};
-use crate::files::{FileError, Location};
+use crate::files::{InputError, Location};
 use crate::math::Vec2;
 
 type Decoder<'a> = tiff::decoder::Decoder<Cursor<&'a [u8]>>;
@@ -34,9 +34,9 @@ const GEOGRAPHIC_MODEL: u16 = 2;
 const STRETCHED_METHODS: [u16; 2] = [7, 17];
 
 /// Unsigned integers are greys, unless the file says where it lies or what its heights are. All else is heights.
-pub fn load(location: &Location, bytes: &[u8]) -> Result<Raster, FileError> {
+pub fn load(location: &Location, bytes: &[u8]) -> Result<Raster, InputError> {
     let refusal = |file: &Location, error: Box<dyn Error>| {
-        FileError::at(format!("cannot decode the TIFF: {error}"), file.to_string())
+        InputError::at(format!("cannot decode the TIFF: {error}"), file.to_string())
     };
     let (mut image, mut reference) = read(bytes).map_err(|error| refusal(location, error))?;
     reference.read_gdal_sidecar(location)?;
@@ -54,7 +54,7 @@ pub fn load(location: &Location, bytes: &[u8]) -> Result<Raster, FileError> {
     }
     reference
         .into_raster(image.counts, image.values)
-        .map_err(|cause| FileError::at(cause, location.to_string()))
+        .map_err(|cause| InputError::at(cause, location.to_string()))
 }
 
 struct Image {

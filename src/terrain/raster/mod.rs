@@ -11,13 +11,13 @@ use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, ImageReader};
 
-use crate::files::{FileError, Location};
+use crate::files::{InputError, Location};
 use crate::math::{Vec2, lerp};
 
 const SIZE_LIMIT_MIB: u64 = 512;
-const MOST_PIXELS: u64 = 70_000_000;
+const MAX_PIXELS: u64 = 70_000_000;
 /// No packing does better than this, so a header that claims more is false.
-const MOST_PIXELS_PER_BYTE: u64 = 20_000;
+const MAX_PIXELS_PER_BYTE: u64 = 20_000;
 /// A float that is larger stands for no data, m.
 const HIGHEST: f32 = 1e7;
 
@@ -39,9 +39,9 @@ pub struct Raster {
 
 fn check_size(counts: [u64; 2], bytes: usize) -> Result<[usize; 2], String> {
     let ([across, down], pixels) = (counts, counts[0].saturating_mul(counts[1]));
-    if pixels > MOST_PIXELS {
-        Err(format!("{across} by {down} is more than the limit of {MOST_PIXELS} pixels"))
-    } else if pixels == 0 || pixels > MOST_PIXELS_PER_BYTE * bytes as u64 {
+    if pixels > MAX_PIXELS {
+        Err(format!("{across} by {down} is more than the limit of {MAX_PIXELS} pixels"))
+    } else if pixels == 0 || pixels > MAX_PIXELS_PER_BYTE * bytes as u64 {
         Err(format!("a file of {bytes} bytes cannot hold {across} by {down} pixels"))
     } else {
         Ok(counts.map(|count| count as usize))
@@ -57,9 +57,9 @@ impl Raster {
     }
 
     /// Its contents, and not its name, say what it is.
-    pub fn load(location: &Location) -> Result<Self, FileError> {
+    pub fn load(location: &Location) -> Result<Self, InputError> {
         let (bytes, refusal) = (location.read_bytes(SIZE_LIMIT_MIB)?, |cause: String| {
-            FileError::at(cause, location.to_string())
+            InputError::at(cause, location.to_string())
         });
         let raster = match bytes[..] {
             [0x89, b'P', b'N', b'G', ..] | [b'B', b'M', ..] => {

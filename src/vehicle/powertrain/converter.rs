@@ -11,7 +11,7 @@ use super::engine::{ENGINE_RPM, EngineSpec};
 use crate::files::{Check, POSITIVE, Range, Validate};
 use crate::math::{Curve, RPM, approach, lerp, ramp};
 use crate::physics::dynamics::{Coupling, Shaft};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 
 /// The speed ratio at which torque multiplication ends, with no curve.
 const COUPLING_POINT: f64 = 0.85;
@@ -121,7 +121,7 @@ pub struct Converter {
     stator_torque: f64,
 }
 
-keep!(Converter { locked, stator_torque; skip: spec, capacity, turbine, fluid, lock_up });
+save_state!(Converter { locked, stator_torque; skip: spec, capacity, turbine, fluid, lock_up });
 
 impl Converter {
     pub fn build(

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::{Curve, RPM, lerp, ramp};
 use crate::physics::dynamics::{Coupling, Shaft};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 
 pub const ENGINE_RPM: Range = Range(10.0, 100_000.0);
 /// Fuel fades out over this fraction of the limit, just below it.
@@ -25,7 +25,7 @@ pub fn limiter(rpm: f64, limit_rpm: f64) -> f64 {
 pub struct Demand {
     pub throttle: f64,
     /// It runs at least this share of the way from idle to its limit.
-    pub least_revs: f64,
+    pub min_revs: f64,
     /// During a shift the governor, not the pedal, takes the engine here.
     pub shift_target_rpm: Option<f64>,
     /// If not, the starter keeps it going.
@@ -88,7 +88,7 @@ pub struct Engine {
     pub torque: f64,
 }
 
-keep!(Engine { torque; skip: spec, shaft, friction });
+save_state!(Engine { torque; skip: spec, shaft, friction });
 
 impl Engine {
     pub fn build(spec: &EngineSpec, world: &mut World) -> Self {
@@ -103,14 +103,14 @@ impl Engine {
 
     pub fn update(
         &mut self,
-        &Demand { throttle, least_revs, shift_target_rpm, may_stall }: &Demand,
+        &Demand { throttle, min_revs, shift_target_rpm, may_stall }: &Demand,
         world: &mut World,
     ) {
         let (spec, rpm) = (&self.spec, world[self.shaft].speed / RPM);
         let braking = spec.braking.at(rpm);
         let gross = spec.torque.at(rpm) + braking;
         let (pedal, target) = shift_target_rpm
-            .map_or((throttle, lerp(spec.idle_rpm, spec.limit_rpm, least_revs)), |target| {
+            .map_or((throttle, lerp(spec.idle_rpm, spec.limit_rpm, min_revs)), |target| {
                 (0.0, target.max(spec.idle_rpm))
             });
         let governed = braking + gross * (1.0 - rpm / target) / GOVERNOR_DROOP;

@@ -6,7 +6,7 @@ use super::upshift::Upshift;
 use super::{GearboxSpec, Outputs};
 use crate::math::{RPM, Vec3};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
-use crate::physics::{Id, Keep, Words, World};
+use crate::physics::{Id, SaveState, StateReader, World};
 use crate::vehicle::{DriverInput, Gear};
 
 /// After a shift, the automatic holds its gear this long, s.
@@ -122,7 +122,7 @@ impl Gearbox {
         world[self.losses].max_torque = (1.0 / self.spec.efficiency - 1.0) * world[self.mesh].torque.abs();
     }
 
-    pub fn carry_on_from(&mut self, old: &Self, world: &mut World) {
+    pub fn transfer_state_from(&mut self, old: &Self, world: &mut World) {
         self.is_in_low_range = old.is_in_low_range && self.spec.low_range.is_some();
         self.engage(old.gear.min(self.top_gear()), world);
         (self.time_in_gear, self.road_rpm, self.upshift) = (old.time_in_gear, old.road_rpm, old.upshift);
@@ -227,7 +227,7 @@ impl<T: InputTorque> Pull<'_, T> {
     }
 }
 
-impl Keep for Gearbox {
+impl SaveState for Gearbox {
     fn save(&self, out: &mut Vec<u64>) {
         out.push((self.gear + 1) as u64);
         self.is_in_low_range.save(out);
@@ -236,7 +236,7 @@ impl Keep for Gearbox {
         self.road_load.save(out);
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         self.gear = from.below(self.spec.ratios.len() + 2) as i32 - 1;
         self.is_in_low_range.load(from);
         self.time_in_gear.load(from);

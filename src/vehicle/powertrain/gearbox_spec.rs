@@ -8,7 +8,7 @@ use crate::files::{Check, FRACTION, POSITIVE, Range, Validate};
 
 const RATIO: Range = Range(0.01, 1000.0);
 
-const MOST_GEARS: usize = 32;
+const MAX_GEARS: usize = 32;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -63,8 +63,8 @@ impl Validate for GearboxSpec {
     fn validate(&self, check: &mut Check) {
         check.require(
             "ratios",
-            (1..=MOST_GEARS).contains(&self.ratios.len()),
-            format!("a gearbox has from 1 to {MOST_GEARS} ratios"),
+            (1..=MAX_GEARS).contains(&self.ratios.len()),
+            format!("a gearbox has from 1 to {MAX_GEARS} ratios"),
         );
         check.each_within("ratios", &self.ratios, RATIO);
         for (index, pair) in self.ratios.windows(2).enumerate() {

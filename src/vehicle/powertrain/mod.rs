@@ -35,7 +35,7 @@ use super::energy::Ledger;
 use super::{DriverInput, Gear};
 use crate::math::RPM;
 use crate::physics::dynamics::{Body, Shaft};
-use crate::physics::{Id, Keep, Words, World, keep};
+use crate::physics::{Id, SaveState, StateReader, World, save_state};
 use crate::signals::{Direction, SignalList};
 
 /// Shafts and their shares of a torque, which sum to 1. The same weights give their mean speed,
@@ -62,7 +62,7 @@ impl Source {
     }
 }
 
-impl Keep for Source {
+impl SaveState for Source {
     fn save(&self, out: &mut Vec<u64>) {
         match self {
             Self::WithClutch(engine, _) => engine.save(out),
@@ -74,7 +74,7 @@ impl Keep for Source {
         }
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         match self {
             Self::WithClutch(engine, _) => engine.load(from),
             Self::WithConverter(engine, converter) => {
@@ -96,7 +96,7 @@ pub struct Road {
     /// What reaches the engine of the pedal, which still picks the gear.
     pub throttle: f64,
     /// The engine runs at least this share of the way from idle to its limit.
-    pub least_revs: f64,
+    pub min_revs: f64,
 }
 
 /// The tables of a vehicle file that make up its powertrain.
@@ -117,7 +117,7 @@ pub struct Powertrain {
     gearbox: Gearbox,
 }
 
-keep!(Powertrain { source, gearbox });
+save_state!(Powertrain { source, gearbox });
 
 impl Powertrain {
     pub fn build(spec: &PowertrainSpec, housing: Id<Body>, outputs: Outputs, world: &mut World) -> Self {
@@ -160,11 +160,11 @@ impl Powertrain {
         self.gearbox.road_load.mass += mass;
     }
 
-    pub fn carry_on_from(&mut self, old: &Self, world: &mut World) {
+    pub fn transfer_state_from(&mut self, old: &Self, world: &mut World) {
         if std::mem::discriminant(&self.source) == std::mem::discriminant(&old.source) {
-            world.hand_over(&old.source, &mut self.source);
+            world.copy_state(&old.source, &mut self.source);
         }
-        self.gearbox.carry_on_from(&old.gearbox, world);
+        self.gearbox.transfer_state_from(&old.gearbox, world);
     }
 
     pub fn select_gear(&mut self, gear: i32, world: &mut World) {
@@ -176,12 +176,8 @@ impl Powertrain {
         self.gearbox.update(input, road.speed, road.rolling_radius, input_torque, world);
         let rpms = [self.power_take_off().0, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
         let (gear, shift_target_rpm) = (self.gearbox.gear(), self.gearbox.shift_target_rpm());
-        let demand = Demand {
-            throttle: road.throttle,
-            least_revs: road.least_revs,
-            shift_target_rpm,
-            may_stall: false,
-        };
+        let demand =
+            Demand { throttle: road.throttle, min_revs: road.min_revs, shift_target_rpm, may_stall: false };
         match &mut self.source {
             Source::WithClutch(engine, clutch) => {
                 // A driver who has stalled presses the clutch or finds neutral, and starts it again.

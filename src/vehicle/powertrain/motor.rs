@@ -7,7 +7,7 @@ use super::engine::{ENGINE_RPM, limiter};
 use crate::files::{Check, FRACTION, POSITIVE, Range, Validate};
 use crate::math::{RPM, ramp};
 use crate::physics::dynamics::{Coupling, Shaft};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 
 /// The first part of the pedal's travel eases the regeneration, and the rest drives.
 const COASTING_PEDAL: f64 = 0.1;
@@ -59,7 +59,7 @@ pub struct Motor {
     pub battery_energy: f64,
 }
 
-keep!(Motor { drive, battery_energy; skip: spec, shaft, generator });
+save_state!(Motor { drive, battery_energy; skip: spec, shaft, generator });
 
 impl Motor {
     pub fn build(spec: &MotorSpec, shaft: Id<Shaft>, world: &mut World) -> Self {

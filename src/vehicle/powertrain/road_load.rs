@@ -3,7 +3,7 @@
 //! The road load is the drive force less the mass times the acceleration. That takes in grade, soil and
 //! a towed load alike, and needs no sensor that a real gearbox lacks.
 
-use crate::physics::{AIR_DENSITY, keep};
+use crate::physics::{AIR_DENSITY, save_state};
 
 /// Time constant of the low-pass filter on both the force and the speed, s.
 const FILTER_TIME: f64 = 0.3;
@@ -20,7 +20,7 @@ pub struct RoadLoad {
     load: f64,
 }
 
-keep!(RoadLoad { force, speed, load; skip: mass, drag_area });
+save_state!(RoadLoad { force, speed, load; skip: mass, drag_area });
 
 impl RoadLoad {
     pub fn new(mass: f64, drag_area: f64) -> Self {

@@ -1,6 +1,6 @@
 //! What the automatic gearbox remembers of its last upshift, so that it neither undoes a good one nor repeats a bad one.
 
-use crate::physics::keep;
+use crate::physics::save_state;
 
 /// Throttles and loads that differ by less than these count as the same: a share of the travel, and of the load.
 const SAME_THROTTLE: f64 = 0.05;
@@ -21,7 +21,7 @@ pub struct Upshift {
     has_failed: bool,
 }
 
-keep!(Upshift { throttle, speed, load, is_recovering, has_failed });
+save_state!(Upshift { throttle, speed, load, is_recovering, has_failed });
 
 impl Upshift {
     pub fn new(throttle: f64, speed: f64, load: f64) -> Self {

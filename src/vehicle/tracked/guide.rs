@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::spec::{MOST_SHOES, ShoeSpec};
+use super::spec::{MAX_SHOES, ShoeSpec};
 use crate::math::{Lanes, Vec3};
-use crate::physics::dynamics::{Body, Prop, Spring};
-use crate::physics::{Id, Keep, Words, World, keep, reserve};
+use crate::physics::dynamics::{AxialConstraint, Body, Spring};
+use crate::physics::{Id, SaveState, StateReader, World, reserve, save_state};
 
 /// A horn's stiffness, over the pad's in shear. Its damping over its stiffness, s.
 const HORN_STIFFNESS: f64 = 1.5;
@@ -25,7 +25,7 @@ pub struct Shoe {
     pub velocity: Vec3,
 }
 
-keep!(Shoe { centre, axes; skip: body, velocity });
+save_state!(Shoe { centre, axes; skip: body, velocity });
 
 /// A track's shoes in this step.
 #[derive(Clone, Default)]
@@ -54,7 +54,7 @@ impl Shoes {
 
     /// The indices of those whose centres are within `range` of `point`. A wheel is near only a few.
     #[inline(always)]
-    pub fn near(&self, point: &Vec3, range: f64) -> ArrayVec<u16, MOST_SHOES> {
+    pub fn near(&self, point: &Vec3, range: f64) -> ArrayVec<u16, MAX_SHOES> {
         let mut found = ArrayVec::new();
         for (group, &[x, y, z]) in self.centres.iter().enumerate() {
             let (x, y, z) = (x - point.x, y - point.y, z - point.z);
@@ -73,8 +73,8 @@ impl Shoes {
 #[derive(Clone)]
 pub struct Rows {
     impulses: Vec<f64>,
-    live: Vec<(usize, Id<Prop>)>,
-    ended: Vec<(usize, Id<Prop>)>,
+    live: Vec<(usize, Id<AxialConstraint>)>,
+    ended: Vec<(usize, Id<AxialConstraint>)>,
 }
 
 impl Rows {
@@ -83,12 +83,15 @@ impl Rows {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, slot: usize, prop: Prop, world: &mut World) {
-        self.live.push((slot, world.add(Prop { impulse: self.impulses[slot], ..prop })));
+    pub fn add(&mut self, slot: usize, prop: AxialConstraint, world: &mut World) {
+        self.live.push((slot, world.add(AxialConstraint { impulse: self.impulses[slot], ..prop })));
     }
 
     /// Returns each row of this step, with its slot.
-    pub fn after_solve<'a>(&'a mut self, world: &'a World) -> impl Iterator<Item = (usize, &'a Prop)> {
+    pub fn after_solve<'a>(
+        &'a mut self,
+        world: &'a World,
+    ) -> impl Iterator<Item = (usize, &'a AxialConstraint)> {
         self.ended.drain(..).for_each(|(slot, _)| self.impulses[slot] = 0.0);
         std::mem::swap(&mut self.live, &mut self.ended);
         reserve(&mut self.live, self.impulses.len());
@@ -98,13 +101,13 @@ impl Rows {
     }
 }
 
-impl Keep for Rows {
+impl SaveState for Rows {
     fn save(&self, out: &mut Vec<u64>) {
         out.push(self.ended.len() as u64);
         self.ended.iter().for_each(|&(slot, _)| (slot as u64, self.impulses[slot]).save(out));
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         self.impulses.fill(0.0);
         self.live.clear();
         self.ended.clear();
@@ -133,9 +136,16 @@ impl Horn {
 
     /// Holds the shoe's `point` in the plane of a wheel, from which it is `offset` along `axle`.
     #[inline(always)]
-    pub fn row(&self, bodies: [Id<Body>; 2], point: Vec3, axle: Vec3, offset: f64, engagement: f64) -> Prop {
+    pub fn row(
+        &self,
+        bodies: [Id<Body>; 2],
+        point: Vec3,
+        axle: Vec3,
+        offset: f64,
+        engagement: f64,
+    ) -> AxialConstraint {
         let (spring, limit) = (self.spring.scaled(engagement), Some(self.limit * engagement));
-        Prop {
+        AxialConstraint {
             bodies,
             points: [point; 2],
             direction: axle,

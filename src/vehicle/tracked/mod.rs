@@ -20,7 +20,7 @@ use super::DriverInput;
 use super::chassis::Chassis;
 use super::powertrain::{Outputs, Powertrain};
 use crate::math::{Vec3, vectorised};
-use crate::physics::{World, keep};
+use crate::physics::{World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
 
@@ -33,7 +33,7 @@ pub struct Tracked {
     rolling_radius: f64,
 }
 
-keep!(Tracked { tracks, steering; skip: rolling_radius });
+save_state!(Tracked { tracks, steering; skip: rolling_radius });
 
 impl Tracked {
     /// `ground_loads` are those under each road wheel of one side, at rest.

@@ -10,9 +10,9 @@ use super::plate::Plate;
 use super::spec::ShoeSpec;
 use crate::math::{Lanes, Pose, Vec2, Vec3, axes_of};
 use crate::physics::collision::{Collider, Proximities, Proximity, Response, Surface, touch_points};
-use crate::physics::dynamics::{Body, Motion, Pad, Shear, Spring};
+use crate::physics::dynamics::{Body, CompliantContact, Motion, Shear, Spring};
 use crate::physics::geometry::{Aabb, Convex, Shape};
-use crate::physics::{Id, World, keep, reserve};
+use crate::physics::{Id, World, reserve, save_state};
 use crate::vehicle::support::Support;
 
 /// Parts this close get a row even at rest, m.
@@ -31,7 +31,7 @@ const SAME_SURFACE: f64 = 0.9;
 
 /// One surface under one shoe.
 #[derive(Clone, Default)]
-struct Patch {
+struct ShoeContact {
     collider: Id<Collider>,
     other: Id<Body>,
     /// Two tangents, then the normal.
@@ -43,24 +43,24 @@ struct Patch {
     corner_impulses: Lanes,
     deflection: Vec2,
     friction_impulse: Vec2,
-    pad: Id<Pad>,
+    pad: Id<CompliantContact>,
 }
 
-keep!(Patch {
+save_state!(ShoeContact {
     collider, other, axes, friction, corners, levels, corner_impulses, deflection, friction_impulse;
     skip: pad
 });
 
 #[derive(Clone, Default)]
 struct Footing {
-    patches: ArrayVec<Patch, 3>,
+    patches: ArrayVec<ShoeContact, 3>,
     /// The shoe as it was when they were found, if all that was near stood still.
     found_at: Option<Shoe>,
     /// Its print in soft soil, which takes the place of a patch on that ground.
     plate: Option<Plate>,
 }
 
-keep!(Footing { patches, found_at, plate });
+save_state!(Footing { patches, found_at, plate });
 
 /// A collider near the track.
 #[derive(Clone)]
@@ -92,7 +92,7 @@ pub struct Pads {
     pub surface: Support,
 }
 
-keep!(Pads { footings, touching, rolling_resistance, surface;
+save_state!(Pads { footings, touching, rolling_resistance, surface;
     skip: shape, half_size, grip, corner_spring, shear_spring, watcher, neighbours
 });
 
@@ -234,10 +234,10 @@ impl Pads {
             let collider = world.collider(neighbour.collider);
             touch_points(&self.shape, body.pose(), &travel, slack, Response::Rigid, collider, &mut found);
             for points in found.chunk_by(|a, b| a.normal == b.normal).take(patches.remaining_capacity()) {
-                let under = collider.footing_at(&points[0].point);
+                let under = collider.material_at(&points[0].point);
                 let friction = self.grip * under.surface.friction_with(&Surface::default());
                 self.rolling_resistance = under.rolling_resistance;
-                let mut patch = Patch::new(neighbour, points, body.pose(), friction);
+                let mut patch = ShoeContact::new(neighbour, points, body.pose(), friction);
                 if let Some(old) = before.iter().find(|old| {
                     old.collider == patch.collider && old.axes[2].dot(&patch.axes[2]) > SAME_SURFACE
                 }) {
@@ -262,10 +262,10 @@ impl Neighbour {
     }
 }
 
-impl Patch {
+impl ShoeContact {
     fn new(neighbour: &Neighbour, points: &[Proximity], shoe: &Pose, friction: f64) -> Self {
         let normal = points[0].normal;
-        let (mut corners, mut levels) = ([Lanes::default(); 3], Lanes::splat(-Pad::NO_CORNER));
+        let (mut corners, mut levels) = ([Lanes::default(); 3], Lanes::splat(-CompliantContact::NO_CORNER));
         for lane in 0..4 {
             let at = points.get(lane).unwrap_or(&points[0]);
             let on_shoe = shoe.local_point(&(at.point + normal * at.separation));
@@ -297,7 +297,7 @@ impl Patch {
             Vec2::new(self.axes[0].dot(&in_world), self.axes[1].dot(&in_world))
         };
         (self.deflection, self.friction_impulse) = (carried(&old.deflection), carried(&old.friction_impulse));
-        for lane in (0..4).filter(|&lane| self.levels.0[lane] != -Pad::NO_CORNER) {
+        for lane in (0..4).filter(|&lane| self.levels.0[lane] != -CompliantContact::NO_CORNER) {
             let apart = |axis: usize| (old.corners[axis] - self.corners[axis].0[lane]).map(f64::abs);
             let same = (apart(0) + apart(1) + apart(2)).0.iter().position(|&distance| distance < tolerance);
             self.corner_impulses.0[lane] = same.map_or(0.0, |same| old.corner_impulses.0[same]);
@@ -305,7 +305,7 @@ impl Patch {
     }
 
     #[inline(always)]
-    fn pad(&self, shoe: &Shoe, spring: Spring, shear: Spring, hardening_depth: f64) -> Pad {
+    fn pad(&self, shoe: &Shoe, spring: Spring, shear: Spring, hardening_depth: f64) -> CompliantContact {
         let ([x, y, z], [u, w, normal]) = (&shoe.axes, &self.axes);
         let along = |axis: &Vec3| {
             self.corners[0] * x.dot(axis) + self.corners[1] * y.dot(axis) + self.corners[2] * z.dot(axis)
@@ -316,7 +316,7 @@ impl Patch {
         let depths = gaps.map(|gap| if gap < -1e-9 { -gap } else { 1e-9 });
         let weights = depths * (1.0 / depths.sum());
         let (centre_u, centre_w) = ((by_u * weights).sum(), (by_w * weights).sum());
-        Pad {
+        CompliantContact {
             bodies: [shoe.body, self.other],
             point: shoe.centre + u * centre_u + w * centre_w + normal * (heights * weights).sum(),
             axes: self.axes,

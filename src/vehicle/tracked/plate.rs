@@ -6,10 +6,10 @@
 use super::guide::Shoe;
 use crate::math::{Lanes, Vec2, Vec3};
 use crate::physics::collision::Collider;
-use crate::physics::dynamics::{Body, Pad, Shear, Spring};
+use crate::physics::dynamics::{Body, CompliantContact, Shear, Spring};
 use crate::physics::geometry::Plane;
 use crate::physics::soil::Soil;
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 
 /// The pressure is taken at the four Gauss points of its face.
 const GAUSS: f64 = 0.577_350_269_189_625_8;
@@ -35,11 +35,11 @@ pub struct Plate {
     impulses: Lanes,
     deflection: Vec2,
     friction_impulse: Vec2,
-    pub pad: Option<Id<Pad>>,
+    pub pad: Option<Id<CompliantContact>>,
 }
 
-keep!(Plate { looked_at, up, level, soil, sets, landing, displacement, impulses, deflection, friction_impulse; skip: pad });
-keep!(Soil { n, k_c, k_phi, cohesion, tan_phi, shear_modulus, depth });
+save_state!(Plate { looked_at, up, level, soil, sets, landing, displacement, impulses, deflection, friction_impulse; skip: pad });
+save_state!(Soil { n, k_c, k_phi, cohesion, tan_phi, shear_modulus, depth });
 
 impl Plate {
     /// A shoe has a plate from when it is over soil until it is out of it. Returns whether that has changed.
@@ -65,7 +65,7 @@ impl Plate {
     fn look(slot: &mut Option<Self>, shoe: &Shoe, ground: &Collider, half_size: &Vec3, world: &World) {
         let is_sunk = |plate: &&Self| plate.up.dot(&shoe.centre) - plate.level < half_size.z;
         let soil =
-            ground.footing_at(&shoe.centre).soil.or(slot.as_ref().filter(is_sunk).map(|plate| plate.soil));
+            ground.material_at(&shoe.centre).soil.or(slot.as_ref().filter(is_sunk).map(|plate| plate.soil));
         let Some((soil, Plane { normal, offset })) =
             soil.and_then(|soil| Some((soil, ground.top_at(&shoe.centre)?)))
         else {
@@ -86,7 +86,7 @@ impl Plate {
         half_size: &Vec3,
         shear: Spring,
         world: &mut World,
-    ) -> Option<Pad> {
+    ) -> Option<CompliantContact> {
         let [x, y, z] = shoe.axes;
         let (face, facing, offsets) =
             (shoe.centre + z * half_size.z, -z.dot(&self.up), [ALONG * half_size.x, ACROSS * half_size.y]);
@@ -120,7 +120,7 @@ impl Plate {
             self.soil.mobilised(self.displacement),
             gaps.map(|gap| f64::from(gap < 2.0 * half_size.z)).sum() / 4.0,
         );
-        Some(Pad {
+        Some(CompliantContact {
             bodies: [shoe.body, ground],
             point: face,
             axes: [x, -y, -z],

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::math::Vec2;
 use crate::visual::Colour;
 
-pub const MOST_SHOES: usize = 400;
+pub const MAX_SHOES: usize = 400;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]

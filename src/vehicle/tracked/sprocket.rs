@@ -10,9 +10,9 @@ use super::pads::SKIN;
 use super::spec::TracksSpec;
 use super::wheel::DRAB;
 use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
-use crate::physics::dynamics::{Body, Prop, Shaft, Spring};
+use crate::physics::dynamics::{AxialConstraint, Body, Shaft, Spring};
 use crate::physics::geometry::{Convex, Shape};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 use crate::visual::{Finish, Visual};
 
 /// Between a flank's normal and the link that pulls on it, rad.
@@ -44,7 +44,7 @@ pub struct Sprocket {
     pub torque: f64,
 }
 
-keep!(Sprocket { rows, torque; skip: hull, offset, shaft, pitch_radius, seats, flank_centre, tooth, horn });
+save_state!(Sprocket { rows, torque; skip: hull, offset, shaft, pitch_radius, seats, flank_centre, tooth, horn });
 
 fn turned(vector: Vec2, clockwise: Vec2) -> Vec2 {
     Vec2::new(
@@ -152,7 +152,7 @@ impl Sprocket {
                     let points = [pin, centre + axle * sideways];
                     self.rows.add(
                         4 * index + surface,
-                        Prop {
+                        AxialConstraint {
                             bodies,
                             points,
                             direction,

@@ -3,7 +3,7 @@
 use super::spec::{SkidSteeringSpec, SteeringKind, TracksSpec};
 use crate::math::{Vec3, approach, lerp, ramp};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 use crate::vehicle::powertrain::{Brake, Outputs, Powertrain, Road};
 use crate::vehicle::{DriverInput, Gear};
 
@@ -46,7 +46,7 @@ pub struct SkidSteering {
     is_pivoting: bool,
 }
 
-keep!(SkidSteering {
+save_state!(SkidSteering {
     lock, is_pivoting;
     skip: spec, tread, rolling_radius, brake_torque, sprockets, brakes, mechanism
 });
@@ -107,12 +107,12 @@ impl SkidSteering {
     ) {
         self.lock = approach(self.lock, input.steering, world.dt() / STEERING_TIME);
         let mut brakes = [input.brake.max(input.handbrake); 2];
-        let (mut pedals, mut least_revs) = (*input, 0.0);
+        let (mut pedals, mut min_revs) = (*input, 0.0);
         match self.mechanism {
             Mechanism::Regenerative { drive, hold } => {
                 self.is_pivoting = self.wants_pivot(input, road_speed) && brakes[0] < TOUCHED;
                 if self.is_pivoting {
-                    (pedals.gear, least_revs) = (Gear::Neutral, PIVOT_REVS * self.lock.abs());
+                    (pedals.gear, min_revs) = (Gear::Neutral, PIVOT_REVS * self.lock.abs());
                 }
                 world[hold].max_torque = if self.is_pivoting { self.brake_torque } else { 0.0 };
 
@@ -143,7 +143,7 @@ impl SkidSteering {
             speed: road_speed,
             rolling_radius: self.rolling_radius,
             throttle: pedals.throttle,
-            least_revs,
+            min_revs,
         };
         powertrain.update(&pedals, &road, world);
     }

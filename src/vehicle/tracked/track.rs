@@ -11,7 +11,7 @@ use crate::math::{Mat3, Pose, Vec2, Vec3};
 use crate::physics::collision::Response;
 use crate::physics::dynamics::{Body, Chain, LinkLoad, Spring};
 use crate::physics::geometry::{Aabb, Convex, MassProperties, Shape};
-use crate::physics::{Fixture, Id, World, keep};
+use crate::physics::{Fixture, Id, World, save_state};
 use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
 use crate::visual::{Colour, Finish, Visual};
@@ -41,7 +41,7 @@ pub struct Track {
     footprint: Vec3,
 }
 
-keep!(Track { pads, sprocket, wheels; skip: name, spec, hull, chain, shoes, footprint });
+save_state!(Track { pads, sprocket, wheels; skip: name, spec, hull, chain, shoes, footprint });
 
 impl Track {
     /// `side` is 0 for the left and 1 for the right.

@@ -2,19 +2,19 @@
 
 use super::layout::Layout;
 use super::spec::{
-    IdlerSpec, MOST_SHOES, RoadWheelsSpec, RollersSpec, ShoeSpec, SkidSteeringSpec, SprocketSpec, TracksSpec,
+    IdlerSpec, MAX_SHOES, RoadWheelsSpec, RollersSpec, ShoeSpec, SkidSteeringSpec, SprocketSpec, TracksSpec,
 };
 use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::vehicle::limits::ON_BOARD;
 
 const LENGTH: Range = Range(0.005, 10.0);
 
-const MOST_WHEELS: usize = 16;
+const MAX_WHEELS: usize = 16;
 
 impl Validate for TracksSpec {
     fn validate(&self, check: &mut Check) {
         check.within("tread", self.tread, Range(0.05, 100.0));
-        check.each_within("shoes", &self.shoes.map(f64::from), Range(12.0, MOST_SHOES as f64));
+        check.each_within("shoes", &self.shoes.map(f64::from), Range(12.0, MAX_SHOES as f64));
         check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
         check.table("shoe", &self.shoe);
         check.table("sprocket", &self.sprocket);
@@ -46,8 +46,8 @@ impl Validate for TracksSpec {
 fn front_to_back(check: &mut Check, positions: &[f64], least: usize) {
     check.require(
         "positions",
-        (least..=MOST_WHEELS).contains(&positions.len()),
-        format!("give from {least} to {MOST_WHEELS} positions"),
+        (least..=MAX_WHEELS).contains(&positions.len()),
+        format!("give from {least} to {MAX_WHEELS} positions"),
     );
     for (index, pair) in positions.windows(2).enumerate() {
         let cause = format!("wheels go from front to back, but x = {} follows {}", pair[1], pair[0]);

@@ -6,9 +6,9 @@
 use super::guide::{Horn, Rows, Shoes};
 use super::spec::TracksSpec;
 use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
-use crate::physics::dynamics::{Body, Coupling, Housing, Prop, Shaft, Spring};
+use crate::physics::dynamics::{AxialConstraint, Body, Coupling, Housing, Shaft, Spring};
 use crate::physics::geometry::{Convex, Shape};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 use crate::visual::{Colour, Finish, Visual};
 
 /// Half the footprint's length, over the pitch.
@@ -50,7 +50,7 @@ pub struct Wheel {
     pub misalignment: f64,
 }
 
-keep!(Wheel { rows, load, misalignment; skip: axle, radius, spin, rolling_resistance, tyre, horn });
+save_state!(Wheel { rows, load, misalignment; skip: axle, radius, spin, rolling_resistance, tyre, horn });
 
 impl Wheel {
     pub fn build(
@@ -139,7 +139,7 @@ impl Wheel {
             if gap < super::pads::SKIN + closing.max(0.0) * world.dt() {
                 let hardening = 1.0 + (-gap).max(0.0) / (HARDENING_DEPTH * self.radius);
                 let spring = Spring { stiffness: self.tyre.stiffness * hardening, ..self.tyre }.scaled(share);
-                let tyre = Prop {
+                let tyre = AxialConstraint {
                     bodies,
                     points: [point, centre],
                     direction: outwards,
@@ -160,7 +160,7 @@ impl Wheel {
             (spec.road_wheels.rolling_resistance + ground_drag) * self.load * self.radius;
         if let Some((_, index, outwards)) = firmest {
             let rim_mass = 1.0 / (world[self.spin].inverse_inertia * self.radius * self.radius);
-            let traction = Prop {
+            let traction = AxialConstraint {
                 bodies: [shoes[index].body, carrier],
                 points: [centre + outwards * self.radius, centre],
                 direction: axle.cross(&outwards),

@@ -9,9 +9,9 @@ use super::{CRAWL, Coefficients, Grip, Rolling, TEST_TRACK_FRICTION};
 use crate::math::Vec2;
 
 /// A fit is not followed beyond its greatest load, or with none given beyond this many nominal loads.
-const MOST_LOAD: f64 = 2.5;
+const MAX_LOAD: f64 = 2.5;
 /// A weighting function falls below zero outside the slips that it was fitted to.
-const LEAST_WEIGHT: f64 = 0.01;
+const MIN_WEIGHT: f64 = 0.01;
 
 /// `D·sin(C·atan(B·x - E·(B·x - atan(B·x))))`, with x = slip + SH, plus SV.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ struct At {
 
 impl At {
     fn new(p: &Coefficients, fz: f64, gamma: f64, road: f64) -> Self {
-        let most = if p.fzmax > p.nominal_load() { p.fzmax } else { MOST_LOAD * p.nominal_load() };
+        let most = if p.fzmax > p.nominal_load() { p.fzmax } else { MAX_LOAD * p.nominal_load() };
         let dpi = if p.nompres > 0.0 && p.inflpres > 0.0 { p.inflpres / p.nompres - 1.0 } else { 0.0 };
         Self { fz, dfz: fz.min(most) / p.nominal_load() - 1.0, dpi, gamma, road }
     }
@@ -126,7 +126,7 @@ fn lateral(p: &Coefficients, &At { fz, dfz, dpi, gamma, road }: &At) -> Curve {
 /// Gxα and Gyκ.
 fn weights(p: &Coefficients, &At { dfz, gamma, .. }: &At, kappa: f64, alpha: f64) -> Vec2 {
     let weight = |b: f64, c: f64, e: f64, shift: f64, slip: f64| {
-        (cos(phase(b, c, e, slip + shift)) / cos(phase(b, c, e, shift))).max(LEAST_WEIGHT)
+        (cos(phase(b, c, e, slip + shift)) / cos(phase(b, c, e, shift))).max(MIN_WEIGHT)
     };
     let bx = (p.rbx1 + p.rbx3 * gamma * gamma) * cos_atan(p.rbx2 * kappa) * p.lxal;
     let by = (p.rby1 + p.rby4 * gamma * gamma) * cos_atan(p.rby2 * (alpha - p.rby3)) * p.lyka;

@@ -20,7 +20,7 @@ pub const CRAWL: f64 = 0.5;
 /// The friction of the ground on which a file's curves are taken to have been measured: dry asphalt.
 pub const TEST_TRACK_FRICTION: f64 = 0.9;
 /// No tyre is measured further over than this, rad.
-const MOST_CAMBER: f64 = 0.5;
+const MAX_CAMBER: f64 = 0.5;
 
 /// How a tyre meets the ground.
 #[derive(Clone, Copy)]
@@ -110,7 +110,7 @@ impl Tyre {
         if rolling.ground_friction <= 0.0 {
             return Grip::default();
         }
-        let rolling = Rolling { camber: rolling.camber.clamp(-MOST_CAMBER, MOST_CAMBER), ..*rolling };
+        let rolling = Rolling { camber: rolling.camber.clamp(-MAX_CAMBER, MAX_CAMBER), ..*rolling };
         let grip = match &self.model {
             Model::Plain(plain) => plain.grip(&rolling),
             Model::File(coefficients, side) => {

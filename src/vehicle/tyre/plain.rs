@@ -7,7 +7,7 @@ use super::{CRAWL, Grip, Rolling};
 use crate::math::Vec2;
 
 /// However heavy the load, this share of the grip and of the stiffness for each newton is left.
-const LEAST_SHARE: f64 = 0.3;
+const MIN_SHARE: f64 = 0.3;
 
 #[derive(Clone, Copy)]
 pub struct Plain {
@@ -33,9 +33,8 @@ impl Plain {
 
     #[inline]
     pub fn grip(&self, rolling: &Rolling) -> Grip {
-        let share = |sensitivity: f64| {
-            (1.0 - sensitivity * (rolling.load / self.nominal_load - 1.0)).max(LEAST_SHARE)
-        };
+        let share =
+            |sensitivity: f64| (1.0 - sensitivity * (rolling.load / self.nominal_load - 1.0)).max(MIN_SHARE);
         let peak = self.peak_grip * share(self.grip_sensitivity) * rolling.ground_friction * rolling.load;
         let stiffness =
             Vec2::new(self.stiffness.x, self.stiffness.y * share(self.stiffness_sensitivity)) * rolling.load;

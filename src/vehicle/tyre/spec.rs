@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Coefficients, Model, Plain, Tyre, magic_formula};
-use crate::files::{Check, Document, FileError, NOT_NEGATIVE, POSITIVE, Range, Validate};
+use crate::files::{Check, Document, InputError, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::Vec2;
 
 /// The carcass' stiffness along and across, over the vertical, where nothing else gives it.
 const CARCASS: Vec2 = Vec2::new(1.4, 0.7);
-const USUAL_ROLLING_RESISTANCE: f64 = 0.012;
+const DEFAULT_ROLLING_RESISTANCE: f64 = 0.012;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -110,7 +110,7 @@ impl TyreSpec {
     }
 
     /// Reads its file, if it has one. `table` is its own key.
-    pub fn load(&mut self, document: &Document, table: &str) -> Result<(), FileError> {
+    pub fn load(&mut self, document: &Document, table: &str) -> Result<(), InputError> {
         let read = self
             .file
             .as_ref()
@@ -134,7 +134,7 @@ impl TyreSpec {
             carcass = measured.zip_map(&carcass, |measured, usual| {
                 if measured > 0.0 && measured.is_finite() { measured } else { usual }
             });
-            let usual = (read.qsy1 == 0.0 && read.qsy3 == 0.0).then_some(USUAL_ROLLING_RESISTANCE);
+            let usual = (read.qsy1 == 0.0 && read.qsy3 == 0.0).then_some(DEFAULT_ROLLING_RESISTANCE);
             (
                 Model::File(read.clone(), side * read.side),
                 read.nominal_load(),
@@ -143,7 +143,7 @@ impl TyreSpec {
             )
         } else {
             let plain = self.plain(radius, self.nominal_load.unwrap_or(load_at_rest));
-            let drag = self.rolling_resistance.or(Some(USUAL_ROLLING_RESISTANCE));
+            let drag = self.rolling_resistance.or(Some(DEFAULT_ROLLING_RESISTANCE));
             (Model::Plain(plain), plain.nominal_load, plain.stiffness.y * plain.nominal_load, drag)
         };
         carcass.y = self.relaxation_length.map_or(carcass.y, |length| cornering / length);

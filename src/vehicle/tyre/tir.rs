@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Coefficients;
-use crate::files::{FileError, Location, Source};
+use crate::files::{InputError, Location, Source};
 
 const SIZE_LIMIT_MIB: u64 = 8;
 const LARGEST: f64 = 1e12;
@@ -39,12 +39,12 @@ const TIMES: &[(&str, f64)] = &[("millisec", 1e-3), ("ms.", 1e-3), ("sec", 1.0),
 type Entries<'a> = BTreeMap<String, (&'a str, usize)>;
 
 impl Coefficients {
-    pub fn load(location: &Location) -> Result<Self, FileError> {
+    pub fn load(location: &Location) -> Result<Self, InputError> {
         parse(&location.read(SIZE_LIMIT_MIB)?)
     }
 }
 
-fn entries(source: &Source) -> Result<Entries<'_>, FileError> {
+fn entries(source: &Source) -> Result<Entries<'_>, InputError> {
     let (mut entries, mut section, mut known) = (Entries::new(), String::new(), Coefficients::default());
     for (index, line) in source.text.lines().enumerate() {
         let line = line.split(['$', '!', '#']).next().unwrap_or_default().trim();
@@ -86,7 +86,7 @@ fn number(text: &str) -> Option<f64> {
         .filter(|number: &f64| number.abs() <= LARGEST)
 }
 
-fn parse(source: &Source) -> Result<Coefficients, FileError> {
+fn parse(source: &Source) -> Result<Coefficients, InputError> {
     let (entries, mut tyre) = (entries(source)?, Coefficients::default());
     let word = |key: &str| entries.get(key).map_or(String::new(), |(value, _)| value.to_lowercase());
     let fault = |key: &str, cause: String| {

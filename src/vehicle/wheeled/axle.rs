@@ -14,7 +14,7 @@ use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{Axis, Body};
 use crate::physics::geometry::{Convex, Shape};
-use crate::physics::{GRAVITY, World, keep};
+use crate::physics::{GRAVITY, World, save_state};
 use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
 use crate::vehicle::limits::ON_BOARD;
@@ -22,7 +22,7 @@ use crate::vehicle::powertrain::DifferentialSpec;
 use crate::vehicle::tyre::{Tyre, TyreSpec};
 use crate::visual::{Finish, Visual};
 
-const MOST_AXLES: usize = 32;
+const MAX_AXLES: usize = 32;
 /// 1 for the left wheel, and -1 for the right.
 pub const SIDES: [f64; 2] = [1.0, -1.0];
 
@@ -119,8 +119,8 @@ impl AxleSpec {
 pub fn validate_axles(axles: &[AxleSpec], least: usize, check: &mut Check) {
     check.require(
         "axle",
-        (least..=MOST_AXLES).contains(&axles.len()),
-        format!("give from {least} to {MOST_AXLES} axles"),
+        (least..=MAX_AXLES).contains(&axles.len()),
+        format!("give from {least} to {MAX_AXLES} axles"),
     );
     check.tables("axle", axles);
     for (index, axle) in axles.iter().enumerate() {
@@ -143,7 +143,7 @@ pub fn validate_axles(axles: &[AxleSpec], least: usize, check: &mut Check) {
 }
 
 /// What an axle needs to know of its vehicle.
-pub struct Berth<'a> {
+pub struct AxleContext<'a> {
     /// For its wheels' names.
     pub name: String,
     pub chassis: &'a Chassis,
@@ -164,7 +164,7 @@ pub struct Axle {
     pub suspension: Suspension,
 }
 
-keep!(Axle { wheels, uprights, suspension; skip: spec, brake_torque });
+save_state!(Axle { wheels, uprights, suspension; skip: spec, brake_torque });
 
 impl Axle {
     /// The signals of the wheel on `side`, which is 0 for the left and 1 for the right.
@@ -180,7 +180,7 @@ impl Axle {
             .include(Wheel::force_signals(), move |axle| &axle.wheels[side])
     }
 
-    pub fn build(spec: &AxleSpec, berth: &Berth, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+    pub fn build(spec: &AxleSpec, berth: &AxleContext, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
         let (chassis, geometry, tyres) =
             (berth.chassis, &spec.geometry, SIDES.map(|side| spec.tyre_under(berth.spring_load, side)));
         let (radius, frame) = (loaded_radius(&tyres[0].0, tyres[0].1), *world[chassis.body].pose());

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::axle::AxleSpec;
 use super::wheel::Wheel;
 use crate::files::{Check, FRACTION, Range, Validate};
-use crate::physics::{World, keep};
+use crate::physics::{World, save_state};
 
 /// ABS lets the wheels lock below this speed, so that the vehicle stops, m/s.
 const ABS_LEAST_SPEED: f64 = 1.5;
@@ -87,7 +87,7 @@ pub struct TractionControl {
     lasting_cut: f64,
 }
 
-keep!(TractionControl { lasting_cut });
+save_state!(TractionControl { lasting_cut });
 
 impl TractionControl {
     /// Returns the share of the throttle that is left.

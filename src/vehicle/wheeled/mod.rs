@@ -4,14 +4,14 @@ mod axle;
 mod braking;
 mod driveline;
 mod geometry;
+mod soil_contact;
 mod steering;
 mod suspension;
 mod tyre_contact;
 mod upright;
-mod wading;
 mod wheel;
 
-use self::axle::{Axle, Berth, SIDES};
+use self::axle::{Axle, AxleContext, SIDES};
 pub use self::axle::{AxleSpec, validate_axles};
 pub use self::braking::BrakesSpec;
 use self::braking::TractionControl;
@@ -26,7 +26,7 @@ use super::powertrain::{DifferentialSpec, Outputs};
 use super::support::Support;
 use crate::files::Check;
 use crate::math::Vec3;
-use crate::physics::{AIR_DENSITY, World, keep};
+use crate::physics::{AIR_DENSITY, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
 
@@ -101,7 +101,7 @@ pub struct Wheeled {
     pub surface: Support,
 }
 
-keep!(Wheeled { axles, steering, traction, surface; skip: driveline, brakes });
+save_state!(Wheeled { axles, steering, traction, surface; skip: driveline, brakes });
 
 impl Wheeled {
     /// `loads` are on each spring at rest. The wheels' names start with `prefix`.
@@ -117,7 +117,7 @@ impl Wheeled {
         for (index, (brake_torque, leverage)) in
             spec.leverages().expect("a validated bias").into_iter().enumerate()
         {
-            let berth = Berth {
+            let berth = AxleContext {
                 name: format!("{prefix}axle{index}"),
                 chassis,
                 spring_load: loads[index],

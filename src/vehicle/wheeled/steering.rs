@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::axle::AxleSpec;
 use crate::files::{Check, FRACTION, POSITIVE, Validate};
 use crate::math::approach;
-use crate::physics::keep;
+use crate::physics::save_state;
 use crate::signals::SignalList;
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -56,7 +56,7 @@ pub struct Steering {
     curvature: f64,
 }
 
-keep!(Steering { angle, curvature; skip: spec, pivot, wheelbase });
+save_state!(Steering { angle, curvature; skip: spec, pivot, wheelbase });
 
 impl Steering {
     pub fn new(spec: &SteeringSpec, axles: &[AxleSpec]) -> Self {

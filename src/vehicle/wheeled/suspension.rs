@@ -8,7 +8,7 @@ use super::upright::Upright;
 use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::{Curve, Pose, Quat, Vec3};
 use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Limits, Spring};
-use crate::physics::{Id, World, keep};
+use crate::physics::{Id, World, save_state};
 
 /// A stop's stiffness, in suspension springs, unless the file gives it.
 const STOP_TO_SPRING: f64 = 20.0;
@@ -137,7 +137,7 @@ pub struct Suspension {
     rates: [f64; 2],
 }
 
-keep!(Suspension { travels, rates; skip: spec, track, preload, beam });
+save_state!(Suspension { travels, rates; skip: spec, track, preload, beam });
 
 impl Suspension {
     pub fn independent(

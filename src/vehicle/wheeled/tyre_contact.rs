@@ -6,16 +6,16 @@
 
 use arrayvec::ArrayVec;
 
-use super::wading::Wader;
+use super::soil_contact::TyreSoilContact;
 use crate::math::{Vec2, Vec3, perpendicular, ramp};
 use crate::physics::collision::{Collider, Proximity, Surface};
-use crate::physics::dynamics::{Body, Contact, Rotor, Shaft, Shear, Spring};
-use crate::physics::{Id, Touch, World, keep};
+use crate::physics::dynamics::{Body, PointContact, Rotor, Shaft, Shear, Spring};
+use crate::physics::{ContactPoint, Id, World, save_state};
 use crate::vehicle::energy::Ledger;
 use crate::vehicle::support::Support;
 use crate::vehicle::tyre::{CRAWL, Grip, Rolling, Tyre};
 
-const MOST_PATCHES: usize = 3;
+const MAX_PATCHES: usize = 3;
 /// The rounding of the shoulders, over the width.
 const SHOULDER: f64 = 0.25;
 /// The tread's radius across, over the width. It lets the patch move sideways smoothly with camber.
@@ -39,8 +39,8 @@ pub fn loaded_radius(spec: &Tyre, load: f64) -> f64 {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Patch {
-    contact: Id<Contact>,
+struct TyreContactPoint {
+    contact: Id<PointContact>,
     normal: Vec3,
     deflection: Vec2,
     impulse: Vec3,
@@ -48,7 +48,7 @@ struct Patch {
     velocity: Vec3,
 }
 
-keep!(Patch { normal, deflection, impulse; skip: contact, velocity });
+save_state!(TyreContactPoint { normal, deflection, impulse; skip: contact, velocity });
 
 #[derive(Clone)]
 pub struct TyreContact {
@@ -56,8 +56,8 @@ pub struct TyreContact {
     hub: Id<Body>,
     spin: Id<Shaft>,
     collider: Id<Collider>,
-    patches: ArrayVec<Patch, MOST_PATCHES>,
-    wader: Wader,
+    patches: ArrayVec<TyreContactPoint, MAX_PATCHES>,
+    wader: TyreSoilContact,
     /// From all patches, each along, across and normal to itself, N.
     pub force: Vec3,
     /// The most that they could carry along the ground, N.
@@ -73,7 +73,7 @@ pub struct TyreContact {
     pub rolling_radius: f64,
 }
 
-keep!(TyreContact {
+save_state!(TyreContact {
     patches, wader, force, grip, aligning_moment, rolling_moment, slip_velocity, forward_speed, rolling_radius;
     skip: tyre, hub, spin, collider
 });
@@ -84,7 +84,7 @@ impl TyreContact {
         Self {
             rolling_radius: tyre.radius,
             tyre,
-            wader: Wader::default(),
+            wader: TyreSoilContact::default(),
             grip: 0.0,
             aligning_moment: 0.0,
             rolling_moment: 0.0,
@@ -113,8 +113,8 @@ impl TyreContact {
         self.wader.begin_step();
         (self.slip_velocity, self.forward_speed, self.aligning_moment, self.rolling_moment) =
             Default::default();
-        for index in 0..world.touches(self.collider).len() {
-            let touch = world.touches(self.collider)[index];
+        for index in 0..world.reported_contacts(self.collider).len() {
+            let touch = world.reported_contacts(self.collider)[index];
             let normal = touch.at.normal;
             // A surface adds only the stiffness that no deeper one has used already.
             let overlap = self.patches.iter().map(|patch| patch.normal.dot(&normal)).fold(-1.0, f64::max);
@@ -127,7 +127,13 @@ impl TyreContact {
                 .map(|index| before.remove(index))
                 .map_or_else(Default::default, |old| (old.deflection, old.impulse));
             let (contact, velocity) = self.contact(&touch, share, deflection, impulse, world);
-            self.patches.push(Patch { contact: world.add(contact), normal, deflection, impulse, velocity });
+            self.patches.push(TyreContactPoint {
+                contact: world.add(contact),
+                normal,
+                deflection,
+                impulse,
+                velocity,
+            });
         }
     }
 
@@ -157,12 +163,12 @@ impl TyreContact {
     /// Also puts the aligning moment on the hub, and gives the tread's velocity.
     fn contact(
         &mut self,
-        touch: &Touch,
+        touch: &ContactPoint,
         share: f64,
         deflection: Vec2,
         impulse: Vec3,
         world: &mut World,
-    ) -> (Contact, Vec3) {
+    ) -> (PointContact, Vec3) {
         let (spec, hub) = (&self.tyre, &world[self.hub]);
         let (centre, axle) = (hub.pose().position, hub.pose().axis(1));
         let Proximity { point, normal, separation } = on_crown(spec, &touch.at, &centre, &axle);
@@ -176,7 +182,8 @@ impl TyreContact {
             - world[touch.other].velocity_at(&point);
         let rolling = lever * world[self.spin].speed;
 
-        let (footing, stiffness) = (world.collider(touch.touched).footing_at(&point), spec.stiffness * share);
+        let (footing, stiffness) =
+            (world.collider(touch.touched).material_at(&point), spec.stiffness * share);
         let wading = self.wader.meets(touch, footing.soil).then(|| {
             let travel = if carried.norm() > 0.05 { carried } else { -rolling };
             let at = Proximity { point, normal, separation };
@@ -215,7 +222,7 @@ impl TyreContact {
         if let Some((soil, wading)) = footing.soil.zip(wading).filter(|(_, wading)| wading.sinkage > 0.0) {
             grip = Grip {
                 rolling_moment: grip.rolling_moment,
-                ..super::wading::grip(&soil, &wading, spec.width, &state)
+                ..super::soil_contact::grip(&soil, &wading, spec.width, &state)
             };
         }
         grip.rolling_moment += footing.rolling_resistance * load * self.rolling_radius;
@@ -230,7 +237,7 @@ impl TyreContact {
         let spring = |stiffness: f64, relaxation: f64| Spring { stiffness, damping: stiffness * relaxation };
         let springs =
             [spec.carcass.x, spec.carcass.y].map(|carcass| spring(carcass * share, SHEAR_RELAXATION));
-        let contact = Contact {
+        let contact = PointContact {
             bodies: [self.hub, touch.other],
             point,
             axes: [along, across, normal],

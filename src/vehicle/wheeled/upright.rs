@@ -3,7 +3,7 @@
 use super::geometry::{GeometrySpec, Path};
 use crate::math::{Pose, Quat, Vec3};
 use crate::physics::dynamics::{Axis, Body, Joint};
-use crate::physics::{Id, Keep, Words, World};
+use crate::physics::{Id, SaveState, StateReader, World};
 
 #[derive(Clone)]
 pub struct Upright {
@@ -19,12 +19,12 @@ pub struct Upright {
     shift: Vec3,
 }
 
-impl Keep for Upright {
+impl SaveState for Upright {
     fn save(&self, out: &mut Vec<u64>) {
         self.angle.save(out);
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         self.angle.load(from);
         self.steer(self.angle);
     }

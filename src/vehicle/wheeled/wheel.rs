@@ -12,7 +12,7 @@ use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Response;
 use crate::physics::dynamics::{Body, Coupling, Shaft};
 use crate::physics::geometry::{Convex, Shape};
-use crate::physics::{Fixture, Id, World, keep};
+use crate::physics::{Fixture, Id, World, save_state};
 use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
 use crate::vehicle::energy::Ledger;
@@ -61,7 +61,7 @@ pub struct Wheel {
     pub drive_torque: f64,
 }
 
-keep!(Wheel { tyre, drive_torque; skip: chassis, hub, spin, brake, rolling_resistance, loaded_radius });
+save_state!(Wheel { tyre, drive_torque; skip: chassis, hub, spin, brake, rolling_resistance, loaded_radius });
 
 impl Wheel {
     /// The hub stands at `pose`, `loaded_radius` above the ground.

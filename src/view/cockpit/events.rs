@@ -5,7 +5,7 @@ use std::time::Instant;
 use kiss3d::event::{Action as KeyAction, Key, MouseButton, WindowEvent};
 
 use super::Cockpit;
-use crate::input::{Action, Message, Way};
+use crate::input::{Action, MenuInput, Message};
 use crate::math::Vec2;
 use crate::view::menu::Wish;
 use crate::view::{gfx, timeline};
@@ -61,7 +61,7 @@ impl Cockpit {
     fn obey(&mut self, action: Action) {
         let drive = &mut self.drive;
         let switch = match action {
-            Action::Menu => return self.navigate(Way::Menu),
+            Action::Menu => return self.navigate(MenuInput::Menu),
             _ if self.menu.is_open => return,
             Action::Camera => return drive.scenery.camera.switch(),
             Action::Help => &mut drive.shows_help,
@@ -77,10 +77,10 @@ impl Cockpit {
         self.send(Message::Capture(capture));
     }
 
-    fn navigate(&mut self, way: Way) {
+    fn navigate(&mut self, way: MenuInput) {
         let wish = match way {
-            Way::Menu if self.menu.is_open => Some(Wish::Resume),
-            Way::Menu => {
+            MenuInput::Menu if self.menu.is_open => Some(Wish::Resume),
+            MenuInput::Menu => {
                 self.menu.open();
                 return self.send(Message::Suspend(true));
             }
@@ -104,12 +104,12 @@ impl Cockpit {
 
     fn take_key(&mut self, key: Key, is_down: bool) {
         let way = match key {
-            Key::Up => Some(Way::Up),
-            Key::Down => Some(Way::Down),
-            Key::Left => Some(Way::Left),
-            Key::Right => Some(Way::Right),
-            Key::Return | Key::NumpadEnter => Some(Way::Accept),
-            Key::Escape => Some(Way::Back),
+            Key::Up => Some(MenuInput::Up),
+            Key::Down => Some(MenuInput::Down),
+            Key::Left => Some(MenuInput::Left),
+            Key::Right => Some(MenuInput::Right),
+            Key::Return | Key::NumpadEnter => Some(MenuInput::Accept),
+            Key::Escape => Some(MenuInput::Back),
             _ => None,
         };
         let name = if key == Key::Back { "Backspace".into() } else { format!("{key:?}") };

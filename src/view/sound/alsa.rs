@@ -59,13 +59,13 @@ pub fn play(mut tones: triple_buffer::Output<Tone>, ended: &Receiver<()>) -> Opt
         let (mut pcm, mut voice) = (std::ptr::null_mut(), Voice::new(RATE_HZ));
         quieten(ignore);
         (open(&mut pcm, c"default".as_ptr(), STREAM_PLAYBACK, 0) >= 0).then_some(())?;
-        let mut is_sound = set_up(pcm, FORMAT_S16_LE, ACCESS_RW_INTERLEAVED, 2, RATE_HZ, 1, LATENCY_US) >= 0;
-        while is_sound && ended.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) {
+        let mut is_valid = set_up(pcm, FORMAT_S16_LE, ACCESS_RW_INTERLEAVED, 2, RATE_HZ, 1, LATENCY_US) >= 0;
+        while is_valid && ended.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) {
             let tone = tones.read();
             let block: [[i16; 2]; BLOCK] =
                 std::array::from_fn(|_| [((voice.sample(tone) * 32767.0) as i16).to_le(); 2]);
             let written = write(pcm, block.as_ptr().cast(), BLOCK as c_ulong);
-            is_sound = written >= 0 || recover(pcm, written as c_int, 1) >= 0;
+            is_valid = written >= 0 || recover(pcm, written as c_int, 1) >= 0;
         }
         close(pcm);
     }

@@ -26,7 +26,7 @@ impl Sound {
     }
 
     pub fn follow(&mut self, frame: &Frame, is_hushed: bool) {
-        let tone = frame.dashboard.zip(frame.looks.seat.as_ref()).map(|(dashboard, seat)| Tone {
+        let tone = frame.dashboard.zip(frame.scene.seat.as_ref()).map(|(dashboard, seat)| Tone {
             revs_per_second: (dashboard.engine_rpm.abs() / 60.0 * frame.status.pace()) as f32,
             load: (dashboard.engine_torque / seat.peak_torque).clamp(0.0, 1.0) as f32,
             volume: if is_hushed || frame.status.is_paused { 0.0 } else { self.volume as f32 },

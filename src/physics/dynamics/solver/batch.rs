@@ -2,15 +2,15 @@
 
 use std::cell::Cell;
 
+use super::axial_rows::AxialRow;
 use super::chain_rows::ChainRows;
 use super::clusters::{Clusters, Member};
-use super::contact_rows::ContactRows;
+use super::compliant_contact_rows::CompliantContactRows;
+use super::contact_solver::ContactSolver;
 use super::coupling_rows::CouplingRows;
 use super::direct::Direct;
 use super::joint_rows::{BoundedRow, JointRows};
-use super::pad_rows::PadRows;
-use super::patches::Patches;
-use super::prop_rows::PropRow;
+use super::point_contact_rows::PointContactRows;
 use super::spec::Sor;
 use super::{Convergence, SolverSpec, Velocities};
 use crate::math::{Vec3, vectorised};
@@ -19,7 +19,7 @@ use crate::physics::dynamics::{Body, Joint, System, Twist};
 use crate::physics::{Id, reserve};
 
 /// The direct solve counts as no more than this many times the passes.
-const MOST_STIFFENING: f64 = 1e4;
+const MAX_STIFFENING: f64 = 1e4;
 
 /// Picks the constraints of one batch.
 pub struct Share<'a> {
@@ -58,16 +58,16 @@ pub struct Batch {
     /// At which it last copied the velocities of all that is not awake.
     roll_call: u64,
     pub convergence: Convergence,
-    patches: Patches,
+    patches: ContactSolver,
     /// Its patches, each with how many passes its solve is worth.
     listed: Vec<(usize, f64)>,
-    contacts: Vec<ContactRows>,
+    contacts: Vec<PointContactRows>,
     couplings: CouplingRows,
     /// Of the joints' motors and limits.
     bounded: Vec<BoundedRow>,
     joints: Vec<JointRows>,
-    props: Vec<PropRow>,
-    pads: Vec<PadRows>,
+    props: Vec<AxialRow>,
+    pads: Vec<CompliantContactRows>,
     chains: Vec<ChainRows>,
     clusters: Clusters,
     direct: Direct,
@@ -75,17 +75,18 @@ pub struct Batch {
 
 impl Batch {
     pub fn reserve(&mut self, system: &System) {
-        let (bodies, links) = (system.bodies.len(), system.patches.capacity() + system.joints.len());
+        let (bodies, links) =
+            (system.bodies.len(), system.contact_constraints.capacity() + system.joints.len());
         reserve(&mut self.velocities.bodies, bodies);
         reserve(&mut self.velocities.shafts, system.shafts.len());
         self.patches.reserve(system);
-        reserve(&mut self.listed, system.patches.capacity());
+        reserve(&mut self.listed, system.contact_constraints.capacity());
 
-        reserve(&mut self.contacts, system.contacts.capacity());
+        reserve(&mut self.contacts, system.point_contacts.capacity());
         reserve(&mut self.bounded, 7 * system.joints.len());
         reserve(&mut self.joints, system.joints.len());
-        reserve(&mut self.props, system.props.capacity());
-        reserve(&mut self.pads, system.pads.capacity());
+        reserve(&mut self.props, system.axial_constraints.capacity());
+        reserve(&mut self.pads, system.compliant_contacts.capacity());
         self.couplings.reserve(&system.couplings);
         self.clusters.reserve(bodies, links);
         self.direct.reserve(bodies, links.min(512 + 4 * system.joints.len()));
@@ -103,7 +104,7 @@ impl Batch {
             linear: body.velocity.linear + Vec3::zeros(),
             angular: body.velocity.angular + Vec3::zeros(),
         };
-        if std::mem::replace(&mut self.roll_call, system.roll_calls) == system.roll_calls {
+        if std::mem::replace(&mut self.roll_call, system.active_set_version) == system.active_set_version {
             system
                 .awake
                 .iter()
@@ -118,8 +119,8 @@ impl Batch {
         self.find_clusters(share, spec);
         self.patches.prepare(&self.listed, system, dt);
         self.contacts.clear();
-        for (index, contact) in share.of(&system.contacts) {
-            self.contacts.push(ContactRows::new(index, contact, system, dt));
+        for (index, contact) in share.of(&system.point_contacts) {
+            self.contacts.push(PointContactRows::new(index, contact, system, dt));
         }
         self.couplings.prepare(share.of(&system.couplings), system, dt);
         self.bounded.clear();
@@ -127,12 +128,12 @@ impl Batch {
         for (rows, (index, joint)) in self.joints.iter_mut().zip(share.joints()) {
             rows.prepare(index, joint, &system.bodies, dt, &mut self.bounded);
         }
-        self.props.resize_with(share.count(&system.props), PropRow::default);
-        for (row, (index, prop)) in self.props.iter_mut().zip(share.of(&system.props)) {
+        self.props.resize_with(share.count(&system.axial_constraints), AxialRow::default);
+        for (row, (index, prop)) in self.props.iter_mut().zip(share.of(&system.axial_constraints)) {
             row.prepare(index, prop, system, dt);
         }
-        self.pads.resize_with(share.count(&system.pads), PadRows::default);
-        for (rows, (index, pad)) in self.pads.iter_mut().zip(share.of(&system.pads)) {
+        self.pads.resize_with(share.count(&system.compliant_contacts), CompliantContactRows::default);
+        for (rows, (index, pad)) in self.pads.iter_mut().zip(share.of(&system.compliant_contacts)) {
             rows.prepare(index, pad, system, dt);
         }
         // A chain's rows keep their buffers while another batch has the chain.
@@ -148,9 +149,13 @@ impl Batch {
 
     fn find_clusters(&mut self, share: &Share, spec: &SolverSpec) {
         self.listed.clear();
-        self.listed.extend(share.of(&share.system.patches).map(|(index, _)| (index, spec.passes().into())));
-        let patches =
-            self.listed.iter().map(|&(index, _)| share.system.patches[Id::new(index)].bodies.map(Id::index));
+        self.listed.extend(
+            share.of(&share.system.contact_constraints).map(|(index, _)| (index, spec.passes().into())),
+        );
+        let patches = self
+            .listed
+            .iter()
+            .map(|&(index, _)| share.system.contact_constraints[Id::new(index)].bodies.map(Id::index));
         let patches = patches.enumerate().map(|(place, bodies)| (Member::Patch(place), bodies));
         let joints = share
             .joints()
@@ -162,7 +167,7 @@ impl Batch {
         for cluster in &self.clusters.list {
             for member in &self.clusters.members[cluster.members.clone()] {
                 if let Member::Patch(place) = *member {
-                    self.listed[place].1 *= cluster.spread.min(MOST_STIFFENING);
+                    self.listed[place].1 *= cluster.spread.min(MAX_STIFFENING);
                 }
             }
         }
@@ -286,10 +291,10 @@ impl Batch {
     }
 
     pub fn store(&self, system: &mut System, dt: f64) {
-        self.patches.rows.iter().for_each(|rows| rows.store(&mut system.patches));
-        self.contacts.iter().for_each(|rows| rows.store(&mut system.contacts));
-        self.props.iter().for_each(|row| row.store(&mut system.props));
-        self.pads.iter().for_each(|rows| rows.store(&mut system.pads));
+        self.patches.rows.iter().for_each(|rows| rows.store(&mut system.contact_constraints));
+        self.contacts.iter().for_each(|rows| rows.store(&mut system.point_contacts));
+        self.props.iter().for_each(|row| row.store(&mut system.axial_constraints));
+        self.pads.iter().for_each(|rows| rows.store(&mut system.compliant_contacts));
         self.chains.iter().filter(|rows| rows.is_used).for_each(|rows| rows.store(&mut system.chains, dt));
         self.couplings.store(&mut system.couplings, dt);
         self.joints.iter().for_each(|rows| rows.store(&self.bounded, &mut system.joints, &system.bodies, dt));

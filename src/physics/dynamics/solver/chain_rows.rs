@@ -61,7 +61,7 @@ impl ChainRows {
         (self.inverse_mass, self.inverse_inertia) =
             (bodies[0].inverse_mass(), bodies[0].inertia().map(f64::recip));
         self.softness = grouped(Vec3::repeat(stretch.softness), twist.softness, bend.softness);
-        (self.is_used, self.is_wrenched) = (true, chain.is_wrenched(all));
+        (self.is_used, self.is_wrenched) = (true, chain.is_out_of_plane(all));
         self.errors.resize_with(count, Pair::default);
         self.links.resize_with(count, Link::default);
         self.factors.resize_with(count, CyclicRow::default);

@@ -10,11 +10,11 @@ use crate::physics::dynamics::Body;
 use crate::physics::reserve;
 
 /// With no joint, a cluster needs the direct solve once it outweighs its lightest body this many times.
-const LEAST_SPREAD: f64 = 12.0;
+const MIN_SPREAD: f64 = 12.0;
 /// In products of 6×6 blocks: what any cluster may cost, and what each of its joints adds to that.
 const BUDGET: usize = 200;
 const BUDGET_PER_JOINT: usize = 24;
-const MOST_ROUNDS: usize = 10;
+const MAX_ROUNDS: usize = 10;
 const NONE: u32 = u32::MAX;
 
 /// A patch or a joint, by its place in its batch.
@@ -134,7 +134,7 @@ impl Clusters {
         let budget = BUDGET + BUDGET_PER_JOINT * joint_ends / 2;
         self.order.truncate(first);
         // Even a plain chain costs three products for each body.
-        if (joint_ends == 0 && spread < LEAST_SPREAD) || 3 * count > budget {
+        if (joint_ends == 0 && spread < MIN_SPREAD) || 3 * count > budget {
             return;
         }
 
@@ -154,7 +154,7 @@ impl Clusters {
         }
         let cost = Skyline::cost(&self.first_columns[first..]);
         if cost <= budget {
-            let rounds = (budget / cost).clamp(2, MOST_ROUNDS);
+            let rounds = (budget / cost).clamp(2, MAX_ROUNDS);
             self.list.push(Cluster {
                 bodies: first..first + count,
                 members: first_member..self.members.len(),

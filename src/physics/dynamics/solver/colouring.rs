@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use crate::physics::dynamics::{Body, Patch};
+use crate::physics::dynamics::{Body, ContactConstraint};
 use crate::physics::reserve;
 
 /// A patch that finds all of these taken is solved on its own.
@@ -39,7 +39,7 @@ impl Colouring {
     }
 
     /// `listed` are the batch's patches, as `members` has them.
-    pub fn sort(&mut self, listed: &[(usize, f64)], patches: &[Patch], bodies: &[Body]) {
+    pub fn sort(&mut self, listed: &[(usize, f64)], patches: &[ContactConstraint], bodies: &[Body]) {
         self.groups.clear();
         self.runs.clear();
         if listed.is_empty() {
@@ -84,7 +84,7 @@ impl Colouring {
     }
 
     /// Panics if two patches within one of the first `count` runs share a dynamic body.
-    pub fn assert_disjoint(&mut self, count: usize, patches: &[Patch], bodies: &[Body]) {
+    pub fn assert_disjoint(&mut self, count: usize, patches: &[ContactConstraint], bodies: &[Body]) {
         self.taken.fill(0);
         for (colour, run) in self.runs[..count].iter().enumerate() {
             for &(index, _) in &self.members[self.groups[run.start].start..self.groups[run.end - 1].end] {
@@ -114,7 +114,7 @@ mod tests {
         let patch = |body| {
             let (point, axes, count, offsets, gaps, rebounds, friction, radius, impulses, friction_impulse) =
                 Default::default();
-            Patch {
+            ContactConstraint {
                 bodies: [body, 0].map(Id::new),
                 point,
                 axes,

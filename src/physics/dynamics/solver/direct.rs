@@ -78,10 +78,10 @@ impl Direct {
                 }
                 self.matrix.clear(&clusters.first_columns[cluster.bodies.clone()]);
                 self.newton_step(order, bodies);
-                let (is_sound, is_exact) = self.judge();
+                let (is_valid, is_exact) = self.judge();
                 // Friction that grows with its load can raise the energy, even at the true solution.
                 let energy = if is_exact { f64::NEG_INFINITY } else { self.energy_change() };
-                if is_sound && energy < least_energy.min(0.0) {
+                if is_valid && energy < least_energy.min(0.0) {
                     least_energy = energy;
                     self.rows.iter_mut().for_each(|row| row.solved = row.trial());
                 }
@@ -205,14 +205,14 @@ impl Direct {
     /// Whether the next point keeps every bound, and whether it also solves every row. Friction gets its new limits.
     #[inline(always)]
     fn judge(&mut self) -> (bool, bool) {
-        let (mut is_sound, mut is_exact) = (true, true);
+        let (mut is_valid, mut is_exact) = (true, true);
         for index in 0..self.rows.len() {
             let (before, rows) = self.rows.split_at_mut(index);
             match rows[0].bound {
                 _ if rows[0].is_frozen => {}
                 Bound::Between(low, high) => {
                     let row = &rows[0];
-                    is_sound &= row.slope == 0.0 || (low..=high).contains(&row.trial());
+                    is_valid &= row.slope == 0.0 || (low..=high).contains(&row.trial());
                     is_exact &= (row.asks(row.next.rate).max(low).min(high) - row.trial()).abs()
                         <= row.weight * NEARLY_SOLVED;
                 }
@@ -222,14 +222,14 @@ impl Direct {
                     let (trial, asked) =
                         (triple(rows, OpenRow::trial), triple(rows, |row| row.asks(row.next.rate)));
                     let slack = FRICTION_SLACK * limit + rows[0].weight * SOLVED;
-                    is_sound &= trial.norm() <= limit + slack;
+                    is_valid &= trial.norm() <= limit + slack;
                     is_exact &= (asked.cap_magnitude(limit) - trial).norm() <= slack;
                     rows[0].limit = limit;
                 }
                 Bound::WithPrevious => {}
             }
         }
-        (is_sound, is_sound && is_exact)
+        (is_valid, is_valid && is_exact)
     }
 
     /// The share of the way to the next point at which the cost is least.

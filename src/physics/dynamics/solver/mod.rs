@@ -4,30 +4,30 @@
 //! out the same, bit for bit, whether they are solved together or in batches on several threads.
 //! SOR stops on the residual of the whole world, so it is one batch.
 
+mod axial_rows;
 mod batch;
 mod chain_rows;
 mod clusters;
 mod colouring;
+mod compliant_contact_rows;
 mod cone;
-mod contact_rows;
+mod contact_solver;
 mod coupling_rows;
 mod direct;
 mod joint_rows;
 mod open_row;
-mod pad_rows;
-mod patch_rows;
-mod patches;
-mod prop_rows;
+mod point_contact_rows;
 mod spec;
+mod wide_contact_rows;
 
 use rayon::prelude::*;
 
 use self::batch::{Batch, Share};
 pub use self::spec::{SolverMethod, SolverSpec};
 use super::islands::{Islands, Link};
-use super::{Body, Chain, Contact, Joint, Patch, System, Twist};
+use super::{Body, Chain, ContactConstraint, Joint, PointContact, System, Twist};
 use crate::math::vectorised;
-use crate::physics::keep;
+use crate::physics::save_state;
 
 /// With fewer rows, handing islands to other threads costs more than it saves.
 const PARALLEL_ROWS: usize = 1000;
@@ -44,7 +44,7 @@ pub struct Convergence {
     pub iterations: u32,
 }
 
-keep!(Convergence { residual, iterations });
+save_state!(Convergence { residual, iterations });
 
 #[derive(Clone)]
 pub struct Solver {
@@ -57,7 +57,7 @@ pub struct Solver {
     batches_used: usize,
 }
 
-keep!(Solver { convergence; skip: spec, islands, batches, patience, batches_used });
+save_state!(Solver { convergence; skip: spec, islands, batches, patience, batches_used });
 
 /// The velocities that rows act on, by body and shaft index.
 #[derive(Clone, Default)]
@@ -140,8 +140,8 @@ impl Solver {
 
     fn deal(&mut self, system: &System) -> usize {
         // The two tracks of one vehicle are one island.
-        let rows = system.contacts.len() * Contact::ROWS as usize
-            + system.patches.len() * Patch::ROWS as usize
+        let rows = system.point_contacts.len() * PointContact::ROWS as usize
+            + system.contact_constraints.len() * ContactConstraint::ROWS as usize
             + system.joints.len() * Joint::ROWS as usize
             + system.chains.len().saturating_sub(2) * Chain::ROWS as usize;
         self.patience = self.patience.saturating_sub(1);

@@ -10,30 +10,32 @@ pub const DEEPEST: f64 = 1.5;
 
 /// The ground at one point.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Footing {
+pub struct GroundMaterial {
     pub surface: Surface,
     /// Drag over load, beside that of what rolls on it.
     pub rolling_resistance: f64,
     pub soil: Option<Soil>,
 }
 
-pub trait Cover: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
+pub trait MaterialMap: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
     /// `point` is in the world's x and y.
-    fn at(&self, point: &Vec2) -> Footing;
+    fn at(&self, point: &Vec2) -> GroundMaterial;
     fn has_soil(&self) -> bool;
 }
 
 impl Collider {
     #[inline]
-    pub fn footing_at(&self, point: &Vec3) -> Footing {
-        self.cover
+    pub fn material_at(&self, point: &Vec3) -> GroundMaterial {
+        self.material_map
             .as_ref()
-            .map_or(Footing { surface: self.surface, ..Footing::default() }, |cover| cover.at(&point.xy()))
+            .map_or(GroundMaterial { surface: self.surface, ..GroundMaterial::default() }, |cover| {
+                cover.at(&point.xy())
+            })
     }
 
     #[inline]
     pub fn has_soil(&self) -> bool {
-        self.cover.as_ref().is_some_and(|cover| cover.has_soil())
+        self.material_map.as_ref().is_some_and(|cover| cover.has_soil())
     }
 
     /// Its top over or under a point, as it was before anything sank into it.
@@ -54,6 +56,6 @@ impl Collider {
     /// The same, only where there is soil.
     #[inline]
     pub(super) fn soft_plane_at(&self, point: &Vec3) -> Option<Plane> {
-        (self.has_soil() && self.footing_at(point).soil.is_some()).then(|| self.top_at(point)).flatten()
+        (self.has_soil() && self.material_at(point).soil.is_some()).then(|| self.top_at(point)).flatten()
     }
 }

@@ -5,10 +5,10 @@ use super::Velocities;
 use super::cone::Cone;
 use crate::math::{Lanes, Vec2, Vec3};
 use crate::physics::Id;
-use crate::physics::dynamics::{Body, Motion, Pad, System, Twist};
+use crate::physics::dynamics::{Body, CompliantContact, Motion, System, Twist};
 
 #[derive(Clone, Default)]
-pub struct PadRows {
+pub struct CompliantContactRows {
     /// From each dynamic body's centre of mass to the pad's point.
     arms: [Vec3; 2],
     second_is_dynamic: bool,
@@ -25,7 +25,7 @@ pub struct PadRows {
 
 /// The velocity at the pad's point along its three axes, and each corner's along the normal.
 #[inline(always)]
-fn rates(pad: &Pad, at_point: &Vec3, spin: &Vec3) -> (Vec2, Lanes) {
+fn rates(pad: &CompliantContact, at_point: &Vec3, spin: &Vec3) -> (Vec2, Lanes) {
     let [u, w, normal] = &pad.axes;
     let corners = pad.offsets[1] * spin.dot(u) - pad.offsets[0] * spin.dot(w) + at_point.dot(normal);
     (Vec2::new(at_point.dot(u), at_point.dot(w)), corners)
@@ -51,9 +51,9 @@ fn mobility(body: &Body, arm: &Vec3, [u, w, normal]: &[Vec3; 3]) -> [f64; 9] {
     ]
 }
 
-impl PadRows {
+impl CompliantContactRows {
     #[inline(always)]
-    pub fn prepare(&mut self, index: usize, pad: &Pad, system: &System, dt: f64) {
+    pub fn prepare(&mut self, index: usize, pad: &CompliantContact, system: &System, dt: f64) {
         let (a, b, terms) =
             (&system.bodies[pad.bodies[0]], &system.bodies[pad.bodies[1]], pad.spring.row_terms(dt));
         self.arms = [pad.point - a.pose().position, pad.point - b.pose().position];
@@ -94,7 +94,7 @@ impl PadRows {
 
     #[inline(always)]
     pub fn solve(&mut self, system: &System, velocities: &mut Velocities) -> f64 {
-        let pad = &system.pads[Id::new(self.index)];
+        let pad = &system.compliant_contacts[Id::new(self.index)];
         let Twist { linear, angular: mut spin } = velocities.bodies[pad.bodies[0].index()];
         let mut at_point = linear + spin.cross(&self.arms[0]);
         if self.second_is_dynamic {
@@ -114,13 +114,13 @@ impl PadRows {
         residual
     }
 
-    pub fn store(&self, pads: &mut [Pad]) {
+    pub fn store(&self, pads: &mut [CompliantContact]) {
         (pads[self.index].corner_impulses, pads[self.index].friction_impulse) = (self.corners, self.friction);
     }
 
     #[inline(always)]
     fn apply(&self, corners: Lanes, friction: &Vec2, system: &System, velocities: &mut Velocities) {
-        let pad = &system.pads[Id::new(self.index)];
+        let pad = &system.compliant_contacts[Id::new(self.index)];
         let [u, w, normal] = &pad.axes;
         let linear = u * friction.x + w * friction.y + normal * corners.sum();
         let moment = u * (corners * pad.offsets[1]).sum() - w * (corners * pad.offsets[0]).sum();

@@ -6,7 +6,7 @@ use crate::physics::Id;
 
 /// A spring along one direction, with bounds on its force.
 #[derive(Clone, Debug)]
-pub struct Prop {
+pub struct AxialConstraint {
     pub bodies: [Id<Body>; 2],
     /// Where it acts on each body.
     pub points: [Vec3; 2],

@@ -18,7 +18,7 @@ const HARDENING_DEPTH: f64 = 0.002;
 const HOLD: f64 = 0.4;
 
 #[derive(Clone, Debug)]
-pub struct Patch {
+pub struct ContactConstraint {
     pub bodies: [Id<Body>; 2],
     /// Where the friction acts: the centre of the last step's pressure.
     pub point: Vec3,

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use rayon::prelude::*;
 
 use super::colouring::Colouring;
-use super::patch_rows::PatchRows;
+use super::wide_contact_rows::WideContactRows;
 use crate::math::vectorised;
 use crate::physics::dynamics::{System, Twist};
 use crate::physics::reserve;
@@ -15,8 +15,8 @@ use crate::physics::reserve;
 const SHARE: usize = 48;
 
 #[derive(Clone, Default)]
-pub struct Patches {
-    pub rows: Vec<PatchRows>,
+pub struct ContactSolver {
+    pub rows: Vec<WideContactRows>,
     pub colouring: Colouring,
 }
 
@@ -37,29 +37,34 @@ fn is_worth_sharing(groups: usize) -> bool {
     groups >= 2 * SHARE && rayon::current_num_threads() > 1
 }
 
-impl Patches {
+impl ContactSolver {
     pub fn reserve(&mut self, system: &System) {
-        reserve(&mut self.rows, system.patches.capacity() / 2);
-        self.colouring.reserve(system.bodies.len(), system.patches.capacity());
+        reserve(&mut self.rows, system.contact_constraints.capacity() / 2);
+        self.colouring.reserve(system.bodies.len(), system.contact_constraints.capacity());
     }
 
     /// Each of `listed` is a patch's index, and how many passes its solve is worth.
     #[inline(always)]
     pub fn prepare(&mut self, listed: &[(usize, f64)], system: &System, dt: f64) {
-        self.colouring.sort(listed, &system.patches, &system.bodies);
+        self.colouring.sort(listed, &system.contact_constraints, &system.bodies);
         // These are the runs that `by_colour` shares among threads.
         let shared_runs = self.colouring.runs.iter().take_while(|run| is_worth_sharing(run.len())).count();
         if shared_runs > 0 {
-            self.colouring.assert_disjoint(shared_runs, &system.patches, &system.bodies);
+            self.colouring.assert_disjoint(shared_runs, &system.contact_constraints, &system.bodies);
         }
         let Colouring { groups, members, .. } = &self.colouring;
-        self.rows.resize_with(groups.len(), PatchRows::default);
-        let prepare = |(rows, groups): (&mut [PatchRows], &[std::ops::Range<usize>])| {
+        self.rows.resize_with(groups.len(), WideContactRows::default);
+        let prepare = |(rows, groups): (&mut [WideContactRows], &[std::ops::Range<usize>])| {
             vectorised(
                 #[inline(always)]
                 || {
                     for (rows, group) in rows.iter_mut().zip(groups) {
-                        rows.prepare(&members[group.clone()], &system.patches, &system.bodies, dt);
+                        rows.prepare(
+                            &members[group.clone()],
+                            &system.contact_constraints,
+                            &system.bodies,
+                            dt,
+                        );
                     }
                 },
             );
@@ -98,13 +103,13 @@ impl Patches {
     fn by_colour(
         &mut self,
         velocities: &mut [Twist],
-        work: impl Fn(&mut PatchRows, &[Cell<Twist>]) -> f64 + Sync,
+        work: impl Fn(&mut WideContactRows, &[Cell<Twist>]) -> f64 + Sync,
     ) -> f64 {
         if self.rows.is_empty() {
             return 0.0;
         }
         let shared = OneColour(Cell::from_mut(velocities).as_slice_of_cells());
-        let in_order = |rows: &mut [PatchRows]| {
+        let in_order = |rows: &mut [WideContactRows]| {
             vectorised(
                 #[inline(always)]
                 || {

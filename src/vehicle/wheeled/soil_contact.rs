@@ -2,10 +2,10 @@
 
 use crate::math::{Vec2, Vec3, axes_of};
 use crate::physics::collision::Proximity;
-use crate::physics::dynamics::{Body, Contact, Shear, Spring};
+use crate::physics::dynamics::{Body, PointContact, Shear, Spring};
 use crate::physics::ruts::CELL;
 use crate::physics::soil::{Soil, Wading};
-use crate::physics::{Id, Touch, World, keep};
+use crate::physics::{ContactPoint, Id, World, save_state};
 use crate::vehicle::tyre::{CRAWL, Grip, Rolling, Tyre};
 
 /// In which a standing tyre sinks to its depth, s.
@@ -16,23 +16,23 @@ const AHEAD: f64 = 2.0 * CELL;
 const HOLD: Spring = Spring { stiffness: 0.0, damping: 1e7 };
 
 #[derive(Clone, Default)]
-pub struct Wader {
+pub struct TyreSoilContact {
     sinkage: f64,
     /// Of the drag in the last step, in world axes, N·s.
     impulse: Vec3,
-    drag: Option<Id<Contact>>,
+    drag: Option<Id<PointContact>>,
 }
 
-keep!(Wader { sinkage, impulse; skip: drag });
+save_state!(TyreSoilContact { sinkage, impulse; skip: drag });
 
-impl Wader {
+impl TyreSoilContact {
     pub fn begin_step(&mut self) {
         self.drag = None;
     }
 
     /// It wades in one surface at a time. Past the edge of the soil, it still has to climb out.
     #[inline]
-    pub fn meets(&self, touch: &Touch, soil: Option<Soil>) -> bool {
+    pub fn meets(&self, touch: &ContactPoint, soil: Option<Soil>) -> bool {
         self.drag.is_none()
             && (soil.is_some() || (self.sinkage > 0.0 && -touch.at.separation > self.sinkage / 2.0))
     }
@@ -80,7 +80,7 @@ impl Wader {
             * ((self.sinkage - steady.sinkage) / steady.length.max(tyre.radius / 2.0)).clamp(0.0, 1.0)
             * f64::from(soil.is_none());
         let axes = axes_of(at.normal);
-        self.drag = Some(world.add(Contact {
+        self.drag = Some(world.add(PointContact {
             bodies,
             point: world[bodies[0]].pose().position,
             axes,

@@ -21,7 +21,7 @@ pub struct Extras {
     pub ghost: Option<Replay>,
 }
 
-pub struct Outing {
+pub struct DriveSession {
     /// What asked for it.
     pub args: RunArgs,
     pub launch: Launch,
@@ -32,7 +32,7 @@ pub struct Outing {
     edits: Receiver<Edit>,
 }
 
-impl Outing {
+impl DriveSession {
     pub fn new(
         args: RunArgs,
         launch: Launch,

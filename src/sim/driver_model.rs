@@ -91,13 +91,13 @@ impl Line {
 
 /// Its gains are for a full-size vehicle, and are scaled for a smaller one.
 #[derive(Clone)]
-pub struct Pilot {
+pub struct DriverModel {
     scale: Scale,
     pedal_trim: f64,
     curvature_trim: f64,
 }
 
-impl Pilot {
+impl DriverModel {
     pub fn new(scale: Scale) -> Self {
         Self { scale, pedal_trim: 0.0, curvature_trim: 0.0 }
     }

@@ -5,35 +5,35 @@ use crate::physics::dynamics::{Activity, Body, Motion};
 use crate::physics::{Id, reserve};
 
 #[derive(Clone, Default)]
-pub struct Roster {
+pub struct ActiveSet {
     /// A body has woken, fallen asleep, come or gone.
     pub is_stale: bool,
     bodies_counted: usize,
     /// Those whose colliders move, or have only just stopped.
     pub mounts: Vec<u32>,
     /// The awake bodies that may sleep.
-    pub drowsy: Vec<Id<Body>>,
+    pub sleep_candidates: Vec<Id<Body>>,
 }
 
 impl World {
     /// Returns whether it had to.
     #[inline]
-    pub(super) fn keep_roster(&mut self) -> bool {
-        let is_stale = self.roster.is_stale || self.roster.bodies_counted != self.system.bodies.len();
+    pub(super) fn refresh_active_set(&mut self) -> bool {
+        let is_stale = self.active_set.is_stale || self.active_set.bodies_counted != self.system.bodies.len();
         if is_stale {
-            self.call_roll();
+            self.rebuild_active_set();
         }
         is_stale
     }
 
-    pub(super) fn call_roll(&mut self) {
-        let Self { roster, system, mounts, colliders, owners, may_sleep, .. } = self;
+    pub(super) fn rebuild_active_set(&mut self) {
+        let Self { active_set: roster, system, mounts, colliders, owners, may_sleep, .. } = self;
         let (bodies, is_awake) = (&system.bodies, |body: &Body| {
             body.motion() != Motion::Static && body.activity == Activity::Awake
         });
         reserve(&mut system.awake, bodies.len());
         reserve(&mut roster.mounts, mounts.len());
-        reserve(&mut roster.drowsy, may_sleep.len());
+        reserve(&mut roster.sleep_candidates, may_sleep.len());
         system.awake.clear();
         system.awake.extend((0..bodies.len()).map(Id::new).filter(|&body| is_awake(&bodies[body])));
         let moves =
@@ -42,10 +42,10 @@ impl World {
         roster
             .mounts
             .extend((0..).zip(&*mounts).filter(|(_, mount)| moves(mount.collider)).map(|(index, _)| index));
-        roster.drowsy.clear();
-        roster.drowsy.extend(may_sleep.iter().filter(|&&body| is_awake(&bodies[body])));
+        roster.sleep_candidates.clear();
+        roster.sleep_candidates.extend(may_sleep.iter().filter(|&&body| is_awake(&bodies[body])));
         (roster.is_stale, roster.bodies_counted) = (false, bodies.len());
-        system.roll_calls += 1;
+        system.active_set_version += 1;
     }
 }
 
@@ -69,7 +69,11 @@ mod tests {
                 world.collide(&mut |_| {});
                 world.advance(&mut |_| {}).unwrap();
             }
-            let lists = [world.system.awake.len(), world.roster.mounts.len(), world.roster.drowsy.len()];
+            let lists = [
+                world.system.awake.len(),
+                world.active_set.mounts.len(),
+                world.active_set.sleep_candidates.len(),
+            ];
             assert_eq!(lists, [listed; 3]);
         }
     }

@@ -1,10 +1,10 @@
 //! The row of a prop.
 
 use super::{Side, Velocities};
-use crate::physics::dynamics::{Prop, System, Twist};
+use crate::physics::dynamics::{AxialConstraint, System, Twist};
 
 #[derive(Clone, Default)]
-pub struct PropRow {
+pub struct AxialRow {
     sides: [Side; 2],
     bodies: [u32; 2],
     index: u32,
@@ -17,9 +17,9 @@ pub struct PropRow {
     impulse: f64,
 }
 
-impl PropRow {
+impl AxialRow {
     #[inline(always)]
-    pub fn prepare(&mut self, index: usize, prop: &Prop, system: &System, dt: f64) {
+    pub fn prepare(&mut self, index: usize, prop: &AxialConstraint, system: &System, dt: f64) {
         let (a, b, direction) =
             (&system.bodies[prop.bodies[0]], &system.bodies[prop.bodies[1]], prop.direction);
         let first = Side::new(
@@ -69,7 +69,7 @@ impl PropRow {
         (impulse - std::mem::replace(&mut self.impulse, impulse)).abs() / self.mass
     }
 
-    pub fn store(&self, props: &mut [Prop]) {
+    pub fn store(&self, props: &mut [AxialConstraint]) {
         props[self.index as usize].impulse = self.impulse;
     }
 

@@ -4,14 +4,14 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// It gives up after this many looks for work in a row, so two steps in one pool never wait for each other for ever.
-const MOST_IDLE_LOOKS: u32 = 20_000;
+const MAX_IDLE_LOOKS: u32 = 20_000;
 
 /// Whether this thread is one of several in a pool.
-pub fn has_crew() -> bool {
+pub fn has_workers() -> bool {
     rayon::current_thread_index().is_some() && rayon::current_num_threads() > 1
 }
 
-pub fn with_helper_awake<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+pub fn with_worker_awake<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     let is_done = AtomicBool::new(false);
     let lead = || {
         let outcome = work();
@@ -20,7 +20,7 @@ pub fn with_helper_awake<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     };
     let help = || {
         let mut idle_looks = 0;
-        while !is_done.load(Relaxed) && idle_looks < MOST_IDLE_LOOKS {
+        while !is_done.load(Relaxed) && idle_looks < MAX_IDLE_LOOKS {
             idle_looks = if rayon::yield_now() == Some(rayon::Yield::Executed) { 0 } else { idle_looks + 1 };
             std::hint::spin_loop();
         }

@@ -5,7 +5,7 @@ use crate::math::{Vec2, Vec3};
 use crate::physics::Id;
 
 #[derive(Clone, Debug)]
-pub struct Contact {
+pub struct PointContact {
     pub bodies: [Id<Body>; 2],
     pub point: Vec3,
     /// Two tangents, then the normal, which points at the first body.

@@ -6,7 +6,7 @@ use crate::math::{Lanes, Vec2, Vec3};
 use crate::physics::Id;
 
 #[derive(Clone, Debug)]
-pub struct Pad {
+pub struct CompliantContact {
     pub bodies: [Id<Body>; 2],
     /// Where the friction acts.
     pub point: Vec3,
@@ -27,6 +27,6 @@ pub struct Pad {
     pub friction_impulse: Vec2,
 }
 
-impl Pad {
+impl CompliantContact {
     pub const NO_CORNER: f64 = 1e6;
 }

@@ -7,10 +7,10 @@ use std::cell::Cell;
 
 use super::open_row::{Bound, OpenRow};
 use crate::math::{Lanes, Vec3, Wide3};
-use crate::physics::dynamics::{Body, Patch, Twist, hard_spring};
+use crate::physics::dynamics::{Body, ContactConstraint, Twist, hard_spring};
 
 /// A patch of one point cannot resist twisting. This keeps its block regular.
-const LEAST_RADIUS: f64 = 1e-6;
+const MIN_RADIUS: f64 = 1e-6;
 
 /// One body's side, in world axes.
 #[derive(Clone, Copy, Default)]
@@ -24,7 +24,7 @@ struct Side {
 
 /// An array of four is by point, and `Lanes` are by patch.
 #[derive(Clone, Default)]
-pub struct PatchRows {
+pub struct WideContactRows {
     /// Of the patches. A lane beyond `used` repeats the first, and its results are dropped.
     indices: [usize; 4],
     used: usize,
@@ -72,10 +72,10 @@ macro_rules! each {
     };
 }
 
-impl PatchRows {
+impl WideContactRows {
     /// Each member is a patch's index, and how many passes of Gauss-Seidel its solve is worth.
     #[inline(always)]
-    pub fn prepare(&mut self, members: &[(usize, f64)], all: &[Patch], bodies: &[Body], dt: f64) {
+    pub fn prepare(&mut self, members: &[(usize, f64)], all: &[ContactConstraint], bodies: &[Body], dt: f64) {
         self.used = members.len();
         let members = each!(lane => *members.get(lane).unwrap_or(&members[0]));
         let patches = each!(lane => &all[members[lane].0]);
@@ -83,7 +83,7 @@ impl PatchRows {
         for axis in 0..3 {
             self.axes[axis] = Wide3::gather(each!(lane => &patches[lane].axes[axis]));
         }
-        self.radius = Lanes(each!(lane => patches[lane].radius)).at_least(Lanes::splat(LEAST_RADIUS));
+        self.radius = Lanes(each!(lane => patches[lane].radius)).at_least(Lanes::splat(MIN_RADIUS));
         self.friction = Lanes(each!(lane => patches[lane].friction));
         self.friction_impulse = Wide3::gather(each!(lane => &patches[lane].friction_impulse));
         for point in 0..4 {
@@ -262,7 +262,7 @@ impl PatchRows {
         self.friction_impulse.set_lane(lane, &Vec3::from_iterator(impulses.take(3)));
     }
 
-    pub fn store(&self, patches: &mut [Patch]) {
+    pub fn store(&self, patches: &mut [ContactConstraint]) {
         for lane in 0..self.used {
             let patch = &mut patches[self.indices[lane]];
             (patch.impulses, patch.friction_impulse) =

@@ -6,7 +6,7 @@ use super::World;
 use super::contacts::{is_rigid, middle, soil_under};
 use crate::math::{Lanes, Vec2, Vec3, axes_of};
 use crate::physics::collision::{Collider, ManifoldPoint};
-use crate::physics::dynamics::{Pad, Shear};
+use crate::physics::dynamics::{CompliantContact, Shear};
 use crate::physics::geometry::{Convex, Core, Shape};
 use crate::physics::soil::Soil;
 
@@ -44,7 +44,7 @@ impl World {
     /// Adds a pad for each such pair. Returns where they start.
     pub(super) fn sink_into_soil(&mut self) -> usize {
         let (first, Self { pairs, colliders, system, owners, dt, has_soil, .. }) =
-            (self.system.pads.len(), self);
+            (self.system.compliant_contacts.len(), self);
         if !*has_soil {
             return first;
         }
@@ -57,7 +57,7 @@ impl World {
             let ((area, width), axes, centre) =
                 (footprint(&colliders[pair.a], points), axes_of(points[0].at.normal), middle(points));
             let (mut offsets, mut gaps, mut impulses, mut sunk) =
-                ([Lanes::default(); 2], Lanes::splat(Pad::NO_CORNER), Lanes::default(), 0.0);
+                ([Lanes::default(); 2], Lanes::splat(CompliantContact::NO_CORNER), Lanes::default(), 0.0);
             for (lane, point) in points.iter_mut().enumerate() {
                 point.set = soil.set_after(point.set, -point.at.separation, width);
                 (0..2).for_each(|axis| offsets[axis].0[lane] = axes[axis].dot(&(point.at.point - centre)));
@@ -70,7 +70,7 @@ impl World {
                 points.iter().map(|point| point.at.separation.min(0.0)).sum(),
             );
             let stuck = crate::physics::dynamics::Spring { stiffness: 0.0, damping: 1e12 };
-            system.pads.add(Pad {
+            system.compliant_contacts.add(CompliantContact {
                 bodies: [pair.a, pair.b].map(|collider| owners[collider.index()]),
                 point: centre + axes[2] * (depth / count as f64),
                 axes,
@@ -93,10 +93,10 @@ impl World {
     }
 
     pub(super) fn remember_sinking(&mut self, first_pad: usize) {
-        if self.system.pads.len() == first_pad {
+        if self.system.compliant_contacts.len() == first_pad {
             return;
         }
-        let mut pads = self.system.pads.iter().skip(first_pad);
+        let mut pads = self.system.compliant_contacts.iter().skip(first_pad);
         self.pairs.for_each_touching(|pair| {
             let is_sinking = is_rigid(pair, &self.colliders) && soil_under(pair, &self.colliders).is_some();
             let Some(pad) = is_sinking.then(|| pads.next()).flatten() else { return };

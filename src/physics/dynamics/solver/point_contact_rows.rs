@@ -4,12 +4,12 @@ use super::cone::{self, Cone};
 use super::spec::Sor;
 use super::{Side, Velocities};
 use crate::math::{Vec2, Vec3, each};
-use crate::physics::dynamics::{Contact, System, Twist};
+use crate::physics::dynamics::{PointContact, System, Twist};
 
 const NORMAL: usize = 2;
 
 #[derive(Clone)]
-pub struct ContactRows {
+pub struct PointContactRows {
     index: usize,
     bodies: [usize; 2],
     sides: [[Side; 3]; 2],
@@ -36,9 +36,9 @@ struct RotorSide {
     inverse_inertia: f64,
 }
 
-impl ContactRows {
+impl PointContactRows {
     #[inline(always)]
-    pub fn new(index: usize, contact: &Contact, system: &System, dt: f64) -> Self {
+    pub fn new(index: usize, contact: &PointContact, system: &System, dt: f64) -> Self {
         let [a, b] = contact.bodies.map(|body| &system.bodies[body]);
         let (arm_a, arm_b) = (contact.point - a.pose().position, contact.point - b.pose().position);
         let mut moments = each(
@@ -129,7 +129,7 @@ impl ContactRows {
         (change.z.abs() / self.normal_mass).max(self.cone.residual(&change.xy()))
     }
 
-    pub fn store(&self, contacts: &mut [Contact]) {
+    pub fn store(&self, contacts: &mut [PointContact]) {
         contacts[self.index].impulse = self.impulse;
     }
 
@@ -149,7 +149,7 @@ impl ContactRows {
 }
 
 #[inline(always)]
-fn softness_and_bias(contact: &Contact, dt: f64) -> (Vec3, Vec3) {
+fn softness_and_bias(contact: &PointContact, dt: f64) -> (Vec3, Vec3) {
     let (softness, bias) =
         contact.shear.as_ref().map_or_else(Default::default, |shear| shear.softness_and_bias(dt));
     let terms = contact.spring.row_terms(dt);

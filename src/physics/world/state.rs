@@ -2,21 +2,21 @@
 
 use super::World;
 use crate::physics::dynamics::{Activity, Body};
-use crate::physics::keep::HandleCounts;
-use crate::physics::{Keep, Words};
+use crate::physics::save_state::HandleCounts;
+use crate::physics::{SaveState, StateReader};
 
 impl World {
     /// A reader of what this world, or one built alike, has saved.
-    pub fn words<'a>(&self, words: &'a [u64]) -> Words<'a> {
+    pub fn state_reader<'a>(&self, words: &'a [u64]) -> StateReader<'a> {
         let (bodies, shafts) = (self.system.bodies.len(), self.system.shafts.len());
-        Words::new(words, HandleCounts { bodies, shafts, colliders: self.colliders.len() })
+        StateReader::new(words, HandleCounts { bodies, shafts, colliders: self.colliders.len() })
     }
 
     /// Gives `to` the state of `from`, which is part of another world, if it fits.
-    pub fn hand_over<T: Keep + Clone>(&self, from: &T, to: &mut T) {
+    pub fn copy_state<T: SaveState + Clone>(&self, from: &T, to: &mut T) {
         let (mut saved, mut taker) = (Vec::new(), to.clone());
         from.save(&mut saved);
-        let mut words = self.words(&saved);
+        let mut words = self.state_reader(&saved);
         taker.load(&mut words);
         if words.finish() {
             *to = taker;
@@ -60,7 +60,7 @@ fn mix(digest: u64, numbers: &[f64]) -> u64 {
     numbers.iter().fold(digest, |digest, number| stir(digest, number.to_bits()))
 }
 
-impl Keep for World {
+impl SaveState for World {
     fn save(&self, out: &mut Vec<u64>) {
         self.dt.save(out);
         self.system.save(out);
@@ -73,7 +73,7 @@ impl Keep for World {
         self.ruts.save(out);
     }
 
-    fn load(&mut self, from: &mut Words) {
+    fn load(&mut self, from: &mut StateReader) {
         self.dt.load(from);
         self.system.load(from);
         self.soft.load(from);
@@ -86,10 +86,10 @@ impl Keep for World {
         self.mounts
             .iter()
             .for_each(|mount| _ = self.broad_phase.moved(mount.collider, &self.colliders[mount.collider]));
-        self.roster.is_stale = true;
+        self.active_set.is_stale = true;
         self.ruts.load(from);
         self.list_neighbours();
-        self.system.pads.clear();
+        self.system.compliant_contacts.clear();
         let is_asleep = |body: &&Body| matches!(body.activity, Activity::Asleep { .. });
         self.sleep.sleepers = self.system.bodies.iter().filter(is_asleep).count();
     }

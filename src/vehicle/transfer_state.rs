@@ -26,7 +26,7 @@ impl Vehicle {
     }
 
     /// Each body moves from its design pose as its namesake has. With other tracks, all move as the chassis has.
-    pub fn carry_on_from(&mut self, old: &Self, before: &World, world: &mut World) {
+    pub fn transfer_state_from(&mut self, old: &Self, before: &World, world: &mut World) {
         let names = |vehicle: &Self, world: &World| -> Vec<_> {
             vehicle.assembly.bodies(world).iter().map(|body| body.name.clone()).collect()
         };
@@ -59,18 +59,18 @@ impl Vehicle {
         }
 
         (self.input, self.ledger) = (old.input, old.ledger);
-        world.hand_over(&old.chassis, &mut self.chassis);
-        self.powertrain.carry_on_from(&old.powertrain, world);
+        world.copy_state(&old.chassis, &mut self.chassis);
+        self.powertrain.transfer_state_from(&old.powertrain, world);
         if let (Some(turret), Some(was), true) = (&mut self.turret, &old.turret, has_same_tracks) {
-            turret.carry_on_from(was, before, world);
+            turret.transfer_state_from(was, before, world);
         }
         // Tyres and pads keep their deflections.
         if own_names == old_names && has_same_tracks {
-            world.hand_over(&old.running_gear, &mut self.running_gear);
+            world.copy_state(&old.running_gear, &mut self.running_gear);
             self.trailer
                 .iter_mut()
                 .zip(&old.trailer)
-                .for_each(|(trailer, was)| world.hand_over(was, trailer));
+                .for_each(|(trailer, was)| world.copy_state(was, trailer));
             for chain in
                 world.chains_mut().iter_mut().filter(|chain| self.bodies().contains(&chain.bodies.start))
             {

@@ -7,7 +7,7 @@ use crate::physics::Id;
 use crate::physics::dynamics::{Body, Motion};
 
 #[derive(Clone, Copy, Default)]
-pub struct Press {
+pub struct ContactForce {
     pub body: Id<Body>,
     pub point: Vec3,
     /// It points at `body`, and the force is on that, N.
@@ -23,12 +23,12 @@ pub struct Press {
 
 impl World {
     /// Those of tyres and shoes, and if asked those of hard bodies.
-    pub fn presses(&self, of_hard_bodies: bool) -> impl Iterator<Item = Press> {
+    pub fn contact_forces(&self, of_hard_bodies: bool) -> impl Iterator<Item = ContactForce> {
         let press = move |[body, other]: [Id<Body>; 2],
                           point: Vec3,
                           axes: &[Vec3; 3],
                           impulse: Vec3,
-                          is_soft: bool| Press {
+                          is_soft: bool| ContactForce {
             body,
             point,
             normal: axes[2],
@@ -37,7 +37,7 @@ impl World {
             body_speed: self[body].velocity.linear.norm(),
             is_tread: is_soft && self[other].motion() == Motion::Static,
         };
-        let pads = self.system.pads.iter().map(move |pad| {
+        let pads = self.system.compliant_contacts.iter().map(move |pad| {
             press(
                 pad.bodies,
                 pad.point,
@@ -46,7 +46,7 @@ impl World {
                 true,
             )
         });
-        let contacts = self.system.contacts.iter().map(move |contact| {
+        let contacts = self.system.point_contacts.iter().map(move |contact| {
             let mut press =
                 press(contact.bodies, contact.point, &contact.axes, contact.impulse, contact.rotor.is_some());
             if let Some(rotor) = contact.rotor {
@@ -56,15 +56,16 @@ impl World {
             }
             press
         });
-        let patches = self.system.patches.iter().take_while(move |_| of_hard_bodies).map(move |patch| {
-            press(
-                patch.bodies,
-                patch.point,
-                &patch.axes,
-                patch.friction_impulse.xy().push(patch.impulses.sum()),
-                false,
-            )
-        });
+        let patches =
+            self.system.contact_constraints.iter().take_while(move |_| of_hard_bodies).map(move |patch| {
+                press(
+                    patch.bodies,
+                    patch.point,
+                    &patch.axes,
+                    patch.friction_impulse.xy().push(patch.impulses.sum()),
+                    false,
+                )
+            });
         pads.chain(contacts).chain(patches).filter(|press| press.force != Vec3::zeros())
     }
 }

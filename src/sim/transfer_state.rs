@@ -6,13 +6,13 @@ use crate::physics::{Id, World, counterparts};
 
 impl Simulation {
     /// Takes over the clock, and the place and speed of everything. All that slept wakes.
-    pub(crate) fn carry_on_from(&mut self, old: &Self) {
+    pub(crate) fn transfer_state_from(&mut self, old: &Self) {
         let (world, before) = (&mut self.state.world, old.world());
         world.set_step(before.dt());
         (self.clock, self.state.balls_thrown) = (old.clock, old.state.balls_thrown);
         (self.state.laps, self.state.recoveries) = (old.state.laps, old.state.recoveries);
         for (vehicle, was) in self.state.vehicles.iter_mut().zip(&old.state.vehicles) {
-            vehicle.carry_on_from(was, before, world);
+            vehicle.transfer_state_from(was, before, world);
         }
 
         let scene_start =
