@@ -49,6 +49,6 @@ pub fn text_cell(text: &str) -> String {
 
 /// Where the user's calibrations and last choice are kept.
 pub fn settings_folder() -> Option<PathBuf> {
-    let given = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(given.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("grouser"))
+    use etcetera::base_strategy::{BaseStrategy, Xdg};
+    Some(Xdg::new().ok()?.config_dir().join("grouser"))
 }

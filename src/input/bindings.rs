@@ -78,7 +78,7 @@ impl Action {
 /// A move in the menu. These cannot be bound, so no profile can leave a pad without them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MenuInput {
-    /// Opens or closes it.
+    /// Opens or closes the menu.
     Menu,
     Up,
     Down,

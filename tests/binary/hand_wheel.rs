@@ -125,6 +125,7 @@ impl Seat {
 }
 
 #[test]
+#[ignore = "an endurance test; tools/test runs it"]
 fn a_wheel_that_is_let_go_settles_in_every_car_at_every_speed() {
     let listed = Desk::new().json("list")["vehicles"].as_array().unwrap().len();
     assert_eq!(listed, VEHICLES.len() + 2, "each built-in but the two tanks belongs here");

@@ -131,6 +131,7 @@ fn for_each_case(check: impl Fn(&str, Cockpit) -> Option<String> + Sync) {
 }
 
 #[test]
+#[ignore = "an endurance test; tools/test runs it"]
 fn a_wheel_that_is_let_go_comes_to_rest_within_the_lock() {
     for_each_case(|case, mut cockpit| {
         let angles: Vec<f64> = cockpit.let_go_from_a_bend(1.0, 6000).iter().map(|point| point[0]).collect();

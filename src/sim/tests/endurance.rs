@@ -67,6 +67,7 @@ fn drive_at_random(vehicle: &str, terrain: &str, seconds: f64, seed: u64) {
 }
 
 #[test]
+#[ignore = "an endurance test; tools/test runs it"]
 fn random_driving_ends_with_no_nan_no_fall_through_the_ground_and_no_allocation() {
     let minutes: f64 = std::env::var("GROUSER_MINUTES").map_or(0.5, |minutes| minutes.parse().unwrap());
     std::thread::scope(|scope| {

@@ -53,6 +53,7 @@ fn on_a_hill_it_still_changes_up_into_a_gear_that_can_pull() {
 
 /// `GROUSER_HILLS` sets how many hills each car gets. A tank, whose step costs more, gets a quarter.
 #[test]
+#[ignore = "an endurance test; tools/test runs it"]
 fn no_built_in_hunts_on_any_grade_at_any_steady_throttle() {
     let hills: usize = std::env::var("GROUSER_HILLS").map_or(12, |count| count.parse().unwrap());
     let (mut rng, mut cases) = (fastrand::Rng::with_seed(17), Vec::new());

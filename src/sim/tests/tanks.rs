@@ -431,11 +431,13 @@ fn ten_minutes_on_rough_ground(tank: &Tank, seed: u64) {
 }
 
 #[test]
+#[ignore = "an endurance test; tools/test runs it"]
 fn the_m113_survives_ten_minutes_of_random_driving_on_rough_ground() {
     ten_minutes_on_rough_ground(&TANKS[0], 1);
 }
 
 #[test]
+#[ignore = "an endurance test; tools/test runs it"]
 fn the_mbt_survives_ten_minutes_of_random_driving_on_rough_ground() {
     ten_minutes_on_rough_ground(&TANKS[1], 2);
 }
