@@ -1,4 +1,4 @@
-//! A drive in real time: connects the devices, the physics thread and the window.
+//! `grouser drive`: a real-time simulation, connected to the input devices, the outputs and the window.
 
 use std::sync::Arc;
 
@@ -15,10 +15,15 @@ use crate::input::wheel::Wheels;
 use crate::input::{LoadFilter, Mixer, Profile, Rumble, gamepad};
 use crate::runtime::{Broadcast, Devices, Listener};
 
-const MESSAGE_QUEUE: usize = 1024;
+/// Capacity of the queue of device messages, and of the queue of on-screen notices.
+const QUEUE_CAPACITY: usize = 1024;
 /// The built-in script that runs when there is no display.
-const DEMONSTRATION: &str = "demo";
+const DEMO_SCRIPT: &str = "demo";
 
+/// Drives in real time until the session ends or the user quits.
+///
+/// If the window cannot open, a rig or a take-over drives without it. Otherwise a replay, or a scripted
+/// drive, is simulated as fast as possible.
 pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     let profile = Profile::load(&args.controls)?.with_saved_devices()?;
     let mut launch = Launch::load(
@@ -30,7 +35,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     }
     let ghost = args.ghost.as_deref().map(open_replay).transpose()?;
     let (from, takes_over) = (args.from.unwrap_or(0.0), args.take_over || args.lockstep);
-    let ending = |launch: &Launch| {
+    let end_time = |launch: &Launch| {
         args.run
             .duration
             .map(|duration| from + duration)
@@ -43,21 +48,21 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
             None
         }
         Err(cause) if launch.scenario().is_none() => {
-            say!("{cause}: playing it through as fast as it goes");
-            let session = launch.seekable_session(from, ending(&launch))?;
+            say!("{cause}: simulating the replay as fast as possible");
+            let session = launch.seekable_session(from, end_time(&launch))?;
             return run_session(&launch, session, &args.run);
         }
         Err(cause) => {
             say!("{cause}: running a short scripted drive instead");
-            launch.script_unless_given(DEMONSTRATION)?;
+            launch.script_unless_given(DEMO_SCRIPT)?;
             return run_launched(&launch, &args.run);
         }
     };
 
-    let (mut run, mut end) = (args.run.clone(), ending(&launch));
-    if let Some(recalled) = screen.as_ref().and_then(|screen| screen.recall(&run.scene)) {
-        // Like any choice from the menu, it goes on past its scenario's duration.
-        ((run.scene, launch), end) = (recalled, run.duration);
+    let (mut run, mut end) = (args.run.clone(), end_time(&launch));
+    if let Some(restored) = screen.as_ref().and_then(|screen| screen.recall(&run.scene)) {
+        // Like any choice from the menu, the restored one ignores its scenario's duration.
+        ((run.scene, launch), end) = (restored, run.duration);
     }
     let end =
         end.or(launch.scenario().and_then(|scenario| scenario.script_end()).filter(|_| screen.is_none()));
@@ -67,17 +72,17 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         return Err(InputError::new("this replay is from another engine, so it cannot be taken over; `grouser run --record` makes a new one of it").into());
     }
     session.outlasts_replay = screen.is_some() || args.rig.is_some();
-    let (sender, messages) = crossbeam_channel::bounded(MESSAGE_QUEUE);
-    let (to_screen, notices) = crossbeam_channel::bounded(MESSAGE_QUEUE);
-    let tell: Notifier = Arc::new(move |text, is_failure| {
-        // An empty one only clears the screen.
+    let (sender, messages) = crossbeam_channel::bounded(QUEUE_CAPACITY);
+    let (to_screen, notices) = crossbeam_channel::bounded(QUEUE_CAPACITY);
+    let notifier: Notifier = Arc::new(move |text, is_failure| {
+        // An empty notice only clears the one on screen, so it is not printed.
         if !text.is_empty() {
             say!("{}{text}", if is_failure { "warning: " } else { "" });
         }
         to_screen.try_send((text, is_failure)).ok();
     });
     let rig = args.rig.as_ref().map(|port| {
-        let opened = Rig::open(port, &profile, args.lockstep, sender.clone(), tell.clone());
+        let opened = Rig::open(port, &profile, args.lockstep, sender.clone(), notifier.clone());
         opened.map_err(|error| {
             let is_denied = error.kind == serialport::ErrorKind::Io(std::io::ErrorKind::PermissionDenied);
             let hint = if is_denied { PORT_ACCESS } else { "`grouser devices` lists the ports" };
@@ -95,14 +100,14 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         .map(|(address, id)| Some(Listener { address: address?, id }));
     let broadcast = outgauge.or(outsim).map(|_| Broadcast::start(outgauge, outsim)).transpose();
     let broadcast = broadcast.map_err(|error| Failure::Run(format!("cannot open a UDP socket: {error}")))?;
-    start_recording(&mut session, &args.run, tell.clone())?;
-    let mut outing = DriveSession::new(run, launch, session, screen.is_some(), &tell);
+    start_recording(&mut session, &args.run, notifier.clone())?;
+    let mut drive_session = DriveSession::new(run, launch, session, screen.is_some(), &notifier);
     if takes_over {
-        outing.session.take_over();
+        drive_session.session.take_over();
     }
     let rumble = Rumble::default();
     gamepad::spawn(profile.gamepad.clone(), profile.devices.clone(), rumble.strength.clone(), sender.clone());
-    let wheels = Wheels::spawn(profile.devices.clone(), profile.force, sender.clone(), tell.clone());
+    let wheels = Wheels::spawn(profile.devices.clone(), profile.force, sender.clone(), notifier.clone());
 
     let mut devices = Devices {
         messages,
@@ -118,19 +123,21 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     };
     let outcome = if let Some(screen) = screen {
         screen.drive(
-            &mut outing,
+            &mut drive_session,
             &mut devices,
             args,
-            Extras { keys: profile.keyboard.bindings, messages: sender, notices, tell, ghost },
+            Extras { keys: profile.keyboard.bindings, messages: sender, notices, tell: notifier, ghost },
         )?
     } else {
-        if end.is_none() && (outing.session.player().is_none() || outing.session.outlasts_replay) {
+        if end.is_none()
+            && (drive_session.session.player().is_none() || drive_session.session.outlasts_replay)
+        {
             say!("driving with no window; Ctrl-C ends it");
         }
-        outing.simulate(&mut devices, args)
+        drive_session.simulate(&mut devices, args)
     };
     drop(devices);
-    let mut report = Report::finish(outing.session, outcome, &outing.args)?;
+    let mut report = Report::finish(drive_session.session, outcome, &drive_session.args)?;
     report.summary.rig = rig_counts;
     Ok(report)
 }

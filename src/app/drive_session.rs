@@ -1,4 +1,4 @@
-//! One drive in real time. The menu can end it for another, with the same window and devices.
+//! One real-time drive. The menu can replace it with another, which reuses the window and the devices.
 
 use crossbeam_channel::{Receiver, Sender};
 
@@ -11,24 +11,29 @@ use crate::runtime::tuner::{self, Workbench};
 use crate::runtime::{self, Devices, Edit, Session, scheduling};
 use crate::sim::Error;
 
-/// What the window needs beside the drive.
+/// What the window needs in addition to the drive session.
 #[cfg_attr(not(feature = "view"), allow(dead_code))]
 pub struct Extras {
     pub keys: Bindings,
+    /// Sends keyboard input and commands to the physics thread.
     pub messages: Sender<Message>,
+    /// Texts to show on screen, each with whether it reports a failure.
     pub notices: Receiver<(String, bool)>,
     pub tell: Notifier,
+    /// The replay that `--ghost` names.
     pub ghost: Option<Replay>,
 }
 
+/// A running session, with the options and files that it came from, and its link to the tuner.
 pub struct DriveSession {
-    /// What asked for it.
+    /// The options that started this drive.
     pub args: RunArgs,
     pub launch: Launch,
     pub session: Session,
-    /// The tuner ends when this is dropped.
+    /// The tuning panel's link to the tuner thread, which ends when this is dropped.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub workbench: Option<Workbench>,
+    /// Edited vehicles from the tuner, for the physics thread to swap in.
     edits: Receiver<Edit>,
 }
 
@@ -38,22 +43,23 @@ impl DriveSession {
         launch: Launch,
         mut session: Session,
         has_window: bool,
-        tell: &Notifier,
+        notifier: &Notifier,
     ) -> Self {
         if has_window && session.recorder.is_none() {
-            // So that a key can save the drive so far. The file has no name, and goes with the process.
+            // Always record, so that the save key can write out the drive so far. The file is anonymous, and
+            // disappears with the process.
             let recorder = |file| {
                 Recorder::new(
                     file,
                     "a temporary file".into(),
                     args.record_rate,
                     &session.simulation,
-                    tell.clone(),
+                    notifier.clone(),
                 )
             };
             match tempfile::tempfile().map(recorder) {
                 Ok(recorder) => session.recorder = Some(recorder),
-                Err(error) => tell(
+                Err(error) => notifier(
                     format!("the drive cannot be saved, since there is no temporary file: {error}"),
                     true,
                 ),
@@ -61,16 +67,16 @@ impl DriveSession {
         }
         let fixed_channels = args.telemetry.is_some().then(|| session.simulation.output_names().to_vec());
         let tuner = launch.scenario().and_then(|scenario| {
-            tuner::start(scenario, session.simulation.rate_hz(), fixed_channels, tell.clone())
+            tuner::start(scenario, session.simulation.rate_hz(), fixed_channels, notifier.clone())
         });
         let (edits, workbench) = tuner.unzip();
         Self { args, launch, session, workbench, edits: edits.unwrap_or(crossbeam_channel::never()) }
     }
 
-    /// Until it is over, or the driver quits.
+    /// Runs the real-time loop on the physics pool, until the session ends or the user quits.
     pub fn simulate(&mut self, devices: &mut Devices, args: &DriveArgs) -> Result<(), Error> {
         let outcome = self.launch.pool.install(|| {
-            schedule(args);
+            apply_scheduling(args);
             runtime::drive(&mut self.session, devices, &self.edits, &STOP)
         });
         if self.args.record.is_none() && self.session.player().is_some() {
@@ -80,13 +86,14 @@ impl DriveSession {
     }
 }
 
-fn schedule(args: &DriveArgs) {
+/// Applies `--priority` and `--core` to the calling thread. A failure is only a warning.
+fn apply_scheduling(args: &DriveArgs) {
     if let Some(Err(cause)) = args.priority.then(scheduling::raise_priority) {
         say!(
             "warning: no real-time priority ({cause}); on Linux it needs an `rtprio` limit of 40, or CAP_SYS_NICE"
         );
     }
     if let Some((core, Err(cause))) = args.core.map(|core| (core, scheduling::pin_to_core(core))) {
-        say!("warning: cannot keep to core {core}: {cause}");
+        say!("warning: cannot pin the physics thread to core {core}: {cause}");
     }
 }

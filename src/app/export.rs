@@ -1,4 +1,4 @@
-//! Exports a replay's telemetry, inputs and files.
+//! `grouser replay export`: writes out a replay's telemetry, driver inputs and embedded files.
 
 use std::io::Write;
 use std::path::Path;
@@ -12,14 +12,16 @@ use crate::runtime::{Cell, Session, Telemetry};
 use crate::sim::Selection;
 use crate::vehicle::{CONTROLS, DriverInput};
 
+/// The result of an export, as `--json` prints it.
 #[derive(serde::Serialize)]
 pub struct Exported {
     /// The paths of the files written.
     pub written: Vec<String>,
-    /// Whether the replay ends before its drive did.
+    /// Whether the replay is truncated, and so ends before the recorded drive did.
     cut_short: bool,
 }
 
+/// Writes the outputs that `args` names. Every path is claimed before any file is written.
 pub fn export(args: &ExportArgs) -> Result<Exported, Failure> {
     let (mut replay, mut outputs) = (open_replay(&args.file)?, Outputs::new(args.overwrite));
     catch_interrupt()?;
@@ -29,13 +31,14 @@ pub fn export(args: &ExportArgs) -> Result<Exported, Failure> {
         |path: &Option<_>| path.as_deref().map(|path| outputs.claim(path, Replaces::Nothing)).transpose();
     let (mut telemetry_file, mut inputs_file) = (claim(&args.telemetry)?, claim(&args.inputs)?);
 
-    // The telemetry comes first, since simulating may still find that the replay is of no use.
+    // Write the telemetry first: if the simulation rejects the replay, no other file has been written.
     if let Some((output, path)) = telemetry_file.as_mut().zip(args.telemetry.as_ref()) {
-        output
-            .replace_with(|file| telemetry(&mut replay, file, args).map_err(|fault| fault.in_file(path)))?;
+        output.replace_with(|file| {
+            write_telemetry(&mut replay, file, args).map_err(|error| error.in_file(path))
+        })?;
     }
     if let Some((output, path)) = inputs_file.as_mut().zip(args.inputs.as_ref()) {
-        output.replace_with(|file| inputs(&mut replay, file).map_err(|fault| fault.in_file(path)))?;
+        output.replace_with(|file| write_inputs(&mut replay, file).map_err(|error| error.in_file(path)))?;
     }
     unpacked
         .iter_mut()
@@ -47,11 +50,11 @@ pub fn export(args: &ExportArgs) -> Result<Exported, Failure> {
         say!("note: the files do not hold the drive's {}", flags.join(" "));
     }
     if args.is_to_stdout() {
-        match telemetry(&mut replay, std::io::stdout(), args) {
-            // A reader such as `head` may leave early.
-            Err(Fault::Write(error)) if matches!(error.kind(), csv::ErrorKind::Io(io) if io.kind() == std::io::ErrorKind::BrokenPipe) =>
+        match write_telemetry(&mut replay, std::io::stdout(), args) {
+            // A broken pipe is not an error: a reader such as `head` may exit early.
+            Err(ExportError::Write(error)) if matches!(error.kind(), csv::ErrorKind::Io(io) if io.kind() == std::io::ErrorKind::BrokenPipe) =>
                 {}
-            outcome => outcome.map_err(|fault| fault.in_file(Path::new("the telemetry")))?,
+            outcome => outcome.map_err(|error| error.in_file(Path::new("the telemetry")))?,
         }
     }
     let written = telemetry_file.iter().chain(&inputs_file).chain(unpacked.iter().map(|(output, _)| output));
@@ -59,18 +62,19 @@ pub fn export(args: &ExportArgs) -> Result<Exported, Failure> {
     Ok(Exported { written, cut_short: replay.is_cut_short() })
 }
 
-enum Fault {
+/// An error during an export. Write errors are kept apart so that the caller can add the file's name.
+enum ExportError {
     Write(csv::Error),
     Other(Failure),
 }
 
-impl<T: Into<Failure>> From<T> for Fault {
+impl<T: Into<Failure>> From<T> for ExportError {
     fn from(failure: T) -> Self {
         Self::Other(failure.into())
     }
 }
 
-impl Fault {
+impl ExportError {
     fn in_file(self, path: &Path) -> Failure {
         match self {
             Self::Write(error) => Failure::of_write(unwritable(path, error)),
@@ -79,16 +83,22 @@ impl Fault {
     }
 }
 
-fn telemetry(replay: &mut Replay, out: impl Write + Send + 'static, args: &ExportArgs) -> Result<(), Fault> {
+/// Writes the telemetry as CSV. The replay is simulated again for full precision, unless `--stored` is given
+/// or this engine cannot reproduce it; the stored rows are then written instead.
+fn write_telemetry(
+    replay: &mut Replay,
+    out: impl Write + Send + 'static,
+    args: &ExportArgs,
+) -> Result<(), ExportError> {
     let pool = args.threads.pool(MAX_THREADS)?;
-    // Most drives of an earlier engine still give the same bits.
-    let gives_same_bits = || pool.install(|| verify(replay)).is_ok_and(|verdict| verdict.verified);
-    if !args.stored && (replay.has_our_engine() || gives_same_bits()) {
+    // Most replays from an earlier engine version still reproduce bit for bit.
+    let reproduces = || pool.install(|| verify(replay)).is_ok_and(|verdict| verdict.verified);
+    if !args.stored && (replay.has_our_engine() || reproduces()) {
         let mut session =
             Session::playing(pool.install(|| Player::rerun(replay.clone(), &Selection::default()))?, None);
         session.telemetry = Some(Telemetry::start(out, session.all_channels()?, args.telemetry_rate, |_| {}));
         let outcome = pool.install(|| session.run(&STOP));
-        session.telemetry.take().map(Telemetry::finish).transpose().map_err(Fault::Write)?;
+        session.telemetry.take().map(Telemetry::finish).transpose().map_err(ExportError::Write)?;
         outcome?;
         return Ok(check_interrupt()?);
     }
@@ -99,24 +109,25 @@ fn telemetry(replay: &mut Replay, out: impl Write + Send + 'static, args: &Expor
         );
     }
     let (mut csv, names) = (csv::Writer::from_writer(out), replay.all_channels());
-    csv.write_record(names.iter().map(|name| text_cell(name))).map_err(Fault::Write)?;
+    csv.write_record(names.iter().map(|name| text_cell(name))).map_err(ExportError::Write)?;
     for index in 0..replay.row_count() {
         check_interrupt()?;
         let row = replay.row(index)?;
         let cells: Vec<_> = names.iter().map(|name| row.get(name).copied().map(Cell::from)).collect();
-        csv.serialize(cells).map_err(Fault::Write)?;
+        csv.serialize(cells).map_err(ExportError::Write)?;
     }
-    csv.flush().map_err(|error| Fault::Write(error.into()))
+    csv.flush().map_err(|error| ExportError::Write(error.into()))
 }
 
-/// A held input needs only its first row and its last.
-fn inputs(replay: &mut Replay, out: impl Write) -> Result<(), Fault> {
+/// Writes the driver inputs as an input script. Of a run of equal inputs, only the first and last rows are
+/// written.
+fn write_inputs(replay: &mut Replay, out: impl Write) -> Result<(), ExportError> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
     let names = CONTROLS.iter().map(|control| control.name);
-    csv.write_record(["time"].into_iter().chain(names).chain(["gear"])).map_err(Fault::Write)?;
+    csv.write_record(["time"].into_iter().chain(names).chain(["gear"])).map_err(ExportError::Write)?;
     let mut write = |(time, mut input): (f64, DriverInput)| {
         let controls = CONTROLS.each_ref().map(|control| Cell::from(*(control.field)(&mut input)));
-        csv.serialize((time, controls, input.gear.to_string())).map_err(Fault::Write)
+        csv.serialize((time, controls, input.gear.to_string())).map_err(ExportError::Write)
     };
     let (mut last, mut unwritten) = (None, None);
     replay.for_each_input(|time, input| {
@@ -130,18 +141,19 @@ fn inputs(replay: &mut Replay, out: impl Write) -> Result<(), Fault> {
     if !replay.events().is_empty() {
         say!("warning: a script cannot hold the resets, throws and other events of {}", replay.name);
     }
-    csv.flush().map_err(|error| Fault::Write(error.into()))
+    csv.flush().map_err(|error| ExportError::Write(error.into()))
 }
 
-/// Claims a place in `folder` for each file, with its contents as they were at the end of the drive.
+/// Claims an output in `folder` for each file embedded in the replay. Returns each with the file's contents
+/// at the end of the drive.
 fn claim_files(
     replay: &Replay,
     folder: &Path,
     outputs: &mut Outputs,
 ) -> Result<Vec<(Output, Vec<u8>)>, InputError> {
     let mut claimed = Vec::new();
-    for (inside, contents) in files::unpack(&replay.setup_at(u64::MAX).selection.files.contents()) {
-        let path = folder.join(inside);
+    for (relative_path, contents) in files::unpack(&replay.setup_at(u64::MAX).selection.files.contents()) {
+        let path = folder.join(relative_path);
         outputs.create_folders_for(&path)?;
         let output = outputs.claim(&path, Replaces::Nothing)?;
         let root = Path::new(".").join(folder).canonicalize().map_err(|error| unwritable(&path, error))?;

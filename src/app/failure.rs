@@ -1,4 +1,4 @@
-//! Why a command failed, which decides its exit code.
+//! The error type of a command. Its variant determines the exit code.
 
 use crate::files::InputError;
 use crate::sim::{self, Divergence};
@@ -14,7 +14,8 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// For a write that fails after the run was accepted, which is no fault of the arguments.
+    /// Wraps the error of a write that failed after its path was accepted. That gives exit code 1, since the
+    /// arguments were valid.
     pub fn of_write(error: InputError) -> Self {
         Self::Run(error.to_string())
     }

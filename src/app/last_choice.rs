@@ -1,4 +1,4 @@
-//! What the menu last chose, kept among the user's settings.
+//! Saves and restores the menu's last choice of scenario, vehicle and terrain, in the user's settings folder.
 
 use std::path::PathBuf;
 
@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::files::{self, Check, Document, Format, InputError, Kind, Location, Output, Validate};
 use crate::view::Choice;
 
+/// The contents of `last.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ChoiceSpec {
@@ -25,6 +26,7 @@ fn path() -> Option<PathBuf> {
     Some(files::settings_folder()?.join("last.toml"))
 }
 
+/// Reads the saved choice, or returns `None` if there is none.
 pub fn read() -> Result<Option<Choice>, InputError> {
     let Some(path) = path().filter(|path| path.exists()) else { return Ok(None) };
     let ChoiceSpec { scenario, vehicle, terrain, .. } =
@@ -32,18 +34,18 @@ pub fn read() -> Result<Option<Choice>, InputError> {
     Ok(Some(Choice { scenario, vehicle, terrain }))
 }
 
-/// Paths are kept whole, so that they hold from any folder.
+/// Saves the choice. Paths are made absolute, so that they work from any working folder.
 pub fn write(Choice { scenario, vehicle, terrain }: Choice) -> Result<(), InputError> {
     let Some(path) = path() else { return Ok(()) };
     let mut text = "format = 1\n".to_owned();
     for (kind, name) in [(Kind::Scenario, scenario), (Kind::Vehicle, vehicle), (Kind::Terrain, terrain)] {
         let Some(name) = name else { continue };
-        let whole =
+        let absolute_path =
             Location::find(kind, &name, None)?.disk_path().and_then(|path| std::path::absolute(path).ok());
         text += &format!(
             "{} = {}\n",
             kind.noun(),
-            toml_edit::Value::from(whole.map_or(name, |path| path.display().to_string()))
+            toml_edit::Value::from(absolute_path.map_or(name, |path| path.display().to_string()))
         );
     }
     Output::to_update(&path)?.write(text)

@@ -1,4 +1,4 @@
-//! Loads what the options name, a scenario or a replay, and starts sessions of it.
+//! Loads the scenario or replay that the options name, and starts sessions from it.
 
 use std::path::Path;
 
@@ -9,30 +9,35 @@ use crate::replay::{Player, Recorder, Replay, SAMPLE_RATE_HZ};
 use crate::runtime::Session;
 use crate::sim::{DEFAULT_RATE_HZ, LapDriver, Scenario, Script, Selection};
 
-/// The built-in scenarios that stand in when none is named: with a picture, and without.
+/// The default scenario of commands that render: a drive in a window, and a screenshot.
 pub const DEFAULT_VIEW_SCENARIO: &str = "free-drive";
+/// The default scenario of commands that do not render.
 pub const DEFAULT_RUN_SCENARIO: &str = "test-pad";
-/// One simulation gains nothing from more.
+/// The limit on the default thread count of one simulation, which gains nothing from more.
 pub const MAX_THREADS: usize = 8;
 
+/// What a session is started from.
 pub enum Origin {
-    /// With the rate, Hz.
+    /// A scenario, and the physics rate, Hz.
     Scenario(Box<Scenario>, f64),
-    /// With the flags that change it.
+    /// A replay, and the changes that `--vehicle`, `--terrain` and `--set` make to it.
     Replay(Replay, Selection),
 }
 
+/// A loaded scenario or replay, with the thread pool that simulates it.
 pub struct Launch {
     pub origin: Origin,
-    /// The physics runs on one of its threads, so handing out work needs no lock.
+    /// The step runs on one of this pool's own threads, so that handing out parallel work needs no lock.
     pub pool: rayon::ThreadPool,
-    /// The replay that a changed one was made from.
+    /// The unmodified replay, once a modified one has been simulated from it. It is shown as a ghost.
     pub original: Option<Replay>,
+    /// The number of laps for the driver model, from `--laps`.
     laps: Option<u32>,
 }
 
 impl Launch {
-    pub fn load(args: &SceneArgs, fallback: &str) -> Result<Self, Failure> {
+    /// Loads what `args` selects. `default_scenario` is the built-in to use if they name none.
+    pub fn load(args: &SceneArgs, default_scenario: &str) -> Result<Self, Failure> {
         let selection = args.selection();
         let origin = match args.scenario.as_deref().filter(|name| Replay::is_named(name)) {
             Some(_) if args.inputs.is_some() || args.rate.is_some() => {
@@ -47,30 +52,32 @@ impl Launch {
                 Origin::Replay(replay, selection)
             }
             None => Origin::Scenario(
-                Box::new(Scenario::load(&selection, fallback)?),
+                Box::new(Scenario::load(&selection, default_scenario)?),
                 args.rate.unwrap_or(DEFAULT_RATE_HZ),
             ),
         };
         Ok(Self { origin, pool: args.threads.pool(MAX_THREADS)?, original: None, laps: args.laps })
     }
 
+    /// The loaded scenario, or `None` for a replay.
     pub fn scenario(&self) -> Option<&Scenario> {
         if let Origin::Scenario(scenario, _) = &self.origin { Some(scenario) } else { None }
     }
 
-    /// When a run with no `--duration` ends, s. Laps and replays end by themselves.
+    /// The end time of a run without `--duration`, s. It is `None` for laps and replays, which end by
+    /// themselves.
     pub fn scripted_end(&self) -> Option<f64> {
         self.scenario().filter(|_| self.laps.is_none()).map(Scenario::end)
     }
 
-    /// Whether its vehicles allow its rate.
+    /// Fails if the physics rate is too low for one of the scenario's vehicles.
     #[cfg(feature = "view")]
     pub fn check_rate(&self) -> Result<(), InputError> {
         let Origin::Scenario(scenario, rate_hz) = &self.origin else { return Ok(()) };
         crate::sim::check_rate(*rate_hz, scenario.min_rate_hz())
     }
 
-    /// Gives a vehicle that has no script this built-in one.
+    /// Assigns the built-in input script `name`, if the scenario has a vehicle but no script.
     pub fn script_unless_given(&mut self, name: &str) -> Result<(), InputError> {
         if let Origin::Scenario(scenario, _) = &mut self.origin
             && let (Some(vehicle), None) = (&scenario.vehicle, &scenario.script)
@@ -86,29 +93,30 @@ impl Launch {
         Ok(())
     }
 
-    /// A replay is simulated again from its start.
+    /// Starts a session that stops at time `end`, s. A replay is simulated again from its start.
     pub fn session(&self, end: Option<f64>) -> Result<Session, Failure> {
-        let lapper =
+        let lap_driver =
             self.laps.map(|laps| self.scenario().and_then(|scenario| LapDriver::new(scenario, laps)));
-        let lapper = lapper
-            .map(|lapper| {
-                lapper.ok_or_else(|| {
+        let lap_driver = lap_driver
+            .map(|lap_driver| {
+                lap_driver.ok_or_else(|| {
                     InputError::new("--laps needs a vehicle, and a terrain whose ground is a `circuit`")
                 })
             })
             .transpose()?;
-        let end = end.or(lapper.as_ref().map(LapDriver::time_allowed));
+        let end = end.or(lap_driver.as_ref().map(LapDriver::time_allowed));
         let mut session = self.pool.install(|| match &self.origin {
             Origin::Scenario(scenario, rate_hz) => Session::start(scenario, *rate_hz, end),
             Origin::Replay(replay, changes) => {
                 Ok(Session::playing(Player::rerun(replay.clone(), changes)?, end))
             }
         })?;
-        session.lap_driver = lapper;
+        session.lap_driver = lap_driver;
         Ok(session)
     }
 
-    /// A replay stands at `from`, and can be scrubbed. A changed one is first simulated up to `end`.
+    /// Like `session`, but a replay is positioned at time `from` (s) and supports seeking. A modified replay
+    /// is first simulated up to `end`.
     pub fn seekable_session(&mut self, from: f64, end: Option<f64>) -> Result<Session, Failure> {
         let Origin::Replay(replay, changes) = &self.origin else { return self.session(end) };
         let mut replay = replay.clone();
@@ -129,6 +137,8 @@ impl Launch {
         Ok(session)
     }
 
+    /// Simulates the modified replay up to `end`, and returns its recording, which is held in a temporary
+    /// file.
     fn rerun(&self, end: Option<f64>) -> Result<Replay, Failure> {
         let (mut session, name) = (self.session(end)?, "the changed drive");
         let unwritable = |error| Failure::Run(format!("cannot write a temporary file: {error}"));
@@ -148,7 +158,7 @@ impl Launch {
     }
 }
 
-/// Opens a replay, with a warning if it is cut short or damaged.
+/// Opens a replay, and warns if it is truncated or damaged.
 pub fn open_replay(path: &Path) -> Result<Replay, InputError> {
     let replay = Replay::open(path)?;
     if replay.is_cut_short() {

@@ -1,4 +1,5 @@
-//! Owns a drive or a run from loading to result: it joins files, devices, the physics thread and the window.
+//! Carries out a drive, a run, a screenshot or an export, from loading to result. It connects the files, the
+//! input devices, the physics thread and the window.
 //!
 //! It reports progress and warnings on stderr, and returns results for `cli` to print.
 

@@ -1,4 +1,4 @@
-//! Stands for the window in a build that has none.
+//! The stub that replaces `screen.rs` in a build without the `view` feature.
 
 use super::drive_session::{DriveSession, Extras};
 use super::launch::Launch;
@@ -6,6 +6,7 @@ use super::{DriveArgs, Failure, SceneArgs};
 use crate::runtime::Devices;
 use crate::sim::Error;
 
+/// A window that cannot exist: `open` always fails, so the other methods are unreachable.
 pub enum Screen {}
 
 impl Screen {

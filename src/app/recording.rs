@@ -8,8 +8,9 @@ use crate::files::{InputError, Outputs, Replaces, unwritable};
 use crate::replay::{Player, Recorder};
 use crate::runtime::{Session, Telemetry};
 
-/// Comes last, so that a command which is refused leaves old files as they were.
-pub fn start_recording(session: &mut Session, args: &RunArgs, tell: Notifier) -> Result<(), Failure> {
+/// Opens the output files, attaches their writers to `session`, and installs the Ctrl-C handler. Call it
+/// after all other validation, so that a rejected command leaves existing files untouched.
+pub fn start_recording(session: &mut Session, args: &RunArgs, notifier: Notifier) -> Result<(), Failure> {
     if session.player().is_some_and(Player::is_posed) && (args.record.is_some() || args.telemetry.is_some()) {
         let cause = "this replay is from another engine, so it plays from its poses and gives no --record or --telemetry; \
                          `grouser run` simulates it again, and `grouser replay export` has its telemetry";
@@ -25,9 +26,9 @@ pub fn start_recording(session: &mut Session, args: &RunArgs, tell: Notifier) ->
     catch_interrupt()?;
 
     if let Some((output, channels)) = telemetry.zip(channels) {
-        let (path, tell) = (output.path().to_owned(), tell.clone());
+        let (path, notifier) = (output.path().to_owned(), notifier.clone());
         let warn = move |error: &csv::Error| {
-            tell(format!("{}; the telemetry ends here", unwritable(&path, error)), true)
+            notifier(format!("{}; the telemetry ends here", unwritable(&path, error)), true)
         };
         session.telemetry =
             Some(Telemetry::start(output.into_stream()?, channels, args.telemetry_rate, warn));
@@ -35,11 +36,12 @@ pub fn start_recording(session: &mut Session, args: &RunArgs, tell: Notifier) ->
     if let Some(output) = record {
         let name = output.path().display().to_string();
         session.recorder =
-            Some(Recorder::new(output.into_stream()?, name, args.record_rate, &session.simulation, tell));
+            Some(Recorder::new(output.into_stream()?, name, args.record_rate, &session.simulation, notifier));
     }
     Ok(())
 }
 
+/// Flushes and closes the telemetry file, and warns if rows were dropped.
 pub fn finish_telemetry(session: &mut Session, args: &RunArgs) -> Result<(), Failure> {
     if let Some((written, path)) =
         session.telemetry.take().map(Telemetry::finish).zip(args.telemetry.as_ref())
@@ -52,7 +54,7 @@ pub fn finish_telemetry(session: &mut Session, args: &RunArgs) -> Result<(), Fai
     Ok(())
 }
 
-/// Only a recording that was asked for can fail the command.
+/// Completes the replay. An error counts only with `--record`, and not for a window's temporary recording.
 pub fn finish_recording(session: &mut Session, args: &RunArgs) -> Result<(), Failure> {
     session
         .finish_recording()

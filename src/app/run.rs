@@ -1,4 +1,4 @@
-//! A run with no window, as fast as it goes, and the report with which any run or drive ends.
+//! `grouser run`: simulates as fast as possible without a window. Also the report that ends any run or drive.
 
 use super::launch::{DEFAULT_RUN_SCENARIO, Launch};
 use super::recording::{finish_recording, finish_telemetry, start_recording};
@@ -7,15 +7,15 @@ use crate::console;
 use crate::runtime::{Session, Summary};
 use crate::sim;
 
-/// The result of a run that has one to show.
+/// The result of a run or a drive that got far enough to have a summary.
 pub struct Report {
     pub summary: Summary,
-    /// Why the command fails all the same, such as an interruption or a recording that is cut short.
+    /// An error to report after the summary is printed, such as an interruption or an incomplete recording.
     pub failure: Option<Failure>,
 }
 
 impl Report {
-    /// Completes the session's files, even if `outcome` is a divergence.
+    /// Completes the session's output files, even if `outcome` is a divergence, and then builds the report.
     pub(super) fn finish(
         mut session: Session,
         outcome: Result<(), sim::Error>,
@@ -37,6 +37,7 @@ pub(super) fn run_launched(launch: &Launch, args: &RunArgs) -> Result<Report, Fa
     run_session(launch, launch.session(args.duration.or(launch.scripted_end()))?, args)
 }
 
+/// Runs `session` to its end as fast as possible, with the output files that `args` names.
 pub(super) fn run_session(launch: &Launch, mut session: Session, args: &RunArgs) -> Result<Report, Failure> {
     start_recording(&mut session, args, console::silent())?;
     let outcome = launch.pool.install(|| session.run(&STOP));

@@ -1,4 +1,4 @@
-//! The window as `drive` sees it: it shows one drive after another, as its menu asks.
+//! Connects the window to drive sessions, and starts a new session whenever the user chooses one in the menu.
 
 use super::drive_session::{DriveSession, Extras};
 use super::launch::{DEFAULT_VIEW_SCENARIO, Launch};
@@ -11,43 +11,66 @@ use crate::runtime::{Devices, FrameWriter};
 use crate::sim::Error;
 use crate::view::{Canvas, Choice, Cockpit, Feed, Ghost, Wiring};
 
-/// How many button presses can wait for the window.
-const BUTTON_QUEUE: usize = 64;
+/// Capacity of the queue that carries device button presses to the window.
+const BUTTON_QUEUE_CAPACITY: usize = 64;
 
+/// An open window that is not yet showing a drive.
 pub struct Screen(Canvas);
 
+/// The menu choice that corresponds to `scene`.
 fn choice_of(scene: &SceneArgs) -> Choice {
     let SceneArgs { scenario, vehicle, terrain, .. } = scene.clone();
     Choice { scenario: scenario.or(Some(DEFAULT_VIEW_SCENARIO.into())), vehicle, terrain }
 }
 
-/// A `--set` lasts as long as the file that it changes. A script and laps belong to the first drive.
-fn rechosen(scene: &SceneArgs, choice: Choice) -> SceneArgs {
-    let (was, mut overrides) = (choice_of(scene), scene.overrides.clone());
-    let files = [("vehicle", was.vehicle == choice.vehicle), ("terrain", was.terrain == choice.terrain)];
+/// Returns `scene` with the menu's `choice` applied. A `--set` is kept only while the scenario and the file
+/// that it changes stay the same. `--inputs` and `--laps` apply only to the first drive.
+fn apply_choice(scene: &SceneArgs, choice: Choice) -> SceneArgs {
+    let (old, mut overrides) = (choice_of(scene), scene.overrides.clone());
+    let files = [("vehicle", old.vehicle == choice.vehicle), ("terrain", old.terrain == choice.terrain)];
     overrides.retain(|edit| {
-        was.scenario == choice.scenario
+        old.scenario == choice.scenario
             && files.iter().all(|&(file, is_same)| is_same || edit.within(file).is_none())
     });
     let Choice { scenario, vehicle, terrain } = choice;
     SceneArgs { scenario, vehicle, terrain, overrides, inputs: None, laps: None, ..scene.clone() }
 }
 
-/// `--record` and `--telemetry` hold one drive, so this has neither.
-fn next_outing(after: &RunArgs, choice: Choice, tell: &Notifier) -> Result<DriveSession, Failure> {
-    let args =
-        RunArgs { scene: rechosen(&after.scene, choice), record: None, telemetry: None, ..after.clone() };
+/// Loads the drive that the menu chose. The files of `--record` and `--telemetry` hold only the first drive,
+/// so this one writes neither.
+fn next_drive_session(
+    previous: &RunArgs,
+    choice: Choice,
+    notifier: &Notifier,
+) -> Result<DriveSession, Failure> {
+    let args = RunArgs {
+        scene: apply_choice(&previous.scene, choice),
+        record: None,
+        telemetry: None,
+        ..previous.clone()
+    };
     let mut launch = Launch::load(&args.scene, DEFAULT_VIEW_SCENARIO)?;
     let mut session = launch.seekable_session(0.0, args.duration)?;
     session.outlasts_replay = true;
-    Ok(DriveSession::new(args, launch, session, true, tell))
+    Ok(DriveSession::new(args, launch, session, true, notifier))
 }
 
-fn feed(outing: &mut DriveSession, devices: &mut Devices, ghost: Option<Replay>) -> Result<Feed, Error> {
-    let (writer, frames) = FrameWriter::new(&outing.session.simulation);
+/// Opens a new frame channel from the physics thread, and returns the window's end of it, with the ghost and
+/// the tuner link. The default ghost is the original of a modified replay.
+fn connect_feed(
+    drive_session: &mut DriveSession,
+    devices: &mut Devices,
+    ghost: Option<Replay>,
+) -> Result<Feed, Error> {
+    let (writer, frames) = FrameWriter::new(&drive_session.session.simulation);
     devices.frames = Some(writer);
-    let ghost = ghost.or(outing.launch.original.clone()).map(Ghost::new).transpose()?;
-    Ok(Feed { frames, choice: choice_of(&outing.args.scene), ghost, workbench: outing.workbench.take() })
+    let ghost = ghost.or(drive_session.launch.original.clone()).map(Ghost::new).transpose()?;
+    Ok(Feed {
+        frames,
+        choice: choice_of(&drive_session.args.scene),
+        ghost,
+        workbench: drive_session.workbench.take(),
+    })
 }
 
 impl Screen {
@@ -55,17 +78,18 @@ impl Screen {
         Canvas::window().map(Self)
     }
 
-    /// Shows a first picture while another thread does `work`.
+    /// Shows a loading screen while another thread runs `work`.
     pub fn while_loading<T: Send>(&mut self, work: impl FnOnce() -> T + Send) -> T {
         std::thread::scope(|scope| {
             let loading = scope.spawn(work);
-            // A renderer that fails here fails again at the drive's first picture, and is reported there.
+            // A renderer that fails here fails again on the drive's first frame, and is reported there.
             self.0.show_loading().ok();
             loading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    /// What the menu last chose, if `scene` asks for nothing.
+    /// Loads the menu's last choice. Returns `None` if `scene` selects anything itself, if no choice was
+    /// saved, or, with a warning, if the choice cannot be loaded.
     pub fn recall(&self, scene: &SceneArgs) -> Option<(SceneArgs, Launch)> {
         if scene.scenario.is_some()
             || scene.inputs.is_some()
@@ -75,7 +99,7 @@ impl Screen {
             return None;
         }
         let load = |choice| {
-            let scene = rechosen(scene, choice?);
+            let scene = apply_choice(scene, choice?);
             let launch = Launch::load(&scene, DEFAULT_VIEW_SCENARIO)?;
             launch.check_rate().map(|()| (scene, launch)).map_err(Failure::from)
         };
@@ -84,47 +108,56 @@ impl Screen {
             .ok()
     }
 
-    /// The window has this thread, as windowing systems demand, and the physics has another.
-    /// `outing` is left as the last one, and the inner result is how that ended.
+    /// Runs drives until the user quits. The window stays on the calling thread, as windowing systems
+    /// require, and the physics runs on another.
+    ///
+    /// On return, `drive_session` is the last drive, and the inner result says how its simulation ended. The
+    /// outer error is a failure of the window, or of an earlier drive's output files.
     pub fn drive(
         self,
-        outing: &mut DriveSession,
+        drive_session: &mut DriveSession,
         devices: &mut Devices,
         args: &DriveArgs,
         extras: Extras,
     ) -> Result<Result<(), Error>, Failure> {
-        let (Extras { keys, messages, notices, tell, ghost }, (to_window, buttons)) =
-            (extras, crossbeam_channel::bounded(BUTTON_QUEUE));
+        let (Extras { keys, messages, notices, tell: notifier, ghost }, (to_window, buttons)) =
+            (extras, crossbeam_channel::bounded(BUTTON_QUEUE_CAPACITY));
         devices.to_window = Some(to_window);
         let failed = |cause| Failure::Run(format!("the window has failed: {cause}"));
         let wiring = Wiring { messages, buttons, notices, keys, camera: args.camera, volume: args.volume };
-        let mut cockpit = Cockpit::new(self.0, wiring, feed(outing, devices, ghost)?).map_err(failed)?;
+        let mut cockpit =
+            Cockpit::new(self.0, wiring, connect_feed(drive_session, devices, ghost)?).map_err(failed)?;
         loop {
-            let asked = outing.args.clone();
+            let run_args = drive_session.args.clone();
             let (next, outcome) = std::thread::scope(|scope| {
-                let physics = scope.spawn(|| outing.simulate(devices, args));
+                let physics = scope.spawn(|| drive_session.simulate(devices, args));
                 let next = loop {
                     let chosen = cockpit
                         .run(|| !physics.is_finished())
                         .inspect_err(|cause| say!("warning: {}", failed(cause.clone())));
-                    // One that cannot be loaded leaves this drive as it was.
-                    match chosen.ok().flatten().map(|choice| next_outing(&asked, choice, &tell)).transpose() {
+                    // If the choice cannot be loaded, the current drive continues.
+                    match chosen
+                        .ok()
+                        .flatten()
+                        .map(|choice| next_drive_session(&run_args, choice, &notifier))
+                        .transpose()
+                    {
                         Ok(next) => break next,
-                        Err(cause) => tell(cause.to_string(), true),
+                        Err(cause) => notifier(cause.to_string(), true),
                     }
                 };
                 cockpit.send(Message::Pressed(Action::Quit));
                 (next, physics.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             });
             let Some(next) = next.filter(|_| outcome.is_ok()) else { return Ok(outcome) };
-            let mut ended = std::mem::replace(outing, next).session;
-            finish_telemetry(&mut ended, &asked).and(finish_recording(&mut ended, &asked))?;
-            cockpit.change(feed(outing, devices, None)?).map_err(failed)?;
-            for path in asked.record.iter().chain(&asked.telemetry) {
-                tell(format!("{} holds the drive up to this change", path.display()), false);
+            let mut ended = std::mem::replace(drive_session, next).session;
+            finish_telemetry(&mut ended, &run_args).and(finish_recording(&mut ended, &run_args))?;
+            cockpit.change(connect_feed(drive_session, devices, None)?).map_err(failed)?;
+            for path in run_args.record.iter().chain(&run_args.telemetry) {
+                notifier(format!("{} holds the drive up to this change", path.display()), false);
             }
-            if let Err(cause) = last_choice::write(choice_of(&outing.args.scene)) {
-                tell(cause.to_string(), true);
+            if let Err(cause) = last_choice::write(choice_of(&drive_session.args.scene)) {
+                notifier(cause.to_string(), true);
             }
         }
     }

@@ -1,9 +1,9 @@
-//! Simulates up to a time, and saves a picture of it.
+//! `grouser screenshot`: simulates up to a given time, and saves that frame as a PNG file.
 
 use super::{Failure, ScreenshotArgs};
 use crate::files::InputError;
 
-/// Returns the simulated time that the picture shows, s.
+/// Saves the screenshot, and returns the simulated time that it shows, s.
 #[cfg(feature = "view")]
 pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     use super::launch::{DEFAULT_VIEW_SCENARIO, Launch, open_replay};
@@ -13,9 +13,10 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     use crate::view::{Ghost, Overlays, Shot, SkidMarks, is_screenshot};
     use crate::visual::Capture;
 
-    /// Skid marks are gathered over this long before the picture, s, at this interval.
-    const MARKED: f64 = 15.0;
-    const MARK_INTERVAL: f64 = 0.02;
+    /// Skid marks are collected for this long before the screenshot, s.
+    const SKID_MARK_HISTORY: f64 = 15.0;
+    /// The interval at which skid marks are sampled, s.
+    const SKID_MARK_INTERVAL: f64 = 0.02;
 
     let output = args.output.display();
     if !args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
@@ -29,12 +30,12 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     let mut file = Outputs::new(args.overwrite).claim(&args.output, Replaces::OwnKind(is_screenshot))?;
     let is_beyond_replay =
         matches!(&launch.origin, super::launch::Origin::Replay(replay, _) if args.at > replay.duration());
-    let from = if is_beyond_replay { args.at } else { (args.at - MARKED).max(0.0) };
+    let from = if is_beyond_replay { args.at } else { (args.at - SKID_MARK_HISTORY).max(0.0) };
     let mut session = launch.seekable_session(from, Some(args.at))?;
     let (mut frame, mut marks) =
         (Frame::still(&session.simulation, Status::default(), Capture::default()), SkidMarks::default());
     let watch = |simulation: &crate::sim::Simulation| {
-        if simulation.time() >= from.max(frame.time + MARK_INTERVAL) {
+        if simulation.time() >= from.max(frame.time + SKID_MARK_INTERVAL) {
             frame.capture(simulation, Status::default(), Capture::default(), frame.made);
             marks.follow(&frame);
         }

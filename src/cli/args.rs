@@ -1,4 +1,4 @@
-//! The command line's grammar.
+//! The list of commands, and the options of the smaller ones. The doc comments are the `--help` texts.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use crate::files::Override;
 use crate::sim::LONGEST_DURATION;
 use crate::vehicle::tyre::TEST_TRACK_FRICTION;
 
-/// A real-time vehicle simulator. With no command, it drives.
+/// A real-time vehicle simulator. Without a command, it runs `drive`.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
 pub struct Cli {
@@ -28,108 +28,113 @@ pub struct Cli {
 pub enum Command {
     /// Drive in real time, in a window
     Drive(DriveArgs),
-    /// Simulate with no window, as fast as possible
+    /// Simulate as fast as possible, without a window
     Run(RunArgs),
-    /// Read vehicle, terrain, scenario, control-profile, tyre, mesh or input files, and report on them
+    /// Validate and summarise vehicle, terrain, scenario, control profile, tyre, mesh or input files
     Check {
-        /// Paths, or names of built-ins
+        /// Files to check, or names of built-ins
         #[arg(required = true, value_name = "FILE")]
         files: Vec<String>,
     },
-    /// List pads, wheels, pedals and serial ports, with what they read
+    /// List gamepads, wheels and pedals with their current values, and serial ports
     Devices {
-        /// Keep the values on the screen up to date, until Ctrl-C
+        /// Refresh the values continuously, until Ctrl-C
         #[arg(long)]
         watch: bool,
     },
-    /// Find the controls of a wheel, pedals and shifter, and save a profile for each device
+    /// Calibrate a wheel, pedals and shifter interactively, and save a profile for each device
     Calibrate(CalibrateArgs),
     /// List the built-in vehicles, terrains, scenarios and input scripts
     List,
     /// List the input and output signals of a vehicle or a scenario, with their units
     Signals(SignalsArgs),
-    /// Simulate up to a time, and save a picture of it
+    /// Simulate up to a given time, and save a picture of the scene
     Screenshot(ScreenshotArgs),
     /// Play, verify, export, describe or compare recorded drives
     #[command(subcommand)]
     Replay(ReplayCommand),
-    /// Run scenarios that have expectations, and verify replays
+    /// Check scenarios against their `[[expect]]` tables, and verify replays
     Test(TestArgs),
-    /// Write a vehicle file: a commented starter, a copy of a built-in, or a setup
+    /// Create a vehicle file: a commented template, a copy of a built-in, or an extension of a vehicle
     New(NewArgs),
     /// Print the JSON Schema of a vehicle or a terrain file, for editors
     Schema(SchemaArgs),
-    /// Drive standard manoeuvres, and report their figures
+    /// Measure a vehicle's performance in standard manoeuvres, such as braking and cornering
     Measure(MeasureArgs),
-    /// Measure or run many variants on all cores, into a CSV file
+    /// Run a parameter sweep on all cores, and write the results to a CSV file
     Sweep(SweepArgs),
-    /// Adjust keys until a vehicle meets target figures or a logged drive
+    /// Adjust a vehicle's parameters to match target figures or a logged drive
     Fit(FitArgs),
-    /// Time the step and its stages on this machine, for the usual scenes or for one
+    /// Time the physics step and its stages on this machine, in six standard scenes or a given one
     Bench(BenchArgs),
-    /// Print a tyre's curves, and plot them
+    /// Print or plot a tyre's force and moment curves
     Tyre(TyreArgs),
-    /// Print a script that makes a shell complete these commands
-    Completions { shell: clap_complete::Shell },
+    /// Print a shell completion script
+    Completions {
+        /// Shell to write the script for
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
 pub struct BenchArgs {
     #[command(flatten)]
     pub scene: SceneArgs,
-    /// Simulated time for each scene
+    /// Simulated time to benchmark in each scene
     #[arg(long, value_name = "SECONDS", default_value = "5", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
     pub duration: f64,
 }
 
 #[derive(Args)]
 pub struct SignalsArgs {
-    /// A built-in scenario, or a path [default: test-pad, which has the sedan]
+    /// Built-in scenario or scenario file [default: test-pad, which has the sedan]
     pub scenario: Option<String>,
-    /// A built-in vehicle, or a path
+    /// Built-in vehicle or vehicle file
     #[arg(long, value_name = "NAME|FILE")]
     pub vehicle: Option<String>,
-    /// A built-in terrain, or a path. A circuit adds the lap signals
+    /// Built-in terrain or terrain file; a circuit adds the lap signals
     #[arg(long, value_name = "NAME|FILE")]
     pub terrain: Option<String>,
-    /// Override a key, as in vehicle.chassis.mass=1800
+    /// Override a key of the vehicle, terrain or scenario, as in vehicle.chassis.mass=1800
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
-    /// Print the signals of all vehicles and scenarios, as Markdown
+    /// Print the signals of all built-in vehicles and scenarios, as Markdown
     #[arg(long, exclusive = true)]
     pub reference: bool,
 }
 
 #[derive(Args)]
 pub struct NewArgs {
+    /// Vehicle file to create
     #[arg(value_name = "FILE.toml")]
     pub file: PathBuf,
-    /// Copy this built-in vehicle
+    /// Start from a copy of this built-in vehicle
     #[arg(long, visible_alias = "from", value_name = "NAME")]
     pub copy: Option<String>,
-    /// Extend this vehicle, and change nothing yet
+    /// Create a file that inherits every key from this vehicle, ready for your changes
     #[arg(long, value_name = "NAME|FILE", conflicts_with = "copy")]
     pub extends: Option<String>,
-    /// Replace a file that is there already
+    /// Replace existing files
     #[arg(long, alias = "force")]
     pub overwrite: bool,
 }
 
 #[derive(Args)]
 pub struct SchemaArgs {
+    /// Kind of file to describe
     #[arg(default_value = "vehicle", value_parser = ["vehicle", "terrain"])]
     pub kind: String,
-    /// Print every key with its unit and default, as Markdown
+    /// Print a Markdown table of every key, with its unit and default, instead of the schema
     #[arg(long)]
     pub reference: bool,
 }
 
 #[derive(Args)]
 pub struct CalibrateArgs {
-    /// How far the wheel turns from lock to lock
+    /// Rotation range of the wheel, from lock to lock
     #[arg(long, value_name = "DEGREES", value_parser = number(10.0..=3000.0))]
     pub rotation: Option<f64>,
-    /// What the wheel's motor gives at full strength. Without this there is no force feedback
+    /// Torque of the wheel's motor at full strength; force feedback stays off without this
     #[arg(long, value_name = "N·M", value_parser = number(0.1..=300.0))]
     pub peak_torque: Option<f64>,
 }
@@ -137,33 +142,33 @@ pub struct CalibrateArgs {
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct TyreArgs {
-    /// A .tir file, or a vehicle
+    /// Tyre file (.tir), built-in vehicle or vehicle file
     pub file: String,
-    /// Of a vehicle, counted from 0
+    /// For a vehicle, the axle whose tyre to use, counted from 0 at the front
     #[arg(long, value_name = "N", default_value = "0")]
     pub axle: usize,
-    /// Loads, with commas between [default: half, one and one and a half times the nominal load]
+    /// Vertical loads, separated by commas [default: 0.5, 1 and 1.5 times the nominal load]
     #[arg(long, value_name = "NEWTONS", value_delimiter = ',', value_parser = number(1.0..=1e7))]
     pub load: Vec<f64>,
-    /// Positive with its top to the right
+    /// Camber angle, positive when the top of the tyre leans to the right
     #[arg(long, value_name = "RAD", default_value = "0", value_parser = number(-0.5..=0.5))]
     pub camber: f64,
-    /// Held while the slip ratio is swept
+    /// Slip angle held during the sweep of slip ratio
     #[arg(long, value_name = "RAD", default_value = "0", value_parser = number(-1.5..=1.5))]
     pub slip_angle: f64,
-    /// Held while the slip angle is swept
+    /// Slip ratio held during the sweep of slip angle
     #[arg(long, value_name = "RATIO", default_value = "0", value_parser = number(-1.0..=10.0))]
     pub slip_ratio: f64,
-    /// Of the ground; a file's own curves are those at 0.9
+    /// Friction coefficient of the ground; 0.9 gives a tyre file's unscaled curves
     #[arg(long, value_name = "MU", default_value_t = TEST_TRACK_FRICTION, value_parser = number(0.01..=10.0))]
     pub friction: f64,
-    /// Forwards
+    /// Forward speed of the tyre
     #[arg(long, value_name = "M/S", default_value = "16.7", value_parser = number(1.0..=200.0))]
     pub speed: f64,
-    /// Save a plot of the curves
+    /// Save a plot of the curves to this SVG file
     #[arg(long, value_name = "FILE.svg")]
     pub plot: Option<PathBuf>,
-    /// Let --plot replace a file that is not a tyre plot
+    /// Let --plot replace a file that is not an earlier tyre plot
     #[arg(long, alias = "force")]
     pub overwrite: bool,
 }

@@ -1,4 +1,4 @@
-//! `grouser new` and `grouser schema`: what helps to write a file.
+//! `grouser new`, which creates a vehicle file, and `grouser schema`, which describes the keys of one.
 
 use crate::terrain::Terrain;
 use std::fmt::Write;
@@ -9,12 +9,13 @@ use super::{Failure, print_result};
 use crate::files::{self, InputError, Key, Kind, Location, Outputs, Replaces, unwritable};
 use crate::vehicle::VehicleSpec;
 
+/// The commented template that `grouser new` writes by default.
 const STARTER: &str = include_str!("../../config/starter.toml");
 
 pub fn new(args: &NewArgs, json: bool) -> Result<(), Failure> {
     let (path, base) = (&args.file, args.copy.as_ref().or(args.extends.as_ref()));
     if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-        return Err(unwritable(path, "a vehicle's name ends in .toml").into());
+        return Err(unwritable(path, "a vehicle file's name must end in .toml").into());
     }
     let base = base.map(|name| Location::find(Kind::Vehicle, name, None)).transpose()?;
     base.iter().try_for_each(|base| VehicleSpec::load(base, Vec::new()).map(drop))?;
@@ -31,7 +32,7 @@ pub fn new(args: &NewArgs, json: bool) -> Result<(), Failure> {
     };
     let (mut outputs, mut claimed) = (Outputs::new(args.overwrite), Vec::new());
     for (file, contents) in &files {
-        // A second copy of a vehicle may share the first one's tyre file.
+        // Skip a tyre file that already exists with the same contents, so that two copies can share it.
         if file == path || !(file.is_file() && std::fs::read(file).is_ok_and(|old| old == *contents)) {
             claimed.push((outputs.claim(file, Replaces::Nothing)?, contents));
         }
@@ -44,9 +45,10 @@ pub fn new(args: &NewArgs, json: bool) -> Result<(), Failure> {
     print_result(json, &serde_json::json!({ "written": names }), format!("wrote {}", names.join(" and ")))
 }
 
-/// The built-in vehicle as `path`, and then its tyre files beside it, under the names by which it knows them.
+/// The paths and contents for a copy of a built-in vehicle: first the vehicle, at `path`, and then its tyre
+/// files, in the same folder and under their original names.
 fn copies_of(vehicle: &Location, path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
-    let place = |name: &Path| match name.file_name() {
+    let destination = |name: &Path| match name.file_name() {
         Some(file) if name.extension().is_some_and(|extension| extension != "toml") => {
             path.with_file_name(file)
         }
@@ -54,7 +56,7 @@ fn copies_of(vehicle: &Location, path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     };
     let contents = vehicle.bundle().contents();
     let mut copies: Vec<_> =
-        contents.iter().map(|(name, bytes)| (place(&name.path), bytes.to_vec())).collect();
+        contents.iter().map(|(name, bytes)| (destination(&name.path), bytes.to_vec())).collect();
     copies.sort_by_key(|(copy, _)| copy != path);
     copies
 }
@@ -72,6 +74,7 @@ pub fn schema(args: &SchemaArgs) -> Result<(), Failure> {
     )
 }
 
+/// Generates the Markdown key reference of one kind of file.
 fn reference(root: &Key, kind: &str) -> String {
     let mut page = format!(
         "# Keys of a {kind} file\n\n`grouser schema {kind} --reference` writes this page from the code.\nA number may carry [another unit](tuning.md#units).\n"
@@ -80,19 +83,22 @@ fn reference(root: &Key, kind: &str) -> String {
     page.trim_end().into()
 }
 
-/// `seen` has the first place of each table, by the names and meanings of its keys.
+/// Appends the section for `table`, and those for its nested tables, to `page`.
+///
+/// `seen` holds a signature (key names and descriptions) and the title of each table written so far. A table
+/// that repeats an earlier one only refers to it.
 fn describe(table: &Key, path: &str, seen: &mut Vec<(String, String)>, page: &mut String) {
-    let (title, identity) = (
+    let (title, signature) = (
         if table.is_list { format!("`[[{path}]]`") } else { format!("`[{path}]`") },
         table.keys.iter().flat_map(|key| [&key.name[..], &key.meaning]).collect(),
     );
     if !path.is_empty() {
-        write!(page, "\n## {title}\n").expect("text always writes");
+        write!(page, "\n## {title}\n").expect("writing to a String cannot fail");
     }
-    if let Some((_, first)) = seen.iter().find(|(other, _)| *other == identity) {
+    if let Some((_, first)) = seen.iter().find(|(other, _)| *other == signature) {
         return page.push_str(&format!("\nAs {first}.\n"));
     }
-    seen.push((identity, title));
+    seen.push((signature, title));
     page.push_str("\n| Key | Unit | Default | Meaning |\n|---|---|---|---|\n");
     for key in &table.keys {
         let default = key.default.as_deref().unwrap_or(if key.is_required { "required" } else { "none" });
@@ -108,8 +114,9 @@ fn describe(table: &Key, path: &str, seen: &mut Vec<(String, String)>, page: &mu
             key.units.join(" and "),
             key.meaning
         )
-        .expect("text always writes");
+        .expect("writing to a String cannot fail");
     }
+    // A compound shape contains shapes, so do not descend into it.
     for key in table.keys.iter().filter(|key| !key.keys.is_empty() && !path.ends_with("compound")) {
         describe(key, format!("{path}.{}", key.name).trim_start_matches('.'), seen, page);
     }

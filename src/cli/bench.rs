@@ -1,4 +1,4 @@
-//! `grouser bench`.
+//! `grouser bench`: times the physics step in the standard scenes, or in the one that the options select.
 
 use super::args::BenchArgs;
 use super::{Failure, print_result};
@@ -7,8 +7,8 @@ use crate::files::InputError;
 use crate::lab::bench::time;
 use crate::sim::{DEFAULT_RATE_HZ, Scenario, Selection};
 
-/// With nothing named: a scenario, a vehicle and a terrain.
-const USUAL: [[&str; 3]; 6] = [
+/// The scenes that are timed by default, as `[scenario, vehicle, terrain]`. An empty name selects nothing.
+const DEFAULT_SCENES: [[&str; 3]; 6] = [
     ["", "sedan", "flat"],
     ["", "truck-8x8", "off-road"],
     ["", "m113", "proving-ground"],
@@ -21,14 +21,14 @@ pub fn bench(args: &BenchArgs, json: bool) -> Result<(), Failure> {
     if args.scene.laps.is_some() {
         return Err(InputError::new("`bench` drives by a script, and takes no --laps").into());
     }
-    let (asked, pool) = (args.scene.selection(), args.scene.threads.pool(MAX_THREADS)?);
-    let usual = |names: [&str; 3]| {
+    let (requested, pool) = (args.scene.selection(), args.scene.threads.pool(MAX_THREADS)?);
+    let selection_of = |names: [&str; 3]| {
         let [scenario, vehicle, terrain] = names.map(|name| (!name.is_empty()).then(|| name.into()));
         Selection { scenario, vehicle, terrain, ..Selection::default() }
     };
-    let is_named = asked.scenario.is_some() || asked.inputs.is_some() || asked.has_changes();
+    let is_named = requested.scenario.is_some() || requested.inputs.is_some() || requested.has_changes();
     let mut timings = Vec::new();
-    for mut selection in if is_named { vec![asked] } else { USUAL.map(usual).into() } {
+    for mut selection in if is_named { vec![requested] } else { DEFAULT_SCENES.map(selection_of).into() } {
         if selection.scenario.is_none() {
             selection.inputs.get_or_insert("demo".into());
         }

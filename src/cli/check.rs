@@ -1,4 +1,4 @@
-//! `grouser check`: reads files as a run would, and says what they are.
+//! `grouser check`: detects each file's kind, validates it by loading it as a run would, and summarises it.
 
 use serde_json::{Value, json};
 
@@ -12,8 +12,8 @@ use crate::terrain::{Circuit, Raster, Terrain};
 use crate::vehicle::VehicleSpec;
 use crate::vehicle::tyre::Coefficients;
 
-/// Top-level keys by which a TOML file shows its kind.
-const SIGNS: [(Kind, &[&str]); 4] = [
+/// The top-level keys that identify each kind of TOML file.
+const IDENTIFYING_KEYS: [(Kind, &[&str]); 4] = [
     (
         Kind::Vehicle,
         &[
@@ -55,17 +55,17 @@ const SIGNS: [(Kind, &[&str]); 4] = [
     (Kind::Controls, &["keyboard", "gamepad", "rig", "force", "device"]),
 ];
 
-/// Goes on after a bad file, so that one call shows the first fault in each.
+/// Checks every file, continuing after a bad one, so that one call reports the first error in each.
 pub fn check(files: &[String], json: bool) -> Result<(), Failure> {
-    let (mut results, mut lines, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut results, mut lines, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     for file in files {
-        let mut result = match examine(file) {
+        let mut result = match check_file(file) {
             Ok((result, text)) => {
                 lines.push(format!("{file}: ok, {text}"));
                 result
             }
             Err(error) => {
-                faults.push(error.to_string());
+                errors.push(error.to_string());
                 json!({ "error": error.to_string() })
             }
         };
@@ -76,10 +76,11 @@ pub fn check(files: &[String], json: bool) -> Result<(), Failure> {
         let result = if files.len() == 1 { results.remove(0) } else { json!({ "files": results }) };
         print_result(json, &result, lines.join("\n"))?;
     }
-    if faults.is_empty() { Ok(()) } else { Err(InputError::new(faults.join("\nerror: ")).into()) }
+    if errors.is_empty() { Ok(()) } else { Err(InputError::new(errors.join("\nerror: ")).into()) }
 }
 
-fn examine(name: &str) -> Result<(Value, String), InputError> {
+/// Checks one file or built-in, and returns its summary as JSON and as text.
+fn check_file(name: &str) -> Result<(Value, String), InputError> {
     let built_in = Kind::ALL.into_iter().find(|kind| kind.names().contains(&name));
     let location = built_in.map_or(Ok(Location::disk(name)), |kind| Location::find(kind, name, None))?;
     let kind = match location.extension().as_str() {
@@ -97,9 +98,9 @@ fn examine(name: &str) -> Result<(Value, String), InputError> {
             let result = json!({ "kind": "replay", "sim_time": replay.duration(), "cut_short": replay.is_cut_short() });
             return Ok((result, format!("replay: {:.3} s long", replay.duration())));
         }
-        "tir" => return examine_tyre(&location),
-        other if MESH_EXTENSIONS.contains(&other) => return examine_mesh(&location),
-        other if Raster::EXTENSIONS.contains(&other) => return examine_map(&location),
+        "tir" => return check_tyre(&location),
+        other if MESH_EXTENSIONS.contains(&other) => return check_mesh(&location),
+        other if Raster::EXTENSIONS.contains(&other) => return check_height_map(&location),
         _ if !std::path::Path::new(name).exists() => {
             return Err(InputError::new(format!("cannot read {name}: no such file")));
         }
@@ -111,7 +112,7 @@ fn examine(name: &str) -> Result<(Value, String), InputError> {
         }
     };
     if kind == Kind::Vehicle {
-        return examine_vehicle(&location);
+        return check_vehicle(&location);
     }
     let description = describe(kind, name)?;
     if kind == Kind::Scenario {
@@ -122,7 +123,7 @@ fn examine(name: &str) -> Result<(Value, String), InputError> {
     Ok((json!({ "kind": kind.noun(), "description": description }), text))
 }
 
-/// Reads the file in full, and returns a line about it.
+/// Loads the file in full, and returns a one-line description of it.
 pub fn describe(kind: Kind, name: &str) -> Result<String, InputError> {
     let location = Location::find(kind, name, None)?;
     Ok(match kind {
@@ -134,12 +135,14 @@ pub fn describe(kind: Kind, name: &str) -> Result<String, InputError> {
     })
 }
 
+/// Picks the kind whose identifying keys match the most top-level keys. A file with no match but an `extends`
+/// key is taken to be a vehicle.
 fn kind_of(document: &Document) -> Result<Kind, InputError> {
     let keys = document.top_level_keys()?;
-    // A misspelt key still votes, so that the error can name it.
-    let is_like = |key: &str, sign: &str| strsim::damerau_levenshtein(&key.to_lowercase(), sign) <= 1;
-    let votes = SIGNS.map(|(kind, signs)| {
-        (kind, keys.iter().filter(|key| signs.iter().any(|sign| is_like(key, sign))).count())
+    // A key with one typo still counts, so that the parser of the right kind can report the typo.
+    let is_like = |key: &str, known: &str| strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 1;
+    let votes = IDENTIFYING_KEYS.map(|(kind, known_keys)| {
+        (kind, keys.iter().filter(|key| known_keys.iter().any(|known| is_like(key, known))).count())
     });
     let winner = votes.into_iter().filter(|&(_, count)| count > 0).max_by_key(|&(_, count)| count);
     let setup = keys.iter().any(|key| key == "extends").then_some(Kind::Vehicle);
@@ -148,14 +151,14 @@ fn kind_of(document: &Document) -> Result<Kind, InputError> {
     })
 }
 
-fn examine_mesh(location: &Location) -> Result<(Value, String), InputError> {
+fn check_mesh(location: &Location) -> Result<(Value, String), InputError> {
     let mesh = load_mesh(location)?;
     let (triangles, area, size) = (mesh.indices.len(), mesh.area(), <[f64; 3]>::from(mesh.bounds().size()));
     let result = json!({ "kind": "mesh", "triangles": triangles, "area": area, "size": size });
     Ok((result, format!("mesh: {triangles} triangles, area {area:.4}, size {size:.4?}")))
 }
 
-fn examine_tyre(location: &Location) -> Result<(Value, String), InputError> {
+fn check_tyre(location: &Location) -> Result<(Value, String), InputError> {
     let tyre = Coefficients::load(location)?;
     let (version, radius, load) =
         (if tyre.is_61 { "6.1" } else { "5.2" }, tyre.unloaded_radius, tyre.nominal_load());
@@ -163,7 +166,7 @@ fn examine_tyre(location: &Location) -> Result<(Value, String), InputError> {
     let slip = if tyre.has_combined_slip() {
         ""
     } else {
-        "; it has no combined slip, so the similarity method stands in"
+        "; it has no combined slip coefficients, so the similarity method is used"
     };
     Ok((
         result,
@@ -171,7 +174,7 @@ fn examine_tyre(location: &Location) -> Result<(Value, String), InputError> {
     ))
 }
 
-fn examine_vehicle(location: &Location) -> Result<(Value, String), InputError> {
+fn check_vehicle(location: &Location) -> Result<(Value, String), InputError> {
     let document = VehicleSpec::open(location, Vec::new())?;
     let spec = VehicleSpec::read(&document)?;
     let figures = spec.figures();
@@ -188,13 +191,13 @@ fn examine_vehicle(location: &Location) -> Result<(Value, String), InputError> {
     ))
 }
 
-fn examine_map(location: &Location) -> Result<(Value, String), InputError> {
+fn check_height_map(location: &Location) -> Result<(Value, String), InputError> {
     let map = Raster::load(location)?;
     let ([across, down], [low, high], pitch) = (map.counts, map.range(), map.pitch.map(<[f64; 2]>::from));
     let result = json!({ "kind": "heightmap", "pixels": map.counts, "range": [low, high], "white": map.white, "cell_size": pitch, "no_data": map.filled, "doubt": map.doubt });
     let scale = map.white.map_or("m".into(), |white| format!("of {white}"));
     let gaps = if map.filled > 0 {
-        format!("; {} cells with no data take that of the nearest", map.filled)
+        format!("; {} cells with no data take the value of the nearest cell", map.filled)
     } else {
         String::new()
     };

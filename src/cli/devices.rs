@@ -1,4 +1,4 @@
-//! `grouser devices`: what is plugged in, and what it reads.
+//! `grouser devices`: lists the connected game controllers with their current values, and the serial ports.
 
 use std::fmt;
 use std::io::{ErrorKind, IsTerminal};
@@ -13,26 +13,31 @@ use crate::input::Profile;
 use crate::input::wheel::node::{self, Node};
 use crate::input::wheel::{Description, DeviceSpec};
 
-const REFRESH: Duration = Duration::from_millis(100);
+/// The redraw interval of `--watch`.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
+/// Advice for a user who lacks permission to open an event device.
 pub const ACCESS: &str = "join the group `input`, or add a udev rule with TAG+=\"uaccess\"";
 
+/// A connected game controller.
 #[derive(Serialize)]
 struct Device {
     path: PathBuf,
     #[serde(flatten)]
     description: Description,
+    /// Whether the device has a profile.
     calibrated: bool,
 }
 
 #[derive(Serialize)]
 struct Report {
     devices: Vec<Device>,
-    /// Event devices that may not be opened. Keyboards and mice are rightly among them.
+    /// Event devices that the user lacks permission to open. Keyboards and mice are normally among them.
     denied: Vec<PathBuf>,
+    /// The names of the serial ports.
     ports: Vec<String>,
 }
 
-/// Game controllers, and the nodes that may not be opened.
+/// Opens every event device. Returns the game controllers, and the paths for which permission was denied.
 pub fn open_all() -> (Vec<(PathBuf, Node, Description)>, Vec<PathBuf>) {
     let (mut found, mut denied) = (Vec::new(), Vec::new());
     for path in node::paths() {
@@ -45,9 +50,9 @@ pub fn open_all() -> (Vec<(PathBuf, Node, Description)>, Vec<PathBuf>) {
     (found, denied)
 }
 
-/// Opening a port would reset the Arduino on it, so they are only named.
+/// Lists the serial ports without opening them, since opening one resets an Arduino connected to it.
 fn port_names() -> Vec<String> {
-    // serialport panics in a container that lacks this folder.
+    // The serialport crate panics in a container that lacks this folder.
     if cfg!(target_os = "linux") && !std::path::Path::new("/sys/class/tty").is_dir() {
         return Vec::new();
     }
@@ -65,13 +70,13 @@ pub fn devices(watch: bool, json: bool) -> Result<(), Failure> {
             Some(Device { path: path.clone(), description, calibrated })
         };
         report.devices = found.iter().filter_map(device).collect();
-        // Only a screen is redrawn: a pipe gets one report.
+        // Only a terminal is redrawn. A pipe gets one report, even with `--watch`.
         let is_live = watch && std::io::stdout().is_terminal();
         print_result(json, &report, format_args!("{}{report}", if is_live { "\x1b[H\x1b[J" } else { "" }))?;
         if !is_live {
             return Ok(());
         }
-        std::thread::sleep(REFRESH);
+        std::thread::sleep(REFRESH_INTERVAL);
     }
 }
 

@@ -1,4 +1,5 @@
-//! `grouser fit`.
+//! `grouser fit`: loads the vehicle and the logs, runs the fit, and writes the fitted values to a vehicle
+//! file.
 
 use super::args::FitArgs;
 use super::{Failure, print_result};
@@ -11,6 +12,7 @@ use crate::sim::{DEFAULT_RATE_HZ, Scenario, Simulation};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
+/// The key prefixes that `--set` accepts in this command.
 const SECTIONS: [&str; 2] = ["vehicle", "terrain"];
 
 pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
@@ -56,7 +58,8 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
     let fit = args.lab.threads.pool(usize::MAX)?.install(|| problem.solve(&args.vary));
     check_interrupt()?;
     let fit = fit?;
-    // Neither a closed stdout nor a full disk may cost both copies of a long fit.
+    // A fit is slow, so attempt both outputs before failing: a closed stdout must not prevent the file, and a
+    // full disk must not prevent the printed result.
     let printed = print_result(json, &fit, &fit);
     if let Some(mut output) = output {
         let numbers: Vec<_> = fit

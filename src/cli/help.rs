@@ -5,52 +5,64 @@ use clap::{Command, CommandFactory};
 use super::args::Cli;
 use super::{Failure, print_result};
 
-/// Each command's page shows its own, and the first page shows the first few.
+/// The arguments and the description of each example. A command's help shows those that start with its name.
 const EXAMPLES: [(&str, &str); 25] = [
-    ("", "drive the last choice, or the sedan on the proving ground"),
+    ("", "drive what you last chose in the menu, or the sedan on the proving ground"),
     ("--vehicle m113 --terrain off-road", "drive a tank over hills"),
-    ("run --inputs launch --telemetry out.csv", "simulate a script, with no window"),
-    ("new my-car.toml --copy sedan", "start a vehicle of your own"),
-    ("check my-car.toml", "find its faults, and see its figures"),
-    ("measure --vehicle sports", "acceleration, braking and handling"),
-    ("drive --record lap.mcap --terrain circuit", "record some laps"),
-    ("drive --vehicle hmmwv --rig /dev/ttyACM0", "drive with a serial rig"),
-    ("run --inputs demo --set vehicle.chassis.mass=1800", "change one key"),
-    ("devices --watch", "see what each control reads"),
-    ("calibrate --rotation 900 --peak-torque 5", "a wheel with force feedback"),
-    ("list --json", "the built-ins, for a script"),
-    ("signals --vehicle m113", "what a tank's telemetry and scripts can name"),
-    ("screenshot tank-vs-wall --at 4 --output wall.png", "a picture of one moment"),
-    ("screenshot --camera top --forces --output top.png", "the tyres' forces from above"),
-    ("replay play lap.mcap --from 1", "watch a drive, and take it over"),
-    ("replay verify lap.mcap", "check that it gives the same bits"),
-    ("replay export lap.mcap --telemetry lap.csv", "get its telemetry"),
-    ("test lap.mcap --junit report.xml", "use it as a test"),
-    ("schema vehicle", "for completion in an editor"),
-    ("sweep --inputs launch --vary vehicle.chassis.mass=1200..1800:4 --output mass.csv", "four masses"),
+    (
+        "run --inputs launch --telemetry out.csv",
+        "simulate a built-in input script without a window, and save the telemetry",
+    ),
+    ("new my-car.toml --copy sedan", "start your own vehicle from a copy of the sedan"),
+    ("check my-car.toml", "validate a vehicle file, and print its axle loads, ride frequencies and gearing"),
+    ("measure --vehicle sports", "measure acceleration, braking and handling"),
+    ("drive --record lap.mcap --terrain circuit", "drive on a circuit, and record a replay"),
+    ("drive --vehicle hmmwv --rig /dev/ttyACM0", "drive with a steering rig on a serial port"),
+    ("run --inputs demo --set vehicle.chassis.mass=1800", "run with a different chassis mass"),
+    ("devices --watch", "watch the live value of each axis and button"),
+    ("calibrate --rotation 900 --peak-torque 5", "set up a 900-degree wheel with 5 N·m of force feedback"),
+    ("list --json", "list the built-ins as JSON"),
+    ("signals --vehicle m113", "list a tank's inputs and telemetry columns"),
+    ("screenshot tank-vs-wall --at 4 --output wall.png", "save a picture of a scenario after 4 s"),
+    ("screenshot --camera top --forces --output top.png", "show the tyre forces from above"),
+    ("replay play lap.mcap --from 1", "watch a replay from 1 s; Enter takes control"),
+    ("replay verify lap.mcap", "check that a replay reproduces bit for bit"),
+    ("replay export lap.mcap --telemetry lap.csv", "export a replay's telemetry"),
+    ("test lap.mcap --junit report.xml", "run a replay as a regression test, with a JUnit report"),
+    ("schema vehicle", "print the schema that lets an editor complete a vehicle file's keys"),
+    (
+        "sweep --inputs launch --vary vehicle.chassis.mass=1200..1800:4 --output mass.csv",
+        "run one input script with four chassis masses",
+    ),
     (
         "fit --vehicle sedan --vary vehicle.chassis.drag_area=0.5..0.9 --target top_speed=250km/h",
-        "the drag that gives a top speed",
+        "find the drag area that gives a top speed of 250 km/h",
     ),
-    ("bench --vehicle m113", "time a tank here"),
-    ("tyre sedan --plot tyre.svg", "plot its front tyre"),
-    ("completions bash", "load this in your shell's start-up file"),
+    ("bench --vehicle m113", "time a tank's physics step on this machine"),
+    ("tyre sedan --plot tyre.svg", "plot the curves of the sedan's front tyre"),
+    ("completions bash", "print the completion script, to be sourced from ~/.bashrc"),
 ];
-const ON_FIRST_PAGE: usize = 6;
+/// How many of the first examples the top-level help shows.
+const TOP_LEVEL_EXAMPLES: usize = 6;
 
-fn page<'a>(examples: impl Iterator<Item = &'a (&'a str, &'a str)>) -> String {
-    examples.fold("Examples:".into(), |text, (arguments, effect)| {
-        format!("{text}\n  # {effect}\n  {}", format!("grouser {arguments}").trim_end())
+fn format_examples<'a>(examples: impl Iterator<Item = &'a (&'a str, &'a str)>) -> String {
+    examples.fold("Examples:".into(), |text, (arguments, description)| {
+        format!("{text}\n  # {description}\n  {}", format!("grouser {arguments}").trim_end())
     })
 }
 
+/// The clap definition of the command line, with the examples added to each help page.
 pub fn grammar() -> Command {
-    Cli::command().after_help(page(EXAMPLES.iter().take(ON_FIRST_PAGE))).mut_subcommands(|command| {
-        let own = page(
-            EXAMPLES.iter().filter(|(arguments, _)| arguments.split(' ').next() == Some(command.get_name())),
-        );
-        command.after_help(own)
-    })
+    Cli::command().after_help(format_examples(EXAMPLES.iter().take(TOP_LEVEL_EXAMPLES))).mut_subcommands(
+        |command| {
+            let own = format_examples(
+                EXAMPLES
+                    .iter()
+                    .filter(|(arguments, _)| arguments.split(' ').next() == Some(command.get_name())),
+            );
+            command.after_help(own)
+        },
+    )
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {

@@ -1,4 +1,5 @@
-//! The grammar of `measure`, `sweep` and `fit`.
+//! The options of `grouser measure`, `sweep` and `fit`. The doc comments on the fields are the `--help`
+//! texts.
 
 use std::path::PathBuf;
 
@@ -13,7 +14,8 @@ use crate::sim::{DEFAULT_RATE_HZ, LONGEST_DURATION, RATES_HZ};
 
 pub const DEFAULT_VEHICLE: &str = "sedan";
 
-fn figures() -> String {
+/// The help text that lists each manoeuvre with the figures that it measures.
+fn manoeuvre_help() -> String {
     let line = |manoeuvre: &Manoeuvre| {
         format!(
             "  {:17}{}",
@@ -24,12 +26,13 @@ fn figures() -> String {
     format!("Manoeuvres, and their figures:\n{}", MANOEUVRES.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
+// The options that `measure`, `sweep` and `fit` share.
 #[derive(Args)]
 pub struct LabArgs {
-    /// Override a key, as in vehicle.chassis.mass=1800
+    /// Override a key of an input file, as in vehicle.chassis.mass=1800
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
-    /// Physics rate
+    /// Physics steps per simulated second
     #[arg(long, value_name = "HZ", default_value_t = DEFAULT_RATE_HZ, allow_negative_numbers = true, value_parser = number(RATES_HZ))]
     pub rate: f64,
     #[command(flatten)]
@@ -37,7 +40,8 @@ pub struct LabArgs {
 }
 
 impl LabArgs {
-    /// Refuses one that is for none of `sections`.
+    /// Returns the `--set` overrides under `section`, with that prefix removed. Fails if any override is
+    /// outside all of `sections`.
     pub fn overrides_of(&self, section: &str, sections: &[&str]) -> Result<Vec<Override>, InputError> {
         match self.overrides.iter().find(|edit| sections.iter().all(|section| edit.within(section).is_none()))
         {
@@ -51,21 +55,21 @@ impl LabArgs {
 }
 
 #[derive(Args)]
-#[command(after_help = figures())]
+#[command(after_help = manoeuvre_help())]
 pub struct MeasureArgs {
-    /// [default: all]
+    /// Manoeuvres to drive, such as acceleration, braking or step-steer [default: all]
     #[arg(value_name = "MANOEUVRE", value_parser = Manoeuvre::named)]
     pub manoeuvres: Vec<&'static Manoeuvre>,
-    /// A built-in vehicle, or a path. Give it again to compare several
+    /// Built-in vehicle or vehicle file; repeat the option to compare several
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_VEHICLE)]
     pub vehicle: Vec<String>,
-    /// Write a report with plots to this file
+    /// Write an HTML report with plots to this file
     #[arg(long, visible_alias = "report", value_name = "FILE.html")]
     pub html: Option<PathBuf>,
-    /// Write the figures to this file, in SI units
+    /// Write the measured figures to this CSV file, in SI units
     #[arg(long, value_name = "FILE.csv")]
     pub csv: Option<PathBuf>,
-    /// Replace files that are not earlier results of `measure`
+    /// Let --html and --csv replace files that are not earlier results of `measure`
     #[arg(long, alias = "force")]
     pub overwrite: bool,
     #[command(flatten)]
@@ -73,52 +77,53 @@ pub struct MeasureArgs {
 }
 
 #[derive(Args)]
-#[command(after_help = figures())]
+#[command(after_help = manoeuvre_help())]
 pub struct SweepArgs {
-    /// What to measure in each case [default: acceleration and braking]
+    /// Manoeuvres to measure in each case of the sweep [default: acceleration and braking]
     #[arg(value_name = "MANOEUVRE", value_parser = Manoeuvre::named)]
     pub manoeuvres: Vec<&'static Manoeuvre>,
-    /// A key and its values: KEY=LOW..HIGH:COUNT, or KEY=A,B,C
+    /// Key to vary, as KEY=LOW..HIGH:COUNT or KEY=A,B,C; repeat the option for a grid of several keys
     #[arg(long, required = true, value_name = "KEY=VALUES")]
     pub vary: Vec<Variation>,
-    /// Draw this many cases at random, in place of the whole grid
+    /// Run this many randomly sampled cases instead of the full grid
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub samples: Option<u32>,
-    /// Of those samples
+    /// Random seed for --samples
     #[arg(long, value_name = "N", default_value = "0", requires = "samples")]
     pub seed: u64,
-    /// Run only the cases whose number is K modulo N, so K may count from 0 or from 1
-    #[arg(long, value_name = "K/N", value_parser = shard)]
+    /// Run part K of N: the cases whose number is K modulo N. K may count from 0 or from 1
+    #[arg(long, value_name = "K/N", value_parser = parse_shard)]
     pub shard: Option<(usize, usize)>,
-    /// The cases that it has already are not run again
+    /// CSV file for the results; cases that it already holds are not run again
     #[arg(long, value_name = "FILE.csv")]
     pub output: PathBuf,
-    /// Start afresh, whatever that file holds
+    /// Discard the contents of the --output file instead of resuming from them
     #[arg(long, alias = "force")]
     pub overwrite: bool,
-    /// A built-in vehicle, or a path
+    /// Built-in vehicle or vehicle file
     #[arg(long, value_name = "NAME|FILE")]
     pub vehicle: Option<String>,
-    /// Run this scenario in place of manoeuvres
+    /// Run this scenario in each case, instead of manoeuvres
     #[arg(long, value_name = "NAME|FILE", conflicts_with = "manoeuvres")]
     pub scenario: Option<String>,
-    /// Run on this terrain in place of manoeuvres
+    /// Run each case on this terrain, instead of measuring manoeuvres
     #[arg(long, value_name = "NAME|FILE", conflicts_with = "manoeuvres")]
     pub terrain: Option<String>,
-    /// Run this script in place of manoeuvres
+    /// Drive this input script in each case, instead of manoeuvres
     #[arg(long, value_name = "FILE.csv", conflicts_with = "manoeuvres")]
     pub inputs: Option<String>,
-    /// Of each such run
+    /// Simulated time of each case, when running a scenario instead of manoeuvres
     #[arg(long, value_name = "SECONDS", conflicts_with = "manoeuvres", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
     pub duration: Option<f64>,
-    /// The telemetry whose last, least and greatest value such a run gives [default: x,y,vx,ay,roll]
+    /// Signals whose final, minimum and maximum values a scenario run reports [default: x,y,vx,ay,roll]
     #[arg(long, value_name = "NAME,...", conflicts_with = "manoeuvres", value_delimiter = ',')]
     pub channel: Vec<String>,
     #[command(flatten)]
     pub lab: LabArgs,
 }
 
-fn shard(text: &str) -> Result<(usize, usize), String> {
+/// Parses `K/N` into the shard's number and the number of shards.
+fn parse_shard(text: &str) -> Result<(usize, usize), String> {
     let numbers = text
         .split_once('/')
         .and_then(|(shard, count)| shard.trim().parse().ok().zip(count.trim().parse().ok()));
@@ -128,30 +133,30 @@ fn shard(text: &str) -> Result<(usize, usize), String> {
 }
 
 #[derive(Args)]
-#[command(after_help = figures())]
+#[command(after_help = manoeuvre_help())]
 pub struct FitArgs {
-    /// A built-in vehicle, or a path
+    /// Built-in vehicle or vehicle file to fit
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_VEHICLE)]
     pub vehicle: String,
-    /// A key to adjust. With no bounds, it may go from half its value to twice it
+    /// Key to adjust, with optional bounds; repeat for several [default bounds: half to twice its value]
     #[arg(long, required = true, value_name = "KEY[=LOW..HIGH]")]
     pub vary: Vec<Variation>,
-    /// A figure to meet, in SI or with its unit, as in top_speed=214km/h
+    /// Figure of `grouser measure` to match, in SI or with a unit, as in top_speed=214km/h
     #[arg(long, value_name = "FIGURE=VALUE", required_unless_present = "log")]
     pub target: Vec<Target>,
-    /// A drive to match: the driver's inputs, and telemetry columns
+    /// Logged drive to match: a CSV file with the driver's inputs and measured telemetry columns
     #[arg(long, value_name = "FILE.csv")]
     pub log: Vec<PathBuf>,
-    /// The logs' columns to match [default: vx, vy, ax, ay, yaw_rate, roll, pitch and engine_rpm]
+    /// Log columns to match [default: vx, vy, ax, ay, yaw_rate, roll, pitch and engine_rpm]
     #[arg(long, value_name = "NAME,...", requires = "log", value_delimiter = ',')]
     pub channel: Vec<String>,
-    /// On which the logs were driven
+    /// Terrain on which the logs were driven
     #[arg(long, value_name = "NAME|FILE", default_value = "flat", requires = "log")]
     pub terrain: String,
-    /// Write a setup that extends the vehicle with the fitted values
+    /// Write a vehicle file that extends --vehicle with the fitted values
     #[arg(long, value_name = "FILE.toml")]
     pub output: Option<PathBuf>,
-    /// Replace that file if it is there already
+    /// Let --output replace an existing file
     #[arg(long, alias = "force")]
     pub overwrite: bool,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! `grouser list`.
+//! `grouser list`: prints the built-in vehicles, terrains, scenarios and input scripts.
 
 use super::check::describe;
 use super::{Failure, print_result};

@@ -1,4 +1,4 @@
-//! `grouser measure`.
+//! `grouser measure`: drives the standard manoeuvres with each vehicle, and prints or saves the report.
 
 use std::path::PathBuf;
 
@@ -11,11 +11,12 @@ use crate::lab::report::{Column, Report};
 use crate::sim::check_rate;
 use crate::vehicle::VehicleSpec;
 
-/// Each once, in the usual order.
-pub fn distinct(asked: &[&Manoeuvre]) -> Vec<&'static Manoeuvre> {
+/// Returns the `requested` manoeuvres without duplicates, in the order of `MANOEUVRES`. An empty request
+/// selects them all.
+pub fn distinct(requested: &[&Manoeuvre]) -> Vec<&'static Manoeuvre> {
     MANOEUVRES
         .iter()
-        .filter(|known| asked.is_empty() || asked.iter().any(|one| one.name == known.name))
+        .filter(|known| requested.is_empty() || requested.iter().any(|one| one.name == known.name))
         .collect()
 }
 

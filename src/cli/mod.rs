@@ -1,4 +1,4 @@
-//! Arguments, messages and exit codes.
+//! The command line: parses the arguments, dispatches to a command, prints its result and sets the exit code.
 
 mod args;
 mod authoring;
@@ -28,7 +28,8 @@ use self::args::{Cli, Command};
 use crate::app::{self, Failure, Report, ScreenshotArgs};
 use crate::console::say;
 
-/// Does what the process's arguments ask, as the `grouser` command.
+/// Runs the `grouser` command with this process's arguments. The exit code is 0 for success, 1 for a failed
+/// run, test or verification, and 2 for bad arguments or a bad file.
 pub fn run_command_line() -> ExitCode {
     let Cli { command, drive, json } =
         Cli::from_arg_matches(&help::grammar().get_matches()).unwrap_or_else(|error| error.exit());
@@ -57,6 +58,7 @@ pub fn run_command_line() -> ExitCode {
     ExitCode::from(if matches!(failure, Failure::Input(_)) { 2 } else { 1 })
 }
 
+/// Prints the summary of a run or a drive, and then returns its failure, if it has one.
 fn print_report(report: Result<Report, Failure>, json: bool) -> Result<(), Failure> {
     let Report { summary, failure } = report?;
     print_result(json, &summary, &summary)?;
@@ -68,6 +70,7 @@ fn screenshot(args: &ScreenshotArgs, json: bool) -> Result<(), Failure> {
     print_result(json, &serde_json::json!({ "output": output, "sim_time": time }), format!("saved {output}"))
 }
 
+/// Prints a command's result on stdout: `value` as JSON if `as_json` is set, and `text` otherwise.
 fn print_result(as_json: bool, value: &impl serde::Serialize, text: impl Display) -> Result<(), Failure> {
     let text = if as_json {
         serde_json::to_string(value).expect("results have only string keys")
@@ -75,7 +78,7 @@ fn print_result(as_json: bool, value: &impl serde::Serialize, text: impl Display
         text.to_string()
     };
     match writeln!(std::io::stdout(), "{text}") {
-        // A reader such as `head` may leave early.
+        // A broken pipe is not an error: a reader such as `head` may exit early.
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
             Err(Failure::Run(format!("cannot write the result: {error}")))
         }

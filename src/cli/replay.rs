@@ -1,4 +1,4 @@
-//! `grouser replay`. Playing is `drive` with a replay for its scenario.
+//! `grouser replay` and its subcommands. `play` is `grouser drive` with a replay as its scenario.
 
 use std::collections::BTreeMap;
 
@@ -15,9 +15,10 @@ pub fn replay(command: ReplayCommand, json: bool) -> Result<(), Failure> {
         ReplayCommand::Play(args) => {
             let name = args.run.scene.scenario.as_deref().unwrap_or_default();
             if !Replay::is_named(name) {
-                return Err(
-                    InputError::new(format!("cannot play {name}: a replay's name ends in .mcap")).into()
-                );
+                return Err(InputError::new(format!(
+                    "cannot play {name}: a replay's name must end in .mcap"
+                ))
+                .into());
             }
             print_report(app::drive(&args), json)
         }

@@ -1,4 +1,4 @@
-//! The grammar of `replay` and `test`.
+//! The options of `grouser replay` and `grouser test`. The doc comments are the `--help` texts.
 
 use std::path::PathBuf;
 
@@ -8,30 +8,37 @@ use crate::app::{DriveArgs, ExportArgs, Threads};
 
 #[derive(Subcommand)]
 pub enum ReplayCommand {
-    /// Watch it, scrub through it and take over. With --set or --vehicle, the original is a ghost
-    #[command(mut_arg("scenario", |file| file.required(true).value_name("FILE.mcap").help("The replay")))]
+    /// Watch a replay, seek in it and take control. With --set or --vehicle, the original is shown as a ghost
+    #[command(mut_arg("scenario", |file| file.required(true).value_name("FILE.mcap").help("Replay to play")))]
     Play(Box<DriveArgs>),
-    /// Simulate it again, and name the first step and body that differ
+    /// Simulate a replay again, and report the first step and body that differ from the recording
     Verify {
+        /// Replay to verify
         #[arg(value_name = "FILE.mcap")]
         file: PathBuf,
         #[command(flatten)]
         threads: Threads,
     },
-    /// Write its telemetry or its inputs as CSV. With no file named, the telemetry goes to stdout
+    /// Export a replay's telemetry, inputs or embedded files. By default, telemetry goes to stdout as CSV
     Export(ExportArgs),
-    /// Say what it holds
+    /// Print a replay's length, files, events and state hash
     Info {
+        /// Replay to describe
         #[arg(value_name = "FILE.mcap")]
         file: PathBuf,
     },
-    /// Show where two replays part, and by how much
-    Diff { a: PathBuf, b: PathBuf },
+    /// Show where two replays first differ, and by how much
+    Diff {
+        /// First replay (.mcap)
+        a: PathBuf,
+        /// Second replay (.mcap)
+        b: PathBuf,
+    },
 }
 
 #[derive(Args)]
 pub struct TestArgs {
-    /// Scenarios, replays, or folders to search for them
+    /// Scenario files, replays, or folders to search for them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Write a JUnit report to this file
@@ -40,7 +47,7 @@ pub struct TestArgs {
     /// Let --junit replace a file that is not an earlier report
     #[arg(long, alias = "force")]
     pub overwrite: bool,
-    /// Record again each replay that is missing or no longer matches
+    /// Re-record each replay that is missing or no longer matches
     #[arg(long)]
     pub update: bool,
     #[command(flatten)]

@@ -7,6 +7,7 @@ use crate::files::Kind;
 use crate::signals::{Direction, Signal};
 use crate::sim::{DEFAULT_RATE_HZ, Scenario, Selection, Simulation};
 
+/// The opening of docs/signals.md, which `--reference` generates.
 const INTRODUCTION: &str = "# Signals
 
 To list the signals of your vehicle, run `grouser signals --vehicle my-car.toml`. One name serves in
@@ -54,12 +55,13 @@ fn direction(signal: &Signal) -> &'static str {
     }
 }
 
+/// The signal's description, followed by its range if it has one.
 fn meaning(signal: &Signal) -> String {
     let range = signal.range.map(|[min, max]| format!(" From {min} to {max}."));
     format!("{}{}", signal.description, range.unwrap_or_default())
 }
 
-/// Lists each signal that any built-in vehicle or scenario has, or that a circuit adds.
+/// Generates the Markdown page of every signal of the built-in vehicles and scenarios, and of a circuit.
 fn reference() -> Result<String, Failure> {
     let names = |kind: Kind| kind.names().into_iter().map(|name| Some(name.to_owned()));
     let selections = [Selection { terrain: Some("circuit".into()), ..Selection::default() }]

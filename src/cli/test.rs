@@ -1,4 +1,4 @@
-//! `grouser test`.
+//! `grouser test`: runs scenario and replay tests in parallel, and reports them as text, JSON or JUnit XML.
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,13 +16,14 @@ use crate::lab::suite::{self, Outcome, Test};
 pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
     let tests = suite::find(&args.paths)?;
     let replays: Vec<_> = tests.iter().flat_map(Test::replays).collect();
-    // The tests open their replays only as they run, which is too late to guard them.
+    // Register the replays as inputs now, so that `--junit` cannot overwrite one. The tests themselves open
+    // them only after the output is claimed.
     replays.iter().filter(|path| path.is_file()).for_each(|path| _ = open_input(path));
     catch_interrupt()?;
     let claim = |path: &PathBuf| Outputs::new(args.overwrite).claim(path, Replaces::OwnKind(is_own_junit));
     let output = args.junit.as_ref().map(claim).transpose()?;
     let run = |test: &Test| (!STOP.load(Relaxed)).then(|| crate::lab::alone(|| test.run(args.update, &STOP)));
-    // One test must not read a replay while another records it.
+    // Run in sequence if one test could read a replay while another records it.
     let outcomes: Vec<Outcome> = if args.update && suite::share_a_replay(&tests) {
         tests.iter().filter_map(run).collect()
     } else {
@@ -53,6 +54,7 @@ pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
     }
 }
 
+/// The lines of the text report for one test.
 fn describe(outcome: &Outcome) -> Vec<String> {
     let verdict = match outcome {
         Outcome { passed: true, .. } => "ok",
@@ -66,6 +68,7 @@ fn describe(outcome: &Outcome) -> Vec<String> {
     [heading].into_iter().chain(details.map(|line| format!("        {line}"))).collect()
 }
 
+/// Whether `head`, the start of a file, is that of an earlier JUnit report from this command.
 fn is_own_junit(head: &[u8]) -> bool {
     String::from_utf8_lossy(head)
         .lines()

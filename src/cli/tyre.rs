@@ -1,4 +1,4 @@
-//! `grouser tyre`: a tyre's curves, as a table, as JSON and as a plot.
+//! `grouser tyre`: a tyre's steady-state force and moment curves, as a table, as JSON and as a plot.
 
 use std::fmt;
 
@@ -11,16 +11,17 @@ use crate::lab::plot::{Chart, svg};
 use crate::vehicle::VehicleSpec;
 use crate::vehicle::tyre::{Coefficients, Rolling, Tyre, TyreSpec};
 
-/// With no load asked for, these shares of the nominal one.
-const LOADS: [f64; 3] = [0.5, 1.0, 1.5];
-/// Slips run in steps of this, to 1 for the ratio and to 0.4 rad for the angle.
-const STEP: f64 = 0.005;
-/// The steps that the table shows, either way from zero.
-const SHOWN: [i32; 10] = [0, 2, 4, 8, 12, 20, 30, 40, 80, 200];
+/// The default loads, as multiples of the nominal load.
+const DEFAULT_LOAD_FACTORS: [f64; 3] = [0.5, 1.0, 1.5];
+/// The slip increment. The slip ratio is swept over ±1 (±200 steps), and the slip angle over ±0.4 rad (±80).
+const SLIP_STEP: f64 = 0.005;
+/// The step numbers that the text table shows, on each side of zero.
+const TABLE_STEPS: [i32; 10] = [0, 2, 4, 8, 12, 20, 30, 40, 80, 200];
 
 /// Size of each of the plot's three charts, in pixels.
 const CHART_SIZE: (u32, u32) = (450, 420);
 
+/// The forces (N) and the aligning moment (N·m) at one slip ratio and slip angle (rad).
 #[derive(Serialize)]
 struct Point {
     slip_ratio: f64,
@@ -30,17 +31,24 @@ struct Point {
     mz: f64,
 }
 
+/// The tyre's curves at one vertical load.
 #[derive(Serialize)]
 struct Curves {
     load: f64,
-    /// Force for each unit of slip ratio, and for each radian, at no slip.
+    /// Longitudinal force per unit of slip ratio at zero slip, N.
     slip_stiffness: f64,
+    /// Lateral force per unit of slip angle at zero slip, N/rad. It is positive for a force that opposes the
+    /// slip.
     cornering_stiffness: f64,
+    /// Rolling resistance moment at zero slip, N·m.
     rolling_moment: f64,
+    /// The sweep of slip ratio.
     longitudinal: Vec<Point>,
+    /// The sweep of slip angle.
     lateral: Vec<Point>,
 }
 
+/// The command's result, in SI units.
 #[derive(Serialize)]
 struct Report {
     radius: f64,
@@ -54,7 +62,7 @@ struct Report {
 pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
     let tyre = load(args)?;
     let loads = if args.load.is_empty() {
-        LOADS.map(|share| share * tyre.nominal_load).into()
+        DEFAULT_LOAD_FACTORS.map(|factor| factor * tyre.nominal_load).into()
     } else {
         args.load.clone()
     };
@@ -65,7 +73,7 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
         .loads
         .iter()
         .flat_map(|curves| curves.longitudinal.iter().chain(&curves.lateral))
-        .any(|at| !(at.fx + at.fy + at.mz).is_finite())
+        .any(|point| !(point.fx + point.fy + point.mz).is_finite())
     {
         return Err(InputError::at(
             "its coefficients give no finite force at this load and camber",
@@ -84,6 +92,7 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
     print_result(json, &report, &report)
 }
 
+/// Loads the tyre from a `.tir` file, or from an axle of a vehicle.
 fn load(args: &TyreArgs) -> Result<Tyre, InputError> {
     let file = Location::disk(args.file.clone());
     if file.extension() == "toml" || Kind::Vehicle.names().contains(&args.file.as_str()) {
@@ -92,9 +101,9 @@ fn load(args: &TyreArgs) -> Result<Tyre, InputError> {
             InputError::at(format!("it has no axle {}; they count from 0", args.axle), &args.file)
         });
     }
-    let read = Coefficients::load(&file)?;
-    let (load, side) = (read.nominal_load(), read.side);
-    Ok(TyreSpec::of_file(read).build(load, side))
+    let coefficients = Coefficients::load(&file)?;
+    let (load, side) = (coefficients.nominal_load(), coefficients.side);
+    Ok(TyreSpec::of_file(coefficients).build(load, side))
 }
 
 fn curves(tyre: &Tyre, load: f64, args: &TyreArgs) -> Curves {
@@ -111,7 +120,7 @@ fn curves(tyre: &Tyre, load: f64, args: &TyreArgs) -> Curves {
             mz: grip.aligning_moment(grip.force.y),
         }
     };
-    let steps = |most: i32| (-most..=most).map(|step| f64::from(step) * STEP);
+    let steps = |max: i32| (-max..=max).map(|step| f64::from(step) * SLIP_STEP);
     Curves {
         load,
         slip_stiffness: (grip(1e-4, 0.0).force.x - grip(-1e-4, 0.0).force.x) / 2e-4,
@@ -131,18 +140,18 @@ impl fmt::Display for Report {
         )?;
         for curves in &self.loads {
             let peak = |points: &[Point], force: fn(&Point) -> f64| {
-                points.iter().map(|at| force(at).abs()).fold(0.0, f64::max) / curves.load
+                points.iter().map(|point| force(point).abs()).fold(0.0, f64::max) / curves.load
             };
             write!(
                 out,
-                "\n\nat {:.0} N: peak friction {:.3} along and {:.3} across, ",
+                "\n\nat {:.0} N: peak friction {:.3} longitudinal and {:.3} lateral, ",
                 curves.load,
-                peak(&curves.longitudinal, |at| at.fx),
-                peak(&curves.lateral, |at| at.fy)
+                peak(&curves.longitudinal, |point| point.fx),
+                peak(&curves.lateral, |point| point.fy)
             )?;
             writeln!(
                 out,
-                "stiffness {:.0} N and {:.0} N/rad",
+                "slip stiffness {:.0} N, cornering stiffness {:.0} N/rad",
                 curves.slip_stiffness, curves.cornering_stiffness
             )?;
             write!(
@@ -150,11 +159,11 @@ impl fmt::Display for Report {
                 "{:>10} {:>9}   {:>10} {:>9} {:>9}",
                 "slip ratio", "Fx, N", "angle, rad", "Fy, N", "Mz, N·m"
             )?;
-            for step in SHOWN[1..].iter().rev().map(|step| -step).chain(SHOWN) {
-                let at = &curves.longitudinal[(step + 200) as usize];
-                write!(out, "\n{:>10.3} {:>9.1}", at.slip_ratio, at.fx)?;
-                if let Some(at) = curves.lateral.get((step + 80) as usize) {
-                    write!(out, "   {:>10.3} {:>9.1} {:>9.2}", at.slip_angle, at.fy, at.mz)?;
+            for step in TABLE_STEPS[1..].iter().rev().map(|step| -step).chain(TABLE_STEPS) {
+                let point = &curves.longitudinal[(step + 200) as usize];
+                write!(out, "\n{:>10.3} {:>9.1}", point.slip_ratio, point.fx)?;
+                if let Some(point) = curves.lateral.get((step + 80) as usize) {
+                    write!(out, "   {:>10.3} {:>9.1} {:>9.2}", point.slip_angle, point.fy, point.mz)?;
                 }
             }
         }
@@ -162,6 +171,7 @@ impl fmt::Display for Report {
     }
 }
 
+/// Whether `head`, the start of a file, is that of an earlier tyre plot.
 fn is_own_plot(head: &[u8]) -> bool {
     let (text, (width, height)) = (String::from_utf8_lossy(head), CHART_SIZE);
     text.starts_with(&format!("<svg width=\"{}\" height=\"{height}\"", 3 * width))
@@ -176,13 +186,13 @@ fn plot(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
     };
     let charts = [
         chart(["slip ratio", "Fx, N"], |curves| {
-            curves.longitudinal.iter().map(|at| [at.slip_ratio, at.fx]).collect()
+            curves.longitudinal.iter().map(|point| [point.slip_ratio, point.fx]).collect()
         }),
         chart(["slip angle, rad", "Fy, N"], |curves| {
-            curves.lateral.iter().map(|at| [at.slip_angle, at.fy]).collect()
+            curves.lateral.iter().map(|point| [point.slip_angle, point.fy]).collect()
         }),
         chart(["slip angle, rad", "Mz, N·m"], |curves| {
-            curves.lateral.iter().map(|at| [at.slip_angle, at.mz]).collect()
+            curves.lateral.iter().map(|point| [point.slip_angle, point.mz]).collect()
         }),
     ];
     svg(&charts, CHART_SIZE)

@@ -1,4 +1,4 @@
-//! Watches a run for one `[[expect]]` table, at every step.
+//! Checks one `[[expect]]` table of a scenario against every step of a run.
 
 use std::collections::VecDeque;
 
@@ -8,31 +8,37 @@ use crate::replay::Replay;
 use crate::signals::SignalId;
 use crate::sim::{ExpectSpec, Simulation};
 
-/// A value, and when it was.
+/// A value, and the simulated time at which it occurred, s.
 #[derive(Clone, Copy)]
-struct Reading {
+struct Sample {
     time: f64,
     value: f64,
 }
 
-enum Watch {
-    /// The first reading out of bounds, and the furthest out.
-    Bounds { first: Option<Reading>, worst: Option<(f64, Reading)> },
-    /// The last reading, the nearest so far, and when it got there.
-    Reaching { target: f64, last: Option<Reading>, nearest: Option<Reading>, reached: Option<f64> },
-    /// The replay's rows that are still to come, and the first and the largest gap beyond the tolerance.
-    Following { rows: VecDeque<(f64, Vec<f64>)>, end: f64, first: Option<Reading>, worst: Option<Reading> },
+/// The kind of expectation, with the state that it accumulates during the run.
+enum Criterion {
+    /// The signal must stay within bounds. Holds the first violation, and the worst one with its excess.
+    Bounds { first: Option<Sample>, worst: Option<(f64, Sample)> },
+    /// The signal must reach `target` in a bounded time. Holds the previous sample, the sample nearest to the
+    /// target, and the time from the start of the window to the first crossing, s.
+    TimeToReach { target: f64, last: Option<Sample>, nearest: Option<Sample>, reached: Option<f64> },
+    /// The signals must stay near a replay's. Holds the replay's remaining `(time, values)` rows, its
+    /// duration, and the first and the largest deviation beyond the tolerance.
+    MatchesReplay { rows: VecDeque<(f64, Vec<f64>)>, end: f64, first: Option<Sample>, worst: Option<Sample> },
 }
 
+/// The running check of one `[[expect]]` table.
 pub struct Expectation<'a> {
     pub spec: &'a ExpectSpec,
+    /// The table's channel, or the vehicle's `x`, `y` and `z` if it names none.
     signals: Vec<SignalId>,
-    watch: Watch,
-    /// The time of the last step that it looked at.
-    seen: Option<f64>,
+    criterion: Criterion,
+    /// The time of the last step observed within the table's time window, s.
+    last_observed: Option<f64>,
 }
 
-fn bounds(spec: &ExpectSpec, unit: &str) -> String {
+/// Describes the table's bounds in words, for a failure message.
+fn describe_bounds(spec: &ExpectSpec, unit: &str) -> String {
     match (spec.min, spec.max) {
         (Some(min), Some(max)) => format!("between {min} and {max}{unit}"),
         (Some(min), None) => format!("at least {min}{unit}"),
@@ -40,7 +46,7 @@ fn bounds(spec: &ExpectSpec, unit: &str) -> String {
     }
 }
 
-/// How far out of its bounds a value is. What is no number is out of all bounds.
+/// How far `value` lies outside the bounds: negative inside them, and infinite for NaN.
 fn excess(spec: &ExpectSpec, value: f64) -> f64 {
     let beyond =
         (spec.min.unwrap_or(f64::NEG_INFINITY) - value).max(value - spec.max.unwrap_or(f64::INFINITY));
@@ -48,7 +54,7 @@ fn excess(spec: &ExpectSpec, value: f64) -> f64 {
 }
 
 impl<'a> Expectation<'a> {
-    /// `replay` is the one that the table names, if it names one.
+    /// `replay` is the reference replay, if the table names one.
     pub fn new(
         spec: &'a ExpectSpec,
         simulation: &Simulation,
@@ -57,7 +63,7 @@ impl<'a> Expectation<'a> {
         let names = spec.channel.as_deref().map_or(vec!["x", "y", "z"], |channel| vec![channel]);
         let signals: Result<_, _> = names.iter().map(|name| simulation.signal_id(name)).collect();
         let signals = signals.map_err(|error| error.located(&spec.place))?;
-        let watch = match (replay, spec.reaches) {
+        let criterion = match (replay, spec.reaches) {
             (Some(replay), _) => {
                 let (mut rows, (from, to)) = (VecDeque::new(), spec.window());
                 if let Some(name) = names
@@ -78,73 +84,76 @@ impl<'a> Expectation<'a> {
                         ));
                     }
                 }
-                Watch::Following { rows, end: replay.duration(), first: None, worst: None }
+                Criterion::MatchesReplay { rows, end: replay.duration(), first: None, worst: None }
             }
-            (None, Some(target)) => Watch::Reaching { target, last: None, nearest: None, reached: None },
-            (None, None) => Watch::Bounds { first: None, worst: None },
+            (None, Some(target)) => {
+                Criterion::TimeToReach { target, last: None, nearest: None, reached: None }
+            }
+            (None, None) => Criterion::Bounds { first: None, worst: None },
         };
-        Ok(Self { spec, signals, watch, seen: None })
+        Ok(Self { spec, signals, criterion, last_observed: None })
     }
 
-    /// Call it at the start, and after every step.
+    /// Samples the simulation. Call it once at the start, and then after every step.
     pub fn look(&mut self, simulation: &Simulation) {
         let (time, dt) = (simulation.time(), simulation.world().dt());
         let (spec, (from, to)) = (self.spec, self.spec.window());
         if time + dt / 2.0 <= from || to.is_some_and(|to| time - dt / 2.0 > to) {
             return;
         }
-        let now = Reading { time, value: simulation.value(self.signals[0]) };
-        self.seen = Some(time);
-        match &mut self.watch {
-            Watch::Bounds { first, worst } => {
+        let now = Sample { time, value: simulation.value(self.signals[0]) };
+        self.last_observed = Some(time);
+        match &mut self.criterion {
+            Criterion::Bounds { first, worst } => {
                 let excess = excess(spec, now.value);
                 if excess > worst.map_or(0.0, |worst| worst.0) {
                     (*first, *worst) = (first.or(Some(now)), Some((excess, now)));
                 }
             }
-            Watch::Reaching { target, last, nearest, reached } => {
+            Criterion::TimeToReach { target, last, nearest, reached } => {
                 let last = last.replace(now).unwrap_or(now);
                 if reached.is_none() && (last.value - *target) * (now.value - *target) <= 0.0 {
-                    let share = if now.value == last.value {
+                    let fraction = if now.value == last.value {
                         0.0
                     } else {
                         (*target - last.value) / (now.value - last.value)
                     };
-                    *reached = Some(lerp(last.time, time, share) - from);
+                    *reached = Some(lerp(last.time, time, fraction) - from);
                 }
                 if nearest.is_none_or(|nearest| (now.value - *target).abs() < (nearest.value - *target).abs())
                 {
                     *nearest = Some(now);
                 }
             }
-            Watch::Following { rows, first, worst, .. } => {
+            Criterion::MatchesReplay { rows, first, worst, .. } => {
                 while let Some((_, values)) = rows.pop_front_if(|row| row.0 < time + dt / 2.0) {
                     let squares = self
                         .signals
                         .iter()
                         .zip(values)
                         .map(|(&id, value)| (simulation.value(id) - value).powi(2));
-                    let gap = Reading { time, value: squares.sum::<f64>().sqrt() };
-                    if gap.value.is_nan()
-                        || gap.value > worst.map_or(spec.tolerance.unwrap_or(0.0), |worst| worst.value)
+                    let deviation = Sample { time, value: squares.sum::<f64>().sqrt() };
+                    if deviation.value.is_nan()
+                        || deviation.value > worst.map_or(spec.tolerance.unwrap_or(0.0), |worst| worst.value)
                     {
-                        (*first, *worst) = (first.or(Some(gap)), Some(gap));
+                        (*first, *worst) = (first.or(Some(deviation)), Some(deviation));
                     }
                 }
             }
         }
     }
 
-    /// After a run that lasted until `end`: what went wrong, if anything.
+    /// The failure message, or `None` if the expectation held. `end` is the run's final time and `dt` its
+    /// step, s.
     pub fn failure(&self, end: f64, dt: f64) -> Option<String> {
         let (spec, (from, to)) = (self.spec, self.spec.window());
         let subject = spec.channel.as_ref().map_or("the vehicle".into(), |channel| format!("`{channel}`"));
         let is_timed = spec.reaches.is_some();
-        if self.seen.is_none() || (!is_timed && to.is_some_and(|to| to > end + dt)) {
+        if self.last_observed.is_none() || (!is_timed && to.is_some_and(|to| to > end + dt)) {
             return Some(format!("the run ends at {end:.3} s, before {} s", to.unwrap_or(from)));
         }
-        match &self.watch {
-            Watch::Bounds { first, worst } => {
+        match &self.criterion {
+            Criterion::Bounds { first, worst } => {
                 let (first, (_, worst)) = first.zip(*worst)?;
                 let since = if first.time < worst.time {
                     format!("; it first left them at {:.3} s", first.time)
@@ -153,28 +162,29 @@ impl<'a> Expectation<'a> {
                 };
                 Some(format!(
                     "{subject} should be {}, but is {:.6} at {:.3} s{since}",
-                    bounds(spec, ""),
+                    describe_bounds(spec, ""),
                     worst.value,
                     worst.time
                 ))
             }
-            Watch::Reaching { target, reached: Some(took), .. } => (excess(spec, *took) > 0.0).then(|| {
-                format!(
-                    "{subject} should take {} to reach {target}, but takes {took:.3} s",
-                    bounds(spec, " s")
-                )
-            }),
-            Watch::Reaching { target, nearest, .. } => nearest.map(|Reading { time, value }| {
+            Criterion::TimeToReach { target, reached: Some(elapsed), .. } => (excess(spec, *elapsed) > 0.0)
+                .then(|| {
+                    format!(
+                        "{subject} should take {} to reach {target}, but takes {elapsed:.3} s",
+                        describe_bounds(spec, " s")
+                    )
+                }),
+            Criterion::TimeToReach { target, nearest, .. } => nearest.map(|Sample { time, value }| {
                 format!("{subject} never reaches {target}; it comes nearest with {value:.6} at {time:.3} s")
             }),
-            Watch::Following { rows, end: replay_end, first, worst } => {
+            Criterion::MatchesReplay { rows, end: replay_end, first, worst } => {
                 let name = spec.replay.as_deref().unwrap_or_default();
-                let parted = first.zip(*worst).map(|(first, Reading { time, value })| {
+                let mismatch = first.zip(*worst).map(|(first, Sample { time, value })| {
                     let tolerance = spec.tolerance.unwrap_or_default();
                     format!("{subject} should stay within {tolerance} of {name}, but is {value:.6} from it at {time:.3} s; it first strays at {:.3} s", first.time)
                 });
                 let is_other_length = !rows.is_empty() || replay_end + dt < to.unwrap_or(end);
-                parted.or_else(|| {
+                mismatch.or_else(|| {
                     is_other_length
                         .then(|| format!("the run ends at {end:.3} s, and {name} at {replay_end:.3} s"))
                 })

@@ -1,4 +1,4 @@
-//! Runs that nobody drives, and what is learnt from them.
+//! Unattended runs and their analysis: tests, standard manoeuvres, parameter sweeps, fitting and benchmarks.
 
 pub mod bench;
 mod expectation;
@@ -13,11 +13,13 @@ pub mod sweep;
 mod trial;
 pub mod variation;
 
-/// Runs one of many jobs that share the cores. Its simulation keeps to one thread, where it cannot
-/// be held up by another job while it waits for a part of its own step.
+/// Runs `job` in a thread pool of its own, with one thread.
+///
+/// It is for jobs that run in parallel with each other. In a shared pool, a simulation that waits for a
+/// parallel part of its own step could steal another whole job, and stall until that job ends.
 pub fn alone<T: Send>(job: impl FnOnce() -> T + Send) -> T {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
-    // A plain thread blocks where a worker would take up other jobs meanwhile.
+    // Wait on a plain thread: a rayon worker would steal other jobs while it waited in `install`.
     let run = || match pool {
         Ok(pool) => pool.install(job),
         Err(_) => job(),

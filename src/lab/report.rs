@@ -1,4 +1,4 @@
-//! The results of `measure`, as a table, as JSON, as CSV and as a page.
+//! Formats the results of `grouser measure` as a text table, JSON, CSV or an HTML page.
 
 use quick_xml::escape::escape;
 use serde_json::{Map, Value, json};
@@ -14,26 +14,33 @@ h2 { flex-basis: 100%; font-size: 1.1em; margin: .6em 0 } svg { max-width: 100%;
 table { border-collapse: collapse; flex: 0 1 480px; table-layout: fixed; width: 480px } th, td { padding: .25em .5em; text-align: right; overflow-wrap: anywhere }
 th:first-child { text-align: left; font-weight: normal; width: 190px } tr + tr { border-top: 1px solid #eef0f3 } small { color: #66717d }";
 
+/// One vehicle's results.
 pub struct Column {
     pub name: String,
     pub description: String,
-    /// One for each manoeuvre. One that has failed has no values.
+    /// One outcome for each of the report's manoeuvres. That of a failed manoeuvre has no values.
     pub outcomes: Vec<Outcome>,
+    /// A message for each manoeuvre that failed.
     pub errors: Vec<String>,
 }
 
+/// The results of the same manoeuvres for one or more vehicles.
 pub struct Report {
     pub manoeuvres: Vec<&'static Manoeuvre>,
     pub vehicles: Vec<Column>,
 }
 
 impl Report {
-    /// The figures of a manoeuvre, each with its value for every vehicle.
+    /// The figures of manoeuvre `index`, each with its value for every vehicle.
     fn rows_of(&self, index: usize) -> impl Iterator<Item = (&'static Figure, Vec<Option<f64>>)> {
         let values = move |figure: usize| {
             self.vehicles.iter().map(|vehicle| *vehicle.outcomes[index].values.get(figure)?).collect()
         };
-        self.manoeuvres[index].figures.iter().enumerate().map(move |(place, figure)| (figure, values(place)))
+        self.manoeuvres[index]
+            .figures
+            .iter()
+            .enumerate()
+            .map(move |(position, figure)| (figure, values(position)))
     }
 
     fn rows(&self) -> impl Iterator<Item = (&'static Figure, Vec<Option<f64>>)> {
@@ -51,7 +58,7 @@ impl Report {
         json!({ "vehicles": self.vehicles.iter().enumerate().map(vehicle).collect::<Vec<_>>(), "units": units })
     }
 
-    /// A row for each vehicle, in SI units.
+    /// The CSV file: one row for each vehicle, in SI units.
     pub fn csv(&self) -> csv::Result<Vec<u8>> {
         let mut csv = csv::Writer::from_writer(Vec::new());
         csv.write_record(["vehicle"].into_iter().chain(self.rows().map(|(figure, _)| figure.name)))?;
@@ -64,7 +71,8 @@ impl Report {
         csv.into_inner().map_err(|error| error.into_error().into())
     }
 
-    /// Recognises the CSV file of an earlier report by its header, which has all the figures of some manoeuvres.
+    /// Whether `head`, the start of a file, is that of an earlier CSV report. Its header must list exactly
+    /// the figures of some manoeuvres.
     pub fn is_own_csv(head: &[u8]) -> bool {
         let text = String::from_utf8_lossy(head);
         let figures = text.lines().next().and_then(|header| header.strip_prefix("vehicle,"));
@@ -74,12 +82,13 @@ impl Report {
         starts.flat_map(|(manoeuvre, _)| manoeuvre.figures).map(|figure| figure.name).eq(names)
     }
 
-    /// Recognises the page of an earlier report by its title and its heading.
+    /// Whether `head`, the start of a file, has the title and the heading of an earlier HTML report.
     pub fn is_own_html(head: &[u8]) -> bool {
         let text = String::from_utf8_lossy(head);
         text.lines().nth(2).is_some_and(|line| line.starts_with("<title>grouser: ")) && text.contains(HEADING)
     }
 
+    /// A self-contained page, with a table for each manoeuvre and a plot for each that has a trace.
     pub fn html(&self) -> Result<String, Box<dyn std::error::Error>> {
         let names = self.vehicles.iter().zip(COLOURS.iter().cycle()).map(|(vehicle, [red, green, blue])| {
             format!("<b style=\"color: rgb({red}, {green}, {blue})\">{}</b>", escape(&vehicle.name))
@@ -94,9 +103,9 @@ impl Report {
                 vehicle.errors.iter().map(|error| format!("<br>Failed: {}", escape(error))).collect();
             page += &format!("<p>{name} {}{errors}</p>\n", escape(&vehicle.description));
         }
-        let heads: String = names.map(|name| format!("<th>{name}</th>")).collect();
+        let header_cells: String = names.map(|name| format!("<th>{name}</th>")).collect();
         for (index, manoeuvre) in self.manoeuvres.iter().enumerate() {
-            page += &format!("<section><h2>{}</h2><table><tr><th></th>{heads}</tr>\n", manoeuvre.name);
+            page += &format!("<section><h2>{}</h2><table><tr><th></th>{header_cells}</tr>\n", manoeuvre.name);
             for (figure, values) in self.rows_of(index) {
                 let cells: String =
                     values.into_iter().map(|value| format!("<td>{}</td>", figure.show(value))).collect();

@@ -1,4 +1,4 @@
-//! Finds and runs tests: scenarios that have expectations, and replays.
+//! Finds and runs the tests of `grouser test`: scenarios with `[[expect]]` tables, and replays to verify.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,39 +14,45 @@ use crate::replay::{self, Player, Recorder, Replay, SAMPLE_RATE_HZ};
 use crate::runtime::Session;
 use crate::sim::{DEFAULT_RATE_HZ, Error, ExpectSpec, Scenario, Selection};
 
+/// One test file: a scenario or a replay.
 pub struct Test {
     path: PathBuf,
-    /// None for a replay.
+    /// The loaded scenario or its load error. `Ok(None)` means that the file is a replay.
     scenario: Result<Option<Scenario>, InputError>,
 }
 
+/// The result of one test, as `--json` prints it.
 #[derive(Default, Serialize)]
 pub struct Outcome {
     pub file: String,
     pub passed: bool,
+    /// Wall-clock time of the test.
     pub seconds: f64,
+    /// A message for each unmet expectation, replay mismatch or divergence.
     pub failures: Vec<String>,
-    /// A file that could not be used.
+    /// Why the test could not run, such as an invalid file.
     pub error: Option<String>,
+    /// The replays that `--update` recorded.
     pub updated: Vec<String>,
 }
 
-/// A folder gives its scenarios that have expectations, and its replays that none of those names.
+/// Collects the tests in `paths`. A folder is searched recursively for scenarios that have expectations, and
+/// for replays that no scenario refers to. Hidden entries are skipped.
 pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, InputError> {
     let (mut tests, mut found_replays, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
-    let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+    let canonical = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     for given in paths {
-        let is_shown = |entry: &walkdir::DirEntry| {
+        let is_visible = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
         };
-        for entry in walkdir::WalkDir::new(given).sort_by_file_name().into_iter().filter_entry(is_shown) {
+        for entry in walkdir::WalkDir::new(given).sort_by_file_name().into_iter().filter_entry(is_visible) {
             let entry = entry.map_err(|error| {
                 let cause = error.io_error().map_or(error.to_string(), ToString::to_string);
                 InputError::new(format!("cannot read {}: {cause}", error.path().unwrap_or(given).display()))
             })?;
             let (is_given, path) = (entry.depth() == 0, entry.into_path());
             let is_replay = Replay::is_named(&path.to_string_lossy());
-            if !path.is_file() || !seen.insert((identity(&path), is_replay && is_given)) {
+            if !path.is_file() || !seen.insert((canonical(&path), is_replay && is_given)) {
                 continue;
             }
             if is_replay {
@@ -57,27 +63,28 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, InputError> {
             }
         }
     }
-    let named: BTreeSet<_> = tests.iter().flat_map(Test::replays).map(|path| identity(&path)).collect();
-    tests.extend(found_replays.into_iter().filter(|test| !named.contains(&identity(&test.path))));
+    let referenced: BTreeSet<_> = tests.iter().flat_map(Test::replays).map(|path| canonical(&path)).collect();
+    tests.extend(found_replays.into_iter().filter(|test| !referenced.contains(&canonical(&test.path))));
     if tests.is_empty() {
         return Err(InputError::new("found no replay, and no scenario that has an [[expect]] table"));
     }
     Ok(tests)
 }
 
-/// Whether two of the tests name one replay.
+/// Whether two of the tests may use the same replay file.
 pub fn share_a_replay(tests: &[Test]) -> bool {
     let mut named = BTreeSet::new();
-    // A replay that does not exist yet has no identity, so names alone must do.
+    // A replay that does not exist yet has no canonical path, so compare file names.
     !tests.iter().flat_map(Test::replays).all(|path| named.insert(path.file_name().map(ToOwned::to_owned)))
 }
 
-/// One that does not parse, or that misspells the table, is to be reported and not passed over.
+/// Whether `path` is a TOML file with a key similar to `expect`, or one that does not parse. A broken or
+/// misspelt test is then reported instead of skipped.
 fn may_have_expectations(path: &Path) -> bool {
-    let (location, is_like) =
+    let (location, resembles_expect) =
         (Location::disk(path), |key: &String| strsim::jaro_winkler(&key.to_lowercase(), "expect") > 0.88);
     let keys = || Document::open(&location, Vec::new())?.top_level_keys();
-    location.extension() == "toml" && keys().map_or(true, |keys| keys.iter().any(is_like))
+    location.extension() == "toml" && keys().map_or(true, |keys| keys.iter().any(resembles_expect))
 }
 
 fn load(path: &Path) -> Result<Scenario, InputError> {
@@ -92,6 +99,7 @@ fn load(path: &Path) -> Result<Scenario, InputError> {
 }
 
 impl Test {
+    /// The path of the reference replay that `spec` names, resolved against the scenario's folder.
     fn reference(&self, spec: &ExpectSpec) -> Option<PathBuf> {
         Location::disk(&self.path).sibling(spec.replay.as_ref()?).disk_path().map(PathBuf::from)
     }
@@ -101,17 +109,18 @@ impl Test {
         specs.filter_map(|spec| self.reference(spec)).collect()
     }
 
-    /// The replays that it is, or that its expectations name.
+    /// The replay files that this test uses: the test file itself, or the references of its expectations.
     pub fn replays(&self) -> BTreeSet<PathBuf> {
         if matches!(self.scenario, Ok(None)) { [self.path.clone()].into() } else { self.references() }
     }
 
-    pub fn run(&self, updates: bool, stop: &AtomicBool) -> Outcome {
+    /// Runs the test. With `update`, it records again any replay that is missing or no longer matches.
+    pub fn run(&self, update: bool, stop: &AtomicBool) -> Outcome {
         let (start, mut outcome) =
             (Instant::now(), Outcome { file: self.path.display().to_string(), ..Outcome::default() });
         let result = match &self.scenario {
-            Ok(Some(scenario)) => self.run_scenario(scenario, updates, stop, &mut outcome),
-            Ok(None) => self.run_replay(updates, stop, &mut outcome),
+            Ok(Some(scenario)) => self.run_scenario(scenario, update, stop, &mut outcome),
+            Ok(None) => self.run_replay(update, stop, &mut outcome),
             Err(error) => Err(error.clone().into()),
         };
         match result {
@@ -126,13 +135,15 @@ impl Test {
         }
     }
 
-    fn run_replay(&self, updates: bool, stop: &AtomicBool, outcome: &mut Outcome) -> Result<(), Error> {
+    fn run_replay(&self, update: bool, stop: &AtomicBool, outcome: &mut Outcome) -> Result<(), Error> {
         let replay = Replay::open(&self.path)?;
         let verdict = replay::verify(&replay)?;
         if let Some(damage) = replay.damage() {
             // Recording it again would discard whatever follows the damage.
-            outcome.failures.push(format!("it is damaged after {:.3} s: {damage}", replay.duration()));
-        } else if updates && (!verdict.verified || verdict.engine_differs || verdict.cut_short) {
+            outcome
+                .failures
+                .push(format!("the replay is damaged after {:.3} s: {damage}", replay.duration()));
+        } else if update && (!verdict.verified || verdict.engine_differs || verdict.cut_short) {
             if verdict.cut_short {
                 say!(
                     "warning: {} was cut short at {:.3} s, and now ends there",
@@ -145,7 +156,7 @@ impl Test {
         } else if !verdict.verified {
             outcome.failures.push(verdict.to_string());
         } else if verdict.cut_short {
-            outcome.failures.push(format!("it is cut short at {:.3} s", verdict.sim_time));
+            outcome.failures.push(format!("the replay is cut short at {:.3} s", verdict.sim_time));
         }
         Ok(())
     }
@@ -153,31 +164,31 @@ impl Test {
     fn run_scenario(
         &self,
         scenario: &Scenario,
-        updates: bool,
+        update: bool,
         stop: &AtomicBool,
         outcome: &mut Outcome,
     ) -> Result<(), Error> {
-        let last_look = scenario.expectations.iter().filter_map(|spec| spec.window().1).fold(0.0, f64::max);
+        let last_check = scenario.expectations.iter().filter_map(|spec| spec.window().1).fold(0.0, f64::max);
         let start = || {
             Session::start(
                 scenario,
                 DEFAULT_RATE_HZ,
-                Some(scenario.duration.unwrap_or(scenario.end().max(last_look))),
+                Some(scenario.duration.unwrap_or(scenario.end().max(last_check))),
             )
         };
-        let mut renew = |paths: BTreeSet<PathBuf>| {
+        let mut record_all = |paths: BTreeSet<PathBuf>| {
             paths.iter().try_for_each(|path| {
                 record(start()?, path, stop).map(|()| outcome.updated.push(path.display().to_string()))
             })
         };
-        if updates {
-            renew(self.references().into_iter().filter(|path| !path.exists()).collect())?;
+        if update {
+            record_all(self.references().into_iter().filter(|path| !path.exists()).collect())?;
         }
-        let mut failures = self.judge(scenario, start()?, stop)?;
+        let mut failures = self.check_expectations(scenario, start()?, stop)?;
         let stale: BTreeSet<_> = failures.iter().filter_map(|(spec, _)| self.reference(spec)).collect();
-        if updates && !stale.is_empty() {
-            renew(stale)?;
-            failures = self.judge(scenario, start()?, stop)?;
+        if update && !stale.is_empty() {
+            record_all(stale)?;
+            failures = self.check_expectations(scenario, start()?, stop)?;
         }
         for (spec, failure) in failures {
             let name = spec.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
@@ -186,7 +197,8 @@ impl Test {
         Ok(())
     }
 
-    fn judge<'a>(
+    /// Runs `session` to its end, and returns each unmet expectation with its failure message.
+    fn check_expectations<'a>(
         &self,
         scenario: &'a Scenario,
         mut session: Session,
@@ -219,7 +231,7 @@ impl Test {
     }
 }
 
-/// The old file stays until the new one is whole.
+/// Runs `session`, and records it to `path`. An existing file is replaced only once the new one is complete.
 fn record(mut session: Session, path: &Path, stop: &AtomicBool) -> Result<(), Error> {
     Output::to_update(path)?.replace_with(|file| {
         let name = path.display().to_string();

@@ -1,4 +1,4 @@
-//! One vehicle on one ground, with the driver model at its controls.
+//! The harness for manoeuvres and log fitting: one vehicle on one terrain, controlled by the driver model.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -9,11 +9,13 @@ use crate::sim::{Error, Scenario, Simulation, Snapshot};
 use crate::terrain::Terrain;
 use crate::vehicle::{DriverInput, VehicleSpec};
 
-/// A vehicle is at its top speed once it gains less than this, m/s, in this long, s.
-const LEVELLED_OFF: (f64, f64) = (0.02, 5.0);
-const LONGEST_RUN_UP: f64 = 300.0;
+/// A vehicle is at its top speed once it gains less than `MIN_SPEED_GAIN` (m/s) in `SPEED_GAIN_WINDOW` (s).
+const MIN_SPEED_GAIN: f64 = 0.02;
+const SPEED_GAIN_WINDOW: f64 = 5.0;
+/// Time limit for accelerating to a speed, s.
+const MAX_ACCELERATION_TIME: f64 = 300.0;
 
-/// What is measured, and how.
+/// The vehicle under test, with the physics rate and the flag that interrupts its runs.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub spec: &'a VehicleSpec,
@@ -22,20 +24,25 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// The Froude scale by which tests shrink for a vehicle smaller than full size.
     pub fn scale(&self) -> Scale {
         Scale::of(self.spec)
     }
 }
 
+/// A running simulation of the vehicle under test, with the driver model that controls it.
 pub struct Trial<'a> {
     pub subject: Subject<'a>,
     pub simulation: Simulation,
+    /// The chassis' motion after the last step.
     pub motion: Motion,
     pub driver: DriverModel,
     pub scale: Scale,
+    /// Maps a path curvature (1/m) and a speed (m/s) to the steering input, assuming no slip.
     steering_for: Box<dyn Fn(f64, f64) -> f64 + Send>,
 }
 
+/// A saved state of a `Trial`, from which to repeat a run.
 pub struct Mark(Snapshot, Motion, DriverModel);
 
 impl<'a> Trial<'a> {
@@ -43,7 +50,7 @@ impl<'a> Trial<'a> {
         Self::on(subject, "ground.plane = {}")
     }
 
-    /// `terrain` is the text of a terrain file.
+    /// Starts a trial on the terrain that the TOML text `terrain` describes.
     pub fn on(subject: Subject<'a>, terrain: &str) -> Result<Self, Error> {
         Self::on_terrain(subject, Terrain::of_text(Source::from_text("the test ground", terrain))?)
     }
@@ -67,12 +74,13 @@ impl<'a> Trial<'a> {
         1.0 / self.subject.rate_hz
     }
 
-    /// Where only the pedal works the clutch, it works that too.
+    /// Takes one step. On a vehicle with a manual clutch, the driver model operates the clutch pedal.
     pub fn step(&mut self, mut input: DriverInput) -> Result<(), Error> {
         input.clutch = clutch_pedal(self.subject.spec, &self.simulation);
         self.step_as_given(&input)
     }
 
+    /// Takes one step with exactly `input`.
     pub fn step_as_given(&mut self, input: &DriverInput) -> Result<(), Error> {
         if self.subject.stop.load(Relaxed) {
             return Err(InputError::new("the run was interrupted").into());
@@ -82,7 +90,8 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    /// With traction control, which stands for a careful foot.
+    /// The driver model's pedal inputs to hold `speed` (m/s). Traction control is on, to represent a driver
+    /// who avoids wheelspin. Call it once for each step, since it advances the controller's integrator.
     pub fn pedals(&mut self, speed: f64) -> DriverInput {
         DriverInput {
             traction_control: 1.0,
@@ -90,53 +99,59 @@ impl<'a> Trial<'a> {
         }
     }
 
+    /// The no-slip steering input for `curvature` (1/m) at the current speed, limited to full lock.
     pub fn steering(&self, curvature: f64) -> f64 {
         self.steering_at(curvature, self.motion.speed.max(0.1)).clamp(-1.0, 1.0)
     }
 
-    /// The steering for a curvature if nothing slipped. It may lie beyond the lock.
+    /// The no-slip steering input for `curvature` (1/m) at `speed` (m/s). It may exceed full lock, which is
+    /// 1.
     pub fn steering_at(&self, curvature: f64, speed: f64) -> f64 {
         (self.steering_for)(curvature, speed)
     }
 
-    /// One step with these pedals.
+    /// Takes one step with `pedals`, while the driver model steers onto `line`.
     pub fn along(&mut self, line: Line, pedals: DriverInput) -> Result<(), Error> {
         let curvature = self.driver.follow(line, &self.motion, 1.0 / self.subject.rate_hz);
         self.step(DriverInput { steering: self.steering(curvature), ..pedals })
     }
 
+    /// Takes one step with `pedals`, while the driver model steers along the world's x axis.
     pub fn straight(&mut self, pedals: DriverInput) -> Result<(), Error> {
         self.along(Line::x_axis(&self.motion), pedals)
     }
 
-    /// Full throttle along x, until it reaches `speed` or can go no faster. `watch` sees each step.
+    /// Drives along x at full throttle until the vehicle reaches `speed` (m/s) or stops gaining speed.
+    /// `watch` is called after each step.
     pub fn run_up(&mut self, speed: f64, mut watch: impl FnMut(&Motion)) -> Result<(), Error> {
         let (start, mut best) = (self.motion.time, self.motion);
         while self.motion.speed < speed
-            && self.motion.time < (best.time + LEVELLED_OFF.1).min(start + LONGEST_RUN_UP)
+            && self.motion.time < (best.time + SPEED_GAIN_WINDOW).min(start + MAX_ACCELERATION_TIME)
         {
             self.straight(DriverInput { throttle: 1.0, traction_control: 1.0, ..DriverInput::default() })?;
             watch(&self.motion);
-            if self.motion.speed > best.speed + LEVELLED_OFF.0 * self.scale.speed {
+            if self.motion.speed > best.speed + MIN_SPEED_GAIN * self.scale.speed {
                 best = self.motion;
             }
         }
         Ok(())
     }
 
-    /// Settles along x at `speed`, or if it cannot, at a round speed that it holds with ease. Returns which.
+    /// Settles at `speed` (m/s) along x, and returns the speed held. A vehicle that cannot reach `speed`
+    /// holds 80% of its top speed, rounded down to a multiple of 5 km/h (or of 0.1 km/h, below 5 km/h).
     pub fn cruise(&mut self, speed: f64) -> Result<f64, Error> {
         self.run_up(speed, |_| {})?;
         let speed = if self.motion.speed >= speed {
             speed
         } else {
             let kmh = (0.8 * self.motion.speed * 3.6).max(0.1);
-            let round = if kmh >= 5.0 { 5.0 } else { 0.1 };
-            (kmh / round).floor() * round / 3.6
+            let increment = if kmh >= 5.0 { 5.0 } else { 0.1 };
+            (kmh / increment).floor() * increment / 3.6
         };
         self.hold(speed, 8.0).map(|()| speed)
     }
 
+    /// Holds `speed` (m/s) along x for `seconds`.
     pub fn hold(&mut self, speed: f64, seconds: f64) -> Result<(), Error> {
         let end = self.motion.time + seconds;
         while self.motion.time < end {
@@ -150,8 +165,8 @@ impl<'a> Trial<'a> {
         Mark(self.simulation.snapshot(), self.motion, self.driver.clone())
     }
 
-    pub fn go_back(&mut self, mark: &Mark) -> Result<(), Error> {
-        (self.motion, self.driver) = (mark.1, mark.2.clone());
-        Ok(self.simulation.restore(&mark.0)?)
+    pub fn go_back(&mut self, checkpoint: &Mark) -> Result<(), Error> {
+        (self.motion, self.driver) = (checkpoint.1, checkpoint.2.clone());
+        Ok(self.simulation.restore(&checkpoint.0)?)
     }
 }

@@ -1,22 +1,28 @@
-//! `--vary`: a key, and the values that it is to take.
+//! Parses `--vary`: a key, and the values that it takes in a sweep or a fit.
 
 use std::str::FromStr;
 
 use crate::files::{Override, units};
 use crate::math::lerp;
 
+/// The number of grid points in a range that gives no count.
 const DEFAULT_COUNT: usize = 5;
 
+/// The values of a varied key.
 #[derive(Clone, Debug)]
 pub enum Values {
-    /// For `fit` to choose.
+    /// No values were given. Only `fit` accepts this, and it then uses default bounds.
     Free,
-    /// With the unit that they have, and how many a grid takes.
+    /// The low and high ends, their unit (empty if none was given), and the number of grid points.
     Range([f64; 2], String, usize),
-    /// Each as `--set` takes it.
+    /// Explicit values, each in the syntax of `--set`.
     List(Vec<String>),
 }
 
+/// One `--vary` argument.
+///
+/// Its `Debug` output is hashed into `Sweep::fingerprint`, so renaming this type, its fields or the variants
+/// of `Values` would invalidate users' results files.
 #[derive(Clone, Debug)]
 pub struct Variation {
     pub key: String,
@@ -32,7 +38,8 @@ impl FromStr for Variation {
             text.split_once('=').map_or((text, None), |(key, values)| (key, Some(values.trim())));
         let key = format!("{key}=0").parse::<Override>().map_err(|_| malformed())?.key();
         let Some(values) = values else { return Ok(Self { key, values: Values::Free }) };
-        // A path may have two dots too. A number with a decimal comma counts, so that it is refused as one.
+        // A path may contain `..` too, so a range must start with a number. A number with a decimal comma
+        // counts here, so that it gets the error for a bad number instead of being read as a list.
         let is_number =
             |text: &str| !text.ends_with(',') && units::split(&text.replacen(',', ".", 1)).is_ok();
         let values = match values.split_once("..").filter(|(low, _)| is_number(low)) {
@@ -68,7 +75,7 @@ impl FromStr for Variation {
 }
 
 impl Variation {
-    /// In a grid.
+    /// The number of values that this key takes in a grid.
     pub fn count(&self) -> usize {
         match &self.values {
             Values::Free => 0,
@@ -77,20 +84,22 @@ impl Variation {
         }
     }
 
+    /// The value at grid point `index`, in the syntax of `--set`.
     pub fn grid_value(&self, index: usize) -> String {
+        debug_assert!(index < self.count(), "the grid index must be in range");
         match &self.values {
             Values::List(items) => items[index].clone(),
             _ => self.sample(index as f64 / (self.count() - 1) as f64),
         }
     }
 
-    /// `share` is from 0 to 1.
-    pub fn sample(&self, share: f64) -> String {
+    /// The value at `fraction` (0 to 1) of the way through the range or the list, in the syntax of `--set`.
+    pub fn sample(&self, fraction: f64) -> String {
         match &self.values {
             Values::Range([low, high], unit, _) => {
-                format!("{} {unit}", units::rounded(lerp(*low, *high, share), 9)).trim_end().into()
+                format!("{} {unit}", units::rounded(lerp(*low, *high, fraction), 9)).trim_end().into()
             }
-            _ => self.grid_value(((share * self.count() as f64) as usize).min(self.count() - 1)),
+            _ => self.grid_value(((fraction * self.count() as f64) as usize).min(self.count() - 1)),
         }
     }
 }

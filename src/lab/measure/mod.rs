@@ -1,4 +1,4 @@
-//! The standard manoeuvres, and the figures that each gives. docs/tuning.md has their methods.
+//! The standard manoeuvres, and the figures that each measures. docs/tuning.md describes their methods.
 
 mod handling;
 mod mobility;
@@ -12,10 +12,12 @@ pub use super::trial::Subject;
 use crate::files::unknown;
 use crate::sim::Error;
 
+/// A named quantity that a manoeuvre measures, such as `braking_distance`.
 pub struct Figure {
     pub name: &'static str,
-    /// The SI unit of results, and the one that people read.
+    /// The SI unit in which values are computed, and written to JSON and CSV.
     pub unit: &'static str,
+    /// The unit for text tables and HTML reports.
     pub shown_in: &'static str,
 }
 
@@ -24,29 +26,37 @@ const fn figure(name: &'static str, unit: &'static str, shown_in: &'static str) 
 }
 
 impl Figure {
-    /// Two to four digits, with no unit.
+    /// Formats an SI value in the display unit, with one to three decimals and no unit symbol. `None` gives
+    /// `-`.
     pub fn show(&self, value: Option<f64>) -> String {
-        let factor = crate::files::units::factor(self.unit, self.shown_in).expect("both are of one kind");
-        let decimals = |size: f64| 1 + usize::from(size < 20.0) + usize::from(size > 0.0 && size < 0.1);
+        let factor = crate::files::units::factor(self.unit, self.shown_in)
+            .expect("both units have the same dimension");
+        let decimals = |magnitude: f64| {
+            1 + usize::from(magnitude < 20.0) + usize::from(magnitude > 0.0 && magnitude < 0.1)
+        };
         value
             .map(|value| value * factor)
             .map_or("-".into(), |value| format!("{value:.*}", decimals(value.abs())))
     }
 }
 
+/// The result of one manoeuvre for one vehicle.
 #[derive(Default)]
 pub struct Outcome {
-    /// One for each figure. A vehicle that cannot do it has none.
+    /// The SI value of each figure, or `None` if the vehicle cannot achieve it.
     pub values: Vec<Option<f64>>,
-    /// In the units of the manoeuvre's axes.
+    /// The `[x, y]` points of the plot, in the units of the manoeuvre's axes. It is empty if there is no
+    /// plot.
     pub trace: Vec<[f64; 2]>,
 }
 
+/// A standard test procedure.
 pub struct Manoeuvre {
     pub name: &'static str,
     pub figures: &'static [Figure],
-    /// Of its plot, across and up.
+    /// The labels of the plot's x and y axes.
     pub axes: [&'static str; 2],
+    /// Drives the manoeuvre. It may omit trailing values, which then count as `None`.
     run: fn(Subject) -> Result<Outcome, Error>,
 }
 
@@ -148,20 +158,21 @@ pub static MANOEUVRES: &[Manoeuvre] = &[
 ];
 
 impl Manoeuvre {
+    /// Looks up a manoeuvre by name, ignoring case and accepting `_` or a space for `-`.
     pub fn named(name: &str) -> Result<&'static Self, String> {
-        let spelt = name.to_lowercase().replace(['_', ' '], "-");
-        let spelt = match spelt.as_str() {
+        let normalised = name.to_lowercase().replace(['_', ' '], "-");
+        let normalised = match normalised.as_str() {
             "double-lane-change" => "lane-change",
             "pivot-rate" => "pivot",
             other => other,
         };
-        let found = MANOEUVRES.iter().find(|manoeuvre| manoeuvre.name == spelt);
+        let found = MANOEUVRES.iter().find(|manoeuvre| manoeuvre.name == normalised);
         found.ok_or_else(|| {
             unknown("manoeuvre", name, &MANOEUVRES.iter().map(|manoeuvre| manoeuvre.name).collect::<Vec<_>>())
         })
     }
 
-    /// The one that gives a figure, and the figure's place among its own.
+    /// Finds the manoeuvre that measures the figure `name`, and the figure's index in it.
     pub fn giving(name: &str) -> Result<(&'static Self, usize), String> {
         let all = || {
             MANOEUVRES.iter().flat_map(|manoeuvre| {
@@ -176,15 +187,18 @@ impl Manoeuvre {
         found.ok_or_else(|| unknown("figure", name, &all().map(|(name, _)| name).collect::<Vec<_>>()))
     }
 
+    /// Drives the manoeuvre. The outcome has one entry for each figure, with `None` for a non-finite value.
     pub fn measure(&self, subject: Subject) -> Result<Outcome, Error> {
         let mut outcome = (self.run)(subject)?;
+        debug_assert!(outcome.values.len() <= self.figures.len(), "each value must have a figure");
         outcome.values.resize(self.figures.len(), None);
         outcome.values.iter_mut().for_each(|value| *value = value.filter(|value| value.is_finite()));
         Ok(outcome)
     }
 }
 
-/// For each subject, the outcome of each manoeuvre. They share the threads of the present pool.
+/// Runs every manoeuvre on every vehicle, in parallel on the current rayon pool. The result is indexed by
+/// vehicle, and then by manoeuvre.
 pub fn measure_all(subjects: &[Subject], manoeuvres: &[&Manoeuvre]) -> Vec<Vec<Result<Outcome, Error>>> {
     let of_subject = |&subject| {
         manoeuvres.par_iter().with_max_len(1).map(|manoeuvre| alone(|| manoeuvre.measure(subject))).collect()
@@ -192,14 +206,15 @@ pub fn measure_all(subjects: &[Subject], manoeuvres: &[&Manoeuvre]) -> Vec<Vec<R
     subjects.par_iter().map(of_subject).collect()
 }
 
-/// Keeps one point in each `interval` of `time`.
+/// Appends `point` to `trace`, at most once in each `interval` of `time`, which starts at zero.
 fn note(trace: &mut Vec<[f64; 2]>, time: f64, interval: f64, point: [f64; 2]) {
     if time >= trace.len() as f64 * interval {
         trace.push(point);
     }
 }
 
-/// Where a rising quantity passes `level` between two `[time, quantity]` points.
+/// The interpolated time at which a quantity rises through `level` between two `[time, quantity]` points, or
+/// `None` if it does not.
 fn crossing([before, after]: [[f64; 2]; 2], level: f64) -> Option<f64> {
     (before[1] < level && after[1] >= level)
         .then(|| crate::math::lerp(before[0], after[0], (level - before[1]) / (after[1] - before[1])))
