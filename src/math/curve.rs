@@ -1,10 +1,12 @@
+//! Piecewise-linear lookup curves.
+
 use super::lerp;
 
-/// A function given by points: linear between them, level beyond the ends.
+/// A function given by points: linear between them, and constant beyond the first and the last.
 #[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(transparent)]
 pub struct Curve {
-    /// `[x, y]` with x never falling. Two points that share an x make a step.
+    /// `[x, y]` pairs in non-decreasing order of x. Two points that share an x make a step.
     pub points: Vec<[f64; 2]>,
 }
 
@@ -19,6 +21,7 @@ impl Curve {
         }
     }
 
+    /// The maximum y of any point, or 0 if none is positive.
     pub fn peak(&self) -> f64 {
         self.points.iter().map(|point| point[1]).fold(0.0, f64::max)
     }

@@ -1,16 +1,18 @@
-//! Symmetric positive-definite cyclic block-tridiagonal systems, solved exactly in linear time.
-//! The blocks are 2 × 2, and four independent systems go through at once, one in each lane.
+//! A direct, linear-time solver for symmetric positive-definite cyclic block-tridiagonal systems, which
+//! closed chains produce. The blocks are 2 × 2. Four independent systems are solved at once, one in each SIMD
+//! lane.
 
 use super::Lanes;
 
+/// A 2-vector in each lane.
 pub type Pair = [Lanes; 2];
-/// By rows.
+/// A 2 × 2 matrix in each lane, stored by rows.
 pub type Block = [Pair; 2];
 
 const ZERO: Block = [[Lanes([0.0; 4]); 2]; 2];
 
 #[inline(always)]
-fn times(m: &Block, v: &Pair) -> Pair {
+fn mul_vector(m: &Block, v: &Pair) -> Pair {
     [m[0][0] * v[0] + m[0][1] * v[1], m[1][0] * v[0] + m[1][1] * v[1]]
 }
 
@@ -19,76 +21,89 @@ fn transposed(m: &Block) -> Block {
     [[m[0][0], m[1][0]], [m[0][1], m[1][1]]]
 }
 
-/// `a · bᵀ`.
+/// The matrix product `a · bᵀ`.
 #[inline(always)]
-fn outer(a: &Block, b: &Block) -> Block {
-    [times(b, &a[0]), times(b, &a[1])]
+fn mul_transposed(a: &Block, b: &Block) -> Block {
+    [mul_vector(b, &a[0]), mul_vector(b, &a[1])]
 }
 
 #[inline(always)]
-fn minus(a: &Pair, b: &Pair) -> Pair {
+fn sub_vectors(a: &Pair, b: &Pair) -> Pair {
     [a[0] - b[0], a[1] - b[1]]
 }
 
 #[inline(always)]
-fn less(a: &Block, b: &Block) -> Block {
-    [minus(&a[0], &b[0]), minus(&a[1], &b[1])]
+fn sub_blocks(a: &Block, b: &Block) -> Block {
+    [sub_vectors(&a[0], &b[0]), sub_vectors(&a[1], &b[1])]
 }
 
+/// The inverse of a symmetric block. Only its lower triangle is read.
 #[inline(always)]
 fn symmetric_inverse(m: &Block) -> Block {
     let scale = Lanes([1.0; 4]) / (m[0][0] * m[1][1] - m[1][0] * m[1][0]);
-    let across = Lanes::default() - m[1][0] * scale;
-    [[m[1][1] * scale, across], [across, m[0][0] * scale]]
+    let off_diagonal = Lanes::default() - m[1][0] * scale;
+    [[m[1][1] * scale, off_diagonal], [off_diagonal, m[0][0] * scale]]
 }
 
-/// One row of blocks. `factor` overwrites it with its part of L·D·Lᵀ.
+/// One block row of the matrix. `factor_cyclic` overwrites it with its part of L·D·Lᵀ.
 #[derive(Clone, Copy, Default)]
 pub struct CyclicRow {
+    /// The block on the diagonal. After factoring, the inverse of this row's block of D.
     pub diagonal: Block,
-    /// The block under the diagonal one. The last row's wraps round to the first row.
+    /// The block under the diagonal one, which couples this row to the next. The last row's wraps round to
+    /// the first row.
     pub below: Block,
-    /// What elimination fills in on the last row.
+    /// The fill-in that elimination creates in this column of the last row.
     fill: Block,
 }
 
-/// There must be at least three rows.
+/// Factors the matrix in place into L·D·Lᵀ. There must be at least three rows.
 #[inline(always)]
 pub fn factor_cyclic(rows: &mut [CyclicRow]) {
-    /// The fill dies away along the chain. Rounding against this makes it zero before it is subnormal and slow.
+    /// The fill-in decays along the chain. Adding and subtracting this rounds it to zero before it becomes
+    /// subnormal, which would make the arithmetic slow.
     const FLUSH: Block = [[Lanes([1e-30; 4]); 2]; 2];
     let (last, inner) = rows.split_last_mut().expect("a cycle has rows");
     let (mut fill, mut carried, count) = (transposed(&last.below), ZERO, inner.len());
     for (index, row) in inner.iter_mut().enumerate() {
+        // The block under the last inner row lies in the last row, so it is merged with the fill-in.
         if index + 1 == count {
-            fill = less(&fill, &less(&ZERO, &std::mem::take(&mut row.below)));
+            fill = sub_blocks(&fill, &sub_blocks(&ZERO, &std::mem::take(&mut row.below)));
         }
-        let (inverse, below) = (symmetric_inverse(&less(&row.diagonal, &carried)), row.below);
-        *row = CyclicRow { diagonal: inverse, below: outer(&below, &inverse), fill: outer(&fill, &inverse) };
-        carried = outer(&row.below, &below);
-        last.diagonal = less(&last.diagonal, &outer(&row.fill, &fill));
-        fill = less(&less(&FLUSH, &outer(&row.fill, &below)), &FLUSH);
+        let (inverse, below) = (symmetric_inverse(&sub_blocks(&row.diagonal, &carried)), row.below);
+        *row = CyclicRow {
+            diagonal: inverse,
+            below: mul_transposed(&below, &inverse),
+            fill: mul_transposed(&fill, &inverse),
+        };
+        carried = mul_transposed(&row.below, &below);
+        last.diagonal = sub_blocks(&last.diagonal, &mul_transposed(&row.fill, &fill));
+        fill = sub_blocks(&sub_blocks(&FLUSH, &mul_transposed(&row.fill, &below)), &FLUSH);
     }
     last.diagonal = symmetric_inverse(&last.diagonal);
 }
 
-/// Turns the right-hand side `x` into the solution.
+/// Replaces the right-hand side `x` with the solution. `rows` must have been factored by `factor_cyclic`.
 #[inline(always)]
 pub fn solve_cyclic(rows: &[CyclicRow], x: &mut [Pair]) {
+    debug_assert_eq!(rows.len(), x.len(), "the right-hand side needs one entry for each row");
     let (last_row, rows) = rows.split_last().expect("a cycle has rows");
     let (last, x) = x.split_last_mut().expect("a cycle has rows");
-    let (mut carried, mut at_end) = (ZERO[0], *last);
+    // Forward substitution.
+    let (mut carried, mut x_last) = (ZERO[0], *last);
     for (row, x) in rows.iter().zip(x.iter_mut()) {
-        *x = minus(x, &carried);
-        carried = times(&row.below, x);
-        at_end = minus(&at_end, &times(&row.fill, x));
+        *x = sub_vectors(x, &carried);
+        carried = mul_vector(&row.below, x);
+        x_last = sub_vectors(&x_last, &mul_vector(&row.fill, x));
     }
-    at_end = times(&last_row.diagonal, &at_end);
-    *last = at_end;
+    x_last = mul_vector(&last_row.diagonal, &x_last);
+    *last = x_last;
+    // Back substitution.
     let mut next = ZERO[0];
     for (row, x) in rows.iter().zip(x.iter_mut()).rev() {
-        let own = minus(&times(&row.diagonal, x), &times(&transposed(&row.fill), &at_end));
-        next = minus(&own, &times(&transposed(&row.below), &next));
+        let partial =
+            sub_vectors(&mul_vector(&row.diagonal, x), &mul_vector(&transposed(&row.fill), &x_last));
+        next = sub_vectors(&partial, &mul_vector(&transposed(&row.below), &next));
         *x = next;
     }
 }
@@ -104,8 +119,8 @@ mod tests {
         for count in [3, 4, 63] {
             let (mut rows, mut right) = (vec![CyclicRow::default(); count], Vec::new());
             for row in &mut rows {
-                let across = random(0.0);
-                row.diagonal = [[random(3.1), across], [across, random(3.1)]];
+                let off_diagonal = random(0.0);
+                row.diagonal = [[random(3.1), off_diagonal], [off_diagonal, random(3.1)]];
                 row.below = [[random(0.0), random(0.0)], [random(0.0), random(0.0)]];
                 right.push([random(0.0), random(0.0)]);
             }
@@ -119,8 +134,9 @@ mod tests {
                     (rows[before].below, before),
                     (transposed(&rows[i].below), after),
                 ];
-                let error =
-                    terms.iter().fold(right[i], |error, (block, j)| minus(&error, &times(block, &x[*j])));
+                let error = terms
+                    .iter()
+                    .fold(right[i], |error, (block, j)| sub_vectors(&error, &mul_vector(block, &x[*j])));
                 assert!(error.iter().flat_map(|lanes| lanes.0).all(|error| error.abs() < 1e-12));
             }
         }

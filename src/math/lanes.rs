@@ -1,7 +1,8 @@
-//! Four numbers that go through each operation together. The compiler makes it one instruction.
+//! Four-wide SIMD arithmetic on plain arrays, which the compiler turns into vector instructions.
 
 use std::ops::{Add, Div, Mul, Sub};
 
+/// Four numbers, one in each SIMD lane. Arithmetic operators act lane by lane.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(32))]
 pub struct Lanes(pub [f64; 4]);
@@ -13,22 +14,25 @@ impl Lanes {
     }
 
     #[inline(always)]
-    pub fn map(self, each: impl Fn(f64) -> f64) -> Self {
-        Self([each(self.0[0]), each(self.0[1]), each(self.0[2]), each(self.0[3])])
+    pub fn map(self, function: impl Fn(f64) -> f64) -> Self {
+        Self([function(self.0[0]), function(self.0[1]), function(self.0[2]), function(self.0[3])])
     }
 
+    /// The lane-wise maximum. A lane in which `self` is NaN takes the value of `floor`.
     #[inline(always)]
     pub fn at_least(self, floor: Self) -> Self {
         let greater = |lane: usize| if self.0[lane] > floor.0[lane] { self.0[lane] } else { floor.0[lane] };
         Self([greater(0), greater(1), greater(2), greater(3)])
     }
 
+    /// Selects `then` in the lanes where `self` is above zero, and `otherwise` in the rest.
     #[inline(always)]
     pub fn if_positive(self, then: Self, otherwise: Self) -> Self {
         let pick = |lane: usize| if self.0[lane] > 0.0 { then.0[lane] } else { otherwise.0[lane] };
         Self([pick(0), pick(1), pick(2), pick(3)])
     }
 
+    /// The maximum of the four lanes.
     #[inline(always)]
     pub fn max(self) -> f64 {
         let greater = |a: f64, b: f64| if a > b { a } else { b };
@@ -41,6 +45,7 @@ impl Lanes {
     }
 }
 
+/// Implements each operator lane by lane, with `Lanes` or a scalar on the right.
 macro_rules! lanewise {
     ($($operator:ident $method:ident),*) => {$(
         impl $operator for Lanes {

@@ -1,4 +1,4 @@
-//! The maths that nalgebra lacks, and short names for what it has.
+//! Maths that nalgebra lacks, and short aliases for the nalgebra types in use.
 
 mod curve;
 mod cyclic;
@@ -38,7 +38,7 @@ pub fn perpendicular(axis: &Vec3) -> Vec3 {
     Vec3::new(1.0 + sign * axis.x * axis.x * a, sign * axis.x * axis.y * a, -sign * axis.x)
 }
 
-/// Two tangents, then the unit vector `normal`.
+/// A right-handed orthonormal basis: two tangents, then the unit vector `normal`.
 #[inline]
 pub fn axes_of(normal: Vec3) -> [Vec3; 3] {
     let tangent = perpendicular(&normal);
@@ -73,11 +73,12 @@ pub mod testing {
         assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
     }
 
-    pub fn random_vector(rng: &mut fastrand::Rng, reach: f64) -> Vec3 {
-        Vec3::from_fn(|_, _| (rng.f64() * 2.0 - 1.0) * reach)
+    /// A vector with each component uniform within ±`extent`.
+    pub fn random_vector(rng: &mut fastrand::Rng, extent: f64) -> Vec3 {
+        Vec3::from_fn(|_, _| (rng.f64() * 2.0 - 1.0) * extent)
     }
 
-    pub fn random_pose(rng: &mut fastrand::Rng, reach: f64) -> Pose {
-        Pose::new(random_vector(rng, reach), &Quat::from_scaled_axis(random_vector(rng, 3.0)))
+    pub fn random_pose(rng: &mut fastrand::Rng, extent: f64) -> Pose {
+        Pose::new(random_vector(rng, extent), &Quat::from_scaled_axis(random_vector(rng, 3.0)))
     }
 }

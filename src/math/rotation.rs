@@ -1,13 +1,14 @@
-//! Bases, Euler angles and quaternion rates, on plain arrays.
+//! Orthonormal bases, Euler angles and quaternion rates, on plain arrays.
 //!
-//! A quaternion is `[w, x, y, z]`, of unit length, and turns a body's axes into the world's.
+//! A quaternion is `[w, x, y, z]`, has unit length, and rotates vectors from body axes into world axes.
 
 use super::{Mat3, Quat, Vec3, perpendicular};
 
-/// A middle angle whose cosine is below this leaves the other two with one axis.
+/// Euler angles are in gimbal lock when the cosine of the middle angle is below this.
 const GIMBAL_LOCK: f64 = 1e-8;
 
-/// The axes of three turns. Each turn is about the axis as the turns before have left it.
+/// The order of the axes of three intrinsic rotations: each is about its axis as the earlier rotations have
+/// left it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -23,17 +24,20 @@ pub enum EulerOrder {
     Zyx,
 }
 
-/// A rotation as three turns.
+/// A rotation expressed as Euler angles.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct EulerAngles {
-    /// About x, y and z, whatever the order, rad. The middle turn is within ±π/2.
+    /// The angles about x, y and z, always listed in that order, rad. The angle of the rotation that is
+    /// applied second is within ±π/2.
     pub angles: [f64; 3],
-    /// The first and last turns share an axis, so the first takes all and the last is 0.
+    /// Whether the first and last rotations share an axis. If so, the first angle holds their combined
+    /// rotation and the last is 0.
     pub gimbal_lock: bool,
 }
 
 impl EulerOrder {
+    /// The axis indices, in the order in which the rotations are applied.
     fn axes(self) -> [usize; 3] {
         match self {
             Self::Xyz => [0, 1, 2],
@@ -45,15 +49,17 @@ impl EulerOrder {
         }
     }
 
+    /// The rotation for `angles` about x, y and z, applied in this order.
     pub(crate) fn compose(self, angles: [f64; 3]) -> Quat {
-        let turn = |axis: usize| {
+        let rotation_about = |axis: usize| {
             let (sin, cos) = libm::sincos(angles[axis] / 2.0);
             Quat::new_unchecked(nalgebra::Quaternion::from_parts(cos, Vec3::ith(axis, sin)))
         };
-        let [first, middle, last] = self.axes().map(turn);
+        let [first, middle, last] = self.axes().map(rotation_about);
         first * middle * last
     }
 
+    /// The Euler angles of a rotation matrix; the inverse of `compose`.
     pub(crate) fn decompose(self, matrix: &Mat3) -> EulerAngles {
         let [i, j, k] = self.axes();
         let sign = if j == (i + 1) % 3 { 1.0 } else { -1.0 };
@@ -70,38 +76,42 @@ impl EulerOrder {
     }
 }
 
-/// Three right-handed unit vectors, of which the first lies along `axis`. `None` if that has no direction.
+/// A right-handed orthonormal basis whose first vector lies along `axis`. Returns `None` if `axis` is zero or
+/// not finite.
 pub fn orthonormal_basis(axis: [f64; 3]) -> Option<[[f64; 3]; 3]> {
     let axis = Vec3::from(axis).try_normalize(0.0).filter(|axis| axis.sum().is_finite())?;
     Some(basis_along(&axis).into())
 }
 
-/// The rotation that takes x to the unit vector `axis`.
+/// A rotation matrix that takes the x axis to the unit vector `axis`.
 pub(crate) fn basis_along(axis: &Vec3) -> Mat3 {
     let across = perpendicular(axis);
     Mat3::from_columns(&[*axis, across, axis.cross(&across)])
 }
 
-/// The quaternion of turns about x, y and z, made in `order`.
+/// The quaternion for Euler angles about x, y and z, in radians, applied in `order`.
 pub fn from_euler(angles: [f64; 3], order: EulerOrder) -> [f64; 4] {
     components(&order.compose(angles))
 }
 
-/// The turns that, made in `order`, give `quaternion`.
+/// The Euler angles that give the quaternion when they are applied in `order`.
 pub fn to_euler([w, x, y, z]: [f64; 4], order: EulerOrder) -> EulerAngles {
     order.decompose(Quat::new_normalize(nalgebra::Quaternion::new(w, x, y, z)).to_rotation_matrix().matrix())
 }
 
-/// The rows of E, for angular velocity in the world's axes: ω = 2·E·q̇, and q̇ = ½·Eᵀ·ω.
+/// The rows of the matrix E that relates the quaternion's rate q̇ to the angular velocity ω in world axes: ω
+/// = 2·E·q̇, and q̇ = ½·Eᵀ·ω.
 pub fn world_rate_matrix([w, x, y, z]: [f64; 4]) -> [[f64; 4]; 3] {
     [[-x, w, -z, y], [-y, z, w, -x], [-z, -y, x, w]]
 }
 
-/// The rows of G, for angular velocity in the body's axes: ω = 2·G·q̇, and q̇ = ½·Gᵀ·ω.
+/// The rows of the matrix G that relates the quaternion's rate q̇ to the angular velocity ω in body axes: ω =
+/// 2·G·q̇, and q̇ = ½·Gᵀ·ω.
 pub fn body_rate_matrix([w, x, y, z]: [f64; 4]) -> [[f64; 4]; 3] {
     [[-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]]
 }
 
+/// The quaternion as `[w, x, y, z]`.
 pub(crate) fn components(quaternion: &Quat) -> [f64; 4] {
     [quaternion.w, quaternion.i, quaternion.j, quaternion.k]
 }
@@ -127,7 +137,7 @@ mod tests {
     }
 
     #[test]
-    fn all_six_orders_give_their_angles_back_and_flag_gimbal_lock() {
+    fn euler_angles_round_trip_in_all_six_orders_and_flag_gimbal_lock() {
         let mut rng = fastrand::Rng::with_seed(2);
         for order in [Xyz, Xzy, Yxz, Yzx, Zxy, Zyx].into_iter().cycle().take(600) {
             let (mut angles, middle): ([f64; 3], _) = (random_vector(&mut rng, 3.1).into(), order.axes()[1]);

@@ -1,15 +1,18 @@
-//! Block LDLᵀ of a symmetric matrix of 6×6 blocks, in which each row is stored from its first
-//! non-zero block to the diagonal. The factors fill nothing outside that envelope.
+//! Block LDLᵀ factorisation of a symmetric skyline matrix of 6×6 blocks. Each block row is stored from its
+//! first non-zero block to the diagonal. Factoring creates no fill-in outside that envelope.
 
 use super::Ldl6;
 
+/// A 6×6 matrix, stored by rows.
 pub type Block = [[f64; 6]; 6];
 
+/// The lower triangle of the matrix, which `factor` overwrites with L. Row and column indices count blocks.
 #[derive(Clone, Default)]
 pub struct Skyline {
-    /// Each row's first column, and where its blocks start.
+    /// For each row: its first stored column, and the index in `blocks` of that column's block.
     rows: Vec<(usize, usize)>,
     blocks: Vec<Block>,
+    /// The diagonal blocks of D, each factored in its turn.
     pivots: Vec<Ldl6>,
 }
 
@@ -19,11 +22,11 @@ pub fn dot6(a: &[f64; 6], b: &[f64; 6]) -> f64 {
 }
 
 #[inline(always)]
-pub fn add_scaled6(sum: &mut [f64; 6], more: &[f64; 6], scale: f64) {
-    (0..6).for_each(|index| sum[index] += more[index] * scale);
+pub fn add_scaled6(sum: &mut [f64; 6], term: &[f64; 6], scale: f64) {
+    (0..6).for_each(|index| sum[index] += term[index] * scale);
 }
 
-/// Takes `a·bᵀ` from `block`.
+/// Subtracts `a·bᵀ` from `block`.
 #[inline(always)]
 fn subtract_product(block: &mut Block, a: &Block, b: &Block) {
     let columns: Block = std::array::from_fn(|k| std::array::from_fn(|j| b[j][k]));
@@ -33,6 +36,7 @@ fn subtract_product(block: &mut Block, a: &Block, b: &Block) {
 }
 
 impl Skyline {
+    /// Empties the matrix, and reserves capacity for `rows` rows and `blocks` blocks.
     pub fn reserve(&mut self, rows: usize, blocks: usize) {
         self.clear(&[]);
         self.rows.reserve(rows);
@@ -40,7 +44,7 @@ impl Skyline {
         self.blocks.reserve(blocks);
     }
 
-    /// The block products that factoring takes, given each row's first column.
+    /// The number of block products needed to factor a matrix whose rows start at `first_columns`.
     pub fn cost(first_columns: &[usize]) -> usize {
         let row = |(i, &first): (usize, &usize)| {
             (first..=i).map(|j| 1 + j - first.max(first_columns[j])).sum::<usize>()
@@ -48,7 +52,7 @@ impl Skyline {
         first_columns.iter().enumerate().map(row).sum()
     }
 
-    /// Makes it a matrix of zeros with this envelope.
+    /// Resets to a zero matrix whose rows start at `first_columns`.
     pub fn clear(&mut self, first_columns: &[usize]) {
         self.rows.clear();
         let mut start = 0;
@@ -61,7 +65,7 @@ impl Skyline {
         self.pivots.resize_with(self.rows.len(), Ldl6::default);
     }
 
-    /// On or below the diagonal.
+    /// The block at `row` and `column`, which must lie within the envelope, on or below the diagonal.
     #[inline(always)]
     pub fn block(&mut self, row: usize, column: usize) -> &mut Block {
         let index = self.index(row, column);
@@ -70,9 +74,11 @@ impl Skyline {
 
     #[inline(always)]
     fn index(&self, row: usize, column: usize) -> usize {
+        debug_assert!((self.rows[row].0..=row).contains(&column), "the block is outside the envelope");
         self.rows[row].1 + column - self.rows[row].0
     }
 
+    /// Factors the matrix in place, row by row.
     #[inline(always)]
     pub fn factor(&mut self) {
         for i in 0..self.rows.len() {
@@ -105,7 +111,7 @@ impl Skyline {
         }
     }
 
-    /// After `factor`, replaces the right-hand side with the solution.
+    /// Replaces the right-hand side `x` with the solution. Call `factor` first.
     #[inline(always)]
     pub fn solve(&self, x: &mut [[f64; 6]]) {
         for (i, &(first, _)) in self.rows.iter().enumerate() {
@@ -133,7 +139,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_solves_as_a_dense_factorisation_does() {
+    fn the_solution_matches_dense_cholesky() {
         let (first_columns, mut rng) = ([0, 0, 2, 1, 0, 4], fastrand::Rng::with_seed(4));
         let (mut dense, mut matrix) = (DMatrix::identity(36, 36) * 20.0, Skyline::default());
         matrix.clear(&first_columns);

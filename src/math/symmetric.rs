@@ -1,7 +1,7 @@
-//! Small symmetric positive-definite systems.
+//! LDLᵀ factorisation of 6 × 6 symmetric positive-definite matrices.
 
-/// Runs `$body` with `$index` set to each of 0 to 5. The compiler will not unroll nested
-/// triangular loops by itself, and rolled up they run five times slower.
+/// Runs `$body` with `$index` set to each of 0 to 5. The compiler does not unroll nested triangular loops by
+/// itself, and without unrolling they run five times slower.
 macro_rules! unrolled {
     ($index:ident => $body:block) => {
         unrolled!($index, $body, 0 1 2 3 4 5)
@@ -22,7 +22,7 @@ pub struct Ldl6 {
 }
 
 impl Ldl6 {
-    /// `entry(row, column)` is asked only for the lower triangle.
+    /// Factors the matrix given by `entry(row, column)`, which is called only for the lower triangle.
     #[inline(always)]
     pub fn factor(&mut self, entry: impl Fn(usize, usize) -> f64) {
         let factors = &mut self.factors;
@@ -43,6 +43,7 @@ impl Ldl6 {
         });
     }
 
+    /// Returns the solution for the right-hand side `x`.
     #[inline(always)]
     pub fn solve(&self, mut x: [f64; 6]) -> [f64; 6] {
         unrolled!(row => {

@@ -1,9 +1,10 @@
-//! Four vectors at once, one in each lane.
+//! SIMD arithmetic on four 3-vectors at once.
 
 use std::ops::{Add, Mul, Sub};
 
 use super::{Lanes, Vec3};
 
+/// Four 3-vectors in structure-of-arrays form, one in each SIMD lane.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Wide3 {
     pub x: Lanes,
@@ -51,13 +52,13 @@ impl Wide3 {
         Self::new(self.x.map(f64::abs), self.y.map(f64::abs), self.z.map(f64::abs))
     }
 
-    /// The sum of `columns`, each times one of this vector's components.
+    /// The matrix-vector product `M · self`, where M has the given `columns`.
     #[inline(always)]
     pub fn combine(self, columns: &[Self; 3]) -> Self {
         columns[0] * self.x + columns[1] * self.y + columns[2] * self.z
     }
 
-    /// Its components along `axes`.
+    /// The components of this vector along each of `axes`.
     #[inline(always)]
     pub fn along(self, axes: &[Self; 3]) -> Self {
         Self::new(self.dot(axes[0]), self.dot(axes[1]), self.dot(axes[2]))

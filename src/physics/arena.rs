@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
 
+/// A typed handle: the index of an item in an `Arena<T>`.
 pub struct Id<T>(u32, PhantomData<fn() -> T>);
 
 impl<T> Id<T> {
@@ -42,6 +43,7 @@ impl<T> std::fmt::Debug for Id<T> {
     }
 }
 
+/// An array indexed by `Id<T>`. Items are never removed singly, so a handle stays valid until `clear`.
 #[derive(Clone, Debug)]
 pub struct Arena<T>(Vec<T>);
 
@@ -59,7 +61,7 @@ impl<T> Arena<T> {
         self.0.clear();
     }
 
-    /// Makes room for `count` items in all.
+    /// Reserves capacity for `count` items in total.
     pub fn reserve(&mut self, count: usize) {
         super::reserve(&mut self.0, count);
     }
@@ -107,9 +109,14 @@ impl<T> IndexMut<Id<T>> for Arena<T> {
     }
 }
 
-/// For each of `names`, where it stands among `others`. Those of one name are paired in their order.
+/// For each of `names`, the index of the equal item in `others`, or `None` if there is none left. Duplicates
+/// are paired in order: the second occurrence in `names` matches the second in `others`.
 pub fn counterparts<T: Ord>(names: &[T], others: &[T]) -> Vec<Option<usize>> {
-    let mut places: BTreeMap<&T, Vec<usize>> = BTreeMap::new();
-    others.iter().enumerate().rev().for_each(|(index, name)| places.entry(name).or_default().push(index));
-    names.iter().map(|name| places.get_mut(name)?.pop()).collect()
+    let mut indices_by_name: BTreeMap<&T, Vec<usize>> = BTreeMap::new();
+    others
+        .iter()
+        .enumerate()
+        .rev()
+        .for_each(|(index, name)| indices_by_name.entry(name).or_default().push(index));
+    names.iter().map(|name| indices_by_name.get_mut(name)?.pop()).collect()
 }

@@ -1,4 +1,5 @@
-//! The physics engine. It knows nothing of vehicles.
+//! The physics engine: geometry, collision detection, rigid and soft bodies, and soil. It knows nothing of
+//! vehicles.
 
 mod arena;
 pub mod collision;
@@ -17,10 +18,10 @@ pub use save_state::{SaveState, StateReader};
 pub(crate) use save_state::{save_state, save_state_as_word};
 pub use world::{Assembly, ContactForce, ContactPoint, Diverged, Fixture, GRAVITY, Stage, World};
 
-/// Of the standard atmosphere at sea level, kg/m³.
+/// Density of the standard atmosphere at sea level, kg/m³.
 pub const AIR_DENSITY: f64 = 1.225;
 
-/// Makes room for `count` items in all, so that filling the buffer later does not allocate.
+/// Reserves capacity for `count` items in total, so that filling the buffer later does not allocate.
 pub fn reserve<T>(buffer: &mut Vec<T>, count: usize) {
     buffer.reserve(count.saturating_sub(buffer.len()));
 }

@@ -1,75 +1,89 @@
-//! How deep wheels and tracks have pressed the soil, in square cells. Past a limit, the oldest heal.
+//! The depth of the ruts that wheels and tracks leave in soil, on a sparse grid of square cells.
+//!
+//! The number of cells is bounded. Beyond the bound, the oldest cell is reused and its rut disappears.
 
 use fnv::FnvHashMap;
 
 use super::{SaveState, StateReader};
 use crate::math::Vec2;
 
-/// The side of a cell, m.
+/// The side length of a cell, m.
 pub const CELL: f64 = 0.2;
 const MAX_CELLS: usize = 1 << 17;
-/// Depths count in these, m.
+/// The resolution of a stored depth, m.
 const DEPTH_STEP: f64 = 0.001;
-const JOURNAL: usize = 1024;
+/// The number of recent changes that the journal holds.
+const JOURNAL_LENGTH: usize = 1024;
 
-/// x and y in 26 bits each, which repeat only after 13,000 km, and the depth in 12.
+/// One cell, packed into a word. From the top bit: 26 bits each for the x and y cell coordinates, which wrap
+/// only after 13,000 km, then 12 bits for the depth in units of `DEPTH_STEP`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Rut(u64);
 
-fn key(place: [i64; 2]) -> u64 {
-    place.iter().fold(0, |key, &along| key << 26 | (along as u64 & 0x3ff_ffff))
+/// Packs cell coordinates into the 52 bits that identify a cell.
+fn key(cell: [i64; 2]) -> u64 {
+    cell.iter().fold(0, |key, &coordinate| key << 26 | (coordinate as u64 & 0x3ff_ffff))
 }
 
-fn place_of(point: &Vec2) -> [i64; 2] {
-    [point.x, point.y].map(|along| (along / CELL).round() as i64)
+/// The coordinates of the cell that contains `point`.
+fn cell_at(point: &Vec2) -> [i64; 2] {
+    [point.x, point.y].map(|coordinate| (coordinate / CELL).round() as i64)
 }
 
 impl Rut {
-    /// Its middle is this many cells from the origin.
+    /// The x and y of the cell's centre, in cells from the origin.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub fn place(self) -> [i64; 2] {
         [0, 26].map(|shift| (self.0 << shift) as i64 >> 38)
     }
 
+    /// The depth of the rut, m.
     pub fn depth(self) -> f64 {
         (self.0 & 0xfff) as f64 * DEPTH_STEP
     }
 }
 
-/// The cells alone, for a picture.
+/// A copy of the cells for rendering, kept current by `Ruts::update_copy`.
 #[derive(Clone, Default)]
 pub struct RutCopy {
-    /// One with no depth is unused.
+    /// A cell of zero depth is unused.
     pub cells: Vec<Rut>,
+    /// The value of `Ruts::changes` at the last update.
     changes: u64,
 }
 
-/// It is empty where there is no soil.
+/// All the ruts in the world. It stays empty, with no buffers, in a world without soil.
 #[derive(Clone, Default)]
 pub struct Ruts {
-    /// A ring, of which `made` have been used so far.
+    /// A ring buffer of `MAX_CELLS` slots.
     cells: Vec<Rut>,
-    made: u64,
+    /// The number of cells ever allocated. Modulo `MAX_CELLS`, it is the next slot to use.
+    allocated: u64,
+    /// Maps a cell's key to its slot in `cells`.
     slots: FnvHashMap<u64, u32>,
-    /// The slots of the last changes, so that a copy can follow cheaply.
+    /// A ring buffer of the slots that changed most recently, so that a copy can be updated incrementally.
     journal: Vec<u32>,
+    /// The number of changes ever made.
     changes: u64,
 }
 
 impl Ruts {
-    /// Twice the room, so that the table clears out what has healed without growing.
+    /// Allocates the buffers. The hash table gets twice the capacity that it needs, so that it can purge
+    /// removed entries in place and never reallocates.
     pub fn reserve(&mut self) {
         self.cells.resize(MAX_CELLS, Rut(0));
-        self.journal.resize(JOURNAL, 0);
+        self.journal.resize(JOURNAL_LENGTH, 0);
         self.slots.reserve(2 * MAX_CELLS + 2 - self.slots.len());
     }
 
+    /// The depth of the rut at a world x and y, m; 0 where there is none.
     pub fn depth_at(&self, point: &Vec2) -> f64 {
-        self.slots.get(&key(place_of(point))).map_or(0.0, |&slot| self.cells[slot as usize].depth())
+        self.slots.get(&key(cell_at(point))).map_or(0.0, |&slot| self.cells[slot as usize].depth())
     }
 
-    /// Presses the cells along a line that reaches `half_width` each way from `middle`.
-    pub fn press(&mut self, middle: &Vec2, half_width: &Vec2, depth: f64) {
+    /// Deepens to at least `depth`, in metres, the cells on the line from `centre - half_width` to
+    /// `centre + half_width`.
+    pub fn press(&mut self, centre: &Vec2, half_width: &Vec2, depth: f64) {
         let (steps, count) = (
             ((depth / DEPTH_STEP) as u64).min(0xfff),
             (4.0 * half_width.norm() / CELL).ceil().clamp(1.0, 64.0) as u32,
@@ -77,31 +91,36 @@ impl Ruts {
         for along in
             (0..count).filter(|_| steps > 0).map(|index| f64::from(2 * index + 1) / f64::from(count) - 1.0)
         {
-            let key = key(place_of(&(middle + half_width * along)));
-            let slot = self.slots.get(&key).copied().unwrap_or_else(|| self.claim(key));
+            let key = key(cell_at(&(centre + half_width * along)));
+            let slot = self.slots.get(&key).copied().unwrap_or_else(|| self.allocate(key));
             if self.cells[slot as usize].0 & 0xfff < steps {
                 self.cells[slot as usize] = Rut(key << 12 | steps);
-                self.journal[self.changes as usize % JOURNAL] = slot;
+                self.journal[self.changes as usize % JOURNAL_LENGTH] = slot;
                 self.changes += 1;
             }
         }
     }
 
-    fn claim(&mut self, key: u64) -> u32 {
-        let slot = self.made as usize % MAX_CELLS;
+    /// Allocates a slot for the cell `key`, evicting the oldest cell if the ring is full.
+    fn allocate(&mut self, key: u64) -> u32 {
+        debug_assert_eq!(self.cells.len(), MAX_CELLS, "`reserve` must be called before a rut is made");
+        let slot = self.allocated as usize % MAX_CELLS;
         let oldest = std::mem::take(&mut self.cells[slot]);
-        if self.made >= MAX_CELLS as u64 {
+        if self.allocated >= MAX_CELLS as u64 {
             self.slots.remove(&(oldest.0 >> 12));
         }
-        self.made += 1;
+        self.allocated += 1;
         self.slots.insert(key, slot as u32);
         slot as u32
     }
 
+    /// Brings `copy` up to date: from the journal if that reaches back far enough, and otherwise in full.
     pub fn update(&self, copy: &mut RutCopy) {
-        if copy.cells.len() == self.cells.len() && self.changes.wrapping_sub(copy.changes) < JOURNAL as u64 {
-            let slots =
-                (copy.changes..self.changes).map(|change| self.journal[change as usize % JOURNAL] as usize);
+        if copy.cells.len() == self.cells.len()
+            && self.changes.wrapping_sub(copy.changes) < JOURNAL_LENGTH as u64
+        {
+            let slots = (copy.changes..self.changes)
+                .map(|change| self.journal[change as usize % JOURNAL_LENGTH] as usize);
             slots.for_each(|slot| copy.cells[slot] = self.cells[slot]);
         } else {
             copy.cells.clone_from(&self.cells);
@@ -109,19 +128,21 @@ impl Ruts {
         copy.changes = self.changes;
     }
 
+    /// The maximum number of words that the cells add to a saved state.
     pub fn max_words(&self) -> usize {
         self.cells.len()
     }
 
+    /// The number of slots in use.
     fn used(&self) -> usize {
-        self.made.min(MAX_CELLS as u64) as usize
+        self.allocated.min(MAX_CELLS as u64) as usize
     }
 }
 
-/// Each is saved less the one before it, which packs far better.
+/// Each cell is saved as its difference from the previous one, which compresses far better.
 impl SaveState for Ruts {
     fn save(&self, out: &mut Vec<u64>) {
-        out.push(self.made);
+        out.push(self.allocated);
         out.extend(
             self.cells[..self.used()]
                 .iter()
@@ -130,15 +151,16 @@ impl SaveState for Ruts {
     }
 
     fn load(&mut self, from: &mut StateReader) {
-        let (before, mut last) = (self.used(), 0_u64);
-        self.cells[..before].fill(Rut(0));
+        let (previously_used, mut last) = (self.used(), 0_u64);
+        self.cells[..previously_used].fill(Rut(0));
         self.slots.clear();
-        self.made = from.below(if self.cells.is_empty() { 1 } else { usize::MAX / 2 }) as u64;
+        self.allocated = from.below(if self.cells.is_empty() { 1 } else { usize::MAX / 2 }) as u64;
         for slot in 0..self.used() {
             last = last.wrapping_add(from.next());
             self.cells[slot] = Rut(last);
             self.slots.insert(last >> 12, slot as u32);
         }
-        self.changes += JOURNAL as u64;
+        // Overrun the journal, so that every copy is refreshed in full.
+        self.changes += JOURNAL_LENGTH as u64;
     }
 }

@@ -1,19 +1,23 @@
-//! Saves all that a step changes as 64-bit words, and loads it back in place.
+//! Serialisation of the simulation state: everything that a step changes is saved as 64-bit words, and loaded
+//! back in place.
 //!
-//! Shapes, masses and settings are not saved, so a state loads only into a world that was built
-//! from the same files. Once their buffers are sized, neither direction allocates.
+//! Shapes, masses and settings are not saved, so a state loads only into a world that was built from the same
+//! files. Once the buffers are sized, neither saving nor loading allocates.
 
 use arrayvec::ArrayVec;
 
 use super::Arena;
 use crate::math::{Lanes, Pose, Quat};
 
+/// A type whose changing state can be saved and restored. `load` must read exactly the words that `save`
+/// appends, in the same order. It reports invalid data through the reader.
 pub trait SaveState {
     fn save(&self, out: &mut Vec<u64>);
     fn load(&mut self, from: &mut StateReader);
 }
 
-/// StateReader on their way back. After a bad one, all read as zero.
+/// Reads and validates the words of a saved state. After the first invalid or missing word, every read
+/// returns zero, so `load` needs no error handling and the caller checks `finish` once.
 pub struct StateReader<'a> {
     rest: &'a [u64],
     is_valid: bool,
@@ -33,45 +37,49 @@ impl<'a> StateReader<'a> {
         Self { rest: words, is_valid: true, counts }
     }
 
+    /// Reads one word. Reading past the end makes the state invalid.
     pub fn next(&mut self) -> u64 {
         let word = self.rest.split_off_first();
         self.require(word.is_some());
         word.copied().unwrap_or(0)
     }
 
-    /// An index or a count.
+    /// Reads an index or a count. A value that is not below `bound` makes the state invalid, and reads as 0.
     pub fn below(&mut self, bound: usize) -> usize {
         let word = self.next();
         if self.require(word < bound as u64) { word as usize } else { 0 }
     }
 
-    /// Returns whether all has been sound so far.
-    pub fn require(&mut self, holds: bool) -> bool {
-        if !holds {
+    /// Marks the state as invalid unless `condition` holds. Returns whether it is still valid.
+    pub fn require(&mut self, condition: bool) -> bool {
+        if !condition {
             (self.is_valid, self.rest) = (false, &[]);
         }
         self.is_valid
     }
 
-    /// Whether all were sound, and none is left over.
+    /// Whether every word was valid and none is left unread.
     pub fn finish(self) -> bool {
         self.is_valid && self.rest.is_empty()
     }
 }
 
-/// Implements `SaveState` for a struct. Every field must be listed, so that a new one cannot be forgotten:
-/// as kept; as an `Option` that is kept but never comes or goes; or as fixed or made anew in each step.
+/// Implements `SaveState` for a struct. Every field must be listed, so that a new one cannot be forgotten.
+///
+/// The fields listed first are saved. Those after `optional:` are `Option`s that never change between `Some`
+/// and `None`, so only their contents are saved. Those after `skip:` are not saved, because they are constant
+/// or are recomputed in each step.
 macro_rules! save_state {
-    ($name:ty { $($kept:ident),* $(; optional: $($optional:ident),*)? $(; skip: $($skipped:ident),*)? }) => {
+    ($name:ty { $($saved:ident),* $(; optional: $($optional:ident),*)? $(; skip: $($skipped:ident),*)? }) => {
         impl $crate::physics::SaveState for $name {
             fn save(&self, out: &mut Vec<u64>) {
-                let Self { $($kept,)* $($($optional,)*)? $($($skipped: _,)*)? } = self;
-                $($crate::physics::SaveState::save($kept, out);)*
+                let Self { $($saved,)* $($($optional,)*)? $($($skipped: _,)*)? } = self;
+                $($crate::physics::SaveState::save($saved, out);)*
                 $($($crate::physics::SaveState::save($optional.as_slice(), out);)*)?
             }
 
             fn load(&mut self, from: &mut $crate::physics::StateReader) {
-                $($crate::physics::SaveState::load(&mut self.$kept, from);)*
+                $($crate::physics::SaveState::load(&mut self.$saved, from);)*
                 $($($crate::physics::SaveState::load(self.$optional.as_mut_slice(), from);)*)?
             }
         }
@@ -79,7 +87,7 @@ macro_rules! save_state {
 }
 pub(crate) use save_state;
 
-/// Implements `SaveState` for a value that fits one word.
+/// Implements `SaveState` for a value that fits in one word, from an encoding and a decoding expression.
 macro_rules! save_state_as_word {
     ($name:ty, |$value:ident| $save:expr, |$from:ident| $load:expr) => {
         impl $crate::physics::SaveState for $name {
@@ -107,7 +115,7 @@ save_state_as_word!(u32, |number| number.into(), |from| from.below(u32::MAX as u
 save_state_as_word!(u64, |number| number, |from| from.next());
 save_state!(Pose { position, rotation });
 
-/// A slice keeps its length.
+/// The length is not saved, so the slice must have the same length when it is loaded.
 impl<T: SaveState> SaveState for [T] {
     fn save(&self, out: &mut Vec<u64>) {
         self.iter().for_each(|item| item.save(out));
@@ -118,17 +126,17 @@ impl<T: SaveState> SaveState for [T] {
     }
 }
 
-/// Implements `SaveState` for a type whose items, a fixed number of them, are all that it holds.
+/// Implements `SaveState` for containers whose only state is a fixed number of items.
 macro_rules! save_state_of_items {
-    ($([$($generics:tt)*] $name:ty, |$whole:ident| $items:expr;)*) => {$(
+    ($([$($generics:tt)*] $name:ty, |$container:ident| $items:expr;)*) => {$(
         impl<$($generics)*> SaveState for $name {
             fn save(&self, out: &mut Vec<u64>) {
-                let $whole = self;
+                let $container = self;
                 $items[..].save(out);
             }
 
             fn load(&mut self, from: &mut StateReader) {
-                let $whole = self;
+                let $container = self;
                 $items[..].load(from);
             }
         }

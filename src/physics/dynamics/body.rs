@@ -6,31 +6,33 @@ use super::{Twist, Wrench};
 use crate::math::{Mat3, Pose, Quat, Vec3};
 use crate::physics::{Id, SaveState, StateReader, save_state_as_word};
 
-/// A relative change of spin in one step whose square, the error of Euler's method, does not matter.
-const SLIGHT_PRECESSION: f64 = 2e-4;
+/// While the gyroscopic term changes the angular velocity by less than this fraction in a step, explicit
+/// Euler is used for it: the error is of the order of the square of the fraction, which is negligible.
+const MAX_EXPLICIT_PRECESSION: f64 = 2e-4;
 
-/// What moves a body.
+/// A body's motion type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Motion {
     /// Never moves.
     Static,
-    /// Keeps the velocity that it is given, whatever it meets.
+    /// Keeps the velocity that it is given, unaffected by forces and contacts.
     Kinematic,
-    /// Moves as forces and contacts make it.
+    /// Moves under forces and contacts.
     #[default]
     Dynamic,
 }
 
+/// Whether a body takes part in the step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Activity {
     Awake,
-    /// It wakes with the other bodies of this island.
+    /// Sleeping. All bodies with the same `island` wake together.
     Asleep {
         island: u32,
     },
-    /// Out of the world: taken away, or not yet thrown in.
+    /// Not in the world: removed, or not yet spawned.
     Absent,
 }
 
@@ -48,29 +50,31 @@ save_state_as_word!(
     }
 );
 
-/// Its origin is its centre of mass, and its axes are its principal axes.
+/// A rigid body. Its origin is its centre of mass, and its axes are its principal axes of inertia.
 #[derive(Clone, Debug)]
 pub struct Body {
     pub name: Arc<str>,
     pub velocity: Twist,
-    /// The force and torque for the coming step, which clears them.
+    /// The external force and torque about the centre of mass for the next step, which clears them.
     pub load: Wrench,
     pub activity: Activity,
-    /// Counts only for a body that may sleep, s.
+    /// How long the body has been below the sleep speed, s. It runs only for a body that may sleep.
     pub still_for: f64,
-    /// The farthest that its shapes reach from its centre of mass, m.
+    /// Bounding radius of the body's shapes about its centre of mass, m.
     pub radius: f64,
     motion: Motion,
     pose: Pose,
+    /// The integrated orientation, from which the rotation matrix in `pose` is derived.
     orientation: Quat,
     inverse_mass: f64,
     inertia: Vec3,
     principal_inverse_inertia: Vec3,
-    /// In world axes.
+    /// The inverse inertia tensor in world axes.
     inverse_inertia: Mat3,
 }
 
 impl Body {
+    /// A dynamic body of `mass` kg, with principal moments of `inertia` in kg·m².
     pub fn dynamic(name: &str, pose: &Pose, mass: f64, inertia: Vec3) -> Self {
         let mut body = Self::immovable(name, pose, Motion::Dynamic);
         (body.inverse_mass, body.inertia, body.principal_inverse_inertia) =
@@ -89,7 +93,8 @@ impl Body {
             still_for: 0.0,
             radius: 0.0,
             motion,
-            // What moves takes its axes from its quaternion, which is all that a snapshot keeps.
+            // A snapshot stores only the quaternion. A body that can move derives its matrix from that from
+            // the start, so that loading a snapshot reproduces the same bits.
             pose: if motion == Motion::Static {
                 *pose
             } else {
@@ -111,7 +116,7 @@ impl Body {
         self.motion == Motion::Dynamic
     }
 
-    /// Whether forces move it in this step.
+    /// Whether the body is dynamic and awake, so that forces move it in this step.
     #[inline(always)]
     pub fn is_active(&self) -> bool {
         self.is_dynamic() && self.activity == Activity::Awake
@@ -121,12 +126,12 @@ impl Body {
         self.activity != Activity::Absent
     }
 
-    /// Whether it is kinematic and on the move, so that nothing it touches may sleep.
+    /// Whether the body is kinematic and has a non-zero velocity. Nothing that touches such a body may sleep.
     pub fn is_driven(&self) -> bool {
         self.motion == Motion::Kinematic && self.is_present() && self.velocity != Twist::default()
     }
 
-    /// Zero for a body that no force moves.
+    /// The mass, kg; zero for a static or kinematic body.
     pub fn mass(&self) -> f64 {
         if self.is_dynamic() { 1.0 / self.inverse_mass } else { 0.0 }
     }
@@ -135,12 +140,12 @@ impl Body {
         self.inverse_mass
     }
 
-    /// The principal moments, kg·m².
+    /// The principal moments of inertia, kg·m².
     pub fn inertia(&self) -> &Vec3 {
         &self.inertia
     }
 
-    /// In world axes.
+    /// The inverse inertia tensor in world axes.
     pub fn inverse_inertia(&self) -> &Mat3 {
         &self.inverse_inertia
     }
@@ -150,24 +155,26 @@ impl Body {
         self.in_world_axes(&self.inertia)
     }
 
-    /// The change of speed along the unit `direction` at `point`, for a unit impulse there.
+    /// The change in the speed of the world point `point` along the unit vector `direction`, per unit impulse
+    /// applied there in that direction, 1/kg.
     #[inline]
     pub fn inverse_effective_mass(&self, point: &Vec3, direction: &Vec3) -> f64 {
-        let push = Twist { linear: *direction, angular: (point - self.pose.position).cross(direction) };
-        push.dot(&self.response(&push))
+        let jacobian = Twist { linear: *direction, angular: (point - self.pose.position).cross(direction) };
+        jacobian.dot(&self.response(&jacobian))
     }
 
-    /// Puts it there at once, with no effect on its velocity.
+    /// Teleports the body to `pose`, leaving its velocity unchanged.
     pub fn place(&mut self, pose: &Pose) {
         self.put(pose.position, pose.orientation());
     }
 
+    /// Like `set_pose`, but stores the quaternion exactly as given.
     pub fn put(&mut self, position: Vec3, orientation: Quat) {
         (self.pose.position, self.orientation) = (position, orientation);
         self.orientation_changed();
     }
 
-    /// Moves it at once, with no effect on its velocity.
+    /// Teleports the body by `offset`, leaving its velocity unchanged.
     pub fn translate(&mut self, offset: &Vec3) {
         self.pose.position += offset;
     }
@@ -180,12 +187,13 @@ impl Body {
         &self.orientation
     }
 
+    /// The velocity of the body at the world point `point`.
     #[inline(always)]
     pub fn velocity_at(&self, point: &Vec3) -> Vec3 {
         self.velocity.linear + self.velocity.angular.cross(&(point - self.pose.position))
     }
 
-    /// The change of velocity that an impulse makes.
+    /// The change in velocity caused by a linear and angular impulse about the centre of mass: M⁻¹·impulse.
     #[inline(always)]
     pub fn response(&self, impulse: &Twist) -> Twist {
         let [x, y, z] = self.inverse_inertia.data.0;
@@ -195,12 +203,13 @@ impl Body {
         Twist { linear: impulse.linear * self.inverse_mass, angular }
     }
 
+    /// Applies the gyroscopic term, gravity and `load` over a step of `dt` seconds, and clears `load`.
     #[inline(always)]
     pub fn integrate_velocity(&mut self, gravity: &Vec3, dt: f64) {
         if !self.is_active() {
             return;
         }
-        self.precess(dt);
+        self.apply_gyroscopic_term(dt);
         self.velocity.linear += gravity * dt;
         if self.load.dot(&self.load) != 0.0 {
             self.velocity.add_scaled(&self.response(&self.load), dt);
@@ -214,21 +223,24 @@ impl Body {
             return;
         }
         self.pose.position += self.velocity.linear * dt;
-        // Normalising (1, v) turns by 2·atan|v|; the series for tan makes that |ω|·dt.
-        let half_turn = self.velocity.angular * (dt / 2.0);
-        let turn = nalgebra::Quaternion::from_parts(1.0, half_turn * (1.0 + half_turn.norm_squared() / 3.0));
-        let turned = turn * self.orientation.into_inner();
-        self.orientation = Quat::new_unchecked(turned * (1.0 / turned.norm()));
+        // The normalised quaternion (1, v) rotates by 2·atan|v|. Taking |v| from the series for tan(|ω|·dt/2)
+        // makes that angle |ω|·dt.
+        let half_angle = self.velocity.angular * (dt / 2.0);
+        let rotation =
+            nalgebra::Quaternion::from_parts(1.0, half_angle * (1.0 + half_angle.norm_squared() / 3.0));
+        let rotated = rotation * self.orientation.into_inner();
+        self.orientation = Quat::new_unchecked(rotated * (1.0 / rotated.norm()));
         self.orientation_changed();
     }
 
+    /// Recomputes the rotation matrix and the world inverse inertia from `orientation`.
     #[inline(always)]
     fn orientation_changed(&mut self) {
         self.pose = Pose::new(self.pose.position, &self.orientation);
         self.inverse_inertia = self.in_world_axes(&self.principal_inverse_inertia);
     }
 
-    /// The tensor with these principal values.
+    /// The tensor in world axes whose principal values along the body's axes are `scales`: R·diag(scales)·Rᵀ.
     #[inline(always)]
     fn in_world_axes(&self, scales: &Vec3) -> Mat3 {
         let (x, y, z) = (self.pose.axis(0), self.pose.axis(1), self.pose.axis(2));
@@ -239,21 +251,23 @@ impl Body {
         Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2))
     }
 
-    /// Euler's equations for a free body, by the midpoint rule. The momentum is only ever turned,
-    /// never stretched, so even a thin body that spins fast stays stable.
+    /// Integrates Euler's equations for a torque-free body by the midpoint rule. The angular momentum is only
+    /// rotated, never scaled, so even a thin body that spins fast stays stable.
     #[inline(always)]
-    fn precess(&mut self, dt: f64) {
+    fn apply_gyroscopic_term(&mut self, dt: f64) {
         if self.inertia.x == self.inertia.y && self.inertia.y == self.inertia.z {
             return;
         }
         let spin = self.pose.local_vector(&self.velocity.angular);
         let momentum = spin.component_mul(&self.inertia);
-        // Mostly a body turns about a principal axis, or slowly, and Euler's method is as good.
+        // Most bodies rotate slowly or about a principal axis, and then explicit Euler is accurate enough.
         let change = (momentum.cross(&spin) * dt).component_mul(&self.principal_inverse_inertia);
-        if change.norm_squared() <= SLIGHT_PRECESSION * SLIGHT_PRECESSION * spin.norm_squared() {
+        if change.norm_squared() <= MAX_EXPLICIT_PRECESSION * MAX_EXPLICIT_PRECESSION * spin.norm_squared() {
             self.velocity.angular += self.pose.vector(&change);
             return;
         }
+        // The angular velocity after the body has rotated at `spin` for `time`, which rotates the momentum
+        // the opposite way in body axes.
         let spin_after = |spin: Vec3, time: f64| {
             let half = spin * (-time / 2.0);
             let change =
@@ -277,9 +291,9 @@ impl SaveState for Body {
     fn load(&mut self, from: &mut StateReader) {
         self.activity.load(from);
         if self.motion != Motion::Static {
-            let mut kept: ((Vec3, Quat), ([Twist; 2], f64)) = Default::default();
-            kept.load(from);
-            ((self.pose.position, self.orientation), ([self.velocity, self.load], self.still_for)) = kept;
+            let mut saved: ((Vec3, Quat), ([Twist; 2], f64)) = Default::default();
+            saved.load(from);
+            ((self.pose.position, self.orientation), ([self.velocity, self.load], self.still_for)) = saved;
             self.orientation_changed();
         }
     }

@@ -1,32 +1,37 @@
-//! A soft flat contact: up to four sprung corners, and one elastic Coulomb friction under them all.
-//! It costs about as much as one `Contact`.
+//! A compliant flat contact, as of a track shoe on the ground or a rigid shape on soil. It costs about as
+//! much to solve as one `PointContact`.
 
 use super::{Body, Shear, Spring};
 use crate::math::{Lanes, Vec2, Vec3};
 use crate::physics::Id;
 
+/// Up to four corners, each on a normal spring, which share one elastic Coulomb friction constraint.
 #[derive(Clone, Debug)]
 pub struct CompliantContact {
     pub bodies: [Id<Body>; 2],
-    /// Where the friction acts.
+    /// The world point at which the friction acts.
     pub point: Vec3,
-    /// Two tangents, then the normal, which points at the first body.
+    /// Two tangents, then the normal, which points towards the first body.
     pub axes: [Vec3; 3],
-    /// Of the corners from `point`, along each tangent, m.
+    /// The corners' offsets from `point` along each tangent, one corner in each lane, m.
     pub offsets: [Lanes; 2],
-    /// Negative where a corner is pressed in, m. A corner that is not there has `Pad::NO_CORNER`.
+    /// Each corner's separation, negative when it penetrates, m. An unused lane holds `NO_CORNER`.
     pub gaps: Lanes,
-    /// Of each corner.
+    /// The normal spring of one corner.
     pub spring: Spring,
+    /// Coulomb friction coefficient.
     pub friction: f64,
-    /// What it holds along the surface with no load, N·s.
+    /// The tangential impulse that the contact can carry under no normal load, N·s.
     pub cohesion: f64,
     pub shear: Shear,
-    /// On the first body: last step's going in, this step's coming out, N·s.
+    /// Normal impulses on the first body: the last step's before the solve, for warm starting, and this
+    /// step's after it, N·s.
     pub corner_impulses: Lanes,
+    /// Impulse on the first body along the two tangents, warm-started like `corner_impulses`, N·s.
     pub friction_impulse: Vec2,
 }
 
 impl CompliantContact {
+    /// A gap so large that the corner never carries load, m.
     pub const NO_CORNER: f64 = 1e6;
 }

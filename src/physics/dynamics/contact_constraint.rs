@@ -1,53 +1,60 @@
-//! Where two hard bodies touch: up to four points on one normal, and one friction under them all.
+//! Contact between two hard bodies: up to four points that share one normal and one friction constraint.
 //!
-//! Sliding and twisting share one Coulomb limit, as in the ellipsoid of Howe and Cutkosky,
-//! "Practical force-motion models for sliding manipulation" (1996).
+//! Sliding and twisting share one Coulomb limit, as in the ellipsoid of Howe and Cutkosky, "Practical
+//! force-motion models for sliding manipulation" (1996).
 
 use super::{Body, Spring};
 use crate::math::{Lanes, Vec3};
 use crate::physics::Id;
 
-/// Damping over stiffness, s.
+/// Ratio of a contact's damping to its stiffness at zero penetration, s.
 const RELAXATION_TIME: f64 = 0.02;
-/// Damping also grows with depth (Hunt and Crossley, 1975). Bodies that start out overlapping
-/// then part no faster than this, m/s.
+/// Damping also grows with penetration (Hunt and Crossley, 1975), so that bodies that start out overlapping
+/// separate no faster than this, m/s.
 const RECOVERY_SPEED: f64 = 1.0;
-/// At this depth a contact is twice as stiff, m.
+/// The penetration at which a contact's stiffness has doubled, m.
 const HARDENING_DEPTH: f64 = 0.002;
-/// Warm-started Gauss-Seidel is stable while stiffness < passes × mass / step². This is the share of that which we use.
-const HOLD: f64 = 0.4;
+/// Warm-started Gauss-Seidel is stable while stiffness < passes × mass / step². Contacts use this fraction of
+/// that limit.
+const STABILITY_FRACTION: f64 = 0.4;
 
+/// One contact surface, as the sequential-impulse solver takes it. Each `Lanes` holds one point in each lane.
 #[derive(Clone, Debug)]
 pub struct ContactConstraint {
     pub bodies: [Id<Body>; 2],
-    /// Where the friction acts: the centre of the last step's pressure.
+    /// The world point at which the friction acts: the last step's centre of pressure.
     pub point: Vec3,
-    /// Two tangents, then the normal, which points at the first body.
+    /// Two tangents, then the normal, which points towards the first body.
     pub axes: [Vec3; 3],
-    /// How many of the lanes below are points.
+    /// The number of points, from 1 to 4. Further lanes are unused.
     pub count: usize,
-    /// Of the points from `point`, along each tangent, m.
+    /// The points' offsets from `point` along each tangent, m.
     pub offsets: [Lanes; 2],
-    /// Negative where the shapes overlap, m.
+    /// Each point's separation, negative where the shapes overlap, m.
     pub gaps: Lanes,
-    /// An impact is rigid. These are the speeds at which its points must part, where positive, m/s.
+    /// `Some` during an impact, which is solved as rigid. A positive lane is the speed at which restitution
+    /// requires that point to separate, m/s.
     pub rebounds: Option<Lanes>,
+    /// Coulomb friction coefficient.
     pub friction: f64,
-    /// The lever of the friction against twisting, m.
+    /// The lever arm of the friction against twisting about the normal, m.
     pub radius: f64,
-    /// On the first body: last step's going in, this step's coming out, N·s.
+    /// Normal impulses on the first body: the last step's before the solve, for warm starting, and this
+    /// step's after it, N·s.
     pub impulses: Lanes,
-    /// Along the two tangents, and against twisting at `radius`.
+    /// Friction impulse along the two tangents, then the twisting impulse divided by `radius`, N·s.
     pub friction_impulse: Vec3,
 }
 
-/// A lasting contact between hard bodies is as stiff as the solver can hold in `passes`, where a
-/// unit impulse changes its speed by `mobility`. With no passes given, it is rigid.
+/// The spring of a persistent contact between hard bodies: as stiff as the solver can keep stable in `passes`
+/// passes, and stiffer as the `gap` becomes more negative. With `None`, as in an impact, it is rigid.
 #[inline(always)]
-pub fn hard_spring(passes: Option<f64>, mobility: f64, gap: f64, dt: f64) -> Spring {
+pub fn hard_spring(passes: Option<f64>, inverse_effective_mass: f64, gap: f64, dt: f64) -> Spring {
     let depth = (-gap).max(0.0);
     let hardening = 1.0 + depth * depth * (1.0 / (HARDENING_DEPTH * HARDENING_DEPTH));
-    let held = passes.map_or(f64::INFINITY, |passes| HOLD * passes * hardening / (mobility * dt * dt));
-    let stiffness = held.min(Spring::RIGID.stiffness);
+    let stable_stiffness = passes.map_or(f64::INFINITY, |passes| {
+        STABILITY_FRACTION * passes * hardening / (inverse_effective_mass * dt * dt)
+    });
+    let stiffness = stable_stiffness.min(Spring::RIGID.stiffness);
     Spring { stiffness, damping: stiffness * (RELAXATION_TIME + depth / RECOVERY_SPEED) }
 }

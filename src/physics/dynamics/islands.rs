@@ -1,25 +1,28 @@
-//! Finds the groups of bodies and shafts that no constraint ties together, and deals them into
-//! batches of about equal work.
+//! Finds islands, the connected components of the constraint graph, and partitions them into batches of about
+//! equal work for the solver's threads.
 
 use super::{
     AxialConstraint, Body, Chain, CompliantContact, ContactConstraint, Coupling, Joint, PointContact, System,
 };
 use crate::physics::{Id, reserve};
 
-/// Nodes are the bodies, then the shafts.
+/// The islands of a `System`. The graph's nodes are numbered with the bodies first, then the shafts.
 #[derive(Clone, Default)]
 pub struct Islands {
     /// A union-find forest. Each root is the lowest node of its island.
     parents: Vec<u32>,
-    /// Rows to solve: at first by node, then by root.
+    /// The number of constraint rows at each node. `partition` sums each island's into its root.
     work: Vec<u32>,
+    /// The batch of each node, set by `partition`.
     batches: Vec<u32>,
 }
 
-/// A constraint, as the nodes that it can move.
+/// A constraint as an edge of the graph.
 pub trait Link {
+    /// The approximate cost of solving the constraint, in rows.
     const ROWS: u32;
 
+    /// The nodes that the constraint can move. Static, kinematic and sleeping bodies do not connect islands.
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize>;
 }
 
@@ -68,7 +71,7 @@ impl Link for CompliantContact {
 }
 
 impl Link for Chain {
-    /// Of a usual track, which is near enough for sharing out work.
+    /// The rows of a typical track, which is close enough for load balancing.
     const ROWS: u32 = 350;
 
     fn nodes(&self, _: &System) -> impl Iterator<Item = usize> {
@@ -92,23 +95,26 @@ impl Islands {
         }
     }
 
+    /// Rebuilds the union-find forest from all the system's constraints.
     pub fn find(&mut self, system: &System) {
         let nodes = system.bodies.len() + system.shafts.len();
         self.parents.clear();
         self.parents.extend(0..nodes as u32);
         self.work.clear();
         self.work.resize(nodes, 0);
-        self.join(&system.joints, system);
-        self.join(&system.couplings, system);
-        self.join(&system.contact_constraints, system);
-        self.join(&system.point_contacts, system);
-        self.join(&system.axial_constraints, system);
-        self.join(&system.compliant_contacts, system);
-        self.join(&system.chains, system);
+        self.merge(&system.joints, system);
+        self.merge(&system.couplings, system);
+        self.merge(&system.contact_constraints, system);
+        self.merge(&system.point_contacts, system);
+        self.merge(&system.axial_constraints, system);
+        self.merge(&system.compliant_contacts, system);
+        self.merge(&system.chains, system);
     }
 
-    /// Returns how many batches, of at most `most`, got work.
-    pub fn deal(&mut self, system: &System, most: usize) -> usize {
+    /// Finds the islands, and assigns each to one of at most `max_batches` batches. Returns the number of
+    /// batches used.
+    pub fn deal(&mut self, system: &System, max_batches: usize) -> usize {
+        debug_assert!(max_batches > 0, "islands need at least one batch");
         self.find(system);
         let nodes = self.parents.len();
         for node in 0..nodes {
@@ -116,12 +122,12 @@ impl Islands {
             self.work[root] += std::mem::take(&mut self.work[node]);
         }
 
-        let share = self.work.iter().sum::<u32>().div_ceil(most as u32);
+        let target_work = self.work.iter().sum::<u32>().div_ceil(max_batches as u32);
         let (mut batch, mut filled) = (0, 0);
         self.batches.clear();
         for node in 0..nodes {
             let (root, work) = (self.root(node), self.work[node]);
-            if work > 0 && filled > 0 && filled + work / 2 >= share && batch + 1 < most {
+            if work > 0 && filled > 0 && filled + work / 2 >= target_work && batch + 1 < max_batches {
                 (batch, filled) = (batch + 1, 0);
             }
             filled += work;
@@ -134,11 +140,12 @@ impl Islands {
         self.batches[node] as usize
     }
 
-    fn join<L: Link>(&mut self, links: &[L], system: &System) {
-        for link in links {
-            let mut nodes = link.nodes(system);
+    /// Merges the islands that each constraint connects, and adds its rows to `work`.
+    fn merge<C: Link>(&mut self, constraints: &[C], system: &System) {
+        for constraint in constraints {
+            let mut nodes = constraint.nodes(system);
             let Some(first) = nodes.next() else { continue };
-            self.work[first] += L::ROWS;
+            self.work[first] += C::ROWS;
             for node in nodes {
                 let (a, b) = (self.root(first), self.root(node));
                 self.parents[a.max(b)] = a.min(b) as u32;
@@ -146,6 +153,7 @@ impl Islands {
         }
     }
 
+    /// The root of the island that contains `node`. Halves the path on the way.
     pub fn root(&mut self, mut node: usize) -> usize {
         while self.parents[node] as usize != node {
             self.parents[node] = self.parents[self.parents[node] as usize];

@@ -1,4 +1,7 @@
-//! The six-degree joint. Every other joint is a choice of which axes are locked, sprung or free.
+//! The six-degree-of-freedom joint. Every kind of joint is this one with a choice of locked, sprung and free
+//! axes.
+//!
+//! A joint's first body is called A, and its second B.
 
 use std::f64::consts::TAU;
 
@@ -6,7 +9,7 @@ use super::{Body, Spring, Twist, Wrench};
 use crate::math::{Pose, Quat, Vec3, each, perpendicular};
 use crate::physics::{Id, save_state, save_state_as_word};
 
-/// The axes of the joint's frame on body A.
+/// A degree of freedom: translation along, or rotation about, an axis of the joint's frame on body A.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Axis {
     #[default]
@@ -22,17 +25,19 @@ save_state_as_word!(Axis, |axis| axis as u64, |from| {
     [Self::X, Self::Y, Self::Z, Self::Roll, Self::Pitch, Self::Yaw][from.below(6)]
 });
 
-/// How a joint measures its six axes.
+/// How a joint's six coordinates are defined.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Measure {
-    /// Along and about the axes of its frame. At most one angle may be large.
+    /// Translations along and rotations about the axes of the joint's frame. At most one angle may be large.
     Frame,
-    /// Roll is the twist about x, pitch the angle between the two x axes, and yaw the turning across those.
+    /// For ball joints. Roll is the twist about x, and pitch is the swing: the angle between the two x axes.
+    /// Yaw is the rotation perpendicular to both; it has a rate, but its position is always 0.
     SwingAndTwist,
-    /// X is the distance between the two origins.
+    /// Like `Frame`, except that X is the distance between the two anchors.
     Distance,
 }
 
+/// The range of one axis, in m or rad, and the spring of its end stops.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub min: f64,
@@ -40,22 +45,23 @@ pub struct Limits {
     pub spring: Spring,
 }
 
-/// Drives an axis at a speed, in m/s or rad/s, with no more than a force or torque.
+/// Drives one axis at `speed`, in m/s or rad/s, with at most `max_force`, in N or N·m.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Motor {
     pub axis: Axis,
     pub speed: f64,
     pub max_force: f64,
-    /// On B in the last step.
+    /// The force or torque that the motor applied to B in the last step.
     pub force: f64,
 }
 
 save_state!(Motor { axis, speed, max_force, force });
 
-/// What holds one axis. Positions are of B's frame in A's, in m or rad.
+/// The spring and limits of one degree of freedom. Positions are those of B's frame relative to A's, in m or
+/// rad.
 #[derive(Clone, Copy, Debug)]
 pub struct Freedom {
-    /// Pulls towards `target`. With none, the axis is free.
+    /// Pulls the axis towards `target`. With `None`, the axis is free.
     pub spring: Option<Spring>,
     pub target: f64,
     pub limits: Option<Limits>,
@@ -72,25 +78,30 @@ impl Freedom {
     }
 }
 
+/// A joint between two bodies. Its arrays of six are indexed by `Axis`.
 #[derive(Clone, Debug)]
 pub struct Joint {
     pub bodies: [Id<Body>; 2],
-    /// The joint's origin and axes, on each body.
+    /// The joint's origin in each body's frame.
     pub anchors: [Vec3; 2],
+    /// The orientation of the joint's frame in each body's frame.
     frames: [Quat; 2],
     pub measure: Measure,
     pub freedoms: [Freedom; 6],
     pub motor: Option<Motor>,
-    /// How far each axis moves with z, as on a cam. Its owner keeps the targets in step.
+    /// Couples the other axes to z, as a cam would: each axis' travel per metre of z. This changes only the
+    /// Jacobians, so the joint's owner must update the targets to match in each step.
     pub slopes: Option<[f64; 6]>,
-    /// Whether the direct solver takes it in. A suspension converges without.
+    /// Whether the direct solver includes this joint. A suspension converges without it.
     pub is_solved_directly: bool,
-    /// Of each axis at the start of the last step. An angle counts whole turns.
+    /// The position of each axis at the start of the last step, m or rad. Angles accumulate whole turns.
     pub positions: [f64; 6],
-    /// From each axis' spring and from its limits, on B in the last step, N or N·m.
+    /// The force of each axis' spring on B in the last step, N or N·m.
     pub forces: [f64; 6],
+    /// The force of each axis' limits on B in the last step, N or N·m.
     pub limit_forces: [f64; 6],
-    /// The sum of all that on B, in world axes and about the joint's origin. Kept only if `is_solved_directly`.
+    /// The total load of the springs, limits and motor on B, in world axes and about B's anchor. It is
+    /// updated only if `is_solved_directly`.
     pub reaction: Wrench,
 }
 
@@ -99,17 +110,18 @@ save_state!(Joint {
     skip: bodies, measure, is_solved_directly
 });
 
-/// An axis as it stands now.
+/// The current position and Jacobian of one axis.
 #[derive(Clone, Copy)]
 pub struct AxisState {
     pub position: f64,
-    /// The position's rate is the sum of these, each dotted with its body's velocity.
+    /// The Jacobian for A and for B. The position's rate is the sum of each dotted with its body's velocity.
     pub jacobian: [Twist; 2],
 }
 
 impl AxisState {
+    /// The state of a rotational axis about the world vector `axis`.
     #[inline(always)]
-    fn turning(position: f64, axis: Vec3) -> Self {
+    fn rotational(position: f64, axis: Vec3) -> Self {
         Self { position, jacobian: [-axis, axis].map(|angular| Twist { linear: Vec3::zeros(), angular }) }
     }
 
@@ -120,9 +132,10 @@ impl AxisState {
 }
 
 impl Joint {
-    /// Locks two bodies as they stand, with the joint's frame at `frame` in the world.
-    pub fn locked(bodies: [Id<Body>; 2], all: &[Body], frame: &Pose) -> Self {
-        let local = bodies.map(|body| all[body.index()].pose().local_pose(frame));
+    /// A joint that locks two bodies in their current relative pose, with its frame at the world pose
+    /// `frame`.
+    pub fn locked(bodies: [Id<Body>; 2], all_bodies: &[Body], frame: &Pose) -> Self {
+        let local = bodies.map(|body| all_bodies[body.index()].pose().local_pose(frame));
         Self {
             bodies,
             anchors: local.map(|pose| pose.position),
@@ -139,19 +152,20 @@ impl Joint {
         }
     }
 
-    /// Whether it acts in this step.
+    /// Whether the joint is solved in this step: both bodies are present, and at least one is dynamic and
+    /// awake.
     #[inline(always)]
     pub fn is_live(&self, bodies: &[Body]) -> bool {
         let [a, b] = self.bodies.map(|body| &bodies[body.index()]);
         (a.is_active() || b.is_active()) && a.is_present() && b.is_present()
     }
 
-    /// B is at rest when it is turned by `turn` from the joint's frame on A.
-    pub fn aim(&mut self, turn: &Quat) {
-        self.frames[1] = turn.inverse();
+    /// Sets the joint's rest orientation: B's axes are the joint's frame on A, rotated by `rotation`.
+    pub fn aim(&mut self, rotation: &Quat) {
+        self.frames[1] = rotation.inverse();
     }
 
-    /// The position of the z axis now, if the joint's frame has the axes of A.
+    /// The current position of the z axis, m. Valid only if the joint's frame on A is aligned with A's axes.
     #[inline]
     pub fn rise(&self, bodies: &[Body]) -> f64 {
         let [a, b] = self.bodies.map(|body| bodies[body.index()].pose());
@@ -162,6 +176,7 @@ impl Joint {
         &mut self.freedoms[axis as usize]
     }
 
+    /// Computes the position and Jacobian of all six axes from the bodies' current poses.
     #[inline(always)]
     pub fn axes(&self, bodies: &[Body]) -> [AxisState; 6] {
         let [a, b] = self.bodies.map(|body| &bodies[body.index()]);
@@ -177,64 +192,67 @@ impl Joint {
             ];
             AxisState { position: offset.dot(&axis), jacobian }
         };
-        let along = match self.measure {
+        let x_axis = match self.measure {
             Measure::Distance => offset.try_normalize(1e-12).unwrap_or(frame.axis(0)),
             _ => frame.axis(0),
         };
 
-        let turn = (orientation.inverse() * b.orientation() * self.frames[1]).into_inner();
-        let (w, v) = (turn.w.abs(), turn.imag() * turn.w.signum());
+        let rotation = (orientation.inverse() * b.orientation() * self.frames[1]).into_inner();
+        let (w, v) = (rotation.w.abs(), rotation.imag() * rotation.w.signum());
         let [roll, pitch, yaw] = match self.measure {
             Measure::SwingAndTwist => {
-                let twist = self.unwound(0, 2.0 * libm::atan2(v.x, w));
-                swing_and_twist(&along, &(b.orientation() * (self.frames[1] * Vec3::x())), twist)
+                let twist = self.unwrap_angle(0, 2.0 * libm::atan2(v.x, w));
+                swing_and_twist(&x_axis, &(b.orientation() * (self.frames[1] * Vec3::x())), twist)
             }
             _ => each(
                 #[inline(always)]
                 |index| {
                     let (position, gradient) = self.angle_about(index, w, &v);
-                    AxisState::turning(position, frame.vector(&gradient))
+                    AxisState::rotational(position, frame.vector(&gradient))
                 },
             ),
         };
-        let mut axes = [linear(along), linear(frame.axis(1)), linear(frame.axis(2)), roll, pitch, yaw];
+        let mut axes = [linear(x_axis), linear(frame.axis(1)), linear(frame.axis(2)), roll, pitch, yaw];
         if let Some(slopes) = &self.slopes {
-            let rising = axes[Axis::Z as usize].jacobian;
+            let z_jacobian = axes[Axis::Z as usize].jacobian;
             for (axis, &slope) in axes.iter_mut().zip(slopes) {
-                axis.jacobian[0].add_scaled(&rising[0], -slope);
-                axis.jacobian[1].add_scaled(&rising[1], -slope);
+                axis.jacobian[0].add_scaled(&z_jacobian[0], -slope);
+                axis.jacobian[1].add_scaled(&z_jacobian[1], -slope);
             }
         }
         axes
     }
 
-    /// An angle of the relative rotation `(w, v)`, and its gradient in relative angular velocity.
+    /// The angle about axis `index` of the relative rotation, given as the quaternion `(w, v)`. Also returns
+    /// the vector whose dot product with the relative angular velocity is the angle's rate.
     #[inline(always)]
     fn angle_about(&self, index: usize, w: f64, v: &Vec3) -> (f64, Vec3) {
         let unit = Vec3::ith(index, 1.0);
         let gradient = unit * w + v.cross(&unit);
         let squared = w * w + v[index] * v[index];
-        // An axis that is held at zero uses 2·sin(θ/2), which is sound however far another has turned.
+        // A locked axis uses 2·sin(θ/2) for its angle, which stays valid however far another axis has
+        // rotated.
         if self.freedoms[3 + index].is_locked() || squared < 1e-12 {
             return (2.0 * v[index], gradient);
         }
-        (self.unwound(index, 2.0 * libm::atan2(v[index], w)), (gradient * w + v * v[index]) / squared)
+        (self.unwrap_angle(index, 2.0 * libm::atan2(v[index], w)), (gradient * w + v * v[index]) / squared)
     }
 
-    /// Adds the whole turns that bring an angle nearest to where it last was.
+    /// Adds the whole turns that bring `angle` nearest to the last position of rotational axis `index`.
     #[inline(always)]
-    fn unwound(&self, index: usize, angle: f64) -> f64 {
-        let behind = self.positions[3 + index] - angle;
-        if behind.abs() < TAU / 2.0 { angle } else { angle + TAU * (behind / TAU).round() }
+    fn unwrap_angle(&self, index: usize, angle: f64) -> f64 {
+        let difference = self.positions[3 + index] - angle;
+        if difference.abs() < TAU / 2.0 { angle } else { angle + TAU * (difference / TAU).round() }
     }
 }
 
-/// Given the two bodies' x axes.
+/// The roll, pitch and yaw states for `JointCoordinates::SwingAndTwist`. `a` and `b` are the x axes of the
+/// joint's frames on the two bodies, in world axes.
 fn swing_and_twist(a: &Vec3, b: &Vec3, twist: f64) -> [AxisState; 3] {
-    let middle = (a + b).try_normalize(1e-6).unwrap_or_else(|| perpendicular(a));
-    let hinge = a.cross(b).try_normalize(1e-9).unwrap_or_else(|| perpendicular(&middle));
-    // Folded right back, the twist has no meaning, and its gradient no bound.
-    let twist = AxisState::turning(twist, middle / middle.dot(a).max(0.1));
+    let bisector = (a + b).try_normalize(1e-6).unwrap_or_else(|| perpendicular(a));
+    let hinge = a.cross(b).try_normalize(1e-9).unwrap_or_else(|| perpendicular(&bisector));
+    // At a swing of 180° the twist is undefined and its gradient unbounded, so the divisor is clamped.
+    let twist = AxisState::rotational(twist, bisector / bisector.dot(a).max(0.1));
     let swing = libm::atan2(a.cross(b).norm(), a.dot(b));
-    [twist, AxisState::turning(swing, hinge), AxisState::turning(0.0, middle.cross(&hinge))]
+    [twist, AxisState::rotational(swing, hinge), AxisState::rotational(0.0, bisector.cross(&hinge))]
 }

@@ -1,4 +1,4 @@
-//! Bodies and shafts, the constraints between them, and the solver.
+//! Rigid-body dynamics: bodies and shafts, the constraints between them, and the solver.
 
 mod axial_constraint;
 mod body;
@@ -30,7 +30,7 @@ pub use spring::Spring;
 use super::Arena;
 use crate::physics::save_state;
 
-/// All that the solver reads and writes.
+/// The bodies, shafts and constraints that the solver reads and writes.
 #[derive(Clone, Default)]
 pub struct System {
     pub bodies: Arena<Body>,
@@ -38,14 +38,19 @@ pub struct System {
     pub joints: Arena<Joint>,
     pub couplings: Arena<Coupling>,
     pub chains: Arena<Chain>,
-    /// These four are made anew in every step.
+    /// This arena and the next three are cleared and refilled in every step.
     pub contact_constraints: Arena<ContactConstraint>,
     pub point_contacts: Arena<PointContact>,
     pub axial_constraints: Arena<AxialConstraint>,
     pub compliant_contacts: Arena<CompliantContact>,
-    /// The dynamic and kinematic bodies that are awake, and how often that list has been made.
+    /// The dynamic and kinematic bodies that are awake.
     pub awake: Vec<super::Id<Body>>,
+    /// Incremented each time that `awake` is rebuilt.
     pub active_set_version: u64,
 }
 
-save_state!(System { bodies, shafts, joints, couplings, chains; skip: contact_constraints, point_contacts, axial_constraints, compliant_contacts, awake, active_set_version });
+save_state!(System {
+    bodies, shafts, joints, couplings, chains;
+    skip: contact_constraints, point_contacts, axial_constraints, compliant_contacts, awake,
+        active_set_version
+});

@@ -1,4 +1,4 @@
-//! Bodies with one degree of freedom, and the rows that tie their speeds together.
+//! Shafts, which have one rotational degree of freedom, and the couplings that constrain their speeds.
 
 use std::sync::Arc;
 
@@ -6,14 +6,16 @@ use super::Body;
 use crate::math::Vec3;
 use crate::physics::{Id, save_state, save_state_as_word};
 
+/// A rotating inertia, such as a crankshaft or the spin of a wheel.
 #[derive(Clone, Debug)]
 pub struct Shaft {
     pub name: Arc<str>,
     pub inverse_inertia: f64,
-    /// In rad/s.
+    /// Angular speed, rad/s.
     pub speed: f64,
+    /// Accumulated rotation, rad.
     pub angle: f64,
-    /// For the coming step, which clears it, N·m.
+    /// The external torque for the next step, which clears it, N·m.
     pub torque: f64,
 }
 
@@ -27,41 +29,44 @@ impl Shaft {
     }
 }
 
-/// The body that carries a coupling and takes its reaction.
+/// The body on which a coupling is mounted, and which takes its reaction torque.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Housing {
     pub body: Id<Body>,
-    /// In the body's axes. The body's spin along it, times its length, is taken from the slip.
+    /// The shafts' axis in the body's frame. Its dot product with the body's angular velocity is subtracted
+    /// from the slip, so its length acts as the housing's weight.
     pub axis: Vec3,
 }
 
 save_state!(Housing { body, axis });
 
-/// Opposes the slip `Σ weight · speed` of its shafts: a gear, a clutch, a brake or a damper.
-/// Each shaft gets the coupling's torque times its weight.
+/// A constraint that opposes the slip `Σ weight · speed` of its shafts: a gear, a clutch, a brake or a
+/// damper. Each shaft receives the coupling's torque times its weight.
 #[derive(Clone, Debug)]
 pub struct Coupling {
+    /// Each shaft, and its weight in the slip.
     pub shafts: Vec<(Id<Shaft>, f64)>,
     pub housing: Option<Housing>,
-    /// At 0 the coupling is out of the solve, N·m.
+    /// Torque capacity, N·m. At 0 the solver skips the coupling.
     pub max_torque: f64,
-    /// Slip for each unit of torque, rad/(N·m·s). At 0 it holds until `max_torque`.
+    /// Slip per unit torque, the inverse of a viscous damping, rad/(N·m·s). At 0 the coupling allows no slip
+    /// beyond `free_slip` until it reaches `max_torque`.
     pub fluidity: f64,
-    /// The slip that meets no torque, rad/s.
+    /// Dead band: slip up to this magnitude meets no torque, rad/s.
     pub free_slip: f64,
-    /// In the last step, N·m.
+    /// The torque transmitted in the last step, N·m.
     pub torque: f64,
 }
 
 save_state!(Coupling { shafts, housing, max_torque, fluidity, free_slip, torque });
 
 impl Coupling {
-    /// It carries nothing until it is given a `max_torque`.
+    /// A coupling that transmits nothing until it is given a `max_torque`.
     pub fn new(shafts: Vec<(Id<Shaft>, f64)>) -> Self {
         Self { shafts, housing: None, max_torque: 0.0, fluidity: 0.0, free_slip: 0.0, torque: 0.0 }
     }
 
-    /// Without the housing's part.
+    /// The weighted sum of the shafts' speeds, excluding the housing's rotation, rad/s.
     pub fn slip(&self, shafts: &[Shaft]) -> f64 {
         self.shafts.iter().map(|&(shaft, weight)| shafts[shaft.index()].speed * weight).sum()
     }

@@ -4,7 +4,7 @@ use super::islands::Islands;
 use super::{Activity, Body, System};
 use crate::physics::{Id, reserve, save_state};
 
-/// Islands are looked for once in this many steps.
+/// The search for islands that can sleep runs at most once in this many steps.
 const STEPS_BETWEEN_CHECKS: u32 = 16;
 
 /// When bodies fall asleep.
@@ -12,11 +12,11 @@ const STEPS_BETWEEN_CHECKS: u32 = 16;
 #[serde(deny_unknown_fields, default, expecting = "a table such as { speed = 0.005, time = 0.5 }")]
 #[non_exhaustive]
 pub struct SleepSpec {
-    /// With `false`, nothing sleeps.
+    /// Whether bodies may sleep at all.
     pub enabled: bool,
     /// A body is still while none of its points moves faster than this, m/s.
     pub speed: f64,
-    /// How long it, and all that it touches or is joined to, must be still, s.
+    /// How long a body, and every body that it touches or is joined to, must be still before they sleep, s.
     pub time: f64,
 }
 
@@ -26,71 +26,76 @@ impl Default for SleepSpec {
     }
 }
 
+/// The state that decides when islands sleep and wake.
 #[derive(Clone, Default)]
 pub struct Sleep {
     pub spec: SleepSpec,
     /// How many bodies are asleep.
     pub sleepers: usize,
+    /// Step counter, modulo `STEPS_BETWEEN_CHECKS`.
     steps: u32,
     islands: Islands,
-    /// By the root of each island.
-    is_restless: Vec<bool>,
-    /// The islands that have been disturbed, and will wake.
-    alarms: Vec<u32>,
+    /// Indexed by an island's root: whether any of its bodies has not yet been still for long enough.
+    must_stay_awake: Vec<bool>,
+    /// The sleeping islands that the next `wake` will wake, sorted.
+    wake_queue: Vec<u32>,
 }
 
-save_state!(Sleep { steps; skip: spec, sleepers, islands, is_restless, alarms });
+save_state!(Sleep { steps; skip: spec, sleepers, islands, must_stay_awake, wake_queue });
 
 impl Sleep {
     pub fn reserve(&mut self, system: &System) {
         let nodes = system.bodies.len() + system.shafts.len();
         self.islands.reserve(nodes);
-        reserve(&mut self.is_restless, nodes);
-        reserve(&mut self.alarms, nodes);
+        reserve(&mut self.must_stay_awake, nodes);
+        reserve(&mut self.wake_queue, nodes);
     }
 
-    /// Restarts the body's timer. If it sleeps, its island wakes at the next `wake`.
+    /// Resets the body's sleep timer. If the body is asleep, its island wakes at the next `wake`.
     #[inline]
     pub fn disturb(&mut self, body: &mut Body) {
         body.still_for = 0.0;
         self.touch(body);
     }
 
-    /// The same, but an awake body's timer runs on.
+    /// If the body is asleep, queues its island for the next `wake`. An awake body's timer is not reset.
     #[inline]
     pub fn touch(&mut self, body: &Body) {
         if let Activity::Asleep { island } = body.activity
-            && let Err(place) = self.alarms.binary_search(&island)
+            && let Err(position) = self.wake_queue.binary_search(&island)
         {
-            self.alarms.insert(place, island);
+            self.wake_queue.insert(position, island);
         }
     }
 
-    /// Returns whether any body woke.
+    /// Wakes all the queued islands, and returns whether there were any.
     pub fn wake(&mut self, bodies: &mut [Body]) -> bool {
-        if self.alarms.is_empty() {
+        if self.wake_queue.is_empty() {
             return false;
         }
         for body in bodies {
-            if matches!(body.activity, Activity::Asleep { island } if self.alarms.binary_search(&island).is_ok())
+            if matches!(body.activity, Activity::Asleep { island }
+                if self.wake_queue.binary_search(&island).is_ok())
             {
                 (body.activity, body.still_for) = (Activity::Awake, 0.0);
                 self.sleepers -= 1;
             }
         }
-        self.alarms.clear();
+        self.wake_queue.clear();
         true
     }
 
-    /// After a step: runs the timers, and now and then puts islands to sleep. Returns whether it did.
+    /// Advances the sleep timers of `candidates` after a step, and periodically puts still islands to sleep.
+    /// Returns whether any body fell asleep. An active body that is not a candidate keeps its island awake.
     pub fn update(&mut self, system: &mut System, candidates: &[Id<Body>], dt: f64) -> bool {
         let SleepSpec { enabled: true, speed, time } = self.spec else { return false };
         let mut is_any_ready = false;
         for &id in candidates {
             let body = &mut system.bodies[id];
             if body.is_active() {
-                let fastest = body.velocity.linear.norm() + body.velocity.angular.norm() * body.radius;
-                body.still_for = if fastest < speed { body.still_for + dt } else { 0.0 };
+                let max_point_speed =
+                    body.velocity.linear.norm() + body.velocity.angular.norm() * body.radius;
+                body.still_for = if max_point_speed < speed { body.still_for + dt } else { 0.0 };
                 is_any_ready |= body.still_for > time;
             }
         }
@@ -101,16 +106,16 @@ impl Sleep {
 
         let before = self.sleepers;
         self.islands.find(system);
-        self.is_restless.clear();
-        self.is_restless.resize(system.bodies.len(), false);
+        self.must_stay_awake.clear();
+        self.must_stay_awake.resize(system.bodies.len(), false);
         for (index, _) in
             system.bodies.iter().enumerate().filter(|(_, body)| body.is_active() && body.still_for <= time)
         {
-            self.is_restless[self.islands.root(index)] = true;
+            self.must_stay_awake[self.islands.root(index)] = true;
         }
         for &id in candidates {
             let (body, root) = (&mut system.bodies[id], self.islands.root(id.index()));
-            if body.is_active() && !self.is_restless[root] {
+            if body.is_active() && !self.must_stay_awake[root] {
                 (body.activity, body.velocity) =
                     (Activity::Asleep { island: root as u32 }, Default::default());
                 self.sleepers += 1;

@@ -1,4 +1,4 @@
-//! Six-dimensional vectors of motion and of force.
+//! Spatial vectors: six-dimensional vectors of motion and of force.
 
 use crate::math::Vec3;
 use crate::physics::save_state;
@@ -31,7 +31,7 @@ impl SpatialVector {
 
     #[inline(always)]
     pub fn dot(&self, other: &Self) -> f64 {
-        // Summed in pairs, which is how the six numbers lie in vector registers.
+        // The terms are summed in pairs, matching how the six components lie in SIMD registers.
         let (l, a) = (self.linear.component_mul(&other.linear), self.angular.component_mul(&other.angular));
         (l.x + l.z + a.y) + (l.y + a.x + a.z)
     }

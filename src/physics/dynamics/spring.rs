@@ -1,10 +1,11 @@
-//! The one kind of constraint row: a spring and damper, integrated implicitly.
+//! Soft constraints: every constraint row is a spring and damper, integrated implicitly.
 //!
-//! With error C, rate Ċ after the step, step h and impulse λ, the force λ/h = -k(C + hĊ) - cĊ
-//! rearranges to `Ċ + softness·λ + gain·C = 0`. See Catto, "Soft Constraints", GDC 2011.
+//! With position error C, its rate Ċ after the step, time step h and impulse λ, the force λ/h = -k(C + hĊ) -
+//! cĊ rearranges to `Ċ + softness·λ + bias_rate·C = 0`. See Catto, "Soft Constraints", GDC 2011.
 
 use crate::physics::save_state;
-/// N/m and N·s/m on a linear axis; N·m/rad and N·m·s/rad on an angular one.
+
+/// A stiffness and a damping: N/m and N·s/m on a linear axis; N·m/rad and N·m·s/rad on an angular one.
 #[derive(Clone, Copy, Debug, PartialEq, Default)]
 pub struct Spring {
     pub stiffness: f64,
@@ -13,35 +14,41 @@ pub struct Spring {
 
 save_state!(Spring { stiffness, damping });
 
+/// A spring's coefficients in the row equation `Ċ + softness·λ + bias_rate·C = 0`.
 #[derive(Clone, Copy)]
 pub struct RowTerms {
+    /// Constraint velocity allowed per unit impulse: 1 / (h·(h·k + c)).
     pub softness: f64,
+    /// Velocity bias per unit position error: k / (h·k + c), 1/s.
     pub gain: f64,
 }
 
 impl Spring {
-    /// Yields 1 nm to a kilonewton, and takes up an error within some 4 ms.
+    /// The stiff limit. It deflects 1 nm under a kilonewton, and corrects an error with a time constant of
+    /// about 4 ms.
     pub const RIGID: Self = Self { stiffness: 1e12, damping: 4e9 };
 
     #[inline]
     pub fn row_terms(&self, dt: f64) -> RowTerms {
-        let mobility = self.mobility(dt);
-        RowTerms { softness: mobility * (1.0 / dt), gain: mobility * self.stiffness }
+        let rate_per_force = self.mobility(dt);
+        RowTerms { softness: rate_per_force * (1.0 / dt), gain: rate_per_force * self.stiffness }
     }
 
-    /// The same spring, less as much of the implicit method's own damping (stiffness × step) as the
-    /// step can do without, under `mass`. That damping is numerical, and eats the energy of impacts.
+    /// This spring with the implicit method's numerical damping (stiffness × step) subtracted from its own,
+    /// as far as stability with `mass` allows. Left in, that damping would dissipate the energy of impacts.
+    /// The resulting `damping` can be negative.
     pub fn resolved(self, mass: f64, dt: f64) -> Self {
         let numerical = self.stiffness * dt;
         let needed = numerical * (numerical * dt / mass).min(1.0);
         Self { damping: self.damping.max(needed) - numerical, ..self }
     }
 
-    pub fn scaled(self, share: f64) -> Self {
-        Self { stiffness: self.stiffness * share, damping: self.damping * share }
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { stiffness: self.stiffness * factor, damping: self.damping * factor }
     }
 
-    /// The rate of deflection for each unit of force that the spring does not carry yet.
+    /// The rate of deflection per unit of force in excess of the spring's current elastic force: 1 / (h·k +
+    /// c).
     #[inline]
     pub fn mobility(&self, dt: f64) -> f64 {
         1.0 / (dt * self.stiffness + self.damping)
@@ -49,7 +56,8 @@ impl Spring {
 }
 
 impl RowTerms {
-    /// The bias of a row that only pushes. While there is a gap, the step may just close it.
+    /// The velocity bias of a unilateral row. A positive `gap` makes the row speculative: the step may close
+    /// the gap but not overshoot it.
     #[inline]
     pub fn one_sided_bias(&self, gap: f64, dt: f64) -> f64 {
         if gap > 0.0 { gap * (1.0 / dt) } else { gap * self.gain }

@@ -1,51 +1,64 @@
-//! The row of a prop.
+//! The solver row of an `AxialConstraint`.
 
 use super::{Side, Velocities};
 use crate::physics::dynamics::{AxialConstraint, System, Twist};
 
+/// One row between two bodies and, optionally, a shaft.
 #[derive(Clone, Default)]
 pub struct AxialRow {
     sides: [Side; 2],
     bodies: [u32; 2],
+    /// Index of the constraint in `System::axial_constraints`.
     index: u32,
-    /// Its index, its arm, and its change of speed for a unit impulse.
+    /// The shaft's index, its lever arm, and the change in its speed per unit impulse.
     shaft: Option<(u32, f64, f64)>,
     softness: f64,
     bias: f64,
+    /// The row's effective mass, including its softness.
     mass: f64,
+    /// The minimum and maximum impulse, N·s.
     bounds: [f64; 2],
     impulse: f64,
 }
 
 impl AxialRow {
     #[inline(always)]
-    pub fn prepare(&mut self, index: usize, prop: &AxialConstraint, system: &System, dt: f64) {
-        let (a, b, direction) =
-            (&system.bodies[prop.bodies[0]], &system.bodies[prop.bodies[1]], prop.direction);
+    pub fn prepare(&mut self, index: usize, constraint: &AxialConstraint, system: &System, dt: f64) {
+        let (a, b, direction) = (
+            &system.bodies[constraint.bodies[0]],
+            &system.bodies[constraint.bodies[1]],
+            constraint.direction,
+        );
         let first = Side::new(
             a,
-            Twist { linear: direction, angular: (prop.points[0] - a.pose().position).cross(&direction) },
+            Twist {
+                linear: direction,
+                angular: (constraint.points[0] - a.pose().position).cross(&direction),
+            },
         );
         let second = Side::new(
             b,
-            Twist { linear: -direction, angular: direction.cross(&(prop.points[1] - b.pose().position)) },
+            Twist {
+                linear: -direction,
+                angular: direction.cross(&(constraint.points[1] - b.pose().position)),
+            },
         );
-        let terms = prop.spring.row_terms(dt);
-        self.shaft = prop
+        let terms = constraint.spring.row_terms(dt);
+        self.shaft = constraint
             .shaft
             .map(|(shaft, arm)| (shaft.index() as u32, arm, arm * system.shafts[shaft].inverse_inertia));
-        let spin = self.shaft.map_or(0.0, |(_, arm, response)| arm * response);
+        let shaft_term = self.shaft.map_or(0.0, |(_, arm, response)| arm * response);
         self.mass = 1.0
             / (first.jacobian.dot(&first.response)
                 + second.jacobian.dot(&second.response)
-                + spin
+                + shaft_term
                 + terms.softness);
         (self.sides, self.bodies) =
-            ([first, second], [prop.bodies[0].index() as u32, prop.bodies[1].index() as u32]);
-        (self.index, self.softness, self.impulse) = (index as u32, terms.softness, prop.impulse);
-        (self.bias, self.bounds) = match prop.limit {
-            Some(limit) => (terms.gain * prop.gap, [-limit * dt, limit * dt]),
-            None => (terms.one_sided_bias(prop.gap, dt), [0.0, f64::INFINITY]),
+            ([first, second], [constraint.bodies[0].index() as u32, constraint.bodies[1].index() as u32]);
+        (self.index, self.softness, self.impulse) = (index as u32, terms.softness, constraint.impulse);
+        (self.bias, self.bounds) = match constraint.limit {
+            Some(limit) => (terms.gain * constraint.gap, [-limit * dt, limit * dt]),
+            None => (terms.one_sided_bias(constraint.gap, dt), [0.0, f64::INFINITY]),
         };
     }
 
@@ -69,8 +82,8 @@ impl AxialRow {
         (impulse - std::mem::replace(&mut self.impulse, impulse)).abs() / self.mass
     }
 
-    pub fn store(&self, props: &mut [AxialConstraint]) {
-        props[self.index as usize].impulse = self.impulse;
+    pub fn store(&self, constraints: &mut [AxialConstraint]) {
+        constraints[self.index as usize].impulse = self.impulse;
     }
 
     #[inline(always)]

@@ -1,4 +1,5 @@
-//! One thread's share of the rows, with its own copy of the velocities, and the passes over them.
+//! A batch: the constraint rows of the islands that one thread solves, its own copy of the velocities, and
+//! the Gauss-Seidel passes over them.
 
 use std::cell::Cell;
 
@@ -18,56 +19,64 @@ use crate::physics::dynamics::islands::{Islands, Link};
 use crate::physics::dynamics::{Body, Joint, System, Twist};
 use crate::physics::{Id, reserve};
 
-/// The direct solve counts as no more than this many times the passes.
+/// The maximum factor by which the direct solve multiplies a contact's effective passes, and so its
+/// stiffness.
 const MAX_STIFFENING: f64 = 1e4;
 
-/// Picks the constraints of one batch.
+/// Selects the constraints that belong to one batch.
 pub struct Share<'a> {
     pub system: &'a System,
+    /// The partition, or `None` if there is only one batch, which then takes every constraint.
     pub islands: Option<&'a Islands>,
     pub batch: usize,
 }
 
 impl Share<'_> {
+    /// The constraints that are in this batch, each with its index in `constraints`.
     #[inline(always)]
-    fn of<'l, L: Link>(&self, links: &'l [L]) -> impl Iterator<Item = (usize, &'l L)> {
-        links
+    fn select<'l, C: Link>(&self, constraints: &'l [C]) -> impl Iterator<Item = (usize, &'l C)> {
+        constraints
             .iter()
             .enumerate()
-            .filter(|(_, link)| self.islands.is_none_or(|islands| self.holds(*link, islands)))
+            .filter(|(_, constraint)| self.islands.is_none_or(|islands| self.contains(*constraint, islands)))
     }
 
-    /// Other constraints exist only between bodies that are awake.
+    /// The active joints in this batch. Only joints need this check: other constraints exist only between
+    /// bodies that are awake.
     #[inline(always)]
     fn joints(&self) -> impl Iterator<Item = (usize, &Joint)> {
-        self.of(&self.system.joints).filter(|(_, joint)| joint.is_live(&self.system.bodies))
+        self.select(&self.system.joints).filter(|(_, joint)| joint.is_live(&self.system.bodies))
     }
 
-    fn count(&self, links: &[impl Link]) -> usize {
-        if self.islands.is_some() { self.of(links).count() } else { links.len() }
+    fn count(&self, constraints: &[impl Link]) -> usize {
+        if self.islands.is_some() { self.select(constraints).count() } else { constraints.len() }
     }
 
-    fn holds(&self, link: &impl Link, islands: &Islands) -> bool {
-        link.nodes(self.system).next().map_or(0, |node| islands.batch_of(node)) == self.batch
+    /// Whether the constraint is in this batch. One that can move nothing goes to batch 0.
+    fn contains(&self, constraint: &impl Link, islands: &Islands) -> bool {
+        constraint.nodes(self.system).next().map_or(0, |node| islands.batch_of(node)) == self.batch
     }
 }
 
+/// The rows and working buffers of one batch, reused from step to step.
 #[derive(Clone, Default)]
 pub struct Batch {
     pub(super) velocities: Velocities,
-    /// At which it last copied the velocities of all that is not awake.
-    roll_call: u64,
+    /// The active set's version at the last full copy of velocities. While it is unchanged, only the awake
+    /// bodies need to be copied.
+    active_set_version: u64,
     pub convergence: Convergence,
-    patches: ContactSolver,
-    /// Its patches, each with how many passes its solve is worth.
-    listed: Vec<(usize, f64)>,
-    contacts: Vec<PointContactRows>,
+    contact_solver: ContactSolver,
+    /// For each contact constraint in the batch: its index in the `System`, and its effective passes, the
+    /// number of Gauss-Seidel passes that its solve is equivalent to. That number sets its stiffness.
+    contact_entries: Vec<(usize, f64)>,
+    point_contacts: Vec<PointContactRows>,
     couplings: CouplingRows,
-    /// Of the joints' motors and limits.
+    /// The rows of the joints' motors and limits.
     bounded: Vec<BoundedRow>,
     joints: Vec<JointRows>,
-    props: Vec<AxialRow>,
-    pads: Vec<CompliantContactRows>,
+    axial_rows: Vec<AxialRow>,
+    compliant_contacts: Vec<CompliantContactRows>,
     chains: Vec<ChainRows>,
     clusters: Clusters,
     direct: Direct,
@@ -75,36 +84,39 @@ pub struct Batch {
 
 impl Batch {
     pub fn reserve(&mut self, system: &System) {
-        let (bodies, links) =
+        let (bodies, edges) =
             (system.bodies.len(), system.contact_constraints.capacity() + system.joints.len());
         reserve(&mut self.velocities.bodies, bodies);
         reserve(&mut self.velocities.shafts, system.shafts.len());
-        self.patches.reserve(system);
-        reserve(&mut self.listed, system.contact_constraints.capacity());
+        self.contact_solver.reserve(system);
+        reserve(&mut self.contact_entries, system.contact_constraints.capacity());
 
-        reserve(&mut self.contacts, system.point_contacts.capacity());
+        reserve(&mut self.point_contacts, system.point_contacts.capacity());
         reserve(&mut self.bounded, 7 * system.joints.len());
         reserve(&mut self.joints, system.joints.len());
-        reserve(&mut self.props, system.axial_constraints.capacity());
-        reserve(&mut self.pads, system.compliant_contacts.capacity());
+        reserve(&mut self.axial_rows, system.axial_constraints.capacity());
+        reserve(&mut self.compliant_contacts, system.compliant_contacts.capacity());
         self.couplings.reserve(&system.couplings);
-        self.clusters.reserve(bodies, links);
-        self.direct.reserve(bodies, links.min(512 + 4 * system.joints.len()));
+        self.clusters.reserve(bodies, edges);
+        self.direct.reserve(bodies, edges.min(512 + 4 * system.joints.len()));
         self.chains.resize_with(system.chains.len(), ChainRows::default);
-        let longest = system.chains.iter().map(|chain| chain.links.len()).max().unwrap_or(0);
-        self.chains.iter_mut().for_each(|rows| rows.reserve(longest));
+        let max_links = system.chains.iter().map(|chain| chain.links.len()).max().unwrap_or(0);
+        self.chains.iter_mut().for_each(|rows| rows.reserve(max_links));
     }
 
+    /// Copies the velocities, and builds the rows of every constraint that `filter` selects.
     #[inline(always)]
-    pub fn prepare(&mut self, share: &Share, spec: &SolverSpec, dt: f64) {
-        let system = share.system;
-        // Rows add zeros to a body that they cannot move. Adding one here clears any negative zero,
-        // so it does not matter which rows share its batch.
+    pub fn prepare(&mut self, filter: &Share, spec: &SolverSpec, dt: f64) {
+        let system = filter.system;
+        // Rows add zeros to the velocity of a body that they cannot move, which turns -0.0 into 0.0. Adding
+        // zero here does the same for every body, so its bits do not depend on which rows share its batch.
         let canonical = |body: &Body| Twist {
             linear: body.velocity.linear + Vec3::zeros(),
             angular: body.velocity.angular + Vec3::zeros(),
         };
-        if std::mem::replace(&mut self.roll_call, system.active_set_version) == system.active_set_version {
+        if std::mem::replace(&mut self.active_set_version, system.active_set_version)
+            == system.active_set_version
+        {
             system
                 .awake
                 .iter()
@@ -116,30 +128,35 @@ impl Batch {
         self.velocities.shafts.clear();
         self.velocities.shafts.extend(system.shafts.iter().map(|shaft| shaft.speed));
 
-        self.find_clusters(share, spec);
-        self.patches.prepare(&self.listed, system, dt);
-        self.contacts.clear();
-        for (index, contact) in share.of(&system.point_contacts) {
-            self.contacts.push(PointContactRows::new(index, contact, system, dt));
+        self.find_clusters(filter, spec);
+        self.contact_solver.prepare(&self.contact_entries, system, dt);
+        self.point_contacts.clear();
+        for (index, contact) in filter.select(&system.point_contacts) {
+            self.point_contacts.push(PointContactRows::new(index, contact, system, dt));
         }
-        self.couplings.prepare(share.of(&system.couplings), system, dt);
+        self.couplings.prepare(filter.select(&system.couplings), system, dt);
         self.bounded.clear();
-        self.joints.resize_with(share.joints().count(), JointRows::default);
-        for (rows, (index, joint)) in self.joints.iter_mut().zip(share.joints()) {
+        self.joints.resize_with(filter.joints().count(), JointRows::default);
+        for (rows, (index, joint)) in self.joints.iter_mut().zip(filter.joints()) {
             rows.prepare(index, joint, &system.bodies, dt, &mut self.bounded);
         }
-        self.props.resize_with(share.count(&system.axial_constraints), AxialRow::default);
-        for (row, (index, prop)) in self.props.iter_mut().zip(share.of(&system.axial_constraints)) {
-            row.prepare(index, prop, system, dt);
+        self.axial_rows.resize_with(filter.count(&system.axial_constraints), AxialRow::default);
+        for (row, (index, constraint)) in
+            self.axial_rows.iter_mut().zip(filter.select(&system.axial_constraints))
+        {
+            row.prepare(index, constraint, system, dt);
         }
-        self.pads.resize_with(share.count(&system.compliant_contacts), CompliantContactRows::default);
-        for (rows, (index, pad)) in self.pads.iter_mut().zip(share.of(&system.compliant_contacts)) {
-            rows.prepare(index, pad, system, dt);
+        self.compliant_contacts
+            .resize_with(filter.count(&system.compliant_contacts), CompliantContactRows::default);
+        for (rows, (index, contact)) in
+            self.compliant_contacts.iter_mut().zip(filter.select(&system.compliant_contacts))
+        {
+            rows.prepare(index, contact, system, dt);
         }
-        // A chain's rows keep their buffers while another batch has the chain.
+        // Every batch keeps rows for every chain, so a chain can move between batches without allocating.
         self.chains.resize_with(system.chains.len(), ChainRows::default);
         self.chains.iter_mut().for_each(|rows| rows.is_used = false);
-        for (index, chain) in share.of(&system.chains) {
+        for (index, chain) in filter.select(&system.chains) {
             vectorised(
                 #[inline(always)]
                 || self.chains[index].prepare(index, chain, &system.bodies, &mut self.velocities.bodies, dt),
@@ -147,32 +164,37 @@ impl Batch {
         }
     }
 
-    fn find_clusters(&mut self, share: &Share, spec: &SolverSpec) {
-        self.listed.clear();
-        self.listed.extend(
-            share.of(&share.system.contact_constraints).map(|(index, _)| (index, spec.passes().into())),
+    /// Fills `contact_entries`, and finds the clusters for the direct solver. A contact in a cluster can be
+    /// stiffer, so its effective passes are multiplied by the cluster's mass ratio.
+    fn find_clusters(&mut self, filter: &Share, spec: &SolverSpec) {
+        self.contact_entries.clear();
+        self.contact_entries.extend(
+            filter.select(&filter.system.contact_constraints).map(|(index, _)| (index, spec.passes().into())),
         );
-        let patches = self
-            .listed
+        let contacts = self
+            .contact_entries
             .iter()
-            .map(|&(index, _)| share.system.contact_constraints[Id::new(index)].bodies.map(Id::index));
-        let patches = patches.enumerate().map(|(place, bodies)| (Member::Patch(place), bodies));
-        let joints = share
+            .map(|&(index, _)| filter.system.contact_constraints[Id::new(index)].bodies.map(Id::index));
+        let contacts = contacts.enumerate().map(|(position, bodies)| (Member::Patch(position), bodies));
+        let joints = filter
             .joints()
             .enumerate()
             .filter(|(_, (_, joint))| joint.is_solved_directly && spec.sor().is_none());
-        let joints = joints.map(|(place, (_, joint))| (Member::Joint(place), joint.bodies.map(Id::index)));
-        self.clusters.find(patches.chain(joints), &share.system.bodies);
+        let joints =
+            joints.map(|(position, (_, joint))| (Member::Joint(position), joint.bodies.map(Id::index)));
+        self.clusters.find(contacts.chain(joints), &filter.system.bodies);
 
         for cluster in &self.clusters.list {
             for member in &self.clusters.members[cluster.members.clone()] {
-                if let Member::Patch(place) = *member {
-                    self.listed[place].1 *= cluster.spread.min(MAX_STIFFENING);
+                if let Member::Patch(position) = *member {
+                    self.contact_entries[position].1 *= cluster.spread.min(MAX_STIFFENING);
                 }
             }
         }
     }
 
+    /// Warm-starts the rows, makes the passes and records the convergence. Clusters are solved directly just
+    /// before the last pass.
     pub fn iterate(&mut self, spec: &SolverSpec, system: &System) {
         vectorised(
             #[inline(always)]
@@ -187,8 +209,9 @@ impl Batch {
                 );
             }
             if sor.is_none() && pass < passes {
-                // Props and pads are soft, and chains are solved directly, so every second pass is enough.
-                // Dropping the residual here also drops the work of measuring it.
+                // Axial constraints and compliant contacts are soft, and chains are solved directly, so they
+                // need only every second pass. Discarding the residual lets the compiler drop the work of
+                // computing it.
                 vectorised(
                     #[inline(always)]
                     || _ = self.pass(system, (passes - pass) % 2 == 0, None),
@@ -209,8 +232,8 @@ impl Batch {
     #[inline(always)]
     fn warm_start(&mut self, system: &System) {
         let velocities = &mut self.velocities;
-        self.patches.warm_start(&mut velocities.bodies);
-        for rows in &self.contacts {
+        self.contact_solver.warm_start(&mut velocities.bodies);
+        for rows in &self.point_contacts {
             rows.warm_start(velocities);
         }
         self.couplings.warm_start(velocities);
@@ -218,10 +241,10 @@ impl Batch {
         for rows in &self.joints {
             rows.warm_start(velocities);
         }
-        for row in &self.props {
+        for row in &self.axial_rows {
             row.warm_start(velocities);
         }
-        for rows in &self.pads {
+        for rows in &self.compliant_contacts {
             rows.warm_start(system, velocities);
         }
         for rows in self.chains.iter_mut().filter(|rows| rows.is_used) {
@@ -229,36 +252,41 @@ impl Batch {
         }
     }
 
-    /// Returns the residual. The stiffest rows come last, so that they are the ones left exact.
+    /// Makes one Gauss-Seidel pass, and returns its residual. Axial constraints, compliant contacts and
+    /// chains take part only if `is_full`. The stiffest rows come last, so that they end the pass satisfied
+    /// exactly.
     #[inline(always)]
     fn pass(&mut self, system: &System, is_full: bool, sor: Option<&Sor>) -> f64 {
-        let (velocities, weight, mut worst) = (&mut self.velocities, sor.map_or(1.0, Sor::weight), 0.0);
-        let mut note = |residual: f64| worst = if residual > worst { residual } else { worst };
+        let (velocities, weight, mut max_residual) =
+            (&mut self.velocities, sor.map_or(1.0, Sor::weight), 0.0);
+        let mut record =
+            |residual: f64| max_residual = if residual > max_residual { residual } else { max_residual };
         if is_full {
-            for row in &mut self.props {
-                note(row.solve(velocities));
+            for row in &mut self.axial_rows {
+                record(row.solve(velocities));
             }
-            for rows in &mut self.pads {
-                note(rows.solve(system, velocities));
+            for rows in &mut self.compliant_contacts {
+                record(rows.solve(system, velocities));
             }
         }
-        note(self.patches.solve(&mut velocities.bodies));
-        for rows in &mut self.contacts {
-            note(rows.solve(velocities, sor));
+        record(self.contact_solver.solve(&mut velocities.bodies));
+        for rows in &mut self.point_contacts {
+            record(rows.solve(velocities, sor));
         }
-        note(self.couplings.solve(velocities));
-        self.bounded.iter_mut().for_each(|row| note(row.solve(velocities, sor)));
+        record(self.couplings.solve(velocities));
+        self.bounded.iter_mut().for_each(|row| record(row.solve(velocities, sor)));
         for rows in &mut self.joints {
-            note(rows.solve(velocities, weight));
+            record(rows.solve(velocities, weight));
         }
         if is_full {
             for rows in self.chains.iter_mut().filter(|rows| rows.is_used) {
-                note(rows.solve(&mut velocities.bodies));
+                record(rows.solve(&mut velocities.bodies));
             }
         }
-        worst
+        max_residual
     }
 
+    /// Hands each cluster's rows to the direct solver, and copies the resulting impulses back.
     #[inline(always)]
     fn solve_clusters(&mut self, system: &System) {
         for cluster in &self.clusters.list {
@@ -266,13 +294,13 @@ impl Batch {
             self.direct.rows.clear();
             for &member in members {
                 match member {
-                    Member::Patch(place) => {
-                        let (group, lane) = self.patches.colouring.seats[place];
+                    Member::Patch(position) => {
+                        let (group, lane) = self.contact_solver.colouring.seats[position];
                         let velocities = Cell::from_mut(&mut self.velocities.bodies[..]).as_slice_of_cells();
-                        self.patches.rows[group].open(lane, velocities, &mut self.direct.rows);
+                        self.contact_solver.rows[group].open(lane, velocities, &mut self.direct.rows);
                     }
-                    Member::Joint(place) => {
-                        self.joints[place].open(&self.bounded, &self.velocities, &mut self.direct.rows)
+                    Member::Joint(position) => {
+                        self.joints[position].open(&self.bounded, &self.velocities, &mut self.direct.rows)
                     }
                 }
             }
@@ -280,21 +308,22 @@ impl Batch {
             let mut impulses = self.direct.impulses();
             for &member in members {
                 match member {
-                    Member::Patch(place) => {
-                        let (group, lane) = self.patches.colouring.seats[place];
-                        self.patches.rows[group].close(lane, &mut impulses);
+                    Member::Patch(position) => {
+                        let (group, lane) = self.contact_solver.colouring.seats[position];
+                        self.contact_solver.rows[group].close(lane, &mut impulses);
                     }
-                    Member::Joint(place) => self.joints[place].close(&mut self.bounded, &mut impulses),
+                    Member::Joint(position) => self.joints[position].close(&mut self.bounded, &mut impulses),
                 }
             }
         }
     }
 
+    /// Writes the solved impulses and forces back to the constraints.
     pub fn store(&self, system: &mut System, dt: f64) {
-        self.patches.rows.iter().for_each(|rows| rows.store(&mut system.contact_constraints));
-        self.contacts.iter().for_each(|rows| rows.store(&mut system.point_contacts));
-        self.props.iter().for_each(|row| row.store(&mut system.axial_constraints));
-        self.pads.iter().for_each(|rows| rows.store(&mut system.compliant_contacts));
+        self.contact_solver.rows.iter().for_each(|rows| rows.store(&mut system.contact_constraints));
+        self.point_contacts.iter().for_each(|rows| rows.store(&mut system.point_contacts));
+        self.axial_rows.iter().for_each(|row| row.store(&mut system.axial_constraints));
+        self.compliant_contacts.iter().for_each(|rows| rows.store(&mut system.compliant_contacts));
         self.chains.iter().filter(|rows| rows.is_used).for_each(|rows| rows.store(&mut system.chains, dt));
         self.couplings.store(&mut system.couplings, dt);
         self.joints.iter().for_each(|rows| rows.store(&self.bounded, &mut system.joints, &system.bodies, dt));

@@ -1,7 +1,9 @@
-//! Finds the groups of bodies that Gauss-Seidel would solve badly and a direct solve can afford.
+//! Finds clusters: the groups of bodies on which Gauss-Seidel would converge badly, and which are cheap
+//! enough to solve directly.
 //!
-//! A cluster is held together by patches and by joints that ask for it. Its bodies are put in
-//! reverse breadth-first order (Cuthill and McKee, 1969), which keeps its matrix narrow.
+//! A cluster is a connected component of the graph whose nodes are dynamic bodies, and whose edges are
+//! contact constraints and joints marked `is_solved_directly`. Its bodies are put in reverse breadth-first
+//! order (Cuthill and McKee, 1969), which keeps the bandwidth of its matrix small.
 
 use std::ops::Range;
 
@@ -9,73 +11,83 @@ use crate::math::Skyline;
 use crate::physics::dynamics::Body;
 use crate::physics::reserve;
 
-/// With no joint, a cluster needs the direct solve once it outweighs its lightest body this many times.
-const MIN_SPREAD: f64 = 12.0;
-/// In products of 6×6 blocks: what any cluster may cost, and what each of its joints adds to that.
+/// A group without joints is solved directly only if its total mass is at least this many times that of its
+/// lightest body.
+const MIN_MASS_RATIO: f64 = 12.0;
+/// The maximum cost of factoring a cluster that has no joints, in products of 6×6 blocks.
 const BUDGET: usize = 200;
+/// What each joint adds to a cluster's budget.
 const BUDGET_PER_JOINT: usize = 24;
-const MAX_ROUNDS: usize = 10;
+const MAX_NEWTON_STEPS: usize = 10;
+/// Marks a body that is not dynamic, or the end of an adjacency list.
 const NONE: u32 = u32::MAX;
 
-/// A patch or a joint, by its place in its batch.
+/// A contact constraint or a joint, identified by its position in its batch's list of that kind.
 #[derive(Clone, Copy)]
 pub enum Member {
     Patch(usize),
     Joint(usize),
 }
 
+/// One group of bodies and constraints for the direct solver.
 #[derive(Clone)]
 pub struct Cluster {
-    /// In `Clusters::order` and `first_columns`.
+    /// The cluster's range in `Clusters::order` and `Clusters::first_columns`.
     pub bodies: Range<usize>,
-    /// In `Clusters::members`.
+    /// The cluster's range in `Clusters::members`.
     pub members: Range<usize>,
+    /// Total mass of the bodies, kg.
     pub mass: f64,
-    /// Its mass over that of its lightest body.
+    /// The total mass divided by that of the lightest body.
     pub spread: f64,
-    /// How many times it may be factored for its first attempt.
+    /// The maximum number of Newton steps, each one a factorisation, in the direct solver's first attempt.
     pub rounds: usize,
 }
 
+/// The clusters of one batch, and the buffers of the search for them.
 #[derive(Clone, Default)]
 pub struct Clusters {
     pub list: Vec<Cluster>,
+    /// Body indices, cluster by cluster, in the order of their matrix rows.
     pub order: Vec<usize>,
+    /// For each entry of `order`: the first non-zero block column of its matrix row.
     pub first_columns: Vec<usize>,
     pub members: Vec<Member>,
-    /// By body: its row in its cluster's matrix.
+    /// Indexed by body: its block row in its cluster's matrix.
     pub rows: Vec<u32>,
-    /// Each link with its bodies; `NONE` for one that nothing moves.
-    links: Vec<(Member, [u32; 2])>,
-    /// A list of link ends for each body: the first by body, and the next by end.
+    /// Each constraint and the indices of its two bodies, with `NONE` for a body that is not dynamic.
+    edges: Vec<(Member, [u32; 2])>,
+    /// Indexed by body: the first edge end in its adjacency list. Edge `i` has the ends `2i` and `2i + 1`.
     heads: Vec<u32>,
+    /// Indexed by edge end: the next end in the same body's adjacency list.
     next_ends: Vec<u32>,
-    /// By body: how many searches have reached it.
+    /// Indexed by body: how many searches have reached it.
     visits: Vec<u8>,
 }
 
 impl Clusters {
-    pub fn reserve(&mut self, bodies: usize, links: usize) {
+    pub fn reserve(&mut self, bodies: usize, edges: usize) {
         reserve(&mut self.list, bodies);
         reserve(&mut self.order, bodies);
         reserve(&mut self.first_columns, bodies);
         reserve(&mut self.rows, bodies);
         reserve(&mut self.heads, bodies);
         reserve(&mut self.visits, bodies);
-        reserve(&mut self.members, links);
-        reserve(&mut self.links, links);
-        reserve(&mut self.next_ends, 2 * links);
+        reserve(&mut self.members, edges);
+        reserve(&mut self.edges, edges);
+        reserve(&mut self.next_ends, 2 * edges);
     }
 
-    pub fn find(&mut self, links: impl Iterator<Item = (Member, [usize; 2])>, bodies: &[Body]) {
-        self.links.clear();
+    /// Rebuilds the clusters from `edges`: each constraint, with the indices of its two bodies.
+    pub fn find(&mut self, edges: impl Iterator<Item = (Member, [usize; 2])>, bodies: &[Body]) {
+        self.edges.clear();
         let movable = |body: usize| if bodies[body].is_dynamic() { body as u32 } else { NONE };
-        self.links.extend(links.map(|(member, ends)| (member, ends.map(movable))));
+        self.edges.extend(edges.map(|(member, ends)| (member, ends.map(movable))));
         self.list.clear();
         self.order.clear();
         self.first_columns.clear();
         self.members.clear();
-        if self.links.is_empty() {
+        if self.edges.is_empty() {
             return;
         }
         self.rows.resize(bodies.len(), 0);
@@ -84,36 +96,37 @@ impl Clusters {
         self.heads.clear();
         self.heads.resize(bodies.len(), NONE);
         self.next_ends.clear();
-        for (end, &body) in self.links.iter().flat_map(|(_, ends)| ends).enumerate() {
+        for (end, &body) in self.edges.iter().flat_map(|(_, ends)| ends).enumerate() {
             let head = self.heads.get_mut(body as usize);
             self.next_ends.push(head.map_or(NONE, |head| std::mem::replace(head, end as u32)));
         }
-        for link in 0..self.links.len() {
-            let [a, b] = self.links[link].1;
+        for edge in 0..self.edges.len() {
+            let [a, b] = self.edges[edge].1;
             if self.visits.get(a.min(b) as usize) == Some(&0) {
-                self.examine(a.min(b) as usize, bodies);
+                self.add_component(a.min(b) as usize, bodies);
             }
         }
     }
 
-    /// Each link of a body, with the body at its other end.
-    fn links_of<'s>(
-        links: &'s [(Member, [u32; 2])],
+    /// Walks the adjacency list that starts at `head`, giving each constraint and the body at its other end.
+    fn edges_of<'s>(
+        edges: &'s [(Member, [u32; 2])],
         next_ends: &'s [u32],
         head: u32,
     ) -> impl Iterator<Item = (Member, u32)> + 's {
         let some = |end: u32| (end != NONE).then_some(end as usize);
         std::iter::successors(some(head), move |&end| some(next_ends[end]))
-            .map(|end| (links[end / 2].0, links[end / 2].1[1 - end % 2]))
+            .map(|end| (edges[end / 2].0, edges[end / 2].1[1 - end % 2]))
     }
 
-    /// Adds the bodies that `start` is linked to, to `order`. Returns how many joint ends it met.
+    /// Appends to `order`, breadth first, every body that is connected to `start`. Returns the number of
+    /// joint ends on those bodies.
     fn search(&mut self, start: usize) -> usize {
         let (visit, mut done, mut joint_ends) = (self.visits[start] + 1, self.order.len(), 0);
         self.visits[start] = visit;
         self.order.push(start);
         while let Some(&body) = self.order.get(done) {
-            for (member, other) in Self::links_of(&self.links, &self.next_ends, self.heads[body]) {
+            for (member, other) in Self::edges_of(&self.edges, &self.next_ends, self.heads[body]) {
                 joint_ends += usize::from(matches!(member, Member::Joint(_)));
                 if other != NONE && std::mem::replace(&mut self.visits[other as usize], visit) != visit {
                     self.order.push(other as usize);
@@ -124,26 +137,28 @@ impl Clusters {
         joint_ends
     }
 
-    fn examine(&mut self, start: usize, bodies: &[Body]) {
+    /// Adds the connected component of `start` to `list`, if it needs the direct solver and fits the budget.
+    fn add_component(&mut self, start: usize, bodies: &[Body]) {
         let (first, first_member) = (self.order.len(), self.members.len());
         let joint_ends = self.search(start);
         let masses = self.order[first..].iter().map(|&body| bodies[body].mass());
         let mass: f64 = masses.clone().sum();
-        let spread = mass / masses.fold(mass, f64::min);
+        let mass_ratio = mass / masses.fold(mass, f64::min);
         let (count, farthest) = (self.order.len() - first, self.order[self.order.len() - 1]);
         let budget = BUDGET + BUDGET_PER_JOINT * joint_ends / 2;
         self.order.truncate(first);
-        // Even a plain chain costs three products for each body.
-        if (joint_ends == 0 && spread < MIN_SPREAD) || 3 * count > budget {
+        // Even a simple chain of bodies, the cheapest case, costs three block products per body.
+        if (joint_ends == 0 && mass_ratio < MIN_MASS_RATIO) || 3 * count > budget {
             return;
         }
 
+        // Starting from a peripheral body gives a smaller bandwidth.
         self.search(farthest);
         self.order[first..].reverse();
         self.order[first..].iter().enumerate().for_each(|(row, &body)| self.rows[body] = row as u32);
         for (row, &body) in self.order[first..].iter().enumerate() {
             let mut first_column = row;
-            for (member, other) in Self::links_of(&self.links, &self.next_ends, self.heads[body]) {
+            for (member, other) in Self::edges_of(&self.edges, &self.next_ends, self.heads[body]) {
                 let column = self.rows.get(other as usize).map_or(row, |&column| column as usize);
                 if column <= row {
                     first_column = first_column.min(column);
@@ -154,13 +169,13 @@ impl Clusters {
         }
         let cost = Skyline::cost(&self.first_columns[first..]);
         if cost <= budget {
-            let rounds = (budget / cost).clamp(2, MAX_ROUNDS);
+            let max_newton_steps = (budget / cost).clamp(2, MAX_NEWTON_STEPS);
             self.list.push(Cluster {
                 bodies: first..first + count,
                 members: first_member..self.members.len(),
                 mass,
-                spread,
-                rounds,
+                spread: mass_ratio,
+                rounds: max_newton_steps,
             });
         } else {
             self.order.truncate(first);

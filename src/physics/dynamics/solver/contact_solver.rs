@@ -1,5 +1,7 @@
-//! A batch's patches. Those of one colour share no dynamic body, so where there are many, as in
-//! one large heap, several threads take a colour together. Their order then changes no bit.
+//! Solves a batch's contact constraints, colour by colour.
+//!
+//! Constraints of one colour share no dynamic body. So a large colour, as in one big heap, is split among
+//! several threads, and the order within it cannot change the result by a bit.
 
 use std::cell::Cell;
 
@@ -11,30 +13,32 @@ use crate::math::vectorised;
 use crate::physics::dynamics::{System, Twist};
 use crate::physics::reserve;
 
-/// A thread takes this many groups at a time. Fewer cost more to hand over than to solve.
-const SHARE: usize = 48;
+/// The number of SIMD groups in one parallel task. With fewer, scheduling costs more than solving.
+const GROUPS_PER_TASK: usize = 48;
 
+/// The contact rows of one batch.
 #[derive(Clone, Default)]
 pub struct ContactSolver {
+    /// The rows of each of `colouring.groups`.
     pub rows: Vec<WideContactRows>,
     pub colouring: Colouring,
 }
 
-/// The velocities, while the groups of one colour work on them.
-struct OneColour<'a>(&'a [Cell<Twist>]);
+/// The bodies' velocities, shared between the threads that solve one colour.
+struct SharedVelocities<'a>(&'a [Cell<Twist>]);
 
 // SAFETY: a group writes only its dynamic bodies, and no other group of its colour reads or writes those.
-// `Colouring::assert_disjoint` checks that in every build, before a colour is shared.
-unsafe impl Sync for OneColour<'_> {}
+// `Colouring::assert_disjoint` checks this in every build, before a colour is solved in parallel.
+unsafe impl Sync for SharedVelocities<'_> {}
 
-impl OneColour<'_> {
+impl SharedVelocities<'_> {
     fn cells(&self) -> &[Cell<Twist>] {
         self.0
     }
 }
 
-fn is_worth_sharing(groups: usize) -> bool {
-    groups >= 2 * SHARE && rayon::current_num_threads() > 1
+fn is_worth_parallelising(groups: usize) -> bool {
+    groups >= 2 * GROUPS_PER_TASK && rayon::current_num_threads() > 1
 }
 
 impl ContactSolver {
@@ -43,14 +47,16 @@ impl ContactSolver {
         self.colouring.reserve(system.bodies.len(), system.contact_constraints.capacity());
     }
 
-    /// Each of `listed` is a patch's index, and how many passes its solve is worth.
+    /// Colours the constraints and builds their rows. Each of `entries` is a contact constraint's index and
+    /// its effective passes (see `hard_spring`).
     #[inline(always)]
-    pub fn prepare(&mut self, listed: &[(usize, f64)], system: &System, dt: f64) {
-        self.colouring.sort(listed, &system.contact_constraints, &system.bodies);
-        // These are the runs that `by_colour` shares among threads.
-        let shared_runs = self.colouring.runs.iter().take_while(|run| is_worth_sharing(run.len())).count();
-        if shared_runs > 0 {
-            self.colouring.assert_disjoint(shared_runs, &system.contact_constraints, &system.bodies);
+    pub fn prepare(&mut self, entries: &[(usize, f64)], system: &System, dt: f64) {
+        self.colouring.sort(entries, &system.contact_constraints, &system.bodies);
+        // These are the colours that `for_each_group` solves in parallel.
+        let parallel_colours =
+            self.colouring.runs.iter().take_while(|colour| is_worth_parallelising(colour.len())).count();
+        if parallel_colours > 0 {
+            self.colouring.assert_disjoint(parallel_colours, &system.contact_constraints, &system.bodies);
         }
         let Colouring { groups, members, .. } = &self.colouring;
         self.rows.resize_with(groups.len(), WideContactRows::default);
@@ -69,8 +75,11 @@ impl ContactSolver {
                 },
             );
         };
-        if is_worth_sharing(groups.len()) {
-            self.rows.par_chunks_mut(SHARE).zip(groups.par_chunks(SHARE)).for_each(prepare);
+        if is_worth_parallelising(groups.len()) {
+            self.rows
+                .par_chunks_mut(GROUPS_PER_TASK)
+                .zip(groups.par_chunks(GROUPS_PER_TASK))
+                .for_each(prepare);
         } else if !groups.is_empty() {
             prepare((&mut self.rows, groups));
         }
@@ -78,7 +87,7 @@ impl ContactSolver {
 
     #[inline(always)]
     pub fn warm_start(&mut self, velocities: &mut [Twist]) {
-        self.by_colour(
+        self.for_each_group(
             velocities,
             #[inline(always)]
             |rows, velocities| {
@@ -88,19 +97,20 @@ impl ContactSolver {
         );
     }
 
-    /// Returns the residual that it met.
+    /// Makes one pass, and returns its residual.
     #[inline(always)]
     pub fn solve(&mut self, velocities: &mut [Twist]) -> f64 {
-        self.by_colour(
+        self.for_each_group(
             velocities,
             #[inline(always)]
             |rows, velocities| rows.solve(velocities),
         )
     }
 
-    /// Returns the most that `work` gave.
+    /// Calls `work` on every group, one colour after another, and returns the maximum of its results. The
+    /// leading colours that are large enough run in parallel, and the rest on this thread.
     #[inline(always)]
-    fn by_colour(
+    fn for_each_group(
         &mut self,
         velocities: &mut [Twist],
         work: impl Fn(&mut WideContactRows, &[Cell<Twist>]) -> f64 + Sync,
@@ -108,25 +118,29 @@ impl ContactSolver {
         if self.rows.is_empty() {
             return 0.0;
         }
-        let shared = OneColour(Cell::from_mut(velocities).as_slice_of_cells());
-        let in_order = |rows: &mut [WideContactRows]| {
+        debug_assert_eq!(self.rows.len(), self.colouring.groups.len(), "the rows must match the colouring");
+        let shared = SharedVelocities(Cell::from_mut(velocities).as_slice_of_cells());
+        let run_serially = |rows: &mut [WideContactRows]| {
             vectorised(
                 #[inline(always)]
                 || {
-                    let mut most = 0.0;
+                    let mut max = 0.0;
                     for rows in rows {
-                        let given = work(rows, shared.cells());
-                        most = if given > most { given } else { most };
+                        let result = work(rows, shared.cells());
+                        max = if result > max { result } else { max };
                     }
-                    most
+                    max
                 },
             )
         };
-        let (mut most, mut done) = (0.0, 0);
-        for run in self.colouring.runs.iter().take_while(|run| is_worth_sharing(run.len())) {
-            most = self.rows[run.clone()].par_chunks_mut(SHARE).map(in_order).reduce(|| most, f64::max);
-            done = run.end;
+        let (mut max, mut done) = (0.0, 0);
+        for colour in self.colouring.runs.iter().take_while(|colour| is_worth_parallelising(colour.len())) {
+            max = self.rows[colour.clone()]
+                .par_chunks_mut(GROUPS_PER_TASK)
+                .map(run_serially)
+                .reduce(|| max, f64::max);
+            done = colour.end;
         }
-        in_order(&mut self.rows[done..]).max(most)
+        run_serially(&mut self.rows[done..]).max(max)
     }
 }

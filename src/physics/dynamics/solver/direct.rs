@@ -1,9 +1,11 @@
-//! Solves all the rows of a cluster at once, which no ratio of masses slows down.
+//! The direct solver. It solves all the rows of a cluster at once, so mass ratios do not slow its
+//! convergence.
 //!
-//! It is Newton's method with an exact line search on the velocities, as in Castro, Permenter and
-//! Han, "An unconstrained convex formulation of compliant contact" (2022). Each round solves
-//! (M + Jᵀ·W·J)·Δv = Jᵀ·(base - λ₀). Friction takes its limit from the round before, so it does not
-//! lift. Gauss-Seidel has guessed which rows are at a bound, and mostly one round is enough.
+//! It uses Newton's method on the velocities with an exact line search, as in Castro, Permenter and Han, "An
+//! unconstrained convex formulation of compliant contact" (2022). Each Newton step solves (M + Jᵀ·W·J)·Δv =
+//! Jᵀ·(base - λ₀), where W holds the slopes of the linearised rows (see `DirectRow`). Friction takes its
+//! limit from the normal impulses of the step before, so a sliding body does not lift off. Gauss-Seidel
+//! provides the first guess at which rows are at a bound, and one step is usually enough.
 
 use super::clusters::{Cluster, Clusters};
 use super::open_row::{Bound, Change, OpenRow, triple};
@@ -11,47 +13,55 @@ use crate::math::{Skyline, add_scaled6, dot6};
 use crate::physics::dynamics::{Body, Twist};
 use crate::physics::reserve;
 
-/// A motor holds as if it were this many times the cluster's mass.
+/// The weight of a row with no softness, such as a motor's, as a multiple of the cluster's mass.
 const MOTOR_WEIGHT: f64 = 1e4;
-/// Friction that sticks gives by this much under its whole limit, m/s. That spreads a load along
-/// a rope. It only slows the approach to the solution, and is not part of it.
-const FRICTION_GIVE: f64 = 1e-4;
-/// Friction that is off by less than this share of its limit is left for Gauss-Seidel to trim.
-const FRICTION_SLACK: f64 = 0.02;
-/// An error below the first is not worth a solve, nor one below the second another round, m/s.
-const SOLVED: f64 = 1e-9;
-const NEARLY_SOLVED: f64 = 1e-5;
+/// Regularisation of sticking friction: its slip speed under its full limit, m/s. It spreads a load along a
+/// rope. It affects only the rate of convergence, not the converged solution.
+const STICKING_SLIP_SPEED: f64 = 1e-4;
+/// A friction error below this fraction of the limit is left for Gauss-Seidel to correct.
+const FRICTION_TOLERANCE: f64 = 0.02;
+/// A velocity error below this is not worth a solve, m/s.
+const SKIP_TOLERANCE: f64 = 1e-9;
+/// A velocity error below this is not worth another Newton step, m/s.
+const CONVERGENCE_TOLERANCE: f64 = 1e-5;
+/// The number of bisections in the line search.
 const BISECTIONS: usize = 18;
 
-/// Which rows an attempt may change. Each is tried only if those before it have failed.
+/// Which rows an attempt may change. Each scope is tried only if those before it have failed.
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
     All,
     NoFriction,
-    /// This succeeds in one round.
+    /// Only the rows without bounds. The problem is then linear, so one Newton step solves it.
     Unbounded,
 }
 
+/// The direct solver's buffers, reused for each cluster.
 #[derive(Clone, Default)]
 pub struct Direct {
+    /// The cluster's rows, which the caller fills before `solve`.
     pub rows: Vec<OpenRow>,
     matrix: Skyline,
-    /// By row of the matrix: first the impulse, then the change of velocity.
+    /// One entry for each body, in matrix order: the impulse going into the linear solve, and the change of
+    /// velocity coming out.
     changes: Vec<[f64; 6]>,
 }
 
 impl Direct {
-    pub fn reserve(&mut self, bodies: usize, links: usize) {
-        reserve(&mut self.rows, 8 * links);
+    /// Reserves capacity for a cluster of `bodies` bodies, and of `constraints` contacts and joints.
+    pub fn reserve(&mut self, bodies: usize, constraints: usize) {
+        reserve(&mut self.rows, 8 * constraints);
         reserve(&mut self.changes, bodies);
-        self.matrix.reserve(bodies, 8 * bodies.min(links));
+        self.matrix.reserve(bodies, 8 * bodies.min(constraints));
     }
 
+    /// The impulse of each row after `solve`.
     pub fn impulses(&self) -> impl Iterator<Item = f64> {
         self.rows.iter().map(|row| row.solved)
     }
 
-    /// Solves `rows`, and changes the velocities to match. If it fails, it changes nothing.
+    /// Solves `rows`, and updates `velocities` to match. If no attempt finds a feasible improvement, the
+    /// impulses and velocities stay as they were.
     #[inline(always)]
     pub fn solve(
         &mut self,
@@ -64,32 +74,34 @@ impl Direct {
             row.nodes =
                 row.bodies.map(|body| bodies[body].is_dynamic().then(|| clusters.rows[body] as usize));
         }
-        let (order, mut least_energy) = (&clusters.order[cluster.bodies.clone()], f64::INFINITY);
-        for (scope, rounds) in
+        let (order, mut min_energy) = (&clusters.order[cluster.bodies.clone()], f64::INFINITY);
+        for (scope, max_steps) in
             [(Scope::All, cluster.rounds), (Scope::NoFriction, cluster.rounds / 2), (Scope::Unbounded, 1)]
         {
             self.start(scope, cluster.mass);
-            if self.rows.iter().all(|row| row.slope != row.weight || row.error.abs() < SOLVED) {
+            // Stop if every unclamped row is satisfied already.
+            if self.rows.iter().all(|row| row.slope != row.weight || row.error.abs() < SKIP_TOLERANCE) {
                 return;
             }
-            for round in 0..rounds {
-                if round > 0 {
-                    self.advance(if round == 1 { 1.0 } else { self.line_search() });
+            for step in 0..max_steps {
+                if step > 0 {
+                    self.advance(if step == 1 { 1.0 } else { self.line_search() });
                 }
                 self.matrix.clear(&clusters.first_columns[cluster.bodies.clone()]);
                 self.newton_step(order, bodies);
-                let (is_valid, is_exact) = self.judge();
-                // Friction that grows with its load can raise the energy, even at the true solution.
-                let energy = if is_exact { f64::NEG_INFINITY } else { self.energy_change() };
-                if is_valid && energy < least_energy.min(0.0) {
-                    least_energy = energy;
+                let (is_feasible, has_converged) = self.check_iterate();
+                // A converged result is always accepted: friction that grows with its normal load can raise
+                // the energy even at the true solution.
+                let energy = if has_converged { f64::NEG_INFINITY } else { self.energy_change() };
+                if is_feasible && energy < min_energy.min(0.0) {
+                    min_energy = energy;
                     self.rows.iter_mut().for_each(|row| row.solved = row.trial());
                 }
-                if is_exact {
+                if has_converged {
                     break;
                 }
             }
-            if least_energy < 0.0 {
+            if min_energy < 0.0 {
                 break;
             }
         }
@@ -103,7 +115,8 @@ impl Direct {
         }
     }
 
-    /// Frees the rows that Gauss-Seidel has left within their bounds.
+    /// Begins an attempt. Rows outside `scope` are frozen, and the rest are linearised about the Gauss-Seidel
+    /// result: unclamped if strictly within their bounds, and otherwise clamped. `mass` is the cluster's.
     #[inline(always)]
     fn start(&mut self, scope: Scope, mass: f64) {
         for index in 0..self.rows.len() {
@@ -125,7 +138,7 @@ impl Direct {
                         coefficient * before[first_normal..].iter().map(|row| row.impulse).sum::<f64>();
                     for row in &mut rows[..3] {
                         (row.weight, row.limit, row.is_frozen) =
-                            ((limit / FRICTION_GIVE).max(mass), limit, scope != Scope::All);
+                            ((limit / STICKING_SLIP_SPEED).max(mass), limit, scope != Scope::All);
                         if row.is_frozen { row.hold_at(row.impulse) } else { row.free() }
                     }
                     if scope == Scope::All && triple(rows, |row| row.impulse).norm() >= 0.999 * limit {
@@ -137,18 +150,18 @@ impl Direct {
         }
     }
 
-    /// Goes a share `alpha` of the way to the next point, and makes each row linear there.
+    /// Moves the iterate a fraction `alpha` of the way to `next`, and linearises each row there.
     #[inline(always)]
     fn advance(&mut self, alpha: f64) {
         for index in 0..self.rows.len() {
             let rows = &mut self.rows[index..];
             match rows[0].bound {
                 Bound::Between(low, high) if !rows[0].is_frozen => {
-                    let asked = rows[0].asks(rows[0].between(alpha).rate);
-                    if low < asked && asked < high {
+                    let unclamped = rows[0].asks(rows[0].between(alpha).rate);
+                    if low < unclamped && unclamped < high {
                         rows[0].free()
                     } else {
-                        rows[0].hold_at(asked.max(low).min(high))
+                        rows[0].hold_at(unclamped.max(low).min(high))
                     }
                 }
                 Bound::Friction { .. } if !rows[0].is_frozen => linearise_friction(rows, alpha),
@@ -158,6 +171,8 @@ impl Direct {
         }
     }
 
+    /// Assembles and solves the linearised system, and sets each row's `next`. `order` lists the cluster's
+    /// bodies by matrix row.
     #[inline(always)]
     fn newton_step(&mut self, order: &[usize], bodies: &[Body]) {
         for (node, &body) in order.iter().enumerate() {
@@ -175,6 +190,7 @@ impl Direct {
             if row.slope > 0.0 {
                 add_stiffness(&mut self.matrix, row.nodes, &row.jacobian, row.slope);
             }
+            // Sliding friction has no stiffness along its own direction, so that part is taken out again.
             if matches!(row.bound, Bound::Friction { .. }) && row.slope > 0.0 && row.slope < row.weight {
                 let mut along = [[0.0; 6]; 2];
                 for part in &self.rows[index..index + 3] {
@@ -202,42 +218,44 @@ impl Direct {
         }
     }
 
-    /// Whether the next point keeps every bound, and whether it also solves every row. Friction gets its new limits.
+    /// Returns whether the `next` iterate is feasible (within every bound), and whether it has also converged
+    /// (solves every row). Updates the friction limits from its normal impulses.
     #[inline(always)]
-    fn judge(&mut self) -> (bool, bool) {
-        let (mut is_valid, mut is_exact) = (true, true);
+    fn check_iterate(&mut self) -> (bool, bool) {
+        let (mut is_feasible, mut has_converged) = (true, true);
         for index in 0..self.rows.len() {
             let (before, rows) = self.rows.split_at_mut(index);
             match rows[0].bound {
                 _ if rows[0].is_frozen => {}
                 Bound::Between(low, high) => {
                     let row = &rows[0];
-                    is_valid &= row.slope == 0.0 || (low..=high).contains(&row.trial());
-                    is_exact &= (row.asks(row.next.rate).max(low).min(high) - row.trial()).abs()
-                        <= row.weight * NEARLY_SOLVED;
+                    is_feasible &= row.slope == 0.0 || (low..=high).contains(&row.trial());
+                    has_converged &= (row.asks(row.next.rate).max(low).min(high) - row.trial()).abs()
+                        <= row.weight * CONVERGENCE_TOLERANCE;
                 }
                 Bound::Friction { coefficient, first_normal } => {
                     let limit =
                         coefficient * before[first_normal..].iter().map(OpenRow::trial).sum::<f64>().max(0.0);
-                    let (trial, asked) =
+                    let (trial, unclamped) =
                         (triple(rows, OpenRow::trial), triple(rows, |row| row.asks(row.next.rate)));
-                    let slack = FRICTION_SLACK * limit + rows[0].weight * SOLVED;
-                    is_valid &= trial.norm() <= limit + slack;
-                    is_exact &= (asked.cap_magnitude(limit) - trial).norm() <= slack;
+                    let tolerance = FRICTION_TOLERANCE * limit + rows[0].weight * SKIP_TOLERANCE;
+                    is_feasible &= trial.norm() <= limit + tolerance;
+                    has_converged &= (unclamped.cap_magnitude(limit) - trial).norm() <= tolerance;
                     rows[0].limit = limit;
                 }
                 Bound::WithPrevious => {}
             }
         }
-        (is_valid, is_valid && is_exact)
+        (is_feasible, is_feasible && has_converged)
     }
 
-    /// The share of the way to the next point at which the cost is least.
+    /// The fraction of the way from `current` to `next` that minimises the cost, found by bisection on its
+    /// slope.
     #[inline(always)]
     fn line_search(&self) -> f64 {
         let (mut low, mut high) = (0.0, 1.0);
-        for attempt in 0..=BISECTIONS {
-            let alpha = if attempt == 0 { 1.0 } else { (low + high) / 2.0 };
+        for iteration in 0..=BISECTIONS {
+            let alpha = if iteration == 0 { 1.0 } else { (low + high) / 2.0 };
             if self.cost_slope(alpha) > 0.0 {
                 high = alpha
             } else {
@@ -250,7 +268,8 @@ impl Direct {
         high
     }
 
-    /// What the momentum needs of each row beyond what the row gives, along the step.
+    /// The derivative of the cost with respect to `alpha`. Each row contributes its step in velocity, times
+    /// the impulse that momentum balance requires of it less the projected impulse that it supplies.
     #[inline(always)]
     fn cost_slope(&self, alpha: f64) -> f64 {
         let mut slope = 0.0;
@@ -261,9 +280,9 @@ impl Direct {
                 _ if row.is_frozen => step * row.impulse,
                 Bound::Between(low, high) => step * row.asks(at.rate).max(low).min(high),
                 Bound::Friction { .. } => {
-                    let given = triple(&self.rows[index..], |row| row.asks(row.between(alpha).rate))
+                    let projected = triple(&self.rows[index..], |row| row.asks(row.between(alpha).rate))
                         .cap_magnitude(row.limit);
-                    given.dot(&triple(&self.rows[index..], |row| row.next.rate - row.now.rate))
+                    projected.dot(&triple(&self.rows[index..], |row| row.next.rate - row.now.rate))
                 }
                 Bound::WithPrevious => 0.0,
             };
@@ -271,7 +290,8 @@ impl Direct {
         slope
     }
 
-    /// At the next point, of the quadratic that Gauss-Seidel descends.
+    /// The change, from the Gauss-Seidel result to the `next` iterate, in the quadratic objective that
+    /// Gauss-Seidel minimises. Negative is an improvement.
     #[inline(always)]
     fn energy_change(&self) -> f64 {
         let of_row = |row: &OpenRow| {
@@ -281,24 +301,28 @@ impl Direct {
     }
 }
 
-/// For the three rows that start `rows`, a share `alpha` of the way to the next point.
+/// Linearises the three friction rows at the start of `rows`, a fraction `alpha` of the way to `next`: as
+/// sticking if their unclamped impulse is within the limit, and otherwise as sliding.
 #[inline(always)]
 fn linearise_friction(rows: &mut [OpenRow], alpha: f64) {
     let rates = triple(rows, |row| row.between(alpha).rate);
-    let (asked, limit) = (triple(rows, |row| row.asks(row.between(alpha).rate)), rows[0].limit);
-    let size = asked.norm();
-    if size < limit {
+    let (unclamped, limit) = (triple(rows, |row| row.asks(row.between(alpha).rate)), rows[0].limit);
+    let magnitude = unclamped.norm();
+    if magnitude < limit {
         return rows[..3].iter_mut().for_each(OpenRow::free);
     }
-    let heading = asked / size.max(f64::MIN_POSITIVE);
-    let (slope, across) =
-        (0.999 * rows[0].weight * limit / size.max(f64::MIN_POSITIVE), rates - heading * heading.dot(&rates));
+    let direction = unclamped / magnitude.max(f64::MIN_POSITIVE);
+    let (slope, across) = (
+        0.999 * rows[0].weight * limit / magnitude.max(f64::MIN_POSITIVE),
+        rates - direction * direction.dot(&rates),
+    );
     for (axis, row) in rows[..3].iter_mut().enumerate() {
         (row.base, row.slope, row.heading) =
-            (limit * heading[axis] + slope * across[axis], slope, heading[axis]);
+            (limit * direction[axis] + slope * across[axis], slope, direction[axis]);
     }
 }
 
+/// Adds Jᵀ·`impulse` for one row to the per-body `sums`.
 #[inline(always)]
 fn add_impulse(sums: &mut [[f64; 6]], row: &OpenRow, impulse: f64) {
     for (node, jacobian) in row.nodes.iter().zip(&row.jacobian) {
@@ -308,6 +332,7 @@ fn add_impulse(sums: &mut [[f64; 6]], row: &OpenRow, impulse: f64) {
     }
 }
 
+/// Adds `weight`·Jᵀ·J for one row to the lower triangle of `matrix`.
 #[inline(always)]
 fn add_stiffness(matrix: &mut Skyline, nodes: [Option<usize>; 2], jacobian: &[[f64; 6]; 2], weight: f64) {
     let lower = usize::from(nodes[1] > nodes[0]);

@@ -1,8 +1,14 @@
-//! The two solvers. Both are warm-started Gauss-Seidel over compliant rows.
+//! The constraint solver. Both of its methods, sequential impulses and projected SOR, are warm-started
+//! Gauss-Seidel over compliant rows.
 //!
-//! Islands share no row, and sequential impulses makes a fixed number of passes. So islands come
-//! out the same, bit for bit, whether they are solved together or in batches on several threads.
-//! SOR stops on the residual of the whole world, so it is one batch.
+//! A row is one scalar constraint, and a pass is one Gauss-Seidel iteration over the rows. Each `…_rows`
+//! module handles one kind of constraint in the same stages: `prepare` builds the rows, `warm_start` applies
+//! the last step's impulses, `solve` makes one pass, and `store` writes the impulses back. `solve` returns
+//! the residual: the largest velocity error that it had to correct, in m/s or rad/s.
+//!
+//! Islands share no row, and sequential impulses makes a fixed number of passes. So the result is
+//! bit-identical whether islands are solved together or in batches on several threads. SOR stops on the
+//! residual of the whole world, so it always runs as one batch.
 
 mod axial_rows;
 mod batch;
@@ -29,35 +35,38 @@ use super::{Body, Chain, ContactConstraint, Joint, PointContact, System, Twist};
 use crate::math::vectorised;
 use crate::physics::save_state;
 
-/// With fewer rows, handing islands to other threads costs more than it saves.
-const PARALLEL_ROWS: usize = 1000;
-/// A world that is one island mostly stays so for this many steps.
-const PATIENCE: u32 = 50;
+/// Below this many rows, handing islands to other threads costs more than it saves.
+const MIN_PARALLEL_ROWS: usize = 1000;
+/// After a partition that gave only one batch, the next is not tried for this many steps, since a world that
+/// is one island usually stays so.
+const PARTITION_RETRY_STEPS: u32 = 50;
 
 /// How well the last step was solved.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 #[non_exhaustive]
 pub struct Convergence {
-    /// The largest error of speed that any row had to correct in the last pass, m/s or rad/s.
+    /// The largest velocity error that any constraint row had to correct in the last pass, m/s or rad/s.
     pub residual: f64,
-    /// How many passes were made.
+    /// The number of passes made over the constraints.
     pub iterations: u32,
 }
 
 save_state!(Convergence { residual, iterations });
 
+/// The solver's settings, its last result and its working buffers.
 #[derive(Clone)]
 pub struct Solver {
     pub spec: SolverSpec,
     pub convergence: Convergence,
     islands: Islands,
     batches: Vec<Batch>,
-    /// Steps until it looks again for islands to share out.
-    patience: u32,
+    /// Steps left until the islands are partitioned again.
+    steps_until_partition: u32,
+    /// The number of batches solved in the last step.
     batches_used: usize,
 }
 
-save_state!(Solver { convergence; skip: spec, islands, batches, patience, batches_used });
+save_state!(Solver { convergence; skip: spec, islands, batches, steps_until_partition, batches_used });
 
 /// The velocities that rows act on, by body and shaft index.
 #[derive(Clone, Default)]
@@ -66,11 +75,11 @@ struct Velocities {
     shafts: Vec<f64>,
 }
 
-/// One body's side of a row.
+/// The part of a row that belongs to one of its two bodies.
 #[derive(Clone, Copy, Default)]
 struct Side {
     jacobian: Twist,
-    /// The change of the body's velocity for a unit impulse.
+    /// The change in the body's velocity per unit impulse of the row: M⁻¹·Jᵀ.
     response: Twist,
 }
 
@@ -88,7 +97,7 @@ impl Solver {
             convergence: Convergence::default(),
             islands: Islands::default(),
             batches: vec![Batch::default()],
-            patience: 0,
+            steps_until_partition: 0,
             batches_used: 1,
         }
     }
@@ -99,14 +108,15 @@ impl Solver {
         self.batches.iter_mut().for_each(|batch| batch.reserve(system));
     }
 
-    /// Whether several threads had islands in the last step.
+    /// Whether the last step solved more than one batch of islands in parallel.
     pub fn is_shared_out(&self) -> bool {
         self.batches_used > 1
     }
 
-    /// Changes the velocities to obey the constraints, and tells each constraint what it carried.
+    /// Changes the velocities to satisfy the constraints, and stores in each constraint the impulse or force
+    /// that it applied.
     pub fn solve(&mut self, system: &mut System, dt: f64) {
-        self.batches_used = self.deal(system);
+        self.batches_used = self.choose_batches(system);
         let (batches, spec) = (self.batches_used, &self.spec);
         let (shared, islands) = (&*system, (batches > 1).then_some(&self.islands));
         let solve = |(index, batch): (usize, &mut Batch)| {
@@ -138,15 +148,17 @@ impl Solver {
         }
     }
 
-    fn deal(&mut self, system: &System) -> usize {
-        // The two tracks of one vehicle are one island.
+    /// Partitions the islands into batches if there is enough work for several threads. Returns the number of
+    /// batches.
+    fn choose_batches(&mut self, system: &System) -> usize {
+        // The first two chains do not count, because the two tracks of one vehicle are in one island.
         let rows = system.point_contacts.len() * PointContact::ROWS as usize
             + system.contact_constraints.len() * ContactConstraint::ROWS as usize
             + system.joints.len() * Joint::ROWS as usize
             + system.chains.len().saturating_sub(2) * Chain::ROWS as usize;
-        self.patience = self.patience.saturating_sub(1);
-        if rows < PARALLEL_ROWS
-            || self.patience > 0
+        self.steps_until_partition = self.steps_until_partition.saturating_sub(1);
+        if rows < MIN_PARALLEL_ROWS
+            || self.steps_until_partition > 0
             || rayon::current_num_threads() == 1
             || self.spec.sor().is_some()
         {
@@ -154,8 +166,8 @@ impl Solver {
         }
         let threads = rayon::current_num_threads();
         self.batches.resize_with(threads, Batch::default);
-        let batches = self.islands.deal(system, threads.min(2 * rows / PARALLEL_ROWS));
-        self.patience = if batches == 1 { PATIENCE } else { 0 };
+        let batches = self.islands.deal(system, threads.min(2 * rows / MIN_PARALLEL_ROWS));
+        self.steps_until_partition = if batches == 1 { PARTITION_RETRY_STEPS } else { 0 };
         batches
     }
 }

@@ -1,19 +1,22 @@
-//! A row as the direct solve sees it: an impulse that is a function of the row's rate.
+//! A constraint row in the form that the direct solver uses: its impulse as a function of its velocity.
 //!
-//! With impulse λ₀ and error r so far, a change u of its rate asks for y = λ₀ - w·(r + u). The row
-//! gives the nearest impulse to y that is within its bounds.
+//! Let λ₀ be the row's impulse and r its velocity error after Gauss-Seidel, and w its weight. If the row's
+//! velocity changes by u, its unclamped impulse is y = λ₀ - w·(r + u). Its actual impulse is y projected onto
+//! its bounds.
 
 use crate::math::Vec3;
 use crate::physics::dynamics::Twist;
 
+/// The set of impulses that a row may apply.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bound {
+    /// A minimum and a maximum impulse.
     Between(f64, f64),
-    /// This row and the next two lie within a ball, of this times the rows from `first_normal` up to here.
-    Friction {
-        coefficient: f64,
-        first_normal: usize,
-    },
+    /// The first of three friction rows, whose impulses together lie within a ball. Its radius is
+    /// `coefficient` times the summed impulses of the normal rows, which run from index `first_normal` up to
+    /// this row.
+    Friction { coefficient: f64, first_normal: usize },
+    /// The second or third friction row, which is bounded by the `Friction` row before it.
     WithPrevious,
 }
 
@@ -21,36 +24,44 @@ impl Bound {
     pub const NONE: Self = Self::Between(f64::NEG_INFINITY, f64::INFINITY);
 }
 
-/// A change of a row's rate, and the change of its impulse that goes with it.
+/// A change in a row's velocity (`rate`) and the matching change in its impulse, both relative to the
+/// Gauss-Seidel result.
 #[derive(Clone, Copy, Default)]
 pub struct Change {
     pub rate: f64,
     pub impulse: f64,
 }
 
+/// One row of a cluster, with its working state in the Newton iteration.
 #[derive(Clone)]
 pub struct OpenRow {
     pub bodies: [usize; 2],
-    /// Its bodies' rows in the matrix.
+    /// Each body's block row in the cluster's matrix; `None` for a body that is not dynamic.
     pub nodes: [Option<usize>; 2],
     pub jacobian: [[f64; 6]; 2],
     pub softness: f64,
+    /// The velocity error r after Gauss-Seidel.
     pub error: f64,
+    /// The impulse λ₀ after Gauss-Seidel.
     pub impulse: f64,
     pub bound: Bound,
+    /// The weight w: the inverse of `softness`, or a large regularising mass for a row that has none.
     pub weight: f64,
-    /// Whether this attempt leaves it as it is.
+    /// Whether the current attempt holds the impulse at λ₀.
     pub is_frozen: bool,
-    /// The radius of the ball, on the first of three friction rows.
+    /// The radius of the friction ball. Only the first of the three friction rows keeps it up to date.
     pub limit: f64,
-    /// Near the present point, its impulse is `base - slope·u`. Sliding friction has no slope along `heading`.
+    /// The linearisation about the current iterate: the impulse is `base - slope·u`.
     pub base: f64,
     pub slope: f64,
+    /// For sliding friction, this row's component of the unit direction of the friction impulse; otherwise 0.
+    /// The linearisation has no slope along that direction.
     pub heading: f64,
-    /// The present point, and the one that Newton's method leads to from there.
+    /// The current iterate.
     pub now: Change,
+    /// The iterate that a full Newton step from `current` reaches.
     pub next: Change,
-    /// The best sound impulse so far.
+    /// The best feasible impulse found so far.
     pub solved: f64,
 }
 
@@ -86,17 +97,19 @@ impl OpenRow {
         }
     }
 
+    /// The unclamped impulse y after the row's velocity has changed by `rate`.
     #[inline(always)]
     pub fn asks(&self, rate: f64) -> f64 {
         self.impulse - self.weight * (self.error + rate)
     }
 
+    /// The total impulse at the `next` iterate.
     #[inline(always)]
     pub fn trial(&self) -> f64 {
         self.impulse + self.next.impulse
     }
 
-    /// A share `alpha` of the way to the next point.
+    /// The point a fraction `alpha` of the way from `current` to `next`.
     #[inline(always)]
     pub fn between(&self, alpha: f64) -> Change {
         let (now, next) = (self.now, self.next);
@@ -106,19 +119,26 @@ impl OpenRow {
         }
     }
 
+    /// Linearises the row as clamped: its impulse is constant.
     #[inline(always)]
     pub fn hold_at(&mut self, impulse: f64) {
         (self.base, self.slope, self.heading) = (impulse, 0.0, 0.0);
     }
 
+    /// Linearises the row as unclamped: its impulse is y.
     #[inline(always)]
     pub fn free(&mut self) {
         (self.base, self.slope, self.heading) = (self.asks(0.0), self.weight, 0.0);
     }
 }
 
-/// One number from each of the three friction rows that start `rows`.
+/// Gathers one value from each of the three friction rows at the start of `rows`.
 #[inline(always)]
-pub fn triple(rows: &[OpenRow], each: impl Fn(&OpenRow) -> f64) -> Vec3 {
-    Vec3::new(each(&rows[0]), each(&rows[1]), each(&rows[2]))
+pub fn triple(rows: &[OpenRow], value: impl Fn(&OpenRow) -> f64) -> Vec3 {
+    debug_assert!(
+        matches!(rows[0].bound, Bound::Friction { .. })
+            && rows[1..3].iter().all(|row| row.bound == Bound::WithPrevious),
+        "friction rows must come in consecutive groups of three"
+    );
+    Vec3::new(value(&rows[0]), value(&rows[1]), value(&rows[2]))
 }

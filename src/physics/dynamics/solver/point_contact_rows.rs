@@ -1,4 +1,5 @@
-//! A contact's three rows, solved as one block: velocities are read once and written once.
+//! The solver rows of a `PointContact`. The three are solved as one block, so that velocities are read once
+//! and written once.
 
 use super::cone::{self, Cone};
 use super::spec::Sor;
@@ -6,14 +7,17 @@ use super::{Side, Velocities};
 use crate::math::{Vec2, Vec3, each};
 use crate::physics::dynamics::{PointContact, System, Twist};
 
+/// Index of the normal row, which follows the two tangents.
 const NORMAL: usize = 2;
 
+/// The rows of one point contact. Each `Vec3` holds the two tangents, then the normal.
 #[derive(Clone)]
 pub struct PointContactRows {
+    /// Index of the contact in `System::point_contacts`.
     index: usize,
     bodies: [usize; 2],
     sides: [[Side; 3]; 2],
-    /// The second body is mostly the ground, whose velocity is in `bias` already.
+    /// If false, as for the ground, the second body's velocity is folded into `bias` and its side is skipped.
     second_is_dynamic: bool,
     rotor: Option<RotorSide>,
     softness: Vec3,
@@ -21,17 +25,20 @@ pub struct PointContactRows {
     friction: f64,
     cohesion: f64,
     normal_mass: f64,
-    /// The change of sliding velocity for a unit normal impulse.
+    /// The change in sliding velocity per unit normal impulse.
     normal_to_tangents: Vec2,
     cone: Cone,
-    /// One step length for all three rows, if SOR may project them together. A tyre must not lift as it slides.
+    /// The step length that SOR uses to project all three rows onto the cone together. `None` for a contact
+    /// with shear compliance: that projection lifts a sliding body, and a tyre must not lift.
     common_mass: Option<f64>,
     impulse: Vec3,
 }
 
+/// The spinning shaft's part of the three rows.
 #[derive(Clone)]
 struct RotorSide {
     shaft: usize,
+    /// Each row's lever arm about the shaft's axis, m.
     arms: Vec3,
     inverse_inertia: f64,
 }
@@ -67,7 +74,7 @@ impl PointContactRows {
             Default::default()
         };
 
-        let mobility = |i: usize, j: usize| {
+        let inverse_mass = |i: usize, j: usize| {
             let spin =
                 rotor.as_ref().map_or(0.0, |rotor| rotor.arms[i] * rotor.arms[j] * rotor.inverse_inertia);
             side_a[i].jacobian.dot(&side_a[j].response) + side_b[i].jacobian.dot(&side_b[j].response) + spin
@@ -80,10 +87,14 @@ impl PointContactRows {
             bias,
             friction: contact.friction,
             cohesion: contact.cohesion,
-            normal_mass: 1.0 / (mobility(NORMAL, NORMAL) + softness.z),
-            normal_to_tangents: Vec2::new(mobility(0, NORMAL), mobility(1, NORMAL)),
-            cone: Cone::new(mobility(0, 0) + softness.x, mobility(0, 1), mobility(1, 1) + softness.y),
-            common_mass: contact.shear.is_none().then(|| 1.0 / (largest_row_sum(mobility) + softness.z)),
+            normal_mass: 1.0 / (inverse_mass(NORMAL, NORMAL) + softness.z),
+            normal_to_tangents: Vec2::new(inverse_mass(0, NORMAL), inverse_mass(1, NORMAL)),
+            cone: Cone::new(
+                inverse_mass(0, 0) + softness.x,
+                inverse_mass(0, 1),
+                inverse_mass(1, 1) + softness.y,
+            ),
+            common_mass: contact.shear.is_none().then(|| 1.0 / (largest_row_sum(inverse_mass) + softness.z)),
             impulse: contact.impulse,
             sides: [side_a, side_b],
             rotor,
@@ -95,7 +106,7 @@ impl PointContactRows {
         self.apply(&self.impulse, velocities);
     }
 
-    /// Returns the residual that it met.
+    /// Updates the three impulses once, and returns the residual before the update.
     #[inline(always)]
     pub fn solve(&mut self, velocities: &mut Velocities, sor: Option<&Sor>) -> f64 {
         let rates = |side: usize| {
@@ -148,6 +159,7 @@ impl PointContactRows {
     }
 }
 
+/// The softness and the velocity bias of the three rows.
 #[inline(always)]
 fn softness_and_bias(contact: &PointContact, dt: f64) -> (Vec3, Vec3) {
     let (softness, bias) =
@@ -157,7 +169,8 @@ fn softness_and_bias(contact: &PointContact, dt: f64) -> (Vec3, Vec3) {
     (softness.push(terms.softness), bias.push(normal_bias))
 }
 
-/// No eigenvalue of the block is larger, so any relaxation below 2 converges.
+/// The largest absolute row sum of a 3 × 3 block. No eigenvalue exceeds it, so with its inverse as the step
+/// length, any relaxation factor below 2 converges.
 fn largest_row_sum(entry: impl Fn(usize, usize) -> f64) -> f64 {
     (0..3).map(|row| (0..3).map(|column| entry(row, column).abs()).sum()).fold(0.0, f64::max)
 }

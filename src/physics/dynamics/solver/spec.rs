@@ -15,28 +15,32 @@ pub enum SolverMethod {
     Sor,
 }
 
-/// The solver and its settings. One that is left out has its default.
+/// The solver and its settings. A setting that is left out takes its default.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 #[non_exhaustive]
 pub struct SolverSpec {
-    /// Which solver.
+    /// The solution method.
     pub method: SolverMethod,
-    /// Passes over the constraints in each step: 4 for impulses, and at most 200 for SOR.
+    /// Passes over the constraints in each step; for SOR, the maximum number. The default is 4 for sequential
+    /// impulses and 200 for SOR.
     pub iterations: Option<u32>,
-    /// SOR: scales each change before it is projected; 1.
+    /// SOR only: the over-relaxation factor, which scales each change of impulse before it is projected. The
+    /// default is 1.
     pub relaxation: Option<f64>,
-    /// SOR: the share of each projected change that is kept; 1.
+    /// SOR only: the fraction of each projected change of impulse that is applied. The default is 1.
     pub smoothing: Option<f64>,
-    /// SOR: it stops once the residual is below this, m/s; 10⁻⁶.
+    /// SOR only: the residual at which iteration stops, m/s. The default is 10⁻⁶.
     pub tolerance: Option<f64>,
 }
 
 impl SolverSpec {
+    /// `iterations`, or the method's default.
     pub(crate) fn passes(&self) -> u32 {
         self.iterations.unwrap_or(if self.method == SolverMethod::Sor { 200 } else { 4 })
     }
 
+    /// The SOR settings with their defaults filled in, or `None` for sequential impulses.
     pub(crate) fn sor(&self) -> Option<Sor> {
         (self.method == SolverMethod::Sor).then(|| Sor {
             relaxation: self.relaxation.unwrap_or(1.0),
@@ -46,6 +50,7 @@ impl SolverSpec {
     }
 }
 
+/// The settings of the SOR method, as described in `SolverSpec`.
 #[derive(Clone, Copy)]
 pub struct Sor {
     pub relaxation: f64,
@@ -54,7 +59,7 @@ pub struct Sor {
 }
 
 impl Sor {
-    /// The share of its own solution that a row with no bounds takes in one pass.
+    /// The fraction of its exact correction that an unbounded row applies in one pass.
     pub fn weight(&self) -> f64 {
         self.relaxation * self.smoothing
     }

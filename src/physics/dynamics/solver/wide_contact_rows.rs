@@ -1,7 +1,10 @@
-//! The seven rows of four patches that share no dynamic body, one patch in each SIMD lane.
+//! The solver rows of up to four `ContactConstraint`s that share no dynamic body, one constraint in each SIMD
+//! lane. Each has seven rows: four normal rows for its points, and three friction rows for sliding and
+//! twisting.
 //!
-//! Velocities are read once and written once. Between, a patch's rows see each other through
-//! their own small matrix. No lane affects another, so a patch's neighbours cannot change its bits.
+//! Velocities are read once and written once per pass. In between, a constraint's rows are coupled through
+//! its own small inverse effective mass matrix. Lanes are independent, so a constraint's result does not
+//! depend on which others are in its group.
 
 use std::cell::Cell;
 
@@ -9,46 +12,54 @@ use super::open_row::{Bound, OpenRow};
 use crate::math::{Lanes, Vec3, Wide3};
 use crate::physics::dynamics::{Body, ContactConstraint, Twist, hard_spring};
 
-/// A patch of one point cannot resist twisting. This keeps its block regular.
+/// Lower bound on the twist lever arm, m. A single-point contact has none, which would make its friction
+/// block singular.
 const MIN_RADIUS: f64 = 1e-6;
 
-/// One body's side, in world axes.
+/// The first or the second body of each constraint, in world axes.
 #[derive(Clone, Copy, Default)]
 struct Side {
     bodies: [usize; 4],
-    /// From its centre of mass to the patch's point.
+    /// The vector from the body's centre of mass to the constraint's `point`.
     arm: Wide3,
     inverse_mass: Lanes,
     inverse_inertia: [Wide3; 3],
 }
 
-/// An array of four is by point, and `Lanes` are by patch.
+/// The rows of one SIMD group. `Lanes` run over the constraints. An array of four `Lanes` or `Wide3` runs
+/// over a constraint's points.
 #[derive(Clone, Default)]
 pub struct WideContactRows {
-    /// Of the patches. A lane beyond `used` repeats the first, and its results are dropped.
+    /// Each lane's index in `System::contact_constraints`.
     indices: [usize; 4],
+    /// The number of lanes in use. The rest repeat the first lane, and their results are discarded.
     used: usize,
+    /// The number of points in each lane.
     counts: [usize; 4],
     sides: [Side; 2],
     axes: [Wide3; 3],
     offsets: [[Lanes; 2]; 4],
-    /// For a unit impulse at each point: the change of the rates of the points, and of the friction rows.
-    normal_mobility: [[Lanes; 4]; 4],
+    /// For a unit normal impulse at each point: the change in every point's normal velocity.
+    normal_inverse_mass: [[Lanes; 4]; 4],
+    /// For a unit normal impulse at each point: the change in the velocities of the three friction rows.
     friction_by_normal: [Wide3; 4],
     softness: Lanes,
     bias: [Lanes; 4],
-    /// 0 for a point that is not there.
+    /// Each point's effective mass, including the softness; 0 for an unused point, which then gets no
+    /// impulse.
     masses: [Lanes; 4],
     radius: Lanes,
     friction: Lanes,
-    /// The inverse of the friction rows' block, and one step length that is safe for all three.
+    /// The 3 × 3 effective mass matrix of the friction rows.
     sticking_mass: [Wide3; 3],
+    /// A scalar effective mass that gives a stable step for all three friction rows.
     sliding_mass: Lanes,
     impulses: [Lanes; 4],
     friction_impulse: Wide3,
 }
 
-/// `[f(0), f(1), f(2), f(3)]`. The compiler does not inline `array::map` into the vectorised loops.
+/// An array of `$value` for `$index` from 0 to 3. It replaces `array::map`, which the compiler does not
+/// inline into the vectorised loops.
 macro_rules! each {
     ($index:ident => $value:expr) => {
         [
@@ -73,59 +84,71 @@ macro_rules! each {
 }
 
 impl WideContactRows {
-    /// Each member is a patch's index, and how many passes of Gauss-Seidel its solve is worth.
+    /// Builds the rows of one to four `members`. Each is an index into `constraints` and that constraint's
+    /// effective passes (see `hard_spring`).
     #[inline(always)]
-    pub fn prepare(&mut self, members: &[(usize, f64)], all: &[ContactConstraint], bodies: &[Body], dt: f64) {
+    pub fn prepare(
+        &mut self,
+        members: &[(usize, f64)],
+        constraints: &[ContactConstraint],
+        bodies: &[Body],
+        dt: f64,
+    ) {
+        debug_assert!((1..=4).contains(&members.len()), "a SIMD group holds one to four constraints");
         self.used = members.len();
         let members = each!(lane => *members.get(lane).unwrap_or(&members[0]));
-        let patches = each!(lane => &all[members[lane].0]);
-        (self.indices, self.counts) = (each!(lane => members[lane].0), each!(lane => patches[lane].count));
+        let contacts = each!(lane => &constraints[members[lane].0]);
+        (self.indices, self.counts) = (each!(lane => members[lane].0), each!(lane => contacts[lane].count));
         for axis in 0..3 {
-            self.axes[axis] = Wide3::gather(each!(lane => &patches[lane].axes[axis]));
+            self.axes[axis] = Wide3::gather(each!(lane => &contacts[lane].axes[axis]));
         }
-        self.radius = Lanes(each!(lane => patches[lane].radius)).at_least(Lanes::splat(MIN_RADIUS));
-        self.friction = Lanes(each!(lane => patches[lane].friction));
-        self.friction_impulse = Wide3::gather(each!(lane => &patches[lane].friction_impulse));
+        self.radius = Lanes(each!(lane => contacts[lane].radius)).at_least(Lanes::splat(MIN_RADIUS));
+        self.friction = Lanes(each!(lane => contacts[lane].friction));
+        self.friction_impulse = Wide3::gather(each!(lane => &contacts[lane].friction_impulse));
         for point in 0..4 {
-            self.impulses[point] = Lanes(each!(lane => patches[lane].impulses.0[point]));
+            self.impulses[point] = Lanes(each!(lane => contacts[lane].impulses.0[point]));
             for tangent in 0..2 {
-                self.offsets[point][tangent] = Lanes(each!(lane => patches[lane].offsets[tangent].0[point]));
+                self.offsets[point][tangent] = Lanes(each!(lane => contacts[lane].offsets[tangent].0[point]));
             }
         }
         for (index, side) in self.sides.iter_mut().enumerate() {
-            side.bodies = each!(lane => patches[lane].bodies[index].index());
-            let own = each!(lane => &bodies[side.bodies[lane]]);
-            side.arm = Wide3::gather(each!(lane => &patches[lane].point))
-                - Wide3::gather(each!(lane => &own[lane].pose().position));
-            side.inverse_mass = Lanes(each!(lane => own[lane].inverse_mass()));
+            side.bodies = each!(lane => contacts[lane].bodies[index].index());
+            let side_bodies = each!(lane => &bodies[side.bodies[lane]]);
+            side.arm = Wide3::gather(each!(lane => &contacts[lane].point))
+                - Wide3::gather(each!(lane => &side_bodies[lane].pose().position));
+            side.inverse_mass = Lanes(each!(lane => side_bodies[lane].inverse_mass()));
             for column in 0..3 {
-                let columns = each!(lane => Vec3::from(own[lane].inverse_inertia().data.0[column]));
+                let columns = each!(lane => Vec3::from(side_bodies[lane].inverse_inertia().data.0[column]));
                 side.inverse_inertia[column] = Wide3::gather(each!(lane => &columns[lane]));
             }
         }
-        self.find_mobilities();
+        self.compute_mass_matrices();
 
-        let diagonal = each!(point => self.normal_mobility[point][point]);
-        let most_mobile = diagonal[0].at_least(diagonal[1]).at_least(diagonal[2].at_least(diagonal[3]));
-        for (lane, patch) in patches.iter().enumerate() {
-            let passes = patch.rebounds.is_none().then_some(members[lane].1);
+        let diagonal = each!(point => self.normal_inverse_mass[point][point]);
+        let max_inverse_mass = diagonal[0].at_least(diagonal[1]).at_least(diagonal[2].at_least(diagonal[3]));
+        for (lane, contact) in contacts.iter().enumerate() {
+            debug_assert!((1..=4).contains(&contact.count), "a contact constraint has one to four points");
+            let passes = contact.rebounds.is_none().then_some(members[lane].1);
             let terms =
-                hard_spring(passes, most_mobile.0[lane], -(patch.gaps * -1.0).max(), dt).row_terms(dt);
+                hard_spring(passes, max_inverse_mass.0[lane], -(contact.gaps * -1.0).max(), dt).row_terms(dt);
             self.softness.0[lane] = terms.softness;
             for point in 0..4 {
-                let rebound = patch.rebounds.map_or(0.0, |speeds| speeds.0[point]);
+                let rebound = contact.rebounds.map_or(0.0, |speeds| speeds.0[point]);
                 self.bias[point].0[lane] =
-                    if rebound > 0.0 { -rebound } else { terms.one_sided_bias(patch.gaps.0[point], dt) };
+                    if rebound > 0.0 { -rebound } else { terms.one_sided_bias(contact.gaps.0[point], dt) };
             }
         }
         self.masses = each!(point => {
-            Lanes(each!(lane => if point < self.counts[lane] { 1.0 } else { 0.0 })) / (diagonal[point] + self.softness)
+            Lanes(each!(lane => if point < self.counts[lane] { 1.0 } else { 0.0 }))
+                / (diagonal[point] + self.softness)
         });
     }
 
+    /// Computes the blocks of J·M⁻¹·Jᵀ, and the effective masses of the friction rows.
     #[inline(always)]
-    fn find_mobilities(&mut self) {
-        // In the patch's axes, by column: velocity for a force, spin for a force, and spin for a torque.
+    fn compute_mass_matrices(&mut self) {
+        // Three 3 × 3 matrices in contact axes, by columns: linear velocity per linear impulse, angular
+        // velocity per linear impulse, and angular velocity per angular impulse.
         let [mut sliding, mut coupling, mut turning] = [[Wide3::default(); 3]; 3];
         for side in &self.sides {
             let arm = side.arm.along(&self.axes);
@@ -148,14 +171,16 @@ impl WideContactRows {
         (sliding[0].x, sliding[1].y, sliding[2].z) =
             (sliding[0].x + linear, sliding[1].y + linear, sliding[2].z + linear);
 
-        // A point's row is the normal's, plus its offsets times the two tilts'.
+        // A point's Jacobian is that of the normal, plus the point's offsets times those of the two tilts.
         let by_tilt_u = Wide3::new(coupling[0].x, coupling[1].x, coupling[2].x);
         let by_tilt_w = Wide3::new(coupling[0].y, coupling[1].y, coupling[2].y);
         for (point, &[along, across]) in self.offsets.iter().enumerate() {
             let velocity = sliding[2] + by_tilt_u * across - by_tilt_w * along;
             let spin = coupling[2] + turning[0] * across - turning[1] * along;
             self.friction_by_normal[point] = Wide3::new(velocity.x, velocity.y, spin.z * self.radius);
-            self.normal_mobility[point] = each!(other => velocity.z + self.offsets[other][1] * spin.x - self.offsets[other][0] * spin.y);
+            self.normal_inverse_mass[point] = each!(other => {
+                velocity.z + self.offsets[other][1] * spin.x - self.offsets[other][0] * spin.y
+            });
         }
 
         let twist = Wide3::new(coupling[0].z, coupling[1].z, turning[2].z * self.radius) * self.radius;
@@ -172,7 +197,7 @@ impl WideContactRows {
         self.apply(&self.impulses, self.friction_impulse, velocities);
     }
 
-    /// Returns the residual that it met.
+    /// Updates the points in turn and then the friction, and returns the largest residual of any lane in use.
     #[inline(always)]
     pub fn solve(&mut self, velocities: &[Cell<Twist>]) -> f64 {
         let (mut errors, mut slip) = self.errors(velocities);
@@ -182,18 +207,21 @@ impl WideContactRows {
             let impulse =
                 (self.impulses[point] - self.masses[point] * errors[point]).at_least(Lanes::default());
             let change = impulse - self.impulses[point];
-            for (error, &mobility) in errors.iter_mut().zip(&self.normal_mobility[point]).skip(point + 1) {
-                *error = *error + mobility * change;
+            for (error, &inverse_mass) in
+                errors.iter_mut().zip(&self.normal_inverse_mass[point]).skip(point + 1)
+            {
+                *error = *error + inverse_mass * change;
             }
             slip = slip + self.friction_by_normal[point] * change;
             residual = residual
-                .at_least(change.map(f64::abs) * (self.normal_mobility[point][point] + self.softness));
+                .at_least(change.map(f64::abs) * (self.normal_inverse_mass[point][point] + self.softness));
             (self.impulses[point], changes[point], load) = (impulse, change, load + impulse);
         }
 
         let (limit, stuck) =
             (self.friction * load, self.friction_impulse - slip.combine(&self.sticking_mass));
-        // With one step length for all three rows, the force settles exactly against the sliding.
+        // With the same step length on all three rows, a sliding impulse converges to exactly oppose the
+        // slip.
         let stepped = self.friction_impulse - slip * self.sliding_mass;
         let size = stepped.dot(stepped).map(f64::sqrt).at_least(Lanes::splat(f64::MIN_POSITIVE));
         let projected = stepped * (limit / size.at_least(limit));
@@ -203,15 +231,17 @@ impl WideContactRows {
             excess.if_positive(projected.y, stuck.y),
             excess.if_positive(projected.z, stuck.z),
         );
-        let unsolved = (projected - self.friction_impulse).abs();
+        let projected_change = (projected - self.friction_impulse).abs();
         self.apply(&changes, friction - self.friction_impulse, velocities);
         self.friction_impulse = friction;
-        let residual =
-            residual.at_least(unsolved.x.at_least(unsolved.y).at_least(unsolved.z) / self.sliding_mass);
+        let residual = residual.at_least(
+            projected_change.x.at_least(projected_change.y).at_least(projected_change.z) / self.sliding_mass,
+        );
         Lanes(each!(lane => if lane < self.used { residual.0[lane] } else { 0.0 })).max()
     }
 
-    /// The points of one patch, then its three friction rows.
+    /// Appends the rows of the constraint in `lane` for the direct solver: its points, then its three
+    /// friction rows.
     #[inline(always)]
     pub fn open(&self, lane: usize, velocities: &[Cell<Twist>], rows: &mut Vec<OpenRow>) {
         let (errors, slip) = self.errors(velocities);
@@ -252,42 +282,46 @@ impl WideContactRows {
         }
     }
 
-    /// Takes back the impulses of the rows that `open` gave.
+    /// Reads back the direct solver's impulses, in the order of `export_rows`.
     #[inline(always)]
     pub fn close(&mut self, lane: usize, impulses: &mut impl Iterator<Item = f64>) {
         self.impulses[..self.counts[lane]]
             .iter_mut()
             .zip(&mut *impulses)
-            .for_each(|(own, solved)| own.0[lane] = solved);
+            .for_each(|(impulse, solved)| impulse.0[lane] = solved);
         self.friction_impulse.set_lane(lane, &Vec3::from_iterator(impulses.take(3)));
     }
 
-    pub fn store(&self, patches: &mut [ContactConstraint]) {
+    pub fn store(&self, contacts: &mut [ContactConstraint]) {
         for lane in 0..self.used {
-            let patch = &mut patches[self.indices[lane]];
-            (patch.impulses, patch.friction_impulse) =
+            let contact = &mut contacts[self.indices[lane]];
+            (contact.impulses, contact.friction_impulse) =
                 (Lanes(each!(point => self.impulses[point].0[lane])), self.friction_impulse.lane(lane));
         }
     }
 
-    /// What the points and the friction rows leave unsolved.
+    /// The velocity errors of the four points, and of the three friction rows.
     #[inline(always)]
     fn errors(&self, velocities: &[Cell<Twist>]) -> ([Lanes; 4], Wide3) {
         let (mut at_point, mut spin) = ([Wide3::default(); 2], [Wide3::default(); 2]);
         for (index, side) in self.sides.iter().enumerate() {
-            let own = each!(lane => velocities[side.bodies[lane]].get());
-            spin[index] = Wide3::gather(each!(lane => &own[lane].angular));
-            at_point[index] = Wide3::gather(each!(lane => &own[lane].linear)) + spin[index].cross(side.arm);
+            let twists = each!(lane => velocities[side.bodies[lane]].get());
+            spin[index] = Wide3::gather(each!(lane => &twists[lane].angular));
+            at_point[index] =
+                Wide3::gather(each!(lane => &twists[lane].linear)) + spin[index].cross(side.arm);
         }
         let (linear, spin) =
             ((at_point[0] - at_point[1]).along(&self.axes), (spin[0] - spin[1]).along(&self.axes));
         let errors = each!(point => {
             let [along, across] = self.offsets[point];
-            linear.z + across * spin.x - along * spin.y + (self.bias[point] + self.softness * self.impulses[point])
+            linear.z + across * spin.x - along * spin.y
+                + (self.bias[point] + self.softness * self.impulses[point])
         });
         (errors, Wide3::new(linear.x, linear.y, spin.z * self.radius))
     }
 
+    /// Applies normal and friction impulses to the bodies. It writes only dynamic bodies, because other
+    /// threads may be reading a static or kinematic one.
     #[inline(always)]
     fn apply(&self, normals: &[Lanes; 4], friction: Wide3, velocities: &[Cell<Twist>]) {
         let (mut force, mut torque) = (
