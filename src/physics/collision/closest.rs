@@ -1,4 +1,4 @@
-//! The closest points of two convex shapes, whether they are apart or overlap.
+//! The closest points of two convex shapes: by GJK if their cores are apart, and by EPA if they overlap.
 
 use super::epa;
 use super::gjk::{self, Outcome, Vertex};
@@ -6,7 +6,7 @@ use super::manifold::Proximity;
 use crate::math::{Pose, Vec3};
 use crate::physics::geometry::{Convex, Face, Plane};
 
-/// Shape A, placed in the frame of shape B.
+/// Convex shape A, with its pose in the frame of shape B. All arguments and results are in B's frame.
 pub struct Placed<'a> {
     pub shape: &'a Convex,
     pub pose: Pose,
@@ -22,37 +22,40 @@ impl Placed<'_> {
         self.pose.point(&self.shape.core_support(&self.pose.local_vector(direction)))
     }
 
+    /// The shape's support face along the unit vector `direction`.
     pub fn face_towards(&self, direction: &Vec3) -> Face {
         let mut face = self.shape.face_towards(&self.pose.local_vector(direction));
         face.iter_mut().for_each(|point| *point = self.pose.point(point));
         face
     }
 
+    /// The proximity of the shape to the half-space below `plane`, which takes the role of shape B.
     #[inline]
     pub fn above(&self, plane: &Plane) -> Proximity {
         let core = self.core_support(&-plane.normal);
-        let height = plane.height_of(&core);
+        let distance = plane.height_of(&core);
         Proximity {
-            point: core - plane.normal * height,
+            point: core - plane.normal * distance,
             normal: plane.normal,
-            separation: height - self.shape.margin,
+            separation: distance - self.shape.margin,
         }
     }
 
-    /// Whether an overlap is so slight that no other way out can be shorter.
-    pub fn is_shallow(&self, at: &Proximity) -> bool {
-        at.separation > -self.shape.margin - super::SKIN
+    /// Whether the penetration is less than the margin plus the skin: so small that no other direction can
+    /// separate the shapes by a shorter move.
+    pub fn is_shallow(&self, proximity: &Proximity) -> bool {
+        proximity.separation > -self.shape.margin - super::SKIN
     }
 
-    /// `None` if they are more than `reach` apart.
-    pub fn closest_to(&self, b: &Convex, reach: f64) -> Option<Proximity> {
+    /// The proximity to `b`, margins included, or `None` if the separation exceeds `max_separation`.
+    pub fn closest_to(&self, b: &Convex, max_separation: f64) -> Option<Proximity> {
         let support = |direction: &Vec3| {
             let on_b = b.core_support(&-direction);
             Vertex { w: self.core_support(direction) - on_b, on_b }
         };
         let margins = self.shape.margin + b.margin;
         let b_to_a = (self.centre() - b.centre()).try_normalize(0.0).unwrap_or(Vec3::z());
-        let cores = match gjk::distance(&support, &b_to_a, reach + margins) {
+        let cores = match gjk::distance(&support, &b_to_a, max_separation + margins) {
             Outcome::Distant => return None,
             Outcome::Apart(Vertex { w, on_b }) => {
                 Proximity { point: on_b, normal: w.normalize(), separation: w.norm() }
@@ -62,6 +65,7 @@ impl Placed<'_> {
                 epa::penetration(&support, simplex).unwrap_or(touching)
             }
         };
-        Some(cores.with_margins(self.shape.margin, b.margin)).filter(|at| at.separation <= reach)
+        Some(cores.with_margins(self.shape.margin, b.margin))
+            .filter(|proximity| proximity.separation <= max_separation)
     }
 }

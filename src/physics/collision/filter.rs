@@ -1,34 +1,37 @@
-//! Which shapes pass through each other.
+//! Collision filtering, by layer and by pair of collider groups.
 
-/// A shape's layer, and the layers that it passes through.
+/// A shape's collision layer, and the layers that it passes through.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Filter {
     layer: u32,
-    /// One bit for each layer.
+    /// A bit mask of the layers that the shape passes through.
     ignored: u32,
 }
 
 impl Filter {
     pub const LAYERS: u32 = u32::BITS;
 
+    /// All layers must be below `LAYER_COUNT`.
     pub fn new(layer: u32, ignored: &[u32]) -> Self {
+        debug_assert!(layer < Self::LAYERS, "the layer must fit in the bit mask");
         Self { layer, ignored: ignored.iter().fold(0, |bits, layer| bits | 1 << layer) }
     }
 
-    /// It takes only one of the two to refuse.
+    /// Whether the two shapes collide, which requires that neither ignores the other's layer.
     pub fn allows(&self, other: &Self) -> bool {
         (self.ignored >> other.layer | other.ignored >> self.layer) & 1 == 0
     }
 }
 
-/// Pairs of collider groups, sorted.
+/// The pairs of collider groups that do not collide. Each pair has the lower group first, and the list is
+/// sorted.
 #[derive(Clone, Default)]
 pub struct Ignored(Vec<[u32; 2]>);
 
 impl Ignored {
     pub fn add(&mut self, [a, b]: [u32; 2]) {
-        if let Err(place) = self.0.binary_search(&[a.min(b), a.max(b)]) {
-            self.0.insert(place, [a.min(b), a.max(b)]);
+        if let Err(index) = self.0.binary_search(&[a.min(b), a.max(b)]) {
+            self.0.insert(index, [a.min(b), a.max(b)]);
         }
     }
 

@@ -1,8 +1,8 @@
 //! The distance between two convex cores.
 //!
-//! Gilbert, Johnson and Keerthi (1988), with the stopping rule of van den Bergen, "Collision
-//! Detection in Interactive 3D Environments" (2003): `v` is the closest point so far of the
-//! Minkowski difference A - B, and `w` its support point along `-v`.
+//! This is the algorithm of Gilbert, Johnson and Keerthi (1988), with the stopping rule of van den Bergen,
+//! "Collision Detection in Interactive 3D Environments" (2003). `v` is the point of the Minkowski difference
+//! A - B that is closest to the origin so far, and `w` is the support point along `-v`.
 
 use arrayvec::ArrayVec;
 
@@ -10,10 +10,10 @@ use crate::math::Vec3;
 
 const MAX_ITERATIONS: usize = 64;
 const RELATIVE_TOLERANCE: f64 = 1e-9;
-/// Cores closer than this give no usable direction, m.
-const TOUCHING: f64 = 1e-8;
+/// Cores closer than this count as overlapping, since their offset gives no usable normal, m.
+const MIN_DISTANCE: f64 = 1e-8;
 
-/// A point of A - B, with the point of B that made it.
+/// A point `w` of A - B, with the point of B that produced it.
 #[derive(Clone, Copy)]
 pub struct Vertex {
     pub w: Vec3,
@@ -22,21 +22,23 @@ pub struct Vertex {
 
 pub type Simplex = ArrayVec<Vertex, 4>;
 
+/// The result of a distance query.
 pub enum Outcome {
-    /// Farther apart than was asked for.
+    /// The cores are more than `max_distance` apart.
     Distant,
-    /// `w` leads from the closest point of B to that of A.
+    /// The cores are apart. `w` is the vector from the closest point of B to the closest point of A.
     Apart(Vertex),
-    /// The simplex holds or touches the origin.
+    /// The cores overlap. The simplex contains or touches the origin.
     Overlapping(Simplex),
 }
 
+/// Runs GJK. `support` is the support function of A - B, and `b_to_a` is a first guess at the normal.
 pub fn distance(support: &impl Fn(&Vec3) -> Vertex, b_to_a: &Vec3, max_distance: f64) -> Outcome {
     let mut closest = support(&-b_to_a);
     let mut simplex = Simplex::from_iter([closest]);
     for _ in 0..MAX_ITERATIONS {
         let (v, squared) = (closest.w, closest.w.norm_squared());
-        if squared < TOUCHING * TOUCHING {
+        if squared < MIN_DISTANCE * MIN_DISTANCE {
             return Outcome::Overlapping(simplex);
         }
         let vertex = support(&-v);
@@ -57,8 +59,9 @@ pub fn distance(support: &impl Fn(&Vec3) -> Vertex, b_to_a: &Vec3, max_distance:
     Outcome::Apart(closest)
 }
 
-/// The point of the simplex that is closest to the origin, and the vertices that span it.
-/// `None` if a tetrahedron holds the origin. The newest vertex comes last, and is always needed.
+/// The point of the simplex that is closest to the origin, and the sub-simplex that contains that point.
+/// Returns `None` if a tetrahedron encloses the origin. The newest vertex comes last and is always part of
+/// the result, so features without it are not tested.
 fn closest_on(simplex: &[Vertex]) -> Option<(Vertex, Simplex)> {
     match *simplex {
         [a, new] => Some(on_segment(a, new)),
@@ -91,12 +94,13 @@ fn on_segment(a: Vertex, new: Vertex) -> (Vertex, Simplex) {
 
 fn on_triangle(a: Vertex, b: Vertex, new: Vertex) -> (Vertex, Simplex) {
     match project_origin([&a, &b, &new]) {
-        Some((inside, least_weight)) if least_weight > 0.0 => (inside, Simplex::from_iter([a, b, new])),
+        Some((inside, min_weight)) if min_weight > 0.0 => (inside, Simplex::from_iter([a, b, new])),
         _ => nearer(on_segment(a, new), on_segment(b, new)),
     }
 }
 
-/// The origin projected on a triangle's plane, and the least of its barycentric weights.
+/// The origin's projection onto a triangle's plane, and its minimum barycentric coordinate, which is negative
+/// outside the triangle. Returns `None` for a degenerate triangle.
 pub fn project_origin([a, b, c]: [&Vertex; 3]) -> Option<(Vertex, f64)> {
     let (ab, ac) = (b.w - a.w, c.w - a.w);
     let normal = ab.cross(&ac);
@@ -105,7 +109,8 @@ pub fn project_origin([a, b, c]: [&Vertex; 3]) -> Option<(Vertex, f64)> {
         return None;
     }
     let (u, v) = (ac.cross(&a.w).dot(&normal) / squared, a.w.cross(&ab).dot(&normal) / squared);
-    // Taken from the normal, `w` keeps its direction even when it is tiny beside the triangle.
+    // Computing `w` from the normal keeps its direction accurate even when it is tiny relative to the
+    // triangle.
     let w = normal * (normal.dot(&a.w) / squared);
     let on_b = a.on_b + (b.on_b - a.on_b) * u + (c.on_b - a.on_b) * v;
     Some((Vertex { w, on_b }, u.min(v).min(1.0 - u - v)))

@@ -1,4 +1,5 @@
-//! The contact points of a pair. A point inherits the impulse of the one that it replaces.
+//! Contact manifolds: the contact points of a pair, reduced to four per surface and matched between steps for
+//! warm starting. A "surface" is a set of contact points that share one normal.
 
 use arrayvec::ArrayVec;
 
@@ -6,39 +7,39 @@ use super::{Collider, Shift};
 use crate::math::{Pose, Vec3};
 use crate::physics::save_state;
 
-/// Of one pair. Each has up to four points.
+/// The number of surfaces, of up to four points each, that a manifold has room for.
 pub const MAX_SURFACES: usize = 4;
 const MAX_POINTS: usize = 4 * MAX_SURFACES;
-/// A point that has moved farther than this over its shape in one step is a new point, m.
+/// A point that moves farther than this relative to A's origin in one step is not warm-started, m.
 const MATCH_DISTANCE: f64 = 0.03;
-/// One that has moved less than this needs no search for a nearer match, m.
-const STAYED: f64 = 0.001;
+/// If every point has moved less than this, old and new points are matched in order without a search, m.
+const SAME_POINT_DISTANCE: f64 = 0.001;
 
-/// Where two shapes are closest, or overlap most.
+/// The point at which two shapes are closest, or penetrate deepest.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Proximity {
-    /// On the surface of shape B.
+    /// The point on the surface of shape B.
     pub point: Vec3,
-    /// From B to A.
+    /// The unit normal, from B to A.
     pub normal: Vec3,
-    /// Negative when they overlap, m.
+    /// The signed distance along the normal: negative when the shapes overlap, m.
     pub separation: f64,
 }
 
 save_state!(Proximity { point, normal, separation });
 
 impl Proximity {
-    /// From the cores to the surfaces.
+    /// Converts a proximity between the cores into one between the surfaces, given the two margins.
     #[inline]
-    pub fn with_margins(&self, of_a: f64, of_b: f64) -> Self {
+    pub fn with_margins(&self, margin_a: f64, margin_b: f64) -> Self {
         Self {
-            point: self.point + self.normal * of_b,
+            point: self.point + self.normal * margin_b,
             normal: self.normal,
-            separation: self.separation - (of_a + of_b),
+            separation: self.separation - (margin_a + margin_b),
         }
     }
 
-    /// With A and B swapped.
+    /// The same contact with the roles of A and B swapped.
     #[inline]
     pub fn flipped(&self) -> Self {
         Self {
@@ -58,26 +59,30 @@ impl Proximity {
     }
 }
 
+/// The contact points that the narrow phase finds for one pair.
 pub type Proximities = ArrayVec<Proximity, MAX_POINTS>;
 
+/// A contact point with the solver state that persists between steps.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ManifoldPoint {
+    /// The contact geometry, in world space.
     pub at: Proximity,
-    /// From the origin of A, which is how the point is recognised in the next step.
+    /// The point's offset from the origin of A in world axes, by which it is matched in the next step, m.
     offset: Vec3,
-    /// On A in the last step, in world axes, N·s.
+    /// The impulse on A in the last step, in world axes, N·s.
     pub impulse: Vec3,
-    /// Its share of the friction against twisting, N·s.
+    /// The point's share of the last step's torsional friction impulse, N·s.
     pub twist: f64,
-    /// How far soil has given way under it for good, m.
+    /// The permanent deformation of the soil under the point, m.
     pub set: f64,
 }
 
 save_state!(ManifoldPoint { at, offset, impulse, twist, set });
 
+/// The contact points of one pair of colliders.
 #[derive(Clone, Default)]
 pub struct Manifold {
-    /// How much further the shapes may move on each other before the points are found anew, m.
+    /// The relative motion that the shapes may still make before the narrow phase must run again, m.
     pub leeway: f64,
     pub points: ArrayVec<ManifoldPoint, MAX_POINTS>,
 }
@@ -85,35 +90,41 @@ pub struct Manifold {
 save_state!(Manifold { leeway, points });
 
 impl Manifold {
-    /// Moves the points with the shapes, if there is leeway for that. Returns whether there was.
+    /// Moves the cached points with the shapes, in place of a narrow-phase query. Returns `false`, leaving
+    /// the points as they are, if the motion so far plus that of this step would use up `reuse_margin`.
     #[inline(always)]
     pub fn carry(&mut self, a: &Collider, b: &Collider) -> bool {
-        let [by_a, by_b] =
+        let [delta_a, delta_b] =
             [a, b].map(|collider| if collider.is_moving { collider.shift } else { Shift::default() });
-        self.leeway -= (by_a.linear - by_b.linear).norm() + by_a.swing + by_b.swing;
+        self.leeway -= (delta_a.linear - delta_b.linear).norm() + delta_a.swing + delta_b.swing;
         if self.leeway <= (a.travel - b.travel).norm() + a.swing + b.swing {
             return false;
         }
-        let normal_turn = by_b.angular;
-        for ManifoldPoint { at, .. } in &mut self.points {
-            let of_b = by_b.linear + by_b.angular.cross(&(at.point - b.pose.position));
-            let of_a =
-                by_a.linear + by_a.angular.cross(&(at.point + at.normal * at.separation - a.pose.position));
-            at.separation += at.normal.dot(&(of_a - of_b));
-            at.point += of_b;
-            at.normal += normal_turn.cross(&at.normal);
+        let normal_rotation = delta_b.angular;
+        for ManifoldPoint { at: proximity, .. } in &mut self.points {
+            let motion_b = delta_b.linear + delta_b.angular.cross(&(proximity.point - b.pose.position));
+            let motion_a = delta_a.linear
+                + delta_a
+                    .angular
+                    .cross(&(proximity.point + proximity.normal * proximity.separation - a.pose.position));
+            proximity.separation += proximity.normal.dot(&(motion_a - motion_b));
+            proximity.point += motion_b;
+            proximity.normal += normal_rotation.cross(&proximity.normal);
         }
         true
     }
 
+    /// Replaces the points with `found`. Each new point inherits the solver state of the nearest unclaimed
+    /// old point within `MATCH_DISTANCE`.
     pub fn replace(&mut self, found: &[Proximity], origin_of_a: &Vec3) {
-        // Mostly the same points come in the same order.
-        let has_stayed = |(old, at): (&ManifoldPoint, &Proximity)| {
-            (at.point - origin_of_a - old.offset).norm_squared() < STAYED * STAYED
+        // Fast path: usually the same points are found in the same order.
+        let is_same_point = |(old, proximity): (&ManifoldPoint, &Proximity)| {
+            (proximity.point - origin_of_a - old.offset).norm_squared()
+                < SAME_POINT_DISTANCE * SAME_POINT_DISTANCE
         };
-        if self.points.len() == found.len() && self.points.iter().zip(found).all(has_stayed) {
-            for (point, &at) in self.points.iter_mut().zip(found) {
-                (point.at, point.offset) = (at, at.point - origin_of_a);
+        if self.points.len() == found.len() && self.points.iter().zip(found).all(is_same_point) {
+            for (point, &proximity) in self.points.iter_mut().zip(found) {
+                (point.at, point.offset) = (proximity, proximity.point - origin_of_a);
             }
             return;
         }
@@ -122,56 +133,67 @@ impl Manifold {
             .drain(..)
             .map(|point| (point.offset, (point.impulse, point.twist, point.set)))
             .collect();
-        for &at in found {
-            let offset = at.point - origin_of_a;
+        for &proximity in found {
+            let offset = proximity.point - origin_of_a;
             let distances = old.iter().map(|(before, _)| (before - offset).norm_squared()).enumerate();
             let nearest = distances.min_by(|a, b| a.1.total_cmp(&b.1));
             let inherited = nearest.filter(|(_, squared)| *squared < MATCH_DISTANCE * MATCH_DISTANCE);
-            let (impulse, twist, set) =
+            let (impulse, twist_impulse, plastic_sinkage) =
                 inherited.map_or_else(Default::default, |(index, _)| old.swap_remove(index).1);
-            self.points.push(ManifoldPoint { at, offset, impulse, twist, set });
+            self.points.push(ManifoldPoint {
+                at: proximity,
+                offset,
+                impulse,
+                twist: twist_impulse,
+                set: plastic_sinkage,
+            });
         }
     }
 }
 
-/// Gathers points that share a normal, and keeps the four that support the shape best.
+/// Collects the contact points of one surface, and reduces them to the four that support the shape best.
 pub struct ContactPolygon {
+    /// The point of minimum separation, whose normal all points share.
     pub deepest: Proximity,
     points: ArrayVec<Proximity, 32>,
 }
 
 impl ContactPolygon {
-    /// Depths and positions closer than this count as equal, so that noise does not pick the points, m.
+    /// Depths and positions closer than this count as equal, so that noise does not select the points, m.
     const TOLERANCE: f64 = 1e-4;
 
+    /// An empty polygon with the normal of `deepest`. `finish` adds that point if no other is as deep.
     pub fn around(deepest: Proximity) -> Self {
         Self { deepest, points: ArrayVec::new() }
     }
 
+    /// A polygon that already contains the point `first`.
     pub fn starting_with(first: Proximity) -> Self {
         Self { deepest: first, points: ArrayVec::from_iter([first]) }
     }
 
-    /// Adds to `found` the best four of points that share a normal.
+    /// Reduces `points`, which must share a normal, to at most four, and appends those to `found`.
     #[inline]
     pub fn of(mut points: impl Iterator<Item = Proximity>, found: &mut Proximities) {
         if let Some(first) = points.next() {
-            let mut patch = Self::around(first);
-            patch.points.push(first);
-            points.for_each(|at| patch.merge(&at));
-            patch.finish(found);
+            let mut polygon = Self::around(first);
+            polygon.points.push(first);
+            points.for_each(|contact| polygon.merge(&contact));
+            polygon.finish(found);
         }
     }
 
-    /// Adds a point whose normal is nearly the same. The deepest gives the normal of all.
+    /// Adds a point whose normal is nearly the polygon's. If it is the deepest, its normal becomes the
+    /// polygon's.
     #[inline]
-    pub fn merge(&mut self, at: &Proximity) {
-        if at.separation < self.deepest.separation {
-            self.deepest = *at;
+    pub fn merge(&mut self, contact: &Proximity) {
+        if contact.separation < self.deepest.separation {
+            self.deepest = *contact;
         }
-        self.add(at.point, at.separation);
+        self.add(contact.point, contact.separation);
     }
 
+    /// Adds a point on B, unless it duplicates one that the polygon has.
     #[inline]
     pub fn add(&mut self, point: Vec3, separation: f64) {
         if self.points.is_full() {
@@ -186,35 +208,42 @@ impl ContactPolygon {
         }
     }
 
+    /// Reduces the polygon to at most four points, and appends to `found` as many as fit.
     #[inline]
     pub fn finish(&mut self, found: &mut Proximities) {
-        // Faces stand in for curved surfaces, and may miss the deepest point.
+        // A support face only approximates a curved surface, so its corners may miss the deepest point.
         if self.points.iter().all(|point| point.separation > self.deepest.separation + Self::TOLERANCE) {
             self.add(self.deepest.point, self.deepest.separation);
         }
         self.reduce();
         let normal = self.deepest.normal;
         found.extend(
-            self.points.iter().map(|at| Proximity { normal, ..*at }).take(found.remaining_capacity()),
+            self.points
+                .iter()
+                .map(|contact| Proximity { normal, ..*contact })
+                .take(found.remaining_capacity()),
         );
     }
 
-    /// Keeps the deepest point, the one farthest from it, and the farthest on each side of those two.
+    /// Keeps four points: the deepest, the one farthest from it, and the farthest on each side of the line
+    /// through those two.
     fn reduce(&mut self) {
         if self.points.len() <= 4 {
             return;
         }
-        // A slight lean towards one side settles ties on a corner of the patch.
-        let lean = crate::math::perpendicular(&self.deepest.normal) + Vec3::new(0.1, 0.3, 0.2);
-        let first = self.take_best(|at| at.point.dot(&lean) * 10.0 * Self::TOLERANCE - at.separation);
-        let second = self.take_best(|at| (at.point - first.point).norm_squared());
+        // A slight bias in one direction breaks ties in depth in favour of a corner of the polygon.
+        let bias = crate::math::perpendicular(&self.deepest.normal) + Vec3::new(0.1, 0.3, 0.2);
+        let first =
+            self.take_best(|contact| contact.point.dot(&bias) * 10.0 * Self::TOLERANCE - contact.separation);
+        let second = self.take_best(|contact| (contact.point - first.point).norm_squared());
         let across = first.normal.cross(&(second.point - first.point));
-        let third = self.take_best(|at| at.point.dot(&across));
-        let fourth = self.take_best(|at| -at.point.dot(&across));
+        let third = self.take_best(|contact| contact.point.dot(&across));
+        let fourth = self.take_best(|contact| -contact.point.dot(&across));
         self.points.clear();
         self.points.extend([first, second, third, fourth]);
     }
 
+    /// Removes and returns the point with the highest score.
     fn take_best(&mut self, score: impl Fn(&Proximity) -> f64) -> Proximity {
         let scores = self.points.iter().map(score).enumerate();
         let index = scores.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);

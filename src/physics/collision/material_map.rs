@@ -1,48 +1,54 @@
-//! What the ground is made of, point by point.
+//! Ground materials that vary with position, and a collider's queries for them.
 
 use super::{Collider, Surface, cast_ray};
 use crate::math::{Vec2, Vec3};
 use crate::physics::geometry::{Plane, Shape};
 use crate::physics::soil::Soil;
 
-/// Nothing sinks deeper than this, m.
+/// The maximum depth below the surface of soil at which a sunken shape is still found, m.
 pub const DEEPEST: f64 = 1.5;
 
-/// The ground at one point.
+/// The material of the ground at one point.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GroundMaterial {
     pub surface: Surface,
-    /// Drag over load, beside that of what rolls on it.
+    /// The ground's rolling resistance coefficient (drag over normal load), which adds to the rolling body's
+    /// own.
     pub rolling_resistance: f64,
+    /// The parameters of deformable soil, or `None` for hard ground.
     pub soil: Option<Soil>,
 }
 
+/// Gives the ground's material as a function of horizontal position.
 pub trait MaterialMap: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
-    /// `point` is in the world's x and y.
+    /// The material at the world x and y of `point`.
     fn at(&self, point: &Vec2) -> GroundMaterial;
+    /// Whether any part of the map is deformable soil.
     fn has_soil(&self) -> bool;
 }
 
 impl Collider {
+    /// The material at a world point: from the material map if there is one, or else the collider's own.
     #[inline]
     pub fn material_at(&self, point: &Vec3) -> GroundMaterial {
         self.material_map
             .as_ref()
-            .map_or(GroundMaterial { surface: self.surface, ..GroundMaterial::default() }, |cover| {
-                cover.at(&point.xy())
+            .map_or(GroundMaterial { surface: self.surface, ..GroundMaterial::default() }, |map| {
+                map.at(&point.xy())
             })
     }
 
     #[inline]
     pub fn has_soil(&self) -> bool {
-        self.material_map.as_ref().is_some_and(|cover| cover.has_soil())
+        self.material_map.as_ref().is_some_and(|map| map.has_soil())
     }
 
-    /// Its top over or under a point, as it was before anything sank into it.
+    /// The tangent plane of the collider's undeformed top surface, directly above or below the world point
+    /// `point`. Returns `None` if there is no such surface, or if the one that a ray finds is too steep.
     pub fn top_at(&self, point: &Vec3) -> Option<Plane> {
         match &self.shape {
             Shape::Plane => Some(Plane::through(&self.pose.position, self.pose.axis(2))),
-            // Such ground is never moved or turned.
+            // A height field always has the identity pose, so its frame is the world's.
             Shape::Heights(field) => field.triangle_at(&point.xy()).map(|triangle| triangle.plane()),
             shape => {
                 let origin = point + Vec3::z() * DEEPEST;
@@ -53,7 +59,7 @@ impl Collider {
         }
     }
 
-    /// The same, only where there is soil.
+    /// The plane from `top_plane_at` if the material at `point` is soil, or else `None`.
     #[inline]
     pub(super) fn soft_plane_at(&self, point: &Vec3) -> Option<Plane> {
         (self.has_soil() && self.material_at(point).soil.is_some()).then(|| self.top_at(point)).flatten()

@@ -1,9 +1,10 @@
-//! A convex shape against a triangle mesh, with no bumps at the seams.
+//! Contacts of a convex shape with a triangle mesh or a height field, free of ghost collisions at internal
+//! edges.
 //!
-//! The deepest contact defines a tangent plane. A triangle whose own closest point lies on or
-//! under that plane is part of the same surface, and takes that normal instead of its own. What
-//! stands above the plane, such as a kerb, starts another surface. This needs no adjacency, so
-//! winding, T-junctions and unwelded vertices make no difference.
+//! The deepest contact defines a tangent plane. A triangle whose own closest point lies on or below that
+//! plane is part of the same surface, and takes that normal instead of its own. Geometry that rises above the
+//! plane, such as a kerb, starts another surface. This needs no adjacency data, so winding, T-junctions and
+//! unwelded vertices make no difference.
 
 use std::cell::RefCell;
 
@@ -13,32 +14,36 @@ use super::reach::Reach;
 use super::{Response, clip, direct};
 use crate::physics::geometry::{Aabb, Convex, HeightField, Plane, Triangle, TriangleMesh};
 
-/// A point this little above a tangent plane is on it, m.
-const FLUSH: f64 = 1e-4;
+/// A point no more than this far above a tangent plane counts as lying on it, m.
+const COPLANAR_TOLERANCE: f64 = 1e-4;
 
+/// A triangle that may be in contact, with the shape's proximity to it.
 struct Candidate {
     triangle: Triangle,
-    at: Proximity,
-    /// Whether `at` is the closest point of the triangle, and not only of its plane.
+    proximity: Proximity,
+    /// Whether `proximity` is to the triangle itself. Otherwise it is only to the triangle's plane.
     is_exact: bool,
 }
 
 thread_local! {
+    /// Scratch space, reused between queries so that they do not allocate.
     static CANDIDATES: RefCell<Vec<Candidate>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Gives this thread its working space before the first mesh is met.
+/// Allocates the calling thread's scratch space ahead of its first query.
 pub fn reserve() {
     CANDIDATES.with_borrow_mut(|candidates| crate::physics::reserve(candidates, 512));
 }
 
-/// A surface of triangles.
+/// A shape made of triangles that can be queried by region.
 pub trait Triangles {
-    /// Otherwise a shape is pushed out on the side that the triangles face.
+    /// Whether both sides of a triangle collide. If not, shapes are always pushed out along its normal.
     const HAS_TWO_SIDES: bool;
 
+    /// The distance from the triangles to the collision surface, m.
     fn margin(&self) -> f64;
-    fn near(&self, region: &Aabb, visit: impl FnMut(Triangle));
+    /// Visits every triangle that may touch a shape within `region`.
+    fn for_each_near(&self, region: &Aabb, visit: impl FnMut(Triangle));
 }
 
 impl Triangles for TriangleMesh {
@@ -48,7 +53,7 @@ impl Triangles for TriangleMesh {
         self.margin
     }
 
-    fn near(&self, region: &Aabb, visit: impl FnMut(Triangle)) {
+    fn for_each_near(&self, region: &Aabb, visit: impl FnMut(Triangle)) {
         self.search(region, visit);
     }
 }
@@ -60,86 +65,110 @@ impl Triangles for HeightField {
         0.0
     }
 
-    fn near(&self, region: &Aabb, visit: impl FnMut(Triangle)) {
+    fn for_each_near(&self, region: &Aabb, visit: impl FnMut(Triangle)) {
         self.search(region, visit);
     }
 }
 
+/// Fills `found`, which must be empty, with the contacts of `a` with `mesh`, in the mesh's frame.
 pub fn collide(
     a: &Placed,
     mesh: &impl Triangles,
-    reach: &Reach,
+    speculative: &Reach,
     response: Response,
     found: &mut Proximities,
 ) {
-    // The bare triangles are met by a shape that has their margin too.
+    // Move the mesh's margin onto the convex shape, so that the triangles need none.
     let grown = Convex { margin: a.shape.margin + mesh.margin(), ..a.shape.clone() };
     let a = &Placed { shape: &grown, pose: a.pose };
     CANDIDATES.with_borrow_mut(|candidates| {
-        gather(a, mesh, reach, candidates);
-        refine(a, reach, candidates);
+        gather_candidates(a, mesh, speculative, candidates);
+        refine_candidates(a, speculative, candidates);
         while let Some(deepest) = deepest(candidates).filter(|_| !found.is_full()) {
             let tangent = Plane::through(&deepest.point, deepest.normal);
-            let same_surface = candidates
-                .extract_if(.., |other| !other.is_exact || tangent.height_of(&other.at.point) <= FLUSH);
+            let same_surface = candidates.extract_if(.., |other| {
+                !other.is_exact || tangent.height_of(&other.proximity.point) <= COPLANAR_TOLERANCE
+            });
             if response == Response::Reported {
                 same_surface.for_each(drop);
                 found.push(deepest);
                 continue;
             }
-            let (mut patch, face) = (ContactPolygon::around(deepest), a.face_towards(&-deepest.normal));
+            let (mut polygon, face) = (ContactPolygon::around(deepest), a.face_towards(&-deepest.normal));
             for Candidate { triangle, .. } in same_surface {
-                clip::overlap(&face, &triangle.0, &deepest.normal, reach.along(&deepest.normal), &mut patch);
+                clip::overlap(
+                    &face,
+                    &triangle.0,
+                    &deepest.normal,
+                    speculative.along(&deepest.normal),
+                    &mut polygon,
+                );
             }
-            patch.finish(found);
+            polygon.finish(found);
         }
     });
-    found.iter_mut().for_each(|at| at.point += at.normal * mesh.margin());
+    found.iter_mut().for_each(|proximity| proximity.point += proximity.normal * mesh.margin());
 }
 
+/// The deepest contact among the exact candidates.
 fn deepest(candidates: &[Candidate]) -> Option<Proximity> {
-    let exact = candidates.iter().filter(|candidate| candidate.is_exact).map(|candidate| candidate.at);
+    let exact = candidates.iter().filter(|candidate| candidate.is_exact).map(|candidate| candidate.proximity);
     exact.min_by(|a, b| a.separation.total_cmp(&b.separation))
 }
 
-/// The triangles whose planes are within reach.
-fn gather<T: Triangles>(a: &Placed, mesh: &T, reach: &Reach, candidates: &mut Vec<Candidate>) {
+/// Fills `candidates` with the nearby triangles whose planes are within the speculative margin.
+fn gather_candidates<T: Triangles>(
+    a: &Placed,
+    mesh: &T,
+    speculative: &Reach,
+    candidates: &mut Vec<Candidate>,
+) {
     candidates.clear();
-    let region = reach.region(&a.shape.local_bounds(), &a.pose);
+    let region = speculative.region(&a.shape.local_bounds(), &a.pose);
     let centre = a.centre();
-    mesh.near(&region, |triangle| {
+    mesh.for_each_near(&region, |triangle| {
         let normal = triangle.area_vector().normalize();
         let is_behind = normal.dot(&(centre - triangle.0[0])) < 0.0;
         let normal = if is_behind && T::HAS_TWO_SIDES { -normal } else { normal };
-        let at = a.above(&Plane::through(&triangle.0[0], normal));
-        if at.separation <= reach.along(&normal) {
-            // Beyond a ridge, a plane can cut deep through a shape that its triangle only grazes.
+        let proximity = a.above(&Plane::through(&triangle.0[0], normal));
+        if proximity.separation <= speculative.along(&normal) {
+            // The plane's result is exact only if the contact is shallow and inside the triangle, or if the
+            // shape is buried under the triangle. Beyond a ridge, the plane can cut deep into a shape that
+            // the triangle itself only grazes.
             let is_buried =
                 is_behind && !T::HAS_TWO_SIDES && triangle.is_pierced(&centre, &crate::math::Vec3::z());
-            let is_exact = is_buried || (a.is_shallow(&at) && triangle.is_pierced(&at.point, &normal));
-            candidates.push(Candidate { triangle, at, is_exact });
+            let is_exact =
+                is_buried || (a.is_shallow(&proximity) && triangle.is_pierced(&proximity.point, &normal));
+            candidates.push(Candidate { triangle, proximity, is_exact });
         }
     });
 }
 
-/// Runs GJK on the triangles that need it. Those wholly under the deepest contact's plane do
-/// not: they stay inexact, and go with the first surface.
-fn refine(a: &Placed, reach: &Reach, candidates: &mut Vec<Candidate>) {
-    let tangent_of = |at: Proximity| (at.separation, Plane::through(&at.point, at.normal));
-    let mut floor = deepest(candidates).map(tangent_of);
+/// Computes the exact proximity of the inexact candidates, and drops those beyond the speculative margin.
+/// Triangles wholly below the deepest contact's tangent plane skip this costly query: they stay inexact, and
+/// join the first surface.
+fn refine_candidates(a: &Placed, speculative: &Reach, candidates: &mut Vec<Candidate>) {
+    let tangent_of =
+        |proximity: Proximity| (proximity.separation, Plane::through(&proximity.point, proximity.normal));
+    let mut deepest_tangent = deepest(candidates).map(tangent_of);
     candidates.retain_mut(|candidate| {
         let is_under = |(_, plane): (f64, Plane)| {
-            candidate.triangle.0.iter().all(|corner| plane.height_of(corner) <= FLUSH)
+            candidate.triangle.0.iter().all(|corner| plane.height_of(corner) <= COPLANAR_TOLERANCE)
         };
-        if candidate.is_exact || floor.is_some_and(is_under) {
+        if candidate.is_exact || deepest_tangent.is_some_and(is_under) {
             return true;
         }
         let triangle = Convex::triangle(candidate.triangle, 0.0);
-        let closest = direct::closest(a, &triangle).or_else(|| a.closest_to(&triangle, reach.any_way()));
-        let Some(at) = closest.filter(|at| at.separation <= reach.along(&at.normal)) else { return false };
-        (candidate.at, candidate.is_exact) = (at, true);
-        if floor.is_none_or(|(separation, _)| at.separation < separation) {
-            floor = Some(tangent_of(at));
+        let closest =
+            direct::closest(a, &triangle).or_else(|| a.closest_to(&triangle, speculative.any_way()));
+        let Some(proximity) =
+            closest.filter(|proximity| proximity.separation <= speculative.along(&proximity.normal))
+        else {
+            return false;
+        };
+        (candidate.proximity, candidate.is_exact) = (proximity, true);
+        if deepest_tangent.is_none_or(|(separation, _)| proximity.separation < separation) {
+            deepest_tangent = Some(tangent_of(proximity));
         }
         true
     });

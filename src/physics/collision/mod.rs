@@ -1,4 +1,7 @@
-//! Which shapes touch, and where.
+//! Collision detection: colliders, the broad phase, the narrow phase and ray casts.
+//!
+//! The two shapes of a pair are called A and B throughout, and contact normals point from B to A. Contacts
+//! are speculative: a gap that could close within the step already counts as a contact.
 
 mod broad_phase;
 mod clip;
@@ -33,22 +36,25 @@ use super::geometry::{Aabb, Shape};
 use crate::math::{Pose, Vec3};
 use crate::physics::{Id, save_state, save_state_as_word};
 
-/// Shapes this close get contacts even at rest, so that a resting contact does not flicker, m.
+/// The gap within which shapes get contacts even at rest, so that a resting contact does not flicker, m.
 const SKIN: f64 = 0.002;
 
-/// A small change of pose.
+/// A collider's small change of pose over one step, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Shift {
+    /// The translation of the collider's origin, m.
     linear: Vec3,
+    /// The rotation vector, to first order in the angle, rad.
     angular: Vec3,
-    /// The most that turning has moved any of its points, m.
+    /// An upper bound on the distance that the rotation has moved any point of the shape, m.
     swing: f64,
 }
 
 impl Shift {
-    /// `lever` is how far its surface is from its origin.
+    /// The change from `from` to `to`. `radius` bounds the distance of the shape's surface from the centre of
+    /// rotation, m.
     #[inline(always)]
-    pub fn between(from: &Pose, to: &Pose, lever: f64) -> Self {
+    pub fn between(from: &Pose, to: &Pose, radius: f64) -> Self {
         let angular = (from.axis(0).cross(&to.axis(0))
             + from.axis(1).cross(&to.axis(1))
             + from.axis(2).cross(&to.axis(2)))
@@ -56,12 +62,13 @@ impl Shift {
         Self {
             linear: to.position - from.position,
             angular,
-            swing: lever * (to.rotation - from.rotation).norm(),
+            swing: radius * (to.rotation - from.rotation).norm(),
         }
     }
 }
 
-/// What a shape is made of. A value left out is taken from the other shape of a contact.
+/// The contact material of a shape. A coefficient that is `None` is taken from the other shape of the
+/// contact.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Surface {
     pub friction: Option<f64>,
@@ -71,6 +78,7 @@ pub struct Surface {
 impl Surface {
     const DEFAULT_FRICTION: f64 = 0.6;
 
+    /// The friction coefficient of a contact: the geometric mean if both shapes give one.
     pub fn friction_with(&self, other: &Self) -> f64 {
         match (self.friction, other.friction) {
             (Some(a), Some(b)) => (a * b).sqrt(),
@@ -78,42 +86,48 @@ impl Surface {
         }
     }
 
+    /// The restitution coefficient of a contact: the larger of the two, or 0 if neither shape gives one.
     pub fn restitution_with(&self, other: &Self) -> f64 {
         self.restitution.unwrap_or(0.0).max(other.restitution.unwrap_or(0.0))
     }
 }
 
-/// Who turns a collider's contacts into forces.
+/// How a collider's contacts are turned into forces. The order of the variants matters: of two colliders of
+/// the same shape class, the one with the later variant is shape A of their pair.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Response {
-    /// The engine, with up to four points for each surface touched.
+    /// The engine solves the contacts, with up to four points for each surface touched.
     Rigid,
-    /// The collider's owner, who is told the deepest point of each surface touched.
+    /// The engine reports the deepest point of each surface touched, and the code that owns the collider adds
+    /// its own constraints. Tyres work this way.
     Reported,
-    /// The collider touches nothing. Its owner is told what is near, and collides shapes of its own with that.
+    /// The collider gets no contacts. Its owner queries the broad-phase neighbours, and collides its own
+    /// shapes with them. Tracks work this way.
     Watch,
 }
 
+/// A shape placed in the world, with its material, its filters and its motion in the current step.
 #[derive(Clone, Debug)]
 pub struct Collider {
     pub shape: Shape,
     pub surface: Surface,
-    /// Ground has this, which takes the place of `surface`.
+    /// The position-dependent material of the ground. If present, it overrides `surface`.
     pub material_map: Option<std::sync::Arc<dyn MaterialMap>>,
     pub response: Response,
-    /// Colliders of one group ignore each other.
+    /// Colliders in the same group never collide with each other.
     pub group: u32,
-    /// Whether contacts can move it. A pair needs at least one such collider.
+    /// Whether the collider's body is dynamic. A pair needs at least one dynamic collider.
     pub is_dynamic: bool,
-    /// Whether its body is awake, or kinematic and moving. Other pairs keep the contacts that they have.
+    /// Whether the body is dynamic and awake, or kinematic and moving. A pair in which neither collider moves
+    /// keeps its contacts unchanged.
     pub is_moving: bool,
     pub filter: Filter,
     pub pose: Pose,
-    /// How far its body's centre will move in this step.
+    /// The predicted displacement of the body's centre of mass in this step, m.
     pub travel: Vec3,
-    /// The most that turning can add to that at any of its points, m.
+    /// An upper bound on the displacement that rotation adds to `travel` at any point of the shape, m.
     pub swing: f64,
-    /// How it has moved since the last step.
+    /// The change of pose since the last step. It is maintained for `Response::Rigid` colliders only.
     pub shift: Shift,
 }
 
@@ -122,7 +136,7 @@ save_state_as_word!(Id<Collider>, |id| id.index() as u64, |from| Id::new(from.be
 save_state!(Collider { is_moving, pose, travel, swing; skip: shape, surface, material_map, shift, response, group, is_dynamic, filter });
 
 impl Collider {
-    /// At rest, rigid, and in layer 0.
+    /// A collider at rest, with `Response::Rigid`, in layer 0.
     pub fn new(shape: Shape, pose: Pose, group: u32, is_dynamic: bool) -> Self {
         let (surface, filter, travel) = Default::default();
         Self {
@@ -141,13 +155,15 @@ impl Collider {
         }
     }
 
-    /// All that it may touch during this step.
+    /// The world-space bounds of everything that the collider may touch in this step. For soil they extend
+    /// downwards by the maximum sinkage.
     #[inline(always)]
     pub fn reach(&self) -> Aabb {
-        let reach = self.shape.bounds(&self.pose).swept(&self.travel).grown(SKIN + self.swing);
-        if self.has_soil() { reach.swept(&(Vec3::z() * -material_map::DEEPEST)) } else { reach }
+        let bounds = self.shape.bounds(&self.pose).swept(&self.travel).grown(SKIN + self.swing);
+        if self.has_soil() { bounds.swept(&(Vec3::z() * -material_map::DEEPEST)) } else { bounds }
     }
 
+    /// Whether the groups, body types and layer filters of the two colliders allow them to collide.
     fn may_touch(&self, other: &Self) -> bool {
         self.group != other.group
             && (self.is_dynamic || other.is_dynamic)

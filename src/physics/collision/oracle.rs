@@ -1,4 +1,5 @@
-//! Every shape, and every pair of shapes, against parry.
+//! Tests that compare contacts, mass properties and ray casts with the parry library, for every shape and
+//! every pair of shapes.
 
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ enum Kind {
     Plane,
 }
 
-/// In the order in which the pair cache puts them.
+/// All kinds, simplest first, which is the order in which the pair cache assigns the roles A and B.
 const KINDS: [Kind; 9] = [
     Kind::Sphere,
     Kind::Capsule,
@@ -49,10 +50,10 @@ fn pose(pose: &Pose) -> parry::Pose {
     )
 }
 
-/// One shape for both engines: ours, and parry's convex pieces of it.
-struct Twin(Shape, Vec<(Pose, SharedShape)>);
+/// The same shape in both engines: our `Shape`, and parry's convex pieces with their local poses.
+struct ShapeInBoth(Shape, Vec<(Pose, SharedShape)>);
 
-impl Twin {
+impl ShapeInBoth {
     fn random(kind: Kind, margin: f64, rng: &mut fastrand::Rng) -> Self {
         let size = random_vector(rng, 0.8).abs().add_scalar(0.3);
         let points: Vec<Vec3> = (0..12).map(|_| random_vector(rng, 0.7)).collect();
@@ -70,7 +71,7 @@ impl Twin {
                 SharedShape::round_cuboid(half.x, half.y, half.z, margin),
             ),
             Kind::Cylinder => {
-                // parry's cylinder stands along y.
+                // parry's cylinder has its axis along y.
                 let upright =
                     Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([std::f64::consts::FRAC_PI_2, 0.0, 0.0]));
                 let ours = Convex::rounded_cylinder(size.x / 2.0, size.y, margin);
@@ -90,13 +91,14 @@ impl Twin {
             Kind::Compound => {
                 let (mut ours, mut theirs) = (Vec::new(), Vec::new());
                 for kind in [Kind::Box, Kind::Capsule, Kind::Hull, Kind::Cylinder] {
-                    let (Self(Shape::Convex(shape), twins), pose) =
+                    let (Self(Shape::Convex(shape), parry_pieces), pose) =
                         (Self::random(kind, margin, rng), random_pose(rng, 0.6))
                     else {
                         unreachable!()
                     };
                     ours.push(Piece { shape, pose, density: 1.0 });
-                    theirs.extend(twins.into_iter().map(|(offset, shape)| (pose.then(&offset), shape)));
+                    theirs
+                        .extend(parry_pieces.into_iter().map(|(offset, shape)| (pose.then(&offset), shape)));
                 }
                 Self(Shape::Compound(Arc::new(Compound::new(ours))), theirs)
             }
@@ -115,41 +117,42 @@ impl Twin {
         }
     }
 
-    /// The least separation of any two pieces, and its normal from `other` to this.
-    fn contact(&self, place: &Pose, other: &Self, other_place: &Pose) -> (f64, Vec3) {
+    /// parry's minimum separation over all pairs of pieces, and its normal from `other` to `self`.
+    fn contact(&self, world_pose: &Pose, other: &Self, other_pose: &Pose) -> (f64, Vec3) {
         let contacts = self
-            .pairs(place, other, other_place)
-            .filter_map(|[(at_a, a), (at_b, b)]| query::contact(&at_b, b, &at_a, a, 100.0).unwrap());
-        let least = contacts.min_by(|a, b| a.dist.total_cmp(&b.dist)).unwrap();
-        (least.dist, least.normal1.to_array().into())
+            .pairs(world_pose, other, other_pose)
+            .filter_map(|[(pose_a, a), (pose_b, b)]| query::contact(&pose_b, b, &pose_a, a, 100.0).unwrap());
+        let closest = contacts.min_by(|a, b| a.dist.total_cmp(&b.dist)).unwrap();
+        (closest.dist, closest.normal1.to_array().into())
     }
 
-    /// By parry's support functions, whether two pieces have this gap along this normal.
+    /// Whether parry's support functions confirm that some pair of pieces has this separation along this
+    /// normal.
     fn has_gap(
         &self,
-        place: &Pose,
+        world_pose: &Pose,
         other: &Self,
-        other_place: &Pose,
+        other_pose: &Pose,
         (separation, normal): (f64, Vec3),
     ) -> bool {
         let normal = vector(&normal);
-        let height = |(place, shape): (parry::Pose, &dyn parry3d_f64::shape::Shape), way: f64| {
-            shape.as_support_map().unwrap().support_point(&place, normal * way).dot(normal)
+        let height = |(world_pose, shape): (parry::Pose, &dyn parry3d_f64::shape::Shape), sign: f64| {
+            shape.as_support_map().unwrap().support_point(&world_pose, normal * sign).dot(normal)
         };
-        self.pairs(place, other, other_place)
+        self.pairs(world_pose, other, other_pose)
             .any(|[a, b]| (height(a, -1.0) - height(b, 1.0) - separation).abs() < 2e-4)
     }
 
     fn pairs<'a>(
         &'a self,
-        place: &'a Pose,
+        world_pose: &'a Pose,
         other: &'a Self,
-        other_place: &'a Pose,
+        other_pose: &'a Pose,
     ) -> impl Iterator<Item = [(parry::Pose, &'a dyn parry3d_f64::shape::Shape); 2]> {
-        let placed = |twin: &'a Self, place: &'a Pose| {
-            twin.1.iter().map(|(offset, shape)| (pose(&place.then(offset)), &**shape))
+        let placed = |both: &'a Self, world_pose: &'a Pose| {
+            both.1.iter().map(|(offset, shape)| (pose(&world_pose.then(offset)), &**shape))
         };
-        placed(self, place).flat_map(move |a| placed(other, other_place).map(move |b| [a, b]))
+        placed(self, world_pose).flat_map(move |a| placed(other, other_pose).map(move |b| [a, b]))
     }
 }
 
@@ -157,28 +160,31 @@ impl Twin {
 fn every_pair_agrees_with_parry_on_distance_depth_and_normal() {
     let mut rng = fastrand::Rng::with_seed(12);
     let (mut cases, mut disputed) = (0, 0);
-    // Convex pairs meet in either order.
+    // Pairs of convex shapes are tested in both orders.
     let pairs =
         (0..8).flat_map(|a| (0..9).filter(move |&b| b >= a || a < 6).map(move |b| (KINDS[a], KINDS[b])));
     for (kind_a, kind_b) in pairs {
         let mut apart = 0;
         for case in 0..120 {
             let margin = [0.001, 0.04][case % 2];
-            let (a, b) = (Twin::random(kind_a, margin, &mut rng), Twin::random(kind_b, margin, &mut rng));
-            let (mut place, other_place) = (random_pose(&mut rng, 1.0), random_pose(&mut rng, 1.0));
-            place.position = other_place.point(&(random_vector(&mut rng, 1.0) + Vec3::z() * 4.0));
-            // A surface has no depth of its own, so a mesh is pressed in only as far as its margin.
+            let (a, b) = (
+                ShapeInBoth::random(kind_a, margin, &mut rng),
+                ShapeInBoth::random(kind_b, margin, &mut rng),
+            );
+            let (mut world_pose, other_pose) = (random_pose(&mut rng, 1.0), random_pose(&mut rng, 1.0));
+            world_pose.position = other_pose.point(&(random_vector(&mut rng, 1.0) + Vec3::z() * 4.0));
+            // A mesh has no interior, so it is penetrated no deeper than its margin.
             let deepest = if kind_a == Kind::Mesh || kind_b == Kind::Mesh { margin } else { 0.2 };
-            let wanted = if case % 4 < 2 { 0.2 * rng.f64() } else { -deepest * rng.f64() };
+            let target_separation = if case % 4 < 2 { 0.2 * rng.f64() } else { -deepest * rng.f64() };
             for _ in 0..3 {
-                let (separation, normal) = a.contact(&place, &b, &other_place);
-                place.position -= normal * (separation - wanted);
+                let (separation, normal) = a.contact(&world_pose, &b, &other_pose);
+                world_pose.position -= normal * (separation - target_separation);
             }
-            let expected = a.contact(&place, &b, &other_place);
+            let expected = a.contact(&world_pose, &b, &other_pose);
 
             let mut manifold = Manifold::default();
-            let first = Collider { swing: 0.25, ..Collider::new(a.0.clone(), place, 0, true) };
-            narrow_phase::collide(&first, &Collider::new(b.0.clone(), other_place, 1, true), &mut manifold);
+            let first = Collider { swing: 0.25, ..Collider::new(a.0.clone(), world_pose, 0, true) };
+            narrow_phase::collide(&first, &Collider::new(b.0.clone(), other_pose, 1, true), &mut manifold);
             let found = manifold
                 .points
                 .iter()
@@ -188,9 +194,10 @@ fn every_pair_agrees_with_parry_on_distance_depth_and_normal() {
             let found = found.expect(&context);
             let is_as_deep = (found.0 - expected.0).abs() <= 2e-4 + 0.01 * (-expected.0).max(0.0);
             if !is_as_deep || found.1.angle(&expected.1) > 0.04 {
-                // Two normals can tie, and parry's search can stop short. Its support functions tell.
+                // Two normals can tie, and parry's search can end early. Its support functions settle the
+                // dispute.
                 let [ours, theirs] =
-                    [found, expected].map(|answer| a.has_gap(&place, &b, &other_place, answer));
+                    [found, expected].map(|answer| a.has_gap(&world_pose, &b, &other_pose, answer));
                 assert!(ours && (is_as_deep || !theirs), "{context}");
                 disputed += 1;
             }
@@ -206,15 +213,15 @@ fn every_pair_agrees_with_parry_on_distance_depth_and_normal() {
 fn every_shape_agrees_with_parry_on_its_centre_of_mass_and_inertia() {
     let mut rng = fastrand::Rng::with_seed(13);
     for kind in KINDS[..8].iter().copied().cycle().take(400) {
-        let Twin(ours, pieces) =
-            Twin::random(kind, if kind == Kind::Triangle { 1e-4 } else { 0.0 }, &mut rng);
+        let ShapeInBoth(ours, pieces) =
+            ShapeInBoth::random(kind, if kind == Kind::Triangle { 1e-4 } else { 0.0 }, &mut rng);
         let theirs = match &ours {
             Shape::Mesh(mesh) => SharedShape::trimesh(
                 mesh.mesh.vertices.iter().map(vector).collect(),
                 mesh.mesh.indices.clone(),
             )
             .unwrap(),
-            // parry gives a triangle no mass, so it gets a thin prism.
+            // parry gives a triangle no mass, so compare with a thin prism.
             Shape::Convex(Convex { core: crate::physics::geometry::Core::Triangle(triangle), .. }) => {
                 let corners = [1e-4, -1e-4]
                     .map(|side| triangle.0.map(|corner| vector(&(corner + triangle.plane().normal * side))));
@@ -238,20 +245,21 @@ fn every_shape_agrees_with_parry_on_its_centre_of_mass_and_inertia() {
 }
 
 #[test]
-fn every_shape_agrees_with_parry_on_where_a_ray_meets_it() {
+fn every_shape_agrees_with_parry_on_ray_casts() {
     let mut rng = fastrand::Rng::with_seed(14);
     for kind in KINDS {
         let mut hits = 0;
         for margin in [0.0, 0.04].into_iter().cycle().take(300) {
-            let (twin, place) = (Twin::random(kind, margin, &mut rng), random_pose(&mut rng, 1.0));
-            let origin = place.point(&(random_vector(&mut rng, 2.0) + Vec3::z() * 5.0));
-            let direction = (place.point(&random_vector(&mut rng, 0.4)) - origin).normalize();
+            let (both, world_pose) =
+                (ShapeInBoth::random(kind, margin, &mut rng), random_pose(&mut rng, 1.0));
+            let origin = world_pose.point(&(random_vector(&mut rng, 2.0) + Vec3::z() * 5.0));
+            let direction = (world_pose.point(&random_vector(&mut rng, 0.4)) - origin).normalize();
             let ray = Ray::new(vector(&origin), vector(&direction));
-            let theirs = twin.1.iter().filter_map(|(offset, shape)| {
-                shape.cast_ray_and_get_normal(&pose(&place.then(offset)), &ray, 50.0, true)
+            let theirs = both.1.iter().filter_map(|(offset, shape)| {
+                shape.cast_ray_and_get_normal(&pose(&world_pose.then(offset)), &ray, 50.0, true)
             });
             let expected = theirs.min_by(|a, b| a.time_of_impact.total_cmp(&b.time_of_impact));
-            let found = cast_ray(&twin.0, &place, &origin, &direction, 50.0);
+            let found = cast_ray(&both.0, &world_pose, &origin, &direction, 50.0);
             assert_eq!(found.is_some(), expected.is_some(), "{kind:?}");
             if let Some((found, expected)) = found.zip(expected) {
                 assert_near(found.distance, expected.time_of_impact, 1e-4);

@@ -1,4 +1,4 @@
-//! The pairs that are near each other, each with the manifold that it had in the last step.
+//! The cache of broad-phase pairs, which keeps each pair's contact manifold from step to step.
 
 use rayon::prelude::*;
 
@@ -7,45 +7,54 @@ use super::{Collider, mesh_contacts, narrow_phase};
 use crate::physics::geometry::{Aabb, Shape};
 use crate::physics::{Id, SaveState, StateReader, reserve};
 
-/// With fewer pairs to find anew, handing them to other threads costs more than it saves.
-const PARALLEL_PAIRS: usize = 400;
+/// The narrow phase runs in parallel if the last step recomputed at least this many manifolds. With fewer,
+/// threading costs more than it saves.
+const MIN_PARALLEL_PAIRS: usize = 400;
 
+/// The outcome of a pair's last update.
 #[derive(Clone, Copy, Default)]
-struct State {
-    /// At the last look: its shapes were within reach, it had points, and they were found anew.
+struct PairState {
+    /// Whether the swept bounds of the two colliders overlapped.
     is_near: bool,
+    /// Whether the manifold had any points, speculative ones included.
     is_touching: bool,
-    is_fresh: bool,
+    /// Whether the points were recomputed rather than reused.
+    was_recomputed: bool,
 }
 
+/// Two colliders whose fat bounds overlap, and their contact points. Normals point from `b` to `a`.
 #[derive(Clone)]
 pub struct Pair {
-    /// Never a more general shape than `b`. Normals point from `b` to `a`.
+    /// The collider with the simpler shape, in the order convex, compound, mesh, then plane or height field.
     pub a: Id<Collider>,
     pub b: Id<Collider>,
     pub manifold: Manifold,
 }
 
+/// All current pairs. A `Pair` is large, so a step works from compact lists and reads as few as it can.
 #[derive(Clone, Default)]
 pub struct PairCache {
-    /// A pair keeps its slot for as long as it lasts.
+    /// Storage for the pairs. A pair keeps its slot for as long as it exists.
     slots: Vec<Option<Pair>>,
     free_slots: Vec<u32>,
-    /// Collider indices and slot of each pair, in the broad phase's order.
+    /// The key (two collider indices, the lower first) and the slot of each pair, in ascending order of key.
     order: Vec<([u32; 2], u32)>,
+    /// Scratch space that holds the old `order` during `update`.
     previous_order: Vec<([u32; 2], u32)>,
-    /// Those in which something moves, and the slots of those among them that have points, in the same order.
-    /// A pair is large, so the step keeps to these lists and reads as few as it can.
-    live: Vec<([u32; 2], u32)>,
+    /// The entries of `order` in which at least one collider is moving.
+    active: Vec<([u32; 2], u32)>,
+    /// The slots of the active pairs that have contact points, in the same order.
     touching: Vec<u32>,
-    /// By slot.
-    states: Vec<State>,
-    fresh_pairs: usize,
-    /// `live` by slot, for handing out to threads.
+    /// The state of the pair in each slot.
+    states: Vec<PairState>,
+    /// The number of manifolds that the last step recomputed.
+    recomputed_count: usize,
+    /// For the parallel narrow phase: the key of the pair in each slot, or `None` unless that pair is active.
     keys: Vec<Option<[u32; 2]>>,
 }
 
 impl PairCache {
+    /// Allocates room for `pairs` pairs, and the mesh scratch space of this thread and of its pool's workers.
     pub fn reserve(&mut self, pairs: usize) {
         mesh_contacts::reserve();
         if rayon::current_thread_index().is_some() {
@@ -54,18 +63,20 @@ impl PairCache {
         reserve(&mut self.slots, pairs);
         reserve(&mut self.free_slots, pairs);
         reserve(&mut self.order, pairs);
-        reserve(&mut self.live, pairs);
+        reserve(&mut self.active, pairs);
         reserve(&mut self.touching, pairs);
         reserve(&mut self.states, pairs);
         reserve(&mut self.keys, pairs);
         reserve(&mut self.previous_order, pairs);
     }
 
-    /// Keeps the pairs that are in the sorted list `keys`, drops the rest and adds the new ones.
+    /// Makes the cache hold exactly the pairs in the sorted list `keys`. Existing pairs keep their manifolds.
     pub fn update(&mut self, keys: &[[u32; 2]], colliders: &[Collider]) {
+        debug_assert!(keys.is_sorted_by(|a, b| a < b), "the merge needs sorted, unique keys");
         std::mem::swap(&mut self.order, &mut self.previous_order);
         self.order.clear();
         let mut previous = self.previous_order.iter().peekable();
+        // The sentinel key at the end frees all old pairs after the last real key.
         for &key in keys.iter().chain(&[[u32::MAX; 2]]) {
             while let Some(&(_, slot)) = previous.next_if(|old| old.0 < key) {
                 self.slots[slot as usize] = None;
@@ -76,72 +87,76 @@ impl PairCache {
             } else if key[0] != u32::MAX {
                 let slot = self.free_slots.pop().unwrap_or_else(|| {
                     self.slots.push(None);
-                    self.states.push(State::default());
+                    self.states.push(PairState::default());
                     self.slots.len() as u32 - 1
                 });
                 self.slots[slot as usize] = Some(new_pair(key, colliders));
-                self.states[slot as usize] = State::default();
+                self.states[slot as usize] = PairState::default();
                 self.order.push((key, slot));
             }
         }
     }
 
-    /// After an update, or when a collider has started or stopped.
+    /// Rebuilds the lists of active and touching pairs. Call it after `update`, and whenever a collider has
+    /// started or stopped moving.
     pub fn list_live(&mut self, colliders: &[Collider]) {
-        let is_live =
+        let is_active =
             |(key, _): &&([u32; 2], u32)| key.iter().any(|&collider| colliders[collider as usize].is_moving);
-        self.live.clear();
-        self.live.extend(self.order.iter().filter(is_live));
-        self.list_touching();
+        self.active.clear();
+        self.active.extend(self.order.iter().filter(is_active));
+        self.rebuild_touching_list();
     }
 
-    fn list_touching(&mut self) {
+    fn rebuild_touching_list(&mut self) {
         self.touching.clear();
         self.touching.extend(
-            self.live.iter().map(|&(_, slot)| slot).filter(|&slot| self.states[slot as usize].is_touching),
+            self.active.iter().map(|&(_, slot)| slot).filter(|&slot| self.states[slot as usize].is_touching),
         );
     }
 
-    /// Brings every manifold up to date. Pairs are independent, so threads change nothing.
-    pub fn collide(&mut self, colliders: &[Collider], reaches: &[Aabb]) {
-        let collide = |slot: &mut Option<Pair>, state: &mut State, [a, b]: [u32; 2]| {
-            let is_near = reaches[a as usize].overlaps(&reaches[b as usize]);
+    /// Runs the narrow phase on the active pairs. Pairs are independent, so the result does not depend on the
+    /// number of threads.
+    pub fn collide(&mut self, colliders: &[Collider], swept_bounds: &[Aabb]) {
+        let collide = |slot: &mut Option<Pair>, state: &mut PairState, [a, b]: [u32; 2]| {
+            let is_near = swept_bounds[a as usize].overlaps(&swept_bounds[b as usize]);
             if (is_near || state.is_near)
                 && let Some(Pair { a, b, manifold }) = slot
             {
-                let is_fresh =
+                let was_recomputed =
                     is_near && narrow_phase::collide(&colliders[a.index()], &colliders[b.index()], manifold);
                 if !is_near {
                     manifold.points.clear();
                     manifold.leeway = 0.0;
                 }
-                *state = State { is_near, is_touching: !manifold.points.is_empty(), is_fresh };
+                *state = PairState { is_near, is_touching: !manifold.points.is_empty(), was_recomputed };
             }
         };
-        if self.fresh_pairs >= PARALLEL_PAIRS && rayon::current_num_threads() > 1 {
+        if self.recomputed_count >= MIN_PARALLEL_PAIRS && rayon::current_num_threads() > 1 {
             self.keys.clear();
             self.keys.resize(self.slots.len(), None);
-            self.live.iter().for_each(|&(key, slot)| self.keys[slot as usize] = Some(key));
+            self.active.iter().for_each(|&(key, slot)| self.keys[slot as usize] = Some(key));
             let pairs = self
                 .slots
                 .par_iter_mut()
                 .zip(&mut self.states)
                 .zip(&self.keys)
-                .with_min_len(PARALLEL_PAIRS / 8);
+                .with_min_len(MIN_PARALLEL_PAIRS / 8);
             pairs.for_each(|((slot, state), key)| key.iter().for_each(|&key| collide(slot, state, key)));
         } else {
-            self.live.iter().for_each(|&(key, slot)| {
+            self.active.iter().for_each(|&(key, slot)| {
                 collide(&mut self.slots[slot as usize], &mut self.states[slot as usize], key)
             });
         }
-        self.fresh_pairs = self.live.iter().filter(|&&(_, slot)| self.states[slot as usize].is_fresh).count();
-        self.list_touching();
+        self.recomputed_count =
+            self.active.iter().filter(|&&(_, slot)| self.states[slot as usize].was_recomputed).count();
+        self.rebuild_touching_list();
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Pair> {
         self.order.iter().filter_map(|&(_, slot)| self.slots[slot as usize].as_ref())
     }
 
+    /// The active pairs that have contact points, in ascending order of key.
     #[inline]
     pub fn touching(&self) -> impl Iterator<Item = &Pair> {
         self.touching.iter().filter_map(|&slot| self.slots[slot as usize].as_ref())
@@ -160,10 +175,12 @@ impl PairCache {
         }
     }
 
+    /// Restores the saved pairs, and marks the reader invalid if one is out of order or cannot collide. The
+    /// active list is left empty.
     pub fn load(&mut self, from: &mut StateReader, colliders: &[Collider]) {
         self.slots.clear();
         self.free_slots.clear();
-        self.live.clear();
+        self.active.clear();
         self.touching.clear();
         self.states.clear();
         self.order.clear();
@@ -176,17 +193,17 @@ impl PairCache {
             }
             let mut pair = new_pair(key, colliders);
             pair.manifold.load(from);
-            self.states.push(State {
+            self.states.push(PairState {
                 is_near: true,
                 is_touching: !pair.manifold.points.is_empty(),
-                is_fresh: false,
+                was_recomputed: false,
             });
             self.slots.push(Some(pair));
             self.order.push((key, slot));
         }
     }
 
-    /// Visits the pairs by rising collider index, whatever their history.
+    /// Visits all pairs in ascending order of key, so the order does not depend on when they were created.
     pub fn for_each(&mut self, mut visit: impl FnMut(&mut Pair)) {
         for &(_, slot) in &self.order {
             if let Some(pair) = &mut self.slots[slot as usize] {
@@ -196,6 +213,7 @@ impl PairCache {
     }
 }
 
+/// Creates a pair with an empty manifold, and decides which collider is A.
 fn new_pair(key: [u32; 2], colliders: &[Collider]) -> Pair {
     let [low, high] = key.map(|index| index as usize);
     let simplicity = |shape: &Shape| match shape {

@@ -4,27 +4,33 @@ use super::Collider;
 use crate::math::{Pose, Vec3};
 use crate::physics::geometry::Aabb;
 
-/// How large a gap A could close in this step.
+/// The size of the gap between shapes A and B that could close in this step, as a function of direction.
 pub struct Reach {
+    /// The part of the margin that applies in every direction, such as the skin and the effect of rotation,
+    /// m.
     pub slack: f64,
+    /// The displacement of A relative to B in this step, in B's frame, m.
     pub travel: Vec3,
 }
 
 impl Reach {
+    /// Combines the world-space `travel` and the `slack` of A with the motion of `b`.
     #[inline]
     pub fn new(travel: &Vec3, slack: f64, b: &Collider) -> Self {
         Self { slack: slack + b.swing, travel: b.pose.local_vector(&(travel - b.travel)) }
     }
 
+    /// The largest gap that could close along the unit `normal`, which points from B to A, m.
     pub fn along(&self, normal: &Vec3) -> f64 {
         self.slack + (-self.travel.dot(normal)).max(0.0)
     }
 
+    /// The largest gap that could close in any direction, m.
     pub fn any_way(&self) -> f64 {
         self.slack + self.travel.norm()
     }
 
-    /// All that something within `bounds` may touch, given the pose of those bounds in B's frame.
+    /// The region of B's frame that a shape within `bounds` may touch. `pose` places `bounds` in B's frame.
     pub fn region(&self, bounds: &Aabb, pose: &Pose) -> Aabb {
         bounds.transformed(pose).swept(&self.travel).grown(self.slack)
     }

@@ -1,39 +1,46 @@
-//! Sorts the contacts of many pieces by their normals, and keeps four points of each surface.
+//! Groups the contacts of many convex pieces into surfaces by their normals, and keeps up to four points of
+//! each surface.
 
 use arrayvec::ArrayVec;
 
 use super::Response;
 use super::manifold::{ContactPolygon, MAX_SURFACES, Proximities, Proximity};
 
-/// Normals that agree by this cosine, which is about 1°, are of one surface.
-const SAME_SURFACE: f64 = 0.99985;
+/// Contacts belong to one surface if the cosine between their normals exceeds this, which is about 1°.
+const SAME_SURFACE_COSINE: f64 = 0.99985;
 
+/// The contacts of one pair so far, as one polygon for each distinct normal.
 #[derive(Default)]
 pub struct Surfaces(ArrayVec<ContactPolygon, MAX_SURFACES>);
 
 impl Surfaces {
-    /// With too many surfaces, the one farthest from touching is dropped.
+    /// Adds each contact to its surface. If there are too many surfaces, the one with the largest separation
+    /// is dropped.
     pub fn add(&mut self, found: &[Proximity]) {
-        for at in found {
-            if let Some(patch) =
-                self.0.iter_mut().find(|patch| patch.deepest.normal.dot(&at.normal) > SAME_SURFACE)
+        for contact in found {
+            if let Some(polygon) = self
+                .0
+                .iter_mut()
+                .find(|polygon| polygon.deepest.normal.dot(&contact.normal) > SAME_SURFACE_COSINE)
             {
-                patch.merge(at);
+                polygon.merge(contact);
             } else if !self.0.is_full() {
-                self.0.push(ContactPolygon::starting_with(*at));
-            } else if let Some(widest) =
+                self.0.push(ContactPolygon::starting_with(*contact));
+            } else if let Some(farthest) =
                 self.0.iter_mut().max_by(|a, b| a.deepest.separation.total_cmp(&b.deepest.separation))
-                && widest.deepest.separation > at.separation
+                && farthest.deepest.separation > contact.separation
             {
-                *widest = ContactPolygon::starting_with(*at);
+                *farthest = ContactPolygon::starting_with(*contact);
             }
         }
     }
 
+    /// Replaces the contents of `found` with the reduced points of each surface, or with only the deepest of
+    /// each for `Response::Reported`.
     pub fn finish(&mut self, response: Response, found: &mut Proximities) {
         found.clear();
-        for patch in &mut self.0 {
-            if response == Response::Reported { found.push(patch.deepest) } else { patch.finish(found) }
+        for polygon in &mut self.0 {
+            if response == Response::Reported { found.push(polygon.deepest) } else { polygon.finish(found) }
         }
     }
 }

@@ -1,3 +1,5 @@
+//! Tests of GJK and EPA, the closed forms, the broad phase, mesh contacts and ray casts.
+
 use super::closest::Placed;
 use super::*;
 use crate::math::testing::*;
@@ -45,7 +47,7 @@ fn gjk_and_epa_find_the_direction_of_greatest_separation() {
 }
 
 #[test]
-fn boxes_in_exact_alignment_overlap_by_their_least_depth() {
+fn exactly_aligned_boxes_report_the_minimum_penetration_depth() {
     let cube = Convex::cuboid(Vec3::repeat(1.0));
     for depth in [0.002, 0.1, 1.0] {
         let found = Placed { shape: &cube, pose: Pose::at(Vec3::z() * (1.0 - depth)) }
@@ -56,7 +58,7 @@ fn boxes_in_exact_alignment_overlap_by_their_least_depth() {
 }
 
 #[test]
-fn sweep_and_prune_finds_the_pairs_that_trying_all_pairs_finds_as_shapes_move() {
+fn sweep_and_prune_matches_brute_force_as_shapes_move() {
     let mut rng = fastrand::Rng::with_seed(7);
     let mut colliders: Vec<_> =
         (0..80).map(|group| collider(random_shape(&mut rng), random_pose(&mut rng, 6.0), group)).collect();
@@ -66,7 +68,7 @@ fn sweep_and_prune_finds_the_pairs_that_trying_all_pairs_finds_as_shapes_move() 
     oracle.search = PairSearch::AllPairs;
     let mut expected = Vec::new();
     for round in 0..100 {
-        // All of them, and then so few that it need not sort.
+        // Move all colliders at first, and later few enough for the incremental search.
         for (index, collider) in colliders.iter_mut().enumerate().step_by(if round < 50 { 1 } else { 13 }) {
             collider.pose.position += random_vector(&mut rng, 0.1);
             for phase in [&mut sweep, &mut oracle] {
@@ -90,14 +92,14 @@ fn sweep_and_prune_finds_the_pairs_that_trying_all_pairs_finds_as_shapes_move() 
 }
 
 #[test]
-fn the_sweep_runs_along_the_row_wherever_that_is_and_whatever_the_ground() {
+fn the_sweep_axis_follows_a_row_of_shapes_and_ignores_the_ground_plane() {
     for axis in 0..3 {
         let mut sweep = BroadPhase::default();
         sweep.add(&Collider::new(Shape::Plane, Pose::IDENTITY, 0, false));
-        (0..10).for_each(|place| {
+        (0..10).for_each(|index| {
             sweep.add(&collider(
                 Convex::sphere(0.1),
-                Pose::at(Vec3::ith(axis, place.into()).add_scalar(500.0)),
+                Pose::at(Vec3::ith(axis, index.into()).add_scalar(500.0)),
                 1,
             ))
         });
@@ -106,25 +108,25 @@ fn the_sweep_runs_along_the_row_wherever_that_is_and_whatever_the_ground() {
 }
 
 #[test]
-fn the_closed_forms_answer_for_most_positions_of_their_pairs() {
+fn closed_forms_often_apply_and_agree_with_gjk() {
     let mut rng = fastrand::Rng::with_seed(11);
-    let (ball, drum, block) =
+    let (sphere, cylinder, cuboid) =
         (Convex::sphere(0.4), Convex::cylinder(0.3, 2.0), Convex::cuboid(Vec3::new(2.0, 1.5, 1.0)));
-    for (a, b, least) in [
-        (&ball, &ball, 500),
-        (&ball, &block, 500),
-        (&drum, &ball, 500),
-        (&drum, &block, 100),
-        (&block, &drum, 100),
+    for (a, b, min_answered) in [
+        (&sphere, &sphere, 500),
+        (&sphere, &cuboid, 500),
+        (&cylinder, &sphere, 500),
+        (&cylinder, &cuboid, 100),
+        (&cuboid, &cylinder, 100),
     ] {
         let mut answered = 0;
         for placed in (0..500).map(|_| Placed { shape: a, pose: random_pose(&mut rng, 2.0) }) {
-            if let Some(at) = direct::closest(&placed, b) {
-                assert_near(at.separation, placed.closest_to(b, 10.0).unwrap().separation, 1e-4);
+            if let Some(closest) = direct::closest(&placed, b) {
+                assert_near(closest.separation, placed.closest_to(b, 10.0).unwrap().separation, 1e-4);
                 answered += 1;
             }
         }
-        assert!(answered >= least, "{answered} of {a:?} and {b:?}");
+        assert!(answered >= min_answered, "{answered} of {a:?} and {b:?}");
     }
 }
 
@@ -146,16 +148,20 @@ fn a_plate_on_a_ridge_is_pushed_up_and_not_down_by_the_far_slope() {
         let is_sunk =
             pose.point(&Vec3::new(-0.32, 0.0, -0.02)).z < 0.25 * pose.point(&Vec3::new(-0.32, 0.0, -0.02)).x;
         assert!(
-            is_sunk || (!found.is_empty() && found.iter().all(|at| at.normal.z > 0.0)),
+            is_sunk || (!found.is_empty() && found.iter().all(|contact| contact.normal.z > 0.0)),
             "{pose:?}: {found:?}"
         );
     }
 }
 
 #[test]
-fn a_ray_meets_a_sphere_where_pythagoras_says() {
-    let (ball, pose) = (Shape::Convex(Convex::sphere(1.0)), Pose::at(Vec3::new(5.0, 0.6, 0.0)));
-    assert_near(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::x(), 10.0).unwrap().distance, 5.0 - 0.8, 1e-5);
-    assert!(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::y(), 10.0).is_none());
-    assert!(cast_ray(&ball, &pose, &Vec3::zeros(), &Vec3::x(), 4.0).is_none());
+fn an_off_centre_ray_hits_a_sphere_at_the_pythagorean_distance() {
+    let (sphere, pose) = (Shape::Convex(Convex::sphere(1.0)), Pose::at(Vec3::new(5.0, 0.6, 0.0)));
+    assert_near(
+        cast_ray(&sphere, &pose, &Vec3::zeros(), &Vec3::x(), 10.0).unwrap().distance,
+        5.0 - 0.8,
+        1e-5,
+    );
+    assert!(cast_ray(&sphere, &pose, &Vec3::zeros(), &Vec3::y(), 10.0).is_none());
+    assert!(cast_ray(&sphere, &pose, &Vec3::zeros(), &Vec3::x(), 4.0).is_none());
 }

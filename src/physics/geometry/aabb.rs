@@ -1,7 +1,9 @@
+//! Axis-aligned bounding boxes.
+
 use crate::math::{Pose, Vec3};
 use crate::physics::save_state;
 
-/// An axis-aligned box.
+/// An axis-aligned bounding box.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Aabb {
     pub min: Vec3,
@@ -11,8 +13,10 @@ pub struct Aabb {
 save_state!(Aabb { min, max });
 
 impl Aabb {
+    /// A finite stand-in for infinity, so that centres and sizes never become NaN, m.
     const FAR: f64 = 1e30;
     pub const EVERYTHING: Self = Self::cube(Self::FAR);
+    /// An inverted box: it overlaps nothing, and is the identity of `union`.
     pub const EMPTY: Self = Self::cube(-2.0 * Self::FAR);
 
     const fn cube(half: f64) -> Self {
@@ -43,21 +47,23 @@ impl Aabb {
         Self { min: self.min.add_scalar(-margin), max: self.max.add_scalar(margin) }
     }
 
-    /// All that the box covers as it moves by `travel`.
+    /// The bounds of the volume that the box sweeps as it moves by `travel`.
     pub fn swept(&self, travel: &Vec3) -> Self {
         self.union(&Self { min: self.min + travel, max: self.max + travel })
     }
 
+    /// The axis-aligned bounds of this box after `pose` has rotated and moved it.
     #[inline]
     pub fn transformed(&self, pose: &Pose) -> Self {
         let half = self.size() * 0.5;
-        let reach = pose.axis(0).abs() * half.x + pose.axis(1).abs() * half.y + pose.axis(2).abs() * half.z;
-        Self::centred(pose.point(&self.centre()), reach)
+        let half_size =
+            pose.axis(0).abs() * half.x + pose.axis(1).abs() * half.y + pose.axis(2).abs() * half.z;
+        Self::centred(pose.point(&self.centre()), half_size)
     }
 
     #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {
-        // Which axis parts them is hard to predict, so it takes no branch.
+        // Non-short-circuit `&` avoids branches: the separating axis is hard to predict.
         (0..3).fold(true, |all, axis| {
             all & (self.min[axis] <= other.max[axis]) & (other.min[axis] <= self.max[axis])
         })

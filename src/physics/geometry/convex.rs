@@ -1,7 +1,7 @@
-//! Convex solids: a core, rounded by a margin.
+//! Convex shapes, each a core inflated by a collision margin (Jolt's "convex radius").
 //!
-//! Shapes at rest overlap by less than their margins, so their cores stay apart and GJK alone
-//! finds the contact.
+//! Shapes at rest overlap by less than their margins, so their cores stay apart and GJK finds the contact
+//! without EPA.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
@@ -9,13 +9,15 @@ use std::sync::Arc;
 use super::{Aabb, Face, Hull, Plane, Triangle};
 use crate::math::Vec3;
 
-/// The rounding of edges that are meant to be sharp, m.
+/// The margin of boxes and cylinders whose edges are nominally sharp, m.
 const EDGE_MARGIN: f64 = 0.001;
 
+/// A convex shape without its margin.
 #[derive(Clone, Debug)]
 pub enum Core {
+    /// The core of a sphere, at the origin.
     Point,
-    /// Along the local z axis.
+    /// The core of a capsule, along the local z axis.
     Segment {
         half_length: f64,
     },
@@ -23,7 +25,7 @@ pub enum Core {
     Box {
         half_size: Vec3,
     },
-    /// About the local z axis.
+    /// A cylinder about the local z axis.
     Cylinder {
         radius: f64,
         half_length: f64,
@@ -31,9 +33,11 @@ pub enum Core {
     Hull(Arc<Hull>),
 }
 
+/// All points within `margin` of a convex core.
 #[derive(Clone, Debug)]
 pub struct Convex {
     pub core: Core,
+    /// The radius by which the core is inflated, m.
     pub margin: f64,
 }
 
@@ -42,6 +46,7 @@ impl Convex {
         Self { core: Core::Point, margin: radius }
     }
 
+    /// A capsule along z. `length` is the distance between the centres of its two caps.
     pub fn capsule(radius: f64, length: f64) -> Self {
         Self { core: Core::Segment { half_length: length / 2.0 }, margin: radius }
     }
@@ -54,6 +59,7 @@ impl Convex {
         Self::rounded_cuboid(size, EDGE_MARGIN.min(size.min() / 20.0))
     }
 
+    /// A box with edges of radius `margin`. `size` is the outer size, including the margin.
     pub fn rounded_cuboid(size: Vec3, margin: f64) -> Self {
         Self { core: Core::Box { half_size: (size / 2.0).add_scalar(-margin) }, margin }
     }
@@ -62,6 +68,7 @@ impl Convex {
         Self::rounded_cylinder(radius, length, EDGE_MARGIN.min(radius.min(length) / 20.0))
     }
 
+    /// A cylinder with rims of radius `margin`. `radius` and `length` include the margin.
     pub fn rounded_cylinder(radius: f64, length: f64, margin: f64) -> Self {
         Self { core: Core::Cylinder { radius: radius - margin, half_length: length / 2.0 - margin }, margin }
     }
@@ -83,7 +90,7 @@ impl Convex {
         Aabb::centred(Vec3::zeros(), half_size.add_scalar(self.margin))
     }
 
-    /// A point well inside.
+    /// An interior point, which is not necessarily the centre of mass.
     pub fn centre(&self) -> Vec3 {
         match &self.core {
             Core::Hull(hull) => hull.centre,
@@ -92,7 +99,7 @@ impl Convex {
         }
     }
 
-    /// The core's farthest point along `direction`, which need not be a unit vector.
+    /// The core's support point: its farthest point along `direction`, which need not be a unit vector.
     #[inline]
     pub fn core_support(&self, direction: &Vec3) -> Vec3 {
         match self.core {
@@ -101,15 +108,16 @@ impl Convex {
             Core::Triangle(ref triangle) => triangle.support(direction),
             Core::Box { half_size } => half_size.zip_map(direction, f64::copysign),
             Core::Cylinder { radius, half_length } => {
-                let across = direction.xy().norm();
-                let scale = if across > 0.0 { radius / across } else { 0.0 };
+                let radial = direction.xy().norm();
+                let scale = if radial > 0.0 { radius / radial } else { 0.0 };
                 Vec3::new(direction.x * scale, direction.y * scale, half_length.copysign(direction.z))
             }
             Core::Hull(ref hull) => hull.support(direction),
         }
     }
 
-    /// The face, edge or point of the surface that looks most nearly along the unit `direction`.
+    /// The face, edge or point of the core that best faces the unit vector `direction`, moved out along it by
+    /// the margin.
     pub fn face_towards(&self, direction: &Vec3) -> Face {
         let mut face = match self.core {
             Core::Point => Face::from_iter([Vec3::zeros()]),
@@ -125,7 +133,8 @@ impl Convex {
         face
     }
 
-    /// Of a polyhedron's face planes, the one that `point` is highest above.
+    /// The face plane, margin included, from which `point` has the greatest signed distance. `None` unless
+    /// the core is a box or a hull.
     pub fn plane_facing(&self, point: &Vec3) -> Option<Plane> {
         match &self.core {
             Core::Box { half_size } => {
@@ -142,11 +151,12 @@ impl Convex {
     }
 }
 
-/// Seen nearly edge-on, a triangle shows the edge that is nearest.
+/// The support face of a triangle: all of it, or only the leading edge if it is seen nearly edge-on.
 fn triangle_face(triangle: &Triangle, direction: &Vec3) -> Face {
-    const EDGE_ON: f64 = 0.5;
+    /// Below this cosine between the normal and `direction`, the triangle counts as edge-on.
+    const EDGE_ON_COSINE: f64 = 0.5;
     let (mut face, normal) = (Face::from_iter(triangle.0), triangle.area_vector());
-    if normal.dot(direction).abs() < EDGE_ON * normal.norm() {
+    if normal.dot(direction).abs() < EDGE_ON_COSINE * normal.norm() {
         face.remove(Vec3::from(triangle.0.map(|corner| corner.dot(direction))).imin());
     }
     face
@@ -164,15 +174,18 @@ fn box_face(half_size: &Vec3, direction: &Vec3) -> Face {
     [(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)].map(corner).into_iter().collect()
 }
 
+/// The support face of a cylinder: a line along its side, or an octagon inscribed in a cap. The octagon has a
+/// corner at the core's support point, `support`.
 fn cylinder_face(radius: f64, support: &Vec3, direction: &Vec3) -> Face {
-    /// Below this tilt the lowest point of the rim is noise, and a cap keeps fixed corners.
-    const LEVEL: f64 = 0.01;
+    /// Below this sine of the tilt, noise decides the rim's support point, so the octagon gets fixed corners.
+    const MIN_TILT: f64 = 0.01;
     if direction.z.abs() < FRAC_1_SQRT_2 {
         return Face::from_iter(
             [1.0, -1.0].map(|end| Vec3::new(support.x, support.y, end * support.z.abs())),
         );
     }
-    let mut corner = if direction.xy().norm() > LEVEL { *support } else { Vec3::new(radius, 0.0, support.z) };
+    let mut corner =
+        if direction.xy().norm() > MIN_TILT { *support } else { Vec3::new(radius, 0.0, support.z) };
     let eighth_turn = |_| {
         let before = corner;
         corner.x = (before.x - before.y) * FRAC_1_SQRT_2;

@@ -1,32 +1,39 @@
-//! Ground as a regular grid of heights. Each cell is two triangles, found by arithmetic and not by a tree.
+//! Ground as a regular grid of heights. Each cell is two triangles, which are located by index arithmetic and
+//! need no BVH.
 
 use std::ops::Range;
 
 use super::{Aabb, Triangle};
 use crate::math::{Vec2, Vec3};
 
-/// Cells along each side of a block, whose highest point lets a search pass over it.
-const BLOCK: usize = 8;
+/// The number of cells along each side of a block. A search skips the blocks that lie wholly below its
+/// region.
+const BLOCK_SIZE: usize = 8;
 
+/// A grid of heights over a rectangle of the x-y plane.
 #[derive(Debug)]
 pub struct HeightField {
-    /// Of points along x and y.
+    /// The number of grid points along x and along y.
     counts: [usize; 2],
+    /// The distance between grid points along x and along y, m.
     spacing: Vec2,
-    /// Row by row, from the least y.
+    /// Heights in row-major order, starting at the minimum x and y, m.
     heights: Vec<f32>,
+    /// The maximum height in each block, in row-major order, m.
     block_tops: Vec<f32>,
     pub bounds: Aabb,
 }
 
 impl HeightField {
-    /// There must be at least two points each way. `corner` has the least x and y.
+    /// `counts` must be at least 2 along each axis. The grid extends by `size` from `corner`, its minimum x
+    /// and y.
     pub fn new(counts: [usize; 2], heights: Vec<f32>, corner: Vec2, size: Vec2) -> Self {
-        let [across, along] = counts.map(|count| (count - 1).div_ceil(BLOCK));
-        let (mut block_tops, mut lowest) = (vec![f32::MIN; across * along], f32::MAX);
+        debug_assert_eq!(heights.len(), counts[0] * counts[1], "each grid point needs one height");
+        let [block_columns, block_rows] = counts.map(|count| (count - 1).div_ceil(BLOCK_SIZE));
+        let (mut block_tops, mut lowest) = (vec![f32::MIN; block_columns * block_rows], f32::MAX);
         for (index, top) in block_tops.iter_mut().enumerate() {
-            let [xs, ys] = [(index % across, counts[0]), (index / across, counts[1])]
-                .map(|(block, count)| block * BLOCK..(block * BLOCK + BLOCK + 1).min(count));
+            let [xs, ys] = [(index % block_columns, counts[0]), (index / block_columns, counts[1])]
+                .map(|(block, count)| block * BLOCK_SIZE..(block * BLOCK_SIZE + BLOCK_SIZE + 1).min(count));
             for &height in ys.flat_map(|y| &heights[y * counts[0]..][xs.clone()]) {
                 (*top, lowest) = (top.max(height), lowest.min(height));
             }
@@ -48,46 +55,49 @@ impl HeightField {
             .push(self.heights[y * self.counts[0] + x].into())
     }
 
-    /// Both face upwards.
+    /// The two triangles of a cell, both with upward normals.
     #[inline]
     fn triangles(&self, x: usize, y: usize) -> [Triangle; 2] {
         let [a, b, c, d] = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)].map(|(x, y)| self.point(x, y));
         [Triangle([a, b, c]), Triangle([a, c, d])]
     }
 
+    /// The ranges of cell indices, along x and y, that `region` covers.
     #[inline]
     fn cells(&self, region: &Aabb) -> [Range<usize>; 2] {
         [0, 1].map(|axis| {
-            let place = |at: &Vec3| (at[axis] - self.bounds.min[axis]) / self.spacing[axis];
-            place(&region.min) as usize..((place(&region.max) + 1.0) as usize).min(self.counts[axis] - 1)
+            let grid_position = |at: &Vec3| (at[axis] - self.bounds.min[axis]) / self.spacing[axis];
+            grid_position(&region.min) as usize
+                ..((grid_position(&region.max) + 1.0) as usize).min(self.counts[axis] - 1)
         })
     }
 
-    /// The cells of each block that reaches up into `region`.
+    /// For each block whose top is not below `region`, the ranges of its cells that `region` covers.
     #[inline]
     fn blocks(&self, region: &Aabb) -> impl Iterator<Item = [Range<usize>; 2]> {
-        let ([xs, ys], across, floor) =
-            (self.cells(region), (self.counts[0] - 1).div_ceil(BLOCK), region.min.z);
+        let ([xs, ys], block_columns, min_z) =
+            (self.cells(region), (self.counts[0] - 1).div_ceil(BLOCK_SIZE), region.min.z);
         let blocks = |cells: &Range<usize>| {
-            if cells.is_empty() { 0..0 } else { cells.start / BLOCK..cells.end.div_ceil(BLOCK) }
+            if cells.is_empty() { 0..0 } else { cells.start / BLOCK_SIZE..cells.end.div_ceil(BLOCK_SIZE) }
         };
         let within = |cells: &Range<usize>, block: usize| {
-            cells.start.max(block * BLOCK)..cells.end.min((block + 1) * BLOCK)
+            cells.start.max(block * BLOCK_SIZE)..cells.end.min((block + 1) * BLOCK_SIZE)
         };
         let columns = blocks(&xs);
         let all = blocks(&ys).flat_map(move |y| columns.clone().map(move |x| (x, y)));
-        all.filter(move |(x, y)| f64::from(self.block_tops[y * across + x]) >= floor)
+        all.filter(move |(x, y)| f64::from(self.block_tops[y * block_columns + x]) >= min_z)
             .map(move |(x, y)| [within(&xs, x), within(&ys, y)])
     }
 
+    /// A conservative overlap test of `region` with the solid ground, at the resolution of blocks.
     pub fn reaches(&self, region: &Aabb) -> bool {
         self.blocks(region).next().is_some()
     }
 
-    /// Visits every triangle that may reach into `region` or lie above it, in a fixed order.
+    /// Visits every triangle that may overlap `region` or lie above it, in a deterministic order.
     #[inline]
     pub fn search(&self, region: &Aabb, mut visit: impl FnMut(Triangle)) {
-        let is_high = |x: usize, y: usize| {
+        let edge_reaches_region = |x: usize, y: usize| {
             self.heights[y * self.counts[0] + x..][..2]
                 .iter()
                 .any(|&height| f64::from(height) >= region.min.z)
@@ -95,27 +105,29 @@ impl HeightField {
         for [xs, ys] in self.blocks(region) {
             for (x, y) in ys
                 .flat_map(|y| xs.clone().map(move |x| (x, y)))
-                .filter(|&(x, y)| is_high(x, y) || is_high(x, y + 1))
+                .filter(|&(x, y)| edge_reaches_region(x, y) || edge_reaches_region(x, y + 1))
             {
                 self.triangles(x, y).into_iter().for_each(&mut visit);
             }
         }
     }
 
-    /// Halves the grid again and again, as far as `enters` accepts the parts.
-    pub fn search_by(&self, enters: &impl Fn(&Aabb) -> bool, visit: &mut impl FnMut(Triangle)) {
-        self.descend([0; 2], self.counts.map(|count| count - 1), enters, visit);
+    /// Bisects the grid recursively, descending into the parts whose bounds pass `accept`, and visits the
+    /// triangles whose own bounds pass too.
+    pub fn search_by(&self, accept: &impl Fn(&Aabb) -> bool, visit: &mut impl FnMut(Triangle)) {
+        self.descend([0; 2], self.counts.map(|count| count - 1), accept, visit);
     }
 
+    /// One level of `search_by`, over the cells from index `from` up to but excluding `to`.
     fn descend(
         &self,
         from: [usize; 2],
         to: [usize; 2],
-        enters: &impl Fn(&Aabb) -> bool,
+        accept: &impl Fn(&Aabb) -> bool,
         visit: &mut impl FnMut(Triangle),
     ) {
         let corner = |[x, y]: [usize; 2], z: f64| self.point(x, y).xy().push(z);
-        if !enters(&Aabb { min: corner(from, self.bounds.min.z), max: corner(to, self.bounds.max.z) }) {
+        if !accept(&Aabb { min: corner(from, self.bounds.min.z), max: corner(to, self.bounds.max.z) }) {
             return;
         }
         let axis = usize::from(to[1] - from[1] > to[0] - from[0]);
@@ -123,23 +135,25 @@ impl HeightField {
             return self
                 .triangles(from[0], from[1])
                 .into_iter()
-                .filter(|triangle| enters(&Aabb::around(&triangle.0)))
+                .filter(|triangle| accept(&Aabb::around(&triangle.0)))
                 .for_each(visit);
         }
         let (mut start, mut end) = (from, to);
         start[axis] = (from[axis] + to[axis]) / 2;
         end[axis] = start[axis];
-        self.descend(from, end, enters, visit);
-        self.descend(start, to, enters, visit);
+        self.descend(from, end, accept, visit);
+        self.descend(start, to, accept, visit);
     }
 
-    /// The one over or under a point.
+    /// The triangle at the given x and y, or `None` outside the grid.
     #[inline]
     pub fn triangle_at(&self, point: &Vec2) -> Option<Triangle> {
-        let place = (point - self.bounds.min.xy()).component_div(&self.spacing);
-        let is_over =
+        let grid_position = (point - self.bounds.min.xy()).component_div(&self.spacing);
+        let is_inside =
             (0..2).all(|axis| (self.bounds.min[axis]..=self.bounds.max[axis]).contains(&point[axis]));
-        let [x, y] = [0, 1].map(|axis| (place[axis] as usize).min(self.counts[axis] - 2));
-        is_over.then(|| self.triangles(x, y)[usize::from(place.y - y as f64 > place.x - x as f64)])
+        let [x, y] = [0, 1].map(|axis| (grid_position[axis] as usize).min(self.counts[axis] - 2));
+        is_inside.then(|| {
+            self.triangles(x, y)[usize::from(grid_position.y - y as f64 > grid_position.x - x as f64)]
+        })
     }
 }

@@ -5,16 +5,18 @@ use arrayvec::ArrayVec;
 use super::{Aabb, Plane};
 use crate::math::{Vec3, perpendicular};
 
-/// A flat face, an edge or a single point.
+/// The corners of a support feature: a flat convex polygon, an edge or a single point.
 pub type Face = ArrayVec<Vec3, 16>;
 
+/// A flat polygonal face of a hull. Its normal points outwards.
 #[derive(Debug)]
 pub struct HullFace {
     pub plane: Plane,
-    /// Anticlockwise, seen from outside.
+    /// The corners in anticlockwise order, seen from outside.
     pub corners: Vec<Vec3>,
 }
 
+/// A convex polyhedron.
 #[derive(Debug)]
 pub struct Hull {
     vertices: Vec<Vec3>,
@@ -25,7 +27,7 @@ pub struct Hull {
 }
 
 impl Hull {
-    /// `None` if the points enclose no volume.
+    /// Builds the convex hull of `points`. Returns `None` if they enclose no volume.
     pub fn new(points: &[Vec3]) -> Option<Self> {
         let bounds = Aabb::around(points);
         let tolerance = 1e-8 * bounds.size().max();
@@ -37,33 +39,41 @@ impl Hull {
 
         let mut faces: Vec<HullFace> = Vec::new();
         for triangle in &triangles {
-            let on = |plane: &Plane, point: &Vec3| plane.height_of(point).abs() <= tolerance;
-            if !faces.iter().any(|face| triangle.iter().all(|&index| on(&face.plane, &points[index]))) {
+            let is_on_plane = |plane: &Plane, point: &Vec3| plane.height_of(point).abs() <= tolerance;
+            if !faces
+                .iter()
+                .any(|face| triangle.iter().all(|&index| is_on_plane(&face.plane, &points[index])))
+            {
                 let plane = plane_of(points, triangle);
-                let corners = vertices.iter().filter(|point| on(&plane, point)).copied().collect();
-                faces.push(HullFace { plane, corners: anticlockwise(corners, &plane.normal) });
+                let corners = vertices.iter().filter(|point| is_on_plane(&plane, point)).copied().collect();
+                faces.push(HullFace { plane, corners: sort_anticlockwise(corners, &plane.normal) });
             }
         }
         Some(Self { centre: mean(&vertices), vertices, faces, bounds })
     }
 
+    /// The farthest vertex along `direction`.
     #[inline]
     pub fn support(&self, direction: &Vec3) -> Vec3 {
-        *highest(&self.vertices, |vertex| vertex.dot(direction))
+        *max_by_score(&self.vertices, |vertex| vertex.dot(direction))
     }
 
+    /// The face whose plane has the highest `score`.
     pub fn face_by(&self, score: impl Fn(&Plane) -> f64) -> &HullFace {
-        highest(&self.faces, |face| score(&face.plane))
+        max_by_score(&self.faces, |face| score(&face.plane))
     }
 
+    /// The face whose normal is closest to `direction`. If it has more corners than a `Face` holds, they are
+    /// subsampled.
     pub fn face_towards(&self, direction: &Vec3) -> Face {
         let corners = &self.face_by(|plane| plane.normal.dot(direction)).corners;
         corners.iter().step_by(corners.len().div_ceil(Face::new().capacity())).copied().collect()
     }
 }
 
+/// The first item with the highest score. `items` must not be empty.
 #[inline]
-fn highest<T>(items: &[T], score: impl Fn(&T) -> f64) -> &T {
+fn max_by_score<T>(items: &[T], score: impl Fn(&T) -> f64) -> &T {
     let mut best = (&items[0], f64::NEG_INFINITY);
     for item in items {
         let value = score(item);
@@ -83,7 +93,7 @@ fn plane_of(points: &[Vec3], triangle: &[usize; 3]) -> Plane {
     Plane::through(&a, (b - a).cross(&(c - a)).normalize())
 }
 
-fn anticlockwise(mut corners: Vec<Vec3>, normal: &Vec3) -> Vec<Vec3> {
+fn sort_anticlockwise(mut corners: Vec<Vec3>, normal: &Vec3) -> Vec<Vec3> {
     let (centre, u) = (mean(&corners), perpendicular(normal));
     let angle =
         |corner: &Vec3| libm::atan2((corner - centre).dot(&normal.cross(&u)), (corner - centre).dot(&u));
@@ -91,11 +101,12 @@ fn anticlockwise(mut corners: Vec<Vec3>, normal: &Vec3) -> Vec<Vec3> {
     corners
 }
 
-/// Starts from two triangles back to back, then keeps adding the point that lies farthest outside.
+/// Returns the hull's triangles as indices into `points`, or `None` if the points are coplanar. It starts
+/// from two triangles back to back, and repeatedly adds the point that lies farthest outside.
 fn triangulate(points: &[Vec3], tolerance: f64) -> Option<Vec<[usize; 3]>> {
     let indices: Vec<usize> = (0..points.len()).collect();
     let farthest = |score: &dyn Fn(&Vec3) -> f64| {
-        let index = *highest(&indices, |&index| score(&points[index]));
+        let index = *max_by_score(&indices, |&index| score(&points[index]));
         (score(&points[index]) > tolerance).then_some(index)
     };
     let first = points.first()?;
@@ -109,13 +120,16 @@ fn triangulate(points: &[Vec3], tolerance: f64) -> Option<Vec<[usize; 3]>> {
         let planes: Vec<Plane> = triangles.iter().map(|triangle| plane_of(points, triangle)).collect();
         let height = |point: &Vec3| planes.iter().map(|plane| plane.height_of(point)).fold(0.0, f64::max);
         let Some(apex) = farthest(&height) else { break };
-        let (lit, dark): (Vec<_>, Vec<_>) =
+        let (visible, hidden): (Vec<_>, Vec<_>) =
             triangles.iter().zip(&planes).partition(|(_, plane)| plane.height_of(&points[apex]) > tolerance);
         let edges: Vec<[usize; 2]> =
-            lit.iter().flat_map(|&(&[a, b, c], _)| [[a, b], [b, c], [c, a]]).collect();
+            visible.iter().flat_map(|&(&[a, b, c], _)| [[a, b], [b, c], [c, a]]).collect();
         let horizon = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
-        triangles =
-            dark.iter().map(|&(&kept, _)| kept).chain(horizon.map(|&[from, to]| [from, to, apex])).collect();
+        triangles = hidden
+            .iter()
+            .map(|&(&kept, _)| kept)
+            .chain(horizon.map(|&[from, to]| [from, to, apex]))
+            .collect();
     }
     (triangles.len() >= 4).then_some(triangles)
 }
@@ -134,7 +148,7 @@ mod tests {
     }
 
     #[test]
-    fn a_hull_holds_all_its_points_and_obeys_eulers_formula() {
+    fn a_hull_contains_all_its_points_and_satisfies_eulers_formula() {
         let mut rng = fastrand::Rng::with_seed(4);
         for _ in 0..20 {
             let points: Vec<_> = (0..60).map(|_| random_vector(&mut rng, 1.0)).collect();

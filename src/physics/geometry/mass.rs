@@ -1,12 +1,13 @@
 //! Mass properties of solids of uniform density.
 //!
-//! The rounding that a margin gives a box, a cylinder, a hull or a mesh is left out.
+//! Boxes and cylinders count as sharp-edged at their outer size. The margin of a hull or a mesh is ignored.
 
 use std::f64::consts::PI;
 
 use super::{Convex, Core, Mesh, Shape, Triangle};
 use crate::math::{Mat3, Pose, Quat, Vec3};
 
+/// The inertia of a shape of a given mass, about its centre of mass.
 #[derive(Clone, Copy, Debug)]
 pub struct MassProperties {
     /// Principal moments of inertia, kg·m².
@@ -17,66 +18,70 @@ pub struct MassProperties {
 
 impl MassProperties {
     pub fn of(shape: &Convex, mass: f64) -> Self {
-        Spread::of(shape).principal(mass)
+        Moments::of(shape).principal(mass)
     }
 
-    /// A closed mesh is a solid, and any other a shell. A plane has no mass properties.
+    /// A closed mesh is treated as a solid, and any other mesh as a thin shell. Returns `None` for a plane or
+    /// a height field.
     pub fn of_shape(shape: &Shape, mass: f64) -> Option<Self> {
-        let spread = match shape {
-            Shape::Convex(convex) => Spread::of(convex),
-            Shape::Compound(compound) => Spread::sum(compound.pieces.iter().map(|piece| {
-                let Spread { amount, centre, covariance } = Spread::of(&piece.shape);
+        let moments = match shape {
+            Shape::Convex(convex) => Moments::of(convex),
+            Shape::Compound(compound) => Moments::sum(compound.pieces.iter().map(|piece| {
+                let Moments { weight, centre, covariance } = Moments::of(&piece.shape);
                 let covariance = piece.pose.rotation * covariance * piece.pose.rotation.transpose();
-                Spread { amount: amount * piece.density, centre: piece.pose.point(&centre), covariance }
+                Moments { weight: weight * piece.density, centre: piece.pose.point(&centre), covariance }
             })),
-            Shape::Mesh(mesh) => Spread::of_mesh(&mesh.mesh),
+            Shape::Mesh(mesh) => Moments::of_mesh(&mesh.mesh),
             Shape::Plane | Shape::Heights(_) => return None,
         };
-        Some(spread.principal(mass))
+        Some(moments.principal(mass))
     }
 }
 
-/// How a volume, or an area, lies about its centre.
+/// The zeroth, first and second geometric moments of a volume or an area.
 #[derive(Clone, Copy)]
-struct Spread {
-    amount: f64,
+struct Moments {
+    /// The weight of this part in a sum: its volume or area, times any relative density.
+    weight: f64,
     centre: Vec3,
-    /// The mean of r·rᵀ, m².
+    /// The mean of r·rᵀ, where r is measured from `centre`, m².
     covariance: Mat3,
 }
 
-impl Spread {
+impl Moments {
     fn of(shape: &Convex) -> Self {
         let half = shape.local_bounds().size() / 2.0;
-        let (squares, round_area) = (half.component_mul(&half), PI * half.x * half.y);
-        let centred = |amount, means: Vec3| Self {
-            amount,
+        let (squares, disc_area) = (half.component_mul(&half), PI * half.x * half.y);
+        let centred = |weight, variances: Vec3| Self {
+            weight,
             centre: Vec3::zeros(),
-            covariance: Mat3::from_diagonal(&means),
+            covariance: Mat3::from_diagonal(&variances),
         };
         match &shape.core {
-            Core::Point => centred(round_area * half.z * 4.0 / 3.0, squares / 5.0),
+            Core::Point => centred(disc_area * half.z * 4.0 / 3.0, squares / 5.0),
             Core::Box { .. } => centred(8.0 * half.product(), squares / 3.0),
             Core::Cylinder { .. } => {
-                centred(2.0 * round_area * half.z, squares.component_div(&Vec3::new(4.0, 4.0, 3.0)))
+                centred(2.0 * disc_area * half.z, squares.component_div(&Vec3::new(4.0, 4.0, 3.0)))
             }
             &Core::Segment { half_length } => {
-                let (radius, ball) = (shape.margin, Self::of(&Convex::sphere(shape.margin)));
-                // Each half of the ball has its centre 3r/8 beyond an end.
+                let (radius, sphere) = (shape.margin, Self::of(&Convex::sphere(shape.margin)));
+                // The centroid of each hemispherical cap lies 3r/8 beyond an end of the segment.
                 let shift = half_length * half_length + 0.75 * half_length * radius;
-                let ends =
-                    Self { covariance: ball.covariance + Mat3::from_diagonal(&(Vec3::z() * shift)), ..ball };
+                let caps = Self {
+                    covariance: sphere.covariance + Mat3::from_diagonal(&(Vec3::z() * shift)),
+                    ..sphere
+                };
                 let barrel = Vec3::new(squares.x / 4.0, squares.y / 4.0, half_length * half_length / 3.0);
-                Self::sum([ends, centred(2.0 * round_area * half_length, barrel)].into_iter())
+                Self::sum([caps, centred(2.0 * disc_area * half_length, barrel)].into_iter())
             }
             Core::Triangle(triangle) => {
                 let plate = Self::simplex(&triangle.0, triangle.area_vector().norm() / 2.0);
-                Self { amount: plate.amount * 2.0 * shape.margin, ..plate }
+                Self { weight: plate.weight * 2.0 * shape.margin, ..plate }
             }
             Core::Hull(hull) => Self::sum(hull.faces.iter().flat_map(|face| {
                 let fan =
                     face.corners[1..].windows(2).map(|pair| Triangle([face.corners[0], pair[0], pair[1]]));
-                fan.map(|triangle| Self::cone(&triangle, hull.centre))
+                fan.map(|triangle| Self::tetrahedron(&triangle, hull.centre))
             })),
         }
     }
@@ -84,51 +89,58 @@ impl Spread {
     fn of_mesh(mesh: &Mesh) -> Self {
         let (mut solid, apex) = (mesh.welded().0, mesh.bounds().centre());
         match solid.wind_outwards() {
-            Ok(()) => Self::sum(solid.triangles().map(|triangle| Self::cone(&triangle, apex))),
+            Ok(()) => Self::sum(solid.triangles().map(|triangle| Self::tetrahedron(&triangle, apex))),
             Err(_) => Self::sum(
                 mesh.triangles().map(|triangle| Self::simplex(&triangle.0, triangle.area_vector().norm())),
             ),
         }
     }
 
-    /// Its volume is negative if the triangle faces the apex.
-    fn cone(base: &Triangle, apex: Vec3) -> Self {
+    /// The tetrahedron between `base` and `apex`. Its volume is negative if the normal of `base` points
+    /// towards the apex.
+    fn tetrahedron(base: &Triangle, apex: Vec3) -> Self {
         let [a, b, c] = base.0;
         Self::simplex(&[a, b, c, apex], (a - apex).dot(&base.area_vector()) / 6.0)
     }
 
-    fn simplex(corners: &[Vec3], amount: f64) -> Self {
+    /// The moments of a triangle or a tetrahedron, with the given weight.
+    fn simplex(corners: &[Vec3], weight: f64) -> Self {
         let count = corners.len() as f64;
         let centre = corners.iter().sum::<Vec3>() / count;
         let squares: Mat3 =
             corners.iter().map(|corner| (corner - centre) * (corner - centre).transpose()).sum();
-        Self { amount, centre, covariance: squares / (count * (count + 1.0)) }
+        Self { weight, centre, covariance: squares / (count * (count + 1.0)) }
     }
 
-    /// By the parallel-axis theorem.
+    /// Combines parts by the parallel-axis theorem.
     fn sum(parts: impl Iterator<Item = Self>) -> Self {
         let parts: Vec<Self> = parts.collect();
-        let amount: f64 = parts.iter().map(|part| part.amount).sum();
-        let centre = parts.iter().map(|part| part.centre * part.amount).sum::<Vec3>() / amount;
+        let weight: f64 = parts.iter().map(|part| part.weight).sum();
+        let centre = parts.iter().map(|part| part.centre * part.weight).sum::<Vec3>() / weight;
         let shifted = |part: &Self| {
-            (part.covariance + (part.centre - centre) * (part.centre - centre).transpose()) * part.amount
+            (part.covariance + (part.centre - centre) * (part.centre - centre).transpose()) * part.weight
         };
-        Self { amount, centre, covariance: parts.iter().map(shifted).sum::<Mat3>() / amount }
+        Self { weight, centre, covariance: parts.iter().map(shifted).sum::<Mat3>() / weight }
     }
 
+    /// Diagonalises the covariance to find the principal axes, and scales the inertia to `mass`.
     fn principal(&self, mass: f64) -> MassProperties {
-        let mut means = self.covariance.diagonal();
+        let mut variances = self.covariance.diagonal();
         let mut frame = Pose::at(self.centre);
-        if (self.covariance - Mat3::from_diagonal(&means)).norm() > 1e-12 * means.sum() {
+        if (self.covariance - Mat3::from_diagonal(&variances)).norm() > 1e-12 * variances.sum() {
             let eigen = self.covariance.symmetric_eigen();
             let [x, y] = [0, 1].map(|index| eigen.eigenvectors.column(index).into_owned());
-            (means, frame) = (
+            (variances, frame) = (
                 eigen.eigenvalues,
                 Pose::new(self.centre, &Quat::from_basis_unchecked(&[x, y, x.cross(&y)])),
             );
         }
         MassProperties {
-            inertia: Vec3::new(means.y + means.z, means.x + means.z, means.x + means.y) * mass,
+            inertia: Vec3::new(
+                variances.y + variances.z,
+                variances.x + variances.z,
+                variances.x + variances.y,
+            ) * mass,
             frame,
         }
     }
@@ -141,7 +153,7 @@ mod tests {
     use crate::physics::geometry::Hull;
 
     #[test]
-    fn plain_solids_have_their_textbook_inertia() {
+    fn primitives_have_their_textbook_inertia() {
         let inertia = |shape| MassProperties::of(&shape, 12.0).inertia;
         assert!(
             (inertia(Convex::cuboid(Vec3::new(1.0, 2.0, 3.0))) - Vec3::new(13.0, 10.0, 5.0)).norm() < 1e-12

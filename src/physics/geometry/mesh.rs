@@ -1,8 +1,9 @@
-//! Triangle meshes, and the form of one that is ready for collision.
+//! Indexed triangle meshes, and the collision shape that is built from one.
 
 use super::{Aabb, Bvh, Triangle};
 use crate::math::Vec3;
 
+/// An indexed triangle list. It may be open, unwelded or inconsistently wound.
 #[derive(Clone, Debug, Default)]
 pub struct Mesh {
     pub vertices: Vec<Vec3>,
@@ -27,23 +28,24 @@ impl Mesh {
         self.triangles().map(|triangle| triangle.area_vector().norm() / 2.0).sum()
     }
 
-    /// Of the triangles: a vertex that none of them uses does not count.
+    /// The bounds of the triangles. Vertices that no triangle uses are ignored.
     pub fn bounds(&self) -> Aabb {
         Aabb::around(self.indices.iter().flatten().map(|&index| &self.vertices[index as usize]))
     }
 }
 
+/// A mesh prepared for collision: it has a BVH and no degenerate triangles.
 #[derive(Debug)]
 pub struct TriangleMesh {
     pub mesh: Mesh,
-    /// The surface stands this far out on both sides of the triangles, m.
+    /// The distance from the triangles to the collision surface, on both sides, m.
     pub margin: f64,
-    /// Its bounds include the margin.
+    /// The BVH of the triangles. Its bounds include the margin.
     pub tree: Bvh,
 }
 
 impl TriangleMesh {
-    /// Leaves out triangles with no area, which have no normal. `None` if that is all of them.
+    /// Drops degenerate triangles, which have no normal. Returns `None` if no triangle remains.
     pub fn new(mut mesh: Mesh, margin: f64) -> Option<Self> {
         mesh.indices
             .retain(|corners| Triangle(corners.map(|corner| mesh.vertices[corner as usize])).has_area());
@@ -52,7 +54,7 @@ impl TriangleMesh {
         Some(Self { tree, mesh, margin })
     }
 
-    /// Visits every triangle that may reach into `region`, in a fixed order.
+    /// Visits every triangle that may overlap `region`, in a deterministic order.
     #[inline]
     pub fn search(&self, region: &Aabb, mut visit: impl FnMut(Triangle)) {
         self.tree.search(region, |index| visit(self.mesh.triangle(index)));

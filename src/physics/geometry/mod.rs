@@ -1,4 +1,4 @@
-//! Shapes, their mass properties, meshes and the tree that searches them.
+//! Collision shapes, their mass properties, triangle meshes and the bounding-volume hierarchy (BVH).
 
 mod aabb;
 mod bvh;
@@ -26,19 +26,22 @@ pub use triangle::Triangle;
 
 use crate::math::{Pose, Vec3};
 
+/// The geometry of a collider, in its local frame.
 #[derive(Clone, Debug)]
 pub enum Shape {
     Convex(Convex),
     Compound(Arc<Compound>),
-    /// A two-sided surface.
+    /// A two-sided surface of triangles, with no interior.
     Mesh(Arc<TriangleMesh>),
-    /// All that lies below a grid of heights. Static only.
+    /// The solid below a grid of heights. For static bodies only.
     Heights(Arc<HeightField>),
-    /// All that lies below the local x-y plane. Static only.
+    /// The half-space below the local x-y plane. For static bodies only.
     Plane,
 }
 
 impl Shape {
+    /// The bounding box of the shape when placed at `pose`. A plane's is unbounded, except above a level
+    /// plane.
     pub fn bounds(&self, pose: &Pose) -> Aabb {
         match self {
             Self::Convex(convex) => convex.local_bounds().transformed(pose),
@@ -52,7 +55,7 @@ impl Shape {
         }
     }
 
-    /// Whether it may reach into `region`, which is in its own frame.
+    /// A conservative overlap test with `region`, a box in the shape's frame: `false` rules out contact.
     #[inline]
     pub fn may_reach(&self, region: &Aabb) -> bool {
         match self {
@@ -64,27 +67,27 @@ impl Shape {
         }
     }
 
-    /// Visits its convex pieces, each with its pose, as far as `is_near` accepts their bounds. A plane has none.
-    pub fn pieces(&self, is_near: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(&Convex, &Pose)) {
+    /// Calls `visit` with each convex piece and its pose in the shape's frame, skipping the subtrees whose
+    /// bounds `accept` rejects. A convex shape is always visited, and a plane has no pieces.
+    pub fn pieces(&self, accept: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(&Convex, &Pose)) {
         match self {
             Self::Convex(convex) => visit(convex, &Pose::IDENTITY),
             Self::Compound(compound) => compound.tree.search_by(
-                |_, bounds| is_near(bounds),
+                |_, bounds| accept(bounds),
                 |index| visit(&compound.pieces[index].shape, &compound.pieces[index].pose),
             ),
             Self::Mesh(mesh) => mesh.tree.search_by(
-                |_, bounds| is_near(bounds),
+                |_, bounds| accept(bounds),
                 |index| visit(&Convex::triangle(mesh.mesh.triangle(index), mesh.margin), &Pose::IDENTITY),
             ),
-            Self::Heights(field) => field.search_by(&is_near, &mut |triangle| {
-                visit(&Convex::triangle(triangle, 0.0), &Pose::IDENTITY)
-            }),
+            Self::Heights(field) => field
+                .search_by(&accept, &mut |triangle| visit(&Convex::triangle(triangle, 0.0), &Pose::IDENTITY)),
             Self::Plane => {}
         }
     }
 }
 
-/// The points `p` with `normal · p = offset`.
+/// The plane of the points `p` with `normal · p = offset`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plane {
     pub normal: Vec3,
@@ -96,12 +99,13 @@ impl Plane {
         Self { normal, offset: normal.dot(point) }
     }
 
-    /// The z at which it passes over a point.
+    /// The plane's z coordinate at the given x and y. The plane must not be vertical.
     pub fn z_at(&self, point: &crate::math::Vec2) -> f64 {
         (self.offset - self.normal.xy().dot(point)) / self.normal.z
     }
 
-    /// Positive on the side that the normal points to.
+    /// The signed distance of `point`, positive on the side that the normal points to. It scales with the
+    /// length of `normal`.
     pub fn height_of(&self, point: &Vec3) -> f64 {
         self.normal.dot(point) - self.offset
     }

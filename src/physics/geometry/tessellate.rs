@@ -1,4 +1,4 @@
-//! Meshes of plain shapes, about the origin. Their seams are not welded.
+//! Meshes of primitive shapes, centred on the origin. Vertices along their seams are duplicated, not welded.
 
 use std::f64::consts::{PI, TAU};
 
@@ -6,14 +6,14 @@ use super::Mesh;
 use crate::math::{Vec2, Vec3};
 
 impl Mesh {
-    /// In the x-y plane.
+    /// A rectangle in the x-y plane.
     pub fn sheet(size: Vec2, segments: [u32; 2]) -> Self {
         let mut mesh = Self::default();
         mesh.add_grid(segments, |u, v| Vec3::new((u - 0.5) * size.x, (v - 0.5) * size.y, 0.0));
         mesh
     }
 
-    /// `segments` are those round the z axis, and from pole to pole.
+    /// A UV sphere. `segments` holds the divisions around the z axis, and from pole to pole.
     pub fn sphere(radius: f64, segments: [u32; 2]) -> Self {
         let mut mesh = Self::default();
         mesh.add_grid(segments, |u, v| {
@@ -28,21 +28,22 @@ impl Mesh {
         for (axis, side) in (0..3).flat_map(|axis| [(axis, 0.5), (axis, -0.5)]) {
             let (along, across) = ((axis + 1) % 3, (axis + 2) % 3);
             mesh.add_grid([segments[along], segments[across]], |u, v| {
-                let place = Vec3::ith(axis, side)
+                let unit_position = Vec3::ith(axis, side)
                     + Vec3::ith(along, 2.0 * side * (u - 0.5))
                     + Vec3::ith(across, v - 0.5);
-                place.component_mul(&size)
+                unit_position.component_mul(&size)
             });
         }
         mesh
     }
 
-    /// The diagonals alternate, so that a membrane has no grain.
-    fn add_grid(&mut self, [columns, rows]: [u32; 2], place: impl Fn(f64, f64) -> Vec3) {
+    /// Appends a grid of quads with vertices at `position(u, v)`, for u and v from 0 to 1. The diagonals
+    /// alternate, so that a membrane made from the grid has no preferred diagonal direction.
+    fn add_grid(&mut self, [columns, rows]: [u32; 2], position: impl Fn(f64, f64) -> Vec3) {
         let first = self.vertices.len() as u32;
         for (column, row) in (0..=rows).flat_map(|row| (0..=columns).map(move |column| (column, row))) {
             self.vertices
-                .push(place(f64::from(column) / f64::from(columns), f64::from(row) / f64::from(rows)));
+                .push(position(f64::from(column) / f64::from(columns), f64::from(row) / f64::from(rows)));
             if column < columns && row < rows {
                 let a = first + row * (columns + 1) + column;
                 let (b, c, d) = (a + 1, a + columns + 2, a + columns + 1);

@@ -1,31 +1,32 @@
-//! How the triangles of a mesh hang together: welding, edges and winding.
+//! Mesh connectivity: vertex welding, edge adjacency and consistent winding.
 
 use std::collections::BTreeMap;
 
 use super::Mesh;
 use crate::math::Vec3;
 
-/// Vertices closer than this share of the mesh's size are one.
-const WELD: f64 = 1e-5;
+/// The distance within which vertices are merged, as a fraction of the mesh's largest extent.
+const WELD_TOLERANCE: f64 = 1e-5;
 
-/// An edge, with the lower vertex first, and the triangles that have it.
+/// Maps each edge (two vertex indices, the lower first) to the triangles that share it.
 pub type Edges = BTreeMap<[u32; 2], Vec<usize>>;
 
 impl Mesh {
-    /// Merges vertices that lie together, and drops unused ones and the triangles that collapse.
-    /// Also gives the new index of each old vertex; that of an unused one is 0.
+    /// Merges coincident vertices, and drops unused vertices and the triangles that collapse. Also returns
+    /// the new index of each old vertex, which is 0 for an unused one.
     pub fn welded(&self) -> (Self, Vec<u32>) {
         let (bounds, mut welded, mut map) = (self.bounds(), Self::default(), vec![None; self.vertices.len()]);
-        let (tolerance, mut cells) = (WELD * bounds.size().max(), BTreeMap::<[i64; 3], u32>::new());
+        let (tolerance, mut cells) = (WELD_TOLERANCE * bounds.size().max(), BTreeMap::<[i64; 3], u32>::new());
         for &old in self.indices.iter().flatten() {
             map[old as usize].get_or_insert_with(|| {
                 let vertex = self.vertices[old as usize];
-                let place = (vertex - bounds.min) / tolerance;
-                let cell = |shift: Vec3| <[i64; 3]>::from((place + shift).map(|along| along.floor() as i64));
-                // A twin may lie just over the border of the cell.
-                let mut around =
+                let grid_position = (vertex - bounds.min) / tolerance;
+                let cell =
+                    |shift: Vec3| <[i64; 3]>::from((grid_position + shift).map(|along| along.floor() as i64));
+                // A coincident vertex may lie just across a cell border, so search the eight nearest cells.
+                let mut nearby_cells =
                     (0..8).map(|corner| cell(Vec3::from_fn(|axis, _| f64::from(corner >> axis & 1) - 0.5)));
-                around.find_map(|near| cells.get(&near).copied()).unwrap_or_else(|| {
+                nearby_cells.find_map(|near| cells.get(&near).copied()).unwrap_or_else(|| {
                     welded.vertices.push(vertex);
                     *cells.entry(cell(Vec3::zeros())).or_insert(welded.vertices.len() as u32 - 1)
                 })
@@ -40,29 +41,30 @@ impl Mesh {
     pub fn edges(&self) -> Edges {
         let mut edges = Edges::new();
         for (triangle, &corners) in self.indices.iter().enumerate() {
-            for [from, to] in sides(corners) {
+            for [from, to] in directed_edges(corners) {
                 edges.entry([from.min(to), from.max(to)]).or_default().push(triangle);
             }
         }
         edges
     }
 
-    /// Winds every triangle of a welded mesh anticlockwise from outside, or says why it encloses nothing.
+    /// Winds every triangle of a welded mesh anticlockwise, seen from outside its connected shell. Fails with
+    /// a message for the user if the mesh is open, is not orientable or encloses no volume.
     pub fn wind_outwards(&mut self) -> Result<(), String> {
         let edges = self.edges();
-        if let Some(([from, to], users)) = edges.iter().find(|(_, users)| users.len() != 2) {
+        if let Some(([from, to], triangles)) = edges.iter().find(|(_, triangles)| triangles.len() != 2) {
             let [x, y, z]: [f64; 3] =
                 self.vertices[*from as usize].lerp(&self.vertices[*to as usize], 0.5).into();
-            let count = users.len();
+            let count = triangles.len();
             return Err(format!(
-                "the mesh is not closed: the edge at [{x:.3}, {y:.3}, {z:.3}] has {count} of 2 faces"
+                "the mesh is not closed: the edge at [{x:.3}, {y:.3}, {z:.3}] needs 2 faces, but has {count}"
             ));
         }
         let mut is_wound = vec![false; self.indices.len()];
         for seed in 0..self.indices.len() {
             if !std::mem::replace(&mut is_wound[seed], true) {
-                let shell = self.wind_like(seed, &edges, &mut is_wound)?;
-                if self.volume_of(shell.iter().copied()) < 0.0 {
+                let shell = self.propagate_winding(seed, &edges, &mut is_wound)?;
+                if self.signed_volume(shell.iter().copied()) < 0.0 {
                     shell.into_iter().for_each(|triangle| self.indices[triangle].swap(1, 2));
                 }
             }
@@ -71,33 +73,40 @@ impl Mesh {
         if is_solid { Ok(()) } else { Err("the mesh encloses no volume".into()) }
     }
 
-    /// Of a closed mesh that is wound outwards, m³.
+    /// The enclosed volume, m³. The mesh must be closed and wound outwards.
     pub fn volume(&self) -> f64 {
-        self.volume_of(0..self.indices.len())
+        self.signed_volume(0..self.indices.len())
     }
 
-    fn volume_of(&self, triangles: impl Iterator<Item = usize>) -> f64 {
-        let cone = |index| {
+    /// The signed volume that a closed set of triangles encloses: negative if they are wound inwards, m³.
+    fn signed_volume(&self, triangles: impl Iterator<Item = usize>) -> f64 {
+        let tetrahedron_volume = |index| {
             let triangle = self.triangle(index);
             (triangle.0[0] - self.vertices[0]).dot(&triangle.area_vector()) / 6.0
         };
-        triangles.map(cone).sum()
+        triangles.map(tetrahedron_volume).sum()
     }
 
-    /// Spreads the winding of `seed` over its shell, and returns that shell's triangles.
-    fn wind_like(&mut self, seed: usize, edges: &Edges, is_wound: &mut [bool]) -> Result<Vec<usize>, String> {
+    /// Flood-fills the winding of triangle `seed` over its connected shell, and returns the shell's
+    /// triangles. Every edge must have exactly two triangles.
+    fn propagate_winding(
+        &mut self,
+        seed: usize,
+        edges: &Edges,
+        is_wound: &mut [bool],
+    ) -> Result<Vec<usize>, String> {
         let (mut shell, mut done) = (vec![seed], 0);
         while let Some(&triangle) = shell.get(done) {
-            for [from, to] in sides(self.indices[triangle]) {
+            for [from, to] in directed_edges(self.indices[triangle]) {
                 let other = edges[&[from.min(to), from.max(to)]].iter().sum::<usize>() - triangle;
-                let disagrees = sides(self.indices[other]).contains(&[from, to]);
+                let disagrees = directed_edges(self.indices[other]).contains(&[from, to]);
                 if !std::mem::replace(&mut is_wound[other], true) {
                     shell.push(other);
                     if disagrees {
                         self.indices[other].swap(1, 2);
                     }
                 } else if disagrees {
-                    return Err("the mesh has no inside and outside".into());
+                    return Err("the mesh is not orientable: it has no distinct inside and outside".into());
                 }
             }
             done += 1;
@@ -106,7 +115,8 @@ impl Mesh {
     }
 }
 
-fn sides([a, b, c]: [u32; 3]) -> [[u32; 2]; 3] {
+/// The directed edges of a triangle.
+fn directed_edges([a, b, c]: [u32; 3]) -> [[u32; 2]; 3] {
     [[a, b], [b, c], [c, a]]
 }
 
@@ -116,7 +126,7 @@ mod tests {
     use crate::math::testing::*;
 
     #[test]
-    fn a_soup_of_mixed_winding_welds_into_the_solid() {
+    fn a_triangle_soup_with_mixed_winding_welds_into_a_closed_solid() {
         let (mut rng, mut soup) = (fastrand::Rng::with_seed(5), Mesh::default());
         for mut triangle in Mesh::cuboid(Vec3::new(1.0, 2.0, 3.0), [2, 3, 4]).triangles() {
             rng.shuffle(&mut triangle.0);

@@ -1,18 +1,21 @@
+//! Geometric queries on a single triangle.
+
 use super::Plane;
 use crate::math::Vec3;
 
+/// Three corners. The normal points to the side from which they appear anticlockwise.
 #[derive(Clone, Copy, Debug)]
 pub struct Triangle(pub [Vec3; 3]);
 
 impl Triangle {
-    /// Along the normal, and twice as long as the area.
+    /// The unnormalised normal, whose length is twice the triangle's area.
     #[inline]
     pub fn area_vector(&self) -> Vec3 {
         let [a, b, c] = self.0;
         (b - a).cross(&(c - a))
     }
 
-    /// Whether it is wide enough to have a normal.
+    /// Whether the triangle is non-degenerate: wide enough, for its size, to have a reliable normal.
     pub fn has_area(&self) -> bool {
         self.area_vector().norm() > 1e-12 * super::Aabb::around(&self.0).size().norm_squared()
     }
@@ -25,25 +28,27 @@ impl Triangle {
         self.0.iter().sum::<Vec3>() / 3.0
     }
 
+    /// The farthest corner along `direction`.
     #[inline]
     pub fn support(&self, direction: &Vec3) -> Vec3 {
         self.0[Vec3::from(self.0.map(|corner| corner.dot(direction))).imax()]
     }
 
-    /// Whether the line through `point` along `direction` meets the triangle or its border.
+    /// Whether the infinite line through `point` along `direction` intersects the triangle, edges included.
     #[inline]
     pub fn is_pierced(&self, point: &Vec3, direction: &Vec3) -> bool {
-        let sides = self.sides(point, direction);
-        sides.min() >= 0.0 || sides.max() <= 0.0
+        let coordinates = self.edge_functions(point, direction);
+        coordinates.min() >= 0.0 || coordinates.max() <= 0.0
     }
 
-    /// The barycentric weights of the foot of `point` on its plane.
+    /// The barycentric coordinates of the projection of `point` onto the triangle's plane.
     #[inline]
     pub fn weights(&self, point: &Vec3) -> Vec3 {
-        let sides = self.sides(point, &self.area_vector());
-        sides / sides.sum()
+        let coordinates = self.edge_functions(point, &self.area_vector());
+        coordinates / coordinates.sum()
     }
 
+    /// The point of the triangle that is closest to `point`.
     pub fn nearest(&self, point: &Vec3) -> Vec3 {
         let ([a, b, c], weights) = (self.0, self.weights(point));
         if weights.iter().all(|&weight| weight >= 0.0) {
@@ -52,13 +57,14 @@ impl Triangle {
         let on_edge = |from: Vec3, to: Vec3| {
             from.lerp(&to, ((point - from).dot(&(to - from)) / (to - from).norm_squared()).clamp(0.0, 1.0))
         };
-        let feet = [on_edge(a, b), on_edge(b, c), on_edge(c, a)];
-        feet[Vec3::from(feet.map(|foot| (foot - point).norm_squared())).imin()]
+        let candidates = [on_edge(a, b), on_edge(b, c), on_edge(c, a)];
+        candidates[Vec3::from(candidates.map(|candidate| (candidate - point).norm_squared())).imin()]
     }
 
-    /// For each corner, how far inside the opposite edge the line passes.
+    /// The unnormalised barycentric coordinates at which the line through `point` along `direction` crosses
+    /// the triangle's plane. They all have the same sign if it crosses inside the triangle.
     #[inline]
-    fn sides(&self, point: &Vec3, direction: &Vec3) -> Vec3 {
+    fn edge_functions(&self, point: &Vec3, direction: &Vec3) -> Vec3 {
         let [a, b, c] = self.0.map(|corner| corner - point);
         Vec3::new(b.cross(&c).dot(direction), c.cross(&a).dot(direction), a.cross(&b).dot(direction))
     }

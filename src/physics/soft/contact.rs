@@ -1,4 +1,4 @@
-//! The rows that act on particles: contacts and anchors.
+//! The velocity constraints that act on particles: contacts and anchors.
 
 use arrayvec::ArrayVec;
 
@@ -7,34 +7,41 @@ use crate::math::{Vec3, perpendicular};
 use crate::physics::Id;
 use crate::physics::dynamics::{Body, Twist};
 
-/// An overlap is taken up by this share in each substep, and no faster than this, m/s.
-const RECOVERY: f64 = 0.2;
-const RECOVERY_SPEED: f64 = 3.0;
-/// A contact is shown as touching below this gap, m.
-const TOUCHING: f64 = 0.002;
+/// The Baumgarte factor: the fraction of a position error that is corrected in each substep.
+const BAUMGARTE: f64 = 0.2;
+/// The maximum speed at which a contact pushes penetrating shapes apart, m/s.
+const MAX_RECOVERY_SPEED: f64 = 3.0;
+/// The gap below which a contact is reported as touching, m.
+const TOUCHING_GAP: f64 = 0.002;
 
-/// Particles with their weights. The rate of the row is the weighted sum of their velocities.
+/// Particle indices with their weights. A contact's relative velocity is the weighted sum of the particles'
+/// velocities, minus that of any rigid body.
 pub type Blend = ArrayVec<(usize, f64), 4>;
 
+/// A contact with Coulomb friction, between particles and a rigid body or between a particle and a triangle.
 #[derive(Clone)]
 pub struct Contact {
-    blend: Blend,
-    /// A rigid body that it pushes the other way, at `point`.
+    weighted_particles: Blend,
+    /// The rigid body that takes the opposite impulse at `point`, or `None` between membranes.
     rigid: Option<Id<Body>>,
     point: Vec3,
-    /// Points at the particles with positive weights.
+    /// The unit normal, which points towards the particles with positive weights.
     normal: Vec3,
+    /// The separation, negative in penetration, m. It is integrated from the velocities after each substep.
     gap: f64,
     friction: f64,
+    /// The effective mass along the normal, kg.
     normal_mass: f64,
-    /// Safe in any direction along the surface.
-    sliding_mass: f64,
-    /// In this substep, N·s.
-    push: f64,
-    drag: Vec3,
+    /// A lower bound on the effective mass along any tangent, so that friction never overshoots, kg.
+    tangent_mass: f64,
+    /// The normal impulse accumulated in this substep, N·s.
+    normal_impulse: f64,
+    /// The friction impulse accumulated in this substep, N·s.
+    friction_impulse: Vec3,
 }
 
-fn push_body(body: &mut Body, point: &Vec3, impulse: Vec3) {
+/// Applies an impulse at a world point, if the body is dynamic and awake.
+fn apply_impulse(body: &mut Body, point: &Vec3, impulse: Vec3) {
     if body.is_active() {
         let change = body
             .response(&Twist { linear: impulse, angular: (point - body.pose().position).cross(&impulse) });
@@ -42,8 +49,9 @@ fn push_body(body: &mut Body, point: &Vec3, impulse: Vec3) {
     }
 }
 
-/// The most that an impulse across `normal` can move the body at `point`.
-fn sideways_mobility(body: &Body, point: &Vec3, normal: &Vec3) -> f64 {
+/// An upper bound on the body's inverse effective mass at `point`, over all directions perpendicular to
+/// `normal`, 1/kg.
+fn max_tangent_inverse_mass(body: &Body, point: &Vec3, normal: &Vec3) -> f64 {
     let tangent = perpendicular(normal);
     body.inverse_effective_mass(point, &tangent) + body.inverse_effective_mass(point, &normal.cross(&tangent))
         - body.inverse_mass()
@@ -51,31 +59,34 @@ fn sideways_mobility(body: &Body, point: &Vec3, normal: &Vec3) -> f64 {
 
 impl Contact {
     pub fn new(
-        blend: Blend,
+        weighted_particles: Blend,
         rigid: Option<(Id<Body>, &Body)>,
-        at: &crate::physics::collision::Proximity,
+        proximity: &crate::physics::collision::Proximity,
         friction: f64,
         particles: &[Particle],
     ) -> Self {
-        let own: f64 =
-            blend.iter().map(|&(index, weight)| weight * weight * particles[index].inverse_mass).sum();
-        let (along, across) = rigid.filter(|(_, body)| body.is_dynamic()).map_or((0.0, 0.0), |(_, body)| {
-            (
-                body.inverse_effective_mass(&at.point, &at.normal),
-                sideways_mobility(body, &at.point, &at.normal),
-            )
-        });
+        let particle_inverse_mass: f64 = weighted_particles
+            .iter()
+            .map(|&(index, weight)| weight * weight * particles[index].inverse_mass)
+            .sum();
+        let (body_inverse_normal, body_inverse_tangent) =
+            rigid.filter(|(_, body)| body.is_dynamic()).map_or((0.0, 0.0), |(_, body)| {
+                (
+                    body.inverse_effective_mass(&proximity.point, &proximity.normal),
+                    max_tangent_inverse_mass(body, &proximity.point, &proximity.normal),
+                )
+            });
         Self {
-            blend,
+            weighted_particles,
             rigid: rigid.map(|(id, _)| id),
-            point: at.point,
-            normal: at.normal,
-            gap: at.separation,
+            point: proximity.point,
+            normal: proximity.normal,
+            gap: proximity.separation,
             friction,
-            normal_mass: 1.0 / (own + along),
-            sliding_mass: 1.0 / (own + across),
-            push: 0.0,
-            drag: Vec3::zeros(),
+            normal_mass: 1.0 / (particle_inverse_mass + body_inverse_normal),
+            tangent_mass: 1.0 / (particle_inverse_mass + body_inverse_tangent),
+            normal_impulse: 0.0,
+            friction_impulse: Vec3::zeros(),
         }
     }
 
@@ -83,56 +94,65 @@ impl Contact {
         self.rigid
     }
 
+    /// The points on the particles' side and on the other side, or `None` if the gap is still open.
     pub fn touching_points(&self) -> Option<[Vec3; 2]> {
-        (self.gap < TOUCHING).then(|| [self.point + self.normal * self.gap, self.point])
+        (self.gap < TOUCHING_GAP).then(|| [self.point + self.normal * self.gap, self.point])
     }
 
     #[inline]
     fn velocity(&self, particles: &[Particle], rigid: &[Body]) -> Vec3 {
         let other = self.rigid.map_or(Vec3::zeros(), |body| rigid[body.index()].velocity_at(&self.point));
-        self.blend.iter().fold(-other, |sum, &(index, weight)| sum + particles[index].velocity * weight)
+        self.weighted_particles
+            .iter()
+            .fold(-other, |sum, &(index, weight)| sum + particles[index].velocity * weight)
     }
 
+    /// One sequential-impulse iteration for a substep `h`.
     #[inline]
     pub fn solve(&mut self, particles: &mut [Particle], rigid: &mut [Body], h: f64) {
         let velocity = self.velocity(particles, rigid);
-        let parting = velocity.dot(&self.normal);
-        let allowed =
-            if self.gap > 0.0 { self.gap / h } else { (RECOVERY * self.gap / h).max(-RECOVERY_SPEED) };
-        let push = (self.push - (parting + allowed) * self.normal_mass).max(0.0);
-        if push == 0.0 && self.push == 0.0 {
+        let normal_speed = velocity.dot(&self.normal);
+        let bias =
+            if self.gap > 0.0 { self.gap / h } else { (BAUMGARTE * self.gap / h).max(-MAX_RECOVERY_SPEED) };
+        let normal_impulse = (self.normal_impulse - (normal_speed + bias) * self.normal_mass).max(0.0);
+        if normal_impulse == 0.0 && self.normal_impulse == 0.0 {
             return;
         }
-        let drag = (self.drag - (velocity - self.normal * parting) * self.sliding_mass)
-            .cap_magnitude(self.friction * push);
-        let impulse = self.normal * (push - self.push) + drag - self.drag;
-        (self.push, self.drag) = (push, drag);
-        for &(index, weight) in &self.blend {
+        let friction_impulse = (self.friction_impulse
+            - (velocity - self.normal * normal_speed) * self.tangent_mass)
+            .cap_magnitude(self.friction * normal_impulse);
+        let impulse =
+            self.normal * (normal_impulse - self.normal_impulse) + friction_impulse - self.friction_impulse;
+        (self.normal_impulse, self.friction_impulse) = (normal_impulse, friction_impulse);
+        for &(index, weight) in &self.weighted_particles {
             particles[index].velocity += impulse * (weight * particles[index].inverse_mass);
         }
         if let Some(body) = self.rigid {
-            push_body(&mut rigid[body.index()], &self.point, -impulse);
+            apply_impulse(&mut rigid[body.index()], &self.point, -impulse);
         }
     }
 
-    /// Ends a substep.
+    /// Ends a substep: integrates the gap, and resets the accumulated impulses.
     #[inline]
     pub fn advance(&mut self, particles: &[Particle], rigid: &[Body], h: f64) {
         self.gap += self.velocity(particles, rigid).dot(&self.normal) * h;
-        (self.push, self.drag) = (0.0, Vec3::zeros());
+        (self.normal_impulse, self.friction_impulse) = (0.0, Vec3::zeros());
     }
 }
 
+/// A ball joint that pins a particle to a point of a rigid body.
 #[derive(Clone)]
 pub struct Anchor {
     particle: usize,
     pub body: Id<Body>,
-    /// On the body, in its frame and in the world.
+    /// The anchor point in the body's frame.
     local: Vec3,
+    /// The anchor point in world space, at the start of the step.
     point: Vec3,
-    /// From there to the particle.
+    /// The position error, from the anchor point to the particle, m.
     error: Vec3,
-    /// Safe in any direction; 0 once the body has gone.
+    /// A lower bound on the effective mass in any direction, kg. It is 0 while the body is removed from the
+    /// world, which disables the anchor.
     mass: f64,
 }
 
@@ -141,13 +161,15 @@ impl Anchor {
         Self { particle, body, local, point: Vec3::zeros(), error: Vec3::zeros(), mass: 0.0 }
     }
 
+    /// Computes the anchor point, the error and the effective mass at the start of a step.
     pub fn prepare(&mut self, particles: &[Particle], rigid: &[Body]) {
         let (particle, body) = (&particles[self.particle], &rigid[self.body.index()]);
         self.point = body.pose().point(&self.local);
         self.error = particle.position - self.point;
         let along_arm = body.pose().vector(&self.local.try_normalize(0.0).unwrap_or(Vec3::z()));
-        let mobility = particle.inverse_mass + sideways_mobility(body, &self.point, &along_arm);
-        self.mass = if body.is_present() { 1.0 / mobility } else { 0.0 };
+        let inverse_mass_bound =
+            particle.inverse_mass + max_tangent_inverse_mass(body, &self.point, &along_arm);
+        self.mass = if body.is_present() { 1.0 / inverse_mass_bound } else { 0.0 };
     }
 
     fn velocity(&self, particles: &[Particle], rigid: &[Body]) -> Vec3 {
@@ -155,11 +177,12 @@ impl Anchor {
     }
 
     pub fn solve(&self, particles: &mut [Particle], rigid: &mut [Body], h: f64) {
-        let impulse = (self.velocity(particles, rigid) + self.error * (RECOVERY / h)) * self.mass;
+        let impulse = (self.velocity(particles, rigid) + self.error * (BAUMGARTE / h)) * self.mass;
         particles[self.particle].velocity -= impulse * particles[self.particle].inverse_mass;
-        push_body(&mut rigid[self.body.index()], &self.point, impulse);
+        apply_impulse(&mut rigid[self.body.index()], &self.point, impulse);
     }
 
+    /// Ends a substep: integrates the position error.
     pub fn advance(&mut self, particles: &[Particle], rigid: &[Body], h: f64) {
         self.error += self.velocity(particles, rigid) * h;
     }

@@ -1,4 +1,4 @@
-//! One soft body, and the forces within it: springs, gas, damping and the air.
+//! A single soft body and the forces on its particles: springs, gas pressure, damping and air drag.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,65 +9,79 @@ use crate::physics::dynamics::Body;
 use crate::physics::geometry::{Bvh, Triangle};
 use crate::physics::{AIR_DENSITY, Id, save_state};
 
-/// The standard atmosphere, Pa.
+/// Standard atmospheric pressure, Pa.
 const ATMOSPHERE: f64 = 101_325.0;
-/// The gas law is not followed below this share of the sealed volume.
-const MIN_VOLUME: f64 = 0.05;
+/// The gas law clamps the volume to this fraction of the sealed volume, so that the pressure stays finite.
+const MIN_VOLUME_FRACTION: f64 = 0.05;
 
+/// A point mass at a vertex of a membrane, in world space.
 #[derive(Clone, Copy, Debug)]
 pub struct Particle {
     pub position: Vec3,
     pub velocity: Vec3,
     pub inverse_mass: f64,
+    /// Whether an anchor pins the particle to a rigid body. It then does not collide with rigid shapes.
     pub is_anchored: bool,
 }
 
 save_state!(Particle { position, velocity; skip: inverse_mass, is_anchored });
 
+/// A linear spring between two particles.
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
+    /// The indices of the two particles within their body.
     pub ends: [u32; 2],
+    /// The unstretched length, m.
     pub rest_length: f64,
+    /// The spring rate, N/m.
     pub stiffness: f64,
 }
 
-/// Air at a constant temperature.
+/// The air inside a closed membrane, as an isothermal ideal gas.
 #[derive(Clone, Copy, Debug)]
 pub struct Gas {
-    /// Above the atmosphere's, Pa.
+    /// Gauge pressure, Pa.
     pub pressure: f64,
+    /// The enclosed volume, m³.
     pub volume: f64,
-    /// The pressure and volume at which it was sealed. Until then the pressure is held.
+    /// The gauge pressure and the volume when the body was sealed. While `None`, the pressure is held
+    /// constant.
     pub(super) sealed: Option<(f64, f64)>,
 }
 
 save_state!(Gas { pressure, volume; skip: sealed });
 
+/// A piece of cloth or a pressure volume. Its particles are stored in `SoftBodies::particles`.
 #[derive(Clone)]
 pub struct SoftBody {
     pub name: Arc<str>,
-    /// Indices count from its first particle. A closed body's are anticlockwise from outside.
+    /// Particle indices within this body. A closed body's triangles are anticlockwise, seen from outside.
     pub triangles: Vec<[u32; 3]>,
+    /// The enclosed gas, or `None` for cloth.
     pub gas: Option<Gas>,
-    /// Half its thickness, m.
+    /// The collision radius of particles and triangles, which is half the membrane's thickness, m.
     pub radius: f64,
     pub surface: Surface,
     pub filter: Filter,
-    /// The groups of rigid bodies that it passes through.
+    /// The collider groups that the body passes through, each identified by its rigid body.
     pub ignored: Vec<Id<Body>>,
+    /// The index of the body's first particle in `SoftBodies::particles`.
     pub(super) first: usize,
     pub(super) edges: Vec<Edge>,
-    /// How fast motion dies away that a rigid body could not make, 1/s.
+    /// The decay rate of non-rigid motion, 1/s.
     pub(super) damping: f64,
-    /// Of a flat piece of it across the wind.
+    /// The drag coefficient of a flat piece of the membrane that is perpendicular to the airflow.
     pub(super) drag_coefficient: f64,
+    /// The maximum substep at which the springs are stable, s.
     pub(super) longest_substep: f64,
-    /// By particle: a third of the area of its triangles, along their normal, m².
+    /// For each particle, a third of the sum of its triangles' areas times their normals, m². In a closed
+    /// body this is the gradient of the volume with respect to the particle's position.
     pub(super) areas: Vec<Vec3>,
+    /// Scratch space for the spring force on each particle, N.
     pub(super) forces: Vec<Vec3>,
-    /// Of the triangles, with room to move.
+    /// The BVH of the triangles, with bounds enlarged so that it need not be refitted in every step.
     pub(super) tree: Bvh,
-    /// Of its fastest particle, m/s.
+    /// The speed of the fastest particle at the start of the step, m/s.
     pub(super) top_speed: f64,
 }
 
@@ -78,71 +92,81 @@ save_state!(SoftBody {
 });
 
 impl SoftBody {
+    /// The range of the body's particles in `SoftBodies::particles`.
     pub fn range(&self) -> Range<usize> {
         self.first..self.first + self.areas.len()
     }
 
+    /// The indices in `SoftBodies::particles` of a triangle's corners.
     #[inline]
     pub(super) fn corners(&self, triangle: usize) -> [usize; 3] {
         self.triangles[triangle].map(|corner| self.first + corner as usize)
     }
 
-    /// Its mass, its centre of mass, and that centre's velocity.
-    pub fn bulk(&self, all: &[Particle]) -> (f64, Vec3, Vec3) {
+    /// Returns the total mass, the centre of mass and the velocity of the centre of mass.
+    pub fn bulk(&self, all_particles: &[Particle]) -> (f64, Vec3, Vec3) {
         let (mut mass, mut moment, mut momentum) = (0.0, Vec3::zeros(), Vec3::zeros());
-        for particle in &all[self.range()] {
-            let own = 1.0 / particle.inverse_mass;
-            (mass, moment, momentum) =
-                (mass + own, moment + particle.position * own, momentum + particle.velocity * own);
+        for particle in &all_particles[self.range()] {
+            let particle_mass = 1.0 / particle.inverse_mass;
+            (mass, moment, momentum) = (
+                mass + particle_mass,
+                moment + particle.position * particle_mass,
+                momentum + particle.velocity * particle_mass,
+            );
         }
         (mass, moment / mass, momentum / mass)
     }
 
-    pub(super) fn accelerate(&mut self, all: &mut [Particle], gravity: &Vec3, h: f64) {
-        let particles = &mut all[self.range()];
-        // A dashpot this weak damps only what the substep cannot resolve.
+    /// Applies spring forces, gravity and gas pressure to the particles' velocities for a substep `h`.
+    pub(super) fn accelerate(&mut self, all_particles: &mut [Particle], gravity: &Vec3, h: f64) {
+        let particles = &mut all_particles[self.range()];
+        // Each spring has a damper of stiffness × `relaxation`, which is weak enough to damp only the
+        // frequencies that the substep cannot resolve.
         let relaxation = self.longest_substep / 2.0;
         self.forces.fill(Vec3::zeros());
         for edge in &self.edges {
             let [i, j] = edge.ends.map(|end| end as usize);
             let span = particles[j].position - particles[i].position;
-            let per_length = 1.0 / span.norm().max(1e-12);
-            let rate = span.dot(&(particles[j].velocity - particles[i].velocity)) * per_length;
-            let pull = span * (edge.stiffness * (1.0 + (relaxation * rate - edge.rest_length) * per_length));
-            self.forces[i] += pull;
-            self.forces[j] -= pull;
+            let inverse_length = 1.0 / span.norm().max(1e-12);
+            let rate = span.dot(&(particles[j].velocity - particles[i].velocity)) * inverse_length;
+            let force_on_i =
+                span * (edge.stiffness * (1.0 + (relaxation * rate - edge.rest_length) * inverse_length));
+            self.forces[i] += force_on_i;
+            self.forces[j] -= force_on_i;
         }
         for (particle, force) in particles.iter_mut().zip(&self.forces) {
             particle.velocity += (force * particle.inverse_mass + gravity) * h;
         }
         if self.gas.is_some() {
-            self.press(particles, h);
+            self.apply_pressure(particles, h);
         }
     }
 
-    /// The gas is far stiffer than the springs, so its one row is implicit.
-    fn press(&mut self, particles: &mut [Particle], h: f64) {
+    /// Updates the gas pressure and applies it. The gas is far stiffer than the springs, so it is integrated
+    /// implicitly: Boyle's law is linearised and solved for the pressure at the end of the substep.
+    fn apply_pressure(&mut self, particles: &mut [Particle], h: f64) {
         self.measure_areas(particles);
         let Some(gas) = &mut self.gas else { return };
-        let (mut volume, mut growth, mut mobility) = (0.0, 0.0, 0.0);
+        let (mut volume, mut volume_rate, mut inverse_effective_mass) = (0.0, 0.0, 0.0);
         for (particle, area) in particles.iter().zip(&self.areas) {
             volume += area.dot(&(particle.position - particles[0].position)) / 3.0;
-            growth += area.dot(&particle.velocity);
-            mobility += area.norm_squared() * particle.inverse_mass;
+            volume_rate += area.dot(&particle.velocity);
+            inverse_effective_mass += area.norm_squared() * particle.inverse_mass;
         }
         gas.volume = volume;
         if let Some((sealed_pressure, sealed_volume)) = gas.sealed {
-            let volume = volume.max(MIN_VOLUME * sealed_volume);
+            let volume = volume.max(MIN_VOLUME_FRACTION * sealed_volume);
             let absolute = (ATMOSPHERE + sealed_pressure) * sealed_volume / volume;
             let stiffness = absolute / volume;
-            gas.pressure =
-                (absolute - ATMOSPHERE - stiffness * h * growth) / (1.0 + stiffness * h * h * mobility);
+            gas.pressure = (absolute - ATMOSPHERE - stiffness * h * volume_rate)
+                / (1.0 + stiffness * h * h * inverse_effective_mass);
         }
         for (particle, area) in particles.iter_mut().zip(&self.areas) {
             particle.velocity += area * (gas.pressure * h * particle.inverse_mass);
         }
     }
 
+    /// Recomputes `areas`. `particles` holds this body's particles only.
     pub(super) fn measure_areas(&mut self, particles: &[Particle]) {
         self.areas.fill(Vec3::zeros());
         for corners in &self.triangles {
@@ -152,30 +176,33 @@ impl SoftBody {
         }
     }
 
-    /// Inner damping keeps the momentum and the angular momentum: Müller et al., "Position Based
-    /// Dynamics" (2007).
-    pub(super) fn damp(&mut self, all: &mut [Particle], dt: f64) {
-        let (_, centre, velocity) = self.bulk(all);
-        let particles = &mut all[self.range()];
-        let (mut momentum, mut spread) = (Vec3::zeros(), Mat3::zeros());
+    /// Damps each particle's velocity towards the body's rigid motion, which conserves linear and angular
+    /// momentum. See Müller et al., "Position Based Dynamics" (2007).
+    pub(super) fn damp(&mut self, all_particles: &mut [Particle], dt: f64) {
+        let (_, centre, velocity) = self.bulk(all_particles);
+        let particles = &mut all_particles[self.range()];
+        let (mut angular_momentum, mut second_moment) = (Vec3::zeros(), Mat3::zeros());
         for particle in particles.iter() {
             let arm = particle.position - centre;
             let weighted = arm / particle.inverse_mass;
-            momentum += weighted.cross(&particle.velocity);
-            spread += Mat3::from_columns(&[weighted * arm.x, weighted * arm.y, weighted * arm.z]);
+            angular_momentum += weighted.cross(&particle.velocity);
+            second_moment += Mat3::from_columns(&[weighted * arm.x, weighted * arm.y, weighted * arm.z]);
         }
-        let inertia = Mat3::identity() * spread.trace() - spread;
-        let spin = inertia.try_inverse().unwrap_or_default() * momentum;
-        let share = self.damping * dt / (1.0 + self.damping * dt);
+        let inertia = Mat3::identity() * second_moment.trace() - second_moment;
+        let angular_velocity = inertia.try_inverse().unwrap_or_default() * angular_momentum;
+        let fraction = self.damping * dt / (1.0 + self.damping * dt);
         for particle in particles.iter_mut() {
-            particle.velocity +=
-                (velocity + spin.cross(&(particle.position - centre)) - particle.velocity) * share;
+            particle.velocity += (velocity + angular_velocity.cross(&(particle.position - centre))
+                - particle.velocity)
+                * fraction;
         }
     }
 
-    /// The air presses on the windward side alone, as in Newton's law of resistance.
-    pub(super) fn meet_air(&mut self, all: &mut [Particle], dt: f64) {
-        let particles = &mut all[self.range()];
+    /// Applies quadratic air drag along each particle's normal, on the windward side only, as in Newton's law
+    /// of resistance. Either side of cloth can be windward. The update is implicit, so drag never reverses a
+    /// velocity.
+    pub(super) fn meet_air(&mut self, all_particles: &mut [Particle], dt: f64) {
+        let particles = &mut all_particles[self.range()];
         if self.gas.is_none() {
             self.measure_areas(particles);
         }

@@ -1,8 +1,8 @@
-//! Cloth and pressure volumes: membranes of particles and springs.
+//! Soft bodies: cloth and pressure volumes, modelled as membranes of particles and springs.
 //!
-//! The springs are explicit, so a step is cut into as many substeps as the stiffest membrane needs.
-//! Contacts are found once a step and solved in every substep, as impulses on both sides. The
-//! rigid bodies' own constraints are solved afterwards.
+//! The springs are integrated explicitly, so a step is divided into as many substeps as the stiffest membrane
+//! needs. Contacts are found once per step and solved in every substep, with impulses on both the particles
+//! and the rigid bodies. The rigid bodies' own constraints are solved afterwards.
 
 mod contact;
 mod membrane;
@@ -22,37 +22,42 @@ use super::dynamics::{Body, Twist};
 use super::{Id, SaveState, StateReader, reserve};
 use crate::math::Vec3;
 
-/// Passes over the contacts in each substep.
-const PASSES: usize = 2;
-/// The most of the last solve that is expected again. More was an impact, m/s or rad/s.
-const MAX_SUPPORT: f64 = 0.2;
+/// The number of solver iterations over the anchors and contacts in each substep.
+const ITERATIONS: usize = 2;
+/// The cap on the velocity change that the rigid solver is predicted to repeat, m/s or rad/s. A larger change
+/// came from an impact, not from steady support.
+const MAX_SOLVER_RESPONSE: f64 = 0.2;
 
+/// All soft bodies of a world, with their particles and constraints.
 #[derive(Clone, Default)]
 pub struct SoftBodies {
     pub bodies: Vec<SoftBody>,
+    /// The particles of all bodies. Each body owns one contiguous range.
     pub particles: Vec<Particle>,
     anchors: Vec<Anchor>,
     contacts: Vec<Contact>,
-    mutual: Mutual,
-    /// By particle: the last search for contacts that tried it.
+    collision: Mutual,
+    /// The number of the current collider query, and for each particle the last query that tested it. This
+    /// stops a particle from being tested once for each of its triangles.
     stamps: (u32, Vec<u32>),
-    /// By rigid body: its velocity before the last solve, and then what that solve added.
-    supports: Vec<Twist>,
+    /// For each rigid body, the velocity change that the last rigid solve applied, which predicts the next.
+    /// Between `step` and `record_solver_response` it holds the velocity before the solve instead.
+    solver_responses: Vec<Twist>,
 }
 
 impl SoftBodies {
-    /// Returns its index.
-    pub fn add(&mut self, weave: Weave) -> usize {
-        let (mut body, particles) = weave.finish();
+    /// Adds a soft body, and returns its index in `bodies`.
+    pub fn add(&mut self, builder: Weave) -> usize {
+        let (mut body, particles) = builder.finish();
         body.first = self.particles.len();
-        self.mutual.add(&body, &particles);
+        self.collision.add(&body, &particles);
         self.particles.extend(particles);
         self.stamps.1.resize(self.particles.len(), 0);
         self.bodies.push(body);
         self.bodies.len() - 1
     }
 
-    /// Ties a particle to the point of `body` at which it stands.
+    /// Pins a particle to the point of `body` with which it currently coincides.
     pub fn anchor(&mut self, particle: usize, body: Id<Body>, bodies: &[Body]) {
         let local = bodies[body.index()].pose().local_point(&self.particles[particle].position);
         self.particles[particle].is_anchored = true;
@@ -61,36 +66,38 @@ impl SoftBodies {
 
     pub fn reserve(&mut self, rigid_bodies: usize) {
         reserve(&mut self.contacts, 8 * self.particles.len());
-        self.mutual.reserve(self.particles.len());
-        self.supports.resize(if self.bodies.is_empty() { 0 } else { rigid_bodies }, Twist::default());
+        self.collision.reserve(self.particles.len());
+        self.solver_responses.resize(if self.bodies.is_empty() { 0 } else { rigid_bodies }, Twist::default());
     }
 
     pub fn particles_of(&self, body: &SoftBody) -> &[Particle] {
         &self.particles[body.range()]
     }
 
-    /// The name of the largest body, if the last search stopped at the limit on pairs.
+    /// If the last contact search hit the limit on pairs, the name of the body with the most particles.
     pub fn crowded_body(&self) -> Option<Arc<str>> {
-        let is_crowded = self.contacts.len() > MAX_PAIRS || self.mutual.is_overflowing();
+        let is_crowded = self.contacts.len() > MAX_PAIRS || self.collision.is_overflowing();
         is_crowded
             .then(|| self.bodies.iter().max_by_key(|body| body.range().len()))?
             .map(|body| body.name.clone())
     }
 
-    pub fn find_contacts(&mut self, surroundings: &Surroundings, dt: f64) {
+    /// Finds this step's contacts with rigid colliders and between membranes.
+    pub fn find_contacts(&mut self, scene: &Surroundings, dt: f64) {
         if self.bodies.is_empty() {
             return;
         }
         self.contacts.clear();
-        self.mutual.refresh(&mut self.bodies, &self.particles, dt);
+        self.collision.refresh(&mut self.bodies, &self.particles, dt);
         for body in &self.bodies {
-            rigid::find(body, &self.particles, surroundings, dt, &mut self.stamps, &mut self.contacts);
+            rigid::find(body, &self.particles, scene, dt, &mut self.stamps, &mut self.contacts);
         }
-        // These come last, so that a hard push leaves two membranes in their order.
-        self.mutual.find(&self.bodies, &self.particles, dt, &mut self.contacts);
+        // Contacts between membranes are solved last, so that a hard push from a rigid body does not force
+        // one membrane through another.
+        self.collision.find(&self.bodies, &self.particles, dt, &mut self.contacts);
     }
 
-    /// The rigid bodies that this step may push.
+    /// The rigid bodies that this step's contacts and anchors act on, possibly with repeats.
     pub fn rigid_partners(&self) -> impl Iterator<Item = Id<Body>> {
         self.contacts
             .iter()
@@ -98,16 +105,18 @@ impl SoftBodies {
             .chain(self.anchors.iter().map(|anchor| anchor.body))
     }
 
-    /// The rigid bodies have their loads and gravity already, and are not yet solved.
+    /// Advances the particles by `dt`, and applies their impulses to the rigid bodies. Call it after gravity
+    /// and loads have been integrated into the rigid velocities, and before the rigid solve.
     pub fn step(&mut self, rigid: &mut [Body], gravity: &Vec3, dt: f64) {
-        let Some(longest) = self.bodies.iter().map(|body| body.longest_substep).reduce(f64::min) else {
+        let Some(max_substep) = self.bodies.iter().map(|body| body.longest_substep).reduce(f64::min) else {
             return;
         };
-        // A body that stands on the ground must not look as if it were falling.
-        self.supports.resize(rigid.len(), Twist::default());
-        add_support(rigid, &self.supports, 1.0);
+        // Add the rigid solver's predicted response for the duration of the substeps. Otherwise a body that
+        // rests on the ground would appear to the particles to be falling.
+        self.solver_responses.resize(rigid.len(), Twist::default());
+        add_solver_response(rigid, &self.solver_responses, 1.0);
 
-        let substeps = (dt / longest).ceil();
+        let substeps = (dt / max_substep).ceil();
         let h = dt / substeps;
         for body in &mut self.bodies {
             body.damp(&mut self.particles, dt);
@@ -116,7 +125,7 @@ impl SoftBodies {
         self.anchors.iter_mut().for_each(|anchor| anchor.prepare(&self.particles, rigid));
         for _ in 0..substeps as u32 {
             self.bodies.iter_mut().for_each(|body| body.accelerate(&mut self.particles, gravity, h));
-            for _ in 0..PASSES {
+            for _ in 0..ITERATIONS {
                 self.anchors.iter().for_each(|anchor| anchor.solve(&mut self.particles, rigid, h));
                 self.contacts.iter_mut().for_each(|contact| contact.solve(&mut self.particles, rigid, h));
             }
@@ -125,19 +134,19 @@ impl SoftBodies {
             self.particles.iter_mut().for_each(|particle| particle.position += particle.velocity * h);
         }
 
-        add_support(rigid, &self.supports, -1.0);
-        self.supports.iter_mut().zip(rigid).for_each(|(support, body)| *support = body.velocity);
+        add_solver_response(rigid, &self.solver_responses, -1.0);
+        self.solver_responses.iter_mut().zip(rigid).for_each(|(response, body)| *response = body.velocity);
     }
 
-    /// After the rigid solve.
+    /// Records the velocity change that the rigid solve has just applied, as the next step's prediction.
     pub fn note_support(&mut self, rigid: &[Body]) {
-        for (support, body) in self.supports.iter_mut().zip(rigid) {
-            support.linear = (body.velocity.linear - support.linear).cap_magnitude(MAX_SUPPORT);
-            support.angular = (body.velocity.angular - support.angular).cap_magnitude(MAX_SUPPORT);
+        for (response, body) in self.solver_responses.iter_mut().zip(rigid) {
+            response.linear = (body.velocity.linear - response.linear).cap_magnitude(MAX_SOLVER_RESPONSE);
+            response.angular = (body.velocity.angular - response.angular).cap_magnitude(MAX_SOLVER_RESPONSE);
         }
     }
 
-    /// Of each contact: the point on the particles' side, and on the other.
+    /// For each contact that is touching, its point on the particles' side and its point on the other side.
     pub fn contact_points(&self) -> impl Iterator<Item = [Vec3; 2]> {
         self.contacts.iter().filter_map(Contact::touching_points)
     }
@@ -145,24 +154,26 @@ impl SoftBodies {
 
 impl SaveState for SoftBodies {
     fn save(&self, out: &mut Vec<u64>) {
-        let Self { mutual, particles, bodies, supports, anchors: _, contacts: _, stamps: _ } = self;
-        mutual.save(out);
+        let Self { collision, particles, bodies, solver_responses, anchors: _, contacts: _, stamps: _ } =
+            self;
+        collision.save(out);
         particles.save(out);
         bodies.save(out);
-        supports.save(out);
+        solver_responses.save(out);
     }
 
     fn load(&mut self, from: &mut StateReader) {
-        self.mutual.load(from, &mut self.bodies, &mut self.particles);
+        self.collision.load(from, &mut self.bodies, &mut self.particles);
         self.particles.load(from);
         self.bodies.load(from);
-        self.supports.load(from);
+        self.solver_responses.load(from);
         self.contacts.clear();
     }
 }
 
-fn add_support(rigid: &mut [Body], supports: &[Twist], sign: f64) {
-    for (body, support) in rigid.iter_mut().zip(supports).filter(|(body, _)| body.is_active()) {
-        body.velocity.add_scaled(support, sign);
+/// Adds `sign` times the predicted solver response to the velocity of each active body.
+fn add_solver_response(rigid: &mut [Body], solver_responses: &[Twist], sign: f64) {
+    for (body, response) in rigid.iter_mut().zip(solver_responses).filter(|(body, _)| body.is_active()) {
+        body.velocity.add_scaled(response, sign);
     }
 }

@@ -1,6 +1,6 @@
-//! Finds where membranes touch each other and themselves: a particle against a triangle.
+//! Finds the contacts of membranes with each other and with themselves, as particles against triangles.
 //!
-//! A list of such pairs that are near is kept until some particle has moved too far.
+//! A neighbour list of nearby particle-triangle pairs is reused until some particle has moved too far.
 
 use super::contact::{Blend, Contact};
 use super::{Particle, SoftBody};
@@ -9,89 +9,100 @@ use crate::physics::collision::{MAX_PAIRS, Proximity};
 use crate::physics::geometry::{Aabb, Bvh, Triangle};
 use crate::physics::{SaveState, StateReader, reserve};
 
-/// Beside its speed, a particle is given this many of its radii to move in.
-const ROOM: f64 = 2.0;
+/// The motion margin of a body at rest, in multiples of its collision radius.
+const MARGIN_RADII: f64 = 2.0;
+/// The number of steps of travel, at the body's maximum speed, that is added to its motion margin.
 const STEPS_AHEAD: f64 = 3.0;
-/// Two parts of one body can meet only where their normals oppose by this cosine.
-const OPPOSED: f64 = -0.2;
-/// A particle still counts as over a triangle with a barycentric weight this far below zero.
+/// Within one body, or between two closed bodies, a particle can touch a triangle only if the cosine between
+/// their normals is below this. That excludes a particle's neighbours on a smooth surface.
+const MAX_NORMAL_COSINE: f64 = -0.2;
+/// A particle counts as over a triangle while no barycentric coordinate is more than this below zero.
 const OVERHANG: f64 = 0.1;
 
+/// An entry of the neighbour list: a particle and a triangle that may come into contact.
 #[derive(Clone, Copy)]
-struct Near {
+struct Candidate {
+    /// An index into `SoftBodies::particles`.
     particle: usize,
+    /// An index into the triangles of the second body.
     triangle: usize,
-    /// Of the particle, and of the triangle.
+    /// The indices of the particle's body and of the triangle's body.
     bodies: [usize; 2],
 }
 
+/// The neighbour list for contacts between membranes, and the data that decides when to rebuild it.
 #[derive(Clone, Default)]
 pub struct Mutual {
-    near: Vec<Near>,
-    /// Where each particle was when the list was made, and how far each body's may go from there.
+    candidates: Vec<Candidate>,
+    /// The position of each particle when the list was built.
     origins: Vec<Vec3>,
-    allowances: Vec<f64>,
-    /// For each body, its tree again, but round the triangles' normals.
+    /// For each body, how far its particles may move from `origins` before the list must be rebuilt, m.
+    motion_margins: Vec<f64>,
+    /// For each body, a tree with the topology of its BVH that bounds the triangles' unit normals. It culls
+    /// subtrees in which no triangle faces the particle.
     normal_trees: Vec<Bvh>,
 }
 
 impl Mutual {
-    pub fn add(&mut self, body: &SoftBody, own: &[Particle]) {
-        self.origins.extend(own.iter().map(|particle| particle.position));
-        // No room at all, so the first step makes the list.
-        self.allowances.push(-body.radius);
+    pub fn add(&mut self, body: &SoftBody, particles: &[Particle]) {
+        self.origins.extend(particles.iter().map(|particle| particle.position));
+        // A negative margin makes the first step build the list.
+        self.motion_margins.push(-body.radius);
         self.normal_trees.push(body.tree.clone());
     }
 
     pub fn save(&self, out: &mut Vec<u64>) {
         self.origins.save(out);
-        self.allowances.save(out);
+        self.motion_margins.save(out);
     }
 
-    /// Makes the trees and the list again, and leaves the particles where they were for that.
+    /// Loads the saved state, and rebuilds the trees and the neighbour list from it. This leaves the
+    /// particles at `origins`, so the caller must load them afterwards.
     pub fn load(&mut self, from: &mut StateReader, bodies: &mut [SoftBody], particles: &mut [Particle]) {
         self.origins.load(from);
-        self.allowances.load(from);
+        self.motion_margins.load(from);
         particles.iter_mut().zip(&self.origins).for_each(|(particle, origin)| particle.position = *origin);
         self.refit(bodies, particles);
-        self.list_near(bodies, particles);
+        self.rebuild_candidates(bodies, particles);
     }
 
     pub fn reserve(&mut self, particles: usize) {
-        reserve(&mut self.near, 64 * particles);
+        reserve(&mut self.candidates, 64 * particles);
     }
 
-    /// Also keeps each body's tree round all that it can reach in this step.
+    /// Updates each body's `max_speed`. If a particle could exceed its motion margin in this step, refits all
+    /// trees and rebuilds the neighbour list, so each BVH always bounds its body's motion in the step.
     pub fn refresh(&mut self, bodies: &mut [SoftBody], particles: &[Particle], dt: f64) {
         let mut is_stale = false;
-        for (body, allowance) in bodies.iter_mut().zip(&self.allowances) {
-            let (mut speed, mut drift) = (0.0_f64, 0.0_f64);
+        for (body, margin) in bodies.iter_mut().zip(&self.motion_margins) {
+            let (mut speed_squared, mut drift_squared) = (0.0_f64, 0.0_f64);
             for (particle, origin) in particles[body.range()].iter().zip(&self.origins[body.range()]) {
-                speed = speed.max(particle.velocity.norm_squared());
-                drift = drift.max((particle.position - origin).norm_squared());
+                speed_squared = speed_squared.max(particle.velocity.norm_squared());
+                drift_squared = drift_squared.max((particle.position - origin).norm_squared());
             }
-            body.top_speed = speed.sqrt();
-            is_stale |= drift.sqrt() + body.top_speed * dt > *allowance;
+            body.top_speed = speed_squared.sqrt();
+            is_stale |= drift_squared.sqrt() + body.top_speed * dt > *margin;
         }
         if is_stale {
             self.origins.iter_mut().zip(particles).for_each(|(origin, particle)| *origin = particle.position);
-            for (allowance, body) in self.allowances.iter_mut().zip(&*bodies) {
-                *allowance = ROOM * body.radius + STEPS_AHEAD * body.top_speed * dt;
+            for (margin, body) in self.motion_margins.iter_mut().zip(&*bodies) {
+                *margin = MARGIN_RADII * body.radius + STEPS_AHEAD * body.top_speed * dt;
             }
             self.refit(bodies, particles);
-            self.list_near(bodies, particles);
+            self.rebuild_candidates(bodies, particles);
         }
     }
 
     fn refit(&mut self, bodies: &mut [SoftBody], particles: &[Particle]) {
-        for ((body, allowance), normals) in
-            bodies.iter_mut().zip(&self.allowances).zip(&mut self.normal_trees)
+        for ((body, margin), normals) in
+            bodies.iter_mut().zip(&self.motion_margins).zip(&mut self.normal_trees)
         {
-            let own = &particles[body.range()];
-            body.measure_areas(own);
-            let triangle =
-                |index: usize| Triangle(body.triangles[index].map(|corner| own[corner as usize].position));
-            body.tree.refit(|index| Aabb::around(&triangle(index).0).grown(*allowance + body.radius));
+            let body_particles = &particles[body.range()];
+            body.measure_areas(body_particles);
+            let triangle = |index: usize| {
+                Triangle(body.triangles[index].map(|corner| body_particles[corner as usize].position))
+            };
+            body.tree.refit(|index| Aabb::around(&triangle(index).0).grown(*margin + body.radius));
             normals.refit(|index| {
                 Aabb::centred(
                     triangle(index).area_vector().try_normalize(0.0).unwrap_or_default(),
@@ -101,8 +112,8 @@ impl Mutual {
         }
     }
 
-    fn list_near(&mut self, bodies: &[SoftBody], particles: &[Particle]) {
-        self.near.clear();
+    fn rebuild_candidates(&mut self, bodies: &[SoftBody], particles: &[Particle]) {
+        self.candidates.clear();
         for (a, b) in (0..bodies.len()).flat_map(|a| (0..bodies.len()).map(move |b| (a, b))) {
             let (own, other) = (&bodies[a], &bodies[b]);
             if !own.tree.bounds().overlaps(&other.tree.bounds())
@@ -117,11 +128,12 @@ impl Mutual {
                 }
                 let region = Aabb::centred(
                     particles[particle].position,
-                    Vec3::repeat(self.allowances[a] + own.radius),
+                    Vec3::repeat(self.motion_margins[a] + own.radius),
                 );
                 let normal = area.try_normalize(0.0).unwrap_or_default();
                 let may_oppose = |normals: &Aabb| {
-                    normals.centre().dot(&normal) - normals.size().dot(&normal.abs()) / 2.0 < OPPOSED
+                    normals.centre().dot(&normal) - normals.size().dot(&normal.abs()) / 2.0
+                        < MAX_NORMAL_COSINE
                 };
                 other.tree.search_by(
                     |node, bounds| {
@@ -132,9 +144,9 @@ impl Mutual {
                         let corners = other.corners(triangle);
                         let facing = Triangle(corners.map(|corner| particles[corner].position)).area_vector();
                         if !corners.contains(&particle)
-                            && (!must_oppose || facing.dot(&normal) < OPPOSED * facing.norm())
+                            && (!must_oppose || facing.dot(&normal) < MAX_NORMAL_COSINE * facing.norm())
                         {
-                            self.near.push(Near { particle, triangle, bodies: [a, b] });
+                            self.candidates.push(Candidate { particle, triangle, bodies: [a, b] });
                         }
                     },
                 );
@@ -142,51 +154,58 @@ impl Mutual {
         }
     }
 
-    /// Whether the list was cut off. Each particle is near many triangles, so it may be longer than `MAX_PAIRS`.
+    /// Whether the neighbour list hit its limit and is incomplete. The limit is a multiple of `MAX_PAIRS`,
+    /// since each particle is near many triangles.
     pub fn is_overflowing(&self) -> bool {
-        self.near.len() > 8 * MAX_PAIRS
+        self.candidates.len() > 8 * MAX_PAIRS
     }
 
+    /// Appends a contact for each listed pair that is touching or could touch in this step. It stops early
+    /// once there are more than `MAX_PAIRS` contacts.
     pub fn find(&self, bodies: &[SoftBody], particles: &[Particle], dt: f64, contacts: &mut Vec<Contact>) {
-        for near in &self.near {
+        for candidate in &self.candidates {
             if contacts.len() > MAX_PAIRS {
                 return;
             }
-            let [own, other] = near.bodies.map(|body| &bodies[body]);
-            let (position, corners) = (particles[near.particle].position, other.corners(near.triangle));
+            let [own, other] = candidate.bodies.map(|body| &bodies[body]);
+            let (position, corners) =
+                (particles[candidate.particle].position, other.corners(candidate.triangle));
             let triangle = Triangle(corners.map(|corner| particles[corner].position));
             let weights = triangle.weights(&position);
             if !weights.iter().all(|&weight| weight > -OVERHANG) {
                 continue;
             }
             let (plane, thickness) = (triangle.plane(), own.radius + other.radius);
-            let height = plane.height_of(&position);
-            // A closed body has sides, so it can put back a particle that has just got through.
-            let border = match (other.gas, near.bodies[0] == near.bodies[1]) {
+            let distance = plane.height_of(&position);
+            // The particle counts as being in front of the triangle above this signed distance. Cloth has no
+            // inside, but a closed body does, so it can push back out a particle of another body that has
+            // just passed through.
+            let side_threshold = match (other.gas, candidate.bodies[0] == candidate.bodies[1]) {
                 (None, _) => 0.0,
                 (Some(_), true) => thickness / 2.0,
                 (Some(_), false) => f64::NEG_INFINITY,
             };
-            let side = if height > border { 1.0 } else { -1.0 };
-            let separation = side * height - thickness;
+            let side = if distance > side_threshold { 1.0 } else { -1.0 };
+            let separation = side * distance - thickness;
             if !(-4.0 * thickness..thickness / 2.0 + (own.top_speed + other.top_speed) * dt)
                 .contains(&separation)
             {
                 continue;
             }
             let weights = weights.map(|weight| weight.max(0.0));
-            let mut blend: Blend = corners
+            let mut weighted_particles: Blend = corners
                 .iter()
                 .zip(&weights)
                 .map(|(&corner, weight)| (corner, -weight / weights.sum()))
                 .collect();
-            blend.push((near.particle, 1.0));
+            weighted_particles.push((candidate.particle, 1.0));
             let normal = plane.normal * side;
-            let at = Proximity { point: position - normal * (separation + own.radius), normal, separation };
+            let proximity =
+                Proximity { point: position - normal * (separation + own.radius), normal, separation };
             contacts.push(Contact::new(
-                blend,
+                weighted_particles,
                 None,
-                &at,
+                &proximity,
                 own.surface.friction_with(&other.surface),
                 particles,
             ));

@@ -1,5 +1,5 @@
-//! Finds where a membrane touches rigid shapes: with its particles, and with its triangles, so
-//! that nothing slips between them.
+//! Finds the contacts of a membrane with rigid shapes. It tests triangles as well as particles, so that a
+//! small shape cannot slip between the particles.
 
 use super::contact::{Blend, Contact};
 use super::{Particle, SoftBody};
@@ -9,62 +9,72 @@ use crate::physics::collision::{BroadPhase, Collider, MAX_PAIRS, Proximities, Re
 use crate::physics::dynamics::{Body, Chain, System};
 use crate::physics::geometry::{Aabb, Convex, Shape, Triangle};
 
-/// A triangle's contact this near to one corner is that particle's own.
-const AT_A_CORNER: f64 = 0.98;
+/// A triangle's contact is dropped if one barycentric weight exceeds this, since the contact of that corner's
+/// particle covers it.
+const MAX_CORNER_WEIGHT: f64 = 0.98;
 
+/// The parts of the world that the search for contacts with rigid shapes reads.
 pub struct Surroundings<'a> {
     pub broad_phase: &'a BroadPhase,
     pub colliders: &'a [Collider],
+    /// The body of each collider.
     pub owners: &'a [Id<Body>],
+    /// For each chain: its sensor collider, the chain, and the shape of one link.
     pub chain_shapes: &'a [(Id<Collider>, Id<Chain>, Convex)],
     pub system: &'a System,
 }
 
+/// Appends the contacts of `soft` with rigid colliders and chain links to `contacts`. It stops early once
+/// there are more than `MAX_PAIRS`.
 pub fn find(
     soft: &SoftBody,
     particles: &[Particle],
-    world: &Surroundings,
+    scene: &Surroundings,
     dt: f64,
     stamps: &mut (u32, Vec<u32>),
     contacts: &mut Vec<Contact>,
 ) {
-    let mut search = Search { soft, particles, bodies: &world.system.bodies, dt, stamps, contacts };
-    for id in world.broad_phase.near(soft.tree.bounds()) {
+    let mut search = Search { soft, particles, bodies: &scene.system.bodies, dt, stamps, contacts };
+    for id in scene.broad_phase.near(soft.tree.bounds()) {
         if search.contacts.len() > MAX_PAIRS {
             return;
         }
-        let collider = &world.colliders[id.index()];
+        let collider = &scene.colliders[id.index()];
         if !soft.filter.allows(&collider.filter) || soft.ignored.contains(&Id::new(collider.group as usize)) {
             continue;
         }
         if collider.response != Response::Watch {
-            search.against(collider, world.owners[id.index()]);
+            search.collide(collider, scene.owners[id.index()]);
         }
-        for (_, chain, shape) in world.chain_shapes.iter().filter(|(watcher, ..)| *watcher == id) {
-            for link in world.system.chains[*chain].bodies.clone().map(Id::new) {
-                let body = &world.system.bodies[link];
-                let plain = Collider::new(Shape::Convex(shape.clone()), *body.pose(), collider.group, true);
-                search.against(&Collider { travel: body.velocity.linear * dt, ..plain }, link);
+        for (_, chain, shape) in scene.chain_shapes.iter().filter(|(sensor, ..)| *sensor == id) {
+            for link in scene.system.chains[*chain].bodies.clone().map(Id::new) {
+                let body = &scene.system.bodies[link];
+                let link_collider =
+                    Collider::new(Shape::Convex(shape.clone()), *body.pose(), collider.group, true);
+                search.collide(&Collider { travel: body.velocity.linear * dt, ..link_collider }, link);
             }
         }
     }
 }
 
+/// The context of one soft body's search for contacts.
 struct Search<'a> {
     soft: &'a SoftBody,
     particles: &'a [Particle],
     bodies: &'a [Body],
     dt: f64,
+    /// The number of the current collider query, and for each particle the last query that tested it.
     stamps: &'a mut (u32, Vec<u32>),
     contacts: &'a mut Vec<Contact>,
 }
 
 impl Search<'_> {
-    fn against(&mut self, collider: &Collider, body: Id<Body>) {
-        let (soft, reach, to_local) = (self.soft, collider.reach(), collider.pose.inverse());
+    /// Tests the particles and triangles near `collider`, which belongs to `body`.
+    fn collide(&mut self, collider: &Collider, body: Id<Body>) {
+        let (soft, swept_bounds, to_local) = (self.soft, collider.reach(), collider.pose.inverse());
         let movement = collider.travel.norm() + collider.swing;
         let is_near = |_, bounds: &Aabb| {
-            bounds.overlaps(&reach)
+            bounds.overlaps(&swept_bounds)
                 && collider.shape.may_reach(&bounds.transformed(&to_local).grown(movement))
         };
         self.stamps.0 = self.stamps.0.wrapping_add(1);
@@ -73,12 +83,13 @@ impl Search<'_> {
             for corner in corners {
                 if std::mem::replace(&mut self.stamps.1[corner], self.stamps.0) != self.stamps.0 {
                     let pose = Pose::at(self.particles[corner].position);
-                    self.touch(&Convex::sphere(soft.radius), &pose, &[corner], collider, body);
+                    self.add_contacts(&Convex::sphere(soft.radius), &pose, &[corner], collider, body);
                 }
             }
+            // A triangle's deepest point on a plane is always a corner, so planes need only the particles.
             let triangle = Triangle(corners.map(|corner| self.particles[corner].position));
             if !matches!(collider.shape, Shape::Plane) && triangle.has_area() {
-                self.touch(
+                self.add_contacts(
                     &Convex::triangle(triangle, soft.radius),
                     &Pose::IDENTITY,
                     &corners,
@@ -89,37 +100,47 @@ impl Search<'_> {
         });
     }
 
-    /// `shape` is one particle, or the triangle of three.
-    fn touch(&mut self, shape: &Convex, pose: &Pose, corners: &[usize], collider: &Collider, body: Id<Body>) {
+    /// Adds the contacts of `shape` with `collider`. `shape` is the sphere of one particle or the triangle of
+    /// three, and `corners` holds their indices.
+    fn add_contacts(
+        &mut self,
+        shape: &Convex,
+        pose: &Pose,
+        corners: &[usize],
+        collider: &Collider,
+        body: Id<Body>,
+    ) {
         let particles = self.particles;
-        // An anchor may hold its particle inside the body that it is tied to.
+        // Skip anchored particles: an anchor may hold one inside its rigid body, and a contact would fight
+        // it.
         if corners.iter().any(|&corner| particles[corner].is_anchored) {
             return;
         }
-        // Its neighbours can pull a particle up to their own speed within the step.
+        // Use the body's maximum speed, since springs can pull a particle up to its neighbours' speed within
+        // the step.
         let slack = self.soft.radius / 2.0 + self.soft.top_speed * self.dt / 2.0;
         let (travel, mut found) = (particles[corners[0]].velocity * self.dt, Proximities::new());
         touch_points(shape, pose, &travel, slack, Response::Reported, collider, &mut found);
-        for at in &found {
-            let mut blend: Blend = corners.iter().map(|&corner| (corner, 1.0)).collect();
+        for proximity in &found {
+            let mut weighted_particles: Blend = corners.iter().map(|&corner| (corner, 1.0)).collect();
             if let &[a, b, c] = corners {
-                let on_core = at.point + at.normal * (at.separation + self.soft.radius);
+                let on_core = proximity.point + proximity.normal * (proximity.separation + self.soft.radius);
                 let weights = Triangle([a, b, c].map(|corner| particles[corner].position))
                     .weights(&on_core)
                     .map(|weight| weight.max(0.0));
-                if weights.max() > AT_A_CORNER * weights.sum() {
+                if weights.max() > MAX_CORNER_WEIGHT * weights.sum() {
                     continue;
                 }
-                blend
+                weighted_particles
                     .iter_mut()
                     .zip(&weights)
-                    .for_each(|((_, share), weight)| *share = weight / weights.sum());
+                    .for_each(|((_, particle_weight), weight)| *particle_weight = weight / weights.sum());
             }
-            let friction = self.soft.surface.friction_with(&collider.material_at(&at.point).surface);
+            let friction = self.soft.surface.friction_with(&collider.material_at(&proximity.point).surface);
             self.contacts.push(Contact::new(
-                blend,
+                weighted_particles,
                 Some((body, &self.bodies[body.index()])),
-                at,
+                proximity,
                 friction,
                 particles,
             ));

@@ -1,81 +1,97 @@
-//! Makes a membrane of a mesh.
+//! Builds a soft body's particles and springs from a triangle mesh.
 //!
-//! Each edge is a spring of E·(A₁ + A₂)/L², after Van Gelder, "Approximate simulation of elastic
-//! membranes by triangulated spring meshes" (1998). A filled body starts with the tension that its
-//! pressure needs, so a sphere has the size that it was given.
+//! Each edge is a spring of stiffness E·(A₁ + A₂)/L², after Van Gelder, "Approximate simulation of elastic
+//! membranes by triangulated spring meshes" (1998). E is the membrane's stiffness, A₁ and A₂ are the areas of
+//! the adjacent triangles, and L is the edge's length. A pressurised body is pre-tensioned to balance its
+//! pressure, so a sphere keeps the size that it was given.
 
 use super::membrane::{Edge, Gas, Particle, SoftBody};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Twist;
 use crate::physics::geometry::{Aabb, Bvh, Mesh, Triangle};
 
-/// Particles on short edges are made heavier, so that they do not set the substep. This much of the mass may move to them.
+/// The fraction of the total mass that may be moved to the particles on short edges, so that those do not
+/// limit the substep.
 const MAX_SHIFTED_MASS: f64 = 0.1;
-/// In seconds.
-const SHORTEST_SUBSTEP: f64 = 2e-5;
-/// Stretched further than this by its own pressure, a membrane has no equilibrium.
+/// A body that would need a shorter substep than this is rejected as too stiff, s.
+const MIN_SUBSTEP: f64 = 2e-5;
+/// The limit on the strain from a body's own pressure. Beyond it, the membrane has no equilibrium.
 const MAX_STRAIN: f64 = 0.2;
+/// The number of substeps for which a pressurised body settles before it is sealed.
 const INFLATION_SUBSTEPS: u32 = 2000;
+/// The fraction of its velocity that a particle loses in each of those substeps.
 const INFLATION_DAMPING: f64 = 0.01;
 
+/// Whether a membrane encloses gas.
 #[derive(Clone, Copy)]
 pub enum Filling {
-    /// Cloth.
+    /// Cloth, which encloses no gas.
     Open,
-    /// Above the atmosphere's, Pa.
+    /// A closed membrane at this gauge pressure, Pa.
     Pressure(f64),
 }
 
+/// The physical parameters of a membrane.
 #[derive(Clone, Copy)]
 pub struct Fabric {
+    /// The total mass, kg.
     pub mass: f64,
     /// Young's modulus times the thickness, N/m.
     pub stiffness: f64,
-    /// In 1/s.
+    /// The decay rate of non-rigid motion, 1/s.
     pub damping: f64,
     pub drag_coefficient: f64,
     pub filling: Filling,
 }
 
-/// A soft body that has not joined a world yet.
+/// A soft body that has been built from a mesh but not yet added to a world.
 pub struct Weave {
     pub body: SoftBody,
     particles: Vec<Particle>,
-    /// The particle of each vertex of the mesh that it was made of.
+    /// For each vertex of the source mesh, the index within this body of the particle that it was welded to.
     pub particle_of_vertex: Vec<u32>,
     pose: Pose,
     velocity: Twist,
 }
 
 impl Weave {
-    /// A fault is the key of `fabric` that is to blame, if any, and the cause.
-    pub fn new(name: &str, source: &Mesh, fabric: &Fabric) -> Result<Self, (&'static str, String)> {
+    /// Builds the membrane in the mesh's frame. An error holds the scenario key at fault (empty if no single
+    /// key is) and a message for the user.
+    pub fn new(name: &str, source: &Mesh, params: &Fabric) -> Result<Self, (&'static str, String)> {
         let (mut mesh, particle_of_vertex) = source.welded();
         if !mesh.triangles().any(|triangle| triangle.has_area()) {
-            return Err(("", "the shape is too thin for its length".into()));
+            return Err((
+                "",
+                "the shape is too thin for its length: all of its triangles are degenerate".into(),
+            ));
         }
-        let (gas, tension) = match fabric.filling {
+        let (gas, tension) = match params.filling {
             Filling::Open => (None, 0.0),
             Filling::Pressure(pressure) => {
                 mesh.wind_outwards().map_err(|cause| ("", cause))?;
                 let volume = mesh.volume();
-                // The virial theorem; on a sphere it is Laplace's p·r/2.
+                // The virial theorem gives the mean tension 1.5·p·V/A. For a sphere this is Laplace's law,
+                // p·r/2.
                 (Some(Gas { pressure, volume, sealed: None }), 1.5 * pressure * volume / mesh.area())
             }
         };
-        if tension > MAX_STRAIN * fabric.stiffness {
-            let least = tension / MAX_STRAIN;
+        if tension > MAX_STRAIN * params.stiffness {
+            let min_stiffness = tension / MAX_STRAIN;
             return Err((
                 "pressure",
-                format!("this pressure would burst it: lower it, or raise `stiffness` above {least:.0}"),
+                format!(
+                    "this pressure would burst the soft body: lower `pressure`, or raise `stiffness` \
+                     above {min_stiffness:.0}"
+                ),
             ));
         }
-        let edges = springs(&mesh, fabric.stiffness, tension);
-        let (masses, longest_substep) = masses_and_substep(&mesh, &edges, fabric.mass);
-        if longest_substep < SHORTEST_SUBSTEP {
-            let most = fabric.stiffness * (longest_substep / SHORTEST_SUBSTEP).powi(2);
+        let edges = springs(&mesh, params.stiffness, tension);
+        let (masses, max_substep) = masses_and_substep(&mesh, &edges, params.mass);
+        if max_substep < MIN_SUBSTEP {
+            let max_stiffness = params.stiffness * (max_substep / MIN_SUBSTEP).powi(2);
             let cause = format!(
-                "it is too stiff to step: lower `stiffness` below {most:.3}, raise `mass`, or use fewer triangles"
+                "the soft body is too stiff to simulate: lower `stiffness` below {max_stiffness:.3}, \
+                 raise `mass`, or use fewer triangles"
             );
             return Err(("stiffness", cause));
         }
@@ -99,9 +115,9 @@ impl Weave {
             ignored: Vec::new(),
             first: 0,
             edges,
-            damping: fabric.damping,
-            drag_coefficient: fabric.drag_coefficient,
-            longest_substep,
+            damping: params.damping,
+            drag_coefficient: params.drag_coefficient,
+            longest_substep: max_substep,
             areas: vec![Vec3::zeros(); particles.len()],
             forces: vec![Vec3::zeros(); particles.len()],
             tree: Bvh::new(&bounds),
@@ -110,12 +126,13 @@ impl Weave {
         Ok(Self { body, particles, particle_of_vertex, pose: Pose::IDENTITY, velocity: Twist::default() })
     }
 
-    /// `velocity` is that of the mesh's origin.
+    /// Sets the initial pose, and the initial velocity of the mesh's origin.
     pub fn placed(self, pose: Pose, velocity: Twist) -> Self {
         Self { pose, velocity, ..self }
     }
 
-    /// Inflates it at its pressure until it is still, seals it, and puts it in its place.
+    /// Lets a pressurised body settle at constant pressure and seals it. Then moves the particles to the
+    /// initial pose and velocity.
     pub(super) fn finish(mut self) -> (SoftBody, Vec<Particle>) {
         let h = self.body.longest_substep;
         for _ in 0..if self.body.gas.is_some() { INFLATION_SUBSTEPS } else { 0 } {
@@ -135,9 +152,11 @@ impl Weave {
     }
 }
 
-/// An even `tension`, in N/m, pulls on an edge by the cotangents of the angles that face it.
+/// Creates a spring for each edge, pre-stretched to carry the uniform membrane `tension`, N/m. The force in
+/// an edge is tension × length × half the sum of the cotangents of the opposite angles.
 fn springs(mesh: &Mesh, modulus: f64, tension: f64) -> Vec<Edge> {
-    /// Over the modulus. It keeps a sliver from being either rigid or nothing.
+    /// The limits on a spring's stiffness over `modulus`, so that a sliver triangle's edges are neither rigid
+    /// nor slack.
     const STIFFNESS_RANGE: [f64; 2] = [0.02, 20.0];
     let edge = |(ends, triangles): ([u32; 2], Vec<usize>)| {
         let [a, b] = ends.map(|end| mesh.vertices[end as usize]);
@@ -145,8 +164,9 @@ fn springs(mesh: &Mesh, modulus: f64, tension: f64) -> Vec<Edge> {
         for triangle in triangles {
             let apex =
                 mesh.vertices[(mesh.indices[triangle].iter().sum::<u32>() - ends[0] - ends[1]) as usize];
-            let doubled = Triangle([a, b, apex]).area_vector().norm().max(1e-9 * length * length);
-            (area, cotangents) = (area + doubled / 2.0, cotangents + (a - apex).dot(&(b - apex)) / doubled);
+            let twice_area = Triangle([a, b, apex]).area_vector().norm().max(1e-9 * length * length);
+            (area, cotangents) =
+                (area + twice_area / 2.0, cotangents + (a - apex).dot(&(b - apex)) / twice_area);
         }
         let stiffness = modulus * (area / (length * length)).clamp(STIFFNESS_RANGE[0], STIFFNESS_RANGE[1]);
         let strain = (tension * cotangents / (2.0 * stiffness)).clamp(0.0, 2.0 * tension / modulus);
@@ -155,7 +175,10 @@ fn springs(mesh: &Mesh, modulus: f64, tension: f64) -> Vec<Edge> {
     mesh.edges().into_iter().map(edge).collect()
 }
 
-/// Mass goes by area. By Gershgorin's bound, a substep h is stable where m ≥ h²·Σk at every particle.
+/// Returns the mass of each particle, kg, and the maximum stable substep, s.
+///
+/// Mass is distributed by area. By Gershgorin's bound, a substep h is stable if m ≥ h²·Σk at every particle,
+/// so particles below that bound are made heavier, and all are then rescaled to the total `mass`.
 fn masses_and_substep(mesh: &Mesh, edges: &[Edge], mass: f64) -> (Vec<f64>, f64) {
     let (mut by_area, mut stiffnesses) = (vec![0.0; mesh.vertices.len()], vec![0.0; mesh.vertices.len()]);
     let per_area = mass / mesh.area();
@@ -167,13 +190,16 @@ fn masses_and_substep(mesh: &Mesh, edges: &[Edge], mass: f64) -> (Vec<f64>, f64)
     for edge in edges {
         edge.ends.iter().for_each(|&end| stiffnesses[end as usize] += edge.stiffness);
     }
-    let raised = |squared: f64| {
-        by_area.iter().zip(&stiffnesses).map(move |(own, stiffness)| own.max(squared * stiffness))
+    let raised = |h_squared: f64| {
+        by_area
+            .iter()
+            .zip(&stiffnesses)
+            .map(move |(area_mass, stiffness)| area_mass.max(h_squared * stiffness))
     };
-    let mut squared = 2.0 * mass / stiffnesses.iter().sum::<f64>();
-    while raised(squared).sum::<f64>() > (1.0 + MAX_SHIFTED_MASS) * mass {
-        squared *= 0.95;
+    let mut h_squared = 2.0 * mass / stiffnesses.iter().sum::<f64>();
+    while raised(h_squared).sum::<f64>() > (1.0 + MAX_SHIFTED_MASS) * mass {
+        h_squared *= 0.95;
     }
-    let scale = mass / raised(squared).sum::<f64>();
-    (raised(squared).map(|raised| raised * scale).collect(), (squared * scale).sqrt())
+    let scale = mass / raised(h_squared).sum::<f64>();
+    (raised(h_squared).map(|raised| raised * scale).collect(), (h_squared * scale).sqrt())
 }

@@ -1,4 +1,5 @@
-//! Adding items to the world, and reaching them. Outside this module an item can change, but never move or go.
+//! Adds items to the world, and gives access to them. Other modules can modify an item but cannot reorder or
+//! delete items, so an `Id` stays valid for its item's lifetime.
 
 use std::ops::{Index, IndexMut};
 
@@ -47,23 +48,25 @@ macro_rules! stored {
 stored!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, PointContact => point_contacts, Chain => chains, AxialConstraint => axial_constraints, CompliantContact => compliant_contacts);
 
 impl World {
-    /// Adds a body, a shaft or a constraint. Joints, couplings and chains stay; other constraints last for one step.
+    /// Adds a body, a shaft or a constraint. Bodies, shafts, joints, couplings and chains persist; other
+    /// constraints last for one step.
     #[inline(always)]
     pub fn add<T: Stored>(&mut self, item: T) -> Id<T> {
         T::arena(&mut self.system).add(item)
     }
 
-    /// A joint between `bodies` at the world pose `frame`, with all six axes locked. Free some, and then `add` it.
+    /// Creates a joint between `bodies` at the world pose `frame`, with all six axes locked. The caller frees
+    /// the axes that should move, and then passes the joint to `add`.
     pub fn locked_joint(&self, bodies: [Id<Body>; 2], frame: &Pose) -> Joint {
         Joint::locked(bodies, &self.system.bodies, frame)
     }
 
-    /// Returns the new soft body's index.
-    pub fn add_soft_body(&mut self, weave: Weave) -> usize {
-        self.soft.add(weave)
+    /// Adds a soft body, and returns its index.
+    pub fn add_soft_body(&mut self, builder: Weave) -> usize {
+        self.soft.add(builder)
     }
 
-    /// Fixes a soft body's particle to a rigid body, where both are now.
+    /// Pins a soft body's particle to a rigid body, at their current relative position.
     pub fn anchor_particle(&mut self, particle: usize, body: Id<Body>) {
         self.soft.anchor(particle, body, &self.system.bodies);
     }

@@ -1,25 +1,28 @@
-//! The lists of what is awake, so that a step costs nothing for what sleeps.
+//! The active set: lists of the awake bodies and moving colliders, so that sleeping ones cost a step nothing.
 
 use super::World;
 use crate::physics::dynamics::{Activity, Body, Motion};
 use crate::physics::{Id, reserve};
 
+/// The lists that a step iterates over. They are rebuilt together with `System::awake`.
 #[derive(Clone, Default)]
 pub struct ActiveSet {
-    /// A body has woken, fallen asleep, come or gone.
+    /// Whether the lists need rebuilding, because a body has woken, fallen asleep, been added or been
+    /// removed.
     pub is_stale: bool,
-    bodies_counted: usize,
-    /// Those whose colliders move, or have only just stopped.
+    /// The number of bodies at the last rebuild, which detects newly added ones.
+    body_count: usize,
+    /// The indices in `World::mounts` of the colliders whose bodies are awake or have only just stopped.
     pub mounts: Vec<u32>,
     /// The awake bodies that may sleep.
     pub sleep_candidates: Vec<Id<Body>>,
 }
 
 impl World {
-    /// Returns whether it had to.
+    /// Rebuilds the active set if it is stale, and returns whether it did.
     #[inline]
     pub(super) fn refresh_active_set(&mut self) -> bool {
-        let is_stale = self.active_set.is_stale || self.active_set.bodies_counted != self.system.bodies.len();
+        let is_stale = self.active_set.is_stale || self.active_set.body_count != self.system.bodies.len();
         if is_stale {
             self.rebuild_active_set();
         }
@@ -27,24 +30,25 @@ impl World {
     }
 
     pub(super) fn rebuild_active_set(&mut self) {
-        let Self { active_set: roster, system, mounts, colliders, owners, may_sleep, .. } = self;
+        let Self { active_set, system, mounts, colliders, owners: collider_bodies, may_sleep, .. } = self;
         let (bodies, is_awake) = (&system.bodies, |body: &Body| {
             body.motion() != Motion::Static && body.activity == Activity::Awake
         });
         reserve(&mut system.awake, bodies.len());
-        reserve(&mut roster.mounts, mounts.len());
-        reserve(&mut roster.sleep_candidates, may_sleep.len());
+        reserve(&mut active_set.mounts, mounts.len());
+        reserve(&mut active_set.sleep_candidates, may_sleep.len());
         system.awake.clear();
         system.awake.extend((0..bodies.len()).map(Id::new).filter(|&body| is_awake(&bodies[body])));
-        let moves =
-            |collider: Id<_>| colliders[collider].is_moving || is_awake(&bodies[owners[collider.index()]]);
-        roster.mounts.clear();
-        roster
+        let moves = |collider: Id<_>| {
+            colliders[collider].is_moving || is_awake(&bodies[collider_bodies[collider.index()]])
+        };
+        active_set.mounts.clear();
+        active_set
             .mounts
             .extend((0..).zip(&*mounts).filter(|(_, mount)| moves(mount.collider)).map(|(index, _)| index));
-        roster.sleep_candidates.clear();
-        roster.sleep_candidates.extend(may_sleep.iter().filter(|&&body| is_awake(&bodies[body])));
-        (roster.is_stale, roster.bodies_counted) = (false, bodies.len());
+        active_set.sleep_candidates.clear();
+        active_set.sleep_candidates.extend(may_sleep.iter().filter(|&&body| is_awake(&bodies[body])));
+        (active_set.is_stale, active_set.body_count) = (false, bodies.len());
         system.active_set_version += 1;
     }
 }
@@ -57,7 +61,7 @@ mod tests {
     use crate::physics::geometry::{Convex, MassProperties, Shape};
 
     #[test]
-    fn a_sleeper_is_on_no_list() {
+    fn a_sleeping_body_leaves_the_active_set() {
         let (mut world, ball) = (World::new(0.001, Default::default()), Convex::sphere(1.0));
         world.gravity = Vec3::zeros();
         let inertia = MassProperties::of(&ball, 1.0).inertia;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::World;
 use crate::physics::dynamics::{Body, Shaft};
 
+/// A contiguous range of the world's bodies, and one of its shafts.
 #[derive(Clone)]
 pub struct Assembly {
     bodies: Range<usize>,
@@ -12,7 +13,7 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    /// Where its bodies are in `World::bodies`, in the order in which they were added.
+    /// The indices of the assembly's bodies in `World::bodies`, in the order in which they were added.
     pub fn body_indices(&self) -> Range<usize> {
         self.bodies.clone()
     }

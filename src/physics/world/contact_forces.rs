@@ -1,4 +1,4 @@
-//! The forces with which bodies pressed on each other in the last step, for a picture to show.
+//! The contact forces of the last step, for visualisation.
 #![cfg_attr(not(feature = "view"), allow(dead_code))]
 
 use super::World;
@@ -6,66 +6,75 @@ use crate::math::Vec3;
 use crate::physics::Id;
 use crate::physics::dynamics::{Body, Motion};
 
+/// The force of one contact on one body, in world space.
 #[derive(Clone, Copy, Default)]
 pub struct ContactForce {
     pub body: Id<Body>,
     pub point: Vec3,
-    /// It points at `body`, and the force is on that, N.
+    /// The unit normal, which points towards `body`.
     pub normal: Vec3,
+    /// The normal and friction force on `body`, N.
     pub force: Vec3,
-    /// Of the body's surface there, m/s.
+    /// The velocity of the body's surface at `point`, including a wheel's spin, m/s.
     pub velocity: Vec3,
-    /// Of its centre of mass, m/s.
+    /// The speed of the body's centre of mass, m/s.
     pub body_speed: f64,
-    /// Whether it is of a tyre or a shoe, on something that never moves.
+    /// Whether this is a tyre's contact or a compliant one, such as a track shoe's, with a static body.
     pub is_tread: bool,
 }
 
 impl World {
-    /// Those of tyres and shoes, and if asked those of hard bodies.
-    pub fn contact_forces(&self, of_hard_bodies: bool) -> impl Iterator<Item = ContactForce> {
-        let press = move |[body, other]: [Id<Body>; 2],
-                          point: Vec3,
-                          axes: &[Vec3; 3],
-                          impulse: Vec3,
-                          is_soft: bool| ContactForce {
+    /// The non-zero forces of all point contacts and compliant contacts, which include those of tyres and
+    /// track shoes. With `include_rigid`, those of the contact constraints between rigid bodies follow.
+    pub fn contact_forces(&self, include_rigid: bool) -> impl Iterator<Item = ContactForce> {
+        let force_of = move |[body, other]: [Id<Body>; 2],
+                             point: Vec3,
+                             axes: &[Vec3; 3],
+                             impulse: Vec3,
+                             can_be_tread: bool| ContactForce {
             body,
             point,
             normal: axes[2],
             force: (axes[0] * impulse.x + axes[1] * impulse.y + axes[2] * impulse.z) / self.dt,
             velocity: self[body].velocity_at(&point),
             body_speed: self[body].velocity.linear.norm(),
-            is_tread: is_soft && self[other].motion() == Motion::Static,
+            is_tread: can_be_tread && self[other].motion() == Motion::Static,
         };
-        let pads = self.system.compliant_contacts.iter().map(move |pad| {
-            press(
-                pad.bodies,
-                pad.point,
-                &pad.axes,
-                pad.friction_impulse.push(pad.corner_impulses.sum()),
+        let compliant = self.system.compliant_contacts.iter().map(move |contact| {
+            force_of(
+                contact.bodies,
+                contact.point,
+                &contact.axes,
+                contact.friction_impulse.push(contact.corner_impulses.sum()),
                 true,
             )
         });
-        let contacts = self.system.point_contacts.iter().map(move |contact| {
-            let mut press =
-                press(contact.bodies, contact.point, &contact.axes, contact.impulse, contact.rotor.is_some());
+        let points = self.system.point_contacts.iter().map(move |contact| {
+            let mut force = force_of(
+                contact.bodies,
+                contact.point,
+                &contact.axes,
+                contact.impulse,
+                contact.rotor.is_some(),
+            );
             if let Some(rotor) = contact.rotor {
-                let hub = &self[press.body];
+                let hub = &self[force.body];
                 let spin = self[rotor.shaft].speed - rotor.axis.dot(&hub.velocity.angular);
-                press.velocity += rotor.axis.cross(&(contact.point - hub.pose().position)) * spin;
+                force.velocity += rotor.axis.cross(&(contact.point - hub.pose().position)) * spin;
             }
-            press
+            force
         });
-        let patches =
-            self.system.contact_constraints.iter().take_while(move |_| of_hard_bodies).map(move |patch| {
-                press(
-                    patch.bodies,
-                    patch.point,
-                    &patch.axes,
-                    patch.friction_impulse.xy().push(patch.impulses.sum()),
+        let rigid = self.system.contact_constraints.iter().take_while(move |_| include_rigid).map(
+            move |constraint| {
+                force_of(
+                    constraint.bodies,
+                    constraint.point,
+                    &constraint.axes,
+                    constraint.friction_impulse.xy().push(constraint.impulses.sum()),
                     false,
                 )
-            });
-        pads.chain(contacts).chain(patches).filter(|press| press.force != Vec3::zeros())
+            },
+        );
+        compliant.chain(points).chain(rigid).filter(|force| force.force != Vec3::zeros())
     }
 }

@@ -1,4 +1,4 @@
-//! Changes to the world between steps.
+//! Changes to the world between steps: attaching shapes, and waking, moving and removing bodies.
 
 use super::{Fixture, Mount, World};
 use crate::math::Pose;
@@ -8,15 +8,17 @@ use crate::physics::dynamics::{Activity, Body, Chain, Motion, Twist};
 use crate::physics::geometry::{Convex, Core, Shape};
 
 impl World {
+    /// Attaches a shape to a body, and returns the new collider.
     pub fn attach(&mut self, body: Id<Body>, fixture: Fixture) -> Id<Collider> {
         let Fixture { shape, offset, surface, response, group, filter } = fixture;
         let (bounds, pose) = (shape.bounds(&offset), self[body].pose().then(&offset));
         let radius = bounds.min.abs().sup(&bounds.max.abs()).norm();
-        // A ball that spins about its centre stays where it is.
-        let is_ball = matches!(shape, Shape::Convex(Convex { core: Core::Point, .. }));
-        let lever = if is_ball { offset.position.norm() } else { radius };
-        let plain = Collider::new(shape, pose, group.unwrap_or(body).index() as u32, self[body].is_dynamic());
-        let collider = self.colliders.add(Collider { surface, response, filter, ..plain });
+        // A sphere's rotation about its own centre does not move its surface.
+        let is_sphere = matches!(shape, Shape::Convex(Convex { core: Core::Point, .. }));
+        let rotation_radius = if is_sphere { offset.position.norm() } else { radius };
+        let defaults =
+            Collider::new(shape, pose, group.unwrap_or(body).index() as u32, self[body].is_dynamic());
+        let collider = self.colliders.add(Collider { surface, response, filter, ..defaults });
         self.broad_phase.add(&self.colliders[collider]);
         self.owners.push(body);
         self.active_set.is_stale = true;
@@ -27,42 +29,47 @@ impl World {
                 offset: (offset.position != Pose::IDENTITY.position
                     || offset.rotation != Pose::IDENTITY.rotation)
                     .then_some(offset),
-                lever,
+                lever: rotation_radius,
             });
         }
         collider
     }
 
-    /// Makes a static collider ground.
-    pub fn set_material_map(&mut self, collider: Id<Collider>, cover: std::sync::Arc<dyn MaterialMap>) {
-        if cover.has_soil() {
+    /// Gives a static collider a position-dependent ground material.
+    pub fn set_material_map(&mut self, collider: Id<Collider>, map: std::sync::Arc<dyn MaterialMap>) {
+        debug_assert!(!self.colliders[collider].is_dynamic, "a material map is fixed in world space");
+        if map.has_soil() {
             self.has_soil = true;
             self.ruts.reserve();
         }
-        self.colliders[collider].material_map = Some(cover);
+        self.colliders[collider].material_map = Some(map);
         if self.broad_phase.moved(collider, &self.colliders[collider]) {
             self.broad_phase.loosen(collider, &self.colliders[collider]);
         }
     }
 
-    /// Tells soft bodies what lies within a `Response::Watch` collider.
-    pub fn shape_chain(&mut self, watcher: Id<Collider>, chain: Id<Chain>, link: Convex) {
-        debug_assert!(self.colliders[watcher].response == Response::Watch);
-        self.chain_shapes.push((watcher, chain, link));
+    /// Declares that the `Response::Sensor` collider `sensor` encloses `chain`, whose links have the shape
+    /// `link`. Soft bodies then collide with the links.
+    pub fn shape_chain(&mut self, sensor: Id<Collider>, chain: Id<Chain>, link: Convex) {
+        debug_assert!(
+            self.colliders[sensor].response == Response::Watch,
+            "a chain's collider must be a sensor"
+        );
+        self.chain_shapes.push((sensor, chain, link));
     }
 
-    /// The groups of these two bodies pass through each other.
+    /// Disables collision between the collider groups that these two bodies identify.
     pub fn ignore(&mut self, bodies: [Id<Body>; 2]) {
         self.broad_phase.ignore(bodies.map(|body| body.index() as u32));
     }
 
-    /// Any other body keeps its whole island awake.
+    /// Allows the body to sleep. A body without this permission keeps its whole island awake.
     pub fn allow_sleep(&mut self, body: Id<Body>) {
         self.may_sleep.push(body);
         self.active_set.is_stale = true;
     }
 
-    /// Wakes the body, and all that touches it or is joined to it.
+    /// Wakes the body, the bodies that touch it or are joined to it, and their islands.
     pub fn wake(&mut self, body: Id<Body>) {
         let touching = self.pairs.iter().filter(|pair| !pair.manifold.points.is_empty());
         let touching = touching.map(|pair| [pair.a, pair.b].map(|collider| self.owners[collider.index()]));
@@ -74,7 +81,8 @@ impl World {
         self.active_set.is_stale = true;
     }
 
-    /// Takes it out of the world, with its joints and anchors, until it is placed again.
+    /// Removes the body from the simulation, which disables its colliders, joints and anchors, until `place`
+    /// puts it back. Its id stays valid.
     pub fn remove(&mut self, body: Id<Body>) {
         self.wake(body);
         (self[body].activity, self[body].velocity) = (Activity::Absent, Twist::default());
@@ -84,14 +92,16 @@ impl World {
         }
     }
 
-    /// The body must be dynamic.
+    /// Teleports a dynamic body, sets its velocity and wakes it. A removed body returns to the simulation.
     pub fn place(&mut self, body: Id<Body>, pose: &Pose, velocity: Twist) {
+        debug_assert!(self[body].is_dynamic(), "only a dynamic body can be placed");
         self.wake(body);
         (self[body].activity, self[body].velocity) = (Activity::Awake, velocity);
         self[body].place(pose);
     }
 
-    /// Keeps the forces that contacts start from.
+    /// Changes the time step, s. The cached contact impulses are rescaled, so that warm starting applies the
+    /// same forces as before.
     pub fn set_step(&mut self, dt: f64) {
         let scale = dt / std::mem::replace(&mut self.dt, dt);
         self.pairs.for_each(|pair| {

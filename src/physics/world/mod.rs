@@ -1,4 +1,7 @@
-//! The world, and the stages of its step.
+//! The physics world, which owns all bodies, colliders and constraints, and the stages of its step.
+//!
+//! A step has two halves, `World::collide` and `World::advance`. Between them, the code that owns colliders,
+//! such as a vehicle, reads their contacts and adds its own constraints and loads.
 
 mod access;
 mod active_set;
@@ -27,23 +30,24 @@ use crate::math::{Pose, Vec3, vectorised};
 
 /// Standard gravity, m/s².
 pub const GRAVITY: f64 = 9.80665;
-/// No sound simulation reaches this, in m/s or rad/s.
+/// A speed above this means that the simulation has diverged, m/s or rad/s.
 const RUNAWAY_SPEED: f64 = 1e5;
 
 /// Why a step failed, with the name of the body or shaft at fault.
 #[derive(Debug)]
 pub enum Diverged {
-    /// Its speed has run away, or is no number.
+    /// The speed of the body or shaft exceeds `RUNAWAY_SPEED`, or is NaN.
     Runaway(Arc<str>),
-    /// It is in one of more than `MAX_PAIRS` pairs.
+    /// The limit of `MAX_PAIRS` collision pairs was exceeded, and this body is among those involved.
     TooManyPairs(Arc<str>),
 }
 
+/// A stage of the step, for profiling.
 #[derive(Clone, Copy)]
 pub enum Stage {
     BroadPhase,
     NarrowPhase,
-    /// What the owners of colliders do between the two halves of a step, and after it.
+    /// The work that the owners of colliders do between the two halves of a step, and after it.
     Owners,
     SoftBodies,
     Contacts,
@@ -52,19 +56,20 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// In the order above.
+    /// The name of each stage in reports, indexed by `stage as usize`.
     pub const NAMES: [&str; Self::Integration as usize + 1] =
         ["broad_phase", "narrow_phase", "vehicles", "soft_bodies", "contacts", "solver", "integration"];
 }
 
-/// How a shape is fixed to a body.
+/// A shape to attach to a body, with its collision settings.
 pub struct Fixture {
     pub shape: Shape,
-    /// In the body's frame.
+    /// The shape's pose in the body's frame.
     pub offset: Pose,
     pub surface: Surface,
     pub response: Response,
-    /// It ignores this body's shapes, and all others that name this body. By default its own.
+    /// The body that identifies the shape's collider group, or `None` for the body that it is attached to.
+    /// Shapes in the same group do not collide.
     pub group: Option<Id<Body>>,
     pub filter: Filter,
 }
@@ -76,19 +81,20 @@ impl Fixture {
     }
 }
 
-/// A collider that has to follow its body.
+/// The attachment of a collider to a dynamic or kinematic body, whose pose it must follow.
 #[derive(Clone)]
 struct Mount {
     collider: Id<Collider>,
-    /// None if its frame is the body's.
+    /// The collider's pose in the body's frame, or `None` for the identity.
     offset: Option<Pose>,
-    /// The farthest that turning moves its surface for each radian, m.
+    /// An upper bound on how far the shape's surface moves per radian of the body's rotation, m.
     lever: f64,
 }
 
+/// The whole state of the physics engine.
 #[derive(Clone)]
 pub struct World {
-    /// The step, s.
+    /// The time step, s.
     dt: f64,
     gravity: Vec3,
     system: System,
@@ -100,15 +106,20 @@ pub struct World {
     colliders: Arena<Collider>,
     /// The body of each collider.
     owners: Vec<Id<Body>>,
+    /// One entry for each collider of a non-static body, in ascending order of collider index.
     mounts: Vec<Mount>,
-    /// Each `Response::Watch` collider that stands for a chain, with the shape of its links.
+    /// For each chain: the `Response::Sensor` collider that encloses it, the chain, and the shape of one
+    /// link.
     chain_shapes: Vec<(Id<Collider>, Id<Chain>, Convex)>,
     pairs: PairCache,
+    /// This step's contacts of `Response::Reported` colliders, sorted by collider and then by separation.
     reported_contacts: Vec<ContactPoint>,
-    /// Each `Response::Watch` collider, with one that is near it.
+    /// The broad-phase pairs of a `Response::Sensor` collider (first) and a collider that is not a sensor.
     neighbours: Vec<[Id<Collider>; 2]>,
+    /// The bodies that are allowed to sleep.
     may_sleep: Vec<Id<Body>>,
     active_set: active_set::ActiveSet,
+    /// Whether any collider has deformable soil.
     has_soil: bool,
     /// Whether any kinematic body moves in this step.
     has_driven_bodies: bool,
@@ -139,7 +150,8 @@ impl World {
         }
     }
 
-    /// Sizes the working buffers for a crowded moment of this world, so that steps do not allocate.
+    /// Sizes the working buffers for a generous estimate of the peak number of contacts, so that steps do not
+    /// allocate.
     pub fn reserve(&mut self) {
         self.rebuild_active_set();
         self.active_set.is_stale = true;
@@ -148,9 +160,9 @@ impl World {
         self.pairs.reserve(pairs);
         reserve(&mut self.reported_contacts, pairs);
         reserve(&mut self.neighbours, pairs);
-        let is_by_points = self.solver.spec.sor().is_some();
-        self.system.point_contacts.reserve(64 + if is_by_points { 16 } else { 3 } * self.mounts.len());
-        self.system.contact_constraints.reserve(if is_by_points { 0 } else { pairs / 2 });
+        let uses_point_contacts = self.solver.spec.sor().is_some();
+        self.system.point_contacts.reserve(64 + if uses_point_contacts { 16 } else { 3 } * self.mounts.len());
+        self.system.contact_constraints.reserve(if uses_point_contacts { 0 } else { pairs / 2 });
         let links: usize = self.system.chains.iter().map(|chain| chain.links.len()).sum();
         self.system.axial_constraints.reserve(4 * links);
         self.system
@@ -164,69 +176,73 @@ impl World {
         self.soft.reserve(self.system.bodies.len());
     }
 
-    /// The first half of a step. Afterwards the owners of colliders read their `touches`, and add
-    /// contacts and loads of their own.
-    pub fn collide(&mut self, done: &mut dyn FnMut(Stage)) {
-        let has_new_roster = self.refresh_active_set();
+    /// The first half of a step: collision detection. Afterwards the owners of colliders read their
+    /// `reported_contacts`, and add their own constraints and loads. `on_stage_end` is called as each stage
+    /// ends, so that the caller can time them.
+    pub fn collide(&mut self, on_stage_end: &mut dyn FnMut(Stage)) {
+        let was_rebuilt = self.refresh_active_set();
         let has_started_or_stopped = vectorised(
             #[inline(always)]
             || self.move_colliders(),
         );
-        // Those that have stopped leave the roster in the next step.
+        // Colliders that have just stopped leave the active set in the next step.
         self.active_set.is_stale |= has_started_or_stopped;
-        if self.update_pairs() || has_new_roster || has_started_or_stopped {
+        if self.update_pairs() || was_rebuilt || has_started_or_stopped {
             self.pairs.list_live(&self.colliders);
         }
-        done(Stage::BroadPhase);
+        on_stage_end(Stage::BroadPhase);
         self.pairs.collide(&self.colliders, &self.broad_phase.reaches);
         self.report_touches();
-        done(Stage::NarrowPhase);
+        on_stage_end(Stage::NarrowPhase);
     }
 
-    /// The second half of a step. Each half tells `done` as its stages end, so that they can be timed.
-    pub fn advance(&mut self, done: &mut dyn FnMut(Stage)) -> Result<(), Diverged> {
+    /// The second half of a step: creates the contact constraints, solves and integrates. `on_stage_end` is
+    /// called as each stage ends, more than once for some stages.
+    pub fn advance(&mut self, on_stage_end: &mut dyn FnMut(Stage)) -> Result<(), Diverged> {
         self.find_soft_contacts();
-        if let Some(body) = self.owner_of_overflow(&self.broad_phase).or_else(|| self.soft.crowded_body()) {
+        if let Some(body) = self.overflow_body_name(&self.broad_phase).or_else(|| self.soft.crowded_body()) {
             return Err(Diverged::TooManyPairs(body));
         }
-        done(Stage::SoftBodies);
+        on_stage_end(Stage::SoftBodies);
         self.wake_what_is_touched();
-        let first_pad = self.sink_into_soil();
+        let first_soil_contact = self.sink_into_soil();
         let first_contact = vectorised(
             #[inline(always)]
             || self.create_contacts(),
         );
-        done(Stage::Contacts);
+        on_stage_end(Stage::Contacts);
         self.integrate_velocities();
-        done(Stage::Integration);
+        on_stage_end(Stage::Integration);
         self.soft.step(&mut self.system.bodies, &self.gravity, self.dt);
-        done(Stage::SoftBodies);
+        on_stage_end(Stage::SoftBodies);
         self.solver.solve(&mut self.system, self.dt);
-        done(Stage::Solver);
+        on_stage_end(Stage::Solver);
         self.soft.note_support(&self.system.bodies);
         self.remember_impulses(first_contact);
-        self.remember_sinking(first_pad);
-        done(Stage::Contacts);
+        self.remember_sinking(first_soil_contact);
+        on_stage_end(Stage::Contacts);
         self.check_speeds()?;
         self.integrate_positions();
         self.active_set.is_stale |=
             self.sleep.update(&mut self.system, &self.active_set.sleep_candidates, self.dt);
-        done(Stage::Integration);
+        on_stage_end(Stage::Integration);
         Ok(())
     }
 
-    /// Before the first step: a body that is in one of too many pairs, if the world starts with too many.
+    /// Checks the initial state: if it has more than `MAX_PAIRS` pairs, returns the name of a body in one of
+    /// them.
     pub fn crowded_body(&self) -> Option<Arc<str>> {
         let mut broad_phase = self.broad_phase.clone();
         broad_phase.sweep(&self.colliders);
-        self.owner_of_overflow(&broad_phase)
+        self.overflow_body_name(&broad_phase)
     }
 
-    fn owner_of_overflow(&self, broad_phase: &BroadPhase) -> Option<Arc<str>> {
+    fn overflow_body_name(&self, broad_phase: &BroadPhase) -> Option<Arc<str>> {
         broad_phase.overflow.map(|collider| self[self.owners[collider.index()]].name.clone())
     }
 
-    /// Returns whether any has started or stopped.
+    /// Updates the pose, predicted motion and bounds of the colliders in the active set. Returns whether any
+    /// collider has started or stopped moving.
     #[inline(always)]
     fn move_colliders(&mut self) -> bool {
         let (mut has_changed, mut has_escaped) = (false, false);
@@ -237,7 +253,7 @@ impl World {
             let (collider, is_moving) =
                 (&mut self.colliders[mount.collider], body.is_active() || body.is_driven());
             has_changed |= collider.is_moving != is_moving;
-            // One that has just stopped is moved once more.
+            // A collider that has just stopped is updated once more, to reach its body's final pose.
             if std::mem::replace(&mut collider.is_moving, is_moving) || is_moving {
                 let pose = mount.offset.as_ref().map_or(*body.pose(), |offset| body.pose().then(offset));
                 if collider.response == Response::Rigid {
@@ -264,7 +280,7 @@ impl World {
         has_changed
     }
 
-    /// Returns whether they have changed.
+    /// Runs the broad phase and updates the pair cache. Returns whether the set of pairs may have changed.
     fn update_pairs(&mut self) -> bool {
         let Some(overlaps) = self.broad_phase.sweep(&self.colliders) else { return false };
         self.pairs.update(overlaps, &self.colliders);
@@ -275,28 +291,31 @@ impl World {
     fn list_neighbours(&mut self) {
         self.neighbours.clear();
         if !self.chain_shapes.is_empty() {
-            let is_watch = |collider: Id<Collider>| self.colliders[collider].response == Response::Watch;
-            let watched = self.pairs.iter().filter(|pair| is_watch(pair.a) && !is_watch(pair.b));
-            self.neighbours.extend(watched.map(|pair| [pair.a, pair.b]));
+            let is_sensor = |collider: Id<Collider>| self.colliders[collider].response == Response::Watch;
+            let sensor_pairs = self.pairs.iter().filter(|pair| is_sensor(pair.a) && !is_sensor(pair.b));
+            self.neighbours.extend(sensor_pairs.map(|pair| [pair.a, pair.b]));
         }
     }
 
     fn find_soft_contacts(&mut self) {
-        let Self { broad_phase, colliders, owners, chain_shapes, system, .. } = self;
-        self.soft
-            .find_contacts(&Surroundings { broad_phase, colliders, owners, chain_shapes, system }, self.dt);
+        let Self { broad_phase, colliders, owners: collider_bodies, chain_shapes, system, .. } = self;
+        self.soft.find_contacts(
+            &Surroundings { broad_phase, colliders, owners: collider_bodies, chain_shapes, system },
+            self.dt,
+        );
     }
 
-    /// Those that are not awake must be left as they are.
+    /// Applies `work` to each awake body. The parallel path passes it every body, so `work` must leave
+    /// static, sleeping and removed bodies unchanged.
     #[inline(always)]
     fn for_each_awake(system: &mut System, work: impl Fn(&mut Body) + Sync) {
-        /// Bodies for one thread at a time.
-        const SHARE: usize = 256;
-        if system.awake.len() >= 2 * SHARE
+        /// The number of bodies in one parallel task.
+        const CHUNK_SIZE: usize = 256;
+        if system.awake.len() >= 2 * CHUNK_SIZE
             && 2 * system.awake.len() > system.bodies.len()
             && rayon::current_num_threads() > 1
         {
-            system.bodies.par_chunks_mut(SHARE).for_each(|bodies| {
+            system.bodies.par_chunks_mut(CHUNK_SIZE).for_each(|bodies| {
                 vectorised(
                     #[inline(always)]
                     || {
@@ -327,7 +346,7 @@ impl World {
         for shaft in self.system.shafts.iter_mut() {
             shaft.speed += std::mem::take(&mut shaft.torque) * shaft.inverse_inertia * self.dt;
         }
-        // The solver passes over these, so they would keep a torque that they no longer carry.
+        // The solver skips couplings with no torque capacity, so they would otherwise keep a stale torque.
         for coupling in self.system.couplings.iter_mut().filter(|coupling| coupling.max_torque <= 0.0) {
             coupling.torque = 0.0;
         }
@@ -342,6 +361,8 @@ impl World {
         self.system.shafts.iter_mut().for_each(|shaft| shaft.angle += shaft.speed * self.dt);
     }
 
+    /// Fails if the speed of a rigid body or a shaft, or the RMS particle speed of a soft body, is NaN or
+    /// exceeds `RUNAWAY_SPEED`.
     fn check_speeds(&self) -> Result<(), Diverged> {
         let bodies = self
             .system

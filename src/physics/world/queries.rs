@@ -1,4 +1,4 @@
-//! Questions about the world, which change nothing.
+//! Read-only queries of the world: contacts, ray casts, dissipated energy and the state hash.
 
 use std::hash::Hasher;
 
@@ -9,31 +9,33 @@ use crate::physics::collision::{Collider, Hit, Response, cast_ray};
 use crate::physics::dynamics::{Body, CompliantContact, Coupling};
 
 impl World {
-    /// The surfaces that a `Response::Reported` collider touches or is about to, deepest first.
+    /// One contact for each surface that a `Response::Reported` collider touches or is about to, deepest
+    /// first.
     pub fn reported_contacts(&self, collider: Id<Collider>) -> &[ContactPoint] {
-        let first = self.reported_contacts.partition_point(|touch| touch.collider.index() < collider.index());
+        let first =
+            self.reported_contacts.partition_point(|contact| contact.collider.index() < collider.index());
         let count =
-            self.reported_contacts[first..].iter().take_while(|touch| touch.collider == collider).count();
+            self.reported_contacts[first..].iter().take_while(|contact| contact.collider == collider).count();
         &self.reported_contacts[first..first + count]
     }
 
-    /// The colliders whose bounds overlap those of a `Response::Watch` collider, with their bodies.
-    pub fn neighbours(&self, watcher: Id<Collider>) -> impl Iterator<Item = (Id<Collider>, Id<Body>)> {
-        let near = self.neighbours.iter().filter(move |pair| pair[0] == watcher);
+    /// The colliders whose fat bounds overlap those of a `Response::Sensor` collider, each with its body.
+    pub fn neighbours(&self, sensor: Id<Collider>) -> impl Iterator<Item = (Id<Collider>, Id<Body>)> {
+        let near = self.neighbours.iter().filter(move |pair| pair[0] == sensor);
         near.map(|&[_, other]| (other, self.owners[other.index()]))
     }
 
-    /// What a coupling turned into heat in the last step, J.
+    /// The energy that a coupling dissipated as heat in the last step, J.
     #[inline]
     pub fn heat_of(&self, coupling: Id<Coupling>) -> f64 {
         let coupling = &self[coupling];
         if coupling.torque == 0.0 {
             return 0.0;
         }
-        let carried = coupling.housing.map_or(0.0, |housing| {
+        let housing_speed = coupling.housing.map_or(0.0, |housing| {
             self[housing.body].pose().vector(&housing.axis).dot(&self[housing.body].velocity.angular)
         });
-        -coupling.torque * (coupling.slip(&self.system.shafts) - carried) * self.dt
+        -coupling.torque * (coupling.slip(&self.system.shafts) - housing_speed) * self.dt
     }
 
     pub fn collider(&self, id: Id<Collider>) -> &Collider {
@@ -56,22 +58,25 @@ impl World {
         self.system.shafts.iter().for_each(|shaft| add(&[shaft.angle, shaft.speed]));
     }
 
-    /// The first rigid shape along the unit `direction`. It does not see soft bodies or track shoes.
+    /// The first hit within `length` along the unit vector `direction`, and the body that was hit. Rays pass
+    /// through soft bodies and track shoes.
     pub fn cast_ray(&self, origin: &Vec3, direction: &Vec3, length: f64) -> Option<(Id<Body>, Hit)> {
         self.cast_ray_at(|_| true, origin, direction, length)
     }
 
-    /// The same, of the bodies that `is_seen`.
+    /// Like `cast_ray`, but tests only the bodies for which `accept` is true.
     pub fn cast_ray_at(
         &self,
-        is_seen: impl Fn(&Body) -> bool,
+        accept: impl Fn(&Body) -> bool,
         origin: &Vec3,
         direction: &Vec3,
         length: f64,
     ) -> Option<(Id<Body>, Hit)> {
         let hits =
-            (0..self.owners.len()).filter(|&index| is_seen(&self[self.owners[index]])).filter_map(|index| {
+            (0..self.owners.len()).filter(|&index| accept(&self[self.owners[index]])).filter_map(|index| {
                 let (collider, body) = (&self.colliders[Id::new(index)], self.owners[index]);
+                // A moving collider's stored pose is from the start of the last step, so use its body's
+                // current pose.
                 let mount = self.mounts.binary_search_by_key(&index, |mount| mount.collider.index());
                 let pose = mount.map_or(collider.pose, |mount| {
                     self[body].pose().then(&self.mounts[mount].offset.unwrap_or(Pose::IDENTITY))
@@ -82,18 +87,19 @@ impl World {
         hits.min_by(|a, b| a.1.distance.total_cmp(&b.1.distance))
     }
 
-    /// Gives each contact of the last step as its point on the first shape, and on the second.
+    /// Calls `visit` for each contact of the last step, with its points on the first shape and on the second.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub fn contact_points(&self, mut visit: impl FnMut([Vec3; 2])) {
         for point in self.pairs.iter().flat_map(|pair| &pair.manifold.points) {
             visit([point.at.flipped().point, point.at.point]);
         }
-        for pad in self.system.compliant_contacts.iter() {
-            for corner in (0..4).filter(|&corner| pad.gaps.0[corner] < CompliantContact::NO_CORNER / 2.0) {
-                let on_shoe = pad.point
-                    + pad.axes[0] * pad.offsets[0].0[corner]
-                    + pad.axes[1] * pad.offsets[1].0[corner];
-                visit([on_shoe, on_shoe - pad.axes[2] * pad.gaps.0[corner]]);
+        for contact in self.system.compliant_contacts.iter() {
+            for corner in (0..4).filter(|&corner| contact.gaps.0[corner] < CompliantContact::NO_CORNER / 2.0)
+            {
+                let on_first = contact.point
+                    + contact.axes[0] * contact.offsets[0].0[corner]
+                    + contact.axes[1] * contact.offsets[1].0[corner];
+                visit([on_first, on_first - contact.axes[2] * contact.gaps.0[corner]]);
             }
         }
         self.soft.contact_points().for_each(visit);

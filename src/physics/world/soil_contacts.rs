@@ -1,4 +1,5 @@
-//! Rigid shapes on soft soil. Each contact point is a share of a plate, on a spring that yields.
+//! Contacts of rigid shapes with deformable soil. A pair's footprint is treated as a Bekker plate, and each
+//! contact point carries an equal share of its area on an elastoplastic spring.
 
 use std::f64::consts::PI;
 
@@ -10,12 +11,14 @@ use crate::physics::dynamics::{CompliantContact, Shear};
 use crate::physics::geometry::{Convex, Core, Shape};
 use crate::physics::soil::Soil;
 
-/// The area and Bekker's width of what presses the soil. A corner or a round shape gains area as it sinks.
+/// Estimates the footprint's area, m², and its width for Bekker's equation, m. The footprint of a corner or a
+/// round shape grows with sinkage.
 fn footprint(collider: &Collider, points: &[ManifoldPoint]) -> (f64, f64) {
     let (normal, sinkage) = (
         points[0].at.normal,
         points.iter().fold(0.002, |deepest: f64, point| deepest.max(-point.at.separation)),
     );
+    // A cylinder that stands on a cap has a circular footprint.
     if let Shape::Convex(Convex { core: Core::Cylinder { radius, .. }, margin }) = collider.shape
         && collider.pose.axis(2).dot(&normal).abs() > 0.99
     {
@@ -23,27 +26,30 @@ fn footprint(collider: &Collider, points: &[ManifoldPoint]) -> (f64, f64) {
     }
     let side =
         |from: usize, to: usize| points[to % points.len()].at.point - points[from % points.len()].at.point;
-    // Of the three ways to pair four corners, the diagonals have the largest product.
-    let flat = [[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]]
+    // A quadrilateral's area is half the cross product of its diagonals. The corners are unordered, but of
+    // the three ways to pair them, the diagonals give the largest product.
+    let flat_area = [[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]]
         .map(|[a, b, c, d]| side(a, b).cross(&side(c, d)).norm() / 2.0)
         .into_iter()
         .fold(0.0, f64::max);
     let mut sides = [1, 2, 3].map(|to| side(0, to).norm());
     sides.sort_unstable_by(f64::total_cmp);
     let radius = collider.shape.bounds(&crate::math::Pose::IDENTITY).size().min() / 2.0;
+    // A round shape cuts the surface in a chord of about 2·√(2·radius·sinkage).
     let chord = 2.0 * (2.0 * radius * sinkage.min(radius / 2.0)).sqrt();
-    let round = chord * (sides[2] + PI / 4.0 * chord);
-    if flat > round || points.len() == 4 {
-        (flat.max(1e-6), sides[0].max(1e-3))
+    let round_area = chord * (sides[2] + PI / 4.0 * chord);
+    if flat_area > round_area || points.len() == 4 {
+        (flat_area.max(1e-6), sides[0].max(1e-3))
     } else {
-        (round.max(1e-6), chord.max(1e-3))
+        (round_area.max(1e-6), chord.max(1e-3))
     }
 }
 
 impl World {
-    /// Adds a pad for each such pair. Returns where they start.
+    /// Adds a compliant contact for each rigid pair on soil, and updates the plastic sinkage of its points.
+    /// Returns the index of the first new contact.
     pub(super) fn sink_into_soil(&mut self) -> usize {
-        let (first, Self { pairs, colliders, system, owners, dt, has_soil, .. }) =
+        let (first, Self { pairs, colliders, system, owners: collider_bodies, dt, has_soil, .. }) =
             (self.system.compliant_contacts.len(), self);
         if !*has_soil {
             return first;
@@ -56,31 +62,33 @@ impl World {
             let points = &mut pair.manifold.points[..count];
             let ((area, width), axes, centre) =
                 (footprint(&colliders[pair.a], points), axes_of(points[0].at.normal), middle(points));
-            let (mut offsets, mut gaps, mut impulses, mut sunk) =
+            let (mut offsets, mut gaps, mut impulses, mut contact_fraction) =
                 ([Lanes::default(); 2], Lanes::splat(CompliantContact::NO_CORNER), Lanes::default(), 0.0);
             for (lane, point) in points.iter_mut().enumerate() {
                 point.set = soil.set_after(point.set, -point.at.separation, width);
                 (0..2).for_each(|axis| offsets[axis].0[lane] = axes[axis].dot(&(point.at.point - centre)));
                 (gaps.0[lane], impulses.0[lane]) =
                     (point.at.separation + point.set, axes[2].dot(&point.impulse).max(0.0));
-                sunk += f64::from(gaps.0[lane] < 0.0) / count as f64;
+                contact_fraction += f64::from(gaps.0[lane] < 0.0) / count as f64;
             }
             let (friction, depth): (Vec3, f64) = (
                 points.iter().map(|point| point.impulse).sum(),
                 points.iter().map(|point| point.at.separation.min(0.0)).sum(),
             );
-            let stuck = crate::physics::dynamics::Spring { stiffness: 0.0, damping: 1e12 };
+            // A very stiff damper makes the contact stick, with no elastic shear, until friction and cohesion
+            // yield.
+            let sticking = crate::physics::dynamics::Spring { stiffness: 0.0, damping: 1e12 };
             system.compliant_contacts.add(CompliantContact {
-                bodies: [pair.a, pair.b].map(|collider| owners[collider.index()]),
+                bodies: [pair.a, pair.b].map(|collider| collider_bodies[collider.index()]),
                 point: centre + axes[2] * (depth / count as f64),
                 axes,
                 offsets,
                 gaps,
                 spring: Soil::spring(area / count as f64),
                 friction: soil.tan_phi,
-                cohesion: soil.cohesion * area * sunk * *dt,
+                cohesion: soil.cohesion * area * contact_fraction * *dt,
                 shear: Shear {
-                    springs: [stuck; 2],
+                    springs: [sticking; 2],
                     creep: Vec2::zeros(),
                     drift: Vec2::zeros(),
                     deflection: Vec2::zeros(),
@@ -92,21 +100,24 @@ impl World {
         first
     }
 
-    pub(super) fn remember_sinking(&mut self, first_pad: usize) {
-        if self.system.compliant_contacts.len() == first_pad {
+    /// Stores the solved impulses in the manifolds for warm starting. It must visit the pairs in the same
+    /// order as `create_soil_contacts`, whose result is `first_contact`.
+    pub(super) fn remember_sinking(&mut self, first_contact: usize) {
+        if self.system.compliant_contacts.len() == first_contact {
             return;
         }
-        let mut pads = self.system.compliant_contacts.iter().skip(first_pad);
+        let mut contacts = self.system.compliant_contacts.iter().skip(first_contact);
         self.pairs.for_each_touching(|pair| {
-            let is_sinking = is_rigid(pair, &self.colliders) && soil_under(pair, &self.colliders).is_some();
-            let Some(pad) = is_sinking.then(|| pads.next()).flatten() else { return };
-            let friction = (pad.axes[0] * pad.friction_impulse.x + pad.axes[1] * pad.friction_impulse.y)
+            let is_on_soil = is_rigid(pair, &self.colliders) && soil_under(pair, &self.colliders).is_some();
+            let Some(contact) = is_on_soil.then(|| contacts.next()).flatten() else { return };
+            let friction = (contact.axes[0] * contact.friction_impulse.x
+                + contact.axes[1] * contact.friction_impulse.y)
                 / pair.manifold.points.len().min(4) as f64;
             pair.manifold
                 .points
                 .iter_mut()
-                .zip(pad.corner_impulses.0)
-                .for_each(|(point, impulse)| point.impulse = pad.axes[2] * impulse + friction);
+                .zip(contact.corner_impulses.0)
+                .for_each(|(point, impulse)| point.impulse = contact.axes[2] * impulse + friction);
         });
     }
 }

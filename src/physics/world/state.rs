@@ -1,4 +1,5 @@
-//! The world's state as words, and as digests by which two runs can be compared at every step.
+//! Saves and restores the world's state, and computes the digests by which two runs are compared at every
+//! step.
 
 use super::World;
 use crate::physics::dynamics::{Activity, Body};
@@ -6,32 +7,35 @@ use crate::physics::save_state::HandleCounts;
 use crate::physics::{SaveState, StateReader};
 
 impl World {
-    /// A reader of what this world, or one built alike, has saved.
+    /// Creates a reader for state that was saved by this world, or by one built from the same files.
     pub fn state_reader<'a>(&self, words: &'a [u64]) -> StateReader<'a> {
         let (bodies, shafts) = (self.system.bodies.len(), self.system.shafts.len());
         StateReader::new(words, HandleCounts { bodies, shafts, colliders: self.colliders.len() })
     }
 
-    /// Gives `to` the state of `from`, which is part of another world, if it fits.
+    /// Copies the saved state of `from`, which belongs to another world, into `to`. If that state is not
+    /// valid for `to` in this world, `to` is left unchanged.
     pub fn copy_state<T: SaveState + Clone>(&self, from: &T, to: &mut T) {
-        let (mut saved, mut taker) = (Vec::new(), to.clone());
+        let (mut saved, mut copy) = (Vec::new(), to.clone());
         from.save(&mut saved);
-        let mut words = self.state_reader(&saved);
-        taker.load(&mut words);
-        if words.finish() {
-            *to = taker;
+        let mut reader = self.state_reader(&saved);
+        copy.load(&mut reader);
+        if reader.finish() {
+            *to = copy;
         }
     }
 
-    /// Of the position and velocity of each rigid body, and then of each soft one.
+    /// A digest of the pose and velocity of each rigid body (0 if it is removed), and then of the particles
+    /// of each soft body.
     #[inline]
     pub fn digests(&self) -> impl Iterator<Item = u64> {
         let rigid = |body: &Body| {
             if !body.is_present() {
                 return 0;
             }
-            let place = mix(mix(0, body.pose().position.as_slice()), body.orientation().coords.as_slice());
-            mix(mix(place, body.velocity.linear.as_slice()), body.velocity.angular.as_slice())
+            let pose_digest =
+                mix(mix(0, body.pose().position.as_slice()), body.orientation().coords.as_slice());
+            mix(mix(pose_digest, body.velocity.linear.as_slice()), body.velocity.angular.as_slice())
         };
         let soft = self.soft.bodies.iter().map(|body| {
             self.soft.particles_of(body).iter().fold(0, |digest, particle| {
@@ -41,23 +45,24 @@ impl World {
         self.system.bodies.iter().map(rigid).chain(soft)
     }
 
-    /// Of all the bodies and shafts. As in each of `digests`, its top bits are the best mixed.
+    /// A single digest of all bodies and shafts. As with `digests`, the high bits are the best mixed, so a
+    /// shortened digest should keep those.
     pub fn digest(&self) -> u64 {
         let shafts = self.system.shafts.iter().map(|shaft| mix(0, &[shaft.angle, shaft.speed]));
-        self.digests().chain(shafts).fold(0, stir)
+        self.digests().chain(shafts).fold(0, mix_word)
     }
 }
 
-/// Replays store these digests, so the mixing must never change.
+/// Mixes one word into a digest. Replays store these digests, so this function must never change.
 #[inline(always)]
-fn stir(digest: u64, word: u64) -> u64 {
+fn mix_word(digest: u64, word: u64) -> u64 {
     const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
     (digest.rotate_left(23) ^ word).wrapping_mul(GOLDEN_RATIO)
 }
 
 #[inline(always)]
 fn mix(digest: u64, numbers: &[f64]) -> u64 {
-    numbers.iter().fold(digest, |digest, number| stir(digest, number.to_bits()))
+    numbers.iter().fold(digest, |digest, number| mix_word(digest, number.to_bits()))
 }
 
 impl SaveState for World {
@@ -83,6 +88,7 @@ impl SaveState for World {
         self.mounts.iter().for_each(|mount| self.colliders[mount.collider].load(from));
         self.pairs.load(from, &self.colliders);
 
+        // Rebuild the derived data that is not saved.
         self.mounts
             .iter()
             .for_each(|mount| _ = self.broad_phase.moved(mount.collider, &self.colliders[mount.collider]));

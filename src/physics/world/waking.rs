@@ -1,9 +1,9 @@
-//! Wakes the sleepers that something is about to push or pull.
+//! Wakes the sleeping bodies that a contact, a motor or a soft body is about to act on.
 
 use super::World;
 
 impl World {
-    /// Afterwards no constraint of this step ties a sleeping body to one that moves.
+    /// Wakes islands until no constraint of this step links a sleeping body to a moving one.
     pub(super) fn wake_what_is_touched(&mut self) {
         if self.may_sleep.is_empty() {
             return;
@@ -20,7 +20,8 @@ impl World {
         if sleep.sleepers == 0 && !self.has_driven_bodies {
             return;
         }
-        system.compliant_contacts.iter().for_each(|pad| sleep.touch(&system.bodies[pad.bodies[1]]));
+        system.compliant_contacts.iter().for_each(|contact| sleep.touch(&system.bodies[contact.bodies[1]]));
+        // Waking an island activates its pairs, which may touch further islands, so repeat until none wakes.
         loop {
             let (sleep, system) = (&mut self.sleep, &mut self.system);
             for pair in self.pairs.touching() {
@@ -37,7 +38,8 @@ impl World {
             if !sleep.wake(&mut system.bodies) {
                 return;
             }
-            // Their manifolds are as they left them, so they need no narrow phase.
+            // The woken bodies have not moved since they fell asleep, so their manifolds are still valid and
+            // need no narrow phase.
             for mount in &self.mounts {
                 self.colliders[mount.collider].is_moving |=
                     system.bodies[self.owners[mount.collider.index()]].is_active();

@@ -1,7 +1,7 @@
-//! Two boxes, by the separating-axis test (Gottschalk, Lin and Manocha, "OBBTree", 1996).
+//! Box-box contact by the separating-axis test (Gottschalk, Lin and Manocha, "OBBTree", 1996).
 //!
-//! The best of the fifteen axes bounds the distance from below, and any pair of points from above.
-//! Where the two do not meet, as between two corners, the pair is left to GJK.
+//! The best of the fifteen axes gives a lower bound on the distance, and any pair of points gives an upper
+//! bound. Where the two bounds differ, as between two corners, the pair is left to GJK.
 
 use arrayvec::ArrayVec;
 
@@ -9,45 +9,55 @@ use crate::math::{Pose, Vec3};
 use crate::physics::collision::Proximity;
 use crate::physics::collision::reach::Reach;
 
-/// A face is preferred to a better axis by this much, so that noise does not switch between them, m.
+/// Another axis must beat a face axis by this much, so that noise does not switch between them, m.
 const TOLERANCE: f64 = 1e-5;
 
-/// Between the cores, in the frame of B.
+/// The result of the test. Contacts are between the cores, in the frame of B.
 #[expect(clippy::large_enum_variant, reason = "it is only ever returned")]
 pub enum Outcome {
+    /// The boxes are beyond the speculative margin.
     Distant,
-    /// The corners of the overlap of two faces.
+    /// A face contact, given as the corners of the overlap of the two faces.
     Faces(ArrayVec<Proximity, 8>),
+    /// A contact between two crossing edges.
     Edges(Proximity),
+    /// The test found no exact answer, and the caller must use a general method.
     Undecided,
 }
 
-/// `margins` is the sum of the two, and `pose` is that of A.
+/// Tests two cores with the half sizes `a` and `b`. `pose` is that of A in B's frame, and `margins` is the
+/// sum of the two collision margins.
 #[inline]
-pub fn collide(a: &Vec3, pose: &Pose, b: &Vec3, margins: f64, reach: &Reach) -> Outcome {
-    let (inverse, spread) = (pose.inverse(), pose.rotation.abs());
-    let (axis_b, gap_b) = (pose.position.abs() - b - spread * a).argmax();
-    let (axis_a, gap_a) = (inverse.position.abs() - a - spread.tr_mul(b)).argmax();
-    let is_on_a = gap_a > gap_b + TOLERANCE;
-    let (gap, normal) = if is_on_a {
+pub fn collide(a: &Vec3, pose: &Pose, b: &Vec3, margins: f64, speculative: &Reach) -> Outcome {
+    let (inverse, abs_rotation) = (pose.inverse(), pose.rotation.abs());
+    let (axis_b, gap_b) = (pose.position.abs() - b - abs_rotation * a).argmax();
+    let (axis_a, gap_a) = (inverse.position.abs() - a - abs_rotation.tr_mul(b)).argmax();
+    let a_is_reference = gap_a > gap_b + TOLERANCE;
+    let (gap, normal) = if a_is_reference {
         (gap_a, pose.axis(axis_a) * -inverse.position[axis_a].signum())
     } else {
         (gap_b, Vec3::ith(axis_b, pose.position[axis_b].signum()))
     };
-    if gap - margins > reach.along(&normal) {
+    if gap - margins > speculative.along(&normal) {
         return Outcome::Distant;
     }
 
-    let mut corners = if is_on_a { over_face(b, &inverse, a, axis_a) } else { over_face(a, pose, b, axis_b) };
-    if is_on_a {
-        corners.iter_mut().for_each(|at| *at = Proximity { normal, ..at.flipped().transformed(pose) });
+    let mut corners = if a_is_reference {
+        clip_incident_face(b, &inverse, a, axis_a)
+    } else {
+        clip_incident_face(a, pose, b, axis_b)
+    };
+    if a_is_reference {
+        corners
+            .iter_mut()
+            .for_each(|contact| *contact = Proximity { normal, ..contact.flipped().transformed(pose) });
     }
-    let deepest = corners.iter().map(|at| at.separation).fold(f64::INFINITY, f64::min);
+    let deepest = corners.iter().map(|contact| contact.separation).fold(f64::INFINITY, f64::min);
     if gap > 0.0 && deepest <= gap + TOLERANCE {
         return Outcome::Faces(corners);
     }
-    match across_edges(a, pose, b) {
-        Some((edges, _)) if edges.separation - margins > reach.along(&edges.normal) => Outcome::Distant,
+    match best_edge_axis(a, pose, b) {
+        Some((edges, _)) if edges.separation - margins > speculative.along(&edges.normal) => Outcome::Distant,
         Some((edges, true)) if edges.separation > gap + TOLERANCE => Outcome::Edges(edges),
         Some((edges, false)) if edges.separation > gap + TOLERANCE => Outcome::Undecided,
         _ if deepest <= gap + TOLERANCE => Outcome::Faces(corners),
@@ -55,9 +65,9 @@ pub fn collide(a: &Vec3, pose: &Pose, b: &Vec3, margins: f64, reach: &Reach) -> 
     }
 }
 
-/// The nearest face of A, clipped to the outline of the face of B along `axis`.
+/// Clips the incident face of A to the outline of B's reference face along `axis`, and returns the corners.
 #[inline]
-fn over_face(a: &Vec3, pose: &Pose, b: &Vec3, axis: usize) -> ArrayVec<Proximity, 8> {
+fn clip_incident_face(a: &Vec3, pose: &Pose, b: &Vec3, axis: usize) -> ArrayVec<Proximity, 8> {
     let sign = pose.position[axis].signum();
     let facing = pose.rotation.row(axis).transpose() * sign;
     let face = facing.iamax();
@@ -66,9 +76,9 @@ fn over_face(a: &Vec3, pose: &Pose, b: &Vec3, axis: usize) -> ArrayVec<Proximity
     let mut polygon =
         ArrayVec::<Vec3, 8>::from_iter([centre + u + v, centre - u + v, centre - u - v, centre + u - v]);
     for side in [(axis + 1) % 3, (axis + 2) % 3] {
-        for way in [1.0, -1.0] {
-            let beyond = |point: &Vec3| way * point[side] - b[side];
-            // Faces of one size, lying flush, must not be cut by rounding errors.
+        for side_sign in [1.0, -1.0] {
+            let beyond = |point: &Vec3| side_sign * point[side] - b[side];
+            // The tolerance stops rounding errors from clipping equal faces that lie flush.
             if polygon.iter().any(|point| beyond(point) > TOLERANCE) {
                 polygon = crate::physics::collision::clip::below(&polygon, beyond);
             }
@@ -82,8 +92,9 @@ fn over_face(a: &Vec3, pose: &Pose, b: &Vec3, axis: usize) -> ArrayVec<Proximity
     polygon.iter().map(on_face).collect()
 }
 
-/// The best axis across an edge of each, and whether those two edges cross within their lengths.
-fn across_edges(a: &Vec3, pose: &Pose, b: &Vec3) -> Option<(Proximity, bool)> {
+/// The edge-edge axis of greatest separation, and whether the closest points lie within both edges. Returns
+/// `None` if no pair of edges gives an axis.
+fn best_edge_axis(a: &Vec3, pose: &Pose, b: &Vec3) -> Option<(Proximity, bool)> {
     let axes = (0..9).filter_map(|index| {
         let (i, j) = (index / 3, index % 3);
         let normal = pose.axis(i).cross(&Vec3::ith(j, 1.0)).try_normalize(1e-6)?;

@@ -1,19 +1,20 @@
-//! A point, which is the core of a sphere, against each core but a hull.
+//! The proximity of a point, which is the core of a sphere, to any other core except a hull.
 
 use crate::math::Vec3;
 use crate::physics::collision::Proximity;
 use crate::physics::geometry::Core;
 
-/// Closer than this to a core with no volume, a point has no direction from it, m.
+/// A point closer than this to a core gives no usable normal, so the core's shape decides the normal, m.
 const COINCIDENT: f64 = 1e-12;
 
+/// The proximity of `point` (shape A) to `core` (shape B), in the core's frame. Returns `None` for a hull.
 #[inline]
 pub fn nearest(core: &Core, point: &Vec3) -> Option<Proximity> {
-    let outside = |foot: Vec3| {
-        let separation = (point - foot).norm();
+    let outside = |closest: Vec3| {
+        let separation = (point - closest).norm();
         (separation > COINCIDENT).then(|| Proximity {
-            point: foot,
-            normal: (point - foot) / separation,
+            point: closest,
+            normal: (point - closest) / separation,
             separation,
         })
     };
@@ -32,16 +33,17 @@ pub fn nearest(core: &Core, point: &Vec3) -> Option<Proximity> {
             inside(Vec3::ith(axis, point[axis].signum()), separation)
         }),
         Core::Cylinder { radius, half_length } => {
-            let across = point.xy().norm();
-            let outwards = if across > 0.0 { point.xy().push(0.0) / across } else { Vec3::x() };
-            let foot = outwards * across.min(radius) + Vec3::z() * point.z.clamp(-half_length, half_length);
-            let (past_side, past_cap) = (across - radius, point.z.abs() - half_length);
-            let over_a_face = if past_side > past_cap {
+            let radial = point.xy().norm();
+            let outwards = if radial > 0.0 { point.xy().push(0.0) / radial } else { Vec3::x() };
+            let closest =
+                outwards * radial.min(radius) + Vec3::z() * point.z.clamp(-half_length, half_length);
+            let (past_side, past_cap) = (radial - radius, point.z.abs() - half_length);
+            let nearest_face = if past_side > past_cap {
                 inside(outwards, past_side)
             } else {
                 inside(Vec3::z() * point.z.signum(), past_cap)
             };
-            outside(foot).filter(|_| past_side.min(past_cap) > 0.0).unwrap_or(over_a_face)
+            outside(closest).filter(|_| past_side.min(past_cap) > 0.0).unwrap_or(nearest_face)
         }
         Core::Hull(_) => return None,
     })
