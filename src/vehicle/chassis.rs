@@ -1,4 +1,4 @@
-//! The sprung body: its mass, its shapes and its drag.
+//! The chassis, or sprung body: its mass, its collision shapes and its aerodynamic loads.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,19 +18,20 @@ use crate::shapes::{PartShapes, ShapeSpec};
 use crate::signals::SignalList;
 use crate::visual::{Colour, Finish, Visual};
 
-/// Bodywork scraping along: about steel on steel.
-const BODYWORK: Surface = Surface { friction: Some(0.4), restitution: None };
+/// Contact properties of the bodywork. The friction is roughly that of steel on steel.
+const BODYWORK_SURFACE: Surface = Surface { friction: Some(0.4), restitution: None };
 
+/// The `[chassis]` table.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ChassisSpec {
-    /// Without the running gear.
+    /// Sprung mass, excluding the running gear, turret and gun.
     #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// Roll, pitch and yaw, about the centre of mass.
+    /// Roll, pitch and yaw moments of inertia about the centre of mass.
     #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: [f64; 3],
-    /// `[x, y, z]`.
+    /// Position `[x, y, z]` of the centre of mass.
     #[schemars(extend("x-unit" = "m"))]
     #[serde(alias = "center_of_mass")]
     pub centre_of_mass: [f64; 3],
@@ -38,48 +39,48 @@ pub struct ChassisSpec {
     #[schemars(extend("x-unit" = "m²"))]
     #[serde(default)]
     pub drag_area: f64,
-    /// `[x, y, z]` of the ball for a trailer.
+    /// Position `[x, y, z]` of the tow ball for a trailer.
     #[schemars(extend("x-unit" = "m"))]
     pub hitch: Option<[f64; 3]>,
-    /// `[x, y, z]` of the driver's eye.
+    /// Position `[x, y, z]` of the driver's eye, for the cockpit camera.
     #[schemars(extend("x-unit" = "m", "x-default" = "above the bodywork"))]
     pub eye: Option<[f64; 3]>,
-    /// Drawn in place of the shapes, which still collide.
+    /// A glTF model to draw in place of the shapes. The shapes are still used for collisions.
     model: Option<ModelSpec>,
-    /// The bodywork. One piece at least must not be trim.
+    /// The shapes that make up the bodywork. At least one must collide, that is, not be `trim`.
     #[serde(deserialize_with = "shaped_tables")]
     #[schemars(with = "Vec<PartSpec>")]
     pub shape: Vec<PartSpec>,
 }
 
-/// A piece of bodywork.
+/// One shape of the bodywork of a chassis, turret or gun.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct PartSpec {
     #[schemars(flatten, with = "PartShapes")]
     shape: ShapeSpec,
-    /// `[x, y, z]`.
+    /// Position `[x, y, z]` of the shape in the vehicle frame.
     #[schemars(extend("x-unit" = "m"))]
     #[serde(default)]
     position: [f64; 3],
-    /// Roll, pitch and yaw.
+    /// Rotation of the shape: roll, pitch and yaw.
     #[schemars(extend("x-unit" = "rad"))]
     #[serde(default)]
     rotation: [f64; 3],
-    /// Puts a twin on the other side of the vehicle.
+    /// Adds a second copy, placed symmetrically on the other side of the vehicle.
     #[serde(default)]
     pair: bool,
-    /// Trim is drawn, but touches nothing.
+    /// Makes the shape visual only: it is drawn, but does not collide.
     #[serde(default)]
     trim: bool,
-    /// Red, green and blue, from 0 to 1.
+    /// Colour as red, green and blue, each from 0 to 1.
     #[schemars(extend("x-default" = "grey"))]
     #[serde(alias = "color")]
     colour: Option<Colour>,
 }
 
 impl ChassisSpec {
-    /// Reads its model. `key` is that of its table.
+    /// Reads the glTF model, if any. `key` is the path of this table, for error messages.
     pub fn load(&mut self, document: &Document, key: &str) -> Result<(), InputError> {
         let bodywork = self.model.is_some().then(|| self.bounds());
         self.model
@@ -88,17 +89,21 @@ impl ChassisSpec {
             .try_for_each(|(model, bodywork)| model.load(document, &format!("{key}.model"), &bodywork))
     }
 
-    /// Of the bodywork that collides, in the vehicle's frame.
+    /// Bounding box of the colliding shapes, in the vehicle frame.
     pub fn bounds(&self) -> Aabb {
-        let of_part = |part: &PartSpec| {
+        let part_bounds = |part: &PartSpec| {
             let bounds = part
                 .shape
                 .build(true)
                 .bounds(&Pose::new(part.position.into(), &from_roll_pitch_yaw(part.rotation)));
-            let twin = [bounds.min, bounds.max].map(|corner| Vec3::new(corner.x, -corner.y, corner.z));
-            if part.pair { bounds.union(&Aabb::around(&twin)) } else { bounds }
+            let mirrored = [bounds.min, bounds.max].map(|corner| Vec3::new(corner.x, -corner.y, corner.z));
+            if part.pair { bounds.union(&Aabb::around(&mirrored)) } else { bounds }
         };
-        self.shape.iter().filter(|part| !part.trim).map(of_part).fold(Aabb::EMPTY, |all, one| all.union(&one))
+        self.shape
+            .iter()
+            .filter(|part| !part.trim)
+            .map(part_bounds)
+            .fold(Aabb::EMPTY, |all, one| all.union(&one))
     }
 
     pub fn validate_mass(mass: f64, inertia: &[f64; 3], centre_of_mass: &[f64; 3], check: &mut Check) {
@@ -133,12 +138,13 @@ impl Validate for PartSpec {
 }
 
 impl Shaped for PartSpec {
-    /// All but a mesh.
+    /// Every shape key except `mesh`.
     const KEYS: &'static [&'static str] = ShapeSpec::KEYS.split_at(7).0;
 }
 
 impl PartSpec {
-    /// Fixes the part to `body`, whose centre of mass is at `centre` in the part's coordinates.
+    /// Attaches the shape to `body`, whose centre of mass is at `centre` in the vehicle frame. Fixtures with
+    /// the same `group` do not collide with each other.
     pub fn mount(
         &self,
         world: &mut World,
@@ -147,7 +153,7 @@ impl PartSpec {
         centre: &Vec3,
         group: Id<Body>,
     ) {
-        const PRIMER: Colour = [0.6, 0.6, 0.62];
+        const DEFAULT_COLOUR: Colour = [0.6, 0.6, 0.62];
         let shape = self.shape.build(true);
         let ([x, y, z], [roll, pitch, yaw]) = (self.position, self.rotation);
         for side in [1.0, -1.0].into_iter().take(if self.pair { 2 } else { 1 }) {
@@ -158,44 +164,50 @@ impl PartSpec {
             if !self.trim {
                 world.attach(
                     body,
-                    Fixture { surface: BODYWORK, group: Some(group), ..Fixture::new(shape.clone(), offset) },
+                    Fixture {
+                        surface: BODYWORK_SURFACE,
+                        group: Some(group),
+                        ..Fixture::new(shape.clone(), offset)
+                    },
                 );
             }
             visuals.push(Visual {
                 body,
                 offset,
                 shape: shape.clone(),
-                colour: self.colour.unwrap_or(PRIMER),
+                colour: self.colour.unwrap_or(DEFAULT_COLOUR),
                 finish: Finish::Paint,
             });
         }
     }
 }
 
+/// The simulated sprung body of a vehicle or trailer.
 #[derive(Clone)]
 pub struct Chassis {
     pub body: Id<Body>,
-    /// In the vehicle's frame.
+    /// Position of the centre of mass in the vehicle frame, m.
     pub centre_of_mass: Vec3,
     drag_area: f64,
-    velocity_before: Vec3,
-    /// In this step.
+    /// Linear velocity at the start of the step, for the acceleration signals, m/s.
+    previous_velocity: Vec3,
+    /// This step's drag and downforce, in world axes.
     air_load: Wrench,
 }
 
-save_state!(Chassis { velocity_before; skip: body, centre_of_mass, drag_area, air_load });
+save_state!(Chassis { previous_velocity; skip: body, centre_of_mass, drag_area, air_load });
 
 impl Chassis {
-    /// `stand` is the frame on the ground under the centre of mass.
+    /// `ground_pose` is the frame on the ground directly below the centre of mass.
     pub fn build(
         spec: &ChassisSpec,
         name: &str,
-        stand: &Pose,
+        ground_pose: &Pose,
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
         let centre_of_mass = Vec3::from(spec.centre_of_mass);
-        let pose = stand.then(&Pose::at(Vec3::z() * centre_of_mass.z));
+        let pose = ground_pose.then(&Pose::at(Vec3::z() * centre_of_mass.z));
         let body = world.add(Body::dynamic(name, &pose, spec.mass, spec.inertia.into()));
         let mut parts = Vec::new();
         spec.shape.iter().for_each(|part| part.mount(world, &mut parts, body, &centre_of_mass, body));
@@ -209,20 +221,22 @@ impl Chassis {
             body,
             centre_of_mass,
             drag_area: spec.drag_area,
-            velocity_before: Vec3::zeros(),
+            previous_velocity: Vec3::zeros(),
             air_load: Wrench::default(),
         }
     }
 
+    /// Records the velocity and applies aerodynamic drag.
     pub fn before_step(&mut self, world: &mut World) {
         let body = &mut world[self.body];
-        self.velocity_before = body.velocity.linear;
+        self.previous_velocity = body.velocity.linear;
         let drag = body.velocity.linear * (-0.5 * AIR_DENSITY * self.drag_area * body.velocity.linear.norm());
         self.air_load = Wrench { linear: drag, angular: Vec3::zeros() };
         body.load.linear += drag;
     }
 
-    /// Downforce, at `x` in the vehicle's frame. It comes after `before_step`.
+    /// Applies a downforce of `force` newtons at `x` in the vehicle frame. Call it after `before_step`, which
+    /// resets `air_load`.
     pub fn press_down(&mut self, force: f64, x: f64, world: &mut World) {
         let (body, arm) = (&mut world[self.body], x - self.centre_of_mass.x);
         let load = Wrench { linear: -body.pose().axis(2), angular: body.pose().axis(1) * arm };
@@ -230,18 +244,18 @@ impl Chassis {
         self.air_load.add_scaled(&load, force);
     }
 
-    /// What the air took in the last step, J.
+    /// Work done against aerodynamic forces in the last step, J.
     pub fn air_work(&self, world: &World) -> f64 {
         -self.air_load.dot(&world[self.body].velocity) * world.dt()
     }
 
-    /// In the chassis' axes, m/s.
+    /// Velocity of the centre of mass in chassis axes, m/s.
     pub fn velocity(&self, world: &World) -> Vec3 {
         world[self.body].pose().local_vector(&world[self.body].velocity.linear)
     }
 
     pub fn signals() -> SignalList<Self> {
-        /// The least forward speed that the side-slip angle divides by, so that it is zero at rest, m/s.
+        /// Lower bound on the forward speed in the side-slip angle, so that the angle is zero at rest, m/s.
         const MIN_SLIP_SPEED: f64 = 0.1;
         let attitude = |axis: usize| {
             move |chassis: &Self, world: &World| {
@@ -276,12 +290,12 @@ impl Chassis {
             .vector("v", "m/s", velocities, |chassis, world| chassis.velocity(world).into())
             .vector("a", "m/s²", accelerations, |chassis, world| {
                 let body = &world[chassis.body];
-                (body.pose().local_vector(&(body.velocity.linear - chassis.velocity_before)) / world.dt()).into()
+                (body.pose().local_vector(&(body.velocity.linear - chassis.previous_velocity)) / world.dt()).into()
             })
             .output("yaw_rate", "rad/s", "Angular velocity about the chassis' z axis, positive to the left.", rate(2))
             .output("roll_rate", "rad/s", "Angular velocity about the chassis' x axis, positive as the left side rises.", rate(0))
             .output("pitch_rate", "rad/s", "Angular velocity about the chassis' y axis, positive as the nose falls.", rate(1))
-            .output("side_slip", "rad", "Side-slip angle: the arctangent of `vy` over the size of `vx`, which counts as at least 0.1 m/s.", |chassis, world| {
+            .output("side_slip", "rad", "Side-slip angle: the arctangent of `vy` over the magnitude of `vx`, which is taken as at least 0.1 m/s.", |chassis, world| {
                 let velocity = chassis.velocity(world);
                 libm::atan2(velocity.y, velocity.x.abs().max(MIN_SLIP_SPEED))
             })

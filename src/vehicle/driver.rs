@@ -1,31 +1,32 @@
-//! What a driver asks of a vehicle.
+//! Driver controls: the gear lever, the analogue inputs and their signal declarations.
 
 use crate::physics::{save_state, save_state_as_word};
 use crate::signals::{Direction, SignalList};
 
-/// The gear lever.
+/// Position of the gear lever.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Gear {
-    /// The gearbox picks a forward gear.
+    /// Automatic: the gearbox selects the forward gear.
     #[default]
     Drive,
-    /// No gear.
+    /// No gear is engaged.
     Neutral,
-    /// Backwards.
+    /// Reverse gear. It engages once the forward speed is below 2 m/s.
     Reverse,
-    /// This forward gear, counted from 1.
+    /// Holds this forward gear, counted from 1.
     Manual(u8),
 }
 
 save_state_as_word!(Gear, |gear| gear.code().into(), |from| Self::from_code(from.below(Self::CODES) as u32));
 
 impl Gear {
+    /// Number of distinct values of `code`.
     const CODES: usize = 258;
-    /// The signal's highest value selects `Drive`, as in the binary rig protocol.
+    /// Range of the `gear` input signal. The highest value selects `Drive`, as in the binary rig protocol.
     pub(crate) const SIGNAL_RANGE: [f64; 2] = [-1.0, 127.0];
 
-    /// Rounds to the nearest gear.
+    /// Converts a value of the `gear` signal, rounding it to the nearest gear.
     fn from_signal(value: f64) -> Self {
         if value.round() == Self::SIGNAL_RANGE[1] {
             Self::Drive
@@ -34,7 +35,7 @@ impl Gear {
         }
     }
 
-    /// As replays store it: 0 is drive, 1 reverse, 2 neutral, and 3 first gear.
+    /// The encoding used in replays and snapshots: 0 is drive, 1 reverse, 2 neutral and 3 first gear.
     pub(crate) fn code(self) -> u32 {
         match self {
             Self::Drive => 0,
@@ -48,7 +49,7 @@ impl Gear {
         if code == 0 { Self::Drive } else { Self::from_number(code.min(Self::CODES as u32) as i32 - 2) }
     }
 
-    /// 0 is neutral, and below that is reverse.
+    /// Converts a gear number: negative is reverse, 0 neutral and 1 first gear.
     pub(crate) fn from_number(number: i32) -> Self {
         match number {
             ..0 => Self::Reverse,
@@ -57,7 +58,7 @@ impl Gear {
         }
     }
 
-    /// `D`, `N`, `R` or a whole number.
+    /// Parses `D`, `N` or `R` in either case, or a gear number from -1 to 255.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         match text {
             "D" | "d" => Some(Self::Drive),
@@ -75,7 +76,7 @@ impl Gear {
 }
 
 impl std::fmt::Display for Gear {
-    /// As a script writes it.
+    /// Formats the gear in the notation of input scripts.
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Drive => write!(out, "D"),
@@ -86,31 +87,31 @@ impl std::fmt::Display for Gear {
     }
 }
 
-/// The controls for one step. The default is all released, in drive.
+/// The driver's controls for one step. By default every control is released and the lever is in drive.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct DriverInput {
-    /// From -1 to 1; positive is left.
+    /// Steering as a fraction of full lock, from -1 to 1, positive to the left.
     pub steering: f64,
-    /// From 0, released, to 1.
+    /// Accelerator pedal, from 0 (released) to 1.
     pub throttle: f64,
-    /// From 0, released, to 1.
+    /// Brake pedal, from 0 (released) to 1.
     pub brake: f64,
-    /// From 0, released, to 1.
+    /// Handbrake lever, from 0 (released) to 1.
     pub handbrake: f64,
-    /// The pedal, from 0, released, to 1.
+    /// Clutch pedal, from 0 (released, with the clutch engaged) to 1.
     pub clutch: f64,
-    /// The lever.
+    /// Position of the gear lever.
     pub gear: Gear,
-    /// The slewing rate, from -1 to 1; positive is left.
+    /// Turret traverse rate as a fraction of its maximum, from -1 to 1, positive to the left.
     pub turret: f64,
-    /// The elevating rate, from -1 to 1; positive is up.
+    /// Gun elevation rate as a fraction of its maximum, from -1 to 1, positive upwards.
     pub gun: f64,
-    /// Above 0.5 it asks for the low range, which goes in at a walking pace.
+    /// A value above 0.5 selects the low range. The range changes only below 2 m/s.
     pub low_range: f64,
-    /// 1 switches it on, -1 off, and 0 leaves it as the vehicle's file has it.
+    /// ABS: 1 on, -1 off, 0 as set in the vehicle file.
     pub abs: f64,
-    /// The same.
+    /// Traction control: 1 on, -1 off, 0 as set in the vehicle file.
     pub traction_control: f64,
 }
 
@@ -152,16 +153,17 @@ impl DriverInput {
         })
     }
 
-    /// Two devices at once: steering adds up, and the deeper pedal wins. The gear is this one's.
+    /// Combines the inputs of two devices. Signed controls such as steering are summed, and unsigned ones
+    /// such as pedals take the larger value. The gear comes from `self`.
     pub(crate) fn with(mut self, mut other: Self) -> Self {
         for control in &CONTROLS {
-            let (ours, theirs) = ((control.field)(&mut self), *(control.field)(&mut other));
-            *ours = if control.min < 0.0 { *ours + theirs } else { ours.max(theirs) };
+            let (value, other_value) = ((control.field)(&mut self), *(control.field)(&mut other));
+            *value = if control.min < 0.0 { *value + other_value } else { value.max(other_value) };
         }
         self
     }
 
-    /// To the nearest of the `CONTROL_STEPS`.
+    /// Rounds each analogue control to a multiple of `1 / CONTROL_STEPS`.
     pub(crate) fn rounded(mut self) -> Self {
         for control in &CONTROLS {
             let value = (control.field)(&mut self);
@@ -170,7 +172,7 @@ impl DriverInput {
         self
     }
 
-    /// With every control within its range. One that is no number is released.
+    /// Clamps each analogue control to its range. NaN becomes 0, and manual gear 0 becomes neutral.
     pub(crate) fn bounded(mut self) -> Self {
         for control in &CONTROLS {
             let value = (control.field)(&mut self);
@@ -183,16 +185,18 @@ impl DriverInput {
     }
 }
 
-/// A device's controls move in this many steps from 0 to 1, which a replay stores in few bytes.
+/// Number of quantisation steps between 0 and 1 for a device's controls. Quantised values take few bytes in a
+/// replay.
 pub const CONTROL_STEPS: f64 = 1e5;
 
-/// The declaration of an analogue input signal. Scripts, logs, rigs, profiles and replays all go by these names.
+/// The declaration of an analogue input signal. Scripts, logs, rigs, profiles and replays all use its name.
 pub struct Control {
     pub name: &'static str,
-    /// The lowest value. The highest is 1.
+    /// The minimum value. The maximum is always 1.
     pub min: f64,
     direction: Direction,
     description: &'static str,
+    /// Accessor for the control's field of `DriverInput`.
     pub field: fn(&mut DriverInput) -> &mut f64,
 }
 
@@ -209,25 +213,22 @@ macro_rules! control {
     };
 }
 
+/// Every analogue control, in signal order.
 pub const CONTROLS: [Control; 10] = [
-    control!(steering, -1.0, Both, "Steering as a share of full lock, positive to the left."),
+    control!(steering, -1.0, Both, "Steering as a fraction of full lock, positive to the left."),
     control!(throttle, 0.0, Both, "Accelerator pedal; 0 is released."),
     control!(brake, 0.0, Both, "Brake pedal; 0 is released."),
     control!(handbrake, 0.0, Input, "Handbrake lever; 0 is released."),
     control!(clutch, 0.0, Input, "Clutch pedal; 0 is released, with the clutch engaged."),
-    control!(turret, -1.0, Input, "Turret traverse rate as a share of its fastest, positive to the left."),
-    control!(gun, -1.0, Input, "Gun elevation rate as a share of its fastest, positive upwards."),
-    control!(low_range, 0.0, Input, "Above 0.5 it selects the low range, which engages below 2 m/s."),
-    control!(abs, -1.0, Input, "ABS: 1 on, -1 off, 0 as the vehicle's file has it."),
-    control!(
-        traction_control,
-        -1.0,
-        Input,
-        "Traction control: 1 on, -1 off, 0 as the vehicle's file has it."
-    ),
+    control!(turret, -1.0, Input, "Turret traverse rate as a fraction of its maximum, positive to the left."),
+    control!(gun, -1.0, Input, "Gun elevation rate as a fraction of its maximum, positive upwards."),
+    control!(low_range, 0.0, Input, "A value above 0.5 selects the low range, which engages below 2 m/s."),
+    control!(abs, -1.0, Input, "ABS: 1 on, -1 off, 0 as set in the vehicle file."),
+    control!(traction_control, -1.0, Input, "Traction control: 1 on, -1 off, 0 as set in the vehicle file."),
 ];
 
-/// Input signals that a program has written. Each replaces the driver's or the script's value until it is released.
+/// Values that a program has written to input signals. Each replaces the driver's or the script's value until
+/// it is released.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InputOverrides {
     controls: [Option<f64>; CONTROLS.len()],
@@ -235,9 +236,10 @@ pub struct InputOverrides {
 }
 
 impl InputOverrides {
-    /// `slot` counts a vehicle's writable signals in order: the controls, and then the gear lever.
-    /// `value` is within the signal's range, or `None` to release it.
+    /// Overrides one input, or releases it if `value` is `None`. The value must be within the signal's range.
+    /// `slot` indexes the vehicle's writable signals: first `CONTROLS`, then the gear lever.
     pub fn set(&mut self, slot: usize, value: Option<f64>) {
+        debug_assert!(slot <= CONTROLS.len(), "the gear lever must be the last writable signal");
         match self.controls.get_mut(slot) {
             Some(control) => *control = value,
             None => self.gear = value.map(Gear::from_signal),

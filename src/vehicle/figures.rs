@@ -1,4 +1,5 @@
-//! What follows from a vehicle's file, with no simulation.
+//! Design figures calculated from a vehicle file without simulating it: axle loads, ride frequencies, gear
+//! speeds and the like.
 
 use crate::visual::Seat;
 use std::f64::consts::TAU;
@@ -12,46 +13,57 @@ use super::wheeled::{AxleSpec, Steering, loaded_radius};
 use crate::math::{Curve, RPM, Vec3};
 use crate::physics::{AIR_DENSITY, GRAVITY};
 
-/// A damper curve is read at this speed, m/s.
+/// Damper speed at which a damper curve is evaluated for the damping ratio, m/s.
 const DAMPER_SPEED: f64 = 0.1;
 
-/// An axle, or a pair of road wheels, at rest. Units are SI.
+/// Static figures of an axle, or of a pair of road wheels.
 #[derive(Clone, Debug, Serialize)]
-pub struct Station {
+pub struct AxleFigures {
+    /// Longitudinal position in the vehicle frame, m.
     pub position: f64,
-    /// On the ground under both sides.
+    /// Ground load of both sides together, N.
     pub load: f64,
-    /// Of its share of the body on its spring and its tyre in series, Hz.
+    /// Natural frequency of this axle's share of the sprung mass on spring and tyre in series, Hz.
     pub ride_frequency: f64,
     pub damping_ratio: f64,
+    /// Wheel travel from the design height to the bump stop, m.
     pub bump_travel: f64,
-    /// The load at which it meets its bump stop, over that at rest.
+    /// Spring load at which the bump stop is reached, as a multiple of the static load.
     pub bottoming_load: f64,
+    /// Static vertical deflection of the tyre, m.
     pub tyre_deflection: f64,
+    /// Mean pressure over the contact area, Pa.
     pub ground_pressure: f64,
 }
 
+/// Design figures of a whole vehicle, as `grouser check` reports them.
 #[derive(Clone, Debug, Serialize)]
 pub struct Figures {
+    /// Total mass, kg.
     pub mass: f64,
-    /// Of the bodywork and the running gear.
+    /// Length of the chassis' colliding shapes, m.
     pub length: f64,
+    /// Overall width of the chassis' colliding shapes and the running gear, m.
     pub width: f64,
-    /// Under the lowest bodywork.
+    /// Ground clearance under the lowest colliding shape of the chassis, m.
     pub ride_height: f64,
+    /// Peak torque of the engine or motor, N·m.
     pub peak_torque: f64,
+    /// Peak power of the engine or motor, W.
     pub peak_power: f64,
-    /// At the limiter, with no slip.
+    /// Road speed in each forward gear at the rev limit, with no slip, m/s.
     pub gear_speeds: Vec<f64>,
+    /// Road speed in reverse at the rev limit, with no slip, m/s.
     pub reverse_speed: f64,
-    /// The mean under the tyres, or under the tracks from the first road wheel to the last.
+    /// Mean pressure under the tyres, or under the tracks between the first and last road wheels, Pa.
     pub ground_pressure: f64,
-    pub axles: Vec<Station>,
+    pub axles: Vec<AxleFigures>,
+    /// Mean loaded radius of the driven tyres, or the effective radius of the sprockets, m.
     #[serde(skip)]
     pub rolling_radius: f64,
 }
 
-/// One side of a station, with its spring as the wheel feels it.
+/// One side of an axle or of a pair of road wheels. Stiffness and damping are wheel rates. Units are SI.
 struct Corner {
     position: f64,
     spring_load: f64,
@@ -63,7 +75,7 @@ struct Corner {
     contact_area: f64,
 }
 
-impl From<Corner> for Station {
+impl From<Corner> for AxleFigures {
     fn from(corner: Corner) -> Self {
         let (mass, ride_rate) =
             (corner.spring_load / GRAVITY, 1.0 / (1.0 / corner.stiffness + 1.0 / corner.tyre_stiffness));
@@ -83,18 +95,20 @@ impl From<Corner> for Station {
 impl VehicleSpec {
     pub fn figures(&self) -> Figures {
         let (axles, body) =
-            (self.corners().into_iter().map(Station::from).collect::<Vec<_>>(), self.chassis.bounds());
-        let sum = |of: fn(&Station) -> f64| axles.iter().map(of).sum::<f64>();
+            (self.corners().into_iter().map(AxleFigures::from).collect::<Vec<_>>(), self.chassis.bounds());
+        let sum = |of: fn(&AxleFigures) -> f64| axles.iter().map(of).sum::<f64>();
         let (torque, loads) = (self.torque_curve(), self.static_loads());
         let tyres = || self.axle.iter().zip(&loads).map(|(axle, &load)| (axle, axle.tyre_under(load, 1.0)));
-        let driven: Vec<f64> = tyres()
+        let driven_radii: Vec<f64> = tyres()
             .filter(|(axle, _)| axle.driven)
             .map(|(_, (tyre, load))| loaded_radius(&tyre, load))
             .collect();
         let rolling_radius = self
             .tracks
             .as_ref()
-            .map_or(driven.iter().sum::<f64>() / driven.len() as f64, |tracks| tracks.rolling_radius());
+            .map_or(driven_radii.iter().sum::<f64>() / driven_radii.len() as f64, |tracks| {
+                tracks.rolling_radius()
+            });
         let speed =
             |ratio: &f64| self.limit_rpm() * RPM * rolling_radius / (ratio * self.gearbox.final_drive);
         let widths = tyres()
@@ -143,12 +157,14 @@ impl VehicleSpec {
         wheels.positions.iter().zip(loads).map(corner).collect()
     }
 
-    /// Half the track over the height of the centre of mass.
+    /// The static stability factor: half the track over the height of the chassis' centre of mass. It is the
+    /// lateral acceleration, in g, at which a rigid vehicle would roll over.
     pub fn tipping_ratio(&self) -> f64 {
-        self.footprint().iter().map(|foot| foot.y).fold(0.0, f64::max)
+        self.footprint().iter().map(|wheel| wheel.y).fold(0.0, f64::max)
             / self.chassis.centre_of_mass[2].max(1e-3)
     }
 
+    /// Rev limit of the engine or motor.
     pub fn limit_rpm(&self) -> f64 {
         self.engine
             .as_ref()
@@ -157,12 +173,12 @@ impl VehicleSpec {
             .unwrap_or_default()
     }
 
-    /// `[rpm, N·m]` at full throttle.
+    /// What the cockpit camera, the instruments and the engine sound need to know about the vehicle.
     pub fn seat(&self) -> Seat {
         let bodywork = self.chassis.bounds();
-        let above = bodywork.centre().xy().push(bodywork.max.z + 0.4);
+        let default_eye = bodywork.centre().xy().push(bodywork.max.z + 0.4);
         Seat {
-            eye: self.chassis.eye.map_or(above, Vec3::from) - Vec3::from(self.chassis.centre_of_mass),
+            eye: self.chassis.eye.map_or(default_eye, Vec3::from) - Vec3::from(self.chassis.centre_of_mass),
             top_speed: self.figures().gear_speeds.into_iter().fold(0.0, f64::max),
             limit_rpm: self.limit_rpm(),
             peak_torque: self.torque_curve().peak(),
@@ -170,6 +186,7 @@ impl VehicleSpec {
         }
     }
 
+    /// Full-throttle torque of the engine or motor, as `[rpm, N·m]` points.
     pub fn torque_curve(&self) -> Curve {
         let Some(motor) = self.motor else {
             return self.engine.as_ref().map(|engine| engine.torque.clone()).unwrap_or_default();
@@ -180,12 +197,13 @@ impl VehicleSpec {
         }
     }
 
-    /// Of the road wheels, rad. Tracks have none.
+    /// Road-wheel steer angle at full lock, rad. `None` for a tracked vehicle.
     pub fn full_lock(&self) -> Option<f64> {
         self.tracks.is_none().then(|| self.wheeled().steering.max_angle)
     }
 
-    /// The steering input that would give a path of this curvature if nothing slipped.
+    /// Returns a function from path curvature (1/m) and speed (m/s) to the steering input that would give
+    /// that curvature with no slip.
     pub fn steering_for(&self) -> impl Fn(f64, f64) -> f64 + Clone + Send + Sync + use<> {
         let (steering, tracks) = (
             Steering::new(&self.wheeled().steering, &self.axle),
@@ -200,20 +218,21 @@ impl VehicleSpec {
         }
     }
 
-    /// From the first wheel on the ground to the last, m.
+    /// Distance from the first axle or road wheel to the last, m.
     pub fn wheelbase(&self) -> f64 {
-        let places = || self.footprint().into_iter().map(|foot| foot.x);
-        (places().fold(f64::MIN, f64::max) - places().fold(f64::MAX, f64::min)).max(1e-3)
+        let positions = || self.footprint().into_iter().map(|wheel| wheel.x);
+        (positions().fold(f64::MIN, f64::max) - positions().fold(f64::MAX, f64::min)).max(1e-3)
     }
 
-    /// What the gearing and the air allow. The true top speed is a little lower, m/s.
+    /// Upper bound on top speed from gearing and aerodynamic drag, m/s. The true top speed is a little lower.
     pub fn speed_limit(&self) -> f64 {
         let figures = self.figures();
-        let by_air = libm::cbrt(2.0 * figures.peak_power / (AIR_DENSITY * self.chassis.drag_area));
-        figures.gear_speeds.into_iter().fold(0.0, f64::max).min(by_air)
+        let drag_limited_speed =
+            libm::cbrt(2.0 * figures.peak_power / (AIR_DENSITY * self.chassis.drag_area));
+        figures.gear_speeds.into_iter().fold(0.0, f64::max).min(drag_limited_speed)
     }
 
-    /// The idle speed, if only the pedal works the clutch.
+    /// The idle speed if the engine can stall, which it can only with a manual clutch. Otherwise `None`.
     pub fn stalls_below_rpm(&self) -> Option<f64> {
         self.clutch
             .as_ref()
@@ -226,6 +245,7 @@ impl VehicleSpec {
 impl AxleSpec {
     fn corner(&self, spring_load: f64) -> Corner {
         let ((tyre, ground_load), springs) = (self.tyre_under(spring_load, 1.0), &self.suspension);
+        // Length of the contact patch: the chord that the ground cuts from the unloaded tyre.
         let chord = 2.0 * (tyre.radius.powi(2) - loaded_radius(&tyre, ground_load).powi(2)).sqrt();
         Corner {
             position: self.position,
@@ -266,7 +286,7 @@ impl std::fmt::Display for Figures {
         writeln!(out, "  ground pressure  {:.0} kPa", self.ground_pressure / 1e3)?;
         write!(out, "  axle   load, kg   share   ride frequency, Hz   damping ratio   bottoms at, g")?;
         self.axles.iter().enumerate().try_for_each(|(index, axle)| {
-            let (load, Station { ride_frequency, damping_ratio, bottoming_load, .. }) = (axle.load / GRAVITY, axle);
+            let (load, AxleFigures { ride_frequency, damping_ratio, bottoming_load, .. }) = (axle.load / GRAVITY, axle);
             write!(out, "\n  {index:>4} {load:>10.0} {:>6.0}% {ride_frequency:>20.2} {damping_ratio:>15.2} {bottoming_load:>15.2}", 100.0 * load / self.mass)
         })
     }

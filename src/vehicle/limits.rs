@@ -1,6 +1,6 @@
-//! Ranges that keys of several tables share.
+//! Validation ranges shared by several tables of the vehicle file.
 
 use crate::files::Range;
 
-/// Coordinates within a vehicle, m.
+/// Valid range of a coordinate in the vehicle frame, m.
 pub const ON_BOARD: Range = Range(-100.0, 100.0);

@@ -1,5 +1,8 @@
-//! Vehicles, assembled from the engine's bodies, shafts and constraints. No vehicle's numbers
-//! appear here: they are all in its file.
+//! Vehicles, assembled from the physics engine's bodies, shafts and constraints. The code holds no data for
+//! any particular vehicle: all of that comes from the vehicle file.
+//!
+//! The vehicle frame follows ISO 8855 (x forward, y left, z up), with z = 0 on the ground at design height.
+//! The vehicle file chooses the origin of x.
 
 mod chassis;
 mod driver;
@@ -36,27 +39,29 @@ use crate::physics::dynamics::Body;
 use crate::physics::{Assembly, Id, SaveState, StateReader, World, save_state};
 use crate::visual::Visual;
 
-/// What the driver sees and feels.
+/// Readings for the driver's instruments, the engine sound and force feedback.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dashboard {
-    /// Forwards, over the surface under the vehicle, m/s.
+    /// Forward speed relative to the surface under the vehicle, m/s.
     pub speed: f64,
     pub engine_rpm: f64,
-    /// At its shaft, less its own friction, N·m.
+    /// Net torque of the engine or motor, after its internal friction or regeneration, N·m.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub engine_torque: f64,
-    /// 0 is neutral, and -1 reverse.
+    /// The engaged gear: -1 is reverse, 0 neutral and 1 first.
     pub gear: i32,
+    /// Number of forward gears.
     pub forward_gears: i32,
-    /// Positive turns the hand wheel to the left, N·m.
+    /// Torque of the tyres at the hand wheel, positive to the left, N·m. Zero for a tracked vehicle.
     pub steering_torque: f64,
-    /// How far the hand wheel turns each way, rad. A tracked vehicle has none.
+    /// Hand-wheel angle at full lock, rad. `None` for a tracked vehicle.
     pub hand_wheel_lock: Option<f64>,
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub is_in_low_range: bool,
     pub assists: Assists,
 }
 
+/// The wheels or tracks that carry the chassis.
 #[derive(Clone)]
 enum RunningGear {
     Wheeled(Box<Wheeled>),
@@ -79,6 +84,7 @@ impl SaveState for RunningGear {
     }
 }
 
+/// A simulated vehicle and its optional trailer. Its bodies and constraints live in the `World`.
 #[derive(Clone)]
 pub struct Vehicle {
     chassis: Chassis,
@@ -86,29 +92,31 @@ pub struct Vehicle {
     running_gear: RunningGear,
     turret: Option<Turret>,
     trailer: Option<Trailer>,
+    /// The controls applied in the latest step.
     pub input: DriverInput,
     ledger: Ledger,
-    /// Its bodies and shafts, with its trailer's.
+    /// The bodies and shafts that belong to the vehicle and its trailer.
     assembly: Assembly,
-    /// Of each of its bodies as it was built, in the vehicle's frame.
+    /// The as-built pose of each body of `assembly`, in the vehicle frame.
     design: Vec<Pose>,
-    /// Where it touches the ground, from its centre of mass.
+    /// The `[x, y]` of each tyre or road wheel relative to the chassis' centre of mass, m.
     pub footprint: Vec<crate::math::Vec2>,
 }
 
 save_state!(Vehicle { chassis, powertrain, running_gear, input, ledger; optional: turret, trailer; skip: assembly, design, footprint });
 
 impl Vehicle {
-    /// Stands the vehicle at its design height, with its centre of mass over `stand`.
+    /// Adds the vehicle to `world` at its design height. `ground_pose` is the frame on the ground directly
+    /// below the chassis' centre of mass.
     pub fn build(
         spec: &VehicleSpec,
         trailer: Option<&TrailerSpec>,
-        stand: &Pose,
+        ground_pose: &Pose,
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
         let ((chassis, turret, running_gear, powertrain, trailer), assembly) = world.assemble(|world| {
-            let chassis = Chassis::build(&spec.chassis, "chassis", stand, world, visuals);
+            let chassis = Chassis::build(&spec.chassis, "chassis", ground_pose, world, visuals);
             let turret = spec
                 .turret
                 .as_ref()
@@ -130,6 +138,11 @@ impl Vehicle {
             powertrain.add_towed_mass(towed.bodies(world).iter().map(Body::mass).sum());
             (chassis, turret, running_gear, powertrain, trailer)
         });
+        debug_assert_eq!(
+            assembly.body_indices().start,
+            chassis.body.index(),
+            "the chassis must be the first body"
+        );
         let frame = world[chassis.body].pose().then(&Pose::at(-chassis.centre_of_mass)).inverse();
         let design = assembly.bodies(world).iter().map(|body| frame.then(body.pose())).collect();
         Self {
@@ -150,17 +163,18 @@ impl Vehicle {
         self.chassis.body
     }
 
-    /// The chassis comes first.
+    /// The world indices of the vehicle's bodies. The chassis is the first.
     pub fn bodies(&self) -> std::ops::Range<usize> {
         self.assembly.body_indices()
     }
 
-    /// At once, and within the gears that it has.
+    /// Engages `gear` directly, bypassing the shift logic. It is clamped to the gears that exist.
     pub fn select_gear(&mut self, gear: i32, world: &mut World) {
         self.powertrain.select_gear(gear, world);
     }
 
-    /// Between `World::collide` and `World::advance`.
+    /// Applies the controls, and sets up this step's forces and constraints. Call it between `World::collide`
+    /// and `World::advance`.
     pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
         self.input = *input;
         self.chassis.before_step(world);
@@ -180,12 +194,14 @@ impl Vehicle {
             }
         }
         self.turret.iter_mut().for_each(|turret| turret.before_solve(input, world));
+        // The trailer's ABS follows that of the towing vehicle.
         let abs = f64::from(self.trailer.is_some() && self.assists().abs);
         self.trailer
             .iter_mut()
             .for_each(|trailer| trailer.before_solve(&DriverInput { abs, ..*input }, world));
     }
 
+    /// Reads back the solver's results, and adds the step's work to the energy ledger.
     pub fn after_solve(&mut self, world: &World) {
         match &mut self.running_gear {
             RunningGear::Wheeled(wheels) => wheels.after_solve(&mut self.ledger, world),
@@ -196,7 +212,8 @@ impl Vehicle {
         self.trailer.iter_mut().for_each(|trailer| trailer.after_solve(&mut self.ledger, world));
     }
 
-    /// The forward speed over the surface under the vehicle, which may be a ferry's deck or a belt, m/s.
+    /// Forward speed relative to the surface under the vehicle, m/s. That surface may itself move, as a
+    /// ferry's deck or a belt does.
     fn road_speed(&self, world: &World) -> f64 {
         let surface = match &self.running_gear {
             RunningGear::Wheeled(wheels) => wheels.surface.velocity,
@@ -214,7 +231,8 @@ impl Vehicle {
         }
     }
 
-    /// At time zero: clears the ledger, and makes telemetry show `input` before the first step has applied it.
+    /// Starts a run at time zero: clears the energy ledger, and stores `input` so that telemetry shows it
+    /// before the first step has applied it.
     pub fn begin(&mut self, input: &DriverInput) {
         (self.input, self.ledger) = (*input, Ledger::default());
     }

@@ -1,4 +1,4 @@
-//! A user's glTF model, drawn in place of the bodywork.
+//! The `[chassis.model]` table: a user's glTF model, drawn in place of the chassis' shapes.
 
 use std::sync::Arc;
 
@@ -13,24 +13,26 @@ use crate::physics::dynamics::Body;
 use crate::physics::geometry::{Aabb, Convex, Shape};
 use crate::visual::{Finish, ModelPiece, Visual, load_model};
 
+/// A glTF model, and its placement in the vehicle frame.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { file = \"car.glb\" }")]
 pub struct ModelSpec {
-    /// A `.gltf` or `.glb` file, with its front along +z as glTF has it.
+    /// Path of a `.gltf` or `.glb` file. The model must face +z, as is the glTF convention.
     file: String,
-    /// Default: what makes it as long as the shapes.
+    /// Scale factor. By default the model is scaled to the length of the chassis' shapes.
     scale: Option<f64>,
-    /// `[x, y, z]` of its origin.
+    /// Position `[x, y, z]` of the model's origin.
     #[schemars(extend("x-unit" = "m", "x-default" = "what centres it on the shapes, with its roof level with theirs"))]
     position: Option<[f64; 3]>,
-    /// Roll, pitch and yaw.
+    /// Rotation of the model: roll, pitch and yaw.
     #[schemars(extend("x-unit" = "rad"))]
     #[serde(default)]
     rotation: [f64; 3],
-    /// Leaves out each node and mesh that has one of these in its name, as in `["wheel"]`.
+    /// Omits every node and mesh whose name contains one of these strings, as in `["wheel"]`.
     #[serde(default)]
     leave_out: Vec<String>,
-    /// Once the file has been read: in the vehicle's axes, about the middle of its bounds.
+    /// Set by `load`: the scaled meshes, in vehicle axes and centred on their bounding box, and that box in
+    /// the vehicle frame.
     #[serde(skip)]
     fitted: Option<(Arc<[ModelPiece]>, Aabb)>,
 }
@@ -44,31 +46,36 @@ impl Validate for ModelSpec {
 }
 
 impl ModelSpec {
-    /// `key` is that of its table, and `bodywork` the bounds of the shapes.
+    /// Reads the model and fits it to `bodywork`, the bounds of the chassis' shapes. `key` is the path of
+    /// this table, for error messages.
     pub fn load(&mut self, document: &Document, key: &str, bodywork: &Aabb) -> Result<(), InputError> {
         let key = format!("{key}.file");
         let mut pieces =
             document.follow(&key, None, &self.file, |location| load_model(location, &self.leave_out))?;
-        let turn = from_roll_pitch_yaw(self.rotation);
+        let rotation = from_roll_pitch_yaw(self.rotation);
         let vertices = pieces.iter().flat_map(|piece| &piece.vertices);
-        let own =
-            vertices.fold(Aabb::EMPTY, |all, (position, ..)| all.union(&Aabb::around([&(turn * position)])));
-        let scale = self.scale.unwrap_or(bodywork.size().x / own.size().x);
-        let size = own.size() * scale;
+        let model_bounds = vertices
+            .fold(Aabb::EMPTY, |all, (position, ..)| all.union(&Aabb::around([&(rotation * position)])));
+        let scale = self.scale.unwrap_or(bodywork.size().x / model_bounds.size().x);
+        let size = model_bounds.size() * scale;
         if !size.iter().all(|&side| side <= 2.0 * ON_BOARD.1) {
             return Err(document
                 .error(&key, "the model would be over 200 m across; check its `scale` and `rotation`"));
         }
-        let level = bodywork.centre().xy().push(bodywork.max.z - size.z / 2.0);
-        let middle = self.position.map_or(level, |position| Vec3::from(position) + own.centre() * scale);
+        let default_centre = bodywork.centre().xy().push(bodywork.max.z - size.z / 2.0);
+        let centre = self
+            .position
+            .map_or(default_centre, |position| Vec3::from(position) + model_bounds.centre() * scale);
         for (position, normal, _) in pieces.iter_mut().flat_map(|piece| &mut piece.vertices) {
-            (*position, *normal) = ((turn * *position - own.centre()) * scale, turn * *normal);
+            (*position, *normal) =
+                ((rotation * *position - model_bounds.centre()) * scale, rotation * *normal);
         }
-        self.fitted = Some((pieces.into(), Aabb::centred(middle, size / 2.0)));
+        self.fitted = Some((pieces.into(), Aabb::centred(centre, size / 2.0)));
         Ok(())
     }
 
-    /// On `body`, whose centre of mass is at `centre` in the vehicle's frame.
+    /// The model as a visual on `body`, whose centre of mass is at `centre` in the vehicle frame. `None`
+    /// until the model has been loaded.
     pub fn visual(&self, body: Id<Body>, centre: &Vec3) -> Option<Visual> {
         let (pieces, bounds) = self.fitted.clone()?;
         let shape = Shape::Convex(Convex::cuboid(bounds.size()));

@@ -6,7 +6,8 @@ use super::powertrain::Powertrain;
 use super::{DriverInput, RunningGear, Vehicle};
 use crate::signals::SignalList;
 
-/// Accessors run only on the vehicle that listed them, whose parts never come or go.
+/// Panic message for a missing part. It cannot occur: a signal's accessor runs only on the vehicle that
+/// listed it, and a vehicle never gains or loses a part.
 const SAME_PARTS: &str = "a vehicle keeps the parts that it was built with";
 
 impl Vehicle {

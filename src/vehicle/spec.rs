@@ -1,4 +1,5 @@
-//! The vehicle file. Each part's own table is defined beside the part.
+//! The top level of the vehicle file: loading, validation and static loads. Each part's table is defined in
+//! that part's module.
 
 use std::sync::LazyLock;
 
@@ -17,61 +18,62 @@ use super::wheeled::{self, AxleSpec, BrakesSpec, SteeringSpec, WheeledSpec};
 use crate::files::{Check, Document, Format, InputError, Kind, Location, Override, Schema, Validate};
 use crate::math::Vec2;
 
+/// The contents of a vehicle file.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct VehicleSpec {
-    /// Of the file.
+    /// Version of the file format.
     #[schemars(extend("x-default" = "1"))]
     #[serde(default, rename = "format")]
     _format: Format,
-    /// A built-in vehicle or a path. This file then lists only what it changes.
+    /// Base vehicle to inherit from: a built-in name or a path. This file then lists only what it changes.
     #[serde(rename = "extends")]
     _extends: Option<String>,
-    /// Keys of the file that it extends to leave out, as in `["clutch", "axle.0.geometry"]`.
+    /// Keys of the base vehicle to leave out, as in `["clutch", "axle.0.geometry"]`.
     #[serde(rename = "remove")]
     _remove: Option<Vec<String>>,
-    /// For tables and reports.
+    /// Name of the vehicle in tables and reports.
     #[schemars(extend("x-default" = "the file's name"))]
     pub name: Option<String>,
-    /// One line about it.
+    /// One-line description of the vehicle.
     #[serde(default)]
     pub description: String,
-    /// The sprung body.
+    /// The sprung body: its mass, shapes and aerodynamic drag.
     pub(super) chassis: ChassisSpec,
     /// A combustion engine. It drives through a clutch or a converter.
     pub(super) engine: Option<EngineSpec>,
-    /// An electric motor, in place of an engine and its clutch.
+    /// An electric motor, in place of an engine and its clutch or converter.
     pub(super) motor: Option<MotorSpec>,
-    /// A dry clutch.
+    /// A dry clutch between the engine and the gearbox.
     pub(super) clutch: Option<ClutchSpec>,
-    /// A torque converter.
+    /// A torque converter between the engine and the gearbox.
     pub(super) converter: Option<ConverterSpec>,
-    /// The gears and the final drive.
+    /// Gear ratios, final drive and automatic shift points.
     pub(super) gearbox: GearboxSpec,
-    /// Across each driven axle, and between them.
+    /// Default settings for every differential: across each driven axle, and between driven axles.
     pub(super) differential: Option<DifferentialSpec>,
-    /// Of a vehicle with axles.
+    /// Steering system. Only for wheeled vehicles.
     steering: Option<SteeringSpec>,
-    /// Of a vehicle with axles.
+    /// Brake bias, ABS and traction control. Only for wheeled vehicles.
     brakes: Option<BrakesSpec>,
-    /// From 2 to 32, from front to back.
+    /// The axles of a wheeled vehicle: 2 to 32 of them, listed from front to back.
     #[serde(default)]
     pub(super) axle: Vec<AxleSpec>,
-    /// In place of axles.
+    /// Tracked running gear, in place of axles.
     pub(super) tracks: Option<TracksSpec>,
-    /// A body that slews on the chassis.
+    /// A turret, which traverses on the chassis.
     pub(super) turret: Option<MountSpec>,
-    /// A body that elevates on the turret.
+    /// A gun, which elevates on the turret.
     pub(super) gun: Option<MountSpec>,
 }
 
 impl VehicleSpec {
-    /// Reads the file, and the tyre files and the model that it names.
+    /// Reads and validates a vehicle file, with the tyre files and the glTF model that it names.
     pub fn load(location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
         Self::read(&Self::open(location, overrides)?)
     }
 
-    /// With the files that it extends.
+    /// Opens a vehicle file and merges in the files that it extends, without deserialising it.
     pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Document, InputError> {
         Document::open(location, overrides)?.extended(Kind::Vehicle, Self::schema())
     }
@@ -81,6 +83,7 @@ impl VehicleSpec {
         &SCHEMA
     }
 
+    /// Deserialises and validates an opened document, and loads the files that it names.
     pub fn read(document: &Document) -> Result<Self, InputError> {
         let mut spec: Self = document.parse()?;
         spec.name.get_or_insert_with(|| document.location().stem());
@@ -95,7 +98,7 @@ impl VehicleSpec {
         self.chassis.hitch.is_some()
     }
 
-    /// The left one of an axle.
+    /// The left tyre of an axle, or `None` if there is no such axle.
     pub fn tyre(&self, axle: usize) -> Option<Tyre> {
         Some(self.axle.get(axle)?.tyre_under(self.static_loads()[axle], 1.0).0)
     }
@@ -126,12 +129,12 @@ impl VehicleSpec {
         self.gearbox.ratios.len()
     }
 
-    /// Below this a shoe turns too far round a wheel in one step, Hz.
+    /// The lowest usable step rate, Hz. Below it a track shoe turns too far round a wheel in one step.
     pub fn min_rate_hz(&self) -> f64 {
         if self.tracks.is_some() { 500.0 } else { 0.0 }
     }
 
-    /// Where it touches the ground, from its centre of mass.
+    /// The `[x, y]` of each tyre or road wheel relative to the chassis' centre of mass, m.
     pub fn footprint(&self) -> Vec<Vec2> {
         let [x, y, _] = self.chassis.centre_of_mass;
         let sides =
@@ -139,7 +142,8 @@ impl VehicleSpec {
         self.stations().into_iter().flat_map(sides).collect()
     }
 
-    /// For each wheel of one side: in the spring of a car, and on the ground under a track, N.
+    /// The static load at each wheel of one side, N: the spring force on an axle, or the load that a road
+    /// wheel puts on the track.
     pub(super) fn static_loads(&self) -> Vec<f64> {
         let mounts = self.turret.iter().chain(&self.gun).map(|mount| (mount.mass, mount.centre_of_mass[0]));
         let running_gear = self.tracks.iter().map(|tracks| (tracks.carried_mass(), tracks.middle()));
@@ -184,14 +188,14 @@ impl VehicleSpec {
         };
         let cause = "the engine drives through either a [clutch] or a [converter]: give one of them";
         check.require("converter", self.clutch.is_some() != self.converter.is_some(), cause);
-        let launches = self
+        let is_launch_rpm_valid = self
             .clutch
             .as_ref()
             .and_then(|clutch| clutch.launch_rpm)
             .is_none_or(|rpm| rpm >= 1.2 * engine.idle_rpm);
         check.require(
             "clutch.launch_rpm",
-            launches,
+            is_launch_rpm_valid,
             "`launch_rpm` must be at least 20% above the engine's `idle_rpm`",
         );
     }
@@ -227,7 +231,7 @@ impl Validate for VehicleSpec {
             check.require(
                 "axle",
                 self.axle.iter().filter(|axle| !axle.suspension.tandem).count() > 1,
-                "a vehicle cannot stand on one tandem alone",
+                "a tandem pivots freely, so the vehicle needs at least one more axle",
             );
             if check.is_clean() {
                 self.wheeled().validate(check);

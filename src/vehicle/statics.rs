@@ -1,23 +1,30 @@
-//! How a vehicle's weight is shared among its springs.
+//! Static load distribution: how a vehicle's weight is shared among its springs.
 
 use super::wheeled::AxleSpec;
 use crate::physics::GRAVITY;
 
-/// A pair of sprung wheels.
+/// A left and a right sprung wheel at one position along the vehicle: an axle, or a pair of road wheels.
 #[derive(Clone, Copy)]
 pub struct Station {
+    /// Longitudinal position in the vehicle frame, m.
     pub x: f64,
+    /// Lateral distance between the two wheels, m.
     pub track: f64,
+    /// Spring rate. Only its ratio to the other stations' rates matters.
     pub stiffness: f64,
-    /// It shares its load with the one before.
+    /// Whether this station shares its load with the one ahead of it.
     pub is_tandem: bool,
 }
 
-/// The force that each spring of one side must carry for `masses`, each with its x, to rest level, N.
-/// Beyond two stations statics does not fix it, so the load is shared as springs of equal length would share it.
+/// The force that each spring of one side must carry for the vehicle to rest level, N. Each item of `masses`
+/// is a mass in kg and its x in m.
+///
+/// With more than two stations the problem is statically indeterminate, so the load is shared as it would be
+/// by springs of equal free length under a rigid body.
 pub fn static_loads(masses: &[(f64, f64)], stations: &[Station]) -> Vec<f64> {
     let mass: f64 = masses.iter().map(|(mass, _)| mass).sum();
     let centre = masses.iter().map(|(mass, x)| mass * x).sum::<f64>() / mass;
+    // Each spring's stiffness, and its lever arm about the centre of mass.
     let mut springs: Vec<(f64, f64)> =
         stations.iter().map(|station| (station.stiffness, station.x - centre)).collect();
     // Both axles of a tandem act at its pivot.
@@ -25,12 +32,16 @@ pub fn static_loads(masses: &[(f64, f64)], stations: &[Station]) -> Vec<f64> {
         let pivot = (springs[index - 1].1 + springs[index].1) / 2.0;
         (springs[index - 1].1, springs[index].1) = (pivot, pivot);
     }
-    let total: f64 = springs.iter().map(|(k, _)| k).sum();
-    let first: f64 = springs.iter().map(|(k, x)| k * x).sum();
-    let second: f64 = springs.iter().map(|(k, x)| k * x * x).sum();
+    // Solve the balance of force and pitch moment, using the moments of stiffness about the centre of mass.
+    let total_stiffness: f64 = springs.iter().map(|(k, _)| k).sum();
+    let first_moment: f64 = springs.iter().map(|(k, x)| k * x).sum();
+    let second_moment: f64 = springs.iter().map(|(k, x)| k * x * x).sum();
     springs
         .iter()
-        .map(|(k, x)| mass * GRAVITY / 2.0 * k * (second - first * x) / (total * second - first * first))
+        .map(|(k, x)| {
+            mass * GRAVITY / 2.0 * k * (second_moment - first_moment * x)
+                / (total_stiffness * second_moment - first_moment * first_moment)
+        })
         .collect()
 }
 

@@ -1,4 +1,4 @@
-//! A trailer on a ball hitch. Its brakes follow the pedal.
+//! A trailer on a ball hitch. Its brakes follow the towing vehicle's brake controls.
 
 use serde::Deserialize;
 
@@ -16,23 +16,24 @@ use crate::physics::{Id, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
 
+/// A scenario's `[trailer]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct TrailerSpec {
-    /// The point that sits on the vehicle's hitch, in the trailer's own frame, m.
+    /// The point that attaches to the towing vehicle's hitch, in the trailer's frame, m.
     coupling: [f64; 3],
     chassis: ChassisSpec,
     axle: Vec<AxleSpec>,
 }
 
 impl TrailerSpec {
-    /// Reads its tyre files.
+    /// Reads the `.tir` files that the axles name.
     pub fn load(&mut self, document: &Document) -> Result<(), InputError> {
         (self.axle.iter_mut().enumerate())
             .try_for_each(|(index, axle)| axle.tyre.load(document, &format!("trailer.axle.{index}.tyre")))
     }
 
-    /// Once it has been validated.
+    /// Reads the chassis' glTF model, if any. Call it after validation, because it builds the shapes.
     pub fn load_model(&mut self, document: &Document) -> Result<(), InputError> {
         self.chassis.load(document, "trailer.chassis")
     }
@@ -48,7 +49,8 @@ impl TrailerSpec {
         }
     }
 
-    /// The hitch counts as one more station, about as stiff as a car's rear axle.
+    /// The static force in each spring of one side, N. The hitch is treated as an extra, last station, about
+    /// as stiff as a car's rear axle.
     fn static_loads(&self) -> Vec<f64> {
         let hitch = Station { x: self.coupling[0], track: 0.0, stiffness: 3e4, is_tandem: false };
         let stations: Vec<Station> = self.axle.iter().map(Station::from).chain([hitch]).collect();
@@ -60,7 +62,7 @@ impl Validate for TrailerSpec {
     fn validate(&self, check: &mut Check) {
         check.each_within("coupling", &self.coupling, ON_BOARD);
         check.table("chassis", &self.chassis);
-        check.require("chassis.hitch", self.chassis.hitch.is_none(), "a trailer cannot pull another");
+        check.require("chassis.hitch", self.chassis.hitch.is_none(), "a trailer cannot tow another trailer");
         validate_axles(&self.axle, 1, check);
         for (index, axle) in self.axle.iter().enumerate() {
             check.require(
@@ -86,17 +88,19 @@ impl Validate for TrailerSpec {
     }
 }
 
+/// A simulated trailer: a chassis on unpowered axles, joined to the towing vehicle by a ball joint.
 #[derive(Clone)]
 pub struct Trailer {
     chassis: Chassis,
     wheels: Wheeled,
+    /// Chassis of the towing vehicle.
     tractor: Id<Body>,
 }
 
 save_state!(Trailer { chassis, wheels; skip: tractor });
 
 impl Trailer {
-    /// `hitch` is in the frame of the vehicle that pulls it.
+    /// Adds the trailer in line behind `tractor`. `hitch` is in the towing vehicle's frame.
     pub fn build(
         spec: &TrailerSpec,
         tractor: &Chassis,
@@ -106,8 +110,8 @@ impl Trailer {
     ) -> Self {
         let ball = world[tractor.body].pose().then(&Pose::at(hitch - tractor.centre_of_mass));
         let [x, y, _] = spec.chassis.centre_of_mass;
-        let stand = ball.then(&Pose::at(Vec3::new(x, y, 0.0) - Vec3::from(spec.coupling)));
-        let chassis = Chassis::build(&spec.chassis, "trailer", &stand, world, visuals);
+        let ground_pose = ball.then(&Pose::at(Vec3::new(x, y, 0.0) - Vec3::from(spec.coupling)));
+        let chassis = Chassis::build(&spec.chassis, "trailer", &ground_pose, world, visuals);
         let wheels =
             Wheeled::build(&spec.wheeled(), "trailer_", &spec.static_loads(), &chassis, world, visuals);
         let mut joint = world.locked_joint([tractor.body, chassis.body], &ball);
@@ -119,7 +123,7 @@ impl Trailer {
         Self { chassis, wheels, tractor: tractor.body }
     }
 
-    /// `input` has the switch of the ABS as the vehicle has it.
+    /// `input.abs` must be 1 if the towing vehicle's ABS is on, and 0 otherwise.
     pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
         self.chassis.before_step(world);
         self.wheels.before_solve(input, 0.0, &mut self.chassis, world);

@@ -1,22 +1,24 @@
-//! Puts a newly built vehicle in the place and the motion of the one that it replaces.
+//! Repositions a vehicle: either back onto its wheels, or into the pose and motion of the vehicle that it
+//! replaces after its file was edited.
 
 use super::Vehicle;
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Twist;
 use crate::physics::{World, counterparts};
 
-/// A shoe that was built further than this from where its namesake was is on another track, m.
-const SAME_LAYOUT: f64 = 1e-6;
+/// Two tracks have the same layout if the design positions of matching shoes differ by less than this, m.
+const LAYOUT_TOLERANCE: f64 = 1e-6;
 
 impl Vehicle {
-    /// Moves all its bodies as one to above `stand`, and stops all but the engine. It is left to drop onto its springs.
-    pub fn stand_again(&mut self, stand: &Pose, world: &mut World) {
-        const DROP: f64 = 0.25;
-        let upright = stand.then(&Pose::at(Vec3::z() * (self.chassis.centre_of_mass.z + DROP)));
-        let (shift, engine) =
+    /// Moves the whole vehicle rigidly to an upright pose just above `ground_pose`, from which it drops onto
+    /// its springs. Everything is brought to rest except a combustion engine.
+    pub fn stand_again(&mut self, ground_pose: &Pose, world: &mut World) {
+        const DROP_HEIGHT: f64 = 0.25;
+        let upright = ground_pose.then(&Pose::at(Vec3::z() * (self.chassis.centre_of_mass.z + DROP_HEIGHT)));
+        let (transform, engine) =
             (upright.then(&world[self.chassis.body].pose().inverse()), self.powertrain.power_take_off().0);
         for body in self.assembly.bodies_mut(world) {
-            body.place(&shift.then(body.pose()));
+            body.place(&transform.then(body.pose()));
             body.velocity = Twist::default();
         }
         let engine_speed = if self.powertrain.battery_energy().is_some() { 0.0 } else { world[engine].speed };
@@ -25,58 +27,67 @@ impl Vehicle {
         self.chassis.before_step(world);
     }
 
-    /// Each body moves from its design pose as its namesake has. With other tracks, all move as the chassis has.
-    pub fn transfer_state_from(&mut self, old: &Self, before: &World, world: &mut World) {
+    /// Gives this newly built vehicle the state of `old`, which lives in `old_world`.
+    ///
+    /// Each body is displaced from its design pose as the old body of the same name was. A body with no match
+    /// moves with the chassis, and so does every body if the track layout has changed.
+    pub fn transfer_state_from(&mut self, old: &Self, old_world: &World, world: &mut World) {
         let names = |vehicle: &Self, world: &World| -> Vec<_> {
             vehicle.assembly.bodies(world).iter().map(|body| body.name.clone()).collect()
         };
-        let (own_names, old_names) = (names(self, world), names(old, before));
-        let (matches, first) = (counterparts(&own_names, &old_names), self.bodies().start);
+        let (own_names, old_names) = (names(self, world), names(old, old_world));
+        let (matches, first_body) = (counterparts(&own_names, &old_names), self.bodies().start);
         let own_chains = world.chains().iter().filter(|chain| self.bodies().contains(&chain.bodies.start));
         let shoes: Vec<usize> =
-            own_chains.flat_map(|chain| chain.bodies.clone()).map(|body| body - first).collect();
+            own_chains.flat_map(|chain| chain.bodies.clone()).map(|body| body - first_body).collect();
         let has_same_tracks = shoes.iter().all(|&shoe| {
-            matches[shoe].is_some_and(|was| {
-                (old.design[was].position - self.design[shoe].position).norm() < SAME_LAYOUT
+            matches[shoe].is_some_and(|old_index| {
+                (old.design[old_index].position - self.design[shoe].position).norm() < LAYOUT_TOLERANCE
             })
         });
 
-        let (speed, old_bodies) = (old.chassis.velocity(before).x, old.assembly.bodies(before));
+        let (speed, old_bodies) = (old.chassis.velocity(old_world).x, old.assembly.bodies(old_world));
         for (index, body) in self.assembly.bodies_mut(world).iter_mut().enumerate() {
-            let guide = matches[index].filter(|_| has_same_tracks).unwrap_or(0);
-            let was = &old_bodies[guide];
-            body.place(&was.pose().then(&old.design[guide].inverse()).then(&self.design[index]));
-            body.velocity = Twist { linear: was.velocity_at(&body.pose().position), ..was.velocity };
+            let source_index = matches[index].filter(|_| has_same_tracks).unwrap_or(0);
+            let source = &old_bodies[source_index];
+            body.place(&source.pose().then(&old.design[source_index].inverse()).then(&self.design[index]));
+            body.velocity = Twist { linear: source.velocity_at(&body.pose().position), ..source.velocity };
+            // Start the rebuilt track circulating at the vehicle's speed.
             if !has_same_tracks && shoes.contains(&index) {
                 body.velocity.linear += body.pose().axis(0) * speed;
             }
         }
 
-        let old_shafts = old.assembly.shafts(before);
+        let old_shafts = old.assembly.shafts(old_world);
         for shaft in self.assembly.shafts_mut(world) {
-            let Some(was) = old_shafts.iter().find(|was| was.name == shaft.name) else { continue };
-            (shaft.speed, shaft.angle) = (was.speed, if has_same_tracks { was.angle } else { shaft.angle });
+            let Some(previous) = old_shafts.iter().find(|previous| previous.name == shaft.name) else {
+                continue;
+            };
+            (shaft.speed, shaft.angle) =
+                (previous.speed, if has_same_tracks { previous.angle } else { shaft.angle });
         }
 
         (self.input, self.ledger) = (old.input, old.ledger);
         world.copy_state(&old.chassis, &mut self.chassis);
         self.powertrain.transfer_state_from(&old.powertrain, world);
-        if let (Some(turret), Some(was), true) = (&mut self.turret, &old.turret, has_same_tracks) {
-            turret.transfer_state_from(was, before, world);
+        if let (Some(turret), Some(previous), true) = (&mut self.turret, &old.turret, has_same_tracks) {
+            turret.transfer_state_from(previous, old_world, world);
         }
-        // Tyres and pads keep their deflections.
+        // If the set of bodies is unchanged, tyres, track pads and track links keep their deflections.
         if own_names == old_names && has_same_tracks {
             world.copy_state(&old.running_gear, &mut self.running_gear);
             self.trailer
                 .iter_mut()
                 .zip(&old.trailer)
-                .for_each(|(trailer, was)| world.copy_state(was, trailer));
+                .for_each(|(trailer, previous)| world.copy_state(previous, trailer));
             for chain in
                 world.chains_mut().iter_mut().filter(|chain| self.bodies().contains(&chain.bodies.start))
             {
-                let start = chain.bodies.start - first + old.bodies().start;
-                if let Some(was) = before.chains().iter().find(|was| was.bodies.start == start) {
-                    chain.links.clone_from(&was.links);
+                let start = chain.bodies.start - first_body + old.bodies().start;
+                if let Some(previous) =
+                    old_world.chains().iter().find(|previous| previous.bodies.start == start)
+                {
+                    chain.links.clone_from(&previous.links);
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! A turret and its gun: two bodies, each on a servo that the driver slews.
+//! A turret and its gun: two bodies, each turned by a position servo whose rate the driver commands.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,38 +13,39 @@ use crate::physics::{Id, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
 
-/// The servo's natural frequency, rad/s, and its damping over its stiffness, s.
+/// Natural frequency of a servo, rad/s.
 const SERVO_FREQUENCY: f64 = 40.0;
+/// A servo's damping divided by its stiffness, s.
 const SERVO_RELAXATION: f64 = 0.03;
-/// The drive slips rather than be wound up further than this, as when the gun meets a wall, rad.
+/// Maximum position error of a servo, rad. Beyond it the drive slips, as when the gun hits a wall.
 const MAX_WIND_UP: f64 = 0.04;
-/// To reach full speed, s.
+/// Time that a servo takes to accelerate to its maximum rate, s.
 const RUN_UP_TIME: f64 = 0.3;
 
-/// The `[turret]` or the `[gun]` table. Positions are in the vehicle's frame, pointing ahead.
+/// The `[turret]` or `[gun]` table. Positions are in the vehicle frame, with the gun pointing straight ahead.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct MountSpec {
-    /// Of this body alone.
+    /// Mass of this body alone: a turret's mass excludes its gun.
     #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// Roll, pitch and yaw, about the centre of mass.
+    /// Roll, pitch and yaw moments of inertia about the centre of mass.
     #[schemars(extend("x-unit" = "kg·m²"))]
     inertia: [f64; 3],
-    /// `[x, y, z]` when it points ahead.
+    /// Position `[x, y, z]` of the centre of mass in the vehicle frame, with the gun pointing straight ahead.
     #[schemars(extend("x-unit" = "m"))]
     #[serde(alias = "center_of_mass")]
     pub centre_of_mass: [f64; 3],
-    /// A point on the axis, which is upright for the turret and across for the gun.
+    /// A point `[x, y, z]` on the axis of rotation, which is vertical for the turret and lateral for the gun.
     #[schemars(extend("x-unit" = "m"))]
     pivot: [f64; 3],
-    /// At which it slews.
+    /// Maximum traverse or elevation rate.
     #[schemars(extend("x-unit" = "rad/s"))]
     max_rate: f64,
-    /// The least and greatest angle, positive to the left or upwards.
+    /// Minimum and maximum angle, positive to the left for the turret and upwards for the gun.
     #[schemars(extend("x-unit" = "rad", "x-default" = "all round"))]
     range: Option<[f64; 2]>,
-    /// As the chassis has them.
+    /// The shapes of this body, with the same keys as `[[chassis.shape]]`.
     #[serde(deserialize_with = "crate::files::shaped_tables")]
     #[schemars(with = "Vec<PartSpec>")]
     shape: Vec<PartSpec>,
@@ -55,29 +56,32 @@ impl Validate for MountSpec {
         ChassisSpec::validate_mass(self.mass, &self.inertia, &self.centre_of_mass, check);
         check.each_within("pivot", &self.pivot, ON_BOARD);
         check.within("max_rate", self.max_rate, POSITIVE);
-        if let Some([least, greatest]) = self.range {
-            check.within("range.0", least, Range(-3.0, 0.0));
-            check.within("range.1", greatest, Range(0.0, 3.0));
+        if let Some([min, max]) = self.range {
+            check.within("range.0", min, Range(-3.0, 0.0));
+            check.within("range.1", max, Range(0.0, 3.0));
         }
         check.tables("shape", &self.shape);
     }
 }
 
+/// A joint spring whose target angle moves at the commanded rate.
 #[derive(Clone)]
 struct Servo {
     joint: Id<Joint>,
     axis: Axis,
-    /// The joint's angle for a unit of the driver's.
-    sense: f64,
+    /// 1 or -1: converts the driver's direction (left or up) to that of the joint's angle.
+    sign: f64,
     max_rate: f64,
+    /// Current commanded rate, in the driver's direction, rad/s.
     rate: f64,
 }
 
-save_state!(Servo { rate; skip: joint, axis, sense, max_rate });
+save_state!(Servo { rate; skip: joint, axis, sign, max_rate });
 
+/// A simulated turret and its optional gun.
 #[derive(Clone)]
 pub struct Turret {
-    /// The turret's, then the gun's if there is one.
+    /// The traverse servo, then the elevation servo if there is a gun.
     servos: Vec<Servo>,
 }
 
@@ -95,7 +99,7 @@ impl Turret {
         let mounts =
             [Some((turret, "turret", Axis::Yaw, 1.0)), gun.map(|gun| (gun, "gun", Axis::Pitch, -1.0))];
         let (mut base, mut servos) = (chassis.body, Vec::new());
-        for (spec, name, axis, sense) in mounts.into_iter().flatten() {
+        for (spec, name, axis, sign) in mounts.into_iter().flatten() {
             let (centre, pivot) = (Vec3::from(spec.centre_of_mass), Vec3::from(spec.pivot));
             let body = world.add(Body::dynamic(
                 name,
@@ -110,13 +114,13 @@ impl Turret {
             let spring = Spring { stiffness: 1.0, damping: SERVO_RELAXATION }
                 .scaled(inertia * SERVO_FREQUENCY * SERVO_FREQUENCY);
             let limits = spec.range.map(|[a, b]| Limits {
-                min: (a * sense).min(b * sense),
-                max: (a * sense).max(b * sense),
+                min: (a * sign).min(b * sign),
+                max: (a * sign).max(b * sign),
                 spring: Spring::RIGID,
             });
             let mut joint = world.locked_joint([base, body], &frame.then(&Pose::at(pivot)));
             *joint.freedom(axis) = Freedom { spring: Some(spring), target: 0.0, limits };
-            servos.push(Servo { joint: world.add(joint), axis, sense, max_rate: spec.max_rate, rate: 0.0 });
+            servos.push(Servo { joint: world.add(joint), axis, sign, max_rate: spec.max_rate, rate: 0.0 });
             base = body;
         }
         Self { servos }
@@ -126,30 +130,30 @@ impl Turret {
         for (servo, demand) in self.servos.iter_mut().zip([input.turret, input.gun]) {
             servo.rate =
                 approach(servo.rate, demand * servo.max_rate, servo.max_rate * world.dt() / RUN_UP_TIME);
-            let (angle, step) = (servo.angle(world), servo.sense * servo.rate * world.dt());
+            let (angle, step) = (servo.angle(world), servo.sign * servo.rate * world.dt());
             let freedom = world[servo.joint].freedom(servo.axis);
-            let lead = freedom.target + step - angle;
-            freedom.target = angle + approach(0.0, lead, MAX_WIND_UP);
+            let error = freedom.target + step - angle;
+            freedom.target = angle + approach(0.0, error, MAX_WIND_UP);
             if let Some(limits) = freedom.limits {
                 freedom.target = freedom.target.max(limits.min).min(limits.max);
             }
         }
     }
 
-    pub fn transfer_state_from(&mut self, old: &Self, before: &World, world: &mut World) {
-        for (servo, was) in self.servos.iter_mut().zip(&old.servos) {
-            servo.rate = was.rate;
+    pub fn transfer_state_from(&mut self, old: &Self, old_world: &World, world: &mut World) {
+        for (servo, old_servo) in self.servos.iter_mut().zip(&old.servos) {
+            servo.rate = old_servo.rate;
             world[servo.joint].freedom(servo.axis).target =
-                before[was.joint].freedoms[was.axis as usize].target;
+                old_world[old_servo.joint].freedoms[old_servo.axis as usize].target;
         }
     }
 
     pub fn signals(&self) -> SignalList<Self> {
-        // The joint counts whole turns, and the signal wraps to ±π.
+        // The joint's angle accumulates whole turns, whereas the signal wraps to ±π.
         let bearing = |index: usize| {
             move |turret: &Self, world: &World| {
                 let servo = &turret.servos[index];
-                libm::remainder(servo.sense * servo.angle(world), std::f64::consts::TAU)
+                libm::remainder(servo.sign * servo.angle(world), std::f64::consts::TAU)
             }
         };
         let list = SignalList::new("Turret").output(

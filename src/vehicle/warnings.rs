@@ -1,16 +1,17 @@
-//! Settings that can be simulated, but that no one would build.
+//! Plausibility checks: warnings about settings that can be simulated but are unrealistic.
 
 use super::{Figures, VehicleSpec};
 use crate::physics::GRAVITY;
 
-/// A key, and what is wrong there.
+/// Pairs of a key's path and the warning about it.
 type Warnings = Vec<(String, String)>;
 
 impl VehicleSpec {
     pub fn warnings(&self, figures: &Figures) -> Warnings {
         let mut warnings = Vec::new();
-        let mut warn =
-            |is_wrong: bool, key: &str, cause: String| warnings.extend(is_wrong.then(|| (key.into(), cause)));
+        let mut warn = |is_suspect: bool, key: &str, cause: String| {
+            warnings.extend(is_suspect.then(|| (key.into(), cause)))
+        };
         self.check_springs(figures, &mut warn);
         self.check_powertrain(figures, &mut warn);
 
@@ -19,19 +20,23 @@ impl VehicleSpec {
         warn(
             2.0 * largest > 1.02 * (roll + pitch + yaw),
             "chassis.inertia",
-            "no body has one inertia above the sum of the other two".into(),
+            "one moment of inertia exceeds the sum of the other two, which is physically impossible".into(),
         );
-        let gyration = (yaw / self.chassis.mass).sqrt() / figures.length;
+        let gyration_ratio = (yaw / self.chassis.mass).sqrt() / figures.length;
         warn(
-            !(0.1..0.6).contains(&gyration),
+            !(0.1..0.6).contains(&gyration_ratio),
             "chassis.inertia",
             format!(
-                "the yaw inertia puts the mass {gyration:.2} lengths from its centre, where about 0.3 is usual"
+                "the yaw radius of gyration is {gyration_ratio:.2} of the vehicle's length; about 0.3 is typical"
             ),
         );
         warn(figures.ride_height <= 0.0, "chassis.shape", "the bodywork reaches the ground".into());
-        let tipping = self.tipping_ratio();
-        warn(tipping < 0.35, "chassis.centre_of_mass", format!("it would tip over at {tipping:.2} g"));
+        let stability_factor = self.tipping_ratio();
+        warn(
+            stability_factor < 0.35,
+            "chassis.centre_of_mass",
+            format!("the vehicle would roll over at {stability_factor:.2} g"),
+        );
         let torques = self
             .axle
             .iter()
@@ -39,7 +44,7 @@ impl VehicleSpec {
             .chain(self.tracks.iter().map(|tracks| tracks.sprocket.brake_torque));
         let braking = 2.0 * torques.sum::<f64>() / figures.rolling_radius / (figures.mass * GRAVITY);
         let key = if self.tracks.is_some() { "tracks.sprocket.brake_torque" } else { "axle.0.brake_torque" };
-        warn(braking < 0.25, key, format!("the brakes can stop it with only {braking:.2} g"));
+        warn(braking < 0.25, key, format!("the brakes can decelerate the vehicle at only {braking:.2} g"));
         warnings
     }
 
@@ -62,23 +67,26 @@ impl VehicleSpec {
             warn(
                 !(0.5..5.0).contains(&axle.ride_frequency),
                 &stiffness,
-                format!("axle {index} rides at {:.2} Hz, where 1 to 3 is usual", axle.ride_frequency),
+                format!(
+                    "axle {index} has a ride frequency of {:.2} Hz; 1 to 3 Hz is typical",
+                    axle.ride_frequency
+                ),
             );
             warn(
                 !(0.08..1.5).contains(&axle.damping_ratio),
                 &damping,
                 format!(
-                    "axle {index} has a damping ratio of {:.2}, where 0.2 to 0.7 is usual",
+                    "axle {index} has a damping ratio of {:.2}; 0.2 to 0.7 is typical",
                     axle.damping_ratio
                 ),
             );
-            let squash = self.tyre(index).map_or(0.0, |tyre| axle.tyre_deflection / tyre.radius);
+            let deflection_ratio = self.tyre(index).map_or(0.0, |tyre| axle.tyre_deflection / tyre.radius);
             warn(
-                squash > 0.2,
+                deflection_ratio > 0.2,
                 &format!("axle.{index}.tyre"),
                 format!(
-                    "the tyres of axle {index} are pressed in by {:.0}% of their radius at rest",
-                    100.0 * squash
+                    "the tyres of axle {index} are deflected by {:.0}% of their radius at rest",
+                    100.0 * deflection_ratio
                 ),
             );
         }
@@ -90,21 +98,22 @@ impl VehicleSpec {
             warn(
                 up >= 0.995 * limit,
                 &format!("gearbox.upshift_rpm.{index}"),
-                format!("the limiter keeps the engine below {up} rpm, so it never shifts up"),
+                format!("the limiter keeps the engine below {up} rpm, so the gearbox never shifts up"),
             );
-            let lands: Vec<f64> = gearbox
+            let low_landings: Vec<f64> = gearbox
                 .ratios
                 .windows(2)
                 .map(|pair| up * pair[1] / pair[0])
                 .filter(|&rpm| rpm < down)
                 .collect();
-            // The wide first steps of a sound gearbox do so, and it guards against those.
+            // The wide steps between the low gears of a normal gearbox can land below the downshift point,
+            // and the shift logic guards against hunting there. So warn only if most upshifts do.
             let cause = format!(
-                "the shift points hunt: {} of the upshifts at {up} rpm land below the downshift at {down}",
-                lands.len()
+                "the shift points hunt: {} of the upshifts at {up} rpm land below the downshift point of {down} rpm",
+                low_landings.len()
             );
             warn(
-                2 * lands.len() > gearbox.ratios.len() - 1,
+                2 * low_landings.len() > gearbox.ratios.len() - 1,
                 &format!("gearbox.downshift_rpm.{index}"),
                 cause,
             );
@@ -114,21 +123,30 @@ impl VehicleSpec {
         warn(
             lugs,
             "gearbox.downshift_rpm",
-            "it shifts down only once the engine is below its idle speed".into(),
+            "the gearbox shifts down only once the engine is below its idle speed".into(),
         );
         let slips = self.clutch.as_ref().is_some_and(|clutch| clutch.max_torque < figures.peak_torque);
         warn(
             slips,
             "clutch.max_torque",
-            format!("the clutch slips under the engine's {:.0} N·m", figures.peak_torque),
+            format!("the clutch slips under the engine's peak torque of {:.0} N·m", figures.peak_torque),
         );
-        let never_bites =
+        let never_engages =
             self.clutch.as_ref().and_then(|clutch| clutch.launch_rpm).is_some_and(|rpm| rpm >= limit);
-        warn(never_bites, "clutch.launch_rpm", "the engine cannot reach this speed".into());
-        let is_off = self
+        warn(
+            never_engages,
+            "clutch.launch_rpm",
+            "`launch_rpm` is not below the engine's `limit_rpm`, so the clutch cannot engage fully at launch"
+                .into(),
+        );
+        let is_out_of_range = self
             .converter
             .as_ref()
             .is_some_and(|converter| !(engine.idle_rpm..limit).contains(&converter.stall_rpm));
-        warn(is_off, "converter.stall_rpm", "the stall speed is outside the engine's range".into());
+        warn(
+            is_out_of_range,
+            "converter.stall_rpm",
+            "the stall speed is not between the engine's `idle_rpm` and `limit_rpm`".into(),
+        );
     }
 }

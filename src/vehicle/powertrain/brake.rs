@@ -1,4 +1,4 @@
-//! A friction brake: it holds its shaft still, up to a torque.
+//! A friction brake: a torque-limited constraint that holds a shaft still relative to its housing.
 
 use crate::math::Vec3;
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
@@ -6,6 +6,7 @@ use crate::physics::{Id, World};
 
 #[derive(Clone)]
 pub struct Brake {
+    /// The body that takes the reaction torque.
     housing: Id<Body>,
     pub pads: Id<Coupling>,
 }
@@ -15,9 +16,9 @@ impl Brake {
         Self { housing, pads: world.add(Coupling::new(vec![(shaft, 1.0)])) }
     }
 
-    /// `axis` is the shaft's, in the housing's frame.
+    /// Sets the maximum brake torque for this step, N·m. `axis` is the shaft's axis in the housing's frame.
     pub fn apply(&self, torque: f64, axis: Vec3, world: &mut World) {
-        let pads = &mut world[self.pads];
-        (pads.max_torque, pads.housing) = (torque, Some(Housing { body: self.housing, axis }));
+        let friction = &mut world[self.pads];
+        (friction.max_torque, friction.housing) = (torque, Some(Housing { body: self.housing, axis }));
     }
 }

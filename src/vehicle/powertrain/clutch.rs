@@ -1,5 +1,6 @@
-//! A dry clutch. Either the pedal alone works it, and can stall the engine, or a servo launches,
-//! shifts and keeps the engine running, and the pedal opens it further.
+//! A dry clutch, either manual or automated. A manual clutch follows the pedal alone, and can stall the
+//! engine. An automated clutch handles launches and shifts and prevents stalling; the pedal can still open
+//! it.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,21 +12,23 @@ use crate::physics::dynamics::{Coupling, Shaft};
 use crate::physics::{Id, World};
 use crate::vehicle::DriverInput;
 
-/// As multiples of the idle speed: where the clutch starts to bite, and the gearbox speed from
-/// which a rolling vehicle keeps it shut.
-const BITE: f64 = 1.1;
-const ROLLING: f64 = 2.0;
-const SLIPPING_RPM: f64 = 50.0;
-/// With the throttle shut, a slipping clutch closes with this share of its torque.
-const GENTLE: f64 = 0.25;
+/// Speed at which an automated clutch starts to engage, as a multiple of the idle speed.
+const BITE_IDLE_RATIO: f64 = 1.1;
+/// Gearbox input speed that keeps an automated clutch fully engaged, as a multiple of the idle speed.
+const ENGAGED_IDLE_RATIO: f64 = 2.0;
+/// Speed difference above which the clutch counts as slipping.
+const SLIP_THRESHOLD_RPM: f64 = 50.0;
+/// Fraction of its torque with which a slipping clutch engages at closed throttle.
+const COASTING_ENGAGEMENT: f64 = 0.25;
 
+/// The `[clutch]` table.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ClutchSpec {
-    /// Fully shut.
+    /// Torque capacity when fully engaged.
     #[schemars(extend("x-unit" = "N·m"))]
     pub max_torque: f64,
-    /// A servo works the clutch, and pulling away has it fully shut at this engine speed.
+    /// Automates the clutch. When pulling away, it is fully engaged at this engine speed.
     #[schemars(extend("x-unit" = "rpm", "x-default" = "the pedal alone works it"))]
     pub launch_rpm: Option<f64>,
 }
@@ -37,6 +40,7 @@ impl Validate for ClutchSpec {
     }
 }
 
+/// A torque-limited coupling between the flywheel and the gearbox's input shaft.
 #[derive(Clone)]
 pub struct Clutch {
     spec: ClutchSpec,
@@ -59,6 +63,7 @@ impl Clutch {
         self.spec.launch_rpm.is_none()
     }
 
+    /// Sets the clutch's torque capacity for this step.
     pub fn update(
         &self,
         input: &DriverInput,
@@ -71,18 +76,22 @@ impl Clutch {
             world[self.plates].max_torque = self.spec.max_torque * (1.0 - input.clutch);
             return;
         };
-        let by_engine = ramp(engine_rpm, BITE * self.idle_rpm, launch_rpm);
-        let by_engine = by_engine * by_engine;
-        let shut = by_engine.max(ramp(gearbox_rpm, BITE * self.idle_rpm, ROLLING * self.idle_rpm));
+        let launch_engagement = ramp(engine_rpm, BITE_IDLE_RATIO * self.idle_rpm, launch_rpm);
+        let launch_engagement = launch_engagement * launch_engagement;
+        let rolling_engagement = launch_engagement.max(ramp(
+            gearbox_rpm,
+            BITE_IDLE_RATIO * self.idle_rpm,
+            ENGAGED_IDLE_RATIO * self.idle_rpm,
+        ));
         let slip_rpm = engine_rpm - gearbox_rpm;
         let engagement = if is_shifting {
             0.0
-        } else if gear.abs() == 1 && slip_rpm > SLIPPING_RPM {
-            by_engine
-        } else if slip_rpm.abs() > SLIPPING_RPM {
-            shut * lerp(GENTLE, 1.0, input.throttle)
+        } else if gear.abs() == 1 && slip_rpm > SLIP_THRESHOLD_RPM {
+            launch_engagement
+        } else if slip_rpm.abs() > SLIP_THRESHOLD_RPM {
+            rolling_engagement * lerp(COASTING_ENGAGEMENT, 1.0, input.throttle)
         } else {
-            shut
+            rolling_engagement
         };
         world[self.plates].max_torque = self.spec.max_torque * engagement * (1.0 - input.clutch);
     }

@@ -1,4 +1,5 @@
-//! A differential is open, but for a friction between its outputs. Its kinds differ in that friction.
+//! Differentials. Each is an open differential plus a friction coupling between its two outputs, and the
+//! types differ only in the law of that friction.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,51 +10,55 @@ use crate::math::{lerp, ramp};
 use crate::physics::dynamics::Coupling;
 use crate::physics::{Id, World};
 
+/// The type of a differential.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Kind {
     Open,
     Locked,
-    /// Friction in its gears moves torque to the slower output, in proportion to the torque through it.
+    /// Torque-sensing: gear friction moves torque to the slower output, in proportion to the input torque.
     #[default]
     Torsen,
-    /// Plates, pressed by a spring and by ramps.
+    /// Limited slip: friction plates, loaded by a preload spring and by ramps.
     #[serde(alias = "clutch", alias = "clutch_pack")]
     ClutchPack,
     Viscous,
 }
 
+/// The settings of a differential.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct DifferentialSpec {
-    /// What resists a difference of speed.
+    /// Type of differential, which sets how it resists a speed difference between its outputs.
     #[schemars(extend("x-default" = "\"torsen\""))]
     #[serde(rename = "type")]
     kind: Kind,
-    /// Torsen: the largest torque ratio between the two outputs, of which 1 is open.
+    /// Torsen only: maximum torque bias ratio between the two outputs. 1 gives an open differential.
     #[schemars(extend("x-default" = "1"))]
     max_bias: Option<f64>,
-    /// Torsen: up to this speed difference the bias is 1.
+    /// Torsen only: speed difference below which the bias ratio is 1.
     #[schemars(extend("x-unit" = "rad/s", "x-default" = "0.25"))]
     open_below: Option<f64>,
-    /// Torsen: from this speed difference the bias is `max_bias`.
+    /// Torsen only: speed difference above which the bias ratio is `max_bias`.
     #[schemars(extend("x-unit" = "rad/s", "x-default" = "0.5"))]
     full_above: Option<f64>,
-    /// Clutch pack: the difference of the output torques that it holds with no load.
+    /// Clutch pack only: torque difference between the outputs that it holds with no input torque.
     #[schemars(extend("x-unit" = "N·m", "x-default" = "0"))]
     preload: Option<f64>,
-    /// Clutch pack: what adds to that when driving, as a share of the input torque.
+    /// Clutch pack only: torque difference added to `preload` under power, as a fraction of the input torque.
     #[schemars(extend("x-default" = "0"))]
     power_lock: Option<f64>,
-    /// Clutch pack: the same on the overrun.
+    /// Clutch pack only: torque difference added to `preload` on the overrun, as a fraction of the input
+    /// torque.
     #[schemars(extend("x-default" = "0"))]
     coast_lock: Option<f64>,
-    /// Viscous: the difference of the output torques over that of their speeds.
+    /// Viscous only: torque difference between the outputs per unit of speed difference.
     #[schemars(extend("x-unit" = "N·m·s/rad"))]
     viscosity: Option<f64>,
 }
 
 impl DifferentialSpec {
+    /// Returns `[max_bias, open_below, full_above]`, with defaults filled in.
     fn torsen(&self) -> [f64; 3] {
         [self.max_bias.unwrap_or(1.0), self.open_below.unwrap_or(0.25), self.full_above.unwrap_or(0.5)]
     }
@@ -87,10 +92,12 @@ impl Validate for DifferentialSpec {
     }
 }
 
+/// The friction between a differential's outputs. The open torque split itself comes from the weights of the
+/// gearbox's `OutputShafts`.
 #[derive(Clone)]
 pub struct Differential {
     spec: DifferentialSpec,
-    /// Of the torque, with no friction.
+    /// Each output's share of the input torque when there is no friction.
     shares: [f64; 2],
     pub friction: Id<Coupling>,
 }
@@ -105,7 +112,8 @@ impl Differential {
         let mut friction = Coupling::new(
             first.into_iter().chain(second.into_iter().map(|(shaft, weight)| (shaft, -weight))).collect(),
         );
-        // What one output gains the other loses, so their difference is twice the coupling's torque.
+        // One output gains the torque that the other loses, so the difference between them is twice the
+        // coupling's torque.
         match spec.kind {
             Kind::Torsen => friction.free_slip = spec.torsen()[1],
             Kind::Locked => friction.max_torque = f64::INFINITY,
@@ -118,10 +126,11 @@ impl Differential {
         Self { spec: *spec, shares: [first_share, 1.0 - first_share], friction: world.add(friction) }
     }
 
-    /// Sets the friction for the `torque` that comes in, and returns how the last step split it.
+    /// Sets the friction for the input `torque`, and returns the two output torques, using the last step's
+    /// friction torque, N·m.
     pub fn update(&self, torque: f64, world: &mut World) -> [f64; 2] {
         match self.spec.kind {
-            Kind::Torsen if self.spec.torsen()[0] > 1.0 => self.bias(torque, world),
+            Kind::Torsen if self.spec.torsen()[0] > 1.0 => self.update_torsen(torque, world),
             Kind::ClutchPack => {
                 let speed = world[world[self.friction].shafts[0].0].speed;
                 let lock = if torque * speed >= 0.0 { self.spec.power_lock } else { self.spec.coast_lock };
@@ -130,19 +139,20 @@ impl Differential {
             }
             _ => {}
         }
-        let moved = world[self.friction].torque;
-        [torque * self.shares[0] + moved, torque * self.shares[1] - moved]
+        let transferred = world[self.friction].torque;
+        [torque * self.shares[0] + transferred, torque * self.shares[1] - transferred]
     }
 
-    fn bias(&self, torque: f64, world: &mut World) {
+    /// Sets the friction so that the bias ratio ramps from 1 to `max_bias` with the speed difference.
+    fn update_torsen(&self, torque: f64, world: &mut World) {
         let ([max_bias, open_below, full_above], [first, second]) = (self.spec.torsen(), self.shares);
         let slip = world[self.friction].slip(world.shafts());
         let (slow, fast) = if slip < 0.0 { (first, second) } else { (second, first) };
-        // For a bias B, the slower output gains (B - 1) times this.
+        // At a bias ratio B, the slower output gains (B - 1) times this torque.
         let gain = |bias: f64| torque.abs() * slow * fast / (fast + bias * slow);
         let bias = lerp(1.0, max_bias, ramp(slip.abs(), open_below, full_above));
 
-        // The ramp is far too steep to apply as an explicit torque. As a damper it is implicit.
+        // The ramp is too steep to be stable as an explicit torque, so it is applied as an implicit damper.
         let friction = &mut world[self.friction];
         friction.max_torque = (max_bias - 1.0) * gain(max_bias);
         friction.fluidity = (full_above - open_below) / ((max_bias - 1.0) * gain(bias));

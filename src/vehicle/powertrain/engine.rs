@@ -1,4 +1,4 @@
-//! A combustion engine: a torque curve, friction, an idle governor, a limiter and a starter.
+//! A combustion engine: a torque curve, friction, an idle governor, a rev limiter and a starter.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,49 +8,52 @@ use crate::math::{Curve, RPM, lerp, ramp};
 use crate::physics::dynamics::{Coupling, Shaft};
 use crate::physics::{Id, World, save_state};
 
+/// Valid range of any engine or motor speed in a vehicle file.
 pub const ENGINE_RPM: Range = Range(10.0, 100_000.0);
-/// Fuel fades out over this fraction of the limit, just below it.
+/// Width of the band below the rev limit over which fuel is cut, as a fraction of the limit.
 const LIMITER_BAND: f64 = 0.015;
 /// The governor gives full fuel when the engine is this fraction below its target.
 const GOVERNOR_DROOP: f64 = 0.25;
-/// It stops firing below this share of its idle speed.
-const STALL: f64 = 0.5;
+/// The engine stalls below this fraction of its idle speed.
+const STALL_IDLE_RATIO: f64 = 0.5;
 
-/// The share of the fuel that the limiter leaves.
+/// The fraction of full torque that the rev limiter allows, from 1 below its band to 0 at the limit.
 pub fn limiter(rpm: f64, limit_rpm: f64) -> f64 {
     1.0 - ramp(rpm, limit_rpm * (1.0 - LIMITER_BAND), limit_rpm)
 }
 
+/// The engine's control inputs for one step.
 #[derive(Clone, Copy)]
 pub struct Demand {
     pub throttle: f64,
-    /// It runs at least this share of the way from idle to its limit.
+    /// Minimum engine speed, as a fraction of the range from idle to the rev limit.
     pub min_revs: f64,
-    /// During a shift the governor, not the pedal, takes the engine here.
+    /// During a shift, the speed that the governor matches while the throttle is ignored.
     pub shift_target_rpm: Option<f64>,
-    /// If not, the starter keeps it going.
+    /// Whether the engine can stall. If false, the starter keeps it running.
     pub may_stall: bool,
 }
 
+/// The `[engine]` table.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct EngineSpec {
-    /// Points at full throttle, by rising speed.
+    /// Full-throttle torque curve, as `[speed, torque]` points in order of increasing speed.
     #[schemars(extend("x-unit" = ["rpm", "N·m"]))]
     pub torque: Curve,
-    /// Points of the drag with the throttle shut.
+    /// Engine braking at closed throttle, as `[speed, torque]` points with positive torques.
     #[schemars(extend("x-unit" = ["rpm", "N·m"]))]
     pub braking: Curve,
-    /// With the flywheel.
+    /// Moment of inertia of the rotating parts, including the flywheel.
     #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// A governor holds it.
+    /// Idle speed, which a governor maintains.
     #[schemars(extend("x-unit" = "rpm"))]
     pub idle_rpm: f64,
-    /// Fuel fades out over the last 1.5% below this.
+    /// Rev limit. Fuel is cut progressively over the last 1.5% below it.
     #[schemars(extend("x-unit" = "rpm"))]
     pub limit_rpm: f64,
-    /// Only for its sound.
+    /// Number of cylinders. It affects only the sound.
     #[schemars(extend("x-default" = "4"))]
     pub cylinders: Option<u32>,
 }
@@ -79,12 +82,13 @@ impl EngineSpec {
     }
 }
 
+/// A crankshaft, driven by the combustion torque and retarded by a friction coupling.
 #[derive(Clone)]
 pub struct Engine {
     pub spec: EngineSpec,
     pub shaft: Id<Shaft>,
     pub friction: Id<Coupling>,
-    /// Of the combustion in this step, N·m.
+    /// Gross combustion torque in this step, before friction, N·m.
     pub torque: f64,
 }
 
@@ -114,7 +118,7 @@ impl Engine {
                 (0.0, target.max(spec.idle_rpm))
             });
         let governed = braking + gross * (1.0 - rpm / target) / GOVERNOR_DROOP;
-        let has_stalled = may_stall && rpm < STALL * spec.idle_rpm;
+        let has_stalled = may_stall && rpm < STALL_IDLE_RATIO * spec.idle_rpm;
         self.torque = if has_stalled {
             0.0
         } else {
@@ -124,7 +128,7 @@ impl Engine {
         world[self.friction].max_torque = braking;
     }
 
-    /// In the last step, less its own friction, J.
+    /// Net work in the last step, after friction, J.
     pub fn work(&self, world: &World) -> f64 {
         self.torque * world[self.shaft].speed * world.dt() - world.heat_of(self.friction)
     }

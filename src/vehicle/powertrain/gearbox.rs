@@ -1,4 +1,4 @@
-//! The gears, the low range and the final drive.
+//! The gearbox: its gears, low range and final drive, and the automatic's gear selection.
 
 use super::road_load::RoadLoad;
 use super::shift_map::ShiftPoints;
@@ -9,40 +9,49 @@ use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, SaveState, StateReader, World};
 use crate::vehicle::{DriverInput, Gear};
 
-/// After a shift, the automatic holds its gear this long, s.
-const DWELL: f64 = 0.7;
-/// Reverse will not go in above this forward speed, nor the range change, m/s.
-const LOCKOUT: f64 = 2.0;
-/// After a shift the drive takes about this long to come back in full, s.
+/// Time for which the automatic holds a gear after a shift has ended, except in kickdown, s.
+const MIN_DWELL_TIME: f64 = 0.7;
+/// Reverse does not engage above this forward speed, and the range does not change above it in either
+/// direction, m/s.
+const LOCKOUT_SPEED: f64 = 2.0;
+/// Approximate time for the drive torque to build up again after a shift, s.
 const RECOVERY_TIME: f64 = 0.3;
-/// The automatic changes up on a hill only if the next gear can pull this many times the road load.
-const PULL_RESERVE: f64 = 1.05;
-/// Nor does it change up if the shift would leave less than this share of the next gear's downshift speed.
-const LUGGING: f64 = 0.5;
-/// What the gear carries before it slips, in engine peak torques: during a shift, and after it.
+/// On a hill, the automatic shifts up only if the next gear can deliver this multiple of the road load.
+const TRACTIVE_RESERVE: f64 = 1.05;
+/// The automatic avoids an upshift that would slow the vehicle below this fraction of the next gear's
+/// downshift speed.
+const LUGGING_FRACTION: f64 = 0.5;
+/// Torque capacity of the gear mesh during a shift, as a multiple of the engine's peak torque.
 const SHIFTING_CAPACITY: f64 = 0.5;
+/// Torque capacity of the gear mesh once engaged, as a multiple of the engine's peak torque.
 const ENGAGED_CAPACITY: f64 = 4.0;
 
+/// A stepped gearbox, modelled as one coupling between the input shaft and the outputs' mean speed.
 #[derive(Clone)]
 pub struct Gearbox {
     spec: GearboxSpec,
+    /// Peak torque of the engine or motor, N·m.
     peak_torque: f64,
     pub input: Id<Shaft>,
     outputs: Outputs,
+    /// The body that takes the reaction torque.
     housing: Id<Body>,
+    /// The coupling that enforces the current ratio. Its shafts are the outputs, then the input.
     mesh: Id<Coupling>,
+    /// Friction on the input shaft, which models the gears' efficiency.
     losses: Id<Coupling>,
+    /// The engaged gear: -1 is reverse, 0 neutral and 1 first.
     gear: i32,
     pub is_in_low_range: bool,
-    /// Since the present gear was picked, s.
+    /// Time since the current gear was selected, s.
     time_in_gear: f64,
-    /// The outputs' mean speed if they did not slip on the road.
+    /// The mean speed that the outputs would have with no wheel slip.
     road_rpm: f64,
     upshift: Upshift,
     pub road_load: RoadLoad,
 }
 
-/// The steady torque at the gearbox's input for a gear and an input speed in rpm, at the present throttle, N·m.
+/// Maps a gear and an input speed in rpm to the steady-state input torque at the current throttle, N·m.
 pub trait InputTorque: Fn(i32, f64) -> f64 {}
 
 impl<T: Fn(i32, f64) -> f64> InputTorque for T {}
@@ -83,16 +92,18 @@ impl Gearbox {
         self.spec.ratios.len() as i32
     }
 
-    /// While a shift lasts, the speed that the input shaft is heading for.
+    /// The input speed that matches the road speed in the new gear. `None` unless a shift is in progress.
     pub fn shift_target_rpm(&self) -> Option<f64> {
         (self.gear != 0 && self.time_in_gear < self.spec.shift_time).then(|| self.rpm_in(self.gear))
     }
 
+    /// Total torque on the outputs in the last step, N·m.
     pub fn output_torque(&self, world: &World) -> f64 {
         -world[self.mesh].torque * self.ratio(self.gear)
     }
 
-    /// Gears are picked by road speed, so wheelspin does not run the gearbox up.
+    /// Selects the gear and range, and sets the couplings for this step. Selection uses the road speed rather
+    /// than the wheel speed, so that wheelspin does not cause upshifts.
     pub fn update(
         &mut self,
         input: &DriverInput,
@@ -104,21 +115,22 @@ impl Gearbox {
         self.road_rpm = road_speed / rolling_radius / RPM;
         self.road_load.update(self.output_torque(world) / rolling_radius, road_speed, world.dt());
         self.time_in_gear += world.dt();
-        let wanted = match input.gear {
+        let target_gear = match input.gear {
             Gear::Drive => self.automatic_gear(input.throttle, rolling_radius, input_torque),
             Gear::Manual(gear) => i32::from(gear).min(self.top_gear()),
-            Gear::Reverse if self.gear < 0 || road_speed < LOCKOUT => -1,
+            Gear::Reverse if self.gear < 0 || road_speed < LOCKOUT_SPEED => -1,
             Gear::Reverse | Gear::Neutral => 0,
         };
         let wants_low = input.low_range > 0.5 && self.spec.low_range.is_some();
-        let changes_range = wants_low != self.is_in_low_range && road_speed.abs() < LOCKOUT;
+        let changes_range = wants_low != self.is_in_low_range && road_speed.abs() < LOCKOUT_SPEED;
         self.is_in_low_range ^= changes_range;
-        if wanted != self.gear || changes_range {
-            self.engage(wanted, world);
+        if target_gear != self.gear || changes_range {
+            self.engage(target_gear, world);
         }
         let capacity = if self.shift_target_rpm().is_some() { SHIFTING_CAPACITY } else { ENGAGED_CAPACITY };
         world[self.mesh].max_torque = if self.gear == 0 { 0.0 } else { capacity * self.peak_torque };
-        // On the overrun the loss is a share of the larger torque too, to first order.
+        // The loss is proportional to the last step's mesh torque. The same expression holds on the overrun,
+        // to first order.
         world[self.losses].max_torque = (1.0 / self.spec.efficiency - 1.0) * world[self.mesh].torque.abs();
     }
 
@@ -129,7 +141,9 @@ impl Gearbox {
         self.road_load.carry_on_from(&old.road_load);
     }
 
+    /// Starts a shift into `gear`, by setting the mesh's weights to its ratio.
     pub fn engage(&mut self, gear: i32, world: &mut World) {
+        debug_assert!((-1..=self.top_gear()).contains(&gear), "the gearbox has no gear {gear}");
         (self.gear, self.time_in_gear) = (gear, 0.0);
         let (ratio, mesh) = (self.ratio(gear), &mut world[self.mesh]);
         for ((_, weight), (_, share)) in mesh.shafts.iter_mut().zip(&self.outputs) {
@@ -139,90 +153,97 @@ impl Gearbox {
         mesh.torque = 0.0;
     }
 
+    /// Overall ratio of `gear`, including the final drive and the range. It is negative in reverse.
     fn ratio(&self, gear: i32) -> f64 {
-        let in_gearbox = match gear {
+        let gear_ratio = match gear {
             ..0 => -self.spec.reverse,
             0 => 0.0,
             1.. => self.spec.ratios[gear as usize - 1],
         };
-        in_gearbox
+        gear_ratio
             * self.spec.final_drive
             * self.spec.low_range.filter(|_| self.is_in_low_range).unwrap_or(1.0)
     }
 
+    /// The input speed that matches the current road speed in `gear`.
     fn rpm_in(&self, gear: i32) -> f64 {
         self.road_rpm * self.ratio(gear)
     }
 
+    /// The gear that the automatic selects: the shift map's choice, except where that would make it hunt.
     fn automatic_gear(&mut self, throttle: f64, rolling_radius: f64, input_torque: impl InputTorque) -> i32 {
         if self.top_gear() == 1 {
             return 1;
         }
-        let dwell = if self.spec.is_kicked_down(throttle) { 0.0 } else { DWELL };
+        let dwell = if self.spec.is_kicked_down(throttle) { 0.0 } else { MIN_DWELL_TIME };
         if self.gear > 0 && self.time_in_gear < self.spec.shift_time + dwell {
             return self.gear;
         }
         let points = self.spec.shift_points(throttle);
-        let pull = Pull { gearbox: self, rolling_radius, input_torque };
+        let effort = TractiveEffort { gearbox: self, rolling_radius, input_torque };
         let load = self.road_load.at(self.upshift.speed);
         let is_retry = self.upshift.would_fail_again(throttle, load, self.time_in_gear);
-        let may_leave = |gear| self.gear <= 0 || !(is_retry || pull.would_hunt(gear, &points));
-        let wanted = points.next_gear(self.gear, self.top_gear(), |gear| self.rpm_in(gear), may_leave);
-        let speed = pull.speed();
-        if wanted > self.gear && self.gear > 0 {
+        let may_upshift_from = |gear| self.gear <= 0 || !(is_retry || effort.would_hunt(gear, &points));
+        let target_gear =
+            points.next_gear(self.gear, self.top_gear(), |gear| self.rpm_in(gear), may_upshift_from);
+        let speed = effort.speed();
+        if target_gear > self.gear && self.gear > 0 {
             self.upshift = Upshift::new(throttle, speed, self.road_load.at(speed));
-        } else if wanted >= self.gear {
+        } else if target_gear >= self.gear {
             self.upshift.is_recovering = false;
-        } else if self.upshift.may_recover(throttle) && pull.surplus(self.gear, speed, 1.0) > 0.0 {
+        } else if self.upshift.may_recover(throttle) && effort.surplus(self.gear, speed, 1.0) > 0.0 {
             return self.gear;
         } else {
             self.upshift.note_downshift(throttle, load, self.time_in_gear);
         }
-        wanted
+        target_gear
     }
 
-    /// In the last step, J.
+    /// Energy dissipated in the gearbox in the last step, J.
     pub fn heat(&self, world: &World) -> f64 {
         world.heat_of(self.mesh) + world.heat_of(self.losses)
     }
 }
 
-/// Weighs what each gear can pull against the road load.
-struct Pull<'a, T> {
+/// Compares the tractive force available in each gear with the estimated road load.
+struct TractiveEffort<'a, T> {
     gearbox: &'a Gearbox,
     rolling_radius: f64,
     input_torque: T,
 }
 
-impl<T: InputTorque> Pull<'_, T> {
+impl<T: InputTorque> TractiveEffort<'_, T> {
     /// The road speed, m/s.
     fn speed(&self) -> f64 {
         self.gearbox.road_rpm * RPM * self.rolling_radius
     }
 
-    fn speed_for_each_rpm(&self, gear: i32) -> f64 {
+    fn speed_per_rpm(&self, gear: i32) -> f64 {
         RPM * self.rolling_radius / self.gearbox.ratio(gear)
     }
 
-    /// What `gear` can pull at a road speed, less `reserve` times the road load there, N.
+    /// The tractive force in `gear` at a road speed, less `reserve` times the road load at that speed, N. The
+    /// reserve applies only to a positive load.
     fn surplus(&self, gear: i32, speed: f64, reserve: f64) -> f64 {
         let Gearbox { spec, road_load, .. } = self.gearbox;
-        let torque = (self.input_torque)(gear, speed / self.speed_for_each_rpm(gear)) * spec.efficiency;
+        let torque = (self.input_torque)(gear, speed / self.speed_per_rpm(gear)) * spec.efficiency;
         let load = road_load.at(speed);
         torque * self.gearbox.ratio(gear) / self.rolling_radius - load.max(load * reserve)
     }
 
-    /// Whether a change up from `gear` would only be followed by a change down and another change up.
+    /// Whether an upshift from `gear` would be followed by a downshift and then another upshift.
     fn would_hunt(&self, gear: i32, points: &ShiftPoints) -> bool {
         let Gearbox { spec, road_load, .. } = self.gearbox;
-        let downshift_speed =
-            points.downshift_speed(self.speed_for_each_rpm(gear), self.speed_for_each_rpm(gear + 1));
-        let lost = road_load.at(self.speed()) / road_load.mass * (spec.shift_time + RECOVERY_TIME);
-        let after_shift = self.speed() - lost.max(0.0);
+        let downshift_speed = points.downshift_speed(self.speed_per_rpm(gear), self.speed_per_rpm(gear + 1));
+        let speed_lost = road_load.at(self.speed()) / road_load.mass * (spec.shift_time + RECOVERY_TIME);
+        let after_shift = self.speed() - speed_lost.max(0.0);
         let slowest = after_shift.min(downshift_speed);
-        let falls_back = after_shift < LUGGING * downshift_speed
-            || [after_shift, slowest].iter().all(|&speed| self.surplus(gear + 1, speed, PULL_RESERVE) < 0.0);
-        // A vehicle that slows in both gears, as after lifting off, changes down only once.
+        let falls_back = after_shift < LUGGING_FRACTION * downshift_speed
+            || [after_shift, slowest]
+                .iter()
+                .all(|&speed| self.surplus(gear + 1, speed, TRACTIVE_RESERVE) < 0.0);
+        // If the vehicle slows in both gears, as after a throttle lift, it shifts down only once and cannot
+        // hunt.
         falls_back && self.surplus(gear, downshift_speed, 1.0) > 0.0
     }
 }

@@ -1,4 +1,4 @@
-//! The `[gearbox]` table.
+//! The `[gearbox]` table and its validation.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -6,44 +6,48 @@ use serde::Deserialize;
 use super::engine::ENGINE_RPM;
 use crate::files::{Check, FRACTION, POSITIVE, Range, Validate};
 
-const RATIO: Range = Range(0.01, 1000.0);
+const RATIO_RANGE: Range = Range(0.01, 1000.0);
 
 const MAX_GEARS: usize = 32;
 
+/// Gear ratios, losses and the automatic's shift map.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct GearboxSpec {
-    /// Input turns for each output turn, from first gear up.
+    /// Forward gear ratios (input speed over output speed), starting with first gear.
     pub ratios: Vec<f64>,
-    /// The same, as a positive number.
+    /// Reverse gear ratio, as a positive number.
     pub reverse: f64,
-    /// A further reduction, which the driver can choose under 2 m/s.
+    /// Ratio of an extra reduction, which the driver can engage below 2 m/s.
     pub low_range: Option<f64>,
-    /// All the fixed reduction between gearbox and wheels.
+    /// Total fixed reduction ratio between the gearbox and the wheels.
     pub final_drive: f64,
-    /// Torque out over torque in, from the gearbox to the wheels.
+    /// Mechanical efficiency from the gearbox's input to the wheels.
     #[serde(default = "default_efficiency")]
     pub efficiency: f64,
-    /// Of the input shaft, with the clutch disc or the turbine.
+    /// Moment of inertia of the input shaft, including the clutch disc or the converter's turbine.
     #[schemars(extend("x-unit" = "kg·m²"))]
     #[serde(default = "default_inertia")]
     pub inertia: f64,
-    /// The break in drive.
+    /// Duration of the torque interruption during a shift.
     #[schemars(extend("x-unit" = "s"))]
     #[serde(default = "default_shift_time")]
     pub shift_time: f64,
-    /// The automatic's shift points, one for each `shift_throttle`. A single gear needs none.
+    /// Input speeds at which the automatic shifts up, one for each `shift_throttle`. Not needed with a single
+    /// gear.
     #[schemars(extend("x-unit" = "rpm"))]
     #[serde(default)]
     pub upshift_rpm: Vec<f64>,
-    /// The same.
+    /// Input speeds at which the automatic shifts down, one for each `shift_throttle`. Not needed with a
+    /// single gear.
     #[schemars(extend("x-unit" = "rpm"))]
     #[serde(default)]
     pub downshift_rpm: Vec<f64>,
-    /// The throttles of the shift map.
+    /// Throttle positions at which the shift points are given, in increasing order from 0 to 1.
     #[schemars(extend("x-default" = "shut and fully open"))]
     pub shift_throttle: Option<Vec<f64>>,
-    /// From this throttle it takes at once the lowest gear that the engine can stand.
+    /// Throttle position from which the automatic at once selects the lowest gear that keeps the engine clear
+    /// of its upshift point.
     pub kickdown: Option<f64>,
 }
 
@@ -66,13 +70,13 @@ impl Validate for GearboxSpec {
             (1..=MAX_GEARS).contains(&self.ratios.len()),
             format!("a gearbox has from 1 to {MAX_GEARS} ratios"),
         );
-        check.each_within("ratios", &self.ratios, RATIO);
+        check.each_within("ratios", &self.ratios, RATIO_RANGE);
         for (index, pair) in self.ratios.windows(2).enumerate() {
-            let cause = format!("gear ratios must fall, but {} follows {}", pair[1], pair[0]);
+            let cause = format!("gear ratios must decrease, but {} follows {}", pair[1], pair[0]);
             check.require(&format!("ratios.{}", index + 1), pair[1] < pair[0], cause);
         }
-        check.within("reverse", self.reverse, RATIO);
-        check.within("final_drive", self.final_drive, RATIO);
+        check.within("reverse", self.reverse, RATIO_RANGE);
+        check.within("final_drive", self.final_drive, RATIO_RANGE);
         check.within("efficiency", self.efficiency, Range(0.5, 1.0));
         check.within("inertia", self.inertia, POSITIVE);
         check.within("shift_time", self.shift_time, Range(0.0, 5.0));
@@ -85,8 +89,8 @@ impl GearboxSpec {
     fn validate_shifts(&self, check: &mut Check) {
         let points = self.shift_throttle.as_ref().map_or(2, Vec::len);
         for (key, speeds) in [("upshift_rpm", &self.upshift_rpm), ("downshift_rpm", &self.downshift_rpm)] {
-            let is_whole = speeds.len() == points || (speeds.is_empty() && self.ratios.len() == 1);
-            check.require(key, is_whole, format!("`{key}` needs {points} speeds: one for each `shift_throttle`, or with the throttle shut and open"));
+            let is_complete = speeds.len() == points || (speeds.is_empty() && self.ratios.len() == 1);
+            check.require(key, is_complete, format!("`{key}` needs {points} speeds: one for each `shift_throttle`, or by default for closed and full throttle"));
             check.each_within(key, speeds, ENGINE_RPM);
         }
         for (index, (down, up)) in self.downshift_rpm.iter().zip(&self.upshift_rpm).enumerate() {
@@ -101,7 +105,7 @@ impl GearboxSpec {
             check.require(
                 "shift_throttle",
                 points >= 2 && throttles.is_sorted_by(|a, b| a < b),
-                "`shift_throttle` needs two or more values, which rise",
+                "`shift_throttle` needs two or more values, in increasing order",
             );
         }
         check.if_given("kickdown", self.kickdown, FRACTION);

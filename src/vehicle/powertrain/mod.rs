@@ -1,5 +1,5 @@
-//! From the engine to the driven shafts. Every part is a shaft or a row in the physics solver, so
-//! engine braking, wheelspin and locked brakes need no code of their own.
+//! The powertrain, from the engine or motor to the driven shafts. Every part is a shaft or a constraint row
+//! in the physics solver, so engine braking, wheelspin and locked brakes need no special handling.
 //!
 //! ```text
 //! engine -- clutch or converter -- input shaft -- gear -- mean speed of the driven shafts
@@ -38,19 +38,20 @@ use crate::physics::dynamics::{Body, Shaft};
 use crate::physics::{Id, SaveState, StateReader, World, save_state};
 use crate::signals::{Direction, SignalList};
 
-/// Shafts and their shares of a torque, which sum to 1. The same weights give their mean speed,
-/// which is all that an open differential is.
+/// Output shafts, each with its share of the torque. The shares sum to 1. The same weights give the shafts'
+/// mean speed, so a constraint on that mean acts as an open differential.
 pub type Outputs = Vec<(Id<Shaft>, f64)>;
 
+/// What drives the gearbox's input shaft.
 #[derive(Clone)]
-enum Source {
+enum PowerSource {
     WithClutch(Engine, Clutch),
     WithConverter(Engine, Converter),
     Electric(Motor),
 }
 
-impl Source {
-    /// The steady torque that it gives the gearbox in `gear`, with the input shaft at `rpm`, N·m.
+impl PowerSource {
+    /// Steady-state torque into the gearbox in `gear`, with the input shaft at `rpm`, N·m.
     fn steady_torque(&self, throttle: f64, gear: i32, rpm: f64) -> f64 {
         match self {
             Self::WithClutch(engine, _) => engine.spec.steady_torque(throttle, rpm),
@@ -62,7 +63,7 @@ impl Source {
     }
 }
 
-impl SaveState for Source {
+impl SaveState for PowerSource {
     fn save(&self, out: &mut Vec<u64>) {
         match self {
             Self::WithClutch(engine, _) => engine.save(out),
@@ -86,16 +87,17 @@ impl SaveState for Source {
     }
 }
 
-/// What the running gear tells the powertrain in each step.
+/// The running gear's inputs to the powertrain for one step.
 #[derive(Clone, Copy)]
 pub struct Road {
-    /// Forwards, over the surface under the vehicle, m/s.
+    /// Forward speed relative to the surface under the vehicle, m/s.
     pub speed: f64,
-    /// In m.
+    /// Effective radius of the driven wheels or sprockets, m.
     pub rolling_radius: f64,
-    /// What reaches the engine of the pedal, which still picks the gear.
+    /// Throttle that reaches the engine, for example after traction control. Gear selection still uses the
+    /// pedal's position.
     pub throttle: f64,
-    /// The engine runs at least this share of the way from idle to its limit.
+    /// Minimum engine speed, as a fraction of the range from idle to the rev limit.
     pub min_revs: f64,
 }
 
@@ -106,20 +108,23 @@ pub struct PowertrainSpec<'a> {
     pub clutch: Option<&'a ClutchSpec>,
     pub converter: Option<&'a ConverterSpec>,
     pub gearbox: &'a GearboxSpec,
-    /// The whole vehicle's mass in kg and drag area in m², from which the automatic estimates the road load.
+    /// Total mass of the vehicle, for the automatic gearbox's road load estimate, kg.
     pub vehicle_mass: f64,
+    /// Drag coefficient times frontal area, for the road load estimate, m².
     pub drag_area: f64,
 }
 
+/// A power source and its gearbox. Differentials and brakes belong to the running gear.
 #[derive(Clone)]
 pub struct Powertrain {
-    source: Source,
+    source: PowerSource,
     gearbox: Gearbox,
 }
 
 save_state!(Powertrain { source, gearbox });
 
 impl Powertrain {
+    /// `housing` is the body that takes the gearbox's reaction torque.
     pub fn build(spec: &PowertrainSpec, housing: Id<Body>, outputs: Outputs, world: &mut World) -> Self {
         let engine = spec.engine.map(|engine| Engine::build(engine, world));
         let inertia = spec.gearbox.inertia + spec.motor.map_or(0.0, |motor| motor.inertia);
@@ -131,14 +136,14 @@ impl Powertrain {
         let source = match (engine, spec.clutch, spec.converter, spec.motor) {
             (Some(engine), Some(clutch), ..) => {
                 let clutch = Clutch::build(clutch, &engine.spec, [engine.shaft, input], world);
-                Source::WithClutch(engine, clutch)
+                PowerSource::WithClutch(engine, clutch)
             }
             (Some(engine), _, Some(converter), _) => {
                 let converter = Converter::build(converter, &engine.spec, [engine.shaft, input], world);
-                Source::WithConverter(engine, converter)
+                PowerSource::WithConverter(engine, converter)
             }
             (.., motor) => {
-                Source::Electric(Motor::build(motor.expect("a validated powertrain"), input, world))
+                PowerSource::Electric(Motor::build(motor.expect("a validated powertrain"), input, world))
             }
         };
         Self {
@@ -155,7 +160,7 @@ impl Powertrain {
         }
     }
 
-    /// Tells the automatic of a trailer's mass, kg.
+    /// Adds a trailer's mass, in kg, to the automatic gearbox's road load estimate.
     pub fn add_towed_mass(&mut self, mass: f64) {
         self.gearbox.road_load.mass += mass;
     }
@@ -171,53 +176,60 @@ impl Powertrain {
         self.gearbox.engage(gear.clamp(-1, self.gearbox.top_gear()), world);
     }
 
-    pub fn update(&mut self, input: &DriverInput, road: &Road, world: &mut World) {
+    /// Selects the gear, and sets this step's engine torque and coupling capacities.
+    pub fn update(&mut self, input: &DriverInput, conditions: &Road, world: &mut World) {
         let input_torque = |gear, rpm| self.source.steady_torque(input.throttle, gear, rpm);
-        self.gearbox.update(input, road.speed, road.rolling_radius, input_torque, world);
+        self.gearbox.update(input, conditions.speed, conditions.rolling_radius, input_torque, world);
         let rpms = [self.power_take_off().0, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
         let (gear, shift_target_rpm) = (self.gearbox.gear(), self.gearbox.shift_target_rpm());
-        let demand =
-            Demand { throttle: road.throttle, min_revs: road.min_revs, shift_target_rpm, may_stall: false };
+        let demand = Demand {
+            throttle: conditions.throttle,
+            min_revs: conditions.min_revs,
+            shift_target_rpm,
+            may_stall: false,
+        };
         match &mut self.source {
-            Source::WithClutch(engine, clutch) => {
-                // A driver who has stalled presses the clutch or finds neutral, and starts it again.
-                let by_hand =
+            PowerSource::WithClutch(engine, clutch) => {
+                // With a manual clutch the engine can stall, and does not match revs during a shift. It
+                // restarts in neutral or with the clutch pedal down.
+                let manual_demand =
                     Demand { shift_target_rpm: None, may_stall: gear != 0 && input.clutch < 0.9, ..demand };
-                engine.update(if clutch.is_manual() { &by_hand } else { &demand }, world);
+                engine.update(if clutch.is_manual() { &manual_demand } else { &demand }, world);
                 clutch.update(input, rpms, gear, shift_target_rpm.is_some(), world);
             }
-            Source::WithConverter(engine, converter) => {
+            PowerSource::WithConverter(engine, converter) => {
                 engine.update(&demand, world);
                 converter.update(rpms, gear, shift_target_rpm.is_some(), world);
             }
-            Source::Electric(motor) => {
-                motor.update(if shift_target_rpm.is_some() || gear == 0 { 0.0 } else { road.throttle }, world)
-            }
+            PowerSource::Electric(motor) => motor.update(
+                if shift_target_rpm.is_some() || gear == 0 { 0.0 } else { conditions.throttle },
+                world,
+            ),
         }
     }
 
     pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
         let (work, heat) = match &mut self.source {
-            Source::WithClutch(engine, clutch) => (engine.work(world), world.heat_of(clutch.plates)),
-            Source::WithConverter(engine, converter) => (engine.work(world), converter.heat(world)),
-            Source::Electric(motor) => (motor.after_solve(world), 0.0),
+            PowerSource::WithClutch(engine, clutch) => (engine.work(world), world.heat_of(clutch.plates)),
+            PowerSource::WithConverter(engine, converter) => (engine.work(world), converter.heat(world)),
+            PowerSource::Electric(motor) => (motor.after_solve(world), 0.0),
         };
         ledger.engine += work;
         ledger.driveline += heat + self.gearbox.heat(world);
     }
 
-    /// On all the driven shafts together, in the last step, N·m.
+    /// Total torque on the driven shafts in the last step, N·m.
     pub fn output_torque(&self, world: &World) -> f64 {
         self.gearbox.output_torque(world)
     }
 
-    /// The engine's shaft, and its speed at the limiter in rad/s.
+    /// The shaft of the engine or motor, and its speed at the rev limit in rad/s.
     pub fn power_take_off(&self) -> (Id<Shaft>, f64) {
         match &self.source {
-            Source::WithClutch(engine, _) | Source::WithConverter(engine, _) => {
+            PowerSource::WithClutch(engine, _) | PowerSource::WithConverter(engine, _) => {
                 (engine.shaft, engine.spec.limit_rpm * RPM)
             }
-            Source::Electric(motor) => (motor.shaft, motor.spec.limit_rpm * RPM),
+            PowerSource::Electric(motor) => (motor.shaft, motor.spec.limit_rpm * RPM),
         }
     }
 
@@ -225,22 +237,23 @@ impl Powertrain {
         world[self.power_take_off().0].speed / RPM
     }
 
+    /// Net torque of the engine or motor in the last step, after friction or regeneration, N·m.
     pub fn engine_torque(&self, world: &World) -> f64 {
         match &self.source {
-            Source::WithClutch(engine, _) | Source::WithConverter(engine, _) => {
+            PowerSource::WithClutch(engine, _) | PowerSource::WithConverter(engine, _) => {
                 engine.torque + world[engine.friction].torque
             }
-            Source::Electric(motor) => motor.drive + world[motor.generator].torque,
+            PowerSource::Electric(motor) => motor.drive + world[motor.generator].torque,
         }
     }
 
-    /// Of an electric vehicle, J.
+    /// Net energy drawn from the battery so far, J. `None` unless the vehicle is electric.
     pub fn battery_energy(&self) -> Option<f64> {
-        if let Source::Electric(motor) = &self.source { Some(motor.battery_energy) } else { None }
+        if let PowerSource::Electric(motor) = &self.source { Some(motor.battery_energy) } else { None }
     }
 
     pub fn signals() -> SignalList<Self> {
-        let gear = "Read, the engaged gear: -1 is reverse and 0 neutral. Written, the lever: the same numbers, or 127 for automatic.";
+        let gear = "Reading gives the engaged gear: -1 is reverse, 0 neutral and 1 first. Writing sets the gear lever, where 127 selects automatic.";
         SignalList::<Self>::new("Powertrain")
             .input("gear", Direction::Both, Gear::SIGNAL_RANGE, gear, |powertrain, _| {
                 powertrain.gear().into()
@@ -248,7 +261,7 @@ impl Powertrain {
             .output("engine_rpm", "rpm", "Speed of the engine or motor.", Self::engine_rpm)
     }
 
-    /// Empty unless the vehicle is electric.
+    /// The battery's signal, or an empty list unless the vehicle is electric.
     pub fn battery_signals(&self) -> SignalList<Self> {
         let list = SignalList::<Self>::new("Energy");
         if self.battery_energy().is_none() {
@@ -257,7 +270,7 @@ impl Powertrain {
         list.output(
             "energy_battery",
             "J",
-            "Energy drawn from the battery, less what braking has returned.",
+            "Energy drawn from the battery, less that recovered by regenerative braking.",
             |powertrain, _| powertrain.battery_energy().unwrap_or_default(),
         )
     }

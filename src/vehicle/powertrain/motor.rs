@@ -1,4 +1,4 @@
-//! An electric motor: constant torque up to its base speed, then constant power. It brakes as a generator.
+//! An electric motor: constant torque up to its base speed, then constant power, with regenerative braking.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,30 +9,31 @@ use crate::math::{RPM, ramp};
 use crate::physics::dynamics::{Coupling, Shaft};
 use crate::physics::{Id, World, save_state};
 
-/// The first part of the pedal's travel eases the regeneration, and the rest drives.
+/// Pedal position at which a motor with regeneration coasts. Below it the motor brakes, and above it drives.
 const COASTING_PEDAL: f64 = 0.1;
-/// Regeneration fades out below this share of the limit, where a generator has too little voltage.
-const FADING: f64 = 0.03;
+/// Regeneration fades out below this fraction of the speed limit, where a generator has too little voltage.
+const REGENERATION_FADE_FRACTION: f64 = 0.03;
 
+/// The `[motor]` table.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct MotorSpec {
-    /// Up to its base speed.
+    /// Maximum torque, available up to the base speed.
     #[schemars(extend("x-unit" = "N·m"))]
     pub max_torque: f64,
-    /// Above that.
+    /// Maximum power, which limits the torque above the base speed.
     #[schemars(extend("x-unit" = "W"))]
     pub max_power: f64,
-    /// Its torque fades out just below this.
+    /// Maximum speed. The torque fades out over the last 1.5% below it.
     #[schemars(extend("x-unit" = "rpm"))]
     pub limit_rpm: f64,
-    /// Of the rotor.
+    /// Moment of inertia of the rotor.
     #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// The share of its torque with which it brakes when the pedal is released.
+    /// Regenerative braking torque with the accelerator released, as a fraction of the available torque.
     #[serde(default)]
     regeneration: f64,
-    /// Between the battery and the shaft, either way.
+    /// Efficiency between the battery and the shaft, for both driving and regeneration.
     #[schemars(extend("x-default" = "0.9"))]
     efficiency: Option<f64>,
 }
@@ -49,13 +50,16 @@ impl Validate for MotorSpec {
     }
 }
 
+/// A motor that acts directly on the gearbox's input shaft.
 #[derive(Clone)]
 pub struct Motor {
     pub spec: MotorSpec,
     pub shaft: Id<Shaft>,
+    /// Regenerative braking, modelled as friction so that it cannot reverse the shaft.
     pub generator: Id<Coupling>,
+    /// Drive torque in this step, N·m.
     pub drive: f64,
-    /// Drawn so far, less what has gone back, J.
+    /// Energy drawn from the battery so far, less that recovered, J.
     pub battery_energy: f64,
 }
 
@@ -72,28 +76,31 @@ impl Motor {
         }
     }
 
+    /// The pedal position for zero torque. It is never exactly 0, because `ramp` divides by it.
     fn coasting_pedal(&self) -> f64 {
         if self.spec.regeneration > 0.0 { COASTING_PEDAL } else { 1e-9 }
     }
 
-    /// The torque with which it drives at a shaft speed in rad/s, N·m.
+    /// The drive torque at a shaft speed in rad/s, N·m.
     pub fn drive_torque(&self, throttle: f64, speed: f64) -> f64 {
-        let most = self.spec.max_torque.min(self.spec.max_power / speed.abs());
-        most * ramp(throttle, self.coasting_pedal(), 1.0) * limiter(speed / RPM, self.spec.limit_rpm)
+        let available_torque = self.spec.max_torque.min(self.spec.max_power / speed.abs());
+        available_torque
+            * ramp(throttle, self.coasting_pedal(), 1.0)
+            * limiter(speed / RPM, self.spec.limit_rpm)
     }
 
     pub fn update(&mut self, throttle: f64, world: &mut World) {
         let (spec, speed) = (&self.spec, world[self.shaft].speed);
-        let most = spec.max_torque.min(spec.max_power / speed.abs());
+        let available_torque = spec.max_torque.min(spec.max_power / speed.abs());
         let coasting = self.coasting_pedal();
         self.drive = self.drive_torque(throttle, speed);
         world[self.shaft].torque += self.drive;
-        let fading = ramp(speed.abs() / RPM, 0.0, FADING * spec.limit_rpm);
+        let fade = ramp(speed.abs() / RPM, 0.0, REGENERATION_FADE_FRACTION * spec.limit_rpm);
         world[self.generator].max_torque =
-            most * spec.regeneration * (1.0 - ramp(throttle, 0.0, coasting)) * fading;
+            available_torque * spec.regeneration * (1.0 - ramp(throttle, 0.0, coasting)) * fade;
     }
 
-    /// Returns the shaft's work in the last step, J.
+    /// Updates the battery's energy, and returns the net work at the shaft in the last step, J.
     pub fn after_solve(&mut self, world: &World) -> f64 {
         let work = self.drive * world[self.shaft].speed * world.dt() - world.heat_of(self.generator);
         let efficiency = self.spec.efficiency.unwrap_or(0.9);

@@ -1,22 +1,25 @@
-//! Estimates what resists the vehicle, so that the automatic does not change up into a gear that cannot pull.
+//! Estimates the road load, so that the automatic does not shift up into a gear with too little tractive
+//! force.
 //!
-//! The road load is the drive force less the mass times the acceleration. That takes in grade, soil and
-//! a towed load alike, and needs no sensor that a real gearbox lacks.
+//! The road load is the drive force minus mass times acceleration. That covers gradient, soil and towing
+//! resistance alike, and needs no sensor that a real gearbox lacks.
 
 use crate::physics::{AIR_DENSITY, save_state};
 
 /// Time constant of the low-pass filter on both the force and the speed, s.
 const FILTER_TIME: f64 = 0.3;
 
+/// A filtered estimate of the total force that resists the vehicle's motion.
 #[derive(Clone)]
 pub struct RoadLoad {
-    /// Of the vehicle with its trailer, kg.
+    /// Mass of the vehicle and its trailer, kg.
     pub mass: f64,
     drag_area: f64,
-    /// The filtered drive force, N, and road speed, m/s.
+    /// Filtered drive force, N.
     force: f64,
+    /// Filtered road speed, m/s.
     speed: f64,
-    /// The estimate at that speed, N.
+    /// Estimated road load at `speed`, N.
     load: f64,
 }
 
@@ -34,11 +37,12 @@ impl RoadLoad {
         self.load = self.force - self.mass * acceleration;
     }
 
-    /// The load that the same road would give at another speed, N.
+    /// The road load at another speed on the same road, corrected for aerodynamic drag, N.
     pub fn at(&self, speed: f64) -> f64 {
         self.load + 0.5 * AIR_DENSITY * self.drag_area * (speed * speed - self.speed * self.speed)
     }
 
+    /// Copies the filter's state from `old`, keeping this vehicle's mass and drag area.
     pub fn carry_on_from(&mut self, old: &Self) {
         *self = Self { mass: self.mass, drag_area: self.drag_area, ..*old };
     }

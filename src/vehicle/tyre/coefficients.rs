@@ -1,13 +1,15 @@
-//! The numbers of a `.tir` file that we use, under the file's own names, in SI units.
+//! The Magic Formula coefficients that grouser reads from a `.tir` file, under the file's names, in SI units.
 
-/// Lists them by their value when a file leaves them out.
+/// Defines `Coefficients` from groups of names. Each group starts with the value that its members take when a
+/// file omits them.
 macro_rules! coefficients {
     ($($default:literal: $($name:ident)*;)*) => {
+        /// The parameters of a Magic Formula 5.2 (PAC2002) or 6.1 tyre.
         #[derive(Clone, Debug)]
         pub struct Coefficients {
-            /// Version 6.1 treats camber in another way than 5.2 and PAC2002.
+            /// Whether the file uses version 6.1, which treats camber differently from 5.2 (PAC2002).
             pub is_61: bool,
-            /// 1 if it was measured for the left side, and -1 for the right.
+            /// 1 if the tyre was measured for the left side, and -1 for the right.
             pub side: f64,
             $($(pub $name: f64,)*)*
         }
@@ -19,7 +21,7 @@ macro_rules! coefficients {
         }
 
         impl Coefficients {
-            /// `name` is in lower case.
+            /// The coefficient with this lower-case name, or `None` if grouser does not read it.
             pub(super) fn field(&mut self, name: &str) -> Option<&mut f64> {
                 match name {
                     $($(stringify!($name) => Some(&mut self.$name),)*)*
@@ -47,11 +49,12 @@ coefficients! {
 }
 
 impl Coefficients {
+    /// The scaled nominal load Fz0′, N.
     pub fn nominal_load(&self) -> f64 {
         self.fnomin * self.lfzo
     }
 
-    /// A file may give pure slip alone.
+    /// Whether the file has combined-slip coefficients. Some files describe pure slip only.
     pub fn has_combined_slip(&self) -> bool {
         self.rbx1 * self.rcx1 != 0.0 && self.rby1 * self.rcy1 != 0.0
     }

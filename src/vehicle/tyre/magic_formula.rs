@@ -1,5 +1,6 @@
-//! The Magic Formula in the steady state, with no turn slip: Pacejka, "Tire and Vehicle Dynamics",
-//! section 4.3.2. Its second edition gives PAC2002 (5.2), and its third 6.1. Names follow the book.
+//! The steady-state Magic Formula, without turn slip: Pacejka, "Tire and Vehicle Dynamics", section 4.3.2.
+//! The second edition gives PAC2002 (version 5.2), and the third version 6.1. Symbols follow the book; `p`
+//! holds the `.tir` file's coefficients.
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
@@ -8,24 +9,26 @@ use libm::{atan, cos, exp, pow, sin};
 use super::{CRAWL, Coefficients, Grip, Rolling, TEST_TRACK_FRICTION};
 use crate::math::Vec2;
 
-/// A fit is not followed beyond its greatest load, or with none given beyond this many nominal loads.
-const MAX_LOAD: f64 = 2.5;
-/// A weighting function falls below zero outside the slips that it was fitted to.
+/// The load dependence of the coefficients is not extrapolated beyond FZMAX. If the file has no FZMAX above
+/// the nominal load, the limit is this multiple of the nominal load.
+const DEFAULT_MAX_LOAD_RATIO: f64 = 2.5;
+/// Lower bound on the combined-slip weighting functions, which can turn negative outside their fitted range.
 const MIN_WEIGHT: f64 = 0.01;
 
-/// `D·sin(C·atan(B·x - E·(B·x - atan(B·x))))`, with x = slip + SH, plus SV.
+/// A pure-slip force curve: `D·sin(C·atan(B·x - E·(B·x - atan(B·x)))) + SV`, where x = slip + SH.
 #[derive(Clone, Copy)]
 struct Curve {
-    /// B·C·D.
+    /// Slip stiffness, B·C·D.
     k: f64,
     c: f64,
     d: f64,
-    /// For negative and for positive x.
+    /// Curvature factor E, for negative and for positive x.
     e: [f64; 2],
     sh: f64,
     sv: f64,
 }
 
+/// The argument of the Magic Formula's sine or cosine. E is limited to 1.
 #[inline]
 fn phase(b: f64, c: f64, e: f64, x: f64) -> f64 {
     let bx = b * x;
@@ -42,7 +45,7 @@ impl Curve {
         self.k / (self.c * self.d)
     }
 
-    /// Without its shifts: the force for each unit of `x`, and whether that is past the peak.
+    /// Returns the secant stiffness (force divided by `x`, with no shifts), and whether `x` is past the peak.
     #[inline]
     fn secant(&self, x: f64) -> (f64, bool) {
         if x.abs() < 1e-9 {
@@ -53,31 +56,38 @@ impl Curve {
     }
 }
 
-/// The conditions, as the equations take them.
-struct At {
+/// The operating conditions other than slip, in the form that the equations use.
+struct Conditions {
+    /// Normal load, N.
     fz: f64,
+    /// Normalised change in load from nominal.
     dfz: f64,
+    /// Normalised change in inflation pressure from nominal.
     dpi: f64,
+    /// Camber, rad.
     gamma: f64,
-    /// The ground's part of λμ.
-    road: f64,
+    /// Ground friction relative to that of the test surface. It multiplies the scale factors λμ.
+    friction_scale: f64,
 }
 
-impl At {
-    fn new(p: &Coefficients, fz: f64, gamma: f64, road: f64) -> Self {
-        let most = if p.fzmax > p.nominal_load() { p.fzmax } else { MAX_LOAD * p.nominal_load() };
+impl Conditions {
+    fn new(p: &Coefficients, fz: f64, gamma: f64, friction_scale: f64) -> Self {
+        let max_load =
+            if p.fzmax > p.nominal_load() { p.fzmax } else { DEFAULT_MAX_LOAD_RATIO * p.nominal_load() };
         let dpi = if p.nompres > 0.0 && p.inflpres > 0.0 { p.inflpres / p.nompres - 1.0 } else { 0.0 };
-        Self { fz, dfz: fz.min(most) / p.nominal_load() - 1.0, dpi, gamma, road }
+        Self { fz, dfz: fz.min(max_load) / p.nominal_load() - 1.0, dpi, gamma, friction_scale }
     }
 }
 
-/// A friction coefficient keeps the sign of its nominal value, and a little of its size.
-fn keep_sign(mu: f64, nominal: f64) -> f64 {
-    (mu / nominal).max(0.05) * nominal
+/// Keeps `value` at 5% or more of `nominal` and of the same sign, so that extrapolation cannot reverse a
+/// friction coefficient or a stiffness.
+fn keep_sign(value: f64, nominal: f64) -> f64 {
+    (value / nominal).max(0.05) * nominal
 }
 
-fn longitudinal(p: &Coefficients, &At { fz, dfz, dpi, gamma, road }: &At) -> Curve {
-    let (lmux, gamma) = (p.lmux * road, gamma * p.lgax);
+/// The curve of Fx against slip ratio in pure slip.
+fn longitudinal(p: &Coefficients, &Conditions { fz, dfz, dpi, gamma, friction_scale }: &Conditions) -> Curve {
+    let (lmux, gamma) = (p.lmux * friction_scale, gamma * p.lgax);
     let mu =
         (p.pdx1 + p.pdx2 * dfz) * (1.0 + p.ppx3 * dpi + p.ppx4 * dpi * dpi) * (1.0 - p.pdx3 * gamma * gamma);
     let e = (p.pex1 + p.pex2 * dfz + p.pex3 * dfz * dfz) * p.lex;
@@ -95,8 +105,10 @@ fn longitudinal(p: &Coefficients, &At { fz, dfz, dpi, gamma, road }: &At) -> Cur
     }
 }
 
-fn lateral(p: &Coefficients, &At { fz, dfz, dpi, gamma, road }: &At) -> Curve {
-    let (lmuy, fz0, gamma) = (p.lmuy * road, p.nominal_load(), if p.is_61 { gamma } else { gamma * p.lgay });
+/// The curve of Fy against slip angle in pure slip.
+fn lateral(p: &Coefficients, &Conditions { fz, dfz, dpi, gamma, friction_scale }: &Conditions) -> Curve {
+    let (lmuy, fz0, gamma) =
+        (p.lmuy * friction_scale, p.nominal_load(), if p.is_61 { gamma } else { gamma * p.lgay });
     let mu =
         (p.pdy1 + p.pdy2 * dfz) * (1.0 + p.ppy3 * dpi + p.ppy4 * dpi * dpi) * (1.0 - p.pdy3 * gamma * gamma);
     let peak_load = (p.pky2 + p.pky5 * gamma * gamma) * (1.0 + p.ppy2 * dpi);
@@ -112,19 +124,19 @@ fn lateral(p: &Coefficients, &At { fz, dfz, dpi, gamma, road }: &At) -> Curve {
     } else {
         p.phy3 * gamma
     };
-    let (e, lean) = ((p.pey1 + p.pey2 * dfz) * p.ley, p.pey3 + p.pey4 * gamma);
+    let (e, asymmetry) = ((p.pey1 + p.pey2 * dfz) * p.ley, p.pey3 + p.pey4 * gamma);
     Curve {
         k,
         c: p.pcy1 * p.lcy,
         d: keep_sign(mu, p.pdy1) * lmuy * fz,
-        e: [lean, -lean].map(|lean| e * (1.0 + p.pey5 * gamma * gamma + lean)),
+        e: [asymmetry, -asymmetry].map(|asymmetry| e * (1.0 + p.pey5 * gamma * gamma + asymmetry)),
         sh: (p.phy1 + p.phy2 * dfz) * p.lhy + shy_gamma,
         sv: fz * (p.pvy1 + p.pvy2 * dfz) * p.lvy * lmuy + svy_gamma,
     }
 }
 
-/// Gxα and Gyκ.
-fn weights(p: &Coefficients, &At { dfz, gamma, .. }: &At, kappa: f64, alpha: f64) -> Vec2 {
+/// The combined-slip weighting functions Gxα and Gyκ.
+fn weights(p: &Coefficients, &Conditions { dfz, gamma, .. }: &Conditions, kappa: f64, alpha: f64) -> Vec2 {
     let weight = |b: f64, c: f64, e: f64, shift: f64, slip: f64| {
         (cos(phase(b, c, e, slip + shift)) / cos(phase(b, c, e, shift))).max(MIN_WEIGHT)
     };
@@ -136,10 +148,16 @@ fn weights(p: &Coefficients, &At { dfz, gamma, .. }: &At, kappa: f64, alpha: f64
     )
 }
 
-/// The pneumatic trail and the residual moment, before the factor cos α.
-fn trail_and_residual(p: &Coefficients, at: &At, [x, y]: [&Curve; 2], kappa: f64, alpha: f64) -> (f64, f64) {
-    let (&At { fz, dfz, dpi, .. }, lmuy) = (at, p.lmuy * at.road);
-    let gamma = if p.is_61 { at.gamma } else { at.gamma * p.lgaz };
+/// The pneumatic trail in m and the residual moment in N·m, both before the factor cos α.
+fn trail_and_residual(
+    p: &Coefficients,
+    conditions: &Conditions,
+    [x, y]: [&Curve; 2],
+    kappa: f64,
+    alpha: f64,
+) -> (f64, f64) {
+    let (&Conditions { fz, dfz, dpi, .. }, lmuy) = (conditions, p.lmuy * conditions.friction_scale);
+    let gamma = if p.is_61 { conditions.gamma } else { conditions.gamma * p.lgaz };
     let equivalent = |angle: f64| (angle * angle + (x.k * kappa / y.k).powi(2)).sqrt().copysign(angle);
     let alpha_t = alpha + p.qhz1 + p.qhz2 * dfz + (p.qhz3 + p.qhz4 * dfz) * gamma;
     let bt =
@@ -153,8 +171,10 @@ fn trail_and_residual(p: &Coefficients, at: &At, [x, y]: [&Curve; 2], kappa: f64
         * p.ltr;
     let et = (p.qez1 + p.qez2 * dfz + p.qez3 * dfz * dfz)
         * (1.0 + (p.qez4 + p.qez5 * gamma) * FRAC_2_PI * atan(bt * p.qcz1 * alpha_t));
-    let by_camber = (p.qdz8 + p.qdz9 * dfz) * (1.0 + p.ppz2 * dpi) + (p.qdz10 + p.qdz11 * dfz) * gamma.abs();
-    let dr = fz * p.unloaded_radius * ((p.qdz6 + p.qdz7 * dfz) * p.lres + by_camber * gamma * p.lkzc) * lmuy;
+    let camber_term =
+        (p.qdz8 + p.qdz9 * dfz) * (1.0 + p.ppz2 * dpi) + (p.qdz10 + p.qdz11 * dfz) * gamma.abs();
+    let dr =
+        fz * p.unloaded_radius * ((p.qdz6 + p.qdz7 * dfz) * p.lres + camber_term * gamma * p.lkzc) * lmuy;
     let br = p.qbz9 * p.lky / lmuy + p.qbz10 * y.b() * y.c;
     (
         dt * cos(phase(bt, p.qcz1, et, equivalent(alpha_t))),
@@ -162,89 +182,109 @@ fn trail_and_residual(p: &Coefficients, at: &At, [x, y]: [&Curve; 2], kappa: f64
     )
 }
 
-fn rolling_moment(p: &Coefficients, &At { fz, dpi, gamma, .. }: &At, fx: f64, speed: f64) -> f64 {
-    let (pace, load) = (speed / p.longvl, fz / p.fnomin);
-    let share = p.qsy1
+/// Magnitude of the rolling resistance moment My, N·m.
+fn rolling_moment(
+    p: &Coefficients,
+    &Conditions { fz, dpi, gamma, .. }: &Conditions,
+    fx: f64,
+    speed: f64,
+) -> f64 {
+    let (speed_ratio, load) = (speed / p.longvl, fz / p.fnomin);
+    let coefficient = p.qsy1
         + p.qsy2 * fx / p.fnomin
-        + p.qsy3 * pace
-        + p.qsy4 * pace.powi(4)
+        + p.qsy3 * speed_ratio
+        + p.qsy4 * speed_ratio.powi(4)
         + (p.qsy5 + p.qsy6 * load) * gamma * gamma;
     let load = if p.is_61 { pow(load, p.qsy7) * pow(1.0 + dpi, p.qsy8) } else { load };
-    (p.unloaded_radius * p.fnomin * load * share * p.lmy).max(0.0)
+    (p.unloaded_radius * p.fnomin * load * coefficient * p.lmy).max(0.0)
 }
 
-pub fn grip(p: &Coefficients, rolling: &Rolling) -> Grip {
-    let at = At::new(p, rolling.load, rolling.camber, rolling.ground_friction / TEST_TRACK_FRICTION);
-    let (x, y, speed) = (longitudinal(p, &at), lateral(p, &at), rolling.forward_speed.abs());
-    // A file whose stiffness has the other sign counts that slip the other way.
-    let senses = Vec2::new(-x.k.signum(), -y.k.signum());
-    let slips = rolling.slip_velocity.component_mul(&senses) / speed.max(CRAWL);
+/// The forces and moments in combined slip, for a tyre mounted on the side that it was measured for.
+pub fn grip(p: &Coefficients, state: &Rolling) -> Grip {
+    let conditions =
+        Conditions::new(p, state.load, state.camber, state.ground_friction / TEST_TRACK_FRICTION);
+    let (x, y, speed) = (longitudinal(p, &conditions), lateral(p, &conditions), state.forward_speed.abs());
+    // Sign conventions differ between files, so the sign of each slip stiffness gives the direction in which
+    // that slip is positive.
+    let signs = Vec2::new(-x.k.signum(), -y.k.signum());
+    let slips = state.slip_velocity.component_mul(&signs) / speed.max(CRAWL);
     let (kappa, alpha, shifted) = (slips.x, slips.y, slips + Vec2::new(x.sh, y.sh));
 
-    let (mut secants, mut offsets, mut by_kappa) = ([(0.0, false); 2], Vec2::new(x.sv, y.sv), 0.0);
+    let (mut secants, mut offsets, mut svy_kappa) = ([(0.0, false); 2], Vec2::new(x.sv, y.sv), 0.0);
     if p.has_combined_slip() {
-        let weights = weights(p, &at, kappa, alpha);
-        let dvy = y.d * (p.rvy1 + p.rvy2 * at.dfz + p.rvy3 * at.gamma) * cos_atan(p.rvy4 * alpha);
-        by_kappa = dvy * sin(p.rvy5 * atan(p.rvy6 * kappa)) * p.lvyka;
+        let weights = weights(p, &conditions, kappa, alpha);
+        let dvy =
+            y.d * (p.rvy1 + p.rvy2 * conditions.dfz + p.rvy3 * conditions.gamma) * cos_atan(p.rvy4 * alpha);
+        svy_kappa = dvy * sin(p.rvy5 * atan(p.rvy6 * kappa)) * p.lvyka;
         for (axis, curve) in [x, y].iter().enumerate() {
-            let (secant, is_past) = curve.secant(shifted[axis]);
-            secants[axis] = (secant * weights[axis], is_past);
+            let (secant, is_past_peak) = curve.secant(shifted[axis]);
+            secants[axis] = (secant * weights[axis], is_past_peak);
         }
-        offsets = offsets.component_mul(&weights) + Vec2::y() * by_kappa;
+        offsets = offsets.component_mul(&weights) + Vec2::y() * svy_kappa;
     } else {
-        // The similarity method: each curve is read at the size of the two slips together.
-        let demand = Vec2::new(x.k / x.d * shifted.x, y.k / y.d * shifted.y).norm();
+        // With no combined-slip coefficients, use the similarity method: evaluate each pure-slip curve at the
+        // magnitude of the normalised slip vector.
+        let combined_slip = Vec2::new(x.k / x.d * shifted.x, y.k / y.d * shifted.y).norm();
         secants = [0, 1].map(|axis| {
-            [x, y][axis].secant((demand * [x, y][axis].d / [x, y][axis].k).copysign(shifted[axis]))
+            [x, y][axis].secant((combined_slip * [x, y][axis].d / [x, y][axis].k).copysign(shifted[axis]))
         });
     }
     let force = offsets + Vec2::new(secants[0].0 * shifted.x, secants[1].0 * shifted.y);
 
-    let (trail, residual) = trail_and_residual(p, &at, [&x, &y], kappa, alpha);
-    let (cos_alpha, heading) = (cos_atan(alpha), (rolling.forward_speed / CRAWL).clamp(-1.0, 1.0));
-    let arm = (p.ssz1 + p.ssz2 * force.y / p.nominal_load() + (p.ssz3 + p.ssz4 * at.dfz) * at.gamma)
+    let (trail, residual) = trail_and_residual(p, &conditions, [&x, &y], kappa, alpha);
+    let (cos_alpha, direction) = (cos_atan(alpha), (state.forward_speed / CRAWL).clamp(-1.0, 1.0));
+    let arm = (p.ssz1
+        + p.ssz2 * force.y / p.nominal_load()
+        + (p.ssz3 + p.ssz4 * conditions.dfz) * conditions.gamma)
         * p.unloaded_radius
         * p.ls;
-    // In 6.1 the trail carries only the side force that the tyre would have with no camber.
-    let trailed = if p.is_61 {
-        let upright = lateral(p, &At { gamma: 0.0, ..at });
-        let weight =
-            if p.has_combined_slip() { weights(p, &At { gamma: 0.0, ..at }, kappa, alpha).y } else { 1.0 };
-        weight * (upright.secant(alpha + upright.sh).0 * (alpha + upright.sh) + upright.sv)
+    // In version 6.1 the trail multiplies only the side force that the tyre would have at zero camber.
+    let trail_force = if p.is_61 {
+        let zero_camber = lateral(p, &Conditions { gamma: 0.0, ..conditions });
+        let weight = if p.has_combined_slip() {
+            weights(p, &Conditions { gamma: 0.0, ..conditions }, kappa, alpha).y
+        } else {
+            1.0
+        };
+        weight * (zero_camber.secant(alpha + zero_camber.sh).0 * (alpha + zero_camber.sh) + zero_camber.sv)
     } else {
-        force.y - by_kappa
+        force.y - svy_kappa
     };
-    let trail = trail * cos_alpha * heading;
+    let trail = trail * cos_alpha * direction;
 
-    // The speed that the solver's line is drawn for falls to zero once the wheel stands.
-    let line_speed = speed.max(rolling.tread_speed.abs().min(CRAWL));
-    let creep = Vec2::from_fn(|axis, _| line_speed / secants[axis].0.abs().max(1e-6 * at.fz));
+    // The speed that converts slip to slip velocity for the solver. It has no lower bound, so the compliance
+    // vanishes when the wheel is at rest.
+    let reference_speed = speed.max(state.tread_speed.abs().min(CRAWL));
+    let creep = Vec2::from_fn(|axis, _| reference_speed / secants[axis].0.abs().max(1e-6 * conditions.fz));
     Grip {
         force,
         creep,
-        drift: Vec2::new(x.sh, y.sh).component_mul(&senses) * line_speed - creep.component_mul(&offsets),
+        drift: Vec2::new(x.sh, y.sh).component_mul(&signs) * reference_speed - creep.component_mul(&offsets),
         limit: if secants[0].1 || secants[1].1 {
             force.norm()
         } else {
             force.norm().max(x.d.abs()).max(y.d.abs())
         },
         trail,
-        residual_moment: trail * (force.y - trailed) + residual * cos_alpha * heading + arm * force.x,
-        rolling_moment: rolling_moment(p, &at, force.x, speed),
+        residual_moment: trail * (force.y - trail_force) + residual * cos_alpha * direction + arm * force.x,
+        rolling_moment: rolling_moment(p, &conditions, force.x, speed),
     }
 }
 
-/// At the nominal load, along and across: the slip stiffness, and the carcass' stiffness that gives
-/// the file's relaxation lengths. The second is no positive number where the file has none.
+/// Returns the slip stiffness and the carcass stiffness at the nominal load, each as longitudinal and
+/// lateral.
+///
+/// The carcass stiffness is the file's own, or else the one that gives the file's relaxation lengths. Where
+/// the file has neither, that component is not a positive, finite number.
 pub fn stiffness_and_carcass(p: &Coefficients) -> (Vec2, Vec2) {
-    let at = At::new(p, p.nominal_load(), 0.0, 1.0);
-    let stiffness = Vec2::new(longitudinal(p, &at).k.abs(), lateral(p, &at).k.abs());
+    let conditions = Conditions::new(p, p.nominal_load(), 0.0, 1.0);
+    let stiffness = Vec2::new(longitudinal(p, &conditions).k.abs(), lateral(p, &conditions).k.abs());
     let lengths = Vec2::new(p.ptx1 * p.lsgkp, p.pty1 * sin(2.0 * atan(1.0 / p.pty2)) * p.lsgal)
         * (p.unloaded_radius * p.lfzo);
-    let given = Vec2::new(p.longitudinal_stiffness, p.lateral_stiffness);
-    let measured =
+    let explicit = Vec2::new(p.longitudinal_stiffness, p.lateral_stiffness);
+    let from_lengths =
         Vec2::from_fn(|axis, _| if lengths[axis] > 0.01 { stiffness[axis] / lengths[axis] } else { 0.0 });
-    (stiffness, if given.min() > 0.0 { given } else { measured })
+    (stiffness, if explicit.min() > 0.0 { explicit } else { from_lengths })
 }
 
 #[cfg(test)]
@@ -260,7 +300,7 @@ mod tests {
     }
 
     #[test]
-    fn the_peak_is_mu_times_the_load_and_follows_the_ground_but_the_stiffness_does_not() {
+    fn peak_force_is_mu_times_load_and_slip_stiffness_is_independent_of_ground_friction() {
         for (load, friction, mu) in [(4000.0, 0.9, 1.2), (8000.0, 0.9, 1.1), (4000.0, 0.3, 0.4)] {
             // sin(C·atan(B·κ)) is 1 at B·κ = tan(π/2C), and B = K/(C·D).
             let at_peak = (FRAC_PI_2 / 1.6).tan() * 1.6 * mu / 20.0;
@@ -272,16 +312,16 @@ mod tests {
     }
 
     #[test]
-    fn combined_slip_and_the_trail_follow_their_cosines() {
+    fn combined_slip_weights_and_pneumatic_trail_follow_the_cosine_formula() {
         let (text, alpha) = (format!("{ROUND}{COMBINED}"), 0.1_f64.atan());
-        let [both, along, across] = [(0.2, alpha), (0.2, 0.0), (0.0, alpha)]
+        let [combined, pure_longitudinal, pure_lateral] = [(0.2, alpha), (0.2, 0.0), (0.0, alpha)]
             .map(|(kappa, alpha)| on_rig(&text, kappa, alpha, 0.0, 4000.0, 0.9));
         // Each B times the other slip is 1, and cos(atan(1)) is √½.
-        assert_near(both.force.x, along.force.x * 0.5_f64.sqrt(), 1e-6);
-        assert_near(both.force.y, across.force.y * 0.5_f64.sqrt(), 1e-6);
+        assert_near(combined.force.x, pure_longitudinal.force.x * 0.5_f64.sqrt(), 1e-6);
+        assert_near(combined.force.y, pure_lateral.force.y * 0.5_f64.sqrt(), 1e-6);
         assert_near(
-            across.aligning_moment(across.force.y),
-            -across.force.y * 0.03 * 0.5_f64.sqrt() * alpha.cos(),
+            pure_lateral.aligning_moment(pure_lateral.force.y),
+            -pure_lateral.force.y * 0.03 * 0.5_f64.sqrt() * alpha.cos(),
             1e-6,
         );
     }
@@ -297,19 +337,19 @@ mod tests {
     }
 
     #[test]
-    fn with_no_combined_figures_the_force_stays_within_the_friction_ellipse() {
+    fn without_combined_slip_coefficients_the_force_stays_within_the_friction_ellipse() {
         let force = on_rig(ROUND, 0.15, 0.15, 0.0, 4000.0, 0.9).force;
         assert!((0.85..=1.0).contains(&(force.x / 4800.0).hypot(force.y / 4000.0)), "{force}");
     }
 
     #[test]
-    fn the_solvers_line_passes_through_the_steady_state() {
+    fn the_secant_form_reproduces_the_steady_state_force() {
         let (tyre, mut rng) = (
             read(&format!("{ROUND}{COMBINED}PHX1 = 0.002\nPVY1 = 0.03")).unwrap(),
             fastrand::Rng::with_seed(1),
         );
         for _ in 0..200 {
-            let rolling = Rolling::on_a_rig(
+            let state = Rolling::on_a_rig(
                 10.0,
                 rng.f64() - 0.5,
                 rng.f64() - 0.5,
@@ -317,10 +357,8 @@ mod tests {
                 1000.0 + 6000.0 * rng.f64(),
                 0.7,
             );
-            let grip = grip(&tyre, &rolling);
-            assert!(
-                (rolling.slip_velocity + grip.creep.component_mul(&grip.force) + grip.drift).norm() < 1e-9
-            );
+            let grip = grip(&tyre, &state);
+            assert!((state.slip_velocity + grip.creep.component_mul(&grip.force) + grip.drift).norm() < 1e-9);
             assert!(grip.limit >= grip.force.norm());
         }
     }

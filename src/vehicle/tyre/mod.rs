@@ -1,6 +1,7 @@
-//! A tyre's steady state, from a `.tir` file or from a few plain numbers.
+//! Steady-state tyre forces, from the Magic Formula of a `.tir` file or from a simple model with a few
+//! parameters.
 //!
-//! Axes are those of ISO 8855: x along the tread, y to its left, z out of the ground.
+//! The tyre axes are those of ISO 8855: x along the wheel's heading, y to its left, z normal to the ground.
 
 mod coefficients;
 mod magic_formula;
@@ -15,30 +16,33 @@ use self::plain::Plain;
 pub use self::spec::TyreSpec;
 use crate::math::Vec2;
 
-/// Slip is taken against at least this speed, so that it stays finite at rest, m/s.
+/// Lower bound on the reference speed in slip ratio and slip angle, so that both stay finite at rest, m/s.
 pub const CRAWL: f64 = 0.5;
-/// The friction of the ground on which a file's curves are taken to have been measured: dry asphalt.
+/// Friction coefficient of the surface on which a `.tir` file is assumed to be measured: dry asphalt.
 pub const TEST_TRACK_FRICTION: f64 = 0.9;
-/// No tyre is measured further over than this, rad.
+/// Camber is clamped to this magnitude, which is beyond the range of tyre measurements, rad.
 const MAX_CAMBER: f64 = 0.5;
 
-/// How a tyre meets the ground.
+/// The operating point of a tyre: the inputs of the steady-state models.
 #[derive(Clone, Copy)]
 pub struct Rolling {
-    /// Of the tread over the ground, m/s.
+    /// Longitudinal and lateral velocity of the tread relative to the ground, m/s.
     pub slip_velocity: Vec2,
-    /// Of the hub over the ground, and of the tread round the hub, m/s.
+    /// Forward speed of the hub relative to the ground, m/s.
     pub forward_speed: f64,
+    /// Circumferential speed of the tread relative to the hub, positive when rolling forwards, m/s.
     pub tread_speed: f64,
-    /// Positive with its top to the right, rad.
+    /// Inclination to the ground's normal, positive with the top of the wheel to the right, rad.
     pub camber: f64,
-    /// In N.
+    /// Normal load, N.
     pub load: f64,
+    /// Friction coefficient of the ground.
     pub ground_friction: f64,
 }
 
 impl Rolling {
-    /// As on a test rig. A positive slip ratio drives, and at a positive angle it slides to its left.
+    /// The operating point on a tyre test rig. A positive slip ratio drives, and at a positive slip angle the
+    /// tyre slides to its left.
     pub fn on_a_rig(
         speed: f64,
         slip_ratio: f64,
@@ -59,82 +63,94 @@ impl Rolling {
     }
 }
 
-/// The steady state at one slip, also as the line `slip velocity + creep·force + drift = 0` that
-/// the solver can hold. That line stands upright at rest, so a parked tyre holds.
+/// A tyre's steady-state forces and moments at one operating point.
+///
+/// The force is also given in the secant form that the solver enforces on each axis:
+/// `slip_velocity + slip_compliance·force + slip_offset = 0`. At zero speed the slip compliance vanishes,
+/// which gives static friction, so a parked tyre holds.
 #[derive(Clone, Copy, Default)]
 pub struct Grip {
+    /// Longitudinal and lateral force, N.
     pub force: Vec2,
-    /// In m/(N·s) and m/s.
+    /// Slip velocity per unit of force, m/(N·s).
     pub creep: Vec2,
+    /// The negated slip velocity at zero force, caused by camber and by the curves' shifts, m/s.
     pub drift: Vec2,
-    /// The radius of the Coulomb cone: the peak, or past it the force itself, N.
+    /// Radius of the friction circle, N: the peak force, or the current force once the slip is past the peak.
     pub limit: f64,
-    /// How far behind the middle the side force acts, m, and what else turns the tyre about z, N·m.
+    /// Pneumatic trail: how far behind the contact centre the side force acts, m.
     pub trail: f64,
+    /// The part of the aligning moment that is not side force times trail, N·m.
     pub residual_moment: f64,
-    /// Against its spin, N·m.
+    /// Magnitude of the rolling resistance moment, N·m.
     pub rolling_moment: f64,
 }
 
 impl Grip {
+    /// The moment Mz about the ground's normal for the given side force, N·m.
     pub fn aligning_moment(&self, side_force: f64) -> f64 {
         self.residual_moment - self.trail * side_force
     }
 }
 
+/// The source of a tyre's steady-state forces.
 #[derive(Clone)]
 enum Model {
     Plain(Plain),
-    /// With 1 if it runs on the side that it was measured for, and -1 if not.
+    /// The coefficients of a `.tir` file, and 1 if the tyre is mounted on the side that it was measured for,
+    /// or -1 if it must be mirrored.
     File(Arc<Coefficients>, f64),
 }
 
+/// A tyre's dimensions, stiffnesses and force model.
 #[derive(Clone)]
 pub struct Tyre {
-    /// Unloaded, m.
+    /// Unloaded radius, m.
     pub radius: f64,
     pub width: f64,
-    /// In N/m: vertical, and of the carcass along and across.
+    /// Vertical stiffness, N/m.
     pub stiffness: f64,
+    /// Longitudinal and lateral stiffness of the carcass, N/m.
     pub carcass: Vec2,
-    /// In N.
+    /// The load at which the model's nominal parameters apply, N.
     pub nominal_load: f64,
-    /// Drag over load, where the model has none of its own.
+    /// Rolling resistance coefficient. `None` uses the Magic Formula's own rolling resistance moment.
     rolling_resistance: Option<f64>,
     model: Model,
 }
 
 impl Tyre {
+    /// Evaluates the force model. On frictionless ground every force and moment is zero.
     #[inline]
-    pub fn grip(&self, rolling: &Rolling) -> Grip {
-        if rolling.ground_friction <= 0.0 {
+    pub fn grip(&self, state: &Rolling) -> Grip {
+        if state.ground_friction <= 0.0 {
             return Grip::default();
         }
-        let rolling = Rolling { camber: rolling.camber.clamp(-MAX_CAMBER, MAX_CAMBER), ..*rolling };
-        let grip = match &self.model {
-            Model::Plain(plain) => plain.grip(&rolling),
+        let state = Rolling { camber: state.camber.clamp(-MAX_CAMBER, MAX_CAMBER), ..*state };
+        let forces = match &self.model {
+            Model::Plain(simple) => simple.grip(&state),
             Model::File(coefficients, side) => {
                 let mirror = |pair: Vec2| Vec2::new(pair.x, pair.y * side);
-                let seen = Rolling {
-                    slip_velocity: mirror(rolling.slip_velocity),
-                    camber: rolling.camber * side,
-                    ..rolling
+                let mirrored = Rolling {
+                    slip_velocity: mirror(state.slip_velocity),
+                    camber: state.camber * side,
+                    ..state
                 };
-                let grip = magic_formula::grip(coefficients, &seen);
+                let forces = magic_formula::grip(coefficients, &mirrored);
                 Grip {
-                    force: mirror(grip.force),
-                    drift: mirror(grip.drift),
-                    residual_moment: grip.residual_moment * side,
-                    ..grip
+                    force: mirror(forces.force),
+                    drift: mirror(forces.drift),
+                    residual_moment: forces.residual_moment * side,
+                    ..forces
                 }
             }
         };
-        let loaded_radius = (self.radius - rolling.load / self.stiffness).max(self.radius / 2.0);
+        let loaded_radius = (self.radius - state.load / self.stiffness).max(self.radius / 2.0);
         Grip {
             rolling_moment: self
                 .rolling_resistance
-                .map_or(grip.rolling_moment, |drag| drag * rolling.load * loaded_radius),
-            ..grip
+                .map_or(forces.rolling_moment, |coefficient| coefficient * state.load * loaded_radius),
+            ..forces
         }
     }
 }

@@ -1,58 +1,68 @@
-//! A tyre of a few numbers: the Magic Formula `F = D·sin(C·atan(B·s))` with E = 0, on the combined
-//! slip of the brush model (slip speed over tread speed). Its trail is the brush model's too.
+//! The simple tyre model, for tyres with no `.tir` file: the Magic Formula `F = D·sin(C·atan(B·s))` with E =
+//! 0, applied to the brush model's combined slip (slip speed over tread speed). The pneumatic trail also
+//! follows the brush model.
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 use super::{CRAWL, Grip, Rolling};
 use crate::math::Vec2;
 
-/// However heavy the load, this share of the grip and of the stiffness for each newton is left.
-const MIN_SHARE: f64 = 0.3;
+/// Lower bound on the factor by which load sensitivity scales the friction and cornering coefficients.
+const MIN_LOAD_FACTOR: f64 = 0.3;
 
+/// Parameters of the simple tyre model.
 #[derive(Clone, Copy)]
 pub struct Plain {
-    /// Force over load for each unit of slip, along and across.
+    /// Longitudinal and lateral slip stiffness, divided by load.
     pub stiffness: Vec2,
+    /// Peak friction coefficient, as a multiple of the ground's.
     pub peak_grip: f64,
-    /// The Magic Formula's C.
+    /// The Magic Formula's shape factor C.
     pub shape: f64,
-    /// The slip angle that one radian of camber is worth.
+    /// The slip angle that gives the same side force as one radian of camber.
     pub camber_slip: f64,
     pub nominal_load: f64,
-    /// The shares of the grip and of the cornering stiffness that a doubled load costs.
+    /// Fraction by which the friction coefficient falls at twice the nominal load.
     pub grip_sensitivity: f64,
+    /// Fraction by which the lateral `stiffness` falls at twice the nominal load.
     pub stiffness_sensitivity: f64,
+    /// Pneumatic trail at zero slip, m.
     pub trail: f64,
 }
 
 impl Plain {
-    /// The C with which the curve ends at the sliding grip.
+    /// The shape factor C that makes the curve tend to `sliding_grip` at large slip.
     pub fn shape_for(peak_grip: f64, sliding_grip: f64) -> f64 {
         2.0 - FRAC_2_PI * libm::asin(sliding_grip / peak_grip)
     }
 
     #[inline]
-    pub fn grip(&self, rolling: &Rolling) -> Grip {
-        let share =
-            |sensitivity: f64| (1.0 - sensitivity * (rolling.load / self.nominal_load - 1.0)).max(MIN_SHARE);
-        let peak = self.peak_grip * share(self.grip_sensitivity) * rolling.ground_friction * rolling.load;
+    pub fn grip(&self, state: &Rolling) -> Grip {
+        let load_factor = |sensitivity: f64| {
+            (1.0 - sensitivity * (state.load / self.nominal_load - 1.0)).max(MIN_LOAD_FACTOR)
+        };
+        let peak = self.peak_grip * load_factor(self.grip_sensitivity) * state.ground_friction * state.load;
         let stiffness =
-            Vec2::new(self.stiffness.x, self.stiffness.y * share(self.stiffness_sensitivity)) * rolling.load;
-        let speed = rolling.tread_speed.abs();
-        let drift = Vec2::y() * (self.camber_slip * rolling.camber * speed);
-        let linear_force = -(rolling.slip_velocity + drift).component_mul(&stiffness) / speed.max(CRAWL);
-        let demand = linear_force.norm() / peak;
-        let phase = self.shape * libm::atan(demand / self.shape);
-        let used = libm::sin(phase);
-        let softening = if demand > 1e-6 { demand / used } else { 1.0 };
-        let sliding = (demand / 3.0).min(1.0);
-        let trail = self.trail * (1.0 - sliding).powi(3) / (1.0 - sliding + sliding * sliding / 3.0);
+            Vec2::new(self.stiffness.x, self.stiffness.y * load_factor(self.stiffness_sensitivity))
+                * state.load;
+        let speed = state.tread_speed.abs();
+        let drift = Vec2::y() * (self.camber_slip * state.camber * speed);
+        let linear_force = -(state.slip_velocity + drift).component_mul(&stiffness) / speed.max(CRAWL);
+        let normalised_slip = linear_force.norm() / peak;
+        let phase = self.shape * libm::atan(normalised_slip / self.shape);
+        let utilisation = libm::sin(phase);
+        // The ratio of the linear force to the actual force.
+        let softening = if normalised_slip > 1e-6 { normalised_slip / utilisation } else { 1.0 };
+        // In the brush model the whole contact patch slides once the linear force is three times the peak.
+        let sliding_fraction = (normalised_slip / 3.0).min(1.0);
+        let trail = self.trail * (1.0 - sliding_fraction).powi(3)
+            / (1.0 - sliding_fraction + sliding_fraction * sliding_fraction / 3.0);
         Grip {
             force: linear_force / softening,
             creep: stiffness.map(|stiffness| speed * softening / stiffness),
             drift,
-            limit: if phase > FRAC_PI_2 { peak * used } else { peak },
-            trail: trail * (rolling.tread_speed / CRAWL).clamp(-1.0, 1.0),
+            limit: if phase > FRAC_PI_2 { peak * utilisation } else { peak },
+            trail: trail * (state.tread_speed / CRAWL).clamp(-1.0, 1.0),
             ..Grip::default()
         }
     }

@@ -1,4 +1,4 @@
-//! An axle's `tyre` table.
+//! The `[axle.tyre]` table, and the construction of a `Tyre` from it.
 
 use std::sync::Arc;
 
@@ -9,70 +9,73 @@ use super::{Coefficients, Model, Plain, Tyre, magic_formula};
 use crate::files::{Check, Document, InputError, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::Vec2;
 
-/// The carcass' stiffness along and across, over the vertical, where nothing else gives it.
-const CARCASS: Vec2 = Vec2::new(1.4, 0.7);
+/// Default longitudinal and lateral carcass stiffness, as multiples of the vertical stiffness.
+const DEFAULT_CARCASS_RATIOS: Vec2 = Vec2::new(1.4, 0.7);
 const DEFAULT_ROLLING_RESISTANCE: f64 = 0.012;
 
+/// A tyre, described by a `.tir` file or by the parameters of the simple model.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct TyreSpec {
-    /// A `.tir` file. The next five keys override it, and the rest are for a tyre without one.
+    /// Path of a Magic Formula `.tir` file. `radius`, `width`, `stiffness`, `rolling_resistance` and
+    /// `relaxation_length` override its values. The other keys are only for a tyre with no file.
     file: Option<String>,
-    /// Unloaded.
+    /// Unloaded radius.
     #[schemars(extend("x-unit" = "m"))]
     radius: Option<f64>,
-    /// Of the tread.
+    /// Tread width.
     #[schemars(extend("x-unit" = "m"))]
     width: Option<f64>,
-    /// Vertical.
+    /// Vertical stiffness.
     #[schemars(extend("x-unit" = "N/m"))]
     stiffness: Option<f64>,
-    /// Rolling drag over load.
+    /// Rolling resistance coefficient: drag force divided by load.
     #[schemars(extend("x-default" = "0.012"))]
     rolling_resistance: Option<f64>,
-    /// How far it rolls to build 63% of its side force.
+    /// Distance that the tyre rolls to build up 63% of its steady-state side force.
     #[schemars(extend("x-unit" = "m", "x-default" = "what a carcass of 0.7 times `stiffness` gives"))]
     relaxation_length: Option<f64>,
-    /// Friction at the peak, as a multiple of the ground's.
+    /// Peak friction coefficient, as a multiple of the ground's.
     #[schemars(extend("x-default" = "1.15"))]
     peak_grip: Option<f64>,
-    /// The same when locked.
+    /// Friction coefficient of a locked wheel, as a multiple of the ground's.
     #[schemars(extend("x-default" = "1"))]
     sliding_grip: Option<f64>,
-    /// Force over load for each unit of slip ratio.
+    /// Longitudinal force per unit of slip ratio at small slip, divided by load.
     #[schemars(extend("x-default" = "20"))]
     slip_stiffness: Option<f64>,
-    /// Force over load for the slip angle.
+    /// Side force per unit of slip angle at small slip, divided by load.
     #[schemars(extend("x-unit" = "1/rad", "x-default" = "15"))]
     cornering_stiffness: Option<f64>,
-    /// The same for camber.
+    /// Side force per unit of camber, divided by load.
     #[schemars(extend("x-unit" = "1/rad", "x-default" = "0.9"))]
     camber_stiffness: Option<f64>,
-    /// The share of the grip that a doubled load costs.
+    /// Fraction by which the friction coefficient falls at twice the nominal load.
     #[schemars(extend("x-default" = "0"))]
     load_sensitivity: Option<f64>,
-    /// The same of `cornering_stiffness`.
+    /// Fraction by which `cornering_stiffness` falls at twice the nominal load.
     #[schemars(extend("x-default" = "0"))]
     stiffness_sensitivity: Option<f64>,
-    /// At which those figures hold.
+    /// Load at which the grip and stiffness values apply.
     #[schemars(extend("x-unit" = "N", "x-default" = "its load at rest"))]
     nominal_load: Option<f64>,
-    /// At a small slip.
+    /// Distance behind the contact centre at which the side force acts, at small slip.
     #[schemars(extend("x-unit" = "m", "x-default" = "0.09 radii"))]
     pneumatic_trail: Option<f64>,
+    /// The contents of `file`, set by `load`.
     #[serde(skip)]
-    read: Option<Arc<Coefficients>>,
+    coefficients: Option<Arc<Coefficients>>,
 }
 
 impl Validate for TyreSpec {
     fn validate(&self, check: &mut Check) {
         let in_file = |of: fn(&Coefficients) -> f64| {
-            self.read.as_ref().map_or(self.file.is_some(), |read| of(read) > 0.0)
+            self.coefficients.as_ref().map_or(self.file.is_some(), |coefficients| of(coefficients) > 0.0)
         };
         for (key, value, range, is_in_file) in [
-            ("radius", self.radius, Range(0.01, 10.0), in_file(|read| read.unloaded_radius)),
-            ("width", self.width, Range(0.005, 10.0), in_file(|read| read.width)),
-            ("stiffness", self.stiffness, POSITIVE, in_file(|read| read.vertical_stiffness)),
+            ("radius", self.radius, Range(0.01, 10.0), in_file(|coefficients| coefficients.unloaded_radius)),
+            ("width", self.width, Range(0.005, 10.0), in_file(|coefficients| coefficients.width)),
+            ("stiffness", self.stiffness, POSITIVE, in_file(|coefficients| coefficients.vertical_stiffness)),
         ] {
             check.require(
                 "",
@@ -105,17 +108,17 @@ impl Validate for TyreSpec {
 }
 
 impl TyreSpec {
-    pub fn of_file(read: Coefficients) -> Self {
-        Self { read: Some(Arc::new(read)), ..Self::default() }
+    pub fn of_file(coefficients: Coefficients) -> Self {
+        Self { coefficients: Some(Arc::new(coefficients)), ..Self::default() }
     }
 
-    /// Reads its file, if it has one. `table` is its own key.
+    /// Reads the `.tir` file, if any. `table` is the path of this table, for error messages.
     pub fn load(&mut self, document: &Document, table: &str) -> Result<(), InputError> {
-        let read = self
+        let coefficients = self
             .file
             .as_ref()
             .map(|file| document.follow(&format!("{table}.file"), None, file, Coefficients::load));
-        self.read = read.transpose()?.map(Arc::new);
+        self.coefficients = coefficients.transpose()?.map(Arc::new);
         Ok(())
     }
 
@@ -123,35 +126,45 @@ impl TyreSpec {
         self.peak_grip.unwrap_or(1.15)
     }
 
-    /// `side` is 1 on the left and -1 on the right.
-    pub fn build(&self, load_at_rest: f64, side: f64) -> Tyre {
-        let from_file = |of: fn(&Coefficients) -> f64| self.read.as_deref().map_or(0.0, of);
-        let radius = self.radius.unwrap_or(from_file(|read| read.unloaded_radius));
-        let stiffness = self.stiffness.unwrap_or(from_file(|read| read.vertical_stiffness * read.lcz));
-        let mut carcass = CARCASS * stiffness;
-        let (model, nominal_load, cornering, rolling_resistance) = if let Some(read) = &self.read {
-            let (slip_stiffness, measured) = magic_formula::stiffness_and_carcass(read);
-            carcass = measured.zip_map(&carcass, |measured, usual| {
-                if measured > 0.0 && measured.is_finite() { measured } else { usual }
+    /// `static_load` is the default nominal load, N. `side` is 1 on the left and -1 on the right.
+    pub fn build(&self, static_load: f64, side: f64) -> Tyre {
+        debug_assert!(side.abs() == 1.0, "the side must be 1 or -1");
+        debug_assert!(
+            self.file.is_none() || self.coefficients.is_some(),
+            "the tyre file must be loaded first"
+        );
+        let from_file = |of: fn(&Coefficients) -> f64| self.coefficients.as_deref().map_or(0.0, of);
+        let radius = self.radius.unwrap_or(from_file(|coefficients| coefficients.unloaded_radius));
+        let stiffness = self
+            .stiffness
+            .unwrap_or(from_file(|coefficients| coefficients.vertical_stiffness * coefficients.lcz));
+        let mut carcass = DEFAULT_CARCASS_RATIOS * stiffness;
+        let (model, nominal_load, cornering_stiffness, rolling_resistance) = if let Some(coefficients) =
+            &self.coefficients
+        {
+            let (slip_stiffness, measured) = magic_formula::stiffness_and_carcass(coefficients);
+            carcass = measured.zip_map(&carcass, |measured, default| {
+                if measured > 0.0 && measured.is_finite() { measured } else { default }
             });
-            let usual = (read.qsy1 == 0.0 && read.qsy3 == 0.0).then_some(DEFAULT_ROLLING_RESISTANCE);
+            let default_resistance =
+                (coefficients.qsy1 == 0.0 && coefficients.qsy3 == 0.0).then_some(DEFAULT_ROLLING_RESISTANCE);
             (
-                Model::File(read.clone(), side * read.side),
-                read.nominal_load(),
+                Model::File(coefficients.clone(), side * coefficients.side),
+                coefficients.nominal_load(),
                 slip_stiffness.y,
-                self.rolling_resistance.or(usual),
+                self.rolling_resistance.or(default_resistance),
             )
         } else {
-            let plain = self.plain(radius, self.nominal_load.unwrap_or(load_at_rest));
-            let drag = self.rolling_resistance.or(Some(DEFAULT_ROLLING_RESISTANCE));
-            (Model::Plain(plain), plain.nominal_load, plain.stiffness.y * plain.nominal_load, drag)
+            let simple = self.simple_model(radius, self.nominal_load.unwrap_or(static_load));
+            let resistance = self.rolling_resistance.or(Some(DEFAULT_ROLLING_RESISTANCE));
+            (Model::Plain(simple), simple.nominal_load, simple.stiffness.y * simple.nominal_load, resistance)
         };
-        carcass.y = self.relaxation_length.map_or(carcass.y, |length| cornering / length);
-        let width = self.width.unwrap_or(from_file(|read| read.width));
+        carcass.y = self.relaxation_length.map_or(carcass.y, |length| cornering_stiffness / length);
+        let width = self.width.unwrap_or(from_file(|coefficients| coefficients.width));
         Tyre { radius, width, stiffness, carcass, nominal_load, rolling_resistance, model }
     }
 
-    fn plain(&self, radius: f64, nominal_load: f64) -> Plain {
+    fn simple_model(&self, radius: f64, nominal_load: f64) -> Plain {
         let stiffness =
             Vec2::new(self.slip_stiffness.unwrap_or(20.0), self.cornering_stiffness.unwrap_or(15.0));
         Plain {

@@ -1,4 +1,4 @@
-//! The reader of tyre property files, as Adams, MF-Tool and their kin save them.
+//! Parser for `.tir` tyre property files, as written by Adams, MF-Tool and similar programs.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,10 @@ use super::Coefficients;
 use crate::files::{InputError, Location, Source};
 
 const SIZE_LIMIT_MIB: u64 = 8;
-const LARGEST: f64 = 1e12;
-/// What each unit of `[UNITS]` is in SI, by the start of its name. The longer of two like names comes first.
+/// Numbers of greater magnitude are rejected.
+const MAX_MAGNITUDE: f64 = 1e12;
+/// Unit names in `[UNITS]` and their SI factors. Names are matched by prefix, in this order. A full stop
+/// marks the end of the name, so `m.` matches only `m`.
 const LENGTHS: &[(&str, f64)] = &[
     ("millimet", 1e-3),
     ("mm", 1e-3),
@@ -35,7 +37,7 @@ const FORCES: &[(&str, f64)] = &[
 ];
 const TIMES: &[(&str, f64)] = &[("millisec", 1e-3), ("ms.", 1e-3), ("sec", 1.0), ("s.", 1.0)];
 
-/// By key, in lower case: its value and its line. Those of `[UNITS]` start with `units.`.
+/// Maps each lower-case key to its value and line number. Keys in `[UNITS]` are prefixed with `units.`.
 type Entries<'a> = BTreeMap<String, (&'a str, usize)>;
 
 impl Coefficients {
@@ -44,6 +46,7 @@ impl Coefficients {
     }
 }
 
+/// Splits the file into `KEY = value` entries. Giving a known coefficient two different values is an error.
 fn entries(source: &Source) -> Result<Entries<'_>, InputError> {
     let (mut entries, mut section, mut known) = (Entries::new(), String::new(), Coefficients::default());
     for (index, line) in source.text.lines().enumerate() {
@@ -59,13 +62,13 @@ fn entries(source: &Source) -> Result<Entries<'_>, InputError> {
             };
             let (value, is_used) =
                 (value.trim().trim_matches(['\'', '"']).trim(), known.field(&key).is_some());
-            if let Some((before, line)) = entries
+            if let Some((previous, line)) = entries
                 .insert(key, (value, index + 1))
-                .filter(|(before, _)| is_used && number(before) != number(value))
+                .filter(|(previous, _)| is_used && number(previous) != number(value))
             {
                 return Err(source.error_on_line(
                     index + 1,
-                    format!("line {line} has given this key already, as `{before:.40}`"),
+                    format!("this key is already set to `{previous:.40}` on line {line}"),
                 ));
             }
         } else if let Some(key) =
@@ -77,26 +80,27 @@ fn entries(source: &Source) -> Result<Entries<'_>, InputError> {
     Ok(entries)
 }
 
-/// Fortran writes its exponents with a D, and some locales a decimal comma.
+/// Parses a finite number. Accepts Fortran's `D` exponent and a decimal comma.
 fn number(text: &str) -> Option<f64> {
     text.replace(['d', 'D'], "e")
         .replacen(',', ".", 1)
         .parse()
         .ok()
-        .filter(|number: &f64| number.abs() <= LARGEST)
+        .filter(|number: &f64| number.abs() <= MAX_MAGNITUDE)
 }
 
+/// Reads the coefficients, converts them to SI units, and checks those that the model cannot do without.
 fn parse(source: &Source) -> Result<Coefficients, InputError> {
     let (entries, mut tyre) = (entries(source)?, Coefficients::default());
     let word = |key: &str| entries.get(key).map_or(String::new(), |(value, _)| value.to_lowercase());
-    let fault = |key: &str, cause: String| {
+    let error_at = |key: &str, cause: String| {
         entries.get(key).map_or_else(|| source.error(&cause), |&(_, line)| source.error_on_line(line, &cause))
     };
     // MF-Tool lists every key, and leaves blank those that it has no value for.
     for (key, (value, _)) in entries.iter().filter(|(_, (value, _))| !value.is_empty()) {
         if let Some(field) = tyre.field(key) {
             *field = number(value).ok_or_else(|| {
-                fault(key, format!("{} must be a finite number, but is `{value:.40}`", key.to_uppercase()))
+                error_at(key, format!("{} must be a finite number, but is `{value:.40}`", key.to_uppercase()))
             })?;
         }
     }
@@ -104,13 +108,14 @@ fn parse(source: &Source) -> Result<Coefficients, InputError> {
         (Some(61.0 | 62.0), _) => true,
         (None | Some(5.0 | 6.0 | 21.0 | 51.0 | 52.0), _) => false,
         (Some(other), _) => {
-            return Err(fault(
+            return Err(error_at(
                 "fittyp",
                 format!("FITTYP {other} is not a Magic Formula that grouser reads: 5.2 and 6.1"),
             ));
         }
     };
     tyre.side = if word("tyreside") == "right" { -1.0 } else { 1.0 };
+    // A negative USE_MODE mirrors the tyre.
     if number(&word("use_mode")).is_some_and(|mode| mode < 0.0) {
         tyre.side = -tyre.side;
     }
@@ -120,7 +125,7 @@ fn parse(source: &Source) -> Result<Coefficients, InputError> {
         let found = units.iter().find(|(start, _)| name.starts_with(start)).map(|unit| unit.1);
         found
             .or((name == ".").then_some(1.0))
-            .ok_or_else(|| fault(key, format!("unknown unit `{:.40}`", word(key))))
+            .ok_or_else(|| error_at(key, format!("unknown unit `{:.40}`", word(key))))
     };
     let (length, force, time) =
         (unit("units.length", LENGTHS)?, unit("units.force", FORCES)?, unit("units.time", TIMES)?);
@@ -158,19 +163,22 @@ fn parse(source: &Source) -> Result<Coefficients, InputError> {
         let (value, name) = (tyre.field(key).map_or(0.0, |field| *field), key.to_uppercase());
         let may_be_negative = key.starts_with('p') && !key.starts_with("pc");
         if value.abs() < 1e-9 || (value < 0.0 && !may_be_negative) {
-            let wanted = if may_be_negative { "must not be 0" } else { "must be positive" };
+            let requirement = if may_be_negative { "must not be 0" } else { "must be positive" };
             let cause = if entries.contains_key(key) {
-                format!("{name} {wanted}")
+                format!("{name} {requirement}")
             } else {
                 format!("the file has no {name}, which a Magic Formula 5.2 or 6.1 tyre needs")
             };
-            return Err(fault(key, cause));
+            return Err(error_at(key, cause));
         }
     }
     if !(0.01..=10.0).contains(&tyre.unloaded_radius) {
-        return Err(fault(
+        return Err(error_at(
             "unloaded_radius",
-            format!("the radius comes to {} m; check LENGTH under [UNITS]", tyre.unloaded_radius),
+            format!(
+                "UNLOADED_RADIUS converts to {} m, which is outside 0.01 to 10 m; check LENGTH under [UNITS]",
+                tyre.unloaded_radius
+            ),
         ));
     }
     Ok(tyre)
@@ -180,7 +188,8 @@ fn parse(source: &Source) -> Result<Coefficients, InputError> {
 pub mod tests {
     use super::*;
 
-    /// The pure-slip figures are round numbers, so that the curves can be worked by hand.
+    /// A minimal file whose pure-slip coefficients are round numbers, so that expected forces can be
+    /// calculated by hand.
     pub const ROUND: &str = "[UNITS]\nLENGTH = 'meter'\nFORCE = 'newton'\n[DIMENSION]\nUNLOADED_RADIUS = 0.3 $ m\nWIDTH = 0.2\n\
         [SHAPE]\n{radial width}\n1.0 0.0\n[VERTICAL]\nVERTICAL_STIFFNESS = 2.e+005\nFNOMIN = 4000\n[LONGITUDINAL_COEFFICIENTS]\n\
         PCX1 = 1.6\nPDX1 = 1.2\nPDX2 = -0.1\nPKX1 = 20\n! a comment\n[LATERAL_COEFFICIENTS]\nPCY1 = 1.3\nPDY1 = 1.0\nPKY1 = -15\nPKY2 = 1\n";
@@ -198,7 +207,7 @@ pub mod tests {
             .replace("WIDTH = 0.2", "WIDTH = 200");
         let in_mm = in_mm.replace("2.e+005", "2,0D-1").replace("4000", "4");
         for text in [in_mm, ROUND.to_lowercase(), format!("{ROUND}PEY1 =\nPCX1=1.60\nMASS = 9")] {
-            let (found, plain) = (read(&text).unwrap(), read(ROUND).unwrap());
+            let (found, expected) = (read(&text).unwrap(), read(ROUND).unwrap());
             let numbers = |tyre: &Coefficients| {
                 [
                     tyre.unloaded_radius,
@@ -210,18 +219,18 @@ pub mod tests {
                 ]
             };
             assert!(
-                numbers(&found).iter().zip(numbers(&plain)).all(|(a, b)| (a / b - 1.0).abs() < 1e-12),
+                numbers(&found).iter().zip(numbers(&expected)).all(|(a, b)| (a / b - 1.0).abs() < 1e-12),
                 "{found:?}"
             );
         }
     }
 
     #[test]
-    fn a_fault_names_its_line_and_its_cause() {
+    fn an_error_names_its_line_and_its_cause() {
         for (good, bad, cause) in [
             ("PKX1 = 20", "PKX1 = twenty", "finite number, but is `twenty`\n  --> t.tir:17"),
             ("PKX1 = 20", "PKX1 20", "expected `=` after PKX1\n  --> t.tir:17"),
-            ("PKX1 = 20", "PKX1 = 20\nPKX1 = 21", "line 17 has given this key already"),
+            ("PKX1 = 20", "PKX1 = 20\nPKX1 = 21", "already set to `20` on line 17"),
             ("PKX1 = 20", "", "no PKX1"),
             ("'meter'", "'mile'", "unknown unit `mile`\n  --> t.tir:2"),
             ("0.3 $", "300 $", "check LENGTH"),

@@ -1,4 +1,4 @@
-//! A pair of wheels, with their suspension.
+//! An axle: a pair of wheels with their uprights and suspension, either independent or on a beam.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -23,54 +23,55 @@ use crate::vehicle::tyre::{Tyre, TyreSpec};
 use crate::visual::{Finish, Visual};
 
 const MAX_AXLES: usize = 32;
-/// 1 for the left wheel, and -1 for the right.
+/// The sign of y for the left and the right wheel, in the order of every per-side array.
 pub const SIDES: [f64; 2] = [1.0, -1.0];
 
+/// One `[[axle]]` table.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct AxleSpec {
-    /// Along the vehicle's x axis.
+    /// Position of the axle along the vehicle's x axis.
     #[schemars(extend("x-unit" = "m"))]
     pub position: f64,
-    /// Between the middles of the two tyres.
+    /// Track width, between the centres of the two tyres.
     #[schemars(extend("x-unit" = "m"))]
     pub track: f64,
-    /// Whether the steering turns it.
+    /// Whether the axle is steered.
     #[serde(default)]
     pub steered: bool,
-    /// Whether the gearbox drives it.
+    /// Whether the axle is driven.
     #[serde(default)]
     pub driven: bool,
-    /// Beside those of the other driven axles.
+    /// This axle's share of the drive torque, as a weight relative to the other driven axles.
     #[schemars(extend("x-default" = "1"))]
     pub torque_share: Option<f64>,
-    /// Across it.
+    /// The differential between this axle's two wheels.
     #[schemars(extend("x-default" = "the vehicle's"))]
     pub differential: Option<DifferentialSpec>,
-    /// Between it and the driven axles behind it.
+    /// The differential between this axle and the driven axles behind it.
     #[schemars(extend("x-default" = "the vehicle's"))]
     #[serde(alias = "center_differential")]
     pub centre_differential: Option<DifferentialSpec>,
-    /// On each wheel at full pedal.
+    /// Brake torque on each wheel at full pedal.
     #[schemars(extend("x-unit" = "N·m"))]
     #[serde(default)]
     pub brake_torque: f64,
-    /// On each wheel.
+    /// Handbrake torque on each wheel.
     #[schemars(extend("x-unit" = "N·m"))]
     #[serde(default)]
     pub handbrake_torque: f64,
-    /// Lift coefficient times area for the downforce on this axle, with lift negative.
+    /// Downforce coefficient times reference area for this axle. A negative value gives lift.
     #[schemars(extend("x-unit" = "m²"))]
     #[serde(default)]
     pub downforce_area: f64,
-    /// Each of the two.
+    /// Mass and inertia of each of the two wheels.
     pub wheel: WheelSpec,
-    /// Springs, dampers and stops.
+    /// Springs, dampers, travel stops and anti-roll bar.
     pub suspension: SuspensionSpec,
-    /// What a kinematics rig measures.
+    /// Wheel alignment and suspension kinematics, as measured on a kinematics rig.
     #[serde(default)]
     pub geometry: GeometrySpec,
-    /// Each of the two.
+    /// The tyre on each of the two wheels.
     pub tyre: TyreSpec,
 }
 
@@ -104,11 +105,13 @@ impl Validate for AxleSpec {
 }
 
 impl AxleSpec {
+    /// The axle's weight in the split of the drive torque, or 0 if it is not driven.
     pub fn drive_weight(&self) -> f64 {
         if self.driven { self.torque_share.unwrap_or(1.0) } else { 0.0 }
     }
 
-    /// `side` is 1 on the left and -1 on the right. Returns the tyre, and its load at rest.
+    /// Returns the tyre and its static load in N, which is `spring_load` plus the unsprung weight. `side` is
+    /// 1 on the left and -1 on the right.
     pub fn tyre_under(&self, spring_load: f64, side: f64) -> (Tyre, f64) {
         let load = spring_load
             + (self.wheel.mass + self.suspension.beam.map_or(0.0, |beam| beam.mass / 2.0)) * GRAVITY;
@@ -116,49 +119,59 @@ impl AxleSpec {
     }
 }
 
-pub fn validate_axles(axles: &[AxleSpec], least: usize, check: &mut Check) {
+/// Checks each axle, and the rules between axles: their order, tandems and centre differentials.
+pub fn validate_axles(axles: &[AxleSpec], min_axles: usize, check: &mut Check) {
     check.require(
         "axle",
-        (least..=MAX_AXLES).contains(&axles.len()),
-        format!("give from {least} to {MAX_AXLES} axles"),
+        (min_axles..=MAX_AXLES).contains(&axles.len()),
+        format!("give from {min_axles} to {MAX_AXLES} axles"),
     );
     check.tables("axle", axles);
     for (index, axle) in axles.iter().enumerate() {
         let (key, ahead) =
             (|key: &str| format!("axle.{index}.{key}"), index.checked_sub(1).map(|index| &axles[index]));
         if let Some(ahead) = ahead {
-            let cause =
-                format!("axles go from front to back, but x = {} follows {}", axle.position, ahead.position);
+            let cause = format!(
+                "axles must be listed from front to back, but x = {} follows {}",
+                axle.position, ahead.position
+            );
             check.require(&key("position"), axle.position < ahead.position, cause);
         }
         let can_pair = ahead.is_some_and(|ahead| {
             !ahead.suspension.tandem && ahead.suspension.stiffness == axle.suspension.stiffness
         });
-        let cause = "a tandem axle follows one that has the same `stiffness`, and that is not itself the second of a tandem";
+        let cause =
+            "`tandem` needs an axle ahead that has the same `stiffness` and does not itself set `tandem`";
         check.require(&key("suspension.tandem"), !axle.suspension.tandem || can_pair, cause);
-        let drives_on = axle.driven && axles[index + 1..].iter().any(|behind| behind.driven);
-        let cause = "a centre differential belongs to a driven axle that has another behind it";
-        check.require(&key("centre_differential"), axle.centre_differential.is_none() || drives_on, cause);
+        let has_driven_axle_behind = axle.driven && axles[index + 1..].iter().any(|behind| behind.driven);
+        let cause = "only a driven axle with another driven axle behind it has a `centre_differential`";
+        check.require(
+            &key("centre_differential"),
+            axle.centre_differential.is_none() || has_driven_axle_behind,
+            cause,
+        );
     }
 }
 
-/// What an axle needs to know of its vehicle.
+/// The values from the rest of the vehicle that are needed to build an axle.
 pub struct AxleContext<'a> {
-    /// For its wheels' names.
+    /// Name of the beam's body, and the prefix of the wheels' names.
     pub name: String,
     pub chassis: &'a Chassis,
-    /// On each spring at rest, N.
+    /// Static force in each spring, N.
     pub spring_load: f64,
-    /// On each wheel at full pedal, with the vehicle's bias, N·m.
+    /// Brake torque on each wheel at full pedal, after the brake bias, N·m.
     pub brake_torque: f64,
     pub leverage: Leverage,
 }
 
+/// A simulated axle.
 #[derive(Clone)]
 pub struct Axle {
     pub spec: AxleSpec,
+    /// Brake torque on each wheel at full pedal, after the brake bias, N·m.
     pub brake_torque: f64,
-    /// Left, then right.
+    /// The left wheel, then the right.
     pub wheels: [Wheel; 2],
     pub uprights: [Upright; 2],
     pub suspension: Suspension,
@@ -180,18 +193,23 @@ impl Axle {
             .include(Wheel::force_signals(), move |axle| &axle.wheels[side])
     }
 
-    pub fn build(spec: &AxleSpec, berth: &AxleContext, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
+    pub fn build(
+        spec: &AxleSpec,
+        context: &AxleContext,
+        world: &mut World,
+        visuals: &mut Vec<Visual>,
+    ) -> Self {
         let (chassis, geometry, tyres) =
-            (berth.chassis, &spec.geometry, SIDES.map(|side| spec.tyre_under(berth.spring_load, side)));
+            (context.chassis, &spec.geometry, SIDES.map(|side| spec.tyre_under(context.spring_load, side)));
         let (radius, frame) = (loaded_radius(&tyres[0].0, tyres[0].1), *world[chassis.body].pose());
-        let at =
+        let pose_at =
             |y: f64, z: f64| frame.then(&Pose::at(Vec3::new(spec.position, y, z) - chassis.centre_of_mass));
         let beam = spec.suspension.beam.map(|beam| {
             let (shape, inertia) = (
                 Convex::cylinder(0.18 * radius, spec.track),
                 Vec3::new(1.0, 0.2, 1.0) * (beam.mass * spec.track * spec.track / 12.0),
             );
-            let body = world.add(Body::dynamic(&berth.name, &at(0.0, radius), beam.mass, inertia));
+            let body = world.add(Body::dynamic(&context.name, &pose_at(0.0, radius), beam.mass, inertia));
             let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([FRAC_PI_2, 0.0, 0.0]));
             visuals.push(Visual {
                 body,
@@ -203,10 +221,10 @@ impl Axle {
             body
         });
         let wheels = [("left", 0), ("right", 1)].map(|(name, side)| {
-            let pose = at(SIDES[side] * spec.track / 2.0, radius)
+            let pose = pose_at(SIDES[side] * spec.track / 2.0, radius)
                 .then(&Pose::new(Vec3::zeros(), &geometry.alignment(SIDES[side])));
             Wheel::build(
-                &format!("{}_{name}", berth.name),
+                &format!("{}_{name}", context.name),
                 &spec.wheel,
                 (tyres[side].0.clone(), radius),
                 &pose,
@@ -219,7 +237,7 @@ impl Axle {
             let path = if beam.is_some() {
                 Path::default()
             } else {
-                geometry.path(&berth.leverage, radius, SIDES[side], spec.track)
+                geometry.path(&context.leverage, radius, SIDES[side], spec.track)
             };
             Upright::build(
                 geometry,
@@ -231,14 +249,15 @@ impl Axle {
             )
         });
         let suspension = if let Some(beam) = beam {
-            let mut path = geometry.side_view(&berth.leverage, radius);
+            let mut path = geometry.side_view(&context.leverage, radius);
+            // The beam's joint is at the roll centre, so refer the path from hub height to there.
             path.shift.x += path.turn.y * (geometry.roll_centre - radius);
             Suspension::solid(
                 &spec.suspension,
                 spec.track,
-                berth.spring_load,
+                context.spring_load,
                 [chassis.body, beam],
-                &at(0.0, geometry.roll_centre),
+                &pose_at(0.0, geometry.roll_centre),
                 path,
                 world,
             )
@@ -246,23 +265,24 @@ impl Axle {
             Suspension::independent(
                 &spec.suspension,
                 spec.track,
-                berth.spring_load,
+                context.spring_load,
                 uprights.each_ref(),
                 world,
             )
         };
-        Self { spec: spec.clone(), brake_torque: berth.brake_torque, wheels, uprights, suspension }
+        Self { spec: spec.clone(), brake_torque: context.brake_torque, wheels, uprights, suspension }
     }
 
-    /// `partner` has the spring travels of the other axle of a tandem.
+    /// Updates the uprights and springs for this step. `angles` are the left and right steer angles, rad.
+    /// `tandem_travels` are the spring travels of the other axle of a tandem, m.
     #[inline]
-    pub fn set_suspension(&mut self, angles: [f64; 2], partner: Option<[f64; 2]>, world: &mut World) {
+    pub fn set_suspension(&mut self, angles: [f64; 2], tandem_travels: Option<[f64; 2]>, world: &mut World) {
         for (side, upright) in self.uprights.iter_mut().enumerate() {
             upright.set(angles[side], self.suspension.travels[side], world);
             if self.spec.suspension.beam.is_some() {
                 world[upright.joint].freedom(Axis::Z).target = upright.lift();
             }
         }
-        self.suspension.set(partner, self.uprights.each_ref(), world);
+        self.suspension.set(tandem_travels, self.uprights.each_ref(), world);
     }
 }

@@ -1,4 +1,4 @@
-//! The brake bias, ABS and traction control.
+//! The `[brakes]` table, and the brake bias, ABS and traction control that it configures.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,26 +9,31 @@ use crate::files::{Check, FRACTION, Range, Validate};
 use crate::physics::{World, save_state};
 
 /// ABS lets the wheels lock below this speed, so that the vehicle stops, m/s.
-const ABS_LEAST_SPEED: f64 = 1.5;
-/// How fast ABS brings a wheel to its target speed, 1/s.
+const ABS_MIN_SPEED: f64 = 1.5;
+/// Rate at which ABS corrects a wheel's speed error, 1/s.
 const ABS_GAIN: f64 = 80.0;
-/// Traction control allows this much spin beyond its slip ratio, so that the vehicle can pull away, m/s.
-const FREE_SPIN: f64 = 0.6;
-/// The share of the throttle that it cuts for each m/s of excess spin, at once and in each second.
-const CUT_GAIN: f64 = 0.35;
-const CUT_RATE: f64 = 1.5;
+/// Slip speed that traction control allows beyond its target slip ratio, so that the vehicle can pull away,
+/// m/s.
+const SPIN_ALLOWANCE: f64 = 0.6;
+/// Traction control's proportional gain: the fraction of the throttle cut per m/s of excess slip speed.
+const PROPORTIONAL_GAIN: f64 = 0.35;
+/// Traction control's integral gain: the fraction of the throttle cut per second per m/s of excess slip
+/// speed.
+const INTEGRAL_GAIN: f64 = 1.5;
 
+/// Brake bias and driver assists.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct BrakesSpec {
-    /// The share of the axles' summed torque that goes ahead of the centre of mass.
+    /// Front brake bias: the fraction of the total brake torque that goes to axles ahead of the centre of
+    /// mass.
     #[schemars(extend("x-default" = "as the axles have it"))]
     bias: Option<f64>,
-    /// Whether it starts switched on.
+    /// Whether ABS is on by default.
     pub abs: bool,
-    /// The same.
+    /// Whether traction control is on by default.
     pub traction_control: bool,
-    /// The slip ratio that both of them hold.
+    /// Target slip ratio of both ABS and traction control.
     slip: f64,
 }
 
@@ -46,18 +51,19 @@ impl Validate for BrakesSpec {
 }
 
 impl BrakesSpec {
-    /// On each wheel of each axle at full pedal. `None` if the bias asks for brakes where there are none.
-    pub fn torques(&self, axles: &[AxleSpec], centre: f64) -> Option<Vec<f64>> {
+    /// Each axle's brake torque per wheel at full pedal, after the bias, N·m. `centre_x` is the x of the
+    /// centre of mass. Returns `None` if a bias is set but the front or the rear has no brakes.
+    pub fn torques(&self, axles: &[AxleSpec], centre_x: f64) -> Option<Vec<f64>> {
         let sum = |is_front: bool| {
             axles
                 .iter()
-                .filter(|axle| (axle.position > centre) == is_front)
+                .filter(|axle| (axle.position > centre_x) == is_front)
                 .map(|axle| axle.brake_torque)
                 .sum::<f64>()
         };
         let (front, rear) = (sum(true), sum(false));
         let scale = |axle: &AxleSpec| match self.bias {
-            Some(bias) if axle.position > centre => bias * (front + rear) / front,
+            Some(bias) if axle.position > centre_x => bias * (front + rear) / front,
             Some(bias) => (1.0 - bias) * (front + rear) / rear,
             None => 1.0,
         };
@@ -65,32 +71,33 @@ impl BrakesSpec {
             .then(|| axles.iter().map(|axle| axle.brake_torque * scale(axle)).collect())
     }
 
-    /// The most of `asked` that keeps the wheel at the slip. It is an ideal controller: it knows the
-    /// speed over the ground and the tyre's force, and its valves have no delay.
+    /// ABS: limits the brake torque `demand` so that the wheel holds the target slip ratio, N·m. The
+    /// controller is ideal: it knows the ground speed and the tyre force, and its valves have no delay.
     #[inline]
-    pub fn without_locking(&self, asked: f64, wheel: &Wheel, world: &World) -> f64 {
+    pub fn without_locking(&self, demand: f64, wheel: &Wheel, world: &World) -> f64 {
         let speed = wheel.tyre.forward_speed;
-        if speed.abs() < ABS_LEAST_SPEED {
-            return asked;
+        if speed.abs() < ABS_MIN_SPEED {
+            return demand;
         }
         let (spin, radius) = (&world[wheel.spin], wheel.tyre.rolling_radius);
         let excess = spin.speed - (1.0 - self.slip) * speed / radius;
-        let holding =
+        let target_torque =
             wheel.drive_torque - wheel.tyre.force.x * radius + ABS_GAIN * excess / spin.inverse_inertia;
-        asked.min((holding * speed.signum()).max(0.0))
+        demand.min((target_torque * speed.signum()).max(0.0))
     }
 }
 
-/// It only closes the throttle.
+/// A PI controller that cuts the throttle when a driven wheel spins. It never applies the brakes.
 #[derive(Clone, Default)]
 pub struct TractionControl {
-    lasting_cut: f64,
+    integral_cut: f64,
 }
 
-save_state!(TractionControl { lasting_cut });
+save_state!(TractionControl { integral_cut });
 
 impl TractionControl {
-    /// Returns the share of the throttle that is left.
+    /// Returns the factor, from 0 to 1, by which to scale the throttle. The wheel with most excess slip
+    /// decides.
     pub fn update<'a>(
         &mut self,
         spec: &BrakesSpec,
@@ -100,10 +107,10 @@ impl TractionControl {
         let excess = |wheel: &Wheel| {
             (world[wheel.spin].speed * wheel.tyre.rolling_radius).abs()
                 - (1.0 + spec.slip) * wheel.tyre.forward_speed.abs()
-                - FREE_SPIN
+                - SPIN_ALLOWANCE
         };
         let excess = driven.map(excess).fold(f64::NEG_INFINITY, f64::max);
-        self.lasting_cut = (self.lasting_cut + CUT_RATE * excess * world.dt()).clamp(0.0, 1.0);
-        1.0 - (self.lasting_cut + CUT_GAIN * excess).clamp(0.0, 1.0)
+        self.integral_cut = (self.integral_cut + INTEGRAL_GAIN * excess * world.dt()).clamp(0.0, 1.0);
+        1.0 - (self.integral_cut + PROPORTIONAL_GAIN * excess).clamp(0.0, 1.0)
     }
 }

@@ -1,6 +1,7 @@
-//! A suspension's kinematics: how a wheel moves and turns as it travels, and the axis that it steers about.
+//! Suspension kinematics: how a wheel translates and rotates with its travel, and where its steering axis is.
 //!
-//! The file gives what a kinematics rig measures, not the links. Travel is positive in bump.
+//! The vehicle file gives the quantities that a kinematics rig measures, rather than link positions. Travel
+//! is positive in bump.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,49 +10,50 @@ use crate::files::{Check, Range, Validate};
 use crate::math::{Quat, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{Axis, Joint};
 
-/// In radians.
-const ALIGNMENT: Range = Range(-0.5, 0.5);
-/// In rad/m.
-const CHANGE: Range = Range(-5.0, 5.0);
-/// No link lets a wheel move further sideways or along than this, for each metre of travel.
-const STEEPEST: f64 = 1.0;
+/// Valid range of camber, toe, caster and kingpin inclination, rad.
+const ALIGNMENT_RANGE: Range = Range(-0.5, 0.5);
+/// Valid range of the change of an angle with travel, rad/m.
+const ANGLE_GRADIENT_RANGE: Range = Range(-5.0, 5.0);
+/// Maximum lateral or longitudinal wheel displacement per unit of travel. No real linkage exceeds it.
+const MAX_PATH_SLOPE: f64 = 1.0;
 
+/// The `[axle.geometry]` table.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct GeometrySpec {
-    /// Positive with the top outwards.
+    /// Static camber, positive with the top of the wheel outwards.
     #[schemars(extend("x-unit" = "rad"))]
     camber: f64,
-    /// Positive with the front inwards.
+    /// Static toe of each wheel, positive for toe-in.
     #[schemars(extend("x-unit" = "rad"))]
     toe: f64,
-    /// The steering axis leans back by this.
+    /// Caster angle, positive with the top of the steering axis rearwards.
     #[schemars(extend("x-unit" = "rad"))]
     caster: f64,
-    /// The steering axis leans inwards by this.
+    /// Kingpin inclination, positive with the top of the steering axis inwards.
     #[schemars(extend("x-unit" = "rad"))]
     kingpin: f64,
-    /// In bump. A beam has none.
+    /// Change of camber per unit of bump travel. Not for a solid axle.
     #[schemars(extend("x-unit" = "rad/m"))]
     pub camber_change: f64,
-    /// The same.
+    /// Change of toe per unit of bump travel (bump steer). Not for a solid axle.
     #[schemars(extend("x-unit" = "rad/m"))]
     pub toe_change: f64,
-    /// In bump.
+    /// Change of caster per unit of bump travel.
     #[schemars(extend("x-unit" = "rad/m", "x-default" = "0, or what `anti_dive` and `anti_squat` together give"))]
     caster_change: Option<f64>,
-    /// How far ahead of the tyre's middle the steering axis meets the ground.
+    /// Mechanical trail: how far ahead of the contact centre the steering axis meets the ground.
     #[schemars(extend("x-unit" = "m", "x-default" = "what the caster gives"))]
     trail: Option<f64>,
-    /// How far inboard it meets it.
+    /// How far inboard of the contact centre the steering axis meets the ground.
     #[schemars(extend("x-unit" = "m"))]
     scrub_radius: f64,
-    /// Its height.
+    /// Height of the roll centre above the ground.
     #[schemars(extend("x-unit" = "m"))]
     pub roll_centre: f64,
-    /// The share of the load transfer in braking that the links carry, and the springs do not.
+    /// Fraction of the load transfer under braking that the links carry instead of the springs.
     anti_dive: Option<f64>,
-    /// The same when driving.
+    /// Fraction of the load transfer under acceleration that the links carry instead of the springs.
     anti_squat: Option<f64>,
 }
 
@@ -59,10 +61,13 @@ impl Validate for GeometrySpec {
     fn validate(&self, check: &mut Check) {
         check.all_within(
             &[("camber", self.camber), ("toe", self.toe), ("caster", self.caster), ("kingpin", self.kingpin)],
-            ALIGNMENT,
+            ALIGNMENT_RANGE,
         );
-        check.all_within(&[("camber_change", self.camber_change), ("toe_change", self.toe_change)], CHANGE);
-        check.if_given("caster_change", self.caster_change, CHANGE);
+        check.all_within(
+            &[("camber_change", self.camber_change), ("toe_change", self.toe_change)],
+            ANGLE_GRADIENT_RANGE,
+        );
+        check.if_given("caster_change", self.caster_change, ANGLE_GRADIENT_RANGE);
         check.all_within(
             &[("trail", self.trail.unwrap_or(0.0)), ("scrub_radius", self.scrub_radius)],
             Range(-1.0, 1.0),
@@ -70,43 +75,50 @@ impl Validate for GeometrySpec {
         check.within("roll_centre", self.roll_centre, Range(-1.0, 3.0));
         check.if_given("anti_dive", self.anti_dive, Range(-1.0, 2.0));
         check.if_given("anti_squat", self.anti_squat, Range(-1.0, 2.0));
-        let is_overgiven =
+        let is_overconstrained =
             self.anti_dive.is_some() && self.anti_squat.is_some() && self.caster_change.is_some();
         check.require(
             "caster_change",
-            !is_overgiven,
-            "`anti_dive` and `anti_squat` together fix the `caster_change`",
+            !is_overconstrained,
+            "`anti_dive` and `anti_squat` together determine `caster_change`, so give at most two of the three",
         );
     }
 }
 
-/// What turns an axle's anti-dive and anti-squat into slopes.
+/// An axle's shares of the vehicle's longitudinal forces and load transfer. They convert anti-dive and
+/// anti-squat into slopes of the wheel's path.
 #[derive(Clone, Copy)]
 pub struct Leverage {
-    /// The load that the axle gains for each newton of braking on the whole vehicle.
+    /// Load that the axle gains per unit of total braking force. It is negative for a rear axle.
     pub transfer: f64,
-    /// Its shares of the braking and of the driving.
+    /// The axle's fraction of the total brake torque.
     pub braking: f64,
+    /// The axle's fraction of the total drive torque.
     pub driving: f64,
 }
 
-/// For each metre of bump: how far a point at the hub's height moves along x and y, and how the hub turns.
+/// The linearised motion of a hub or beam per metre of bump travel, in the carrier's axes.
 #[derive(Clone, Copy, Default)]
 pub struct Path {
+    /// Displacement along x and y of a point at hub height, m/m.
     pub shift: Vec3,
+    /// Rotation vector, rad/m.
     pub turn: Vec3,
 }
 
 impl Path {
-    /// Makes the joint's other axes follow its z, now at `travel`. `turn` and `shift` add to that.
+    /// Sets the targets of the joint's other axes to follow its z axis, which is now at `travel`. The
+    /// steering's rotation and offset are added to them.
     #[inline]
-    pub fn guide(&self, travel: f64, turn: &Quat, shift: &Vec3, joint: &mut Joint) {
-        let lean = Quat::new_normalize(nalgebra::Quaternion::from_parts(1.0, self.turn * (travel / 2.0)));
-        joint.aim(&(lean * turn));
-        joint.freedom(Axis::X).target = self.shift.x * travel + shift.x;
-        joint.freedom(Axis::Y).target = self.shift.y * travel + shift.y;
+    pub fn guide(&self, travel: f64, steer_rotation: &Quat, steer_offset: &Vec3, joint: &mut Joint) {
+        let travel_rotation =
+            Quat::new_normalize(nalgebra::Quaternion::from_parts(1.0, self.turn * (travel / 2.0)));
+        joint.aim(&(travel_rotation * steer_rotation));
+        joint.freedom(Axis::X).target = self.shift.x * travel + steer_offset.x;
+        joint.freedom(Axis::Y).target = self.shift.y * travel + steer_offset.y;
     }
 
+    /// The path as a joint's `slopes`, or `None` if the motion is purely vertical.
     pub fn slopes(&self) -> Option<[f64; 6]> {
         let slopes = [self.shift.x, self.shift.y, 0.0, self.turn.x, self.turn.y, self.turn.z];
         (slopes != [0.0; 6]).then_some(slopes)
@@ -114,55 +126,65 @@ impl Path {
 }
 
 impl GeometrySpec {
-    pub fn validate_use(&self, leverage: &Leverage, track: f64, is_solid: bool, check: &mut Check) {
-        for (key, anti, share, lack) in [
-            ("anti_dive", self.anti_dive, leverage.braking, "brakes"),
-            ("anti_squat", self.anti_squat, leverage.driving, "drive"),
+    /// Checks the rules that depend on the axle's track, its type and its shares of braking and drive.
+    pub fn validate_use(&self, load_shares: &Leverage, track: f64, is_solid: bool, check: &mut Check) {
+        for (key, anti, share, system) in [
+            ("anti_dive", self.anti_dive, load_shares.braking, "brakes"),
+            ("anti_squat", self.anti_squat, load_shares.driving, "drive"),
         ] {
             let Some(anti) = anti else { continue };
-            check.require(key, share > 0.0, format!("`{key}` means nothing on an axle with no {lack}"));
+            check.require(key, share > 0.0, format!("`{key}` has no effect on an axle with no {system}"));
             check.require(
                 key,
-                (anti * leverage.transfer).abs() <= STEEPEST * share,
-                format!("this axle has too little of the {lack} for so much `{key}`"),
+                (anti * load_shares.transfer).abs() <= MAX_PATH_SLOPE * share,
+                format!("`{key}` is too large for this axle's share of the {system}"),
             );
         }
         check.require(
             "roll_centre",
-            is_solid || self.roll_centre.abs() <= STEEPEST * track / 2.0,
+            is_solid || self.roll_centre.abs() <= MAX_PATH_SLOPE * track / 2.0,
             "the roll centre must be lower than half the track",
         );
         for (key, change) in [("camber_change", self.camber_change), ("toe_change", self.toe_change)] {
-            check.require(key, change == 0.0 || !is_solid, format!("a wheel on a beam has no `{key}`"));
+            check.require(
+                key,
+                change == 0.0 || !is_solid,
+                format!("a solid axle (one with a `beam`) cannot have a `{key}`"),
+            );
         }
     }
 
-    /// Brakes act at the ground, since their torque goes into the upright, and drive at the hub.
-    /// The difference between those two slopes is a change of caster.
-    pub fn side_view(&self, leverage: &Leverage, radius: f64) -> Path {
-        let at_ground = self.anti_dive.map(|anti| anti * leverage.transfer / leverage.braking);
-        let at_hub = self.anti_squat.map(|anti| anti * leverage.transfer / leverage.driving);
-        let pitch = at_hub
-            .zip(at_ground)
+    /// The path in side view, from anti-dive, anti-squat and caster change.
+    ///
+    /// Braking force acts at the ground, because the brake's torque reacts on the upright, whereas drive
+    /// force acts at the hub. A difference between the path's slopes at those two heights is a change of
+    /// caster.
+    pub fn side_view(&self, load_shares: &Leverage, radius: f64) -> Path {
+        let ground_slope = self.anti_dive.map(|anti| anti * load_shares.transfer / load_shares.braking);
+        let hub_slope = self.anti_squat.map(|anti| anti * load_shares.transfer / load_shares.driving);
+        let pitch = hub_slope
+            .zip(ground_slope)
             .map_or(-self.caster_change.unwrap_or(0.0), |(hub, ground)| (hub - ground) / radius);
-        let at_hub = at_hub.or(at_ground.map(|ground| ground + radius * pitch)).unwrap_or(0.0);
-        Path { shift: Vec3::x() * at_hub, turn: Vec3::y() * pitch }
+        let hub_slope = hub_slope.or(ground_slope.map(|ground| ground + radius * pitch)).unwrap_or(0.0);
+        Path { shift: Vec3::x() * hub_slope, turn: Vec3::y() * pitch }
     }
 
-    /// Of an independent wheel, whose contact patch moves at right angles to its line to the roll centre.
-    pub fn path(&self, leverage: &Leverage, radius: f64, side: f64, track: f64) -> Path {
-        let (mut path, roll) = (self.side_view(leverage, radius), -side * self.camber_change);
+    /// The full path of an independently sprung wheel. In front view, the contact patch moves at right angles
+    /// to the line from it to the roll centre.
+    pub fn path(&self, load_shares: &Leverage, radius: f64, side: f64, track: f64) -> Path {
+        let (mut path, roll) = (self.side_view(load_shares, radius), -side * self.camber_change);
         path.shift.y = side * self.roll_centre / (track / 2.0) - radius * roll;
         (path.turn.x, path.turn.z) = (roll, -side * self.toe_change);
         path
     }
 
-    /// `side` is 1 on the left and -1 on the right.
+    /// The hub's rotation for static camber and toe. `side` is 1 on the left and -1 on the right.
     pub fn alignment(&self, side: f64) -> Quat {
         from_roll_pitch_yaw([-side * self.camber, 0.0, -side * self.toe])
     }
 
-    /// A point of the steering axis, from the hub, and its direction upwards.
+    /// Returns the point where the steering axis meets the ground, relative to the hub, and the axis' upward
+    /// unit vector.
     pub fn steering_axis(&self, radius: f64, side: f64) -> (Vec3, Vec3) {
         let (back, inwards) = (libm::tan(self.caster), libm::tan(self.kingpin));
         (

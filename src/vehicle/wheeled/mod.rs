@@ -1,4 +1,4 @@
-//! Running gear of any number of axles, each steered or not and driven or not.
+//! Wheeled running gear: any number of axles, each of which may be steered and may be driven.
 
 mod axle;
 mod braking;
@@ -37,23 +37,26 @@ pub struct WheeledSpec<'a> {
     pub steering: SteeringSpec,
     pub differential: DifferentialSpec,
     pub brakes: BrakesSpec,
-    /// Of the chassis, in the vehicle's frame.
+    /// The chassis' centre of mass in the vehicle frame, m.
     pub centre_of_mass: Vec3,
 }
 
 impl WheeledSpec<'_> {
-    /// Each axle with its brake torque. The load moves between the axles as it would on springs of one length.
-    fn leverages(&self) -> Option<Vec<(f64, Leverage)>> {
+    /// Each axle's brake torque per wheel after the bias, and its load shares. Longitudinal load transfer is
+    /// distributed as by springs of equal free length. Returns `None` if the brake bias cannot be applied.
+    fn brake_torques_and_shares(&self) -> Option<Vec<(f64, Leverage)>> {
         let torques = self.brakes.torques(self.axles, self.centre_of_mass.x)?;
         let sum =
             |of: &dyn Fn(&AxleSpec) -> f64| self.axles.iter().map(of).sum::<f64>().max(f64::MIN_POSITIVE);
-        let middle = self.axles.iter().map(|axle| axle.suspension.stiffness * axle.position).sum::<f64>()
-            / sum(&|axle| axle.suspension.stiffness);
+        let spring_centre =
+            self.axles.iter().map(|axle| axle.suspension.stiffness * axle.position).sum::<f64>()
+                / sum(&|axle| axle.suspension.stiffness);
         let pitch_stiffness =
-            sum(&|axle| axle.suspension.stiffness * (axle.position - middle).powi(2)).max(1e-3);
-        let leverage = |(axle, &torque): (&AxleSpec, &f64)| {
-            let transfer = self.centre_of_mass.z * axle.suspension.stiffness * (axle.position - middle)
-                / pitch_stiffness;
+            sum(&|axle| axle.suspension.stiffness * (axle.position - spring_centre).powi(2)).max(1e-3);
+        let load_shares = |(axle, &torque): (&AxleSpec, &f64)| {
+            let transfer =
+                self.centre_of_mass.z * axle.suspension.stiffness * (axle.position - spring_centre)
+                    / pitch_stiffness;
             (
                 torque,
                 Leverage {
@@ -63,33 +66,34 @@ impl WheeledSpec<'_> {
                 },
             )
         };
-        Some(self.axles.iter().zip(&torques).map(leverage).collect())
+        Some(self.axles.iter().zip(&torques).map(load_shares).collect())
     }
 
-    /// What only the whole can tell. Each table has been checked already.
+    /// Checks the rules that involve several tables. Each table must have passed its own validation.
     pub fn validate(&self, check: &mut Check) {
-        let Some(leverages) = self.leverages() else {
+        let Some(all_shares) = self.brake_torques_and_shares() else {
             return check.require(
                 "brakes.bias",
                 false,
                 "a `bias` needs brakes both ahead of the centre of mass and behind it",
             );
         };
-        for (index, (axle, (_, leverage))) in self.axles.iter().zip(leverages).enumerate() {
+        for (index, (axle, (_, load_shares))) in self.axles.iter().zip(all_shares).enumerate() {
             check.within_table(&format!("axle.{index}.geometry"), |check| {
-                axle.geometry.validate_use(&leverage, axle.track, axle.suspension.beam.is_some(), check);
+                axle.geometry.validate_use(&load_shares, axle.track, axle.suspension.beam.is_some(), check);
             });
         }
     }
 }
 
-/// Whether each is switched on.
+/// Which driver assists are switched on.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Assists {
     pub abs: bool,
     pub traction_control: bool,
 }
 
+/// The simulated axles, steering, differentials and brakes of a vehicle or trailer.
 #[derive(Clone)]
 pub struct Wheeled {
     axles: Vec<Axle>,
@@ -97,14 +101,16 @@ pub struct Wheeled {
     driveline: Driveline,
     brakes: BrakesSpec,
     traction: TractionControl,
-    /// Under the driven wheels. On a rolling road the others stand on firm ground.
+    /// The surface under the driven wheels. The others are ignored, because on a rolling road they stand on
+    /// fixed ground.
     pub surface: Support,
 }
 
 save_state!(Wheeled { axles, steering, traction, surface; skip: driveline, brakes });
 
 impl Wheeled {
-    /// `loads` are on each spring at rest. The wheels' names start with `prefix`.
+    /// `loads` holds each axle's static force per spring, N. `prefix` is put before the names of the bodies
+    /// and shafts.
     pub fn build(
         spec: &WheeledSpec,
         prefix: &str,
@@ -113,18 +119,19 @@ impl Wheeled {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
+        debug_assert!(loads.len() >= spec.axles.len(), "every axle needs a static load");
         let mut axles = Vec::new();
-        for (index, (brake_torque, leverage)) in
-            spec.leverages().expect("a validated bias").into_iter().enumerate()
+        for (index, (brake_torque, load_shares)) in
+            spec.brake_torques_and_shares().expect("a validated bias").into_iter().enumerate()
         {
-            let berth = AxleContext {
+            let context = AxleContext {
                 name: format!("{prefix}axle{index}"),
                 chassis,
                 spring_load: loads[index],
                 brake_torque,
-                leverage,
+                leverage: load_shares,
             };
-            axles.push(Axle::build(&spec.axles[index], &berth, world, visuals));
+            axles.push(Axle::build(&spec.axles[index], &context, world, visuals));
         }
         let (driveline, steering) =
             (Driveline::build(&spec.differential, &axles, world), Steering::new(&spec.steering, spec.axles));
@@ -146,15 +153,16 @@ impl Wheeled {
         self.driveline.rolling_radius
     }
 
+    /// Resolves the driver's switches against the vehicle file's defaults.
     pub fn assists(&self, input: &DriverInput) -> Assists {
-        let is_on = |switch: f64, in_file: bool| if switch.abs() < 0.5 { in_file } else { switch > 0.0 };
+        let is_on = |switch: f64, default: bool| if switch.abs() < 0.5 { default } else { switch > 0.0 };
         Assists {
             abs: is_on(input.abs, self.brakes.abs),
             traction_control: is_on(input.traction_control, self.brakes.traction_control),
         }
     }
 
-    /// What traction control leaves of the throttle.
+    /// Steps traction control, and returns the throttle after its cut. Call it once per step.
     pub fn throttle(&mut self, input: &DriverInput, world: &World) -> f64 {
         if !self.assists(input).traction_control {
             return input.throttle;
@@ -163,6 +171,8 @@ impl Wheeled {
         input.throttle * self.traction.update(&self.brakes, driven, world)
     }
 
+    /// Sets up steering, differentials, suspension, brakes, tyres and downforce for this step. `drive_torque`
+    /// is the gearbox's output torque in the last step, N·m.
     pub fn before_solve(
         &mut self,
         input: &DriverInput,
@@ -172,35 +182,38 @@ impl Wheeled {
     ) {
         self.steering.update(input.steering, world.dt());
         self.driveline.update(drive_torque, &mut self.axles, world);
-        let (has_abs, pressure) =
+        let (has_abs, dynamic_pressure) =
             (self.assists(input).abs, 0.5 * AIR_DENSITY * chassis.velocity(world).x.powi(2));
         for index in 0..self.axles.len() {
             let behind = self.axles.get(index + 1).filter(|behind| behind.suspension.is_tandem());
-            let partner = behind.or(self.axles[index].suspension.is_tandem().then(|| &self.axles[index - 1]));
-            let (partner, axle) = (partner.map(|other| other.suspension.travels), &mut self.axles[index]);
+            let tandem_partner =
+                behind.or(self.axles[index].suspension.is_tandem().then(|| &self.axles[index - 1]));
+            let (tandem_partner, axle) =
+                (tandem_partner.map(|other| other.suspension.travels), &mut self.axles[index]);
             let AxleSpec { position, track, steered, handbrake_torque, downforce_area, .. } = axle.spec;
             axle.set_suspension(
                 SIDES.map(
                     |side| if steered { self.steering.angle_at(position, side * track / 2.0) } else { 0.0 },
                 ),
-                partner,
+                tandem_partner,
                 world,
             );
             for wheel in &mut axle.wheels {
-                let asked = input.brake * axle.brake_torque;
-                let service = if has_abs && asked > 0.0 {
-                    self.brakes.without_locking(asked, wheel, world)
+                let demand = input.brake * axle.brake_torque;
+                let service_torque = if has_abs && demand > 0.0 {
+                    self.brakes.without_locking(demand, wheel, world)
                 } else {
-                    asked
+                    demand
                 };
-                wheel.before_solve(service.max(input.handbrake * handbrake_torque), world);
+                wheel.before_solve(service_torque.max(input.handbrake * handbrake_torque), world);
             }
             if downforce_area != 0.0 {
-                chassis.press_down(pressure * downforce_area, position, world);
+                chassis.press_down(dynamic_pressure * downforce_area, position, world);
             }
         }
     }
 
+    /// Hand-wheel angle at full lock, rad.
     pub fn hand_wheel_lock(&self) -> f64 {
         self.steering.spec.max_angle * self.steering.spec.ratio
     }
@@ -217,19 +230,19 @@ impl Wheeled {
         ledger.driveline += self.driveline.heat(world);
     }
 
-    /// At the hand wheel, N·m.
+    /// Torque of the tyres at the hand wheel, positive to the left, N·m.
     pub fn steering_torque(&self, world: &World) -> f64 {
-        let of_axle = |axle: &Axle| -> f64 {
-            let of_side = |(upright, side): (&upright::Upright, f64)| {
+        let axle_torque = |axle: &Axle| -> f64 {
+            let wheel_torque = |(upright, side): (&upright::Upright, f64)| {
                 self.steering.torque(
                     axle.spec.position,
                     side * axle.spec.track / 2.0,
                     upright.kingpin_torque(world),
                 )
             };
-            axle.uprights.iter().zip(SIDES).map(of_side).sum()
+            axle.uprights.iter().zip(SIDES).map(wheel_torque).sum()
         };
-        self.axles.iter().filter(|axle| axle.spec.steered).map(of_axle).sum()
+        self.axles.iter().filter(|axle| axle.spec.steered).map(axle_torque).sum()
     }
 
     /// The signals of the wheels, and then those of the steering.

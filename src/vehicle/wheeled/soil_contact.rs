@@ -1,4 +1,5 @@
-//! A tyre in soft soil: how deep it runs, the drag of pressing its rut, and the soil's grip.
+//! A tyre in soft soil: its sinkage, the compaction resistance of forming a rut, and traction from the soil's
+//! shear strength.
 
 use crate::math::{Vec2, Vec3, axes_of};
 use crate::physics::collision::Proximity;
@@ -8,36 +9,46 @@ use crate::physics::soil::{Soil, Wading};
 use crate::physics::{ContactPoint, Id, World, save_state};
 use crate::vehicle::tyre::{CRAWL, Grip, Rolling, Tyre};
 
-/// In which a standing tyre sinks to its depth, s.
+/// Time constant of static sinkage, s.
 const SETTLING_TIME: f64 = 0.1;
-/// A tyre reads the rut this far ahead, clear of the cells that it presses itself, m.
-const AHEAD: f64 = 2.0 * CELL;
-/// The soil in front of a tyre gives this slowly until it breaks, N·s/m.
-const HOLD: Spring = Spring { stiffness: 0.0, damping: 1e7 };
+/// Distance ahead of the contact at which the existing rut depth is sampled, m. It is clear of the cells that
+/// the tyre is itself compacting.
+const RUT_LOOK_AHEAD: f64 = 2.0 * CELL;
+/// A stiff damper, in N·s/m, through which the soil ahead of the tyre holds it almost still until the force
+/// reaches the compaction resistance.
+const HOLDING_DAMPER: Spring = Spring { stiffness: 0.0, damping: 1e7 };
 
+/// The state of one tyre's interaction with soft soil.
 #[derive(Clone, Default)]
 pub struct TyreSoilContact {
+    /// Current depth of the tyre below the undisturbed surface, m.
     sinkage: f64,
-    /// Of the drag in the last step, in world axes, N·s.
+    /// The last step's impulse of the motion resistance, in world axes, for warm starting, N·s.
     impulse: Vec3,
-    drag: Option<Id<PointContact>>,
+    /// The constraint that applies the motion resistance in this step. `None` if the tyre is not in soil.
+    resistance_contact: Option<Id<PointContact>>,
 }
 
-save_state!(TyreSoilContact { sinkage, impulse; skip: drag });
+save_state!(TyreSoilContact { sinkage, impulse; skip: resistance_contact });
 
 impl TyreSoilContact {
     pub fn begin_step(&mut self) {
-        self.drag = None;
+        self.resistance_contact = None;
     }
 
-    /// It wades in one surface at a time. Past the edge of the soil, it still has to climb out.
+    /// Whether the soil model handles this contact. It handles at most one per step, and stays active past
+    /// the edge of the soil until the tyre has climbed out.
     #[inline]
-    pub fn meets(&self, touch: &ContactPoint, soil: Option<Soil>) -> bool {
-        self.drag.is_none()
-            && (soil.is_some() || (self.sinkage > 0.0 && -touch.at.separation > self.sinkage / 2.0))
+    pub fn meets(&self, contact_point: &ContactPoint, soil: Option<Soil>) -> bool {
+        self.resistance_contact.is_none()
+            && (soil.is_some() || (self.sinkage > 0.0 && -contact_point.at.separation > self.sinkage / 2.0))
     }
 
-    /// `at` is on the ground as it was at first. Adds the drag, and presses the rut.
+    /// Advances the sinkage, deepens the rut and adds the motion resistance. Returns the steady-state
+    /// solution with its sinkage replaced by the current one.
+    ///
+    /// `at` is the contact with the undisturbed surface, `bodies` are the hub and the ground, `travel` gives
+    /// the direction of motion, and `load` is the normal load in N.
     #[expect(clippy::too_many_arguments)]
     pub fn wade(
         &mut self,
@@ -50,20 +61,23 @@ impl TyreSoilContact {
         world: &mut World,
     ) -> Wading {
         let (load, heading) = (load.max(1.0), travel.xy().try_normalize(1e-9).unwrap_or(Vec2::x()));
-        let squash = (load / tyre.stiffness).min(tyre.radius / 3.0);
-        let flat = 2.0 * (squash * (2.0 * tyre.radius - squash)).sqrt();
-        let rut = world.ruts().depth_at(&(at.point.xy() + heading * AHEAD));
-        let steady = soil.map_or(Wading { sinkage: 0.0, resistance: 0.0, length: flat }, |soil| {
-            soil.wade(load, [tyre.width, 2.0 * tyre.radius, flat], rut)
-        });
+        let deflection = (load / tyre.stiffness).min(tyre.radius / 3.0);
+        let footprint_length = 2.0 * (deflection * (2.0 * tyre.radius - deflection)).sqrt();
+        let rut_depth = world.ruts().depth_at(&(at.point.xy() + heading * RUT_LOOK_AHEAD));
+        let steady = soil
+            .map_or(Wading { sinkage: 0.0, resistance: 0.0, length: footprint_length }, |soil| {
+                soil.wade(load, [tyre.width, 2.0 * tyre.radius, footprint_length], rut_depth)
+            });
 
-        // It sinks with time or travel, but rises only onto new ground. Its own spring would make a longer step swing.
-        let by_travel = world[bodies[0]].velocity.linear.norm() / steady.length.max(tyre.radius / 2.0);
-        let rate =
-            (by_travel + if steady.sinkage > self.sinkage { 1.0 / SETTLING_TIME } else { 0.0 }) * world.dt();
-        let share = rate / (1.0 + rate * (1.0 + steady.sinkage / squash.max(1e-3)));
+        // The tyre sinks with time or distance, but rises only by moving onto new ground. Sinking unloads the
+        // tyre's spring, which lowers the steady sinkage; `blend` is reduced so that this feedback cannot
+        // oscillate.
+        let travel_rate = world[bodies[0]].velocity.linear.norm() / steady.length.max(tyre.radius / 2.0);
+        let rate = (travel_rate + if steady.sinkage > self.sinkage { 1.0 / SETTLING_TIME } else { 0.0 })
+            * world.dt();
+        let blend = rate / (1.0 + rate * (1.0 + steady.sinkage / deflection.max(1e-3)));
         self.sinkage =
-            (self.sinkage + (steady.sinkage - self.sinkage) * share).min((-at.separation).max(rut));
+            (self.sinkage + (steady.sinkage - self.sinkage) * blend).min((-at.separation).max(rut_depth));
         if steady.sinkage == 0.0 && self.sinkage < 1e-3 {
             self.sinkage = 0.0;
         }
@@ -75,22 +89,24 @@ impl TyreSoilContact {
             );
         }
 
-        // Climbing out of soil that is deeper than the load calls for takes work too.
-        let climbing = load
+        // At the edge of the soil, climbing out of the rut adds a gradient resistance.
+        let climbing_resistance = load
             * ((self.sinkage - steady.sinkage) / steady.length.max(tyre.radius / 2.0)).clamp(0.0, 1.0)
             * f64::from(soil.is_none());
         let axes = axes_of(at.normal);
-        self.drag = Some(world.add(PointContact {
+        // The resistance acts at the hub as pure cohesion. The large separation keeps the normal row
+        // inactive.
+        self.resistance_contact = Some(world.add(PointContact {
             bodies,
             point: world[bodies[0]].pose().position,
             axes,
             separation: 1e3,
             spring: Spring::RIGID,
             friction: 0.0,
-            cohesion: (steady.resistance + climbing) * world.dt(),
+            cohesion: (steady.resistance + climbing_resistance) * world.dt(),
             rebound: None,
             shear: Some(Shear {
-                springs: [HOLD; 2],
+                springs: [HOLDING_DAMPER; 2],
                 creep: Vec2::zeros(),
                 drift: Vec2::zeros(),
                 deflection: Vec2::zeros(),
@@ -101,24 +117,28 @@ impl TyreSoilContact {
         Wading { sinkage: self.sinkage, ..steady }
     }
 
-    /// Returns the work that the drag took, J.
+    /// Returns the work done against the motion resistance in the last step, J.
     #[inline]
     pub fn after_solve(&mut self, hub: Id<Body>, world: &World) -> f64 {
-        let Some(drag) = self.drag.map(|drag| &world[drag]) else {
+        let Some(resistance_contact) =
+            self.resistance_contact.map(|resistance_contact| &world[resistance_contact])
+        else {
             (self.sinkage, self.impulse) = Default::default();
             return 0.0;
         };
-        self.impulse = drag.axes[0] * drag.impulse.x + drag.axes[1] * drag.impulse.y;
+        self.impulse = resistance_contact.axes[0] * resistance_contact.impulse.x
+            + resistance_contact.axes[1] * resistance_contact.impulse.y;
         -self.impulse.dot(&world[hub].velocity.linear)
     }
 }
 
-/// The soil shears before the rubber slips. Its displacement grows along the contact with the slip.
-pub fn grip(soil: &Soil, wading: &Wading, width: f64, rolling: &Rolling) -> Grip {
+/// The slip compliance and force limit of a tyre on soil, which shears before the rubber slides. The limit is
+/// the Mohr-Coulomb strength, and the shear displacement grows along the contact patch in proportion to slip.
+pub fn grip(soil: &Soil, soil_state: &Wading, width: f64, state: &Rolling) -> Grip {
     let strength =
-        soil.cohesion * (width * wading.length).min(rolling.load / 1e4) + soil.tan_phi * rolling.load;
-    let speed = rolling.tread_speed.abs().max(rolling.forward_speed.abs());
-    let slip = (rolling.slip_velocity.norm() / speed.max(CRAWL)).max(1e-6);
-    let force = (strength * soil.mean_mobilised(slip * wading.length)).max(1e-9);
+        soil.cohesion * (width * soil_state.length).min(state.load / 1e4) + soil.tan_phi * state.load;
+    let speed = state.tread_speed.abs().max(state.forward_speed.abs());
+    let slip = (state.slip_velocity.norm() / speed.max(CRAWL)).max(1e-6);
+    let force = (strength * soil.mean_mobilised(slip * soil_state.length)).max(1e-9);
     Grip { creep: Vec2::repeat(speed * slip / force), limit: strength, ..Grip::default() }
 }

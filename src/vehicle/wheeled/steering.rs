@@ -1,4 +1,4 @@
-//! Ackermann steering: every steered wheel points round one centre.
+//! Ackermann steering: the axes of all steered wheels meet at one turning centre.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,20 +9,22 @@ use crate::math::approach;
 use crate::physics::save_state;
 use crate::signals::SignalList;
 
+/// The `[steering]` table.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct SteeringSpec {
-    /// At full lock, of a wheel in the middle of the steered axle that turns most.
+    /// Steer angle at full lock, for a notional wheel at the centre of the axle that steers most.
     #[schemars(extend("x-unit" = "rad"))]
     pub max_angle: f64,
-    /// 1 turns the inner wheel more, as the geometry asks; 0 keeps the two parallel.
+    /// Ackermann fraction: 1 gives ideal geometry, in which the inner wheel steers more, and 0 keeps the
+    /// wheels parallel.
     pub ackermann: f64,
-    /// The fastest that the wheels can be steered.
+    /// Maximum rate of change of the steer angle.
     #[schemars(extend("x-unit" = "rad/s"))]
     pub max_rate: f64,
-    /// Hand-wheel angle over road-wheel angle.
+    /// Steering ratio: hand-wheel angle divided by road-wheel angle.
     pub ratio: f64,
-    /// The share of the torque that power steering takes from the hands.
+    /// Fraction of the steering torque that power steering supplies.
     pub assist: f64,
 }
 
@@ -44,28 +46,38 @@ impl Validate for SteeringSpec {
     }
 }
 
+/// A rigid, rate-limited steering system.
 #[derive(Clone)]
 pub struct Steering {
     pub spec: SteeringSpec,
-    /// The x of the turning centre: between the unsteered axles, or all of them if all steer.
-    pivot: f64,
-    /// From there to the farthest steered axle, m.
+    /// The x of the turning centre: the mean position of the unsteered axles, or of all axles if all steer,
+    /// m.
+    turning_centre_x: f64,
+    /// Longitudinal distance from the turning centre to the farthest steered axle, m.
     pub wheelbase: f64,
+    /// Steer angle at the centre of the farthest steered axle, rad.
     angle: f64,
-    /// Of the path, 1/m.
+    /// Kinematic path curvature, positive to the left, 1/m.
     curvature: f64,
 }
 
-save_state!(Steering { angle, curvature; skip: spec, pivot, wheelbase });
+save_state!(Steering { angle, curvature; skip: spec, turning_centre_x, wheelbase });
 
 impl Steering {
     pub fn new(spec: &SteeringSpec, axles: &[AxleSpec]) -> Self {
         let all_steer = axles.iter().all(|axle| axle.steered);
-        let fixed: Vec<f64> =
+        let reference_positions: Vec<f64> =
             axles.iter().filter(|axle| all_steer || !axle.steered).map(|axle| axle.position).collect();
-        let pivot = fixed.iter().sum::<f64>() / fixed.len() as f64;
-        let reaches = axles.iter().filter(|axle| axle.steered).map(|axle| (axle.position - pivot).abs());
-        Self { spec: *spec, pivot, wheelbase: reaches.fold(1e-3, f64::max), angle: 0.0, curvature: 0.0 }
+        let turning_centre_x = reference_positions.iter().sum::<f64>() / reference_positions.len() as f64;
+        let distances =
+            axles.iter().filter(|axle| axle.steered).map(|axle| (axle.position - turning_centre_x).abs());
+        Self {
+            spec: *spec,
+            turning_centre_x,
+            wheelbase: distances.fold(1e-3, f64::max),
+            angle: 0.0,
+            curvature: 0.0,
+        }
     }
 
     pub fn signals() -> SignalList<Self> {
@@ -84,16 +96,22 @@ impl Steering {
         }
     }
 
-    /// Of the wheel at (x, y) in the vehicle's frame, rad.
+    /// Steer angle of the wheel at (x, y) in the vehicle frame, rad.
     pub fn angle_at(&self, x: f64, y: f64) -> f64 {
-        libm::atan2((x - self.pivot) * self.curvature, 1.0 - y * self.spec.ackermann * self.curvature)
+        libm::atan2(
+            (x - self.turning_centre_x) * self.curvature,
+            1.0 - y * self.spec.ackermann * self.curvature,
+        )
     }
 
-    /// At the hand wheel, by virtual work, from the torque about that wheel's kingpin, N·m.
+    /// Converts the kingpin torque of the wheel at (x, y) to a hand-wheel torque by virtual work, N·m.
     pub fn torque(&self, x: f64, y: f64, kingpin_torque: f64) -> f64 {
-        let (reach, inwards) = (x - self.pivot, 1.0 - y * self.spec.ackermann * self.curvature);
-        let by_curvature = reach / (inwards * inwards + (reach * self.curvature).powi(2));
-        let gearing = by_curvature * (1.0 + (self.wheelbase * self.curvature).powi(2)) / self.wheelbase;
+        let (distance, radius_ratio) =
+            (x - self.turning_centre_x, 1.0 - y * self.spec.ackermann * self.curvature);
+        let angle_per_curvature =
+            distance / (radius_ratio * radius_ratio + (distance * self.curvature).powi(2));
+        let gearing =
+            angle_per_curvature * (1.0 + (self.wheelbase * self.curvature).powi(2)) / self.wheelbase;
         kingpin_torque * gearing * (1.0 - self.spec.assist) / self.spec.ratio
     }
 }

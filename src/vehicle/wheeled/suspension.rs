@@ -1,4 +1,5 @@
-//! An axle's springs, dampers, stops and anti-roll bar: at each upright, or on a beam.
+//! An axle's springs, dampers, travel stops and anti-roll bar. They act on each upright's joint in an
+//! independent suspension, and on the heave and roll axes of the beam's joint in a solid axle.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,53 +11,59 @@ use crate::math::{Curve, Pose, Quat, Vec3};
 use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Limits, Spring};
 use crate::physics::{Id, World, save_state};
 
-/// A stop's stiffness, in suspension springs, unless the file gives it.
-const STOP_TO_SPRING: f64 = 20.0;
-/// A rubber stop's damping over its stiffness, s.
+/// Default stiffness of the travel stops, as a multiple of the spring rate.
+const DEFAULT_STOP_STIFFNESS_RATIO: f64 = 20.0;
+/// A rubber stop's damping divided by its stiffness, s.
 const STOP_RELAXATION: f64 = 0.005;
 
+/// The `[axle.suspension]` table.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct SuspensionSpec {
-    /// Of each side: at the wheel, or on a beam at its spring.
+    /// Spring rate of each side: the wheel rate, or on a solid axle the rate at the spring.
     #[schemars(extend("x-unit" = "N/m"))]
     pub stiffness: f64,
-    /// The same, where there is no curve.
+    /// Damping coefficient of each side, at the same point as `stiffness`. It applies in any direction that
+    /// has no damper curve.
     #[schemars(extend("x-unit" = "N·s/m"))]
     damping: Option<f64>,
-    /// Positive points of a curve that starts at zero and runs on past its end.
+    /// Damper curve in bump, as positive `[speed, force]` points. It starts at the origin and is extrapolated
+    /// past its last point.
     #[schemars(extend("x-unit" = ["m/s", "N"]))]
     bump_damping: Option<Curve>,
-    /// The same.
+    /// Damper curve in rebound, as positive `[speed, force]` points. It starts at the origin and is
+    /// extrapolated past its last point.
     #[schemars(extend("x-unit" = ["m/s", "N"]))]
     rebound_damping: Option<Curve>,
-    /// From the design height up to the stop.
+    /// Travel from the design height up to the bump stop.
     #[schemars(extend("x-unit" = "m"))]
     pub bump_travel: f64,
-    /// And down to the other.
+    /// Travel from the design height down to the droop stop.
     #[schemars(extend("x-unit" = "m"))]
     droop_travel: f64,
-    /// Of both stops.
+    /// Stiffness of the bump and droop stops.
     #[schemars(extend("x-unit" = "N/m", "x-default" = "20 springs"))]
     stop_stiffness: Option<f64>,
-    /// Force at each wheel for the difference in travel across the axle.
+    /// Anti-roll bar rate: force at each wheel per unit of difference between left and right travel.
     #[schemars(extend("x-unit" = "N/m"))]
     #[serde(default)]
     anti_roll: f64,
-    /// Makes it a solid axle.
+    /// Makes this a solid axle, with both wheels on one beam.
     pub beam: Option<BeamSpec>,
-    /// On each side, it shares its spring's load with the axle in front.
+    /// Pairs this axle with the one ahead as a load-sharing tandem: on each side, their springs carry equal
+    /// loads.
     #[serde(default)]
     pub tandem: bool,
 }
 
+/// The beam of a solid axle.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { mass = 80.0, spring_track = 1.0 }")]
 pub struct BeamSpec {
-    /// Without its wheels.
+    /// Mass of the beam, excluding its wheels.
     #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// Between its two springs.
+    /// Lateral distance between the two springs.
     #[schemars(extend("x-unit" = "m"))]
     spring_track: f64,
 }
@@ -71,10 +78,14 @@ impl Validate for SuspensionSpec {
         {
             let Some(curve) = curve else { continue };
             check.curve(key, curve, "damper speeds", NOT_NEGATIVE);
-            let starts_well = curve.points.first().is_some_and(|&[speed, force]| {
+            let starts_from_zero = curve.points.first().is_some_and(|&[speed, force]| {
                 speed > 0.0 || (speed == 0.0 && force == 0.0 && curve.points.len() > 1)
             });
-            check.require(key, starts_well, "a damper's speeds are positive, and it has no force at rest");
+            check.require(
+                key,
+                starts_from_zero,
+                "a damper curve must start at a positive speed, or at `[0, 0]` followed by more points",
+            );
         }
         check.all_within(
             &[("bump_travel", self.bump_travel), ("droop_travel", self.droop_travel)],
@@ -90,7 +101,8 @@ impl Validate for SuspensionSpec {
 }
 
 impl SuspensionSpec {
-    /// The damper's force over its speed, which the solver takes implicitly.
+    /// The secant damping coefficient (force over speed) at a travel `rate` that is positive in bump, N·s/m.
+    /// In this form the solver can integrate a nonlinear damper implicitly.
     #[inline]
     pub fn damping_at(&self, rate: f64) -> f64 {
         let Some(curve) = (if rate > 0.0 { &self.bump_damping } else { &self.rebound_damping }) else {
@@ -103,12 +115,15 @@ impl SuspensionSpec {
         ((low + (high - low) * (speed - from) / (to - from)) / speed).max(0.0)
     }
 
-    /// For `share` springs together, whose travel is `lever` times the axis' position.
-    fn sprung(&self, share: f64, lever: f64, [down, up]: [f64; 2]) -> Freedom {
-        let (stop, scale) =
-            (self.stop_stiffness.unwrap_or(STOP_TO_SPRING * self.stiffness), share * lever * lever);
+    /// A joint axis that stands for `spring_count` springs and their stops. The springs' travel is `lever`
+    /// times the axis' position.
+    fn spring_axis(&self, spring_count: f64, lever: f64, [droop, bump]: [f64; 2]) -> Freedom {
+        let (stop, scale) = (
+            self.stop_stiffness.unwrap_or(DEFAULT_STOP_STIFFNESS_RATIO * self.stiffness),
+            spring_count * lever * lever,
+        );
         let stops = Spring { stiffness: stop, damping: stop * STOP_RELAXATION }.scaled(scale);
-        let limits = Some(Limits { min: -down / lever, max: up / lever, spring: stops });
+        let limits = Some(Limits { min: -droop / lever, max: bump / lever, spring: stops });
         Freedom {
             spring: Some(Spring { stiffness: self.stiffness * scale, damping: 0.0 }),
             target: 0.0,
@@ -117,14 +132,16 @@ impl SuspensionSpec {
     }
 }
 
+/// The joint between the chassis and a solid axle.
 #[derive(Clone)]
 struct Beam {
     joint: Id<Joint>,
     path: Path,
-    /// From the middle to each spring, m.
+    /// Distance from the centre line to each spring, m.
     lever: f64,
 }
 
+/// The simulated springs and dampers of one axle.
 #[derive(Clone)]
 pub struct Suspension {
     spec: SuspensionSpec,
@@ -132,14 +149,16 @@ pub struct Suspension {
     /// Each spring's force at the design height, N.
     preload: f64,
     beam: Option<Beam>,
-    /// Of the left and the right spring, positive in bump, m and m/s.
+    /// Travel of the left and the right spring, positive in bump, m.
     pub travels: [f64; 2],
+    /// Rate of change of `travels`, m/s.
     rates: [f64; 2],
 }
 
 save_state!(Suspension { travels, rates; skip: spec, track, preload, beam });
 
 impl Suspension {
+    /// Puts a spring and its stops on the vertical axis of each upright's joint.
     pub fn independent(
         spec: &SuspensionSpec,
         track: f64,
@@ -149,12 +168,13 @@ impl Suspension {
     ) -> Self {
         for upright in uprights {
             *world[upright.joint].freedom(Axis::Z) =
-                spec.sprung(1.0, 1.0, [spec.droop_travel, spec.bump_travel]);
+                spec.spring_axis(1.0, 1.0, [spec.droop_travel, spec.bump_travel]);
         }
         Self { spec: spec.clone(), track, preload, beam: None, travels: [0.0; 2], rates: [0.0; 2] }
     }
 
-    /// The beam heaves along `path`, and rolls about `roll_centre`.
+    /// Joins a beam to the chassis so that it heaves along `path` and rolls about `roll_centre`. `bodies` are
+    /// the chassis and the beam.
     pub fn solid(
         spec: &SuspensionSpec,
         track: f64,
@@ -166,9 +186,9 @@ impl Suspension {
     ) -> Self {
         let lever = spec.beam.map_or(track, |beam| beam.spring_track) / 2.0;
         let mut joint = world.locked_joint(bodies, roll_centre);
-        *joint.freedom(Axis::Z) = spec.sprung(2.0, 1.0, [spec.droop_travel, spec.bump_travel]);
+        *joint.freedom(Axis::Z) = spec.spring_axis(2.0, 1.0, [spec.droop_travel, spec.bump_travel]);
         *joint.freedom(Axis::Roll) =
-            spec.sprung(2.0, lever, [(spec.droop_travel + spec.bump_travel) / 2.0; 2]);
+            spec.spring_axis(2.0, lever, [(spec.droop_travel + spec.bump_travel) / 2.0; 2]);
         joint.slopes = path.slopes();
         let beam = Some(Beam { joint: world.add(joint), path, lever });
         Self { spec: spec.clone(), track, preload, beam, travels: [0.0; 2], rates: [0.0; 2] }
@@ -178,29 +198,31 @@ impl Suspension {
         self.spec.tandem
     }
 
-    /// Of a wheel, which on a beam lies outside its spring, m.
+    /// Travel at the wheel, positive in bump, m. On a solid axle it differs from the spring's travel in roll.
     pub fn wheel_travel(&self, side: usize) -> f64 {
         let (mean, own) = ((self.travels[0] + self.travels[1]) / 2.0, self.travels[side]);
         self.beam.as_ref().map_or(own, |beam| mean + (own - mean) * self.track / (2.0 * beam.lever))
     }
 
-    /// After a step. Returns the work that the springs, dampers and stops took in it, J.
+    /// Updates the travels and rates after a step. Returns the work that the springs, dampers and stops
+    /// absorbed in that step, J.
     #[inline]
     pub fn measure(&mut self, uprights: [&Upright; 2], world: &World) -> f64 {
         let (heave, roll) = (Axis::Z as usize, Axis::Roll as usize);
-        let push = |joint: &Joint, axis: usize| joint.forces[axis] + joint.limit_forces[axis];
+        let axis_force = |joint: &Joint, axis: usize| joint.forces[axis] + joint.limit_forces[axis];
         let (travels, forces) = if let Some(beam) = &self.beam {
             let joint = &world[beam.joint];
             let [chassis, axle] = joint.bodies.map(|body| world[body].pose());
             let (rise, tilt) =
                 (joint.rise(world.bodies()), libm::asin(chassis.axis(2).dot(&axle.axis(1))) * beam.lever);
-            let (lift, couple) = (push(joint, heave) / 2.0, push(joint, roll) / (2.0 * beam.lever));
+            let (lift, couple) =
+                (axis_force(joint, heave) / 2.0, axis_force(joint, roll) / (2.0 * beam.lever));
             ([rise + tilt, rise - tilt], [lift + couple, lift - couple])
         } else {
             let joints = uprights.map(|upright| &world[upright.joint]);
             (
                 [0, 1].map(|side| joints[side].rise(world.bodies()) - uprights[side].lift()),
-                joints.map(|joint| push(joint, heave)),
+                joints.map(|joint| axis_force(joint, heave)),
             )
         };
         self.rates = [0, 1].map(|side| (travels[side] - self.travels[side]) / world.dt());
@@ -208,35 +230,42 @@ impl Suspension {
         -(forces[0] * self.rates[0] + forces[1] * self.rates[1]) * world.dt()
     }
 
-    /// `partner` has the travels of the other axle of a tandem, whose springs then carry the mean of both.
+    /// Sets the joints' springs for this step. Preload, tandem and independent anti-roll forces are applied
+    /// by shifting a spring's rest position.
+    ///
+    /// `tandem_travels` are the travels of the other axle of a tandem. Each spring's force then follows the
+    /// mean of the two axles' travels.
     #[inline]
-    pub fn set(&self, partner: Option<[f64; 2]>, uprights: [&Upright; 2], world: &mut World) {
+    pub fn set(&self, tandem_travels: Option<[f64; 2]>, uprights: [&Upright; 2], world: &mut World) {
         let (stiffness, dampings) = (self.spec.stiffness, self.rates.map(|rate| self.spec.damping_at(rate)));
-        // What each spring pushes beyond its own deflection.
-        let extra = |side: usize| {
-            self.preload + partner.map_or(0.0, |other| stiffness * (other[side] - self.travels[side]) / 2.0)
+        // Each spring's force in addition to stiffness times its own travel.
+        let offset_force = |side: usize| {
+            self.preload
+                + tandem_travels.map_or(0.0, |other| stiffness * (other[side] - self.travels[side]) / 2.0)
         };
         let Some(beam) = &self.beam else {
-            let bar = (self.travels[0] - self.travels[1]) * self.spec.anti_roll;
-            for (side, bar) in [bar, -bar].into_iter().enumerate() {
+            let anti_roll_force = (self.travels[0] - self.travels[1]) * self.spec.anti_roll;
+            for (side, anti_roll_force) in [anti_roll_force, -anti_roll_force].into_iter().enumerate() {
                 let freedom = world[uprights[side].joint].freedom(Axis::Z);
                 (freedom.spring, freedom.target) = (
                     Some(Spring { stiffness, damping: dampings[side] }),
-                    uprights[side].lift() - (extra(side) + bar) / stiffness,
+                    uprights[side].lift() - (offset_force(side) + anti_roll_force) / stiffness,
                 );
             }
             return;
         };
+        // The dampers' mean coefficient is implicit, and each one's difference from it is an explicit force.
         let damping = (dampings[0] + dampings[1]) / 2.0;
-        let [left, right] = [0, 1].map(|side| extra(side) + (dampings[side] - damping) * self.rates[side]);
-        let (both, joint) = (Spring { stiffness, damping }.scaled(2.0), &mut world[beam.joint]);
-        let mut rolling = both.scaled(beam.lever * beam.lever);
-        rolling.stiffness += self.spec.anti_roll * self.track * self.track;
-        for (axis, spring, push) in
-            [(Axis::Z, both, left + right), (Axis::Roll, rolling, (left - right) * beam.lever)]
+        let [left, right] =
+            [0, 1].map(|side| offset_force(side) + (dampings[side] - damping) * self.rates[side]);
+        let (heave_spring, joint) = (Spring { stiffness, damping }.scaled(2.0), &mut world[beam.joint]);
+        let mut roll_spring = heave_spring.scaled(beam.lever * beam.lever);
+        roll_spring.stiffness += self.spec.anti_roll * self.track * self.track;
+        for (axis, spring, force) in
+            [(Axis::Z, heave_spring, left + right), (Axis::Roll, roll_spring, (left - right) * beam.lever)]
         {
             (joint.freedom(axis).spring, joint.freedom(axis).target) =
-                (Some(spring), -push / spring.stiffness);
+                (Some(spring), -force / spring.stiffness);
         }
         beam.path.guide((self.travels[0] + self.travels[1]) / 2.0, &Quat::identity(), &Vec3::zeros(), joint);
     }

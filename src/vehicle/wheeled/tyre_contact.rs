@@ -1,8 +1,8 @@
-//! Turns the surfaces that a tyre touches into contacts for the solver.
+//! Turns a tyre's collision contacts into contact constraints for the solver.
 //!
-//! In each direction the carcass is a spring and damper in series with the slip of the tread, as
-//! in Rill's first-order tyre ("Road Vehicle Dynamics"). That gives the steady-state curve at
-//! speed, a relaxation length in transients, and a spring that holds at rest.
+//! In each tangential direction the carcass is a spring and damper in series with the slip of the tread, as
+//! in Rill's first-order tyre model ("Road Vehicle Dynamics"). That gives the steady-state curve at speed, a
+//! relaxation length in transients, and a spring that holds the tyre at rest.
 
 use arrayvec::ArrayVec;
 
@@ -15,41 +15,49 @@ use crate::vehicle::energy::Ledger;
 use crate::vehicle::support::Support;
 use crate::vehicle::tyre::{CRAWL, Grip, Rolling, Tyre};
 
+/// Maximum number of surfaces that one tyre touches at once.
 const MAX_PATCHES: usize = 3;
-/// The rounding of the shoulders, over the width.
-const SHOULDER: f64 = 0.25;
-/// The tread's radius across, over the width. It lets the patch move sideways smoothly with camber.
-const CROWN: f64 = 2.0;
-/// Damping over stiffness in shear and in compression, s.
+/// Radius of the tyre's shoulders, as a fraction of its width or of its radius, whichever is smaller.
+const SHOULDER_RADIUS_RATIO: f64 = 0.25;
+/// Transverse radius of the tread, as a multiple of the width. It lets the contact patch move sideways
+/// smoothly with camber.
+const CROWN_RADIUS_RATIO: f64 = 2.0;
+/// The carcass' damping divided by its stiffness in shear, s.
 const SHEAR_RELAXATION: f64 = 0.005;
+/// The tyre's vertical damping divided by its vertical stiffness, s.
 const VERTICAL_RELAXATION: f64 = 0.002;
-/// The deflection, over the radius, at which the rim strikes; and its stiffness over the tyre's.
-const RIM_DEPTH: f64 = 0.3;
-const RIM_STIFFNESS: f64 = 20.0;
-/// Surfaces whose normals agree by more than this cosine lie partly within one footprint.
-const ONE_FOOTPRINT: f64 = 0.88;
+/// Deflection at which the tyre bottoms on the rim, as a fraction of its radius.
+const RIM_DEFLECTION_RATIO: f64 = 0.3;
+/// Stiffness that the rim adds beyond that deflection, as a multiple of the tyre's.
+const RIM_STIFFNESS_RATIO: f64 = 20.0;
+/// Two contacts belong at least partly to one contact patch if the dot product of their normals exceeds this.
+const SAME_PATCH_COSINE: f64 = 0.88;
 
-pub fn shoulder_radius(spec: &Tyre) -> f64 {
-    SHOULDER * spec.width.min(spec.radius)
+pub fn shoulder_radius(tyre: &Tyre) -> f64 {
+    SHOULDER_RADIUS_RATIO * tyre.width.min(tyre.radius)
 }
 
-/// The height of the hub over flat ground under a steady `load`.
-pub fn loaded_radius(spec: &Tyre, load: f64) -> f64 {
-    spec.radius - (load / spec.stiffness).min(RIM_DEPTH * spec.radius)
+/// Height of the hub above flat ground under a steady `load` in N, m.
+pub fn loaded_radius(tyre: &Tyre, load: f64) -> f64 {
+    tyre.radius - (load / tyre.stiffness).min(RIM_DEFLECTION_RATIO * tyre.radius)
 }
 
+/// One contact patch. Its deflection and impulse carry over to the matching patch of the next step.
 #[derive(Clone, Copy, Default)]
 struct TyreContactPoint {
     contact: Id<PointContact>,
     normal: Vec3,
+    /// Longitudinal and lateral deflection of the carcass, m.
     deflection: Vec2,
+    /// The last step's impulse along the contact's axes, for warm starting and the load estimate, N·s.
     impulse: Vec3,
-    /// Of the tread over the ground, along the contact's axes, m/s.
+    /// Velocity of the tread relative to the ground, along the contact's axes, m/s.
     velocity: Vec3,
 }
 
 save_state!(TyreContactPoint { normal, deflection, impulse; skip: contact, velocity });
 
+/// A tyre's contact patches, and their combined forces and slip.
 #[derive(Clone)]
 pub struct TyreContact {
     tyre: Tyre,
@@ -57,24 +65,26 @@ pub struct TyreContact {
     spin: Id<Shaft>,
     collider: Id<Collider>,
     patches: ArrayVec<TyreContactPoint, MAX_PATCHES>,
-    wader: TyreSoilContact,
-    /// From all patches, each along, across and normal to itself, N.
+    soil_contact: TyreSoilContact,
+    /// Longitudinal, lateral and normal force, summed over the patches, each in its own axes, N.
     pub force: Vec3,
-    /// The most that they could carry along the ground, N.
+    /// Maximum tangential force, summed over the patches, N.
     pub grip: f64,
-    /// About the normal, and against the spin, N·m.
+    /// Moment about the contact normal, N·m.
     pub aligning_moment: f64,
+    /// Magnitude of the rolling resistance moment, N·m.
     pub rolling_moment: f64,
-    /// Of the deepest patch: the tread's speed over the ground, along and across, m/s.
+    /// Longitudinal and lateral velocity of the tread relative to the ground at the deepest patch, m/s.
     slip_velocity: Vec2,
-    /// The hub's forward speed over that ground, m/s.
+    /// Forward speed of the hub relative to the ground at the deepest patch, m/s.
     pub forward_speed: f64,
-    /// From the axle to that patch, or to the last one, m.
+    /// Distance from the spin axis to the deepest patch, m. It keeps its last value while the tyre is
+    /// airborne.
     pub rolling_radius: f64,
 }
 
 save_state!(TyreContact {
-    patches, wader, force, grip, aligning_moment, rolling_moment, slip_velocity, forward_speed, rolling_radius;
+    patches, soil_contact, force, grip, aligning_moment, rolling_moment, slip_velocity, forward_speed, rolling_radius;
     skip: tyre, hub, spin, collider
 });
 
@@ -84,7 +94,7 @@ impl TyreContact {
         Self {
             rolling_radius: tyre.radius,
             tyre,
-            wader: TyreSoilContact::default(),
+            soil_contact: TyreSoilContact::default(),
             grip: 0.0,
             aligning_moment: 0.0,
             rolling_moment: 0.0,
@@ -98,35 +108,39 @@ impl TyreContact {
         }
     }
 
-    /// Positive when driving, and -1 when locked.
+    /// Longitudinal slip: positive when driving, and -1 when locked.
     pub fn slip_ratio(&self) -> f64 {
         -self.slip_velocity.x / self.forward_speed.abs().max(CRAWL)
     }
 
-    /// Positive when the tyre slides to its left, rad.
+    /// Slip angle, positive when the tyre slides to its left, rad.
     pub fn slip_angle(&self) -> f64 {
         libm::atan2(self.slip_velocity.y, self.forward_speed.abs().max(CRAWL))
     }
 
+    /// Adds a contact constraint for each distinct surface that the tyre touches, starting with the deepest.
     pub fn before_solve(&mut self, world: &mut World) {
-        let mut before = self.patches.take();
-        self.wader.begin_step();
+        let mut previous_patches = self.patches.take();
+        self.soil_contact.begin_step();
         (self.slip_velocity, self.forward_speed, self.aligning_moment, self.rolling_moment) =
             Default::default();
         for index in 0..world.reported_contacts(self.collider).len() {
-            let touch = world.reported_contacts(self.collider)[index];
-            let normal = touch.at.normal;
-            // A surface adds only the stiffness that no deeper one has used already.
+            let contact_point = world.reported_contacts(self.collider)[index];
+            let normal = contact_point.at.normal;
+            // A contact nearly parallel to a deeper one shares its patch, so it gets only part of the
+            // stiffness. Otherwise the tyre would stiffen wherever it straddles two faces.
             let overlap = self.patches.iter().map(|patch| patch.normal.dot(&normal)).fold(-1.0, f64::max);
-            let share = 1.0 - ramp(overlap, ONE_FOOTPRINT, 1.0);
-            if share < 0.01 || self.patches.is_full() {
+            let stiffness_share = 1.0 - ramp(overlap, SAME_PATCH_COSINE, 1.0);
+            if stiffness_share < 0.01 || self.patches.is_full() {
                 continue;
             }
-            let same = before.iter().position(|patch| patch.normal.dot(&normal) > ONE_FOOTPRINT);
-            let (deflection, impulse) = same
-                .map(|index| before.remove(index))
+            let matching =
+                previous_patches.iter().position(|patch| patch.normal.dot(&normal) > SAME_PATCH_COSINE);
+            let (deflection, impulse) = matching
+                .map(|index| previous_patches.remove(index))
                 .map_or_else(Default::default, |old| (old.deflection, old.impulse));
-            let (contact, velocity) = self.contact(&touch, share, deflection, impulse, world);
+            let (contact, velocity) =
+                self.build_contact(&contact_point, stiffness_share, deflection, impulse, world);
             self.patches.push(TyreContactPoint {
                 contact: world.add(contact),
                 normal,
@@ -137,9 +151,10 @@ impl TyreContact {
         }
     }
 
+    /// Reads back the contact forces, and updates the carcass' deflection and the energy ledger.
     pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
         (self.force, self.grip) = (Vec3::zeros(), 0.0);
-        ledger.rolling += self.wader.after_solve(self.hub, world);
+        ledger.rolling += self.soil_contact.after_solve(self.hub, world);
         for patch in &mut self.patches {
             let contact = &world[patch.contact];
             let force = contact.impulse * (1.0 / world.dt());
@@ -153,114 +168,124 @@ impl TyreContact {
         }
     }
 
-    /// Counts its contacts of the last step towards the motion of the surface under the vehicle.
-    pub fn add_to(&self, surface: &mut Support, world: &World) {
+    /// Adds the last step's contacts to the estimate of the supporting surface's velocity.
+    pub fn add_to(&self, support: &mut Support, world: &World) {
         for contact in self.patches.iter().map(|patch| &world[patch.contact]) {
-            surface.add(&world[contact.bodies[1]], &contact.point, contact.impulse.z);
+            support.add(&world[contact.bodies[1]], &contact.point, contact.impulse.z);
         }
     }
 
-    /// Also puts the aligning moment on the hub, and gives the tread's velocity.
-    fn contact(
+    /// Returns the constraint for one patch, and the tread's velocity relative to the ground along its axes.
+    /// Also applies the aligning moment and, on soil, the compaction resistance.
+    fn build_contact(
         &mut self,
-        touch: &ContactPoint,
-        share: f64,
+        contact_point: &ContactPoint,
+        stiffness_share: f64,
         deflection: Vec2,
         impulse: Vec3,
         world: &mut World,
     ) -> (PointContact, Vec3) {
-        let (spec, hub) = (&self.tyre, &world[self.hub]);
+        let (tyre, hub) = (&self.tyre, &world[self.hub]);
         let (centre, axle) = (hub.pose().position, hub.pose().axis(1));
-        let Proximity { point, normal, separation } = on_crown(spec, &touch.at, &centre, &axle);
+        let Proximity { point, normal, separation } =
+            crowned_contact(tyre, &contact_point.at, &centre, &axle);
         let along = axle.cross(&normal).try_normalize(1e-6).unwrap_or_else(|| perpendicular(&normal));
         let across = normal.cross(&along);
 
-        // The shaft's speed replaces the hub's own about the axle.
+        // The shaft carries the spin, so remove the hub body's own rotation about the spin axis.
         let lever = axle.cross(&(point - centre));
-        let carried = hub.velocity_at(&point)
+        let hub_velocity = hub.velocity_at(&point)
             - lever * axle.dot(&hub.velocity.angular)
-            - world[touch.other].velocity_at(&point);
-        let rolling = lever * world[self.spin].speed;
+            - world[contact_point.other].velocity_at(&point);
+        let spin_velocity = lever * world[self.spin].speed;
 
-        let (footing, stiffness) =
-            (world.collider(touch.touched).material_at(&point), spec.stiffness * share);
-        let wading = self.wader.meets(touch, footing.soil).then(|| {
-            let travel = if carried.norm() > 0.05 { carried } else { -rolling };
+        let (material, stiffness) =
+            (world.collider(contact_point.touched).material_at(&point), tyre.stiffness * stiffness_share);
+        let soil_state = self.soil_contact.meets(contact_point, material.soil).then(|| {
+            let travel = if hub_velocity.norm() > 0.05 { hub_velocity } else { -spin_velocity };
             let at = Proximity { point, normal, separation };
-            self.wader.wade(
-                footing.soil,
-                spec,
+            self.soil_contact.wade(
+                material.soil,
+                tyre,
                 &at,
-                [self.hub, touch.other],
+                [self.hub, contact_point.other],
                 travel,
                 impulse.z / world.dt(),
                 world,
             )
         });
-        // A tyre that has sunk meets the soil at the bottom of its rut.
-        let sinkage = wading.map_or(0.0, |wading| wading.sinkage);
+        // A tyre that has sunk touches the soil at the bottom of its rut.
+        let sinkage = soil_state.map_or(0.0, |soil_state| soil_state.sinkage);
         let (point, separation) = (point - normal * sinkage, separation + sinkage);
-        let rolling = axle.cross(&(point - centre)) * world[self.spin].speed;
-        let slip_velocity = Vec2::new(along.dot(&(carried + rolling)), across.dot(&(carried + rolling)));
+        let spin_velocity = axle.cross(&(point - centre)) * world[self.spin].speed;
+        let slip_velocity = Vec2::new(
+            along.dot(&(hub_velocity + spin_velocity)),
+            across.dot(&(hub_velocity + spin_velocity)),
+        );
         if self.patches.is_empty() {
-            (self.slip_velocity, self.forward_speed) = (slip_velocity, along.dot(&carried));
-            self.rolling_radius = axle.cross(&(point - centre)).norm().max(0.5 * spec.radius);
+            (self.slip_velocity, self.forward_speed) = (slip_velocity, along.dot(&hub_velocity));
+            self.rolling_radius = axle.cross(&(point - centre)).norm().max(0.5 * tyre.radius);
         }
 
-        let past_rim = (-separation - RIM_DEPTH * spec.radius).max(0.0);
-        let hardening = if past_rim > 0.0 { 1.0 + RIM_STIFFNESS * past_rim / -separation } else { 1.0 };
+        let past_rim = (-separation - RIM_DEFLECTION_RATIO * tyre.radius).max(0.0);
+        let hardening = if past_rim > 0.0 { 1.0 + RIM_STIFFNESS_RATIO * past_rim / -separation } else { 1.0 };
+        // The tyre model needs the load before the solve. Use the last step's, but at least half the spring
+        // force, since a new contact has no impulse yet.
         let load = (impulse.z / world.dt()).max(-separation * stiffness * 0.5).max(1e-3);
         let state = Rolling {
             slip_velocity,
-            forward_speed: along.dot(&carried),
-            tread_speed: -along.dot(&rolling),
+            forward_speed: along.dot(&hub_velocity),
+            tread_speed: -along.dot(&spin_velocity),
             camber: axle.dot(&normal),
             load,
-            ground_friction: footing.surface.friction_with(&Surface::default()),
+            ground_friction: material.surface.friction_with(&Surface::default()),
         };
-        let mut grip = spec.grip(&state);
-        if let Some((soil, wading)) = footing.soil.zip(wading).filter(|(_, wading)| wading.sinkage > 0.0) {
-            grip = Grip {
-                rolling_moment: grip.rolling_moment,
-                ..super::soil_contact::grip(&soil, &wading, spec.width, &state)
+        let mut forces = tyre.grip(&state);
+        if let Some((soil, soil_state)) =
+            material.soil.zip(soil_state).filter(|(_, soil_state)| soil_state.sinkage > 0.0)
+        {
+            forces = Grip {
+                rolling_moment: forces.rolling_moment,
+                ..super::soil_contact::grip(&soil, &soil_state, tyre.width, &state)
             };
         }
-        grip.rolling_moment += footing.rolling_resistance * load * self.rolling_radius;
+        forces.rolling_moment += material.rolling_resistance * load * self.rolling_radius;
         let is_loaded = f64::from(impulse.z > 0.0);
-        let moment = grip.aligning_moment(impulse.y / world.dt()) * is_loaded;
+        let moment = forces.aligning_moment(impulse.y / world.dt()) * is_loaded;
         self.aligning_moment += moment;
-        self.rolling_moment += grip.rolling_moment * is_loaded;
+        self.rolling_moment += forces.rolling_moment * is_loaded;
         world[self.hub].load.angular += normal * moment;
-        if world[touch.other].is_dynamic() {
-            world[touch.other].load.angular -= normal * moment;
+        if world[contact_point.other].is_dynamic() {
+            world[contact_point.other].load.angular -= normal * moment;
         }
         let spring = |stiffness: f64, relaxation: f64| Spring { stiffness, damping: stiffness * relaxation };
-        let springs =
-            [spec.carcass.x, spec.carcass.y].map(|carcass| spring(carcass * share, SHEAR_RELAXATION));
+        let springs = [tyre.carcass.x, tyre.carcass.y]
+            .map(|carcass| spring(carcass * stiffness_share, SHEAR_RELAXATION));
         let contact = PointContact {
-            bodies: [self.hub, touch.other],
+            bodies: [self.hub, contact_point.other],
             point,
             axes: [along, across, normal],
             separation,
             spring: spring(stiffness * hardening, VERTICAL_RELAXATION),
-            friction: grip.limit / load,
+            friction: forces.limit / load,
             cohesion: 0.0,
             rebound: None,
-            shear: Some(Shear { springs, creep: grip.creep, drift: grip.drift, deflection }),
+            shear: Some(Shear { springs, creep: forces.creep, drift: forces.drift, deflection }),
             rotor: Some(Rotor { shaft: self.spin, axis: axle }),
             impulse,
         };
-        (contact, slip_velocity.push(normal.dot(&carried)))
+        (contact, slip_velocity.push(normal.dot(&hub_velocity)))
     }
 }
 
-/// A cylinder touches with one rim or the other, and would rock between them. A tread is crowned.
-fn on_crown(spec: &Tyre, at: &Proximity, centre: &Vec3, axle: &Vec3) -> Proximity {
-    let (tilt, crown) = (at.normal.dot(axle), CROWN * spec.width);
-    let on_core = at.point + at.normal * (at.separation + shoulder_radius(spec));
-    let at_rim = (on_core - centre).dot(axle);
-    let crowned = (-crown * tilt).max(-at_rim.abs()).min(at_rim.abs());
-    let lift = tilt * (crowned - at_rim) + crowned * crowned / (2.0 * crown);
-    let sideways = (axle - at.normal * tilt) * (crowned - at_rim);
+/// Moves a contact from the collision cylinder onto a crowned tread. A cylinder touches at one edge or the
+/// other, so the contact point would jump between them as the camber changes sign.
+fn crowned_contact(tyre: &Tyre, at: &Proximity, centre: &Vec3, axle: &Vec3) -> Proximity {
+    let (tilt, crown) = (at.normal.dot(axle), CROWN_RADIUS_RATIO * tyre.width);
+    let on_core = at.point + at.normal * (at.separation + shoulder_radius(tyre));
+    let axial_offset = (on_core - centre).dot(axle);
+    let crowned = (-crown * tilt).max(-axial_offset.abs()).min(axial_offset.abs());
+    let lift = tilt * (crowned - axial_offset) + crowned * crowned / (2.0 * crown);
+    let sideways = (axle - at.normal * tilt) * (crowned - axial_offset);
     Proximity { point: at.point + sideways, normal: at.normal, separation: at.separation + lift }
 }

@@ -1,5 +1,6 @@
-//! A wheel is a hub and a shaft. The hub is a rigid body with the wheel's mass and its cylinder,
-//! and does not spin. The shaft carries the spin, so a fast wheel costs the joint no accuracy.
+//! A wheel, modelled as a hub and a shaft. The hub is a rigid body that has the wheel's mass and collision
+//! cylinder but does not spin. The shaft carries the spin, so a high wheel speed does not degrade the
+//! accuracy of the suspension joint.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -20,20 +21,21 @@ use crate::vehicle::powertrain::Brake;
 use crate::vehicle::tyre::Tyre;
 use crate::visual::{Colour, Finish, Visual};
 
-/// A wheel's inertia about a diameter, over that about its axle.
+/// Ratio of a wheel's moment of inertia about a diameter to that about its spin axis.
 const DIAMETRAL_INERTIA: f64 = 0.6;
 const RIM_COLOUR: Colour = [0.7, 0.71, 0.73];
 
+/// The `[axle.wheel]` table.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct WheelSpec {
-    /// All that is unsprung at one corner.
+    /// Unsprung mass of one corner, excluding any axle beam.
     #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// About the axle.
+    /// Moment of inertia of the wheel and tyre about the spin axis.
     #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// Of the rim.
+    /// Colour of the rim as red, green and blue, each from 0 to 1.
     #[schemars(extend("x-default" = "silver"))]
     #[serde(alias = "color")]
     pub colour: Option<Colour>,
@@ -47,6 +49,7 @@ impl Validate for WheelSpec {
     }
 }
 
+/// A simulated wheel with its tyre and brake.
 #[derive(Clone)]
 pub struct Wheel {
     chassis: Id<Body>,
@@ -54,17 +57,18 @@ pub struct Wheel {
     pub spin: Id<Shaft>,
     pub tyre: TyreContact,
     brake: Brake,
+    /// Friction on the shaft, limited to the tyre's rolling resistance moment.
     rolling_resistance: Id<Coupling>,
-    /// At rest, m.
+    /// Static loaded radius, m.
     pub loaded_radius: f64,
-    /// From the driveline in the last step, N·m.
+    /// Torque from the driveline in the last step, N·m.
     pub drive_torque: f64,
 }
 
 save_state!(Wheel { tyre, drive_torque; skip: chassis, hub, spin, brake, rolling_resistance, loaded_radius });
 
 impl Wheel {
-    /// The hub stands at `pose`, `loaded_radius` above the ground.
+    /// `pose` is the hub's world pose, which is `loaded_radius` above the ground.
     pub fn build(
         name: &str,
         spec: &WheelSpec,
@@ -104,12 +108,14 @@ impl Wheel {
         }
     }
 
+    /// Sets the brake's torque limit in N·m, applies the gyroscopic moment, and creates the tyre's contacts.
     #[inline]
     pub fn before_solve(&mut self, brake_torque: f64, world: &mut World) {
         let axle = world[self.hub].pose().axis(1);
         self.brake.apply(brake_torque, world[self.chassis].pose().local_vector(&axle), world);
-        // The solver converges faster with the brake held by the chassis. Its torque goes through the
-        // upright, though, where it works against dive, so the last step's is moved there.
+        // The solver converges faster with the brake reacting on the chassis. A real brake reacts on the
+        // upright, which anti-dive depends on, so the last step's reaction is moved from the chassis to the
+        // hub.
         let reaction = axle * if brake_torque > 0.0 { world[self.brake.pads].torque } else { 0.0 };
         world[self.chassis].load.angular += reaction;
         let spin_momentum = axle * (world[self.spin].speed / world[self.spin].inverse_inertia);
@@ -158,9 +164,12 @@ impl Wheel {
             .output("load", "N", "Tyre force along the ground's normal.", |wheel, _| wheel.tyre.force.z)
             .output("fx", "N", "Longitudinal tyre force, positive forwards.", |wheel, _| wheel.tyre.force.x)
             .output("fy", "N", "Lateral tyre force, positive to the left.", |wheel, _| wheel.tyre.force.y)
-            .output("grip", "N", "Greatest force that the tyre could carry along the ground.", |wheel, _| {
-                wheel.tyre.grip
-            })
+            .output(
+                "grip",
+                "N",
+                "Friction limit: the maximum force that the tyre can transmit in the ground plane.",
+                |wheel, _| wheel.tyre.grip,
+            )
             .output("mz", "N·m", "Aligning moment, positive to the left.", |wheel, _| {
                 wheel.tyre.aligning_moment
             })
