@@ -1,4 +1,5 @@
-//! For tests: an allocator that counts, thread by thread.
+//! The global allocator of test builds. It counts each thread's allocations, so that tests can prove that a
+//! step makes none.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -8,10 +9,12 @@ thread_local! {
     static COUNT: Cell<u64> = const { Cell::new(0) };
 }
 
-struct Counting;
+/// Forwards to the system allocator, and records the calling thread's allocation count and largest size.
+struct CountingAllocator;
 
-// SAFETY: every call goes straight to the system allocator. `realloc` defaults to these two.
-unsafe impl GlobalAlloc for Counting {
+// SAFETY: both methods forward their arguments unchanged to the system allocator. The default `realloc` and
+// `alloc_zeroed` are built on them.
+unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         COUNT.set(COUNT.get() + 1);
         LARGEST.set(LARGEST.get().max(layout.size()));
@@ -24,20 +27,21 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
-/// On this thread.
+/// The number of allocations that the calling thread has made since it started.
 pub fn allocations_so_far() -> u64 {
     COUNT.get()
 }
 
+/// Runs `work`, and returns how many allocations it made on the calling thread.
 pub fn count_allocations(work: impl FnOnce()) -> u64 {
     let before = COUNT.get();
     work();
     COUNT.get() - before
 }
 
-/// In bytes.
+/// Runs `work`, and returns the size of its largest allocation on the calling thread, in bytes.
 pub fn largest_allocation(work: impl FnOnce()) -> usize {
     LARGEST.set(0);
     work();

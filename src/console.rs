@@ -4,11 +4,11 @@ use std::fmt::Arguments;
 use std::io::Write;
 use std::sync::Arc;
 
-/// Gives the user a message from a background thread. The flag is true for a warning.
+/// A callback through which a background thread shows the user a message. The `bool` is true for a warning.
 pub type Notifier = Arc<dyn Fn(String, bool) + Send + Sync>;
 
-/// Writes one line to stderr. A closed or full stream loses the line and nothing else, where
-/// `eprintln!` would panic and take its thread with it.
+/// Writes one line to stderr. If the stream is closed or full the line is dropped, whereas `eprintln!` would
+/// panic and end the calling thread.
 pub fn write_line(text: Arguments) {
     std::io::stderr().write_all(format!("{text}\n").as_bytes()).ok();
 }
@@ -21,7 +21,7 @@ macro_rules! say {
 }
 pub(crate) use say;
 
-/// A notifier for work whose failure is reported when the work ends.
+/// A notifier that discards every message, for work that reports its failure when it ends.
 pub fn silent() -> Notifier {
     Arc::new(|_, _| {})
 }

@@ -1,8 +1,10 @@
 //! A real-time, deterministic vehicle simulator on its own physics engine.
 //!
-//! A [`Scenario`] comes from a file, or is put together in code from the same parts: each `…Spec`
-//! here is a table of that file. A [`Simulation`] runs it. Units are SI, and axes are those of
-//! ISO 8855: x forward, y left, z up.
+//! A [`Scenario`] describes the terrain, vehicles, bodies and joints. Load one from a TOML file, or build
+//! one in code: each `…Spec` type corresponds to a table of that file. A [`Simulation`] then advances it in
+//! fixed time steps. Units are SI, and axes follow ISO 8855: x forward, y left, z up.
+//!
+//! This example hangs a lamp from a ball joint, and checks that the joint carries its weight:
 //!
 //! ```
 //! use grouser::{BodySpec, DriverInput, JointKind, JointSpec, Scenario, ShapeSpec, Simulation};

@@ -1,7 +1,8 @@
 //! Signals: the named inputs and outputs of a simulation.
 //!
-//! Each part declares its own in a [`SignalList`], and its owner includes that list under a prefix. The simulation's
-//! list becomes the one table through which telemetry, replays, expectations, fitting and the library read.
+//! Each part, such as an engine or an axle, declares its signals in a [`SignalList`], and the part's owner
+//! includes that list under a prefix. The top-level list becomes the simulation's signal table, through which
+//! telemetry, replays, expectations, fitting and library users all read.
 
 use std::panic::RefUnwindSafe;
 
@@ -12,49 +13,51 @@ use crate::physics::World;
 /// A handle to a signal. It is valid in every simulation that has the same list of signals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SignalId {
+    /// The signal's index in its simulation's signal table.
     pub(crate) index: usize,
-    /// A hash of all the names in the table that the index is into.
+    /// A hash of all the names in that table, which detects an id from a simulation with other signals.
     pub(crate) table: u64,
 }
 
-/// Whether a signal is written, recorded or both.
+/// Whether a signal can be written, is recorded in the telemetry, or both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Direction {
-    /// It can be written, and is not in the telemetry. Reading it gives the value that the last step used.
+    /// The signal can be written, and is not recorded. Reading it gives the value that the last step used.
     Input,
-    /// It can only be read, and is a telemetry column.
+    /// The signal is read-only, and is a telemetry column.
     Output,
-    /// It can be written, and is a telemetry column.
+    /// The signal can be written, and is a telemetry column.
     Both,
 }
 
-/// The description of one signal.
+/// Describes one named input or output of a simulation.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Signal {
-    /// The handle by which to read or write it.
+    /// The handle with which to read or write the signal.
     #[serde(skip)]
     pub id: SignalId,
-    /// Its name in scripts, telemetry and expectations.
+    /// The signal's name in scripts, telemetry and expectations.
     pub name: String,
-    /// Its unit, which is empty for a plain number.
+    /// The signal's unit, such as `m/s`. It is empty for a dimensionless signal.
     pub unit: &'static str,
-    /// Whether it is written, recorded or both.
+    /// Whether the signal can be written, is recorded in the telemetry, or both.
     pub direction: Direction,
-    /// The lowest and the highest value that can be written. An output has no range.
+    /// The `[min, max]` of the values that can be written, or `None` for a read-only signal.
     pub range: Option<[f64; 2]>,
-    /// What it means, with its sign convention.
+    /// What the signal means, with its sign convention.
     pub description: &'static str,
-    /// Its name with placeholders, such as `axleN_SIDE_speed`, and its heading, for the reference page.
+    /// The name with placeholders, such as `axleN_SIDE_speed`, as the signal reference page lists it.
     #[serde(skip)]
     pub(crate) pattern: String,
+    /// The heading under which the reference page lists the signal.
     #[serde(skip)]
     pub(crate) group: &'static str,
 }
 
-/// Computes a signal's present value from the part `P` that declared it. It must not allocate.
+/// Computes a signal's current value from the part `P` that declared it. It must not allocate.
 pub trait Getter<P>: Fn(&P, &World) -> f64 + Send + Sync + RefUnwindSafe + 'static {}
 
 impl<P, F: Fn(&P, &World) -> f64 + Send + Sync + RefUnwindSafe + 'static> Getter<P> for F {}
@@ -66,12 +69,12 @@ pub struct SignalList<P> {
 }
 
 impl<P: 'static> SignalList<P> {
-    /// `group` is the heading under which the reference page lists the signals declared here.
+    /// Creates an empty list. `group` is the reference page's heading for the signals declared in it.
     pub fn new(group: &'static str) -> Self {
         Self { group, entries: Vec::new() }
     }
 
-    /// Declares an output.
+    /// Declares a read-only signal, whose value `get` computes.
     pub fn output(
         mut self,
         name: &str,
@@ -103,6 +106,7 @@ impl<P: 'static> SignalList<P> {
         description: &'static str,
         get: impl Getter<P>,
     ) -> Self {
+        debug_assert!(direction != Direction::Output, "a signal with a range must be writable");
         let mut list = self.output(name, "", description, get);
         let (signal, _) = list.entries.last_mut().expect("it was just added");
         (signal.direction, signal.range) = (direction, Some(range));
@@ -123,7 +127,7 @@ impl<P: 'static> SignalList<P> {
         })
     }
 
-    /// Puts `prefix` before every name, and `pattern` before every name on the reference page.
+    /// Prepends `prefix` to every signal's name, and `pattern` to its name on the reference page.
     pub fn prefixed(mut self, prefix: &str, pattern: &str) -> Self {
         for (signal, _) in &mut self.entries {
             signal.name.insert_str(0, prefix);
@@ -138,7 +142,7 @@ impl<P: 'static> SignalList<P> {
         self
     }
 
-    /// Appends the signals of a component of this part, which `locate` finds within it.
+    /// Appends the signals of one of this part's components. `locate` maps the part to that component.
     pub fn include<C: 'static>(
         mut self,
         component: SignalList<C>,

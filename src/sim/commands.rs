@@ -1,6 +1,7 @@
-//! What a user can do to a running simulation, beside driving.
+//! Commands that act on a running simulation: throwing balls, pushing and removing bodies, and setting
+//! velocities and joint motors.
 
-use super::scene::SPEED;
+use super::scene::SPEED_RANGE;
 use super::{MotorSpec, Simulation};
 use crate::files::{Check, InputError, Range};
 use crate::math::{Pose, Vec3};
@@ -11,14 +12,16 @@ use crate::physics::{Fixture, Id, World};
 use crate::terrain::PLACE;
 use crate::visual::{Finish, Visual};
 
-/// After this many, the oldest is thrown again.
-const BALLS: usize = 12;
-/// In m and kg.
+/// The size of the pool of throwable balls. Once all are in use, the oldest is reused.
+const BALL_COUNT: usize = 12;
+/// Radius of a thrown ball, m.
 const BALL_RADIUS: f64 = 0.2;
+/// Mass of a thrown ball, kg.
 const BALL_MASS: f64 = 3.0;
-const FORCE: Range = Range(-1e12, 1e12);
+/// The allowed range of each component of a force, N, or a torque, N·m.
+const FORCE_RANGE: Range = Range(-1e12, 1e12);
 
-/// They exist from the start, so that a throw allocates nothing.
+/// Creates the pool of throwable balls, all absent from the world, so that a throw need not allocate.
 pub(super) fn add_balls(world: &mut World, visuals: &mut Vec<Visual>) -> Vec<Id<Body>> {
     let sphere = Convex::sphere(BALL_RADIUS);
     let (inertia, shape) = (MassProperties::of(&sphere, BALL_MASS).inertia, Shape::Convex(sphere));
@@ -37,10 +40,11 @@ pub(super) fn add_balls(world: &mut World, visuals: &mut Vec<Visual>) -> Vec<Id<
         });
         body
     };
-    (0..BALLS).map(add).collect()
+    (0..BALL_COUNT).map(add).collect()
 }
 
-fn vector(name: &str, values: [f64; 3], range: Range) -> Result<Vec3, InputError> {
+/// Converts the argument `name` to a vector, or fails if a component is outside the symmetric `range`.
+fn checked_vector(name: &str, values: [f64; 3], range: Range) -> Result<Vec3, InputError> {
     let is_valid = values.iter().all(|value| (range.0..=range.1).contains(value));
     is_valid
         .then(|| values.into())
@@ -48,54 +52,70 @@ fn vector(name: &str, values: [f64; 3], range: Range) -> Result<Vec3, InputError
 }
 
 impl Simulation {
+    /// Whether `throw_ball` would accept these arguments.
     pub(crate) fn can_throw(position: &[f64; 3], velocity: &[f64; 3]) -> bool {
-        vector("position", *position, PLACE).and(vector("velocity", *velocity, SPEED)).is_ok()
+        checked_vector("position", *position, PLACE)
+            .and(checked_vector("velocity", *velocity, SPEED_RANGE))
+            .is_ok()
     }
 
-    /// Throws a 3 kg ball of 0.2 m radius. The thirteenth takes the place of the first.
+    /// Throws a ball of 3 kg and 0.2 m radius from `position`, m, at `velocity`, m/s, both in world axes.
+    ///
+    /// At most twelve balls exist at once; a further throw reuses the oldest.
     pub fn throw_ball(&mut self, position: [f64; 3], velocity: [f64; 3]) -> Result<(), InputError> {
-        let (pose, linear) =
-            (Pose::at(vector("position", position, PLACE)?), vector("velocity", velocity, SPEED)?);
-        let ball = self.balls[self.state.balls_thrown as usize % BALLS];
+        let (pose, linear) = (
+            Pose::at(checked_vector("position", position, PLACE)?),
+            checked_vector("velocity", velocity, SPEED_RANGE)?,
+        );
+        let ball = self.balls[self.state.balls_thrown as usize % BALL_COUNT];
         self.state.world.place(ball, &pose, Twist { linear, angular: Vec3::zeros() });
-        self.state.balls_thrown = (self.state.balls_thrown + 1) % BALLS as u32;
+        self.state.balls_thrown = (self.state.balls_thrown + 1) % BALL_COUNT as u32;
         Ok(())
     }
 
-    /// Pushes a dynamic body in the next step: at its centre of mass, in world axes, N and N·m.
+    /// Applies a force, N, and a torque, N·m, to the named dynamic body during the next step only. Both are
+    /// in world axes, and the force acts at the centre of mass.
     pub fn push(&mut self, body: &str, force: [f64; 3], torque: [f64; 3]) -> Result<(), InputError> {
-        let load =
-            Wrench { linear: vector("force", force, FORCE)?, angular: vector("torque", torque, FORCE)? };
-        let body = self.wake_if(body, Body::is_dynamic, "only a dynamic body can be pushed")?;
+        let load = Wrench {
+            linear: checked_vector("force", force, FORCE_RANGE)?,
+            angular: checked_vector("torque", torque, FORCE_RANGE)?,
+        };
+        let body = self.find_and_wake(body, Body::is_dynamic, "only a dynamic body can be pushed")?;
         self.state.world[body].load.add_scaled(&load, 1.0);
         Ok(())
     }
 
-    /// Of a dynamic or a kinematic body: in world axes, m/s and rad/s.
+    /// Sets the linear velocity, m/s, and the angular velocity, rad/s, of the named dynamic or kinematic
+    /// body. Both are in world axes.
     pub fn set_velocity(
         &mut self,
         body: &str,
         linear: [f64; 3],
         angular: [f64; 3],
     ) -> Result<(), InputError> {
-        let velocity =
-            Twist { linear: vector("linear", linear, SPEED)?, angular: vector("angular", angular, SPEED)? };
-        let body = self.wake_if(body, |body| body.motion() != Motion::Static, "a static body cannot move")?;
+        let velocity = Twist {
+            linear: checked_vector("linear", linear, SPEED_RANGE)?,
+            angular: checked_vector("angular", angular, SPEED_RANGE)?,
+        };
+        let body =
+            self.find_and_wake(body, |body| body.motion() != Motion::Static, "a static body cannot move")?;
         self.state.world[body].velocity = velocity;
         Ok(())
     }
 
-    /// Takes a body out of the world, with its joints and anchors, until the next reset.
+    /// Removes the named body, with its joints and soft-body anchors, from the world until the next reset.
+    /// Vehicles cannot be removed.
     pub fn remove_body(&mut self, name: &str) -> Result<(), InputError> {
         if self.drivers.iter().any(|driver| driver.name.as_deref() == Some(name)) {
             return Err(InputError::new(format!("`{name}` is a vehicle, and cannot be removed")));
         }
-        let body = self.wake_if(name, |_| true, "")?;
+        let body = self.find_and_wake(name, |_| true, "")?;
         self.state.world.remove(body);
         Ok(())
     }
 
-    /// Gives a joint a motor, changes it, or with `None` takes it away.
+    /// Adds or replaces the motor of the named joint, or removes it if `motor` is `None`. A fixed joint
+    /// cannot have a motor.
     pub fn set_motor(&mut self, joint: &str, motor: Option<MotorSpec>) -> Result<(), InputError> {
         if let Some((_, cause)) = Check::first_fault(&motor) {
             return Err(InputError::new(cause));
@@ -118,11 +138,12 @@ impl Simulation {
         Ok(())
     }
 
-    fn wake_if(
+    /// Finds the named body among those in the world, and wakes it. Fails with `cause` unless `is_allowed`.
+    fn find_and_wake(
         &mut self,
         name: &str,
-        is_fit: impl Fn(&Body) -> bool,
-        why_not: &str,
+        is_allowed: impl Fn(&Body) -> bool,
+        cause: &str,
     ) -> Result<Id<Body>, InputError> {
         let present =
             || self.registry.bodies.iter().filter(|named| self.state.world[named.body].is_present());
@@ -133,8 +154,8 @@ impl Simulation {
                 &present().map(|named| &named.name).take(200).collect::<Vec<_>>(),
             ));
         };
-        if !is_fit(&self.state.world[body]) {
-            return Err(InputError::at(why_not, name));
+        if !is_allowed(&self.state.world[body]) {
+            return Err(InputError::at(cause, name));
         }
         self.state.world.wake(body);
         Ok(body)

@@ -1,4 +1,4 @@
-//! The driver model: it holds a speed, and follows a path.
+//! The driver model: a PI controller that holds a speed, and a steering controller that follows a path.
 
 use std::f64::consts::{PI, TAU};
 
@@ -7,23 +7,27 @@ use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3, ramp};
 use crate::vehicle::{DriverInput, VehicleSpec};
 
-/// Pedal for each m/s of error, and for each metre that it has added up to.
+/// Proportional gain of the speed controller: pedal travel per m/s of speed error.
 const SPEED_GAIN: f64 = 0.6;
-const SPEED_MEMORY: f64 = 0.4;
-/// The frequency, rad/s, and the damping ratio with which it closes on a path.
+/// Integral gain of the speed controller: pedal travel per metre of integrated speed error.
+const SPEED_INTEGRAL_GAIN: f64 = 0.4;
+/// Natural frequency with which the vehicle converges on a path, rad/s.
 const PATH_FREQUENCY: f64 = 1.5;
+/// Damping ratio of that convergence.
 const PATH_DAMPING: f64 = 0.9;
-/// How much of a lack of yaw rate it steers for at once, and in each second.
+/// Proportional gain on the curvature error, which is the wanted curvature less yaw rate over speed.
 const YAW_GAIN: f64 = 0.7;
-const YAW_MEMORY: f64 = 2.0;
-/// It does not steer below the first speed, where tracks would pivot, nor more sharply than at the second, m/s.
+/// Integral gain on the curvature error, 1/s.
+const YAW_INTEGRAL_GAIN: f64 = 2.0;
+/// Two speeds, m/s. Below the first the model does not steer, because a tracked vehicle would pivot. Below
+/// the second its steering gains stop growing as the speed falls.
 const STEERING_SPEEDS: [f64; 2] = [0.5, 3.0];
 
-/// A vehicle with at least this wheelbase is full size, m.
-const FULL_SIZE: f64 = 2.0;
+/// A vehicle with at least this wheelbase counts as full size, m.
+const FULL_SIZE_WHEELBASE: f64 = 2.0;
 
-/// How much smaller than full size a vehicle is. By Froude's similarity, speeds and times shrink with the
-/// square root of lengths, and accelerations stay the same.
+/// The ratios of a vehicle's lengths, speeds and times to those of a full-size one; each is at most 1. By
+/// Froude similarity, speeds and times scale with the square root of length, and accelerations stay the same.
 #[derive(Clone, Copy)]
 pub struct Scale {
     pub length: f64,
@@ -33,26 +37,32 @@ pub struct Scale {
 
 impl Scale {
     pub fn of(spec: &VehicleSpec) -> Self {
-        let length = (spec.wheelbase() / FULL_SIZE).min(1.0);
+        let length = (spec.wheelbase() / FULL_SIZE_WHEELBASE).min(1.0);
         Self { length, speed: length.sqrt(), time: length.sqrt() }
     }
 }
 
-/// Of the chassis. Speed and acceleration are in its own axes.
+/// The motion of the main vehicle's chassis at one instant, in SI units.
 #[derive(Clone, Copy)]
 pub struct Motion {
     pub time: f64,
     pub pose: Pose,
     pub position: Vec3,
+    /// Velocity in world axes.
     pub velocity: Vec3,
+    /// Velocity along the chassis's forward axis.
     pub speed: f64,
+    /// Mean acceleration over the last step, in chassis axes.
     pub acceleration: Vec3,
+    /// Angular velocity about the chassis's own z axis.
     pub yaw_rate: f64,
-    /// The rate of turn about the world's vertical, rad/s.
+    /// Angular velocity about the world's vertical.
     pub heading_rate: f64,
 }
 
 impl Motion {
+    /// Measures the chassis. `velocity_before` is its world velocity one step earlier, which gives the
+    /// acceleration. Panics if there is no main vehicle.
     pub fn of(simulation: &Simulation, velocity_before: &Vec3) -> Self {
         let body = &simulation.world()[simulation.chassis().expect("there is a vehicle")];
         let (pose, velocity) = (*body.pose(), body.velocity.linear);
@@ -73,42 +83,49 @@ impl Motion {
     }
 }
 
-/// The nearest point of a path.
+/// The point of a path that is nearest to the vehicle.
 #[derive(Clone, Copy, Default)]
 pub struct Line {
-    /// How far to the left of the vehicle it is, m.
+    /// Lateral distance from the vehicle to the path, positive when the path is to its left, m.
     pub offset: f64,
+    /// Direction of the path, anticlockwise from world +x, rad.
     pub heading: f64,
-    /// Positive to the left, 1/m.
+    /// Curvature of the path, positive in a left turn, 1/m.
     pub curvature: f64,
 }
 
 impl Line {
+    /// The nearest point of the path that runs along the world's x axis.
     pub fn x_axis(motion: &Motion) -> Self {
         Self { offset: -motion.position.y, ..Self::default() }
     }
 }
 
-/// Its gains are for a full-size vehicle, and are scaled for a smaller one.
+/// The state of the speed and steering controllers. The gains are those for a full-size vehicle, and are
+/// Froude-scaled for a smaller one.
 #[derive(Clone)]
 pub struct DriverModel {
     scale: Scale,
-    pedal_trim: f64,
-    curvature_trim: f64,
+    pedal_integral: f64,
+    curvature_integral: f64,
 }
 
 impl DriverModel {
     pub fn new(scale: Scale) -> Self {
-        Self { scale, pedal_trim: 0.0, curvature_trim: 0.0 }
+        Self { scale, pedal_integral: 0.0, curvature_integral: 0.0 }
     }
 
+    /// The throttle and brake that bring the vehicle to `speed`, m/s.
     pub fn pedals(&mut self, speed: f64, motion: &Motion, dt: f64) -> DriverInput {
         let (error, dt) = ((speed - motion.speed) / self.scale.speed, dt / self.scale.time);
-        if (SPEED_GAIN * error + self.pedal_trim).abs() < 1.0 {
-            self.pedal_trim += SPEED_MEMORY * error * dt;
+        // Anti-windup: integrate only while the pedal is not saturated.
+        if (SPEED_GAIN * error + self.pedal_integral).abs() < 1.0 {
+            self.pedal_integral += SPEED_INTEGRAL_GAIN * error * dt;
         }
-        // A faster pedal would make the automatic hunt, and so does one that overshoots from a start.
-        let pedal = SPEED_GAIN * error + self.pedal_trim + if motion.speed < 0.3 * speed { 1.0 } else { 0.0 };
+        // The gains are low because a faster pedal makes an automatic gearbox hunt, as does an overshoot from
+        // a standing start. Below 30% of the target speed, full throttle is added.
+        let pedal =
+            SPEED_GAIN * error + self.pedal_integral + if motion.speed < 0.3 * speed { 1.0 } else { 0.0 };
         DriverInput {
             throttle: pedal.clamp(0.0, 1.0),
             brake: (-0.5 * pedal - 0.1).clamp(0.0, 1.0),
@@ -116,39 +133,44 @@ impl DriverModel {
         }
     }
 
-    /// The curvature to steer for, to get onto `line`.
-    pub fn follow(&mut self, line: Line, motion: &Motion, dt: f64) -> f64 {
+    /// The curvature to steer for, 1/m, so that the vehicle converges on the path through `target` as a
+    /// damped second-order system.
+    pub fn follow(&mut self, target: Line, motion: &Motion, dt: f64) -> f64 {
         let (speed, course) = (
             motion.speed.max(STEERING_SPEEDS[1] * self.scale.speed),
             libm::atan2(motion.velocity.y, motion.velocity.x),
         );
-        let (astray, frequency) =
-            ((line.heading - course + PI).rem_euclid(TAU) - PI, PATH_FREQUENCY / self.scale.time / speed);
+        let (heading_error, frequency) =
+            ((target.heading - course + PI).rem_euclid(TAU) - PI, PATH_FREQUENCY / self.scale.time / speed);
         self.turn(
-            line.curvature + frequency * (frequency * line.offset + 2.0 * PATH_DAMPING * astray),
+            target.curvature + frequency * (frequency * target.offset + 2.0 * PATH_DAMPING * heading_error),
             motion,
             dt,
         )
     }
 
-    /// The curvature to steer for, so that the vehicle yaws as it would on a path of `curvature`.
+    /// The curvature to steer for, 1/m, so that the yaw rate matches that of a path of `curvature`. The PI
+    /// correction makes up for understeer and for track slip.
     pub fn turn(&mut self, curvature: f64, motion: &Motion, dt: f64) -> f64 {
-        let (full_size_speed, max_trim) = (motion.speed / self.scale.speed, 0.1 / self.scale.length);
+        let (full_size_speed, max_integral) = (motion.speed / self.scale.speed, 0.1 / self.scale.length);
         if full_size_speed < STEERING_SPEEDS[0] {
             return 0.0;
         }
-        let lack =
+        let curvature_error =
             (curvature - motion.yaw_rate / motion.speed) * ramp(full_size_speed, 0.0, STEERING_SPEEDS[1]);
-        self.curvature_trim =
-            (self.curvature_trim + YAW_MEMORY * lack * dt / self.scale.time).clamp(-max_trim, max_trim);
-        curvature + YAW_GAIN * lack + self.curvature_trim
+        self.curvature_integral = (self.curvature_integral
+            + YAW_INTEGRAL_GAIN * curvature_error * dt / self.scale.time)
+            .clamp(-max_integral, max_integral);
+        curvature + YAW_GAIN * curvature_error + self.curvature_integral
     }
 }
 
-/// Released, unless only the pedal works the clutch.
+/// The clutch pedal position, from 0 (released) to 1. It is 0 unless the clutch is worked by the pedal alone.
+/// Such a clutch is opened as the engine nears idle, so that it does not stall, and slipped up to half the
+/// rev limit when pulling away.
 pub fn clutch_pedal(spec: &VehicleSpec, simulation: &Simulation) -> f64 {
-    let Some(idle) = spec.stalls_below_rpm() else { return 0.0 };
+    let Some(idle_rpm) = spec.stalls_below_rpm() else { return 0.0 };
     let dashboard = simulation.dashboard().unwrap_or_default();
-    let shut_at = if dashboard.gear <= 1 && dashboard.speed < 4.0 { 0.5 * spec.limit_rpm() } else { 0.0 };
-    1.0 - ramp(dashboard.engine_rpm, 1.1 * idle, shut_at.max(1.4 * idle)).powi(2)
+    let engaged_rpm = if dashboard.gear <= 1 && dashboard.speed < 4.0 { 0.5 * spec.limit_rpm() } else { 0.0 };
+    1.0 - ramp(dashboard.engine_rpm, 1.1 * idle_rpm, engaged_rpm.max(1.4 * idle_rpm)).powi(2)
 }

@@ -1,4 +1,4 @@
-//! Why a simulation cannot start or go on.
+//! The errors of building and stepping a simulation.
 
 use std::fmt;
 
@@ -6,52 +6,53 @@ use crate::files::InputError;
 use crate::physics::Diverged;
 use crate::physics::collision::MAX_PAIRS;
 
-/// Why a simulation cannot start or go on.
+/// The reason why a simulation could not be built or stepped.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file, a setting or an argument that cannot be used.
+    /// A file, a setting or an argument is invalid.
     #[error(transparent)]
     Input(#[from] InputError),
-    /// The step failed.
+    /// A step failed because the simulation diverged.
     #[error(transparent)]
     Diverged(#[from] Divergence),
 }
 
-/// A step that failed: a speed has run away or is no number, or too many shapes overlap.
+/// A failed step: a speed grew without bound or became NaN, or too many shapes overlap.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Divergence {
-    /// The name of the body or shaft.
+    /// The name of the body or shaft at which the failure was detected.
     pub body: String,
-    /// Counted from 1. None while the vehicles settle.
+    /// The number of the failed step, counted from 1, or `None` if the vehicles were still settling.
     pub step: Option<u64>,
-    /// Why the step failed.
+    /// Whether the step failed on a runaway speed or on too many overlapping shapes.
     pub kind: DivergenceKind,
 }
 
-/// Why a step failed.
+/// The cause of a [`Divergence`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DivergenceKind {
-    /// The speed of a body or a shaft has run away, or is not a number.
+    /// The speed of a body or a shaft grew without bound, or became NaN.
     Runaway,
-    /// More pairs of shapes are close enough to touch than the engine's limit.
+    /// The number of shape pairs close enough to touch exceeds the engine's limit.
     TooManyPairs,
 }
 
 impl Divergence {
-    pub(super) fn new(fault: Diverged, step: Option<u64>) -> Self {
-        let kind = if matches!(fault, Diverged::TooManyPairs(_)) {
+    pub(super) fn new(diverged: Diverged, step: Option<u64>) -> Self {
+        let kind = if matches!(diverged, Diverged::TooManyPairs(_)) {
             DivergenceKind::TooManyPairs
         } else {
             DivergenceKind::Runaway
         };
-        let (Diverged::Runaway(body) | Diverged::TooManyPairs(body)) = fault;
+        let (Diverged::Runaway(body) | Diverged::TooManyPairs(body)) = diverged;
         Self { body: body.to_string(), step, kind }
     }
 }
 
+/// The message for exceeding `MAX_PAIRS` near `body`, whether at build time or in a step.
 pub(super) fn too_many_pairs(body: &str) -> String {
     format!("more than the limit of {MAX_PAIRS} pairs of shapes are close enough to touch, around `{body}`")
 }

@@ -1,37 +1,48 @@
-//! The `[[expect]]` tables of a scenario: what `grouser test` holds it to.
+//! The `[[expect]]` tables of a scenario: the assertions that `grouser test` checks while it runs.
 
 use serde::Deserialize;
 
 use crate::files::{Check, Document, NOT_NEGATIVE, Validate};
 
+/// One assertion about a run: bounds on a signal, bounds on the time that a signal takes to reach a value, or
+/// agreement with a replay.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ExpectSpec {
-    /// For the report.
+    /// A label for this expectation in the test report.
     pub name: Option<String>,
-    /// A telemetry column.
+    /// The name of the signal to check, as in the telemetry's columns.
     pub channel: Option<String>,
-    /// It holds at this one time, s. Otherwise it holds all the way `from` one `to` another.
+    /// The single time at which to check, s. Without it, every step between `from` and `to` is checked.
     pub at: Option<f64>,
+    /// The start of the checked interval, s. By default it is the start of the run.
     pub from: Option<f64>,
+    /// The end of the checked interval, s. By default it is the end of the run.
     pub to: Option<f64>,
-    /// With this, the bounds are on the time that the channel takes to get here.
+    /// If given, `min` and `max` bound the time, counted from `from`, that the signal takes to reach this
+    /// value.
     pub reaches: Option<f64>,
+    /// The lowest allowed value of the signal, or with `reaches` the shortest allowed time.
     pub min: Option<f64>,
+    /// The highest allowed value of the signal, or with `reaches` the longest allowed time.
     pub max: Option<f64>,
-    /// A replay that the channel must stay near, or with no channel the vehicle's position.
+    /// The path of a replay that the signal must stay close to. Without a `channel`, the vehicle's position
+    /// is compared.
     pub replay: Option<String>,
+    /// The largest allowed difference from the `replay`, in the unit of the signal.
     pub tolerance: Option<f64>,
+    /// Where the table is in its file, for messages.
     #[serde(skip)]
     pub place: String,
 }
 
 impl ExpectSpec {
-    pub(super) fn placed(self, document: &Document, index: usize) -> Self {
+    /// Records the location of this table, which is the `index`th `[[expect]]` of `document`.
+    pub(super) fn with_source_location(self, document: &Document, index: usize) -> Self {
         Self { place: document.place(&format!("expect.{index}")), ..self }
     }
 
-    /// The first and the last time that it looks at, s.
+    /// The first and the last time to check, s. `None` means the end of the run.
     pub fn window(&self) -> (f64, Option<f64>) {
         (self.at.or(self.from).unwrap_or(0.0), self.at.or(self.to))
     }
@@ -45,7 +56,11 @@ impl Validate for ExpectSpec {
             check.if_given(key, value, NOT_NEGATIVE);
         }
         let is_span = self.from.or(self.to).or(self.reaches).is_some() || self.replay.is_some();
-        check.require("at", self.at.is_none() || !is_span, "`at` goes with `min` and `max` alone");
+        check.require(
+            "at",
+            self.at.is_none() || !is_span,
+            "`at` cannot be combined with `from`, `to`, `reaches` or `replay`",
+        );
         check.require("to", self.to.is_none() || self.from <= self.to, "`to` comes before `from`");
         check.require("max", self.max.is_none() || self.min <= self.max, "`max` is below `min`");
         let is_bounded = self.min.or(self.max).is_some();
@@ -59,7 +74,7 @@ impl Validate for ExpectSpec {
         } else {
             check.require("", self.channel.is_some(), "an expectation needs a `channel` or a `replay`");
             check.require("", is_bounded, "give a `min`, a `max` or both");
-            check.require("tolerance", self.tolerance.is_none(), "`tolerance` is for a `replay`");
+            check.require("tolerance", self.tolerance.is_none(), "`tolerance` needs a `replay`");
         }
     }
 }

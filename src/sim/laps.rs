@@ -1,4 +1,4 @@
-//! Lap timing, and the driver model that laps a circuit.
+//! Lap timing, and the lap driver, which drives round a circuit unattended.
 
 use std::sync::Arc;
 
@@ -12,27 +12,35 @@ use crate::signals::SignalList;
 use crate::terrain::{Circuit, Spot};
 use crate::vehicle::{DriverInput, VehicleSpec};
 
-/// A vehicle that starts within this of the line is on its first lap, m.
-const ON_THE_LINE: f64 = 20.0;
-/// The driver model's limits: m/s, m/s² on wheels and on tracks, and its share of the tipping point.
-const TOP_SPEED: f64 = 55.0;
-const CORNERING: [f64; 2] = [4.5, 1.5];
-const TIPPING: f64 = 0.4;
-/// How far ahead it reads the bend and the speed, s.
-const PREVIEW: [f64; 2] = [0.15, 0.8];
+/// A vehicle that starts less than this far past the start line is already on its first lap, m. From anywhere
+/// else it must reach the line first.
+const START_LINE_TOLERANCE: f64 = 20.0;
+/// The lap driver's maximum speed, m/s.
+const MAX_SPEED: f64 = 55.0;
+/// The lap driver's maximum lateral acceleration on `[wheels, tracks]`, m/s².
+const MAX_LATERAL_ACCELERATION: [f64; 2] = [4.5, 1.5];
+/// The lap driver uses at most this fraction of the lateral acceleration that would roll the vehicle over.
+const ROLLOVER_FRACTION: f64 = 0.4;
+/// How far ahead the lap driver reads `[the curvature, the target speed]`, s.
+const PREVIEW_TIMES: [f64; 2] = [0.15, 0.8];
 
+/// The main vehicle's lap times and its progress round a circuit.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Laps {
     pub completed: u32,
-    /// In seconds.
+    /// The time of the last completed lap, s.
     pub last: Option<f64>,
+    /// The time of the fastest completed lap, s.
     pub best: Option<f64>,
+    /// The time elapsed in the current lap, s.
     pub current: f64,
-    /// With the centre of mass beyond an edge, s.
+    /// The total time spent with the centre of mass beyond an edge of the circuit, s.
     pub off_track: f64,
-    /// Along the centre line in this lap, and to the left of it, m. Before the first lap it is negative.
+    /// Distance along the centre line in the current lap, m. It is negative before the first lap.
     pub distance: f64,
+    /// Distance to the left of the centre line, m.
     pub offset: f64,
+    /// The nearest segment of the centre line, from which the next search starts.
     #[serde(skip)]
     segment: u32,
 }
@@ -55,51 +63,58 @@ impl Laps {
             .output("lap_offset", "m", "Distance to the left of the centre line.", |laps, _| laps.offset)
     }
 
+    /// Starts timing a vehicle whose horizontal position is `point`.
     pub fn new(circuit: &Circuit, point: &Vec2) -> Self {
         let Spot { segment, distance, offset, .. } =
             circuit.near(point).unwrap_or_else(|| circuit.follow(0, point));
-        let distance = if distance < ON_THE_LINE { distance } else { distance - circuit.length() };
+        let distance = if distance < START_LINE_TOLERANCE { distance } else { distance - circuit.length() };
         Self { segment: segment as u32, distance, offset, ..Self::default() }
     }
 
-    /// Going back over the line, and forwards again, makes no lap.
+    /// Advances the timing by `dt`, with the vehicle now at `point`. Distance accumulates with its sign, so
+    /// reversing over the line and crossing it again does not count as a lap.
     pub fn update(&mut self, circuit: &Circuit, point: &Vec2, dt: f64) {
-        let (spot, length) = (circuit.follow(self.segment as usize, point), circuit.length());
-        let gain = (spot.distance - self.distance + length / 2.0).rem_euclid(length) - length / 2.0;
-        (self.segment, self.offset, self.distance) = (spot.segment as u32, spot.offset, self.distance + gain);
-        self.off_track += if spot.inside < 0.0 { dt } else { 0.0 };
+        let (nearest, length) = (circuit.follow(self.segment as usize, point), circuit.length());
+        let progress = (nearest.distance - self.distance + length / 2.0).rem_euclid(length) - length / 2.0;
+        (self.segment, self.offset, self.distance) =
+            (nearest.segment as u32, nearest.offset, self.distance + progress);
+        self.off_track += if nearest.inside < 0.0 { dt } else { 0.0 };
         self.current = if self.completed == 0 && self.distance < -1.0 { 0.0 } else { self.current + dt };
         if self.distance >= length {
             self.distance -= length;
-            let past_the_line = dt * (self.distance / gain).clamp(0.0, 1.0);
-            let time = std::mem::replace(&mut self.current, past_the_line) - past_the_line;
+            // Interpolate the moment of crossing within the step.
+            let time_past_line = dt * (self.distance / progress).clamp(0.0, 1.0);
+            let time = std::mem::replace(&mut self.current, time_past_line) - time_past_line;
             (self.completed, self.last, self.best) =
                 (self.completed + 1, Some(time), Some(self.best.map_or(time, |best| best.min(time))));
         }
     }
 }
 
-/// It keeps to the centre line, at a speed that any sound vehicle can hold on asphalt.
+/// Drives along a circuit's centre line, at a speed that any reasonable vehicle can hold on asphalt.
 pub struct LapDriver {
+    /// The number of laps to drive.
     pub laps: u32,
     circuit: Arc<Circuit>,
-    /// At each waypoint, m/s.
+    /// The target speed at each waypoint, m/s.
     speeds: Vec<f64>,
     spec: VehicleSpec,
+    /// Maps a curvature, 1/m, and a speed, m/s, to the steering input.
     steering_for: Box<dyn Fn(f64, f64) -> f64 + Send>,
-    pilot: DriverModel,
+    model: DriverModel,
 }
 
 impl LapDriver {
-    /// None without a vehicle and a circuit.
+    /// Plans the speed profile. Returns `None` unless the scenario has both a main vehicle and a circuit.
     pub fn new(scenario: &Scenario, laps: u32) -> Option<Self> {
         let (spec, circuit) = (scenario.vehicle.clone()?, scenario.terrain.circuit()?.clone());
-        let cornering =
-            CORNERING[usize::from(spec.full_lock().is_none())].min(TIPPING * spec.tipping_ratio() * GRAVITY);
+        let cornering = MAX_LATERAL_ACCELERATION[usize::from(spec.full_lock().is_none())]
+            .min(ROLLOVER_FRACTION * spec.tipping_ratio() * GRAVITY);
         let (points, count) = (&circuit.points, circuit.points.len() - 1);
         let mut speeds: Vec<f64> =
-            points.iter().map(|point| (cornering / point.curvature.abs()).sqrt().min(TOP_SPEED)).collect();
-        // Backwards and twice round, so that it brakes in time for every bend.
+            points.iter().map(|point| (cornering / point.curvature.abs()).sqrt().min(MAX_SPEED)).collect();
+        // Limit each speed so that braking at 0.8 of the cornering limit reaches the next: v² = v_next² +
+        // 2·a·s. The pass runs backwards, and twice round so that the limit carries across the start line.
         for index in (0..2 * count).rev().map(|index| index % count) {
             let (next, length) =
                 (speeds[(index + 1) % count], points[index + 1].distance - points[index].distance);
@@ -110,31 +125,32 @@ impl LapDriver {
             speeds,
             circuit,
             steering_for: Box::new(spec.steering_for()),
-            pilot: DriverModel::new(Scale::of(&spec)),
+            model: DriverModel::new(Scale::of(&spec)),
             spec,
         })
     }
 
-    /// In which it should have finished, s.
+    /// The simulated time within which the laps should be finished, s.
     pub fn time_allowed(&self) -> f64 {
         60.0 + f64::from(self.laps + 1) * self.circuit.length() / 4.0
     }
 
+    /// The driver input for the next step.
     pub fn input(&mut self, simulation: &Simulation) -> DriverInput {
         let (motion, dt) = (Motion::of(simulation, &Vec3::zeros()), simulation.world().dt());
         let here = self
             .circuit
             .follow(simulation.laps().unwrap_or_default().segment as usize, &motion.position.xy());
-        let [bend, ahead] = PREVIEW
+        let [bend, ahead] = PREVIEW_TIMES
             .map(|time| self.circuit.follow(here.segment, &(motion.position + motion.velocity * time).xy()));
-        let line = Line {
+        let target = Line {
             offset: -here.offset,
             heading: libm::atan2(here.tangent.y, here.tangent.x),
             curvature: bend.curvature,
         };
         let pedals =
-            self.pilot.pedals(self.speeds[here.segment].min(self.speeds[ahead.segment]), &motion, dt);
-        let steering = (self.steering_for)(self.pilot.follow(line, &motion, dt), motion.speed.max(0.1));
+            self.model.pedals(self.speeds[here.segment].min(self.speeds[ahead.segment]), &motion, dt);
+        let steering = (self.steering_for)(self.model.follow(target, &motion, dt), motion.speed.max(0.1));
         DriverInput {
             steering,
             clutch: clutch_pedal(&self.spec, simulation),

@@ -1,4 +1,8 @@
-//! A scenario made live. It has no clock, thread or I/O: the same inputs give the same bits.
+//! [`Simulation`]: builds the physics world and vehicles of a [`Scenario`], and steps them.
+//!
+//! A step reads no clock, starts no thread and does no I/O, so the same inputs give bit-identical results.
+//! The "main vehicle" is the one that [`Simulation::step`] drives; "other vehicles" have names and follow
+//! scripts.
 
 mod commands;
 pub(crate) mod driver_model;
@@ -35,7 +39,7 @@ pub use self::scene::{
     AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec,
     SpringSpec,
 };
-use self::scene::{NameRegistry, NamedBody, Names};
+use self::scene::{BodyIds, NameRegistry, NamedBody};
 pub use self::script::{LONGEST_DURATION, Script};
 pub use self::selection::Selection;
 use self::signal_table::SignalTable;
@@ -49,14 +53,17 @@ use crate::terrain::Level;
 use crate::vehicle::{Dashboard, DriverInput, InputOverrides, Vehicle, VehicleSpec};
 use crate::visual::{RenderScene, Seat};
 
+/// The step rate used when none is given.
 pub const DEFAULT_RATE_HZ: f64 = 1000.0;
+/// The step rates that a simulation accepts.
 pub const RATES_HZ: RangeInclusive<f64> = 50.0..=100_000.0;
 
-/// Who drives a vehicle, unless `step` is told.
+/// The sources of one vehicle's input, apart from the argument of `step`.
 struct Driver {
-    /// The one that `step` drives has none.
+    /// The vehicle's name, or `None` for the main vehicle.
     name: Option<String>,
     script: Option<Script>,
+    /// Inputs written as signals, which take precedence over the script and over `step`'s argument.
     overrides: InputOverrides,
 }
 
@@ -65,56 +72,67 @@ impl Driver {
         Self { name, script, overrides: InputOverrides::default() }
     }
 
+    /// The scripted input at `time`, s. With no script, the main vehicle coasts and any other stays parked.
     fn input_at(&self, time: f64) -> DriverInput {
         let idle = if self.name.is_some() { DriverInput::PARKED } else { DriverInput::default() };
         self.script.as_ref().map_or(idle, |script| script.at(time))
     }
 }
 
-/// Counts steps, so that time does not drift.
+/// Simulated time. It is derived from the step count, so that rounding errors do not accumulate.
 #[derive(Clone, Copy)]
 struct Clock {
     steps: u64,
     rate_hz: f64,
-    /// The step and the time at which the rate was set.
-    since: (u64, f64),
-    /// The time of the last reset, from which scripts count.
+    /// The step count and the time, s, at which `rate_hz` was last set.
+    rate_set_at: (u64, f64),
+    /// The time of the last reset, s. Script times count from here.
     reset_at: f64,
 }
 
-save_state!(Clock { steps, rate_hz, since, reset_at });
+save_state!(Clock { steps, rate_hz, rate_set_at, reset_at });
 
-/// A running world. The same scenario and the same calls give the same bits, on any thread count.
+/// A running scenario: its physics world, its vehicles and its clock.
+///
+/// It is deterministic: the same scenario and the same calls give bit-identical results on any number of
+/// threads.
 pub struct Simulation {
     state: State,
-    /// Saved at time zero.
-    start: Arc<[u64]>,
-    /// These two are built on first use.
+    /// The saved state that `reset` restores, normally that of time zero.
+    initial_state: Arc<[u64]>,
+    /// Built on first use.
     render_scene: OnceLock<Arc<RenderScene>>,
+    /// Built on first use.
     signal_table: OnceLock<Arc<SignalTable>>,
+    /// The driver's seat in the main vehicle, for the view.
     seat: Option<Seat>,
     terrain: crate::terrain::Terrain,
     clock: Clock,
+    /// The lowest step rate at which the scenario's tracks stay stable, or 0 if it has none.
     min_rate_hz: f64,
-    /// One for each vehicle. The one that `step` drives, if there is one, comes first.
+    /// One for each of `state.vehicles`, in the same order. The main vehicle, if there is one, comes first.
     drivers: Vec<Driver>,
     registry: NameRegistry,
-    /// Out of the world until they are thrown.
+    /// The pool of bodies for `throw_ball`. Each is absent from the world until it is thrown.
     balls: Vec<Id<Body>>,
 }
 
 impl Simulation {
-    /// Checks the scenario, and lets its vehicles settle. `rate_hz` is from 50 to 100,000; 1000 is usual.
+    /// Validates and builds `scenario`, and lets its vehicles settle on their suspension before time zero.
+    ///
+    /// `rate_hz` is the number of steps per simulated second, from 50 to 100,000; 1000 is typical. Tracked
+    /// vehicles need at least 500.
     pub fn new(scenario: &Scenario, rate_hz: f64) -> Result<Self, Error> {
         Self::build(scenario, rate_hz, true)
     }
 
-    /// With its vehicles at their design height, for when a saved state is about to replace that.
+    /// Like `new`, but leaves the vehicles at their design height. Use it when a saved state is about to be
+    /// loaded, which would make settling wasted work.
     pub(crate) fn unsettled(scenario: &Scenario, rate_hz: f64) -> Result<Self, Error> {
         Self::build(scenario, rate_hz, false)
     }
 
-    /// Finds the faults of a scenario that show only once it is built.
+    /// Builds the scenario without settling it, to find the input errors that validation alone misses.
     pub(crate) fn check(scenario: &Scenario) -> Result<(), InputError> {
         match Self::unsettled(scenario, DEFAULT_RATE_HZ) {
             Err(Error::Input(error)) => Err(error),
@@ -122,14 +140,14 @@ impl Simulation {
         }
     }
 
-    fn build(scenario: &Scenario, rate_hz: f64, settles: bool) -> Result<Self, Error> {
+    fn build(scenario: &Scenario, rate_hz: f64, should_settle: bool) -> Result<Self, Error> {
         if let Some((key, cause)) = Check::first_fault(scenario) {
             return Err(InputError::at(cause, key.trim_end_matches('.')).into());
         }
         check_rate(rate_hz, scenario.min_rate_hz())?;
-        let (mut world, mut cast) = (scenario.scene.world(1.0 / rate_hz), NameRegistry::default());
+        let (mut world, mut registry) = (scenario.scene.world(1.0 / rate_hz), NameRegistry::default());
         let mut names =
-            Names::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut cast.visuals))]);
+            BodyIds::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut registry.visuals))]);
 
         let (terrain, mut vehicles, mut drivers) = (&scenario.terrain, Vec::new(), Vec::new());
         if let Some(spec) = &scenario.vehicle {
@@ -138,24 +156,25 @@ impl Simulation {
                 scenario.trailer.as_ref(),
                 &terrain.spawn_pose(&spec.footprint()),
                 &mut world,
-                &mut cast.visuals,
+                &mut registry.visuals,
             ));
             drivers.push(Driver::new(None, scenario.script.clone()));
         }
-        let dropped = 0..world.bodies().len();
+        // The terrain's drop height lifts only the main vehicle and its trailer: the bodies added so far.
+        let lifted = 0..world.bodies().len();
         for other in &scenario.others {
-            let stand = terrain.standing_pose(
-                other.place.position.into(),
-                Level::given(other.place.height),
-                other.place.heading,
+            let pose = terrain.standing_pose(
+                other.placement.position.into(),
+                Level::given(other.placement.height),
+                other.placement.heading,
                 &other.spec.footprint(),
             );
-            vehicles.push(Vehicle::build(&other.spec, None, &stand, &mut world, &mut cast.visuals));
-            drivers.push(Driver::new(Some(other.place.name.clone()), other.script.clone()));
+            vehicles.push(Vehicle::build(&other.spec, None, &pose, &mut world, &mut registry.visuals));
+            drivers.push(Driver::new(Some(other.placement.name.clone()), other.script.clone()));
         }
         for (driver, body) in drivers.iter().zip(vehicles.iter().map(Vehicle::chassis)) {
             names.insert(driver.name.clone().unwrap_or("vehicle".into()), body);
-            cast.bodies.extend(driver.name.clone().map(|name| NamedBody {
+            registry.bodies.extend(driver.name.clone().map(|name| NamedBody {
                 name,
                 body,
                 offset: Pose::IDENTITY,
@@ -163,40 +182,40 @@ impl Simulation {
         }
 
         let mut state = State { world, vehicles, balls_thrown: 0, recoveries: 0, laps: None };
-        if settles {
+        if should_settle {
             let settled = state.settle(|index| drivers[index].input_at(0.0));
-            settled.map_err(|fault| Divergence::new(fault, None))?;
+            settled.map_err(|diverged| Divergence::new(diverged, None))?;
         }
-        let dynamic = state.world.bodies_mut().iter_mut().take(dropped.end).filter(|body| body.is_dynamic());
+        let dynamic = state.world.bodies_mut().iter_mut().take(lifted.end).filter(|body| body.is_dynamic());
         dynamic.for_each(|body| body.translate(&(Vec3::z() * terrain.drop)));
 
-        scenario.scene.add_to(&mut state.world, names, &mut cast);
+        scenario.scene.add_to(&mut state.world, names, &mut registry);
         if let Some(body) = state.world.crowded_body() {
             let cause = format!("{}; check the positions and each `repeat`", too_many_pairs(&body));
             return Err(
                 InputError::at(cause, scenario.selection.scenario.as_deref().unwrap_or("the scene")).into()
             );
         }
-        let driven = state
+        let main_position = state
             .vehicles
             .first()
             .filter(|_| scenario.vehicle.is_some())
             .map(|vehicle| state.world[vehicle.chassis()].pose().position.xy());
-        state.laps = terrain.circuit().zip(driven).map(|(circuit, place)| Laps::new(circuit, &place));
-        let balls = commands::add_balls(&mut state.world, &mut cast.visuals);
-        let clock = Clock { steps: 0, rate_hz, since: (0, 0.0), reset_at: 0.0 };
-        let (min_rate_hz, start) = (scenario.min_rate_hz(), Arc::default());
+        state.laps = terrain.circuit().zip(main_position).map(|(circuit, point)| Laps::new(circuit, &point));
+        let balls = commands::add_balls(&mut state.world, &mut registry.visuals);
+        let clock = Clock { steps: 0, rate_hz, rate_set_at: (0, 0.0), reset_at: 0.0 };
+        let (min_rate_hz, initial_state) = (scenario.min_rate_hz(), Arc::default());
         let mut simulation = Self {
             terrain: terrain.clone(),
             state,
-            start,
+            initial_state,
             render_scene: OnceLock::new(),
             signal_table: OnceLock::new(),
             seat: scenario.vehicle.as_ref().map(VehicleSpec::seat),
             clock,
             min_rate_hz,
             drivers,
-            registry: cast,
+            registry,
             balls,
         };
         simulation.warm_up();
@@ -204,17 +223,20 @@ impl Simulation {
         Ok(simulation)
     }
 
-    /// Advances by one step, with `input` for the scenario's own vehicle.
+    /// Advances the simulation by one time step, with `input` driving the scenario's main vehicle.
+    ///
+    /// Controls outside their range are clamped. The step fails if the simulation diverges.
     pub fn step(&mut self, input: &DriverInput) -> Result<(), Divergence> {
         self.step_in_stages(input, &mut |_| {})
     }
 
-    /// Tells `done` as each stage ends.
+    /// Like `step`, but calls `on_stage_end` after each stage, so that the caller can time them.
     pub(crate) fn step_in_stages(
         &mut self,
         input: &DriverInput,
-        done: &mut (dyn FnMut(Stage) + Send),
+        on_stage_end: &mut (dyn FnMut(Stage) + Send),
     ) -> Result<(), Divergence> {
+        debug_assert!(self.drivers.len() == self.state.vehicles.len(), "each vehicle must have one driver");
         let (step, time, drivers) =
             (Some(self.clock.steps + 1), self.time() - self.clock.reset_at, &self.drivers);
         let input_of = |index: usize| {
@@ -225,9 +247,9 @@ impl Simulation {
                 driver.input_at(time)
             })
         };
-        self.state.step(input_of, done).map_err(|fault| Divergence::new(fault, step))?;
+        self.state.step(input_of, on_stage_end).map_err(|diverged| Divergence::new(diverged, step))?;
         self.clock.steps += 1;
-        self.catch_the_fallen();
+        self.recover_fallen_vehicles();
         if let (Some(laps), Some(circuit)) = (&mut self.state.laps, self.terrain.circuit()) {
             laps.update(
                 circuit,
@@ -238,43 +260,46 @@ impl Simulation {
         Ok(())
     }
 
-    /// What the scenario's input script asks for in the next step, if it has one.
+    /// The input that the main vehicle's script gives for the next step, or `None` if it has no script.
+    ///
+    /// [`step`](Self::step) does not apply this script itself: pass the result to it.
     pub fn scripted_input(&self) -> Option<DriverInput> {
         let script = self.drivers.first().filter(|driver| driver.name.is_none())?.script.as_ref()?;
         Some(script.at(self.time() - self.clock.reset_at))
     }
 
-    /// Puts everything back where it started, rewinds the scripts and releases written signals. The clock runs on.
+    /// Returns the world to its initial state, restarts the input scripts and releases all written signals.
+    /// Simulated time and the step count keep running.
     pub fn reset(&mut self) {
-        self.go_back_to(&self.start.clone());
+        self.go_back_to(&self.initial_state.clone());
         self.drivers.iter_mut().for_each(|driver| driver.overrides = InputOverrides::default());
     }
 
-    /// Changes the size of the steps from here on.
+    /// Changes the step rate for all later steps. The limits are those of [`new`](Self::new).
     pub fn set_rate(&mut self, rate_hz: f64) -> Result<(), InputError> {
         check_rate(rate_hz, self.min_rate_hz)?;
-        self.clock = Clock { rate_hz, since: (self.clock.steps, self.time()), ..self.clock };
+        self.clock = Clock { rate_hz, rate_set_at: (self.clock.steps, self.time()), ..self.clock };
         self.state.world.set_step(1.0 / rate_hz);
         Ok(())
     }
 
-    /// Steps each second.
+    /// The number of steps per simulated second.
     pub fn rate_hz(&self) -> f64 {
         self.clock.rate_hz
     }
 
-    /// How many steps it has made.
+    /// The number of steps taken so far.
     pub fn steps(&self) -> u64 {
         self.clock.steps
     }
 
-    /// Simulated, s.
+    /// The simulated time, s.
     pub fn time(&self) -> f64 {
-        let Clock { steps, rate_hz, since, .. } = self.clock;
-        since.1 + (steps - since.0) as f64 / rate_hz
+        let Clock { steps, rate_hz, rate_set_at, .. } = self.clock;
+        rate_set_at.1 + (steps - rate_set_at.0) as f64 / rate_hz
     }
 
-    /// 64-bit FNV-1a of every position and velocity.
+    /// A 64-bit FNV-1a hash of every position and velocity, for checking that two runs are bit-identical.
     pub fn state_hash(&self) -> u64 {
         let mut hasher = fnv::FnvHasher::default();
         self.state.world.hash_state(&mut hasher);
@@ -285,7 +310,7 @@ impl Simulation {
         RATES_HZ.contains(&rate_hz) && rate_hz >= self.min_rate_hz
     }
 
-    /// Sizes the working buffers. Call it on the thread that will step.
+    /// Allocates the working buffers, so that stepping need not. Call it on the thread that will step.
     pub(crate) fn warm_up(&mut self) {
         self.state.world.reserve();
     }
@@ -294,7 +319,7 @@ impl Simulation {
         &self.state.world
     }
 
-    /// For each body, the chassis of the vehicle that it is a further part of.
+    /// For each body, the index of its vehicle's chassis. `None` for a chassis and for a body of no vehicle.
     pub(crate) fn carriers(&self) -> Vec<Option<usize>> {
         let mut carriers = vec![None; self.world().bodies().len()];
         for bodies in self.state.vehicles.iter().map(Vehicle::bodies) {
@@ -303,7 +328,7 @@ impl Simulation {
         carriers
     }
 
-    /// The one that `step` drives.
+    /// The main vehicle, if the scenario has one.
     fn vehicle(&self) -> Option<&Vehicle> {
         self.state.vehicles.first().filter(|_| self.drivers[0].name.is_none())
     }
@@ -312,7 +337,7 @@ impl Simulation {
         self.vehicle().map(Vehicle::chassis)
     }
 
-    /// That the driver's vehicle had in the last step.
+    /// The input that the main vehicle had in the last step.
     pub(crate) fn last_input(&self) -> DriverInput {
         self.vehicle().map(|vehicle| vehicle.input).unwrap_or_default()
     }
@@ -321,6 +346,7 @@ impl Simulation {
         self.state.laps
     }
 
+    /// How many times a vehicle has been put back upright on the ground.
     pub(crate) fn recoveries(&self) -> u32 {
         self.state.recoveries
     }
@@ -330,11 +356,12 @@ impl Simulation {
     }
 }
 
-pub(crate) fn check_rate(rate_hz: f64, least_for_tracks: f64) -> Result<(), InputError> {
+/// Fails if `rate_hz` is outside `RATES_HZ`, or below the rate that the scenario's tracks need.
+pub(crate) fn check_rate(rate_hz: f64, min_rate_hz: f64) -> Result<(), InputError> {
     let cause = if !RATES_HZ.contains(&rate_hz) {
         format!("the rate must be from {} to {} Hz", RATES_HZ.start(), RATES_HZ.end())
-    } else if rate_hz < least_for_tracks {
-        format!("tracks need a rate of at least {least_for_tracks} Hz")
+    } else if rate_hz < min_rate_hz {
+        format!("tracks need a rate of at least {min_rate_hz} Hz")
     } else {
         return Ok(());
     };

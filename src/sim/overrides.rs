@@ -1,4 +1,4 @@
-//! Overrides of file keys from a program, written as for `--set`.
+//! Lets a program override keys of the scenario, vehicle and terrain files, in the syntax of `--set`.
 
 use super::{Scenario, Selection};
 use crate::files::{InputError, InputErrorKind, Override};
@@ -15,25 +15,28 @@ fn parse(overrides: &[impl AsRef<str>]) -> Result<Vec<Override>, InputError> {
 }
 
 impl Scenario {
-    /// Opens a built-in scenario or a path, with any of its keys overridden as by `--set`:
-    /// `"vehicle=sports"`, `"vehicle.chassis.mass=1800 kg"` or `"solver.iterations=8"`.
+    /// Loads a built-in scenario or a scenario file, and overrides keys as `--set` does. Each override is a
+    /// `key=value` string, such as `"vehicle=sports"`, `"vehicle.chassis.mass=1800 kg"` or
+    /// `"solver.iterations=8"`.
     pub fn open_with(scenario: &str, overrides: &[impl AsRef<str>]) -> Result<Self, InputError> {
         Self::load(&Selection { overrides: parse(overrides)?, ..Selection::default() }, scenario)
     }
 
-    /// Overrides keys of the vehicle's or the terrain's file, as in `"vehicle.axle.*.brake_torque=900"`, on top of
-    /// earlier overrides. They are checked together, and after an error the scenario is unchanged.
+    /// Overrides keys of the main vehicle's file or the terrain's file, on top of any earlier overrides. Each
+    /// is a `key=value` string, such as `"vehicle.axle.*.brake_torque=900"`. The overrides are validated
+    /// together, and on an error the scenario is left unchanged.
     ///
-    /// The scenario's own settings are the fields of [`scene`](Self::scene), or keys for [`open_with`](Self::open_with).
+    /// To change the scenario's own settings, edit [`scene`](Self::scene) or use
+    /// [`open_with`](Self::open_with).
     pub fn set(&mut self, overrides: &[impl AsRef<str>]) -> Result<(), InputError> {
         let added = parse(overrides)?;
         let first_in = |section: &str| added.iter().find(|edit| edit.within(section).is_some());
-        let refusal = |cause: &str, edit: &Override| InputError::at(cause, format!("--set {}", edit.text));
+        let error = |cause: &str, edit: &Override| InputError::at(cause, format!("--set {}", edit.text));
         if let Some(edit) =
             added.iter().find(|edit| edit.within("vehicle").or(edit.within("terrain")).is_none())
         {
-            return Err(refusal(
-                "this takes keys that start with `vehicle.` or `terrain.`; give others to `Scenario::open_with`",
+            return Err(error(
+                "only keys that start with `vehicle.` or `terrain.` can be set here; give others to `Scenario::open_with`",
                 edit,
             ));
         }
@@ -43,7 +46,7 @@ impl Scenario {
             let file = self
                 .vehicle_file
                 .as_ref()
-                .ok_or_else(|| refusal("the scenario has no vehicle to change", edit))?;
+                .ok_or_else(|| error("the scenario has no vehicle to change", edit))?;
             changed.vehicle = Some(VehicleSpec::load(file, changed.selection.overrides_of("vehicle"))?);
         }
         if let Some((_, file)) = first_in("terrain").zip(self.terrain_file.as_ref()) {

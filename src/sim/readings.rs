@@ -1,4 +1,4 @@
-//! What can be read from a running simulation by name: bodies, joints, soft bodies, ropes and rays.
+//! Queries on a running simulation: the states of named bodies, joints, soft bodies and ropes, and ray casts.
 
 use serde::Serialize;
 
@@ -10,71 +10,73 @@ use crate::physics::World;
 use crate::physics::dynamics::{Activity, Body, Convergence};
 use crate::physics::soft::SoftBody;
 
-/// A rigid body, in world axes and SI units.
+/// The state of a rigid body, in world axes.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct BodyState {
-    /// Of its centre of mass.
+    /// Position of the centre of mass, m.
     pub position: [f64; 3],
-    /// Of its centre of mass.
+    /// Linear velocity of the centre of mass, m/s.
     pub velocity: [f64; 3],
-    /// Of its shape, as a quaternion `[w, x, y, z]`.
+    /// Orientation of the body's shape, as a unit quaternion `[w, x, y, z]`.
     pub orientation: [f64; 4],
-    /// In rad/s.
+    /// Angular velocity, rad/s.
     pub angular_velocity: [f64; 3],
-    /// Whether it sleeps.
+    /// Whether the body is asleep: at rest, and not simulated until something wakes it.
     pub asleep: bool,
 }
 
-/// A joint in the last step, in SI units.
+/// The state of a joint after the last step. Its forces are zero if one of its bodies has been removed.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct JointState {
-    /// Its own coordinate: an angle with its whole turns, a travel or a distance. 0 for a fixed joint.
+    /// The joint coordinate: an angle including whole turns, rad, or a travel or distance, m. It is 0 for a
+    /// fixed joint.
     pub position: f64,
-    /// All that it puts on its second body, in world axes.
+    /// The total force that the joint applies to its second body, in world axes, N.
     pub force: [f64; 3],
-    /// The same, about the joint's point on that body.
+    /// The total torque that the joint applies to its second body, about the joint's anchor on that body and
+    /// in world axes, N·m.
     pub torque: [f64; 3],
-    /// The motor's part, along the coordinate.
+    /// The motor's force, N, or torque, N·m, along the joint coordinate. It is 0 without a motor.
     pub motor_force: f64,
 }
 
-/// A pressure volume or a cloth, in world axes and SI units.
+/// The state of a soft body, which is a pressure volume or a cloth, in world axes.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SoftBodyState {
-    /// Of its centre of mass.
+    /// Position of the centre of mass, m.
     pub position: [f64; 3],
-    /// Of its centre of mass.
+    /// Velocity of the centre of mass, m/s.
     pub velocity: [f64; 3],
-    /// 0 for cloth.
+    /// The enclosed volume, m³. It is 0 for cloth.
     pub volume: f64,
-    /// Above the atmosphere's; 0 for cloth.
+    /// The gas pressure above atmospheric, Pa. It is 0 for cloth.
     pub pressure: f64,
 }
 
-/// A rope, in world axes and SI units.
+/// The state of a rope, in world axes.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct RopeState {
-    /// Of its centre of mass.
+    /// Position of the centre of mass, m.
     pub position: [f64; 3],
-    /// Of its centre of mass.
+    /// Velocity of the centre of mass, m/s.
     pub velocity: [f64; 3],
-    /// The greatest force along it.
+    /// The greatest tension anywhere along the rope, N.
     pub tension: f64,
 }
 
-/// Where a ray meets a rigid shape.
+/// The first intersection of a ray with a rigid shape, from [`Simulation::cast_ray`].
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RayHit<'a> {
-    /// The body's name; `ground` for the terrain.
+    /// The name of the body that was hit, which is `ground` for the terrain.
     pub body: &'a str,
-    /// From the ray's origin, m. It is 0 inside a solid.
+    /// Distance from the ray's origin to the hit, m. It is 0 if the ray starts inside a solid.
     pub distance: f64,
-    /// Of the surface, on the ray's side.
+    /// The surface normal at the hit, in world axes, on the side from which the ray came.
     pub normal: [f64; 3],
 }
 
@@ -93,12 +95,13 @@ impl BodyState {
 impl JointState {
     pub(super) fn new(named: &NamedJoint, world: &World) -> Self {
         let (joint, bodies) = (&world[named.joint], world.bodies());
-        let share = if joint.bodies.iter().all(|&body| bodies[body].is_present()) { 1.0 } else { 0.0 };
+        // A joint that has lost a body is no longer solved, so its stored forces are stale.
+        let scale = if joint.bodies.iter().all(|&body| bodies[body].is_present()) { 1.0 } else { 0.0 };
         Self {
             position: named.coordinate.map_or(0.0, |axis| joint.axes(bodies)[axis as usize].position),
-            force: (joint.reaction.linear * share).into(),
-            torque: (joint.reaction.angular * share).into(),
-            motor_force: joint.motor.map_or(0.0, |motor| motor.force * share),
+            force: (joint.reaction.linear * scale).into(),
+            torque: (joint.reaction.angular * scale).into(),
+            motor_force: joint.motor.map_or(0.0, |motor| motor.force * scale),
         }
     }
 }
@@ -113,28 +116,33 @@ impl SoftBodyState {
 
 impl RopeState {
     pub(super) fn new(NamedRope { links, joints, .. }: &NamedRope, world: &World) -> Self {
-        let length = links.iter().map(|(_, half)| half).sum::<f64>();
-        let mean = |of: fn(&Body) -> Vec3| {
-            links.iter().map(|&(link, half)| of(&world[link]) * (half / length)).sum::<Vec3>().into()
+        let length = links.iter().map(|(_, half_length)| half_length).sum::<f64>();
+        let mean = |quantity: fn(&Body) -> Vec3| {
+            links
+                .iter()
+                .map(|&(link, half_length)| quantity(&world[link]) * (half_length / length))
+                .sum::<Vec3>()
+                .into()
         };
-        let live = joints
+        let intact = joints
             .iter()
             .map(|&joint| &world[joint])
             .filter(|joint| joint.bodies.iter().all(|&body| world[body].is_present()));
         Self {
             position: mean(|link| link.pose().position),
             velocity: mean(|link| link.velocity.linear),
-            tension: live.map(|joint| joint.reaction.linear.norm()).fold(0.0, f64::max),
+            tension: intact.map(|joint| joint.reaction.linear.norm()).fold(0.0, f64::max),
         }
     }
 }
 
-fn find<'a, T>(mut named: impl Iterator<Item = (&'a str, T)>, wanted: &str) -> Option<T> {
+fn find_by_name<'a, T>(mut named: impl Iterator<Item = (&'a str, T)>, wanted: &str) -> Option<T> {
     named.find(|(name, _)| *name == wanted).map(|(_, state)| state)
 }
 
 impl Simulation {
-    /// A named body or other vehicle that is in the world; or, as `vehicle`, the chassis that `step` drives.
+    /// The state of the named body, or of the named vehicle's chassis. The name `vehicle` gives the main
+    /// vehicle's chassis. Returns `None` if the name is unknown or the body has been removed.
     pub fn body(&self, name: &str) -> Option<BodyState> {
         let named = self
             .registry
@@ -147,25 +155,26 @@ impl Simulation {
         self.world()[body].is_present().then(|| BodyState::new(&self.world()[body], offset))
     }
 
-    /// A named joint.
+    /// The state of the named joint, or `None` if there is no such joint.
     pub fn joint(&self, name: &str) -> Option<JointState> {
-        find(self.joints(), name)
+        find_by_name(self.joints(), name)
     }
 
-    /// A named pressure volume or cloth.
+    /// The state of the named pressure volume or cloth, or `None` if there is no such soft body.
     pub fn soft_body(&self, name: &str) -> Option<SoftBodyState> {
-        find(self.soft_bodies(), name)
+        find_by_name(self.soft_bodies(), name)
     }
 
-    /// A named rope.
+    /// The state of the named rope, or `None` if there is no such rope.
     pub fn rope(&self, name: &str) -> Option<RopeState> {
-        find(self.ropes(), name)
+        find_by_name(self.ropes(), name)
     }
 
-    /// The particles of a named soft body, or the ends of a named rope's links, in the world.
+    /// The world positions, m, of the named soft body's particles, or of the ends of the named rope's links
+    /// in order along it. Returns `None` for any other name.
     pub fn points(&self, name: &str) -> Option<Vec<[f64; 3]>> {
         let world = self.world();
-        if let Some(soft) = self.named_soft().find(|soft| &*soft.name == name) {
+        if let Some(soft) = self.named_soft_bodies().find(|soft| &*soft.name == name) {
             return Some(
                 world.soft().particles_of(soft).iter().map(|particle| particle.position.into()).collect(),
             );
@@ -175,12 +184,16 @@ impl Simulation {
         Some(ends.map(|(link, along)| world[link].pose().point(&(Vec3::x() * along)).into()).collect())
     }
 
-    /// The triangles of a named soft body, as indices into its [`points`](Self::points).
+    /// The triangles of the named soft body, as indices into its [`points`](Self::points), or `None` if there
+    /// is no such soft body.
     pub fn triangles(&self, name: &str) -> Option<&[[u32; 3]]> {
-        self.named_soft().find(|soft| &*soft.name == name).map(|soft| &soft.triangles[..])
+        self.named_soft_bodies().find(|soft| &*soft.name == name).map(|soft| &soft.triangles[..])
     }
 
-    /// The first rigid shape within `length` along a ray. It does not see soft bodies or track shoes.
+    /// Casts a ray in world axes, and returns the first rigid shape that it hits within `length`, m.
+    ///
+    /// `direction` need not be a unit vector; a zero one hits nothing. Rays pass through soft bodies and
+    /// track shoes.
     pub fn cast_ray(&self, origin: [f64; 3], direction: [f64; 3], length: f64) -> Option<RayHit<'_>> {
         let (body, hit) =
             self.world().cast_ray(&origin.into(), &Vec3::from(direction).try_normalize(0.0)?, length)?;
@@ -193,7 +206,7 @@ impl Simulation {
         })
     }
 
-    /// How well the last step was solved.
+    /// The constraint solver's residual and iteration count in the last step.
     pub fn convergence(&self) -> Convergence {
         self.world().solver().convergence
     }
@@ -213,12 +226,12 @@ impl Simulation {
         self.registry.joints.iter().map(|named| (named.name.as_str(), JointState::new(named, self.world())))
     }
 
-    fn named_soft(&self) -> impl Iterator<Item = &SoftBody> {
+    fn named_soft_bodies(&self) -> impl Iterator<Item = &SoftBody> {
         self.registry.soft_bodies.iter().map(|&index| &self.world().soft().bodies[index])
     }
 
     pub(crate) fn soft_bodies(&self) -> impl Iterator<Item = (&str, SoftBodyState)> {
-        self.named_soft().map(|soft| (&*soft.name, SoftBodyState::new(soft, self.world())))
+        self.named_soft_bodies().map(|soft| (&*soft.name, SoftBodyState::new(soft, self.world())))
     }
 
     pub(crate) fn ropes(&self) -> impl Iterator<Item = (&str, RopeState)> {

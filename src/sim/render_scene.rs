@@ -1,4 +1,4 @@
-//! Builds what a renderer needs of a simulation, when one first asks.
+//! Builds a simulation's render scene, the unchanging data that a renderer needs, on first use.
 
 use std::sync::Arc;
 
@@ -8,14 +8,15 @@ use crate::vehicle::Vehicle;
 use crate::visual::RenderScene;
 
 impl Simulation {
-    /// The first call copies the world, so make it before the real-time loop starts.
+    /// The render scene, with the world in its initial state. The first call copies the world, so make it
+    /// before the real-time loop starts.
     pub(crate) fn render_scene(&self) -> &Arc<RenderScene> {
         self.render_scene.get_or_init(|| {
             let (mut clock, mut at_start) = (self.clock, self.state.clone());
-            let mut saved = self.world().state_reader(&self.start);
-            clock.load(&mut saved);
-            at_start.load(&mut saved);
-            assert!(saved.finish(), "a simulation can load what it has saved");
+            let mut reader = self.world().state_reader(&self.initial_state);
+            clock.load(&mut reader);
+            at_start.load(&mut reader);
+            assert!(reader.finish(), "a simulation can load what it has saved");
             Arc::new(RenderScene {
                 ground: self.terrain.looks(),
                 visuals: self.registry.visuals.clone(),

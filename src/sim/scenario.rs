@@ -1,4 +1,5 @@
-//! The scenario file, and the loading of all that it names.
+//! [`Scenario`]: the format of a scenario file, and the loading of the terrain, vehicles and scripts that it
+//! names.
 
 use serde::Deserialize;
 
@@ -13,10 +14,12 @@ use crate::physics::dynamics::{SleepSpec, SolverSpec};
 use crate::terrain::{Place, Terrain};
 use crate::vehicle::{TrailerSpec, VehicleSpec};
 
+/// The length of an unattended run whose scenario has neither a duration nor a script with an end, s.
 const DEFAULT_DURATION: f64 = 10.0;
 const DEFAULT_TERRAIN: &str = "flat";
 const MAX_VEHICLES: usize = 500;
 
+/// The top-level keys of a scenario file.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScenarioSpec {
@@ -28,7 +31,7 @@ struct ScenarioSpec {
     vehicle: Option<String>,
     inputs: Option<String>,
     trailer: Option<TrailerSpec>,
-    /// In seconds.
+    /// The simulated time for which the scenario runs, s.
     duration: Option<f64>,
     gravity: Option<[f64; 3]>,
     #[serde(default)]
@@ -51,26 +54,29 @@ struct ScenarioSpec {
     expect: Vec<ExpectSpec>,
 }
 
-/// A vehicle that nobody drives: an `[[other_vehicle]]` table of a scenario file.
+/// An additional vehicle, which is parked or follows an input script: an `[[other_vehicle]]` table of a
+/// scenario file.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "OtherVehicleTable")]
 #[non_exhaustive]
 pub struct OtherVehicleSpec {
-    /// For joints and ropes, the results and the telemetry.
+    /// The name by which joints, ropes, the results and the telemetry refer to this vehicle.
     pub name: String,
-    /// A built-in vehicle, or a path.
+    /// The name of a built-in vehicle, or the path of a vehicle file.
     pub vehicle: String,
-    /// Of its centre of mass, on the highest surface there, m.
+    /// World x and y of the centre of mass, m. The vehicle stands on the highest surface there, unless
+    /// `height` is given.
     pub position: [f64; 2],
-    /// With this it stands on the surface under that height, as under a bridge, m. In a file it is a third
-    /// number of `position`.
+    /// If given, the vehicle stands on the highest surface below this height, m, such as the road under a
+    /// bridge. In a file this is the optional third number of `position`.
     pub height: Option<f64>,
-    /// Anticlockwise from +x, rad.
+    /// The direction in which the vehicle faces, anticlockwise from +x, rad.
     pub heading: f64,
-    /// A built-in input script, or a path. With none it stays parked.
+    /// The name of a built-in input script, or the path of a CSV file. Without one the vehicle stays parked.
     pub inputs: Option<String>,
 }
 
+/// `OtherVehicleSpec` as a file writes it, with the height as part of `position`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 struct OtherVehicleTable {
@@ -89,7 +95,8 @@ impl From<OtherVehicleTable> for OtherVehicleSpec {
 }
 
 impl OtherVehicleSpec {
-    /// Parked, and facing along +x.
+    /// Creates a parked vehicle that faces along +x. `vehicle` is a built-in name or a path, and `position`
+    /// is world x and y, m.
     pub fn new(name: &str, vehicle: &str, position: [f64; 2]) -> Self {
         Self {
             name: name.into(),
@@ -111,46 +118,52 @@ impl Validate for ScenarioSpec {
     }
 }
 
+/// An `[[other_vehicle]]` table, with its vehicle file and input script loaded.
 #[derive(Clone)]
 pub(super) struct OtherVehicle {
-    pub place: OtherVehicleSpec,
+    pub placement: OtherVehicleSpec,
     pub spec: VehicleSpec,
     pub script: Option<Script>,
 }
 
-/// All that a simulation starts from, with every file read.
+/// Everything that a [`Simulation`](crate::Simulation) starts from: a terrain, vehicles, input scripts and a
+/// [`Scene`]. All the files that it names have already been read.
 #[derive(Clone)]
 pub struct Scenario {
-    /// Its settings, bodies, joints, soft bodies and ropes, to read or to change.
+    /// The physics settings, and the bodies, joints, soft bodies and ropes. They may be edited freely.
     pub scene: Scene,
     pub(crate) description: String,
     pub(crate) terrain: Terrain,
+    /// The main vehicle.
     pub(crate) vehicle: Option<VehicleSpec>,
     pub(super) trailer: Option<TrailerSpec>,
+    /// The main vehicle's input script.
     pub(crate) script: Option<Script>,
     pub(crate) duration: Option<f64>,
     pub(super) others: Vec<OtherVehicle>,
     pub(crate) expectations: Vec<ExpectSpec>,
-    /// What loads it again, unless it was made in code.
+    /// The names and overrides from which the scenario can be loaded again, unless it was built in code.
     pub(crate) selection: Selection,
     pub(crate) vehicle_file: Option<Location>,
     pub(super) terrain_file: Option<Location>,
 }
 
 impl Scenario {
-    /// Nothing but a terrain: a built-in one such as `flat`, or a path.
+    /// Creates a scenario that holds only a terrain: a built-in one such as `flat`, or the file at that path.
     pub fn new(terrain: &str) -> Result<Self, InputError> {
         let file = Location::find(Kind::Terrain, terrain, None)?;
         let terrain = Terrain::open(&file, Vec::new())?;
         Ok(Self { terrain_file: Some(file), ..Self::on(terrain) })
     }
 
-    /// A built-in scenario, or a path.
+    /// Loads the built-in scenario of that name, or the scenario file at that path.
     pub fn open(scenario: &str) -> Result<Self, InputError> {
         Self::load(&Selection::default(), scenario)
     }
 
-    /// Puts a built-in vehicle, or the one at a path, at the terrain's spawn point. It is the one that `step` drives.
+    /// Sets the main vehicle, which [`Simulation::step`](crate::Simulation::step) drives, to a built-in
+    /// vehicle or the file at that path. It starts at the terrain's spawn point. Earlier `vehicle.` overrides
+    /// are discarded.
     pub fn set_vehicle(&mut self, vehicle: &str) -> Result<(), InputError> {
         let file = Location::find(Kind::Vehicle, vehicle, None)?;
         (self.vehicle, self.vehicle_file) = (Some(VehicleSpec::load(&file, Vec::new())?), Some(file));
@@ -158,17 +171,18 @@ impl Scenario {
         Ok(())
     }
 
-    /// Adds a vehicle that follows its own script.
-    pub fn add_vehicle(&mut self, place: OtherVehicleSpec) -> Result<(), InputError> {
-        let spec = VehicleSpec::load(&Location::find(Kind::Vehicle, &place.vehicle, None)?, Vec::new())?;
-        let script = place
+    /// Loads and adds a further vehicle, which follows its own input script or stays parked.
+    pub fn add_vehicle(&mut self, placement: OtherVehicleSpec) -> Result<(), InputError> {
+        let spec = VehicleSpec::load(&Location::find(Kind::Vehicle, &placement.vehicle, None)?, Vec::new())?;
+        let script = placement
             .inputs
             .as_ref()
             .map(|name| Script::load(&Location::find(Kind::Inputs, name, None)?, Some(&spec)));
-        self.others.push(OtherVehicle { script: script.transpose()?, spec, place });
+        self.others.push(OtherVehicle { script: script.transpose()?, spec, placement });
         Ok(())
     }
 
+    /// A scenario that holds only `terrain`.
     pub(crate) fn on(terrain: Terrain) -> Self {
         let (scene, description, vehicle, trailer, script, duration) = Default::default();
         let (others, expectations, selection, vehicle_file, terrain_file) = Default::default();
@@ -188,55 +202,61 @@ impl Scenario {
         }
     }
 
-    /// With no scenario selected, `fallback` is the built-in one to use.
+    /// Loads what `selection` names. `fallback` is the built-in scenario to use if it names none.
     pub(crate) fn load(selection: &Selection, fallback: &str) -> Result<Self, InputError> {
-        Self::load_on(selection, fallback, None)
+        Self::load_with_terrain(selection, fallback, None)
     }
 
-    /// Reads all again but the terrain, with the contents of `files` in place of those that it had.
-    pub(crate) fn reloaded(&self, files: &Bundle, further: &[Override]) -> Result<Self, InputError> {
+    /// Loads the scenario again, reusing its terrain. The contents of `files` replace those read before, and
+    /// `extra_overrides` apply on top of the existing overrides.
+    pub(crate) fn reloaded(&self, files: &Bundle, extra_overrides: &[Override]) -> Result<Self, InputError> {
         let mut selection =
             Selection { files: self.selection.files.updated(files), ..self.selection.clone() };
-        selection.overrides.extend_from_slice(further);
-        Self::load_on(&selection, "", Some(&self.terrain))
+        selection.overrides.extend_from_slice(extra_overrides);
+        Self::load_with_terrain(&selection, "", Some(&self.terrain))
     }
 
-    fn load_on(selection: &Selection, fallback: &str, terrain: Option<&Terrain>) -> Result<Self, InputError> {
-        let for_file = |section| selection.overrides_of(section);
+    /// Implements `load`. If `terrain` is given, it is used instead of building the terrain from its file.
+    fn load_with_terrain(
+        selection: &Selection,
+        fallback: &str,
+        terrain: Option<&Terrain>,
+    ) -> Result<Self, InputError> {
+        let overrides_for = |section| selection.overrides_of(section);
         let is_for_scenario = |edit: &&Override| edit.within("vehicle").or(edit.within("terrain")).is_none();
-        let (name, flags) =
+        let (name, working_folder) =
             (selection.scenario.as_deref().unwrap_or(fallback), Location::working_folder(&selection.files));
-        let location = Location::find(Kind::Scenario, name, Some(&flags))?;
+        let location = Location::find(Kind::Scenario, name, Some(&working_folder))?;
         let document =
             Document::open(&location, selection.overrides.iter().filter(is_for_scenario).cloned().collect())?;
         let spec: ScenarioSpec = document.parse()?;
 
-        let named = Named { scenario: &document, flags };
+        let resolver = FileResolver { scenario: &document, working_folder };
         let terrain_name = spec.terrain.or(Some(DEFAULT_TERRAIN.into()));
         let mut terrain_file = None;
         let terrain =
-            named.open("terrain", Kind::Terrain, &selection.terrain, &terrain_name, |location| {
+            resolver.open("terrain", Kind::Terrain, &selection.terrain, &terrain_name, |location| {
                 terrain_file = Some(location.clone());
-                terrain.cloned().map_or_else(|| Terrain::open(location, for_file("terrain")), Ok)
+                terrain.cloned().map_or_else(|| Terrain::open(location, overrides_for("terrain")), Ok)
             })?;
         let mut scenario = Self { terrain_file, ..Self::on(terrain.expect("there is a default terrain")) };
         scenario.vehicle =
-            named.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| {
+            resolver.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| {
                 scenario.vehicle_file = Some(location.clone());
-                VehicleSpec::load(location, for_file("vehicle"))
+                VehicleSpec::load(location, overrides_for("vehicle"))
             })?;
         scenario.script =
-            named.open("inputs", Kind::Inputs, &selection.inputs, &spec.inputs, |location| {
+            resolver.open("inputs", Kind::Inputs, &selection.inputs, &spec.inputs, |location| {
                 Script::load(location, scenario.vehicle.as_ref())
             })?;
-        if scenario.vehicle.is_none() && (scenario.script.is_some() || !for_file("vehicle").is_empty()) {
+        if scenario.vehicle.is_none() && (scenario.script.is_some() || !overrides_for("vehicle").is_empty()) {
             return Err(document.error(
                 "inputs",
-                "the scenario has no vehicle to drive or to change; name one, or add --vehicle",
+                "the scenario has no vehicle for the inputs or overrides to apply to; name one, or add --vehicle",
             ));
         }
-        for (index, place) in spec.other_vehicle.into_iter().enumerate() {
-            scenario.others.push(named.other_vehicle(&format!("other_vehicle.{index}"), place)?);
+        for (index, placement) in spec.other_vehicle.into_iter().enumerate() {
+            scenario.others.push(resolver.other_vehicle(&format!("other_vehicle.{index}"), placement)?);
         }
 
         let ScenarioSpec {
@@ -263,24 +283,25 @@ impl Scenario {
                 .expect
                 .into_iter()
                 .enumerate()
-                .map(|(index, expect)| expect.placed(&document, index))
+                .map(|(index, expect)| expect.with_source_location(&document, index))
                 .collect(),
             selection: Selection { scenario: Some(name.into()), ..selection.clone() },
             ..scenario
         })
     }
 
-    /// A script of one row holds for ever, so it has no end to go by.
+    /// The time of the input script's last row, s. `None` with no script, or with one that ends at time zero
+    /// and so holds its values for ever.
     pub(crate) fn script_end(&self) -> Option<f64> {
         self.script.as_ref().map(|script| script.end).filter(|&end| end > 0.0)
     }
 
-    /// Of a run that nobody drives, s.
+    /// The length of an unattended run, s: the scenario's duration, else its script's, else the default.
     pub(crate) fn end(&self) -> f64 {
         self.duration.or(self.script_end()).unwrap_or(DEFAULT_DURATION)
     }
 
-    /// Below this its tracks would not hold together, Hz.
+    /// The lowest step rate at which the tracks of all its vehicles stay stable, or 0 if none has tracks.
     pub(crate) fn min_rate_hz(&self) -> f64 {
         let vehicles = self.vehicle.iter().chain(self.others.iter().map(|other| &other.spec));
         vehicles.map(VehicleSpec::min_rate_hz).fold(0.0, f64::max)
@@ -290,32 +311,35 @@ impl Scenario {
 impl Validate for Scenario {
     fn validate(&self, check: &mut Check) {
         check.table("trailer", &self.trailer);
-        let can_pull = self.trailer.is_none() || self.vehicle.as_ref().is_some_and(VehicleSpec::has_hitch);
-        check.require("trailer", can_pull, "a trailer needs a vehicle that has a `chassis.hitch`");
+        let can_tow = self.trailer.is_none() || self.vehicle.as_ref().is_some_and(VehicleSpec::has_hitch);
+        check.require("trailer", can_tow, "a trailer needs a vehicle that has a `chassis.hitch`");
         let mut names: Vec<&str> = Vec::new();
-        for (index, OtherVehicle { place, .. }) in self.others.iter().enumerate() {
+        for (index, OtherVehicle { placement, .. }) in self.others.iter().enumerate() {
             let key = |key: &str| format!("other_vehicle.{index}.{key}");
-            let is_new = !names.contains(&place.name.as_str())
-                && !["ground", "vehicle"].contains(&place.name.as_str());
-            check.require(&key("name"), is_new, format!("the name `{}` is taken", place.name));
-            check.table(&key("position"), &Place { point: place.position, height: place.height });
-            check.within(&key("heading"), place.heading, ANGLE);
-            let has_ground = check.is_clean() && self.terrain.height(&place.position.into()).is_some();
+            let is_new = !names.contains(&placement.name.as_str())
+                && !["ground", "vehicle"].contains(&placement.name.as_str());
+            check.require(&key("name"), is_new, format!("the name `{}` is already in use", placement.name));
+            check.table(&key("position"), &Place { point: placement.position, height: placement.height });
+            check.within(&key("heading"), placement.heading, ANGLE);
+            let has_ground = check.is_clean() && self.terrain.height(&placement.position.into()).is_some();
             check.require(&key("position"), has_ground, "there is no ground under this vehicle");
-            names.push(&place.name);
+            names.push(&placement.name);
         }
         names.extend(self.vehicle.is_some().then_some("vehicle"));
         self.scene.validate(&names, check);
     }
 }
 
-/// Opens the files that a flag or the scenario names.
-struct Named<'a> {
+/// Opens the files named by a command-line flag or by a key of the scenario file.
+struct FileResolver<'a> {
     scenario: &'a Document,
-    flags: Location,
+    /// The location against which paths from the command line are resolved.
+    working_folder: Location,
 }
 
-impl Named<'_> {
+impl FileResolver<'_> {
+    /// Reads the file named by the flag, or else by the scenario's `key`. Returns `None` if neither names
+    /// one.
     fn open<T>(
         &self,
         key: &str,
@@ -325,20 +349,26 @@ impl Named<'_> {
         read: impl FnOnce(&Location) -> Result<T, InputError>,
     ) -> Result<Option<T>, InputError> {
         match (by_flag, by_scenario) {
-            (Some(name), _) => read(&Location::find(kind, name, Some(&self.flags))?).map(Some),
+            (Some(name), _) => read(&Location::find(kind, name, Some(&self.working_folder))?).map(Some),
             (None, Some(name)) => self.scenario.follow(key, Some(kind), name, read).map(Some),
             (None, None) => Ok(None),
         }
     }
 
-    fn other_vehicle(&self, table: &str, place: OtherVehicleSpec) -> Result<OtherVehicle, InputError> {
+    /// Loads the files that an `[[other_vehicle]]` table names. `table` is that table's key path.
+    fn other_vehicle(&self, table: &str, placement: OtherVehicleSpec) -> Result<OtherVehicle, InputError> {
         let read = |location: &Location| VehicleSpec::load(location, Vec::new());
-        let spec =
-            self.open(&format!("{table}.vehicle"), Kind::Vehicle, &None, &Some(place.vehicle.clone()), read)?;
-        let spec = spec.expect("it has a name");
+        let spec = self.open(
+            &format!("{table}.vehicle"),
+            Kind::Vehicle,
+            &None,
+            &Some(placement.vehicle.clone()),
+            read,
+        )?;
+        let spec = spec.expect("the table always names a vehicle");
         let read = |location: &Location| Script::load(location, Some(&spec));
-        let script = self.open(&format!("{table}.inputs"), Kind::Inputs, &None, &place.inputs, read)?;
-        Ok(OtherVehicle { place, spec, script })
+        let script = self.open(&format!("{table}.inputs"), Kind::Inputs, &None, &placement.inputs, read)?;
+        Ok(OtherVehicle { placement, spec, script })
     }
 }
 

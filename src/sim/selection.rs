@@ -1,10 +1,11 @@
-//! The files that a user has asked for, and the changes to them.
+//! [`Selection`]: the files and overrides that the user chose, from which a scenario is loaded.
 
 use crate::files::{Bundle, InputError, Kind, Location, Override};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
-/// What the user asked for. Each name is that of a built-in, or a path, and overrides the scenario.
+/// The user's choice of files and overrides. Each name is that of a built-in or a path; `vehicle`, `terrain`
+/// and `inputs` take precedence over the scenario file's keys.
 #[derive(Clone, Default)]
 pub struct Selection {
     pub scenario: Option<String>,
@@ -12,17 +13,18 @@ pub struct Selection {
     pub terrain: Option<String>,
     pub inputs: Option<String>,
     pub overrides: Vec<Override>,
-    /// Every file is read through this.
+    /// The bundle through which every file is read, and which keeps their contents.
     pub files: Bundle,
 }
 
 impl Selection {
-    /// The overrides for the `vehicle` or the `terrain` file.
+    /// The overrides that apply to one file. `section` is `vehicle` or `terrain`.
     pub fn overrides_of(&self, section: &str) -> Vec<Override> {
         self.overrides.iter().filter_map(|edit| edit.within(section)).collect()
     }
 
-    /// With what `changes` names in place of its own, read afresh, and those overrides on top.
+    /// A copy with `changes` applied. A vehicle or terrain named in `changes` replaces the current one and
+    /// discards its overrides. The overrides of `changes` go on top, and its files replace those read before.
     pub fn changed(&self, changes: &Self) -> Self {
         let Self { vehicle, terrain, overrides, .. } = changes.clone();
         let is_kept = |edit: &&Override| {
@@ -39,7 +41,8 @@ impl Selection {
         }
     }
 
-    /// Puts the vehicle and the terrain that it names in its bundle, where `changed` finds them.
+    /// Reads the named vehicle and terrain into `files`, so that `with_changes` can take their current
+    /// contents from there.
     pub fn read_changed_files(&self) -> Result<(), InputError> {
         let find = |kind, name| Location::find(kind, name, Some(&Location::working_folder(&self.files)));
         if let Some(name) = &self.vehicle {
@@ -51,7 +54,7 @@ impl Selection {
         Ok(())
     }
 
-    /// Whether it asks for anything but a scenario as it stands.
+    /// Whether the selection replaces the scenario's vehicle or terrain, or overrides any key.
     pub fn has_changes(&self) -> bool {
         self.vehicle.is_some() || self.terrain.is_some() || !self.overrides.is_empty()
     }

@@ -10,22 +10,27 @@ use crate::signals::{Direction, Getter, Signal, SignalId, SignalList};
 
 type List = SignalList<Simulation>;
 
+/// The descriptions of the `x`, `y` and `z` signals of a body, a soft body or a rope.
 const POSITION: [&str; 3] =
     ["World x of its centre of mass.", "World y of its centre of mass.", "World z of its centre of mass."];
 
+/// All of a simulation's signals, each with its getter at the same index.
 pub(super) struct SignalTable {
     signals: Vec<Signal>,
     getters: Vec<Box<dyn Getter<Simulation>>>,
-    /// The indices and the names of the signals that telemetry records.
+    /// The indices of the signals that telemetry records.
     outputs: Vec<usize>,
+    /// The names of those signals, in the same order.
     output_names: Arc<[String]>,
-    /// The indices of the writable signals. Every vehicle has the same number, and they are in the vehicles' order.
+    /// The indices of the writable signals, in ascending order. They are grouped by vehicle, and every
+    /// vehicle has the same number.
     inputs: Vec<usize>,
 }
 
 impl SignalTable {
     fn new(simulation: &Simulation) -> Self {
-        let (mut signals, getters): (Vec<Signal>, _) = declare(simulation).entries.into_iter().unzip();
+        let (mut signals, getters): (Vec<Signal>, _) =
+            declare_signals(simulation).entries.into_iter().unzip();
         let mut hasher = fnv::FnvHasher::default();
         signals.iter().for_each(|signal| signal.name.hash(&mut hasher));
         for (index, signal) in signals.iter_mut().enumerate() {
@@ -38,6 +43,7 @@ impl SignalTable {
         Self { signals, getters, outputs, output_names, inputs }
     }
 
+    /// The signal with this id, or an error if the id belongs to a different table.
     fn get(&self, id: SignalId) -> Result<&Signal, InputError> {
         let signal = self.signals.get(id.index).filter(|signal| signal.id == id);
         signal.ok_or_else(|| {
@@ -47,8 +53,9 @@ impl SignalTable {
     }
 }
 
-/// A fixed word starts each name that holds a user's text, so that a spreadsheet cannot take it for a formula.
-fn declare(simulation: &Simulation) -> List {
+/// Declares all of a simulation's signals, in telemetry order. Every name that contains a user's text starts
+/// with a fixed word, so that a spreadsheet cannot mistake it for a formula.
+fn declare_signals(simulation: &Simulation) -> List {
     let mut list = List::new("Simulation").output(
         "time",
         "s",
@@ -64,8 +71,9 @@ fn declare(simulation: &Simulation) -> List {
     }
     list = list.append(scene_signals(simulation));
     if simulation.laps().is_some() {
-        list = list
-            .include(Laps::signals(), |simulation| simulation.state.laps.as_ref().expect("a circuit stays"));
+        list = list.include(Laps::signals(), |simulation| {
+            simulation.state.laps.as_ref().expect("lap timing is never removed")
+        });
     }
     // `Telemetry::is_own_file` relies on this being the last column.
     list.output(
@@ -76,19 +84,21 @@ fn declare(simulation: &Simulation) -> List {
     )
 }
 
+/// Declares the signals of the scene's named bodies, soft bodies, ropes and joints.
 fn scene_signals(simulation: &Simulation) -> List {
     const GROUP: &str = "Bodies, ropes and joints";
-    let (names, mut list) = (&simulation.registry, List::new(GROUP));
-    let of_body = |name: &str, signals: List| signals.prefixed(&format!("body_{name}_"), "body_NAME_");
-    // The other vehicles' chassis come first among the named bodies, and have their vehicles' signals.
+    let (registry, mut list) = (&simulation.registry, List::new(GROUP));
+    let with_body_prefix =
+        |name: &str, signals: List| signals.prefixed(&format!("body_{name}_"), "body_NAME_");
+    // Skip the other vehicles' chassis, which come first among the named bodies and already have signals.
     let vehicle_count = simulation.drivers.iter().filter(|driver| driver.name.is_some()).count();
-    for named in names.bodies.iter().skip(vehicle_count) {
+    for named in registry.bodies.iter().skip(vehicle_count) {
         let body = named.body;
         let signals =
             List::new(GROUP).vector("", "m", POSITION, move |_, world| world[body].pose().position.into());
-        list = list.append(of_body(&named.name, signals));
+        list = list.append(with_body_prefix(&named.name, signals));
     }
-    for &index in &names.soft_bodies {
+    for &index in &registry.soft_bodies {
         let state = move |world: &World| SoftBodyState::new(&world.soft().bodies[index], world);
         let signals = List::new(GROUP)
             .vector("", "m", POSITION, move |_, world| state(world).position)
@@ -98,9 +108,9 @@ fn scene_signals(simulation: &Simulation) -> List {
             .output("pressure", "Pa", "Gauge pressure in a soft body; 0 for cloth.", move |_, world| {
                 state(world).pressure
             });
-        list = list.append(of_body(&simulation.world().soft().bodies[index].name, signals));
+        list = list.append(with_body_prefix(&simulation.world().soft().bodies[index].name, signals));
     }
-    for (index, named) in names.ropes.iter().enumerate() {
+    for (index, named) in registry.ropes.iter().enumerate() {
         let state = move |simulation: &Simulation, world: &World| {
             RopeState::new(&simulation.registry.ropes[index], world)
         };
@@ -109,9 +119,9 @@ fn scene_signals(simulation: &Simulation) -> List {
             .output("tension", "N", "Greatest force along a rope.", move |simulation, world| {
                 state(simulation, world).tension
             });
-        list = list.append(of_body(&named.name, signals));
+        list = list.append(with_body_prefix(&named.name, signals));
     }
-    for (index, named) in names.joints.iter().enumerate() {
+    for (index, named) in registry.joints.iter().enumerate() {
         const FORCE: [&str; 3] = [
             "Force on the joint's second body, along world x.",
             "Force on the joint's second body, along world y.",
@@ -139,17 +149,19 @@ fn scene_signals(simulation: &Simulation) -> List {
 }
 
 impl Simulation {
-    /// Builds the table on first use, so that a simulation which nobody reads does not pay for it.
+    /// Builds the table on first use, so that a simulation whose signals are never read does not pay for it.
     fn signal_table(&self) -> &SignalTable {
         self.signal_table.get_or_init(|| Arc::new(SignalTable::new(self)))
     }
 
-    /// Every signal, in telemetry order. Those of another vehicle start with `vehicle_NAME_`.
+    /// All the simulation's signals, in telemetry order. Those of a vehicle other than the main one start
+    /// with `vehicle_NAME_`.
     pub fn signals(&self) -> &[Signal] {
         &self.signal_table().signals
     }
 
-    /// Finds a signal by name. Do this before stepping: it searches the table, and reading by id does not.
+    /// Looks up a signal's id by its name. This is a linear search, so do it once before stepping and keep
+    /// the id.
     pub fn signal_id(&self, name: &str) -> Result<SignalId, InputError> {
         let found = self.signals().iter().find(|signal| signal.name == name).map(|signal| signal.id);
         found.ok_or_else(|| {
@@ -161,22 +173,28 @@ impl Simulation {
         })
     }
 
-    /// A signal's value after the last step. It fails only for the id of a simulation with other signals.
+    /// The value of a signal after the last step. It fails only if `id` is from a simulation with a different
+    /// list of signals.
     pub fn read(&self, id: SignalId) -> Result<f64, InputError> {
         self.signal_table().get(id).map(|_| self.value(id))
     }
 
-    /// Sets an input from the next step on, in place of what `step` or the vehicle's script gives for it.
-    /// It holds until it is written again, [released](Self::release) or [reset](Self::reset), and is part of a snapshot.
+    /// Overrides an input signal from the next step on, in place of the value from [`step`](Self::step) or
+    /// the vehicle's script. It fails if the signal is read-only or `value` is out of its range.
+    ///
+    /// The override holds until it is written again, [released](Self::release) or [reset](Self::reset), and
+    /// is saved in snapshots.
     pub fn write(&mut self, id: SignalId, value: f64) -> Result<(), InputError> {
         self.override_input(id, Some(value))
     }
 
-    /// Hands an input that was [written](Self::write) back to `step` or the vehicle's script.
+    /// Ends the override that [`write`](Self::write) set, so that the input again comes from
+    /// [`step`](Self::step) or the vehicle's script.
     pub fn release(&mut self, id: SignalId) -> Result<(), InputError> {
         self.override_input(id, None)
     }
 
+    /// Sets the override of an input signal, or clears it if `value` is `None`.
     fn override_input(&mut self, id: SignalId, value: Option<f64>) -> Result<(), InputError> {
         let table = self.signal_table();
         let Signal { name, range, .. } = table.get(id)?;
@@ -186,24 +204,29 @@ impl Simulation {
         if let Some(value) = value.filter(|value| !(min..=max).contains(value)) {
             return Err(InputError::new(format!("`{name}` must be from {min} to {max}, but is {value}")));
         }
+        debug_assert!(
+            table.inputs.len().is_multiple_of(self.drivers.len()),
+            "every vehicle must have the same number of inputs"
+        );
         let per_vehicle = table.inputs.len() / self.drivers.len();
         self.drivers[input / per_vehicle].overrides.set(input % per_vehicle, value);
         Ok(())
     }
 
-    /// As `read`, for an id that came from this simulation.
+    /// Like `read`, but unchecked: `id` must come from this simulation.
     pub(crate) fn value(&self, id: SignalId) -> f64 {
         let table = self.signal_table();
         debug_assert!(table.signals[id.index].id == id, "the id is from another table");
         table.getters[id.index](self, self.world())
     }
 
-    /// The telemetry's columns. Each build of a simulation has its own `Arc`, so its address tells builds apart.
+    /// The names of the telemetry columns. Each `Simulation` has its own `Arc`, so a change of address shows
+    /// that the simulation has been rebuilt.
     pub(crate) fn output_names(&self) -> &Arc<[String]> {
         &self.signal_table().output_names
     }
 
-    /// Fills `row` in the order of `output_names`.
+    /// Replaces the contents of `row` with the outputs' values, in the order of `output_names`.
     pub(crate) fn read_outputs(&self, row: &mut Vec<f64>) {
         let table = self.signal_table();
         row.clear();

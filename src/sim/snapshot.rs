@@ -1,4 +1,4 @@
-//! Saving a simulation's state, and going back to it.
+//! Snapshots: saving a simulation's state as 64-bit words, and restoring it.
 
 use std::sync::Arc;
 
@@ -7,38 +7,42 @@ use crate::files::InputError;
 use crate::physics::{SaveState, World};
 use crate::vehicle::InputOverrides;
 
-/// The whole state of a [`Simulation`] at one step.
+/// The complete state of a [`Simulation`] at one step, from [`Simulation::snapshot`].
 #[derive(Clone, Debug)]
 pub struct Snapshot {
+    /// The serialised clock and `State`.
     words: Vec<u64>,
     time: f64,
-    /// The written signals of each vehicle.
+    /// Each vehicle's written input signals.
     overrides: Vec<InputOverrides>,
-    /// Tells simulations apart.
+    /// The initial state of the simulation that took the snapshot, which identifies its scenario and rate.
     start: Arc<[u64]>,
 }
 
 impl Snapshot {
-    /// When it was taken, s.
+    /// The simulated time at which the snapshot was taken, s.
     pub fn time(&self) -> f64 {
         self.time
     }
 }
 
 impl Simulation {
-    /// Saves all that a step or a command can change.
+    /// Saves everything that a step or a command can change, for a later [`restore`](Self::restore).
     pub fn snapshot(&self) -> Snapshot {
         let mut words = Vec::new();
         self.save(&mut words);
         let overrides = self.drivers.iter().map(|driver| driver.overrides).collect();
-        Snapshot { words, overrides, time: self.time(), start: self.start.clone() }
+        Snapshot { words, overrides, time: self.time(), start: self.initial_state.clone() }
     }
 
-    /// Goes back, or forward, to a snapshot, clock and all. The same calls then give the same bits
-    /// as they did from there. It must come from this simulation, or one of the same scenario and rate.
+    /// Restores a snapshot, earlier or later than the present, including its clock. The same calls then give
+    /// bit-identical results to those that followed the snapshot.
+    ///
+    /// It fails unless the snapshot comes from this simulation, or from one with the same scenario and rate.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), InputError> {
-        let is_ours = Arc::ptr_eq(&self.start, &snapshot.start) || self.start == snapshot.start;
-        if is_ours && self.load(&snapshot.words) {
+        let is_compatible =
+            Arc::ptr_eq(&self.initial_state, &snapshot.start) || self.initial_state == snapshot.start;
+        if is_compatible && self.load(&snapshot.words) {
             self.drivers
                 .iter_mut()
                 .zip(&snapshot.overrides)
@@ -51,35 +55,38 @@ impl Simulation {
         }
     }
 
+    /// Replaces the contents of `words` with the serialised clock and state.
     pub(crate) fn save(&self, words: &mut Vec<u64>) {
         words.clear();
         self.clock.save(words);
         self.state.save(words);
     }
 
-    /// Words enough for a crowded moment, so that saving into them does not allocate.
+    /// A buffer size, in words, at which `save` need not allocate even when there are many contacts.
     pub(crate) fn room_for_snapshot(&self) -> usize {
-        2 * self.start.len() + 400 * self.world().bodies().len() + self.world().ruts().max_words()
+        2 * self.initial_state.len() + 400 * self.world().bodies().len() + self.world().ruts().max_words()
     }
 
-    /// Returns whether the words fit. If not, the state is of no use until others have been loaded.
+    /// Loads words written by `save`, and returns whether they are valid for this simulation. After a failure
+    /// the state is unusable until a valid one has been loaded.
     #[must_use]
     pub(crate) fn load(&mut self, words: &[u64]) -> bool {
-        let mut from = self.state.world.state_reader(words);
-        self.clock.load(&mut from);
-        self.state.load(&mut from);
-        let Clock { steps, rate_hz, since, .. } = self.clock;
-        from.require(self.allows_rate(rate_hz) && self.state.world.dt() == 1.0 / rate_hz);
-        from.require(since.0 <= steps && steps < 1 << 53);
-        from.finish()
+        let mut reader = self.state.world.state_reader(words);
+        self.clock.load(&mut reader);
+        self.state.load(&mut reader);
+        let Clock { steps, rate_hz, rate_set_at, .. } = self.clock;
+        reader.require(self.allows_rate(rate_hz) && self.state.world.dt() == 1.0 / rate_hz);
+        reader.require(rate_set_at.0 <= steps && steps < 1 << 53);
+        reader.finish()
     }
 
-    /// Makes the present state the one that a reset goes back to.
+    /// Makes the current state the one that `reset` restores.
     pub(crate) fn start_here(&mut self) {
-        self.start = self.snapshot().words.into();
+        self.initial_state = self.snapshot().words.into();
     }
 
-    /// Puts the world and the scripts back to what this simulation once saved. The clock runs on.
+    /// Rewinds the world and the scripts to `words`, which this simulation must have saved. Simulated time,
+    /// the step count and the step rate stay as they are.
     pub(crate) fn go_back_to(&mut self, words: &[u64]) {
         let (clock, now) = (self.clock, self.time());
         assert!(self.load(words), "a simulation can load what it has saved");
@@ -87,10 +94,10 @@ impl Simulation {
         self.state.world.set_step(1.0 / clock.rate_hz);
     }
 
-    /// Sets the clock and the gear, and hands out the world to be posed, for a picture of a run
-    /// that cannot be simulated again. It must not be stepped afterwards.
+    /// Sets the clock and the main vehicle's gear, and returns the world so that the caller can set its
+    /// poses. This is for drawing a recorded run that cannot be simulated again: do not step afterwards.
     pub(crate) fn pose_at(&mut self, steps: u64, time: f64, gear: i32) -> &mut World {
-        self.clock = Clock { steps, since: (steps, time), ..self.clock };
+        self.clock = Clock { steps, rate_set_at: (steps, time), ..self.clock };
         if self.vehicle().is_some() {
             self.state.vehicles[0].select_gear(gear, &mut self.state.world);
         }

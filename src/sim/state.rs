@@ -1,4 +1,5 @@
-//! All that a step changes, and the settling of the vehicles before time zero.
+//! The mutable state of a simulation, the order of a step's stages, and the settling of the vehicles before
+//! time zero.
 
 use rayon::prelude::*;
 
@@ -7,68 +8,75 @@ use crate::physics::dynamics::Body;
 use crate::physics::{Diverged, Id, Stage, World, save_state};
 use crate::vehicle::{DriverInput, Vehicle};
 
-/// From this many vehicles, a helper that stays awake pays for itself.
-const FLEET: usize = 4;
-/// A vehicle has settled when it stays slower than this, in m/s and rad/s, for this many seconds.
+/// With at least this many vehicles, it is faster to keep a worker thread spinning through the step.
+const MIN_PARALLEL_VEHICLES: usize = 4;
+/// A chassis counts as still below this speed, which combines m/s and rad/s.
 const SETTLED_SPEED: f64 = 2e-5;
-const SETTLED_FOR: f64 = 0.5;
-const LONGEST_SETTLING: f64 = 10.0;
-/// One that gets this far from where it was put cannot hold still there, m.
-const SLIDING_AWAY: f64 = 1.0;
+/// The vehicles have settled once every chassis has been still for this long, s.
+const SETTLED_DURATION: f64 = 0.5;
+/// Settling ends after this much simulated time, even if a vehicle is still moving, s.
+const MAX_SETTLING_TIME: f64 = 10.0;
+/// A vehicle that moves this far horizontally while settling cannot hold still on its slope, m.
+const MAX_SETTLING_DRIFT: f64 = 1.0;
 
+/// Everything that a step changes, apart from the clock.
 #[derive(Clone)]
 pub struct State {
     pub world: World,
     pub vehicles: Vec<Vehicle>,
+    /// The number of balls thrown, modulo the pool's size: the index of the next ball to use.
     pub balls_thrown: u32,
-    /// How often a vehicle has been stood up again.
+    /// How many times a vehicle has been put back upright on the ground.
     pub recoveries: u32,
-    /// Of the driver's vehicle, on a circuit.
+    /// The main vehicle's lap timing, if the terrain has a circuit.
     pub laps: Option<super::Laps>,
 }
 
 save_state!(State { world, vehicles, balls_thrown, recoveries; optional: laps });
 
 impl State {
-    /// `input_of` takes a vehicle's index.
+    /// Advances by one step. `input_of` maps a vehicle's index to its input, and `on_stage_end` is called
+    /// after each stage.
     pub fn step(
         &mut self,
         input_of: impl Fn(usize) -> DriverInput + Send,
-        done: &mut (dyn FnMut(Stage) + Send),
+        on_stage_end: &mut (dyn FnMut(Stage) + Send),
     ) -> Result<(), Diverged> {
-        let is_fleet =
-            self.vehicles.len() >= FLEET && self.world.solver().is_shared_out() && worker::has_workers();
-        let stages = || self.run_stages(input_of, is_fleet, done);
-        if is_fleet { worker::with_worker_awake(stages) } else { stages() }
+        let is_parallel = self.vehicles.len() >= MIN_PARALLEL_VEHICLES
+            && self.world.solver().is_shared_out()
+            && worker::has_workers();
+        let stages = || self.run_stages(input_of, is_parallel, on_stage_end);
+        if is_parallel { worker::with_worker_awake(stages) } else { stages() }
     }
 
     fn run_stages(
         &mut self,
         input_of: impl Fn(usize) -> DriverInput,
-        is_fleet: bool,
-        done: &mut dyn FnMut(Stage),
+        is_parallel: bool,
+        on_stage_end: &mut dyn FnMut(Stage),
     ) -> Result<(), Diverged> {
-        self.world.collide(done);
+        self.world.collide(on_stage_end);
         for (index, vehicle) in self.vehicles.iter_mut().enumerate() {
             vehicle.before_solve(&input_of(index), &mut self.world);
         }
-        done(Stage::Owners);
-        self.world.advance(done)?;
+        on_stage_end(Stage::Owners);
+        self.world.advance(on_stage_end)?;
         let after_solve = |vehicle: &mut Vehicle| vehicle.after_solve(&self.world);
-        if is_fleet {
+        if is_parallel {
             self.vehicles.par_iter_mut().for_each(after_solve)
         } else {
             self.vehicles.iter_mut().for_each(after_solve)
         }
-        done(Stage::Owners);
+        on_stage_end(Stage::Owners);
         Ok(())
     }
 
-    /// Lets the vehicles come to rest on their brakes. If one cannot, they stay as they were put.
+    /// Steps until the vehicles are at rest on their brakes. If any slides away, all are put back as they
+    /// were placed. `first_input_of` maps a vehicle's index to its input at time zero.
     pub fn settle(&mut self, first_input_of: impl Fn(usize) -> DriverInput + Sync) -> Result<(), Diverged> {
         let chassis: Vec<_> = self.vehicles.iter().map(Vehicle::chassis).collect();
-        let (as_put, mut still_for) = (self.clone(), 0.0);
-        for _ in 0..if chassis.is_empty() { 0 } else { (LONGEST_SETTLING / self.world.dt()) as u64 } {
+        let (initial, mut still_for) = (self.clone(), 0.0);
+        for _ in 0..if chassis.is_empty() { 0 } else { (MAX_SETTLING_TIME / self.world.dt()) as u64 } {
             self.step(
                 |index| DriverInput {
                     gear: first_input_of(index).gear,
@@ -79,17 +87,17 @@ impl State {
                 &mut |_| {},
             )?;
             let has_slid = |&body: &Id<Body>| {
-                (self.world[body].pose().position - as_put.world[body].pose().position).xy().norm()
-                    > SLIDING_AWAY
+                (self.world[body].pose().position - initial.world[body].pose().position).xy().norm()
+                    > MAX_SETTLING_DRIFT
             };
             if chassis.iter().any(has_slid) {
-                *self = as_put;
+                *self = initial;
                 break;
             }
             let mut velocities = chassis.iter().map(|&body| self.world[body].velocity);
             let is_still = velocities.all(|velocity| velocity.dot(&velocity) < SETTLED_SPEED * SETTLED_SPEED);
             still_for = if is_still { still_for + self.world.dt() } else { 0.0 };
-            if still_for > SETTLED_FOR {
+            if still_for > SETTLED_DURATION {
                 break;
             }
         }

@@ -1,42 +1,46 @@
-//! Hands a running world over to a simulation of the same scenario with an edited vehicle.
+//! Transfers a running simulation's state to a rebuilt one of the same scenario, so that a vehicle can be
+//! edited while it drives.
 
 use super::Simulation;
 use crate::physics::dynamics::Activity;
 use crate::physics::{Id, World, counterparts};
 
 impl Simulation {
-    /// Takes over the clock, and the place and speed of everything. All that slept wakes.
+    /// Copies the clock, and the pose and velocity of everything, from `old`. Sleeping bodies wake up.
     pub(crate) fn transfer_state_from(&mut self, old: &Self) {
-        let (world, before) = (&mut self.state.world, old.world());
-        world.set_step(before.dt());
+        let (world, old_world) = (&mut self.state.world, old.world());
+        world.set_step(old_world.dt());
         (self.clock, self.state.balls_thrown) = (old.clock, old.state.balls_thrown);
         (self.state.laps, self.state.recoveries) = (old.state.laps, old.state.recoveries);
-        for (vehicle, was) in self.state.vehicles.iter_mut().zip(&old.state.vehicles) {
-            vehicle.transfer_state_from(was, before, world);
+        for (vehicle, old_vehicle) in self.state.vehicles.iter_mut().zip(&old.state.vehicles) {
+            vehicle.transfer_state_from(old_vehicle, old_world, world);
         }
 
+        // The scene's bodies follow the vehicles' bodies, whose number the edit may have changed.
         let scene_start =
             |simulation: &Self| simulation.state.vehicles.last().map_or(0, |last| last.bodies().end);
-        let (first, first_before) = (scene_start(self), scene_start(old));
+        let (first, old_first) = (scene_start(self), scene_start(old));
         let world = &mut self.state.world;
-        for (index, was) in (first..).zip(&before.bodies()[first_before..before.bodies().len()]) {
-            world.bodies_mut()[index] = was.clone();
-            if was.is_present() {
+        for (index, old_body) in (first..).zip(&old_world.bodies()[old_first..old_world.bodies().len()]) {
+            world.bodies_mut()[index] = old_body.clone();
+            if old_body.is_present() {
                 world.bodies_mut()[index].activity = Activity::Awake;
             }
         }
-        world.ruts_mut().clone_from(before.ruts());
-        world.particles_mut().clone_from_slice(&before.soft().particles);
+        world.ruts_mut().clone_from(old_world.ruts());
+        world.particles_mut().clone_from_slice(&old_world.soft().particles);
 
-        // The solver starts from the forces that the joints carried.
-        let ends = |world: &World| -> Vec<_> {
+        // Warm-start the solver with the old joint forces. Joints are matched by the names of their bodies.
+        let body_names = |world: &World| -> Vec<_> {
             world.joints().iter().map(|joint| joint.bodies.map(|body| world[body].name.clone())).collect()
         };
-        let matches = counterparts(&ends(world), &ends(before));
-        for (joint, was) in world.joints_mut().iter_mut().zip(matches) {
-            let Some(was) = was.map(|index| &before.joints()[Id::new(index)]) else { continue };
+        let matches = counterparts(&body_names(world), &body_names(old_world));
+        for (joint, old_index) in world.joints_mut().iter_mut().zip(matches) {
+            let Some(old_joint) = old_index.map(|index| &old_world.joints()[Id::new(index)]) else {
+                continue;
+            };
             (joint.positions, joint.forces, joint.limit_forces) =
-                (was.positions, was.forces, was.limit_forces);
+                (old_joint.positions, old_joint.forces, old_joint.limit_forces);
         }
         self.warm_up();
     }

@@ -1,29 +1,31 @@
-//! Keeps a second thread awake through a step. One that has gone to sleep between two stages takes
-//! longer to wake than its share of a stage would save.
+//! Keeps a second rayon thread spinning for the length of a step. A thread that sleeps between two stages
+//! takes longer to wake than it would save by sharing a stage.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// It gives up after this many looks for work in a row, so two steps in one pool never wait for each other for ever.
-const MAX_IDLE_LOOKS: u32 = 20_000;
+/// The worker stops spinning after this many polls in a row find no work. The limit prevents two steps that
+/// run in one pool from waiting for each other for ever.
+const MAX_IDLE_POLLS: u32 = 20_000;
 
-/// Whether this thread is one of several in a pool.
+/// Whether the calling thread belongs to a rayon pool of more than one thread.
 pub fn has_workers() -> bool {
     rayon::current_thread_index().is_some() && rayon::current_num_threads() > 1
 }
 
+/// Runs `work` while another thread of the pool polls for the parallel jobs that it spawns.
 pub fn with_worker_awake<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     let is_done = AtomicBool::new(false);
-    let lead = || {
+    let run = || {
         let outcome = work();
         is_done.store(true, Relaxed);
         outcome
     };
-    let help = || {
-        let mut idle_looks = 0;
-        while !is_done.load(Relaxed) && idle_looks < MAX_IDLE_LOOKS {
-            idle_looks = if rayon::yield_now() == Some(rayon::Yield::Executed) { 0 } else { idle_looks + 1 };
+    let poll = || {
+        let mut idle_polls = 0;
+        while !is_done.load(Relaxed) && idle_polls < MAX_IDLE_POLLS {
+            idle_polls = if rayon::yield_now() == Some(rayon::Yield::Executed) { 0 } else { idle_polls + 1 };
             std::hint::spin_loop();
         }
     };
-    rayon::join(lead, help).0
+    rayon::join(run, poll).0
 }

@@ -1,8 +1,8 @@
-//! A rigid body that a scenario puts into the world.
+//! [`BodySpec`]: a rigid body of a scene, its validation, and how it is added to the world.
 
 use serde::Deserialize;
 
-use super::{NameRegistry, NamedBody, Names, SPEED, validate_outside};
+use super::{BodyIds, NameRegistry, NamedBody, SPEED_RANGE, validate_shared_keys};
 use crate::files::{ANGLE, Check, POSITIVE, Range, Shaped, Validate, one_or_many};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3};
@@ -14,54 +14,59 @@ use crate::shapes::ShapeSpec;
 use crate::terrain::{PLACE, RepeatSpec};
 use crate::visual::{Colour, Finish, Visual};
 
-const TIMBER: Colour = [0.8, 0.58, 0.3];
+const DEFAULT_COLOUR: Colour = [0.8, 0.58, 0.3];
 
 /// A rigid body: a `[[body]]` table of a scenario file.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BodySpec {
-    /// A body with a name is in the results and the telemetry. Copies add `_0`, `_1` and so on.
+    /// The body's name, which puts it in the results and the telemetry, and lets other tables refer to it.
+    /// Copies made by `repeat` get the suffixes `_0`, `_1` and so on.
     pub name: Option<String>,
-    /// In a file, one key such as `box` or `mesh`.
+    /// The body's collision shape. In a file it is a single key, such as `box` or `mesh`.
     pub shape: ShapeSpec,
-    /// Dynamic unless given.
+    /// Whether the body is dynamic, kinematic or static. The default is dynamic.
     #[serde(default)]
     pub motion: Motion,
-    /// A dynamic body needs one, kg.
+    /// The body's mass, kg. It is required for a dynamic body.
     pub mass: Option<f64>,
-    /// Of the shape's origin, m.
+    /// The initial world position of the shape's origin, m.
     #[serde(default)]
     pub position: [f64; 3],
-    /// About x, y and z, rad.
+    /// The initial orientation, as Euler angles about x, y and z, rad.
     #[serde(default)]
     pub rotation: [f64; 3],
-    /// The order of those turns.
+    /// The order in which the Euler angles apply, each about the already rotated axis. The default is `zyx`:
+    /// yaw, then pitch, then roll.
     #[serde(default)]
     pub rotation_order: EulerOrder,
-    /// Of the centre of mass, in world axes, m/s.
+    /// The initial velocity of the centre of mass, in world axes, m/s.
     #[serde(default)]
     pub velocity: [f64; 3],
-    /// In world axes, rad/s.
+    /// The initial angular velocity, in world axes, rad/s.
     #[serde(default)]
     pub angular_velocity: [f64; 3],
-    /// By default, that of what it touches.
+    /// The coefficient of friction. A contact uses the geometric mean of its two shapes' coefficients, the
+    /// only one if just one is given, or 0.6 if neither is.
     pub friction: Option<f64>,
-    /// Speed out over speed in. A contact takes the greater of its two.
+    /// The coefficient of restitution, from 0 (the default) to 1: rebound speed over impact speed. A contact
+    /// uses the greater of its two shapes' values.
     pub restitution: Option<f64>,
-    /// Red, green and blue, from 0 to 1.
+    /// The body's colour as red, green and blue, each from 0 to 1.
     #[serde(alias = "color")]
     pub colour: Option<[f64; 3]>,
-    /// From 0 to 31. The ground and vehicles are in layer 0.
+    /// The body's collision layer, from 0 to 31. The ground and vehicles are in layer 0.
     #[serde(default)]
     pub layer: u32,
-    /// The layers that it passes through.
+    /// The collision layers that the body passes through.
     #[serde(default)]
     pub ignore_layers: Vec<u32>,
-    /// The names of bodies that it passes through.
+    /// The names of bodies that this body passes through.
     #[serde(default)]
     pub ignore: Vec<String>,
-    /// Makes a row of copies. Each further entry repeats all that came before.
+    /// Repeats the body in a row. Each further entry repeats all the copies so far, so two entries make a
+    /// grid.
     #[serde(default, deserialize_with = "one_or_many")]
     pub repeat: Vec<RepeatSpec>,
 }
@@ -82,11 +87,11 @@ impl Validate for BodySpec {
         check.each_within("position", &self.position, PLACE);
         check.each_within("rotation", &self.rotation, ANGLE);
         for (key, velocity) in [("velocity", self.velocity), ("angular_velocity", self.angular_velocity)] {
-            check.each_within(key, &velocity, SPEED);
+            check.each_within(key, &velocity, SPEED_RANGE);
             let cause = "a static body cannot move; make it `motion = \"kinematic\"`";
             check.require(key, self.motion != Motion::Static || velocity == [0.0; 3], cause);
         }
-        validate_outside(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
+        validate_shared_keys(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
         for (index, repeat) in self.repeat.iter().enumerate() {
             check.within(&format!("repeat.{index}.count"), repeat.count.into(), Range(1.0, 1e6));
             check.each_within(&format!("repeat.{index}.step"), &repeat.step, PLACE);
@@ -95,7 +100,7 @@ impl Validate for BodySpec {
 }
 
 impl BodySpec {
-    /// A dynamic body at rest at the origin. `mass` is in kg.
+    /// Creates a dynamic body at rest at the origin. `mass` is in kg.
     pub fn new(name: &str, shape: ShapeSpec, mass: f64) -> Self {
         Self {
             name: Some(name.into()),
@@ -117,6 +122,7 @@ impl BodySpec {
         }
     }
 
+    /// The number of bodies that this spec creates, which is 1 without `repeat`.
     pub(super) fn copies(&self) -> usize {
         self.repeat.iter().fold(1, |copies: usize, repeat| copies.saturating_mul(repeat.count as usize))
     }
@@ -131,6 +137,7 @@ impl BodySpec {
         Surface { friction: self.friction, restitution: self.restitution }
     }
 
+    /// The position of the copy with this index. The first `repeat` entry varies fastest.
     fn position_of(&self, mut copy: usize) -> Vec3 {
         let mut position = Vec3::from(self.position);
         for repeat in &self.repeat {
@@ -140,17 +147,18 @@ impl BodySpec {
         position
     }
 
-    /// Messages know a body with no name by `label`. Returns its copies.
+    /// Adds every copy to `world`, and returns their ids. `label` stands for an unnamed body in messages.
     pub(super) fn add_to(
         &self,
         label: &str,
         world: &mut World,
-        names: &mut Names,
-        cast: &mut NameRegistry,
+        names: &mut BodyIds,
+        registry: &mut NameRegistry,
     ) -> Vec<Id<Body>> {
         let (shape, mass) = (self.shape.build(self.motion != Motion::Static), self.mass.unwrap_or(1.0));
+        debug_assert!(mass > 0.0, "a validated body has a positive mass");
         let MassProperties { inertia, frame } =
-            MassProperties::of_shape(&shape, mass).expect("a body is no plane");
+            MassProperties::of_shape(&shape, mass).expect("a body's shape is never a plane");
         let (offset, orientation) = (frame.inverse(), self.rotation_order.compose(self.rotation));
         let add = |copy| {
             let (name, pose) =
@@ -165,15 +173,21 @@ impl BodySpec {
             let filter = Filter::new(self.layer, &self.ignore_layers);
             world.attach(body, Fixture { surface, filter, ..Fixture::new(shape.clone(), offset) });
             world.allow_sleep(body);
-            // Copies differ a little in shade, so that a wall shows its bricks.
+            // Vary the shade of each copy, so that the bricks of a wall can be told apart.
             let colour = self
                 .colour
-                .unwrap_or(TIMBER)
+                .unwrap_or(DEFAULT_COLOUR)
                 .map(|channel| channel * (1.0 - 0.25 * (copy as f64 * 0.618).fract()));
-            cast.visuals.push(Visual { body, offset, shape: shape.clone(), colour, finish: Finish::Paint });
+            registry.visuals.push(Visual {
+                body,
+                offset,
+                shape: shape.clone(),
+                colour,
+                finish: Finish::Paint,
+            });
             if let Some(name) = name {
                 names.insert(name.clone(), body);
-                cast.bodies.push(NamedBody { name, body, offset });
+                registry.bodies.push(NamedBody { name, body, offset });
             }
             body
         };

@@ -1,10 +1,11 @@
-//! The five joints that a scenario can name, each a choice of freedoms on the six-degree joint.
+//! [`JointSpec`]: the five kinds of joint that a scene can use. Each is built by freeing some axes of the
+//! engine's six-degree-of-freedom joint.
 
 use std::f64::consts::PI;
 
 use serde::Deserialize;
 
-use super::{Names, SPEED};
+use super::{BodyIds, SPEED_RANGE};
 use crate::files::{Check, NOT_NEGATIVE, Range, Validate};
 use crate::math::rotation::basis_along;
 use crate::math::{Pose, Vec3};
@@ -12,53 +13,59 @@ use crate::physics::dynamics::{Axis, Freedom, Joint, Limits, Measure, Motor, Spr
 use crate::physics::{Id, World};
 use crate::terrain::PLACE;
 
-/// What a joint leaves free.
+/// The kind of a joint, which sets the relative motion that it allows and its joint coordinate.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum JointKind {
-    /// Nothing.
+    /// Allows no relative motion, and has no joint coordinate.
     Fixed,
-    /// All turning. Its own coordinate is the twist about `axis`.
+    /// Allows any rotation about the anchor. The joint coordinate is the twist about `axis`, rad.
     Ball,
-    /// Turning about `axis`.
+    /// Allows rotation about `axis` only. The joint coordinate is the angle, rad.
     Hinge,
-    /// Sliding along `axis`.
+    /// Allows translation along `axis` only. The joint coordinate is the travel, m.
     Slider,
-    /// All but the distance from `position` to `end`. A limit, a spring or a motor frees that too.
+    /// Holds only the distance from `position` to `end`, which is the joint coordinate, m. It acts as a rigid
+    /// rod unless it has limits, a spring or a motor.
     Distance,
 }
 
-/// A joint: a `[[joint]]` table of a scenario file.
+/// A joint between two bodies: a `[[joint]]` table of a scenario file.
 ///
-/// Limits, spring and motor act on its own coordinate, in m or rad. That is of the second body
-/// against the first, and starts at 0, or at the distance.
+/// The limits, the spring and the motor act on the joint coordinate, in m or rad, which [`JointKind`]
+/// defines. The coordinate measures the second body relative to the first. It starts at 0, or for a distance
+/// joint at the initial distance.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 #[non_exhaustive]
 pub struct JointSpec {
-    /// A joint with a name is in the results and the telemetry.
+    /// The joint's name, which puts it in the results and the telemetry.
     pub name: Option<String>,
-    /// `type` in a file.
+    /// The kind of joint. In a file this key is `type`.
     #[serde(rename = "type")]
     pub kind: JointKind,
-    /// Names of bodies or other vehicles, or `ground` or `vehicle`.
+    /// The names of the two bodies. Each is a body, a named vehicle, `ground`, or `vehicle` for the main
+    /// vehicle's chassis. At least one must be dynamic.
     pub bodies: [String; 2],
-    /// In the world at the start, m. By default the second body's centre; for a distance, the first's.
+    /// The initial world position of the anchor, m. By default it is the second body's centre of mass, or for
+    /// a distance joint the first body's.
     pub position: Option<[f64; 3]>,
-    /// In the world at the start. By default z; for a ball, towards the second body's centre.
+    /// The initial direction of the joint's axis, in world axes. By default it is z, or for a ball joint the
+    /// direction from the anchor to the second body's centre of mass.
     pub axis: Option<[f64; 3]>,
-    /// The point of a distance joint on the second body; by default its centre.
+    /// The initial world position of a distance joint's anchor on the second body, m. By default it is that
+    /// body's centre of mass.
     pub end: Option<[f64; 3]>,
-    /// The least and the greatest coordinate.
+    /// The `[min, max]` of the joint coordinate, m or rad. By default there are no limits.
     pub limits: Option<[f64; 2]>,
-    /// How far a ball's axis may swing from where it starts, rad.
+    /// The maximum angle by which a ball joint's axis may swing from its initial direction, rad.
     pub swing: Option<f64>,
-    /// On a ball it acts against the swing too.
+    /// A spring and damper on the joint coordinate. On a ball joint it also resists the swing.
     pub spring: Option<SpringSpec>,
-    /// With a speed of 0 it is a brake.
+    /// A motor on the joint coordinate. With a speed of 0 it acts as a friction brake.
     pub motor: Option<MotorSpec>,
-    /// Whether the two bodies still collide. By default only the ground does.
+    /// Whether the two bodies collide with each other. By default they do only if one of them is the ground.
     pub collide: Option<bool>,
 }
 
@@ -67,35 +74,35 @@ pub struct JointSpec {
 #[serde(deny_unknown_fields, default, expecting = "a table such as { stiffness = 1000.0, damping = 50.0 }")]
 #[non_exhaustive]
 pub struct SpringSpec {
-    /// N/m, or N·m/rad.
+    /// The spring's stiffness: N/m for a length, or N·m/rad for an angle.
     pub stiffness: f64,
-    /// N·s/m, or N·m·s/rad.
+    /// The damping coefficient: N·s/m for a length, or N·m·s/rad for an angle.
     pub damping: f64,
-    /// The coordinate at which it is slack; by default where it starts.
+    /// The joint coordinate at which the spring exerts no force, m or rad. By default it is the initial one.
     pub rest: Option<f64>,
 }
 
-/// A motor on a joint's coordinate.
+/// A velocity motor on a joint's coordinate.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { speed = 1.0, max_force = 100.0 }")]
 #[non_exhaustive]
 pub struct MotorSpec {
-    /// m/s, or rad/s.
+    /// The target speed of the joint coordinate: m/s for a length, or rad/s for an angle.
     pub speed: f64,
-    /// N, or N·m.
+    /// The maximum force, N, or torque, N·m, that the motor can apply. A file may also call it `max_torque`.
     #[serde(alias = "max_torque")]
     pub max_force: f64,
 }
 
 impl SpringSpec {
-    /// Slack where the joint starts.
+    /// Creates a spring and damper that is at rest in the joint's initial position.
     pub fn new(stiffness: f64, damping: f64) -> Self {
         Self { stiffness, damping, rest: None }
     }
 }
 
 impl MotorSpec {
-    /// It keeps to `speed` as far as `max_force` allows.
+    /// Creates a motor that drives the joint at `speed`, with a force or torque of at most `max_force`.
     pub fn new(speed: f64, max_force: f64) -> Self {
         Self { speed, max_force }
     }
@@ -103,7 +110,7 @@ impl MotorSpec {
 
 impl Validate for MotorSpec {
     fn validate(&self, check: &mut Check) {
-        check.within("speed", self.speed, SPEED);
+        check.within("speed", self.speed, SPEED_RANGE);
         check.within("max_force", self.max_force, NOT_NEGATIVE);
     }
 }
@@ -135,16 +142,16 @@ impl Validate for JointSpec {
             self.axis.is_none_or(|axis| Vec3::from(axis).norm() > 1e-9),
             "`axis` must not be zero",
         );
-        if let Some([least, greatest]) = self.limits {
+        if let Some([min, max]) = self.limits {
             check.each_within(
                 "limits",
-                &[least, greatest],
+                &[min, max],
                 if kind == Distance { Range(0.0, PLACE.1) } else { PLACE },
             );
             check.require(
                 "limits",
-                least < greatest,
-                format!("limits must rise, but {greatest} follows {least}"),
+                min < max,
+                format!("`limits` must be [min, max] with min below max, but is [{min}, {max}]"),
             );
         }
         check.if_given("swing", self.swing, Range(0.01, PI - 0.01));
@@ -165,7 +172,8 @@ impl Validate for JointSpec {
 }
 
 impl JointSpec {
-    /// With every default.
+    /// Creates a joint between the two named bodies, with the default anchor and axis, and with no limits,
+    /// spring or motor.
     pub fn new(name: &str, kind: JointKind, bodies: [&str; 2]) -> Self {
         let (position, axis, end, limits, swing, spring, motor, collide) = Default::default();
         Self {
@@ -183,7 +191,8 @@ impl JointSpec {
         }
     }
 
-    /// The axis of its own coordinate. A fixed joint has none.
+    /// The axis of the joint frame that carries the joint coordinate, or `None` for a fixed joint. The
+    /// frame's x axis lies along `axis`.
     pub(crate) fn coordinate(&self) -> Option<Axis> {
         match self.kind {
             JointKind::Fixed => None,
@@ -192,7 +201,9 @@ impl JointSpec {
         }
     }
 
-    pub(super) fn add_to(&self, world: &mut World, names: &Names) -> Id<Joint> {
+    /// Adds the joint to `world`. It starts with all six axes locked, and those that its kind allows are
+    /// freed.
+    pub(super) fn add_to(&self, world: &mut World, names: &BodyIds) -> Id<Joint> {
         let bodies = self.bodies.each_ref().map(|name| names[name]);
         let centres = bodies.map(|body| world[body].pose().position);
         let position =
@@ -207,26 +218,32 @@ impl JointSpec {
         joint.is_solved_directly = true;
 
         let spring = self.spring.map(|SpringSpec { stiffness, damping, .. }| Spring { stiffness, damping });
-        let between = |[min, max]: [f64; 2]| Limits { min, max, spring: Spring::RIGID };
-        let mut own = Freedom { spring, target: 0.0, limits: self.limits.map(between) };
+        let rigid_limits = |[min, max]: [f64; 2]| Limits { min, max, spring: Spring::RIGID };
+        let mut main_axis = Freedom { spring, target: 0.0, limits: self.limits.map(rigid_limits) };
         if self.kind == JointKind::Ball {
             joint.measure = Measure::SwingAndTwist;
-            *joint.freedom(Axis::Pitch) =
-                Freedom { spring, target: 0.0, limits: self.swing.map(|most| between([-PI, most])) };
+            *joint.freedom(Axis::Pitch) = Freedom {
+                spring,
+                target: 0.0,
+                limits: self.swing.map(|max_swing| rigid_limits([-PI, max_swing])),
+            };
             let damper = spring
                 .filter(|spring| spring.damping > 0.0)
                 .map(|spring| Spring { stiffness: 0.0, ..spring });
             *joint.freedom(Axis::Yaw) = Freedom { spring: damper, ..Freedom::FREE };
         } else if self.kind == JointKind::Distance {
             (joint.measure, joint.freedoms) = (Measure::Distance, [Freedom::FREE; 6]);
-            (joint.anchors[1], own.target) =
+            (joint.anchors[1], main_axis.target) =
                 (world[bodies[1]].pose().local_point(&end), (end - position).norm());
-            joint.positions[Axis::X as usize] = own.target;
-            own.spring = spring.or((self.limits.is_none() && self.motor.is_none()).then_some(Spring::RIGID));
+            joint.positions[Axis::X as usize] = main_axis.target;
+            main_axis.spring =
+                spring.or((self.limits.is_none() && self.motor.is_none()).then_some(Spring::RIGID));
         }
         if let Some(axis) = self.coordinate() {
-            *joint.freedom(axis) =
-                Freedom { target: self.spring.and_then(|spring| spring.rest).unwrap_or(own.target), ..own };
+            *joint.freedom(axis) = Freedom {
+                target: self.spring.and_then(|spring| spring.rest).unwrap_or(main_axis.target),
+                ..main_axis
+            };
             joint.motor =
                 self.motor.map(|MotorSpec { speed, max_force }| Motor { axis, speed, max_force, force: 0.0 });
         }

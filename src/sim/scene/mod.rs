@@ -1,4 +1,5 @@
-//! What a scenario puts into the world beside its terrain and vehicles.
+//! [`Scene`]: a scenario's physics settings and its bodies, joints, ropes and soft bodies. This module
+//! validates them and adds them to the world.
 
 mod body;
 mod joint;
@@ -20,35 +21,36 @@ use crate::physics::{GRAVITY, Id, World};
 use crate::terrain::FRICTION;
 use crate::visual::{Colour, Skin, Visual};
 
-/// The terrain's body.
+/// The terrain's body, which is always the first in the world.
 pub const GROUND: Id<Body> = Id::new(0);
-pub const SPEED: Range = Range(-1e4, 1e4);
-/// With their copies, and the links of ropes.
+/// The allowed range of each component of a velocity, m/s or rad/s.
+pub const SPEED_RANGE: Range = Range(-1e4, 1e4);
+/// The maximum number of rigid bodies, counting every copy and every rope link.
 const MAX_BODIES: usize = 50_000;
 const MAX_SOFT_BODIES: usize = 100;
 
-/// The bodies that joints, ropes and anchors can name.
-pub type Names = BTreeMap<String, Id<Body>>;
+/// Maps each name that a joint, a rope or an anchor may use to its rigid body.
+pub type BodyIds = BTreeMap<String, Id<Body>>;
 
-/// The world's settings, and all that is in it beside the terrain and the vehicles.
+/// The physics settings of a scenario, and everything in it apart from the terrain and the vehicles.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scene {
-    /// In m/s².
+    /// The acceleration of gravity, in world axes, m/s². By default it is 9.80665 downwards.
     pub gravity: [f64; 3],
-    /// Which solver, and its settings.
+    /// The choice of constraint solver, and its settings.
     pub solver: SolverSpec,
-    /// When bodies fall asleep.
+    /// The thresholds at which resting bodies fall asleep.
     pub sleep: SleepSpec,
-    /// How pairs are found.
+    /// The broad-phase method, which finds the pairs of shapes that may collide.
     pub broad_phase: PairSearch,
-    /// Rigid bodies.
+    /// The rigid bodies.
     pub bodies: Vec<BodySpec>,
-    /// Joints between those, the ground and vehicles.
+    /// The joints, which connect rigid bodies, vehicles and the ground.
     pub joints: Vec<JointSpec>,
-    /// Pressure volumes and cloth.
+    /// The soft bodies: pressure volumes and cloth.
     pub soft_bodies: Vec<SoftBodySpec>,
-    /// Ropes.
+    /// The ropes, each simulated as a chain of rigid links.
     pub ropes: Vec<RopeSpec>,
 }
 
@@ -59,39 +61,45 @@ impl Default for Scene {
     }
 }
 
+/// A rigid body that can be looked up by name.
 pub struct NamedBody {
     pub name: String,
     pub body: Id<Body>,
-    /// Of its shape, in the body's frame.
+    /// The pose of the body's shape in the body's frame.
     pub offset: Pose,
 }
 
+/// A joint that can be looked up by name.
 pub struct NamedJoint {
     pub name: String,
     pub joint: Id<Joint>,
+    /// The axis of the joint coordinate, or `None` for a fixed joint.
     pub coordinate: Option<Axis>,
 }
 
+/// A rope that can be looked up by name.
 pub struct NamedRope {
     pub name: String,
-    /// Each with half its length.
+    /// Each link's body and half-length, m, in order along the rope.
     pub links: Vec<(Id<Body>, f64)>,
     pub joints: Vec<Id<Joint>>,
 }
 
-/// What a simulation shows, and what it knows by name. None of it changes as it runs.
+/// A simulation's named objects, and the visuals with which to draw it. It does not change after the build.
 #[derive(Default)]
 pub struct NameRegistry {
     pub visuals: Vec<Visual>,
     pub skins: Vec<Skin>,
+    /// The other vehicles' chassis, followed by the scene's named bodies.
     pub bodies: Vec<NamedBody>,
     pub joints: Vec<NamedJoint>,
     pub ropes: Vec<NamedRope>,
+    /// The named soft bodies, as indices into the world's list.
     pub soft_bodies: Vec<usize>,
 }
 
-/// The keys that bodies, ropes and soft bodies share.
-fn validate_outside(
+/// Validates the surface, colour and collision-layer keys that bodies, ropes and soft bodies share.
+fn validate_shared_keys(
     surface: Surface,
     colour: Option<Colour>,
     layer: u32,
@@ -111,7 +119,7 @@ fn validate_outside(
 }
 
 impl Scene {
-    /// Reads the mesh files that it names.
+    /// Reads the mesh files that the bodies and soft bodies name.
     pub(super) fn load(&mut self, document: &Document) -> Result<(), InputError> {
         for (index, body) in self.bodies.iter_mut().enumerate() {
             body.shape.load(document, &format!("body.{index}"))?;
@@ -120,7 +128,8 @@ impl Scene {
             .try_for_each(|(index, soft)| soft.load(document, &format!("soft_body.{index}")))
     }
 
-    /// `vehicles` are the names by which it may refer to the scenario's vehicles.
+    /// Validates the whole scene. `vehicles` holds the names by which it may refer to the scenario's
+    /// vehicles.
     pub(super) fn validate(&self, vehicles: &[&str], check: &mut Check) {
         check.each_within("gravity", &self.gravity, Range(-1e4, 1e4));
         check.table("solver", &self.solver);
@@ -136,7 +145,7 @@ impl Scene {
                 .bodies
                 .iter()
                 .map(BodySpec::copies)
-                .chain(self.ropes.iter().map(|rope| rope.knots().len() - 1));
+                .chain(self.ropes.iter().map(|rope| rope.nodes().len() - 1));
             let cause = format!(
                 "a scenario has at most {MAX_BODIES} bodies, with their copies and the links of ropes"
             );
@@ -147,8 +156,10 @@ impl Scene {
         }
     }
 
+    /// Checks that names are unique, that every reference resolves, and that each joint has a dynamic body.
     fn validate_names(&self, vehicles: &[&str], check: &mut Check) {
-        // Whether each body that can be named is dynamic. A body may take the name `ground` or `vehicle` for itself.
+        // Maps each name that can be referred to onto whether its body is dynamic. A scene body may itself be
+        // named `ground` or `vehicle`, and then shadows that name.
         let mut bodies: BTreeMap<String, bool> =
             vehicles.iter().map(|&name| (name.into(), true)).chain([("ground".into(), false)]).collect();
         let mut taken: BTreeSet<String> =
@@ -194,7 +205,7 @@ impl Scene {
         }
     }
 
-    /// Every key that names a rigid body, with that name.
+    /// Every reference to a rigid body, as its key path and the name that it holds.
     fn references(&self) -> impl Iterator<Item = (String, &String)> {
         fn listed(table: String, names: &[String]) -> impl Iterator<Item = (String, &String)> {
             names.iter().enumerate().map(move |(index, name)| (format!("{table}.{index}"), name))
@@ -224,7 +235,7 @@ impl Scene {
         ignored.chain(joined).chain(tied).chain(soft)
     }
 
-    /// An empty world with these settings.
+    /// Creates an empty world with the scene's physics settings and a time step of `dt`, s.
     pub(super) fn world(&self, dt: f64) -> World {
         let mut world = World::new(dt, self.solver);
         world.set_gravity(self.gravity.into());
@@ -233,10 +244,12 @@ impl Scene {
         world
     }
 
-    /// It must have passed `validate`, and `names` must hold the ground and the vehicles.
-    pub(super) fn add_to(&self, world: &mut World, mut names: Names, cast: &mut NameRegistry) {
+    /// Adds the scene's contents to `world`, and records them in `registry`. The scene must have passed
+    /// `validate`, and `names` must already hold the ground and the vehicles.
+    pub(super) fn add_to(&self, world: &mut World, mut names: BodyIds, registry: &mut NameRegistry) {
+        debug_assert!(names.get("ground") == Some(&GROUND), "the terrain must be the world's first body");
         let add = |(index, spec): (usize, &BodySpec)| {
-            spec.add_to(&format!("body.{index}"), world, &mut names, cast)
+            spec.add_to(&format!("body.{index}"), world, &mut names, registry)
         };
         let copies: Vec<Vec<Id<Body>>> = self.bodies.iter().enumerate().map(add).collect();
         for (spec, copies) in self.bodies.iter().zip(copies) {
@@ -246,13 +259,13 @@ impl Scene {
         }
         for spec in &self.joints {
             let (joint, coordinate) = (spec.add_to(world, &names), spec.coordinate());
-            cast.joints.extend(spec.name.clone().map(|name| NamedJoint { name, joint, coordinate }));
+            registry.joints.extend(spec.name.clone().map(|name| NamedJoint { name, joint, coordinate }));
         }
         for (index, spec) in self.ropes.iter().enumerate() {
-            spec.add_to(&format!("rope.{index}"), world, &names, cast);
+            spec.add_to(&format!("rope.{index}"), world, &names, registry);
         }
         for (index, spec) in self.soft_bodies.iter().enumerate() {
-            spec.add_to(&format!("soft_body.{index}"), world, &names, cast);
+            spec.add_to(&format!("soft_body.{index}"), world, &names, registry);
         }
     }
 }

@@ -1,8 +1,8 @@
-//! A pressure volume or a cloth that a scenario puts into the world.
+//! [`SoftBodySpec`]: a pressure volume or a cloth of a scene, with its shape and its anchors.
 
 use serde::Deserialize;
 
-use super::{NameRegistry, Names, SPEED, validate_outside};
+use super::{BodyIds, NameRegistry, SPEED_RANGE, validate_shared_keys};
 use crate::files::{
     ANGLE, Check, Document, InputError, Location, NOT_NEGATIVE, POSITIVE, Range, Shaped, Validate,
 };
@@ -16,16 +16,17 @@ use crate::shapes::{MeshSpec, SIZE, load_mesh};
 use crate::terrain::PLACE;
 use crate::visual::{Colour, Skin};
 
-const RUBBER: Colour = [0.85, 0.3, 0.25];
+const DEFAULT_COLOUR: Colour = [0.85, 0.3, 0.25];
 const MAX_TRIANGLES: usize = 50_000;
-/// An anchor takes the particles that are this little further from it than the nearest is, m.
-const ANCHOR_REACH: f64 = 0.005;
+/// An anchor holds the nearest particle, and every particle at most this much further away, m.
+const ANCHOR_TOLERANCE: f64 = 0.005;
 
-/// The shape of a soft body. Lengths are in metres.
+/// The shape of a soft body: a closed surface filled with gas, or a sheet of cloth. Lengths are in metres.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
 pub struct SoftShapeSpec(Form);
 
+/// The kinds of soft shape, each under its key in a file.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Form {
@@ -57,22 +58,25 @@ struct ClothSpec {
 }
 
 impl SoftShapeSpec {
-    /// A filled ball, with `segments` round its z axis and from pole to pole.
+    /// A gas-filled sphere. `segments` counts the divisions round its z axis, and from pole to pole.
     pub fn sphere(radius: f64, segments: [u32; 2]) -> Self {
         Self(Form::Sphere(SphereSpec { radius, segments: Some(segments) }))
     }
 
-    /// A filled box. Its pressure rounds it.
+    /// A gas-filled box with edge lengths `size`, and `segments` divisions along x, y and z. Its pressure
+    /// rounds it off.
     pub fn cuboid(size: [f64; 3], segments: [u32; 3]) -> Self {
         Self(Form::Box(BoxSpec { size, segments: Some(segments) }))
     }
 
-    /// A filled closed mesh. Its vertices need not be welded, nor its triangles wound alike.
+    /// A gas-filled closed triangle mesh. Its vertices need not be welded, nor its triangles wound
+    /// consistently.
     pub fn mesh(vertices: &[[f64; 3]], triangles: &[[u32; 3]]) -> Self {
         Self(Form::Mesh(MeshSpec::of(Mesh::from_arrays(vertices, triangles), None)))
     }
 
-    /// The same from an OBJ or PLY file, scaled about its origin to `size` if that is given.
+    /// A gas-filled closed mesh read from an OBJ, PLY, STL or glTF file. If `size` is given, the mesh is
+    /// scaled about its origin to those dimensions.
     pub fn mesh_file(
         path: impl Into<std::path::PathBuf>,
         size: Option<[f64; 3]>,
@@ -80,12 +84,13 @@ impl SoftShapeSpec {
         Ok(Self(Form::Mesh(MeshSpec::of(load_mesh(&Location::disk(path))?, size))))
     }
 
-    /// A rectangle in its x-y plane.
+    /// A rectangular cloth in its local x-y plane, with edge lengths `size`, and `segments` divisions along x
+    /// and y.
     pub fn cloth(size: [f64; 2], segments: [u32; 2]) -> Self {
         Self(Form::Cloth(ClothSpec { size, segments: Some(segments) }))
     }
 
-    /// `None` until a mesh's file has been read.
+    /// The shape's triangle mesh, or `None` if it comes from a file that has not been read yet.
     fn build(&self) -> Option<Mesh> {
         match &self.0 {
             Form::Sphere(sphere) => Some(Mesh::sphere(sphere.radius, sphere.segments.unwrap_or([24, 16]))),
@@ -98,20 +103,26 @@ impl SoftShapeSpec {
 
 impl Validate for SoftShapeSpec {
     fn validate(&self, check: &mut Check) {
-        let mut grid = |key: &str, size_key: &str, size: &[f64], segments: Option<&[u32]>, least: f64| {
-            size.iter().for_each(|&length| check.within(&format!("{key}.{size_key}"), length, SIZE));
-            let segments: Vec<f64> = segments.unwrap_or_default().iter().map(|&count| count.into()).collect();
-            check.each_within(&format!("{key}.segments"), &segments, Range(least, 500.0));
-        };
+        let mut check_grid =
+            |key: &str, size_key: &str, size: &[f64], segments: Option<&[u32]>, min_segments: f64| {
+                size.iter().for_each(|&length| check.within(&format!("{key}.{size_key}"), length, SIZE));
+                let segments: Vec<f64> =
+                    segments.unwrap_or_default().iter().map(|&count| count.into()).collect();
+                check.each_within(&format!("{key}.segments"), &segments, Range(min_segments, 500.0));
+            };
         match &self.0 {
-            Form::Sphere(sphere) => {
-                grid("sphere", "radius", &[sphere.radius], sphere.segments.as_ref().map(|all| &all[..]), 3.0)
-            }
+            Form::Sphere(sphere) => check_grid(
+                "sphere",
+                "radius",
+                &[sphere.radius],
+                sphere.segments.as_ref().map(|all| &all[..]),
+                3.0,
+            ),
             Form::Box(cuboid) => {
-                grid("box", "size", &cuboid.size, cuboid.segments.as_ref().map(|all| &all[..]), 1.0)
+                check_grid("box", "size", &cuboid.size, cuboid.segments.as_ref().map(|all| &all[..]), 1.0)
             }
             Form::Cloth(cloth) => {
-                grid("cloth", "size", &cloth.size, cloth.segments.as_ref().map(|all| &all[..]), 1.0)
+                check_grid("cloth", "size", &cloth.size, cloth.segments.as_ref().map(|all| &all[..]), 1.0)
             }
             Form::Mesh(mesh) => {
                 check.table("mesh", mesh);
@@ -125,25 +136,28 @@ impl Validate for SoftShapeSpec {
     }
 }
 
-/// Ties particles to a rigid body.
+/// Attaches particles of a soft body to a rigid body, at a point or along a line.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { body = \"ground\", position = [0.0, 0.0, 2.0] }")]
 #[non_exhaustive]
 pub struct AnchorSpec {
-    /// The name of a body or another vehicle, or `ground` or `vehicle`.
+    /// The name of the rigid body: a body, a named vehicle, `ground`, or `vehicle` for the main vehicle's
+    /// chassis.
     pub body: String,
-    /// In the world at the start, m. It takes the nearest particle.
+    /// The initial world position of the anchor, m. The nearest particle is attached.
     pub position: [f64; 3],
-    /// Makes it a line from `position` to here, which takes every particle along it.
+    /// If given, the anchor is the line from `position` to this world point, m, and every particle along it
+    /// is attached.
     pub end: Option<[f64; 3]>,
 }
 
 impl AnchorSpec {
-    /// At one point.
+    /// Creates an anchor that attaches the particle nearest to `position`, m, to the named body.
     pub fn new(body: &str, position: [f64; 3]) -> Self {
         Self { body: body.into(), position, end: None }
     }
 
+    /// The distance from `point` to the anchor's point or line segment, m.
     fn distance_to(&self, point: &Vec3) -> f64 {
         let (from, to) = (Vec3::from(self.position), Vec3::from(self.end.unwrap_or(self.position)));
         let along = (point - from).dot(&(to - from)) / (to - from).norm_squared().max(f64::MIN_POSITIVE);
@@ -151,51 +165,54 @@ impl AnchorSpec {
     }
 }
 
-/// A pressure volume or a cloth: a `[[soft_body]]` table of a scenario file.
+/// A soft body, which is a pressure volume or a cloth: a `[[soft_body]]` table of a scenario file.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SoftBodySpec {
-    /// A soft body with a name is in the results and the telemetry.
+    /// The soft body's name, which puts it in the results and the telemetry.
     pub name: Option<String>,
-    /// In a file, one key: `sphere`, `box`, `mesh` or `cloth`.
+    /// The soft body's shape. In a file it is a single key: `sphere`, `box`, `mesh` or `cloth`.
     pub shape: SoftShapeSpec,
-    /// In kg.
+    /// The total mass, kg.
     pub mass: f64,
-    /// Of the shape's origin, m.
+    /// The initial world position of the shape's origin, m.
     #[serde(default)]
     pub position: [f64; 3],
-    /// Roll, pitch and yaw, rad.
+    /// The initial orientation as roll, pitch and yaw, rad.
     #[serde(default)]
     pub rotation: [f64; 3],
-    /// In world axes, m/s.
+    /// The initial velocity, in world axes, m/s.
     #[serde(default)]
     pub velocity: [f64; 3],
-    /// Above the atmosphere's when it is sealed, Pa; 300 unless given. Cloth has none.
+    /// The pressure above atmospheric to which the body is inflated before it is sealed, Pa. The default is
+    /// 300. It must not be given for cloth.
     pub pressure: Option<f64>,
-    /// Young's modulus times the thickness, N/m; 5000 unless given.
+    /// The membrane stiffness: Young's modulus times the thickness, N/m. The default is 5000.
     pub stiffness: Option<f64>,
-    /// How fast motion within it dies away, 1/s. By default 2 for cloth, and 20 for the others.
+    /// The decay rate of internal motion, 1/s. The default is 2 for cloth, and 20 for a pressure volume.
     pub damping: Option<f64>,
-    /// The drag coefficient of a flat piece of it; 1.2 unless given. A sphere has half that.
+    /// The aerodynamic drag coefficient of a flat piece of the surface; a whole sphere has half this value.
+    /// The default is 1.2.
     pub drag: Option<f64>,
-    /// For contacts, m. By default 0.3 of the mean edge, and at most 0.03.
+    /// The thickness of the surface in collisions, m. By default it is 0.3 times the mean edge length, and at
+    /// most 0.03.
     pub thickness: Option<f64>,
-    /// By default, that of what it touches.
+    /// The coefficient of friction. By default a contact uses that of the other shape.
     pub friction: Option<f64>,
-    /// Red, green and blue, from 0 to 1.
+    /// The soft body's colour as red, green and blue, each from 0 to 1.
     #[serde(alias = "color")]
     pub colour: Option<[f64; 3]>,
-    /// As for a rigid body.
+    /// The soft body's collision layer, from 0 to 31. The ground and vehicles are in layer 0.
     #[serde(default)]
     pub layer: u32,
-    /// The layers that it passes through.
+    /// The collision layers that the soft body passes through.
     #[serde(default)]
     pub ignore_layers: Vec<u32>,
-    /// The names of rigid bodies that it passes through.
+    /// The names of rigid bodies that the soft body passes through.
     #[serde(default)]
     pub ignore: Vec<String>,
-    /// What holds it.
+    /// The anchors that attach the soft body to rigid bodies.
     #[serde(default, alias = "anchor")]
     pub anchors: Vec<AnchorSpec>,
 }
@@ -210,14 +227,18 @@ impl Validate for SoftBodySpec {
         check.within("mass", self.mass, POSITIVE);
         check.each_within("position", &self.position, PLACE);
         check.each_within("rotation", &self.rotation, ANGLE);
-        check.each_within("velocity", &self.velocity, SPEED);
-        check.require("pressure", self.pressure.is_none() || !self.is_cloth(), "cloth holds no `pressure`");
+        check.each_within("velocity", &self.velocity, SPEED_RANGE);
+        check.require(
+            "pressure",
+            self.pressure.is_none() || !self.is_cloth(),
+            "cloth cannot have a `pressure`",
+        );
         check.if_given("pressure", self.pressure, NOT_NEGATIVE);
         check.if_given("stiffness", self.stiffness, POSITIVE);
         check.if_given("damping", self.damping, NOT_NEGATIVE);
         check.if_given("drag", self.drag, Range(0.0, 100.0));
         check.if_given("thickness", self.thickness, Range(1e-3, 10.0));
-        validate_outside(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
+        validate_shared_keys(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
         for (index, anchor) in self.anchors.iter().enumerate() {
             check.each_within(&format!("anchors.{index}.position"), &anchor.position, PLACE);
             check.each_within(&format!("anchors.{index}.end"), &anchor.end.unwrap_or_default(), PLACE);
@@ -236,7 +257,7 @@ impl Validate for SoftBodySpec {
 }
 
 impl SoftBodySpec {
-    /// At rest at the origin, with every default. `mass` is in kg.
+    /// Creates a soft body at rest at the origin, with the default material and no anchors. `mass` is in kg.
     pub fn new(name: &str, shape: SoftShapeSpec, mass: f64) -> Self {
         let (position, rotation, velocity, pressure, stiffness, damping, drag, thickness) =
             Default::default();
@@ -262,7 +283,7 @@ impl SoftBodySpec {
         }
     }
 
-    /// Reads the file of a mesh. `table` is this table's key.
+    /// Reads the shape's mesh file, if it has one. `table` is this table's key path, for messages.
     pub(super) fn load(&mut self, document: &Document, table: &str) -> Result<(), InputError> {
         if let Form::Mesh(mesh) = &mut self.shape.0 {
             mesh.load(document, &format!("{table}.mesh"))
@@ -293,19 +314,26 @@ impl SoftBodySpec {
         }
     }
 
-    pub(super) fn add_to(&self, label: &str, world: &mut World, names: &Names, cast: &mut NameRegistry) {
+    /// Adds the soft body and its anchors to `world`. `label` stands for an unnamed one in messages.
+    pub(super) fn add_to(
+        &self,
+        label: &str,
+        world: &mut World,
+        names: &BodyIds,
+        registry: &mut NameRegistry,
+    ) {
         const VALID: &str = "a validated soft body";
         let mesh = self.shape.build().expect(VALID);
-        let mut weave =
+        let mut builder =
             Weave::new(self.name.as_deref().unwrap_or(label), &mesh, &self.fabric()).expect(VALID);
-        weave.body.radius = self.thickness.map_or(weave.body.radius, |thickness| thickness / 2.0);
-        weave.body.surface = self.surface();
-        weave.body.filter = Filter::new(self.layer, &self.ignore_layers);
-        weave.body.ignored = self.ignore.iter().map(|name| names[name]).collect();
-        let particle_of_vertex = std::mem::take(&mut weave.particle_of_vertex);
+        builder.body.radius = self.thickness.map_or(builder.body.radius, |thickness| thickness / 2.0);
+        builder.body.surface = self.surface();
+        builder.body.filter = Filter::new(self.layer, &self.ignore_layers);
+        builder.body.ignored = self.ignore.iter().map(|name| names[name]).collect();
+        let particle_of_vertex = std::mem::take(&mut builder.particle_of_vertex);
         let pose = Pose::new(self.position.into(), &from_roll_pitch_yaw(self.rotation));
         let body = world.add_soft_body(
-            weave.placed(pose, Twist { linear: self.velocity.into(), angular: Vec3::zeros() }),
+            builder.placed(pose, Twist { linear: self.velocity.into(), angular: Vec3::zeros() }),
         );
 
         let particles = world.soft().bodies[body].range();
@@ -314,17 +342,19 @@ impl SoftBodySpec {
                 .iter()
                 .map(|particle| anchor.distance_to(&particle.position))
                 .collect();
-            let reach = distances.iter().copied().fold(f64::INFINITY, f64::min) + ANCHOR_REACH;
-            for (particle, _) in particles.clone().zip(distances).filter(|&(_, distance)| distance <= reach) {
+            let max_distance = distances.iter().copied().fold(f64::INFINITY, f64::min) + ANCHOR_TOLERANCE;
+            for (particle, _) in
+                particles.clone().zip(distances).filter(|&(_, distance)| distance <= max_distance)
+            {
                 world.anchor_particle(particle, names[&anchor.body]);
             }
         }
-        cast.soft_bodies.extend(self.name.is_some().then_some(body));
-        cast.skins.push(Skin {
+        registry.soft_bodies.extend(self.name.is_some().then_some(body));
+        registry.skins.push(Skin {
             body,
             triangles: mesh.indices,
             particle_of_vertex,
-            colour: self.colour.unwrap_or(RUBBER),
+            colour: self.colour.unwrap_or(DEFAULT_COLOUR),
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Limits on the `[solver]` table of a scenario.
+//! Validation of a scenario's `[solver]` table.
 
 use crate::files::{Check, Range, Validate};
 use crate::physics::dynamics::{SolverMethod, SolverSpec};

@@ -1,3 +1,6 @@
+//! Wheeled vehicles against closed-form results: statics, braking, steering, the driveline and ground
+//! contact.
+
 use std::f64::consts::PI;
 
 use super::*;
@@ -23,7 +26,7 @@ fn a_vehicle_starts_settled_at_its_design_height_and_idling() {
     for (vehicle, height, idle_rpm) in [("sedan", 0.52, 700.0), ("hmmwv", 0.75, 650.0)] {
         let mut drive = start(vehicle, &[]);
         assert_near(drive.get("z"), height, 0.002);
-        drive.steer(1.0, |drive| {
+        drive.run_with(1.0, |drive| {
             assert!(drive.chassis().velocity.linear.norm() < 1e-4);
             FULL_BRAKE
         });
@@ -63,7 +66,7 @@ fn a_braked_vehicle_holds_on_a_30_percent_grade_without_creep_or_jitter() {
     ] {
         let mut drive = start(vehicle, &[&format!("terrain.ground.plane.{slope}")]);
         let parked = drive.position();
-        drive.steer(60.0, |drive| {
+        drive.run_with(60.0, |drive| {
             assert!(
                 (drive.position() - parked).norm() < 1e-3 && drive.chassis().velocity.linear.norm() < 1e-3,
                 "{vehicle} {slope}"
@@ -74,7 +77,7 @@ fn a_braked_vehicle_holds_on_a_30_percent_grade_without_creep_or_jitter() {
 }
 
 #[test]
-fn the_handbrake_alone_holds_on_a_grade_and_without_it_the_car_rolls_as_gravity_says() {
+fn the_handbrake_alone_holds_on_a_grade_and_without_it_the_car_accelerates_at_g_sin_theta() {
     let mut sedan = start("sedan", &[NO_DRAG[0], NO_DRAG[1], "terrain.ground.plane.grade=0.2"]);
     sedan.hold(DriverInput { handbrake: 1.0, ..NEUTRAL }, 10.0);
     assert_near(sedan.speed(), 0.0, 1e-4);
@@ -86,20 +89,20 @@ fn the_handbrake_alone_holds_on_a_grade_and_without_it_the_car_rolls_as_gravity_
 #[test]
 fn full_brake_holds_against_half_throttle() {
     for vehicle in ["sedan", "hmmwv", "hatchback", "sports", "electric", "truck-8x8"] {
-        let (mut drive, fight) = (start(vehicle, &[]), DriverInput { throttle: 0.5, ..FULL_BRAKE });
-        drive.hold(fight, 10.0);
+        let (mut drive, both_pedals) = (start(vehicle, &[]), DriverInput { throttle: 0.5, ..FULL_BRAKE });
+        drive.hold(both_pedals, 10.0);
         assert!(drive.get("x").abs() < 0.005, "{vehicle} moved {}", drive.get("x"));
     }
 }
 
 #[test]
-fn at_a_crawl_the_rear_axle_turns_on_wheelbase_over_tan_delta() {
+fn at_a_crawl_the_rear_axles_turning_radius_is_wheelbase_over_tan_delta() {
     for (vehicle, wheelbase, behind, lock) in
         [("sedan", SEDAN_WHEELBASE, 1.41, 0.58), ("hmmwv", 3.378, 1.738, 0.5276)]
     {
         for steering in [1.0, -0.5] {
             let mut drive = start(vehicle, &["vehicle.differential.max_bias=1"]);
-            drive.steer(15.0, |drive| drive.cruise(1.0, steering));
+            drive.run_with(15.0, |drive| drive.cruise(1.0, steering));
             let expected = wheelbase / f64::tan(lock * steering);
             assert_near(drive.speed() / drive.get("yaw_rate"), expected, 0.02 * expected.abs());
             // Ackermann steering scrubs no tyre, so the rear axle moves straight ahead.
@@ -125,7 +128,7 @@ fn on_split_friction_the_gripping_wheel_gets_the_bias_times_the_spinning_ones_to
         let now = sedan.read();
         assert!(now["axle1_left_speed"] > now["axle1_right_speed"] + 5.0, "the left wheel must spin");
         assert_near(now["axle1_right_drive_torque"] / now["axle1_left_drive_torque"], bias, 0.01 * bias);
-        // The same, seen from the road. The wheels' own inertia takes a little.
+        // The tyre forces show the same ratio, less a little for the wheels' own inertia.
         assert_near(now["axle1_right_fx"] / now["axle1_left_fx"], bias, 0.08 * bias);
     }
 }
@@ -136,10 +139,10 @@ fn the_bias_is_1_up_to_the_first_speed_difference_and_rises_linearly_to_the_seco
         (["vehicle.differential={ max_bias = 3 }"], 0.25, 0.5),
         (["vehicle.differential={ max_bias = 3, open_below = 0.1, full_above = 0.7 }"], 0.1, 0.7),
     ] {
-        let mut stages = std::collections::BTreeSet::new();
+        let mut regions = std::collections::BTreeSet::new();
         for steering in [0.03, 0.06, 0.1, 0.14, 0.18, 0.5] {
             let mut sedan = start("sedan", &settings);
-            sedan.steer(15.0, |drive| drive.cruise(3.0, steering));
+            sedan.run_with(15.0, |drive| drive.cruise(3.0, steering));
             let now = sedan.read();
             let fraction =
                 (now["axle1_right_speed"] - now["axle1_left_speed"] - open_below) / (full_above - open_below);
@@ -148,9 +151,9 @@ fn the_bias_is_1_up_to_the_first_speed_difference_and_rises_linearly_to_the_seco
                 1.0 + 2.0 * fraction.clamp(0.0, 1.0),
                 0.01,
             );
-            stages.insert(fraction.floor().clamp(-1.0, 1.0) as i32);
+            regions.insert(fraction.floor().clamp(-1.0, 1.0) as i32);
         }
-        assert_eq!(stages.len(), 3, "the turns must reach all three parts of the curve");
+        assert_eq!(regions.len(), 3, "the turns must reach all three parts of the curve");
     }
 }
 
@@ -203,7 +206,7 @@ fn the_automatic_shifts_up_at_its_shift_point_and_down_again_as_it_stops() {
 }
 
 #[test]
-fn reverse_goes_backwards_but_not_in_at_speed() {
+fn reverse_drives_backwards_and_does_not_engage_at_speed() {
     for vehicle in ["sedan", "hmmwv"] {
         let (mut drive, reverse) =
             (start(vehicle, &[]), DriverInput { gear: Gear::Reverse, throttle: 0.4, ..COAST });
@@ -217,7 +220,7 @@ fn reverse_goes_backwards_but_not_in_at_speed() {
 }
 
 #[test]
-fn wheelspin_on_ice_does_not_run_the_gearbox_up() {
+fn wheelspin_on_ice_does_not_cause_an_upshift() {
     let mut sedan = start("sedan", &["terrain.material.0.friction=0.1"]);
     sedan.hold(FULL_THROTTLE, 5.0);
     assert!(sedan.get("engine_rpm") > 6800.0 && sedan.get("gear") == 1.0 && sedan.speed() < 3.0);
@@ -231,22 +234,23 @@ fn a_corner_gives_the_same_tyre_forces_at_any_rate_and_they_follow_the_cornering
             "sedan",
             &["vehicle.axle.*.tyre.camber_stiffness=0", "vehicle.axle.*.tyre.stiffness_sensitivity=0"],
         );
-        sedan.steer(10.0, |drive| drive.cruise(20.0, 0.0));
-        sedan.steer(10.0, |drive| drive.cruise(20.0, 0.025));
+        sedan.run_with(10.0, |drive| drive.cruise(20.0, 0.0));
+        sedan.run_with(10.0, |drive| drive.cruise(20.0, 0.025));
         sedan.read()
     };
-    let usual = corner(1000.0);
+    let baseline = corner(1000.0);
     assert_near(
-        usual["axle0_left_fy"] / usual["axle0_left_load"],
-        -14.0 * usual["axle0_left_slip_angle"],
+        baseline["axle0_left_fy"] / baseline["axle0_left_load"],
+        -14.0 * baseline["axle0_left_slip_angle"],
         0.006,
     );
     assert!(
-        usual["ay"] > 1.0 && usual["roll"] > 0.0 && usual["steering_torque"] < 0.0,
-        "a left turn: {usual:?}"
+        baseline["ay"] > 1.0 && baseline["roll"] > 0.0 && baseline["steering_torque"] < 0.0,
+        "a left turn: {baseline:?}"
     );
     for other in [corner(500.0), corner(2000.0)] {
-        for (name, value) in usual.iter().filter(|(name, _)| name.ends_with("_fy") || name.ends_with("_load"))
+        for (name, value) in
+            baseline.iter().filter(|(name, _)| name.ends_with("_fy") || name.ends_with("_load"))
         {
             assert_near(other[name], *value, 0.02 * value.abs());
         }
@@ -254,17 +258,17 @@ fn a_corner_gives_the_same_tyre_forces_at_any_rate_and_they_follow_the_cornering
 }
 
 #[test]
-fn a_tyre_meets_a_kerb_with_its_front_and_climbs_without_a_jump() {
+fn a_tyre_touches_a_kerb_ahead_of_its_hub_and_climbs_without_a_jump() {
     let mut hmmwv =
         start("hmmwv", &["terrain.obstacle=[{ box = { size = [20, 10, 0.3] }, position = [15, 0, 0] }]"]);
     let mut touched_at = None;
-    hmmwv.steer(14.0, |drive| {
+    hmmwv.run_with(14.0, |drive| {
         assert!(drive.chassis().velocity.linear.z.abs() < 0.5);
         touched_at =
             touched_at.or((drive.get("axle0_left_travel") > 0.008).then(|| drive.position().x + 1.64));
         drive.cruise(0.8, 0.0)
     });
-    // A circle of radius r, whose centre is h over the kerb's top, reaches √(r² - h²) ahead.
+    // A circle of radius r, whose centre is h above the kerb's top, touches the edge √(r² - h²) ahead.
     assert_near(5.0 - touched_at.unwrap(), (0.47_f64.powi(2) - (0.453_f64 - 0.15).powi(2)).sqrt(), 0.06);
     assert!(hmmwv.get("x") > 8.0);
     assert_near(hmmwv.get("z"), 0.75 + 0.15, 0.005);
@@ -292,12 +296,12 @@ fn a_flat_mesh_of_many_triangles_drives_like_the_plane() {
 }
 
 #[test]
-fn a_car_at_200_km_h_does_not_pass_a_thin_wall() {
+fn a_car_at_200_km_h_does_not_tunnel_through_a_thin_wall() {
     let mut sedan =
         start("sedan", &["terrain.obstacle=[{ box = { size = [0.01, 40, 40] }, position = [1200, 0, 0] }]"]);
     sedan.until(FULL_THROTTLE, |drive| drive.position().x > 1190.0);
     assert!(sedan.speed() > 200.0 / 3.6);
-    sedan.steer(3.0, |drive| {
+    sedan.run_with(3.0, |drive| {
         assert!(drive.position().x < 1200.0);
         COAST
     });
@@ -315,7 +319,7 @@ fn three_axles_share_the_weight_and_the_drive_and_turn_round_one_centre() {
     let axles = format!("vehicle.axle=[{}, {}, {}]", axle(2.0, true), axle(0.0, true), axle(-2.0, false));
     let mut truck = start("hmmwv", &[&axles, "vehicle.differential.max_bias=1"]);
     assert_near(truck.get("axle1_left_load"), (2086.5 / 6.0 + 50.0) * GRAVITY, 1.0);
-    truck.steer(15.0, |drive| drive.cruise(1.0, 0.8));
+    truck.run_with(15.0, |drive| drive.cruise(1.0, 0.8));
     assert_near(truck.get("axle1_left_drive_torque"), truck.total("_drive_torque") / 6.0, 1e-6);
     assert_near(truck.speed() / truck.get("yaw_rate"), 4.0 / f64::tan(0.8 * 0.5276), 0.15);
 }

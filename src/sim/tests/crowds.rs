@@ -1,4 +1,4 @@
-//! Worlds large enough for every stage that can use several threads.
+//! Determinism across thread counts, in worlds large enough to run every parallel stage.
 
 use super::*;
 use crate::shapes::ShapeSpec;
@@ -8,11 +8,11 @@ fn assert_same_bits_and_no_allocation_on_any_thread_count(scenario: &Scenario, s
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let mut simulation = pool.install(|| Simulation::unsettled(scenario, 1000.0).unwrap());
         let mut run = || pool.install(|| (0..steps / 2).for_each(|_| simulation.step(&COAST).unwrap()));
-        let so_far = || pool.broadcast(|_| allocations_so_far()).into_iter().sum::<u64>();
+        let total_allocations = || pool.broadcast(|_| allocations_so_far()).into_iter().sum::<u64>();
         run();
-        let before = so_far();
+        let before = total_allocations();
         run();
-        assert_eq!(so_far() - before, 0, "on {threads}");
+        assert_eq!(total_allocations() - before, 0, "on {threads} threads");
         simulation.state_hash()
     });
     assert_eq!(hashes, [hashes[0]; 3]);
@@ -40,8 +40,8 @@ fn one_large_island_gives_the_same_bits_on_any_thread_count() {
 #[test]
 fn a_fleet_gives_the_same_bits_on_any_thread_count() {
     let mut scenario = Scenario::new("flat").unwrap();
-    for (place, vehicle) in (0..).zip(["m113", "sedan", "mbt", "truck-8x8", "m113"]) {
-        let spec = OtherVehicleSpec::new(&format!("vehicle{place}"), vehicle, [0.0, 6.0 * f64::from(place)]);
+    for (index, vehicle) in (0..).zip(["m113", "sedan", "mbt", "truck-8x8", "m113"]) {
+        let spec = OtherVehicleSpec::new(&format!("vehicle{index}"), vehicle, [0.0, 6.0 * f64::from(index)]);
         scenario.add_vehicle(OtherVehicleSpec { inputs: Some("steady".into()), ..spec }).unwrap();
     }
     assert_same_bits_and_no_allocation_on_any_thread_count(&scenario, 600);

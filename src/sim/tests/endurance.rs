@@ -1,21 +1,21 @@
-//! Seeded random driving of every built-in vehicle. `GROUSER_MINUTES=60` makes it an hour for each.
+//! Seeded random driving of every built-in vehicle. Set `GROUSER_MINUTES=60` to drive each for an hour.
 
 use super::*;
 use crate::files::Kind;
 
-/// Beyond this from the start it heads back, to stay among the obstacles, m.
-const RANGE: f64 = 130.0;
+/// Further than this from its start, the vehicle steers back so as to stay among the obstacles, m.
+const MAX_DISTANCE: f64 = 130.0;
 
 fn drive_at_random(vehicle: &str, terrain: &str, seconds: f64, seed: u64) {
     let (mut drive, mut random) =
         (start(vehicle, &[&format!("terrain={terrain}")]), fastrand::Rng::with_seed(seed));
-    let (home, mut allocations, mut distance, mut stood_up, mut stuck_for) =
+    let (home, mut allocations, mut distance, mut recoveries, mut stuck_for) =
         (drive.position(), 0, 0.0, 0, 0.0);
     while drive.0.time() < seconds {
         let (from, hold) = (drive.position(), 0.5 + 3.0 * random.f64());
         let to_home = drive.chassis().pose().local_point(&home);
         let input = DriverInput {
-            steering: if to_home.norm() > RANGE {
+            steering: if to_home.norm() > MAX_DISTANCE {
                 libm::atan2(to_home.y, to_home.x).clamp(-0.7, 0.7)
             } else {
                 (2.0 * random.f64() - 1.0).powi(3)
@@ -33,10 +33,11 @@ fn drive_at_random(vehicle: &str, terrain: &str, seconds: f64, seed: u64) {
             ..COAST
         };
         allocations += count_allocations(|| drive.hold(input, hold));
-        let (pose, place) =
+        let (pose, context) =
             (*drive.chassis().pose(), format!("{vehicle} on {terrain} at {:.1} s", drive.0.time()));
-        assert!(drive.read().values().all(|value| value.is_finite()), "{place}");
-        // The ground is below it, or in a rut no more than the soil's depth above.
+        assert!(drive.read().values().all(|value| value.is_finite()), "{context}");
+        // The ground surface must be below the chassis, or at most 0.7 m above it when the vehicle is in a
+        // rut.
         let ground = drive.0.render_scene().ground.clone();
         let below = crate::physics::collision::cast_ray(
             &ground.shape,
@@ -46,16 +47,16 @@ fn drive_at_random(vehicle: &str, terrain: &str, seconds: f64, seed: u64) {
             100.0,
         );
         assert!(
-            below.is_some_and(|hit| hit.distance > 0.0) && drive.0.recoveries() == stood_up,
-            "{place} fell through"
+            below.is_some_and(|hit| hit.distance > 0.0) && drive.0.recoveries() == recoveries,
+            "{context} fell through"
         );
         distance += (pose.position - from).norm();
         stuck_for = if (pose.position - from).norm() < 0.3 * hold { stuck_for + hold } else { 0.0 };
         if stuck_for > 20.0 {
-            (stuck_for, stood_up) = (0.0, 0);
+            (stuck_for, recoveries) = (0.0, 0);
             drive.0.reset();
         } else if pose.axis(2).z < 0.2 {
-            stood_up += 1;
+            recoveries += 1;
             drive.0.recover();
         }
     }

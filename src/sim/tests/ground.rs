@@ -1,4 +1,4 @@
-//! Blended materials, soft soil and the edge of the map. The soil's formulas are Wong's.
+//! Blended ground materials, soft soil, and recovery at the terrain's edge. The soil formulas are Wong's.
 
 use super::*;
 use crate::shapes::ShapeSpec;
@@ -10,13 +10,15 @@ const MUD: &str = "terrain.material=[{ name = 'mud' }]";
 const SOILS: [[f64; 6]; 2] =
     [[1.1, 990.0, 1528430.0, 1040.0, 0.4887, 0.025], [0.5, 13190.0, 692150.0, 4140.0, 0.2269, 0.025]];
 
+/// The override that gives the ground a soil with these parameters, in the order of `SOILS`.
 fn soil([n, k_c, k_phi, cohesion, angle, modulus]: [f64; 6]) -> String {
     format!(
         "terrain.material.0.soil={{ n = {n}, k_c = {k_c}, k_phi = {k_phi}, cohesion = {cohesion}, friction_angle = {angle}, shear_modulus = {modulus} }}"
     )
 }
 
-/// Two materials whose weights are these greys, across a strip from its left to its right.
+/// Writes weight maps for a dry and an icy material, and returns the overrides that blend them on a strip of
+/// ground. `greys` holds each material's weight on the `[left, right]` half of the strip.
 fn two_layers(folder: &std::path::Path, greys: [[u8; 2]; 2]) -> [String; 2] {
     let files = [0, 1].map(|layer| folder.join(format!("{layer}.png")));
     for (file, [left, right]) in files.iter().zip(greys) {
@@ -43,7 +45,7 @@ fn braking_distance_follows_the_blended_friction() {
 }
 
 #[test]
-fn a_box_slides_as_far_as_the_blended_friction_lets_it() {
+fn a_box_slides_v_squared_over_2_mu_g_with_the_blended_friction() {
     let folder = tempfile::tempdir().unwrap();
     let [materials, size] = two_layers(folder.path(), [[100; 2]; 2]);
     let slider = "body=[{ name = 'box', box.size = [1, 1, 0.2], mass = 9, position = [0, 4, 0.1], velocity = [6, 0, 0] }]";
@@ -68,7 +70,7 @@ fn braking_on_split_friction_yaws_the_car_towards_the_grip() {
 }
 
 #[test]
-fn the_grounds_rolling_resistance_slows_wheels_tracks_and_a_ball_by_its_share_of_their_weight() {
+fn the_grounds_rolling_resistance_slows_wheels_tracks_and_a_ball_in_proportion_to_their_weight() {
     let ball = "body=[{ name = 'ball', sphere.radius = 0.3, mass = 9, position = [0, 9, 0.3], velocity = [9, 0, 0], angular_velocity = [0, 30, 0] }]";
     for vehicle in ["sedan", "m113"] {
         let [[car, ball], [slowed_car, slowed_ball]] = [0.0, 0.04].map(|drag| {
@@ -79,7 +81,7 @@ fn the_grounds_rolling_resistance_slows_wheels_tracks_and_a_ball_by_its_share_of
             drive.until(NEUTRAL, |drive| drive.speed() < 4.5);
             [1.0 / drive.until(NEUTRAL, |drive| drive.speed() < 3.5), ball]
         });
-        // What turns adds to the mass that is slowed: 4% in the car, a fifth in the tank, and two fifths in the ball.
+        // Rotating parts add to the effective mass: 4% in the car, 20% in the tank, and 40% in the ball.
         assert_near(
             (slowed_car - car) / (0.04 * GRAVITY),
             if vehicle == "sedan" { 0.96 } else { 0.83 },
@@ -91,16 +93,17 @@ fn the_grounds_rolling_resistance_slows_wheels_tracks_and_a_ball_by_its_share_of
 
 #[test]
 fn a_plate_that_is_pressed_slowly_sinks_by_bekkers_formula_and_stays_down() {
-    for (numbers, (shape, area, width)) in SOILS.into_iter().flat_map(|numbers| {
+    for (parameters, (shape, area, width)) in SOILS.into_iter().flat_map(|parameters| {
         [(ShapeSpec::cuboid([0.6, 0.2, 0.04]), 0.12, 0.2), (ShapeSpec::cylinder(0.15, 0.04), 0.0707, 0.15)]
-            .map(|plate| (numbers, plate))
+            .map(|plate| (parameters, plate))
     }) {
-        let selection = Selection { overrides: vec![soil(numbers).parse().unwrap()], ..Selection::default() };
+        let selection =
+            Selection { overrides: vec![soil(parameters).parse().unwrap()], ..Selection::default() };
         let mut scenario = Scenario::load(&selection, "test-pad").unwrap();
         scenario.vehicle = None;
         scenario.scene.bodies.push(BodySpec::new("plate", shape, 20.0));
         scenario.scene.bodies[0].position = [0.0, 0.0, 0.02];
-        let (mut simulation, [n, k_c, k_phi, ..]) = (Simulation::new(&scenario, 1000.0).unwrap(), numbers);
+        let (mut simulation, [n, k_c, k_phi, ..]) = (Simulation::new(&scenario, 1000.0).unwrap(), parameters);
         let mut press = |from: f64, to: f64| {
             for step in 0..3000 {
                 let force =
@@ -125,16 +128,16 @@ fn a_tracks_drawbar_pull_against_its_slip_follows_wongs_formula() {
     // The M113's weight, and the width and the length of each track on the ground.
     const WEIGHT: f64 = 11294.0 * GRAVITY;
     let (width, length) = (0.38, 2.667 + 0.154);
-    for numbers in SOILS {
-        let [n, k_c, k_phi, cohesion, angle, modulus] = numbers;
+    for parameters in SOILS {
+        let [n, k_c, k_phi, cohesion, angle, modulus] = parameters;
         let (area, k) = (2.0 * width * length, k_c / width + k_phi);
         let thrust_at = |slip: f64| {
             let reach = slip * length / modulus;
             (area * cohesion + WEIGHT * angle.tan()) * (1.0 - (1.0 - (-reach).exp()) / reach)
         };
         for slip in [0.05, 0.1, 0.2, 0.5] {
-            // A stiff damper at the ground holds it back to that slip, as a dynamometer would.
-            let (mut tank, mut pull, mut slipped) = (start("m113", &[&soil(numbers)]), 0.0, 0.0);
+            // A drawbar force at ground level holds the tank at that slip, as a dynamometer would.
+            let (mut tank, mut pull, mut slipped) = (start("m113", &[&soil(parameters)]), 0.0, 0.0);
             let (chassis, mut force) = (tank.0.chassis().unwrap(), 0.0);
             for step in 0..11_000 {
                 let track_speed = if step % 10 == 0 {
@@ -157,7 +160,8 @@ fn a_tracks_drawbar_pull_against_its_slip_follows_wongs_formula() {
             }
             let rut =
                 tank.0.world().ruts().depth_at(&(tank.position().xy() + crate::math::Vec2::new(-3.0, 1.08)));
-            // The pressure peaks under the road wheels, so the rut is deeper than the mean pressure would make it.
+            // Use the measured rut depth for the compaction resistance. The pressure peaks under the road
+            // wheels, so the rut is deeper than the mean pressure would make it.
             let ratio = pull / (thrust_at(slipped) - 2.0 * width * k * rut.powf(n + 1.0) / (n + 1.0));
             println!("n = {n}, slip {slipped:.3}: {ratio:.3} of Wong's");
             assert_near(slipped / slip, 0.9, 0.3);
@@ -172,7 +176,7 @@ fn a_tank_crosses_mud_in_which_a_truck_bogs_down() {
         let mut drive = start(vehicle, &["terrain=proving-ground", "terrain.spawn.position=[35, -85]"]);
         for _ in 0..40 {
             if drive.position().x < 100.0 {
-                drive.steer(1.0, |drive| DriverInput { low_range: 1.0, ..drive.cruise(3.0, 0.0) });
+                drive.run_with(1.0, |drive| DriverInput { low_range: 1.0, ..drive.cruise(3.0, 0.0) });
             }
         }
         drive.position().x
@@ -181,7 +185,7 @@ fn a_tank_crosses_mud_in_which_a_truck_bogs_down() {
 }
 
 #[test]
-fn ruts_stay_ease_a_second_pass_and_come_back_with_a_snapshot() {
+fn ruts_persist_deepen_less_on_a_second_pass_and_are_restored_by_a_snapshot() {
     for (vehicle, half_track) in [("hmmwv", 0.91), ("m113", 1.08)] {
         let mut drive = start(vehicle, &[SAND]);
         let depth = |drive: &Drive, y: f64| drive.0.world().ruts().depth_at(&[8.0, y].into());
@@ -252,7 +256,7 @@ fn a_vehicle_that_leaves_the_map_is_put_back_and_a_ball_comes_to_rest() {
 }
 
 #[test]
-fn a_vehicle_starts_and_is_stood_up_under_a_gantry_and_not_on_it() {
+fn a_vehicle_starts_and_is_recovered_under_a_gantry_and_not_on_it() {
     let gantry =
         |x: f64| format!("terrain.obstacle=[{{ box = {{ size = [2, 20, 1] }}, position = [{x}, 0, 6] }}]");
     assert_near(start("sedan", &[&gantry(1.35)]).position().z, 0.52, 0.01);

@@ -4,41 +4,52 @@ use std::f64::consts::TAU;
 
 use super::*;
 
-/// The sedan's: from its centre of mass to each axle, its tracks, and its springs and bars, m and N/m.
-const REACHES: [f64; 2] = [1.35, 1.41];
-const TRACKS: [f64; 2] = [1.5, 1.51];
-const SPRINGS: [f64; 2] = [28000.0, 31000.0];
-const BARS: [f64; 2] = [20000.0, 7000.0];
-const TYRES: [f64; 2] = [250000.0, 270000.0];
-const OPEN: &str = "vehicle.differential={}";
+/// Distance from the sedan's centre of mass to its `[front, rear]` axle, m.
+const AXLE_DISTANCES: [f64; 2] = [1.35, 1.41];
+/// The sedan's `[front, rear]` track widths, m.
+const TRACK_WIDTHS: [f64; 2] = [1.5, 1.51];
+/// The sedan's `[front, rear]` spring rates, N/m.
+const SPRING_RATES: [f64; 2] = [28000.0, 31000.0];
+/// The sedan's `[front, rear]` anti-roll bar rates, N/m.
+const ANTI_ROLL_RATES: [f64; 2] = [20000.0, 7000.0];
+/// The sedan's `[front, rear]` vertical tyre stiffnesses, N/m.
+const TYRE_RATES: [f64; 2] = [250000.0, 270000.0];
+/// An override that makes the differential open.
+const OPEN_DIFFERENTIAL: &str = "vehicle.differential={}";
 
+/// The stiffness of two springs in series.
 fn in_series(a: f64, b: f64) -> f64 {
     a * b / (a + b)
 }
 
-fn in_a_bend(vehicle: &str, settings: &[&str], speed: f64, steering: f64) -> BTreeMap<String, f64> {
+/// The value of every signal after 12 s of steady cornering at `speed`, m/s.
+fn steady_cornering(vehicle: &str, settings: &[&str], speed: f64, steering: f64) -> BTreeMap<String, f64> {
     let mut drive = start(vehicle, settings);
     drive.until(DriverInput { throttle: 0.6, ..COAST }, |drive| drive.speed() > speed);
-    drive.steer(12.0, |drive| drive.cruise(speed, steering));
+    drive.run_with(12.0, |drive| drive.cruise(speed, steering));
     drive.read()
 }
 
 #[test]
 fn yaw_gain_and_understeer_are_those_of_the_single_track_model() {
-    // That model has no camber thrust, and no tyre that feels its load. Its forces act a trail behind the axles.
+    // The single-track model has no camber thrust and no load sensitivity, so both are switched off. Its tyre
+    // forces act one pneumatic trail behind the axles.
     let plain = [
         NO_GEOMETRY,
-        OPEN,
+        OPEN_DIFFERENTIAL,
         NO_DRAG[0],
         NO_DRAG[1],
         "vehicle.axle.*.tyre.camber_stiffness=0",
         "vehicle.axle.*.tyre.stiffness_sensitivity=0",
     ];
     let trail = 0.09 * 0.317;
-    let [front, rear] = [(REACHES[1] + trail) / REACHES[1] / 14.0, (REACHES[0] - trail) / REACHES[0] / 20.0];
+    let [front, rear] = [
+        (AXLE_DISTANCES[1] + trail) / AXLE_DISTANCES[1] / 14.0,
+        (AXLE_DISTANCES[0] - trail) / AXLE_DISTANCES[0] / 20.0,
+    ];
     let gradient = (front - rear) / GRAVITY;
     for (speed, angle) in [(10.0, 0.03), (20.0, 0.015), (30.0, 0.01)] {
-        let now = in_a_bend("sedan", &plain, speed, angle / 0.58);
+        let now = steady_cornering("sedan", &plain, speed, angle / 0.58);
         let (speed, yaw_rate) = (now["vx"], now["yaw_rate"]);
         let gain = speed / (SEDAN_WHEELBASE + gradient * speed * speed);
         assert!(now["ay"] < 0.3 * GRAVITY);
@@ -50,7 +61,8 @@ fn yaw_gain_and_understeer_are_those_of_the_single_track_model() {
 #[test]
 fn the_hatchback_peaks_within_a_tenth_of_the_commonroad_model_in_a_step_and_a_sine_steer() {
     type Manoeuvre = fn(f64) -> f64;
-    // The peaks of commonroad-vehicle-models 3.0.2, which tools/validate.py runs.
+    // The expected `[yaw rate, lateral acceleration]` peaks are those of commonroad-vehicle-models 3.0.2,
+    // which tools/validate.py runs.
     let cases: [(Manoeuvre, [f64; 2]); 2] =
         [(|time| (time / 0.2).min(1.0), [0.232, 4.654]), (|time| (TAU * 0.5 * time).sin(), [0.224, 4.161])];
     for (manoeuvre, expected) in cases {
@@ -58,7 +70,7 @@ fn the_hatchback_peaks_within_a_tenth_of_the_commonroad_model_in_a_step_and_a_si
         car.until(DriverInput { throttle: 0.8, ..COAST }, |drive| drive.speed() > 20.0);
         car.hold(NEUTRAL, 3.0);
         let from = car.0.time();
-        car.steer(4.0, |drive| {
+        car.run_with(4.0, |drive| {
             let now = drive.read();
             peaks = [peaks[0].max(now["yaw_rate"]), peaks[1].max(now["ay"])];
             DriverInput { steering: 0.03 / 0.62 * manoeuvre(drive.0.time() - from), ..NEUTRAL }
@@ -69,7 +81,7 @@ fn the_hatchback_peaks_within_a_tenth_of_the_commonroad_model_in_a_step_and_a_si
 
 #[test]
 fn the_body_bounces_at_the_frequency_of_its_springs_and_tyres_in_series() {
-    // With equal axles and no dampers, a drop stirs the bounce alone.
+    // With equal axles and no dampers, a drop excites only the bounce mode.
     for (beam, stiffness) in
         [("", 28000.0), ("", 50000.0), (", beam = { mass = 20, spring_track = 1 }", 28000.0)]
     {
@@ -83,17 +95,17 @@ fn the_body_bounces_at_the_frequency_of_its_springs_and_tyres_in_series() {
             "vehicle.axle.1.position=-1.35",
             "terrain.spawn.drop=0.004",
         ];
-        let (mut sedan, mut rises, mut before) = (start("sedan", &settings), Vec::new(), 0.0);
-        sedan.steer(6.0, |drive| {
+        let (mut sedan, mut crossings, mut before) = (start("sedan", &settings), Vec::new(), 0.0);
+        sedan.run_with(6.0, |drive| {
             let height = drive.position().z - 0.52;
-            rises.extend(
+            crossings.extend(
                 (std::mem::replace(&mut before, height) < 0.0 && height >= 0.0).then(|| drive.0.time()),
             );
             NEUTRAL
         });
         let expected = (4.0 * in_series(stiffness, 250000.0) / 1442.0).sqrt() / TAU;
         assert_near(
-            (rises.len() - 1) as f64 / (rises[rises.len() - 1] - rises[0]),
+            (crossings.len() - 1) as f64 / (crossings[crossings.len() - 1] - crossings[0]),
             expected,
             0.03 * expected,
         );
@@ -101,7 +113,7 @@ fn the_body_bounces_at_the_frequency_of_its_springs_and_tyres_in_series() {
 }
 
 #[test]
-fn braking_moves_load_by_m_a_h_over_l_and_anti_dive_keeps_its_share_from_the_springs() {
+fn braking_transfers_load_by_m_a_h_over_l_and_anti_dive_takes_its_share_off_the_springs() {
     for anti in [0.0, 0.5] {
         let geometry = format!("vehicle.axle.*.geometry={{ anti_dive = {anti} }}");
         let mut sedan = start("sedan", &[NO_DRAG[0], NO_DRAG[1], &geometry]);
@@ -109,60 +121,72 @@ fn braking_moves_load_by_m_a_h_over_l_and_anti_dive_keeps_its_share_from_the_spr
         sedan.until(FULL_THROTTLE, |drive| drive.speed() > 25.0);
         sedan.hold(DriverInput { brake: 0.25, ..NEUTRAL }, 4.0);
         let now = sedan.read();
-        // Slowing the wheels' spin takes a moment too.
+        // Decelerating the wheels' spin adds a pitching moment too.
         let transfer = -now["ax"] * (1442.0 * 0.52 + 83.0 * 0.303 + 5.0 / 0.303) / (2.0 * SEDAN_WHEELBASE);
         assert_near(now["axle0_left_load"] - at_rest, transfer, 0.03 * transfer);
-        assert_near(now["axle0_left_travel"] * SPRINGS[0], (1.0 - anti) * transfer, 0.06 * transfer);
+        assert_near(now["axle0_left_travel"] * SPRING_RATES[0], (1.0 - anti) * transfer, 0.06 * transfer);
     }
 }
 
 #[test]
-fn anti_squat_keeps_its_share_from_the_rear_springs() {
+fn anti_squat_takes_its_share_of_the_load_transfer_off_the_rear_springs() {
     for anti in [0.0, 1.0] {
         let geometry = format!("vehicle.axle.1.geometry={{ anti_squat = {anti} }}");
         let mut sedan = start("sedan", &[NO_DRAG[0], NO_DRAG[1], NO_GEOMETRY, &geometry]);
         let at_rest = sedan.get("axle1_left_load");
         sedan.hold(DriverInput { gear: Gear::Manual(3), ..FULL_THROTTLE }, 9.0);
         let transfer = sedan.get("axle1_left_load") - at_rest;
-        // The hub's slide pitches with the body, which leans a little of the thrust along it.
+        // The hub's line of travel pitches with the body, so a small part of the thrust acts along it.
         let expected = (1.0 - anti) * transfer + sedan.get("axle1_left_fx") * sedan.get("pitch");
-        assert_near(sedan.get("axle1_left_travel") * SPRINGS[1], expected, 0.05 * transfer);
+        assert_near(sedan.get("axle1_left_travel") * SPRING_RATES[1], expected, 0.05 * transfer);
     }
 }
 
 #[test]
-fn a_bend_moves_load_through_the_roll_centres_and_by_the_roll_stiffness() {
+fn cornering_transfers_load_through_the_roll_centres_and_by_the_roll_stiffness() {
     for (centres, is_solid) in [([0.0, 0.0], false), ([0.08, 0.15], false), ([0.08, 0.3], true)] {
-        // The formula has the wheels as thin discs. A wide tyre that leans carries a couple of its own.
-        let mut settings =
-            [OPEN, NO_DRAG[0], NO_DRAG[1], "vehicle.axle.*.tyre.width=0.03"].map(String::from).to_vec();
+        // The formula treats the wheels as thin discs. A wide, cambered tyre carries a moment of its own.
+        let mut settings = [OPEN_DIFFERENTIAL, NO_DRAG[0], NO_DRAG[1], "vehicle.axle.*.tyre.width=0.03"]
+            .map(String::from)
+            .to_vec();
         settings.extend(
             [0, 1].map(|axle| format!("vehicle.axle.{axle}.geometry={{ roll_centre = {} }}", centres[axle])),
         );
         settings.extend(
             is_solid.then(|| "vehicle.axle.1.suspension.beam={ mass = 10, spring_track = 1.1 }".to_string()),
         );
-        let now = in_a_bend("sedan", &settings.iter().map(String::as_str).collect::<Vec<_>>(), 15.0, 0.07);
+        let now =
+            steady_cornering("sedan", &settings.iter().map(String::as_str).collect::<Vec<_>>(), 15.0, 0.07);
 
-        // Each axle rolls on its tyres by all the moment that it carries, and the body rolls on that.
-        let (ay, shares) =
-            (now["yaw_rate"] * now["vx"], [REACHES[1], REACHES[0]].map(|reach| reach / SEDAN_WHEELBASE));
-        let (spans, unsprung) =
-            ([TRACKS[0], if is_solid { 1.1 } else { TRACKS[1] }], [41.5, if is_solid { 51.5 } else { 41.5 }]);
-        let springs =
-            [0, 1].map(|axle| SPRINGS[axle] * spans[axle].powi(2) / 2.0 + BARS[axle] * TRACKS[axle].powi(2));
-        let tyres = [0, 1].map(|axle| TYRES[axle] * TRACKS[axle].powi(2) / 2.0);
-        // A beam takes its own overturning moment to the ground. A wheel on a slide passes it to the body.
+        // Each axle rolls on its tyres under the whole moment that it carries, and the body's roll on the
+        // springs adds to that.
+        let (ay, shares) = (
+            now["yaw_rate"] * now["vx"],
+            [AXLE_DISTANCES[1], AXLE_DISTANCES[0]].map(|reach| reach / SEDAN_WHEELBASE),
+        );
+        let (spans, unsprung) = (
+            [TRACK_WIDTHS[0], if is_solid { 1.1 } else { TRACK_WIDTHS[1] }],
+            [41.5, if is_solid { 51.5 } else { 41.5 }],
+        );
+        let springs = [0, 1].map(|axle| {
+            SPRING_RATES[axle] * spans[axle].powi(2) / 2.0
+                + ANTI_ROLL_RATES[axle] * TRACK_WIDTHS[axle].powi(2)
+        });
+        let tyres = [0, 1].map(|axle| TYRE_RATES[axle] * TRACK_WIDTHS[axle].powi(2) / 2.0);
+        // A beam axle takes its own overturning moment to the ground. An independent wheel passes it to the
+        // body.
         let on_beam = [0.0, if is_solid { unsprung[1] } else { 0.0 }];
         let on_body = (unsprung[0] + unsprung[1] - on_beam[1]) * ay * 0.303;
         let direct = [0, 1].map(|axle| ay * (1442.0 * shares[axle] * centres[axle] + on_beam[axle] * 0.303));
-        let both = [0, 1].map(|axle| in_series(springs[axle], tyres[axle]));
+        let series_rates = [0, 1].map(|axle| in_series(springs[axle], tyres[axle]));
         let arm = 0.52 - shares[0] * centres[0] - shares[1] * centres[1];
-        let leaning = both[0] * direct[0] / tyres[0] + both[1] * direct[1] / tyres[1];
-        let roll = (1442.0 * ay * arm + on_body + leaning) / (both[0] + both[1] - 1442.0 * GRAVITY * arm);
+        let leaning = series_rates[0] * direct[0] / tyres[0] + series_rates[1] * direct[1] / tyres[1];
+        let roll = (1442.0 * ay * arm + on_body + leaning)
+            / (series_rates[0] + series_rates[1] - 1442.0 * GRAVITY * arm);
         assert_near(now["roll"], roll, 0.03 * roll);
         for axle in 0..2 {
-            let expected = (both[axle] * (roll - direct[axle] / tyres[axle]) + direct[axle]) / TRACKS[axle];
+            let expected = (series_rates[axle] * (roll - direct[axle] / tyres[axle]) + direct[axle])
+                / TRACK_WIDTHS[axle];
             let moved =
                 (now[&format!("axle{axle}_right_load")] - now[&format!("axle{axle}_left_load")]) / 2.0;
             assert_near(moved, expected, 0.03 * expected);
@@ -192,7 +216,7 @@ fn downforce_loads_its_axle_and_camber_and_toe_follow_the_travel() {
 
 #[test]
 fn dampers_follow_one_curve_in_bump_and_another_in_rebound() {
-    // So slow a motion has no inertia: the damper carries what the spring does not.
+    // The motion is so slow that inertia is negligible: the damper carries the load that the spring does not.
     let curves = "vehicle.axle.*.suspension={ stiffness = 30000, bump_damping = [[0.002, 100], [0.004, 150]], rebound_damping = [[0.01, 1500]], bump_travel = 0.2, droop_travel = 0.2 }";
     for (extra_g, damper) in
         [(0.3, (|rate| 50.0 + 25000.0 * rate) as fn(f64) -> f64), (-0.3, |rate| 150000.0 * rate)]
@@ -212,18 +236,18 @@ fn dampers_follow_one_curve_in_bump_and_another_in_rebound() {
 }
 
 #[test]
-fn the_hand_wheel_feels_the_side_force_at_its_caster_and_pneumatic_trails() {
+fn steering_torque_is_the_side_force_times_the_caster_and_pneumatic_trails() {
     let settings =
         [NO_GEOMETRY, "vehicle.axle.0.geometry={ trail = 0.04 }", NO_DRAG[1], "vehicle.steering.assist=0.25"];
-    let now = in_a_bend("sedan", &settings, 20.0, 0.02);
+    let now = steady_cornering("sedan", &settings, 20.0, 0.02);
     let [force, moment] = ["fy", "mz"]
         .map(|quantity| now[&format!("axle0_left_{quantity}")] + now[&format!("axle0_right_{quantity}")]);
     let expected = (moment - 0.04 * force) * 0.75 / 16.0;
     assert_near(now["steering_torque"], expected, 0.02 * expected.abs());
     assert!((0.7..1.0).contains(&(-moment / force / (0.09 * 0.317))), "the trail shrinks as the tyre slides");
 
-    // Past the peak, the trail has gone and the steering goes light.
-    let sliding = in_a_bend("sedan", &[NO_GEOMETRY, "terrain.material.0.friction=0.3"], 12.0, 0.5);
+    // Past the peak force the pneumatic trail vanishes, and the steering goes light.
+    let sliding = steady_cornering("sedan", &[NO_GEOMETRY, "terrain.material.0.friction=0.3"], 12.0, 0.5);
     assert!(
         sliding["axle0_right_fy"] > 500.0
             && sliding["axle0_right_mz"].abs() < 0.003 * sliding["axle0_right_fy"]
@@ -232,7 +256,7 @@ fn the_hand_wheel_feels_the_side_force_at_its_caster_and_pneumatic_trails() {
 
 #[test]
 fn a_tyre_builds_63_percent_of_its_side_force_in_one_relaxation_length() {
-    // The body is so heavy in yaw and so quick to steer that the slip angle is a step.
+    // A huge body inertia and very fast steering make the slip angle a step input.
     let settings = [
         NO_GEOMETRY,
         "vehicle.axle.0.tyre.relaxation_length=1",
@@ -241,7 +265,7 @@ fn a_tyre_builds_63_percent_of_its_side_force_in_one_relaxation_length() {
         "vehicle.axle.0.tyre.cornering_stiffness=1",
     ];
     let mut sedan = start("sedan", &settings);
-    sedan.steer(10.0, |drive| drive.cruise(5.0, 0.0));
+    sedan.run_with(10.0, |drive| drive.cruise(5.0, 0.0));
     let steady = sedan.get("axle0_left_load") * 0.02 * 0.58;
     let took = sedan.until(DriverInput { steering: 0.02, ..NEUTRAL }, |drive| {
         drive.get("axle0_left_fy") > 0.632 * steady
@@ -251,7 +275,7 @@ fn a_tyre_builds_63_percent_of_its_side_force_in_one_relaxation_length() {
 
 #[test]
 fn a_tyre_from_a_file_gives_on_the_car_the_forces_that_it_gives_on_the_rig() {
-    let now = in_a_bend("sports", &[], 25.0, 0.06);
+    let now = steady_cornering("sports", &[], 25.0, 0.06);
     let spec =
         Scenario::load(&Selection { vehicle: Some("sports".into()), ..Selection::default() }, "test-pad")
             .unwrap()
@@ -260,7 +284,7 @@ fn a_tyre_from_a_file_gives_on_the_car_the_forces_that_it_gives_on_the_rig() {
     assert!(now["ay"] > 4.0, "{now:?}");
     for (axle, wheel, side) in [(0, "axle0_left", 1.0), (0, "axle0_right", -1.0), (1, "axle1_right", -1.0)] {
         let get = |quantity: &str| now[&format!("{wheel}_{quantity}")];
-        // The rig has the left tyre, of which the right is the mirror image.
+        // The test rig models the left tyre; the right tyre is its mirror image.
         let camber = side * now["roll"] - get("camber");
         let rolling = crate::vehicle::tyre::Rolling::on_a_rig(
             25.0,
@@ -294,13 +318,15 @@ fn a_tandem_shares_its_load_over_a_block_and_a_beam_keeps_its_wheels_parallel() 
 #[test]
 fn a_trailer_puts_its_nose_weight_on_the_car_and_cuts_inside_it() {
     let selection = Selection { terrain: Some("flat".into()), ..Selection::default() };
-    let mut outfit = Drive(Simulation::new(&Scenario::load(&selection, "trailer").unwrap(), 1000.0).unwrap());
-    outfit.hold(NEUTRAL, 3.0);
-    let on_its_wheels = outfit.get("trailer_axle0_left_load") + outfit.get("trailer_axle0_right_load");
+    let mut combination =
+        Drive(Simulation::new(&Scenario::load(&selection, "trailer").unwrap(), 1000.0).unwrap());
+    combination.hold(NEUTRAL, 3.0);
+    let on_its_wheels =
+        combination.get("trailer_axle0_left_load") + combination.get("trailer_axle0_right_load");
     assert_near(on_its_wheels, (700.0 * 2.2 / 2.4 + 50.0) * GRAVITY, 0.01 * on_its_wheels);
-    assert_near(outfit.total("_load"), (SEDAN_MASS + 750.0) * GRAVITY, 5.0);
-    outfit.steer(40.0, |drive| drive.cruise(1.5, 0.5));
-    let (radius, overhang) = (outfit.speed() / outfit.get("yaw_rate"), 2.5 - 1.41);
+    assert_near(combination.total("_load"), (SEDAN_MASS + 750.0) * GRAVITY, 5.0);
+    combination.run_with(40.0, |drive| drive.cruise(1.5, 0.5));
+    let (radius, overhang) = (combination.speed() / combination.get("yaw_rate"), 2.5 - 1.41);
     let expected = (overhang / radius).atan() + (2.4 / radius.hypot(overhang)).asin();
-    assert_near(outfit.get("trailer_angle"), -expected, 0.02 * expected);
+    assert_near(combination.get("trailer_angle"), -expected, 0.02 * expected);
 }

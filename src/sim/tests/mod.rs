@@ -1,4 +1,5 @@
-//! Whole vehicles against the formulas of vehicle dynamics. Figures are those in vehicles/*.toml.
+//! Tests of whole vehicles against the formulas of vehicle dynamics, and the harness that they share. The
+//! numbers in the expected values come from `vehicles/*.toml`.
 
 mod cars;
 mod crashes;
@@ -36,19 +37,23 @@ const FULL_THROTTLE: DriverInput = DriverInput { throttle: 1.0, ..COAST };
 const FULL_BRAKE: DriverInput = DriverInput { brake: 1.0, ..COAST };
 const NEUTRAL: DriverInput = DriverInput { gear: Gear::Neutral, ..COAST };
 
+/// The sedan's sprung mass and its four wheels, kg.
 const SEDAN_MASS: f64 = 1442.0 + 4.0 * 20.75;
 const SEDAN_WHEELBASE: f64 = 2.76;
+/// Overrides that remove aerodynamic drag and rolling resistance.
 const NO_DRAG: [&str; 2] = ["vehicle.chassis.drag_area=0", "vehicle.axle.*.tyre.rolling_resistance=0"];
-/// Hubs that slide straight up and down.
+/// An override that removes the suspension geometry, so that the hubs slide straight up and down.
 const NO_GEOMETRY: &str = "vehicle.axle.*.geometry={}";
-/// Ice under the left wheels, asphalt under the right.
+/// Overrides that put ice under the left wheels, and asphalt under the right.
 const SPLIT_FRICTION: [&str; 2] = [
     "terrain.material=[{ name = 'dry', friction = 0.9 }, { name = 'ice', friction = 0.1 }]",
     "terrain.obstacle=[{ box = { size = [400, 100, 0.2] }, position = [0, 50, -0.0999], material = 'ice' }]",
 ];
 
+/// A simulation with helpers for driving its main vehicle and reading its signals.
 struct Drive(Simulation);
 
+/// Starts `vehicle` on the test pad. `settings` are overrides in the syntax of `--set`.
 fn start_at(rate_hz: f64, vehicle: &str, settings: &[&str]) -> Drive {
     let overrides = settings.iter().map(|setting| setting.parse().unwrap()).collect();
     let selection = Selection { vehicle: Some(vehicle.into()), overrides, ..Selection::default() };
@@ -60,6 +65,7 @@ fn start(vehicle: &str, settings: &[&str]) -> Drive {
 }
 
 impl Drive {
+    /// The value of every signal, by name.
     fn read(&self) -> BTreeMap<String, f64> {
         self.0.signals().iter().map(|signal| (signal.name.clone(), self.0.value(signal.id))).collect()
     }
@@ -68,9 +74,9 @@ impl Drive {
         self.0.value(self.0.signal_id(channel).unwrap())
     }
 
-    /// The sum over all channels that end so.
-    fn total(&self, ending: &str) -> f64 {
-        self.read().iter().filter(|(name, _)| name.ends_with(ending)).map(|(_, value)| value).sum()
+    /// The sum of all signals whose names end with `suffix`.
+    fn total(&self, suffix: &str) -> f64 {
+        self.read().iter().filter(|(name, _)| name.ends_with(suffix)).map(|(_, value)| value).sum()
     }
 
     fn speed(&self) -> f64 {
@@ -85,29 +91,31 @@ impl Drive {
         self.chassis().pose().position
     }
 
-    fn steer(&mut self, seconds: f64, mut driver: impl FnMut(&Self) -> DriverInput) {
+    /// Runs for `seconds`, and asks `driver` for the input of each step.
+    fn run_with(&mut self, seconds: f64, mut driver: impl FnMut(&Self) -> DriverInput) {
         for _ in 0..(seconds * self.0.rate_hz()).round() as usize {
             let input = driver(self);
             self.0.step(&input).unwrap();
         }
     }
 
+    /// Runs for `seconds` with a constant input.
     fn hold(&mut self, input: DriverInput, seconds: f64) {
-        self.steer(seconds, |_| input);
+        self.run_with(seconds, |_| input);
     }
 
-    /// Returns how long it took.
+    /// Holds `input` until `is_done`, and returns the time taken, s. Panics after 120 s.
     #[track_caller]
     fn until(&mut self, input: DriverInput, is_done: impl Fn(&Self) -> bool) -> f64 {
         let start = self.0.time();
         while !is_done(self) {
             self.0.step(&input).unwrap();
-            assert!(self.0.time() - start < 120.0, "it never happened: {:?}", self.read());
+            assert!(self.0.time() - start < 120.0, "the condition was not met in 120 s: {:?}", self.read());
         }
         self.0.time() - start
     }
 
-    /// The input that holds `speed`.
+    /// The input of a proportional cruise control that aims for `speed`, m/s.
     fn cruise(&self, speed: f64, steering: f64) -> DriverInput {
         let error = speed - self.speed();
         DriverInput {
@@ -118,8 +126,9 @@ impl Drive {
         }
     }
 
+    /// Accelerates to `speed`, m/s, brakes fully, and returns the braking distance, m.
     fn stopping_distance(&mut self, speed: f64) -> f64 {
-        // Gently, so that the car does not spin on a slippery road.
+        // Accelerate gently, so that the car does not spin on a slippery road.
         self.until(DriverInput { throttle: 0.3, gear: Gear::Manual(3), ..COAST }, |drive| {
             drive.speed() > speed + 0.3
         });
@@ -134,9 +143,9 @@ impl Drive {
 #[test]
 fn a_warm_step_allocates_nothing_in_any_scenario_with_either_solver_on_one_thread_or_two() {
     let sor = ["solver.method=sor", "solver.iterations=20"];
-    let sandboxes =
+    let scenes =
         ["soft-bodies", "tank-vs-wall", "rope-tow", "curtain", "bridge", "pile"].map(|name| (name, &[][..]));
-    for (index, (name, settings)) in sandboxes
+    for (index, (name, settings)) in scenes
         .into_iter()
         .chain([
             ("crates", &sor[..]),
@@ -156,8 +165,8 @@ fn a_warm_step_allocates_nothing_in_any_scenario_with_either_solver_on_one_threa
         let mut simulation =
             pool.install(|| Simulation::new(&Scenario::load(&selection, name).unwrap(), 1000.0).unwrap());
         pool.install(|| simulation.step(&COAST).unwrap());
-        let so_far = || pool.broadcast(|_| allocations_so_far()).into_iter().sum::<u64>();
-        let before = so_far();
+        let total_allocations = || pool.broadcast(|_| allocations_so_far()).into_iter().sum::<u64>();
+        let before = total_allocations();
         pool.install(|| {
             for step in 0..7000 {
                 if step % 400 == 0 {
@@ -166,6 +175,6 @@ fn a_warm_step_allocates_nothing_in_any_scenario_with_either_solver_on_one_threa
                 simulation.step(&simulation.scripted_input().unwrap_or(FULL_THROTTLE)).unwrap();
             }
         });
-        assert_eq!(so_far() - before, 0, "{name}");
+        assert_eq!(total_allocations() - before, 0, "{name}");
     }
 }

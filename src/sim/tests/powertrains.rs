@@ -1,10 +1,11 @@
-//! Powertrains, brakes and the energy ledger against their formulas.
+//! Powertrains, brakes, driver aids and the energy balance against their formulas.
 
 use std::f64::consts::PI;
 
 use super::*;
 
-const LOSSES: [&str; 8] =
+/// The `energy_…` signals that together account for the engine's work.
+const ENERGY_SINKS: [&str; 8] =
     ["motion", "height", "drag", "brakes", "slip", "rolling", "driveline", "suspension"];
 
 #[test]
@@ -20,8 +21,11 @@ fn the_engines_work_is_all_accounted_for_over_a_drive_with_bends_hills_and_a_sto
         ] {
             drive.hold(input, seconds);
             let now = drive.read();
-            let spent: f64 =
-                LOSSES.map(|name| format!("energy_{name}")).iter().map(|name| now[name] - start[name]).sum();
+            let spent: f64 = ENERGY_SINKS
+                .map(|name| format!("energy_{name}"))
+                .iter()
+                .map(|name| now[name] - start[name])
+                .sum();
             assert_near(spent, now["energy_engine"], 0.02 * now["energy_engine"]);
         }
         assert!(
@@ -34,14 +38,15 @@ fn the_engines_work_is_all_accounted_for_over_a_drive_with_bends_hills_and_a_sto
 }
 
 #[test]
-fn each_kind_of_differential_moves_the_torque_that_its_law_says() {
+fn each_kind_of_differential_transfers_torque_according_to_its_law() {
     type Law = fn(f64, f64) -> f64;
-    // The difference of the two torques, from their sum and from the difference of the speeds.
+    // Each law gives the difference between the wheels' torques, from their sum and the speed difference.
     let laws: [(&str, Law); 3] = [
         ("type = 'open'", |_, _| 0.0),
         ("type = 'clutch-pack', preload = 50, power_lock = 0.3", |sum, _| 50.0 + 0.3 * sum),
         ("type = 'viscous', viscosity = 4", |_, slip| 4.0 * slip),
     ];
+    // Returns the sum of the wheels' torques, their difference, and the difference of the wheels' speeds.
     let on_split_friction = |differential: &str| {
         let mut sedan = start(
             "sedan",
@@ -73,7 +78,7 @@ fn a_centre_differential_splits_by_the_axles_shares_or_locks_them() {
     assert_near(hmmwv.get("axle1_left_drive_torque") / hmmwv.get("axle0_left_drive_torque"), 2.0, 1e-6);
 
     let mut hmmwv = start("hmmwv", &["vehicle.axle.0.centre_differential={ type = 'locked' }"]);
-    hmmwv.steer(6.0, |drive| drive.cruise(3.0, 0.7));
+    hmmwv.run_with(6.0, |drive| drive.cruise(3.0, 0.7));
     let [front, rear] = [0, 1].map(|axle| {
         hmmwv.get(&format!("axle{axle}_left_speed")) + hmmwv.get(&format!("axle{axle}_right_speed"))
     });
@@ -82,7 +87,7 @@ fn a_centre_differential_splits_by_the_axles_shares_or_locks_them() {
 }
 
 #[test]
-fn a_clutch_with_no_servo_stalls_the_engine_if_it_is_dropped_and_not_if_it_is_fed_in() {
+fn a_manual_clutch_stalls_the_engine_if_it_is_dropped_and_not_if_it_is_fed_in() {
     let (mut sedan, first) = (
         start("sedan", &["vehicle.clutch={ max_torque = 380 }"]),
         DriverInput { gear: Gear::Manual(1), ..COAST },
@@ -138,7 +143,7 @@ fn the_shift_map_follows_the_throttle_and_kick_down_takes_the_lowest_gear_that_f
 }
 
 #[test]
-fn the_low_range_goes_in_only_at_a_walking_pace_and_divides_the_speed() {
+fn the_low_range_engages_only_at_a_walking_pace_and_divides_the_speed() {
     let (mut hmmwv, flat_out) = (start("hmmwv", &[]), DriverInput { gear: Gear::Manual(1), ..FULL_THROTTLE });
     hmmwv.hold(flat_out, 4.0);
     hmmwv.hold(DriverInput { low_range: 1.0, ..flat_out }, 4.0);
@@ -152,8 +157,9 @@ fn the_low_range_goes_in_only_at_a_walking_pace_and_divides_the_speed() {
 fn a_motor_gives_its_torque_then_its_power_and_regenerates_without_reversing() {
     let mut car =
         start("electric", &["vehicle.brakes.traction_control=false", "terrain.material.0.friction=2"]);
-    let at_the_motor = |car: &Drive| car.total("_drive_torque") / (2.9 * 3.9);
-    let work_rate = |car: &mut Drive, input| {
+    let motor_torque = |car: &Drive| car.total("_drive_torque") / (2.9 * 3.9);
+    // Returns the shaft power, the battery power and the motor's speed, rad/s, as means over 0.1 s.
+    let measure_power = |car: &mut Drive, input| {
         let before = [car.get("energy_engine"), car.get("energy_battery"), car.get("engine_rpm")];
         car.hold(input, 0.1);
         [
@@ -163,17 +169,17 @@ fn a_motor_gives_its_torque_then_its_power_and_regenerates_without_reversing() {
         ]
     };
     car.until(FULL_THROTTLE, |drive| drive.speed() > 6.0);
-    let [shaft, _, speed] = work_rate(&mut car, FULL_THROTTLE);
+    let [shaft, _, speed] = measure_power(&mut car, FULL_THROTTLE);
     assert_near(shaft / speed, 310.0, 1.0);
     car.until(FULL_THROTTLE, |drive| drive.speed() > 25.0);
-    let [shaft, battery, _] = work_rate(&mut car, FULL_THROTTLE);
+    let [shaft, battery, _] = measure_power(&mut car, FULL_THROTTLE);
     assert_near(shaft, 150e3, 200.0);
     assert_near(battery, 150e3 / 0.9, 200.0);
-    let [shaft, battery, _] = work_rate(&mut car, COAST);
-    assert!(at_the_motor(&car) < 0.0);
+    let [shaft, battery, _] = measure_power(&mut car, COAST);
+    assert!(motor_torque(&car) < 0.0);
     assert_near(shaft, -0.25 * 150e3, 200.0);
     assert_near(battery, -0.25 * 150e3 * 0.9, 200.0);
-    car.steer(60.0, |drive| {
+    car.run_with(60.0, |drive| {
         assert!(drive.speed() > -0.01);
         COAST
     });
@@ -181,7 +187,7 @@ fn a_motor_gives_its_torque_then_its_power_and_regenerates_without_reversing() {
 }
 
 #[test]
-fn the_bias_shares_the_brake_torque() {
+fn the_brake_bias_splits_the_torque_between_the_axles() {
     let mut sedan = start("sedan", &["vehicle.brakes.bias=0.6"]);
     sedan.hold(FULL_THROTTLE, 4.0);
     sedan.hold(DriverInput { brake: 0.2, ..NEUTRAL }, 0.5);

@@ -1,4 +1,4 @@
-//! A restored state goes on as if it had never stopped, and an edited vehicle as the old one went.
+//! Snapshots restore a run bit for bit, and a state transfer keeps an edited vehicle's motion.
 
 use super::*;
 
@@ -7,8 +7,8 @@ fn scenario(name: &str, settings: &[&str]) -> Scenario {
     Scenario::load(&Selection { overrides, ..Selection::default() }, name).unwrap()
 }
 
-/// Works every control, and now and then throws a ball.
-fn fidget(simulation: &mut Simulation, steps: u64) {
+/// Steps with the scenario's script, or else with varying driver input, and throws a ball every 700 steps.
+fn exercise(simulation: &mut Simulation, steps: u64) {
     for _ in 0..steps {
         let wave = |period: f64| libm::sin(simulation.time() / period);
         let input = DriverInput {
@@ -26,7 +26,8 @@ fn fidget(simulation: &mut Simulation, steps: u64) {
     }
 }
 
-fn everything(simulation: &Simulation) -> (u64, Vec<u64>, Vec<u64>) {
+/// The state hash, the saved state, and the bits of every output signal.
+fn fingerprint(simulation: &Simulation) -> (u64, Vec<u64>, Vec<u64>) {
     let (mut words, mut row) = (Vec::new(), Vec::new());
     simulation.save(&mut words);
     simulation.read_outputs(&mut row);
@@ -34,7 +35,7 @@ fn everything(simulation: &Simulation) -> (u64, Vec<u64>, Vec<u64>) {
 }
 
 #[test]
-fn restoring_any_snapshot_and_running_on_gives_the_bits_of_never_having_stopped() {
+fn a_run_resumed_from_any_snapshot_is_bit_identical_to_an_uninterrupted_one() {
     let scenes = crate::files::Kind::Scenario.names().into_iter().map(|name| scenario(name, &[]));
     let vehicles = crate::files::Kind::Vehicle.names().into_iter().map(|name| {
         scenario(
@@ -47,20 +48,24 @@ fn restoring_any_snapshot_and_running_on_gives_the_bits_of_never_having_stopped(
         scenario("test-pad", &["vehicle=m113", "vehicle.tracks.steering.kind=clutch-and-brake"]),
     ];
     for scenario in scenes.chain(vehicles).chain(others) {
-        let mut straight = Simulation::new(&scenario, 1000.0).unwrap();
-        let mut marks = Vec::new();
+        let mut uninterrupted = Simulation::new(&scenario, 1000.0).unwrap();
+        let mut checkpoints = Vec::new();
         for _ in 0..7 {
-            marks.push((straight.snapshot(), everything(&straight)));
-            fidget(&mut straight, 613);
+            checkpoints.push((uninterrupted.snapshot(), fingerprint(&uninterrupted)));
+            exercise(&mut uninterrupted, 613);
         }
-        // Into a simulation that has never stepped, and then into ones that are further on.
+        // Restore first into a simulation that has never stepped, and then at other points of the run.
         let mut other = Simulation::new(&scenario, 1000.0).unwrap();
         for index in [5, 3, 1, 4, 0, 2] {
-            other.restore(&marks[index].0).unwrap();
-            assert!(everything(&other) == marks[index].1, "{}: snapshot {index}", scenario.description);
-            fidget(&mut other, 613);
+            other.restore(&checkpoints[index].0).unwrap();
             assert!(
-                everything(&other) == marks[index + 1].1,
+                fingerprint(&other) == checkpoints[index].1,
+                "{}: snapshot {index}",
+                scenario.description
+            );
+            exercise(&mut other, 613);
+            assert!(
+                fingerprint(&other) == checkpoints[index + 1].1,
                 "{}: after snapshot {index}",
                 scenario.description
             );
@@ -69,18 +74,18 @@ fn restoring_any_snapshot_and_running_on_gives_the_bits_of_never_having_stopped(
 }
 
 #[test]
-fn a_snapshot_with_a_word_changed_is_refused_or_runs_without_a_panic() {
+fn a_corrupted_snapshot_is_rejected_or_runs_without_a_panic() {
     let mut rng = fastrand::Rng::with_seed(7);
     for (name, settings) in
         [("test-pad", &["vehicle=m113"][..]), ("trailer", &[]), ("soft-bodies", &[]), ("bridge", &[])]
     {
         let mut simulation = Simulation::new(&scenario(name, settings), 1000.0).unwrap();
-        fidget(&mut simulation, 900);
-        let (_, sound, _) = everything(&simulation);
-        assert!(!simulation.load(&sound[1..]) && !simulation.load(&sound[..sound.len() - 1]));
+        exercise(&mut simulation, 900);
+        let (_, valid, _) = fingerprint(&simulation);
+        assert!(!simulation.load(&valid[1..]) && !simulation.load(&valid[..valid.len() - 1]));
         for _ in 0..400 {
-            let mut words = sound.clone();
-            let word = &mut words[rng.usize(..sound.len())];
+            let mut words = valid.clone();
+            let word = &mut words[rng.usize(..valid.len())];
             *word = [rng.u64(..), rng.u64(..300), *word ^ 1 << 63, f64::INFINITY.to_bits()][rng.usize(..4)];
             if simulation.load(&words) {
                 (0..3).try_for_each(|_| simulation.step(&FULL_THROTTLE)).ok();
@@ -90,7 +95,7 @@ fn a_snapshot_with_a_word_changed_is_refused_or_runs_without_a_panic() {
 }
 
 #[test]
-fn an_edited_vehicle_keeps_its_place_and_speed() {
+fn an_edited_vehicle_keeps_its_position_and_speed() {
     for (vehicle, edit) in [
         ("sedan", "vehicle.description='the same'"),
         ("sedan", "vehicle.chassis.mass=1700"),

@@ -1,19 +1,28 @@
+//! Tracked vehicles: statics, mobility, skid steering, the turret, and the tracks' integrity under hard
+//! driving.
+
 use std::f64::consts::TAU;
 
 use super::*;
 use crate::math::Vec2;
 
+/// The figures of a built-in tank from which the tests take their expected values, in SI units.
 struct Tank {
     name: &'static str,
     mass: f64,
+    /// Distance between the centre lines of the two tracks.
     tread: f64,
-    /// Track speed over sprocket speed.
+    /// The sprocket's effective radius: track speed over sprocket speed.
     radius: f64,
+    /// The x position of each road wheel on one side.
     wheels: &'static [f64],
+    /// The range in which the top speed must lie, km/h.
     top_km_h: std::ops::Range<f64>,
+    /// The height of the vertical step that the tank must climb.
     step: f64,
-    /// From the centre of mass to just clear of the front of the tracks.
+    /// Distance from the centre of mass to just ahead of the tracks.
     nose: f64,
+    /// The stiffness of one shoe's rubber pad.
     pad_stiffness: f64,
 }
 
@@ -43,11 +52,11 @@ const TANKS: [Tank; 2] = [
 ];
 
 impl Drive {
-    /// The mean of each channel while `driver` drives.
+    /// Runs for `seconds` with `driver`, and returns the mean of each signal.
     fn means(&mut self, seconds: usize, driver: impl Fn(&Self) -> DriverInput) -> BTreeMap<String, f64> {
         let (mut sums, samples) = (BTreeMap::new(), seconds * 200);
         for _ in 0..samples {
-            self.steer(0.005, &driver);
+            self.run_with(0.005, &driver);
             self.read()
                 .into_iter()
                 .for_each(|(name, value)| *sums.entry(name).or_default() += value / samples as f64);
@@ -56,6 +65,7 @@ impl Drive {
     }
 }
 
+/// An obstacle table for a block that spans world x from `from` to `to`.
 fn platform(from: f64, to: f64, height: f64) -> String {
     format!(
         "{{ box = {{ size = [{}, 20, {height}] }}, position = [{}, 0, {}] }}",
@@ -66,7 +76,7 @@ fn platform(from: f64, to: f64, height: f64) -> String {
 }
 
 #[test]
-fn a_tank_rests_on_its_pads_with_its_whole_weight_and_the_tension_that_its_idler_gives() {
+fn a_tank_rests_on_its_pads_with_its_whole_weight_and_the_tension_set_by_its_idler_preload() {
     for (tank, preload) in TANKS.iter().zip([20e3, 90e3]) {
         let drive = start(tank.name, &[]);
         let on_ground: f64 = drive
@@ -75,10 +85,10 @@ fn a_tank_rests_on_its_pads_with_its_whole_weight_and_the_tension_that_its_idler
             .system()
             .compliant_contacts
             .iter()
-            .map(|pad| pad.corner_impulses.sum() * 1000.0)
+            .map(|contact| contact.corner_impulses.sum() * 1000.0)
             .sum();
         assert_near(on_ground, tank.mass * GRAVITY, 0.001 * tank.mass * GRAVITY);
-        // Both runs pull on the idler, and the shoes' own weight adds a little.
+        // The upper and lower runs share the idler's preload, and the shoes' own weight adds a little.
         assert_near(drive.get("left_tension"), preload / 2.0, 0.15 * preload / 2.0);
         assert_near(drive.get("pitch"), 0.0, 0.005);
     }
@@ -90,7 +100,7 @@ fn a_tank_reaches_its_top_speed_against_2_to_6_percent_of_its_weight_and_turns_l
         let mut drive = start(tank.name, &[]);
         for speed in [2.0, 5.0, 10.0, 15.0, 30.0] {
             let hold = |drive: &Drive| DriverInput { brake: 0.0, ..drive.cruise(speed, 0.0) };
-            drive.steer(if speed < 15.0 { 12.0 } else { 30.0 }, hold);
+            drive.run_with(if speed < 15.0 { 12.0 } else { 30.0 }, hold);
             let mean = drive.means(4, hold);
             let pull = (mean["left_sprocket_torque"] + mean["right_sprocket_torque"]) / tank.radius
                 - tank.mass * mean["ax"];
@@ -103,7 +113,7 @@ fn a_tank_reaches_its_top_speed_against_2_to_6_percent_of_its_weight_and_turns_l
                 mean["vx"]
             );
             for steering in [0.3, -1.0] {
-                drive.steer(0.5, |drive| drive.cruise(speed, steering));
+                drive.run_with(0.5, |drive| drive.cruise(speed, steering));
                 assert!(
                     drive.means(1, |drive| drive.cruise(speed, steering))["yaw_rate"] * steering > 0.003,
                     "{} at {speed} m/s",
@@ -143,7 +153,7 @@ fn a_tank_holds_on_a_60_percent_grade_then_starts_and_climbs_it() {
 fn a_tank_traverses_a_30_percent_side_slope() {
     for tank in &TANKS {
         let mut drive = start(tank.name, &["terrain.ground.plane.cross_grade=0.3"]);
-        drive.steer(12.0, |drive| drive.cruise(3.0, 0.0));
+        drive.run_with(12.0, |drive| drive.cruise(3.0, 0.0));
         assert!(drive.get("x") > 25.0 && drive.get("y").abs() < 1.0, "{}", tank.name);
         assert_near(drive.get("roll"), 0.3_f64.atan(), 0.06);
     }
@@ -158,7 +168,7 @@ fn a_tank_climbs_its_step_from_a_standstill_and_crawls_over_a_trench() {
         for (obstacle, rise) in [(step, tank.step), (trench, 0.0)] {
             let mut drive = start(tank.name, &[&obstacle]);
             let height = drive.get("z");
-            drive.steer(16.0, |drive| drive.cruise(if rise > 0.0 { 2.2 } else { 1.2 }, 0.0));
+            drive.run_with(16.0, |drive| drive.cruise(if rise > 0.0 { 2.2 } else { 1.2 }, 0.0));
             assert!(drive.get("x") > 13.0, "{} is stuck at {}: {obstacle}", tank.name, drive.get("x"));
             assert_near(drive.get("z"), height + rise, 0.03);
         }
@@ -187,10 +197,10 @@ fn a_tank_pivots_in_place_with_its_tracks_counter_rotating_and_no_hunting_betwee
     }
 }
 
-/// Wong, "Theory of Ground Vehicles", skid steering with Coulomb friction against each point's
-/// sliding: half the difference in thrust, and the power lost for a unit yaw rate. Each wheel carries
-/// an equal load, and the turning centre of each track lies `a` to its side.
-fn skidding(tank: &Tank, friction: f64) -> (f64, f64) {
+/// Skid steering after Wong, "Theory of Ground Vehicles", with Coulomb friction opposing each point's
+/// sliding. Returns half the difference between the tracks' thrusts, N, and the power lost per unit yaw rate,
+/// N·m. Each road wheel carries an equal load, and each track's instantaneous centre lies `a` to its side.
+fn skid_steering_theory(tank: &Tank, friction: f64) -> (f64, f64) {
     let middle = tank.wheels.iter().sum::<f64>() / tank.wheels.len() as f64;
     let grip = friction * tank.mass * GRAVITY / (2.0 * tank.wheels.len() as f64);
     let sum = |term: &dyn Fn(f64) -> f64| tank.wheels.iter().map(|x| grip * term(x - middle)).sum::<f64>();
@@ -205,9 +215,9 @@ fn skidding(tank: &Tank, friction: f64) -> (f64, f64) {
 fn sprocket_torques_in_a_steady_turn_follow_skid_steering_theory() {
     for (tank, friction) in TANKS.iter().flat_map(|tank| [(tank, 0.5), (tank, 0.9)]) {
         let mut drive = start(tank.name, &[&format!("terrain.material.0.friction={friction}")]);
-        drive.steer(8.0, |drive| drive.cruise(2.5, 0.5));
+        drive.run_with(8.0, |drive| drive.cruise(2.5, 0.5));
         let mean = drive.means(4, |drive| drive.cruise(2.5, 0.5));
-        let expected = skidding(tank, friction).0 * tank.radius;
+        let expected = skid_steering_theory(tank, friction).0 * tank.radius;
         assert!(mean["right_sprocket_torque"] > 0.0 && mean["left_sprocket_torque"] < 0.0);
         assert_near(
             (mean["right_sprocket_torque"] - mean["left_sprocket_torque"]) / 2.0,
@@ -222,18 +232,18 @@ fn a_gentle_turn_at_speed_costs_no_more_power_than_the_skidding() {
     let tank = &TANKS[0];
     let mut drive = start(tank.name, &[]);
     let mut power_and_yaw_rate = |steering| {
-        drive.steer(20.0, |drive| drive.cruise(12.0, steering));
+        drive.run_with(20.0, |drive| drive.cruise(12.0, steering));
         let mean = drive.means(5, |drive| drive.cruise(12.0, steering));
         let power =
             |side: &str| mean[&format!("{side}_sprocket_torque")] * mean[&format!("{side}_sprocket_speed")];
         (power("left") + power("right"), mean["yaw_rate"], mean["vx"])
     };
     let (straight, turning) = (power_and_yaw_rate(0.0), power_and_yaw_rate(0.3));
-    let skidding = skidding(tank, 0.9).1 * turning.1;
+    let skid_power = skid_steering_theory(tank, 0.9).1 * turning.1;
     assert!(turning.1 > 0.03 && turning.2 > straight.2 - 0.5, "{straight:?} {turning:?}");
     assert!(
-        (0.4 * skidding..1.2 * skidding).contains(&(turning.0 - straight.0)),
-        "{straight:?} {turning:?} {skidding}"
+        (0.4 * skid_power..1.2 * skid_power).contains(&(turning.0 - straight.0)),
+        "{straight:?} {turning:?} {skid_power}"
     );
 }
 
@@ -270,7 +280,7 @@ fn shoes_push_and_ride_over_loose_bodies() {
     let post = "{ box = { size = [0.3, 0.3, 0.9] }, mass = 30, position = [12, -1.08, 0.45], name = 'post' }";
     let (mut drive, mut travel) = (start("m113", &[&format!("body=[{plank}, {post}]")]), 0.0_f64);
     for _ in 0..450 {
-        drive.steer(0.02, |drive| drive.cruise(2.0, 0.0));
+        drive.run_with(0.02, |drive| drive.cruise(2.0, 0.0));
         travel = travel.max(if drive.get("x") < 8.0 { drive.get("left_wheel2_travel") } else { 0.0 });
     }
     assert!(travel > 0.04, "the plank lifts a road wheel: {travel}");
@@ -281,7 +291,7 @@ fn shoes_push_and_ride_over_loose_bodies() {
     );
 }
 
-/// Of all that the sprockets drive: motion, height and every spring, J.
+/// The mechanical energy of everything that the sprockets drive: kinetic, gravitational and elastic, J.
 fn energy(tank: &Tank, world: &World) -> f64 {
     let system = world.system();
     let bodies = system.bodies.iter().map(|body| {
@@ -310,33 +320,40 @@ fn energy(tank: &Tank, world: &World) -> f64 {
     let links = system.chains.iter().flat_map(|chain| {
         chain.openings(&system.bodies).map(|opening| stored(chain.stretch.stiffness, opening))
     });
-    // Rubber pushes with k·x·(1 + x / d), so it holds k·x² / 2 + k·x³ / 3d. A row has the secant stiffness, and a
-    // linear spring of that would hold more: this is the ratio, given 1 + x / d.
-    let hardened = |hardening: f64| (1.0 + 2.0 * hardening) / (3.0 * hardening);
-    let props = system.axial_constraints.iter().map(|prop| {
-        let (depth, is_tyre) = (-prop.gap.min(0.0), prop.shaft.is_none() && prop.limit.is_none());
-        let radius = (prop.points[0] - prop.points[1]).norm() + depth;
-        stored(prop.spring.stiffness, if prop.limit.is_some() { prop.gap } else { depth })
-            * if is_tyre { hardened(1.0 + depth / (0.06 * radius)) } else { 1.0 }
+    // Rubber pushes with k·x·(1 + x / d), so it stores k·x² / 2 + k·x³ / 3d. A constraint holds the secant
+    // stiffness, and a linear spring that stiff would store more. This gives the true energy over the linear
+    // spring's, from `hardening` = 1 + x / d.
+    let energy_ratio = |hardening: f64| (1.0 + 2.0 * hardening) / (3.0 * hardening);
+    let axial = system.axial_constraints.iter().map(|constraint| {
+        let (depth, is_tyre) =
+            (-constraint.gap.min(0.0), constraint.shaft.is_none() && constraint.limit.is_none());
+        let radius = (constraint.points[0] - constraint.points[1]).norm() + depth;
+        stored(constraint.spring.stiffness, if constraint.limit.is_some() { constraint.gap } else { depth })
+            * if is_tyre { energy_ratio(1.0 + depth / (0.06 * radius)) } else { 1.0 }
     });
-    let pads = system.compliant_contacts.iter().map(|pad| {
-        pad.gaps.map(|gap| stored(pad.spring.stiffness, gap.min(0.0))).sum()
-            * hardened(4.0 * pad.spring.stiffness / tank.pad_stiffness)
-            + stored(pad.shear.springs[0].stiffness, pad.shear.deflection.norm())
+    let compliant = system.compliant_contacts.iter().map(|contact| {
+        contact.gaps.map(|gap| stored(contact.spring.stiffness, gap.min(0.0))).sum()
+            * energy_ratio(4.0 * contact.spring.stiffness / tank.pad_stiffness)
+            + stored(contact.shear.springs[0].stiffness, contact.shear.deflection.norm())
     });
     let hull = system
         .point_contacts
         .iter()
         .map(|contact| contact.impulse.z / world.dt() * (-contact.separation).max(0.0) / 2.0);
-    bodies.chain(wheels).chain(joints).chain(links).chain(props).chain(pads).chain(hull).sum()
+    bodies.chain(wheels).chain(joints).chain(links).chain(axial).chain(compliant).chain(hull).sum()
 }
 
-/// Drives, and checks in every step that the tracks are whole and on their wheels, and that the
+/// Drives for `seconds`, and checks throughout that the tracks stay joined and on their wheels, and that the
 /// energy never rises by more than the sprockets' work.
-fn torture(tank: &Tank, drive: &mut Drive, seconds: usize, mut driver: impl FnMut(&Drive) -> DriverInput) {
+fn drive_and_check_tracks(
+    tank: &Tank,
+    drive: &mut Drive,
+    seconds: usize,
+    mut driver: impl FnMut(&Drive) -> DriverInput,
+) {
     let names = drive.0.output_names().clone();
     let columns =
-        |ending: &str| (0..names.len()).filter(|&column| names[column].ends_with(ending)).collect::<Vec<_>>();
+        |suffix: &str| (0..names.len()).filter(|&column| names[column].ends_with(suffix)).collect::<Vec<_>>();
     let [torques, speeds, openings, misalignments] =
         ["sprocket_torque", "sprocket_speed", "link_opening", "misalignment"].map(columns);
     let (mut row, mut work, mut lowest, mut worst) = (Vec::new(), 0.0, f64::INFINITY, [0.0_f64; 3]);
@@ -361,9 +378,10 @@ fn torture(tank: &Tank, drive: &mut Drive, seconds: usize, mut driver: impl FnMu
         worst[1] * 1e3,
         worst[2] * 1e3
     );
-    // The energy is measured as the height to which it would lift the tank.
+    // The energy gain is expressed as the height to which it would lift the tank.
     assert!(worst[0] < 0.003 && worst[1] < 0.05 && worst[2] < 0.01, "{}: {worst:?}", tank.name);
-    // Only a track that is still round its sprocket and under its wheels can do this.
+    // The tank can carry its weight and pull away only if each track is still round its sprocket and under
+    // its road wheels.
     drive.hold(FULL_BRAKE, 6.0);
     let carried: f64 = drive.total("_load");
     assert!(carried > 0.7 * tank.mass * GRAVITY, "{}: {carried}", tank.name);
@@ -382,7 +400,7 @@ fn the_tracks_survive_a_1_m_drop() {
         let height = drive.get("z");
         drive.hold(NEUTRAL, 0.3);
         assert_near(height - drive.get("z"), GRAVITY * 0.3 * 0.3 / 2.0, 0.03);
-        torture(tank, &mut drive, 5, |_| NEUTRAL);
+        drive_and_check_tracks(tank, &mut drive, 5, |_| NEUTRAL);
     }
 }
 
@@ -406,7 +424,7 @@ fn ten_minutes_on_rough_ground(tank: &Tank, seed: u64) {
     );
 
     let (mut input, mut distance) = (COAST, 0.0);
-    torture(tank, &mut drive, 600, |drive| {
+    drive_and_check_tracks(tank, &mut drive, 600, |drive| {
         if rng.u32(0..2000) == 0 {
             let gear = if rng.u8(0..8) == 0 { Gear::Reverse } else { Gear::Drive };
             let (throttle, brake) =
