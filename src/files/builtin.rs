@@ -23,6 +23,7 @@ pub enum Kind {
 impl Kind {
     pub const ALL: [Self; 5] = [Self::Vehicle, Self::Terrain, Self::Scenario, Self::Inputs, Self::Controls];
 
+    /// The name of this kind of file in messages.
     pub fn noun(self) -> &'static str {
         match self {
             Self::Vehicle => "vehicle",
@@ -43,12 +44,13 @@ impl Kind {
         }
     }
 
+    /// The path of the built-in file `name` within the embedded folders.
     pub(super) fn path_of(self, name: &str) -> PathBuf {
         let (folder, extension) = self.folder_and_extension();
         Path::new(folder).join(format!("{name}.{extension}"))
     }
 
-    /// The built-in names, sorted.
+    /// The names of the built-in files of this kind, sorted.
     pub fn names(self) -> Vec<&'static str> {
         let (folder, extension) = self.folder_and_extension();
         let (root, below) = split(Path::new(folder)).expect("every kind is in an embedded folder");
@@ -62,10 +64,12 @@ impl Kind {
     }
 }
 
+/// Splits a built-in file's path into its embedded top-level folder and the path below that.
 fn split(path: &Path) -> Option<(&'static Dir<'static>, &Path)> {
     FOLDERS.iter().find_map(|(name, folder)| Some((folder, path.strip_prefix(name).ok()?)))
 }
 
+/// The bytes of the built-in file at `path`, if there is one.
 pub(super) fn contents(path: &Path) -> Option<&'static [u8]> {
     let (folder, below) = split(path)?;
     Some(folder.get_file(below)?.contents())

@@ -1,74 +1,80 @@
-//! Checks of values that parse but make no sense, such as a negative mass.
+//! Validation of values that parse but make no sense, such as a negative mass.
 
 use crate::math::Curve;
 
-/// The values that a key may take.
+/// The inclusive minimum and maximum of a key's value.
 #[derive(Clone, Copy)]
 pub struct Range(pub f64, pub f64);
 
-/// No quantity in a file needs to be larger, and products of such numbers cannot overflow.
+/// The limit on any number in a file. No quantity needs more, and products of such numbers cannot overflow.
 pub(super) const LARGEST: f64 = 1e12;
-/// Stays clear of zero, so that dividing by it is safe.
+/// The minimum is well above zero, so that dividing by the value is safe.
 pub const POSITIVE: Range = Range(1e-9, LARGEST);
 pub const NOT_NEGATIVE: Range = Range(0.0, LARGEST);
 pub const ANGLE: Range = Range(-1e6, 1e6);
 pub const FRACTION: Range = Range(0.0, 1.0);
 
-/// A spec that can say which of its keys is wrong.
+/// A spec that can check its own values, and report the key of a wrong one.
 pub trait Validate {
     fn validate(&self, check: &mut Check);
 }
 
-/// Walks a spec and keeps the first fault, with the dotted path of its key.
+/// Collects the result of validating a spec. It keeps only the first error.
 #[derive(Default)]
 pub struct Check {
+    /// The dotted path of the table being checked, with a trailing dot. Empty at the top level.
     prefix: String,
-    fault: Option<(String, String)>,
+    /// The first error, as the key's dotted path and the message.
+    error: Option<(String, String)>,
 }
 
 impl Check {
-    /// The key and the cause.
+    /// Validates `spec`, and returns the first error as the key's dotted path and the message.
     pub fn first_fault(spec: &impl Validate) -> Option<(String, String)> {
         let mut check = Self::default();
         spec.validate(&mut check);
-        check.fault
+        check.error
     }
 
-    /// Fails at `key` unless `holds`. An empty key means the table itself.
+    /// Records an error at `key` unless `holds` is true. An empty key means the current table itself.
     pub fn require(&mut self, key: &str, holds: bool, cause: impl Into<String>) {
-        if !holds && self.fault.is_none() {
-            self.fault = Some((format!("{}{key}", self.prefix), cause.into()));
+        if !holds && self.error.is_none() {
+            self.error = Some((format!("{}{key}", self.prefix), cause.into()));
         }
     }
 
-    pub fn within(&mut self, key: &str, value: f64, Range(low, high): Range) {
-        if (low..=high).contains(&value) {
+    /// Requires the value of `key` to be in the range.
+    pub fn within(&mut self, key: &str, value: f64, Range(min, max): Range) {
+        if (min..=max).contains(&value) {
             return;
         }
-        let wanted = match (low, high < LARGEST) {
-            (_, true) => format!("be from {low} to {high}"),
+        let wanted = match (min, max < LARGEST) {
+            (_, true) => format!("be from {min} to {max}"),
             (0.0, _) => "not be negative".to_owned(),
-            _ if low == POSITIVE.0 && value <= 0.0 => "be positive".to_owned(),
-            _ => format!("be at least {low}"),
+            _ if min == POSITIVE.0 && value <= 0.0 => "be positive".to_owned(),
+            _ => format!("be at least {min}"),
         };
         self.require(key, false, format!("`{}{key}` must {wanted}, but is {value}", self.prefix));
     }
 
+    /// Requires each of several (key, value) pairs to be in the same range.
     pub fn all_within(&mut self, values: &[(&str, f64)], range: Range) {
         values.iter().for_each(|&(key, value)| self.within(key, value, range));
     }
 
-    /// Whether all has passed so far, so that checks which compute with the values are safe.
+    /// Whether every check so far has passed, so that it is safe to compute with the checked values.
     pub fn is_clean(&self) -> bool {
-        self.fault.is_none()
+        self.error.is_none()
     }
 
+    /// Requires the value of an optional key to be in the range, if it is present.
     pub fn if_given(&mut self, key: &str, value: Option<f64>, range: Range) {
         if let Some(value) = value {
             self.within(key, value, range);
         }
     }
 
+    /// Requires every item of the list `key` to be in the range.
     pub fn each_within(&mut self, key: &str, values: &[f64], range: Range) {
         for (index, &value) in
             values.iter().enumerate().filter(|(_, value)| !(range.0..=range.1).contains(value))
@@ -77,7 +83,8 @@ impl Check {
         }
     }
 
-    /// A curve needs points whose first numbers, called `inputs` in messages, rise.
+    /// Requires a curve to have at least one point, strictly increasing x values, and y values in `outputs`.
+    /// `inputs` names the x values in messages, as in "engine speeds".
     pub fn curve(&mut self, key: &str, curve: &Curve, inputs: &str, outputs: Range) {
         self.require(key, !curve.points.is_empty(), format!("`{key}` needs at least one point"));
         for (index, &[x, y]) in curve.points.iter().enumerate() {
@@ -89,10 +96,12 @@ impl Check {
         }
     }
 
+    /// Validates the nested table `key`.
     pub fn table(&mut self, key: &str, spec: &impl Validate) {
         self.within_table(key, |check| spec.validate(check));
     }
 
+    /// Runs `validate` with its keys relative to the nested table `key`.
     pub fn within_table(&mut self, key: &str, validate: impl FnOnce(&mut Self)) {
         let length = self.prefix.len();
         self.prefix = format!("{}{key}.", self.prefix);
@@ -100,6 +109,7 @@ impl Check {
         self.prefix.truncate(length);
     }
 
+    /// Validates each table of the list `key`, and stops at the first error.
     pub fn tables(&mut self, key: &str, specs: &[impl Validate]) {
         for (index, spec) in specs.iter().enumerate() {
             if !self.is_clean() {
@@ -118,8 +128,9 @@ impl<T: Validate> Validate for Option<T> {
     }
 }
 
-/// The `format` key that any file may carry. `Document` checks its value before all else.
+/// The file format version, which any file may state in its `format` key.
 #[derive(Clone, Copy, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+// It holds no value, because `Document` checks the version before it deserializes anything.
 #[serde(from = "u32")]
 pub struct Format;
 

@@ -1,4 +1,5 @@
-//! A TOML file read into a spec, with the place of every key kept for error messages.
+//! Loads a TOML file into a spec: merges the files that it extends, applies overrides, converts units and
+//! validates. Every key keeps its source position for error messages.
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -13,15 +14,17 @@ use super::{Check, InputError, Kind, Location, Override, Schema, Source, Validat
 pub(super) const SIZE_LIMIT_MIB: u64 = 8;
 const NEWEST_FORMAT: &str = "1";
 const MAX_LAYERS: usize = 16;
-/// One offset says where anything came from: each file has this many, and the overrides follow.
+/// A single *global offset* identifies the origin of any value. Layer `i` owns the offsets from `i *
+/// LAYER_SPAN`, and override `j` has the offset `FIRST_OVERRIDE + j`.
 const LAYER_SPAN: usize = 1 << 25;
 const FIRST_OVERRIDE: usize = MAX_LAYERS * LAYER_SPAN;
 
+/// The text of a TOML file and of the files that it extends, with the `--set` overrides for it.
 pub struct Document {
     /// The file itself, the one that it extends, and so on.
     layers: Vec<Source>,
     overrides: Vec<Override>,
-    /// With this, numbers may have units.
+    /// Gives the unit of each key. Without a schema, numbers cannot be written with units.
     schema: Option<&'static Schema>,
 }
 
@@ -34,36 +37,36 @@ impl Document {
         Self { layers: vec![source], overrides, schema: None }
     }
 
-    /// Follows `extends`, and lets numbers have units.
+    /// Loads the chain of files named by `extends`, and enables units as `schema` declares them.
     pub fn extended(mut self, kind: Kind, schema: &'static Schema) -> Result<Self, InputError> {
-        if let Some(edit) =
-            self.overrides.iter().position(|edit| ["extends", "remove"].contains(&&*edit.key()))
+        if let Some(index) =
+            self.overrides.iter().position(|setting| ["extends", "remove"].contains(&&*setting.key()))
         {
-            return Err(self.error_at(FIRST_OVERRIDE + edit, "this key can be given only in a file"));
+            return Err(self.error_at(FIRST_OVERRIDE + index, "this key can be given only in a file"));
         }
         loop {
             let last = self.layers.len() - 1;
             let tree = self.layer(last)?;
             let Some(base) = tree.get_ref().get("extends") else {
-                let stray = tree
+                let remove_error = tree
                     .get_ref()
                     .get("remove")
                     .map(|list| self.error_at(list.span().start, "`remove` needs `extends`"));
-                return stray.map_or(Ok(Self { schema: Some(schema), ..self }), Err);
+                return remove_error.map_or(Ok(Self { schema: Some(schema), ..self }), Err);
             };
-            let refusal = |cause: String| self.error_at(base.span().start, cause);
-            let name = base
-                .get_ref()
-                .as_str()
-                .ok_or_else(|| refusal(format!("`extends` names one {}", kind.noun())))?;
+            let error_at_extends = |cause: String| self.error_at(base.span().start, cause);
+            let name = base.get_ref().as_str().ok_or_else(|| {
+                error_at_extends(format!("`extends` must be the name or path of one {}", kind.noun()))
+            })?;
             if self.layers.len() == MAX_LAYERS {
-                return Err(refusal(format!(
+                return Err(error_at_extends(format!(
                     "files extend each other in a circle, or more than {MAX_LAYERS} deep"
                 )));
             }
             let source = Location::find(kind, name, Some(&self.layers[last].location))
                 .and_then(|base| base.read(SIZE_LIMIT_MIB));
-            let source = source.map_err(|error| refusal(error.message().into()).of_kind(error.kind()))?;
+            let source =
+                source.map_err(|error| error_at_extends(error.message().into()).of_kind(error.kind()))?;
             self.layers.push(source);
         }
     }
@@ -72,20 +75,21 @@ impl Document {
         &self.layers[0].location
     }
 
+    /// Deserializes the merged tree into a spec, and validates it.
     pub fn parse<T: DeserializeOwned + Validate>(&self) -> Result<T, InputError> {
-        // The tree borrows its numbers as text.
+        // The tree borrows its numbers as text, so the converted quantities' digits must outlive it.
         let mut digits = Vec::new();
         let (mut tree, mut quantities) = (self.tree()?, Vec::new());
         if let Some(schema) = self.schema {
             find_quantities(&mut tree, &schema.root, Default::default(), &mut quantities)
-                .map_err(|fault| self.fault(fault))?;
+                .map_err(|error| self.locate(error))?;
         }
         digits.extend(quantities.iter().map(|(_, number)| format!("{:e}", number.clamp(-1e300, 1e300))));
         for ((value, _), digits) in quantities.into_iter().zip(&digits) {
             *value = DeValue::parse(digits).expect("a finite number is TOML").into_inner();
         }
         self.check_format(tree.get_ref())?;
-        self.reject_wild_numbers("", &tree)?;
+        self.reject_extreme_numbers("", &tree)?;
         if tree.get_ref().as_table().is_some_and(DeTable::is_empty) {
             return Err(self.layers[0].error("the file is empty"));
         }
@@ -96,7 +100,8 @@ impl Document {
         self.validate(&spec).map(|()| spec)
     }
 
-    /// Every number that need not be whole, with the defaults of the tables that it has.
+    /// Lists every real-valued number, including the defaults of keys omitted from tables that are present.
+    /// The list is empty if the document has no schema.
     pub fn numbers(&self) -> Result<Vec<Number>, InputError> {
         let (tree, mut numbers) = (self.tree()?, Vec::new());
         self.schema.iter().for_each(|schema| {
@@ -105,7 +110,8 @@ impl Document {
         Ok(numbers)
     }
 
-    /// `parse` does this. A spec needs it again once the files that it names have been read.
+    /// Validates `spec`, and places any error at its key. `parse` already does this; call it again after
+    /// loading the files that the spec refers to.
     pub fn validate(&self, spec: &impl Validate) -> Result<(), InputError> {
         Check::first_fault(spec).map_or(Ok(()), |(key, cause)| {
             let name = key.rsplit('.').find(|part| !part.is_empty() && part.parse::<usize>().is_err());
@@ -122,17 +128,18 @@ impl Document {
         Ok(tree.get_ref().as_table().into_iter().flat_map(DeTable::keys).map(ToString::to_string).collect())
     }
 
-    /// An error at the dotted `key`, or at the nearest table round it that the file has.
+    /// An error placed at the dotted `key`, or if that is absent, at the nearest enclosing table.
     pub fn error(&self, key: &str, cause: impl Into<String>) -> InputError {
         self.error_at(self.offset_of(key), cause)
     }
 
-    /// `file:line:column` of the dotted `key`.
+    /// The `file:line:column`, or the `--set` flag, that gave the dotted `key` its value.
     pub fn place(&self, key: &str) -> String {
         self.error(key, "").place().unwrap_or_default().into()
     }
 
-    /// Opens the file that `key` names. A failure with no place of its own points at that key.
+    /// Calls `open` on the file `name`, which is the value of `key`. With a `kind`, `name` may also be a
+    /// built-in file. An error that has no place of its own is placed at `key`.
     pub fn follow<T>(
         &self,
         key: &str,
@@ -151,6 +158,7 @@ impl Document {
         })
     }
 
+    /// Parses one layer into a tree whose spans are global offsets.
     fn layer(&self, index: usize) -> Result<Spanned<DeValue<'_>>, InputError> {
         let start = index * LAYER_SPAN;
         let table = DeTable::parse(&self.layers[index].text).map_err(|error| {
@@ -167,6 +175,7 @@ impl Document {
         self.check_format(tree.get_ref()).map(|()| tree)
     }
 
+    /// Rejects a `format` key with a version that this release cannot read.
     fn check_format(&self, tree: &DeValue<'_>) -> Result<(), InputError> {
         match tree.get("format") {
             Some(format)
@@ -181,6 +190,7 @@ impl Document {
         }
     }
 
+    /// Merges the layers, base file first, and applies the overrides.
     fn tree(&self) -> Result<Spanned<DeValue<'_>>, InputError> {
         let mut tree = self.layer(self.layers.len() - 1)?;
         for index in (0..self.layers.len() - 1).rev() {
@@ -192,18 +202,19 @@ impl Document {
             }
             remove_listed(tree.get_mut(), top.get_ref())
                 .and_then(|()| lay_over(&mut tree, top))
-                .map_err(|fault| self.fault(fault))?;
+                .map_err(|error| self.locate(error))?;
         }
-        for (mark, edit) in (FIRST_OVERRIDE..).zip(&self.overrides) {
-            edit.apply(tree.get_mut(), mark).map_err(|cause| self.error_at(mark, cause))?;
+        for (offset, setting) in (FIRST_OVERRIDE..).zip(&self.overrides) {
+            setting.apply(tree.get_mut(), offset).map_err(|cause| self.error_at(offset, cause))?;
         }
         Ok(tree)
     }
 
-    fn fault(&self, (offset, cause): Fault) -> InputError {
+    fn locate(&self, (offset, cause): Fault) -> InputError {
         self.error_at(offset, cause)
     }
 
+    /// The global offset of the dotted `key`, or of its nearest enclosing table that exists.
     fn offset_of(&self, key: &str) -> usize {
         let Ok(tree) = self.tree() else { return 0 };
         let (mut node, mut offset) = (tree.get_ref(), 0);
@@ -222,16 +233,16 @@ impl Document {
         }
     }
 
-    /// TOML allows `nan` and `inf`; no key of ours does.
-    fn reject_wild_numbers(&self, key: &str, value: &Spanned<DeValue<'_>>) -> Result<(), InputError> {
+    /// Rejects `nan` and `inf`, which TOML allows, and magnitudes above `MAX_MAGNITUDE`.
+    fn reject_extreme_numbers(&self, key: &str, value: &Spanned<DeValue<'_>>) -> Result<(), InputError> {
         let text = match value.get_ref() {
             DeValue::Table(table) => {
                 return table
                     .iter()
-                    .try_for_each(|(key, item)| self.reject_wild_numbers(key.get_ref(), item));
+                    .try_for_each(|(key, item)| self.reject_extreme_numbers(key.get_ref(), item));
             }
             DeValue::Array(items) => {
-                return items.iter().try_for_each(|item| self.reject_wild_numbers(key, item));
+                return items.iter().try_for_each(|item| self.reject_extreme_numbers(key, item));
             }
             DeValue::Float(number) => number.as_str(),
             DeValue::Integer(number) if number.radix() == 10 => number.as_str(),

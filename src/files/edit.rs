@@ -1,4 +1,4 @@
-//! Changes numbers in a TOML file, and keeps its comments, its order and its units.
+//! Edits numbers in a TOML file while preserving its comments, key order and units, and writes setup files.
 
 use std::path::Path;
 
@@ -6,11 +6,12 @@ use toml_edit::{DocumentMut, Item, Value};
 
 use super::{InputError, Location, Number, Output, Override, units};
 
+/// Returns the TOML `text` with `numbers` set. A value that was written with a unit keeps that unit.
 fn with_numbers(text: &str, numbers: &[Number]) -> Result<String, String> {
     let mut document: DocumentMut =
         text.parse().map_err(|error: toml_edit::TomlError| error.message().to_owned())?;
     for number in numbers {
-        let item = place(&mut document, &number.key)?;
+        let item = item_at(&mut document, &number.key)?;
         let unit = item
             .as_str()
             .and_then(|old| units::split(old).ok())
@@ -27,13 +28,15 @@ fn with_numbers(text: &str, numbers: &[Number]) -> Result<String, String> {
     Ok(document.to_string())
 }
 
-/// A key that the file lacks is added, as a file that extends another would give it.
-fn place<'a>(document: &'a mut DocumentMut, key: &str) -> Result<&'a mut Item, String> {
+/// The item at the dotted `key`. A missing key is created with its parent tables, so a missing list becomes a
+/// table keyed by index, which is how a file edits a list of the file that it extends.
+fn item_at<'a>(document: &'a mut DocumentMut, key: &str) -> Result<&'a mut Item, String> {
     key.split('.')
         .try_fold(document.as_item_mut(), child)
-        .ok_or_else(|| format!("`{key}` has no place in the file"))
+        .ok_or_else(|| format!("`{key}` does not match the tables and lists of the file"))
 }
 
+/// The list item or table entry `key` of `item`. A missing table entry is created as an empty table.
 fn child<'a>(item: &'a mut Item, key: &str) -> Option<&'a mut Item> {
     if item.is_array() || item.is_array_of_tables() {
         return item.get_mut(key.parse::<usize>().ok()?);
@@ -48,7 +51,7 @@ fn child<'a>(item: &'a mut Item, key: &str) -> Option<&'a mut Item> {
     Some(item.as_table_like_mut()?.entry(key).or_insert(empty))
 }
 
-/// Keeps its line endings too.
+/// Sets `numbers` in the TOML file at `path`, and preserves its line endings.
 pub fn write_numbers(path: &Path, numbers: &[Number]) -> Result<(), InputError> {
     let (mut output, location) = (Output::to_update(path)?, Location::disk(path));
     let bytes = location.read_bytes(super::document::SIZE_LIMIT_MIB)?;
@@ -58,7 +61,8 @@ pub fn write_numbers(path: &Path, numbers: &[Number]) -> Result<(), InputError> 
     output.write(text)
 }
 
-/// The text of a file at `path` that extends `base` by `overrides`, and then by `numbers`. `comment` is its first lines.
+/// The text of a setup file, to be saved at `path`, that extends `base` and sets `overrides` and then
+/// `numbers`. `comment` becomes its opening comment.
 pub fn setup_text(
     path: &Path,
     base: &Location,
@@ -69,9 +73,9 @@ pub fn setup_text(
     let mut document = DocumentMut::new();
     (document["format"], document["extends"]) =
         (toml_edit::value(1), toml_edit::value(base.named_from(path)));
-    for edit in overrides {
-        let value = edit.value().parse::<Value>().unwrap_or_else(|_| edit.value().into());
-        *place(&mut document, &edit.key()).map_err(InputError::new)? = Item::Value(value);
+    for setting in overrides {
+        let value = setting.value().parse::<Value>().unwrap_or_else(|_| setting.value().into());
+        *item_at(&mut document, &setting.key()).map_err(InputError::new)? = Item::Value(value);
     }
     let comment: String =
         comment.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).collect();
@@ -102,7 +106,7 @@ mod tests {
     }
 
     #[test]
-    fn a_new_key_gets_its_table() {
+    fn a_missing_key_is_added_with_its_parent_tables() {
         assert_eq!(
             edited("extends = \"a\"\n", &[("axle.1.track", 1.5, "m")]),
             "extends = \"a\"\n\n[axle.1]\ntrack = 1.5\n"

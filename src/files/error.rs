@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// What is wrong with an input, for a program that handles some faults and reports the rest.
+/// The category of an [`InputError`], for a program that handles some errors and reports the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum InputErrorKind {
@@ -14,11 +14,11 @@ pub enum InputErrorKind {
     Syntax,
     /// There is no built-in, key, signal, body or joint of that name.
     UnknownName,
-    /// Any other fault, such as a value that is missing, of the wrong type or out of range.
+    /// Any other error, such as a value that is missing, of the wrong type or out of range.
     Invalid,
 }
 
-/// A file, setting or argument that cannot be used: the kind of fault, its cause, and where it is.
+/// An error in a file, setting or argument, with its kind, its cause and its place.
 #[derive(Clone, Debug)]
 pub struct InputError {
     kind: InputErrorKind,
@@ -31,11 +31,12 @@ impl InputError {
         Self { kind: InputErrorKind::Invalid, cause: cause.into(), place: None }
     }
 
+    /// An error with a place, such as `file:line`.
     pub(crate) fn at(cause: impl Into<String>, place: impl Into<String>) -> Self {
         Self::new(cause).located(place)
     }
 
-    /// The error for a `name` that is none of the `known` ones.
+    /// The error for a `name` that is not among the `known` names. `what` is a noun, such as "vehicle".
     pub(crate) fn unknown(what: &str, name: &str, known: &[impl AsRef<str>]) -> Self {
         Self::new(unknown(what, name, known)).of_kind(InputErrorKind::UnknownName)
     }
@@ -48,7 +49,7 @@ impl InputError {
         Self { place: Some(place.into()), ..self }
     }
 
-    /// The kind of fault.
+    /// The category of the error.
     pub fn kind(&self) -> InputErrorKind {
         self.kind
     }
@@ -58,7 +59,7 @@ impl InputError {
         &self.cause
     }
 
-    /// Where the fault is: `file`, `file:line`, `file:line:column`, or the flag or key that gave the value.
+    /// Where the error is: `file`, `file:line`, `file:line:column`, or the flag or key that gave the value.
     pub fn place(&self) -> Option<&str> {
         self.place.as_deref()
     }
@@ -73,15 +74,16 @@ impl fmt::Display for InputError {
 
 impl std::error::Error for InputError {}
 
-/// Says that `name` is no known `what`, and offers the nearest name that is.
+/// The message for a `name` that is not among the `known` names. `what` is a noun, such as "key". It suggests
+/// the most similar known name, or lists them all if none is similar.
 pub fn unknown(what: &str, name: &str, known: &[impl AsRef<str>]) -> String {
-    const LONGEST_QUOTE: usize = 60;
-    const CLOSE_ENOUGH: f64 = 0.75;
-    let name: String = name.chars().take(LONGEST_QUOTE).collect();
+    const MAX_QUOTED_CHARS: usize = 60;
+    const MIN_SIMILARITY: f64 = 0.75;
+    let name: String = name.chars().take(MAX_QUOTED_CHARS).collect();
     let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
-    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) >= CLOSE_ENOUGH => {
+    let similarity = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    match known.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
+        Some(nearest) if similarity(nearest) >= MIN_SIMILARITY => {
             format!("unknown {what} `{name}`; did you mean `{nearest}`?")
         }
         Some(_) => format!("unknown {what} `{name}`; expected one of: {}", known.join(", ")),

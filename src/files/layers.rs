@@ -1,29 +1,29 @@
-//! Lays a file's tree over that of the file which it extends.
+//! Implements `extends` and `remove`: merges a file's TOML tree into the tree of its base file.
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// The offset at which something is wrong, and the cause.
+/// An error as its global offset (see `Document`) and its message.
 pub type Fault = (usize, String);
 
-/// The same tree with `place` applied to every offset, by which errors find their way back.
-pub fn moved<'a>(value: Spanned<DeValue<'a>>, place: &impl Fn(usize) -> usize) -> Spanned<DeValue<'a>> {
-    let at = |span: std::ops::Range<usize>| place(span.start)..place(span.end);
+/// Applies `map` to the span of every key and value, so that errors can be traced to their layer or override.
+pub fn moved<'a>(value: Spanned<DeValue<'a>>, map: &impl Fn(usize) -> usize) -> Spanned<DeValue<'a>> {
+    let at = |span: std::ops::Range<usize>| map(span.start)..map(span.end);
     let span = at(value.span());
     let value = match value.into_inner() {
-        DeValue::Array(items) => DeValue::Array(items.into_iter().map(|item| moved(item, place)).collect()),
+        DeValue::Array(items) => DeValue::Array(items.into_iter().map(|item| moved(item, map)).collect()),
         DeValue::Table(table) => {
             let entries = table
                 .into_iter()
-                .map(|(key, item)| (Spanned::new(at(key.span()), key.into_inner()), moved(item, place)));
+                .map(|(key, item)| (Spanned::new(at(key.span()), key.into_inner()), moved(item, map)));
             DeValue::Table(entries.collect())
         }
-        plain => plain,
+        scalar => scalar,
     };
     Spanned::new(span, value)
 }
 
-/// The items of a list that a key stands for: an index, or `*`.
+/// The list items that `key` selects: one for an index, or all for `*`.
 pub fn items_at<'l, T>(items: &'l mut [T], key: &str) -> Result<&'l mut [T], String> {
     let count = items.len();
     if key == "*" {
@@ -31,17 +31,18 @@ pub fn items_at<'l, T>(items: &'l mut [T], key: &str) -> Result<&'l mut [T], Str
     }
     let item = key.parse().ok().and_then(|index: usize| items.get_mut(index)).map(std::slice::from_mut);
     item.ok_or_else(|| {
-        format!("`{key}` is no index into a list of {count}; count from 0, or write * for all")
+        format!("`{key}` is not an index into a list of {count}; count from 0, or write * for all")
     })
 }
 
-/// Tables merge, a table over a list edits its items, and anything else replaces.
+/// Merges `top` into `base`. Tables merge key by key, where British and American spellings match. A table
+/// merged into a list edits the items that its keys select, `*` first. Any other value replaces the base.
 pub fn lay_over<'a>(base: &mut Spanned<DeValue<'a>>, top: Spanned<DeValue<'a>>) -> Result<(), Fault> {
     let span = top.span();
     match (base.get_mut(), top.into_inner()) {
         (DeValue::Table(base), DeValue::Table(top)) => top.into_iter().try_for_each(|(key, value)| {
-            let spelt = |name: &str| name.replace("center", "centre").replace("color", "colour");
-            match base.iter_mut().find(|(old, _)| spelt(old.get_ref()) == spelt(key.get_ref())) {
+            let normalised = |name: &str| name.replace("center", "centre").replace("color", "colour");
+            match base.iter_mut().find(|(old, _)| normalised(old.get_ref()) == normalised(key.get_ref())) {
                 Some((_, old)) => lay_over(old, value),
                 None => {
                     base.insert(key, value);
@@ -64,12 +65,12 @@ pub fn lay_over<'a>(base: &mut Spanned<DeValue<'a>>, top: Spanned<DeValue<'a>>) 
     }
 }
 
-/// Takes out of `base` what the `remove` list of `top` names.
+/// Removes from `base` every key in the `remove` list of `top`.
 pub fn remove_listed(base: &mut DeValue<'_>, top: &DeValue<'_>) -> Result<(), Fault> {
     let Some(list) = top.get("remove") else { return Ok(()) };
-    let misread = || (list.span().start, "`remove` is a list of keys, as in [\"clutch\"]".to_owned());
-    for entry in list.get_ref().as_array().ok_or_else(misread)? {
-        let key = entry.get_ref().as_str().ok_or_else(misread)?;
+    let malformed = || (list.span().start, "`remove` is a list of keys, as in [\"clutch\"]".to_owned());
+    for entry in list.get_ref().as_array().ok_or_else(malformed)? {
+        let key = entry.get_ref().as_str().ok_or_else(malformed)?;
         if !remove(base, &key.split('.').collect::<Vec<_>>()) {
             return Err((
                 entry.span().start,
@@ -80,6 +81,7 @@ pub fn remove_listed(base: &mut DeValue<'_>, top: &DeValue<'_>) -> Result<(), Fa
     Ok(())
 }
 
+/// Removes the key or list item at `path`, and returns whether anything was removed.
 fn remove(node: &mut DeValue<'_>, path: &[&str]) -> bool {
     match (node, path) {
         (DeValue::Table(table), [key]) => DeTable::remove(table, *key).is_some(),
@@ -87,13 +89,13 @@ fn remove(node: &mut DeValue<'_>, path: &[&str]) -> bool {
             table.get_mut(*key).is_some_and(|child| remove(child.get_mut(), rest))
         }
         (DeValue::Array(items), [key]) => {
-            let Some(gone) = key.parse().ok().filter(|&index: &usize| index < items.len()) else {
+            let Some(removed) = key.parse().ok().filter(|&index: &usize| index < items.len()) else {
                 return false;
             };
             *items = items
                 .iter()
                 .enumerate()
-                .filter(|&(index, _)| index != gone)
+                .filter(|&(index, _)| index != removed)
                 .map(|(_, item)| item.clone())
                 .collect();
             true

@@ -1,4 +1,5 @@
-//! Reading users' files, and saying exactly what is wrong with them.
+//! File input and output: finding, decoding, parsing and validating users' files, with errors that name the
+//! place and the cause, and writing files without losing existing data.
 
 mod builtin;
 mod bundle;
@@ -41,13 +42,14 @@ pub use source::{Location, Source};
 pub use table::{Row, Table};
 pub use unpack::unpack;
 
-/// A user's text for a CSV cell. An apostrophe goes before what a spreadsheet would take for a formula.
+/// Escapes user-supplied text for a CSV cell: prefixes an apostrophe if a spreadsheet would evaluate the text
+/// as a formula.
 pub fn text_cell(text: &str) -> String {
     let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula { format!("'{text}") } else { text.into() }
 }
 
-/// Where the user's calibrations and last choice are kept.
+/// The folder for the user's device calibrations and last menu choice. `None` if there is no home folder.
 pub fn settings_folder() -> Option<PathBuf> {
     use etcetera::base_strategy::{BaseStrategy, Xdg};
     Some(Xdg::new().ok()?.config_dir().join("grouser"))

@@ -1,4 +1,5 @@
-//! Makes small mistakes in every built-in file of a kind, and checks that none of them goes unnoticed.
+//! Mutation testing of the file readers: makes small mistakes in every built-in file of a kind, and checks
+//! that none is silently accepted.
 
 use std::fmt::Debug;
 
@@ -7,9 +8,10 @@ use toml::Value;
 
 use super::{Document, Kind, Location, Schema, Source, Validate};
 
-/// The key that is added to a table.
+/// The unknown key that `Mistake::Add` inserts into a table.
 const STRAY_KEY: &str = "stray";
 
+/// A mutation of one element of a list or table.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Mistake {
     Add,
@@ -17,6 +19,7 @@ enum Mistake {
     Retype,
 }
 
+/// The keys of a table, or the indices of a list.
 fn children(value: &Value) -> Vec<String> {
     match value {
         Value::Array(items) => (0..items.len()).map(|index| index.to_string()).collect(),
@@ -32,14 +35,14 @@ fn at<'a>(value: &'a mut Value, path: &[String]) -> &'a mut Value {
     })
 }
 
-/// The path of every list and table that is not empty.
+/// Appends to `found` the path of every non-empty list and table at or below `path`.
 fn containers(root: &mut Value, path: Vec<String>, found: &mut Vec<Vec<String>>) {
     let keys = children(at(root, &path));
     found.extend((!keys.is_empty()).then(|| path.clone()));
     keys.into_iter().for_each(|key| containers(root, [&path[..], &[key]].concat(), found));
 }
 
-/// The same content as another type, where there is such a thing.
+/// A value of another TOML type, with the same content where possible.
 fn retyped(value: &Value, rng: &mut fastrand::Rng) -> Value {
     match value {
         Value::Table(table) => Value::Array(table.values().cloned().collect()),
@@ -53,7 +56,7 @@ fn retyped(value: &Value, rng: &mut fastrand::Rng) -> Value {
     }
 }
 
-/// Another value of the same type.
+/// A different value of the same type.
 fn altered(value: &Value) -> Value {
     match value {
         Value::Boolean(flag) => Value::Boolean(!flag),
@@ -68,14 +71,15 @@ fn altered(value: &Value) -> Value {
     }
 }
 
-/// Adds, drops and retypes one element of every list and table. Each result must be refused with its key, or
-/// read as a different `T`. Only a dropped key that stated its default may read as the original.
+/// Adds, drops and retypes one element of every list and table. Each mutated file must either be rejected
+/// with an error that names the key, or parse to a different `T`. It may parse to the original only if the
+/// dropped key had its default value.
 pub fn assert_no_mistake_is_misread<T: DeserializeOwned + Validate + Debug>(
     kind: Kind,
     schema: Option<&'static Schema>,
 ) {
     schema.iter().for_each(|schema| schema.root.assert_units_are_declared());
-    let (mut rng, mut faults, mut tried) = (fastrand::Rng::with_seed(17), Vec::new(), 0);
+    let (mut rng, mut failures, mut tried) = (fastrand::Rng::with_seed(17), Vec::new(), 0);
     for name in kind.names() {
         let location = Location::find(kind, name, None).unwrap();
         let read = |tree: &Value| {
@@ -86,7 +90,7 @@ pub fn assert_no_mistake_is_misread<T: DeserializeOwned + Validate + Debug>(
             document.and_then(|document| document.parse::<T>()).map(|spec| format!("{spec:?}"))
         };
         let mut original = Value::Table(location.read(1).unwrap().text.parse().unwrap());
-        let (meaning, mut paths) = (read(&original).unwrap(), Vec::new());
+        let (expected, mut paths) = (read(&original).unwrap(), Vec::new());
         containers(&mut original, Vec::new(), &mut paths);
         for (path, mistake) in paths
             .iter()
@@ -103,7 +107,7 @@ pub fn assert_no_mistake_is_misread<T: DeserializeOwned + Validate + Debug>(
                 (Mistake::Drop, Value::Table(table)) => _ = table.remove(&key),
                 _ => *at(&mut tree, &element) = retyped(&value, &mut rng),
             }
-            let fault = match read(&tree) {
+            let failure = match read(&tree) {
                 Err(error) => {
                     let names = element
                         .iter()
@@ -112,22 +116,23 @@ pub fn assert_no_mistake_is_misread<T: DeserializeOwned + Validate + Debug>(
                         .filter(|key| key.parse::<usize>().is_err());
                     let names_a_key = names.clone().any(|key| error.message().contains(key));
                     (!names_a_key || error.place().is_none())
-                        .then(|| format!("is refused without its key: {error}"))
+                        .then(|| format!("is rejected without its key: {error}"))
                 }
-                Ok(read_as) if read_as != meaning => None,
+                Ok(read_as) if read_as != expected => None,
                 Ok(_) => {
-                    // The key does count, if another value for it changes the meaning.
+                    // Tell a default from an ignored key: another value must change the parsed spec.
                     let mut other = original.clone();
                     *at(&mut other, &element) = altered(&value);
                     let is_default = mistake == Mistake::Drop && at(&mut other, path).is_table();
-                    (!is_default || read(&other).is_ok_and(|other| other == meaning))
+                    (!is_default || read(&other).is_ok_and(|other| other == expected))
                         .then(|| "reads as the original".into())
                 }
             };
-            faults
-                .extend(fault.map(|fault| format!("{name}: {mistake:?} at `{}` {fault}", element.join("."))));
+            failures.extend(
+                failure.map(|failure| format!("{name}: {mistake:?} at `{}` {failure}", element.join("."))),
+            );
             tried += 1;
         }
     }
-    assert!(faults.is_empty() && tried > 30, "of {tried}:\n{}", faults.join("\n"));
+    assert!(failures.is_empty() && tried > 30, "of {tried}:\n{}", failures.join("\n"));
 }

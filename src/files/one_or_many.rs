@@ -1,18 +1,18 @@
-//! A key that takes one table, or a list of them.
+//! Deserializes a key that takes either one table or a list of tables.
 
 use std::marker::PhantomData;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
-/// For `#[serde(deserialize_with)]`.
+/// Reads a single table as a list of one. Use it with `#[serde(deserialize_with)]`.
 pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Vec<T>, D::Error> {
-    value.deserialize_any(Tables(PhantomData))
+    value.deserialize_any(OneOrManyVisitor(PhantomData))
 }
 
-struct Tables<T>(PhantomData<T>);
+struct OneOrManyVisitor<T>(PhantomData<T>);
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Tables<T> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrManyVisitor<T> {
     type Value = Vec<T>;
 
     fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

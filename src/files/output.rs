@@ -1,8 +1,8 @@
-//! The one way to write a file.
+//! Safe file output. Every file that grouser writes goes through this module.
 //!
-//! A command first *claims* every path that it will write. A claim checks the path and locks the
-//! file, but leaves its contents alone, so a command that is refused afterwards has changed nothing.
-//! The command then either replaces the file in one step, or streams into it.
+//! A command first *claims* every path that it will write. A claim checks the path and locks the file, but
+//! leaves its contents alone, so a command that fails before writing has changed nothing. The command then
+//! either replaces the file atomically, or streams into it.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -21,37 +21,39 @@ const MAX_HEAD_BYTES: u64 = 16 << 20;
 /// Which existing files an output may replace without `--overwrite`.
 #[derive(Clone, Copy)]
 pub enum Replaces {
-    /// None: the output is a drive or a setup, which running the command again may not bring back.
+    /// No file. For a recording or a setup, which running the command again may not reproduce.
     Nothing,
     /// Earlier output of the same kind, which the function recognises by the start of the file.
     OwnKind(fn(&[u8]) -> bool),
 }
 
-/// The claims of one command.
+/// Claims the output files of one command, and rejects a path that is also an input or is claimed twice.
 pub struct Outputs {
     overwrite: bool,
+    /// The canonical paths claimed so far.
     targets: BTreeSet<PathBuf>,
     new_folders: Vec<Arc<NewFolder>>,
 }
 
 /// A claimed file. Dropping it unwritten leaves the disk as it was before the claim.
 pub struct Output {
-    /// As the user gave it, for messages.
+    /// The path as the user gave it, for messages.
     path: PathBuf,
-    /// Holds the lock.
+    /// The open file, which holds the lock.
     file: File,
-    /// The path with its links resolved. It is `None` for a pipe, a device or our own stdout, which
-    /// can only be written in place.
+    /// The path with its links resolved. It is `None` for a pipe, a device or this process's stdout or
+    /// stderr, which can only be written in place.
     target: Option<PathBuf>,
     /// Whether the claim created the file, and nothing has been written to it since.
     is_placeholder: bool,
+    /// Delays the removal of newly created folders until this output is dropped.
     _new_folders: Vec<Arc<NewFolder>>,
 }
 
 /// A folder that a claim created. It is removed again if it stays empty.
 struct NewFolder {
     path: PathBuf,
-    /// Dropped after this one, so that folders go from the inside out.
+    /// The folders created earlier. They are dropped after this one, so that children go before parents.
     _outer: Vec<Arc<Self>>,
 }
 
@@ -67,13 +69,14 @@ pub fn unwritable(path: &Path, cause: impl Display) -> InputError {
         .of_kind(super::InputErrorKind::Unwritable)
 }
 
-/// Opens or creates a file, and leaves its contents.
+/// Opens or creates a file without truncating it.
 #[cfg(not(windows))]
 fn open_for_update(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create(true).truncate(false).open(path)
 }
 
-/// Windows' locks would keep out readers too, so there the sharing mode keeps out other writers.
+/// Opens or creates a file without truncating it. Windows file locks would block readers too, so the sharing
+/// mode excludes other writers instead.
 #[cfg(windows)]
 fn open_for_update(path: &Path) -> io::Result<File> {
     use std::os::windows::fs::OpenOptionsExt;
@@ -87,8 +90,8 @@ fn open_for_update(path: &Path) -> io::Result<File> {
     })
 }
 
-/// Fails only if another run holds the lock. Some network file systems have none, and writing unlocked
-/// beats not writing at all.
+/// Takes an exclusive lock, and fails only if it is already held. Other errors are ignored, because some
+/// network file systems have no locks, and writing unlocked is better than not writing.
 fn lock(file: &File) -> io::Result<()> {
     let is_taken = !cfg!(windows) && matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
     if is_taken { Err(io::ErrorKind::WouldBlock.into()) } else { Ok(()) }
@@ -100,7 +103,8 @@ impl Outputs {
         Self { overwrite, targets: BTreeSet::new(), new_folders: Vec::new() }
     }
 
-    /// Creates the folders above `path`. Those that stay empty go when the outputs are dropped.
+    /// Creates the missing parent folders of `path`. Those that stay empty are removed when the outputs are
+    /// dropped.
     pub fn create_folders_for(&mut self, path: &Path) -> Result<(), InputError> {
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
         let missing: Vec<&Path> = path.ancestors().skip(1).take_while(is_missing).collect();
@@ -117,10 +121,10 @@ impl Outputs {
         Ok(())
     }
 
-    /// Claims a file that will be replaced in one step.
+    /// Claims a file that will be replaced atomically.
     pub fn claim(&mut self, path: &Path, replaces: Replaces) -> Result<Output, InputError> {
         let output = self.claim_stream(path, replaces)?;
-        // Find out now, and not after an hour's work, whether the folder takes a temporary file.
+        // Check now that a temporary file can be created in the folder, rather than after a long run.
         let folder = output.target.as_deref().and_then(Path::parent);
         folder.map(tempfile::tempfile_in).transpose().map_err(|error| unwritable(path, error))?;
         Ok(output)
@@ -128,12 +132,12 @@ impl Outputs {
 
     /// Claims a file that will be written in place while the command runs.
     pub fn claim_stream(&mut self, path: &Path, replaces: Replaces) -> Result<Output, InputError> {
-        let refuse = |cause: &str| Err(unwritable(path, cause));
+        let reject = |cause: &str| Err(unwritable(path, cause));
         if path.is_file() && read_log::has_read(path) {
-            return refuse("this run reads that file");
+            return reject("this run reads that file");
         }
         if path.canonicalize().is_ok_and(|target| self.targets.contains(&target)) {
-            return refuse("this run writes that file twice");
+            return reject("this run writes that file twice");
         }
         let output = self.lock(path)?;
         let Some(target) = &output.target else { return Ok(output) };
@@ -149,10 +153,10 @@ impl Outputs {
         match replaces {
             _ if head.is_empty() => Ok(output),
             Replaces::OwnKind(is_own_kind) if is_own_kind(&head) => Ok(output),
-            Replaces::OwnKind(_) => refuse(
+            Replaces::OwnKind(_) => reject(
                 "it exists already, and is not earlier output of this kind; add --overwrite to replace it",
             ),
-            Replaces::Nothing => refuse("it exists already; add --overwrite to replace it"),
+            Replaces::Nothing => reject("it exists already; add --overwrite to replace it"),
         }
     }
 
@@ -171,8 +175,8 @@ impl Outputs {
 }
 
 impl Output {
-    /// Claims a file whose update is the whole point of the request, such as a setting or a golden
-    /// replay. It may have been read, and its folder is created if need be.
+    /// Claims a file that the user has asked to update, such as a settings file or a golden replay. Unlike
+    /// other outputs it may also be an input. Missing parent folders are created.
     pub fn to_update(path: &Path) -> Result<Self, InputError> {
         let mut outputs = Outputs::new(true);
         outputs.create_folders_for(path)?;
@@ -194,6 +198,8 @@ impl Output {
         unreachable!("some number is free")
     }
 
+    /// Opens and locks `path`, and creates the file if need be. Pipes, devices and standard streams are not
+    /// locked.
     fn open_locked(path: &Path) -> io::Result<Self> {
         let output = |file, target, is_placeholder| Self {
             path: path.into(),
@@ -209,14 +215,14 @@ impl Output {
             }
             let file = open_for_update(path)?;
             let opened = Handle::from_file(file.try_clone()?)?;
-            // `--telemetry /dev/stdout >> log` must go where the shell has put the stream.
+            // Reuse the standard stream's own handle, so that `--telemetry /dev/stdout >> log` appends.
             if let Some(stream) =
                 [Handle::stdout(), Handle::stderr()].iter().flatten().find(|&own| *own == opened)
             {
                 return Ok(output(stream.as_file().try_clone()?, None, false));
             }
             lock(&file)?;
-            // The last holder may have replaced or removed the file between our opening and locking it.
+            // Retry if the previous lock holder replaced or removed the file between the open and the lock.
             if Handle::from_path(path).is_ok_and(|current| current == opened) {
                 let is_placeholder = existing.is_none() && file.metadata()?.len() == 0;
                 return Ok(output(file, Some(path.canonicalize()?), is_placeholder));
@@ -228,12 +234,12 @@ impl Output {
         &self.path
     }
 
-    /// The file that will be written, with all links resolved. A pipe or a device has none.
+    /// The file that will be written, with all links resolved. `None` for a pipe, device or standard stream.
     pub fn target(&self) -> Option<&Path> {
         self.target.as_deref()
     }
 
-    /// Replaces the file by `contents`.
+    /// Replaces the file's contents atomically.
     pub fn write(&mut self, contents: impl AsRef<[u8]>) -> Result<(), InputError> {
         let path = self.path.clone();
         self.replace_with(|mut file| {
@@ -263,12 +269,12 @@ impl Output {
         Ok(())
     }
 
-    /// A handle that writes on from the end of the last replacement.
+    /// A second handle to the file, positioned at the end of the last replacement.
     pub fn appender(&self) -> Result<File, InputError> {
         self.file.try_clone().map_err(|error| unwritable(&self.path, error))
     }
 
-    /// Empties the file and hands it over. The lock lasts until the handle is closed.
+    /// Truncates the file and returns a handle for streaming. The lock lasts until the handle is closed.
     pub fn into_stream(mut self) -> Result<File, InputError> {
         if self.target.is_some() {
             let emptied = self.file.set_len(0).and_then(|()| io::Seek::rewind(&mut self.file));

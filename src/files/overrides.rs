@@ -1,4 +1,4 @@
-//! `--set KEY=VALUE`: edits to a parsed file, made before it is read into a spec.
+//! `--set KEY=VALUE` overrides, which edit a parsed TOML tree before it is deserialized into a spec.
 
 use std::str::FromStr;
 
@@ -7,9 +7,10 @@ use toml::de::{DeTable, DeValue};
 
 use super::layers::{items_at, moved};
 
+/// One `KEY=VALUE` setting. The key is a dotted path, in which `*` selects every item of a list.
 #[derive(Clone, Debug)]
 pub struct Override {
-    /// As typed, for messages.
+    /// The whole setting as the user typed it, for messages and replays.
     pub text: String,
     path: Vec<String>,
     value: String,
@@ -19,13 +20,13 @@ impl FromStr for Override {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const DEEPEST: usize = 16;
+        const MAX_DEPTH: usize = 16;
         let malformed = || "expected KEY=VALUE, as in vehicle.chassis.mass=1800".to_owned();
         let (key, value) = text.split_once('=').ok_or_else(malformed)?;
         // `axle[0].track` and `axle.0.track` are the same key.
         let key = key.replace('[', ".").replace(']', "");
         let path: Vec<String> = key.split('.').map(|part| part.trim().to_owned()).collect();
-        if path.iter().any(String::is_empty) || path.len() > DEEPEST || value.trim().is_empty() {
+        if path.iter().any(String::is_empty) || path.len() > MAX_DEPTH || value.trim().is_empty() {
             return Err(malformed());
         }
         Ok(Self { text: text.into(), path, value: value.trim().into() })
@@ -33,18 +34,19 @@ impl FromStr for Override {
 }
 
 impl Override {
-    /// The same edit within the file that `section` names, if it is meant for that file.
+    /// Strips the prefix `section.` from the key, which makes it relative to that section's file. `None` if
+    /// the key has no such prefix.
     pub fn within(&self, section: &str) -> Option<Self> {
         let (first, rest) = self.path.split_first()?;
         (first == section && !rest.is_empty()).then(|| Self { path: rest.to_vec(), ..self.clone() })
     }
 
-    /// Dotted.
+    /// The key as a dotted path.
     pub fn key(&self) -> String {
         self.path.join(".")
     }
 
-    /// Whether it sets the dotted `key`, or a table round it.
+    /// Whether this override sets the dotted `key`, a table that encloses it, or a part of it.
     pub fn covers(&self, key: &str) -> bool {
         self.path.iter().zip(key.split('.')).all(|(ours, part)| ours == part || ours == "*")
     }
@@ -53,15 +55,17 @@ impl Override {
         &self.value
     }
 
-    /// Makes the edit. All that it adds gets the span `mark`, by which errors find their way back.
-    pub(super) fn apply<'a>(&'a self, root: &mut DeValue<'a>, mark: usize) -> Result<(), String> {
-        // Anything that is not TOML is a word: `--set terrain=flat` needs no quotes.
+    /// Applies the override to a tree. Every key and value that it adds gets the global offset `offset`, so
+    /// that errors can be traced to this override.
+    pub(super) fn apply<'a>(&'a self, root: &mut DeValue<'a>, offset: usize) -> Result<(), String> {
+        // A value that is not valid TOML is taken as a string, so `--set terrain=flat` needs no quotes.
         let value = DeValue::parse(&self.value)
             .map_or_else(|_| DeValue::String(self.value.as_str().into()), Spanned::into_inner);
-        set(root, &self.path, &moved(Spanned::new(0..0, value), &|_| mark))
+        set(root, &self.path, &moved(Spanned::new(0..0, value), &|_| offset))
     }
 }
 
+/// Sets `value` at `path` below `node`, and creates any missing tables.
 fn set<'a>(node: &mut DeValue<'a>, path: &'a [String], value: &Spanned<DeValue<'a>>) -> Result<(), String> {
     let (key, rest) = path.split_first().expect("a key has at least one part");
     let descend = |child: &mut Spanned<DeValue<'a>>| {

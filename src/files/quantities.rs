@@ -1,4 +1,4 @@
-//! Walks a file's tree beside its schema, to convert its quantities or to list its numbers.
+//! Walks a TOML tree together with its schema, to convert quantities with units or to list all numbers.
 
 use toml::Spanned;
 use toml::de::DeValue;
@@ -11,12 +11,14 @@ use crate::math::RPM;
 /// A number in a file, or one that the file leaves at its default.
 #[derive(Clone, Debug)]
 pub struct Number {
-    /// Dotted, with indices.
+    /// The dotted path, including list indices.
     pub key: String,
+    /// The value in `unit`, the unit that the schema declares for the key.
     pub value: f64,
     pub unit: String,
 }
 
+/// The value of a number, or of a quantity string converted to `unit`. `None` for anything else.
 fn value_of(value: &DeValue<'_>, unit: &str) -> Option<f64> {
     match value {
         DeValue::Float(number) => number.as_str().parse().ok(),
@@ -28,14 +30,16 @@ fn value_of(value: &DeValue<'_>, unit: &str) -> Option<f64> {
     }
 }
 
-/// Where a value stands in its innermost list, and the engine speed if that is a point of a torque curve.
+/// A value's position in its innermost list, which selects its unit.
 #[derive(Clone, Copy, Default)]
 pub struct Column {
     index: usize,
+    /// The engine speed, if the list is a point of a torque curve.
     rpm: Option<f64>,
 }
 
 impl Column {
+    /// The first column of the list `items`.
     fn of(key: &Key, items: &[Spanned<DeValue<'_>>]) -> Self {
         let rpm = items
             .first()
@@ -44,7 +48,8 @@ impl Column {
         Self { index: 0, rpm }
     }
 
-    /// A spec sheet gives power where the curve has torque.
+    /// Converts a quantity to the unit of this column. A torque curve also accepts a power, as data sheets
+    /// give it, which is divided by the point's engine speed.
     fn read(self, text: &str, key: &Key) -> Result<f64, String> {
         units::quantity(text, key.unit(self.index)).or_else(|cause| {
             let speed = self.rpm.filter(|&rpm| self.index == 1 && rpm > 0.0).map(|rpm| rpm * RPM);
@@ -53,7 +58,7 @@ impl Column {
     }
 }
 
-/// Collects each text that stands for a number, with that number.
+/// Appends to `found` each string given for a real-valued key, with its value in the key's unit.
 pub fn find_quantities<'t, 'a>(
     node: &'t mut Spanned<DeValue<'a>>,
     key: &Key,
@@ -86,8 +91,10 @@ pub fn find_quantities<'t, 'a>(
     Ok(())
 }
 
-/// In the schema's order. `path` is that of `node`, and ends in a dot.
+/// Appends to `found` every real-valued number at or below `node`, in schema order, including the defaults of
+/// omitted keys. `path` is the dotted path of `node` with a trailing dot, or empty for the root.
 pub fn list_numbers(node: &DeValue<'_>, key: &Key, path: &str, column: Column, found: &mut Vec<Number>) {
+    debug_assert!(path.is_empty() || path.ends_with('.'), "a key path prefix must end in a dot");
     let number = |key: &Key, path: &str, value: f64| Number {
         key: path.trim_end_matches('.').into(),
         value,
@@ -131,8 +138,8 @@ pub fn list_numbers(node: &DeValue<'_>, key: &Key, path: &str, column: Column, f
         DeValue::String(text) if key.is_real => {
             found.extend(column.read(text, key).ok().map(|value| number(key, path, value)))
         }
-        plain => {
-            found.extend(value_of(plain, "").filter(|_| key.is_real).map(|value| number(key, path, value)))
+        scalar => {
+            found.extend(value_of(scalar, "").filter(|_| key.is_real).map(|value| number(key, path, value)))
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The files that this process has read, so that no output can replace one of them.
 //!
-//! The log belongs to the process and not to a load, so a command cannot forget to pass an input on.
+//! The log is global to the process, so a command cannot forget to declare one of its inputs.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -10,7 +10,8 @@ use std::sync::{Mutex, PoisonError};
 
 static PATHS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-/// Opens a user's file for reading, and logs it. Pipes and devices hold nothing to lose, and are not logged.
+/// Opens a user's file for reading, and logs it. Pipes and devices are not logged, since writing to one
+/// destroys no data.
 pub fn open_input(path: &Path) -> io::Result<File> {
     let file = File::open(path)?;
     if file.metadata()?.is_file() {

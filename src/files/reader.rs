@@ -1,7 +1,7 @@
-//! Reads a parsed TOML tree into a spec, taking each value whole or refusing it.
+//! A strict serde deserializer from a parsed TOML tree to a spec.
 //!
-//! The `toml` crate's own deserializer drops the surplus of a list that is too long, takes a list for
-//! a table, and does not say which key a fault is in. This one does none of those.
+//! The `toml` crate's own deserializer ignores the surplus items of a list that is too long, accepts a list
+//! in place of a table, and does not say which key an error is in. This one does none of those.
 
 use std::fmt;
 
@@ -16,22 +16,25 @@ pub const DECIMAL_COMMA_HINT: &str = "; if a number has a decimal comma, write a
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
+/// A deserialization error, which collects its key path and offset as it propagates outwards.
 #[derive(Debug)]
 pub struct ReadError {
     pub kind: InputErrorKind,
     cause: String,
-    /// Of the innermost key or value that is at fault.
+    /// The global offset (see `Document`) of the innermost key or value in error.
     pub offset: Option<usize>,
-    /// The keys and indices that lead to it, innermost first.
+    /// The keys and indices that lead to the error, innermost first.
     path: Vec<String>,
 }
 
 impl ReadError {
+    /// Sets the offset, unless a more deeply nested value has already set it.
     fn at(mut self, offset: usize) -> Self {
         self.offset.get_or_insert(offset);
         self
     }
 
+    /// Records that the error occurred within `value`, the entry `key` of its table or list.
     fn inside(mut self, key: impl ToString, value: &Value) -> Self {
         self.path.push(key.to_string());
         self.at(value.span().start)
@@ -50,7 +53,7 @@ impl fmt::Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
-/// Serde names Rust's types. Someone who edits a file knows TOML's.
+/// Rewords serde's description of an expected Rust type for someone who edits a TOML file.
 fn in_file_terms(expected: &dyn Expected) -> String {
     match expected.to_string().as_str() {
         "f64" => "a number".into(),
@@ -107,17 +110,18 @@ impl de::Error for ReadError {
     }
 }
 
+/// Deserializes one value of the tree.
 #[derive(Clone, Copy)]
 pub struct Reader<'t, 'a> {
     value: &'t Value<'a>,
-    /// Whether the surplus of a list is dropped. The first release did so, and a replay that it recorded
-    /// must still open with the values that it ran with.
-    drops_surplus: bool,
+    /// Whether to ignore surplus list items and accept a list in place of a table. The first release did so,
+    /// and a replay that it recorded must still load with the values that it ran with.
+    is_lenient: bool,
 }
 
 impl<'t, 'a> Reader<'t, 'a> {
-    pub fn new(value: &'t Value<'a>, drops_surplus: bool) -> Self {
-        Self { value, drops_surplus }
+    pub fn new(value: &'t Value<'a>, is_lenient: bool) -> Self {
+        Self { value, is_lenient }
     }
 
     fn read_list<'de, V: Visitor<'de>>(
@@ -127,10 +131,10 @@ impl<'t, 'a> Reader<'t, 'a> {
     ) -> Result<V::Value, ReadError> {
         let mut list = List { items, taken: 0, parent: self };
         let read = visitor.visit_seq(&mut list)?;
-        if list.taken == items.len() || self.drops_surplus {
+        if list.taken == items.len() || self.is_lenient {
             return Ok(read);
         }
-        // `0,52` typed for 0.52 splits into two numbers, of which the first is whole.
+        // A decimal comma, as in `0,52`, parses as two list items of which the first is an integer.
         let has_split_number = items.array_windows().any(|[whole, rest]| {
             whole.get_ref().is_integer() && (rest.get_ref().is_integer() || rest.get_ref().is_float())
         });
@@ -177,7 +181,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         // From a list, serde would fill a struct's fields in the order of the source code.
-        if self.value.get_ref().is_array() && !self.drops_surplus {
+        if self.value.get_ref().is_array() && !self.is_lenient {
             return Err(de::Error::invalid_type(Unexpected::Seq, &visitor));
         }
         self.deserialize_any(visitor)
@@ -208,6 +212,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
     }
 }
 
+/// Gives serde the items of a list. `taken` counts those that it has read.
 struct List<'t, 'a> {
     items: &'t [Value<'a>],
     taken: usize,
@@ -226,6 +231,7 @@ impl<'de> SeqAccess<'de> for List<'_, '_> {
     }
 }
 
+/// Gives serde the entries of a table.
 struct Table<'t, 'a, Entries> {
     entries: Entries,
     /// The entry whose key has been read, and whose value has not.

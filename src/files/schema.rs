@@ -1,6 +1,7 @@
-//! The keys of a kind of file, derived from its spec.
+//! The schema of a file format, derived from its spec type. It drives unit conversion, the key reference and
+//! the JSON Schema for editors.
 //!
-//! A field's doc comment is only prose. What the reader acts on is in attributes:
+//! A field's doc comment is only its description. Its unit and default are in attributes:
 //!
 //! ```text
 //! /// Spring rate at the wheel.
@@ -16,27 +17,30 @@ use serde_json::{Value, json};
 
 const UNIT: &str = "x-unit";
 const DEFAULT: &str = "x-default";
-/// Spellings that the specs take too.
+/// British spellings in key names, each with the American spelling that the specs also accept.
 const ALIASES: [(&str, &str); 2] = [("centre", "center"), ("colour", "color")];
 
-/// A table, a list or a value.
+/// The description of one key, which may hold a table, a list or a single value.
 #[derive(Clone, Default)]
 pub struct Key {
     pub name: String,
+    /// The doc comment of the spec's field, on one line.
     pub meaning: String,
+    /// The unit of a bare number, or one unit for each column of a list of points. Empty if dimensionless.
     pub units: Vec<String>,
-    /// As TOML, or in words.
+    /// The default value, as TOML or in words.
     pub default: Option<String>,
     pub is_required: bool,
-    /// The words that it may be.
+    /// The allowed strings, if the key is an enum.
     pub choices: Vec<String>,
-    /// Whether it, or what it lists, is a number that need not be whole.
+    /// Whether the value, or each innermost item of a list, is a floating-point number.
     pub is_real: bool,
     pub is_list: bool,
-    /// Of a table, or of each in a list.
+    /// The child keys of a table, or of each table in a list.
     pub keys: Vec<Key>,
 }
 
+/// The tree of keys of one file format, and the JSON Schema that it was built from.
 pub struct Schema {
     pub root: Key,
     json: Value,
@@ -50,7 +54,7 @@ impl Schema {
         Self { root: Key::new("", &json, true), json }
     }
 
-    /// For editors. Nothing is required of a file that extends another.
+    /// The JSON Schema for editors. A file with `extends` has no required keys.
     pub fn json(&self) -> Value {
         let mut json = for_editors(&self.json);
         json["if"] = json!({ "required": ["extends"] });
@@ -63,12 +67,12 @@ impl Key {
     fn new(name: &str, schema: &Value, is_required: bool) -> Self {
         let units = schema[UNIT].as_array().map_or(std::slice::from_ref(&schema[UNIT]), Vec::as_slice);
         let item = std::iter::successors(Some(schema), |list| list.get("items")).last().unwrap_or(schema);
-        let is_needed =
+        let is_listed_as_required =
             |name: &str| item["required"].as_array().is_some_and(|names| names.contains(&name.into()));
         let derived =
             Some(&schema["default"]).filter(|value| !value.is_null() && **value != json!([]) && *value != "");
         let options = schema["oneOf"].as_array().into_iter().flatten().chain([schema]);
-        let words = options
+        let choices = options
             .flat_map(|option| option["enum"].as_array().into_iter().flatten().chain(option.get("const")));
         Self {
             name: name.into(),
@@ -79,24 +83,26 @@ impl Key {
                 .map(String::from)
                 .or(derived.map(|value| value.to_string().replace(',', ", "))),
             is_required,
-            choices: words.filter_map(Value::as_str).map(String::from).collect(),
+            choices: choices.filter_map(Value::as_str).map(String::from).collect(),
             is_real: has_type(item, "number"),
             is_list: has_type(schema, "array"),
             keys: item["properties"]
                 .as_object()
                 .into_iter()
                 .flatten()
-                .map(|(name, key)| Self::new(name, key, is_needed(name)))
+                .map(|(name, key)| Self::new(name, key, is_listed_as_required(name)))
                 .collect(),
         }
     }
 
+    /// The child key `name`, in British or American spelling.
     pub fn get(&self, name: &str) -> Option<&Self> {
-        let name = ALIASES.iter().fold(name.to_owned(), |name, (ours, theirs)| name.replace(theirs, ours));
+        let name =
+            ALIASES.iter().fold(name.to_owned(), |name, (british, american)| name.replace(american, british));
         self.keys.iter().find(|key| key.name == name)
     }
 
-    /// Of the number at this place in its innermost list.
+    /// The unit of the number at index `column` of the innermost list, or "" if it is dimensionless.
     pub fn unit(&self, column: usize) -> &str {
         self.units.get(column).or(self.units.first()).map_or("", String::as_str)
     }
@@ -106,7 +112,8 @@ fn has_type(schema: &Value, name: &str) -> bool {
     schema["type"] == name || schema["type"].as_array().is_some_and(|names| names.contains(&name.into()))
 }
 
-/// TOML has no null, a number may be a text with a unit, and a table may edit a list.
+/// Adapts a derived schema to what the files accept: TOML has no null, a number may be a string with a unit,
+/// a table may edit a list, and keys have two spellings. Drops `required`, which `only_required` supplies.
 fn for_editors(schema: &Value) -> Value {
     let Some(mut fields) = schema.as_object().cloned() else { return schema.clone() };
     // Editors show only the description, so it repeats the unit and the default.
@@ -135,7 +142,9 @@ fn for_editors(schema: &Value) -> Value {
     }
     if let Some(keys) = schema["properties"].as_object() {
         let spellings = |(name, key): (&String, &Value)| {
-            let other = ALIASES.iter().fold(name.clone(), |name, (ours, theirs)| name.replace(ours, theirs));
+            let other = ALIASES
+                .iter()
+                .fold(name.clone(), |name, (british, american)| name.replace(british, american));
             [name.clone(), other].map(|name| (name, for_editors(key)))
         };
         fields.insert("properties".into(), keys.iter().flat_map(spellings).collect());
@@ -143,12 +152,13 @@ fn for_editors(schema: &Value) -> Value {
     fields.into()
 }
 
-/// The part of a schema that says which keys must be there. One with two spellings is let off.
+/// Extracts the `required` constraints of a schema. Keys with two spellings are left out, since either will
+/// do.
 fn only_required(schema: &Value) -> Value {
     let mut part = json!({});
     if let Some(names) = schema["required"].as_array() {
         let has_one_spelling =
-            |name: &&Value| !ALIASES.iter().any(|(ours, _)| name.to_string().contains(ours));
+            |name: &&Value| !ALIASES.iter().any(|(british, _)| name.to_string().contains(british));
         part["required"] = names.iter().filter(has_one_spelling).cloned().collect();
     }
     let inner = |schema| Some(only_required(schema)).filter(|part| *part != json!({}));

@@ -1,7 +1,7 @@
 //! Tables that give their shape by one of several keys, as in `sphere = { radius = 0.5 }`.
 //!
-//! serde cannot flatten an enum into a table and still refuse unknown keys. So this adaptor shows
-//! the spec such a key as its field `shape`, with the key as the enum's variant.
+//! serde cannot flatten an enum into a table and still reject unknown keys. This adaptor therefore presents
+//! `sphere = …` to the spec as `shape = { sphere = … }`, an ordinary enum field.
 
 use std::fmt;
 
@@ -12,19 +12,20 @@ use super::unknown;
 
 const FIELD: &str = "shape";
 
-/// A spec with a field `shape`.
+/// A spec with an enum field `shape`, whose variant is written as a key of the spec's own table.
 pub trait Shaped {
     /// The names of the shape's variants.
     const KEYS: &'static [&'static str];
 }
 
-/// For `#[serde(deserialize_with)]` on a list of such tables.
+/// Deserializes a list of [`Shaped`] tables. Use it with `#[serde(deserialize_with)]`.
 pub fn shaped_tables<'de, D: Deserializer<'de>, T: Shaped + Deserialize<'de>>(
     list: D,
 ) -> Result<Vec<T>, D::Error> {
     Ok(Vec::<Table<T>>::deserialize(list)?.into_iter().map(|table| table.0).collect())
 }
 
+/// Deserializes `T` through the [`Adaptor`].
 struct Table<T>(T);
 
 impl<'de, T: Shaped + Deserialize<'de>> Deserialize<'de> for Table<T> {
@@ -33,6 +34,7 @@ impl<'de, T: Shaped + Deserialize<'de>> Deserialize<'de> for Table<T> {
     }
 }
 
+/// The keys that a table may have: exactly one of `shapes`, and the spec's `fields` other than `shape`.
 #[derive(Clone, Copy)]
 struct Keys {
     shapes: &'static [&'static str],
@@ -42,12 +44,12 @@ struct Keys {
 }
 
 impl Keys {
-    fn one_shape<E: Error>(&self) -> E {
+    fn shape_count_error<E: Error>(&self) -> E {
         E::custom(format!("give exactly one shape: `{}`", self.shapes.join("`, `")))
     }
 }
 
-/// Wraps in turn the table's deserializer and the spec's visitor.
+/// Wraps first the table's deserializer and then the spec's visitor, in order to intercept the keys.
 struct Adaptor<T> {
     inner: T,
     keys: Keys,
@@ -87,7 +89,7 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Adaptor<V> {
     }
 }
 
-/// Checks a key while the parser still knows its place.
+/// Checks each key as it is deserialized, so that an error gets the key's own position.
 impl<'de> DeserializeSeed<'de> for Keys {
     type Value = &'static str;
 
@@ -95,13 +97,16 @@ impl<'de> DeserializeSeed<'de> for Keys {
         let key = String::deserialize(key)?;
         let known = || self.shapes.iter().chain(self.fields.iter().filter(|&&field| field != FIELD));
         match known().find(|&&known| known == key) {
-            Some(shape) if self.found.is_some() && self.shapes.contains(shape) => Err(self.one_shape()),
+            Some(shape) if self.found.is_some() && self.shapes.contains(shape) => {
+                Err(self.shape_count_error())
+            }
             Some(known) => Ok(known),
             None => Err(Error::custom(unknown("key", &key, &known().collect::<Vec<_>>()))),
         }
     }
 }
 
+/// The table's entries, with the shape's key renamed to `shape`.
 struct Entries<M> {
     map: M,
     keys: Keys,
@@ -114,7 +119,7 @@ impl<'de, M: MapAccess<'de>> MapAccess<'de> for Entries<M> {
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, M::Error> {
         let Some(mut key) = self.map.next_key_seed(self.keys)? else {
-            return if self.keys.found.is_some() { Ok(None) } else { Err(self.keys.one_shape()) };
+            return if self.keys.found.is_some() { Ok(None) } else { Err(self.keys.shape_count_error()) };
         };
         if self.keys.shapes.contains(&key) {
             (self.keys.found, self.variant, key) = (Some(key), Some(key), FIELD);
@@ -130,7 +135,7 @@ impl<'de, M: MapAccess<'de>> MapAccess<'de> for Entries<M> {
     }
 }
 
-/// A table of one entry, which is how serde reads an enum.
+/// A map with the single entry `name`, which is the form in which serde reads an enum variant.
 struct Variant<'m, M> {
     name: &'static str,
     map: &'m mut M,

@@ -9,7 +9,8 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use super::{Bundle, FileName, InputError, Kind, builtin};
 
-/// A file's name, and the bundle through which it and all that it names are read.
+/// Identifies a file, on disk or built in. The file, and every file that it refers to, is read through the
+/// location's [`Bundle`].
 #[derive(Clone)]
 pub struct Location {
     name: FileName,
@@ -17,11 +18,12 @@ pub struct Location {
 }
 
 impl Location {
+    /// A file on disk, with a new, empty bundle.
     pub fn disk(path: impl Into<PathBuf>) -> Self {
         Self { name: FileName { is_builtin: false, path: path.into() }, bundle: Bundle::default() }
     }
 
-    /// Stands for the command line as a file that names others.
+    /// The base for paths given on the command line: its siblings are relative to the working folder.
     pub fn working_folder(bundle: &Bundle) -> Self {
         Self { bundle: bundle.clone(), ..Self::disk("") }
     }
@@ -30,17 +32,17 @@ impl Location {
         &self.bundle
     }
 
-    /// None for a built-in.
+    /// The path on disk, or `None` for a built-in file.
     pub fn disk_path(&self) -> Option<&Path> {
         (!self.name.is_builtin).then_some(&self.name.path)
     }
 
-    /// The built-in of that name, or else the file at that path. A relative path starts beside
-    /// the file that names it, or in the working folder.
+    /// Resolves `name` to the built-in file of that name, or else to a path. A relative path starts in the
+    /// folder of `named_in`, the file that refers to it, or in the working folder if that is `None`.
     pub fn find(kind: Kind, name: &str, named_in: Option<&Self>) -> Result<Self, InputError> {
         let file = named_in.map_or_else(|| Self::disk(name), |file| file.sibling(name));
         let builtin = Self { name: FileName { is_builtin: true, path: kind.path_of(name) }, ..file.clone() };
-        // What a replay holds comes first, whatever is built in by now.
+        // A file stored in a replay takes precedence over the built-in files of this release.
         if builtin.is_bundled() || (kind.names().contains(&name) && !file.is_bundled()) {
             return Ok(builtin);
         }
@@ -51,7 +53,7 @@ impl Location {
         Ok(file)
     }
 
-    /// Whether there is such a file to read.
+    /// Whether the file is in the bundle, built in, or on disk. A sealed bundle hides the disk.
     pub fn exists(&self) -> bool {
         self.is_bundled()
             || match self.disk_path() {
@@ -64,7 +66,7 @@ impl Location {
         self.bundle.lock().contains_key(&self.name)
     }
 
-    /// The file at `path` from this file's folder. Backslashes, as Windows writes them, separate too.
+    /// The file at `path`, relative to this file's folder. Windows backslashes count as separators too.
     pub fn sibling(&self, path: &str) -> Self {
         let mut sibling = self.clone();
         sibling.name.path.pop();
@@ -72,7 +74,7 @@ impl Location {
         sibling
     }
 
-    /// The same file, read afresh through another bundle.
+    /// The same file name, to be read through another bundle.
     pub fn through(&self, bundle: &Bundle) -> Self {
         Self { name: self.name.clone(), bundle: bundle.clone() }
     }
@@ -85,7 +87,8 @@ impl Location {
         self.name.path.file_stem().unwrap_or_default().to_string_lossy().into()
     }
 
-    /// How the file at `other` would name this one.
+    /// The name by which a file at `other` refers to this one: a relative path where possible, or the bare
+    /// name of a built-in file.
     pub fn named_from(&self, other: &Path) -> String {
         let Some(path) = self.disk_path() else { return self.stem() };
         let folder = |path: &Path| {
@@ -99,15 +102,18 @@ impl Location {
         pathdiff::diff_paths(&to, from).unwrap_or(to).to_string_lossy().replace('\\', "/")
     }
 
-    /// The file name's ending, in lower case.
+    /// The file name's extension, in lower case.
     pub fn extension(&self) -> String {
         self.name.path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
     }
 
+    /// Reads the file as `read_bytes` does, and decodes it as text.
     pub fn read(&self, limit_mib: u64) -> Result<Source, InputError> {
         self.decode(&self.read_bytes(limit_mib)?)
     }
 
+    /// Returns the bundle's copy of the file, or else reads the file and adds it to the bundle. The size
+    /// limit applies only to reads from disk.
     pub fn read_bytes(&self, limit_mib: u64) -> Result<Arc<Vec<u8>>, InputError> {
         if let Some(bytes) = self.bundle.lock().get(&self.name) {
             return Ok(bytes.clone());
@@ -116,7 +122,7 @@ impl Location {
             None => {
                 builtin::contents(&self.name.path).map(<[u8]>::to_vec).ok_or_else(|| "no such file".into())
             }
-            Some(_) if self.bundle.is_sealed => Err("the replay does not hold it".into()),
+            Some(_) if self.bundle.is_sealed => Err("the replay does not contain this file".into()),
             Some(path) => read_bounded(path, limit_mib),
         };
         let bytes = Arc::new(bytes.map_err(|cause| self.unreadable(&cause))?);
@@ -124,7 +130,7 @@ impl Location {
         Ok(bytes)
     }
 
-    /// This file's bytes as text.
+    /// Decodes `bytes`, the contents of this file, as text.
     pub fn decode(&self, bytes: &[u8]) -> Result<Source, InputError> {
         Ok(Source { location: self.clone(), text: decode(bytes).map_err(|cause| self.unreadable(&cause))? })
     }
@@ -140,6 +146,7 @@ impl fmt::Display for Location {
     }
 }
 
+/// Reads a whole file, and fails if it is larger than `limit_mib`.
 fn read_bounded(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
     let limit = limit_mib << 20;
     let describe = |error: std::io::Error| match error.kind() {
@@ -157,11 +164,11 @@ fn read_bounded(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
-/// UTF-8, UTF-16 with a byte-order mark, or Windows-1252, with any line ending.
+/// Decodes UTF-8, UTF-16 with a byte-order mark, or Windows-1252, and converts line endings to `\n`.
 fn decode(bytes: &[u8]) -> Result<String, String> {
     let fallback = if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
-    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or((fallback, 0));
-    let (text, _) = encoding.decode_without_bom_handling(&bytes[mark_length..]);
+    let (encoding, bom_length) = Encoding::for_bom(bytes).unwrap_or((fallback, 0));
+    let (text, _) = encoding.decode_without_bom_handling(&bytes[bom_length..]);
     // Old DOS tools end a file with Ctrl-Z, and some exporters pad it with zeros.
     let text = text.trim_end_matches(['\u{1a}', '\0']);
     if text.contains('\0') || (text.is_empty() && bytes.contains(&0)) {
@@ -170,7 +177,7 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() })
 }
 
-/// A file's text, with `\n` line endings.
+/// A file's decoded text, with `\n` line endings, and its location for error messages.
 #[derive(Clone)]
 pub struct Source {
     pub location: Location,
@@ -186,14 +193,15 @@ impl Source {
         InputError::at(cause, format!("{}:{line}", self.location))
     }
 
-    /// `file:line:column` of a byte offset.
+    /// Formats a byte offset into the text as `file:line:column`.
     pub(super) fn place(&self, offset: usize) -> String {
         let before = &self.text[..self.text.floor_char_boundary(offset)];
         let line = before.matches('\n').count() + 1;
-        let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
+        let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
         format!("{}:{line}:{column}", self.location)
     }
 
+    /// Wraps text that is already in memory. Errors give `name` as the file name.
     pub fn from_text(name: &str, text: &str) -> Self {
         Self { location: Location::disk(name), text: text.into() }
     }
@@ -204,7 +212,7 @@ mod tests {
     use super::decode;
 
     #[test]
-    fn every_common_encoding_and_line_ending_reads_alike() {
+    fn common_encodings_and_line_endings_decode_to_the_same_text() {
         let utf16: Vec<u8> = "\u{feff}a°\r\nb".encode_utf16().flat_map(u16::to_be_bytes).collect();
         for bytes in ["a°\nb".as_bytes(), "\u{feff}a°\r\nb".as_bytes(), b"a\xb0\rb\x1a", &utf16] {
             assert_eq!(decode(bytes).unwrap(), "a°\nb");

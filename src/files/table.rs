@@ -1,4 +1,4 @@
-//! A table of numbers in a CSV file, as editors and spreadsheets save it.
+//! Reads a table of numbers from a CSV file, in the dialects that editors and spreadsheets save.
 
 use csv::StringRecord;
 
@@ -7,15 +7,18 @@ use super::{InputError, Source};
 /// The header may follow this many lines of titles and notes.
 const MAX_TITLE_LINES: usize = 100;
 
+/// A CSV file whose header row and delimiter have been detected.
 pub struct Table<'a> {
     source: &'a Source,
     pub header: StringRecord,
+    /// The header's line number, counted from 1.
     header_line: usize,
     delimiter: u8,
 }
 
 impl<'a> Table<'a> {
-    /// The header is the first line with a cell that `is_heading` accepts.
+    /// Finds the header: the first line that, split at `,`, `;`, tab or `|`, has a cell that `is_heading`
+    /// accepts. `None` if there is no such line near the top.
     pub fn find(source: &'a Source, is_heading: impl Fn(&str) -> bool) -> Option<Self> {
         let mut splitters = [b',', b';', b'\t', b'|'].map(|delimiter| (delimiter, Splitter::new(delimiter)));
         (1..).zip(source.text.lines()).take(MAX_TITLE_LINES).find_map(|(header_line, line)| {
@@ -31,29 +34,32 @@ impl<'a> Table<'a> {
         })
     }
 
-    /// At the header.
+    /// An error placed at the header line.
     pub fn error(&self, cause: impl Into<String>) -> InputError {
         self.source.error_on_line(self.header_line, cause)
     }
 
-    /// Passes over blank lines and comments. Each row must have the first `needed` cells, and none past the last heading.
+    /// Calls `read` on each data row, and skips blank lines and comments. Each row must have at least
+    /// `min_cells` cells and no value beyond the last heading. A table with no rows is an error.
     pub fn read_rows(
         &self,
-        needed: usize,
+        min_cells: usize,
         mut read: impl FnMut(&Row) -> Result<(), String>,
     ) -> Result<(), InputError> {
-        let named = self.header.len() - self.header.iter().rev().take_while(|cell| cell.is_empty()).count();
+        let column_count =
+            self.header.len() - self.header.iter().rev().take_while(|cell| cell.is_empty()).count();
         let (mut has_rows, mut splitter) = (false, Splitter::new(self.delimiter));
         for (number, line) in (1..).zip(self.source.text.lines()).skip(self.header_line) {
             let cells = splitter.split(line);
             if cells.iter().all(str::is_empty) || is_comment(&cells[0]) {
                 continue;
             }
-            let outcome = if cells.len() < needed || cells.iter().skip(named).any(|cell| !cell.is_empty()) {
-                Err(format!("the header has {named} columns, but this row has {}", cells.len()))
-            } else {
-                read(&Row { cells, delimiter: self.delimiter })
-            };
+            let outcome =
+                if cells.len() < min_cells || cells.iter().skip(column_count).any(|cell| !cell.is_empty()) {
+                    Err(format!("the header has {column_count} columns, but this row has {}", cells.len()))
+                } else {
+                    read(&Row { cells, delimiter: self.delimiter })
+                };
             outcome.map_err(|cause| self.source.error_on_line(number, cause))?;
             has_rows = true;
         }
@@ -61,23 +67,26 @@ impl<'a> Table<'a> {
     }
 }
 
+/// One data row, with its cells trimmed of spaces and quotes.
 pub struct Row {
     pub cells: StringRecord,
     delimiter: u8,
 }
 
 impl Row {
-    /// `name` is for the message.
-    pub fn number(&self, column: usize, name: &str, least: f64, most: f64) -> Result<f64, String> {
+    /// Parses the cell in `column` as a number from `min` to `max`. Errors call the column `name`. It accepts
+    /// a percentage and a decimal comma, unless the comma could also be a thousands separator.
+    pub fn number(&self, column: usize, name: &str, min: f64, max: f64) -> Result<f64, String> {
         let cell = &self.cells[column];
         let (digits, divisor) =
             cell.strip_suffix('%').map_or((cell, 1.0), |digits| (digits.trim_end(), 100.0));
         let could_be_thousands = digits
             .split_once(',')
             .is_some_and(|(whole, rest)| rest.len() == 3 && whole.trim_start_matches('-') != "0");
-        if could_be_thousands && most > 2.0 && self.delimiter != b';' {
+        if could_be_thousands && max > 2.0 && self.delimiter != b';' {
             return Err(format!(
-                "`{cell:.40}` could be thousands or a decimal; write it with a point, or with no comma"
+                "the comma in `{cell:.40}` could separate thousands or decimals; \
+                 write the number with a point, or with no comma"
             ));
         }
         match digits
@@ -86,13 +95,13 @@ impl Row {
             .parse::<f64>()
             .map(|number| number / divisor)
         {
-            Ok(number) if (least..=most).contains(&number) => Ok(number),
-            _ => Err(format!("`{name}` must be a number from {least} to {most}, but is `{cell:.40}`")),
+            Ok(number) if (min..=max).contains(&number) => Ok(number),
+            _ => Err(format!("`{name}` must be a number from {min} to {max}, but is `{cell:.40}`")),
         }
     }
 }
 
-/// Splits one line at a time, so that an open quote cannot swallow the rows below it.
+/// Splits one line at a time into cells, so that an unclosed quote cannot swallow the rows below it.
 struct Splitter {
     reader: csv::Reader<std::io::Cursor<Vec<u8>>>,
 }
@@ -113,8 +122,10 @@ impl Splitter {
     }
 }
 
-/// A spreadsheet's `#REF!`, `#NAME?` or `#N/A` is a damaged cell, and must not pass for a comment.
+/// Whether a row is a `#` comment. A spreadsheet's error values (`#REF!`, `#NAME?`, `#N/A`) are not, so that
+/// such a row is reported rather than skipped.
 fn is_comment(first_cell: &str) -> bool {
-    let is_damaged = !first_cell.contains(' ') && (first_cell.ends_with(['!', '?']) || first_cell == "#N/A");
-    first_cell.starts_with('#') && !is_damaged
+    let is_error_value =
+        !first_cell.contains(' ') && (first_cell.ends_with(['!', '?']) || first_cell == "#N/A");
+    first_cell.starts_with('#') && !is_error_value
 }

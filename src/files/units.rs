@@ -1,4 +1,5 @@
-//! Quantities with units, such as "450 lb-ft". Factors are those of NIST Special Publication 811.
+//! Parses and converts quantities with units, such as "450 lb-ft". Factors are those of NIST Special
+//! Publication 811.
 
 use std::f64::consts::{PI, TAU};
 
@@ -8,7 +9,8 @@ const FOOT: f64 = 0.3048;
 const INCH: f64 = 0.0254;
 const MILE: f64 = 1609.344;
 
-/// Powers of mass, length, time and angle. Counting the angle keeps degrees out of a ratio.
+/// Exponents of mass, length, time and angle. Angle is a dimension here, so that a value in degrees is
+/// rejected for a dimensionless key.
 type Dimension = [i32; 4];
 const NONE: Dimension = [0; 4];
 const MASS: Dimension = [1, 0, 0, 0];
@@ -21,8 +23,8 @@ const TORQUE: Dimension = [1, 2, -2, 0];
 const POWER: Dimension = [1, 2, -3, 0];
 const PRESSURE: Dimension = [1, -1, -2, 0];
 
-/// Spellings, and the size in SI. Spec sheets use kilograms and pounds as forces too, so a
-/// spelling may come twice; the key decides.
+/// Each unit as its space-separated spellings, its size in SI, and its dimension. A spelling may occur twice,
+/// since data sheets use kilograms and pounds as forces too; the dimension of the key selects one.
 const UNITS: &[(&str, f64, Dimension)] = &[
     ("1", 1.0, NONE),
     ("%", 0.01, NONE),
@@ -71,10 +73,12 @@ const UNITS: &[(&str, f64, Dimension)] = &[
     ("bar", 1e5, PRESSURE),
     ("psi", POUND * GRAVITY / (INCH * INCH), PRESSURE),
 ];
+/// The limit on factors in a compound unit. Each ambiguous factor doubles the number of interpretations.
 const MAX_FACTORS: usize = 6;
 
-/// Every way to read a unit such as `N·m·s/rad`. There is none if a part is unknown.
-fn readings(unit: &str) -> Vec<(f64, Dimension)> {
+/// Every interpretation of a compound unit such as `N·m·s/rad`, as its size in SI and its dimension. The list
+/// is empty if a factor is unknown.
+fn interpretations(unit: &str) -> Vec<(f64, Dimension)> {
     let unit = unit.replace('²', "2").replace('³', "3").replace('^', "").replace("kgm2", "kg m2");
     let factors = unit.split('/').enumerate().flat_map(|(slashes, product)| {
         let factors =
@@ -103,30 +107,31 @@ fn readings(unit: &str) -> Vec<(f64, Dimension)> {
 }
 
 pub fn is_unit(text: &str) -> bool {
-    !text.is_empty() && !readings(text).is_empty()
+    !text.is_empty() && !interpretations(text).is_empty()
 }
 
-/// How many of `wanted` make one of `unit`. A plain number's unit is empty.
+/// The factor that converts a value in `unit` to `wanted`. The empty string means dimensionless.
 pub fn factor(unit: &str, wanted: &str) -> Result<f64, String> {
-    let (found, targets) = (readings(unit), readings(wanted));
+    let (found, targets) = (interpretations(unit), interpretations(wanted));
     let ratio =
         |found: &(f64, Dimension)| Some(found.0 / targets.iter().find(|target| target.1 == found.1)?.0);
     match found.iter().find_map(ratio) {
         Some(ratio) => Ok(ratio),
-        None if found.is_empty() => Err(format!("`{unit:.40}` is no unit that grouser knows")),
+        None if found.is_empty() => Err(format!("unknown unit `{unit:.40}`")),
         None if wanted.is_empty() => Err(format!("this is a plain number, so it cannot be in {unit}")),
-        None => Err(format!("{unit} cannot be turned into {wanted}")),
+        None => Err(format!("{unit} cannot be converted to {wanted}")),
     }
 }
 
-/// The number, and the unit after it.
+/// Splits a quantity into its number and its unit, which may be empty.
 pub fn split(text: &str) -> Result<(f64, &str), String> {
     let text = text.trim();
-    let length = text.find(|letter: char| !letter.is_ascii_digit() && !"+-−.,_eE".contains(letter));
+    let length = text.find(|character: char| !character.is_ascii_digit() && !"+-−.,_eE".contains(character));
     let (digits, unit) = text.split_at(length.unwrap_or(text.len()));
     if digits.contains(',') {
         return Err(format!(
-            "`{text:.40}` could have thousands or a decimal; write it with a point or with no comma, or if it is a list, in brackets"
+            "the comma in `{text:.40}` could separate thousands or decimals; \
+             write the number with a point or with no comma, or if it is a list, in brackets"
         ));
     }
     let number =
@@ -136,13 +141,13 @@ pub fn split(text: &str) -> Result<(f64, &str), String> {
         .ok_or_else(|| format!("expected a number, with or without a unit, but found `{text:.40}`"))
 }
 
-/// In the unit `wanted`, which a bare number is taken to be in.
+/// Parses a quantity and converts it to the unit `wanted`. A bare number is taken to be in that unit.
 pub fn quantity(text: &str, wanted: &str) -> Result<f64, String> {
     let (number, unit) = split(text)?;
     if unit.is_empty() { Ok(number) } else { Ok(number * factor(unit, wanted)?) }
 }
 
-/// To this many significant digits.
+/// Rounds to `digits` significant digits, and turns -0 into 0.
 pub fn rounded(value: f64, digits: usize) -> f64 {
     format!("{value:.*e}", digits - 1).parse::<f64>().expect("a number reads back") + 0.0
 }
@@ -151,7 +156,7 @@ pub fn rounded(value: f64, digits: usize) -> f64 {
 mod tests {
     use super::*;
 
-    /// NIST Special Publication 811, appendix B, to its seven digits.
+    /// The expected values are from NIST Special Publication 811, appendix B, which gives seven digits.
     #[test]
     fn quantities_convert_by_the_published_factors() {
         for (text, wanted, expected) in [
@@ -176,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn a_unit_of_another_kind_or_a_doubtful_number_is_refused() {
+    fn a_wrong_dimension_or_an_ambiguous_quantity_is_rejected() {
         for (text, wanted) in [
             ("30 deg", "m"),
             ("30 deg", ""),

@@ -1,4 +1,5 @@
-//! Where two replays part, and by how much. It simulates nothing, so their engines may differ.
+//! Compares two replays: where they first differ, and by how much. It uses only stored data, so their engine
+//! versions may differ. The field names of the serialised types are the keys of the JSON output.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,57 +10,62 @@ use super::{Event, Replay};
 use crate::files::InputError;
 use crate::math::lerp;
 
-/// Vehicles have visibly parted once they are this far apart, m.
-const APART: f64 = 0.01;
-/// The text lists this many channels.
-const LISTED: usize = 12;
+/// The distance beyond which the two vehicles count as separated, m.
+const SEPARATION_THRESHOLD: f64 = 0.01;
+/// The number of channels that the text output lists.
+const MAX_LISTED_CHANNELS: usize = 12;
 
+/// A step number and its simulated time, s.
 #[derive(Clone, Copy, Serialize)]
-pub struct Moment {
+pub struct StepTime {
     step: u64,
     time: f64,
 }
 
-/// The largest difference, and the two values then.
+/// The largest absolute difference in one channel, its time (s), and the two replays' values at that time.
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Gap {
+pub struct ChannelDifference {
     max: f64,
     time: f64,
     a: f64,
     b: f64,
-    /// The largest size that the channel has in either.
+    /// The channel's largest magnitude in either replay, for ranking by relative difference.
     #[serde(skip)]
     scale: f64,
 }
 
+/// The distance between the two vehicles, m: its maximum, the time of that (s), and its final value.
 #[derive(Default, Serialize)]
 pub struct Distance {
     max: f64,
     time: f64,
     last: f64,
-    /// When it first exceeds a centimetre.
+    /// The time at which the distance first exceeds `SEPARATION_THRESHOLD`, s.
     parted_at: Option<f64>,
 }
 
+/// The result of `replay diff`.
 #[derive(Default, Serialize)]
 pub struct Difference {
     identical: bool,
     steps: [u64; 2],
-    /// The files and settings that they do not share.
+    /// The files and settings that differ between the initial setups.
     setup: Vec<String>,
-    first_input: Option<Moment>,
-    first_event: Option<Moment>,
-    first_state: Option<Moment>,
-    /// Between their vehicles, m.
+    /// The first differences in the inputs, the events and the state digests. `None` means no difference.
+    first_input: Option<StepTime>,
+    first_event: Option<StepTime>,
+    first_state: Option<StepTime>,
+    /// `None` unless both replays have a vehicle position.
     distance: Option<Distance>,
-    channels: BTreeMap<String, Gap>,
+    /// The telemetry channels that differ, by name.
+    channels: BTreeMap<String, ChannelDifference>,
 }
 
 pub fn diff(a: &mut Replay, b: &mut Replay) -> Result<Difference, InputError> {
-    let mut found =
+    let mut result =
         Difference { steps: [a.steps(), b.steps()], setup: setup_differences(a, b), ..Difference::default() };
-    compare_steps(a, b, &mut found)?;
-    compare_telemetry(a, b, &mut found)?;
+    compare_steps(a, b, &mut result)?;
+    compare_telemetry(a, b, &mut result)?;
     let label = |(step, _, event): &(u64, f64, Event)| {
         (
             *step,
@@ -70,19 +76,19 @@ pub fn diff(a: &mut Replay, b: &mut Replay) -> Result<Difference, InputError> {
     let shared = a.events().iter().zip(b.events()).take_while(|(a, b)| label(a) == label(b)).count();
     let first =
         [a, b].into_iter().filter_map(|replay| replay.events().get(shared)).min_by_key(|event| event.0);
-    found.first_event = first.map(|&(step, time, _)| Moment { step, time });
-    found.identical = found.steps[0] == found.steps[1]
-        && found.first_input.or(found.first_state).is_none()
-        && found.channels.is_empty();
-    Ok(found)
+    result.first_event = first.map(|&(step, time, _)| StepTime { step, time });
+    result.identical = result.steps[0] == result.steps[1]
+        && result.first_input.or(result.first_state).is_none()
+        && result.channels.is_empty();
+    Ok(result)
 }
 
 fn setup_differences(a: &Replay, b: &Replay) -> Vec<String> {
     let (a, b) = (a.setup_at(0), b.setup_at(0));
-    let (ours, theirs) = (a.selection.files.contents(), b.selection.files.contents());
-    let files = ours.keys().chain(theirs.keys().filter(|name| !ours.contains_key(name)));
+    let (in_a, in_b) = (a.selection.files.contents(), b.selection.files.contents());
+    let files = in_a.keys().chain(in_b.keys().filter(|name| !in_a.contains_key(name)));
     let files =
-        files.filter(|name| ours.get(name) != theirs.get(name)).map(|name| name.path.display().to_string());
+        files.filter(|name| in_a.get(name) != in_b.get(name)).map(|name| name.path.display().to_string());
     let settings = [&a.header.overrides, &b.header.overrides];
     let unshared =
         settings.iter().copied().flatten().filter(|text| !settings.iter().all(|list| list.contains(text)));
@@ -92,20 +98,21 @@ fn setup_differences(a: &Replay, b: &Replay) -> Vec<String> {
     files.chain(unshared.map(|text| format!("--set {text}"))).chain(engines).chain(rates).collect()
 }
 
-fn compare_steps(a: &mut Replay, b: &mut Replay, found: &mut Difference) -> Result<(), InputError> {
+/// Finds the first steps at which the inputs and the state digests differ.
+fn compare_steps(a: &mut Replay, b: &mut Replay, result: &mut Difference) -> Result<(), InputError> {
     let mut step = 0;
-    while step < a.steps().min(b.steps()) && found.first_input.and(found.first_state).is_none() {
-        let ((run_a, ours), (run_b, theirs)) = (a.inputs_after(step)?, b.inputs_after(step)?);
-        for (ours, theirs) in
-            ours[(step - run_a.step) as usize..].iter().zip(&theirs[(step - run_b.step) as usize..])
+    while step < a.steps().min(b.steps()) && result.first_input.and(result.first_state).is_none() {
+        let ((batch_a, in_a), (batch_b, in_b)) = (a.inputs_after(step)?, b.inputs_after(step)?);
+        for (in_a, in_b) in
+            in_a[(step - batch_a.step) as usize..].iter().zip(&in_b[(step - batch_b.step) as usize..])
         {
             step += 1;
             for (first, differs) in [
-                (&mut found.first_input, ours.input != theirs.input),
-                (&mut found.first_state, ours.digest != theirs.digest),
+                (&mut result.first_input, in_a.input != in_b.input),
+                (&mut result.first_state, in_a.digest != in_b.digest),
             ] {
                 if differs && first.is_none() {
-                    *first = Some(Moment { step, time: a.time_at(step) });
+                    *first = Some(StepTime { step, time: a.time_at(step) });
                 }
             }
         }
@@ -113,51 +120,54 @@ fn compare_steps(a: &mut Replay, b: &mut Replay, found: &mut Difference) -> Resu
     Ok(())
 }
 
-/// At the times of the first one's rows.
-fn compare_telemetry(a: &mut Replay, b: &mut Replay, found: &mut Difference) -> Result<(), InputError> {
-    let mut theirs = Follower::new(b)?;
+/// Compares the stored telemetry at the times of the rows of `a`, between which `b` is interpolated.
+fn compare_telemetry(a: &mut Replay, b: &mut Replay, result: &mut Difference) -> Result<(), InputError> {
+    let mut in_b = TelemetryCursor::new(b)?;
     for index in 0..a.row_count() {
-        let ours = a.row(index)?;
-        let time = ours["time"];
-        if !theirs.move_to(time)? {
+        let in_a = a.row(index)?;
+        let time = in_a["time"];
+        if !in_b.move_to(time)? {
             break;
         }
-        for (name, &a) in ours.iter().filter(|(name, _)| *name != "time") {
-            let Some(b) = theirs.value(name) else { continue };
-            let gap = found.channels.entry(name.clone()).or_default();
+        for (name, &a) in in_a.iter().filter(|(name, _)| *name != "time") {
+            let Some(b) = in_b.value(name) else { continue };
+            let gap = result.channels.entry(name.clone()).or_default();
             gap.scale = gap.scale.max(a.abs()).max(b.abs());
             if (a - b).abs() > gap.max {
-                *gap = Gap { max: (a - b).abs(), time, a, b, ..*gap };
+                *gap = ChannelDifference { max: (a - b).abs(), time, a, b, ..*gap };
             }
         }
         let squares: Option<f64> =
-            ["x", "y", "z"].iter().map(|&axis| Some((ours.get(axis)? - theirs.value(axis)?).powi(2))).sum();
-        let Some(apart) = squares.map(f64::sqrt) else { continue };
-        let distance = found.distance.get_or_insert_default();
-        if apart > distance.max {
-            (distance.max, distance.time) = (apart, time);
+            ["x", "y", "z"].iter().map(|&axis| Some((in_a.get(axis)? - in_b.value(axis)?).powi(2))).sum();
+        let Some(separation) = squares.map(f64::sqrt) else { continue };
+        let distance = result.distance.get_or_insert_default();
+        if separation > distance.max {
+            (distance.max, distance.time) = (separation, time);
         }
-        (distance.last, distance.parted_at) = (apart, distance.parted_at.or((apart > APART).then_some(time)));
+        (distance.last, distance.parted_at) =
+            (separation, distance.parted_at.or((separation > SEPARATION_THRESHOLD).then_some(time)));
     }
-    found.channels.retain(|_, gap| gap.max > 0.0);
+    result.channels.retain(|_, gap| gap.max > 0.0);
     Ok(())
 }
 
-/// Reads stored telemetry at rising times, between its rows.
-struct Follower<'a> {
+/// Interpolates a replay's stored telemetry linearly, at increasing times.
+struct TelemetryCursor<'a> {
     replay: &'a mut Replay,
+    /// The rows before and after `time`.
     rows: [BTreeMap<String, f64>; 2],
+    /// The index of the next row to read.
     next: usize,
     time: f64,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> TelemetryCursor<'a> {
     fn new(replay: &'a mut Replay) -> Result<Self, InputError> {
         let first = if replay.row_count() > 0 { replay.row(0)? } else { [("time".into(), -1.0)].into() };
         Ok(Self { replay, rows: [first.clone(), first], next: 1, time: 0.0 })
     }
 
-    /// Returns whether the rows reach so far.
+    /// Advances to `time`, and returns whether the telemetry extends that far.
     fn move_to(&mut self, time: f64) -> Result<bool, InputError> {
         while self.rows[1]["time"] < time && self.next < self.replay.row_count() {
             self.rows[0] = std::mem::replace(&mut self.rows[1], self.replay.row(self.next)?);
@@ -193,7 +203,9 @@ impl fmt::Display for Difference {
             [("inputs", self.first_input), ("events", self.first_event), ("states", self.first_state)]
         {
             match first {
-                Some(Moment { step, time }) => write!(out, "\n{what:<10} part at step {step} ({time:.3} s)")?,
+                Some(StepTime { step, time }) => {
+                    write!(out, "\n{what:<10} differ from step {step} ({time:.3} s)")?
+                }
                 None => write!(out, "\n{what:<10} are the same")?,
             }
         }
@@ -204,10 +216,12 @@ impl fmt::Display for Difference {
                 "\nvehicles   {parted}at most {max:.4} m apart (at {time:.2} s), and {last:.4} m at the end"
             )?;
         }
-        // The vehicle's main channels come first, then the rest by their difference over their size.
+        // The vehicle's main channels, whose names have no underscore, come first. Within each group the
+        // order is by relative difference.
         let mut channels: Vec<_> = self.channels.iter().collect();
-        let rank =
-            |(name, gap): &(&String, &Gap)| gap.max / gap.scale + if name.contains('_') { 0.0 } else { 2.0 };
+        let rank = |(name, gap): &(&String, &ChannelDifference)| {
+            gap.max / gap.scale + if name.contains('_') { 0.0 } else { 2.0 }
+        };
         channels.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
         if !channels.is_empty() {
             write!(
@@ -216,11 +230,11 @@ impl fmt::Display for Difference {
                 "channel", "largest gap", "at (s)", "A", "B"
             )?;
         }
-        for (name, Gap { max, time, a, b, .. }) in channels.iter().take(LISTED) {
+        for (name, ChannelDifference { max, time, a, b, .. }) in channels.iter().take(MAX_LISTED_CHANNELS) {
             write!(out, "\n{name:<28} {max:>12.4} {time:>8.2} {a:>12.4} {b:>12.4}")?;
         }
-        if channels.len() > LISTED {
-            write!(out, "\nand {} more, which --json lists", channels.len() - LISTED)?;
+        if channels.len() > MAX_LISTED_CHANNELS {
+            write!(out, "\nand {} more, which --json lists", channels.len() - MAX_LISTED_CHANNELS)?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The last minute of a live drive, for the driver to rewind into.
+//! The rewind buffer: snapshots of the last minute of a live drive.
 
 use std::collections::VecDeque;
 
@@ -7,27 +7,30 @@ use crate::sim::Simulation;
 
 const STATES_PER_SECOND: f64 = 2.0;
 const MAX_STATES: usize = 120;
-/// A large scene keeps fewer states, to stay within this many words.
+/// The memory budget, in 64-bit words. A large scene keeps fewer states to stay within it.
 const MAX_WORDS: usize = 32 << 20;
 /// How many states one rewind goes back.
-const REWIND: usize = 6;
+const STATES_PER_REWIND: usize = 6;
 
+/// A ring of recent snapshots. Its buffers are allocated up front, so that recording does not allocate.
 pub struct History {
-    /// Each with its step, the oldest first.
+    /// The step number and saved state of each snapshot, oldest first.
     states: VecDeque<(u64, Vec<u64>)>,
+    /// Unused snapshot buffers.
     spare: Vec<Vec<u64>>,
     ticker: Ticker,
 }
 
 impl History {
     pub fn new(simulation: &Simulation) -> Self {
-        let room = simulation.room_for_snapshot();
-        let count = (MAX_WORDS / room).clamp(REWIND, MAX_STATES);
-        let spare = (0..count).map(|_| Vec::with_capacity(room)).collect();
+        let capacity = simulation.room_for_snapshot();
+        let count = (MAX_WORDS / capacity).clamp(STATES_PER_REWIND, MAX_STATES);
+        let spare = (0..count).map(|_| Vec::with_capacity(capacity)).collect();
         Self { states: VecDeque::with_capacity(count), spare, ticker: Ticker::new(STATES_PER_SECOND) }
     }
 
-    /// At the start, and after each step.
+    /// Saves a snapshot if one is due, over the oldest if the ring is full. Call it at the start and after
+    /// each step.
     pub fn note(&mut self, simulation: &Simulation) {
         if self.ticker.is_due(simulation.time(), simulation.rate_hz()) || self.states.is_empty() {
             let mut words = self.spare.pop().or_else(|| Some(self.states.pop_front()?.1)).unwrap_or_default();
@@ -36,17 +39,19 @@ impl History {
         }
     }
 
-    /// Forgets the last few seconds, and gives the step and the state before them.
+    /// Discards the last few seconds, and returns the step number and state of the newest remaining snapshot.
+    /// The oldest snapshot is never discarded. `None` if the buffer is empty.
     pub fn rewind(&mut self) -> Option<&(u64, Vec<u64>)> {
-        self.keep(self.states.len().saturating_sub(REWIND).max(1));
+        self.truncate(self.states.len().saturating_sub(STATES_PER_REWIND).max(1));
         self.states.back()
     }
 
     pub fn clear(&mut self) {
-        self.keep(0);
+        self.truncate(0);
     }
 
-    fn keep(&mut self, count: usize) {
+    /// Keeps the oldest `count` snapshots, and recycles the buffers of the rest.
+    fn truncate(&mut self, count: usize) {
         self.spare.extend(self.states.drain(count.min(self.states.len())..).map(|(_, words)| words));
     }
 }

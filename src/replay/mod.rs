@@ -1,4 +1,7 @@
-//! Drives recorded as MCAP files, and played, checked and compared. docs/replays.md has the format.
+//! Replays: records drives as MCAP files, and plays, verifies and compares them. docs/replays.md describes
+//! the format.
+//!
+//! Step numbers count completed steps: "step n" is the state after n steps, and step 0 is the initial state.
 
 mod diff;
 mod history;
@@ -29,32 +32,35 @@ use crate::sim::Simulation;
 /// A replay file, which a reader may share with the recorder while it grows.
 type SharedFile = std::sync::Arc<std::sync::Mutex<std::fs::File>>;
 
-/// Rises when an older release could misread a new file.
+/// The replay format version. Increase it when an older release could misread a new file.
 pub const FORMAT: u32 = 1;
-/// Rises whenever the same files and inputs give other bits, or a snapshot holds other words.
-/// The replays in tests/drives fail until it has.
+/// The engine version. Increase it whenever the same files and inputs give different bits, or the snapshot
+/// layout changes. The replays in tests/drives fail until it has been increased.
 pub const ENGINE: u32 = 3;
 pub const FIRST_RELEASED_ENGINE: u32 = 2;
 
-/// Of the stored poses and telemetry, unless the user asks for another.
+/// The default rate at which poses and telemetry are stored.
 pub const SAMPLE_RATE_HZ: f64 = 20.0;
 
-/// What changes a simulation between two steps, beside the driver's input.
+/// A change to a simulation between two steps, other than the driver's input.
 #[derive(Clone)]
 pub enum Event {
+    /// Returns to the initial state.
     Reset,
+    /// Sets the vehicle upright and at rest.
     Recover,
+    /// Changes the step rate, Hz.
     Rate(f64),
-    Throw {
-        position: [f64; 3],
-        velocity: [f64; 3],
-    },
-    /// Back to the state just after this step.
+    /// Throws a ball from `position` (m) at `velocity` (m/s), in the world frame.
+    Throw { position: [f64; 3], velocity: [f64; 3] },
+    /// Restores the state just after the given step. The step count and the clock keep running.
     Rewind(u64),
+    /// Replaces the vehicle with an edited one, built from the given setup.
     Edit(std::sync::Arc<Setup>),
 }
 
 impl Event {
+    /// The event's name in replay files and reports.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Reset => "reset",
@@ -66,7 +72,7 @@ impl Event {
         }
     }
 
-    /// Whether `apply` would take it. Asking first spares the physics thread the making of an error.
+    /// Whether `apply` would succeed. Checking first saves the physics thread from allocating an error.
     pub fn suits(&self, simulation: &Simulation) -> bool {
         match self {
             Self::Rate(rate_hz) => simulation.allows_rate(*rate_hz),
@@ -75,7 +81,7 @@ impl Event {
         }
     }
 
-    /// Rewinds and edits need more than the simulation, and are left to the caller.
+    /// Applies the event. Rewinds and edits need more than the simulation, so the caller must handle them.
     pub fn apply(&self, simulation: &mut Simulation) -> Result<(), InputError> {
         match *self {
             Self::Reset => simulation.reset(),

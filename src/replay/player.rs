@@ -1,4 +1,4 @@
-//! Feeds a replay's inputs and events to a simulation, and seeks by its snapshots.
+//! Plays a replay: feeds its inputs and events to a simulation, and seeks by loading its snapshots.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,35 +9,41 @@ use super::{Event, Puppet, Replay, Setup};
 use crate::sim::{Error, Selection, Simulation};
 use crate::vehicle::DriverInput;
 
-/// What a replay asks for next.
+/// What the caller of [`Player::next`] must do.
 pub enum Cue {
+    /// Step the simulation with this input.
     Step(DriverInput),
-    /// It has moved the simulation on by itself, with this input.
+    /// Do not step: the player has already advanced the simulation, from a snapshot or stored poses. The
+    /// input is the one recorded for that step.
     Moved(DriverInput),
+    /// Stop: the replay has ended.
     End,
 }
 
+/// How the player produces each state.
 enum Mode {
-    /// From time zero, on this engine and with these changes.
+    /// Simulates from time zero on this engine, with the given changes to vehicle, terrain and overrides.
     Rerun(Selection),
-    /// From the replay's own snapshots.
+    /// Simulates from the replay's own snapshots, which needs the same engine version.
     Exact,
-    Posed(Box<Puppet>),
+    /// Interpolates the stored poses, with no physics.
+    StoredPoses(Box<Puppet>),
 }
 
+/// The playback state of one replay. The caller owns the simulation, whose step count is the position.
 pub struct Player {
     pub replay: Replay,
     mode: Mode,
-    /// What the simulation was built from.
+    /// The setup that the current simulation was built from.
     pub setup: Arc<Setup>,
-    /// The run of steps that was read last: the step before it, its steps, and the state hash after it.
-    run: (u64, Vec<Step>, u64),
-    /// The states that later rewinds go back to, once they have been passed.
-    marks: BTreeMap<u64, Option<Vec<u64>>>,
+    /// The input batch read last: the step number before it, its steps, and the state hash after it (or 0).
+    batch: (u64, Vec<Step>, u64),
+    /// For each step that a rewind returns to, the saved state, once playback has passed that step.
+    rewind_states: BTreeMap<u64, Option<Vec<u64>>>,
 }
 
 impl Player {
-    /// Simulates it again from its files.
+    /// Builds a player and a simulation that rerun the replay from its files, with `changes` applied.
     pub fn rerun(replay: Replay, changes: &Selection) -> Result<(Self, Simulation), Error> {
         let (scenario, rate_hz) = (replay.setup_at(0).scenario(changes)?, replay.setup_at(0).rate_hz());
         let simulation = Simulation::new(&scenario, rate_hz)?;
@@ -45,11 +51,12 @@ impl Player {
         Ok((Self { setup, ..Self::new(replay, Mode::Rerun(changes.clone())) }, simulation))
     }
 
-    /// Shows it as it was: simulated if the engine is the same, and otherwise from its poses.
+    /// Builds a player and a simulation that show the drive as recorded: simulated if the engine version is
+    /// the same, and otherwise from the stored poses.
     pub fn seekable(replay: Replay) -> Result<(Self, Simulation), Error> {
         if !replay.has_our_engine() {
-            let (puppet, simulation) = Puppet::new(replay.clone())?;
-            return Ok((Self::new(replay, Mode::Posed(Box::new(puppet))), simulation));
+            let (pose_player, simulation) = Puppet::new(replay.clone())?;
+            return Ok((Self::new(replay, Mode::StoredPoses(Box::new(pose_player))), simulation));
         }
         let mut player = Self::new(replay, Mode::Exact);
         let simulation = player.build()?;
@@ -62,9 +69,9 @@ impl Player {
             _ => None,
         });
         Self {
-            marks: targets.collect(),
+            rewind_states: targets.collect(),
             setup: replay.setup_at(0).clone(),
-            run: Default::default(),
+            batch: Default::default(),
             replay,
             mode,
         }
@@ -85,12 +92,13 @@ impl Player {
         matches!(self.mode, Mode::Rerun(_))
     }
 
-    /// Posed bodies cannot be driven on from.
+    /// Whether it plays stored poses. The simulation then cannot be stepped, so the driver cannot take over.
     pub fn is_posed(&self) -> bool {
-        matches!(self.mode, Mode::Posed(_))
+        matches!(self.mode, Mode::StoredPoses(_))
     }
 
-    /// Of the present setup, with the start that a reset went back to.
+    /// Builds the simulation of the current setup. For the first setup it also loads the initial snapshot,
+    /// and makes that the state which a reset returns to.
     fn build(&mut self) -> Result<Simulation, Error> {
         let mut simulation = self.setup.unsettled()?;
         if Arc::ptr_eq(&self.setup, self.replay.setup_at(0)) {
@@ -100,6 +108,7 @@ impl Player {
         Ok(simulation)
     }
 
+    /// Loads the snapshot stored at `step`.
     fn load(&mut self, step: u64, simulation: &mut Simulation) -> Result<(), Error> {
         let is_valid = self.replay.snapshot_at(step)?.is_some_and(|words| simulation.load(&words));
         if is_valid && simulation.steps() == step {
@@ -111,13 +120,13 @@ impl Player {
             .into())
     }
 
-    /// To the step nearest to `time`. A rerun can only go forwards.
+    /// Moves to the step nearest to `time`, s. A rerun can only go forwards.
     pub fn seek(&mut self, time: f64, simulation: &mut Simulation) -> Result<(), Error> {
         let step = self.replay.step_at(time);
         match &mut self.mode {
-            Mode::Posed(puppet) => return puppet.pose(self.replay.time_at(step), simulation),
+            Mode::StoredPoses(pose_player) => return pose_player.pose(self.replay.time_at(step), simulation),
             Mode::Exact if !(self.replay.snapshot_before(step)..=step).contains(&simulation.steps()) => {
-                self.jump(self.replay.snapshot_before(step), simulation)?
+                self.jump_to_snapshot(self.replay.snapshot_before(step), simulation)?
             }
             _ => {}
         }
@@ -129,7 +138,8 @@ impl Player {
         Ok(())
     }
 
-    fn jump(&mut self, snapshot: u64, simulation: &mut Simulation) -> Result<(), Error> {
+    /// Loads the snapshot at step `snapshot`, after rebuilding the simulation if another setup applies there.
+    fn jump_to_snapshot(&mut self, snapshot: u64, simulation: &mut Simulation) -> Result<(), Error> {
         if !Arc::ptr_eq(&self.setup, self.replay.setup_at(snapshot)) {
             self.setup = self.replay.setup_at(snapshot).clone();
             *simulation = self.build()?;
@@ -137,50 +147,51 @@ impl Player {
         self.load(snapshot, simulation)
     }
 
-    /// Applies the events that come before the next step, each after `announce` has seen it.
+    /// Applies the events that precede the next step, and returns how to take that step. `on_event` is called
+    /// before each event is applied, so that a recorder can copy it.
     pub fn next(
         &mut self,
         simulation: &mut Simulation,
-        mut announce: impl FnMut(&Event, &Simulation),
+        mut on_event: impl FnMut(&Event, &Simulation),
     ) -> Result<Cue, Error> {
         let now = simulation.steps();
         if now >= self.replay.steps() {
             return Ok(Cue::End);
         }
         let input = self.step_after(now)?.input;
-        if let Mode::Posed(puppet) = &mut self.mode {
-            puppet.pose(self.replay.time_at(now + 1), simulation)?;
-            // Rounding must not hold it at one step.
+        if let Mode::StoredPoses(pose_player) = &mut self.mode {
+            pose_player.pose(self.replay.time_at(now + 1), simulation)?;
+            // End playback if rounding of the time kept the step from advancing, rather than loop for ever.
             return Ok(if simulation.steps() > now { Cue::Moved(input) } else { Cue::End });
         }
-        if let Some(mark) = self.marks.get_mut(&now) {
-            simulation.save(mark.get_or_insert_default());
+        if let Some(state) = self.rewind_states.get_mut(&now) {
+            simulation.save(state.get_or_insert_default());
         }
         let first = self.replay.events().partition_point(|event| event.0 < now);
         for index in first..self.replay.events().partition_point(|event| event.0 <= now) {
             let event = self.replay.events()[index].2.clone();
             match (&event, &self.mode) {
                 (Event::Rewind(_) | Event::Edit(_), Mode::Exact) => {
-                    return self.jump(now + 1, simulation).map(|()| Cue::Moved(input));
+                    return self.jump_to_snapshot(now + 1, simulation).map(|()| Cue::Moved(input));
                 }
                 (Event::Edit(setup), Mode::Rerun(changes)) => {
                     let scenario = setup.scenario(changes)?;
                     let mut edited = Simulation::unsettled(&scenario, setup.rate_hz())?;
                     self.setup = Setup::new(&scenario, &edited);
-                    announce(&Event::Edit(self.setup.clone()), simulation);
+                    on_event(&Event::Edit(self.setup.clone()), simulation);
                     edited.transfer_state_from(simulation);
                     *simulation = edited;
-                    self.marks.range_mut(..=now).for_each(|(_, mark)| *mark = None);
+                    self.rewind_states.range_mut(..=now).for_each(|(_, state)| *state = None);
                 }
                 (Event::Rewind(to), _) => {
-                    announce(&event, simulation);
-                    let words = self.marks[to]
+                    on_event(&event, simulation);
+                    let words = self.rewind_states[to]
                         .as_ref()
                         .ok_or_else(|| self.replay.damaged("it rewinds past an edit"))?;
                     simulation.go_back_to(words);
                 }
                 _ => {
-                    announce(&event, simulation);
+                    on_event(&event, simulation);
                     event.apply(simulation)?;
                 }
             }
@@ -188,20 +199,21 @@ impl Player {
         Ok(Cue::Step(input))
     }
 
+    /// The record of the step from `step` to `step + 1`.
     pub(super) fn step_after(&mut self, step: u64) -> Result<Step, Error> {
-        if !(self.run.0..self.run.0 + self.run.1.len() as u64).contains(&step) {
+        if !(self.batch.0..self.batch.0 + self.batch.1.len() as u64).contains(&step) {
             let (inputs, steps) = self.replay.inputs_after(step)?;
-            self.run = (inputs.step, steps, inputs.state_hash);
+            self.batch = (inputs.step, steps, inputs.state_hash);
         }
         Ok(*self
-            .run
+            .batch
             .1
-            .get((step - self.run.0) as usize)
+            .get((step - self.batch.0) as usize)
             .ok_or_else(|| self.replay.damaged("a step is missing"))?)
     }
 
-    /// If it was stored for this step, which `step_after` has just given.
+    /// The stored state hash at `step`, if the batch that `step_after` read last ends there and has one.
     pub(super) fn state_hash_at(&self, step: u64) -> Option<u64> {
-        Some(self.run.2).filter(|&hash| hash != 0 && step == self.run.0 + self.run.1.len() as u64)
+        Some(self.batch.2).filter(|&hash| hash != 0 && step == self.batch.0 + self.batch.1.len() as u64)
     }
 }

@@ -1,4 +1,5 @@
-//! Where everything was, to the millimetre: what a ghost follows, and what any later engine can show.
+//! Stored poses, quantised to the millimetre: capturing, encoding and playing them. They drive ghosts, and
+//! let any later engine version show a replay.
 
 use std::sync::Arc;
 
@@ -9,13 +10,14 @@ use crate::physics::dynamics::{Activity, Motion};
 use crate::physics::{World, counterparts};
 use crate::sim::{Error, Simulation};
 
-/// Stored units in a metre, in a quaternion's component, and in a radian.
+/// Quantisation steps per metre, per unit of a quaternion component, and per radian.
 const PER_METRE: f64 = 1000.0;
 const PER_COMPONENT: f64 = 4096.0;
 const PER_RADIAN: f64 = 100.0;
-/// Whatever moves faster than this between two samples was reset or rewound, m/s.
+/// A body that moves faster than this between two samples is taken to have been reset or rewound, m/s.
 const JUMP_SPEED: f64 = 150.0;
 
+/// The poses and telemetry of a simulation after one step.
 #[derive(Default)]
 pub struct Sample {
     pub step: u64,
@@ -24,37 +26,45 @@ pub struct Sample {
     /// The name of each value in `telemetry`.
     pub names: Arc<[String]>,
     gear: i32,
+    /// The position and orientation of each body: in the world frame after `capture`, and in the frame of the
+    /// body's carrier after `decode`.
     bodies: Vec<(Vec3, Quat)>,
+    /// For each body: 0 awake, 1 asleep, 2 absent.
     activities: Vec<u8>,
     digests: Vec<u8>,
     shaft_angles: Vec<f64>,
     particles: Vec<Vec3>,
 }
 
+/// The top 8 bits of the digest of each rigid body, and then of each soft body.
 pub fn short_digests(world: &World) -> impl Iterator<Item = u8> {
     world.digests().map(|digest| (digest >> 56) as u8)
 }
 
+/// Replaces the contents of `list`, and reuses its allocation.
 fn refill<T>(list: &mut Vec<T>, items: impl Iterator<Item = T>) {
     list.clear();
     list.extend(items);
 }
 
-fn packed<const N: usize>(values: impl Iterator<Item = [f64; N]> + Clone, per_unit: f64) -> Vec<i64> {
-    let whole =
+/// Quantises vectors to `1 / per_unit` and delta-encodes them: all first coordinates, then all second ones,
+/// and so on.
+fn pack<const N: usize>(values: impl Iterator<Item = [f64; N]> + Clone, per_unit: f64) -> Vec<i64> {
+    let integers =
         (0..N).flat_map(|axis| values.clone().map(move |value| (value[axis] * per_unit).round() as i64));
-    differences(whole).collect()
+    differences(integers).collect()
 }
 
-fn unpacked<const N: usize>(packed: &[i64], per_unit: f64) -> Vec<[f64; N]> {
-    let (whole, count): (Vec<i64>, _) = (sums(packed.iter().copied()).collect(), packed.len() / N);
+/// The inverse of `pack`.
+fn unpack<const N: usize>(packed: &[i64], per_unit: f64) -> Vec<[f64; N]> {
+    let (integers, count): (Vec<i64>, _) = (sums(packed.iter().copied()).collect(), packed.len() / N);
     (0..count)
-        .map(|index| std::array::from_fn(|axis| whole[axis * count + index] as f64 / per_unit))
+        .map(|index| std::array::from_fn(|axis| integers[axis * count + index] as f64 / per_unit))
         .collect()
 }
 
 impl Sample {
-    /// With room for this simulation, so that `capture` does not allocate.
+    /// An empty sample with enough capacity for `simulation`, so that `capture` does not allocate.
     pub fn sized_for(simulation: &Simulation, channels: usize) -> Self {
         let (world, bodies) = (simulation.world(), simulation.world().bodies().len());
         Self {
@@ -68,7 +78,7 @@ impl Sample {
         }
     }
 
-    /// The size of its buffers, filled or not.
+    /// The memory that the sample occupies, including unused capacity.
     pub fn reserved_bytes(&self) -> usize {
         fn reserved<T>(list: &Vec<T>) -> usize {
             list.capacity() * size_of::<T>()
@@ -100,44 +110,45 @@ impl Sample {
         refill(&mut self.particles, world.soft().particles.iter().map(|particle| particle.position));
     }
 
-    /// In its hull's frame a shoe is much like the one before it, so the differences are small.
+    /// Encodes each body's pose in the frame of its carrier, the chassis of its vehicle (-1 for the world
+    /// frame). In that frame neighbouring track shoes have similar poses, so the deltas are small.
     pub fn encode(&self, carriers: &[i32]) -> Poses {
-        let carried = |(&(position, orientation), &carrier): (&(Vec3, Quat), &i32)| {
+        let relative = |(&(position, orientation), &carrier): (&(Vec3, Quat), &i32)| {
             let (origin, axes) =
                 usize::try_from(carrier).map_or_else(|_| Default::default(), |body| self.bodies[body]);
             (axes.inverse() * (position - origin), axes.inverse() * orientation)
         };
-        let bodies: Vec<(Vec3, Quat)> = self.bodies.iter().zip(carriers).map(carried).collect();
+        let bodies: Vec<(Vec3, Quat)> = self.bodies.iter().zip(carriers).map(relative).collect();
         Poses {
             step: self.step,
             gear: self.gear,
-            positions: packed(bodies.iter().map(|body| body.0.into()), PER_METRE),
-            orientations: packed(bodies.iter().map(|body| body.1.coords.into()), PER_COMPONENT),
-            shaft_angles: packed(self.shaft_angles.iter().map(|&angle| [angle]), PER_RADIAN),
-            particles: packed(self.particles.iter().map(|&particle| particle.into()), PER_METRE),
+            positions: pack(bodies.iter().map(|body| body.0.into()), PER_METRE),
+            orientations: pack(bodies.iter().map(|body| body.1.coords.into()), PER_COMPONENT),
+            shaft_angles: pack(self.shaft_angles.iter().map(|&angle| [angle]), PER_RADIAN),
+            particles: pack(self.particles.iter().map(|&particle| particle.into()), PER_METRE),
             activities: self.activities.clone(),
             digests: self.digests.clone(),
         }
     }
 
-    /// Its bodies stay in the frames of their carriers.
+    /// Decodes poses, which stay in their carriers' frames. `None` if their counts do not match `setup`.
     fn decode(poses: Poses, time: f64, setup: &Setup) -> Option<Self> {
-        let turn = |parts: [f64; 4]| Quat::try_new(parts.into(), 0.5).unwrap_or_default();
-        let positions = unpacked::<3>(&poses.positions, PER_METRE).into_iter().map(Vec3::from);
+        let to_quat = |parts: [f64; 4]| Quat::try_new(parts.into(), 0.5).unwrap_or_default();
+        let positions = unpack::<3>(&poses.positions, PER_METRE).into_iter().map(Vec3::from);
         let sample = Self {
             time,
             gear: poses.gear,
             bodies: positions
-                .zip(unpacked(&poses.orientations, PER_COMPONENT).into_iter().map(turn))
+                .zip(unpack(&poses.orientations, PER_COMPONENT).into_iter().map(to_quat))
                 .collect(),
-            shaft_angles: unpacked::<1>(&poses.shaft_angles, PER_RADIAN).into_flattened(),
-            particles: unpacked::<3>(&poses.particles, PER_METRE).into_iter().map(Vec3::from).collect(),
+            shaft_angles: unpack::<1>(&poses.shaft_angles, PER_RADIAN).into_flattened(),
+            particles: unpack::<3>(&poses.particles, PER_METRE).into_iter().map(Vec3::from).collect(),
             activities: poses.activities,
             ..Self::default()
         };
-        let is_whole = [sample.bodies.len(), sample.activities.len()] == [setup.header.bodies.len(); 2]
+        let is_complete = [sample.bodies.len(), sample.activities.len()] == [setup.header.bodies.len(); 2]
             && sample.shaft_angles.len() == setup.header.shafts.len();
-        is_whole.then_some(sample)
+        is_complete.then_some(sample)
     }
 }
 
@@ -145,22 +156,26 @@ impl Sample {
 pub struct Puppet {
     replay: Replay,
     setup: Arc<Setup>,
-    /// The index of the earlier one, and the samples on both sides of the present time.
+    /// The two samples on either side of the current time, preceded by the index of the earlier one.
     samples: Option<(usize, [Sample; 2])>,
-    /// Where the simulation's bodies and shafts stand among the stored ones. A later engine may order them otherwise.
+    /// For each body of the simulation, its index among the stored bodies. They are matched by name, since a
+    /// later engine may order them differently.
     bodies: Vec<Option<usize>>,
+    /// For each shaft of the simulation, its index among the stored shafts.
     shafts: Vec<Option<usize>>,
 }
 
 impl Puppet {
+    /// Builds the pose player, and a simulation that is posed at time zero.
     pub fn new(replay: Replay) -> Result<(Self, Simulation), Error> {
         let (setup, bodies, shafts) = (replay.setup_at(0).clone(), Vec::new(), Vec::new());
-        let mut puppet = Self { replay, setup, samples: None, bodies, shafts };
-        let mut simulation = puppet.build()?;
-        puppet.pose(0.0, &mut simulation)?;
-        Ok((puppet, simulation))
+        let mut player = Self { replay, setup, samples: None, bodies, shafts };
+        let mut simulation = player.build()?;
+        player.pose(0.0, &mut simulation)?;
+        Ok((player, simulation))
     }
 
+    /// Builds the simulation of the current setup, and matches its bodies and shafts to the stored ones.
     fn build(&mut self) -> Result<Simulation, Error> {
         let simulation = self.setup.unsettled()?;
         let (world, stored) = (simulation.world(), &self.setup.header);
@@ -171,7 +186,8 @@ impl Puppet {
         Ok(simulation)
     }
 
-    /// After an edit, the simulation is a new one.
+    /// Sets the bodies, shafts and particles to their interpolated state at `time`, s. It replaces
+    /// `simulation` if another setup applies at that time.
     pub fn pose(&mut self, time: f64, simulation: &mut Simulation) -> Result<(), Error> {
         let index = self.replay.poses_before(time);
         if self.samples.as_ref().is_none_or(|(loaded, _)| *loaded != index) {
@@ -179,28 +195,30 @@ impl Puppet {
         }
         let (_, [from, to]) = self.samples.as_ref().expect("they have just been loaded");
         let (span, step) = ((to.time - from.time).max(1e-9), self.replay.step_at(time));
-        let share = ((time - from.time) / span).clamp(0.0, 1.0);
+        let fraction = ((time - from.time) / span).clamp(0.0, 1.0);
         let world = simulation.pose_at(step, time, from.gear);
 
-        let mut placed: Vec<(Vec3, Quat)> = Vec::with_capacity(from.bodies.len());
+        let mut world_poses: Vec<(Vec3, Quat)> = Vec::with_capacity(from.bodies.len());
         let mut is_shoe = vec![false; from.bodies.len()];
         let shoes = world.chains().iter().flat_map(|chain| &self.bodies[chain.bodies.clone()]);
         shoes.flatten().for_each(|&stored| is_shoe[stored] = true);
         for (stored, ((a, b), &carrier)) in
             from.bodies.iter().zip(&to.bodies).zip(&self.setup.header.carriers).enumerate()
         {
-            // A shoe may go round a wheel between two samples, and a straight line would leave its track.
+            // Track shoes are not interpolated: one may go round a wheel between two samples, and a straight
+            // line would leave the track. Nor are bodies that were teleported or are absent.
             let has_jumped =
                 is_shoe[stored] || (b.0 - a.0).norm() > JUMP_SPEED * span || from.activities[stored] == 2;
-            let share = if has_jumped { 0.0 } else { share };
+            let fraction = if has_jumped { 0.0 } else { fraction };
             let towards = if a.1.dot(&b.1) < 0.0 { Quat::new_unchecked(-b.1.into_inner()) } else { b.1 };
             let (origin, axes) =
-                usize::try_from(carrier).map_or_else(|_| Default::default(), |body| placed[body]);
-            placed.push((origin + axes * a.0.lerp(&b.0, share), axes * a.1.nlerp(&towards, share)));
+                usize::try_from(carrier).map_or_else(|_| Default::default(), |body| world_poses[body]);
+            world_poses
+                .push((origin + axes * a.0.lerp(&b.0, fraction), axes * a.1.nlerp(&towards, fraction)));
         }
         for (body, stored) in world.bodies_mut().iter_mut().zip(&self.bodies) {
             let Some(stored) = stored.filter(|_| body.motion() != Motion::Static) else { continue };
-            body.put(placed[stored].0, placed[stored].1);
+            body.put(world_poses[stored].0, world_poses[stored].1);
             body.velocity.linear = (to.bodies[stored].0 - from.bodies[stored].0) / span;
             body.activity = [Activity::Awake, Activity::Asleep { island: 0 }, Activity::Absent]
                 [usize::from(from.activities[stored].min(2))];
@@ -210,18 +228,20 @@ impl Puppet {
             else {
                 continue;
             };
-            (shaft.angle, shaft.speed) = (lerp(a, b, share), (b - a) / span);
+            (shaft.angle, shaft.speed) = (lerp(a, b, fraction), (b - a) / span);
         }
         if from.particles.len() == world.soft().particles.len() {
             for (particle, (a, b)) in
                 world.particles_mut().iter_mut().zip(from.particles.iter().zip(&to.particles))
             {
-                particle.position = a.lerp(b, share);
+                particle.position = a.lerp(b, fraction);
             }
         }
         Ok(())
     }
 
+    /// Loads sample `index` and the next. At the end of the replay or before an edit, it uses `index` for
+    /// both.
     fn load(&mut self, index: usize, simulation: &mut Simulation) -> Result<(), Error> {
         let (from, mut to) = (self.replay.poses(index)?, self.replay.poses(index + 1).ok());
         let setup = self.replay.setup_at(from.1.step).clone();

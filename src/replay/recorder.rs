@@ -1,4 +1,5 @@
-//! Records from the physics thread into blocks, which a thread of its own encodes and writes.
+//! Records a replay. The physics thread fills preallocated blocks, and a writer thread encodes them, writes
+//! them and hands them back.
 
 use std::fs::File;
 use std::ops::RangeInclusive;
@@ -22,79 +23,96 @@ use crate::math::Ticker;
 use crate::sim::Simulation;
 use crate::vehicle::DriverInput;
 
-/// The blocks together reserve about this much memory at most. A large scene gets fewer and smaller ones.
+/// The approximate memory budget for all blocks. A large scene gets fewer and smaller blocks.
 const QUEUE_BYTES: usize = 256 << 20;
 const BLOCKS: RangeInclusive<usize> = 3..=48;
 const SAMPLES_IN_BLOCK: RangeInclusive<usize> = 1..=40;
 const STEPS_IN_BLOCK: usize = 2000;
-/// In real time, what has happened reaches the file within this.
-const LONGEST_WAIT: Duration = Duration::from_millis(500);
-/// Otherwise a chunk holds this much simulated time, since the index grows with each, s.
+/// In a real-time run, the interval at which the recording is flushed to the file.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(500);
+/// Otherwise, the simulated time in one MCAP chunk, s. Shorter chunks would enlarge the file's index.
 const CHUNK_TIME: f64 = 4.0;
-/// The writer polls: waking it would make the physics thread take a lock.
+/// The writer thread polls, because waking it would make the physics thread take a lock.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
-/// Bodies times steps from one snapshot to the next, which bounds the time that a seek takes.
+/// The number of bodies times the steps between snapshots, which bounds the time that a seek takes.
 const WORK_BETWEEN_SNAPSHOTS: u64 = 300_000;
+/// The minimum and maximum number of steps between snapshots.
 const STEPS_BETWEEN_SNAPSHOTS: [u64; 2] = [250, 5000];
 
-enum Opening {
+/// What a recording starts with.
+enum Preamble {
+    /// The setup of a drive that starts at time zero.
     Fresh(Arc<Setup>),
-    /// A drive that goes on from a replay starts with a copy of it.
+    /// A copy of the replay that the driver has taken over from.
     After(Replay),
 }
 
-/// Its parts happened in this order.
+/// A section of the recording, as passed to the writer thread. Its preamble, steps and samples, snapshot and
+/// event happened in that order.
 #[derive(Default)]
 struct Block {
-    opening: Option<Opening>,
-    /// The step and the time before its steps, and after them.
+    preamble: Option<Preamble>,
+    /// The step number and time (s) before the block's first step.
     start: (u64, f64),
+    /// The step number and time (s) after its last step.
     end: (u64, f64),
     rate_hz: f64,
     steps: Vec<Step>,
+    /// The state hash at `end`, or 0 if the block has no steps.
     state_hash: u64,
+    /// Preallocated samples, of which the first `sample_count` are filled.
     samples: Vec<Sample>,
     sample_count: usize,
+    /// The saved state at `end`, or empty.
     snapshot: Vec<u64>,
     event: Option<Event>,
-    is_urgent: bool,
-    is_to_be_saved: bool,
-    /// The writer fell too far behind, so nothing follows.
+    /// Whether to flush the file after this block.
+    needs_flush: bool,
+    /// Whether to save a copy of the recording up to the end of this block.
+    needs_copy: bool,
+    /// Whether the recording ends with this block, because the writer fell too far behind.
     is_last_before_gap: bool,
 }
 
+/// The physics thread's handle to a recording in progress.
 pub struct Recorder {
-    /// The last is being filled. There is none before the start, or after a gap.
+    /// A stack of free blocks, whose top one is being filled. Empty once the writer has fallen too far
+    /// behind.
     blocks: Vec<Block>,
     has_begun: bool,
     empty_blocks: Receiver<Block>,
     full_blocks: Sender<Block>,
     writer: JoinHandle<Result<(), String>>,
-    samples: Ticker,
-    last_sample: u64,
+    /// Schedules the samples of poses and telemetry.
+    sample_ticker: Ticker,
+    /// The step number of the latest sample.
+    last_sample_step: u64,
+    /// The number of steps between snapshots.
     snapshot_interval: u64,
+    /// The step number at which the next snapshot is due.
     snapshot_due: u64,
-    /// None when it may wait for the writer, as a run that is not in real time may.
-    deadline: Option<Instant>,
+    /// When the next flush is due in a real-time run. `None` in other runs, which may block on the writer.
+    flush_deadline: Option<Instant>,
 }
 
 impl Recorder {
-    /// `name` is for messages. `file` must be readable too, if a copy is to be saved.
+    /// Starts the writer thread. `name` is the file's name in messages. `save_copy` needs `file` to be
+    /// readable too.
     pub fn new(
         file: File,
         name: String,
         sample_rate_hz: f64,
         simulation: &Simulation,
-        tell: Notifier,
+        notify: Notifier,
     ) -> Self {
         let (channels, words) = (simulation.output_names().len(), simulation.room_for_snapshot());
-        let fitting = |room: usize, size: usize, range: RangeInclusive<usize>| {
-            (room / size).clamp(*range.start(), *range.end())
+        let count_that_fits = |budget: usize, size: usize, range: RangeInclusive<usize>| {
+            (budget / size).clamp(*range.start(), *range.end())
         };
         let sample_bytes = Sample::sized_for(simulation, channels).reserved_bytes();
-        let samples_in_block = fitting(QUEUE_BYTES / BLOCKS.end(), sample_bytes, SAMPLES_IN_BLOCK);
+        let samples_in_block = count_that_fits(QUEUE_BYTES / BLOCKS.end(), sample_bytes, SAMPLES_IN_BLOCK);
         let block_count =
-            fitting(QUEUE_BYTES, samples_in_block * sample_bytes + words * size_of::<u64>(), BLOCKS);
+            count_that_fits(QUEUE_BYTES, samples_in_block * sample_bytes + words * size_of::<u64>(), BLOCKS);
         let block = |_| Block {
             steps: Vec::with_capacity(STEPS_IN_BLOCK),
             samples: (0..samples_in_block).map(|_| Sample::sized_for(simulation, channels)).collect(),
@@ -106,14 +124,14 @@ impl Recorder {
         let writer = std::thread::spawn(move || {
             let (mut copies, file) = (Vec::new(), Arc::new(Mutex::new(file)));
             let written = write(&file, &to_write, &recycle, &mut |steps| {
-                let (file, tell) = (file.clone(), tell.clone());
-                copies.push(std::thread::spawn(move || save_copy(file, steps, &tell)));
+                let (file, notify) = (file.clone(), notify.clone());
+                copies.push(std::thread::spawn(move || save_copy(file, steps, &notify)));
             });
             drop((to_write, recycle));
             let written = written.map_err(|error| {
                 format!("cannot write {name}: {}; the recording is cut short", cause(&error))
             });
-            written.as_ref().err().into_iter().for_each(|error| tell(error.clone(), true));
+            written.as_ref().err().into_iter().for_each(|error| notify(error.clone(), true));
             copies.into_iter().for_each(|copy| copy.join().expect("saving a copy does not panic"));
             written
         });
@@ -125,54 +143,58 @@ impl Recorder {
             empty_blocks,
             full_blocks,
             writer,
-            samples: Ticker::new(sample_rate_hz),
-            last_sample: 0,
+            sample_ticker: Ticker::new(sample_rate_hz),
+            last_sample_step: 0,
             snapshot_interval: (WORK_BETWEEN_SNAPSHOTS / size)
                 .clamp(STEPS_BETWEEN_SNAPSHOTS[0], STEPS_BETWEEN_SNAPSHOTS[1]),
             snapshot_due: 0,
-            deadline: None,
+            flush_deadline: None,
         }
     }
 
-    /// At time zero.
+    /// Starts recording a drive at time zero.
     pub fn begin(&mut self, setup: Arc<Setup>, simulation: &Simulation) {
-        self.open(Opening::Fresh(setup), simulation);
-        self.look(simulation);
+        self.open(Preamble::Fresh(setup), simulation);
+        self.capture_if_due(simulation);
     }
 
-    /// `simulation` has played `replay` so far.
+    /// Starts recording a drive that takes over from `replay`, which `simulation` has played up to its
+    /// current step.
     pub fn begin_after(&mut self, replay: Replay, simulation: &Simulation) {
-        self.open(Opening::After(replay), simulation);
-        self.samples.is_due(simulation.time(), simulation.rate_hz());
-        (self.last_sample, self.snapshot_due) = (simulation.steps(), simulation.steps() + 1);
+        self.open(Preamble::After(replay), simulation);
+        self.sample_ticker.is_due(simulation.time(), simulation.rate_hz());
+        (self.last_sample_step, self.snapshot_due) = (simulation.steps(), simulation.steps() + 1);
     }
 
-    fn open(&mut self, opening: Opening, simulation: &Simulation) {
-        let block = self.blocks.last_mut().expect("it begins once");
-        (block.opening, block.start, block.is_urgent) =
-            (Some(opening), (simulation.steps(), simulation.time()), true);
+    fn open(&mut self, preamble: Preamble, simulation: &Simulation) {
+        let block = self.blocks.last_mut().expect("a recording begins only once");
+        (block.preamble, block.start, block.needs_flush) =
+            (Some(preamble), (simulation.steps(), simulation.time()), true);
         self.has_begun = true;
     }
 
-    /// Call it in every tick of a real-time run, which then never waits for the writer.
+    /// Has the recording flushed every `FLUSH_INTERVAL`. Call it in every tick of a real-time run; from the
+    /// first call on, the recorder never blocks on the writer.
     pub fn keep_time(&mut self, now: Instant, simulation: &Simulation) {
-        if self.deadline.is_none_or(|deadline| now >= deadline) {
-            self.deadline = Some(now + LONGEST_WAIT);
-            self.close_with(simulation, |block| block.is_urgent = true);
+        if self.flush_deadline.is_none_or(|flush_deadline| now >= flush_deadline) {
+            self.flush_deadline = Some(now + FLUSH_INTERVAL);
+            self.submit_block(simulation, |block| block.needs_flush = true);
         }
     }
 
+    /// Records the step that `simulation` has just taken with `input`.
     #[inline]
     pub fn after_step(&mut self, input: &DriverInput, simulation: &Simulation) {
         let Some(block) = self.blocks.last_mut().filter(|_| self.has_begun) else { return };
+        debug_assert!(block.steps.len() < STEPS_IN_BLOCK, "a full block must have been submitted");
         block.rate_hz = simulation.rate_hz();
         block.steps.push(Step { input: *input, digest: (simulation.world().digest() >> 48) as u16 });
-        self.look(simulation);
+        self.capture_if_due(simulation);
     }
 
-    /// Takes a sample and a snapshot, if they are due.
-    fn look(&mut self, simulation: &Simulation) {
-        if self.samples.is_due(simulation.time(), simulation.rate_hz()) {
+    /// Takes a sample and a snapshot if they are due, and submits the block if it is full or has a snapshot.
+    fn capture_if_due(&mut self, simulation: &Simulation) {
+        if self.sample_ticker.is_due(simulation.time(), simulation.rate_hz()) {
             self.sample(simulation);
         }
         let Some(block) = self.blocks.last_mut() else { return };
@@ -184,47 +206,49 @@ impl Recorder {
             || block.steps.len() == STEPS_IN_BLOCK
             || block.sample_count == block.samples.len()
         {
-            self.close_with(simulation, |_| {});
+            self.submit_block(simulation, |_| {});
         }
     }
 
     fn sample(&mut self, simulation: &Simulation) {
         let Some(block) = self.blocks.last_mut() else { return };
         block.samples[block.sample_count].capture(simulation);
-        (block.sample_count, self.last_sample) = (block.sample_count + 1, simulation.steps());
+        (block.sample_count, self.last_sample_step) = (block.sample_count + 1, simulation.steps());
     }
 
-    /// Before the event has been applied.
+    /// Records an event. Call it before applying the event.
     pub fn before_event(&mut self, event: &Event, simulation: &Simulation) {
         if matches!(event, Event::Rewind(_) | Event::Edit(_)) {
-            // So that no seek has to simulate through it.
+            // Take a snapshot after the next step, so that no seek has to simulate through this event.
             self.snapshot_due = 0;
         }
-        self.close_with(simulation, |block| block.event = Some(event.clone()));
+        self.submit_block(simulation, |block| block.event = Some(event.clone()));
     }
 
-    /// Has the drive so far copied to a new file in the working folder.
+    /// Asks for the drive so far to be copied, in the background, to a new file in the working folder.
     pub fn save_copy(&mut self, simulation: &Simulation) {
-        self.sample_the_end(simulation);
-        self.close_with(simulation, |block| (block.is_urgent, block.is_to_be_saved) = (true, true));
+        self.sample_last_step(simulation);
+        self.submit_block(simulation, |block| (block.needs_flush, block.needs_copy) = (true, true));
     }
 
-    fn sample_the_end(&mut self, simulation: &Simulation) {
+    /// Samples the latest step if it has no sample yet, so that the stored poses reach the end of the file.
+    fn sample_last_step(&mut self, simulation: &Simulation) {
         let has_steps = self.blocks.last().is_some_and(|block| !block.steps.is_empty());
-        if has_steps && self.last_sample != simulation.steps() {
+        if has_steps && self.last_sample_step != simulation.steps() {
             self.sample(simulation);
         }
     }
 
-    fn close_with(&mut self, simulation: &Simulation, last_touch: impl FnOnce(&mut Block)) {
+    /// Applies `finalise` to the current block, sends it to the writer, and starts the next block.
+    fn submit_block(&mut self, simulation: &Simulation, finalise: impl FnOnce(&mut Block)) {
         let Some(mut block) = self.blocks.pop_if(|_| self.has_begun) else { return };
-        last_touch(&mut block);
+        finalise(&mut block);
         let now = (simulation.steps(), simulation.time());
         (block.end, block.state_hash) =
             (now, if block.steps.is_empty() { 0 } else { simulation.state_hash() });
-        // The most recent come back first, so that most blocks' memory is never touched.
+        // Recycled blocks go on top of the stack, so that the memory of most blocks is never touched.
         self.blocks.extend(self.empty_blocks.try_iter());
-        if self.blocks.is_empty() && self.deadline.is_none() {
+        if self.blocks.is_empty() && self.flush_deadline.is_none() {
             self.blocks.extend(self.empty_blocks.recv());
         }
         block.is_last_before_gap = self.blocks.is_empty();
@@ -234,25 +258,28 @@ impl Recorder {
         self.blocks.last_mut().into_iter().for_each(|next| next.start = now);
     }
 
-    /// Whether the writer has given up. `finish` then says why.
+    /// Whether the writer has stopped with an error, which `finish` then returns.
     pub fn has_failed(&self) -> bool {
         self.writer.is_finished()
     }
 
-    /// Waits for the file to be complete.
+    /// Ends the recording, and waits until the file is complete.
     pub fn finish(mut self, simulation: &Simulation) -> Result<(), String> {
-        self.deadline = None;
-        self.sample_the_end(simulation);
-        self.close_with(simulation, |_| {});
+        self.flush_deadline = None;
+        self.sample_last_step(simulation);
+        self.submit_block(simulation, |_| {});
         drop(self.full_blocks);
         self.writer.join().expect("the replay writer does not panic")
     }
 }
 
+/// The message of the underlying error, such as an I/O error, if there is one.
 fn cause(error: &McapError) -> String {
     std::error::Error::source(error).map_or(error.to_string(), ToString::to_string)
 }
 
+/// The writer thread's loop: writes and recycles blocks until the recorder disconnects. `save` is called with
+/// the step count when a block asks for a copy.
 fn write(
     file: &SharedFile,
     blocks: &Receiver<Block>,
@@ -269,17 +296,17 @@ fn write(
                 continue;
             }
         };
-        let is_due = block.is_urgent || block.is_last_before_gap || block.end.1 >= flushed_at + CHUNK_TIME;
+        let is_due = block.needs_flush || block.is_last_before_gap || block.end.1 >= flushed_at + CHUNK_TIME;
         if let Err(error) = block.write(&mut sink).and_then(|()| if is_due { sink.flush() } else { Ok(()) }) {
             break error;
         }
         if block.is_last_before_gap {
             break std::io::Error::other("writing could not keep up").into();
         }
-        if std::mem::take(&mut block.is_to_be_saved) {
+        if std::mem::take(&mut block.needs_copy) {
             save(block.end.0);
         }
-        (flushed_at, block.is_urgent) = (if is_due { block.end.1 } else { flushed_at }, false);
+        (flushed_at, block.needs_flush) = (if is_due { block.end.1 } else { flushed_at }, false);
         recycle.try_send(block).ok();
     };
     sink.abandon();
@@ -287,12 +314,12 @@ fn write(
 }
 
 impl Block {
-    /// Leaves it empty.
+    /// Writes the block's messages, and empties the block for reuse.
     fn write(&mut self, sink: &mut Sink) -> McapResult<()> {
         let ((first, start), (last, end)) = (self.start, self.end);
-        match self.opening.take() {
-            Some(Opening::Fresh(setup)) => sink.setup(&setup, first, start)?,
-            Some(Opening::After(mut replay)) => sink.copy(&mut replay, first)?,
+        match self.preamble.take() {
+            Some(Preamble::Fresh(setup)) => sink.setup(&setup, first, start)?,
+            Some(Preamble::After(mut replay)) => sink.copy(&mut replay, first)?,
             None => {}
         }
         if !self.steps.is_empty() {
@@ -311,7 +338,8 @@ impl Block {
     }
 }
 
-fn save_copy(source: SharedFile, steps: u64, tell: &Notifier) {
+/// Copies the first `steps` steps of the recording to a new `drive-N.mcap`, and reports the outcome.
+fn save_copy(source: SharedFile, steps: u64, notify: &Notifier) {
     let save = || {
         let mut replay = Replay::read(source, "the drive so far".into())?;
         let mut output = Output::numbered(|number| format!("drive-{number}.mcap").into())?;
@@ -325,7 +353,7 @@ fn save_copy(source: SharedFile, steps: u64, tell: &Notifier) {
         Ok::<_, InputError>(path)
     };
     match save() {
-        Ok(path) => tell(format!("saved {}", path.display()), false),
-        Err(error) => tell(error.to_string(), true),
+        Ok(path) => notify(format!("saved {}", path.display()), false),
+        Err(error) => notify(error.to_string(), true),
     }
 }

@@ -1,4 +1,5 @@
-//! Walks an MCAP file's chunks. Every length is checked before it is trusted, and every checksum.
+//! Low-level reading of an MCAP file's chunks. Every length is checked before use, and every checksum
+//! verified.
 
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
@@ -11,12 +12,13 @@ use mcap::{MAGIC, McapError};
 
 use super::SharedFile;
 
-/// Of a chunk, packed or not. The largest holds the drive's files.
-const CHUNK_LIMIT: usize = 1 << 30;
+/// The size limit of a chunk, compressed or not, bytes. The largest chunk holds the drive's files.
+const MAX_CHUNK_SIZE: usize = 1 << 30;
 const READ_SIZE: usize = 1 << 20;
-/// A record starts with its opcode and its length.
-const PREFIX: usize = 9;
+/// The size of a record's header: a 1-byte opcode and an 8-byte length.
+const RECORD_HEADER_SIZE: usize = 9;
 
+/// Locks the shared file, seeks to `offset` and calls `read`.
 fn read_at(
     file: &SharedFile,
     offset: u64,
@@ -26,6 +28,7 @@ fn read_at(
     file.seek(SeekFrom::Start(offset)).and_then(|_| read(&mut file)).map_err(|error| error.to_string())
 }
 
+/// Whether the MCAP magic bytes, which open and close a complete file, are at `at`.
 fn has_magic(file: &SharedFile, at: SeekFrom) -> bool {
     let (mut file, mut found) = (file.lock().unwrap_or_else(PoisonError::into_inner), [0; MAGIC.len()]);
     file.seek(at).and_then(|_| file.read_exact(&mut found)).is_ok() && found == MAGIC
@@ -38,19 +41,21 @@ pub enum Ending {
     Whole,
     /// Writing stopped early, as at a crash, a full disk or a power cut.
     CutShort,
-    /// With the place and the cause. Nothing after that place has been read.
+    /// The file is corrupt. The message gives the position and the cause; nothing after that has been read.
     Damaged(String),
 }
 
-/// Why a chunk cannot be taken.
+/// Why a chunk cannot be used.
 pub enum ChunkFault {
-    /// It does not follow on from the chunks before it, so the replay ends with them.
+    /// The chunk is corrupt or does not continue the earlier chunks, so the replay ends before it.
     Damage(String),
-    /// It is intact but beyond this release, so reading only what precedes it would be a misreading.
+    /// The chunk is intact but needs a later release. The whole file is rejected, since playing only the
+    /// earlier chunks would misrepresent the drive.
     Unsupported(String),
 }
 
-/// Gives `visit` each chunk's place in the file and its records, up to the first damage.
+/// Calls `visit` with each chunk's byte range in the file and its decompressed records, up to the first
+/// damage.
 pub fn scan(
     file: &SharedFile,
     mut visit: impl FnMut(Range<u64>, &[u8]) -> Result<(), ChunkFault>,
@@ -62,11 +67,11 @@ pub fn scan(
         .with_emit_chunks(true)
         .with_validate_data_section_crc(true)
         .with_validate_summary_section_crc(true)
-        .with_record_length_limit(CHUNK_LIMIT);
+        .with_record_length_limit(MAX_CHUNK_SIZE);
     let (mut reader, mut read, mut offset) = (LinearReader::new_with_options(options), 0, MAGIC.len() as u64);
     let mut records = Vec::new();
     while let Some(event) = reader.next_event() {
-        let (place, is_at_end) = (
+        let (position, is_at_end) = (
             offset,
             matches!(event, Ok(LinearReadEvent::Record { opcode: 0, .. }) | Err(McapError::UnexpectedEof)),
         );
@@ -77,24 +82,24 @@ pub fn scan(
                 read += count as u64;
                 continue;
             }
-            _ if is_at_end => format!("near byte {place}, a record runs past the end"),
+            _ if is_at_end => format!("near byte {position}, a record runs past the end"),
             Ok(LinearReadEvent::Record { opcode, data }) => {
-                let start = offset + PREFIX as u64;
+                let start = offset + RECORD_HEADER_SIZE as u64;
                 offset = start + data.len() as u64;
                 if opcode != op::CHUNK {
                     continue;
                 }
-                let unpacked = unpack(data, &mut records).map_err(ChunkFault::Damage);
-                match unpacked.and_then(|()| visit(start..offset, &records)) {
+                let decompressed = decompress(data, &mut records).map_err(ChunkFault::Damage);
+                match decompressed.and_then(|()| visit(start..offset, &records)) {
                     Ok(()) => continue,
-                    Err(ChunkFault::Damage(cause)) => format!("near byte {place}, {cause}"),
+                    Err(ChunkFault::Damage(cause)) => format!("near byte {position}, {cause}"),
                     Err(ChunkFault::Unsupported(cause)) => return Err(cause),
                 }
             }
             Err(McapError::BadDataCrc { .. } | McapError::BadSummaryCrc { .. }) => {
-                "the checksum of the whole is wrong".into()
+                "the file's checksum is wrong".into()
             }
-            Err(error) => format!("near byte {place}, {error}"),
+            Err(error) => format!("near byte {position}, {error}"),
         };
         // A power cut leaves zeros or a part of a record where the data stops. More than that is damage.
         let is_cut = is_at_end || is_zero_from(file, offset.saturating_sub(1))?;
@@ -104,28 +109,31 @@ pub fn scan(
     Ok(Ending::Whole)
 }
 
+/// Whether every byte from `offset` to the end of the file is zero.
 fn is_zero_from(file: &SharedFile, offset: u64) -> Result<bool, String> {
     let is_zero = |byte: &std::io::Result<u8>| matches!(byte, Ok(0));
     read_at(file, offset, |file| Ok(BufReader::new(file).bytes().skip_while(is_zero).take(1).count()))
         .map(|others| others == 0)
 }
 
-/// The records of a chunk that `scan` has found.
-pub fn read_chunk(file: &SharedFile, place: &Range<u64>, records: &mut Vec<u8>) -> Result<(), String> {
-    let mut packed = Vec::new();
-    read_at(file, place.start, |file| file.take(place.end - place.start).read_to_end(&mut packed))?;
-    unpack(&packed, records)
+/// Reads and decompresses into `records` the chunk that `scan` found at `range`.
+pub fn read_chunk(file: &SharedFile, range: &Range<u64>, records: &mut Vec<u8>) -> Result<(), String> {
+    let mut compressed = Vec::new();
+    read_at(file, range.start, |file| file.take(range.end - range.start).read_to_end(&mut compressed))?;
+    decompress(&compressed, records)
 }
 
-fn unpack(chunk: &[u8], records: &mut Vec<u8>) -> Result<(), String> {
-    // The parser would reserve whatever length the name of the compression claims.
+/// Decompresses the body of a chunk record into `records`, and verifies its size and checksum.
+fn decompress(chunk: &[u8], records: &mut Vec<u8>) -> Result<(), String> {
+    // The upper three bytes of the length of the compression's name must be zero. The parser would otherwise
+    // allocate whatever length a corrupt file claims.
     const NAME_LENGTH: Range<usize> = 29..32;
     let parsed = (chunk.get(NAME_LENGTH) == Some(&[0; 3])).then(|| mcap::parse_record(op::CHUNK, chunk));
     let Some(Ok(Record::Chunk { header, data })) = parsed else {
         return Err("a chunk has a bad header".into());
     };
-    if header.uncompressed_size > CHUNK_LIMIT as u64 {
-        return Err(format!("a chunk is larger than the limit of {} MiB", CHUNK_LIMIT >> 20));
+    if header.uncompressed_size > MAX_CHUNK_SIZE as u64 {
+        return Err(format!("a chunk is larger than the limit of {} MiB", MAX_CHUNK_SIZE >> 20));
     }
     records.clear();
     match header.compression.as_str() {
@@ -134,9 +142,9 @@ fn unpack(chunk: &[u8], records: &mut Vec<u8>) -> Result<(), String> {
             let decoder = zstd::Decoder::with_buffer(&data[..]);
             let read =
                 decoder.and_then(|decoder| decoder.take(header.uncompressed_size).read_to_end(records));
-            read.map_err(|_| "a chunk does not unpack")?;
+            read.map_err(|_| "a chunk cannot be decompressed")?;
         }
-        other => return Err(format!("a chunk is packed with `{}`, not zstd", other.escape_debug())),
+        other => return Err(format!("a chunk is compressed with `{}`, not zstd", other.escape_debug())),
     }
     let is_valid = header.uncompressed_crc == 0 || header.uncompressed_crc == crc32fast::hash(records);
     if is_valid && records.len() as u64 == header.uncompressed_size {
@@ -146,17 +154,19 @@ fn unpack(chunk: &[u8], records: &mut Vec<u8>) -> Result<(), String> {
     }
 }
 
+/// A record within a chunk. A message has its time in seconds, and its payload's byte range in the chunk.
 pub enum Item<'a> {
     Channel { id: u16, topic: &'a [u8] },
     Message { channel: u16, time: f64, bytes: Range<usize> },
     Other,
 }
 
-/// The record at `*at` of a chunk. Moves `at` on to the next.
+/// Parses the record at offset `*at` of a decompressed chunk, and advances `at` past it. `None` if the record
+/// is malformed.
 pub fn next_item<'a>(records: &'a [u8], at: &mut usize) -> Option<Item<'a>> {
-    let ([opcode, length @ ..], rest) = records.get(*at..)?.split_first_chunk::<PREFIX>()?;
+    let ([opcode, length @ ..], rest) = records.get(*at..)?.split_first_chunk::<RECORD_HEADER_SIZE>()?;
     let body = rest.get(..usize::try_from(u64::from_le_bytes(*length)).ok()?)?;
-    *at += PREFIX + body.len();
+    *at += RECORD_HEADER_SIZE + body.len();
     Some(match *opcode {
         op::CHANNEL => {
             let (&[low, high, _, _, length @ ..], rest) = body.split_first_chunk::<8>()?;

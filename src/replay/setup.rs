@@ -1,4 +1,5 @@
-//! What a replay's simulation is built from, and what its stored poses and telemetry stand for.
+//! A replay's setup: the files and arguments that its simulation is built from, and the names of the bodies,
+//! shafts and channels in its stored poses and telemetry.
 
 use std::sync::Arc;
 
@@ -7,14 +8,15 @@ use crate::files::{Bundle, Contents, FileName};
 use crate::physics::counterparts;
 use crate::sim::{Error, Scenario, Selection, Simulation};
 
+/// The in-memory form of a `/setup` message.
 pub struct Setup {
-    /// With no files, which are in the selection's bundle.
+    /// The message with its `files` left empty. The files are in the bundle of `selection`.
     pub(super) header: messages::Setup,
     pub selection: Selection,
 }
 
 impl Setup {
-    /// `simulation` has just been built from `scenario`.
+    /// Describes `simulation`, which must have just been built from `scenario`.
     pub fn new(scenario: &Scenario, simulation: &Simulation) -> Arc<Self> {
         let (selection, world) = (scenario.selection.clone(), simulation.world());
         let header = messages::Setup {
@@ -27,7 +29,7 @@ impl Setup {
             vehicle: selection.vehicle.clone().unwrap_or_default(),
             terrain: selection.terrain.clone().unwrap_or_default(),
             inputs: selection.inputs.clone().unwrap_or_default(),
-            overrides: selection.overrides.iter().map(|edit| edit.text.clone()).collect(),
+            overrides: selection.overrides.iter().map(|setting| setting.text.clone()).collect(),
             files: Vec::new(),
             bodies: world.bodies().iter().map(|body| body.name.to_string()).collect(),
             carriers: simulation.carriers().iter().map(|body| body.map_or(-1, |body| body as i32)).collect(),
@@ -38,7 +40,8 @@ impl Setup {
         Arc::new(Self { header, selection })
     }
 
-    /// `known` has the files of the setups before it, and gains its own.
+    /// Builds the message, with only the files that are not in `known` already. `known` holds the files of
+    /// the earlier setups, and this setup's files are added to it.
     pub(super) fn encode(&self, step: u64, known: &mut Contents) -> messages::Setup {
         let mut files = Vec::new();
         for (name, contents) in self.selection.files.contents() {
@@ -51,13 +54,15 @@ impl Setup {
         messages::Setup { step, files, ..self.header.clone() }
     }
 
+    /// The inverse of `encode`. The message's files are added to `known`, and the setup gets all of those.
     pub(super) fn decode(mut header: messages::Setup, known: &mut Contents) -> Result<Self, String> {
         for messages::File { path, is_builtin, contents } in std::mem::take(&mut header.files) {
             known.insert(FileName { is_builtin, path: path.into() }, Arc::new(contents));
         }
-        let comes_earlier = (0..).zip(&header.carriers).all(|(body, carrier)| (-1..body).contains(carrier));
-        if !comes_earlier || header.carriers.len() != header.bodies.len() {
-            return Err("its list of bodies does not add up".into());
+        let carriers_come_first =
+            (0..).zip(&header.carriers).all(|(body, carrier)| (-1..body).contains(carrier));
+        if !carriers_come_first || header.carriers.len() != header.bodies.len() {
+            return Err("its list of bodies does not match its list of reference frames".into());
         }
         let given = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
         let selection = Selection {
@@ -71,13 +76,14 @@ impl Setup {
         Ok(Self { header, selection })
     }
 
+    /// Loads the recorded scenario, with the vehicle, terrain and overrides of `changes` applied.
     pub fn scenario(&self, changes: &Selection) -> Result<Scenario, Error> {
         let selection =
             if changes.has_changes() { &self.selection.changed(changes) } else { &self.selection };
         Ok(Scenario::load(selection, "")?)
     }
 
-    /// For a snapshot or poses to fill.
+    /// Builds the recorded simulation without settling it, for a snapshot or stored poses to overwrite.
     pub(super) fn unsettled(&self) -> Result<Simulation, Error> {
         Simulation::unsettled(&self.scenario(&Selection::default())?, self.header.rate_hz)
     }
@@ -94,20 +100,21 @@ impl Setup {
         self.header.format
     }
 
-    /// Of the grouser that recorded it.
+    /// The version of grouser that recorded the replay.
     pub fn version(&self) -> &str {
         &self.header.version
     }
 
+    /// The names of the telemetry channels.
     pub fn channels(&self) -> &[String] {
         &self.header.channels
     }
 }
 
-/// Appends to `all` each of `channels` that it lacks.
+/// Adds to `all` each of `channels` that it lacks, just before its last entry.
 pub(super) fn add_new_channels(all: &mut Vec<String>, channels: &[String]) {
-    let places = counterparts(channels, all);
-    let new = channels.iter().zip(places).filter(|(_, place)| place.is_none()).map(|(name, _)| name.clone());
+    let indices = counterparts(channels, all);
+    let new = channels.iter().zip(indices).filter(|(_, index)| index.is_none()).map(|(name, _)| name.clone());
     // The last column stays last, since a telemetry file is recognised by it.
     let end = all.len().saturating_sub(1);
     all.splice(end..end, new);

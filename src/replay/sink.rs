@@ -1,4 +1,5 @@
-//! Writes a replay's messages as MCAP, a whole chunk at a time, so that a file cut anywhere still reads.
+//! Writes a replay's messages as MCAP. It writes whole chunks and never seeks back, so a truncated file is
+//! readable up to its last complete chunk.
 
 use std::io::{self, Seek, SeekFrom, Write};
 use std::sync::{Arc, PoisonError};
@@ -14,13 +15,14 @@ use super::{Event, Replay, Setup, SharedFile};
 use crate::files::Contents;
 use crate::physics::counterparts;
 
-/// A chunk ends by itself once it has this many bytes.
+/// A chunk is closed automatically at this size, bytes.
 const CHUNK_SIZE: u64 = 2 << 20;
 const ZSTD_LEVEL: u32 = 5;
-/// Telemetry keeps this many digits, and positions their tenths of a millimetre.
+/// The precision of stored telemetry. Times and positions have a fixed number of decimals instead.
 const SIGNIFICANT_DIGITS: i32 = 4;
 const MAX_DECIMALS: i32 = 6;
 
+/// Appends to a file whose cursor a reader on another thread may move.
 struct Appender {
     file: SharedFile,
     written: u64,
@@ -29,7 +31,7 @@ struct Appender {
 impl Write for Appender {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        // A pipe cannot seek, and has no reader that would move it.
+        // Seeking fails on a pipe, which is harmless: no reader shares its cursor.
         file.seek(SeekFrom::Start(self.written)).ok();
         file.write(bytes).inspect(|&count| self.written += count as u64)
     }
@@ -40,24 +42,31 @@ impl Write for Appender {
 }
 
 impl Seek for Appender {
-    /// With seeking turned off, the writer only asks where it is.
+    /// Returns the current position. With seeking disabled, the MCAP writer asks for nothing else.
     fn seek(&mut self, _: SeekFrom) -> io::Result<u64> {
         Ok(self.written)
     }
 }
 
-type Places = Vec<Option<usize>>;
+/// For each stored channel, its index in a sample's telemetry, or `None` if the sample lacks it.
+type ChannelIndices = Vec<Option<usize>>;
 
+/// Encodes setups, events and samples, and writes them to an MCAP file.
 pub struct Sink {
     writer: mcap::Writer<io::BufWriter<Appender>>,
+    /// The MCAP channel id of each topic.
     channels: [u16; Topic::ALL.len()],
+    /// The files written so far, which later setups do not repeat.
     files: Contents,
+    /// The latest setup written.
     setup: Option<Arc<Setup>>,
-    /// Of each telemetry channel: its key with its punctuation, and whether it is a time or a position.
+    /// For each telemetry channel: its JSON key with the surrounding punctuation, and whether it is a time or
+    /// a position.
     keys: Vec<(String, bool)>,
-    /// Where each key's value is in a sample, for samples with these names. A drive that is taken over from a replay
-    /// keeps that replay's channels, though a later release may have more signals.
-    places: Option<(Arc<[String]>, Places)>,
+    /// The channel indices for samples with these signal names. They are not the identity when a drive is
+    /// taken over from a replay: it keeps that replay's channels, though a later release may have more
+    /// signals.
+    channel_indices: Option<(Arc<[String]>, ChannelIndices)>,
 }
 
 impl Sink {
@@ -75,9 +84,17 @@ impl Sink {
             channels[topic as usize] =
                 writer.add_channel(schema, topic.name(), "protobuf", &Default::default())?;
         }
-        Ok(Self { writer, channels, files: Contents::new(), setup: None, keys: Vec::new(), places: None })
+        Ok(Self {
+            writer,
+            channels,
+            files: Contents::new(),
+            setup: None,
+            keys: Vec::new(),
+            channel_indices: None,
+        })
     }
 
+    /// Writes an encoded message at simulated time `time`, s.
     pub fn put(&mut self, topic: Topic, time: f64, bytes: &[u8]) -> McapResult<()> {
         let (channel_id, log_time) = (self.channels[topic as usize], (time * 1e9).round() as u64);
         self.writer.write_to_known_channel(
@@ -86,6 +103,7 @@ impl Sink {
         )
     }
 
+    /// Writes a setup, and registers the telemetry channel and JSON Schema for its signals.
     pub fn setup(&mut self, setup: &Arc<Setup>, step: u64, time: f64) -> McapResult<()> {
         let (names, topic) = (setup.channels(), Topic::Telemetry);
         let properties: serde_json::Map<_, _> =
@@ -95,16 +113,18 @@ impl Sink {
         self.channels[topic as usize] =
             self.writer.add_channel(schema, topic.name(), "json", &Default::default())?;
         let key = |(index, name): (usize, &String)| {
-            let is_place = ["time", "x", "y", "z"].contains(&name.rsplit('_').next().unwrap_or_default())
+            let is_time_or_position = ["time", "x", "y", "z"]
+                .contains(&name.rsplit('_').next().unwrap_or_default())
                 && !name.starts_with("joint_");
-            (format!("{}{}:", if index == 0 { '{' } else { ',' }, json!(name)), is_place)
+            (format!("{}{}:", if index == 0 { '{' } else { ',' }, json!(name)), is_time_or_position)
         };
         (self.keys, self.setup) = (names.iter().enumerate().map(key).collect(), Some(setup.clone()));
-        self.places = None;
+        self.channel_indices = None;
         let message = setup.encode(step, &mut self.files).encode_to_vec();
         self.put(Topic::Setup, time, &message)
     }
 
+    /// Writes an event. An edit is stored as a new setup.
     pub fn event(&mut self, event: &Event, step: u64, time: f64) -> McapResult<()> {
         let values = match *event {
             Event::Reset | Event::Recover => Vec::new(),
@@ -120,17 +140,21 @@ impl Sink {
         )
     }
 
+    /// Writes a sample as a poses message followed by a row of rounded telemetry in JSON.
     pub fn sample(&mut self, sample: &Sample) -> McapResult<()> {
         let setup = self.setup.clone().expect("a setup comes first");
         self.put(Topic::Poses, sample.time, &sample.encode(&setup.header.carriers).encode_to_vec())?;
-        self.places.take_if(|(names, _)| !Arc::ptr_eq(names, &sample.names));
-        let (_, places) = self
-            .places
+        self.channel_indices.take_if(|(names, _)| !Arc::ptr_eq(names, &sample.names));
+        let (_, channel_indices) = self
+            .channel_indices
             .get_or_insert_with(|| (sample.names.clone(), counterparts(setup.channels(), &sample.names)));
         let mut text = Vec::new();
-        for (index, ((key, is_place), place)) in self.keys.iter().zip(&*places).enumerate() {
-            let Some(value) = place.map(|place| sample.telemetry[place]) else { continue };
-            let decimals = match (index, is_place) {
+        for (index, ((key, is_time_or_position), source)) in
+            self.keys.iter().zip(&*channel_indices).enumerate()
+        {
+            let Some(value) = source.map(|source| sample.telemetry[source]) else { continue };
+            // Channel 0 is the simulated time, kept to 1 ns. Positions are kept to 0.1 mm.
+            let decimals = match (index, is_time_or_position) {
                 (0, _) => 9,
                 (_, true) => 4,
                 _ => (SIGNIFICANT_DIGITS - 1 - value.abs().max(1e-9).log10().floor() as i32)
@@ -146,20 +170,23 @@ impl Sink {
         self.put(Topic::Telemetry, sample.time, &text)
     }
 
-    /// Writes all that `replay` has up to the state after step `end`.
+    /// Copies the messages of `replay` up to the state after step `end`.
     pub fn copy(&mut self, replay: &mut Replay, end: u64) -> McapResult<()> {
         let (mut setups, unreadable) =
             (replay.setups().into_iter(), |error| io::Error::other(format!("{error}")));
         for (topic, entry) in replay.entries() {
-            let starts_something = matches!(topic, Topic::Setup | Topic::Inputs | Topic::Events);
+            // These topics describe what follows their step, so at step `end` they lie beyond the copy.
+            let applies_after_step = matches!(topic, Topic::Setup | Topic::Inputs | Topic::Events);
             let is_first = topic == Topic::Setup && self.setup.is_none();
-            if entry.step + u64::from(starts_something && !is_first) > end {
+            if entry.step + u64::from(applies_after_step && !is_first) > end {
                 continue;
             }
             match topic {
-                Topic::Setup => {
-                    self.setup(&setups.next().expect("each has an entry"), entry.step, entry.time)?
-                }
+                Topic::Setup => self.setup(
+                    &setups.next().expect("every setup entry has a setup"),
+                    entry.step,
+                    entry.time,
+                )?,
                 Topic::Inputs => {
                     let (mut inputs, steps) = replay.inputs(&entry).map_err(unreadable)?;
                     if let Some(kept) =
@@ -175,7 +202,7 @@ impl Sink {
         Ok(())
     }
 
-    /// Ends the chunk, and hands it to the system.
+    /// Closes the current chunk, and passes it to the operating system.
     pub fn flush(&mut self) -> McapResult<()> {
         self.writer.flush()
     }
@@ -185,7 +212,7 @@ impl Sink {
         drop(self.writer.into_inner().into_parts());
     }
 
-    /// Adds the index, without which the file counts as cut short.
+    /// Completes the file with its index, without which it counts as cut short.
     pub fn finish(mut self) -> McapResult<()> {
         self.writer.finish()?;
         Ok(self.writer.into_inner().flush()?)

@@ -1,4 +1,4 @@
-//! Recording, seeking, verifying and damage.
+//! Tests of recording, seeking, verifying, and reading damaged replays.
 
 use std::io::{Read, Seek, Write};
 use std::sync::Arc;
@@ -13,15 +13,16 @@ fn scenario(name: &str, settings: &[&str]) -> Scenario {
     Scenario::load(&Selection { overrides, ..Selection::default() }, name).unwrap()
 }
 
-struct Take {
+/// A simulation that is being recorded to a temporary file.
+struct Recording {
     simulation: Simulation,
     recorder: Recorder,
     file: std::fs::File,
-    /// After each step, from step 0.
+    /// The state hash at each step, from step 0.
     hashes: Vec<u64>,
 }
 
-impl Take {
+impl Recording {
     fn start(scenario: &Scenario, engine: u32) -> Self {
         Self::start_with(scenario, |header| header.engine = engine)
     }
@@ -54,11 +55,12 @@ impl Take {
         }
     }
 
-    fn obey(&mut self, event: &Event) {
+    fn apply_event(&mut self, event: &Event) {
         self.recorder.before_event(event, &self.simulation);
         event.apply(&mut self.simulation).unwrap();
     }
 
+    /// Returns the bytes of the replay file, and the state hashes.
     fn finish(mut self) -> (Vec<u8>, Vec<u64>) {
         self.recorder.finish(&self.simulation).unwrap();
         let mut bytes = Vec::new();
@@ -73,34 +75,35 @@ fn open(bytes: &[u8]) -> Result<Replay, InputError> {
     Replay::of_file(file, "drive.mcap".into())
 }
 
-/// With one event of every kind.
-fn eventful(vehicle: &str) -> (Vec<u8>, Vec<u64>) {
+/// Records a drive with a throw, a rate change, a rewind, an edit and resets.
+fn record_drive_with_events(vehicle: &str) -> (Vec<u8>, Vec<u64>) {
     let name = format!("vehicle={vehicle}");
-    let (mut take, mut mark) = (Take::start(&scenario("test-pad", &[&name]), ENGINE), Vec::new());
-    take.drive(1500);
-    take.simulation.save(&mut mark);
-    take.obey(&Event::Throw { position: [3.0, 0.0, 5.0], velocity: [0.0, 0.0, -9.0] });
-    take.drive(1200);
-    take.obey(&Event::Rate(500.0));
-    take.drive(333);
-    take.obey(&Event::Rewind(1500));
-    take.simulation.go_back_to(&mark);
-    take.drive(900);
-    take.obey(&Event::Reset);
-    take.drive(1300);
+    let (mut recording, mut saved_state) =
+        (Recording::start(&scenario("test-pad", &[&name]), ENGINE), Vec::new());
+    recording.drive(1500);
+    recording.simulation.save(&mut saved_state);
+    recording.apply_event(&Event::Throw { position: [3.0, 0.0, 5.0], velocity: [0.0, 0.0, -9.0] });
+    recording.drive(1200);
+    recording.apply_event(&Event::Rate(500.0));
+    recording.drive(333);
+    recording.apply_event(&Event::Rewind(1500));
+    recording.simulation.go_back_to(&saved_state);
+    recording.drive(900);
+    recording.apply_event(&Event::Reset);
+    recording.drive(1300);
     let edited = scenario("test-pad", &[&name, "vehicle.chassis.drag_area=9"]);
     let mut simulation = Simulation::unsettled(&edited, 1000.0).unwrap();
-    take.obey(&Event::Edit(Setup::new(&edited, &simulation)));
-    simulation.transfer_state_from(&take.simulation);
-    take.simulation = simulation;
-    take.drive(700);
-    take.obey(&Event::Reset);
-    take.drive(400);
-    take.finish()
+    recording.apply_event(&Event::Edit(Setup::new(&edited, &simulation)));
+    simulation.transfer_state_from(&recording.simulation);
+    recording.simulation = simulation;
+    recording.drive(700);
+    recording.apply_event(&Event::Reset);
+    recording.drive(400);
+    recording.finish()
 }
 
 #[test]
-fn inputs_come_back_bit_for_bit() {
+fn input_encoding_round_trips_bit_for_bit() {
     let mut rng = fastrand::Rng::with_seed(1);
     let step = |index: usize| {
         let gear = [Gear::Drive, Gear::Reverse, Gear::Neutral, Gear::Manual(255)][index % 4];
@@ -115,14 +118,14 @@ fn inputs_come_back_bit_for_bit() {
         Step { input, digest: rng.u16(..) }
     };
     let steps: Vec<Step> = (0..500).map(step).collect();
-    let back = messages::Inputs::new(0, 1000.0, &steps, 0).steps().unwrap();
-    assert!(back == steps && back[7].input.brake.is_sign_negative());
+    let decoded = messages::Inputs::new(0, 1000.0, &steps, 0).steps().unwrap();
+    assert!(decoded == steps && decoded[7].input.brake.is_sign_negative());
 }
 
 #[test]
-fn a_drive_with_every_event_verifies_and_any_seek_lands_on_its_bits() {
+fn a_drive_with_events_verifies_and_every_seek_reproduces_the_recorded_state() {
     for vehicle in ["sedan", "m113"] {
-        let (bytes, hashes) = eventful(vehicle);
+        let (bytes, hashes) = record_drive_with_events(vehicle);
         let replay = open(&bytes).unwrap();
         let verdict = verify(&replay).unwrap();
         assert!(
@@ -150,33 +153,34 @@ fn a_drive_with_every_event_verifies_and_any_seek_lands_on_its_bits() {
 #[test]
 fn verify_names_the_first_step_and_the_body_that_differ() {
     let ball = "body=[{ name = 'ball', sphere = { radius = 0.3 }, mass = 1, position = [0, 9, 50] }]";
-    let mut take = Take::start(&scenario("test-pad", &[ball]), ENGINE);
-    take.drive(1233);
-    take.simulation.push("ball", [1e-9, 0.0, 0.0], [0.0; 3]).unwrap();
-    take.drive(500);
-    let mismatch = verify(&open(&take.finish().0).unwrap()).unwrap().mismatch.unwrap();
+    let mut recording = Recording::start(&scenario("test-pad", &[ball]), ENGINE);
+    recording.drive(1233);
+    recording.simulation.push("ball", [1e-9, 0.0, 0.0], [0.0; 3]).unwrap();
+    recording.drive(500);
+    let mismatch = verify(&open(&recording.finish().0).unwrap()).unwrap().mismatch.unwrap();
     assert_eq!((mismatch.step, mismatch.body.as_deref(), mismatch.body_count), (1234, Some("ball"), 1));
 }
 
 #[test]
 fn a_replay_of_another_engine_plays_from_its_poses() {
-    let (mut take, mut truth) =
-        (Take::start(&scenario("test-pad", &["vehicle=m113"]), ENGINE + 1), Vec::new());
+    let (mut recording, mut expected) =
+        (Recording::start(&scenario("test-pad", &["vehicle=m113"]), ENGINE + 1), Vec::new());
     for _ in 0..40 {
-        take.drive(75);
-        truth.push((
-            take.simulation.time(),
-            take.simulation.world().bodies().clone(),
-            take.simulation.dashboard().unwrap(),
+        recording.drive(75);
+        expected.push((
+            recording.simulation.time(),
+            recording.simulation.world().bodies().clone(),
+            recording.simulation.dashboard().unwrap(),
         ));
     }
-    let replay = open(&take.finish().0).unwrap();
+    let replay = open(&recording.finish().0).unwrap();
     assert!(verify(&replay).unwrap().to_string().contains("the engine differs"));
     let (mut player, mut simulation) = Player::seekable(replay).unwrap();
     assert!(player.is_posed());
-    for (index, (time, bodies, dashboard)) in truth.iter().enumerate().rev().skip(1) {
+    for (index, (time, bodies, dashboard)) in expected.iter().enumerate().rev().skip(1) {
         player.seek(*time, &mut simulation).unwrap();
-        // Every other one is a stored sample. Between them, a shoe stays where it was on its hull.
+        // Odd indices fall on stored samples. Between samples, a track shoe is held fixed relative to its
+        // hull.
         let tolerance = if index % 2 == 1 { 0.004 } else { 0.03 * dashboard.speed + 0.02 };
         for (posed, real) in simulation.world().bodies().iter().zip(bodies.iter()) {
             assert!(
@@ -190,12 +194,12 @@ fn a_replay_of_another_engine_plays_from_its_poses() {
 }
 
 #[test]
-fn a_file_cut_anywhere_says_so_and_verifies_as_far_as_it_goes() {
-    let (bytes, hashes) = eventful("sedan");
+fn a_truncated_file_is_reported_and_verifies_up_to_the_cut() {
+    let (bytes, hashes) = record_drive_with_events("sedan");
     let mut lengths = std::collections::BTreeSet::new();
     for length in (0..bytes.len()).step_by(bytes.len() / 23).chain([bytes.len() - 1]) {
         for zeros in [0, 9] {
-            // Zeros that complete a record make it a damaged one.
+            // Trailing zeros may complete a record, which then reads as damaged rather than cut short.
             match open(&[&bytes[..length], &vec![0; zeros][..]].concat()) {
                 Ok(replay) => {
                     assert!(replay.is_cut_short());
@@ -213,9 +217,9 @@ fn a_file_cut_anywhere_says_so_and_verifies_as_far_as_it_goes() {
 
 #[test]
 fn any_damaged_byte_is_found() {
-    let mut take = Take::start(&scenario("test-pad", &[]), ENGINE);
-    take.drive(300);
-    let (bytes, mut rng) = (take.finish().0, fastrand::Rng::with_seed(3));
+    let mut recording = Recording::start(&scenario("test-pad", &[]), ENGINE);
+    recording.drive(300);
+    let (bytes, mut rng) = (recording.finish().0, fastrand::Rng::with_seed(3));
     let near_the_ends = (0..200).chain(bytes.len() - 60..bytes.len());
     for at in near_the_ends.chain((0..1500).map(|_| rng.usize(..bytes.len()))) {
         let mut damaged = bytes.clone();
@@ -231,10 +235,10 @@ fn any_damaged_byte_is_found() {
 #[test]
 fn a_recording_keeps_its_own_channels_when_the_simulation_has_more_signals() {
     let scenario = scenario("test-pad", &[]);
-    let mut take = Take::start_with(&scenario, |header| header.channels.retain(|name| name != "y"));
-    take.drive(1000);
-    let speed = take.simulation.value(take.simulation.signal_id("vx").unwrap());
-    let mut replay = open(&take.finish().0).unwrap();
+    let mut recording = Recording::start_with(&scenario, |header| header.channels.retain(|name| name != "y"));
+    recording.drive(1000);
+    let speed = recording.simulation.value(recording.simulation.signal_id("vx").unwrap());
+    let mut replay = open(&recording.finish().0).unwrap();
     let last = replay.row(replay.row_count() - 1).unwrap();
     assert!(!last.contains_key("y") && (last["vx"] / speed - 1.0).abs() < 1e-3);
 }

@@ -1,4 +1,4 @@
-//! Simulates a replay again from its files, and finds the first step and body that come out otherwise.
+//! Simulates a replay again from its files, and finds the first step and body that differ from the recording.
 
 use serde::Serialize;
 
@@ -7,19 +7,23 @@ use super::poses::short_digests;
 use super::{Cue, ENGINE, Player, Replay};
 use crate::sim::{Error, Selection, Simulation};
 
-/// A body is looked for in the poses of this many steps after the first that differs.
-const SEARCH: u64 = 2000;
+/// How many steps after the first mismatch to search the stored poses for a body that differs.
+const BODY_SEARCH_STEPS: u64 = 2000;
 
+/// The first difference between the recording and the new simulation.
 #[derive(Debug, Serialize)]
 pub struct Mismatch {
-    /// 0 is the state in which the vehicles have settled.
+    /// The first step that differs. Step 0 is the initial state, after the vehicles have settled.
     pub step: u64,
     pub time: f64,
-    /// The first of those that differ in the next stored poses, and how many do.
+    /// The first body that differs in the following stored poses, or the body that diverged. `None` if no
+    /// such body was found.
     pub body: Option<String>,
+    /// How many bodies differ in those poses.
     pub body_count: usize,
 }
 
+/// The result of `replay verify`. The field names are the keys of its JSON output.
 #[derive(Debug, Serialize)]
 pub struct Verdict {
     pub verified: bool,
@@ -32,6 +36,7 @@ pub struct Verdict {
     pub mismatch: Option<Mismatch>,
 }
 
+/// Reruns the replay, and compares it with every stored digest, state hash and snapshot.
 pub fn verify(replay: &Replay) -> Result<Verdict, Error> {
     let (mut player, mut simulation) = Player::rerun(replay.clone(), &Selection::default())?;
     let (mut stored, mut mismatch, mut is_same) = (replay.clone(), None::<Mismatch>, true);
@@ -39,16 +44,16 @@ pub fn verify(replay: &Replay) -> Result<Verdict, Error> {
         let (step, time) = (simulation.steps(), simulation.time());
         let bodies = differing_bodies(&mut stored, &simulation)?;
         if replay.has_our_engine()
-            && let Some(words) = stored.snapshot_at(step)?
+            && let Some(recorded) = stored.snapshot_at(step)?
         {
-            let mut ours = Vec::new();
-            simulation.save(&mut ours);
-            is_same &= ours == words;
+            let mut current = Vec::new();
+            simulation.save(&mut current);
+            is_same &= current == recorded;
         }
         if !is_same || !bodies.is_empty() {
             let found = mismatch.get_or_insert(Mismatch { step, time, body: None, body_count: 0 });
             (found.body_count, found.body) = (bodies.len(), bodies.into_iter().next());
-            if found.body.is_some() || step > found.step + SEARCH {
+            if found.body.is_some() || step > found.step + BODY_SEARCH_STEPS {
                 break;
             }
         }
@@ -77,7 +82,7 @@ pub fn verify(replay: &Replay) -> Result<Verdict, Error> {
     })
 }
 
-/// None differs at a step that has no stored poses.
+/// The names of the bodies whose digests differ from the stored ones. Empty if this step has no stored poses.
 fn differing_bodies(replay: &mut Replay, simulation: &Simulation) -> Result<Vec<String>, Error> {
     let Some(poses) = replay.message_at::<Poses>(Topic::Poses, simulation.steps())? else {
         return Ok(Vec::new());
@@ -85,7 +90,7 @@ fn differing_bodies(replay: &mut Replay, simulation: &Simulation) -> Result<Vec<
     let stored = &replay.setup_at(poses.step).header;
     let digests = poses.digests.iter().copied().zip(short_digests(simulation.world()));
     let names = stored.bodies.iter().chain(&stored.soft_bodies).zip(digests);
-    Ok(names.filter(|(_, (then, now))| then != now).map(|(name, _)| name.clone()).collect())
+    Ok(names.filter(|(_, (recorded, current))| recorded != current).map(|(name, _)| name.clone()).collect())
 }
 
 impl std::fmt::Display for Verdict {
@@ -101,7 +106,7 @@ impl std::fmt::Display for Verdict {
                 match (body, body_count) {
                     (Some(body), 1) => write!(out, "the body `{body}`")?,
                     (Some(body), _) => write!(out, "the body `{body}` and {} more", body_count - 1)?,
-                    (None, _) => write!(out, "no body's place or speed")?,
+                    (None, _) => write!(out, "state other than a body's position or velocity")?,
                 }
             }
         }

@@ -7,8 +7,9 @@ use crate::input::rig::Rig;
 use crate::input::wheel::Wheels;
 use crate::input::{LoadFilter, Message, Mixer, Rumble};
 
-/// The physics thread's ends of its channels.
+/// The physics thread's handles to the input and output devices and the window.
 pub struct Devices {
+    /// Input from all devices and from the window.
     pub messages: Receiver<Message>,
     pub mixer: Mixer,
     pub rig: Option<Rig>,
@@ -16,15 +17,16 @@ pub struct Devices {
     pub rumble: Rumble,
     pub broadcast: Option<Broadcast>,
     pub load_filter: LoadFilter,
-    /// One step for each of the rig's messages, in place of the clock.
+    /// Whether the simulation takes one step for each rig message, instead of following the clock.
     pub is_lockstep: bool,
+    /// Publishes frames to the window, if there is one.
     pub frames: Option<FrameWriter>,
-    /// Passes on the button presses that are for the window.
+    /// Forwards the button presses that the window handles.
     pub to_window: Option<Sender<Message>>,
 }
 
 impl Devices {
-    /// Drops every motor's torque at once. It fades in again afterwards.
+    /// Sets the torque of every force-feedback motor to zero at once. It fades in again afterwards.
     pub(super) fn release_motors(&mut self) {
         self.wheels.demand.release();
         self.rig.iter_mut().for_each(|rig| rig.force.release());

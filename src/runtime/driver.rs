@@ -1,4 +1,5 @@
-//! One tick in real time: it obeys the devices, steps, and answers them.
+//! One tick of the real-time loop: handles device messages, steps the simulation, and updates force feedback
+//! and the other outputs.
 
 use std::time::{Duration, Instant};
 
@@ -12,17 +13,17 @@ use crate::replay::Event;
 use crate::sim::Error;
 use crate::vehicle::{Dashboard, DriverInput};
 
-/// A rig hears from us after each of its messages, and at least this often.
+/// A rig gets a reply after each of its messages, and at least this often.
 const HEARTBEAT: Duration = Duration::from_millis(20);
 /// A rig's wheel is taken to stand still once its last message is this old, s.
 const RIG_STANDSTILL_TIME: f64 = 0.05;
-/// The weight of the newest step in the step time on screen.
-const SMOOTHING: f64 = 0.005;
-/// How far a key moves through a replay, s.
-const SKIP: f64 = 3.0;
-/// Slow motion halves the pace up to this many times.
-const MAX_HALVINGS: u32 = 4;
-/// The throttle and the brake that take over from a replay.
+/// The weight of the newest step in the moving average of step time that is shown on screen.
+const STEP_TIME_SMOOTHING: f64 = 0.005;
+/// How far the rewind and forward buttons seek in a replay, s.
+const SEEK_TIME: f64 = 3.0;
+/// Slow motion halves the time scale up to this many times.
+const MAX_SLOW_MOTION_LEVEL: u32 = 4;
+/// The throttle and brake positions above which the driver takes over from a replay.
 const TAKE_OVER_PEDALS: [f64; 2] = [0.1, 0.5];
 
 fn chassis_velocity(session: &Session) -> Vec3 {
@@ -32,19 +33,22 @@ fn chassis_velocity(session: &Session) -> Vec3 {
         .map_or(Vec3::zeros(), |body| session.simulation.world()[body].velocity.linear)
 }
 
+/// Connects the devices to a session, and holds the state that lasts between ticks, such as pause.
 pub struct Driver<'a> {
     pub devices: &'a mut Devices,
-    /// While set, it does not step, and obeys no button but those for the menu and to quit.
+    /// Set while the menu is open. The simulation does not step, and all buttons but Menu and Quit are
+    /// ignored.
     is_suspended: bool,
     pub status: Status,
     pub has_quit: bool,
-    /// Single steps asked for while paused.
-    steps_owed: u32,
-    /// Of several seeks in one tick, only the last is made.
+    /// Single steps that were requested while paused and have not yet been taken.
+    pending_steps: u32,
+    /// The replay time to seek to, s. Of several requests in one tick, only the last is carried out.
     seek: Option<f64>,
+    /// The latest sequence number from the rig, which replies echo.
     rig_seq: u64,
-    /// When the rig's newest message came, until a step has used it.
-    unused_since: Option<Instant>,
+    /// When the rig's newest message arrived, for measuring input age. Cleared by the next `advance`.
+    rig_input_received: Option<Instant>,
     reply_due: Instant,
 }
 
@@ -61,25 +65,26 @@ impl<'a> Driver<'a> {
             is_suspended: false,
             status: Status::default(),
             has_quit: false,
-            steps_owed: 0,
+            pending_steps: 0,
             seek: None,
             rig_seq: 0,
-            unused_since: None,
+            rig_input_received: None,
             reply_due: now,
         }
     }
 
+    /// Runs one clock-driven tick, which takes at most one step.
     pub fn tick(&mut self, session: &mut Session, now: Instant) -> Result<(), Error> {
-        // Only those that are there already, so that a flood cannot hold up the step.
+        // Handle only the messages that are already queued, so that a flood cannot delay the step.
         for _ in 0..self.devices.messages.len() {
             let Ok(message) = self.devices.messages.try_recv() else { break };
-            self.obey(message, session, now);
+            self.handle_message(message, session, now);
         }
         if let Some(time) = self.seek.take() {
             session.seek(time)?;
             self.status.input = session.simulation.last_input();
         }
-        // Tracks give less lock at speed by themselves.
+        // The mixer reduces steering with speed only for wheeled vehicles. Tracked ones do so by themselves.
         let wheeled = session.simulation.dashboard().filter(|dashboard| dashboard.hand_wheel_lock.is_some());
         let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
         let input =
@@ -87,18 +92,19 @@ impl<'a> Driver<'a> {
         let has_taken_over = !self.is_suspended
             && (input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1])
             && self.take_over(session);
-        let is_moving =
-            (!self.status.is_paused || self.steps_owed > 0) && !has_taken_over && !self.is_suspended;
-        self.steps_owed = self.steps_owed.saturating_sub(1);
-        self.advance(is_moving.then_some(input), session, now)?;
+        let should_step =
+            (!self.status.is_paused || self.pending_steps > 0) && !has_taken_over && !self.is_suspended;
+        self.pending_steps = self.pending_steps.saturating_sub(1);
+        self.advance(should_step.then_some(input), session, now)?;
         self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
-        // A motor must not push against a hand that cannot steer.
+        // Release the motors whenever the user cannot steer, so that they do not push against the hands.
         let is_rig_lost = self.devices.rig.is_some() && !self.devices.mixer.rig_is_live(now);
         if self.status.is_paused || self.is_suspended || session.player().is_some() || is_rig_lost {
             self.devices.release_motors();
         } else {
             let load = self.steering_load(session);
-            // A rig is asked for by name, and may be a test bench. A wheel merely happens to be plugged in.
+            // Under an automatic driver a commercial wheel gets no force, as it may merely be plugged in. A
+            // rig still does: the user has named it, and it may be a test bench.
             match session.automatic_driver() {
                 Some(_) => self.devices.wheels.demand.release(),
                 None => self.devices.wheels.demand.set(load),
@@ -114,10 +120,11 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    /// Neither the clock nor another device has a say in the input, so the same messages give the same bits.
+    /// Runs one lockstep tick: waits briefly for a message, and steps once if it is from the rig. Neither the
+    /// clock nor another device affects the input, so the same messages give the same bits.
     pub fn await_message(&mut self, session: &mut Session) -> Result<(), Error> {
         let (message, now) = (self.devices.messages.recv_timeout(HEARTBEAT).ok(), Instant::now());
-        message.into_iter().for_each(|message| self.obey(message, session, now));
+        message.into_iter().for_each(|message| self.handle_message(message, session, now));
         self.status.is_paused = false;
         let Some(Message::Rig { input, .. }) = message else { return self.advance(None, session, now) };
         self.advance(Some(input), session, now)?;
@@ -129,12 +136,13 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
+    /// The filtered steering load for force feedback. Each call advances the filter by one step.
     fn steering_load(&mut self, session: &Session) -> SteeringLoad {
         let dashboard = session.simulation.dashboard().unwrap_or_default();
         self.devices.load_filter.apply(&dashboard, session.simulation.world().dt())
     }
 
-    fn obey(&mut self, message: Message, session: &mut Session, now: Instant) {
+    fn handle_message(&mut self, message: Message, session: &mut Session, now: Instant) {
         if self.is_suspended
             && matches!(message, Message::Pressed(action) if ![Action::Menu, Action::Quit].contains(&action))
         {
@@ -150,7 +158,7 @@ impl<'a> Driver<'a> {
                         if self.devices.is_lockstep { session.simulation.time() } else { real_time },
                     );
                 }
-                (self.rig_seq, self.reply_due, self.unused_since) =
+                (self.rig_seq, self.reply_due, self.rig_input_received) =
                     (seq.unwrap_or(self.rig_seq), now, Some(received))
             }
             Message::Pressed(Action::Pause) => {
@@ -158,7 +166,7 @@ impl<'a> Driver<'a> {
                 self.devices.rearm_motors();
             }
             Message::Pressed(Action::Step) => {
-                (self.status.is_paused, self.steps_owed) = (true, self.steps_owed + 1)
+                (self.status.is_paused, self.pending_steps) = (true, self.pending_steps + 1)
             }
             Message::Pressed(Action::Reset) => {
                 self.seek = Some(0.0).filter(|_| session.player().is_some());
@@ -166,7 +174,7 @@ impl<'a> Driver<'a> {
                 self.devices.release_motors();
             }
             Message::Pressed(action @ (Action::Rewind | Action::Forward)) if session.player().is_some() => {
-                let skip = if action == Action::Rewind { -SKIP } else { SKIP };
+                let skip = if action == Action::Rewind { -SEEK_TIME } else { SEEK_TIME };
                 self.seek = Some(self.seek.unwrap_or(session.simulation.time()) + skip);
             }
             Message::Pressed(Action::Recover) => {
@@ -179,7 +187,7 @@ impl<'a> Driver<'a> {
             }
             Message::Seek(time) => self.seek = Some(time).filter(|_| session.player().is_some()),
             Message::Pressed(Action::SlowMotion) => {
-                self.status.halvings = (self.status.halvings + 1) % (MAX_HALVINGS + 1)
+                self.status.halvings = (self.status.halvings + 1) % (MAX_SLOW_MOTION_LEVEL + 1)
             }
             Message::Pressed(Action::TakeOver) => _ = self.take_over(session),
             Message::Pressed(Action::SaveReplay) => {
@@ -192,7 +200,7 @@ impl<'a> Driver<'a> {
                 session.obey(&Event::Rate(session.simulation.rate_hz() * 2.0))
             }
             Message::Throw { position, velocity } => session.obey(&Event::Throw { position, velocity }),
-            // The window will send `Suspend`, but the next button may come before that.
+            // Suspend at once: the window will send `Suspend`, but another button press may arrive first.
             Message::Pressed(Action::Menu) => self.is_suspended |= self.pass_to_window(message),
             Message::Navigate(_) if self.is_suspended => _ = self.pass_to_window(message),
             Message::Pressed(action) if action.is_for_window() => _ = self.pass_to_window(message),
@@ -205,11 +213,12 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Returns whether a window took the message.
+    /// Forwards a message to the window. Returns false if there is no window or its queue is full.
     fn pass_to_window(&self, message: Message) -> bool {
         self.devices.to_window.as_ref().is_some_and(|window| window.try_send(message).is_ok())
     }
 
+    /// Hands control from the replay to the driver, and returns whether that happened.
     fn take_over(&mut self, session: &mut Session) -> bool {
         let has_taken_over = session.take_over();
         if has_taken_over {
@@ -219,7 +228,7 @@ impl<'a> Driver<'a> {
         has_taken_over
     }
 
-    /// Steps, if there is an input, and shows the result.
+    /// Steps the simulation if there is an input, and publishes a frame for the view either way.
     fn advance(
         &mut self,
         input: Option<DriverInput>,
@@ -230,15 +239,15 @@ impl<'a> Driver<'a> {
             frames.before_step(&session.simulation);
         }
         let (age, before) =
-            (self.unused_since.take().map(|received| received.elapsed()), chassis_velocity(session));
+            (self.rig_input_received.take().map(|received| received.elapsed()), chassis_velocity(session));
         if let Some(input) = input
-            && let Some((used, took)) = session.step(&input, self.devices.is_lockstep)?
+            && let Some((used, duration)) = session.step(&input, self.devices.is_lockstep)?
         {
             age.into_iter().for_each(|age| session.input_ages.record(age));
-            let took_us = took.as_secs_f64() * 1e6;
+            let duration_us = duration.as_secs_f64() * 1e6;
             self.status.input = used;
-            let weight = SMOOTHING.max(1.0 / session.simulation.steps() as f64);
-            self.status.step_us = lerp(self.status.step_us, took_us, weight);
+            let weight = STEP_TIME_SMOOTHING.max(1.0 / session.simulation.steps() as f64);
+            self.status.step_us = lerp(self.status.step_us, duration_us, weight);
             self.devices.rumble.feel(chassis_velocity(session) - before, session.simulation.world().dt());
             self.devices
                 .broadcast
@@ -273,7 +282,7 @@ mod tests {
     use crate::runtime::{FrameWriter, Telemetry};
     use crate::sim::{Scenario, Selection};
 
-    fn cockpit() -> (Session, Driver<'static>, crossbeam_channel::Sender<Message>) {
+    fn session_with_devices() -> (Session, Driver<'static>, crossbeam_channel::Sender<Message>) {
         let scenario = Scenario::load(&Selection::default(), "free-drive").unwrap();
         let mut session = Session::start(&scenario, 1000.0, None).unwrap();
         session.history = Some(History::new(&session.simulation));
@@ -292,13 +301,13 @@ mod tests {
             rig: None,
             frames: Some(FrameWriter::new(&session.simulation).0),
         };
-        let driver = Driver::new(Box::leak(Box::new(devices)), &session, Instant::now());
-        (session, driver, sender)
+        let handler = Driver::new(Box::leak(Box::new(devices)), &session, Instant::now());
+        (session, handler, sender)
     }
 
     #[test]
-    fn a_tick_with_input_telemetry_frames_and_a_recording_allocates_nothing_even_to_reset_or_rewind() {
-        let (mut session, mut driver, sender) = cockpit();
+    fn ticks_with_telemetry_frames_recording_reset_and_rewind_do_not_allocate() {
+        let (mut session, mut handler, sender) = session_with_devices();
         session.telemetry = Some(Telemetry::start(
             tempfile::tempfile().unwrap(),
             session.simulation.output_names().to_vec(),
@@ -309,7 +318,7 @@ mod tests {
         session.recorder =
             Some(Recorder::new(file, "".into(), 20.0, &session.simulation, std::sync::Arc::new(|_, _| {})));
         session.begin();
-        driver.tick(&mut session, Instant::now()).unwrap();
+        handler.tick(&mut session, Instant::now()).unwrap();
         let allocations = count_allocations(|| {
             for tick in 0..9000 {
                 let press =
@@ -322,7 +331,7 @@ mod tests {
                         ..DriverInput::default()
                     }))
                     .unwrap();
-                driver.tick(&mut session, Instant::now()).unwrap();
+                handler.tick(&mut session, Instant::now()).unwrap();
             }
         });
         assert_eq!(allocations, 0);
@@ -332,17 +341,17 @@ mod tests {
     #[test]
     #[cfg(unix)]
     fn pause_and_reset_drop_the_torque_at_once() {
-        let ((mut session, mut driver, sender), received) = (cockpit(), Instant::now());
+        let ((mut session, mut handler, sender), received) = (session_with_devices(), Instant::now());
         let (_far_end, port) = serialport::TTYPort::pair().unwrap();
         let (path, profile) =
             (serialport::SerialPort::name(&port).unwrap(), Profile::load("default").unwrap());
         let rig =
             crate::input::rig::Rig::open(&path, &profile, false, sender.clone(), crate::console::silent());
-        driver.devices.rig = Some(rig.unwrap());
+        handler.devices.rig = Some(rig.unwrap());
         let mut after = |message, ticks| {
             sender.send(message).unwrap();
-            (0..ticks).for_each(|_| driver.tick(&mut session, received).unwrap());
-            driver.devices.rig.as_ref().unwrap().force.torque()
+            (0..ticks).for_each(|_| handler.tick(&mut session, received).unwrap());
+            handler.devices.rig.as_ref().unwrap().force.torque()
         };
         let input = DriverInput { throttle: 0.6, steering: 0.3, ..DriverInput::default() };
         assert!(after(Message::Rig { input, wheel: 0.3, seq: None, received }, 3000) < -0.3);
@@ -353,10 +362,10 @@ mod tests {
 
     #[test]
     fn the_step_halves_and_doubles_within_its_range_and_a_click_throws_a_ball() {
-        let (mut session, mut driver, sender) = cockpit();
+        let (mut session, mut handler, sender) = session_with_devices();
         let mut send = |message| {
             sender.send(message).unwrap();
-            driver.tick(&mut session, Instant::now()).unwrap();
+            handler.tick(&mut session, Instant::now()).unwrap();
             (
                 session.simulation.rate_hz(),
                 session.simulation.cast_ray([0.0, 0.0, 20.0], [0.0, 0.0, -1.0], 12.0).is_some(),
@@ -371,12 +380,12 @@ mod tests {
     }
 
     #[test]
-    fn pause_holds_a_single_step_moves_one_and_reset_goes_back() {
-        let (mut session, mut driver, sender) = cockpit();
+    fn pause_stops_stepping_single_step_advances_once_and_reset_restores_the_start() {
+        let (mut session, mut handler, sender) = session_with_devices();
         let start = session.simulation.state_hash();
         let mut press = |action| {
             sender.send(Message::Pressed(action)).unwrap();
-            (0..10).for_each(|_| driver.tick(&mut session, Instant::now()).unwrap());
+            (0..10).for_each(|_| handler.tick(&mut session, Instant::now()).unwrap());
             (session.simulation.steps(), session.simulation.state_hash() == start)
         };
         let presses = [Action::Drive, Action::Pause, Action::Step, Action::Reset, Action::Pause];

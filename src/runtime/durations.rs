@@ -6,17 +6,17 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 use serde::Serialize;
 
-/// In nanoseconds. The histogram has a fixed size, so recording allocates nothing.
+/// A histogram of durations, in nanoseconds. It has a fixed size, so recording allocates nothing.
 pub struct Durations {
     histogram: Histogram<u64>,
     total: Duration,
-    longest: Duration,
+    max: Duration,
 }
 
 impl Default for Durations {
     fn default() -> Self {
         let histogram = Histogram::new_with_max(100_000_000_000, 3).expect("the bounds are valid");
-        Self { histogram, total: Duration::ZERO, longest: Duration::ZERO }
+        Self { histogram, total: Duration::ZERO, max: Duration::ZERO }
     }
 }
 
@@ -24,17 +24,19 @@ impl Durations {
     pub fn record(&mut self, time: Duration) {
         self.histogram.saturating_record(time.as_nanos() as u64);
         self.total += time;
-        self.longest = self.longest.max(time);
+        self.max = self.max.max(time);
     }
 
+    /// The summary statistics, or `None` if nothing has been recorded.
     pub fn in_microseconds(&self) -> Option<Microseconds> {
-        let max = self.longest.as_nanos() as f64 / 1e3;
+        let max = self.max.as_nanos() as f64 / 1e3;
         let quantile = |quantile| (self.histogram.value_at_quantile(quantile) as f64 / 1e3).min(max);
         let mean = self.total.as_nanos().checked_div(self.histogram.len().into())? as f64 / 1e3;
         Some(Microseconds { mean, p50: quantile(0.5), p99: quantile(0.99), max })
     }
 }
 
+/// The mean, median, 99th percentile and maximum of a set of durations, µs.
 #[derive(Default, Serialize)]
 pub struct Microseconds {
     pub mean: f64,

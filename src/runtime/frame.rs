@@ -1,21 +1,22 @@
-//! The latest state, handed to the view through a triple buffer: neither side ever waits.
+//! The latest simulation state, passed to the view through a triple buffer so that neither thread ever waits.
 
 #![cfg_attr(not(feature = "view"), allow(dead_code))]
 
-use crate::physics::ContactForce;
 use std::sync::Arc;
 use std::time::Instant;
 
 use crate::math::{Quat, Vec3, lerp};
+use crate::physics::ContactForce;
 use crate::physics::dynamics::{Activity, LinkLoad};
 use crate::sim::Simulation;
 use crate::vehicle::{Dashboard, DriverInput};
 use crate::visual::{Capture, RenderScene};
 
-/// A frame shows no more contact points and forces than this.
+/// The limits on the contact points and contact forces in one frame. Any more are not shown.
 const MAX_CONTACTS: usize = 8192;
-const MAX_PRESSES: usize = 1024;
+const MAX_CONTACT_FORCES: usize = 1024;
 
+/// The world-frame position and orientation of each body, and the angle of each shaft, rad.
 #[derive(Clone, Default)]
 struct Poses {
     bodies: Vec<(Vec3, Quat)>,
@@ -32,65 +33,78 @@ impl Poses {
     }
 }
 
+/// What the timeline shows of the replay that is playing.
 #[derive(Clone, Copy)]
 pub struct Playback {
+    /// The length of the replay, s.
     pub duration: f64,
+    /// Whether it plays from stored poses, because another engine version recorded it.
     pub is_posed: bool,
 }
 
+/// The state of the real-time loop, for display.
 #[derive(Clone, Copy, Default)]
 pub struct Status {
+    /// `None` unless a replay is playing.
     pub playback: Option<Playback>,
-    /// Of the pace, for slow motion.
+    /// Each level of slow motion halves the time scale. 0 is real time.
     pub halvings: u32,
+    /// The input of the latest step.
     pub input: DriverInput,
     pub is_paused: bool,
     pub rig_is_silent: bool,
-    /// The mean of recent steps, µs.
+    /// The moving average of the wall time of a step, µs.
     pub step_us: f64,
     pub overruns: u64,
-    /// A kind of device, a script or a replay.
+    /// What is driving: a kind of device, "script", "model" or "replay".
     pub driver: &'static str,
 }
 
 impl Status {
-    /// Simulated time over real time.
+    /// The ratio of simulated time to real time.
     pub fn pace(&self) -> f64 {
         1.0 / f64::from(1 << self.halvings)
     }
 }
 
+/// A copy of everything that the view needs to draw one simulation state.
 #[derive(Clone)]
 pub struct Frame {
-    /// An edit brings new ones.
+    /// The static render data. A vehicle edit replaces it.
     pub scene: Arc<RenderScene>,
-    /// Before and after the last step, for the view to interpolate.
+    /// The poses before and after the last step, for the view to interpolate.
     before: Poses,
     after: Poses,
     pub activities: Vec<Activity>,
-    /// Of all soft bodies.
+    /// The particle positions of all soft bodies.
     pub particles: Vec<Vec3>,
     /// For each chain, the tension at the front of each body, N.
     pub tensions: Vec<Vec<f64>>,
-    /// Slots for the points on the two sides of each contact, and how many are filled.
+    /// Preallocated slots for each contact's points on its two bodies, and the number of slots filled.
     contacts: (Vec<[Vec3; 2]>, usize),
-    /// The same for forces. Unless they are shown, only those of treads are there.
-    presses: (Vec<ContactForce>, usize),
-    /// The telemetry, which is kept up to date only while the tuning panel shows it.
+    /// Preallocated slots for contact forces, and the number filled. Only those of tyres and track shoes are
+    /// captured, unless `Capture::contact_forces` is set.
+    contact_forces: (Vec<ContactForce>, usize),
+    /// The name of each value in `channels`.
     pub channel_names: Arc<[String]>,
+    /// The telemetry values, which are updated only while `Capture::signals` is set.
     pub channels: Vec<f64>,
     pub ruts: crate::physics::ruts::RutCopy,
     pub laps: Option<crate::sim::Laps>,
+    /// The wall-clock time of the tick that captured the frame.
     pub made: Instant,
+    /// Simulated time, s.
     pub time: f64,
     pub steps: u64,
     pub rate_hz: f64,
+    /// The solver's residual in the last step, m/s.
     pub residual: f64,
     pub dashboard: Option<Dashboard>,
     pub status: Status,
 }
 
 impl Frame {
+    /// Allocates a frame of the current state, with the same poses before and after the step.
     pub fn still(simulation: &Simulation, status: Status, capture: Capture) -> Self {
         let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) =
             Default::default();
@@ -102,7 +116,7 @@ impl Frame {
             channel_names,
             ruts: Default::default(),
             laps: None,
-            presses: (vec![ContactForce::default(); MAX_PRESSES], 0),
+            contact_forces: (vec![ContactForce::default(); MAX_CONTACT_FORCES], 0),
             scene: simulation.render_scene().clone(),
             before,
             after,
@@ -123,6 +137,7 @@ impl Frame {
         frame
     }
 
+    /// Copies the state after a step. It reuses the frame's buffers, unless an edit has replaced the scene.
     pub fn capture(&mut self, simulation: &Simulation, status: Status, capture: Capture, now: Instant) {
         if !Arc::ptr_eq(&self.scene, simulation.render_scene()) {
             *self = Self::still(simulation, status, capture);
@@ -149,19 +164,20 @@ impl Frame {
             world.contact_points(|points| slots.next().into_iter().for_each(|slot| *slot = points));
         }
         self.contacts.1 = MAX_CONTACTS - slots.len();
-        let presses = world.contact_forces(capture.contact_forces).zip(&mut self.presses.0);
-        self.presses.1 = presses.map(|(press, slot)| *slot = press).count();
+        let contact_forces = world.contact_forces(capture.contact_forces).zip(&mut self.contact_forces.0);
+        self.contact_forces.1 = contact_forces.map(|(force, slot)| *slot = force).count();
         (self.made, self.time, self.steps, self.rate_hz) =
             (now, simulation.time(), simulation.steps(), simulation.rate_hz());
         (self.residual, self.dashboard, self.status) =
             (simulation.convergence().residual, simulation.dashboard(), status);
     }
 
-    /// Each channel whose name has this ending, with the rest of its name. Other vehicles' are left out.
-    pub fn channels_ending<'a>(&'a self, ending: &'a str) -> impl Iterator<Item = (&'a str, f64)> {
+    /// The channels whose names end in `suffix`, each as its name without the suffix, and its value. The
+    /// channels of other vehicles are left out.
+    pub fn channels_ending<'a>(&'a self, suffix: &'a str) -> impl Iterator<Item = (&'a str, f64)> {
         let own =
             self.channel_names.iter().zip(&self.channels).filter(|(name, _)| !name.starts_with("vehicle_"));
-        own.filter_map(move |(name, &value)| Some((name.strip_suffix(ending)?, value)))
+        own.filter_map(move |(name, &value)| Some((name.strip_suffix(suffix)?, value)))
     }
 
     pub fn contacts(&self) -> &[[Vec3; 2]] {
@@ -169,10 +185,10 @@ impl Frame {
     }
 
     pub fn presses(&self) -> &[ContactForce] {
-        &self.presses.0[..self.presses.1]
+        &self.contact_forces.0[..self.contact_forces.1]
     }
 
-    /// `blend` runs from 0, before the step, to 1, after it.
+    /// A body's interpolated position and orientation. `blend` is 0 before the step and 1 after it.
     pub fn body_pose(&self, body: usize, blend: f64) -> (Vec3, Quat) {
         let (before, after) = (&self.before.bodies[body], &self.after.bodies[body]);
         (before.0.lerp(&after.0, blend), before.1.nlerp(&after.1, blend))
@@ -183,8 +199,10 @@ impl Frame {
     }
 }
 
+/// The physics thread's end of the triple buffer.
 pub struct FrameWriter {
     buffer: triple_buffer::Input<Frame>,
+    /// The optional data that the view has asked for.
     pub capture: Capture,
 }
 
@@ -195,6 +213,7 @@ impl FrameWriter {
         (Self { buffer: input, capture: Capture::default() }, output)
     }
 
+    /// Captures the poses that the next published frame interpolates from.
     pub fn before_step(&mut self, simulation: &Simulation) {
         self.buffer.input_buffer_mut().before.capture(simulation);
     }

@@ -1,4 +1,5 @@
-//! Runs a simulation: as fast as it can, or on a fixed-rate thread that devices feed.
+//! Runs a simulation, either as fast as possible or in a fixed-rate real-time loop with input devices, and
+//! produces its outputs: telemetry, UDP packets, frames for the view and the summary.
 
 mod broadcast;
 mod devices;

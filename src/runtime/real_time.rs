@@ -1,5 +1,5 @@
-//! The fixed-rate loop. It never changes the step to catch up, and but for a replay that it
-//! plays, does no I/O and takes no lock.
+//! The fixed-rate real-time loop. It never changes the step size to catch up. It does no I/O and takes no
+//! lock, except to read a replay that it plays.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
@@ -23,23 +23,23 @@ pub fn drive(
     session.begin();
     let start = Instant::now();
     let mut pacer = Pacer::new(session.simulation.rate_hz(), start);
-    let mut driver = Driver::new(devices, session, start);
+    let mut handler = Driver::new(devices, session, start);
     let mut outcome = Ok(());
-    while outcome.is_ok() && !session.is_over() && !driver.has_quit && !stop.load(Relaxed) {
+    while outcome.is_ok() && !session.is_over() && !handler.has_quit && !stop.load(Relaxed) {
         let now = Instant::now();
         edits.try_recv().into_iter().for_each(|edit| session.edit(edit));
         session.recorder.iter_mut().for_each(|recorder| recorder.keep_time(now, &session.simulation));
-        if driver.devices.is_lockstep {
-            outcome = driver.await_message(session);
+        if handler.devices.is_lockstep {
+            outcome = handler.await_message(session);
             continue;
         }
         session.wake_delays.record(now.saturating_duration_since(pacer.deadline()));
-        driver.status.overruns = pacer.overruns;
-        outcome = driver.tick(session, now);
-        pacer.set_rate(session.simulation.rate_hz() * driver.status.pace());
+        handler.status.overruns = pacer.overruns;
+        outcome = handler.tick(session, now);
+        pacer.set_rate(session.simulation.rate_hz() * handler.status.pace());
         std::thread::sleep(pacer.finish_tick(Instant::now()));
     }
-    driver.devices.release_motors();
+    handler.devices.release_motors();
     (session.wall_time, session.overruns) = (start.elapsed(), pacer.overruns);
     outcome
 }

@@ -2,7 +2,8 @@
 
 use std::io;
 
-/// Above ordinary work, and below the kernel's interrupt threads at 50, which carry our input.
+/// The `SCHED_FIFO` priority: above ordinary threads, but below the kernel's interrupt threads at 50, which
+/// deliver device input.
 #[cfg(target_os = "linux")]
 const PRIORITY: i32 = 40;
 

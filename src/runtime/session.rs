@@ -1,4 +1,4 @@
-//! A simulation with what drives it, what records it, its end and its step timer.
+//! A session: a simulation with its input source, its recorders, its end condition and its timing statistics.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,14 +11,15 @@ use crate::vehicle::DriverInput;
 
 /// Where the next step's input comes from.
 pub enum Source {
-    /// From time zero: the scenario's script, or failing that the driver.
+    /// A drive from time zero. The input comes from the lap driver, else the scenario's script, else the
+    /// devices.
     Fresh(Arc<Setup>),
     Replay(Box<Player>),
     /// The driver has taken over from a replay.
     TakenOver,
 }
 
-/// The running scenario with another vehicle, ready to take its place.
+/// The running scenario rebuilt with an edited vehicle, ready to replace the current simulation.
 pub struct Edit {
     simulation: Simulation,
     setup: Arc<Setup>,
@@ -27,7 +28,7 @@ pub struct Edit {
 impl Edit {
     pub fn new(scenario: &Scenario, rate_hz: f64) -> Result<Self, Error> {
         let simulation = Simulation::unsettled(scenario, rate_hz)?;
-        // Built here, so that the physics thread does not have to copy the world.
+        // Build the render scene now, so that the physics thread does not have to copy the world.
         simulation.render_scene();
         Ok(Self { setup: Setup::new(scenario, &simulation), simulation })
     }
@@ -37,36 +38,42 @@ impl Edit {
     }
 }
 
+/// One run or drive of a simulation, whether in real time or not.
 pub struct Session {
     pub simulation: Simulation,
     pub source: Source,
-    /// The time at which it is over, s.
+    /// The simulated time at which the session ends, s. With `None` it has no time limit.
     pub end: Option<f64>,
-    /// Whether the end of a replay leaves it open, for the driver to go back or take over.
+    /// Whether the session stays open at the end of a replay, so that the user can seek back or take over.
     pub outlasts_replay: bool,
-    /// It drives in place of the script or the driver, and ends the session with its last lap.
+    /// A driver model that replaces the script and the devices. The session ends with its last lap.
     pub lap_driver: Option<crate::sim::LapDriver>,
     pub telemetry: Option<Telemetry>,
     /// The output names that the telemetry's columns were last matched to.
-    sampled: Option<Arc<[String]>>,
+    matched_names: Option<Arc<[String]>>,
     pub recorder: Option<Recorder>,
+    /// The rewind buffer, which only a real-time drive has.
     pub(super) history: Option<History>,
     pub(super) step_times: Durations,
-    /// In real time: how late each tick began, and how old a rig's input was when a step took it.
+    /// How late each real-time tick started.
     pub(super) wake_delays: Durations,
+    /// How old each rig input was when a step used it.
     pub(super) input_ages: Durations,
+    /// The largest solver residual of any step, m/s.
     pub(super) worst_residual: f64,
     pub(super) wall_time: Duration,
     pub(super) overruns: u64,
 }
 
 impl Session {
-    /// With no `end`, in seconds, it runs until it is stopped.
+    /// Starts a scenario at time zero. It runs until the simulated time `end` (s), or with `None` until it is
+    /// stopped.
     pub fn start(scenario: &Scenario, rate_hz: f64, end: Option<f64>) -> Result<Self, Error> {
         let simulation = Simulation::new(scenario, rate_hz)?;
         Ok(Self::new(Source::Fresh(Setup::new(scenario, &simulation)), simulation, end))
     }
 
+    /// Starts a session that plays a replay, from the result of `Player::rerun` or `Player::seekable`.
     pub fn playing((player, simulation): (Player, Simulation), end: Option<f64>) -> Self {
         Self::new(Source::Replay(Box::new(player)), simulation, end)
     }
@@ -79,7 +86,7 @@ impl Session {
             outlasts_replay: false,
             lap_driver: None,
             telemetry: None,
-            sampled: None,
+            matched_names: None,
             recorder: None,
             history: None,
             step_times: Durations::default(),
@@ -91,24 +98,24 @@ impl Session {
         }
     }
 
-    /// Steps as fast as it can: to the end, until `stop` is set, or until a write fails.
+    /// Steps as fast as possible until the session is over, `stop` is set, or a write fails.
     pub fn run(&mut self, stop: &AtomicBool) -> Result<(), Error> {
         self.run_watched(stop, |_| {})
     }
 
-    /// `watch` sees the start, and then each step.
+    /// Like `run`, but calls `observe` on the initial state and after each step.
     pub fn run_watched(
         &mut self,
         stop: &AtomicBool,
-        mut watch: impl FnMut(&Simulation),
+        mut observe: impl FnMut(&Simulation),
     ) -> Result<(), Error> {
         self.begin();
         let start = Instant::now();
-        watch(&self.simulation);
+        observe(&self.simulation);
         while !(self.is_over() || stop.load(Relaxed) || self.has_failed_to_write())
             && self.step(&DriverInput::default(), true)?.is_some()
         {
-            watch(&self.simulation);
+            observe(&self.simulation);
         }
         self.wall_time = start.elapsed();
         Ok(())
@@ -128,7 +135,8 @@ impl Session {
         if let Source::Replay(player) = &self.source { Some(player) } else { None }
     }
 
-    /// What drives, if no device does.
+    /// What supplies the input in place of the devices: "replay", "model" or "script". `None` if the devices
+    /// do.
     pub fn automatic_driver(&self) -> Option<&'static str> {
         match self.source {
             Source::Replay(_) => Some("replay"),
@@ -139,19 +147,22 @@ impl Session {
     }
 
     pub fn is_over(&self) -> bool {
-        let has_played_out = |player: &Player| self.simulation.steps() >= player.replay.steps();
+        let has_ended = |player: &Player| self.simulation.steps() >= player.replay.steps();
         self.end.is_some_and(|end| self.simulation.time() + 0.5 / self.simulation.rate_hz() > end)
             || self.has_lapped()
-            || (!self.outlasts_replay && self.player().is_some_and(has_played_out))
+            || (!self.outlasts_replay && self.player().is_some_and(has_ended))
     }
 
+    /// Whether there is a lap driver, and it has completed all its laps.
     pub fn has_lapped(&self) -> bool {
         self.lap_driver
             .as_ref()
             .zip(self.simulation.laps())
-            .is_some_and(|(lapper, laps)| laps.completed >= lapper.laps)
+            .is_some_and(|(lap_driver, laps)| laps.completed >= lap_driver.laps)
     }
 
+    /// Sizes the working buffers, starts the recording and samples the initial state. Call it on the thread
+    /// that will step.
     pub(super) fn begin(&mut self) {
         self.simulation.warm_up();
         let setup = match &self.source {
@@ -162,64 +173,68 @@ impl Session {
         if let (Some(recorder), Some(setup)) = (&mut self.recorder, setup) {
             recorder.begin(setup.clone(), &self.simulation);
         }
-        self.look(true);
+        self.sample_state(true);
     }
 
-    /// Returns the input that it used and how long it took, or nothing at the end of a replay.
-    /// `may_wait` lets a slow telemetry file hold it up afterwards.
+    /// Advances one step. `live` is the devices' input, which is used unless an automatic driver is active.
+    /// `may_wait` lets a slow telemetry writer block the call. Returns the input used and the step's wall
+    /// time, or `None` at the end of a replay.
     pub(super) fn step(
         &mut self,
         live: &DriverInput,
         may_wait: bool,
     ) -> Result<Option<(DriverInput, Duration)>, Error> {
-        let cue = match &mut self.source {
+        let next = match &mut self.source {
             Source::Fresh(_) => {
-                let lapping = self.lap_driver.as_mut().map(|lapper| lapper.input(&self.simulation));
-                Cue::Step(lapping.or_else(|| self.simulation.scripted_input()).unwrap_or(*live))
+                let lap_input = self.lap_driver.as_mut().map(|lap_driver| lap_driver.input(&self.simulation));
+                Cue::Step(lap_input.or_else(|| self.simulation.scripted_input()).unwrap_or(*live))
             }
             Source::TakenOver => Cue::Step(*live),
             Source::Replay(player) => player.next(&mut self.simulation, |event, simulation| {
                 self.recorder.iter_mut().for_each(|recorder| recorder.before_event(event, simulation))
             })?,
         };
-        let (Cue::Step(input) | Cue::Moved(input)) = cue else { return Ok(None) };
+        let (Cue::Step(input) | Cue::Moved(input)) = next else { return Ok(None) };
         let start = Instant::now();
-        if matches!(cue, Cue::Step(_)) {
+        if matches!(next, Cue::Step(_)) {
             self.simulation.step(&input)?;
             self.recorder.iter_mut().for_each(|recorder| recorder.after_step(&input, &self.simulation));
         }
-        let took = start.elapsed();
-        self.step_times.record(took);
+        let duration = start.elapsed();
+        self.step_times.record(duration);
         self.worst_residual = self.worst_residual.max(self.simulation.convergence().residual);
-        self.look(may_wait);
-        Ok(Some((input, took)))
+        self.sample_state(may_wait);
+        Ok(Some((input, duration)))
     }
 
-    fn look(&mut self, may_wait: bool) {
+    /// Passes the current state to the telemetry and the rewind buffer.
+    fn sample_state(&mut self, may_wait: bool) {
         if let Some(telemetry) = &mut self.telemetry {
             let names = self.simulation.output_names();
-            if !self.sampled.as_ref().is_some_and(|sampled| Arc::ptr_eq(sampled, names)) {
-                telemetry.match_channels(self.sampled.insert(names.clone()));
+            if !self.matched_names.as_ref().is_some_and(|matched_names| Arc::ptr_eq(matched_names, names)) {
+                telemetry.match_channels(self.matched_names.insert(names.clone()));
             }
             telemetry.sample(&self.simulation, may_wait);
         }
-        if let (Some(history), Source::Fresh(_) | Source::TakenOver) = (&mut self.history, &self.source) {
-            history.note(&self.simulation);
+        if let (Some(buffer), Source::Fresh(_) | Source::TakenOver) = (&mut self.history, &self.source) {
+            buffer.note(&self.simulation);
         }
     }
 
-    fn announce(&mut self, event: &Event) {
+    fn record_event(&mut self, event: &Event) {
         self.recorder.iter_mut().for_each(|recorder| recorder.before_event(event, &self.simulation));
     }
 
-    /// A reset, a rate or a throw. A replay, and a simulation that refuses it, stay as they are.
+    /// Records and applies a reset, recovery, rate change or throw. It ignores the event during a replay, or
+    /// if the simulation would reject it.
     pub(super) fn obey(&mut self, event: &Event) {
         if self.player().is_none() && event.suits(&self.simulation) {
-            self.announce(event);
-            event.apply(&mut self.simulation).expect("it suits");
+            self.record_event(event);
+            event.apply(&mut self.simulation).expect("the event has been validated");
         }
     }
 
+    /// Rewinds a live drive by a few seconds, and records that as an event.
     pub(super) fn rewind(&mut self) {
         let Some((step, words)) = self.history.as_mut().and_then(History::rewind) else { return };
         self.recorder
@@ -228,17 +243,18 @@ impl Session {
         self.simulation.go_back_to(words);
     }
 
-    /// Unless the new vehicle needs a higher rate than the driver has chosen.
+    /// Switches to the edited simulation, and transfers the current state to it. It ignores the edit during a
+    /// replay, or if the new vehicle needs a higher step rate than the current one.
     pub(super) fn edit(&mut self, Edit { mut simulation, setup }: Edit) {
         if self.player().is_none() && simulation.allows_rate(self.simulation.rate_hz()) {
-            self.announce(&Event::Edit(setup));
+            self.record_event(&Event::Edit(setup));
             simulation.transfer_state_from(&self.simulation);
             self.simulation = simulation;
             self.history.iter_mut().for_each(History::clear);
         }
     }
 
-    /// Within a replay, s.
+    /// Seeks to `time` (s) if a replay is playing, and otherwise does nothing.
     pub fn seek(&mut self, time: f64) -> Result<(), Error> {
         if let Source::Replay(player) = &mut self.source {
             player.seek(time, &mut self.simulation)
@@ -247,7 +263,9 @@ impl Session {
         }
     }
 
-    /// Ends the replay here. A recording starts with a copy of it so far. Returns whether it could.
+    /// Ends the replay at the current step and hands control to the devices. Any recording starts with a copy
+    /// of the replay up to here. Returns false if no replay is playing, or if it is a rerun or plays stored
+    /// poses.
     pub fn take_over(&mut self) -> bool {
         let Source::Replay(player) = &self.source else { return false };
         if player.is_posed() || player.is_rerun() {
@@ -256,7 +274,7 @@ impl Session {
         self.recorder
             .iter_mut()
             .for_each(|recorder| recorder.begin_after(player.replay.clone(), &self.simulation));
-        self.history.iter_mut().for_each(|history| history.note(&self.simulation));
+        self.history.iter_mut().for_each(|buffer| buffer.note(&self.simulation));
         self.source = Source::TakenOver;
         true
     }

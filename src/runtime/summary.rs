@@ -11,6 +11,7 @@ use crate::input::rig;
 use crate::physics::dynamics::{Convergence, SolverMethod};
 use crate::sim::{BodyState, JointState, RopeState, SoftBodyState};
 
+/// The final state of a named rigid body, soft body or rope.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum AnyBody {
@@ -36,6 +37,7 @@ impl fmt::Display for AnyBody {
     }
 }
 
+/// The solver's convergence in the last step, and its largest residual over the run, m/s.
 #[derive(Serialize)]
 struct SolverReport {
     method: SolverMethod,
@@ -53,14 +55,17 @@ struct VehicleState {
     engine_rpm: f64,
 }
 
+/// The final state and timing statistics of a run. The field names are the keys of the JSON output.
 #[derive(Serialize)]
 pub struct Summary {
     steps: u64,
     sim_time: f64,
     wall_time: f64,
     pub step_us: Microseconds,
+    /// How late the ticks started. `None` unless the clock paced the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     jitter_us: Option<Microseconds>,
+    /// The time from the arrival of a rig message to the step that used it. `None` without rig input.
     #[serde(skip_serializing_if = "Option::is_none")]
     input_age_us: Option<Microseconds>,
     state_hash: String,

@@ -1,4 +1,5 @@
-//! Telemetry as CSV. A thread of its own writes it, from rows that go round between two queues.
+//! Writes telemetry as CSV on a background thread. Preallocated rows circulate between a queue of full rows
+//! and a queue of empty ones, so the physics thread does not allocate.
 
 use std::io::Write;
 use std::ops::RangeInclusive;
@@ -12,14 +13,15 @@ use crate::math::Ticker;
 use crate::physics::counterparts;
 use crate::sim::Simulation;
 
-/// The queue holds as many rows as fit this many bytes, within `QUEUE_ROWS`.
+/// The memory budget of the row queue. The number of rows is clamped to `QUEUE_ROWS`.
 const QUEUE_BYTES: usize = 32 << 20;
 const QUEUE_ROWS: RangeInclusive<usize> = 4..=4096;
-/// The writer polls: waking it would make the physics thread take a lock.
+/// The writer thread polls, because waking it would make the physics thread take a lock.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 type Row = Vec<f64>;
 
+/// The physics thread's handle to a telemetry file that is being written.
 pub struct Telemetry {
     ticker: Ticker,
     columns: Columns,
@@ -29,12 +31,13 @@ pub struct Telemetry {
     dropped_rows: u64,
 }
 
-/// Puts the simulation's channels into the file's columns. The two differ where an edit in a replay adds
-/// or removes a channel.
+/// Maps the simulation's channels to the file's columns. The two differ where an edit in a replay adds or
+/// removes a channel.
 struct Columns {
     names: Arc<[String]>,
-    /// The column of each channel of the present simulation.
-    of_channel: Vec<Option<usize>>,
+    /// For each channel of the current simulation, its column, or `None` if the file has none for it.
+    column_of_channel: Vec<Option<usize>>,
+    /// A scratch buffer for the channel values.
     channels: Row,
 }
 
@@ -52,20 +55,21 @@ impl Telemetry {
         let (full_rows, to_write) = crossbeam_channel::bounded(rows);
         while recycle.try_send(Vec::with_capacity(names.len())).is_ok() {}
         let names: Arc<[String]> = names.into();
-        let columns = Columns { names: names.clone(), of_channel: Vec::new(), channels: Vec::new() };
+        let columns = Columns { names: names.clone(), column_of_channel: Vec::new(), channels: Vec::new() };
         let writer =
             std::thread::spawn(move || write(file, &names, &to_write, &recycle).inspect_err(on_failure));
         Self { ticker: Ticker::new(rate_hz), columns, empty_rows, full_rows, writer, dropped_rows: 0 }
     }
 
-    /// Call it before the first row, and whenever an edit replaces the simulation. A column that the
-    /// simulation lacks gets empty cells.
+    /// Matches the simulation's `channels` to the columns by name. Call it before the first row, and whenever
+    /// an edit replaces the simulation. A column that the simulation lacks gets empty cells.
     pub fn match_channels(&mut self, channels: &[String]) {
-        self.columns.of_channel = counterparts(channels, &self.columns.names);
+        self.columns.column_of_channel = counterparts(channels, &self.columns.names);
         self.columns.channels.reserve(channels.len());
     }
 
-    /// Takes a row if one is due. When the writer is behind, it waits only if `may_wait`.
+    /// Queues a row if one is due. If the queue is full, it blocks when `may_wait` is set, and otherwise
+    /// drops the row.
     pub fn sample(&mut self, simulation: &Simulation, may_wait: bool) {
         if !self.ticker.is_due(simulation.time(), simulation.rate_hz()) {
             return;
@@ -83,14 +87,14 @@ impl Telemetry {
         self.writer.is_finished()
     }
 
-    /// Waits for the file to be complete, and returns how many rows it lacks.
+    /// Waits until the file is complete, and returns the number of dropped rows.
     pub fn finish(self) -> csv::Result<u64> {
         drop(self.full_rows);
         self.writer.join().expect("the telemetry writer does not panic").map(|()| self.dropped_rows)
     }
 
-    /// Recognises a telemetry file by its first and last channel. An input script has no such last column, nor has
-    /// a file to which someone has added one.
+    /// Whether `head`, the start of a file, is a telemetry header, judged by its first and last columns. An
+    /// input script fails this test, and so does a telemetry file to which the user has appended a column.
     pub fn is_own_file(head: &[u8]) -> bool {
         let header = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
         header.starts_with(b"time,") && header.ends_with(b",solver_residual")
@@ -100,15 +104,21 @@ impl Telemetry {
 impl Columns {
     fn fill(&mut self, row: &mut Row, simulation: &Simulation) {
         simulation.read_outputs(&mut self.channels);
+        debug_assert_eq!(
+            self.channels.len(),
+            self.column_of_channel.len(),
+            "channels must be matched to columns"
+        );
         row.clear();
         row.resize(self.names.len(), f64::NAN);
-        for (&value, column) in self.channels.iter().zip(&self.of_channel) {
+        for (&value, column) in self.channels.iter().zip(&self.column_of_channel) {
             column.iter().for_each(|&column| row[column] = value);
         }
     }
 }
 
-/// A whole number is written with no point, so that `gear` reads as an integer. NaN stands for no value.
+/// A CSV cell. Integers are written without a decimal point, so that `gear` reads as an integer. NaN becomes
+/// an empty cell.
 #[derive(serde::Serialize)]
 #[serde(untagged)]
 pub enum Cell {
@@ -129,6 +139,7 @@ impl From<f64> for Cell {
     }
 }
 
+/// The writer thread's loop: writes and recycles rows until the sender disconnects.
 fn write(file: impl Write, names: &[String], rows: &Receiver<Row>, recycle: &Sender<Row>) -> csv::Result<()> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).buffer_capacity(1 << 18).from_writer(file);
     csv.write_record(names)?;
