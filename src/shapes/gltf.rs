@@ -1,6 +1,7 @@
-//! The glTF 2.0 reader: the triangles of the default scene, each where its node puts it.
+//! The glTF 2.0 reader. It reads the triangles of the default scene, transformed by their nodes.
 //!
-//! The `gltf` crate parses the JSON. Accessors are read here, since its own readers panic on a bad offset.
+//! The `gltf` crate parses the JSON. Accessors are read here, because that crate's readers panic on a bad
+//! offset.
 
 use std::sync::Arc;
 
@@ -16,8 +17,8 @@ use crate::files::{InputError, Location};
 use crate::math::{Quat, Vec3};
 use crate::physics::geometry::Mesh;
 
-/// The parts of a glTF document that are read. The crate's own root also parses animations, cameras and
-/// skins, and refuses valid files for what is in those.
+/// The parts of a glTF document that are read. The `gltf` crate's own root type also parses animations,
+/// cameras and skins, and rejects some valid files because of them.
 #[derive(Default, serde::Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Root {
@@ -41,47 +42,53 @@ struct Scene {
     nodes: Vec<Index<Node>>,
 }
 
+/// A parsed glTF document, with its buffers loaded.
 pub struct File {
     pub root: Root,
     location: Location,
     buffers: Vec<Arc<Vec<u8>>>,
 }
 
+/// Reads all the triangles of the default scene as one mesh, in glTF's axes.
 pub(super) fn load(location: &Location) -> Result<Mesh, InputError> {
     let (file, mut mesh) = (File::open(location)?, Mesh::default());
-    let read = file.walk(|_| true, |primitive, place| file.add(primitive, place, &mut mesh));
+    let read = file.walk(|_| true, |primitive, transform| file.add(primitive, transform, &mut mesh));
     read.and_then(|()| if mesh.indices.is_empty() { Err(NO_FACES.into()) } else { Ok(mesh) })
         .map_err(|cause| InputError::at(cause, location.to_string()))
 }
 
 fn open(location: &Location, bytes: &[u8]) -> Result<File, InputError> {
-    let refusal = |cause: String| InputError::at(cause, location.to_string());
+    let file_error = |cause: String| InputError::at(cause, location.to_string());
     let (text, embedded) =
-        if bytes.starts_with(b"glTF") { chunks(bytes).map_err(refusal)? } else { (bytes, None) };
+        if bytes.starts_with(b"glTF") { glb_chunks(bytes).map_err(file_error)? } else { (bytes, None) };
     let source = location.decode(text)?;
-    let root: Root = serde_json::from_str(&source.text)
-        .map_err(|error| source.error_on_line(error.line(), format!("this is no glTF 2.0 file: {error}")))?;
+    let root: Root = serde_json::from_str(&source.text).map_err(|error| {
+        source.error_on_line(error.line(), format!("this is not a glTF 2.0 file: {error}"))
+    })?;
     if root.asset.is_none() {
-        return Err(refusal("this is no glTF 2.0 file: it has no `asset`".into()));
+        return Err(file_error("this is not a glTF 2.0 file: it has no `asset`".into()));
     }
     if let Some(name) = root
         .extensions_required
         .iter()
         .find(|name| name.contains("compression") || name.contains("instancing"))
     {
-        return Err(refusal(format!("it needs the extension {name:.60}; export it without that")));
+        return Err(file_error(format!(
+            "the file needs the unsupported extension {name:.60}; export it without that"
+        )));
     }
     let contents = |buffer: &buffer::Buffer| match buffer.uri.as_deref() {
         None => embedded
             .map(|bytes| Arc::new(bytes.to_vec()))
-            .ok_or_else(|| "a buffer has no `uri`, and the file no binary chunk".into()),
-        Some(uri) => follow(location, uri),
+            .ok_or_else(|| "a buffer has no `uri`, and the file has no binary chunk".into()),
+        Some(uri) => read_uri(location, uri),
     };
-    let buffers = root.buffers.iter().map(contents).collect::<Result<_, String>>().map_err(refusal)?;
+    let buffers = root.buffers.iter().map(contents).collect::<Result<_, String>>().map_err(file_error)?;
     Ok(File { root, location: location.clone(), buffers })
 }
 
-fn follow(location: &Location, uri: &str) -> Result<Arc<Vec<u8>>, String> {
+/// Reads the data that `uri` refers to: inline base64, or a file relative to `location`.
+fn read_uri(location: &Location, uri: &str) -> Result<Arc<Vec<u8>>, String> {
     if uri.starts_with("data:") {
         let data = uri.split_once(";base64,").and_then(|(_, data)| {
             base64::prelude::BASE64_STANDARD_NO_PAD.decode(data.trim_end_matches('=')).ok()
@@ -94,28 +101,32 @@ fn follow(location: &Location, uri: &str) -> Result<Arc<Vec<u8>>, String> {
         .map_err(|error| error.to_string())
 }
 
-/// The JSON and the binary chunk of a `.glb` file.
-fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), String> {
+/// Splits a `.glb` file into its JSON chunk and, if it has one, its binary chunk.
+fn glb_chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), String> {
     let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
     let chunk = |at: usize, kind: &[u8]| {
         bytes.get(at + 8..)?.get(..word(at)?).filter(|_| &bytes[at + 4..at + 8] == kind)
     };
     if word(4) != Some(2) || word(8).is_none_or(|length| length > bytes.len()) {
-        return Err("it is cut short, or not of glTF 2.0".into());
+        return Err("the file is cut short, or is not glTF 2.0".into());
     }
-    let json = chunk(12, b"JSON").ok_or("its first chunk is not whole JSON")?;
+    let json = chunk(12, b"JSON").ok_or("the file's first chunk is not a complete JSON chunk")?;
     Ok((json, chunk(20 + json.len(), b"BIN\0")))
 }
 
+/// Looks up a glTF index. `what` names the kind of item in the error for an index out of range.
 pub fn item<'a, T>(items: &'a [T], index: Index<T>, what: &str) -> Result<&'a T, String> {
-    items.get(index.value()).ok_or_else(|| format!("it names {what} {index}, but has {}", items.len()))
+    items
+        .get(index.value())
+        .ok_or_else(|| format!("the file refers to {what} {index}, but has only {}", items.len()))
 }
 
-fn transform(node: &Node) -> Matrix4<f64> {
+/// A node's transform relative to its parent: its `matrix`, or else translation × rotation × scale.
+fn node_transform(node: &Node) -> Matrix4<f64> {
     let [x, y, z, w] = node.rotation.map_or([0.0, 0.0, 0.0, 1.0], |rotation| rotation.0).map(f64::from);
-    let [shift, scale] = [node.translation.unwrap_or([0.0; 3]), node.scale.unwrap_or([1.0; 3])]
+    let [translation, scale] = [node.translation.unwrap_or([0.0; 3]), node.scale.unwrap_or([1.0; 3])]
         .map(|values| Vec3::from(values.map(f64::from)));
-    let parts = Matrix4::new_translation(&shift)
+    let parts = Matrix4::new_translation(&translation)
         * Quat::new_normalize(Quaternion::new(w, x, y, z)).to_homogeneous()
         * Matrix4::new_nonuniform_scaling(&scale);
     node.matrix.map_or(parts, |matrix| Matrix4::from_iterator(matrix.map(f64::from)))
@@ -126,8 +137,9 @@ impl File {
         open(location, &location.read_bytes(SIZE_LIMIT_MIB)?)
     }
 
-    /// Gives each primitive with its place, but for those of a mesh, or at or below a node, whose name is not wanted.
-    /// A file with no scene gives each of its meshes once.
+    /// Calls `visit` with each primitive of the default scene and its transform to the scene's frame. A mesh
+    /// whose name fails `is_wanted` is skipped, and so is such a node with all its descendants. If the file
+    /// has no scene, each mesh is visited once, untransformed.
     pub fn walk(
         &self,
         is_wanted: impl Fn(&Option<String>) -> bool,
@@ -153,31 +165,32 @@ impl File {
                 return Err(format!("node {index} has two parents, or is its own ancestor"));
             }
             if is_wanted(&node.name) {
-                let (place, mesh) = (
-                    parent * transform(node),
+                let (transform, mesh) = (
+                    parent * node_transform(node),
                     node.mesh.map(|mesh| item(&root.meshes, mesh, "mesh")).transpose()?,
                 );
                 mesh.iter()
                     .filter(|mesh| is_wanted(&mesh.name))
                     .flat_map(|mesh| &mesh.primitives)
-                    .try_for_each(|primitive| visit(primitive, &place))?;
-                pending.extend(node.children.iter().flatten().map(|&child| (child, place)));
+                    .try_for_each(|primitive| visit(primitive, &transform))?;
+                pending.extend(node.children.iter().flatten().map(|&child| (child, transform)));
             }
         }
         Ok(())
     }
 
-    /// As the file holds it: a PNG or a JPEG.
+    /// The still encoded bytes of an image, which is a PNG or a JPEG.
     pub fn image(&self, index: Index<Image>) -> Result<Vec<u8>, String> {
         let image = item(&self.root.images, index, "image")?;
         match (&image.uri, image.buffer_view.and_then(|view| self.bytes_of(view))) {
-            (Some(uri), _) => follow(&self.location, uri).map(Arc::unwrap_or_clone),
+            (Some(uri), _) => read_uri(&self.location, uri).map(Arc::unwrap_or_clone),
             (_, bytes) => {
                 bytes.map(Vec::from).ok_or_else(|| format!("image {index} does not fit its buffer"))
             }
         }
     }
 
+    /// The bytes of a buffer view, or `None` if it does not exist or overruns its buffer.
     fn bytes_of(&self, view: Index<buffer::View>) -> Option<&[u8]> {
         let view = self.root.buffer_views.get(view.value())?;
         let from_start = self
@@ -187,8 +200,13 @@ impl File {
         from_start.get(..view.byte_length.0 as usize)
     }
 
-    /// Points and lines add nothing.
-    pub fn add(&self, primitive: &Primitive, place: &Matrix4<f64>, mesh: &mut Mesh) -> Result<(), String> {
+    /// Appends a primitive's triangles to `mesh`, transformed by `transform`. Points and lines are ignored.
+    pub fn add(
+        &self,
+        primitive: &Primitive,
+        transform: &Matrix4<f64>,
+        mesh: &mut Mesh,
+    ) -> Result<(), String> {
         let (Valid(mode @ (Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan)), Some(&positions)) =
             (primitive.mode, primitive.attributes.get(&Valid(Semantic::Positions)))
         else {
@@ -199,32 +217,34 @@ impl File {
             Some(indices) => self.numbers(indices, Type::Scalar)?,
             None => (0..positions.len() / 3).map(|corner| corner as f64).collect(),
         };
-        if let Some(beyond) =
+        if let Some(bad_index) =
             corners.iter().find(|&&corner| !(0.0..(positions.len() / 3) as f64).contains(&corner))
         {
-            return Err(format!("a primitive names vertex {beyond}, but has {}", positions.len() / 3));
+            return Err(format!("a primitive names vertex {bad_index}, but has {}", positions.len() / 3));
         }
         let count = if mode == Mode::Triangles { corners.len() / 3 } else { corners.len().saturating_sub(2) };
         if mesh.indices.len() + count > MAX_TRIANGLES || first + positions.len() / 3 > 3 * MAX_TRIANGLES {
             return Err(format!("the mesh has more than the limit of {MAX_TRIANGLES} triangles"));
         }
         mesh.vertices.extend(
-            positions.as_chunks::<3>().0.iter().map(|&point| (place * Vec3::from(point).push(1.0)).xyz()),
+            positions.as_chunks::<3>().0.iter().map(|&point| (transform * Vec3::from(point).push(1.0)).xyz()),
         );
-        if !mesh.vertices[first..].iter().flatten().all(|along| along.abs() <= FARTHEST) {
+        if !mesh.vertices[first..].iter().flatten().all(|coordinate| coordinate.abs() <= FARTHEST) {
             return Err(format!("x, y and z must be finite numbers within {FARTHEST:e}"));
         }
-        let places = |at: usize| match mode {
+        let triangle_corners = |at: usize| match mode {
             Mode::Triangles => [3 * at, 3 * at + 1, 3 * at + 2],
             Mode::TriangleStrip => [at, at + 1 + at % 2, at + 2 - at % 2],
             _ => [0, at + 1, at + 2],
         };
-        mesh.indices
-            .extend((0..count).map(|at| places(at).map(|place| first as u32 + corners[place] as u32)));
+        mesh.indices.extend(
+            (0..count).map(|at| triangle_corners(at).map(|corner| first as u32 + corners[corner] as u32)),
+        );
         Ok(())
     }
 
-    /// One component after another.
+    /// Reads an accessor of the `wanted` type as a flat list of components, with its sparse substitutions and
+    /// its normalisation applied.
     pub fn numbers(&self, index: Index<Accessor>, wanted: Type) -> Result<Vec<f64>, String> {
         let (accessor, width) = (item(&self.root.accessors, index, "accessor")?, wanted.multiplicity());
         let (kind, count) = (
@@ -251,7 +271,7 @@ impl File {
             _ => return Err(format!("accessor {index} has no data")),
         };
         if let Some(sparse) = &accessor.sparse {
-            let places = read(
+            let sparse_indices = read(
                 sparse.indices.buffer_view,
                 sparse.indices.byte_offset.0,
                 match sparse.indices.component_type {
@@ -261,25 +281,27 @@ impl File {
                 sparse.count.0,
                 1,
             )?;
-            for (place, values) in places.iter().zip(
+            for (element, values) in sparse_indices.iter().zip(
                 read(sparse.values.buffer_view, sparse.values.byte_offset.0, kind, sparse.count.0, width)?
                     .chunks(width),
             ) {
                 numbers
                     .chunks_mut(width)
-                    .nth(*place as usize)
-                    .ok_or_else(|| format!("accessor {index} changes a value that it lacks"))?
+                    .nth(*element as usize)
+                    .ok_or_else(|| format!("accessor {index} has a sparse index that is out of range"))?
                     .copy_from_slice(values);
             }
         }
         if let (true, Some(kind)) = (accessor.normalized, kind) {
             let is_signed = matches!(kind, ComponentType::I8 | ComponentType::I16);
-            let most = ((1_u64 << (8 * kind.size() - usize::from(is_signed))) - 1) as f64;
-            numbers.iter_mut().for_each(|number| *number = (*number / most).max(-1.0));
+            let max_value = ((1_u64 << (8 * kind.size() - usize::from(is_signed))) - 1) as f64;
+            numbers.iter_mut().for_each(|number| *number = (*number / max_value).max(-1.0));
         }
         Ok(numbers)
     }
 
+    /// Reads `count` elements of `width` components from a buffer view. Returns `None` if they overrun it, or
+    /// if the component type is invalid.
     fn read(
         &self,
         view: Index<buffer::View>,

@@ -11,6 +11,7 @@ use crate::physics::geometry::Mesh;
 
 pub const MESH_EXTENSIONS: [&str; 5] = ["obj", "ply", "stl", "gltf", "glb"];
 
+/// The axis that points up in a mesh file.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Up {
@@ -21,13 +22,13 @@ pub enum Up {
 }
 
 impl Up {
-    /// glTF says which axis is up, and the other formats do not.
+    /// The default for a file: y for glTF, whose standard says so, and z for the formats that do not say.
     pub fn of_file(location: &Location) -> Self {
         if ["gltf", "glb"].contains(&&*location.extension()) { Self::Y } else { Self::Z }
     }
 }
 
-/// Picks the reader by the file's extension.
+/// Reads a mesh in the file's own axes and units. The file's extension selects the reader.
 pub fn load_mesh(location: &Location) -> Result<Mesh, InputError> {
     match location.extension().as_str() {
         "obj" => obj::parse(&location.read(SIZE_LIMIT_MIB)?),
@@ -41,7 +42,8 @@ pub fn load_mesh(location: &Location) -> Result<Mesh, InputError> {
     }
 }
 
-/// Rotates `mesh` so that z is up, and then scales it about its origin to `size`.
+/// Rotates `mesh` so that z is up, and then scales it about its origin until its bounds have this `size`. An
+/// axis along which the mesh is flat is not scaled.
 pub fn place_mesh(mut mesh: Mesh, up: Up, size: Option<[f64; 3]>) -> Mesh {
     if up == Up::Y {
         mesh.vertices.iter_mut().for_each(|vertex| *vertex = Vec3::new(vertex.x, -vertex.z, vertex.y));

@@ -1,4 +1,5 @@
-//! A mesh as files name it: `mesh = "rock.obj"`, or a table that also scales it.
+//! The `mesh` key of a shape: either a path, as in `mesh = "rock.obj"`, or a table that also orients and
+//! scales the mesh.
 
 use std::sync::Arc;
 
@@ -11,17 +12,19 @@ use super::{Up, load_mesh, place_mesh};
 use crate::files::{Check, Document, InputError, Location, Range, Validate};
 use crate::physics::geometry::Mesh;
 
+/// A triangle mesh from a file or from code.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, remote = "Self")]
 pub struct MeshSpec {
+    /// The path of the mesh file. It is empty for a mesh that was given in code.
     pub file: String,
-    /// Scales the mesh about its origin to this size, after `up` has turned it, m.
+    /// The size to which the mesh is scaled about its origin, after it has been rotated to z up, m.
     pub size: Option<[f64; 3]>,
-    /// The file's upward axis.
+    /// The axis that points up in the file. `None` means the format's default.
     pub up: Option<Up>,
-    /// The surface stands this far out on both sides of the triangles, m.
+    /// The distance by which the surface is offset on both sides of the triangles, m.
     pub margin: Option<f64>,
-    /// Turned and scaled, once the file has been read.
+    /// The rotated and scaled mesh, or `None` until the file has been read.
     #[serde(skip)]
     pub read: Option<Arc<Mesh>>,
 }
@@ -42,6 +45,7 @@ impl<'de> Deserialize<'de> for MeshSpec {
             }
 
             fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<MeshSpec, M::Error> {
+                // This is the derived code, which `remote = "Self"` has made an inherent function.
                 MeshSpec::deserialize(MapAccessDeserializer::new(map))
             }
         }
@@ -50,11 +54,13 @@ impl<'de> Deserialize<'de> for MeshSpec {
 }
 
 impl MeshSpec {
+    /// Wraps a mesh that is already in memory with z up, and scales it to `size` if that is given.
     pub fn of(mesh: Mesh, size: Option<[f64; 3]>) -> Self {
         Self { read: Some(Arc::new(place_mesh(mesh, Up::Z, size))), size, ..Self::default() }
     }
 
-    /// Reads the file, which `key` names.
+    /// Reads the mesh file. `key` is this spec's key in `document`, for resolving the path and locating
+    /// errors.
     pub fn load(&mut self, document: &Document, key: &str) -> Result<(), InputError> {
         let read = |location: &Location| {
             Ok(place_mesh(load_mesh(location)?, self.up.unwrap_or(Up::of_file(location)), self.size))
@@ -68,12 +74,13 @@ impl Validate for MeshSpec {
     fn validate(&self, check: &mut Check) {
         check.each_within("size", &self.size.unwrap_or_default(), Range(0.0, 1e7));
         check.if_given("margin", self.margin, Range(0.0, 1e3));
-        let Some(read) = &self.read else { return };
-        let is_whole = read.indices.iter().flatten().all(|&index| (index as usize) < read.vertices.len());
-        check.require("", is_whole, "a triangle names a vertex that the mesh does not have");
-        let is_finite = read.vertices.iter().flatten().all(|along| along.abs() <= FARTHEST);
+        let Some(mesh) = &self.read else { return };
+        let indices_valid =
+            mesh.indices.iter().flatten().all(|&index| (index as usize) < mesh.vertices.len());
+        check.require("", indices_valid, "a triangle names a vertex that the mesh does not have");
+        let is_finite = mesh.vertices.iter().flatten().all(|coordinate| coordinate.abs() <= FARTHEST);
         check.require("", is_finite, format!("a mesh's coordinates must be finite and within {FARTHEST:e}"));
-        let has_area = check.is_clean() && read.triangles().any(|triangle| triangle.has_area());
+        let has_area = check.is_clean() && mesh.triangles().any(|triangle| triangle.has_area());
         check.require("", has_area, "no triangle of the mesh has any area");
     }
 }

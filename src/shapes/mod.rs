@@ -1,4 +1,5 @@
-//! Shapes as files and programs describe them, and the mesh file readers. They build the engine's geometry.
+//! Shape descriptions, as given in files or in code, and the mesh file readers. Both produce the physics
+//! engine's geometry.
 
 pub mod gltf;
 mod mesh_file;

@@ -1,7 +1,7 @@
-//! The PLY reader, for text and binary files: positions, faces and triangle strips.
+//! The PLY reader, for text and binary files. It reads vertex positions, faces and triangle strips.
 //!
-//! `ply_rs_bw` parses the header and each binary element. Text elements are read here,
-//! because it refuses the `nan` that exporters leave in normals, and blank lines.
+//! `ply_rs_bw` parses the header and each binary element. Text elements are parsed here, because that crate
+//! rejects blank lines and the `nan` that exporters leave in normals.
 
 use ply_rs_bw::parser::Parser;
 use ply_rs_bw::ply::{ElementDef, Encoding, Property, PropertyAccess, PropertyAccessResult, PropertyType};
@@ -11,10 +11,11 @@ use crate::files::{InputError, Location};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
 
-const LONGEST_HEADER: usize = 1 << 20;
+const MAX_HEADER_BYTES: usize = 1 << 20;
+/// The names that exporters give to a face's list of vertex indices.
 const CORNER_LISTS: [&str; 2] = ["vertex_indices", "vertex_index"];
 
-/// What we use of one element.
+/// The properties that are used from one element: a vertex's position, or a face's vertex indices.
 struct Record {
     position: Vec3,
     corners: Vec<f64>,
@@ -50,14 +51,17 @@ impl PropertyAccess for Record {
     }
 }
 
+/// A cursor over the bytes of a PLY file.
 struct Reader<'a> {
     location: &'a Location,
+    /// The bytes that have not been read yet.
     rest: &'a [u8],
-    /// Of the last line read. Binary data has none.
+    /// The number of the last line read, or `None` in binary data.
     line: Option<usize>,
 }
 
 pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, InputError> {
+    // A text file may be UTF-16, or UTF-8 with a byte-order mark.
     let text;
     let bytes = if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
         text = location.decode(bytes)?.text;
@@ -77,7 +81,7 @@ pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, InputError> {
             let added = reader.record(encoding, element).and_then(|record| match element.name.as_str() {
                 "vertex" => vertex(&record).map(|vertex| mesh.vertices.push(vertex)),
                 "face" => add_face(&record.corners, vertices.unwrap_or(0), &mut faces),
-                // In a strip, each corner makes a triangle with the two before it, and -1 starts anew.
+                // In a strip, each index makes a triangle with the two before it, and -1 starts a new strip.
                 "tristrips" => (record.corners.windows(3).filter(|corners| !corners.contains(&-1.0)))
                     .try_for_each(|corners| add_face(corners, vertices.unwrap_or(0), &mut faces)),
                 _ => Ok(()),
@@ -94,7 +98,7 @@ pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, InputError> {
 }
 
 fn vertex(record: &Record) -> Result<Vec3, String> {
-    let is_valid = record.position.iter().all(|along| along.abs() <= FARTHEST);
+    let is_valid = record.position.iter().all(|coordinate| coordinate.abs() <= FARTHEST);
     is_valid
         .then_some(record.position)
         .ok_or_else(|| format!("x, y and z must be finite numbers within {FARTHEST:e}"))
@@ -118,7 +122,7 @@ impl<'a> Reader<'a> {
         )
     }
 
-    /// The next line that is not blank. It leaves the line's end unread.
+    /// Returns the next line that is not blank, and leaves its line ending unread.
     fn next_line(&mut self) -> Option<&'a [u8]> {
         let start =
             self.rest.iter().position(|byte| !byte.is_ascii_whitespace() && ![0, 0x1a].contains(byte))?;
@@ -131,31 +135,33 @@ impl<'a> Reader<'a> {
         Some(line)
     }
 
+    /// Parses the header, and leaves the cursor at the start of the data.
     fn header(&mut self) -> Result<(Encoding, Vec<ElementDef>), InputError> {
         let length = self.rest.len();
         if !self.next_line().is_some_and(|line| line.trim_ascii().eq_ignore_ascii_case(b"ply")) {
             return Err(InputError::at(
-                "this is no PLY file: its first line is not `ply`",
+                "this is not a PLY file: its first line is not `ply`",
                 self.location.to_string(),
             ));
         }
-        // The parser gets the lines without their blanks and comments, so each keeps its number here.
-        let (mut lines, mut numbers, mut ends_in_cr) = (vec![String::from("ply")], vec![self.line], false);
+        // The parser is given no blank lines or comments, so `line_numbers` keeps the original line of each.
+        let (mut lines, mut line_numbers, mut ends_in_cr) =
+            (vec![String::from("ply")], vec![self.line], false);
         while lines.last().is_some_and(|line| line != "end_header") {
             ends_in_cr = self.rest.starts_with(b"\r") && !self.rest.starts_with(b"\r\n");
-            let Some(line) = self.next_line().filter(|_| length - self.rest.len() < LONGEST_HEADER) else {
+            let Some(line) = self.next_line().filter(|_| length - self.rest.len() < MAX_HEADER_BYTES) else {
                 return Err(self.error("the header has no `end_header` line".into()));
             };
             if !line.trim_ascii().starts_with(b"comment") {
                 lines.push(String::from_utf8_lossy(line.trim_ascii()).into());
-                numbers.push(self.line);
+                line_numbers.push(self.line);
             }
         }
         let header =
             Parser::<Record>::new().read_ply_header(&mut lines.join("\n").as_bytes()).map_err(|error| {
                 match error.line().map(|line| line - 1).filter(|&index| index < lines.len()) {
-                    Some(index) => Self { line: numbers[index], ..*self }
-                        .error(format!("`{:.60}` is no valid line of a PLY header here", lines[index])),
+                    Some(index) => Self { line: line_numbers[index], ..*self }
+                        .error(format!("`{:.60}` is not valid at this point in a PLY header", lines[index])),
                     None => self.error("the header has no valid `format` line".into()),
                 }
             })?;
@@ -178,18 +184,19 @@ impl<'a> Reader<'a> {
         Ok((header.encoding, elements))
     }
 
+    /// Reads one instance of `element`.
     fn record(&mut self, encoding: Encoding, element: &ElementDef) -> Result<Record, String> {
-        const CUT_SHORT: &str = "the file ends here, or its data does not match its header";
+        const TRUNCATED: &str = "the file ends here, or its data does not match its header";
         let parser = Parser::<Record>::new();
         match encoding {
             Encoding::BinaryBigEndian => {
-                parser.read_big_endian_element(&mut self.rest, element).or(Err(CUT_SHORT.into()))
+                parser.read_big_endian_element(&mut self.rest, element).or(Err(TRUNCATED.into()))
             }
             Encoding::BinaryLittleEndian => {
-                parser.read_little_endian_element(&mut self.rest, element).or(Err(CUT_SHORT.into()))
+                parser.read_little_endian_element(&mut self.rest, element).or(Err(TRUNCATED.into()))
             }
             Encoding::Ascii => {
-                text_record(&String::from_utf8_lossy(self.next_line().ok_or(CUT_SHORT)?), element)
+                text_record(&String::from_utf8_lossy(self.next_line().ok_or(TRUNCATED)?), element)
             }
         }
     }
@@ -198,18 +205,19 @@ impl<'a> Reader<'a> {
 fn text_record(line: &str, element: &ElementDef) -> Result<Record, String> {
     let (mut record, mut words) = (Record::new(), line.split_whitespace());
     for (name, property) in &element.properties {
-        let mut next = || words.next().ok_or_else(|| format!("the line ends before `{name}` does"));
+        let mut next = || words.next().ok_or_else(|| format!("the line has too few values for `{name}`"));
         let count = match property.data_type {
             PropertyType::Scalar(_) => 1,
             PropertyType::List(..) => {
                 next()?.parse().map_err(|_| format!("`{name}` must start with its length"))?
             }
         };
-        // What is no number counts only where it is used.
+        // A word that is not a number becomes NaN, so it is an error only in a property that is used.
         let values = (0..count).map(|_: u32| next().map(|word| polygon::number(word).unwrap_or(f64::NAN)));
         record.set(name, values.collect::<Result<Vec<f64>, String>>()?);
     }
-    // MeshLab leaves undeclared colours after a face's other properties. Anywhere else, more is a miscount.
+    // MeshLab writes undeclared colours after a face's other properties, so extra values are an error only on
+    // a vertex, or on a face that has nothing but its indices.
     let is_strict = element.name == "vertex" || (element.name == "face" && element.properties.len() == 1);
     if is_strict && words.next().is_some() {
         Err("the line has more values than the header names".into())
@@ -230,7 +238,7 @@ mod tests {
         parse(&Location::disk("m.ply"), bytes).map_err(|error| error.to_string())
     }
 
-    /// The first element is a single newline byte.
+    /// A binary file of one triangle, whose data starts with a newline byte that is not part of the header.
     fn binary(is_big_endian: bool, ending: &str) -> Vec<u8> {
         let order = if is_big_endian { "big" } else { "little" };
         let header = format!(
@@ -266,7 +274,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_names_its_line() {
+    fn an_error_names_its_line() {
         for (good, bad, line) in [
             ("2 0 0 0", "2 zero 0 0", 13),
             ("2 3\n", "2 4\n", 17),
@@ -279,12 +287,12 @@ mod tests {
     }
 
     #[test]
-    fn a_cut_file_is_refused_and_a_damaged_one_never_panics() {
+    fn a_truncated_file_is_rejected_and_a_corrupt_one_never_panics() {
         let (whole, mut rng) = (binary(false, "\n"), fastrand::Rng::with_seed(6));
         assert!((0..whole.len()).all(|length| read(&whole[..length]).is_err()));
         for mut bytes in [whole, TEXT.into()].into_iter().cycle().take(4000) {
-            let place = rng.usize(..bytes.len());
-            bytes[place] = rng.u8(..);
+            let offset = rng.usize(..bytes.len());
+            bytes[offset] = rng.u8(..);
             assert!(read(&bytes).map_or(true, |mesh| mesh.area().is_finite()));
         }
     }

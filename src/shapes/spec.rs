@@ -1,4 +1,4 @@
-//! Shapes as files and programs describe them.
+//! `ShapeSpec`: the description of a collision shape, its validation, and its conversion to engine geometry.
 
 use std::sync::Arc;
 
@@ -12,11 +12,13 @@ use crate::files::{
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::geometry::{Compound, Convex, Hull, Mesh, Piece, Shape, Triangle, TriangleMesh};
 
+/// The valid range of a shape's length or radius, m.
 pub const SIZE: Range = Range(1e-4, 1e6);
-const WITHIN_SHAPE: Range = Range(-1e6, 1e6);
+/// The valid range of a coordinate in a shape's own frame, m.
+const LOCAL_COORDINATE: Range = Range(-1e6, 1e6);
 const MAX_HULL_POINTS: usize = 256;
 const MAX_PIECES: usize = 4096;
-/// A triangle, or a mesh that moves, needs some thickness to rest on another, m.
+/// The default margin of a triangle or a moving mesh, which needs some thickness to rest on another, m.
 const THIN_MARGIN: f64 = 0.003;
 
 /// The shape of a rigid body. Lengths are in metres.
@@ -24,6 +26,7 @@ const THIN_MARGIN: f64 = 0.003;
 #[serde(transparent)]
 pub struct ShapeSpec(Form);
 
+/// The kinds of shape. Each variant's lower-case name is its key in a file.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Form {
@@ -43,7 +46,7 @@ struct BoxSpec {
     /// Edge lengths along x, y and z.
     #[schemars(extend("x-unit" = "m"))]
     size: [f64; 3],
-    /// The radius of its edges.
+    /// Radius to which the box's edges are rounded.
     #[schemars(extend("x-unit" = "m", "x-default" = "1 mm"))]
     margin: Option<f64>,
 }
@@ -51,7 +54,7 @@ struct BoxSpec {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5 }")]
 struct SphereSpec {
-    /// Of the ball.
+    /// Radius of the sphere.
     #[schemars(extend("x-unit" = "m"))]
     radius: f64,
 }
@@ -59,10 +62,10 @@ struct SphereSpec {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5, length = 1.0 }")]
 struct CapsuleSpec {
-    /// Of its ends.
+    /// Radius of the capsule.
     #[schemars(extend("x-unit" = "m"))]
     radius: f64,
-    /// Between the centres of its ends, along its z axis.
+    /// Distance between the centres of the capsule's two hemispheres, along its z axis.
     #[schemars(extend("x-unit" = "m"))]
     #[serde(alias = "height")]
     length: f64,
@@ -71,14 +74,14 @@ struct CapsuleSpec {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { radius = 0.5, length = 1.0 }")]
 struct CylinderSpec {
-    /// Of its ends.
+    /// Radius of the cylinder.
     #[schemars(extend("x-unit" = "m"))]
     radius: f64,
-    /// Along its z axis.
+    /// Length of the cylinder, along its z axis.
     #[schemars(extend("x-unit" = "m"))]
     #[serde(alias = "height")]
     length: f64,
-    /// The radius of its rims.
+    /// Radius to which the cylinder's rims are rounded.
     #[schemars(extend("x-unit" = "m", "x-default" = "1 mm"))]
     margin: Option<f64>,
 }
@@ -86,10 +89,10 @@ struct CylinderSpec {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with three `points`")]
 struct TriangleSpec {
-    /// Its three corners.
+    /// The triangle's three corners.
     #[schemars(extend("x-unit" = "m"))]
     points: [[f64; 3]; 3],
-    /// Half its thickness.
+    /// Half the triangle's thickness.
     #[schemars(extend("x-unit" = "m", "x-default" = "3 mm"))]
     margin: Option<f64>,
 }
@@ -97,13 +100,13 @@ struct TriangleSpec {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with a list of `points`")]
 struct HullSpec {
-    /// The solid is the convex hull of up to 256 of these.
+    /// Up to 256 points. The shape is their convex hull.
     #[schemars(extend("x-unit" = "m"))]
     points: Vec<[f64; 3]>,
     /// Adds each point's mirror image in the x-z plane.
     #[serde(default)]
     mirror: bool,
-    /// The surface stands this far outside the points.
+    /// Distance by which the surface is offset outwards from the hull of the points.
     #[schemars(extend("x-unit" = "m", "x-default" = "0"))]
     margin: Option<f64>,
 }
@@ -113,33 +116,34 @@ struct HullSpec {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PieceSpec {
-    /// Neither a compound nor a mesh.
+    /// The piece's shape, which must not be a compound or a mesh.
     pub shape: ShapeSpec,
-    /// In the compound's frame, m.
+    /// Position in the compound's frame, m.
     #[serde(default)]
     pub position: [f64; 3],
-    /// Roll, pitch and yaw, rad.
+    /// Orientation in the compound's frame, as roll, pitch and yaw, rad.
     #[serde(default)]
     pub rotation: [f64; 3],
-    /// Beside that of the other pieces; 1 unless given.
+    /// Density relative to the other pieces. `None` means 1.
     pub density: Option<f64>,
 }
 
-// A shape is one key of its table, which serde cannot say. These say it for the schema.
+// In a file, a shape is one key among the other keys of its table, which the derived schema of `Form` cannot
+// express. The next four types exist only to describe those keys in the schema.
 #[derive(JsonSchema)]
 #[expect(dead_code)]
 struct ConvexShapes {
-    /// A shape. Give exactly one.
+    /// A box. Give exactly one shape key.
     r#box: Option<BoxSpec>,
-    /// A shape.
+    /// A sphere.
     sphere: Option<SphereSpec>,
-    /// A shape.
+    /// A capsule along z.
     capsule: Option<CapsuleSpec>,
-    /// A shape.
+    /// A cylinder along z.
     cylinder: Option<CylinderSpec>,
-    /// A shape.
+    /// A thin triangular plate.
     triangle: Option<TriangleSpec>,
-    /// A shape.
+    /// The convex hull of a set of points.
     hull: Option<HullSpec>,
 }
 
@@ -149,23 +153,24 @@ struct ConvexShapes {
 struct PieceKeys {
     #[schemars(flatten)]
     shape: ConvexShapes,
-    /// In the compound's frame.
+    /// Position of the piece in the compound's frame.
     #[schemars(extend("x-unit" = "m", "x-default" = "[0, 0, 0]"))]
     position: Option<[f64; 3]>,
-    /// Roll, pitch and yaw.
+    /// Orientation of the piece in the compound's frame, as roll, pitch and yaw.
     #[schemars(extend("x-unit" = "rad", "x-default" = "[0, 0, 0]"))]
     rotation: Option<[f64; 3]>,
-    /// Beside that of the other pieces.
+    /// Density relative to the other pieces.
     #[schemars(extend("x-default" = "1"))]
     density: Option<f64>,
 }
 
+// The shape keys of a piece of bodywork, which cannot be a mesh.
 #[derive(JsonSchema)]
 #[expect(dead_code)]
 pub struct PartShapes {
     #[schemars(flatten)]
     convex: ConvexShapes,
-    /// Up to 4096 of the other shapes, which move as one.
+    /// A list of up to 4096 convex shapes, which form one rigid shape.
     compound: Option<Vec<PieceKeys>>,
 }
 
@@ -174,12 +179,12 @@ pub struct PartShapes {
 pub struct AllShapes {
     #[schemars(flatten)]
     solid: PartShapes,
-    /// A path, or a table with `file` and any of `size`, `up` and `margin`.
+    /// A triangle mesh: the path of its file, or a table with `file` and any of `size`, `up` and `margin`.
     mesh: Option<serde_json::Value>,
 }
 
 impl PieceSpec {
-    /// A piece at `position`, not turned.
+    /// An unrotated piece at `position` in the compound's frame.
     pub fn new(shape: ShapeSpec, position: [f64; 3]) -> Self {
         Self { shape, position, rotation: [0.0; 3], density: None }
     }
@@ -190,6 +195,7 @@ impl Shaped for PieceSpec {
 }
 
 impl HullSpec {
+    /// Returns `None` if the points enclose no volume.
     fn build(&self) -> Option<Hull> {
         let mirrored = self.points.iter().filter(|_| self.mirror).map(|&[x, y, z]| [x, -y, z]);
         let points: Vec<Vec3> = self.points.iter().copied().chain(mirrored).map(Vec3::from).collect();
@@ -198,7 +204,8 @@ impl HullSpec {
 }
 
 impl ShapeSpec {
-    /// The convex shapes come first.
+    /// The keys that name a shape. The six convex shapes must come first, since `PieceSpec` takes that
+    /// prefix.
     pub(crate) const KEYS: &'static [&'static str] =
         &["box", "sphere", "capsule", "cylinder", "triangle", "hull", "compound", "mesh"];
 
@@ -207,22 +214,22 @@ impl ShapeSpec {
         Self(Form::Box(BoxSpec { size, margin: None }))
     }
 
-    /// A ball.
+    /// A sphere.
     pub fn sphere(radius: f64) -> Self {
         Self(Form::Sphere(SphereSpec { radius }))
     }
 
-    /// Along z, with `length` between the centres of its round ends.
+    /// A capsule along z, with `length` between the centres of its hemispheres.
     pub fn capsule(radius: f64, length: f64) -> Self {
         Self(Form::Capsule(CapsuleSpec { radius, length }))
     }
 
-    /// Along z.
+    /// A cylinder along z.
     pub fn cylinder(radius: f64, length: f64) -> Self {
         Self(Form::Cylinder(CylinderSpec { radius, length, margin: None }))
     }
 
-    /// A plate that is two margins thick.
+    /// A triangular plate, whose thickness is twice its margin.
     pub fn triangle(points: [[f64; 3]; 3]) -> Self {
         Self(Form::Triangle(TriangleSpec { points, margin: None }))
     }
@@ -232,12 +239,12 @@ impl ShapeSpec {
         Self(Form::Hull(HullSpec { points, mirror: false, margin: None }))
     }
 
-    /// Convex pieces that move as one.
+    /// A rigid assembly of convex pieces.
     pub fn compound(pieces: Vec<PieceSpec>) -> Self {
         Self(Form::Compound(pieces))
     }
 
-    /// A two-sided surface. Each triangle gives three indices into `vertices`.
+    /// A two-sided triangle mesh. Each triangle gives three indices into `vertices`.
     pub fn mesh(vertices: &[[f64; 3]], triangles: &[[u32; 3]]) -> Self {
         Self::of_mesh(MeshSpec::of(Mesh::from_arrays(vertices, triangles), None))
     }
@@ -252,8 +259,9 @@ impl ShapeSpec {
         Ok(Self::of_mesh(MeshSpec::of(mesh, size)))
     }
 
-    /// Rounds the edges of a box or a cylinder, or grows a triangle, a hull or a mesh. A compound
-    /// passes it to its pieces. The margin of a sphere or a capsule is its radius, and stays.
+    /// Sets the margin, which rounds the edges of a box or a cylinder, and grows a triangle, a hull or a
+    /// mesh. A compound passes it to its pieces. A sphere or a capsule is unchanged, since its margin is its
+    /// radius.
     pub fn with_margin(mut self, new_margin: f64) -> Self {
         match &mut self.0 {
             Form::Box(BoxSpec { margin, .. })
@@ -273,7 +281,7 @@ impl ShapeSpec {
         Self(Form::Mesh(mesh))
     }
 
-    /// Reads the file of a mesh. `table` is the key of the table that has this shape.
+    /// Reads the mesh file, if this shape is a mesh. `table` is the key of the table that contains the shape.
     pub(crate) fn load(&mut self, document: &Document, table: &str) -> Result<(), InputError> {
         if let Form::Mesh(mesh) = &mut self.0 {
             mesh.load(document, &format!("{table}.mesh"))
@@ -282,7 +290,8 @@ impl ShapeSpec {
         }
     }
 
-    /// The spec must have been loaded and validated.
+    /// Builds the engine's shape. `will_move` gives a mesh a default margin. Panics unless the spec has been
+    /// loaded and validated.
     pub(crate) fn build(&self, will_move: bool) -> Shape {
         const VALID: &str = "a validated shape";
         match &self.0 {
@@ -307,6 +316,7 @@ impl ShapeSpec {
         }
     }
 
+    /// Returns `None` for a compound, a mesh or a degenerate hull.
     fn convex(&self) -> Option<Convex> {
         Some(match self.0 {
             Form::Box(BoxSpec { size, margin: None }) => Convex::cuboid(size.into()),
@@ -328,12 +338,12 @@ impl ShapeSpec {
     }
 }
 
-/// Its keys are those of the table that has the shape.
+/// Errors name keys relative to the table that contains the shape, such as `box.size`.
 impl Validate for ShapeSpec {
     fn validate(&self, check: &mut Check) {
-        let within_shape = |check: &mut Check, key: &str, points: &[[f64; 3]]| {
+        let check_points = |check: &mut Check, key: &str, points: &[[f64; 3]]| {
             for (index, point) in points.iter().enumerate() {
-                check.each_within(&format!("{key}.{index}"), point, WITHIN_SHAPE);
+                check.each_within(&format!("{key}.{index}"), point, LOCAL_COORDINATE);
             }
         };
         match &self.0 {
@@ -349,7 +359,7 @@ impl Validate for ShapeSpec {
                 check.if_given("cylinder.margin", margin, Range(0.0, 0.49 * length.min(2.0 * radius)));
             }
             Form::Triangle(TriangleSpec { points, margin }) => {
-                within_shape(check, "triangle.points", points);
+                check_points(check, "triangle.points", points);
                 let has_area = Triangle(points.map(Vec3::from)).has_area();
                 check.require("triangle.points", has_area, "a triangle's points must not be in one line");
                 check.if_given("triangle.margin", *margin, SIZE);
@@ -361,7 +371,7 @@ impl Validate for ShapeSpec {
                     is_small,
                     format!("a hull has at most {MAX_HULL_POINTS} points"),
                 );
-                within_shape(check, "hull.points", &hull.points);
+                check_points(check, "hull.points", &hull.points);
                 let is_solid = check.is_clean() && hull.build().is_some();
                 check.require("hull.points", is_solid, "a hull needs four points that are not in one plane");
                 check.if_given("hull.margin", hull.margin, Range(0.0, SIZE.1));
@@ -379,9 +389,9 @@ impl Validate for ShapeSpec {
 impl Validate for PieceSpec {
     fn validate(&self, check: &mut Check) {
         let is_convex = !matches!(self.shape.0, Form::Compound(_) | Form::Mesh(_));
-        check.require("", is_convex, "a piece of a compound is neither a compound nor a mesh");
+        check.require("", is_convex, "a piece of a compound cannot be a compound or a mesh");
         self.shape.validate(check);
-        check.each_within("position", &self.position, WITHIN_SHAPE);
+        check.each_within("position", &self.position, LOCAL_COORDINATE);
         check.each_within("rotation", &self.rotation, ANGLE);
         check.if_given("density", self.density, POSITIVE);
     }

@@ -1,4 +1,4 @@
-//! The materials of the ground, blended at a point: for contacts and for the picture alike.
+//! Blends the ground's materials at a point. Contacts and the renderer use the same blend, so they agree.
 
 use std::sync::Arc;
 
@@ -10,13 +10,14 @@ use crate::physics::collision::{GroundMaterial, MaterialMap, Surface};
 use crate::physics::soil::Soil;
 use crate::visual::{Colour, Paint};
 
-/// Ground with less soil in it than this is hard.
-const MIN_SOIL: f64 = 0.05;
+/// Ground whose soil fraction is less than this is treated as rigid.
+const MIN_SOIL_FRACTION: f64 = 0.05;
 
-/// Friction, restitution, rolling resistance, colour, the share that is soil, and that share of each of the soil's numbers.
-type Mix = nalgebra::SVector<f64, 14>;
+/// A material as a vector that can be interpolated linearly: friction, restitution, rolling resistance, red,
+/// green, blue, the soil fraction, and the seven `Soil` parameters premultiplied by that fraction.
+type MaterialVector = nalgebra::SVector<f64, 14>;
 
-fn mix(material: &Material) -> Mix {
+fn to_vector(material: &Material) -> MaterialVector {
     let (Material { friction, restitution, rolling_resistance, colour: [red, green, blue], soil }, is_soft) =
         (*material, material.soil.is_some());
     let Soil { n, k_c, k_phi, cohesion, tan_phi, shear_modulus, depth } = soil.unwrap_or_default();
@@ -39,23 +40,29 @@ fn mix(material: &Material) -> Mix {
     .into()
 }
 
+/// The area in which a material is laid over the materials before it.
 #[derive(Debug)]
 pub enum Coat {
+    /// A rectangle, disc or ring.
     Patch(MaterialRegion),
+    /// A raster of coverage from 0 to 1, which spans the blend's extent.
     Map(Raster),
+    /// The surface between a circuit's edges.
     Track(Arc<Circuit>),
 }
 
+/// The ground's materials and where each lies: a base, then weight maps, then overlays.
 #[derive(Debug)]
 pub struct Blend {
-    base: Mix,
-    /// If not, it takes what the maps leave of 1.
+    base: MaterialVector,
+    /// Whether the base material has its own entry in `maps`. If not, its weight is whatever the maps'
+    /// weights fall short of 1.
     base_has_map: bool,
-    /// These are normalised among themselves.
-    maps: Vec<(Mix, Raster)>,
-    /// Each lies over all before it.
-    coats: Vec<(Mix, Coat)>,
-    /// The corner and the size of what the maps cover.
+    /// The materials that have weight maps. Their weights are normalised at each point.
+    maps: Vec<(MaterialVector, Raster)>,
+    /// Overlays in order of application: each covers the maps and all earlier overlays.
+    overlays: Vec<(MaterialVector, Coat)>,
+    /// The minimum corner and the size of the rectangle that the rasters span, m.
     extent: [Vec2; 2],
     has_soil: bool,
 }
@@ -63,10 +70,10 @@ pub struct Blend {
 impl Blend {
     pub fn new(base: &Material, base_has_map: bool, extent: [Vec2; 2]) -> Self {
         Self {
-            base: mix(base),
+            base: to_vector(base),
             base_has_map,
             maps: Vec::new(),
-            coats: Vec::new(),
+            overlays: Vec::new(),
             extent,
             has_soil: base.soil.is_some(),
         }
@@ -74,37 +81,40 @@ impl Blend {
 
     pub fn add_map(&mut self, material: &Material, map: Raster) {
         self.has_soil |= material.soil.is_some();
-        self.maps.push((mix(material), map));
+        self.maps.push((to_vector(material), map));
     }
 
-    pub fn add_coat(&mut self, material: &Material, coat: Coat) {
+    pub fn add_coat(&mut self, material: &Material, overlay: Coat) {
         self.has_soil |= material.soil.is_some();
-        self.coats.push((mix(material), coat));
+        self.overlays.push((to_vector(material), overlay));
     }
 
+    /// Whether the ground is one rigid material everywhere.
     pub fn is_plain(&self) -> bool {
-        self.maps.is_empty() && self.coats.is_empty() && !self.has_soil
+        self.maps.is_empty() && self.overlays.is_empty() && !self.has_soil
     }
 
+    /// The blended material at `point`, with the edges of regions and tracks softened over at least `blur`
+    /// metres.
     #[inline]
-    fn mix_at(&self, point: &Vec2, blur: f64) -> Mix {
-        let (mut blend, place) = (self.base, || (point - self.extent[0]).component_div(&self.extent[1]));
+    fn blend_at(&self, point: &Vec2, blur: f64) -> MaterialVector {
+        let (mut blend, uv) = (self.base, || (point - self.extent[0]).component_div(&self.extent[1]));
         if !self.maps.is_empty() {
-            let add = |(sum, total): (Mix, f64), (material, map): &(Mix, Raster)| {
-                let weight = map.at(&place());
+            let add = |(sum, total): (MaterialVector, f64), (material, map): &(MaterialVector, Raster)| {
+                let weight = map.at(&uv());
                 (sum + material * weight, total + weight)
             };
-            let (sum, total) = self.maps.iter().fold((Mix::zeros(), 0.0), add);
-            let rest = if self.base_has_map && total > 0.0 { 0.0 } else { (1.0 - total).max(0.0) };
-            blend = (sum + self.base * rest) / (total + rest);
+            let (sum, total) = self.maps.iter().fold((MaterialVector::zeros(), 0.0), add);
+            let base_weight = if self.base_has_map && total > 0.0 { 0.0 } else { (1.0 - total).max(0.0) };
+            blend = (sum + self.base * base_weight) / (total + base_weight);
         }
-        for (material, coat) in &self.coats {
-            let share = match coat {
-                Coat::Patch(patch) => patch.share(point, blur),
-                Coat::Map(map) => map.at(&place()),
-                Coat::Track(circuit) => circuit
-                    .near(point)
-                    .map_or(0.0, |spot| ramp(spot.inside, -blur.max(0.1) / 2.0, blur.max(0.1) / 2.0)),
+        for (material, overlay) in &self.overlays {
+            let share = match overlay {
+                Coat::Patch(region) => region.share(point, blur),
+                Coat::Map(map) => map.at(&uv()),
+                Coat::Track(circuit) => circuit.near(point).map_or(0.0, |projection| {
+                    ramp(projection.inside, -blur.max(0.1) / 2.0, blur.max(0.1) / 2.0)
+                }),
             };
             if share > 0.0 {
                 blend = blend * (1.0 - share) + material * share;
@@ -115,19 +125,20 @@ impl Blend {
 }
 
 impl MaterialMap for Blend {
-    /// Soil that is mixed with hard ground sinks by its share of what it would alone.
+    /// Soil that is mixed with rigid ground sinks by its fraction of what it would sink alone. By Bekker's
+    /// p = k·zⁿ, that takes moduli multiplied by fraction⁻ⁿ.
     fn at(&self, point: &Vec2) -> GroundMaterial {
-        let [friction, restitution, rolling_resistance, _, _, _, share, numbers @ ..]: [f64; 14] =
-            self.mix_at(point, 0.0).into();
-        let soil = (share >= MIN_SOIL).then(|| {
+        let [friction, restitution, rolling_resistance, _, _, _, share, parameters @ ..]: [f64; 14] =
+            self.blend_at(point, 0.0).into();
+        let soil = (share >= MIN_SOIL_FRACTION).then(|| {
             let [n, k_c, k_phi, cohesion, tan_phi, shear_modulus, depth] =
-                numbers.map(|number| number / share);
-            let firmness = if share < 1.0 { libm::pow(share, -n) } else { 1.0 };
+                parameters.map(|parameter| parameter / share);
+            let stiffening = if share < 1.0 { libm::pow(share, -n) } else { 1.0 };
             let tan_phi = crate::math::lerp(friction, tan_phi, share);
             Soil {
                 n,
-                k_c: k_c * firmness,
-                k_phi: k_phi * firmness,
+                k_c: k_c * stiffening,
+                k_phi: k_phi * stiffening,
                 cohesion: cohesion * share,
                 tan_phi,
                 shear_modulus,
@@ -148,9 +159,9 @@ impl MaterialMap for Blend {
 
 impl Paint for Blend {
     fn colour_at(&self, point: &Vec2, blur: f64) -> Colour {
-        let blend = self.mix_at(point, blur);
+        let blend = self.blend_at(point, blur);
         let colour = [blend[3], blend[4], blend[5]];
-        match self.coats.first() {
+        match self.overlays.first() {
             Some((_, Coat::Track(circuit))) => circuit.marked(colour, point, blur),
             _ => colour,
         }

@@ -1,4 +1,4 @@
-//! Builds the ground of a terrain file: its shape, and the blend of its materials.
+//! Builds the ground that a terrain file describes: its collision shape, and the blend of its materials.
 
 use std::sync::Arc;
 
@@ -13,18 +13,21 @@ use crate::math::{Pose, Vec2, Vec3, ramp};
 use crate::physics::geometry::{HeightField, Shape, TriangleMesh};
 use crate::shapes::{Up, load_mesh, place_mesh};
 
-/// Of the map that `heights` and `slopes` make.
-const RULE_PIXELS: usize = 1024;
+/// The side of the coverage raster that is baked from a material's `heights` and `slopes`, in pixels.
+const COVERAGE_PIXELS: usize = 1024;
 
+/// The ground of a terrain, without its obstacles.
 #[derive(Clone)]
 pub struct Ground {
     pub shape: Shape,
+    /// The identity, except for a sloping plane.
     pub pose: Pose,
     pub blend: Arc<Blend>,
     pub circuit: Option<Arc<Circuit>>,
 }
 
 impl Ground {
+    /// Reads or generates the ground of a validated `spec`. `document` resolves paths and locates errors.
     pub fn load(spec: &TerrainSpec, document: &Document) -> Result<Self, InputError> {
         let (ground, size) = (&spec.ground, spec.ground.size.map(Vec3::from));
         let circuit = ground
@@ -51,7 +54,8 @@ impl Ground {
                 document
                     .follow("ground.heightmap", None, file, |location| {
                         let mut raster = Raster::load(location)?;
-                        // A replay must open, even if its release did not yet have the doubt.
+                        // A replay must still open if the release that recorded it accepted a map of
+                        // ambiguous scale.
                         if location.bundle().is_sealed() {
                             (raster.doubt, raster.pitch) = (None, raster.pitch.or(Some(Vec2::repeat(1.0))));
                         }
@@ -71,12 +75,17 @@ impl Ground {
                 [-size.xy() / 2.0, size.xy()]
             });
 
-        let or_named = |index: usize, name: &str| {
+        let material_or_preset = |index: usize, name: &str| {
             spec.material.get(index).cloned().unwrap_or_else(|| MaterialSpec::named(name))
         };
+        // On a circuit the base is the second material (the verge), and the first is laid over it as the
+        // track.
         let (first, base) = (
-            or_named(0, "asphalt"),
-            or_named(usize::from(circuit.is_some()), if circuit.is_some() { "grass" } else { "asphalt" }),
+            material_or_preset(0, "asphalt"),
+            material_or_preset(
+                usize::from(circuit.is_some()),
+                if circuit.is_some() { "grass" } else { "asphalt" },
+            ),
         );
         let mut blend = Blend::new(&base.build(), base.weights.is_some(), extent);
         circuit.iter().for_each(|circuit| blend.add_coat(&first.build(), Coat::Track(circuit.clone())));
@@ -91,30 +100,32 @@ impl Ground {
                 );
             }
             if let (Shape::Heights(field), Some(_)) = (&shape, spec.heights.or(spec.slopes)) {
-                blend.add_coat(&material, Coat::Map(by_rule(spec, field)));
+                blend.add_coat(&material, Coat::Map(coverage_map(spec, field)));
             }
             spec.patch
                 .iter()
-                .for_each(|patch| blend.add_coat(&material, Coat::Patch(MaterialRegion::new(patch))));
+                .for_each(|region| blend.add_coat(&material, Coat::Patch(MaterialRegion::new(region))));
         }
         Ok(Self { shape, pose: plane.unwrap_or(Pose::IDENTITY), blend: blend.into(), circuit })
     }
 }
 
-/// About the origin, with the top row at +y. Black is at z = 0 and white at the size's z. Of elevations, the
-/// lowest is at 0, and with a size the highest is at its z.
+/// Converts a height map to a height field that is centred on the origin, with the map's top row at +y.
+///
+/// For an image, black is at z = 0 and white at `size.z`. For elevations, the lowest is at z = 0, and the
+/// highest is at `size.z` if a size is given.
 fn height_field(mut raster: Raster, size: Option<Vec3>) -> Result<HeightField, InputError> {
-    let ([across, down], [low, high]) = (raster.counts, raster.range());
-    if across.min(down) < 2 {
+    let ([columns, rows], [low, high]) = (raster.counts, raster.range());
+    if columns.min(rows) < 2 {
         return Err(InputError::new("a height map needs at least 2 by 2 pixels"));
     }
-    let own = raster.pitch.filter(|_| raster.doubt.is_none()).map(|pitch| {
-        pitch.component_mul(&Vec2::new((across - 1) as f64, (down - 1) as f64)).push((high - low).into())
+    let native_size = raster.pitch.filter(|_| raster.doubt.is_none()).map(|cell_size| {
+        cell_size.component_mul(&Vec2::new((columns - 1) as f64, (rows - 1) as f64)).push((high - low).into())
     });
-    let size = size.or(own).ok_or_else(|| {
-        let doubt = raster.doubt.as_ref().map_or(String::new(), |doubt| format!(": {doubt}"));
+    let size = size.or(native_size).ok_or_else(|| {
+        let reason = raster.doubt.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
         InputError::new(format!(
-            "this height map does not say how large it is in metres{doubt}; give `ground.size = [x, y, z]`"
+            "this height map does not say how large it is in metres{reason}; give `ground.size = [x, y, z]`"
         ))
     })?;
     let (floor, span) = raster.white.map_or((low, (high - low).max(1e-9)), |white| (0.0, white));
@@ -122,25 +133,32 @@ fn height_field(mut raster: Raster, size: Option<Vec3>) -> Result<HeightField, I
         .values
         .iter_mut()
         .for_each(|value| *value = (f64::from(*value - floor) / f64::from(span) * size.z) as f32);
+    // Flip the order of the rows, since a height field starts at -y.
     raster.values.reverse();
-    raster.values.chunks_mut(across).for_each(<[f32]>::reverse);
+    raster.values.chunks_mut(columns).for_each(<[f32]>::reverse);
     Ok(HeightField::new(raster.counts, raster.values, -size.xy() / 2.0, size.xy()))
 }
 
-fn by_rule(spec: &MaterialSpec, field: &HeightField) -> Raster {
-    let (bounds, last) = (field.bounds, (RULE_PIXELS - 1) as f64);
+/// Bakes a material's `heights` and `slopes` ranges into a raster of its coverage, from 0 to 1.
+fn coverage_map(spec: &MaterialSpec, field: &HeightField) -> Raster {
+    let (bounds, last) = (field.bounds, (COVERAGE_PIXELS - 1) as f64);
     let within = |range: Option<[f64; 2]>, value: f64, fade: f64| {
         range.map_or(1.0, |[low, high]| ramp(value - low, -fade, fade) - ramp(value - high, -fade, fade))
     };
-    let share = |index: usize| {
-        let place = Vec2::new((index % RULE_PIXELS) as f64 / last, 1.0 - (index / RULE_PIXELS) as f64 / last);
-        let point = (bounds.min.xy() + bounds.size().xy().component_mul(&place)).inf(&bounds.max.xy());
+    let coverage = |index: usize| {
+        let uv =
+            Vec2::new((index % COVERAGE_PIXELS) as f64 / last, 1.0 - (index / COVERAGE_PIXELS) as f64 / last);
+        let point = (bounds.min.xy() + bounds.size().xy().component_mul(&uv)).inf(&bounds.max.xy());
         let Some(plane) = field.triangle_at(&point).map(|triangle| triangle.plane()) else { return 0.0 };
         let slope = plane.normal.xy().norm() / plane.normal.z;
-        // Level ground has all of a rule that starts at a slope of 0.
+        // A range that starts at a slope of 0 is extended below it, so that level ground is fully covered.
         let slopes = spec.slopes.map(|[low, high]| [if low > 0.0 { low } else { -1.0 }, high]);
         (within(spec.heights, plane.z_at(&point), 0.01 * bounds.size().z + 1e-9)
             * within(slopes, slope, 0.03)) as f32
     };
-    Raster::of_greys([RULE_PIXELS; 2], (0..RULE_PIXELS * RULE_PIXELS).map(share).collect(), None)
+    Raster::of_greys(
+        [COVERAGE_PIXELS; 2],
+        (0..COVERAGE_PIXELS * COVERAGE_PIXELS).map(coverage).collect(),
+        None,
+    )
 }

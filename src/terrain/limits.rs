@@ -1,8 +1,9 @@
-//! Ranges that keys of several tables share.
+//! Valid ranges that the keys of several tables share.
 
 use crate::files::Range;
 
+/// The valid range of a friction coefficient.
 pub const FRICTION: Range = Range(0.0, 10.0);
 
-/// Coordinates in the world, m.
+/// The valid range of a world coordinate, m.
 pub const PLACE: Range = Range(-1e7, 1e7);

@@ -1,4 +1,4 @@
-//! A `[[material]]` table: what it is, and where on the ground it lies.
+//! The `[[material]]` table of a terrain file: a material's properties, and the regions that it covers.
 
 use std::sync::LazyLock;
 
@@ -12,103 +12,114 @@ use crate::physics::soil::Soil;
 use crate::visual::Colour;
 
 const MAX_PATCHES: usize = 1000;
+/// The default width over which a region's boundary fades, m.
 const DEFAULT_EDGE: f64 = 0.05;
 
+/// A ground material, and where it lies.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct MaterialSpec {
-    /// For obstacles. A preset's name with no `friction` is that preset.
+    /// Name by which obstacles refer to the material. If it is a preset's name and there is no `friction`,
+    /// that preset is used.
     pub name: String,
-    /// It gives the five keys below, which override it: asphalt, wet-asphalt, gravel, grass, mud, sand, snow or ice.
+    /// Preset that supplies `friction`, `restitution`, `rolling_resistance`, `colour` and `soil` where they
+    /// are not given: asphalt, wet-asphalt, gravel, grass, mud, sand, snow or ice.
     preset: Option<String>,
-    /// The Coulomb coefficient, which a tyre's grip scales.
+    /// Coulomb friction coefficient. A tyre's grip multiplies it.
     #[schemars(extend("x-default" = "0.9"))]
     friction: Option<f64>,
-    /// Speed out over speed in, for an impact.
+    /// Coefficient of restitution: rebound speed divided by impact speed.
     #[schemars(extend("x-default" = "0"))]
     restitution: Option<f64>,
-    /// Drag over load, beside that of the tyre or the track.
+    /// Rolling resistance coefficient (drag divided by load), added to that of the tyre or the track.
     #[schemars(extend("x-default" = "0"))]
     rolling_resistance: Option<f64>,
-    /// Red, green and blue, from 0 to 1.
+    /// Colour as red, green and blue, from 0 to 1.
     #[schemars(extend("x-default" = "grey"))]
     #[serde(alias = "color")]
     colour: Option<Colour>,
-    /// Makes it soft.
+    /// Soil parameters, which make the material deformable.
     soil: Option<SoilSpec>,
-    /// A greyscale image over the whole ground, in which white is all of this material.
+    /// Path of a weight map: a greyscale image that spans the whole ground, in which white is full weight for
+    /// this material and black is none.
     pub weights: Option<String>,
-    /// It lies over the materials before it between these two heights.
+    /// Range of ground heights, as `[min, max]`, in which this material covers those listed before it.
     #[schemars(extend("x-unit" = "m"))]
     pub heights: Option<[f64; 2]>,
-    /// And where the ground's rise over run is between these two.
+    /// Range of ground slopes (rise over run), as `[min, max]`, in which this material covers those listed
+    /// before it. With `heights`, both must hold.
     pub slopes: Option<[f64; 2]>,
-    /// Places where it lies over the materials before it.
+    /// Rectangles, discs and rings in which this material covers those listed before it.
     pub patch: Vec<MaterialRegionSpec>,
 }
 
+/// The pressure-sinkage and shear parameters of a deformable soil.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 struct SoilSpec {
-    /// Bekker's exponent of sinkage.
+    /// Bekker's sinkage exponent.
     n: f64,
     /// Bekker's cohesive modulus, in newtons over metres to the power n + 1.
     k_c: f64,
     /// Bekker's frictional modulus, in newtons over metres to the power n + 2.
     k_phi: f64,
-    /// Mohr and Coulomb's c.
+    /// Cohesion c in the Mohr-Coulomb shear strength.
     #[schemars(extend("x-unit" = "Pa"))]
     cohesion: f64,
-    /// Their φ.
+    /// Angle of internal friction φ in the Mohr-Coulomb shear strength.
     #[schemars(extend("x-unit" = "rad"))]
     friction_angle: f64,
-    /// Janosi and Hanamoto's K.
+    /// Shear deformation modulus K in Janosi and Hanamoto's law.
     #[schemars(extend("x-unit" = "m", "x-default" = "0.025"))]
     shear_modulus: Option<f64>,
-    /// Down to firm ground.
+    /// Depth of the soil above firm ground, which limits the sinkage.
     #[schemars(extend("x-unit" = "m", "x-default" = "0.5"))]
     depth: Option<f64>,
 }
 
+/// A rectangle, disc or ring that a material covers.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { position = [0.0, 0.0], size = [10.0, 4.0] }")]
 pub struct MaterialRegionSpec {
-    /// Of its middle.
+    /// Centre of the patch, as `[x, y]`.
     #[schemars(extend("x-unit" = "m"))]
     position: [f64; 2],
-    /// Of a rectangle.
+    /// Length and width of a rectangular patch. Give either this or `radius`.
     #[schemars(extend("x-unit" = "m"))]
     size: Option<[f64; 2]>,
-    /// Of the rectangle.
+    /// Direction of the rectangle's length, anticlockwise from +x.
     #[schemars(extend("x-unit" = "rad"))]
     #[serde(default)]
     heading: f64,
-    /// Of a disc.
+    /// Radius of a circular patch.
     #[schemars(extend("x-unit" = "m"))]
     radius: Option<f64>,
-    /// Makes the disc a ring that reaches this far inwards.
+    /// Makes a circular patch a ring of this width, measured inwards from `radius`.
     #[schemars(extend("x-unit" = "m"))]
     width: Option<f64>,
-    /// It fades out over this much.
+    /// Width of the band at the patch's boundary over which the material fades out.
     #[schemars(extend("x-unit" = "m", "x-default" = "0.05"))]
     edge: Option<f64>,
 }
 
+/// A material's properties, with its preset and the defaults applied.
 #[derive(Clone, Copy, Debug)]
 pub struct Material {
     pub friction: f64,
     pub restitution: f64,
     pub rolling_resistance: f64,
     pub colour: Colour,
+    /// `None` for rigid ground.
     pub soil: Option<Soil>,
 }
 
 static PRESETS: LazyLock<Vec<MaterialSpec>> = LazyLock::new(|| {
     let tables: std::collections::BTreeMap<String, _> =
-        toml::from_str(include_str!("../../config/materials.toml")).expect("the presets are sound");
+        toml::from_str(include_str!("../../config/materials.toml")).expect("the presets are valid");
     tables.into_values().next().unwrap_or_default()
 });
 
+/// Finds a preset by name, ignoring case and treating spaces and underscores as hyphens.
 fn preset(name: &str) -> Option<&'static MaterialSpec> {
     PRESETS.iter().find(|preset| preset.name == name.to_lowercase().replace([' ', '_'], "-"))
 }
@@ -118,14 +129,16 @@ impl MaterialSpec {
         Self { name: name.into(), ..Self::default() }
     }
 
+    /// Takes each property from this table, or else from the preset, or else from the default. A material
+    /// that has a preset's name falls back on that preset's colour even if it gives its own friction.
     pub fn build(&self) -> Material {
-        let (none, namesake) = (Self::default(), preset(&self.name));
+        let (empty, named_preset) = (Self::default(), preset(&self.name));
         let base = self
             .preset
             .as_deref()
             .and_then(preset)
-            .or(namesake.filter(|_| self.friction.is_none()))
-            .unwrap_or(&none);
+            .or(named_preset.filter(|_| self.friction.is_none()))
+            .unwrap_or(&empty);
         let soil = self.soil.or(base.soil).map(
             |SoilSpec { n, k_c, k_phi, cohesion, friction_angle, shear_modulus, depth }| Soil {
                 n,
@@ -144,7 +157,7 @@ impl MaterialSpec {
             colour: self
                 .colour
                 .or(base.colour)
-                .or(namesake.and_then(|namesake| namesake.colour))
+                .or(named_preset.and_then(|named_preset| named_preset.colour))
                 .unwrap_or([0.42, 0.42, 0.43]),
             soil,
         }
@@ -166,7 +179,11 @@ impl Validate for MaterialSpec {
         check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
         check.table("soil", &self.soil);
         for (key, range) in [("heights", self.heights), ("slopes", self.slopes)] {
-            check.require(key, range.is_none_or(|[low, high]| low < high), format!("`{key}` must rise"));
+            check.require(
+                key,
+                range.is_none_or(|[low, high]| low < high),
+                format!("`{key}` must rise: give [min, max]"),
+            );
         }
         check.require(
             "patch",
@@ -195,7 +212,11 @@ impl Validate for MaterialRegionSpec {
             self.size.is_some() != self.radius.is_some(),
             "a patch has either a `size` or a `radius`",
         );
-        check.require("width", self.width.is_none() || self.radius.is_some(), "`width` is for a `radius`");
+        check.require(
+            "width",
+            self.width.is_none() || self.radius.is_some(),
+            "`width` applies only to a patch with a `radius`",
+        );
         check.each_within("position", &self.position, PLACE);
         check.each_within("size", &self.size.unwrap_or_default(), NOT_NEGATIVE);
         check.within("heading", self.heading, ANGLE);
@@ -205,33 +226,36 @@ impl Validate for MaterialRegionSpec {
     }
 }
 
+/// A `MaterialRegionSpec` prepared for point queries.
 #[derive(Clone, Debug)]
 pub struct MaterialRegion {
     spec: MaterialRegionSpec,
-    ahead: Vec2,
-    /// Half the size of a box round it, along the world's axes.
-    reach: Vec2,
+    /// The unit vector along the rectangle's length.
+    axis: Vec2,
+    /// The half extents of the region's axis-aligned bounding box, including its faded edge, m.
+    half_extents: Vec2,
 }
 
 impl MaterialRegion {
     pub fn new(spec: &MaterialRegionSpec) -> Self {
-        let (ahead, [length, width]) =
+        let (axis, [length, width]) =
             (Vec2::new(libm::cos(spec.heading), libm::sin(spec.heading)), spec.size.unwrap_or_default());
-        let reach = (ahead.abs() * length + ahead.yx().abs() * width) / 2.0;
+        let half_extents = (axis.abs() * length + axis.yx().abs() * width) / 2.0;
         Self {
             spec: *spec,
-            ahead,
-            reach: reach.add_scalar(spec.radius.unwrap_or(0.0) + spec.edge.unwrap_or(DEFAULT_EDGE)),
+            axis,
+            half_extents: half_extents
+                .add_scalar(spec.radius.unwrap_or(0.0) + spec.edge.unwrap_or(DEFAULT_EDGE)),
         }
     }
 
-    /// From 0 to 1, as seen through a blur of this width.
+    /// The region's coverage of `point`, from 0 to 1. The boundary fades over `blur` metres or over the
+    /// region's own `edge`, whichever is wider.
     #[inline]
     pub fn share(&self, point: &Vec2, blur: f64) -> f64 {
-        let (MaterialRegionSpec { position, size, radius, width, edge, .. }, ahead) =
-            (&self.spec, self.ahead);
+        let (MaterialRegionSpec { position, size, radius, width, edge, .. }, axis) = (&self.spec, self.axis);
         let offset = point - Vec2::from(*position);
-        if offset.x.abs() > self.reach.x + blur || offset.y.abs() > self.reach.y + blur {
+        if offset.x.abs() > self.half_extents.x + blur || offset.y.abs() > self.half_extents.y + blur {
             return 0.0;
         }
         let half_edge = edge.unwrap_or(DEFAULT_EDGE).max(blur) / 2.0;
@@ -240,7 +264,7 @@ impl MaterialRegion {
         };
         match (size, radius.unwrap_or(0.0)) {
             (Some([x, y]), _) => {
-                band(offset.dot(&ahead), -x / 2.0, x / 2.0) * band(ahead.perp(&offset), -y / 2.0, y / 2.0)
+                band(offset.dot(&axis), -x / 2.0, x / 2.0) * band(axis.perp(&offset), -y / 2.0, y / 2.0)
             }
             (None, radius) => band(offset.norm(), width.map_or(f64::MIN, |width| radius - width), radius),
         }

@@ -1,4 +1,5 @@
-//! The ground, what it is made of, and what stands on it.
+//! Terrain: the ground's shape and materials, the static obstacles on it, and the placing of vehicles on
+//! both.
 
 mod blend;
 mod circuit;
@@ -31,33 +32,38 @@ use crate::physics::{Fixture, Id, World};
 use crate::shapes::MESH_EXTENSIONS;
 use crate::visual::{self, Finish, Visual};
 
-/// What falls off the edge comes to rest this far below the lowest ground, on a slab of this size, m.
-const NET_DEPTH: f64 = 50.0;
-const NET_SIZE: Vec3 = Vec3::new(1e6, 1e6, 1e3);
+/// A body that falls off the terrain's edge lands on an invisible floor this far below its lowest point, m.
+const CATCH_FLOOR_DEPTH: f64 = 50.0;
+/// The edge lengths of the box that forms that floor, m.
+const CATCH_FLOOR_SIZE: Vec3 = Vec3::new(1e6, 1e6, 1e3);
 
-/// Above everything, m.
-const SKY: f64 = 1e8;
-/// A vehicle is put down under what is this far above it, m.
+/// A height above any terrain, m.
+const MAX_HEIGHT: f64 = 1e8;
+/// When a vehicle is placed, a surface more than this far above it counts as overhead and is ignored, m.
 const HEADROOM: f64 = 3.0;
-/// The same for a height that a file gives, which can be close under a low deck, m.
-const GIVEN_HEADROOM: f64 = 0.5;
+/// The headroom above a spawn height that a file gives, m. It is small, since that height may be just under a
+/// low deck.
+const EXPLICIT_HEADROOM: f64 = 0.5;
 
-/// Which of the surfaces at a point a vehicle is put down on.
+/// Selects the surface that a vehicle is placed on where several lie above one another, as at a bridge.
 #[derive(Clone, Copy)]
 pub enum Level {
     Highest,
-    /// The highest that is not well above a vehicle at this height, which may have sunk or rolled over.
+    /// The highest surface at most `HEADROOM` above this height, which is that of a vehicle that may have
+    /// sunk or rolled over.
     Near(f64),
-    /// The highest that is under this height, or only just above it.
+    /// The highest surface at most `EXPLICIT_HEADROOM` above this height, which a file gives.
     Under(f64),
 }
 
 impl Level {
+    /// The level for the optional z of a spawn position.
     pub fn given(height: Option<f64>) -> Self {
         height.map_or(Self::Highest, Self::Under)
     }
 }
 
+/// One static obstacle, with its pose in the world.
 #[derive(Clone)]
 struct Obstacle {
     shape: Shape,
@@ -65,22 +71,26 @@ struct Obstacle {
     material: Material,
 }
 
+/// A loaded and validated terrain. Clones share the geometry.
 #[derive(Clone)]
 pub struct Terrain {
     pub description: String,
     ground: Ground,
     obstacles: Arc<[Obstacle]>,
-    /// Of all of it. None if the ground has no edge.
+    /// The bounds of the ground and all obstacles, or `None` if the ground is an infinite plane.
     pub bounds: Option<Aabb>,
+    /// The x and y at which the driver's vehicle starts, m.
     pub spawn: Vec2,
     spawn_level: Level,
+    /// The vehicle's initial heading, anticlockwise from +x, rad.
     heading: f64,
     /// How far the vehicle falls at the start, m.
     pub drop: f64,
 }
 
 impl Terrain {
-    /// A mesh, a height map or a circuit stands for the terrain that has it as its ground.
+    /// Loads a terrain file. A mesh, height map or circuit file is also accepted, and gives a terrain that
+    /// has that file as its ground.
     pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
         let key = match &*location.extension() {
             "csv" => "circuit",
@@ -92,6 +102,7 @@ impl Terrain {
         Self::load(Document::new(Source { location: location.clone(), text }, overrides))
     }
 
+    /// Loads a terrain from TOML text that is already in memory.
     pub fn of_text(source: Source) -> Result<Self, InputError> {
         Self::load(Document::new(source, Vec::new()))
     }
@@ -127,26 +138,29 @@ impl Terrain {
             }));
         }
 
-        let (own, start) = (
+        let (ground_bounds, start) = (
             ground.shape.bounds(&Pose::IDENTITY),
             ground.circuit.as_ref().map(|circuit| circuit.follow(0, &circuit.points[0].position)),
         );
-        let bounds =
-            obstacles.iter().fold(own, |all, obstacle| all.union(&obstacle.shape.bounds(&obstacle.pose)));
+        let bounds = obstacles
+            .iter()
+            .fold(ground_bounds, |all, obstacle| all.union(&obstacle.shape.bounds(&obstacle.pose)));
+        // With no position given, the spawn point is the first candidate that has ground under it.
         let given = spec
             .spawn
             .position
             .map(|place| Vec2::from(place.point))
             .or(ground.circuit.as_ref().map(|circuit| circuit.points[0].position));
-        let mut candidates = given.map_or(vec![Vec2::zeros(), own.centre().xy()], |given| vec![given]);
+        let mut candidates =
+            given.map_or(vec![Vec2::zeros(), ground_bounds.centre().xy()], |given| vec![given]);
         if let (Shape::Mesh(mesh), None) = (&ground.shape, given) {
-            // A ring of road has nothing in its middle.
-            let widest = mesh
+            // A mesh such as a ring road has nothing at its centre, so also try its largest triangle in plan.
+            let largest = mesh
                 .mesh
                 .triangles()
                 .max_by(|a, b| a.area_vector().z.abs().total_cmp(&b.area_vector().z.abs()));
             candidates.extend(
-                widest
+                largest
                     .filter(|triangle| triangle.plane().normal.z.abs() > 0.5)
                     .map(|triangle| triangle.centre().xy()),
             );
@@ -178,12 +192,13 @@ impl Terrain {
         self.ground.circuit.as_ref()
     }
 
+    /// What the renderer needs to draw the ground, without the obstacles.
     pub fn looks(&self) -> visual::Ground {
         let Ground { shape, pose, blend, .. } = self.ground.clone();
         visual::Ground { shape, pose, is_plain: blend.is_plain(), paint: blend }
     }
 
-    /// Returns the body that all of it belongs to.
+    /// Adds the ground and the obstacles to the world as colliders of one static body, and returns that body.
     pub fn add_to(&self, world: &mut World, visuals: &mut Vec<Visual>) -> Id<Body> {
         let body = world.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
         let ground = world.attach(body, Fixture::new(self.ground.shape.clone(), self.ground.pose));
@@ -192,6 +207,7 @@ impl Terrain {
             let surface =
                 Surface { friction: Some(material.friction), restitution: Some(material.restitution) };
             let collider = world.attach(body, Fixture { surface, ..Fixture::new(shape.clone(), *pose) });
+            // `Surface` has no rolling resistance, so such an obstacle needs a uniform material map.
             if material.rolling_resistance > 0.0 {
                 world.set_material_map(
                     collider,
@@ -211,60 +227,65 @@ impl Terrain {
             });
         }
         if let Some(bounds) = self.bounds {
-            let middle = bounds.centre().xy().push(bounds.min.z - NET_DEPTH - NET_SIZE.z / 2.0);
-            world.attach(body, Fixture::new(Shape::Convex(Convex::cuboid(NET_SIZE)), Pose::at(middle)));
+            let middle =
+                bounds.centre().xy().push(bounds.min.z - CATCH_FLOOR_DEPTH - CATCH_FLOOR_SIZE.z / 2.0);
+            world.attach(
+                body,
+                Fixture::new(Shape::Convex(Convex::cuboid(CATCH_FLOOR_SIZE)), Pose::at(middle)),
+            );
         }
         body
     }
 
-    /// The top of the ground and obstacles at a point.
+    /// The height of the highest surface at `point`, of ground or obstacle, or `None` if there is none.
     pub fn height(&self, point: &Vec2) -> Option<f64> {
-        self.height_below(point, SKY)
+        self.height_below(point, MAX_HEIGHT)
     }
 
-    /// The same, but under whatever lies wholly above `ceiling`, as a gantry or a bridge may.
+    /// Like `height`, but ignores obstacles that lie wholly above `ceiling`, such as a gantry or a bridge.
     fn height_below(&self, point: &Vec2, ceiling: f64) -> Option<f64> {
         let shapes = self.obstacles.iter().map(|obstacle| (&obstacle.shape, &obstacle.pose));
         let shapes = shapes.filter(|(shape, pose)| shape.bounds(pose).min.z < ceiling);
         let heights = shapes.chain([(&self.ground.shape, &self.ground.pose)]).filter_map(|(shape, pose)| {
-            // Starting just above the shape keeps the ray short, and so precise.
-            let from = |top: f64| {
-                cast_ray(shape, pose, &point.push(top), &-Vec3::z(), 2.0 * SKY).map(|hit| top - hit.distance)
+            // Starting just above the shape keeps the ray short, which limits the rounding error.
+            let cast_from = |top: f64| {
+                cast_ray(shape, pose, &point.push(top), &-Vec3::z(), 2.0 * MAX_HEIGHT)
+                    .map(|hit| top - hit.distance)
             };
-            let highest = from(shape.bounds(pose).max.z.min(SKY) + 1.0)?;
-            // One shape may hold both a road and the bridge over it.
+            let highest = cast_from(shape.bounds(pose).max.z.min(MAX_HEIGHT) + 1.0)?;
+            // One shape may contain both a road and the bridge over it, so cast again from the ceiling.
             let has_levels = highest > ceiling && matches!(shape, Shape::Mesh(_) | Shape::Compound(_));
-            has_levels.then(|| from(ceiling)).flatten().or(Some(highest))
+            has_levels.then(|| cast_from(ceiling)).flatten().or(Some(highest))
         });
         heights.reduce(f64::max)
     }
 
-    /// The frame at the spawn point in which a vehicle stands on the ground and not in it. The
-    /// vehicle touches the ground at `footprint`, in its own x and y.
+    /// The `standing_pose` at the terrain's spawn point.
     pub fn spawn_pose(&self, footprint: &[Vec2]) -> Pose {
         self.standing_pose(self.spawn, self.spawn_level, self.heading, footprint)
     }
 
-    /// The same at any other place.
-    pub fn standing_pose(&self, place: Vec2, level: Level, heading: f64, footprint: &[Vec2]) -> Pose {
-        let turn = from_roll_pitch_yaw([0.0, 0.0, heading]);
+    /// The pose of a vehicle's frame at `position`, tilted to the ground and raised until no point of
+    /// `footprint` is below it. `footprint` holds the vehicle's ground contact points, in its own x and y.
+    pub fn standing_pose(&self, position: Vec2, level: Level, heading: f64, footprint: &[Vec2]) -> Pose {
+        let rotation = from_roll_pitch_yaw([0.0, 0.0, heading]);
         let (ceiling, headroom) = match level {
-            Level::Highest => (SKY, HEADROOM),
+            Level::Highest => (MAX_HEIGHT, HEADROOM),
             Level::Near(height) => (height + HEADROOM, HEADROOM),
-            Level::Under(height) => (height + GIVEN_HEADROOM, 2.0 * GIVEN_HEADROOM),
+            Level::Under(height) => (height + EXPLICIT_HEADROOM, 2.0 * EXPLICIT_HEADROOM),
         };
-        let centre_height = self.height_below(&place, ceiling).or(self.height(&place)).unwrap_or(0.0);
+        let centre_height = self.height_below(&position, ceiling).or(self.height(&position)).unwrap_or(0.0);
         let height =
             |point: Vec2| self.height_below(&point, centre_height + headroom).unwrap_or(centre_height);
 
         // The least-squares plane through the ground under the footprint gives the attitude.
         let (mut normal_matrix, mut moments) = (Mat3::zeros(), Vec3::zeros());
-        for offset in footprint.iter().map(|point| (turn * point.push(0.0)).xy()) {
+        for offset in footprint.iter().map(|point| (rotation * point.push(0.0)).xy()) {
             normal_matrix += offset.push(1.0) * offset.push(1.0).transpose();
-            moments += offset.push(1.0) * (height(place + offset) - centre_height);
+            moments += offset.push(1.0) * (height(position + offset) - centre_height);
         }
         let slope = normal_matrix.try_inverse().map_or(Vec2::zeros(), |inverse| (inverse * moments).xy());
-        let mut pose = sloping(place.push(centre_height), heading, slope);
+        let mut pose = sloping(position.push(centre_height), heading, slope);
         let depths =
             footprint.iter().map(|point| pose.point(&point.push(0.0))).map(|foot| height(foot.xy()) - foot.z);
         pose.position.z += depths.reduce(f64::max).unwrap_or(0.0);
@@ -272,7 +293,7 @@ impl Terrain {
     }
 }
 
-/// A frame whose x-y plane rises by `slope` along the world's x and y.
+/// A pose with the given heading on a plane whose gradient along the world's x and y is `slope`.
 fn sloping(position: Vec3, heading: f64, slope: Vec2) -> Pose {
     let ahead = Vec2::new(libm::cos(heading), libm::sin(heading));
     let (x, z) = (ahead.push(slope.dot(&ahead)).normalize(), (-slope).push(1.0).normalize());

@@ -1,4 +1,4 @@
-//! The terrain file.
+//! The tables of a terrain file, and their validation.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,29 +12,31 @@ use crate::shapes::{AllShapes, ShapeSpec, Up};
 const MAX_MATERIALS: usize = 256;
 const MAX_OBSTACLES: u32 = 20_000;
 
+/// A terrain file: the ground, its materials, the obstacles and the spawn point.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TerrainSpec {
-    /// Of the file.
+    /// Version of the file format.
     #[schemars(extend("x-default" = "1"))]
     #[serde(default, rename = "format")]
     _format: Format,
-    /// A built-in terrain or a path. This file then lists only what it changes.
+    /// Name of a built-in terrain, or path of a terrain file, to inherit from. This file then lists only what
+    /// it changes.
     #[serde(rename = "extends")]
     _extends: Option<String>,
-    /// Keys of the file that it extends to leave out.
+    /// Keys to drop from the terrain that this file extends.
     #[serde(rename = "remove")]
     _remove: Option<Vec<String>>,
-    /// One line about it.
+    /// One-line description of the terrain.
     #[serde(default)]
     pub description: String,
-    /// Its shape: exactly one of the first six keys.
+    /// Shape of the ground. Give exactly one of `plane`, `mesh`, `heightmap`, `circuit`, `hills` and `road`.
     pub ground: GroundSpec,
-    /// The first covers whatever no other does.
+    /// Surface materials. The first covers all ground that no other material covers.
     #[schemars(extend("x-default" = "asphalt"))]
     #[serde(default)]
     pub material: Vec<MaterialSpec>,
-    /// What stands on the ground.
+    /// Static obstacles.
     #[serde(default, deserialize_with = "shaped_tables")]
     #[schemars(with = "Vec<ObstacleSpec>")]
     pub obstacle: Vec<ObstacleSpec>,
@@ -43,85 +45,90 @@ pub struct TerrainSpec {
     pub spawn: SpawnSpec,
 }
 
+/// The shape of the ground.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct GroundSpec {
-    /// It has no edge.
+    /// An infinite plane through the origin, level or sloping.
     pub plane: Option<PlaneSpec>,
-    /// An OBJ, PLY, STL or glTF file.
+    /// Path of a triangle mesh: an OBJ, PLY, STL or glTF file.
     pub mesh: Option<String>,
-    /// A PNG, BMP, TIFF or ESRI ASCII grid file.
+    /// Path of a height map: a PNG, BMP, TIFF or ESRI ASCII grid file.
     pub heightmap: Option<String>,
-    /// A CSV file of a centre line with widths. The first material is its track, and the second its verge.
+    /// Path of a CSV file with a circuit's centre line and widths. The first material is the track, and the
+    /// second is the verge.
     pub circuit: Option<String>,
-    /// Seeded hills.
+    /// Hills generated from a seed. They need a `size`.
     pub hills: Option<HillsSpec>,
-    /// A straight road along x, as rough as a class of ISO 8608.
+    /// A straight road along x, with the roughness of an ISO 8608 class.
     pub road: Option<RoadSpec>,
-    /// Along the world's axes. Of a plane, it is what the weight maps cover.
+    /// Size of the ground along the world's x, y and z. For a plane, it is the area that the weight maps
+    /// cover.
     #[schemars(extend("x-unit" = "m", "x-default" = "as the file has it"))]
     pub size: Option<[f64; 3]>,
-    /// A mesh file's upward axis.
+    /// The axis that points up in the mesh file.
     #[schemars(extend("x-default" = "y for glTF, and z for the rest"))]
     pub up: Option<Up>,
 }
 
+/// The slope of an infinite plane.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table such as { grade = 0.0 }")]
 pub struct PlaneSpec {
-    /// Rise over run along +x.
+    /// Slope along +x, as rise over run.
     pub grade: f64,
-    /// Rise over run along +y.
+    /// Slope along +y, as rise over run.
     pub cross_grade: f64,
 }
 
+/// A static obstacle, or a row of them.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ObstacleSpec {
     #[schemars(flatten, with = "AllShapes")]
     pub shape: ShapeSpec,
-    /// In the world.
+    /// Position of the shape's origin in the world.
     #[schemars(extend("x-unit" = "m"))]
     #[serde(default)]
     pub position: [f64; 3],
-    /// Roll, pitch and yaw.
+    /// Orientation as roll, pitch and yaw.
     #[schemars(extend("x-unit" = "rad"))]
     #[serde(default)]
     pub rotation: [f64; 3],
-    /// By name. An obstacle is hard, whatever its material.
+    /// Name of one of the terrain's materials. An obstacle is rigid even if that material has a `soil`.
     #[schemars(extend("x-default" = "the first"))]
     pub material: Option<String>,
-    /// A row of copies.
+    /// Repeats the obstacle in an evenly spaced row.
     #[serde(default)]
     #[schemars(with = "RepeatKeys")]
     pub repeat: RepeatSpec,
 }
 
-/// A row of copies.
+/// An evenly spaced row of copies of a body or an obstacle.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { count = 5, step = [2.0, 0.0, 0.0] }")]
 #[non_exhaustive]
 pub struct RepeatSpec {
-    /// With the original.
+    /// Number of copies, including the original.
     pub count: u32,
-    /// From each copy to the next, m.
+    /// Offset from each copy to the next, m.
     pub step: [f64; 3],
 }
 
-/// For the schema, which the public type does not promise.
+// Describes `RepeatSpec` in the schema, so that `JsonSchema` is not part of that public type's interface.
 #[derive(JsonSchema)]
 #[schemars(deny_unknown_fields)]
 #[expect(dead_code)]
 struct RepeatKeys {
-    /// With the original.
+    /// Number of copies, including the original.
     count: u32,
-    /// From each copy to the next.
+    /// Offset from each copy to the next.
     #[schemars(extend("x-unit" = "m"))]
     step: [f64; 3],
 }
 
 impl RepeatSpec {
-    /// `count` in all, `step` apart.
+    /// A row of `count` copies including the original, each `step` from the last.
     pub fn new(count: u32, step: [f64; 3]) -> Self {
         Self { count, step }
     }
@@ -133,7 +140,7 @@ impl Default for RepeatSpec {
     }
 }
 
-/// Where a vehicle is put down: `[x, y]`, or `[x, y, z]` to choose among surfaces that lie above each other.
+/// Where a vehicle is placed: `[x, y]`, or `[x, y, z]` to choose among surfaces that lie above one another.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(from = "Coordinates")]
 pub struct Place {
@@ -141,6 +148,7 @@ pub struct Place {
     pub height: Option<f64>,
 }
 
+/// A `SpawnPoint` as a file writes it: a list of two or three numbers.
 #[derive(Deserialize)]
 #[serde(expecting = "[x, y] or [x, y, z]")]
 struct Coordinates(f64, f64, #[serde(default)] Option<f64>);
@@ -159,17 +167,19 @@ impl Validate for Place {
     }
 }
 
+/// The vehicle's starting position and heading.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct SpawnSpec {
-    /// The vehicle stands on the highest surface at `[x, y]`, or on the surface under `[x, y, z]`.
+    /// Starting position. With `[x, y]` the vehicle stands on the highest surface there, and with `[x, y, z]`
+    /// on the surface under that point.
     #[schemars(extend("x-unit" = "m", "x-default" = "the origin, the middle of a ground that is not there, or a circuit's start"))]
     #[schemars(with = "Option<Vec<f64>>", length(min = 2, max = 3))]
     pub position: Option<Place>,
-    /// Anticlockwise from +x.
+    /// Starting heading, anticlockwise from +x.
     #[schemars(extend("x-unit" = "rad", "x-default" = "0, or along a circuit"))]
     pub heading: Option<f64>,
-    /// The settled vehicle is lifted this far, and falls at time zero.
+    /// Drop height. The vehicle settles, is lifted by this much, and starts to fall at time zero.
     #[schemars(extend("x-unit" = "m"))]
     pub drop: f64,
 }
@@ -203,7 +213,7 @@ impl Validate for TerrainSpec {
             check.require(
                 &key(rule),
                 material.heights.or(material.slopes).is_none() || is_grid,
-                format!("`{rule}` is for a `heightmap` or `hills`"),
+                format!("`{rule}` applies only if the ground is a `heightmap` or `hills`"),
             );
         }
         let names: Vec<&str> = self.material.iter().map(|material| material.name.as_str()).collect();
@@ -233,7 +243,8 @@ impl Validate for GroundSpec {
             self.hills.is_some(),
             self.road.is_some(),
         ];
-        let cause = "the ground is one of `plane`, `mesh`, `heightmap`, `circuit`, `hills` or `road`";
+        let cause =
+            "the ground needs exactly one of `plane`, `mesh`, `heightmap`, `circuit`, `hills` or `road`";
         check.require("", kinds.into_iter().filter(|&is_given| is_given).count() == 1, cause);
         check.table("hills", &self.hills);
         check.table("road", &self.road);
@@ -241,12 +252,12 @@ impl Validate for GroundSpec {
         check.require(
             "size",
             self.size.is_none() || !(kinds[3] || kinds[5]),
-            "a circuit or a road has its own size",
+            "`size` does not apply to a circuit or a road, which has its own size",
         );
         check.require(
             "up",
             self.up.is_none() || self.mesh.is_some() || self.heightmap.is_some(),
-            "`up` is for a mesh",
+            "`up` applies only to a `mesh`",
         );
         if let Some(plane) = self.plane {
             check.within("plane.grade", plane.grade, Range(-10.0, 10.0));

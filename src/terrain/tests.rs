@@ -1,4 +1,4 @@
-//! Every reader of ground, on files that the tests write by each format's own rules.
+//! Tests of the terrain readers and generators. The input files are built here, from each format's own rules.
 
 use std::io::Cursor;
 
@@ -12,6 +12,7 @@ use crate::allocations::largest_allocation;
 use crate::files::{Bundle, FileName};
 use crate::math::testing::assert_near;
 
+/// The location of an in-memory file.
 fn location(name: &str, bytes: &[u8]) -> Location {
     let name = FileName { is_builtin: false, path: name.into() };
     Location::disk(&name.path).through(&Bundle::sealed([(name, Arc::new(bytes.to_vec()))].into()))
@@ -29,7 +30,8 @@ fn floats(numbers: impl IntoIterator<Item = f32>) -> Vec<u8> {
     numbers.into_iter().flat_map(f32::to_le_bytes).collect()
 }
 
-/// With y up, as a strip with padded vertices, at half its size, and moved there by two nodes.
+/// `RAMP` as a glTF file: y up, as a triangle strip with padded vertices, stored at half size and off centre,
+/// with two nested nodes that undo both.
 fn gltf(is_binary: bool) -> Vec<u8> {
     let data = floats(RAMP.iter().flat_map(|&[x, y, z]| [x / 2.0 - 5.0, z / 2.0, -y / 2.0, f32::NAN]));
     let uri = (!is_binary).then(|| {
@@ -60,6 +62,7 @@ fn gltf(is_binary: bool) -> Vec<u8> {
     if is_binary { binary } else { text.into() }
 }
 
+/// `RAMP` in each mesh format, as a file name and its contents.
 fn meshes() -> Vec<(&'static str, Vec<u8>)> {
     let vertices = |word: &str, face: &[usize]| {
         face.iter()
@@ -82,16 +85,17 @@ fn meshes() -> Vec<(&'static str, Vec<u8>)> {
         ("a.obj", format!("{}f 1 2 4 3\n", vertices("v ", &[0, 1, 2, 3])).into()),
         ("a.ply", format!("{header}{}4 0 1 3 2\n", vertices("", &[0, 1, 2, 3])).into()),
         ("a.stl", format!("solid a ramp\n{facets}endsolid a ramp\n").into()),
-        // Some exporters start a binary file as a text one starts.
+        // Some exporters start a binary file with `solid`, as a text file starts.
         ("b.STL", [format!("{:80}\x02\0\0\0", "solid").into(), facet(&FACES[0]), facet(&FACES[1])].concat()),
         ("a.gltf", gltf(false)),
         ("a.glb", gltf(true)),
     ]
 }
 
-/// The top row, which is at +y, and the bottom one, in fifths of the full height.
+/// A 3 by 2 height map in fifths of the full height: the top row, which is at +y, and then the bottom row.
 const FIFTHS: [u8; 6] = [5, 4, 3, 0, 1, 2];
 
+/// `FIFTHS` in each raster format, as a file name and its contents.
 fn maps() -> Vec<(&'static str, Vec<u8>)> {
     let grey = image::DynamicImage::from(
         image::GrayImage::from_vec(3, 2, FIFTHS.map(|fifths| 51 * fifths).into()).unwrap(),
@@ -100,8 +104,8 @@ fn maps() -> Vec<(&'static str, Vec<u8>)> {
         let mut file = Cursor::new(Vec::new());
         image.write_to(&mut file, format).map(|()| file.into_inner()).unwrap()
     };
-    let [mut deep, mut metres] = [(); 2].map(|()| Cursor::new(Vec::new()));
-    TiffEncoder::new(&mut deep)
+    let [mut sixteen_bit, mut metres] = [(); 2].map(|()| Cursor::new(Vec::new()));
+    TiffEncoder::new(&mut sixteen_bit)
         .unwrap()
         .write_image::<colortype::Gray16>(3, 2, &FIFTHS.map(|fifths| 13107 * u16::from(fifths)))
         .unwrap();
@@ -114,7 +118,7 @@ fn maps() -> Vec<(&'static str, Vec<u8>)> {
         ("b.png", saved(grey.to_luma16().into(), image::ImageFormat::Png)),
         ("c.png", saved(grey.to_rgba8().into(), image::ImageFormat::Png)),
         ("a.bmp", saved(grey, image::ImageFormat::Bmp)),
-        ("a.tif", deep.into_inner()),
+        ("a.tif", sixteen_bit.into_inner()),
         ("metres.tif", metres.into_inner()),
         ("metres.asc", "NCOLS 3\nNROWS 2\nxllcorner 4e5\nyllcorner 5e6\ncellsize 10\nNODATA_value -1\n305 304 303\n300 301\n302\n".into()),
     ]
@@ -134,13 +138,13 @@ fn each_mesh_format_gives_the_same_ramp_and_scales_to_a_size() {
             1.5,
             1e-6,
         );
-        let cut = &bytes[..bytes.len() - if name.ends_with("stl") { 17 } else { 5 }];
-        assert!(open(name, cut, &[]).is_err(), "{name}");
+        let truncated = &bytes[..bytes.len() - if name.ends_with("stl") { 17 } else { 5 }];
+        assert!(open(name, truncated, &[]).is_err(), "{name}");
     }
 }
 
 #[test]
-fn each_height_map_format_has_its_top_row_to_the_left_and_white_at_full_height() {
+fn each_height_map_format_has_its_top_row_at_positive_y_and_white_at_full_height() {
     for (name, bytes) in maps() {
         let terrain =
             open(name, &bytes, if name.starts_with("metres") { &[] } else { &["ground.size=[20, 10, 5]"] })
@@ -168,7 +172,7 @@ fn a_cell_with_no_data_takes_its_neighbours_height() {
 }
 
 #[test]
-fn a_header_that_claims_too_much_is_refused_at_once() {
+fn a_header_with_too_many_pixels_is_rejected_before_decoding() {
     let mut bitmap = maps().remove(3).1;
     bitmap[18..26].copy_from_slice(&[0, 0x40, 0, 0, 0, 0x40, 0, 0]);
     for (name, bytes) in [("a.bmp", &bitmap[..]), ("a.asc", b"ncols 90000\nnrows 90000\ncellsize 1\n1 2\n")] {
@@ -179,18 +183,19 @@ fn a_header_that_claims_too_much_is_refused_at_once() {
 }
 
 #[test]
-fn seeded_damage_to_any_file_gives_a_terrain_or_an_error_and_no_huge_allocation() {
-    const WORDS: [&[u8]; 8] =
+fn corrupted_files_cause_no_panic_and_no_huge_allocation() {
+    const HOSTILE_VALUES: [&[u8]; 8] =
         [b"-1", b"4294967295", b"1e308", b"nan", b"\xff\xff\xff\x7f", b"\0\0\0\0", b"\n", b"99999"];
     let mut random = fastrand::Rng::with_seed(9);
     let circuit =
         ("a.csv", b"# x_m,y_m,w_tr_right_m,w_tr_left_m\n0,0,4,5\n90,0,4,5\n90,50,4,5\n0,60,3,3\n".to_vec());
     let terrain = ("a.toml", b"[ground]\nhills = { points = 9, seed = 3 }\nsize = [9, 9, 1]\n[[material]]\nname = 'mud'\npatch = [{ position = [1, 2], radius = 3 }]\n".to_vec());
-    for (name, sound) in meshes().into_iter().chain(maps()).chain([circuit, terrain]) {
+    for (name, original) in meshes().into_iter().chain(maps()).chain([circuit, terrain]) {
         for attempt in 0..600 {
-            let mut bytes = sound.clone();
+            let mut bytes = original.clone();
             for _ in 0..random.usize(1..4) {
-                let (at, word) = (random.usize(..bytes.len()), WORDS[random.usize(..WORDS.len())]);
+                let (at, word) =
+                    (random.usize(..bytes.len()), HOSTILE_VALUES[random.usize(..HOSTILE_VALUES.len())]);
                 match random.u8(..4) {
                     0 => bytes[at] = random.u8(..),
                     1 => bytes[at] ^= 1 << random.u8(..8),
@@ -210,7 +215,7 @@ fn seeded_damage_to_any_file_gives_a_terrain_or_an_error_and_no_huge_allocation(
     }
 }
 
-/// ISO 8608: G(n) = G(0.1)·(0.1 / n)², so an octave from n holds a variance of G(0.1)·0.01 / 2n.
+/// ISO 8608 gives G(n) = G(0.1)·(0.1 / n)², so the octave from n to 2n has a variance of G(0.1)·0.01 / 2n.
 #[test]
 fn a_road_has_the_roughness_of_its_class_in_each_octave() {
     for (class, density) in [("A", 16e-6), ("D", 1024e-6)] {
@@ -229,6 +234,7 @@ fn a_road_has_the_roughness_of_its_class_in_each_octave() {
                 .enumerate()
                 .map(|(index, height)| Vec2::from(<[f64; 2]>::from(turn(index))) * *height)
                 .sum();
+            // The Hann window has a mean square of 1.5.
             2.0 * sum.norm_squared() / (8000.0 * 8000.0 * 1.5)
         };
         for cycles in [100, 400, 800] {
@@ -251,14 +257,16 @@ fn a_circuit_through_points_of_a_circle_is_that_circle() {
     let circuit =
         Circuit::load(&location("a.csv", format!("x;y;w_right;w_left\n{rows}").as_bytes())).unwrap();
     assert_near(circuit.length(), 628.3, 0.5);
-    let spot = circuit.near(&Vec2::new(0.0, 98.0)).unwrap();
-    for (found, expected) in [(spot.distance, 157.1), (spot.offset, 2.0), (spot.inside, 3.0)] {
+    let projection = circuit.near(&Vec2::new(0.0, 98.0)).unwrap();
+    for (found, expected) in
+        [(projection.distance, 157.1), (projection.offset, 2.0), (projection.inside, 3.0)]
+    {
         assert_near(found, expected, 0.15);
     }
 }
 
 #[test]
-fn no_mistake_in_a_built_in_terrain_is_misread() {
+fn no_typo_in_a_built_in_terrain_is_silently_misread() {
     crate::files::mutation::assert_no_mistake_is_misread::<TerrainSpec>(
         Kind::Terrain,
         Some(Terrain::schema()),

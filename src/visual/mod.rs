@@ -1,4 +1,4 @@
-//! What a picture of the world should show, with no word on how to draw it.
+//! Describes what to draw, independently of any renderer.
 
 #![cfg_attr(not(feature = "view"), allow(dead_code))]
 
@@ -13,30 +13,34 @@ use crate::physics::{Id, World};
 /// Red, green and blue in sRGB, each from 0 to 1.
 pub type Colour = [f64; 3];
 
+/// A shape that is drawn attached to a rigid body.
 #[derive(Clone, Debug)]
 pub struct Visual {
     pub body: Id<Body>,
-    /// In the body's frame.
+    /// The shape's pose in the body's frame.
     pub offset: Pose,
     pub shape: Shape,
     pub colour: Colour,
     pub finish: Finish,
 }
 
+/// How a `Visual` is drawn.
 #[derive(Clone, Debug)]
 pub enum Finish {
-    /// Rough and textured.
+    /// The shape with a rough, textured surface, as for obstacles.
     Ground,
+    /// The shape with a smooth, painted surface.
     Paint,
-    /// A user's model, whose bounds the shape is.
+    /// A user's glTF model. The visual's shape is only its bounding box.
     Model(std::sync::Arc<[ModelPiece]>),
-    /// A tyre on a rim, which turns about the body's y axis with this shaft.
+    /// A tyre on a rim, which turns about the body's y axis by this shaft's angle.
     Wheel(Id<Shaft>),
-    /// The same, with a solid disc.
+    /// A tracked vehicle's wheel: like `Wheel`, but with a solid disc.
     RoadWheel(Id<Shaft>),
-    /// Two rings of this many teeth. A gap lies on the x axis at an angle of zero.
+    /// A sprocket that turns with this shaft, and has two rings of this many teeth. At a shaft angle of zero,
+    /// a gap between teeth lies on the x axis.
     Sprocket(Id<Shaft>, u32),
-    /// The shape stands for every body of this chain.
+    /// The shape is drawn once for every body of this chain.
     Chain(Id<Chain>),
 }
 
@@ -45,71 +49,78 @@ pub enum Finish {
 pub struct Skin {
     /// An index into the world's soft bodies.
     pub body: usize,
-    /// As the mesh was given, before its vertices were welded into particles.
+    /// Indices into the vertices of the original mesh, before they were welded into particles.
     pub triangles: Vec<[u32; 3]>,
+    /// The index of the particle that each of those vertices follows.
     pub particle_of_vertex: Vec<u32>,
     pub colour: Colour,
 }
 
+/// The ground's colour as a function of the world's x and y.
 pub trait Paint: Send + Sync + std::panic::RefUnwindSafe {
-    /// As seen through a blur of this width, m.
+    /// The colour at `point`, with edges softened over `blur` metres to prevent aliasing.
     fn colour_at(&self, point: &crate::math::Vec2, blur: f64) -> Colour;
 }
 
+/// The ground's shape and colours, without the obstacles.
 #[derive(Clone)]
 pub struct Ground {
     pub shape: Shape,
     pub pose: Pose,
     pub paint: std::sync::Arc<dyn Paint>,
-    /// Hard, and of one colour.
+    /// Whether the ground is rigid and of one colour everywhere.
     pub is_plain: bool,
 }
 
-/// What the driver's view, dials and ears need to know of the vehicle.
+/// The vehicle data that the cockpit camera, the dials and the engine sound need.
 #[derive(Clone, Copy)]
 pub struct Seat {
-    /// In the chassis' frame.
+    /// The driver's eye point in the frame of the chassis body, m.
     pub eye: Vec3,
-    /// That its gears allow, m/s.
+    /// The highest speed that the gearing allows, m/s.
     pub top_speed: f64,
     pub limit_rpm: f64,
-    /// In N·m.
+    /// The peak torque of the engine or motor, N·m.
     pub peak_torque: f64,
-    /// A motor has none.
+    /// The number of cylinders, or 0 for an electric motor.
     pub cylinders: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum CameraMode {
-    /// Behind the vehicle
+    /// Follow behind the vehicle
     Chase,
-    /// From the driver's seat
+    /// Look out from the driver's seat
     Cockpit,
-    /// The mouse turns it round the vehicle
+    /// Orbit the vehicle with the mouse
     Orbit,
-    /// Straight down
+    /// Look straight down on the vehicle
     Top,
-    /// It stays where the mouse puts it
+    /// Stay where the mouse puts the camera
     Free,
 }
 
 /// The optional data that the window asks the physics thread to copy into each frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Capture {
+    /// Whether to copy the values of the signals.
     pub signals: bool,
+    /// Whether to copy the contact points.
     pub contact_points: bool,
-    /// The forces between rigid bodies. Those of tyres and shoes are always copied, for skid marks.
+    /// Whether to copy the contact forces between rigid bodies. Those of tyres and shoes are always copied,
+    /// for skid marks.
     pub contact_forces: bool,
 }
 
-/// All that stays the same from one picture to the next.
+/// The render data that does not change from frame to frame.
 pub struct RenderScene {
     pub ground: Ground,
     pub visuals: Vec<Visual>,
     pub skins: Vec<Skin>,
-    /// As it was at the start.
+    /// A copy of the world in its initial state.
     pub world: World,
-    /// The bodies of the driver's vehicle, its chassis first.
+    /// The body indices of the driver's vehicle. The first is its chassis.
     pub vehicle: std::ops::Range<usize>,
+    /// `None` if the scenario has no driver's vehicle.
     pub seat: Option<Seat>,
 }

@@ -1,4 +1,5 @@
-//! The ESRI ASCII grid: a few lines of keys, and then elevations from the north-west corner.
+//! The ESRI ASCII grid reader. A file has a header of keys and values, and then rows of elevations from the
+//! north-west corner.
 
 use std::collections::BTreeMap;
 
@@ -8,8 +9,9 @@ use super::{HIGHEST, Raster, check_size};
 use crate::files::{InputError, Source, unknown};
 use crate::math::Vec2;
 
-/// A larger cell of whole arc seconds may as well be a fraction of a metre, such as a sixth.
-const COARSEST_DEGREES: f64 = 0.02;
+/// A cell size is assumed to be in degrees only below this. A larger one that is a whole number of arc
+/// seconds could equally be a fraction of a metre, such as a sixth.
+const MAX_DEGREE_CELL: f64 = 0.02;
 
 const KEYS: [&str; 10] = [
     "ncols",
@@ -23,16 +25,17 @@ const KEYS: [&str; 10] = [
     "dy",
     "nodata_value",
 ];
-/// A grid may well be in degrees if its cells are smaller than the first, or if its relief is more than the
-/// second times its length plus its width.
-const FINEST: f64 = 0.005;
-const STEEPEST: f64 = 2.0;
+/// A grid with no stated unit may be in degrees if its cell size is less than this.
+const MIN_METRIC_CELL: f64 = 0.005;
+/// A grid with no stated unit may be in degrees if its relief exceeds this multiple of its length plus width.
+const MAX_METRIC_RELIEF: f64 = 2.0;
 
-/// Exporters that follow the user's locale write a decimal comma.
-fn number(word: &str) -> Option<f64> {
+/// Parses a number, accepting the decimal comma that exporters write in some locales.
+fn parse_number(word: &str) -> Option<f64> {
     word.parse().or_else(|_| word.replacen(',', ".", 1).parse()).ok()
 }
 
+/// Parses a grid, and converts it to metres by its `.prj` and `.aux.xml` sidecar files if it has any.
 pub fn parse(source: &Source) -> Result<Raster, InputError> {
     let mut lines = (1..)
         .zip(source.text.lines())
@@ -41,7 +44,7 @@ pub fn parse(source: &Source) -> Result<Raster, InputError> {
     let is_key = |(_, line): &(usize, &str)| {
         line.split_whitespace()
             .next()
-            .is_some_and(|word| word.starts_with(char::is_alphabetic) && number(word).is_none())
+            .is_some_and(|word| word.starts_with(char::is_alphabetic) && parse_number(word).is_none())
     };
     let mut header = BTreeMap::new();
     while let Some((line, text)) = lines.next_if(is_key) {
@@ -50,7 +53,7 @@ pub fn parse(source: &Source) -> Result<Raster, InputError> {
             .into_iter()
             .find(|key| key.eq_ignore_ascii_case(words[0]))
             .ok_or_else(|| source.error_on_line(line, unknown("key", words[0], &KEYS)))?;
-        let value = words.get(1).filter(|_| words.len() == 2).and_then(|word| number(word));
+        let value = words.get(1).filter(|_| words.len() == 2).and_then(|word| parse_number(word));
         if header
             .insert(
                 key,
@@ -69,21 +72,21 @@ pub fn parse(source: &Source) -> Result<Raster, InputError> {
         .ok_or_else(|| source.error_on_line(1, "the header needs `ncols` and `nrows`, as whole numbers"))?;
     let counts =
         check_size(counts.into(), usize::MAX >> 24).map_err(|cause| source.error_on_line(1, cause))?;
-    let pitch = |key: &str| {
+    let cell_size = |key: &str| {
         header.get(key).or(header.get("cellsize")).copied().filter(|&size| size > 0.0 && size < 1e6)
     };
-    let pitch = pitch("dx")
-        .zip(pitch("dy"))
+    let cell_size = cell_size("dx")
+        .zip(cell_size("dy"))
         .ok_or_else(|| source.error_on_line(1, "the header needs a positive `cellsize`"))?;
 
     let (no_data, total, mut values) =
         (header.get("nodata_value").copied().unwrap_or(-9999.0), counts[0] * counts[1], Vec::new());
-    let miscount = |found: &str| {
+    let count_mismatch = |found: &str| {
         format!("the header counts {} by {} cells, but the file has {found}", counts[0], counts[1])
     };
     for (line, text) in lines {
         for word in text.split_whitespace() {
-            values.push(match number(word) {
+            values.push(match parse_number(word) {
                 Some(value) if value.is_nan() || value as f32 == no_data as f32 => f32::NAN,
                 Some(value) if value.abs() <= HIGHEST.into() => value as f32,
                 _ => {
@@ -95,14 +98,16 @@ pub fn parse(source: &Source) -> Result<Raster, InputError> {
             });
         }
         if values.len() > total {
-            return Err(source.error_on_line(line, miscount("more")));
+            return Err(source.error_on_line(line, count_mismatch("more")));
         }
     }
     if values.len() < total {
-        return Err(source.error_on_line(source.text.lines().count(), miscount(&values.len().to_string())));
+        return Err(
+            source.error_on_line(source.text.lines().count(), count_mismatch(&values.len().to_string()))
+        );
     }
 
-    let (cells, size) = (Vec2::from(counts.map(|count| count as f64)), Vec2::new(pitch.0, pitch.1));
+    let (cells, size) = (Vec2::from(counts.map(|count| count as f64)), Vec2::new(cell_size.0, cell_size.1));
     let origin = [("xllcorner", "xllcenter"), ("yllcorner", "yllcenter")]
         .map(|(corner, centre)| header.get(corner).or(header.get(centre)).copied().unwrap_or(0.0));
     let centre = Vec2::from(origin) + cells.component_mul(&size) / 2.0;
@@ -110,30 +115,31 @@ pub fn parse(source: &Source) -> Result<Raster, InputError> {
     let mut reference = Georeference { grid: Some(grid), ..Georeference::default() };
     reference.read_projection_sidecar(&source.location)?;
     reference.read_gdal_sidecar(&source.location)?;
-    // The format itself has no units.
+    // The format has no units. If no sidecar gives them and the centre could be a longitude and latitude,
+    // judge from the cell size whether the grid is in degrees, in metres, or ambiguous.
     if reference.crs.is_none() && centre.x.abs() <= 360.0 && centre.y.abs() < 90.0 {
         let [low, high] =
             [f32::min, f32::max].map(|pick| f64::from(values.iter().copied().fold(f32::NAN, pick)));
         let is_angular = size.iter().all(|&side| is_arc_seconds(side));
-        if is_angular && size.max() < COARSEST_DEGREES {
+        if is_angular && size.max() < MAX_DEGREE_CELL {
             reference.crs = Some(Crs::DEGREES);
-        } else if size.min() < FINEST
+        } else if size.min() < MIN_METRIC_CELL
             || (is_angular && origin != [0.0; 2])
-            || (size.max() < 1.0 && high - low > STEEPEST * cells.dot(&size))
+            || (size.max() < 1.0 && high - low > MAX_METRIC_RELIEF * cells.dot(&size))
         {
-            let doubt =
+            let reason =
                 format!("its cells of {} could be metres or degrees, and no .prj file says which", size.x);
-            reference.doubt = Some(doubt);
+            reference.doubt = Some(reason);
         }
     }
     reference.into_raster(counts, values).map_err(|cause| source.error(cause))
 }
 
-/// Whether a cell size is whole ninths of an arc second, as those of global elevation models are, and
-/// not also a round number of metres.
+/// Whether a cell size, read as degrees, is a whole number of ninths of an arc second, as in global elevation
+/// models, and is not also a round number of metres.
 fn is_arc_seconds(size: f64) -> bool {
     let (ninths, tenths_of_mm) = (size * 3600.0 * 9.0, size * 1e4);
-    let is_whole = |number: f64, tolerance: f64| (number / number.round() - 1.0).abs() < tolerance;
-    // Up to ten arc minutes. Headers round such sizes to six digits or more.
+    let is_whole = |value: f64, tolerance: f64| (value / value.round() - 1.0).abs() < tolerance;
+    // Accept up to ten arc minutes. Headers round such sizes to six digits or more.
     ninths < 5401.0 && is_whole(ninths, 1e-5) && !is_whole(tenths_of_mm, 1e-9)
 }

@@ -1,4 +1,4 @@
-//! Coordinate reference systems: how large a map's cells and heights are on the ground.
+//! Coordinate reference systems (CRS): converts a map's cell size and height unit to metres on the ground.
 
 use proj4rs::Proj;
 
@@ -7,26 +7,29 @@ use crate::math::Vec2;
 
 pub const FOOT: f64 = 0.3048;
 pub const US_SURVEY_FOOT: f64 = 1200.0 / 3937.0;
+/// The EPSG code of WGS 84 longitude and latitude.
 const WGS_84: u16 = 4326;
+/// The EPSG code of Web Mercator, whose scale error grows quickly with latitude.
 pub const WEB_MERCATOR: u16 = 3857;
-/// A projection that distorts less than this, as UTM and the national grids do, is taken at its word.
+/// A projection's relative scale error is ignored if it is less than this, as for UTM and the national grids.
 const MAX_IGNORED_DISTORTION: f64 = 0.005;
 
 /// Where a map's pixels lie, in the coordinates of its reference system.
 #[derive(Clone, Copy)]
 pub struct Grid {
     pub centre: Vec2,
-    /// The steps from a pixel to the next one on its right, and to the one below it.
+    /// The step from a pixel to the next one on its right.
     pub across: Vec2,
+    /// The step from a pixel to the one below it.
     pub down: Vec2,
 }
 
-/// What a map's horizontal coordinates are.
+/// A map's horizontal coordinate reference system.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Crs {
     /// Longitude and latitude, with the size of their unit in radians.
     Geographic(f64),
-    /// With the size of the unit in metres, and the EPSG code if that is known.
+    /// Planar coordinates, with the size of their unit in metres, and the EPSG code if it is known.
     Projected { unit: f64, code: Option<u16> },
 }
 
@@ -34,13 +37,15 @@ impl Crs {
     pub const DEGREES: Self = Self::Geographic(std::f64::consts::PI / 180.0);
     pub const METRES: Self = Self::Projected { unit: 1.0, code: None };
 
+    /// The system with this EPSG code, or `None` if the code is unknown.
     pub fn of_code(code: u16) -> Option<Self> {
         let projection = Proj::from_epsg_code(code).ok()?;
         let projected = Self::Projected { unit: projection.to_meter(), code: Some(code) };
         Some(if projection.is_latlong() { Self::DEGREES } else { projected })
     }
 
-    /// The ground distances between neighbouring pixels at the map's centre, across and down, m.
+    /// The ground distances between neighbouring pixels at the map's centre, across and down, m. The error is
+    /// a clause for the user that says why the map has no usable cell size.
     pub fn cell_size(self, grid: &Grid) -> Result<Vec2, String> {
         let steps = [grid.across, grid.down];
         if grid.across.dot(&grid.down).abs() > 1e-3 * grid.across.norm() * grid.down.norm() {
@@ -71,7 +76,8 @@ impl Crs {
     }
 }
 
-/// The length of a small step in longitude and latitude, from the ellipsoid's two radii of curvature.
+/// The length in metres of a small step in longitude and latitude (rad), from the ellipsoid's two radii of
+/// curvature.
 fn distance(earth: &Proj, latitude: f64, step: Vec2) -> f64 {
     let (a, b) = earth.ellipse_parameters();
     let squared_eccentricity = 1.0 - (b * b) / (a * a);
@@ -80,6 +86,8 @@ fn distance(earth: &Proj, latitude: f64, step: Vec2) -> f64 {
     Vec2::new(prime_vertical * libm::cos(latitude) * step.x, meridian * step.y).norm()
 }
 
+/// The true cell size at the centre of a projected map, m, found by converting its steps back to longitude
+/// and latitude.
 fn unprojected_cell_size(code: u16, grid: &Grid) -> Option<Vec2> {
     let projection = Proj::from_epsg_code(code).ok()?;
     let (a, b) = projection.ellipse_parameters();
@@ -90,7 +98,8 @@ fn unprojected_cell_size(code: u16, grid: &Grid) -> Option<Vec2> {
         Some(Vec2::new(longitude, latitude))
     };
     let centre = angles(grid.centre)?;
-    // proj4rs uses the platform's sines. Rounding hides their last bits, which differ between machines.
+    // proj4rs uses the platform's trigonometry, whose last bits differ between machines. Rounding hides that,
+    // so that the terrain stays deterministic.
     let side = |step: Vec2| {
         let length = distance(&projection, centre.y, angles(grid.centre + step)? - centre);
         length.is_finite().then(|| units::rounded(length, 6))
@@ -126,7 +135,8 @@ pub fn angle_unit(code: u16) -> Option<f64> {
     })
 }
 
-/// Metres of height for each unit of a vertical reference system, by its EPSG code. It is negative for depths.
+/// Metres per unit of height in a vertical reference system, by its EPSG code. It is negative for systems
+/// that measure depth.
 pub fn height_unit(code: u16) -> f64 {
     match code {
         5702 | 6360 | 8052 | 10919 => US_SURVEY_FOOT,
@@ -164,7 +174,7 @@ pub fn height_unit(code: u16) -> f64 {
     }
 }
 
-/// Whether the name of a projection is one of Web Mercator's.
+/// Whether `text` contains one of the names of the Web Mercator projection.
 pub fn is_web_mercator(text: &str) -> bool {
     let text = text.to_lowercase().replace(['-', ' '], "_");
     ["web_mercator", "pseudo_mercator", "mercator_auxiliary_sphere"].iter().any(|name| text.contains(name))

@@ -1,4 +1,5 @@
-//! Turns the numbers of an elevation file into metres, by what the file and its sidecars say of them.
+//! Converts an elevation file's stored values and cell size to metres, using the metadata in the file and in
+//! its sidecar files.
 
 use quick_xml::events::Event;
 
@@ -7,42 +8,46 @@ use super::{HIGHEST, Raster};
 use crate::files::{InputError, Location, units};
 
 const SIDECAR_LIMIT_MIB: u64 = 16;
-/// The usual values for a cell with no data.
+/// The values that conventionally mark a cell with no data.
 const NO_DATA_VALUES: [f32; 3] = [-9999.0, -32767.0, -32768.0];
-/// Such a value is a gap, and no sea floor, if all other cells lie at least this far above it, m.
+/// An undeclared conventional value means no data, rather than sea floor, if every other cell is more than
+/// this far above it, m.
 const NO_DATA_MARGIN: f32 = 1000.0;
 
-/// Files are often saved without saying which value stands for no data.
+/// Replaces conventional no-data values with NaN, since files often fail to declare which they use.
 fn remove_undeclared_no_data(values: &mut [f32]) {
-    let is_usual = |value: &f32| NO_DATA_VALUES.contains(value);
-    let lowest_other = values.iter().copied().filter(|value| !is_usual(value)).fold(f32::NAN, f32::min);
-    let is_gap = |value: &&mut f32| is_usual(value) && **value + NO_DATA_MARGIN < lowest_other;
+    let is_conventional = |value: &f32| NO_DATA_VALUES.contains(value);
+    let lowest_other =
+        values.iter().copied().filter(|value| !is_conventional(value)).fold(f32::NAN, f32::min);
+    let is_gap = |value: &&mut f32| is_conventional(value) && **value + NO_DATA_MARGIN < lowest_other;
     values.iter_mut().filter(is_gap).for_each(|value| *value = f32::NAN);
 }
 
-/// What is known of the meaning of a map's numbers.
+/// The metadata that gives an elevation file's cells a size and its values a unit.
 #[derive(Default)]
 pub struct Georeference {
     pub grid: Option<Grid>,
-    /// A map that names none is in metres.
+    /// The horizontal reference system. `None` is taken as metres.
     pub crs: Option<Crs>,
-    /// Metres for each unit of height.
+    /// Metres per unit of height. It is negative if the values are depths.
     pub height_unit: Option<f64>,
-    /// A stored number stands for `scale` times itself plus `offset`.
+    /// A stored value `v` means a height of `v * scale + offset`, in the height unit.
     pub scale: Option<f64>,
     pub offset: f64,
+    /// The stored value that marks a cell with no data.
     pub no_data: Option<f64>,
-    /// Why the map's size cannot be trusted, if it cannot.
+    /// The reason, if any, why the map's scale cannot be trusted.
     pub doubt: Option<String>,
 }
 
-/// The file beside `location` that has this name, if there is one.
+/// The file called `name` in the same folder as `location`, if it exists.
 pub fn sidecar(location: &Location, name: &str) -> Option<Location> {
     Some(location.sibling(name)).filter(Location::exists)
 }
 
 impl Georeference {
-    /// Takes in the `.aux.xml` file, in which GDAL keeps what a format has no place for.
+    /// Reads the `.aux.xml` sidecar, if there is one. GDAL stores there the metadata that a format cannot
+    /// hold.
     pub fn read_gdal_sidecar(&mut self, location: &Location) -> Result<(), InputError> {
         let Some(file) = sidecar(location, &format!("{}.aux.xml", location.file_name())) else {
             return Ok(());
@@ -60,7 +65,7 @@ impl Georeference {
                 Event::Start(element) => {
                     let attribute =
                         |name: &str| element.try_get_attribute(name).ok().flatten().map(|found| found.value);
-                    // A tag counts its bands from 0, and a sidecar from 1.
+                    // A TIFF tag counts bands from 0 in `sample`, and a sidecar counts them from 1 in `band`.
                     let band = attribute("sample").map(|band| *band == *b"0");
                     is_first_band =
                         band.or(attribute("band").map(|band| *band == *b"1")).unwrap_or(is_first_band);
@@ -68,7 +73,7 @@ impl Georeference {
                         .to_lowercase();
                 }
                 Event::Text(value) if is_first_band => {
-                    self.take(&role, String::from_utf8_lossy(&value).trim())?
+                    self.apply_gdal_item(&role, String::from_utf8_lossy(&value).trim())?
                 }
                 Event::End(_) => role.clear(),
                 Event::Eof => return Ok(()),
@@ -77,17 +82,20 @@ impl Georeference {
         }
     }
 
-    fn take(&mut self, role: &str, value: &str) -> Result<(), String> {
-        let number =
-            || value.parse::<f64>().map_err(|_| format!("its {role} is `{value:.40}`, which is no number"));
+    /// Applies one item of GDAL metadata. `role` is its lower-case name, and unknown roles are ignored.
+    fn apply_gdal_item(&mut self, role: &str, value: &str) -> Result<(), String> {
+        let number = || {
+            value.parse::<f64>().map_err(|_| format!("its {role} is `{value:.40}`, which is not a number"))
+        };
         match role {
             "scale" => self.scale = Some(number()?),
             "offset" => self.offset = number()?,
             "nodatavalue" => self.no_data = Some(number()?),
-            "unittype" if !value.is_empty() => match length_named(value) {
+            "unittype" if !value.is_empty() => match length_unit_by_name(value) {
                 Some(unit) => self.height_unit = Some(unit.copysign(self.height_unit.unwrap_or(1.0))),
                 None => {
-                    self.doubt = Some(format!("its heights are in `{value:.40}`, which is no known length"))
+                    self.doubt =
+                        Some(format!("its heights are in `{value:.40}`, which is not a known unit of length"))
                 }
             },
             _ => {}
@@ -95,14 +103,16 @@ impl Georeference {
         Ok(())
     }
 
-    /// Takes in the `.prj` file of an ESRI grid: well-known text, or the older list of keywords.
+    /// Reads an ESRI grid's `.prj` sidecar, if there is one: well-known text (WKT), or the older keyword
+    /// list.
     pub fn read_projection_sidecar(&mut self, location: &Location) -> Result<(), InputError> {
         let names = ["prj", "PRJ"].map(|extension| format!("{}.{extension}", location.stem()));
         let Some(file) = names.iter().find_map(|name| sidecar(location, name)) else { return Ok(()) };
         let text = file.read(SIDECAR_LIMIT_MIB)?.text.to_uppercase();
         let vertical_start = ["VERTCS[", "VERT_CS[", "VERTCRS["].iter().find_map(|start| text.find(start));
         let (horizontal, vertical) = text.split_at(vertical_start.unwrap_or(text.len()));
-        // A system's own unit follows those of its parts, as in `UNIT["Foot_US",0.3048006096]`.
+        // In WKT, a system's own unit, such as `UNIT["Foot_US",0.3048006096]`, comes after those of its
+        // parts.
         let last_unit = |system: &str| {
             system.rsplit_once("UNIT[")?.1.split([',', ']']).nth(1)?.trim().parse::<f64>().ok()
         };
@@ -116,9 +126,11 @@ impl Georeference {
             (None, Some("GEOGRAPHIC")) if keyword("UNITS ").is_none_or(|unit| unit == "DD") => {
                 Some(Crs::DEGREES)
             }
-            _ => keyword("UNITS ").and_then(length_named).map(|unit| Crs::Projected { unit, code: None }),
+            _ => keyword("UNITS ")
+                .and_then(length_unit_by_name)
+                .map(|unit| Crs::Projected { unit, code: None }),
         };
-        self.height_unit = last_unit(vertical).or(keyword("ZUNITS ").and_then(length_named));
+        self.height_unit = last_unit(vertical).or(keyword("ZUNITS ").and_then(length_unit_by_name));
         let is_mercator = horizontal.contains("[\"MERCATOR") && !crs::is_web_mercator(horizontal);
         if self.crs.is_none() || is_mercator {
             self.doubt = Some(format!("grouser cannot tell the scale of the projection in {file}"));
@@ -126,12 +138,13 @@ impl Georeference {
         Ok(())
     }
 
-    /// Whether anything says that the file's unsigned numbers are heights, and not greys.
+    /// Whether the metadata shows that the file's unsigned integers are elevations rather than grey levels.
     pub fn has_heights(&self) -> bool {
         self.grid.is_some() || self.scale.is_some() || self.height_unit.is_some()
     }
 
-    /// Makes the raster of a file's stored `values`, in which NaN is a cell with no data.
+    /// Converts a file's stored `values` to a raster in metres. NaN marks a cell with no data, before and
+    /// after.
     pub fn into_raster(self, counts: [usize; 2], mut values: Vec<f32>) -> Result<Raster, String> {
         let (scale, unit) = (self.scale.unwrap_or(1.0), self.height_unit.unwrap_or(1.0));
         for value in &mut values {
@@ -144,7 +157,7 @@ impl Georeference {
         }
         values.iter_mut().filter(|value| value.abs() > HIGHEST).for_each(|value| *value = f32::NAN);
         remove_undeclared_no_data(&mut values);
-        // Seen from above, a map whose rows run south to north is mirrored.
+        // A map whose rows run south to north, or whose columns run east to west, is mirrored. Flip it back.
         if self.grid.is_some_and(|grid| grid.across.perp(&grid.down) > 0.0) {
             if self.grid.is_some_and(|grid| grid.across.x > 0.0) {
                 values.reverse();
@@ -155,15 +168,15 @@ impl Georeference {
         let pitch = self.grid.map(|grid| crs.cell_size(&grid)).transpose();
         let lacks_height_unit =
             self.height_unit.is_none() && matches!(crs, Crs::Projected { unit, .. } if unit != 1.0);
-        let unit_doubt = lacks_height_unit
+        let unit_ambiguity = lacks_height_unit
             .then(|| "its cells are not in metres, and it does not say whether its heights are".into());
-        let doubt = self.doubt.or(pitch.clone().err()).or(unit_doubt);
+        let doubt = self.doubt.or(pitch.clone().err()).or(unit_ambiguity);
         Ok(Raster { counts, values, white: None, pitch: pitch.ok().flatten(), doubt, filled: 0 })
     }
 }
 
-/// The size in metres of a unit as GIS programs spell it.
-fn length_named(name: &str) -> Option<f64> {
+/// The size in metres of a length unit, by any of the names that GIS programs give it.
+fn length_unit_by_name(name: &str) -> Option<f64> {
     match name.to_lowercase().replace(['_', '-'], " ").as_str() {
         "metre" | "metres" | "meter" | "meters" => Some(1.0),
         "decimetre" | "decimeter" | "dm" => Some(0.1),

@@ -1,4 +1,5 @@
-//! TIFF and GeoTIFF (OGC 19-008r4), with GDAL's conventions for no-data values, masks and sparse files.
+//! The TIFF and GeoTIFF (OGC 19-008r4) reader, with GDAL's conventions for no-data values, masks and sparse
+//! files.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -19,7 +20,8 @@ type Decoder<'a> = tiff::decoder::Decoder<Cursor<&'a [u8]>>;
 type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
 const GDAL_METADATA: Tag = Tag::Unknown(42112);
-/// The GeoKeys that matter here.
+
+// The ids of the GeoKeys that are read.
 const MODEL_TYPE: u16 = 1024;
 const ANGULAR_UNITS: u16 = 2054;
 const PROJECTED_CRS: u16 = 3072;
@@ -28,23 +30,26 @@ const LINEAR_UNITS: u16 = 3076;
 const LINEAR_UNIT_SIZE: u16 = 3077;
 const VERTICAL_CRS: u16 = 4096;
 const VERTICAL_UNITS: u16 = 4099;
-/// Values of those keys.
-const GEOGRAPHIC_MODEL: u16 = 2;
-/// Mercator and the equirectangular projection, whose scale is far from 1 at most latitudes.
-const STRETCHED_METHODS: [u16; 2] = [7, 17];
 
-/// Unsigned integers are greys, unless the file says where it lies or what its heights are. All else is heights.
+/// The value of `MODEL_TYPE` for longitude and latitude.
+const GEOGRAPHIC_MODEL: u16 = 2;
+/// The values of `PROJECTION_METHOD` for Mercator and equirectangular, whose scale is far from 1 at most
+/// latitudes.
+const DISTORTING_METHODS: [u16; 2] = [7, 17];
+
+/// Decodes a TIFF, with its `.aux.xml` and `.msk` sidecars. Unsigned integers are grey levels, unless the
+/// file has a georeference, a height scale or a height unit. All other samples are elevations.
 pub fn load(location: &Location, bytes: &[u8]) -> Result<Raster, InputError> {
-    let refusal = |file: &Location, error: Box<dyn Error>| {
+    let decode_error = |file: &Location, error: Box<dyn Error>| {
         InputError::at(format!("cannot decode the TIFF: {error}"), file.to_string())
     };
-    let (mut image, mut reference) = read(bytes).map_err(|error| refusal(location, error))?;
+    let (mut image, mut reference) = read(bytes).map_err(|error| decode_error(location, error))?;
     reference.read_gdal_sidecar(location)?;
     if let Some(file) = sidecar(location, &format!("{}.msk", location.file_name())) {
         let mask = file.read_bytes(SIZE_LIMIT_MIB)?;
         open(&mask)
             .and_then(|mut mask| image.apply_mask(&mut mask))
-            .map_err(|error| refusal(&file, error))?;
+            .map_err(|error| decode_error(&file, error))?;
     }
     let white = image.white.filter(|_| !reference.has_heights());
     if white.is_some() {
@@ -57,11 +62,12 @@ pub fn load(location: &Location, bytes: &[u8]) -> Result<Raster, InputError> {
         .map_err(|cause| InputError::at(cause, location.to_string()))
 }
 
+/// A TIFF's first image, reduced to one channel.
 struct Image {
     counts: [usize; 2],
-    /// As stored, with NaN where a mask says that there is no data.
+    /// The values as stored, with NaN where a mask says that there is no data.
     values: Vec<f32>,
-    /// The greatest value of an unsigned integer.
+    /// The maximum value of the sample type if that is an unsigned integer, and otherwise `None`.
     white: Option<f32>,
 }
 
@@ -83,8 +89,8 @@ fn read(bytes: &[u8]) -> Result<(Image, Georeference)> {
     Ok((image, reference))
 }
 
-/// Gives `visit` each strip or tile: the column and row of its corner, its size, and its samples. A
-/// sparse file leaves some out, and these have no samples.
+/// Calls `visit` for each strip or tile, with the column and row of its top left corner, its size, and its
+/// samples. The samples are `None` for a block that a sparse file omits.
 fn for_each_block(
     decoder: &mut Decoder,
     mut visit: impl FnMut([usize; 2], [usize; 2], Option<DecodingResult>) -> Result<()>,
@@ -95,12 +101,12 @@ fn for_each_block(
     let (size, block) = (decoder.dimensions()?, decoder.chunk_dimensions());
     let (across, down) = (size.0.div_ceil(block.0.max(1)), size.1.div_ceil(block.1.max(1)));
     if lengths.len() as u64 != u64::from(across) * u64::from(down) {
-        return Err("it keeps its bands apart; save it with one band".into());
+        return Err("its bands are stored in separate planes; save it with one band".into());
     }
     for (index, length) in (0..).zip(lengths) {
         let corner = [index % across * block.0, index / across * block.1].map(|pixels| pixels as usize);
-        let filled = <[u32; 2]>::from(decoder.chunk_data_dimensions(index)).map(|pixels| pixels as usize);
-        visit(corner, filled, (length > 0).then(|| decoder.read_chunk(index)).transpose()?)?;
+        let data_size = <[u32; 2]>::from(decoder.chunk_data_dimensions(index)).map(|pixels| pixels as usize);
+        visit(corner, data_size, (length > 0).then(|| decoder.read_chunk(index)).transpose()?)?;
     }
     Ok(())
 }
@@ -114,17 +120,17 @@ impl Image {
             ColorType::GrayA(bit_depth) | ColorType::Multiband { bit_depth, num_samples: 2 } => {
                 (2, bit_depth)
             }
-            other => return Err(format!("its pixels are {other:?}; save it in grey").into()),
+            other => return Err(format!("its pixels are {other:?}; save it as greyscale").into()),
         };
         if bits < 8 {
-            return Err("it has fewer than 8 bits to a pixel; save it in grey".into());
+            return Err("it has fewer than 8 bits per pixel; save it as 8- or 16-bit greyscale".into());
         }
-        // In a map, an alpha band is a mask.
+        // In an elevation file, an alpha band is a no-data mask.
         let extra_samples = decoder.get_tag_u16_vec(Tag::ExtraSamples).unwrap_or_default();
         let has_alpha = reference.has_heights() && channels % 2 == 0 && matches!(extra_samples[..], [1 | 2]);
         let is_unsigned =
             decoder.get_tag_u16_vec(Tag::SampleFormat).map_or(true, |kinds| kinds.first() == Some(&1));
-        // A block that a sparse file leaves out holds the no-data value, or zero if there is none.
+        // A block that a sparse file omits holds the no-data value, or zero if there is none.
         let mut values = vec![reference.no_data.unwrap_or(0.0) as f32; counts[0] * counts[1]];
         for_each_block(decoder, |[left, top], [width, height], samples| {
             let Some(samples) = samples.map(as_floats).transpose()? else { return Ok(()) };
@@ -147,11 +153,11 @@ impl Image {
         Ok(Self { counts, values, white: is_unsigned.then(|| ((1_u64 << bits.min(32)) - 1) as f32) })
     }
 
-    /// A mask has one bit or one byte for each pixel, and zero where there is no data.
+    /// Sets NaN wherever `mask` is zero. A mask has one bit or one byte per pixel.
     fn apply_mask(&mut self, mask: &mut Decoder) -> Result<()> {
         let size = <[u32; 2]>::from(mask.dimensions()?).map(|pixels| pixels as usize);
         let (ColorType::Gray(bits @ (1 | 8)), true) = (mask.colortype()?, size == self.counts) else {
-            return Err("its mask is not one band of 1 or 8 bits, of the map's own size".into());
+            return Err("its mask must be one band of 1 or 8 bits, and the same size as the map".into());
         };
         for_each_block(mask, |[left, top], [width, height], samples| {
             let bytes = if let Some(DecodingResult::U8(bytes)) = samples { bytes } else { Vec::new() };
@@ -173,13 +179,14 @@ fn as_floats(samples: DecodingResult) -> Result<Vec<f32>> {
             match samples {
                 DecodingResult::F32(samples) => Ok(samples),
                 $(DecodingResult::$kind(samples) => Ok(samples.into_iter().map(|sample| f64::from(sample) as f32).collect()),)*
-                _ => Err("it has 64-bit integers".into()),
+                _ => Err("its samples are 64-bit integers, which are not supported".into()),
             }
         };
     }
     convert!(U8 U16 U32 I8 I16 I32 F16 F64)
 }
 
+/// Reads the pixel grid, the reference system and the height scale from the GeoTIFF and GDAL tags.
 fn georeference(decoder: &mut Decoder, counts: [usize; 2]) -> Result<Georeference> {
     let mut numbers = |tag| decoder.get_tag_f64_vec(tag).unwrap_or_default();
     let [scale, tiepoint, matrix, doubles] = [
@@ -190,21 +197,25 @@ fn georeference(decoder: &mut Decoder, counts: [usize; 2]) -> Result<Georeferenc
     ]
     .map(&mut numbers);
     let directory = decoder.get_tag_u16_vec(Tag::GeoKeyDirectoryTag).unwrap_or_default();
-    // After a header of the same length, each entry is a key, the tag that holds its value, a count, and
-    // the value or its index in that tag.
+    // The directory is a header of four numbers, and then four for each key: its id, the tag that holds its
+    // value, a count, and the value or its index in that tag.
     let keys: BTreeMap<u16, u16> =
         directory.as_chunks().0.iter().skip(1).map(|&[key, _, _, value]| (key, value)).collect();
     let (key, mut reference) = (|key: u16| keys.get(&key).copied(), Georeference::default());
 
     let half = Vec2::from(counts.map(|count| count as f64 / 2.0));
-    let grid = |pixel: Vec2, place: Vec2, across: Vec2, down: Vec2| {
-        Some(Grid { centre: place + across * (half.x - pixel.x) + down * (half.y - pixel.y), across, down })
+    let grid = |pixel: Vec2, position: Vec2, across: Vec2, down: Vec2| {
+        Some(Grid {
+            centre: position + across * (half.x - pixel.x) + down * (half.y - pixel.y),
+            across,
+            down,
+        })
     };
     if let [across, down, ..] = scale[..] {
         let [column, row, _, x, y, _] = tiepoint.first_chunk().copied().unwrap_or_default();
         reference.grid =
             grid(Vec2::new(column, row), Vec2::new(x, y), Vec2::x() * across, Vec2::y() * -down.abs());
-        // The standard has such a map upside down, and GDAL does not.
+        // By the standard, a negative y scale turns the map upside down, but GDAL ignores the sign.
         reference.doubt =
             (down < 0.0).then(|| "its pixel scale is negative, which programs read differently".into());
     } else if let [a, b, _, x, c, d, _, y, ..] = matrix[..] {
@@ -220,11 +231,11 @@ fn georeference(decoder: &mut Decoder, counts: [usize; 2]) -> Result<Georeferenc
         _ if key(MODEL_TYPE) == Some(GEOGRAPHIC_MODEL) => {
             key(ANGULAR_UNITS).map_or(Some(Crs::DEGREES), |code| crs::angle_unit(code).map(Crs::Geographic))
         }
-        (Some(Crs::Projected { unit: own, .. }), Some(unit)) if (unit / own - 1.0).abs() > 1e-4 => {
+        (Some(Crs::Projected { unit: crs_unit, .. }), Some(unit)) if (unit / crs_unit - 1.0).abs() > 1e-4 => {
             Some(Crs::Projected { unit, code: None })
         }
         (Some(known), _) => Some(known),
-        _ if key(PROJECTION_METHOD).is_some_and(|method| STRETCHED_METHODS.contains(&method)) => None,
+        _ if key(PROJECTION_METHOD).is_some_and(|method| DISTORTING_METHODS.contains(&method)) => None,
         (None, Some(unit)) => Some(Crs::Projected { unit, code: None }),
         (None, None) => key(LINEAR_UNITS).is_none().then_some(Crs::METRES),
     };
@@ -232,11 +243,12 @@ fn georeference(decoder: &mut Decoder, counts: [usize; 2]) -> Result<Georeferenc
         reference.doubt = Some("grouser cannot tell the scale of its projection".into());
     }
 
-    let of_system = key(VERTICAL_CRS).map(crs::height_unit);
-    let stated = key(VERTICAL_UNITS).and_then(crs::length_unit);
-    reference.height_unit = stated.map(|unit| unit.copysign(of_system.unwrap_or(1.0))).or(of_system);
-    // As in GDAL, the third scale counts only in a file that has a vertical reference system.
-    if let ([_, _, scale], Some(_)) = (&scale[..], of_system)
+    let vertical_crs_unit = key(VERTICAL_CRS).map(crs::height_unit);
+    let stated_unit = key(VERTICAL_UNITS).and_then(crs::length_unit);
+    reference.height_unit =
+        stated_unit.map(|unit| unit.copysign(vertical_crs_unit.unwrap_or(1.0))).or(vertical_crs_unit);
+    // As in GDAL, the z pixel scale applies only in a file that has a vertical reference system.
+    if let ([_, _, scale], Some(_)) = (&scale[..], vertical_crs_unit)
         && *scale != 0.0
     {
         let [_, _, stored, _, _, height] = tiepoint.first_chunk().copied().unwrap_or_default();

@@ -1,5 +1,5 @@
-//! What the sprocket and the wheels share: the shoes as they see them, rows that remember their
-//! impulses, and the horns that guide a shoe sideways.
+//! What the sprocket and the wheels share: a per-step copy of the shoes' poses, a cache that warm-starts
+//! their constraints, and the guide horns that hold the shoes in line.
 
 use std::ops::Range;
 
@@ -10,13 +10,16 @@ use crate::math::{Lanes, Vec3};
 use crate::physics::dynamics::{AxialConstraint, Body, Spring};
 use crate::physics::{Id, SaveState, StateReader, World, reserve, save_state};
 
-/// A horn's stiffness, over the pad's in shear. Its damping over its stiffness, s.
+/// A horn's stiffness, as a multiple of the pad's shear stiffness.
 const HORN_STIFFNESS: f64 = 1.5;
+/// A horn's ratio of damping to stiffness, s.
 const HORN_RELAXATION: f64 = 0.001;
-/// Pushed aside by more than this share of its height, a horn rides on the wheel's chamfer, and its force stops rising.
+/// The sideways deflection at which a horn's force stops rising, as a fraction of the horn's height. Beyond
+/// it, the horn rides on the wheel's chamfer.
 const HORN_YIELD: f64 = 0.15;
 
-/// A shoe in this step. Its x axis points the way that it travels, and its z axis outwards.
+/// A shoe's pose and linear velocity at the start of this step, in world coordinates. Its x axis points in
+/// the direction of travel, and its z axis out of the loop.
 #[derive(Clone, Copy, Default)]
 pub struct Shoe {
     pub body: Id<Body>,
@@ -27,19 +30,22 @@ pub struct Shoe {
 
 save_state!(Shoe { centre, axes; skip: body, velocity });
 
-/// A track's shoes in this step.
+/// All the shoes of one track at the start of this step, in chain order.
 #[derive(Clone, Default)]
 pub struct Shoes {
     pub all: Vec<Shoe>,
-    /// The x, y and z of their centres, four at a time, for a quick search.
+    /// The x, y and z of the shoes' centres, in SIMD groups of four, for `near`.
     centres: Vec<[Lanes; 3]>,
 }
 
 impl Shoes {
+    /// Copies the state of the shoes, which are the world's bodies with the indices `bodies`.
     #[inline(always)]
     pub fn update(&mut self, bodies: Range<usize>, world: &World) {
-        const NOWHERE: [Lanes; 3] = [Lanes([1e30; 4]); 3];
-        self.centres.resize(bodies.len().div_ceil(4), NOWHERE);
+        debug_assert!(bodies.len() <= MAX_SHOES, "`near` has room for only MAX_SHOES indices");
+        // Fills the unused lanes of the last group, so that no search finds them.
+        const FAR_AWAY: [Lanes; 3] = [Lanes([1e30; 4]); 3];
+        self.centres.resize(bodies.len().div_ceil(4), FAR_AWAY);
         self.all.resize(bodies.len(), Shoe::default());
         for (index, (shoe, body)) in self.all.iter_mut().zip(&world.bodies()[bodies.clone()]).enumerate() {
             let pose = body.pose();
@@ -52,13 +58,14 @@ impl Shoes {
         }
     }
 
-    /// The indices of those whose centres are within `range` of `point`. A wheel is near only a few.
+    /// The indices of the shoes whose centres are within `range` of `point`.
     #[inline(always)]
     pub fn near(&self, point: &Vec3, range: f64) -> ArrayVec<u16, MAX_SHOES> {
         let mut found = ArrayVec::new();
         for (group, &[x, y, z]) in self.centres.iter().enumerate() {
             let (x, y, z) = (x - point.x, y - point.y, z - point.z);
             let Lanes(excess) = x * x + y * y + z * z - range * range;
+            // A wheel is near only a few shoes, so one branch rejects most groups.
             if (excess[0] <= 0.0) | (excess[1] <= 0.0) | (excess[2] <= 0.0) | (excess[3] <= 0.0) {
                 for lane in (0..4).filter(|&lane| excess[lane] <= 0.0) {
                     found.push((4 * group + lane) as u16);
@@ -69,59 +76,66 @@ impl Shoes {
     }
 }
 
-/// Rows that come and go, each of which starts from the impulse that its slot had in the last step.
+/// Warm starting for axial constraints that are made anew in each step. The caller gives each possible
+/// contact a fixed slot, and a constraint starts from the impulse that its slot had in the last step.
 #[derive(Clone)]
 pub struct Rows {
+    /// Each slot's impulse in the last step, or zero if it had no constraint, N·s.
     impulses: Vec<f64>,
-    live: Vec<(usize, Id<AxialConstraint>)>,
-    ended: Vec<(usize, Id<AxialConstraint>)>,
+    /// The slot and id of each constraint added since the last solve.
+    pending: Vec<(usize, Id<AxialConstraint>)>,
+    /// The slot and id of each constraint in the last solve.
+    solved: Vec<(usize, Id<AxialConstraint>)>,
 }
 
 impl Rows {
     pub fn new(slots: usize) -> Self {
-        Self { impulses: vec![0.0; slots], live: Vec::new(), ended: Vec::new() }
+        Self { impulses: vec![0.0; slots], pending: Vec::new(), solved: Vec::new() }
     }
 
+    /// Adds `constraint` to the world, with the impulse of `slot` in place of its own.
     #[inline(always)]
-    pub fn add(&mut self, slot: usize, prop: AxialConstraint, world: &mut World) {
-        self.live.push((slot, world.add(AxialConstraint { impulse: self.impulses[slot], ..prop })));
+    pub fn add(&mut self, slot: usize, constraint: AxialConstraint, world: &mut World) {
+        self.pending.push((slot, world.add(AxialConstraint { impulse: self.impulses[slot], ..constraint })));
     }
 
-    /// Returns each row of this step, with its slot.
+    /// Stores the solved impulses, and returns each constraint of this step with its slot.
     pub fn after_solve<'a>(
         &'a mut self,
         world: &'a World,
     ) -> impl Iterator<Item = (usize, &'a AxialConstraint)> {
-        self.ended.drain(..).for_each(|(slot, _)| self.impulses[slot] = 0.0);
-        std::mem::swap(&mut self.live, &mut self.ended);
-        reserve(&mut self.live, self.impulses.len());
-        reserve(&mut self.ended, self.impulses.len());
-        self.ended.iter().for_each(|&(slot, prop)| self.impulses[slot] = world[prop].impulse);
-        self.ended.iter().map(|&(slot, prop)| (slot, &world[prop]))
+        self.solved.drain(..).for_each(|(slot, _)| self.impulses[slot] = 0.0);
+        std::mem::swap(&mut self.pending, &mut self.solved);
+        reserve(&mut self.pending, self.impulses.len());
+        reserve(&mut self.solved, self.impulses.len());
+        self.solved.iter().for_each(|&(slot, id)| self.impulses[slot] = world[id].impulse);
+        self.solved.iter().map(|&(slot, id)| (slot, &world[id]))
     }
 }
 
 impl SaveState for Rows {
     fn save(&self, out: &mut Vec<u64>) {
-        out.push(self.ended.len() as u64);
-        self.ended.iter().for_each(|&(slot, _)| (slot as u64, self.impulses[slot]).save(out));
+        out.push(self.solved.len() as u64);
+        self.solved.iter().for_each(|&(slot, _)| (slot as u64, self.impulses[slot]).save(out));
     }
 
     fn load(&mut self, from: &mut StateReader) {
         self.impulses.fill(0.0);
-        self.live.clear();
-        self.ended.clear();
+        self.pending.clear();
+        self.solved.clear();
         for _ in 0..from.below(self.impulses.len() + 1) {
             let slot = from.below(self.impulses.len());
             self.impulses[slot].load(from);
-            self.ended.push((slot, Id::default()));
+            self.solved.push((slot, Id::default()));
         }
     }
 }
 
+/// A shoe's guide horn, modelled as a sideways spring with a force limit.
 #[derive(Clone, Copy)]
 pub struct Horn {
     spring: Spring,
+    /// The maximum sideways force, N.
     limit: f64,
 }
 
@@ -134,7 +148,8 @@ impl Horn {
         }
     }
 
-    /// Holds the shoe's `point` in the plane of a wheel, from which it is `offset` along `axle`.
+    /// A constraint that pulls the shoe's `point` into the plane of a wheel, from which it is `offset` metres
+    /// along `axle`. `engagement`, from 0 to 1, scales the spring and the force limit.
     #[inline(always)]
     pub fn row(
         &self,

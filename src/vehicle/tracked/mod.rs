@@ -1,5 +1,5 @@
-//! Running gear of two tracks, in which every shoe is a rigid body. The hull moves only because
-//! the sprockets pull shoes that grip the ground.
+//! Tracked running gear, in which every shoe (track link) is a rigid body. The hull moves only because the
+//! sprockets pull shoes that grip the ground.
 
 mod guide;
 mod layout;
@@ -24,19 +24,21 @@ use crate::physics::{World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
 
+/// The running gear of a tracked vehicle: two tracks, and the skid steering that drives and brakes them.
 #[derive(Clone)]
 pub struct Tracked {
-    /// Left, then right.
+    /// The left track, then the right.
     tracks: [Track; 2],
     steering: SkidSteering,
-    /// Track speed over sprocket speed, m.
+    /// Track speed divided by the sprocket's angular speed, m.
     rolling_radius: f64,
 }
 
 save_state!(Tracked { tracks, steering; skip: rolling_radius });
 
 impl Tracked {
-    /// `ground_loads` are those under each road wheel of one side, at rest.
+    /// Adds both tracks and the steering to the world. `ground_loads` gives the static ground reaction under
+    /// each road wheel of one side, from front to back, N.
     pub fn build(
         spec: &TracksSpec,
         ground_loads: &[f64],
@@ -54,11 +56,14 @@ impl Tracked {
         }
     }
 
+    /// The shafts that the gearbox drives, each with its fraction of the torque.
     pub fn driven_shafts(&self) -> Outputs {
         self.steering.outputs()
     }
 
-    /// Steering takes its power from the engine, so it works the powertrain too.
+    /// Applies the driver's input, and adds this step's contacts to the world. It also updates the
+    /// powertrain, because the steering draws on the engine and may override the gear. `road_speed` is in
+    /// m/s.
     pub fn before_solve(
         &mut self,
         input: &DriverInput,
@@ -75,6 +80,7 @@ impl Tracked {
         }
     }
 
+    /// Reads back the solved impulses, for warm starting and for the signals.
     pub fn after_solve(&mut self, world: &World) {
         self.tracks.iter_mut().for_each(|track| track.after_solve(world));
     }

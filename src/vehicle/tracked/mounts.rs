@@ -1,4 +1,4 @@
-//! What carries the wheels: an arm on a torsion bar for each road wheel, and the idler's tensioner.
+//! The sprung wheel mounts: an arm on a torsion bar for each road wheel, and the idler's tensioner.
 
 use super::spec::TracksSpec;
 use super::wheel::Axle;
@@ -6,13 +6,16 @@ use crate::math::{Pose, Vec2, Vec3};
 use crate::physics::dynamics::{Axis, Body, Freedom, Limits, Spring};
 use crate::physics::{GRAVITY, Id, World};
 
-/// A stop's stiffness, in the springs that it backs up. Its damping over its stiffness, s.
+/// A travel stop's stiffness, as a multiple of the stiffness of the mount's spring.
 const STOP_TO_SPRING: f64 = 40.0;
+/// A travel stop's ratio of damping to stiffness, s.
 const STOP_RELAXATION: f64 = 0.005;
-/// The tensioner's damping over its stiffness, s.
+/// The tensioner's ratio of damping to stiffness, s.
 const TENSIONER_RELAXATION: f64 = 0.015;
 
-fn sprung(spring: Spring, preload: f64, [min, max]: [f64; 2]) -> Freedom {
+/// A joint axis with stops at `min` and `max`, and a spring that exerts `preload` at zero displacement.
+fn sprung_axis(spring: Spring, preload: f64, [min, max]: [f64; 2]) -> Freedom {
+    debug_assert!(spring.stiffness > 0.0, "a preload needs a positive stiffness");
     let stop = Spring { stiffness: 1.0, damping: STOP_RELAXATION }.scaled(STOP_TO_SPRING * spring.stiffness);
     Freedom {
         spring: Some(spring),
@@ -21,7 +24,15 @@ fn sprung(spring: Spring, preload: f64, [min, max]: [f64; 2]) -> Freedom {
     }
 }
 
-fn join(hull: Id<Body>, part: Body, at: Vec3, axis: Axis, freedom: Freedom, world: &mut World) -> Id<Body> {
+/// Adds `part` to the world, and joins it to the hull at `at` (in the hull's frame) with only `axis` free.
+fn mount_on_hull(
+    hull: Id<Body>,
+    part: Body,
+    at: Vec3,
+    axis: Axis,
+    freedom: Freedom,
+    world: &mut World,
+) -> Id<Body> {
     let part = world.add(part);
     let mut joint = world.locked_joint([hull, part], &world[hull].pose().then(&Pose::at(at)));
     *joint.freedom(axis) = freedom;
@@ -29,8 +40,10 @@ fn join(hull: Id<Body>, part: Body, at: Vec3, axis: Axis, freedom: Freedom, worl
     part
 }
 
-/// An arm with its wheel's mass. `centre` is the wheel's, in the hull's frame, and `force` is what
-/// the track puts on the wheel at rest: the bar is wound up to hold that.
+/// Adds a suspension arm, as one body that includes its wheel's mass, and returns the wheel's axle.
+///
+/// `centre` is the wheel's centre in the hull's frame. `force` is the track's static force on the wheel, as
+/// `(x, z)` in N. The torsion bar is preloaded to balance it, so that the hull rests at its design height.
 pub fn road_wheel_arm(
     name: &str,
     spec: &TracksSpec,
@@ -41,29 +54,33 @@ pub fn road_wheel_arm(
 ) -> Axle {
     let wheels = &spec.road_wheels;
     let (arm, mass) = (Vec3::new(wheels.arm[0], 0.0, wheels.arm[1]), wheels.mass + wheels.arm_mass);
-    // The arm is a rod, and the wheel a point at its end. The wheel's spin has its own shaft.
-    let to_mass = arm * (0.5 * wheels.arm_mass / mass);
-    let inertia =
-        wheels.arm_mass * arm.norm_squared() / 3.0 - mass * to_mass.norm_squared() + 0.5 * wheels.inertia;
+    // The arm is a uniform rod, and the wheel a point mass at its end. The wheel's spin is a separate shaft.
+    let to_centre_of_mass = arm * (0.5 * wheels.arm_mass / mass);
+    let inertia = wheels.arm_mass * arm.norm_squared() / 3.0 - mass * to_centre_of_mass.norm_squared()
+        + 0.5 * wheels.inertia;
     let body = Body::dynamic(
         name,
-        &world[hull].pose().then(&Pose::at(centre + to_mass)),
+        &world[hull].pose().then(&Pose::at(centre + to_centre_of_mass)),
         mass,
         Vec3::repeat(inertia),
     );
 
     let moment = (-arm).cross(&Vec3::new(force.x, 0.0, force.y))
-        + (to_mass - arm).cross(&(Vec3::z() * -mass * GRAVITY));
+        + (to_centre_of_mass - arm).cross(&(Vec3::z() * -mass * GRAVITY));
     let range = if arm.x > 0.0 {
         [-wheels.droop_angle, wheels.bump_angle]
     } else {
         [-wheels.bump_angle, wheels.droop_angle]
     };
-    let bar = sprung(Spring { stiffness: wheels.stiffness, damping: wheels.damping }, -moment.y, range);
-    Axle { carrier: join(hull, body, centre + arm, Axis::Pitch, bar, world), offset: -to_mass }
+    let bar = sprung_axis(Spring { stiffness: wheels.stiffness, damping: wheels.damping }, -moment.y, range);
+    Axle {
+        carrier: mount_on_hull(hull, body, centre + arm, Axis::Pitch, bar, world),
+        offset: -to_centre_of_mass,
+    }
 }
 
-/// A slide along x, whose spring pushes the idler `outwards`: +1 or -1.
+/// Adds the idler's carrier on a sprung slider along x, and returns the idler's axle. `outwards` is the
+/// direction along x in which the spring pushes the idler: +1 or -1.
 pub fn tensioner(
     name: &str,
     spec: &TracksSpec,
@@ -80,6 +97,6 @@ pub fn tensioner(
         Vec3::repeat(idler.inertia),
     );
     let spring = Spring { stiffness: idler.stiffness, damping: idler.stiffness * TENSIONER_RELAXATION };
-    let slide = sprung(spring, outwards * idler.preload, [-idler.travel, idler.travel]);
-    Axle { carrier: join(hull, body, centre, Axis::X, slide, world), offset: Vec3::zeros() }
+    let slide = sprung_axis(spring, outwards * idler.preload, [-idler.travel, idler.travel]);
+    Axle { carrier: mount_on_hull(hull, body, centre, Axis::X, slide, world), offset: Vec3::zeros() }
 }

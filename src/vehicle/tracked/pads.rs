@@ -1,7 +1,8 @@
-//! The shoes against the ground, obstacles and loose bodies.
+//! Contacts of the shoes with the ground, obstacles and loose bodies.
 //!
-//! The broad phase sees one box round the whole track, and the shoes are tried only against what
-//! is near that. A shoe that is planted on the ground hardly moves, so it keeps its contact points.
+//! The broad phase sees one box round the whole track, and the shoes are tested only against the colliders
+//! near that box. A shoe that is planted on static ground hardly moves, so its contact points are reused from
+//! step to step.
 
 use arrayvec::ArrayVec;
 
@@ -15,21 +16,24 @@ use crate::physics::geometry::{Aabb, Convex, Shape};
 use crate::physics::{Id, World, reserve, save_state};
 use crate::vehicle::support::Support;
 
-/// Parts this close get a row even at rest, m.
+/// The gap below which a shoe and a wheel or tooth get a constraint even if they are not approaching, m.
 pub const SKIN: f64 = 0.001;
-/// A shoe keeps its contact points until a corner has moved this far, m.
-const REUSE: f64 = 0.002;
-/// The rounding of a shoe's edges, over its thickness. The notch that it leaves at each hinge catches corners.
-const ROUNDING: f64 = 0.4;
-/// Rubber hardens: pressed in by this share of the shoe's thickness, a pad is twice as stiff.
+/// A shoe's contact points are reused until one of its corners has moved this far, m.
+const REUSE_DISTANCE: f64 = 0.002;
+/// The radius of a shoe's edges, as a fraction of its thickness. The notch that this leaves at each hinge
+/// lets the track catch on the corner of an obstacle.
+const EDGE_RADIUS: f64 = 0.4;
+/// The deflection at which a pad's stiffness has doubled, as a fraction of the shoe's thickness.
 const HARDENING_DEPTH: f64 = 0.04;
-/// The pad's damping over its stiffness, pressed and sheared, s.
-const PRESS_RELAXATION: f64 = 0.0004;
+/// The pad's ratio of damping to stiffness in compression, s.
+const NORMAL_RELAXATION: f64 = 0.0004;
+/// The pad's ratio of damping to stiffness in shear, s.
 const SHEAR_RELAXATION: f64 = 0.001;
-/// Normals that agree by this cosine are of the same surface.
-const SAME_SURFACE: f64 = 0.9;
+/// A new contact continues an old one with the same collider if the cosine between their normals exceeds
+/// this.
+const SAME_SURFACE_COSINE: f64 = 0.9;
 
-/// One surface under one shoe.
+/// The contact manifold between one shoe and one surface: up to four corners that share a normal.
 #[derive(Clone, Default)]
 struct ShoeContact {
     collider: Id<Collider>,
@@ -37,32 +41,39 @@ struct ShoeContact {
     /// Two tangents, then the normal.
     axes: [Vec3; 3],
     friction: f64,
-    /// The x, y and z of each corner in the shoe's frame, and the surface's height along its normal there.
+    /// The x, y and z of each corner in the shoe's frame, m.
     corners: [Lanes; 3],
+    /// The surface's coordinate along the normal at each corner, m. An unused lane holds
+    /// `-CompliantContact::NO_CORNER`.
     levels: Lanes,
+    /// The normal impulses of the last step, for warm starting, N·s.
     corner_impulses: Lanes,
+    /// The pad's elastic shear deflection along the two tangents, m.
     deflection: Vec2,
     friction_impulse: Vec2,
-    pad: Id<CompliantContact>,
+    /// The constraint that was made from this manifold in the current step.
+    constraint: Id<CompliantContact>,
 }
 
 save_state!(ShoeContact {
     collider, other, axes, friction, corners, levels, corner_impulses, deflection, friction_impulse;
-    skip: pad
+    skip: constraint
 });
 
+/// The contact state that one shoe keeps between steps.
 #[derive(Clone, Default)]
-struct Footing {
-    patches: ArrayVec<ShoeContact, 3>,
-    /// The shoe as it was when they were found, if all that was near stood still.
+struct ShoeCache {
+    contacts: ArrayVec<ShoeContact, 3>,
+    /// The shoe's pose when `contacts` were found. `None` if they cannot be reused, as when a moving collider
+    /// was near.
     found_at: Option<Shoe>,
-    /// Its print in soft soil, which takes the place of a patch on that ground.
+    /// The shoe's contact with soft soil, which replaces its rigid contact with that ground.
     plate: Option<Plate>,
 }
 
-save_state!(Footing { patches, found_at, plate });
+save_state!(ShoeCache { contacts, found_at, plate });
 
-/// A collider near the track.
+/// A collider that the broad phase found near the track.
 #[derive(Clone)]
 struct Neighbour {
     collider: Id<Collider>,
@@ -70,57 +81,64 @@ struct Neighbour {
     is_static: bool,
     has_soil: bool,
     bounds: Aabb,
-    /// For a plane, its normal and its height along that.
+    /// If the collider is a plane, its normal and its offset along that normal.
     plane: Option<(Vec3, f64)>,
 }
 
+/// The external contacts of all the shoes of one track.
 #[derive(Clone)]
 pub struct Pads {
+    /// The collision shape of every shoe.
     pub shape: Convex,
     half_size: Vec3,
+    /// The multiplier on the ground's friction coefficient.
     grip: f64,
+    /// The normal spring at each of a contact's four corners: a quarter of the pad.
     corner_spring: Spring,
     shear_spring: Spring,
-    watcher: Id<Collider>,
+    /// The box round the track, whose broad-phase pairs give `neighbours`.
+    sensor: Id<Collider>,
     neighbours: Vec<Neighbour>,
-    /// For each shoe. The flag spares the step a look at the footings of those in the air.
-    footings: Vec<Footing>,
-    touching: Vec<bool>,
-    /// Of the ground under the shoe that touched it last.
+    /// The contact state of each shoe.
+    caches: Vec<ShoeCache>,
+    /// Whether each shoe is near any collider. It lets a step skip the caches of the shoes in the air.
+    near_flags: Vec<bool>,
+    /// The rolling resistance coefficient of the ground at the most recently found contact.
     pub rolling_resistance: f64,
-    /// Under this track.
+    /// The motion of the surface under this track.
     pub surface: Support,
 }
 
-save_state!(Pads { footings, touching, rolling_resistance, surface;
-    skip: shape, half_size, grip, corner_spring, shear_spring, watcher, neighbours
+save_state!(Pads { caches, near_flags, rolling_resistance, surface;
+    skip: shape, half_size, grip, corner_spring, shear_spring, sensor, neighbours
 });
 
 impl Pads {
-    pub fn new(spec: &ShoeSpec, count: usize, watcher: Id<Collider>) -> Self {
+    pub fn new(spec: &ShoeSpec, count: usize, sensor: Id<Collider>) -> Self {
         let size = Vec3::new(spec.pitch, spec.width, spec.thickness);
         Self {
-            shape: Convex::rounded_cuboid(size, ROUNDING * spec.thickness),
+            shape: Convex::rounded_cuboid(size, EDGE_RADIUS * spec.thickness),
             half_size: size / 2.0,
             grip: spec.grip,
             corner_spring: Spring {
                 stiffness: spec.pad_stiffness,
-                damping: spec.pad_stiffness * PRESS_RELAXATION,
+                damping: spec.pad_stiffness * NORMAL_RELAXATION,
             }
             .scaled(0.25),
             shear_spring: Spring {
                 stiffness: spec.shear_stiffness,
                 damping: spec.shear_stiffness * SHEAR_RELAXATION,
             },
-            watcher,
+            sensor,
             neighbours: Vec::new(),
-            footings: vec![Footing::default(); count],
-            touching: vec![false; count],
+            caches: vec![ShoeCache::default(); count],
+            near_flags: vec![false; count],
             rolling_resistance: 0.0,
             surface: Default::default(),
         }
     }
 
+    /// Updates each shoe's contacts, and adds their constraints to the world.
     #[inline(always)]
     pub fn before_solve(&mut self, shoes: &[Shoe], world: &mut World) {
         self.find_neighbours(world);
@@ -137,38 +155,42 @@ impl Pads {
                 }
             }
             if !is_near {
-                if self.touching[index] {
-                    self.footings[index].plate.iter().for_each(|plate| plate.leave(&self.half_size, world));
-                    (self.footings[index], self.touching[index]) = (Footing::default(), false);
+                if self.near_flags[index] {
+                    self.caches[index].plate.iter().for_each(|plate| plate.leave(&self.half_size, world));
+                    (self.caches[index], self.near_flags[index]) = (ShoeCache::default(), false);
                 }
                 continue;
             }
-            self.touching[index] = true;
+            self.near_flags[index] = true;
+            // Entering or leaving soil changes which colliders give rigid contacts, so the cache is stale.
             if let Some(ground) = ground {
-                let footing = &mut self.footings[index];
+                let cache = &mut self.caches[index];
                 if Plate::before_solve(
-                    &mut footing.plate,
+                    &mut cache.plate,
                     shoe,
                     ground,
                     &self.half_size,
                     self.shear_spring,
                     world,
                 ) {
-                    footing.found_at = None;
+                    cache.found_at = None;
                 }
             }
-            let has_stayed = self.footings[index].found_at.as_ref().is_some_and(|then| {
-                let swing =
-                    |axis: usize| ((shoe.axes[axis] - then.axes[axis]) * self.half_size[axis]).norm_squared();
-                3.0 * ((shoe.centre + travel - then.centre).norm_squared() + swing(0) + swing(1))
-                    < REUSE * REUSE
+            // A corner moves by at most the centre's shift plus the swings of the two long half-axes, and
+            // (a + b + c)² ≤ 3·(a² + b² + c²) bounds that sum without a square root.
+            let can_reuse = self.caches[index].found_at.as_ref().is_some_and(|cached| {
+                let swing = |axis: usize| {
+                    ((shoe.axes[axis] - cached.axes[axis]) * self.half_size[axis]).norm_squared()
+                };
+                3.0 * ((shoe.centre + travel - cached.centre).norm_squared() + swing(0) + swing(1))
+                    < REUSE_DISTANCE * REUSE_DISTANCE
             });
-            if !(all_static && has_stayed) {
-                self.find_patches(index, shoe, world);
-                self.footings[index].found_at = all_static.then_some(*shoe);
+            if !(all_static && can_reuse) {
+                self.find_contacts(index, shoe, world);
+                self.caches[index].found_at = all_static.then_some(*shoe);
             }
-            for patch in &mut self.footings[index].patches {
-                patch.pad = world.add(patch.pad(
+            for contact in &mut self.caches[index].contacts {
+                contact.constraint = world.add(contact.to_constraint(
                     shoe,
                     self.corner_spring,
                     self.shear_spring,
@@ -178,27 +200,37 @@ impl Pads {
         }
     }
 
+    /// Stores the impulses and shear deflections for the next step, and measures the surface's velocity.
     pub fn after_solve(&mut self, world: &World) {
-        // With only fixed ground near, the surface is at rest, and the pads need not be counted.
+        // If every neighbour is static, the surface is at rest, and the contacts need not be averaged.
         let may_move = self.neighbours.iter().any(|neighbour| !neighbour.is_static);
         if !may_move && !self.neighbours.is_empty() {
             self.surface = Default::default();
         }
-        for (footing, _) in
-            self.footings.iter_mut().zip(&self.touching).filter(|(_, is_touching)| **is_touching)
-        {
-            footing.plate.iter_mut().for_each(|plate| plate.after_solve(world));
-            for patch in &mut footing.patches {
-                let pad = &world[patch.pad];
-                (patch.corner_impulses, patch.friction_impulse) = (pad.corner_impulses, pad.friction_impulse);
-                patch.deflection =
-                    pad.shear.deflection_after(&(pad.friction_impulse * (1.0 / world.dt())), world.dt());
+        for (cache, _) in self.caches.iter_mut().zip(&self.near_flags).filter(|(_, is_near)| **is_near) {
+            cache.plate.iter_mut().for_each(|plate| plate.after_solve(world));
+            for contact in &mut cache.contacts {
+                let constraint = &world[contact.constraint];
+                (contact.corner_impulses, contact.friction_impulse) =
+                    (constraint.corner_impulses, constraint.friction_impulse);
+                contact.deflection = constraint
+                    .shear
+                    .deflection_after(&(constraint.friction_impulse * (1.0 / world.dt())), world.dt());
             }
             if may_move {
-                let in_soil = footing.plate.as_ref().and_then(|plate| plate.pad);
-                for pad in footing.patches.iter().map(|patch| patch.pad).chain(in_soil).map(|pad| &world[pad])
+                let in_soil = cache.plate.as_ref().and_then(|plate| plate.pad);
+                for constraint in cache
+                    .contacts
+                    .iter()
+                    .map(|contact| contact.constraint)
+                    .chain(in_soil)
+                    .map(|constraint| &world[constraint])
                 {
-                    self.surface.add(&world[pad.bodies[1]], &pad.point, pad.corner_impulses.sum());
+                    self.surface.add(
+                        &world[constraint.bodies[1]],
+                        &constraint.point,
+                        constraint.corner_impulses.sum(),
+                    );
                 }
             }
         }
@@ -208,7 +240,7 @@ impl Pads {
     fn find_neighbours(&mut self, world: &World) {
         self.neighbours.clear();
         reserve(&mut self.neighbours, 256);
-        self.neighbours.extend(world.neighbours(self.watcher).map(|(id, body)| {
+        self.neighbours.extend(world.neighbours(self.sensor).map(|(id, body)| {
             let (collider, up) = (world.collider(id), world.collider(id).pose.axis(2));
             let plane = matches!(collider.shape, Shape::Plane).then(|| (up, up.dot(&collider.pose.position)));
             Neighbour {
@@ -222,40 +254,45 @@ impl Pads {
         }));
     }
 
-    fn find_patches(&mut self, index: usize, shoe: &Shoe, world: &World) {
+    /// Runs the narrow phase for one shoe. A new contact inherits the state of the old one on the same
+    /// surface.
+    fn find_contacts(&mut self, index: usize, shoe: &Shoe, world: &World) {
         let (body, travel) = (&world[shoe.body], shoe.velocity * world.dt());
-        let slack = REUSE + body.velocity.angular.norm() * world.dt() * self.half_size.x;
-        let is_in_soil = self.footings[index].plate.is_some();
-        let (patches, mut found) = (&mut self.footings[index].patches, Proximities::new());
-        let before = patches.take();
+        let slack = REUSE_DISTANCE + body.velocity.angular.norm() * world.dt() * self.half_size.x;
+        let is_in_soil = self.caches[index].plate.is_some();
+        let (contacts, mut found) = (&mut self.caches[index].contacts, Proximities::new());
+        let old_contacts = contacts.take();
         for neighbour in self.neighbours.iter().filter(|neighbour| {
             !(is_in_soil && neighbour.has_soil) && neighbour.may_touch(shoe, &self.half_size, &travel)
         }) {
             let collider = world.collider(neighbour.collider);
             touch_points(&self.shape, body.pose(), &travel, slack, Response::Rigid, collider, &mut found);
-            for points in found.chunk_by(|a, b| a.normal == b.normal).take(patches.remaining_capacity()) {
-                let under = collider.material_at(&points[0].point);
-                let friction = self.grip * under.surface.friction_with(&Surface::default());
-                self.rolling_resistance = under.rolling_resistance;
-                let mut patch = ShoeContact::new(neighbour, points, body.pose(), friction);
-                if let Some(old) = before.iter().find(|old| {
-                    old.collider == patch.collider && old.axes[2].dot(&patch.axes[2]) > SAME_SURFACE
+            for points in found.chunk_by(|a, b| a.normal == b.normal).take(contacts.remaining_capacity()) {
+                let material = collider.material_at(&points[0].point);
+                let friction = self.grip * material.surface.friction_with(&Surface::default());
+                self.rolling_resistance = material.rolling_resistance;
+                let mut contact = ShoeContact::new(neighbour, points, body.pose(), friction);
+                if let Some(old) = old_contacts.iter().find(|old| {
+                    old.collider == contact.collider
+                        && old.axes[2].dot(&contact.axes[2]) > SAME_SURFACE_COSINE
                 }) {
-                    patch.inherit(old, self.half_size.z / 2.0);
+                    contact.inherit(old, self.half_size.z / 2.0);
                 }
-                patches.push(patch);
+                contacts.push(contact);
             }
         }
     }
 }
 
 impl Neighbour {
+    /// A cheap test of whether the shoe's box can reach this collider while it moves by `travel` in this
+    /// step.
     #[inline(always)]
     fn may_touch(&self, shoe: &Shoe, half_size: &Vec3, travel: &Vec3) -> bool {
         let [x, y, z] = &shoe.axes;
         if let Some((up, level)) = &self.plane {
             let reach = Vec3::new(x.dot(up), y.dot(up), z.dot(up)).abs().dot(half_size);
-            return up.dot(&shoe.centre) - level + up.dot(travel).min(0.0) < reach + REUSE;
+            return up.dot(&shoe.centre) - level + up.dot(travel).min(0.0) < reach + REUSE_DISTANCE;
         }
         let reach = x.abs() * half_size.x + y.abs() * half_size.y + z.abs() * half_size.z;
         self.bounds.overlaps(&Aabb::centred(shoe.centre + travel / 2.0, reach + travel.abs() / 2.0))
@@ -263,6 +300,7 @@ impl Neighbour {
 }
 
 impl ShoeContact {
+    /// Makes a manifold from one to four `points` that share a normal.
     fn new(neighbour: &Neighbour, points: &[Proximity], shoe: &Pose, friction: f64) -> Self {
         let normal = points[0].normal;
         let (mut corners, mut levels) = ([Lanes::default(); 3], Lanes::splat(-CompliantContact::NO_CORNER));
@@ -286,17 +324,19 @@ impl ShoeContact {
             corner_impulses,
             deflection,
             friction_impulse,
-            pad: Id::new(0),
+            constraint: Id::new(0),
         }
     }
 
-    /// Takes over the shear, and the impulse of each corner that has moved less than `tolerance` on the shoe.
+    /// Takes over the friction state of `old`, and the impulse of each corner that has moved less than
+    /// `tolerance` in the shoe's frame.
     fn inherit(&mut self, old: &Self, tolerance: f64) {
-        let carried = |along: &Vec2| {
+        let reproject = |along: &Vec2| {
             let in_world = old.axes[0] * along.x + old.axes[1] * along.y;
             Vec2::new(self.axes[0].dot(&in_world), self.axes[1].dot(&in_world))
         };
-        (self.deflection, self.friction_impulse) = (carried(&old.deflection), carried(&old.friction_impulse));
+        (self.deflection, self.friction_impulse) =
+            (reproject(&old.deflection), reproject(&old.friction_impulse));
         for lane in (0..4).filter(|&lane| self.levels.0[lane] != -CompliantContact::NO_CORNER) {
             let apart = |axis: usize| (old.corners[axis] - self.corners[axis].0[lane]).map(f64::abs);
             let same = (apart(0) + apart(1) + apart(2)).0.iter().position(|&distance| distance < tolerance);
@@ -304,15 +344,24 @@ impl ShoeContact {
         }
     }
 
+    /// The constraint for the shoe's current pose. `spring` is that of one corner, and its stiffness doubles
+    /// at a penetration of `hardening_depth`.
     #[inline(always)]
-    fn pad(&self, shoe: &Shoe, spring: Spring, shear: Spring, hardening_depth: f64) -> CompliantContact {
+    fn to_constraint(
+        &self,
+        shoe: &Shoe,
+        spring: Spring,
+        shear: Spring,
+        hardening_depth: f64,
+    ) -> CompliantContact {
         let ([x, y, z], [u, w, normal]) = (&shoe.axes, &self.axes);
         let along = |axis: &Vec3| {
             self.corners[0] * x.dot(axis) + self.corners[1] * y.dot(axis) + self.corners[2] * z.dot(axis)
         };
         let (by_u, by_w, heights) = (along(u), along(w), along(normal));
         let gaps = heights + normal.dot(&shoe.centre) - self.levels;
-        // Friction acts at the centre of pressure.
+        // Friction acts at the centre of pressure. The minimum depth keeps that defined when no corner
+        // touches.
         let depths = gaps.map(|gap| if gap < -1e-9 { -gap } else { 1e-9 });
         let weights = depths * (1.0 / depths.sum());
         let (centre_u, centre_w) = ((by_u * weights).sum(), (by_w * weights).sum());

@@ -1,4 +1,4 @@
-//! The `[tracks]` table. Positions are `[x, z]` in the vehicle's frame.
+//! The `[tracks]` table of a vehicle file. Positions are `[x, z]` in the vehicle's frame.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -6,166 +6,174 @@ use serde::Deserialize;
 use crate::math::Vec2;
 use crate::visual::Colour;
 
+/// The maximum number of shoes in one track.
 pub const MAX_SHOES: usize = 400;
 
+/// Tracked running gear. The two sides are alike, except perhaps in their number of shoes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct TracksSpec {
-    /// Between the middles of the two tracks.
+    /// Distance between the centre lines of the two tracks.
     #[schemars(extend("x-unit" = "m"))]
     pub tread: f64,
-    /// How many, left and right: from 12 to 400.
+    /// Number of shoes in the left track and in the right, each from 12 to 400.
     pub shoes: [u32; 2],
-    /// Each link of the tracks.
+    /// The shoe: the link that both tracks are made of.
     pub shoe: ShoeSpec,
-    /// At either end. The pitch and the teeth give its radius.
+    /// The drive sprocket, at the front or the rear. The shoe's pitch and the number of teeth give its
+    /// radius.
     pub sprocket: SprocketSpec,
-    /// At the other end, on a sprung tensioner.
+    /// The idler wheel, on a sprung tensioner at the opposite end to the sprocket.
     pub idler: IdlerSpec,
-    /// On arms with torsion bars.
+    /// The road wheels, each on an arm with a torsion bar.
     pub road_wheels: RoadWheelsSpec,
-    /// With none, the top run lies on the road wheels.
+    /// Return rollers, which carry the top run of the track. Without them it lies on the road wheels.
     pub rollers: Option<RollersSpec>,
-    /// What makes the tracks' speeds differ.
+    /// The mechanism that steers by making the two tracks' speeds differ.
     pub steering: SkidSteeringSpec,
-    /// Of the wheels.
+    /// Colour of the wheels and sprockets: red, green and blue, from 0 to 1.
     #[schemars(extend("x-default" = "olive"))]
     #[serde(alias = "color")]
     pub colour: Option<Colour>,
 }
 
+/// One link of a track, with its hinge, rubber pad and guide horn.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct ShoeSpec {
-    /// From pin to pin.
+    /// Length of a shoe, from pin to pin.
     #[schemars(extend("x-unit" = "m"))]
     pub pitch: f64,
-    /// Across the track.
+    /// Width of a shoe, across the track.
     #[schemars(extend("x-unit" = "m"))]
     pub width: f64,
-    /// With its pad.
+    /// Thickness of a shoe, including its rubber pad.
     #[schemars(extend("x-unit" = "m"))]
     pub thickness: f64,
-    /// With its pin.
+    /// Mass of one shoe, including its pin.
     #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// Of one hinge against stretch.
+    /// Stiffness of one hinge against stretching of the track.
     #[schemars(extend("x-unit" = "N/m"))]
     pub link_stiffness: f64,
-    /// The torque that it takes to turn one hinge.
+    /// Friction torque that resists the turning of one hinge.
     #[schemars(extend("x-unit" = "N·m"))]
     pub hinge_friction: f64,
-    /// Pressed flat on the ground.
+    /// Compression stiffness of one shoe's pad, when it lies flat on the ground.
     #[schemars(extend("x-unit" = "N/m"))]
     pub pad_stiffness: f64,
-    /// Sheared along it.
+    /// Stiffness of one shoe's pad in shear along the ground.
     #[schemars(extend("x-unit" = "N/m"))]
     pub shear_stiffness: f64,
-    /// Friction, as a multiple of the ground's.
+    /// Friction coefficient of a shoe, as a multiple of the ground's.
     pub grip: f64,
-    /// A wheel guides the shoes that are within this of its rim.
+    /// Height of the guide horn. A wheel holds in line the shoes that are within this distance of its rim.
     #[schemars(extend("x-unit" = "m"))]
     pub horn_height: f64,
 }
 
+/// The toothed wheel that drives and brakes a track.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct SprocketSpec {
-    /// `[x, z]`.
+    /// Position of the sprocket's axle, as `[x, z]`.
     #[schemars(extend("x-unit" = "m"))]
     pub position: [f64; 2],
-    /// From 6 to 64.
+    /// Number of teeth, from 6 to 64.
     pub teeth: u32,
-    /// With its final drive and brake.
+    /// Moment of inertia of one sprocket, including its final drive and brake.
     #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// Of one tooth against a pin.
+    /// Contact stiffness between one tooth and a track pin.
     #[schemars(extend("x-unit" = "N/m"))]
     pub tooth_stiffness: f64,
-    /// On each track, by pedal or handbrake.
+    /// Maximum brake torque on each sprocket, from the pedal or the handbrake.
     #[schemars(extend("x-unit" = "N·m"))]
     pub brake_torque: f64,
 }
 
+/// The undriven end wheel, which tensions the track.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct IdlerSpec {
-    /// `[x, z]`.
+    /// Nominal position of the idler's axle, as `[x, z]`.
     #[schemars(extend("x-unit" = "m"))]
     pub position: [f64; 2],
-    /// With its tyre.
+    /// Radius of the idler, including its tyre.
     #[schemars(extend("x-unit" = "m"))]
     pub radius: f64,
-    /// With its crank.
+    /// Mass of one idler, including its crank.
     #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// About its axle.
+    /// Moment of inertia of one idler about its axle.
     #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// How far along x it may be set from `position` to make the shoes fit.
+    /// How far the idler may be moved from `position`, either way along x, to make the shoes fit.
     #[schemars(extend("x-unit" = "m"))]
     pub adjustment: f64,
-    /// Of the tensioner.
+    /// Spring rate of the tensioner.
     #[schemars(extend("x-unit" = "N/m"))]
     pub stiffness: f64,
-    /// The tensioner's force as set.
+    /// Force with which the tensioner pushes the idler outwards at its adjusted position.
     #[schemars(extend("x-unit" = "N"))]
     pub preload: f64,
-    /// The tensioner's, each way to a stop.
+    /// Travel of the tensioner in each direction before it reaches a stop.
     #[schemars(extend("x-unit" = "m"))]
     pub travel: f64,
 }
 
+/// The wheels that carry the hull on the bottom run of the track, and their suspension.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct RoadWheelsSpec {
-    /// Along x, from front to back.
+    /// The x coordinate of each road wheel of one side, from front to back.
     #[schemars(extend("x-unit" = "m"))]
     pub positions: Vec<f64>,
-    /// With its tyre.
+    /// Radius of a road wheel, including its tyre.
     #[schemars(extend("x-unit" = "m"))]
     pub radius: f64,
-    /// Of each.
+    /// Mass of one road wheel.
     #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
-    /// About its axle.
+    /// Moment of inertia of one road wheel about its axle.
     #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
-    /// Of the rubber tyre, which idlers and rollers have too.
+    /// Radial stiffness of a wheel's rubber tyre. It also applies to the idlers and rollers.
     #[schemars(extend("x-unit" = "N/m"))]
     pub tyre_stiffness: f64,
-    /// Rolling drag over load, of every tyre.
+    /// Rolling resistance coefficient (drag divided by load) of the road wheels, idlers and rollers.
     pub rolling_resistance: f64,
-    /// `[x, z]` from the wheel to its arm's pivot.
+    /// Offset from a wheel's centre to the pivot of its arm, as `[x, z]`.
     #[schemars(extend("x-unit" = "m"))]
     pub arm: [f64; 2],
-    /// Of each.
+    /// Mass of one suspension arm.
     #[schemars(extend("x-unit" = "kg"))]
     pub arm_mass: f64,
-    /// Of the torsion bar.
+    /// Torsional stiffness of one torsion bar.
     #[schemars(extend("x-unit" = "N·m/rad"))]
     pub stiffness: f64,
-    /// At the arm.
+    /// Rotational damping at the pivot of each arm.
     #[schemars(extend("x-unit" = "N·m·s/rad"))]
     pub damping: f64,
-    /// From the design position up to the stop.
+    /// Rotation of an arm from its design position up to the bump stop.
     #[schemars(extend("x-unit" = "rad"))]
     pub bump_angle: f64,
-    /// And down to the other.
+    /// Rotation of an arm from its design position down to the droop stop.
     #[schemars(extend("x-unit" = "rad"))]
     pub droop_angle: f64,
 }
 
+/// The return rollers, which are fixed to the hull under the top run of the track.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct RollersSpec {
-    /// `[x, z]` of each, from front to back.
+    /// Position of each roller of one side, as `[x, z]`, from front to back.
     #[schemars(extend("x-unit" = "m"))]
     pub positions: Vec<[f64; 2]>,
-    /// With its tyre.
+    /// Radius of a roller, including its tyre.
     #[schemars(extend("x-unit" = "m"))]
     pub radius: f64,
-    /// About its axle.
+    /// Moment of inertia of one roller about its axle.
     #[schemars(extend("x-unit" = "kg·m²"))]
     pub inertia: f64,
 }
@@ -173,63 +181,69 @@ pub struct RollersSpec {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SteeringKind {
-    /// A double differential: the gearbox sets the tracks' mean speed, and a drive from the engine their difference.
+    /// A double differential: the gearbox sets the tracks' mean speed, and a steering drive from the engine
+    /// sets their speed difference.
     #[default]
     Regenerative,
     /// The inner track is declutched, then braked.
     ClutchAndBrake,
 }
 
+/// The steering mechanism between the gearbox and the sprockets.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct SkidSteeringSpec {
-    /// How it works.
+    /// Type of steering mechanism.
     #[schemars(extend("x-default" = "\"regenerative\""))]
     #[serde(default)]
     pub kind: SteeringKind,
-    /// The most that the steering drive, or one clutch, puts on a sprocket.
+    /// Maximum torque that the steering drive, or one steering clutch, applies to a sprocket.
     #[schemars(extend("x-unit" = "N·m"))]
     pub max_torque: f64,
-    /// Outer track's speed less the inner's, at full lock with the engine at its limit.
+    /// Outer track's speed minus the inner's, at full lock with the engine at its rev limit. Regenerative
+    /// steering only.
     #[schemars(extend("x-unit" = "m/s"))]
     pub speed_difference: f64,
-    /// At speed, the lock is cut back to ask for no more than this.
+    /// At speed, the steering is reduced so that it demands no more lateral acceleration than this.
+    /// Regenerative steering only.
     #[schemars(extend("x-unit" = "m/s²"))]
     pub max_lateral_acceleration: f64,
 }
 
 impl TracksSpec {
-    /// The height of a road wheel's centre over the ground, m.
+    /// The design height of a road wheel's centre above the ground, m.
     pub fn wheel_height(&self) -> f64 {
         self.road_wheels.radius + self.shoe.thickness
     }
 
-    /// Of the circle through the seated pins, m.
+    /// The radius of the sprocket's pitch circle, which passes through the seated pins, m.
     pub fn pitch_radius(&self) -> f64 {
         self.shoe.pitch / (2.0 * libm::sin(std::f64::consts::PI / f64::from(self.sprocket.teeth)))
     }
 
-    /// Track speed over sprocket speed, m.
+    /// Track speed divided by the sprocket's angular speed, m. It is less than the pitch radius, because the
+    /// shoes are chords of the pitch circle.
     pub fn rolling_radius(&self) -> f64 {
         self.shoe.pitch * f64::from(self.sprocket.teeth) / std::f64::consts::TAU
     }
 
-    /// From the first road wheel to the last, m.
+    /// The distance from the first road wheel to the last, m.
     pub fn ground_run(&self) -> f64 {
         let positions = &self.road_wheels.positions;
         positions.first().zip(positions.last()).map_or(0.0, |(front, back)| front - back)
     }
 
+    /// Each return roller's centre, with the table that the rollers share, from front to back.
     pub fn rollers(&self) -> impl DoubleEndedIterator<Item = (Vec2, &RollersSpec)> {
         self.rollers.iter().flat_map(|rollers| rollers.positions.iter().map(move |&at| (at.into(), rollers)))
     }
 
-    /// The x of the middle of the road wheels, m.
+    /// The mean x coordinate of the road wheels, m.
     pub fn middle(&self) -> f64 {
         self.road_wheels.positions.iter().sum::<f64>() / self.road_wheels.positions.len() as f64
     }
 
-    /// Of all the running gear but the shoes that lie on the ground, kg.
+    /// The mass of both sides' running gear, excluding the shoes that lie on the ground, kg.
     pub fn carried_mass(&self) -> f64 {
         let wheels = &self.road_wheels;
         let shoes =

@@ -1,7 +1,9 @@
-//! The sprocket: teeth that push on the pins, and only push, so a slack track can climb them.
+//! The drive sprocket. Its teeth are unilateral contacts with the track's pins, so a slack track can climb
+//! them.
 //!
-//! As a pin's centre sees it, a seat is the notch between two flanks. Each flank is an arc about a
-//! point near the next seat, which is the path that a pin takes as it swings in.
+//! The tooth profile is defined for a pin's centre, which makes each pin a point. A seat is the notch between
+//! two flanks. Each flank is an arc about a point near the neighbouring seat, which is the path that a pin
+//! follows as it swings into mesh.
 
 use std::f64::consts::TAU;
 
@@ -15,51 +17,54 @@ use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{Id, World, save_state};
 use crate::visual::{Finish, Visual};
 
-/// Between a flank's normal and the link that pulls on it, rad.
+/// The angle between a flank's normal and the link that pulls on it, rad.
 const PRESSURE_ANGLE: f64 = 0.17;
-/// A flank's radius and a tooth's height, over the pitch.
+/// The radius of a flank's arc, as a fraction of the shoe pitch.
 const FLANK_RADIUS: f64 = 0.8;
+/// A tooth's height above the pitch circle, as a fraction of the shoe pitch.
 const TOOTH_HEIGHT: f64 = 0.55;
-/// From a seated pin down to the root, which bears it when the sprocket rides on something; over the pitch.
+/// The gap between a seated pin and the root circle, as a fraction of the shoe pitch. The root carries the
+/// pin when the sprocket rides on an obstacle.
 const ROOT_CLEARANCE: f64 = 0.02;
-/// A tooth's damping over its stiffness, s.
+/// A tooth's ratio of damping to stiffness, s.
 const TOOTH_RELAXATION: f64 = 0.0003;
 
+/// A toothed shaft on the hull, which drives the track through contacts with its pins.
 #[derive(Clone)]
 pub struct Sprocket {
     hull: Id<Body>,
-    /// In the hull's frame.
+    /// The sprocket's centre in the hull's frame.
     offset: Vec3,
     pub shaft: Id<Shaft>,
     pitch_radius: f64,
-    /// The directions of the seats at an angle of zero, in `(x, z)`.
+    /// The unit direction of each seat from the axle when the shaft's angle is zero, in `(x, z)`.
     seats: Vec<Vec2>,
-    /// The centre of a seat's leading flank: out from the axle, and along the track.
+    /// The centre of the arc of a seat's leading flank, m: x is radial from the axle, and y is along the
+    /// direction of travel. The trailing flank is its mirror image.
     flank_centre: Vec2,
     tooth: Spring,
     horn: Horn,
-    /// For each pin, two flanks, the root and a guide.
+    /// Four slots for each pin: the leading flank, the trailing flank, the root and the guide horn.
     rows: Rows,
-    /// Given to the track in the last step, N·m.
+    /// The torque applied to the track in the last step, N·m.
     pub torque: f64,
 }
 
 save_state!(Sprocket { rows, torque; skip: hull, offset, shaft, pitch_radius, seats, flank_centre, tooth, horn });
 
-fn turned(vector: Vec2, clockwise: Vec2) -> Vec2 {
-    Vec2::new(
-        vector.x * clockwise.x + vector.y * clockwise.y,
-        vector.y * clockwise.x - vector.x * clockwise.y,
-    )
+/// Rotates `vector` clockwise by the angle whose cosine and sine are in `rotation`.
+fn rotate_clockwise(vector: Vec2, rotation: Vec2) -> Vec2 {
+    Vec2::new(vector.x * rotation.x + vector.y * rotation.y, vector.y * rotation.x - vector.x * rotation.y)
 }
 
-fn turn(angle: f64) -> Vec2 {
+fn cos_sin(angle: f64) -> Vec2 {
     let (sin, cos) = libm::sincos(angle);
     Vec2::new(cos, sin)
 }
 
 impl Sprocket {
-    /// `seated_pin` is any pin that starts in a seat.
+    /// Adds the sprocket's shaft, turned so that a seat holds `seated_pin`. That pin is `(x, z)` in the
+    /// vehicle's frame, and `offset` is the sprocket's centre in the hull's frame.
     pub fn build(
         name: &str,
         spec: &TracksSpec,
@@ -81,8 +86,8 @@ impl Sprocket {
             colour: spec.colour.unwrap_or(DRAB),
             finish: Finish::Sprocket(shaft, teeth),
         });
-        let (lean, stiffness) = (
-            turn(spacing / 2.0 + PRESSURE_ANGLE) * (FLANK_RADIUS * spec.shoe.pitch),
+        let (to_flank_centre, stiffness) = (
+            cos_sin(spacing / 2.0 + PRESSURE_ANGLE) * (FLANK_RADIUS * spec.shoe.pitch),
             spec.sprocket.tooth_stiffness,
         );
         Self {
@@ -90,8 +95,8 @@ impl Sprocket {
             offset,
             shaft,
             pitch_radius,
-            seats: (0..teeth).map(|seat| turn(f64::from(seat) * spacing)).collect(),
-            flank_centre: Vec2::new(pitch_radius - lean.y, lean.x),
+            seats: (0..teeth).map(|seat| cos_sin(f64::from(seat) * spacing)).collect(),
+            flank_centre: Vec2::new(pitch_radius - to_flank_centre.y, to_flank_centre.x),
             tooth: Spring { stiffness, damping: stiffness * TOOTH_RELAXATION }
                 .resolved(spec.shoe.mass, world.dt()),
             horn: Horn::new(&spec.shoe),
@@ -100,17 +105,19 @@ impl Sprocket {
         }
     }
 
-    /// Against the hull, rad/s.
+    /// The angular speed relative to the hull, positive forwards, rad/s.
     pub fn speed(&self, world: &World) -> f64 {
         world[self.shaft].speed - world[self.hull].velocity.angular.dot(&world[self.hull].pose().axis(1))
     }
 
+    /// Adds this step's tooth, root and horn constraints for each pin within reach of the teeth.
     #[inline(always)]
     pub fn before_solve(&mut self, spec: &TracksSpec, shoes: &Shoes, world: &mut World) {
-        // The last step turned the shaft by its absolute speed, but its angle is kept against the hull.
+        // The last step integrated the shaft's absolute speed, but the teeth need its angle relative to the
+        // hull, so remove the hull's own rotation.
         world[self.shaft].angle += (self.speed(world) - world[self.shaft].speed) * world.dt();
         let (hull, spin, rotation) =
-            (*world[self.hull].pose(), world[self.shaft].speed, turn(world[self.shaft].angle));
+            (*world[self.hull].pose(), world[self.shaft].speed, cos_sin(world[self.shaft].angle));
         let (centre, axle) = (hull.point(&self.offset), hull.axis(1));
         let in_world = |side_view: Vec2| hull.axis(0) * side_view.x + hull.axis(2) * side_view.y;
         let (velocity, tooth_height) =
@@ -126,18 +133,20 @@ impl Sprocket {
                 continue;
             }
             let (local, bodies) = (hull.local_vector(&(pin - centre)), [shoe.body, self.hull]);
-            let (at, sideways) = (local.xz(), local.y);
-            let engagement = ((range - at.norm()) / tooth_height).min(1.0);
+            let (in_plane, sideways) = (local.xz(), local.y);
+            let engagement = ((range - in_plane.norm()) / tooth_height).min(1.0);
             self.rows.add(
                 4 * index + 3,
                 self.horn.row(bodies, pin, axle, sideways, engagement.max(1e-3)),
                 world,
             );
 
-            let on_sprocket = turned(at, Vec2::new(rotation.x, -rotation.y));
+            // Only the seat nearest to the pin can touch it. `outwards` is that seat's radial direction.
+            let on_sprocket = rotate_clockwise(in_plane, Vec2::new(rotation.x, -rotation.y));
             let nearer = |a: Vec2, b: Vec2| if b.dot(&on_sprocket) > a.dot(&on_sprocket) { b } else { a };
-            let outwards = turned(self.seats.iter().copied().fold(Vec2::zeros(), nearer), rotation);
-            let closing = velocity + axle.cross(&(pin - centre)) * spin - world[shoe.body].velocity_at(&pin);
+            let outwards = rotate_clockwise(self.seats.iter().copied().fold(Vec2::zeros(), nearer), rotation);
+            let relative_velocity =
+                velocity + axle.cross(&(pin - centre)) * spin - world[shoe.body].velocity_at(&pin);
             let flank = |side: f64| {
                 let centre = outwards * self.flank_centre.x
                     + Vec2::new(outwards.y, -outwards.x) * (side * self.flank_centre.y);
@@ -145,9 +154,10 @@ impl Sprocket {
             };
             let root = (Vec2::zeros(), self.pitch_radius - ROOT_CLEARANCE * spec.shoe.pitch);
             for (surface, (arc_centre, radius)) in [flank(1.0), flank(-1.0), root].into_iter().enumerate() {
-                let distance = (at - arc_centre).norm();
-                let (direction, gap) = (in_world((at - arc_centre) * (1.0 / distance)), distance - radius);
-                if gap < SKIN + closing.dot(&direction).max(0.0) * world.dt() {
+                let distance = (in_plane - arc_centre).norm();
+                let (direction, gap) =
+                    (in_world((in_plane - arc_centre) * (1.0 / distance)), distance - radius);
+                if gap < SKIN + relative_velocity.dot(&direction).max(0.0) * world.dt() {
                     let shaft = Some((self.shaft, -axle.dot(&(pin - centre).cross(&direction))));
                     let points = [pin, centre + axle * sideways];
                     self.rows.add(
@@ -169,6 +179,7 @@ impl Sprocket {
         }
     }
 
+    /// Stores the impulses for warm starting, and sums the torque on the track.
     pub fn after_solve(&mut self, world: &World) {
         let moments =
             self.rows.after_solve(world).map(|(_, row)| row.shaft.map_or(0.0, |(_, arm)| -arm * row.impulse));

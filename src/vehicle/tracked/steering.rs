@@ -1,4 +1,4 @@
-//! Between the gearbox and the two sprockets: the steering, and a brake for each track.
+//! Skid steering: the mechanism between the gearbox and the two sprockets, and a brake for each track.
 
 use super::spec::{SkidSteeringSpec, SteeringKind, TracksSpec};
 use crate::math::{Vec3, approach, lerp, ramp};
@@ -7,32 +7,38 @@ use crate::physics::{Id, World, save_state};
 use crate::vehicle::powertrain::{Brake, Outputs, Powertrain, Road};
 use crate::vehicle::{DriverInput, Gear};
 
-/// For the steering to go from the middle to full lock, s.
+/// The time that the steering takes to move from the centre to full lock, s.
 const STEERING_TIME: f64 = 0.3;
-/// A pivot begins only below this speed, m/s.
-const STANDSTILL: f64 = 0.3;
-/// A control that is moved less than this is at rest, and steering beyond the other is at full lock.
-const TOUCHED: f64 = 0.05;
+/// A pivot turn can begin only below this speed, m/s.
+const STANDSTILL_SPEED: f64 = 0.3;
+/// A pedal or steering input below this fraction counts as released.
+const DEAD_ZONE: f64 = 0.05;
+/// A steering input above this fraction counts as full lock.
 const FULL_LOCK: f64 = 0.95;
-/// A pivot at full lock runs the engine at least this share of the way from idle to its limit.
+/// The minimum engine speed in a pivot turn at full lock, as a fraction of the range from idle to the limit.
 const PIVOT_REVS: f64 = 0.5;
-/// The share of a lever's travel that opens its clutch. The rest works its brake.
+/// The fraction of a steering lever's travel that opens its clutch. The rest applies its brake.
 const CLUTCH_TRAVEL: f64 = 0.25;
 
+/// The shafts and couplings of each `SteeringKind`.
 #[derive(Clone)]
 enum Mechanism {
     Regenerative {
-        /// Its shafts are the left sprocket, the right, and from the first step the engine.
+        /// Gears the sprockets' speed difference to the engine's speed. Its shafts are the left sprocket, the
+        /// right sprocket and the engine; the third is a placeholder until the first `update`.
         drive: Id<Coupling>,
-        /// Holds the mean speed at zero in a pivot.
+        /// Holds the sprockets' mean speed at zero during a pivot turn.
         hold: Id<Coupling>,
     },
     ClutchAndBrake {
+        /// The gearbox's output shaft.
         output: Id<Shaft>,
+        /// The steering clutches from that shaft to the left sprocket and to the right.
         clutches: [Id<Coupling>; 2],
     },
 }
 
+/// Turns the driver's steering and brake inputs into torques on the two sprockets.
 #[derive(Clone)]
 pub struct SkidSteering {
     spec: SkidSteeringSpec,
@@ -42,7 +48,9 @@ pub struct SkidSteering {
     sprockets: [Id<Shaft>; 2],
     brakes: [Brake; 2],
     mechanism: Mechanism,
+    /// The rate-limited steering input, from -1 (right) to 1 (left).
     lock: f64,
+    /// Whether the vehicle is turning on the spot, with its tracks counter-rotating.
     is_pivoting: bool,
 }
 
@@ -91,6 +99,7 @@ impl SkidSteering {
         }
     }
 
+    /// The shafts that the gearbox drives, each with its fraction of the torque.
     pub fn outputs(&self) -> Outputs {
         match self.mechanism {
             Mechanism::Regenerative { .. } => self.sprockets.map(|sprocket| (sprocket, 0.5)).into(),
@@ -98,6 +107,7 @@ impl SkidSteering {
         }
     }
 
+    /// Sets the steering couplings and the brakes for this step, and then updates the powertrain.
     pub fn update(
         &mut self,
         input: &DriverInput,
@@ -110,21 +120,23 @@ impl SkidSteering {
         let (mut pedals, mut min_revs) = (*input, 0.0);
         match self.mechanism {
             Mechanism::Regenerative { drive, hold } => {
-                self.is_pivoting = self.wants_pivot(input, road_speed) && brakes[0] < TOUCHED;
+                self.is_pivoting = self.wants_pivot(input, road_speed) && brakes[0] < DEAD_ZONE;
                 if self.is_pivoting {
                     (pedals.gear, min_revs) = (Gear::Neutral, PIVOT_REVS * self.lock.abs());
                 }
                 world[hold].max_torque = if self.is_pivoting { self.brake_torque } else { 0.0 };
 
                 let (engine, limit_speed) = powertrain.power_take_off();
-                let safe_difference = self.spec.max_lateral_acceleration * self.tread / road_speed.abs();
+                // The yaw rate is Δv / tread, so the lateral acceleration is v·Δv / tread.
+                let max_difference = self.spec.max_lateral_acceleration * self.tread / road_speed.abs();
                 let ratio = (self.spec.speed_difference / limit_speed)
-                    .min(safe_difference / world[engine].speed.abs())
+                    .min(max_difference / world[engine].speed.abs())
                     / self.rolling_radius;
-                // Backwards, a wheel turned left swings the tail left, as in a car. The brakes take over from the drive as the vehicle stops.
+                // In reverse, steering left swings the tail left, as in a car.
                 let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
-                let braked = ramp(brakes[0], 0.0, TOUCHED)
-                    * (1.0 - ramp(road_speed.abs(), STANDSTILL, 4.0 * STANDSTILL));
+                // Braking to a stop fades out the steering drive, so that it does not fight the brakes.
+                let braked = ramp(brakes[0], 0.0, DEAD_ZONE)
+                    * (1.0 - ramp(road_speed.abs(), STANDSTILL_SPEED, 4.0 * STANDSTILL_SPEED));
                 world[drive].shafts[2] = (engine, -sense * self.lock * ratio * (1.0 - braked));
             }
             Mechanism::ClutchAndBrake { clutches, .. } => {
@@ -148,11 +160,14 @@ impl SkidSteering {
         powertrain.update(&pedals, &road, world);
     }
 
-    /// From a standstill: steering in neutral, with no throttle, or at full lock. Once begun, only
-    /// the driver's controls end it, so the gearbox cannot hunt.
+    /// Whether the driver asks for a pivot turn, by steering from a standstill in neutral, with no throttle,
+    /// or at full lock. Once a pivot has begun, only the controls end it and not the speed, so that the
+    /// gearbox cannot hunt in and out of neutral.
     fn wants_pivot(&self, input: &DriverInput, road_speed: f64) -> bool {
-        let is_asked =
-            input.gear == Gear::Neutral || input.throttle < TOUCHED || input.steering.abs() > FULL_LOCK;
-        is_asked && input.steering.abs() > TOUCHED && (self.is_pivoting || road_speed.abs() < STANDSTILL)
+        let is_requested =
+            input.gear == Gear::Neutral || input.throttle < DEAD_ZONE || input.steering.abs() > FULL_LOCK;
+        is_requested
+            && input.steering.abs() > DEAD_ZONE
+            && (self.is_pivoting || road_speed.abs() < STANDSTILL_SPEED)
     }
 }

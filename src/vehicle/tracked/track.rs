@@ -1,4 +1,4 @@
-//! One track: the chain of shoes, and the wheels inside it.
+//! One track: the closed chain of shoes, and the sprocket and wheels inside it.
 
 use super::guide::Shoes;
 use super::layout::Layout;
@@ -16,35 +16,39 @@ use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
 use crate::visual::{Colour, Finish, Visual};
 
-/// A hinge's damping over its stiffness, s.
+/// A hinge's ratio of damping to stiffness, s.
 const LINK_RELAXATION: f64 = 2e-4;
-/// The frequencies at which a shoe twists and yaws on one hinge's bushings, rad/s. Twist must stay
-/// soft beside the step, since the direct solve leaves its coupling with yaw to the iteration.
+/// The natural frequency of a shoe twisting about x on one hinge's bushings, rad/s. It must stay low compared
+/// with the step rate, since the chain's direct solve leaves the coupling of twist and yaw to the iterations.
 const TWIST_FREQUENCY: f64 = 500.0;
+/// The natural frequency of a shoe yawing about z on one hinge's bushings, rad/s.
 const BEND_FREQUENCY: f64 = 2500.0;
-/// Slip is taken against at least this track speed, m/s.
-const CRAWL: f64 = 0.1;
+/// The lower bound on the denominator of the slip ratio, which keeps it finite at rest, m/s.
+const MIN_SLIP_SPEED: f64 = 0.1;
 const STEEL: Colour = [0.46, 0.43, 0.40];
 
+/// One side's shoes, sprocket and wheels, and the contacts among them and with the ground.
 #[derive(Clone)]
 pub struct Track {
+    /// "left" or "right": the prefix of this track's body and signal names.
     name: &'static str,
     spec: TracksSpec,
     hull: Id<Body>,
     chain: Id<Chain>,
     shoes: Shoes,
-    pads: Pads,
+    contacts: Pads,
     pub sprocket: Sprocket,
     /// The road wheels from front to back, the idler, then the rollers.
     wheels: Vec<Wheel>,
-    /// The middle of the ground run, in the hull's frame.
-    footprint: Vec3,
+    /// The centre of the track's ground contact at the design height, in the hull's frame.
+    contact_centre: Vec3,
 }
 
-save_state!(Track { pads, sprocket, wheels; skip: name, spec, hull, chain, shoes, footprint });
+save_state!(Track { contacts, sprocket, wheels; skip: name, spec, hull, chain, shoes, contact_centre });
 
 impl Track {
-    /// `side` is 0 for the left and 1 for the right.
+    /// Adds one track to the world. `side` is 0 for the left and 1 for the right. `ground_loads` gives the
+    /// static ground reaction under each road wheel, N.
     pub fn build(
         spec: &TracksSpec,
         side: usize,
@@ -53,6 +57,7 @@ impl Track {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
+        debug_assert_eq!(ground_loads.len(), spec.road_wheels.positions.len(), "one load per road wheel");
         let (name, hull) = (["left", "right"][side], chassis.body);
         let on_hull =
             |at: Vec2| Vec3::new(at.x, [0.5, -0.5][side] * spec.tread, at.y) - chassis.centre_of_mass;
@@ -104,14 +109,14 @@ impl Track {
             Sprocket::build(&format!("{name}_sprocket"), spec, hull, centre, layout.pins[0], world, visuals);
 
         let pins: Vec<Vec3> = layout.pins.iter().map(|&pin| on_hull(pin)).collect();
-        // Room for the wheels to droop, and for a slack track to hang.
+        // One box stands for the track in the broad phase. It has room for wheel droop and for track sag.
         let bounds = Aabb::around(&pins).grown(spec.shoe.width / 2.0 + Vec2::from(road_wheels.arm).norm());
         let envelope = Fixture::new(Shape::Convex(Convex::cuboid(bounds.size())), Pose::at(bounds.centre()));
-        let watcher = world.attach(hull, Fixture { response: Response::Watch, ..envelope });
-        let pads = Pads::new(&spec.shoe, pins.len(), watcher);
-        let chain = add_shoes(name, spec, &pins, &pads.shape, *world[hull].pose(), world);
-        world.shape_chain(watcher, chain, pads.shape.clone());
-        let (body, shape) = (Id::new(world[chain].bodies.start), Shape::Convex(pads.shape.clone()));
+        let sensor = world.attach(hull, Fixture { response: Response::Watch, ..envelope });
+        let contacts = Pads::new(&spec.shoe, pins.len(), sensor);
+        let chain = add_shoes(name, spec, &pins, &contacts.shape, *world[hull].pose(), world);
+        world.shape_chain(sensor, chain, contacts.shape.clone());
+        let (body, shape) = (Id::new(world[chain].bodies.start), Shape::Convex(contacts.shape.clone()));
         visuals.push(Visual {
             body,
             offset: Pose::IDENTITY,
@@ -120,47 +125,48 @@ impl Track {
             finish: Finish::Chain(chain),
         });
 
-        let footprint = on_hull(Vec2::x() * spec.middle());
+        let contact_centre = on_hull(Vec2::x() * spec.middle());
         Self {
             name,
             spec: spec.clone(),
             hull,
             chain,
             shoes: Shoes::default(),
-            pads,
+            contacts,
             sprocket,
             wheels,
-            footprint,
+            contact_centre,
         }
     }
 
+    /// Adds this step's contacts of the shoes with the sprocket, the wheels and the surroundings.
     #[inline(always)]
     pub fn before_solve(&mut self, world: &mut World) {
         self.shoes.update(world[self.chain].bodies.clone(), world);
         self.sprocket.before_solve(&self.spec, &self.shoes, world);
         for (index, wheel) in self.wheels.iter_mut().enumerate() {
-            let ground_drag = if index < self.spec.road_wheels.positions.len() {
-                self.pads.rolling_resistance
+            let ground_resistance = if index < self.spec.road_wheels.positions.len() {
+                self.contacts.rolling_resistance
             } else {
                 0.0
             };
-            wheel.before_solve(&self.spec, &self.shoes, ground_drag, world);
+            wheel.before_solve(&self.spec, &self.shoes, ground_resistance, world);
         }
-        self.pads.before_solve(&self.shoes.all, world);
+        self.contacts.before_solve(&self.shoes.all, world);
     }
 
     pub fn after_solve(&mut self, world: &World) {
         self.sprocket.after_solve(world);
         self.wheels.iter_mut().for_each(|wheel| wheel.after_solve(world));
-        self.pads.after_solve(world);
+        self.contacts.after_solve(world);
     }
 
-    /// The velocity of the surface under it, m/s.
+    /// The velocity of the surface under this track, m/s.
     pub fn surface_velocity(&self) -> Vec3 {
-        self.pads.surface.velocity
+        self.contacts.surface.velocity
     }
 
-    /// `rolling_radius` is the track's speed over the sprocket's, m.
+    /// This track's output signals. `rolling_radius` is track speed divided by sprocket speed, m.
     pub fn signals(&self, rolling_radius: f64) -> SignalList<Self> {
         let list = SignalList::<Self>::new("Tracks")
             .output(
@@ -186,10 +192,11 @@ impl Track {
                 move |track, world| {
                     let (hull, track_speed) =
                         (&world[track.hull], track.sprocket.speed(world) * rolling_radius);
-                    let over_ground =
-                        hull.velocity_at(&hull.pose().point(&track.footprint)) - track.surface_velocity();
+                    let over_ground = hull.velocity_at(&hull.pose().point(&track.contact_centre))
+                        - track.surface_velocity();
                     let ground_speed = over_ground.dot(&hull.pose().axis(0));
-                    (track_speed - ground_speed) / track_speed.abs().max(ground_speed.abs()).max(CRAWL)
+                    (track_speed - ground_speed)
+                        / track_speed.abs().max(ground_speed.abs()).max(MIN_SLIP_SPEED)
                 },
             )
             .output("link_opening", "m", "Widest gap between the two halves of any hinge.", |track, world| {
@@ -201,7 +208,7 @@ impl Track {
                 "Greatest sideways distance of a guided shoe from its wheel's plane.",
                 |track, _| track.wheels.iter().map(|wheel| wheel.misalignment).fold(0.0, f64::max),
             );
-        let design_height = self.footprint.z + self.spec.wheel_height();
+        let design_height = self.contact_centre.z + self.spec.wheel_height();
         let road_wheel = |index: usize| {
             SignalList::<Self>::new("Tracks")
                 .output(
@@ -223,7 +230,8 @@ impl Track {
     }
 }
 
-/// A body between each pin and the next. `pins` are in the hull's frame.
+/// Adds a shoe body between each pin and the next, and the chain that hinges them. `pins` are in the hull's
+/// frame.
 fn add_shoes(
     side: &str,
     spec: &TracksSpec,

@@ -1,4 +1,4 @@
-//! Checks of the `[tracks]` table, down to whether the shoes fit round the wheels.
+//! Validation of the `[tracks]` table, including whether the shoes fit round the wheels.
 
 use super::layout::Layout;
 use super::spec::{
@@ -7,8 +7,10 @@ use super::spec::{
 use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::vehicle::limits::ON_BOARD;
 
+/// The valid range for a dimension of the running gear, m.
 const LENGTH: Range = Range(0.005, 10.0);
 
+/// The maximum number of road wheels, and of rollers, on one side.
 const MAX_WHEELS: usize = 16;
 
 impl Validate for TracksSpec {
@@ -26,13 +28,14 @@ impl Validate for TracksSpec {
         let [sprocket, idler] = [self.sprocket.position[0], self.idler.position[0]];
         let is_between =
             |x: f64| (x - sprocket) * (x - idler).signum() < 0.0 && (x - idler).abs() > self.idler.adjustment;
-        let cause = "this must lie between the sprocket and the idler, clear of the idler's adjustment";
+        let cause = "this wheel must lie between the sprocket and the idler, clear of the idler's adjustment";
         for (index, &x) in self.road_wheels.positions.iter().enumerate() {
             check.require(&format!("road_wheels.positions.{index}"), is_between(x), cause);
         }
         for (index, (at, _)) in self.rollers().enumerate() {
             check.require(&format!("rollers.positions.{index}"), is_between(at.x), cause);
         }
+        // The layout assumes valid dimensions, so it is tried only if all else has passed.
         for (side, &shoes) in self.shoes.iter().enumerate() {
             if check.is_clean()
                 && let Err(cause) = Layout::new(self, shoes)
@@ -43,11 +46,12 @@ impl Validate for TracksSpec {
     }
 }
 
-fn front_to_back(check: &mut Check, positions: &[f64], least: usize) {
+/// Checks the number of wheels, and that their x coordinates strictly decrease.
+fn check_front_to_back(check: &mut Check, positions: &[f64], min_count: usize) {
     check.require(
         "positions",
-        (least..=MAX_WHEELS).contains(&positions.len()),
-        format!("give from {least} to {MAX_WHEELS} positions"),
+        (min_count..=MAX_WHEELS).contains(&positions.len()),
+        format!("give from {min_count} to {MAX_WHEELS} positions"),
     );
     for (index, pair) in positions.windows(2).enumerate() {
         let cause = format!("wheels go from front to back, but x = {} follows {}", pair[1], pair[0]);
@@ -105,7 +109,7 @@ impl Validate for IdlerSpec {
 
 impl Validate for RoadWheelsSpec {
     fn validate(&self, check: &mut Check) {
-        front_to_back(check, &self.positions, 2);
+        check_front_to_back(check, &self.positions, 2);
         check.within("radius", self.radius, LENGTH);
         check.all_within(
             &[
@@ -125,7 +129,11 @@ impl Validate for RoadWheelsSpec {
             NOT_NEGATIVE,
         );
         check.each_within("arm", &self.arm, Range(-10.0, 10.0));
-        check.require("arm.0", self.arm[0].abs() >= LENGTH.0, "an arm must reach forwards or backwards");
+        check.require(
+            "arm.0",
+            self.arm[0].abs() >= LENGTH.0,
+            "an arm cannot be vertical: its pivot must be ahead of its wheel or behind it",
+        );
         check.all_within(
             &[("bump_angle", self.bump_angle), ("droop_angle", self.droop_angle)],
             Range(0.0, 1.5),
@@ -135,7 +143,7 @@ impl Validate for RoadWheelsSpec {
 
 impl Validate for RollersSpec {
     fn validate(&self, check: &mut Check) {
-        front_to_back(check, &self.positions.iter().map(|at| at[0]).collect::<Vec<_>>(), 0);
+        check_front_to_back(check, &self.positions.iter().map(|at| at[0]).collect::<Vec<_>>(), 0);
         check.within("radius", self.radius, LENGTH);
         check.within("inertia", self.inertia, POSITIVE);
     }

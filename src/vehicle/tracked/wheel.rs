@@ -1,7 +1,8 @@
-//! A rubber-tyred wheel inside the track: a road wheel, the idler or a roller.
+//! A rubber-tyred wheel inside the track: a road wheel, the idler or a return roller.
 //!
-//! It rolls on the shoes' inner faces. Over a hinge its footprint is shared between the two shoes,
-//! so a straight run is as smooth as a road.
+//! The wheel has no collider. It rolls on the shoes' inner faces through axial constraints that are made anew
+//! in each step. Over a hinge, the tyre's stiffness is divided between the two shoes, so that a straight run
+//! of track is as smooth as a road.
 
 use super::guide::{Horn, Rows, Shoes};
 use super::spec::TracksSpec;
@@ -11,29 +12,33 @@ use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{Id, World, save_state};
 use crate::visual::{Colour, Finish, Visual};
 
-/// Half the footprint's length, over the pitch.
-const FOOTPRINT: f64 = 0.2;
-/// Rubber hardens: pressed in by this share of its radius, a tyre is twice as stiff.
+/// Half the length of the tyre's contact patch, as a fraction of the shoe pitch.
+const PATCH_HALF_LENGTH: f64 = 0.2;
+/// The deflection at which the tyre's stiffness has doubled, as a fraction of the wheel's radius. This
+/// hardening stops a hard impact from pushing the wheel through the track.
 const HARDENING_DEPTH: f64 = 0.06;
-/// The tyre's damping over its stiffness, s.
+/// The tyre's ratio of damping to stiffness, s.
 const TYRE_RELAXATION: f64 = 0.0003;
-/// The tyre's friction on the shoes, and the time in which it brings the wheel up to their speed, s.
+/// The friction coefficient between the tyre and the shoes.
 const TYRE_FRICTION: f64 = 0.7;
+/// The time constant with which the wheel's rim takes up the speed of the shoes, s.
 const SPIN_UP_TIME: f64 = 0.02;
-/// A wheel's width as drawn, over the shoe's.
-const WIDTH: f64 = 0.8;
-/// Shares below this make no row.
-const NEGLIGIBLE: f64 = 0.01;
+/// The wheel's drawn width, as a fraction of the shoe's width.
+const DRAWN_WIDTH: f64 = 0.8;
+/// A shoe whose tyre share or horn engagement is below this fraction gets no constraint for it.
+const MIN_SHARE: f64 = 0.01;
+/// The default colour of wheels and sprockets.
 pub const DRAB: Colour = [0.33, 0.37, 0.25];
 
-/// Where a wheel's axle is.
+/// The body that carries a wheel, and the wheel's position on it.
 #[derive(Clone, Copy)]
 pub struct Axle {
     pub carrier: Id<Body>,
-    /// In the carrier's frame, whose y axis is the axle's.
+    /// The wheel's centre in the carrier's frame. The wheel spins about the carrier's y axis.
     pub offset: Vec3,
 }
 
+/// A wheel whose spin is a shaft, and whose contact forces act on the body that carries its axle.
 #[derive(Clone)]
 pub struct Wheel {
     axle: Axle,
@@ -42,11 +47,12 @@ pub struct Wheel {
     rolling_resistance: Id<Coupling>,
     tyre: Spring,
     horn: Horn,
-    /// For each shoe the tyre's row and the horn's; and last, the row that spins the wheel.
+    /// Slot `2i` is the tyre's contact with shoe `i`, and `2i + 1` is that shoe's guide horn. The slot after
+    /// the last shoe's is the traction constraint, which spins the wheel.
     rows: Rows,
-    /// From all the shoes that it touches, N.
+    /// The total normal force from the shoes in the last step, N.
     pub load: f64,
-    /// The farthest that a guided shoe is from its plane, m.
+    /// The largest sideways distance of a guided shoe from the wheel's plane, m.
     pub misalignment: f64,
 }
 
@@ -64,7 +70,7 @@ impl Wheel {
     ) -> Self {
         let spin = world.add(Shaft::new(name, inertia));
         let housing = Some(Housing { body: axle.carrier, axis: Vec3::y() });
-        let width = WIDTH * spec.shoe.width;
+        let width = DRAWN_WIDTH * spec.shoe.width;
         visuals.push(Visual {
             body: axle.carrier,
             offset: Pose::new(axle.offset, &from_roll_pitch_yaw([std::f64::consts::FRAC_PI_2, 0.0, 0.0])),
@@ -87,46 +93,60 @@ impl Wheel {
         }
     }
 
+    /// The wheel's centre in world coordinates.
     pub fn centre(&self, world: &World) -> Vec3 {
         world[self.axle.carrier].pose().point(&self.axle.offset)
     }
 
+    /// Adds this step's tyre, horn and traction constraints. `ground_resistance` is the ground's rolling
+    /// resistance coefficient, which is added to the tyre's own.
     #[inline(always)]
-    pub fn before_solve(&mut self, spec: &TracksSpec, shoes: &Shoes, ground_drag: f64, world: &mut World) {
+    pub fn before_solve(
+        &mut self,
+        spec: &TracksSpec,
+        shoes: &Shoes,
+        ground_resistance: f64,
+        world: &mut World,
+    ) {
         let (carrier, centre) = (self.axle.carrier, self.centre(world));
         let (axle, velocity) = (world[carrier].pose().axis(1), world[carrier].velocity_at(&centre));
-        let (half_pitch, touching) = (spec.shoe.pitch / 2.0, self.radius + spec.shoe.thickness / 2.0);
-        let (footprint, range) = (
-            FOOTPRINT * spec.shoe.pitch,
-            Vec2::new(touching + spec.shoe.horn_height, spec.shoe.pitch).norm(),
+        let (half_pitch, contact_distance) = (spec.shoe.pitch / 2.0, self.radius + spec.shoe.thickness / 2.0);
+        let (patch_half_length, range) = (
+            PATCH_HALF_LENGTH * spec.shoe.pitch,
+            Vec2::new(contact_distance + spec.shoe.horn_height, spec.shoe.pitch).norm(),
         );
-        let mut firmest: Option<(f64, usize, Vec3)> = None;
+        // The most heavily loaded contact: its depth times its share, its shoe's index and its normal.
+        let mut deepest: Option<(f64, usize, Vec3)> = None;
         self.misalignment = 0.0;
 
         let (near, shoes) = (shoes.near(&centre, range), &shoes.all);
         for index in near.iter().map(|&index| usize::from(index)) {
             let (shoe, to_centre) = (&shoes[index], centre - shoes[index].centre);
             let [x, y, z] = shoe.axes;
-            let (along, inside) = (to_centre.dot(&x), -to_centre.dot(&z));
-            // How far the wheel is from passing to the neighbour: by this face, or by the hinge's bisector.
+            let (along, height) = (to_centre.dot(&x), -to_centre.dot(&z));
+            // The shoe's share of the tyre fades across the hinge with its nearer neighbour. The distance to
+            // that hinge is measured along the shoe's face and to the hinge's bisector, and the larger
+            // counts.
             let (end, neighbour) = if along > 0.0 {
                 (1.0, shoes.get(index + 1).unwrap_or(&shoes[0]))
             } else {
                 (-1.0, &shoes[index.checked_sub(1).unwrap_or(shoes.len() - 1)])
             };
             let by_bisector = -end * (to_centre - x * (end * half_pitch)).dot(&(x + neighbour.axes[0])) / 2.0;
-            let share = (0.5 + (half_pitch - along.abs()).max(by_bisector) / (2.0 * footprint)).min(1.0);
-            if share < NEGLIGIBLE || inside <= 0.0 || to_centre.dot(&y).abs() > spec.shoe.width / 2.0 {
+            let share =
+                (0.5 + (half_pitch - along.abs()).max(by_bisector) / (2.0 * patch_half_length)).min(1.0);
+            if share < MIN_SHARE || height <= 0.0 || to_centre.dot(&y).abs() > spec.shoe.width / 2.0 {
                 continue;
             }
 
-            let beyond = end * (along.abs() - half_pitch - footprint).max(0.0);
-            let distance = (inside * inside + beyond * beyond).sqrt();
-            let (outwards, gap) = ((z * inside - x * beyond) / distance, distance - touching);
+            // Past the end of the shoe, the nearest point is on its edge, so the normal tilts.
+            let overhang = end * (along.abs() - half_pitch - patch_half_length).max(0.0);
+            let distance = (height * height + overhang * overhang).sqrt();
+            let (outwards, gap) = ((z * height - x * overhang) / distance, distance - contact_distance);
             let (point, bodies) = (centre + outwards * distance, [shoe.body, carrier]);
             let engagement = share * (1.0 - gap / spec.shoe.horn_height).min(1.0);
-            if engagement > NEGLIGIBLE {
-                let on_centreline = shoe.centre + x * (along - beyond);
+            if engagement > MIN_SHARE {
+                let on_centreline = shoe.centre + x * (along - overhang);
                 let offset = axle.dot(&(on_centreline - centre));
                 self.misalignment = self.misalignment.max(offset.abs());
                 self.rows.add(
@@ -135,8 +155,8 @@ impl Wheel {
                     world,
                 );
             }
-            let closing = (velocity - world[shoe.body].velocity_at(&point)).dot(&outwards);
-            if gap < super::pads::SKIN + closing.max(0.0) * world.dt() {
+            let closing_speed = (velocity - world[shoe.body].velocity_at(&point)).dot(&outwards);
+            if gap < super::pads::SKIN + closing_speed.max(0.0) * world.dt() {
                 let hardening = 1.0 + (-gap).max(0.0) / (HARDENING_DEPTH * self.radius);
                 let spring = Spring { stiffness: self.tyre.stiffness * hardening, ..self.tyre }.scaled(share);
                 let tyre = AxialConstraint {
@@ -150,15 +170,15 @@ impl Wheel {
                     impulse: 0.0,
                 };
                 self.rows.add(2 * index, tyre, world);
-                if firmest.is_none_or(|(depth, ..)| -gap * share > depth) {
-                    firmest = Some((-gap * share, index, outwards));
+                if deepest.is_none_or(|(depth, ..)| -gap * share > depth) {
+                    deepest = Some((-gap * share, index, outwards));
                 }
             }
         }
 
         world[self.rolling_resistance].max_torque =
-            (spec.road_wheels.rolling_resistance + ground_drag) * self.load * self.radius;
-        if let Some((_, index, outwards)) = firmest {
+            (spec.road_wheels.rolling_resistance + ground_resistance) * self.load * self.radius;
+        if let Some((_, index, outwards)) = deepest {
             let rim_mass = 1.0 / (world[self.spin].inverse_inertia * self.radius * self.radius);
             let traction = AxialConstraint {
                 bodies: [shoes[index].body, carrier],
@@ -174,7 +194,9 @@ impl Wheel {
         }
     }
 
+    /// Stores the impulses for warm starting, and sums the wheel's load.
     pub fn after_solve(&mut self, world: &World) {
+        // Horn and traction constraints have a force limit, so those without one are the tyre's.
         let tyre_rows = self.rows.after_solve(world).filter(|(_, row)| row.limit.is_none());
         self.load = tyre_rows.map(|(_, row)| row.impulse).sum::<f64>() / world.dt();
     }
