@@ -1,4 +1,4 @@
-//! From a raw reading to a control.
+//! Axis calibration: maps the raw readings of a rig or a calibrated device to driver controls.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,25 +6,32 @@ use crate::files::{Check, Range, Validate, unknown};
 use crate::math::ramp;
 use crate::vehicle::{CONTROLS, DriverInput};
 
+/// The names of a tank's twin steering levers, which an axis may drive besides the `CONTROLS`.
 const LEVERS: [&str; 2] = ["left_lever", "right_lever"];
-const RAW: Range = Range(-1e10, 1e10);
+/// The allowed range of the raw readings in a calibration.
+const RAW_RANGE: Range = Range(-1e10, 1e10);
 
-/// `full` may lie on either side of `rest`, which inverts an axis, or puts two pedals on one.
+/// The calibration of one axis. `full` may lie on either side of `rest`, so an axis can be inverted, and two
+/// pedals can share one source.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct AxisSpec {
+    /// The control that the axis drives: an analogue column of an input script, `left_lever` or
+    /// `right_lever`.
     pub control: String,
-    /// A rig's column, from 0, or a device's axis code.
+    /// Where the reading comes from: a rig's CSV column, counted from 0, or a device's evdev axis code.
     pub source: u16,
-    /// The readings for 0 and for 1.
+    /// The raw reading at which the control is 0.
     pub rest: f64,
+    /// The raw reading at which the control is 1.
     pub full: f64,
-    /// The reading for -1. By default it is as far from `rest` as `full` is.
+    /// The raw reading at which the control is -1. By default it is as far from `rest` as `full` is.
     pub opposite: Option<f64>,
-    /// The share of the travel that does nothing.
+    /// The fraction of the travel, from `rest`, that has no effect.
     #[serde(default)]
     pub dead_zone: f64,
-    /// The exponent; above 1 it is gentler near rest.
+    /// The exponent of the response curve. The default, 1, is linear; above 1 the control is gentler near
+    /// rest.
     pub curve: Option<f64>,
 }
 
@@ -33,17 +40,22 @@ impl Validate for AxisSpec {
         let names: Vec<String> =
             CONTROLS.iter().map(|control| control.name).chain(LEVERS).map(String::from).collect();
         check.require("control", names.contains(&self.control), unknown("control", &self.control, &names));
-        check.all_within(&[("rest", self.rest), ("full", self.full)], RAW);
+        check.all_within(&[("rest", self.rest), ("full", self.full)], RAW_RANGE);
         check.require("full", self.full != self.rest, "`full` must differ from `rest`");
-        check.if_given("opposite", self.opposite, RAW);
-        let is_across = self.opposite.is_none_or(|raw| (raw - self.rest) * (self.full - self.rest) < 0.0);
-        check.require("opposite", is_across, "`rest` must lie between `opposite` and `full`");
+        check.if_given("opposite", self.opposite, RAW_RANGE);
+        let straddles_rest =
+            self.opposite.is_none_or(|raw| (raw - self.rest) * (self.full - self.rest) < 0.0);
+        check.require("opposite", straddles_rest, "`rest` must lie between `opposite` and `full`");
         check.within("dead_zone", self.dead_zone, Range(0.0, 0.9));
         check.if_given("curve", self.curve, Range(0.1, 10.0));
     }
 }
 
-/// An axis with no reading is released. Pulling a lever steers its way, and pulling both brakes.
+/// Converts raw readings to a driver input. `reading` gives a source's raw value, or `None` if it has none
+/// yet, in which case the axis counts as released.
+///
+/// Axes that drive the same control add up. Pulling one tank lever steers to its side, and pulling both
+/// brakes.
 pub fn read_axes(axes: &[AxisSpec], reading: impl Fn(u16) -> Option<f64>) -> DriverInput {
     let level = |name: &str| -> f64 {
         axes.iter()
@@ -58,23 +70,27 @@ pub fn read_axes(axes: &[AxisSpec], reading: impl Fn(u16) -> Option<f64>) -> Dri
         .bounded()
 }
 
+/// The first axis that drives the steering, if there is one.
 pub fn steering_axis(axes: &[AxisSpec]) -> Option<&AxisSpec> {
     axes.iter().find(|axis| axis.control == "steering")
 }
 
 impl AxisSpec {
-    /// The share of its travel that a reading stands for, with no dead zone, curve or limit.
+    /// Normalises a raw reading: 0 at `rest`, 1 at `full`, -1 at `opposite`. No dead zone, curve or clamp
+    /// applies.
     pub fn position(&self, raw: f64) -> f64 {
-        let share = (raw - self.rest) / (self.full - self.rest);
+        debug_assert!(self.full != self.rest, "a validated axis has a non-zero travel");
+        let fraction = (raw - self.rest) / (self.full - self.rest);
         self.opposite
-            .filter(|_| share < 0.0)
-            .map_or(share, |opposite| (self.rest - raw) / (opposite - self.rest))
+            .filter(|_| fraction < 0.0)
+            .map_or(fraction, |opposite| (self.rest - raw) / (opposite - self.rest))
     }
 
+    /// The control's value for a raw reading, from -1 to 1, after the dead zone and the response curve.
     fn level(&self, raw: f64) -> f64 {
-        let share = self.position(raw);
-        let size = ramp(share.abs(), self.dead_zone, 1.0);
-        libm::pow(size, self.curve.unwrap_or(1.0)).copysign(share)
+        let fraction = self.position(raw);
+        let magnitude = ramp(fraction.abs(), self.dead_zone, 1.0);
+        libm::pow(magnitude, self.curve.unwrap_or(1.0)).copysign(fraction)
     }
 }
 
@@ -83,7 +99,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_axis_can_be_two_pedals_or_a_wheel_with_its_middle_off_centre() {
+    fn one_source_can_drive_two_pedals_or_an_asymmetric_steering_axis() {
         let axis = |control: &str, full| AxisSpec {
             control: control.into(),
             rest: 400.0,

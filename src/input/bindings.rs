@@ -1,4 +1,4 @@
-//! Which key, button or half of an axis does what.
+//! Bindings from keys, buttons and half axes to actions, and the fixed bindings of the menu.
 
 use std::collections::BTreeMap;
 
@@ -6,6 +6,10 @@ use serde::Deserialize;
 
 use crate::vehicle::DriverInput;
 
+/// Something that a key or button can be bound to.
+///
+/// The order matters: the variants before `ShiftUp` are analogue, and follow their control's level. The rest
+/// are one-shot, and fire once for each press.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
@@ -15,7 +19,7 @@ pub enum Action {
     Right,
     Handbrake,
     Clutch,
-    /// Twin tank levers: pulling one steers that way, and pulling both brakes.
+    /// One of a tank's twin levers. Pulling one steers to its side, and pulling both brakes.
     LeftLever,
     RightLever,
     TurretLeft,
@@ -27,29 +31,41 @@ pub enum Action {
     Drive,
     Neutral,
     Reverse,
-    /// These three switch on and off.
+    /// Toggles the low range.
     LowRange,
+    /// Toggles the ABS.
     Abs,
+    /// Toggles the traction control.
     TractionControl,
     Pause,
+    /// Advances by a single step.
     Step,
     Reset,
     /// Stands the vehicle upright where it is.
     Recover,
-    /// Three seconds back, in a drive or a replay; and as far forwards in a replay.
+    /// Goes back three seconds, in a drive or a replay.
     Rewind,
+    /// Skips forward three seconds in a replay.
     Forward,
     SlowMotion,
+    /// Hands control from a replay to the driver.
     TakeOver,
     SaveReplay,
-    /// These two double and halve the step.
+    /// Doubles the time step.
     LongerStep,
+    /// Halves the time step.
     ShorterStep,
+    /// Switches to the next camera mode.
     Camera,
+    /// Toggles the tuning panel.
     Tuning,
+    /// Toggles colouring the tracks by tension.
     Tension,
+    /// Toggles colouring bodies as awake, asleep, kinematic or static.
     BodyStates,
+    /// Toggles drawing contact points.
     Contacts,
+    /// Toggles drawing contact forces.
     Forces,
     Menu,
     Help,
@@ -57,7 +73,7 @@ pub enum Action {
 }
 
 impl Action {
-    /// As a profile spells it.
+    /// The action's key in a control profile, such as `shift_up`.
     pub fn name(self) -> String {
         serde_json::to_value(self).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or_default()
     }
@@ -68,14 +84,14 @@ impl Action {
 }
 
 impl Action {
-    /// Whether it changes only what the window shows, so that the physics thread passes it on.
+    /// Whether the action only changes what the window shows. The physics thread forwards such actions to it.
     pub fn is_for_window(self) -> bool {
         use Action::{BodyStates, Camera, Contacts, Forces, Help, Tension, Tuning};
         matches!(self, Camera | Help | Tuning | Tension | BodyStates | Contacts | Forces)
     }
 }
 
-/// A move in the menu. These cannot be bound, so no profile can leave a pad without them.
+/// A menu navigation command. These cannot be rebound, so no profile can leave a gamepad without them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MenuInput {
     /// Opens or closes the menu.
@@ -89,7 +105,7 @@ pub enum MenuInput {
 }
 
 impl MenuInput {
-    /// Of a pad's button or half axis.
+    /// The menu command of a gamepad button or half axis, given its gilrs name. `None` if it has none.
     pub fn of(control: &str) -> Option<Self> {
         Some(match control {
             "DPadUp" | "LeftStickY+" => Self::Up,
@@ -103,17 +119,19 @@ impl MenuInput {
     }
 }
 
-/// One device's bindings, and where its controls stand.
+/// One device's bindings, and the current levels of its physical controls.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Bindings {
+    /// For each action, the names of the keys, buttons or half axes that are bound to it.
     pub controls: BTreeMap<Action, Vec<String>>,
+    /// The latest level of each physical control, from 0 to 1, by name.
     #[serde(skip)]
     levels: BTreeMap<String, f64>,
 }
 
 impl Bindings {
-    /// Moves a control to `level`, from 0 to 1. Returns the one-off actions that this presses.
+    /// Sets a control's level, from 0 to 1. If that is a new press, returns the one-shot actions bound to it.
     pub fn set(&mut self, control: &str, level: f64) -> Vec<Action> {
         let is_press = self.would_press(control, level);
         self.levels.insert(control.into(), level);
@@ -121,6 +139,7 @@ impl Bindings {
         bound.map(|(&action, _)| action).filter(|action| is_press && !action.is_analogue()).collect()
     }
 
+    /// Whether setting the control to `level` would be a new press: a rising edge through 0.5.
     pub fn would_press(&self, control: &str, level: f64) -> bool {
         level >= 0.5 && self.levels.get(control).is_none_or(|&before| before < 0.5)
     }
@@ -129,6 +148,7 @@ impl Bindings {
         self.levels.clear();
     }
 
+    /// The driver input from the analogue actions. Each takes the highest level among its controls.
     pub fn analogue(&self) -> DriverInput {
         let level = |action| {
             let names = self.controls.get(&action).into_iter().flatten();
@@ -153,7 +173,7 @@ mod tests {
     use crate::input::Profile;
 
     #[test]
-    fn one_lever_steers_its_way_and_both_brake() {
+    fn one_lever_steers_to_its_side_and_both_levers_brake() {
         let mut levers = Profile::load("twin-levers").unwrap().gamepad.bindings;
         levers.set("LeftStickY-", 0.75);
         assert_eq!((levers.analogue().steering, levers.analogue().brake), (0.75, 0.0));

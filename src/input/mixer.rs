@@ -1,4 +1,4 @@
-//! Makes one driver input of all the devices. It runs on the physics thread, and never allocates.
+//! Combines all devices into one driver input. It runs on the physics thread, and never allocates.
 
 use std::time::{Duration, Instant};
 
@@ -7,24 +7,29 @@ use super::{Action, Message, Profile};
 use crate::math::approach;
 use crate::vehicle::{CONTROLS, Dashboard, DriverInput, Gear};
 
-/// A key's control comes back this many times faster than it goes.
-const RELEASE_SPEED: f64 = 2.5;
+/// A keyboard control ramps back towards zero this many times faster than it ramps away from it.
+const RELEASE_RATE_FACTOR: f64 = 2.5;
 
+/// Holds the latest input of each kind of device, and the gear selector and switches that they share.
 pub struct Mixer {
     profile: Profile,
+    /// The keyboard's controls, before ramping.
     keys: DriverInput,
-    /// The keys, ramped as a hand or foot would move.
+    /// The keyboard's controls, rate-limited to move as a hand or foot would.
     ramped_keys: DriverInput,
-    pad: DriverInput,
-    /// Calibrated devices, and the steering of a pad among them.
+    gamepad: DriverInput,
+    /// The combined controls of the calibrated devices, without `stick`.
     wheel: DriverInput,
+    /// The steering of calibrated gamepads. It is kept apart because it is reduced at speed.
     stick: f64,
     rig: DriverInput,
-    rig_heard: Option<Instant>,
+    /// When the rig's last valid message arrived. `None` before the first.
+    last_rig_message: Option<Instant>,
+    /// The position of the gear selector.
     gear: Gear,
-    /// Where presses have left the range, the ABS and the traction control.
+    /// The toggled controls: low range, ABS and traction control. The other fields stay at their defaults.
     switches: DriverInput,
-    /// The kind of device that moved last.
+    /// The name of the kind of device that moved last, which the window shows beside the dials.
     pub in_hand: &'static str,
 }
 
@@ -35,17 +40,18 @@ impl Mixer {
             profile,
             keys: released,
             ramped_keys: released,
-            pad: released,
+            gamepad: released,
             wheel: released,
             stick: 0.0,
             rig: released,
-            rig_heard: None,
+            last_rig_message: None,
             gear: Gear::Drive,
             switches: released,
             in_hand: "keyboard",
         }
     }
 
+    /// Updates the stored state from a message. Messages that are not driver input are ignored.
     pub fn receive(&mut self, message: &Message, dashboard: &Dashboard) {
         self.in_hand = match message {
             Message::Keyboard(input) if *input != self.keys => "keyboard",
@@ -56,22 +62,22 @@ impl Mixer {
         };
         match *message {
             Message::Keyboard(input) => self.keys = input,
-            Message::Gamepad(input) => self.pad = input,
+            Message::Gamepad(input) => self.gamepad = input,
             Message::Calibrated(DeviceInput { input, stick, rotation }) => {
                 self.stick = stick;
-                // A wheel that turns further than the vehicle's own steers one to one.
-                let reach = rotation
+                // A wheel with more rotation than the vehicle's hand wheel is scaled to steer one to one.
+                let scale = rotation
                     .zip(dashboard.hand_wheel_lock)
                     .map_or(1.0, |(rotation, lock)| rotation / 2.0 / lock);
-                self.wheel = DriverInput { steering: input.steering * reach.max(1.0), ..input }.bounded();
+                self.wheel = DriverInput { steering: input.steering * scale.max(1.0), ..input }.bounded();
             }
             Message::Lever(gear) => self.gear = gear,
             Message::Rig { input, received, .. } => {
-                // The rig moves the lever only when its own lever moves, so keys can shift too.
+                // The rig sets the selector only when its own gear changes, so that keys can shift too.
                 if input.gear != self.rig.gear {
                     self.gear = input.gear;
                 }
-                (self.rig, self.rig_heard) = (input, Some(received));
+                (self.rig, self.last_rig_message) = (input, Some(received));
             }
             Message::Pressed(Action::LowRange) => self.switches.low_range = 1.0 - self.switches.low_range,
             Message::Pressed(Action::Abs) => {
@@ -80,7 +86,7 @@ impl Mixer {
             Message::Pressed(Action::TractionControl) => {
                 self.switches.traction_control = if dashboard.assists.traction_control { -1.0 } else { 1.0 }
             }
-            Message::Pressed(action) => self.gear = self.lever_after(action, dashboard),
+            Message::Pressed(action) => self.gear = self.selector_after(action, dashboard),
             Message::Throw { .. }
             | Message::Seek(_)
             | Message::Navigate(_)
@@ -89,23 +95,28 @@ impl Mixer {
         }
     }
 
-    /// Puts the lever and the switches where a replay has left them.
+    /// Sets the gear selector and the switches from `input`, as when the driver takes over from a replay.
     pub fn take_over_from(&mut self, input: &DriverInput) {
         let &DriverInput { gear, low_range, abs, traction_control, .. } = input;
         (self.gear, self.switches) =
             (gear, DriverInput { low_range, abs, traction_control, ..DriverInput::default() });
     }
 
-    /// Steering adds up, and the deepest pedal wins.
+    /// Returns the combined input for a step of `dt` seconds. Steering adds up, and the deepest pedal wins.
+    ///
+    /// Keyboard and gamepad steering is reduced as `speed`, m/s, rises. If the rig is silent, its throttle is
+    /// released and its brake applied.
     pub fn input(&mut self, speed: f64, now: Instant, dt: f64) -> DriverInput {
         self.ramp_keys(dt);
-        let lock = |half_lock_speed: f64| 1.0 / (1.0 + (speed * speed) / (half_lock_speed * half_lock_speed));
-        let (mut keys, mut pad, mut rig) = (self.ramped_keys, self.pad, self.rig);
-        keys.steering *= lock(self.profile.keyboard.half_lock_speed);
-        pad.steering = (pad.steering + self.stick) * lock(self.profile.gamepad.half_lock_speed);
+        let lock_fraction =
+            |half_lock_speed: f64| 1.0 / (1.0 + (speed * speed) / (half_lock_speed * half_lock_speed));
+        let (mut keys, mut gamepad, mut rig) = (self.ramped_keys, self.gamepad, self.rig);
+        keys.steering *= lock_fraction(self.profile.keyboard.half_lock_speed);
+        gamepad.steering =
+            (gamepad.steering + self.stick) * lock_fraction(self.profile.gamepad.half_lock_speed);
         if self.rig_is_silent(now) {
             // Another device's throttle overrides the brake, so that the vehicle can be driven home.
-            let brake = if keys.throttle.max(pad.throttle).max(self.wheel.throttle) > 0.0 {
+            let brake = if keys.throttle.max(gamepad.throttle).max(self.wheel.throttle) > 0.0 {
                 0.0
             } else {
                 self.profile.rig.silence_brake
@@ -113,18 +124,19 @@ impl Mixer {
             (rig.throttle, rig.brake) = (0.0, rig.brake.max(brake));
         }
 
-        let lever = DriverInput { gear: self.gear, ..self.switches };
-        [keys, pad, self.wheel, rig].into_iter().fold(lever, DriverInput::with).bounded().rounded()
+        let selector = DriverInput { gear: self.gear, ..self.switches };
+        [keys, gamepad, self.wheel, rig].into_iter().fold(selector, DriverInput::with).bounded().rounded()
     }
 
-    /// It has spoken, and lately.
+    /// Whether the rig has sent a valid message within the watchdog timeout.
     pub fn rig_is_live(&self, now: Instant) -> bool {
-        self.rig_heard.is_some() && !self.rig_is_silent(now)
+        self.last_rig_message.is_some() && !self.rig_is_silent(now)
     }
 
+    /// Whether the rig's watchdog has timed out. It is false before the rig's first message.
     pub fn rig_is_silent(&self, now: Instant) -> bool {
-        self.rig_heard.is_some_and(|heard| {
-            now.duration_since(heard) >= Duration::from_secs_f64(self.profile.rig.silence)
+        self.last_rig_message.is_some_and(|received| {
+            now.duration_since(received) >= Duration::from_secs_f64(self.profile.rig.silence)
         })
     }
 
@@ -137,11 +149,13 @@ impl Mixer {
                 self.profile.keyboard.pedal_time
             };
             let is_releasing = (target - *value) * *value < 0.0;
-            *value = approach(*value, target, dt / time * if is_releasing { RELEASE_SPEED } else { 1.0 });
+            *value =
+                approach(*value, target, dt / time * if is_releasing { RELEASE_RATE_FACTOR } else { 1.0 });
         }
     }
 
-    fn lever_after(&self, action: Action, dashboard: &Dashboard) -> Gear {
+    /// The selector position after `action`. Shifting from Drive starts at the gear that is engaged.
+    fn selector_after(&self, action: Action, dashboard: &Dashboard) -> Gear {
         let position = match self.gear {
             Gear::Drive => dashboard.gear,
             Gear::Neutral => 0,
@@ -168,9 +182,13 @@ mod tests {
     }
 
     #[test]
-    fn after_100_ms_of_silence_the_throttle_is_released_and_the_brake_is_on() {
+    fn after_100_ms_of_rig_silence_the_throttle_is_released_and_the_brake_is_on() {
         let (mut mixer, received) = (mixer(), Instant::now());
-        assert_eq!(mixer.input(0.0, received, 0.001), DriverInput::default(), "no rig has spoken yet");
+        assert_eq!(
+            mixer.input(0.0, received, 0.001),
+            DriverInput::default(),
+            "no rig message has arrived yet"
+        );
         let input = DriverInput { throttle: 0.6, steering: 0.2, ..DriverInput::default() };
         mixer.receive(&Message::Rig { input, wheel: 0.2, seq: None, received }, &Dashboard::default());
         assert_eq!(mixer.input(30.0, received + Duration::from_millis(99), 0.001), input);
@@ -179,7 +197,7 @@ mod tests {
     }
 
     #[test]
-    fn a_wheel_steers_one_to_one_if_it_can_and_keeps_its_lock_at_speed() {
+    fn a_wheel_with_spare_rotation_steers_one_to_one_and_keeps_its_lock_at_speed() {
         let (mut mixer, dashboard) =
             (mixer(), Dashboard { hand_wheel_lock: Some(4.0), ..Dashboard::default() });
         for (rotation, expected) in [(None, 0.25), (Some(4.0), 0.25), (Some(16.0), 0.5)] {
@@ -190,7 +208,7 @@ mod tests {
     }
 
     #[test]
-    fn a_switch_turns_off_what_is_on_and_on_what_is_off() {
+    fn a_switch_toggles_its_current_state() {
         let (mut mixer, mut dashboard) = (mixer(), Dashboard::default());
         dashboard.assists.abs = true;
         [Action::Abs, Action::TractionControl, Action::LowRange]

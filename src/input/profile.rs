@@ -1,4 +1,5 @@
-//! The control profile: bindings and settings for the keyboard, gamepads and the rig.
+//! The control profile: bindings and settings for the keyboard, gamepads, the rig, force feedback and
+//! calibrated devices.
 
 use std::path::PathBuf;
 
@@ -13,26 +14,29 @@ use crate::files::{
     unwritable,
 };
 
-/// Besides A to Z, 0 to 9 and F1 to F12.  Each is a place on a US keyboard, whatever the layout.
+/// The key names besides A to Z, 0 to 9 and F1 to F12. A name means the key's physical position on a US
+/// keyboard, whatever the layout.
 const NAMED_KEYS: &str = "Up Down Left Right Space Return Backspace Tab Escape Insert Delete Home End PageUp PageDown \
     LShift RShift LControl RControl LAlt RAlt Comma Period Slash Backslash Semicolon Apostrophe Minus Equals \
     LBracket RBracket Grave";
-/// The names are gilrs'.
+/// The gamepad button names, as gilrs spells them.
 const BUTTONS: &str = "South East North West C Z LeftTrigger LeftTrigger2 RightTrigger RightTrigger2 Select Start \
     Mode LeftThumb RightThumb DPadUp DPadDown DPadLeft DPadRight";
+/// The gamepad axis names, as gilrs spells them. A binding names a half axis, by appending `+` or `-`.
 const AXES: &str = "LeftStickX LeftStickY LeftZ RightStickX RightStickY RightZ";
 
+/// A loaded control profile, with every table present.
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub keyboard: KeyboardSpec,
     pub gamepad: GamepadSpec,
     pub rig: RigSpec,
     pub force: ForceSpec,
-    /// Of two with one id, the first counts.
+    /// The calibrated devices. If two have the same id, the first is used.
     pub devices: Vec<DeviceSpec>,
 }
 
-/// A table that is left out is the built-in profile's.
+/// A control profile file. A table that it leaves out is taken from the built-in profile.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ProfileSpec {
@@ -46,26 +50,28 @@ struct ProfileSpec {
     device: Vec<DeviceSpec>,
 }
 
+/// The profile's `[keyboard]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct KeyboardSpec {
-    /// For a held key to reach full lock, s.
+    /// The time that a held key takes to steer to full lock, s.
     pub steering_time: f64,
-    /// For a held key to press a pedal fully, s.
+    /// The time that a held key takes to press a pedal fully, s.
     pub pedal_time: f64,
     /// The road speed at which the keys give only half the lock, m/s.
     pub half_lock_speed: f64,
     pub bindings: Bindings,
 }
 
+/// The profile's `[gamepad]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct GamepadSpec {
-    /// Travel of a stick or trigger that does nothing.
+    /// The fraction of a stick's or trigger's travel that has no effect.
     pub dead_zone: f64,
-    /// Steering is the stick's travel to this power.
+    /// The exponent of the steering response: steering is the stick's travel raised to this power.
     pub steering_exponent: f64,
-    /// From 0 to 1, which is the default.
+    /// Rumble strength, from 0 to 1. The default is 1.
     pub rumble: Option<f64>,
     /// The road speed at which the stick gives only half the lock, m/s.
     pub half_lock_speed: f64,
@@ -75,22 +81,23 @@ pub struct GamepadSpec {
 impl Profile {
     pub const BUILT_IN: &str = "default";
 
+    /// Loads a built-in profile by name, or a profile file by path.
     pub fn load(name: &str) -> Result<Self, InputError> {
         let read = |name| {
             Document::open(&Location::find(Kind::Controls, name, None)?, Vec::new())?.parse::<ProfileSpec>()
         };
         let (given, base) = (read(name)?, read(Self::BUILT_IN)?);
-        let whole = "the built-in profile has every table";
+        let invariant = "the built-in profile has every table";
         Ok(Self {
-            keyboard: given.keyboard.or(base.keyboard).expect(whole),
-            gamepad: given.gamepad.or(base.gamepad).expect(whole),
-            rig: given.rig.or(base.rig).expect(whole),
-            force: given.force.or(base.force).expect(whole),
+            keyboard: given.keyboard.or(base.keyboard).expect(invariant),
+            gamepad: given.gamepad.or(base.gamepad).expect(invariant),
+            rig: given.rig.or(base.rig).expect(invariant),
+            force: given.force.or(base.force).expect(invariant),
             devices: given.device,
         })
     }
 
-    /// Adds those that `grouser calibrate` has saved.
+    /// Appends the devices that `grouser calibrate` has saved in the user's settings folder.
     pub fn with_saved_devices(mut self) -> Result<Self, InputError> {
         let entries = devices_folder()
             .and_then(|folder| std::fs::read_dir(folder).ok())
@@ -109,7 +116,8 @@ impl Profile {
         Ok(self)
     }
 
-    /// An earlier profile of the device is kept beside the new one.
+    /// Saves a device's calibration in the user's settings folder, and returns the file's path. The device's
+    /// previous file is kept beside it as `.toml.old`.
     pub fn save_device(spec: &DeviceSpec) -> Result<PathBuf, InputError> {
         let folder = devices_folder()
             .ok_or_else(|| InputError::new("there is no home folder to save the profile in"))?;
@@ -117,9 +125,9 @@ impl Profile {
         let tables = toml::to_string(&std::collections::BTreeMap::from([("device", [spec])]))
             .expect("a device has only string keys");
         let mut output = Output::to_update(&path)?;
-        let earlier = std::fs::read(&path).map_err(|error| unwritable(&path, error))?;
-        if !earlier.is_empty() {
-            Output::to_update(&path.with_extension("toml.old"))?.write(earlier)?;
+        let previous = std::fs::read(&path).map_err(|error| unwritable(&path, error))?;
+        if !previous.is_empty() {
+            Output::to_update(&path.with_extension("toml.old"))?.write(previous)?;
         }
         output.write(format!("format = 1\n\n{tables}"))?;
         Ok(path)
@@ -140,10 +148,11 @@ impl Validate for ProfileSpec {
     }
 }
 
-fn validate_names(bindings: &Bindings, what: &str, known: &[String], check: &mut Check) {
+/// Reports each bound name that is not in `known`. `noun` is what the error calls such a name.
+fn validate_names(bindings: &Bindings, noun: &str, known: &[String], check: &mut Check) {
     for (action, names) in &bindings.controls {
         for (index, name) in names.iter().enumerate().filter(|(_, name)| !known.contains(name)) {
-            check.require(&format!("bindings.{}.{index}", action.name()), false, unknown(what, name, known));
+            check.require(&format!("bindings.{}.{index}", action.name()), false, unknown(noun, name, known));
         }
     }
 }
@@ -170,11 +179,11 @@ impl Validate for GamepadSpec {
         check.within("steering_exponent", self.steering_exponent, Range(0.1, 10.0));
         check.within("half_lock_speed", self.half_lock_speed, POSITIVE);
         check.if_given("rumble", self.rumble, Range(0.0, 1.0));
-        let halves = AXES.split(' ').flat_map(|axis| ['+', '-'].map(|sign| format!("{axis}{sign}")));
+        let half_axes = AXES.split(' ').flat_map(|axis| ['+', '-'].map(|sign| format!("{axis}{sign}")));
         validate_names(
             &self.bindings,
             "control",
-            &halves.chain(BUTTONS.split(' ').map(String::from)).collect::<Vec<_>>(),
+            &half_axes.chain(BUTTONS.split(' ').map(String::from)).collect::<Vec<_>>(),
             check,
         );
     }
@@ -186,7 +195,7 @@ mod tests {
     use crate::files::mutation::assert_no_mistake_is_misread;
 
     #[test]
-    fn no_mistake_in_a_built_in_profile_is_misread() {
+    fn no_mutation_of_a_built_in_profile_is_misread() {
         assert_no_mistake_is_misread::<ProfileSpec>(Kind::Controls, None);
     }
 }

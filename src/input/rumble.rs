@@ -1,25 +1,29 @@
-//! How hard a pad shakes: with the jolts that the chassis takes.
+//! Computes the gamepad's rumble strength from the acceleration of the chassis.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::math::{Vec3, ramp};
 
-/// From beyond what tyres or a free fall can give, to a crash, m/s².
-const JOLTS: [f64; 2] = [15.0, 60.0];
-/// A jolt of full strength fades in this time, s.
+/// The accelerations at which rumble starts and reaches full strength, m/s². The first is beyond what tyres
+/// or a free fall can produce, and the second is a crash.
+const ACCELERATION_RANGE: [f64; 2] = [15.0, 60.0];
+/// The time that rumble takes to fade from full strength to zero, s.
 const FADE_TIME: f64 = 0.25;
 
-/// From 0 to 1. Taking it leaves 0, so a pad goes still once the steps stop.
+/// The peak rumble strength since it was last read, from 0 to 1, stored as the bits of an `f32`. The physics
+/// thread raises it, and the gamepad thread reads it.
 #[derive(Clone, Default)]
 pub struct Strength(Arc<AtomicU32>);
 
 impl Strength {
+    /// Returns the strength and resets it to 0, so the rumble stops when the simulation stops stepping.
     pub fn take(&self) -> f32 {
         f32::from_bits(self.0.swap(0, Relaxed))
     }
 }
 
+/// The physics thread's rumble envelope: an instant attack and a linear decay.
 #[derive(Default)]
 pub struct Rumble {
     pub strength: Strength,
@@ -27,9 +31,11 @@ pub struct Rumble {
 }
 
 impl Rumble {
+    /// Updates the strength from the chassis' velocity change, m/s, over a step of `dt` seconds.
     pub fn feel(&mut self, velocity_change: Vec3, dt: f64) {
-        self.level = ramp(velocity_change.norm() / dt, JOLTS[0], JOLTS[1]).max(self.level - dt / FADE_TIME);
-        // Positive floats order as their bits do.
+        self.level = ramp(velocity_change.norm() / dt, ACCELERATION_RANGE[0], ACCELERATION_RANGE[1])
+            .max(self.level - dt / FADE_TIME);
+        // Non-negative floats have the same order as their bit patterns, so an integer maximum works.
         self.strength.0.fetch_max((self.level as f32).abs().to_bits(), Relaxed);
     }
 }

@@ -1,4 +1,7 @@
-//! The cameras, which stay out of the ground and of what stands on it.
+//! The camera and its modes. It avoids the ground and static obstacles.
+//!
+//! Screen coordinates here are measured from the centre of the image, x right and y down, in units of half
+//! the image's height.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
@@ -10,66 +13,76 @@ use crate::physics::{Id, World};
 use crate::runtime::Frame;
 use crate::visual::{CameraMode as Mode, Finish};
 
-/// The tangent of half the upright field of view: from outside, and from the seat.
-const SPREADS: [f64; 2] = [0.45, 0.6];
-/// The chase camera's elevation, rad, and how long it takes to swing round behind, s.
+/// The tangent of half the vertical field of view: for the outside cameras, then for the cockpit camera.
+const TAN_HALF_FOVS: [f64; 2] = [0.45, 0.6];
+/// The chase camera's elevation on level ground, rad.
 const CHASE_ELEVATION: f64 = 0.2;
-const CHASE_LAG: f64 = 0.3;
-/// The eye keeps this far from the ground, m. It looks for room in steps of this elevation, up to this, rad.
+/// The time constant with which the camera follows the vehicle's heading and pitch, and avoids obstacles, s.
+const SMOOTHING_TIME: f64 = 0.3;
+/// The distance that the camera keeps from the ground and obstacles, m.
 const CLEARANCE: f64 = 0.4;
-const RISE: f64 = 0.04;
-const MAX_RISE: f64 = 1.1;
+/// The step in elevation of the search for an unobstructed view, rad.
+const LIFT_STEP: f64 = 0.04;
+/// The elevation at which that search gives up, rad.
+const MAX_LIFT_ELEVATION: f64 = 1.1;
 
-/// Where the eye stands from its target.
+/// The camera's position relative to its target, in spherical coordinates.
 #[derive(Clone, Copy)]
-struct Stance {
-    /// Of the line of sight, anticlockwise from +x, and downwards, rad.
+struct OrbitOffset {
+    /// The direction of the line of sight, anticlockwise from +x, rad.
     bearing: f64,
+    /// The angle by which the line of sight points downwards, rad.
     elevation: f64,
-    away: f64,
+    /// The distance from the target, m.
+    distance: f64,
 }
 
-impl Stance {
+impl OrbitOffset {
     fn pose(self, target: &Vec3) -> Pose {
         Pose::new(*target, &from_roll_pitch_yaw([0.0, self.elevation, self.bearing]))
-            .then(&Pose::at(Vec3::x() * -self.away))
+            .then(&Pose::at(Vec3::x() * -self.distance))
     }
 
-    /// How far back the eye can go before something that stands still comes between.
-    fn room(self, target: &Vec3, world: &World) -> f64 {
-        let reach = self.away + CLEARANCE;
+    /// The largest distance, up to the orbit's own, at which no static body blocks the view of the target, m.
+    /// A second ray, aimed lower, keeps the camera clear of the ground.
+    fn clear_distance(self, target: &Vec3, world: &World) -> f64 {
+        let ray_length = self.distance + CLEARANCE;
         let hit = |drop: f64| {
-            let way = (self.pose(target).position - Vec3::z() * drop - target).try_normalize(0.0)?;
+            let direction = (self.pose(target).position - Vec3::z() * drop - target).try_normalize(0.0)?;
             world
-                .cast_ray_at(|body: &Body| body.motion() == Motion::Static, target, &way, reach)
+                .cast_ray_at(|body: &Body| body.motion() == Motion::Static, target, &direction, ray_length)
                 .map(|(_, hit)| hit.distance)
-                .filter(|&distance| distance > 0.0)
+                .filter(|&hit_distance| hit_distance > 0.0)
         };
         let nearest = [0.0, CLEARANCE].into_iter().filter_map(hit).reduce(f64::min);
-        nearest.map_or(self.away, |distance| (distance - CLEARANCE).max(distance / 2.0).min(self.away))
+        nearest.map_or(self.distance, |nearest| (nearest - CLEARANCE).max(nearest / 2.0).min(self.distance))
     }
 }
 
+/// The camera's mode, pose and smoothing state.
 pub struct Camera {
     pub mode: Mode,
-    /// It looks along x, with z up.
+    /// The camera's pose in the world. It looks along its x axis, with z up.
     pub pose: Pose,
-    /// The vehicle's chassis. With none, the camera looks at where the bodies start.
-    subject: Option<usize>,
+    /// The body index of the vehicle's chassis. With no vehicle, the camera looks at where the bodies start.
+    chassis: Option<usize>,
+    /// The point that the camera orbits and looks at.
     target: Vec3,
-    /// Of what it looks at, m.
+    /// The diagonal of the chassis' or the scene's bounding box, m.
     size: f64,
+    /// The vehicle's smoothed yaw angle, rad.
     heading: f64,
-    /// How steeply the subject climbs, rad.
-    climb: f64,
-    stance: Stance,
-    /// Added to the elevation, to see over what is in the way, rad.
+    /// The vehicle's smoothed pitch angle, positive nose up, rad.
+    pitch: f64,
+    orbit: OrbitOffset,
+    /// The extra elevation that clears obstacles, smoothed, rad.
     lift: f64,
 }
 
+/// The bounds of the chassis in its own frame or, with none, of everything but the ground at the start.
 fn starting_bounds(frame: &Frame, chassis: Option<Id<Body>>) -> Aabb {
-    let (looks, world) = (&frame.scene, &frame.scene.world);
-    let visuals = looks.visuals.iter().filter(|visual| world[visual.body].is_present());
+    let (scene, world) = (&frame.scene, &frame.scene.world);
+    let visuals = scene.visuals.iter().filter(|visual| world[visual.body].is_present());
     let shown = visuals.filter(|visual| {
         chassis.map_or(!matches!(visual.finish, Finish::Ground), |body| body == visual.body)
     });
@@ -86,18 +99,18 @@ fn starting_bounds(frame: &Frame, chassis: Option<Id<Body>>) -> Aabb {
 
 impl Camera {
     pub fn new(frame: &Frame, mode: Mode) -> Self {
-        let subject = frame.scene.vehicle.clone().next();
-        let bounds = starting_bounds(frame, subject.map(Id::new));
+        let chassis = frame.scene.vehicle.clone().next();
+        let bounds = starting_bounds(frame, chassis.map(Id::new));
         let mut camera = Self {
             mode: Mode::Chase,
             pose: Pose::IDENTITY,
-            subject,
+            chassis,
             target: bounds.centre(),
             size: bounds.size().norm().max(3.0),
             // A scene with no vehicle is seen from the side.
-            heading: if subject.is_some() { 0.0 } else { -FRAC_PI_2 },
-            climb: 0.0,
-            stance: Stance { bearing: 0.0, elevation: 0.0, away: 1.0 },
+            heading: if chassis.is_some() { 0.0 } else { -FRAC_PI_2 },
+            pitch: 0.0,
+            orbit: OrbitOffset { bearing: 0.0, elevation: 0.0, distance: 1.0 },
             lift: 0.0,
         };
         camera.follow(frame, 1.0, f64::INFINITY);
@@ -106,49 +119,54 @@ impl Camera {
         camera
     }
 
+    /// The distance at which the vehicle or the scene fits the view, m.
     pub fn usual_distance(&self) -> f64 {
-        if self.subject.is_some() { 1.55 * self.size } else { 1.1 * self.size }
+        if self.chassis.is_some() { 1.55 * self.size } else { 1.1 * self.size }
     }
 
     pub fn eye(&self) -> Vec3 {
         self.pose.position
     }
 
+    /// The renderer's parameters. The shadow region grows with the distance, and is centred beyond the
+    /// target.
     pub fn outlook(&self) -> Outlook {
-        // In steps, since a new size makes every shadow's edge jump.
-        let reach = 2.0_f64.powf((3.0 * self.stance.away.max(self.usual_distance())).log2().ceil());
-        let middle = self.target + self.pose.axis(0).xy().push(0.0) * (0.4 * reach);
+        // Round up to a power of two, since every change of size makes the shadow edges jump.
+        let half_width = 2.0_f64.powf((3.0 * self.orbit.distance.max(self.usual_distance())).log2().ceil());
+        let centre = self.target + self.pose.axis(0).xy().push(0.0) * (0.4 * half_width);
         Outlook {
             eye: self.pose,
-            spread: SPREADS[usize::from(self.mode == Mode::Cockpit)],
-            shadows: (middle, reach),
+            spread: TAN_HALF_FOVS[usize::from(self.mode == Mode::Cockpit)],
+            shadows: (centre, half_width),
         }
     }
 
-    /// Whether a ball may be within a cone round all that is in view.
+    /// Conservative culling test: whether a sphere touches a cone that encloses the view frustum.
     pub fn may_see(&self, centre: &Vec3, radius: f64) -> bool {
         const HALF_ANGLE: f64 = 1.05;
-        let way = centre - self.eye();
-        way.norm() <= radius || way.angle(&self.pose.axis(0)) < HALF_ANGLE + (radius / way.norm()).asin()
+        let offset = centre - self.eye();
+        offset.norm() <= radius
+            || offset.angle(&self.pose.axis(0)) < HALF_ANGLE + (radius / offset.norm()).asin()
     }
 
-    /// The unit vector through a point of the picture, given from its middle in half its height.
+    /// The unit direction, in world axes, of the ray through a point in screen coordinates.
     pub fn sight_line(&self, point: Vec2) -> Vec3 {
         self.pose.vector(&Vec3::new(1.0 / self.outlook().spread, -point.x, -point.y)).normalize()
     }
 
-    /// The point of the picture at which it sees a point of the world.
+    /// The screen coordinates of a world point. `None` if it is behind the camera.
     pub fn project(&self, point: &Vec3) -> Option<Vec2> {
         let local = self.pose.local_point(point);
         (local.x > 0.0).then(|| -local.yz() / (local.x * self.outlook().spread))
     }
 
+    /// Enters a mode. With no vehicle, every mode but `Top` becomes `Free`.
     fn set_mode(&mut self, mode: Mode) {
-        self.mode = if self.subject.is_some() || mode == Mode::Top { mode } else { Mode::Free };
+        self.mode = if self.chassis.is_some() || mode == Mode::Top { mode } else { Mode::Free };
         if self.mode == Mode::Orbit {
             self.stand_at([35.0, 13.0, self.usual_distance()]);
         } else if self.mode == Mode::Free {
-            self.stance = self.chasing();
+            self.orbit = self.chase_offset();
         }
     }
 
@@ -158,65 +176,70 @@ impl Camera {
             Mode::Cockpit => Mode::Orbit,
             Mode::Orbit => Mode::Top,
             Mode::Top => Mode::Free,
-            Mode::Free if self.subject.is_some() => Mode::Chase,
+            Mode::Free if self.chassis.is_some() => Mode::Chase,
             Mode::Free => Mode::Top,
         });
     }
 
-    /// Degrees round from behind, degrees above the slope, and metres away.
-    pub fn stand_at(&mut self, [round, up, away]: [f64; 3]) {
-        let elevation = (up.to_radians() - self.climb * round.to_radians().cos()).min(FRAC_PI_2);
-        (self.mode, self.stance) =
-            (Mode::Orbit, Stance { bearing: self.heading - round.to_radians(), elevation, away });
+    /// Switches to an orbit at an azimuth from behind the vehicle and an elevation above the slope, both in
+    /// degrees, and at a distance, m.
+    pub fn stand_at(&mut self, [azimuth, elevation, distance]: [f64; 3]) {
+        let elevation = (elevation.to_radians() - self.pitch * azimuth.to_radians().cos()).min(FRAC_PI_2);
+        (self.mode, self.orbit) =
+            (Mode::Orbit, OrbitOffset { bearing: self.heading - azimuth.to_radians(), elevation, distance });
     }
 
-    /// A drag, in half the picture's height, and the clicks of a mouse wheel. The chase camera turns into an orbit.
+    /// Orbits by a mouse drag, in screen coordinates, and zooms by mouse wheel `clicks`. The chase camera
+    /// becomes an orbit camera.
     pub fn turn(&mut self, drag: Vec2, clicks: f64) {
         if self.mode == Mode::Chase {
             self.mode = Mode::Orbit;
         }
-        let Stance { bearing, elevation, away } = self.stance;
-        self.stance = Stance {
+        let OrbitOffset { bearing, elevation, distance } = self.orbit;
+        self.orbit = OrbitOffset {
             bearing: bearing - 2.0 * drag.x,
             elevation: (elevation + 2.0 * drag.y).clamp(-0.3, FRAC_PI_2),
-            away: (away * 0.9_f64.powf(clicks)).clamp(1.0, 1000.0),
+            distance: (distance * 0.9_f64.powf(clicks)).clamp(1.0, 1000.0),
         };
     }
 
-    /// Slides the free camera over the ground.
+    /// Moves the free camera's target over the ground by a mouse drag, in screen coordinates.
     pub fn pan(&mut self, drag: Vec2, frame: &Frame) {
         if self.mode == Mode::Free {
-            let slid = self.target
-                + from_roll_pitch_yaw([0.0, 0.0, self.stance.bearing])
+            let panned = self.target
+                + from_roll_pitch_yaw([0.0, 0.0, self.orbit.bearing])
                     * Vec3::new(drag.y, drag.x, 0.0)
-                    * self.stance.away;
-            let above = slid + Vec3::z() * self.stance.away;
+                    * self.orbit.distance;
+            let above = panned + Vec3::z() * self.orbit.distance;
             let ground = frame.scene.world.cast_ray_at(
                 |body| body.motion() == Motion::Static,
                 &above,
                 &-Vec3::z(),
-                self.stance.away + CLEARANCE,
+                self.orbit.distance + CLEARANCE,
             );
-            self.target = ground.map_or(slid, |(_, hit)| above + Vec3::z() * (CLEARANCE - hit.distance));
+            self.target = ground.map_or(panned, |(_, hit)| above + Vec3::z() * (CLEARANCE - hit.distance));
         }
     }
 
-    fn chasing(&self) -> Stance {
-        // Going downhill it rises, so that the hill does not come between.
-        Stance {
+    /// The chase camera's position behind the vehicle.
+    fn chase_offset(&self) -> OrbitOffset {
+        // The camera rises when the vehicle goes downhill, so that the slope does not block the view.
+        OrbitOffset {
             bearing: self.heading,
-            elevation: CHASE_ELEVATION - self.climb.min(0.3 * self.climb),
-            away: self.usual_distance(),
+            elevation: CHASE_ELEVATION - self.pitch.min(0.3 * self.pitch),
+            distance: self.usual_distance(),
         }
     }
 
-    /// `elapsed` is the time since the last picture, s. Each lag is exponential in it, so the refresh rate does not matter.
+    /// Updates the pose for a rendered frame. `elapsed` is the real time since the previous one, s; infinity
+    /// skips the smoothing. The smoothing is exponential in `elapsed`, so it does not depend on the frame
+    /// rate.
     pub fn follow(&mut self, frame: &Frame, blend: f64, elapsed: f64) {
-        let catch_up = 1.0 - (-elapsed / CHASE_LAG).exp();
-        if let Some((position, orientation)) = self.subject.map(|subject| frame.body_pose(subject, blend)) {
+        let smoothing = 1.0 - (-elapsed / SMOOTHING_TIME).exp();
+        if let Some((position, orientation)) = self.chassis.map(|chassis| frame.body_pose(chassis, blend)) {
             let ahead = orientation * Vec3::x();
-            self.heading += ((ahead.y.atan2(ahead.x) - self.heading + PI).rem_euclid(TAU) - PI) * catch_up;
-            self.climb += (ahead.z.clamp(-0.6, 0.6).asin() - self.climb) * catch_up;
+            self.heading += ((ahead.y.atan2(ahead.x) - self.heading + PI).rem_euclid(TAU) - PI) * smoothing;
+            self.pitch += (ahead.z.clamp(-0.6, 0.6).asin() - self.pitch) * smoothing;
             if self.mode != Mode::Free {
                 self.target = position + Vec3::z() * (0.1 * self.size);
             }
@@ -227,32 +250,37 @@ impl Camera {
             }
         }
         match self.mode {
-            Mode::Chase => self.stance = self.chasing(),
+            Mode::Chase => self.orbit = self.chase_offset(),
             Mode::Top => {
-                self.stance = Stance {
+                self.orbit = OrbitOffset {
                     bearing: self.heading,
                     elevation: FRAC_PI_2,
-                    away: self.usual_distance() * if self.subject.is_some() { 3.0 } else { 1.0 },
+                    distance: self.usual_distance() * if self.chassis.is_some() { 3.0 } else { 1.0 },
                 };
-                self.pose = self.stance.pose(&self.target);
+                self.pose = self.orbit.pose(&self.target);
                 return;
             }
             _ => {}
         }
-        self.keep_clear(&frame.scene.world, catch_up);
+        self.avoid_obstacles(&frame.scene.world, smoothing);
     }
 
-    /// It rises to see over what is in the way. Until it has, and under a roof, it comes closer.
-    fn keep_clear(&mut self, world: &World, catch_up: f64) {
-        let lifted = |lift: f64| Stance { elevation: self.stance.elevation + lift, ..self.stance };
-        let mut lifts =
-            (0..).map(|step| f64::from(step) * RISE).take_while(|&lift| lifted(lift).elevation < MAX_RISE);
-        let wanted =
-            lifts.find(|&lift| lifted(lift).room(&self.target, world) == self.stance.away).unwrap_or(0.0);
-        let lift = self.lift + (wanted - self.lift) * catch_up;
-        let stance = lifted(lift);
-        (self.lift, self.pose) =
-            (lift, Stance { away: stance.room(&self.target, world), ..stance }.pose(&self.target));
+    /// Sets the pose, raising the camera smoothly to see over obstacles. While the view is still blocked, as
+    /// under a roof, the camera moves closer instead.
+    fn avoid_obstacles(&mut self, world: &World, smoothing: f64) {
+        let lifted = |lift: f64| OrbitOffset { elevation: self.orbit.elevation + lift, ..self.orbit };
+        let mut lifts = (0..)
+            .map(|step| f64::from(step) * LIFT_STEP)
+            .take_while(|&lift| lifted(lift).elevation < MAX_LIFT_ELEVATION);
+        let target_lift = lifts
+            .find(|&lift| lifted(lift).clear_distance(&self.target, world) == self.orbit.distance)
+            .unwrap_or(0.0);
+        let lift = self.lift + (target_lift - self.lift) * smoothing;
+        let orbit = lifted(lift);
+        (self.lift, self.pose) = (
+            lift,
+            OrbitOffset { distance: orbit.clear_distance(&self.target, world), ..orbit }.pose(&self.target),
+        );
     }
 }
 
@@ -262,7 +290,8 @@ mod tests {
     use crate::sim::{BodySpec, Scenario, Simulation};
     use crate::{DriverInput, ShapeSpec};
 
-    fn beside(size: [f64; 3], position: [f64; 3]) -> Simulation {
+    /// A sedan on flat ground, with a static box of the given size and position.
+    fn sedan_with_box(size: [f64; 3], position: [f64; 3]) -> Simulation {
         let (mut scenario, mut block) =
             (Scenario::new("flat").unwrap(), BodySpec::new("block", ShapeSpec::cuboid(size), 1.0));
         (block.position, block.motion, block.mass) = (position, Motion::Static, None);
@@ -273,8 +302,11 @@ mod tests {
 
     #[test]
     fn a_camera_sees_over_a_wall_and_stays_above_the_ground_and_under_a_roof() {
-        let frame =
-            Frame::still(&beside([1.0, 20.0, 3.0], [-5.0, 0.0, 1.5]), Default::default(), Default::default());
+        let frame = Frame::still(
+            &sedan_with_box([1.0, 20.0, 3.0], [-5.0, 0.0, 1.5]),
+            Default::default(),
+            Default::default(),
+        );
         let mut camera = Camera::new(&frame, Mode::Chase);
         let sight = camera.eye() - camera.target;
         assert!(
@@ -286,14 +318,17 @@ mod tests {
         camera.follow(&frame, 1.0, 0.01);
         assert!(camera.eye().z > 0.1);
 
-        let frame =
-            Frame::still(&beside([40.0, 40.0, 1.0], [0.0, 0.0, 2.5]), Default::default(), Default::default());
+        let frame = Frame::still(
+            &sedan_with_box([40.0, 40.0, 1.0], [0.0, 0.0, 2.5]),
+            Default::default(),
+            Default::default(),
+        );
         assert!((1.0..2.0).contains(&Camera::new(&frame, Mode::Chase).eye().z));
     }
 
     #[test]
     fn the_chase_camera_takes_the_same_path_at_any_refresh_rate() {
-        let mut simulation = beside([1.0; 3], [-50.0, 0.0, 0.5]);
+        let mut simulation = sedan_with_box([1.0; 3], [-50.0, 0.0, 0.5]);
         let mut cameras = [33, 16, 4].map(|steps| {
             (
                 steps,
@@ -310,7 +345,7 @@ mod tests {
                 );
             }
         }
-        // A lag that is sampled differs by half a picture's turn: 0.017 s at under 1 rad/s, from 8 m.
+        // Sampling the lag shifts it by half a frame: 0.017 s at under 1 rad/s, seen from 8 m.
         assert!(cameras[0].1.heading > 0.5);
         assert!(cameras.iter().all(|(_, camera)| (camera.eye() - cameras[2].1.eye()).norm() < 0.14));
     }

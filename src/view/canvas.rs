@@ -1,4 +1,5 @@
-//! Opens something to draw on, or says why there is nothing.
+//! Opens the render target, a window or an offscreen surface, and turns kiss3d's failures into error
+//! messages.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;
@@ -17,22 +18,26 @@ use super::textures;
 use crate::math::{Pose, Quat, Vec3};
 use crate::physics::geometry::Shape;
 
+/// The size of a screenshot in pixels, and the window's initial size with a GPU.
 const SIZE: [u32; 2] = [1280, 720];
 
+/// A render target with its renderer, overlay painter and event queue.
 pub struct Canvas {
     surface: kiss3d::window::Canvas,
-    events: mpsc::Receiver<WindowEvent>,
+    event_queue: mpsc::Receiver<WindowEvent>,
     renderer: Renderer,
     pub(super) pen: Pen,
+    /// Whether this is a window on a software renderer, which gets lower quality and a lower frame rate.
     pub(super) is_frugal: bool,
-    /// Last, so that it goes last.
-    _device: Device,
+    /// Declared last, so that it is dropped after every GPU resource.
+    _device: DeviceGuard,
 }
 
-/// kiss3d keeps the device in a thread-local, which wgpu cannot drop while the thread ends.
-struct Device;
+/// Releases the graphics device when dropped. kiss3d keeps the device in a thread-local, and wgpu cannot drop
+/// it during thread exit.
+struct DeviceGuard;
 
-impl Drop for Device {
+impl Drop for DeviceGuard {
     fn drop(&mut self) {
         Context::reset();
     }
@@ -43,6 +48,7 @@ fn setup(quality: Quality) -> Option<CanvasSetup> {
 }
 
 impl Canvas {
+    /// Opens the window. The error is a message for the user.
     pub fn window() -> Result<Self, String> {
         let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         if cfg!(target_os = "linux")
@@ -55,14 +61,16 @@ impl Canvas {
                 let (sender, events) = mpsc::channel();
                 (block_on(kiss3d::window::Canvas::open(attributes, setup(quality), sender)), events)
             };
-            // A hidden window finds the device. Asking wgpu would connect to X and leave, at which a bare Xvfb resets.
+            // Open a hidden window to find the adapter. Querying wgpu directly would connect to the X server
+            // and disconnect again, which makes a bare Xvfb reset.
             let _probe = open(
                 WindowAttributes::default().with_visible(false).with_inner_size(LogicalSize::new(8, 8)),
                 Quality::FRUGAL,
             );
-            // Keys are read once a picture, so a software renderer must do less to stay drivable.
-            let is_frugal = render::is_software(&Context::get().adapter);
-            let (quality, [width, height]) = if is_frugal {
+            // Keys are polled once for each rendered frame, so a software renderer must do less to stay
+            // drivable.
+            let is_software = render::is_software(&Context::get().adapter);
+            let (quality, [width, height]) = if is_software {
                 (Quality::FRUGAL, SIZE.map(|pixels| pixels / 2))
             } else {
                 (Quality::FULL, SIZE)
@@ -71,59 +79,64 @@ impl Canvas {
                 .with_title("grouser")
                 .with_inner_size(LogicalSize::new(width, height));
             let (surface, events) = open(attributes, quality);
-            Self::on(surface, events, quality, is_frugal)
+            Self::from_surface(surface, events, quality, is_software)
         })
     }
 
+    /// Opens a render target with no window, for screenshots.
     pub(super) fn offscreen() -> Result<Self, String> {
         let ((sender, events), [width, height]) = (mpsc::channel(), SIZE);
         let open = kiss3d::window::Canvas::open_headless(width, height, setup(Quality::FULL), sender);
-        catch_failure(|| Self::on(block_on(open), events, Quality::FULL, false))
+        catch_failure(|| Self::from_surface(block_on(open), events, Quality::FULL, false))
     }
 
-    fn on(
+    fn from_surface(
         surface: kiss3d::window::Canvas,
         events: mpsc::Receiver<WindowEvent>,
         quality: Quality,
-        is_frugal: bool,
+        is_software: bool,
     ) -> Self {
         Self {
             renderer: Renderer::new(quality, textures::grain()),
             pen: Pen::new(surface.size()),
             surface,
-            events,
-            is_frugal,
-            _device: Device,
+            event_queue: events,
+            is_frugal: is_software,
+            _device: DeviceGuard,
         }
     }
 
+    /// Returns the pending window events, and resizes the overlay to match the window.
     pub(super) fn events(&mut self) -> Vec<WindowEvent> {
         self.surface.poll_events();
         self.pen.resize(self.surface.size());
-        self.events.try_iter().collect()
+        self.event_queue.try_iter().collect()
     }
 
-    /// With what the pen has drawn on top. A hidden window shows nothing.
-    pub(super) fn show(&mut self, outlook: &Outlook, list: &List) {
-        if let Some(picture) = self.surface.get_current_texture() {
-            self.draw(&picture.texture, outlook, list);
-            self.surface.present(picture);
+    /// Draws the scene with the overlay on top, presents it, and clears the overlay. Nothing is drawn while
+    /// the window is hidden.
+    pub(super) fn show(&mut self, view_params: &Outlook, list: &List) {
+        if let Some(surface_texture) = self.surface.get_current_texture() {
+            self.draw(&surface_texture.texture, view_params, list);
+            self.surface.present(surface_texture);
         }
         self.pen.clear();
     }
 
-    /// The sky and a word. It has the driver compile the shaders, while the drive is still being made ready.
+    /// Shows a loading screen. Drawing it makes the graphics driver compile the shaders while the drive
+    /// loads.
     pub fn show_loading(&mut self) -> Result<(), String> {
         catch_failure(|| {
-            let (mut list, middle) = (List::seen_from(Vec3::zeros()), self.pen.size() / 2.0);
+            let (mut list, centre) = (List::seen_from(Vec3::zeros()), self.pen.size() / 2.0);
             let ground = render::Figure::new(super::meshes::of_shape(&Shape::Plane), [0.4; 3], 0.0);
             list.put(&ground, &(Vec3::z() * -2.0), &Quat::identity());
-            self.pen.label("loading", middle.into(), super::pen::SMALL, super::pen::INK);
+            self.pen.label("loading", centre.into(), super::pen::SMALL, super::pen::INK);
             self.show(&Outlook { eye: Pose::IDENTITY, spread: 0.5, shadows: (Vec3::zeros(), 1.0) }, &list);
         })
     }
 
-    pub(super) fn photograph(&mut self, outlook: &Outlook, list: &List) -> image::RgbImage {
+    /// Draws the scene and the overlay into a texture, and reads the image back.
+    pub(super) fn photograph(&mut self, view_params: &Outlook, list: &List) -> image::RgbImage {
         let (target, mut pixels) = (
             render::render_target(
                 SIZE,
@@ -133,18 +146,18 @@ impl Canvas {
             ),
             Vec::new(),
         );
-        self.draw(&target, outlook, list);
+        self.draw(&target, view_params, list);
         self.surface.copy_texture_to_readback(&target);
         self.surface.read_pixels(&mut pixels, 0, 0, SIZE[0] as usize, SIZE[1] as usize);
         image::imageops::flip_vertical(
-            &image::RgbImage::from_vec(SIZE[0], SIZE[1], pixels).expect("it has read them all"),
+            &image::RgbImage::from_vec(SIZE[0], SIZE[1], pixels).expect("the buffer holds every pixel"),
         )
     }
 
-    fn draw(&mut self, target: &wgpu::Texture, outlook: &Outlook, list: &List) {
+    fn draw(&mut self, target: &wgpu::Texture, view_params: &Outlook, list: &List) {
         let (context, view) = (Context::get(), target.create_view(&Default::default()));
         let mut encoder = context.create_command_encoder(None);
-        self.renderer.draw(&mut encoder, &self.surface, &view, outlook, list, &self.pen.corners);
+        self.renderer.draw(&mut encoder, &self.surface, &view, view_params, list, &self.pen.corners);
         self.pen.draw_text(&mut RenderContext2dEncoder {
             encoder: &mut encoder,
             color_view: &view,
@@ -157,12 +170,13 @@ impl Canvas {
     }
 }
 
-/// kiss3d reports a missing display, library or graphics driver only by panicking.
+/// Runs `work`, and turns a panic on this thread into a message for the user, without printing it. kiss3d
+/// reports a missing display, library or graphics driver only by panicking.
 pub(super) fn catch_failure<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    let (usual_hook, this_thread) = (panic::take_hook(), std::thread::current().id());
+    let (previous_hook, this_thread) = (panic::take_hook(), std::thread::current().id());
     panic::set_hook(Box::new(move |info| {
         if std::thread::current().id() != this_thread {
-            usual_hook(info);
+            previous_hook(info);
         }
     }));
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
@@ -171,7 +185,7 @@ pub(super) fn catch_failure<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         let message =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         match message.unwrap_or("the renderer has failed") {
-            // kiss3d does not tell wgpu of the display, without which OpenGL cannot draw in a window.
+            // kiss3d does not pass the display handle to wgpu, and without it OpenGL cannot draw in a window.
             text if text.contains("surface") && text.contains("adapter") => {
                 "no window (it needs a Vulkan driver; on Debian, install mesa-vulkan-drivers)".into()
             }

@@ -1,22 +1,24 @@
-//! Another drive's vehicle, shown where it was at the same time.
+//! The ghost: a recorded drive's vehicle, shown translucent where it was at the same simulated time.
 
 use crate::replay::{Puppet, Replay};
 use crate::runtime::Frame;
 use crate::sim::{Error, Simulation};
 
+/// Plays a replay's stored poses into a simulation of its own, which is never stepped.
 pub struct Ghost {
-    puppet: Puppet,
+    player: Puppet,
     simulation: Simulation,
 }
 
 impl Ghost {
     pub fn new(replay: Replay) -> Result<Self, Error> {
-        Puppet::new(replay).map(|(puppet, simulation)| Self { puppet, simulation })
+        Puppet::new(replay).map(|(player, simulation)| Self { player, simulation })
     }
 
-    /// Where its file turns out to be damaged, it stays where it was.
+    /// The ghost's state at `time`, s. If the replay turns out to be damaged there, the ghost keeps its last
+    /// pose.
     pub(super) fn frame_at(&mut self, time: f64) -> Frame {
-        self.puppet.pose(time, &mut self.simulation).ok();
+        self.player.pose(time, &mut self.simulation).ok();
         Frame::still(&self.simulation, Default::default(), Default::default())
     }
 }

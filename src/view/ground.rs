@@ -1,4 +1,5 @@
-//! Draws the ground. A plane or a height field is a quadtree of tiles, finest near the eye.
+//! Draws the ground. A triangle mesh or a plain plane is a single drawable. A height field, or a plane with
+//! soil or varied colour, is a quadtree of tiles that are finest near the camera.
 
 use std::time::{Duration, Instant};
 
@@ -16,35 +17,39 @@ use crate::physics::ruts::CELL;
 use crate::runtime::Frame;
 use crate::visual::Ground;
 
-/// Of the largest tiles, which are 2 km wide.
+/// The level of the largest tiles, which are 2 km wide.
 const TOP_LEVEL: u32 = 8;
-/// A tile is split when the eye is nearer than this many of its sides.
-const DETAIL: f64 = 0.8;
-/// For new tiles in each picture.
-const BUDGET: Duration = Duration::from_millis(4);
-/// A tile is kept for this many pictures after it was last needed.
-const MEMORY: u64 = 120;
+/// A tile is split when the camera is nearer to it than this multiple of its side.
+const SPLIT_DISTANCE: f64 = 0.8;
+/// The time that each rendered frame may spend on building tiles.
+const TILE_BUDGET: Duration = Duration::from_millis(4);
+/// A tile is kept for this many rendered frames after its last use.
+const TILE_LIFETIME: u64 = 120;
+/// The side of the texture that covers a mesh terrain.
 const MESH_TEXELS: usize = 2048;
 
+/// The ground's render state: its single drawable, or its cache of tiles.
 pub struct Landscape {
     ground: Ground,
 
-    /// A mesh or a plain plane is one figure.
-    whole: Option<Figure>,
-    /// A mesh keeps its shape, and its ruts are stains on it.
-    stains: Option<(Figure, Instant)>,
+    /// The single drawable of a mesh or a plain plane. `None` if the ground is tiled.
+    single: Option<Figure>,
+    /// Dark decals that show the ruts on a mesh, which is not deformed, and when they were built.
+    rut_decals: Option<(Figure, Instant)>,
     tiles: FnvHashMap<Square, Tile>,
     ruts: RutMap,
+    /// The squares in which a rut has ever changed.
     rutted: FnvHashSet<Square>,
-    picture: u64,
-    /// Takes the place of `BUDGET` for the next picture.
+    /// The number of frames rendered with tiles so far.
+    frame_number: u64,
+    /// Replaces `TILE_BUDGET` for the next rendered frame only.
     pub patience: Option<Duration>,
 }
 
 impl Landscape {
     pub fn new(ground: &Ground) -> Self {
         let (bounds, is_plane) = (ground.shape.bounds(&Pose::IDENTITY), matches!(ground.shape, Shape::Plane));
-        let whole = match &ground.shape {
+        let single = match &ground.shape {
             Shape::Mesh(mesh) if !ground.is_plain => {
                 let (corner, size) = (bounds.min.xy(), bounds.size().xy());
                 let texture = textures::of_pixels(
@@ -60,52 +65,65 @@ impl Landscape {
             )),
             _ => None,
         };
-        let whole = whole.map(|figure| Figure { is_two_sided: !is_plane, casts_shadow: !is_plane, ..figure });
-        let (stains, tiles, ruts, rutted) = Default::default();
-        Self { ground: ground.clone(), whole, stains, tiles, ruts, rutted, picture: 0, patience: None }
-    }
-
-    pub fn show(&mut self, frame: &Frame, camera: &Camera, list: &mut List) {
-        if let (Some(figure), Shape::Plane) = (&self.whole, &self.ground.shape) {
-            // It moves under the camera by whole repeats of its texture.
-            let plane = &self.ground.pose;
-            let under_camera =
-                plane.local_point(&camera.eye()).xy().map(|along| (along / TILE).round() * TILE);
-            list.put(figure, &plane.point(&under_camera.push(0.0)), &plane.orientation());
-        } else if self.whole.is_some() {
-            self.stain(frame);
-            for figure in self.whole.iter().chain(self.stains.as_ref().map(|(figure, _)| figure)) {
-                list.put(figure, &Vec3::zeros(), &Quat::identity());
-            }
-        } else {
-            self.show_tiles(frame, camera, list);
+        let single =
+            single.map(|drawable| Figure { is_two_sided: !is_plane, casts_shadow: !is_plane, ..drawable });
+        let (rut_decals, tiles, ruts, rutted) = Default::default();
+        Self {
+            ground: ground.clone(),
+            single,
+            rut_decals,
+            tiles,
+            ruts,
+            rutted,
+            frame_number: 0,
+            patience: None,
         }
     }
 
-    fn stain(&mut self, frame: &Frame) {
-        const NEAR: f64 = 0.02;
+    pub fn show(&mut self, frame: &Frame, camera: &Camera, list: &mut List) {
+        if let (Some(drawable), Shape::Plane) = (&self.single, &self.ground.shape) {
+            // Keep the quad under the camera, moving it by whole texture periods so that the motion is
+            // invisible.
+            let plane = &self.ground.pose;
+            let under_camera =
+                plane.local_point(&camera.eye()).xy().map(|coordinate| (coordinate / TILE).round() * TILE);
+            list.put(drawable, &plane.point(&under_camera.push(0.0)), &plane.orientation());
+        } else if self.single.is_some() {
+            self.update_rut_decals(frame);
+            for drawable in self.single.iter().chain(self.rut_decals.as_ref().map(|(drawable, _)| drawable)) {
+                list.put(drawable, &Vec3::zeros(), &Quat::identity());
+            }
+        } else {
+            self.draw_tiles(frame, camera, list);
+        }
+    }
+
+    /// Rebuilds the rut decals if the ruts have changed, at most twice a second.
+    fn update_rut_decals(&mut self, frame: &Frame) {
+        /// The height of a decal above the mesh, which prevents z-fighting, m.
+        const DECAL_OFFSET: f64 = 0.02;
         let mut has_changed = false;
-        if self.stains.as_ref().is_none_or(|(_, made)| made.elapsed() > Duration::from_millis(500)) {
+        if self.rut_decals.as_ref().is_none_or(|(_, built)| built.elapsed() > Duration::from_millis(500)) {
             self.ruts.follow(&frame.ruts, |_| has_changed = true);
         }
         if has_changed {
             let (shape, top) = (&self.ground.shape, self.ground.shape.bounds(&Pose::IDENTITY).max.z + 1.0);
-            let square = |place: &[i64; 2]| {
-                let middle = Vec2::from(place.map(|along| along as f64 * CELL));
-                let hit = cast_ray(shape, &Pose::IDENTITY, &middle.push(top), &-Vec3::z(), 1e7)?;
+            let square = |index: &[i64; 2]| {
+                let centre = Vec2::from(index.map(|coordinate| coordinate as f64 * CELL));
+                let hit = cast_ray(shape, &Pose::IDENTITY, &centre.push(top), &-Vec3::z(), 1e7)?;
                 let corner = |(x, y): (f64, f64)| {
-                    (middle + Vec2::new(x, y) * (CELL / 2.0)).push(
-                        top - hit.distance + NEAR
+                    (centre + Vec2::new(x, y) * (CELL / 2.0)).push(
+                        top - hit.distance + DECAL_OFFSET
                             - hit.normal.xy().dot(&Vec2::new(x, y)) * CELL / 2.0 / hit.normal.z.max(0.1),
                     )
                 };
                 Some([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)].map(corner))
             };
-            self.stains = None;
+            self.rut_decals = None;
             let squares: Vec<_> = self.ruts.depths.keys().filter_map(square).collect();
             if let Some(first) = squares.first() {
                 let colour = self.ground.paint.colour_at(&first[0].xy(), CELL).map(|channel| 0.65 * channel);
-                self.stains = Some((
+                self.rut_decals = Some((
                     Figure { casts_shadow: false, ..Figure::new(meshes::quads(&squares), colour, 0.0) },
                     Instant::now(),
                 ));
@@ -113,69 +131,80 @@ impl Landscape {
         }
     }
 
-    fn show_tiles(&mut self, frame: &Frame, camera: &Camera, list: &mut List) {
+    /// Marks the tiles with changed ruts as stale, evicts unused ones, and draws the 3 by 3 top-level squares
+    /// around the camera.
+    fn draw_tiles(&mut self, frame: &Frame, camera: &Camera, list: &mut List) {
         self.ruts.follow(&frame.ruts, |cell| {
             for (level, (x, y)) in (0..=RUT_LEVELS).flat_map(|level| {
-                [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(|way| (level, way))
+                [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(|offset| (level, offset))
             }) {
                 let square = Square::under(&(cell + Vec2::new(x, y) * CELL), level);
                 self.rutted.insert(square);
                 self.tiles.get_mut(&square).into_iter().for_each(|tile| tile.is_stale = true);
             }
         });
-        let (deadline, middle) = (
-            Some(Instant::now() + self.patience.take().unwrap_or(BUDGET)),
+        let (deadline, centre) = (
+            Some(Instant::now() + self.patience.take().unwrap_or(TILE_BUDGET)),
             Square::under(&camera.eye().xy(), TOP_LEVEL),
         );
-        self.picture += 1;
-        self.tiles.retain(|_, tile| tile.needed + MEMORY > self.picture);
+        self.frame_number += 1;
+        self.tiles.retain(|_, tile| tile.needed + TILE_LIFETIME > self.frame_number);
 
         for [x, y] in (0..9).map(|index| [index % 3 - 1, index / 3 - 1]) {
-            let square = Square { place: [middle.place[0] + x, middle.place[1] + y], ..middle };
-            if self.is_in_sight(square, camera) && self.make(square, None, false) {
-                self.choose(square, camera, deadline, list);
+            let square = Square { place: [centre.place[0] + x, centre.place[1] + y], ..centre };
+            if self.is_visible(square, camera) && self.ensure_tile(square, None, false) {
+                self.draw_subtree(square, camera, deadline, list);
             }
         }
     }
 
+    /// Approximate bounds of the ground in a square, from its corners and centre.
     fn bounds(&self, square: Square) -> Aabb {
         let corners = [(0.0, 0.0), (1.0, 0.0), (0.0, 1.0), (1.0, 1.0), (0.5, 0.5)]
             .map(|(x, y)| on_ground(&self.ground, &(square.corner() + Vec2::new(x, y) * square.side())));
         Aabb::around(&corners)
     }
 
-    fn is_in_sight(&self, square: Square, camera: &Camera) -> bool {
-        let (bounds, whole) = (self.bounds(square), self.ground.shape.bounds(&Pose::IDENTITY));
-        let is_there = (0..2).all(|axis| {
-            square.corner()[axis] < whole.max[axis] && square.corner()[axis] + square.side() > whole.min[axis]
+    /// Whether the square overlaps the ground, and may be in view.
+    fn is_visible(&self, square: Square, camera: &Camera) -> bool {
+        let (bounds, extent) = (self.bounds(square), self.ground.shape.bounds(&Pose::IDENTITY));
+        let overlaps_ground = (0..2).all(|axis| {
+            square.corner()[axis] < extent.max[axis]
+                && square.corner()[axis] + square.side() > extent.min[axis]
         });
-        is_there && camera.may_see(&bounds.centre(), 0.6 * bounds.size().norm())
+        overlaps_ground && camera.may_see(&bounds.centre(), 0.6 * bounds.size().norm())
     }
 
-    /// Returns whether there is one.
-    fn make(&mut self, square: Square, deadline: Option<Instant>, must_be_fresh: bool) -> bool {
+    /// Builds the square's tile if it is missing, or if it is stale and `must_be_fresh`, unless the deadline
+    /// has passed. Marks the tile as used, and returns whether it exists.
+    fn ensure_tile(&mut self, square: Square, deadline: Option<Instant>, must_be_fresh: bool) -> bool {
         let is_wanted = self.tiles.get(&square).is_none_or(|tile| must_be_fresh && tile.is_stale);
         if is_wanted && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             let (ruts, old) =
                 (self.rutted.contains(&square).then_some(&self.ruts), self.tiles.remove(&square));
             self.tiles.insert(square, Tile::new(square, &self.ground, ruts, old));
         }
-        self.tiles.get_mut(&square).map(|tile| tile.needed = self.picture).is_some()
+        self.tiles.get_mut(&square).map(|tile| tile.needed = self.frame_number).is_some()
     }
 
-    /// Shows a tile, or its quarters once they are all there.
-    fn choose(&mut self, square: Square, camera: &Camera, deadline: Option<Instant>, list: &mut List) {
+    /// Draws a square's tile or, if the camera is near and all its visible children exist, recurses into
+    /// them.
+    fn draw_subtree(&mut self, square: Square, camera: &Camera, deadline: Option<Instant>, list: &mut List) {
         let (bounds, eye) = (self.bounds(square), camera.eye());
-        if square.level > 0 && (eye - eye.sup(&bounds.min).inf(&bounds.max)).norm() < DETAIL * square.side() {
-            let quarters: Vec<_> =
-                square.quarters().into_iter().filter(|&quarter| self.is_in_sight(quarter, camera)).collect();
-            if quarters.iter().filter(|&&quarter| self.make(quarter, deadline, false)).count()
-                == quarters.len()
+        if square.level > 0
+            && (eye - eye.sup(&bounds.min).inf(&bounds.max)).norm() < SPLIT_DISTANCE * square.side()
+        {
+            let children: Vec<_> =
+                square.quarters().into_iter().filter(|&child| self.is_visible(child, camera)).collect();
+            if children.iter().filter(|&&child| self.ensure_tile(child, deadline, false)).count()
+                == children.len()
             {
-                return quarters.into_iter().for_each(|quarter| self.choose(quarter, camera, deadline, list));
+                return children
+                    .into_iter()
+                    .for_each(|child| self.draw_subtree(child, camera, deadline, list));
             }
         }
-        self.make(square, deadline, true);
+        self.ensure_tile(square, deadline, true);
         list.put(&self.tiles[&square].figure, &square.corner().push(0.0), &Quat::identity());
     }
 }

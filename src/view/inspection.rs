@@ -1,4 +1,4 @@
-//! What the picture can show of the engine's workings: body states, contact points and forces.
+//! Debug drawing of the physics: body state colours, contact points and contact forces.
 
 use super::Camera;
 use super::Overlays;
@@ -11,30 +11,35 @@ use crate::runtime::Frame;
 use crate::visual::Colour;
 
 pub const AWAKE: Colour = [0.95, 0.55, 0.15];
-const ASLEEP: Colour = [0.3, 0.45, 0.8];
-const KINEMATIC: Colour = [0.3, 0.75, 0.4];
-const STATIC: Colour = [0.75, 0.75, 0.75];
+const ASLEEP_COLOUR: Colour = [0.3, 0.45, 0.8];
+const KINEMATIC_COLOUR: Colour = [0.3, 0.75, 0.4];
+const STATIC_COLOUR: Colour = [0.75, 0.75, 0.75];
+/// The legend of the body state overlay: each label with its colour.
 pub const STATES: [(&str, Colour); 4] =
-    [("awake", AWAKE), ("asleep", ASLEEP), ("kinematic", KINEMATIC), ("static", STATIC)];
+    [("awake", AWAKE), ("asleep", ASLEEP_COLOUR), ("kinematic", KINEMATIC_COLOUR), ("static", STATIC_COLOUR)];
+/// The legend of the contact overlay, in the order of a contact's two points.
 pub const SIDES: [(&str, Colour); 2] =
     [("on the first shape", [1.0, 0.15, 0.15]), ("on the second", [0.1, 1.0, 1.0])];
 
+/// The legend of the force overlay: the normal component, then the tangential one.
 pub const FORCES: [(&str, Colour); 2] = [("load", [0.3, 1.0, 0.4]), ("friction", [1.0, 0.45, 0.9])];
-/// The two points of a contact mostly coincide, so one is drawn larger and behind.
-const MARKS: [f32; 2] = [7.0, 3.0];
+/// The marker sizes of a contact's two points, in overlay units. The points usually coincide, so the first is
+/// drawn larger and behind the second.
+const MARKER_SIZES: [f32; 2] = [7.0, 3.0];
 
 pub fn state_colour(motion: Motion, activity: Activity) -> Colour {
     match (motion, activity) {
-        (Motion::Static, _) => STATIC,
-        (Motion::Kinematic, _) => KINEMATIC,
+        (Motion::Static, _) => STATIC_COLOUR,
+        (Motion::Kinematic, _) => KINEMATIC_COLOUR,
         (_, Activity::Awake) => AWAKE,
-        _ => ASLEEP,
+        _ => ASLEEP_COLOUR,
     }
 }
 
-/// The force that is drawn a metre long: a share of the heaviest thing's weight, N.
+/// The force whose arrow is 1 m long, N. It is a fraction of the vehicle's weight or, with no vehicle, of the
+/// heaviest body's. The fraction is smaller with tracks, which spread the load over many shoes.
 pub fn force_scale(frame: &Frame) -> f64 {
-    let (world, share) = (&frame.scene.world, if frame.tensions.is_empty() { 0.25 } else { 0.06 });
+    let (world, fraction) = (&frame.scene.world, if frame.tensions.is_empty() { 0.25 } else { 0.06 });
     let vehicle: f64 = frame
         .scene
         .vehicle
@@ -42,30 +47,38 @@ pub fn force_scale(frame: &Frame) -> f64 {
         .map(|body| world[Id::<crate::physics::dynamics::Body>::new(body)].mass())
         .sum();
     let heaviest = || world.bodies().iter().map(|body| body.mass()).fold(0.0, f64::max);
-    share * GRAVITY * if vehicle > 0.0 { vehicle } else { heaviest() }
+    fraction * GRAVITY * if vehicle > 0.0 { vehicle } else { heaviest() }
 }
 
-/// Contacts are hidden between their shapes, so these are drawn over the picture.
-pub fn draw(pen: &mut Pen, frame: &Frame, overlays: Overlays, camera: &Camera) {
-    let middle = pen.size() / 2.0;
-    let seen = |point: &Vec3| {
-        camera.project(point).map(|at| middle + Vec2::new(at.x as f32, at.y as f32) * middle.y)
+/// Draws the frame's contact points and, if enabled, force arrows. They go on the 2D overlay, because in the
+/// scene the touching shapes would hide them.
+pub fn draw(painter: &mut Pen, frame: &Frame, overlays: Overlays, camera: &Camera) {
+    let centre = painter.size() / 2.0;
+    let to_screen = |point: &Vec3| {
+        camera
+            .project(point)
+            .map(|position| centre + Vec2::new(position.x as f32, position.y as f32) * centre.y)
     };
-    for (side, (size, (_, colour))) in MARKS.into_iter().zip(SIDES).enumerate() {
-        for at in frame.contacts().iter().filter_map(|points| seen(&points[side])) {
-            pen.fill(at - size / 2.0, at + size / 2.0, ink(colour));
+    for (side, (size, (_, colour))) in MARKER_SIZES.into_iter().zip(SIDES).enumerate() {
+        for position in frame.contacts().iter().filter_map(|points| to_screen(&points[side])) {
+            painter.fill(position - size / 2.0, position + size / 2.0, ink(colour));
         }
     }
     let Some(scale) = overlays.forces.then(|| force_scale(frame)) else { return };
-    for press in frame.presses() {
-        let load = press.normal * press.normal.dot(&press.force);
-        for (force, (_, colour)) in [load, press.force - load].into_iter().zip(FORCES) {
-            let Some((from, to)) = seen(&press.point).zip(seen(&(press.point + force / scale))) else {
+    for contact in frame.presses() {
+        let load = contact.normal * contact.normal.dot(&contact.force);
+        for (force, (_, colour)) in [load, contact.force - load].into_iter().zip(FORCES) {
+            let Some((from, to)) = to_screen(&contact.point).zip(to_screen(&(contact.point + force / scale)))
+            else {
                 continue;
             };
             let barb = (from - to).clamp_length_max(9.0);
-            pen.line(&[from, to], 2.5, ink(colour));
-            pen.line(&[to + barb + barb.perp() * 0.45, to, to + barb - barb.perp() * 0.45], 2.5, ink(colour));
+            painter.line(&[from, to], 2.5, ink(colour));
+            painter.line(
+                &[to + barb + barb.perp() * 0.45, to, to + barb - barb.perp() * 0.45],
+                2.5,
+                ink(colour),
+            );
         }
     }
 }

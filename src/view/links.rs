@@ -1,4 +1,5 @@
-//! Struts, wishbones and road-wheel arms. They only show how the joints move.
+//! Draws struts, wishbones and road-wheel arms as rods. They only illustrate how the joints move, and are not
+//! simulated.
 
 use super::parts;
 use super::render::{Figure, List};
@@ -8,48 +9,53 @@ use crate::physics::dynamics::Body;
 use crate::runtime::Frame;
 use crate::visual::{Finish, RenderScene};
 
-/// A point in a body's frame.
+/// One end of a rod: a body, and a point in that body's frame.
 type End = (Id<Body>, Vec3);
 
+/// The suspension rods of every wheel in a scene.
 pub struct Links {
-    figure: Figure,
-    /// Each with its radius.
+    drawable: Figure,
+    /// Each rod's two ends and its radius, m.
     rods: Vec<([End; 2], f64)>,
 }
 
 impl Links {
-    pub fn new(looks: &RenderScene) -> Self {
-        let (world, mut rods) = (&looks.world, Vec::new());
-        let carrying = |body: Id<Body>| world.joints().iter().find(|joint| joint.bodies[1] == body);
-        for visual in looks
+    /// Lays out plausible rods from each wheel's joint, in proportion to the wheel's size.
+    pub fn new(scene: &RenderScene) -> Self {
+        let (world, mut rods) = (&scene.world, Vec::new());
+        let parent_joint = |body: Id<Body>| world.joints().iter().find(|joint| joint.bodies[1] == body);
+        for visual in scene
             .visuals
             .iter()
             .filter(|visual| matches!(visual.finish, Finish::Wheel(_) | Finish::RoadWheel(_)))
         {
-            let Some(joint) = carrying(visual.body) else { continue };
+            let Some(joint) = parent_joint(visual.body) else { continue };
             let (half_size, [carrier, hub], anchor) =
                 (visual.shape.bounds(&Pose::IDENTITY).max, joint.bodies, joint.anchors[0]);
             let (radius, inwards) = (half_size.x, Vec3::y() * -anchor.y.signum());
-            let behind = inwards * (half_size.z + 0.15 * radius);
-            let foot = (hub, visual.offset.position + behind);
+            let inboard = inwards * (half_size.z + 0.15 * radius);
+            let hub_end = (hub, visual.offset.position + inboard);
             if matches!(visual.finish, Finish::RoadWheel(_)) {
-                rods.push(([foot, (carrier, anchor + behind)], 0.16 * radius));
+                rods.push(([hub_end, (carrier, anchor + inboard)], 0.16 * radius));
                 continue;
             }
-            let strut = anchor + behind + (inwards * 0.2 + Vec3::z() * 0.9) * radius;
-            let arms = [-0.5, 0.5].map(|along| anchor + behind + (inwards + Vec3::x() * along) * radius);
-            rods.push(([(hub, visual.offset.position), foot], 0.2 * radius));
-            rods.extend(arms.map(|point| ([foot, (carrier, point)], 0.06 * radius)));
-            // A strut goes past a beam, to the body above it.
-            let above = carrying(carrier)
+            let strut = anchor + inboard + (inwards * 0.2 + Vec3::z() * 0.9) * radius;
+            let arms = [-0.5, 0.5].map(|along| anchor + inboard + (inwards + Vec3::x() * along) * radius);
+            rods.push(([(hub, visual.offset.position), hub_end], 0.2 * radius));
+            rods.extend(arms.map(|point| ([hub_end, (carrier, point)], 0.06 * radius)));
+            // On a beam axle the strut attaches to the body that carries the beam, not to the beam itself.
+            let strut_body = parent_joint(carrier)
                 .filter(|beam| !beam.freedoms[0..3].iter().all(|freedom| freedom.is_locked()))
                 .map_or(carrier, |beam| beam.bodies[0]);
             rods.push((
-                [foot, (above, world[above].pose().local_point(&world[carrier].pose().point(&strut)))],
+                [
+                    hub_end,
+                    (strut_body, world[strut_body].pose().local_point(&world[carrier].pose().point(&strut))),
+                ],
                 0.12 * radius,
             ));
         }
-        Self { figure: Figure::new(parts::rod(), [0.24, 0.24, 0.26], 0.4), rods }
+        Self { drawable: Figure::new(parts::rod(), [0.24, 0.24, 0.26], 0.4), rods }
     }
 
     pub fn show(&self, frame: &Frame, blend: f64, list: &mut List) {
@@ -58,7 +64,7 @@ impl Links {
                 let (position, orientation) = frame.body_pose(body.index(), blend);
                 position + orientation * point
             };
-            list.put_between(&self.figure, ends.map(in_world), *radius);
+            list.put_between(&self.drawable, ends.map(in_world), *radius);
         }
     }
 }

@@ -1,21 +1,25 @@
-//! The menu: another scenario, vehicle or terrain, and what a pad has no button for.
+//! The in-window menu. It chooses the scenario, vehicle and terrain, and offers commands that a gamepad may
+//! have no button for.
 
 use super::gfx::{Color, Vec2};
 use super::pen::{ALERT, FAINT, INK, OUTLINE, Pen};
 use crate::files::Kind;
 use crate::input::{Action, MenuInput};
 
+/// The menu's width, in overlay units, as are the row height and font size below.
 const WIDTH: f32 = 520.0;
-const ROW: f32 = 38.0;
-const TEXT: f32 = 25.0;
+const ROW_HEIGHT: f32 = 38.0;
+const MENU_FONT_SIZE: f32 = 25.0;
+/// The rows that cycle through a list of files, in the order of `DriveChoice`'s fields.
 const LISTS: [(&str, Kind); 3] =
     [("Scenario", Kind::Scenario), ("Vehicle", Kind::Vehicle), ("Terrain", Kind::Terrain)];
 const COMMANDS: [(&str, Action); 3] =
     [("Stand upright", Action::Recover), ("Start again", Action::Reset), ("Quit", Action::Quit)];
-/// The first row drives, and the lists and the commands follow.
+/// The number of rows: Resume or Drive first, then the lists, then the commands.
 const ROWS: usize = 1 + LISTS.len() + COMMANDS.len();
 
-/// Each is a built-in or a path. With no vehicle or terrain, it is the scenario's own.
+/// What to drive. Each field is a built-in's name or a path. A vehicle or terrain of `None` means the
+/// scenario's own.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choice {
     pub scenario: Option<String>,
@@ -24,6 +28,7 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// The field for an index into `LISTS`.
     fn entry(&mut self, list: usize) -> &mut Option<String> {
         [&mut self.scenario, &mut self.vehicle, &mut self.terrain]
             .into_iter()
@@ -32,19 +37,28 @@ impl Choice {
     }
 }
 
+/// What the user has asked for in the menu.
 #[derive(Debug, PartialEq)]
 pub enum Wish {
+    /// Close the menu and continue.
     Resume,
+    /// Close the menu and carry out this action.
     Do(Action),
+    /// Start another drive.
     Drive(Choice),
 }
 
+/// The menu's state.
 pub struct Menu {
     pub is_open: bool,
+    /// The highlighted row.
     row: usize,
+    /// The choice that is being driven.
     running: Choice,
+    /// The choice as edited in the menu.
     shown: Choice,
-    /// The built-ins, after what the command line has named.
+    /// The options of each list: `None` for the scenario's own (except in the scenario list), the built-ins,
+    /// and then any files that have been driven.
     lists: [Vec<Option<String>>; 3],
 }
 
@@ -66,7 +80,7 @@ impl Menu {
         }
     }
 
-    /// Closes it.
+    /// Records what is being driven, adds any new names to the lists, and closes the menu.
     pub fn set_running(&mut self, mut choice: Choice) {
         for (index, list) in self.lists.iter_mut().enumerate() {
             if !list.contains(choice.entry(index)) {
@@ -80,12 +94,13 @@ impl Menu {
         (self.is_open, self.row, self.shown) = (true, 0, self.running.clone());
     }
 
-    pub fn navigate(&mut self, way: MenuInput) -> Option<Wish> {
+    /// Applies an input. Returns `None` if the menu stays open with nothing to carry out.
+    pub fn navigate(&mut self, input: MenuInput) -> Option<Wish> {
         let list = self.row.checked_sub(1).filter(|&list| list < LISTS.len());
-        match (way, list) {
+        match (input, list) {
             (MenuInput::Up, _) => self.row = (self.row + ROWS - 1) % ROWS,
             (MenuInput::Down, _) => self.row = (self.row + 1) % ROWS,
-            (MenuInput::Left | MenuInput::Right, Some(list)) => self.turn(list, way == MenuInput::Right),
+            (MenuInput::Left | MenuInput::Right, Some(list)) => self.cycle(list, input == MenuInput::Right),
             (MenuInput::Accept, None) if self.row > 0 => {
                 return Some(Wish::Do(COMMANDS[self.row - 1 - LISTS.len()].1));
             }
@@ -98,35 +113,37 @@ impl Menu {
         None
     }
 
-    /// A scenario comes with its own vehicle and terrain.
-    fn turn(&mut self, list: usize, is_forwards: bool) {
+    /// Selects a list's next or previous option. A new scenario resets the vehicle and terrain to its own.
+    fn cycle(&mut self, list: usize, is_forwards: bool) {
         let names = &self.lists[list];
-        let place = names.iter().position(|name| name == self.shown.entry(list)).unwrap_or(0);
+        let index = names.iter().position(|name| name == self.shown.entry(list)).unwrap_or(0);
         if list == 0 {
             self.shown = Choice::default();
         }
         *self.shown.entry(list) =
-            names[(place + if is_forwards { 1 } else { names.len() - 1 }) % names.len()].clone();
+            names[(index + if is_forwards { 1 } else { names.len() - 1 }) % names.len()].clone();
     }
 
-    fn corner(pen: &Pen) -> Vec2 {
-        (pen.size() - Vec2::new(WIDTH, ROW * (ROWS + 1) as f32)) / 2.0
+    /// The menu's top left corner, in overlay units.
+    fn corner(painter: &Pen) -> Vec2 {
+        (painter.size() - Vec2::new(WIDTH, ROW_HEIGHT * (ROWS + 1) as f32)) / 2.0
     }
 
-    /// Goes to the row under a click, and says what the click does there.
-    pub fn click(&mut self, pen: &Pen, cursor: Vec2) -> Option<MenuInput> {
-        let at = (cursor - Self::corner(pen)) / Vec2::new(WIDTH, ROW);
-        self.row =
-            ((0.0..1.0).contains(&at.x) && (0.0..ROWS as f32).contains(&at.y)).then_some(at.y as usize)?;
-        let way = if at.x < 0.65 { MenuInput::Left } else { MenuInput::Right };
-        Some(if (1..=LISTS.len()).contains(&self.row) { way } else { MenuInput::Accept })
+    /// Highlights the row under the cursor, and returns the input that a click there means. `None` outside
+    /// the rows.
+    pub fn click(&mut self, painter: &Pen, cursor: Vec2) -> Option<MenuInput> {
+        let position = (cursor - Self::corner(painter)) / Vec2::new(WIDTH, ROW_HEIGHT);
+        self.row = ((0.0..1.0).contains(&position.x) && (0.0..ROWS as f32).contains(&position.y))
+            .then_some(position.y as usize)?;
+        let input = if position.x < 0.65 { MenuInput::Left } else { MenuInput::Right };
+        Some(if (1..=LISTS.len()).contains(&self.row) { input } else { MenuInput::Accept })
     }
 
-    pub fn draw(&mut self, pen: &mut Pen) {
-        let corner = Self::corner(pen);
-        pen.fill(
+    pub fn draw(&mut self, painter: &mut Pen) {
+        let corner = Self::corner(painter);
+        painter.fill(
             corner - 10.0,
-            corner + Vec2::new(WIDTH, ROW * (ROWS + 1) as f32) + 10.0,
+            corner + Vec2::new(WIDTH, ROW_HEIGHT * (ROWS + 1) as f32) + 10.0,
             Color { a: 0.88, ..OUTLINE },
         );
         let first = if self.shown == self.running { "Resume" } else { "Drive" };
@@ -136,29 +153,34 @@ impl Menu {
             .chain(COMMANDS.map(|command| command.0))
             .enumerate()
         {
-            let (at, colour) =
-                (corner + Vec2::Y * ROW * row as f32, if row == self.row { ALERT } else { INK });
+            let (position, colour) =
+                (corner + Vec2::Y * ROW_HEIGHT * row as f32, if row == self.row { ALERT } else { INK });
             if row == self.row {
-                pen.fill(at, at + Vec2::new(WIDTH, ROW), Color { a: 0.2, ..ALERT });
+                painter.fill(position, position + Vec2::new(WIDTH, ROW_HEIGHT), Color { a: 0.2, ..ALERT });
             }
-            pen.write(label, [at.x + 14.0, at.y + (ROW - TEXT) / 2.0], TEXT, colour);
+            painter.write(
+                label,
+                [position.x + 14.0, position.y + (ROW_HEIGHT - MENU_FONT_SIZE) / 2.0],
+                MENU_FONT_SIZE,
+                colour,
+            );
             if (1..=LISTS.len()).contains(&row) {
                 let name = self
                     .shown
                     .entry(row - 1)
                     .as_deref()
                     .map(|name| name.rsplit(['/', '\\']).next().unwrap_or(name));
-                let middle = at + Vec2::new(0.65 * WIDTH, ROW / 2.0);
-                pen.write_centred(
+                let centre = position + Vec2::new(0.65 * WIDTH, ROW_HEIGHT / 2.0);
+                painter.write_centred(
                     &format!("{:.24}", name.unwrap_or("the scenario's own")),
-                    middle,
-                    TEXT,
+                    centre,
+                    MENU_FONT_SIZE,
                     colour,
                 );
                 for side in [-1.0, 1.0] {
-                    pen.line(
+                    painter.line(
                         &[(155.0, -7.0), (163.0, 0.0), (155.0, 7.0)]
-                            .map(|(x, y)| middle + Vec2::new(side * x, y)),
+                            .map(|(x, y)| centre + Vec2::new(side * x, y)),
                         2.5,
                         colour,
                     );
@@ -166,7 +188,12 @@ impl Menu {
             }
         }
         let hint = "Arrows or D-pad: choose      Enter or A: go      Escape or B: back";
-        pen.write_centred(hint, corner + Vec2::new(WIDTH / 2.0, ROW * (ROWS as f32 + 0.6)), 17.0, FAINT);
+        painter.write_centred(
+            hint,
+            corner + Vec2::new(WIDTH / 2.0, ROW_HEIGHT * (ROWS as f32 + 0.6)),
+            17.0,
+            FAINT,
+        );
     }
 }
 
@@ -175,23 +202,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_users_own_file_stays_on_offer_and_a_scenario_brings_its_own_vehicle() {
+    fn a_users_file_stays_listed_and_changing_the_scenario_resets_the_vehicle() {
         let (mut menu, own) = (
             Menu::new(),
             Choice { scenario: Some("free-drive".into()), vehicle: Some("mine.toml".into()), terrain: None },
         );
         menu.set_running(own.clone());
         menu.open();
-        let mut go = |ways: &[MenuInput]| ways.iter().filter_map(|&way| menu.navigate(way)).last();
+        let mut press = |inputs: &[MenuInput]| inputs.iter().filter_map(|&input| menu.navigate(input)).last();
         assert_eq!(
-            go(&[MenuInput::Down, MenuInput::Down, MenuInput::Right, MenuInput::Accept]),
+            press(&[MenuInput::Down, MenuInput::Down, MenuInput::Right, MenuInput::Accept]),
             Some(Wish::Drive(Choice { vehicle: None, ..own }))
         );
-        assert_eq!(go(&[MenuInput::Left, MenuInput::Accept]), Some(Wish::Resume));
+        assert_eq!(press(&[MenuInput::Left, MenuInput::Accept]), Some(Wish::Resume));
         assert_eq!(
-            go(&[MenuInput::Up, MenuInput::Left, MenuInput::Accept]),
+            press(&[MenuInput::Up, MenuInput::Left, MenuInput::Accept]),
             Some(Wish::Drive(Choice { scenario: Some("curtain".into()), ..Choice::default() }))
         );
-        assert_eq!(go(&[MenuInput::Up, MenuInput::Up, MenuInput::Accept]), Some(Wish::Do(Action::Quit)));
+        assert_eq!(press(&[MenuInput::Up, MenuInput::Up, MenuInput::Accept]), Some(Wish::Do(Action::Quit)));
     }
 }

@@ -1,4 +1,4 @@
-//! Render meshes for the engine's shapes.
+//! Builds render meshes for the physics engine's shapes.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use std::rc::Rc;
@@ -8,26 +8,28 @@ use super::textures::TILE;
 use crate::math::{Pose, Vec2, Vec3};
 use crate::physics::geometry::{Convex, Core, Hull, Mesh, Shape, Triangle};
 
-/// How far a plane is drawn from the camera, m. It ends in haze before that.
-const HORIZON: f64 = 3500.0;
-/// A larger mesh is shaded smoothly, which takes far less memory.
-const MAX_FACETS: usize = 50_000;
+/// The half width of the quad that stands for an infinite plane, m. Haze hides its edge.
+const PLANE_HALF_WIDTH: f64 = 3500.0;
+/// A mesh with more triangles than this is smooth-shaded, which takes far less memory than flat shading.
+const MAX_FLAT_SHADED_TRIANGLES: usize = 50_000;
+/// The number of segments round a surface of revolution.
 pub const SEGMENTS: u32 = 40;
-/// A box with no more margin than this is drawn with sharp edges, m.
-const SHARP: f64 = 0.002;
+/// A box whose collision margin is at most this is drawn with sharp edges, m.
+const MAX_SHARP_MARGIN: f64 = 0.002;
 
 pub type SharedMesh = Rc<render::Mesh>;
 
+/// Accumulates primitives into one indexed triangle mesh.
 #[derive(Default)]
 pub struct Builder {
     vertices: Vec<Vertex>,
     triangles: Vec<[u32; 3]>,
-    /// Of the piece of a compound that is being added.
+    /// The pose applied to new vertices, while a piece of a compound shape is being added.
     piece: Option<Pose>,
 }
 
 impl Builder {
-    /// The texture is projected along the axis that `facing` is nearest to.
+    /// Adds a vertex. Its texture coordinates are a planar projection along the axis nearest to `facing`.
     fn vertex(&mut self, position: Vec3, normal: Vec3, facing: Vec3) {
         let axis = facing.iamax();
         let piece = self.piece.unwrap_or(Pose::IDENTITY);
@@ -35,7 +37,8 @@ impl Builder {
         self.vertices.push(vertex(&piece.point(&position), &piece.vector(&normal), uv));
     }
 
-    /// A flat convex polygon, seen from the side that `normal` points to.
+    /// Adds a flat convex polygon whose front faces along `normal`. The corners may be in either winding
+    /// order.
     pub fn polygon(&mut self, corners: &[Vec3], normal: Vec3) {
         let first = self.vertices.len() as u32;
         let is_anticlockwise = corners[1..]
@@ -49,15 +52,17 @@ impl Builder {
         self.triangles.extend(fan);
     }
 
-    /// Turns a profile about the z axis. It runs from bottom to top, as `(radius, z)` and a normal.
+    /// Adds a surface of revolution about the z axis. The profile runs from bottom to top, and each entry is
+    /// a point and its normal, both as `(radial, z)`.
     pub fn lathe(&mut self, profile: &[(Vec2, Vec2)]) {
+        debug_assert!(profile.len() >= 2, "a profile needs at least two points");
         let (first, count) = (self.vertices.len() as u32, profile.len() as u32);
         for segment in 0..=SEGMENTS {
             let (sin, cos) = (TAU * f64::from(segment) / f64::from(SEGMENTS)).sin_cos();
-            let turned = |point: &Vec2| Vec3::new(point.x * cos, point.x * sin, point.y);
+            let revolved = |point: &Vec2| Vec3::new(point.x * cos, point.x * sin, point.y);
             profile
                 .iter()
-                .for_each(|(point, normal)| self.vertex(turned(point), turned(normal), turned(normal)));
+                .for_each(|(point, normal)| self.vertex(revolved(point), revolved(normal), revolved(normal)));
         }
         for corner in
             (0..SEGMENTS).flat_map(|segment| (0..count - 1).map(move |point| first + segment * count + point))
@@ -69,14 +74,16 @@ impl Builder {
         }
     }
 
-    /// A cylinder with its edges rounded by `margin`; with no core, a sphere.
+    /// Adds a cylinder along z, inflated by `margin`. Zero radius gives a capsule; zero length too, a sphere.
     pub fn rounded(&mut self, radius: f64, half_length: f64, margin: f64) {
-        const ARC: u32 = 8;
+        const ARC_SEGMENTS: u32 = 8;
         let arc = |z: f64, start: f64| {
             let normal = move |step| {
-                Vec2::from(<[f64; 2]>::from((start + FRAC_PI_2 * f64::from(step) / f64::from(ARC)).sin_cos()))
+                Vec2::from(<[f64; 2]>::from(
+                    (start + FRAC_PI_2 * f64::from(step) / f64::from(ARC_SEGMENTS)).sin_cos(),
+                ))
             };
-            (0..=ARC)
+            (0..=ARC_SEGMENTS)
                 .map(normal)
                 .map(|normal| Vec2::new(normal.x, -normal.y))
                 .map(move |normal| (Vec2::new(radius, z) + normal * margin, normal))
@@ -99,7 +106,7 @@ impl Builder {
                 convex.margin,
             ),
             Core::Triangle(triangle) => self.plate(triangle, convex.margin),
-            Core::Box { half_size } if convex.margin <= SHARP => {
+            Core::Box { half_size } if convex.margin <= MAX_SHARP_MARGIN => {
                 self.cuboid(Vec3::zeros(), half_size.add_scalar(convex.margin))
             }
             Core::Box { .. } => {
@@ -109,7 +116,8 @@ impl Builder {
         }
     }
 
-    /// Each face stands out by `margin`, and flat bevels stand in for the round edges.
+    /// Adds the hull of `faces`, each offset by `margin` along its normal. Flat bevels approximate round
+    /// edges.
     fn bevelled<'a>(&mut self, faces: impl Iterator<Item = (&'a [Vec3], Vec3)>, margin: f64) {
         let moved = |(corners, normal): (&'a [Vec3], Vec3)| {
             corners.iter().map(move |corner| corner + normal * margin)
@@ -117,6 +125,7 @@ impl Builder {
         self.solid(&faces.flat_map(moved).collect::<Vec<_>>());
     }
 
+    /// Adds a triangle, thickened by `margin`.
     fn plate(&mut self, triangle: &Triangle, margin: f64) {
         let ([a, b, c], normal) = (triangle.0, triangle.plane().normal);
         let edges = [[a, b], [b, c], [c, a]];
@@ -134,21 +143,24 @@ impl Builder {
         }
     }
 
+    /// Adds the convex hull of `points`.
     pub fn solid(&mut self, points: &[Vec3]) {
-        // What is too thin to have a hull is too thin to see.
+        // Points that are too nearly coplanar to have a hull are skipped, as too thin to see.
         Hull::new(points).into_iter().for_each(|hull| self.convex(&Convex::hull(hull)));
     }
 
+    /// Uploads the mesh to the GPU.
     pub fn finish(self) -> SharedMesh {
         render::Mesh::new(&self.vertices, &self.triangles)
     }
 }
 
-/// Gives shapes that are alike one mesh, so that they can be drawn together.
+/// Shares one mesh among identical convex shapes, so that they can be instanced. The key is the vertex data.
 #[derive(Default)]
 pub struct Moulds(fnv::FnvHashMap<Vec<u32>, SharedMesh>);
 
 impl Moulds {
+    /// The mesh of a shape. Only convex shapes are cached.
     pub fn of_shape(&mut self, shape: &Shape) -> SharedMesh {
         let Shape::Convex(convex) = shape else { return of_shape(shape) };
         let mut builder = Builder::default();
@@ -160,13 +172,14 @@ impl Moulds {
     }
 }
 
+/// Builds the mesh of any shape but a height field.
 pub fn of_shape(shape: &Shape) -> SharedMesh {
     let mut builder = Builder::default();
     match shape {
         Shape::Convex(convex) => builder.convex(convex),
         Shape::Plane => {
             let corners = [(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)]
-                .map(|(x, y)| Vec3::new(x, y, 0.0) * HORIZON);
+                .map(|(x, y)| Vec3::new(x, y, 0.0) * PLANE_HALF_WIDTH);
             builder.polygon(&corners, Vec3::z());
         }
         Shape::Compound(compound) => {
@@ -176,7 +189,7 @@ pub fn of_shape(shape: &Shape) -> SharedMesh {
             }
         }
         Shape::Heights(_) => unreachable!("only the ground is a height field, and it has tiles"),
-        Shape::Mesh(mesh) if mesh.mesh.indices.len() > MAX_FACETS => {
+        Shape::Mesh(mesh) if mesh.mesh.indices.len() > MAX_FLAT_SHADED_TRIANGLES => {
             return landform(&mesh.mesh, Vec2::zeros(), Vec2::repeat(TILE));
         }
         // Both sides are drawn, since a file may wind its triangles either way.
@@ -191,7 +204,8 @@ pub fn of_shape(shape: &Shape) -> SharedMesh {
     builder.finish()
 }
 
-/// Smooth, lit from above, and with one texture to each rectangle of `size` from `corner`.
+/// Builds a smooth-shaded mesh whose triangles all face upwards. The texture is projected from above, and
+/// spans the rectangle of `size` that starts at `corner`.
 pub fn landform(mesh: &Mesh, corner: Vec2, size: Vec2) -> SharedMesh {
     let (mut normals, mut triangles) = (vec![Vec3::zeros(); mesh.vertices.len()], mesh.indices.clone());
     for (corners, triangle) in triangles.iter_mut().zip(mesh.triangles()) {
@@ -211,7 +225,7 @@ pub fn landform(mesh: &Mesh, corner: Vec2, size: Vec2) -> SharedMesh {
     render::Mesh::new(&mesh.vertices.iter().zip(normals).map(vertex).collect::<Vec<_>>(), &triangles)
 }
 
-/// They face upwards.
+/// Builds a mesh of quads that face upwards.
 pub fn quads(quads: &[[Vec3; 4]]) -> SharedMesh {
     let mut builder = Builder::default();
     quads.iter().for_each(|corners| builder.polygon(corners, Vec3::z()));

@@ -1,4 +1,7 @@
-//! The kiss3d window, its sound, and pictures made without one. Nothing else knows of kiss3d, wgpu or glam.
+//! The window, with its menu and sound, and offscreen screenshots. No other module uses kiss3d, wgpu or glam.
+//!
+//! A `Frame` is the simulation state that the physics thread publishes. Where a function takes `blend`, it
+//! interpolates poses from before that frame's step, at 0, to after it, at 1.
 
 mod cabin;
 mod camera;

@@ -1,19 +1,22 @@
-//! Which engineering overlays are switched on.
+//! The switches of the debug overlays.
 
 use crate::visual::Capture;
 
+/// Which debug overlays are enabled.
 #[derive(Clone, Copy, Default)]
 pub struct Overlays {
     /// Colours each track shoe by its tension.
     pub tension: bool,
     /// Colours each body by whether it is awake, asleep, kinematic or static.
     pub states: bool,
+    /// Marks the contact points.
     pub contacts: bool,
+    /// Draws the normal and friction force at each contact as arrows.
     pub forces: bool,
 }
 
 impl Overlays {
-    /// What a frame must hold for these to be drawn.
+    /// The optional data that the physics thread must copy into each frame for these overlays.
     pub fn capture(self) -> Capture {
         Capture { signals: false, contact_points: self.contacts, contact_forces: self.forces }
     }

@@ -1,4 +1,4 @@
-//! All that is drawn in three dimensions.
+//! Assembles the 3D scene for each rendered frame: bodies, ground, cabin, skid marks and ghost.
 
 use super::cabin::Cabin;
 use super::ground::Landscape;
@@ -8,50 +8,58 @@ use super::{Camera, Ghost, Overlays, SkidMarks};
 use crate::runtime::Frame;
 use crate::visual::CameraMode;
 
+/// The render state of one drive's 3D scene, and its camera.
 pub struct Scenery {
-    landscape: Landscape,
-    stage: Stage,
+    ground: Landscape,
+    bodies: Stage,
     cabin: Cabin,
     ghost: Option<(Ghost, Stage)>,
     pub marks: SkidMarks,
-    mark: Figure,
+    /// The drawable that the skid marks are instances of.
+    mark_drawable: Figure,
     pub camera: Camera,
     pub overlays: Overlays,
 }
 
 impl Scenery {
-    /// The first picture may spend `patience` on the ground's detail. The rest follows in later ones.
-    pub fn new(frame: &Frame, ghost: Option<Ghost>, mode: CameraMode, patience: std::time::Duration) -> Self {
-        let mut landscape = Landscape::new(&frame.scene.ground);
-        landscape.patience = Some(patience);
+    /// Creates the scene. The first rendered frame may spend `tile_budget` on building ground tiles; any that
+    /// remain are built in later frames.
+    pub fn new(
+        frame: &Frame,
+        ghost: Option<Ghost>,
+        mode: CameraMode,
+        tile_budget: std::time::Duration,
+    ) -> Self {
+        let mut ground = Landscape::new(&frame.scene.ground);
+        ground.patience = Some(tile_budget);
         Self {
-            landscape,
-            stage: Stage::new(&frame.scene, false),
+            ground,
+            bodies: Stage::new(&frame.scene, false),
             cabin: Cabin::new(),
             ghost: ghost.map(|mut ghost| {
-                let stage = Stage::new(&ghost.frame_at(frame.time).scene, true);
-                (ghost, stage)
+                let bodies = Stage::new(&ghost.frame_at(frame.time).scene, true);
+                (ghost, bodies)
             }),
             marks: SkidMarks::default(),
-            mark: SkidMarks::figure(),
+            mark_drawable: SkidMarks::figure(),
             camera: Camera::new(frame, mode),
             overlays: Overlays::default(),
         }
     }
 
-    /// `blend` runs from 0, before the frame's step, to 1, after it.
+    /// Builds the draw list for `frame`, and extends the skid marks.
     pub fn list(&mut self, frame: &Frame, blend: f64) -> List {
         let (mut list, is_from_seat) =
             (List::seen_from(self.camera.eye()), self.camera.mode == CameraMode::Cockpit);
-        if is_from_seat && self.stage.has_cabin() {
+        if is_from_seat && self.bodies.has_cabin() {
             self.cabin.show(frame, blend, &mut list);
         }
-        self.stage.show(frame, blend, self.overlays, is_from_seat, &mut list);
-        self.landscape.show(frame, &self.camera, &mut list);
+        self.bodies.show(frame, blend, self.overlays, is_from_seat, &mut list);
+        self.ground.show(frame, &self.camera, &mut list);
         self.marks.follow(frame);
-        self.marks.show(&mut self.mark, &mut list);
-        if let Some((ghost, stage)) = &mut self.ghost {
-            stage.show(&ghost.frame_at(frame.time), 1.0, Overlays::default(), false, &mut list);
+        self.marks.show(&mut self.mark_drawable, &mut list);
+        if let Some((ghost, bodies)) = &mut self.ghost {
+            bodies.show(&ghost.frame_at(frame.time), 1.0, Overlays::default(), false, &mut list);
         }
         list
     }

@@ -1,4 +1,4 @@
-//! One frame, drawn with no window and encoded as a PNG.
+//! Renders one frame offscreen, and encodes it as a PNG.
 
 use image::RgbImage;
 
@@ -6,53 +6,58 @@ use super::{Canvas, Ghost, Overlays, Scenery, SkidMarks, canvas, dials, inspecti
 use crate::runtime::Frame;
 use crate::visual::CameraMode;
 
-/// The PNG text chunk that marks a picture as ours.
+/// The keyword and text of the PNG text chunk that marks a file as a grouser screenshot.
 const SOFTWARE: [&str; 2] = ["Software", "grouser"];
 
-/// How a screenshot is taken.
+/// The camera and the contents of a screenshot.
 pub struct Shot {
     pub camera: CameraMode,
-    /// In its place: degrees round from behind, degrees up, and metres away.
+    /// An orbit position that overrides `camera`: azimuth from behind and elevation, degrees, and distance,
+    /// m.
     pub viewpoint: Option<[f64; 3]>,
+    /// Whether to draw the status text and the dials.
     pub has_overlay: bool,
     pub overlays: Overlays,
     pub ghost: Option<Ghost>,
+    /// The skid marks that were collected before the frame.
     pub marks: SkidMarks,
 }
 
-/// A PNG of the frame.
-pub fn photograph(frame: &Frame, shot: Shot) -> Result<Vec<u8>, String> {
+/// Renders `frame`, and returns the bytes of a PNG file. The error is a message for the user.
+pub fn photograph(frame: &Frame, options: Shot) -> Result<Vec<u8>, String> {
     let mut canvas = Canvas::offscreen()?;
     canvas::catch_failure(|| {
-        let mut scenery = Scenery::new(frame, shot.ghost, shot.camera, std::time::Duration::from_secs(3600));
-        let usual = (shot.camera == CameraMode::Orbit).then(|| [35.0, 13.0, scenery.camera.usual_distance()]);
-        if let Some(viewpoint) = shot.viewpoint.or(usual) {
-            scenery.camera.stand_at(viewpoint);
-            scenery.camera.follow(frame, 1.0, f64::INFINITY);
+        let mut scene =
+            Scenery::new(frame, options.ghost, options.camera, std::time::Duration::from_secs(3600));
+        let default_viewpoint =
+            (options.camera == CameraMode::Orbit).then(|| [35.0, 13.0, scene.camera.usual_distance()]);
+        if let Some(viewpoint) = options.viewpoint.or(default_viewpoint) {
+            scene.camera.stand_at(viewpoint);
+            scene.camera.follow(frame, 1.0, f64::INFINITY);
         }
-        (scenery.marks, scenery.overlays) = (shot.marks, shot.overlays);
-        inspection::draw(&mut canvas.pen, frame, shot.overlays, &scenery.camera);
-        if shot.has_overlay {
-            overlay::draw_figures(&mut canvas.pen, frame, shot.overlays, None);
+        (scene.marks, scene.overlays) = (options.marks, options.overlays);
+        inspection::draw(&mut canvas.pen, frame, options.overlays, &scene.camera);
+        if options.has_overlay {
+            overlay::draw_figures(&mut canvas.pen, frame, options.overlays, None);
             dials::draw(&mut canvas.pen, frame);
         }
-        let list = scenery.list(frame, 1.0);
-        encode(&canvas.photograph(&scenery.camera.outlook(), &list)).map_err(|error| error.to_string())
+        let list = scene.list(frame, 1.0);
+        encode(&canvas.photograph(&scene.camera.outlook(), &list)).map_err(|error| error.to_string())
     })?
 }
 
-fn encode(picture: &RgbImage) -> Result<Vec<u8>, png::EncodingError> {
+fn encode(image: &RgbImage) -> Result<Vec<u8>, png::EncodingError> {
     let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, picture.width(), picture.height());
+    let mut encoder = png::Encoder::new(&mut bytes, image.width(), image.height());
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
     encoder.add_text_chunk(SOFTWARE[0].into(), SOFTWARE[1].into())?;
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(picture)?;
+    writer.write_image_data(image)?;
     writer.finish().map(|()| bytes)
 }
 
-/// Recognises an earlier screenshot by the mark at the start of its file.
+/// Whether `head`, the start of a file, has the text chunk that marks a grouser screenshot.
 pub fn is_screenshot(head: &[u8]) -> bool {
     png::Decoder::new(std::io::Cursor::new(head)).read_info().is_ok_and(|reader| {
         reader.info().uncompressed_latin1_text.iter().any(|text| [&text.keyword, &text.text] == SOFTWARE)

@@ -1,4 +1,4 @@
-//! The marks that tyres and shoes leave where they slide.
+//! Skid marks: translucent quads laid where tyres and track shoes slide on static ground.
 
 use std::collections::VecDeque;
 
@@ -10,34 +10,38 @@ use crate::math::{Mat3, Pose, Quat, Vec3, ramp};
 use crate::runtime::Frame;
 use crate::visual::Finish;
 
-/// Beyond this many pieces the oldest go.
-const MAX_PIECES: usize = 6000;
-/// A piece is at least this long, and this far above the ground, m.
-const SHORTEST: f64 = 0.2;
-const LIFT: f64 = 0.006;
-/// A tread that was not seen for this long begins a new mark, s.
-const LONGEST_GAP: f64 = 0.3;
-/// A tyre slips by this share of its speed at its best grip, and leaves no mark.
-const USEFUL_SLIP: f64 = 0.15;
-/// The further sliding at which a mark begins to show, and is darkest, m/s.
-const SLIDING: [f64; 2] = [0.3, 2.5];
+/// The maximum number of segments. Beyond it the oldest are removed.
+const MAX_SEGMENTS: usize = 6000;
+/// The minimum length of a segment, m.
+const MIN_SEGMENT_LENGTH: f64 = 0.2;
+/// The height of a mark above the ground, which prevents z-fighting, m.
+const GROUND_OFFSET: f64 = 0.006;
+/// A tyre or shoe that has not slid for this long starts a new mark, s.
+const MAX_GAP_TIME: f64 = 0.3;
+/// The slip, as a fraction of the body's speed, at which a tyre grips best. Up to this it leaves no mark.
+const PEAK_GRIP_SLIP: f64 = 0.15;
+/// The sliding speeds beyond that slip at which a mark starts to show and is darkest, m/s.
+const SLIDING_SPEED_RANGE: [f64; 2] = [0.3, 2.5];
 
-struct Piece {
-    middle: Vec3,
-    turn: Quat,
+/// One quad of a mark. `size` is its length, its width and 1, in its own axes.
+struct Segment {
+    centre: Vec3,
+    rotation: Quat,
     size: Vec3,
     opacity: f64,
 }
 
+/// All current marks, oldest first.
 #[derive(Default)]
 pub struct SkidMarks {
-    pieces: VecDeque<Piece>,
-    /// By body: where its mark ends so far, and when it last slid.
+    segments: VecDeque<Segment>,
+    /// By body index: the current end point of its mark, and the simulated time at which it last slid, s.
     ends: FnvHashMap<usize, (Vec3, f64)>,
 }
 
-/// The width of a body's mark, m, and its darkness. Many shoes go over one place, so each is faint.
-fn tread_of(frame: &Frame, body: usize) -> Option<(f64, f64)> {
+/// The width of a body's mark, m, and its maximum opacity. `None` unless the body is a wheel or a shoe. A
+/// shoe's mark is faint, because many shoes pass over the same place.
+fn mark_style(frame: &Frame, body: usize) -> Option<(f64, f64)> {
     frame.scene.visuals.iter().find_map(|visual| {
         let size = || visual.shape.bounds(&Pose::IDENTITY).size();
         match visual.finish {
@@ -49,49 +53,56 @@ fn tread_of(frame: &Frame, body: usize) -> Option<(f64, f64)> {
 }
 
 impl SkidMarks {
+    /// Extends the marks from the frame's tyre and shoe contacts.
     pub fn follow(&mut self, frame: &Frame) {
-        self.ends.retain(|_, (_, time)| (0.0..LONGEST_GAP).contains(&(frame.time - *time)));
-        for press in frame.presses().iter().filter(|press| press.is_tread) {
-            let (body, point) = (press.body.index(), press.point + press.normal * LIFT);
-            let sliding = press.velocity.cross(&press.normal).norm() - USEFUL_SLIP * press.body_speed;
-            let strength = ramp(sliding, SLIDING[0], SLIDING[1]);
+        self.ends.retain(|_, (_, time)| (0.0..MAX_GAP_TIME).contains(&(frame.time - *time)));
+        for contact in frame.presses().iter().filter(|contact| contact.is_tread) {
+            let (body, point) = (contact.body.index(), contact.point + contact.normal * GROUND_OFFSET);
+            let sliding =
+                contact.velocity.cross(&contact.normal).norm() - PEAK_GRIP_SLIP * contact.body_speed;
+            let strength = ramp(sliding, SLIDING_SPEED_RANGE[0], SLIDING_SPEED_RANGE[1]);
             if strength == 0.0 {
                 self.ends.remove(&body);
                 continue;
             }
             let (end, time) = self.ends.entry(body).or_insert((point, frame.time));
-            let way = point - *end;
-            // One that has jumped, as in a reset, has not slid there.
-            let has_slid = way.norm()
-                < 1.0 + 2.0 * press.body_speed * (frame.time - std::mem::replace(time, frame.time));
-            let Some(across) = press.normal.cross(&way).try_normalize(SHORTEST) else { continue };
-            let (middle, along) = (std::mem::replace(end, point) + way / 2.0, way.normalize());
-            if let Some((width, darkness)) = tread_of(frame, body).filter(|_| has_slid) {
-                let turn = Pose {
-                    position: middle,
+            let displacement = point - *end;
+            // A body that was teleported, as by a reset, must not leave a mark along the jump.
+            let has_slid = displacement.norm()
+                < 1.0 + 2.0 * contact.body_speed * (frame.time - std::mem::replace(time, frame.time));
+            let Some(across) = contact.normal.cross(&displacement).try_normalize(MIN_SEGMENT_LENGTH) else {
+                continue;
+            };
+            let (centre, along) =
+                (std::mem::replace(end, point) + displacement / 2.0, displacement.normalize());
+            if let Some((width, darkness)) = mark_style(frame, body).filter(|_| has_slid) {
+                let rotation = Pose {
+                    position: centre,
                     rotation: Mat3::from_columns(&[along, across, along.cross(&across)]),
                 }
                 .orientation();
-                self.pieces.push_back(Piece {
-                    middle,
-                    turn,
-                    size: Vec3::new(way.norm(), width, 1.0),
+                self.segments.push_back(Segment {
+                    centre,
+                    rotation,
+                    size: Vec3::new(displacement.norm(), width, 1.0),
                     opacity: darkness * strength,
                 });
             }
         }
-        self.pieces.drain(..self.pieces.len().saturating_sub(MAX_PIECES));
+        self.segments.drain(..self.segments.len().saturating_sub(MAX_SEGMENTS));
     }
 
+    /// The unit square that every segment is an instance of.
     pub fn figure() -> Figure {
         let square = [(0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5), (0.5, -0.5)].map(|(x, y)| Vec3::new(x, y, 0.0));
         Figure { grit: 1.5, ..Figure::new(meshes::quads(&[square]), [0.1, 0.095, 0.09], 0.0) }
     }
 
-    pub fn show(&self, figure: &mut Figure, list: &mut List) {
-        for piece in &self.pieces {
-            figure.opacity = piece.opacity;
-            list.put_scaled(figure, &piece.middle, &piece.turn, &piece.size);
+    /// Adds every segment to `list`. It overwrites the opacity of `drawable`.
+    pub fn show(&self, drawable: &mut Figure, list: &mut List) {
+        for segment in &self.segments {
+            drawable.opacity = segment.opacity;
+            list.put_scaled(drawable, &segment.centre, &segment.rotation, &segment.size);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The render mesh of a soft body, which follows its particles.
+//! The render mesh of a soft body, which is updated from its particles for every rendered frame.
 
 use super::render::{Figure, List, Mesh, vertex};
 use crate::math::{Quat, Vec3};
@@ -7,14 +7,18 @@ use crate::physics::soft::SoftBody;
 use crate::runtime::Frame;
 use crate::visual::{Colour, Skin};
 
-/// It has two sides, each half the thickness out, so that cloth is lit from both.
+/// A soft body's surface, offset from the particles by their radius. Cloth has a surface on each side, so
+/// that both are lit correctly; a pressure volume has one.
 pub struct SoftMesh {
-    figure: Figure,
+    drawable: Figure,
+    /// The body's range in `Frame::particles`.
     particles: std::ops::Range<usize>,
-    /// The body's own triangles, which are wound alike.
+    /// The body's triangles as particle indices, for computing normals. Their winding is consistent.
     triangles: Vec<[u32; 3]>,
     particle_of_vertex: Vec<u32>,
+    /// The sign of the normal offset of each surface.
     sides: &'static [f64],
+    /// The particle radius, which is half the thickness, m.
     radius: f64,
 }
 
@@ -28,11 +32,12 @@ impl SoftMesh {
         }
         let mesh = Mesh::new(&vec![[0.0; 8]; sides.len() * count as usize], &triangles);
         // A file may wind a closed mesh either way.
-        let figure = Figure { is_two_sided: body.gas.is_some(), ..Figure::new(mesh, skin.colour, 0.25) };
+        let drawable = Figure { is_two_sided: body.gas.is_some(), ..Figure::new(mesh, skin.colour, 0.25) };
         let (triangles, particle_of_vertex) = (body.triangles.clone(), skin.particle_of_vertex.clone());
-        Self { figure, particles: body.range(), triangles, particle_of_vertex, sides, radius: body.radius }
+        Self { drawable, particles: body.range(), triangles, particle_of_vertex, sides, radius: body.radius }
     }
 
+    /// Uploads the current vertices and adds the mesh to `list`. `colour` overrides the body's own.
     pub fn show(&self, frame: &Frame, colour: Option<Colour>, list: &mut List) {
         let positions = &frame.particles[self.particles.clone()];
         let mut normals = vec![Vec3::zeros(); positions.len()];
@@ -52,9 +57,9 @@ impl SoftMesh {
         let surface = vertices().map(|(position, normal)| {
             vertex(&(position + normal * self.radius - positions[0]), &normal, [0.0; 2])
         });
-        self.figure.mesh.reshape(&surface.collect::<Vec<_>>());
+        self.drawable.mesh.reshape(&surface.collect::<Vec<_>>());
         list.put(
-            &Figure { colour: colour.unwrap_or(self.figure.colour), ..self.figure.clone() },
+            &Figure { colour: colour.unwrap_or(self.drawable.colour), ..self.drawable.clone() },
             &positions[0],
             &Quat::identity(),
         );

@@ -1,4 +1,4 @@
-//! The figures of every body, and where each stands in a frame.
+//! Draws the world's rigid bodies, track shoes, soft bodies and suspension links at their poses in a frame.
 
 use std::sync::Arc;
 
@@ -16,35 +16,39 @@ use crate::physics::geometry::Aabb;
 use crate::runtime::Frame;
 use crate::visual::{Colour, Finish, ModelPiece, RenderScene, Visual};
 
-const RUBBER: Colour = [0.14, 0.14, 0.15];
-const GHOST: Colour = [0.55, 0.85, 1.0];
+const RUBBER_COLOUR: Colour = [0.14, 0.14, 0.15];
+const GHOST_COLOUR: Colour = [0.55, 0.85, 1.0];
 const GHOST_OPACITY: f64 = 0.3;
 
-/// A figure that follows a body and, for a wheel, a shaft.
-struct Actor {
-    figure: Figure,
+/// A drawable attached to a body. A wheel's also spins with a shaft.
+struct BodyPart {
+    drawable: Figure,
     body: usize,
-    /// In the body's frame. A wheel turns about this point.
+    /// The drawable's position in the body's frame. A wheel spins about this point.
     offset: Vec3,
-    turn: Quat,
+    /// The drawable's orientation in the body's frame, before the spin.
+    rotation: Quat,
+    /// The index of the shaft whose angle spins the drawable about the body's y axis.
     shaft: Option<usize>,
-    /// Of one that shows its body's state.
+    /// The body's motion type, if the body state overlay recolours this drawable.
     motion: Option<Motion>,
-    /// A cabin or a window, which from the seat would be in the way.
-    blocks_the_driver: bool,
+    /// Whether this is bodywork at the driver's head height, which the cockpit camera hides.
+    blocks_driver_view: bool,
 }
 
+/// The drawables of one `RenderScene`. They are rebuilt when a frame refers to a different scene.
 pub struct Stage {
-    looks: Arc<RenderScene>,
-    /// A ghost is only the driver's vehicle, and can be seen through.
+    scene: Arc<RenderScene>,
+    /// Whether this draws a ghost: only the driver's vehicle, translucent.
     is_ghost: bool,
-    actors: Vec<Actor>,
+    parts: Vec<BodyPart>,
     chains: Vec<Shoes>,
     soft_meshes: Vec<SoftMesh>,
     links: Option<Links>,
 }
 
-fn dressed(piece: &ModelPiece) -> Figure {
+/// Uploads one piece of a user's glTF model.
+fn model_drawable(piece: &ModelPiece) -> Figure {
     let vertices: Vec<_> =
         piece.vertices.iter().map(|(position, normal, uv)| vertex(position, normal, *uv)).collect();
     Figure {
@@ -58,64 +62,69 @@ fn dressed(piece: &ModelPiece) -> Figure {
     }
 }
 
+/// Whether `bounds` overlaps a horizontal slab around the driver's head. Both are in the chassis' frame.
 fn is_at_head_level(bounds: &Aabb, eye: &Vec3) -> bool {
     bounds.overlaps(&Aabb::centred(eye + Vec3::z() * 0.15, Vec3::new(2.0, 2.0, 0.17)))
 }
 
 impl Stage {
-    pub fn new(looks: &Arc<RenderScene>, is_ghost: bool) -> Self {
-        let (mut moulds, rough) = (Moulds::default(), textures::ground(false));
-        let mut stage = Self {
-            looks: looks.clone(),
+    pub fn new(scene: &Arc<RenderScene>, is_ghost: bool) -> Self {
+        let (mut mesh_cache, ground_texture) = (Moulds::default(), textures::ground(false));
+        let mut renderer = Self {
+            scene: scene.clone(),
             is_ghost,
-            actors: Vec::new(),
+            parts: Vec::new(),
             chains: Vec::new(),
             soft_meshes: Vec::new(),
             links: None,
         };
         for visual in
-            looks.visuals.iter().filter(|visual| !is_ghost || looks.vehicle.contains(&visual.body.index()))
+            scene.visuals.iter().filter(|visual| !is_ghost || scene.vehicle.contains(&visual.body.index()))
         {
-            stage.add(visual, &mut moulds, &rough);
+            renderer.add(visual, &mut mesh_cache, &ground_texture);
         }
         if is_ghost {
-            let actors = stage.actors.iter_mut().map(|actor| &mut actor.figure);
-            for figure in actors.chain(stage.chains.iter_mut().map(|shoes| &mut shoes.figure)) {
-                (figure.colour, figure.opacity) = (GHOST, GHOST_OPACITY);
+            let parts = renderer.parts.iter_mut().map(|part| &mut part.drawable);
+            for drawable in parts.chain(renderer.chains.iter_mut().map(|shoes| &mut shoes.figure)) {
+                (drawable.colour, drawable.opacity) = (GHOST_COLOUR, GHOST_OPACITY);
             }
         } else {
-            stage.soft_meshes = looks
+            renderer.soft_meshes = scene
                 .skins
                 .iter()
-                .map(|skin| SoftMesh::new(skin, &looks.world.soft().bodies[skin.body]))
+                .map(|skin| SoftMesh::new(skin, &scene.world.soft().bodies[skin.body]))
                 .collect();
-            stage.links = Some(Links::new(looks));
+            renderer.links = Some(Links::new(scene));
         }
-        stage
+        renderer
     }
 
-    fn add(&mut self, visual: &Visual, moulds: &mut Moulds, rough: &std::rc::Rc<Texture>) {
+    /// Creates the drawables of one visual.
+    fn add(&mut self, visual: &Visual, mesh_cache: &mut Moulds, ground_texture: &std::rc::Rc<Texture>) {
         let (half_size, colour) = (visual.shape.bounds(&Pose::IDENTITY).max, visual.colour);
-        let is_on_chassis = self.looks.vehicle.clone().next() == Some(visual.body.index());
+        let is_on_chassis = self.scene.vehicle.clone().next() == Some(visual.body.index());
         let is_in_a_car =
-            self.looks.vehicle.contains(&visual.body.index()) && self.looks.world.chains().is_empty();
-        let (figures, shaft) = match &visual.finish {
+            self.scene.vehicle.contains(&visual.body.index()) && self.scene.world.chains().is_empty();
+        let (drawables, shaft) = match &visual.finish {
             Finish::Ground => {
-                (vec![tile::rough(moulds.of_shape(&visual.shape), rough.clone(), colour)], None)
+                (vec![tile::rough(mesh_cache.of_shape(&visual.shape), ground_texture.clone(), colour)], None)
             }
             Finish::Paint => (
                 vec![Figure::new(
-                    moulds.of_shape(&visual.shape),
+                    mesh_cache.of_shape(&visual.shape),
                     colour,
                     if is_in_a_car { 1.0 } else { 0.3 },
                 )],
                 None,
             ),
-            Finish::Model(pieces) => (pieces.iter().map(dressed).collect(), None),
+            Finish::Model(pieces) => (pieces.iter().map(model_drawable).collect(), None),
             Finish::Wheel(shaft) | Finish::RoadWheel(shaft) => {
                 let rim = if matches!(visual.finish, Finish::Wheel(_)) { 0.64 } else { 0.86 };
                 let spokes = Figure::new(parts::spokes(rim * half_size.x, half_size.z), colour, 0.5);
-                (vec![spokes, Figure::new(moulds.of_shape(&visual.shape), RUBBER, 0.1)], Some(shaft.index()))
+                (
+                    vec![spokes, Figure::new(mesh_cache.of_shape(&visual.shape), RUBBER_COLOUR, 0.1)],
+                    Some(shaft.index()),
+                )
             }
             Finish::Sprocket(shaft, teeth) => (
                 vec![Figure::new(parts::sprocket(half_size.x, half_size.z, *teeth), colour, 0.3)],
@@ -130,20 +139,21 @@ impl Stage {
             }
         };
         let is_paint = matches!(visual.finish, Finish::Paint);
-        let seat = self.looks.seat.as_ref().filter(|_| is_on_chassis && is_paint);
-        self.actors.extend(figures.into_iter().map(|figure| Actor {
-            figure,
+        let seat = self.scene.seat.as_ref().filter(|_| is_on_chassis && is_paint);
+        self.parts.extend(drawables.into_iter().map(|drawable| BodyPart {
+            drawable,
             body: visual.body.index(),
             offset: visual.offset.position,
-            turn: visual.offset.orientation(),
+            rotation: visual.offset.orientation(),
             shaft,
-            motion: (is_paint && !self.is_ghost).then(|| self.looks.world[visual.body].motion()),
-            blocks_the_driver:
+            motion: (is_paint && !self.is_ghost).then(|| self.scene.world[visual.body].motion()),
+            blocks_driver_view:
                 seat.is_some_and(|seat| is_at_head_level(&visual.shape.bounds(&visual.offset), &seat.eye)),
         }));
     }
 
-    /// `blend` runs from 0, before the frame's step, to 1, after it.
+    /// Adds every present body to `list`. `is_from_seat` hides the bodywork that would block the driver's
+    /// view.
     pub fn show(
         &mut self,
         frame: &Frame,
@@ -152,25 +162,26 @@ impl Stage {
         is_from_seat: bool,
         list: &mut List,
     ) {
-        if !Arc::ptr_eq(&self.looks, &frame.scene) {
+        if !Arc::ptr_eq(&self.scene, &frame.scene) {
             *self = Self::new(&frame.scene, self.is_ghost);
         }
-        for actor in self.actors.iter().filter(|actor| !(is_from_seat && actor.blocks_the_driver)) {
-            let activity = frame.activities[actor.body];
+        for part in self.parts.iter().filter(|part| !(is_from_seat && part.blocks_driver_view)) {
+            let activity = frame.activities[part.body];
             if activity != Activity::Absent {
-                let (position, orientation) = frame.body_pose(actor.body, blend);
-                let state = actor
+                let (position, orientation) = frame.body_pose(part.body, blend);
+                let state = part
                     .motion
                     .filter(|_| overlays.states)
                     .map(|motion| inspection::state_colour(motion, activity));
                 let spin = Quat::from_scaled_axis(
-                    Vec3::y() * actor.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend)),
+                    Vec3::y() * part.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend)),
                 );
-                let figure = Figure { colour: state.unwrap_or(actor.figure.colour), ..actor.figure.clone() };
+                let drawable =
+                    Figure { colour: state.unwrap_or(part.drawable.colour), ..part.drawable.clone() };
                 list.put(
-                    &figure,
-                    &(position + orientation * actor.offset),
-                    &(orientation * spin * actor.turn),
+                    &drawable,
+                    &(position + orientation * part.offset),
+                    &(orientation * spin * part.rotation),
                 );
             }
         }
@@ -181,8 +192,8 @@ impl Stage {
         self.links.iter().for_each(|links| links.show(frame, blend, list));
     }
 
-    /// Whether the seat is within bodywork that is not drawn from there.
+    /// Whether the cockpit camera hides any bodywork, in which case a generic `Cabin` is drawn in its place.
     pub fn has_cabin(&self) -> bool {
-        self.actors.iter().any(|actor| actor.blocks_the_driver)
+        self.parts.iter().any(|part| part.blocks_driver_view)
     }
 }

@@ -1,4 +1,4 @@
-//! One square of the ground, with a mesh and a texture of its own.
+//! One square tile of the ground's quadtree, with its own mesh and texture.
 
 use super::meshes::SharedMesh;
 use super::render::{Figure, Mesh, vertex};
@@ -8,35 +8,43 @@ use crate::math::{Vec2, Vec3};
 use crate::physics::geometry::{Plane, Shape};
 use crate::visual::{Colour, Ground};
 
-/// The side of the smallest, m. Each level doubles it.
-const FINEST: f64 = 8.0;
-/// Ruts are drawn up to this level.
+/// The side of a tile at level 0, m. It doubles with each level.
+const MIN_TILE_SIDE: f64 = 8.0;
+/// The coarsest level whose tiles show ruts.
 pub const RUT_LEVELS: u32 = 2;
 
+/// Identifies a square of the quadtree.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Square {
+    /// The level of detail: 0 is the finest.
     pub level: u32,
+    /// The square's x and y indices in its level's grid.
     pub place: [i64; 2],
 }
 
 impl Square {
+    /// The square at `level` that contains a point of the xy plane.
     pub fn under(point: &Vec2, level: u32) -> Self {
         Self {
             level,
             place: [point.x, point.y]
-                .map(|along| (along / Self { level, place: [0; 2] }.side()).floor() as i64),
+                .map(|coordinate| (coordinate / Self { level, place: [0; 2] }.side()).floor() as i64),
         }
     }
 
+    /// The length of a side, m.
     pub fn side(self) -> f64 {
-        FINEST * f64::from(1 << self.level)
+        MIN_TILE_SIDE * f64::from(1 << self.level)
     }
 
+    /// The corner with the smallest x and y, m.
     pub fn corner(self) -> Vec2 {
-        Vec2::from(self.place.map(|along| along as f64)) * self.side()
+        Vec2::from(self.place.map(|index| index as f64)) * self.side()
     }
 
+    /// The four squares of the next finer level that cover this one.
     pub fn quarters(self) -> [Self; 4] {
+        debug_assert!(self.level > 0, "a square of the finest level has no children");
         [[0, 0], [1, 0], [0, 1], [1, 1]].map(|[x, y]| Self {
             level: self.level - 1,
             place: [2 * self.place[0] + x, 2 * self.place[1] + y],
@@ -44,7 +52,7 @@ impl Square {
     }
 }
 
-/// The nearest point of a plane or a height field.
+/// The point of a plane or a height field at the given x and y, which are clamped to a height field's bounds.
 pub fn on_ground(ground: &Ground, point: &Vec2) -> Vec3 {
     let Shape::Heights(field) = &ground.shape else {
         return point.push(Plane::through(&ground.pose.position, ground.pose.axis(2)).z_at(point));
@@ -57,23 +65,25 @@ pub fn on_ground(ground: &Ground, point: &Vec2) -> Vec3 {
     )
 }
 
-/// As the ground is drawn.
+/// A drawable with the ground's material: textured, matt and grainy.
 pub fn rough(mesh: SharedMesh, texture: std::rc::Rc<super::render::Texture>, colour: Colour) -> Figure {
     Figure { texture: Some(texture), grit: 0.6, ..Figure::new(mesh, colour, 0.0) }
 }
 
+/// The render data of one square.
 pub struct Tile {
-    /// Its origin is its square's corner.
+    /// The mesh and texture. The mesh's origin is the square's corner.
     pub figure: Figure,
-    /// With no ruts.
+    /// The texture before ruts darken it. It is reused when the tile is rebuilt.
     pixels: Vec<[u8; 4]>,
+    /// Whether ruts have changed within the square since the tile was built.
     pub is_stale: bool,
-    /// The number of the last picture that needed it.
+    /// The number of the last rendered frame that used the tile.
     pub needed: u64,
 }
 
 impl Tile {
-    /// `old` is the one that it replaces.
+    /// Builds a tile, lowered and darkened by `ruts` if given. `old` is the tile that it replaces.
     pub fn new(square: Square, ground: &Ground, ruts: Option<&RutMap>, old: Option<Self>) -> Self {
         let (corner, side, texels) =
             (square.corner(), square.side(), if square.level == 0 { 256 } else { 128 });
@@ -100,28 +110,30 @@ impl Tile {
         let point = |at: Vec2| {
             on_ground(ground, &at) - Vec3::z() * depth_at.as_ref().map_or(0.0, |depth_at| depth_at(&at))
         };
-        let figure =
+        let drawable =
             rough(mesh(square, cells, texels, &point), textures::of_pixels(&shaded, texels), [1.0; 3]);
-        Self { figure: Figure { casts_shadow: false, ..figure }, pixels, is_stale: false, needed: 0 }
+        Self { figure: Figure { casts_shadow: false, ..drawable }, pixels, is_stale: false, needed: 0 }
     }
 }
 
-/// The outermost ring of vertices hangs down, and hides the cracks beside coarser tiles.
+/// Builds a tile's grid mesh of `cells` by `cells`, where `point` gives the surface at an x and y. An extra
+/// ring of vertices hangs down as a skirt, which hides the cracks next to coarser tiles.
 fn mesh(square: Square, cells: u32, texels: usize, point: &impl Fn(Vec2) -> Vec3) -> SharedMesh {
     let (corner, step, count) = (square.corner(), square.side() / f64::from(cells), cells + 3);
     let mut vertices = Vec::new();
     for [x, y] in (0..count * count).map(|index| [index % count, index / count]) {
-        let inner = [x, y].map(|along| along.clamp(1, cells + 1));
-        let here = point(corner + Vec2::from(inner.map(|along| f64::from(along - 1))) * step);
-        let reach = if cells == 64 { 0.15 } else { step.max(1.5) };
-        let [along, across] = [Vec2::x(), Vec2::y()]
-            .map(|axis| point(here.xy() + axis * reach) - point(here.xy() - axis * reach));
-        let hang = if inner == [x, y] { 0.0 } else { 0.02 * square.side() };
-        let share = (here.xy() - corner) / square.side();
-        let uv = [share.x, share.y].map(|share| (share * (texels - 1) as f64 + 0.5) / texels as f64);
+        let inner = [x, y].map(|index| index.clamp(1, cells + 1));
+        let here = point(corner + Vec2::from(inner.map(|index| f64::from(index - 1))) * step);
+        let normal_step = if cells == 64 { 0.15 } else { step.max(1.5) };
+        let [tangent_x, tangent_y] = [Vec2::x(), Vec2::y()]
+            .map(|axis| point(here.xy() + axis * normal_step) - point(here.xy() - axis * normal_step));
+        let skirt_depth = if inner == [x, y] { 0.0 } else { 0.02 * square.side() };
+        let fraction = (here.xy() - corner) / square.side();
+        let uv =
+            [fraction.x, fraction.y].map(|fraction| (fraction * (texels - 1) as f64 + 0.5) / texels as f64);
         vertices.push(vertex(
-            &(here - corner.push(hang)),
-            &along.cross(&across).try_normalize(0.0).unwrap_or(Vec3::z()),
+            &(here - corner.push(skirt_depth)),
+            &tangent_x.cross(&tangent_y).try_normalize(0.0).unwrap_or(Vec3::z()),
             uv,
         ));
     }

@@ -1,4 +1,5 @@
-//! Every wheeled built-in with a direct-drive wheel that is let go, over a finer grid than the binary's own test.
+//! Closed-loop tests in which the driver lets go of a simulated direct-drive wheel. They cover every wheeled
+//! built-in vehicle, on a finer grid of cases than the test of the binary does.
 
 use std::collections::VecDeque;
 
@@ -9,26 +10,31 @@ use crate::vehicle::DriverInput;
 
 const DT: f64 = 0.001;
 
+/// The parameters of a simulated direct-drive wheel base.
 #[derive(Clone, Copy, Debug)]
-struct Base {
+struct WheelBase {
+    /// The inertia of the wheel and rotor, kg·m².
     inertia: f64,
-    /// In steps: how late the motor follows a command, and how often it gets one.
+    /// The motor's delay in following a command, in steps.
     delay: usize,
+    /// The number of steps between commands.
     interval: u64,
-    /// From lock to lock, rad. The sensor has 12 bits over this.
+    /// The rotation from lock to lock, rad. The sensor resolves this range with 12 bits.
     rotation: f64,
 }
 
-struct Cockpit {
+/// A vehicle, its force feedback and a simulated wheel, in a closed loop.
+struct ClosedLoop {
     simulation: Simulation,
     force: ForceFeedback,
     filter: LoadFilter,
-    base: Base,
+    base: WheelBase,
     angle: f64,
     target_speed: f64,
 }
 
-impl Cockpit {
+impl ClosedLoop {
+    /// The wheel angle that gives full steering, rad.
     fn lock(&self) -> f64 {
         self.simulation.dashboard().unwrap().hand_wheel_lock.unwrap().min(self.base.rotation / 2.0)
     }
@@ -56,18 +62,19 @@ impl Cockpit {
         }
     }
 
-    /// Turns in to 0.4 g or half lock, and lets go. Returns the wheel's angle and torque at each step from then on.
-    fn let_go_from_a_bend(&mut self, wiring: f64, steps: usize) -> Vec<[f64; 2]> {
-        let eagerness = (self.lock() / (1.0 + self.target_speed.powi(2) / 40.0)).max(0.25);
+    /// Steers into a bend of 0.4 g or half lock, and lets go. Returns the wheel's angle and the commanded
+    /// torque at each later step. `polarity` is 1 for a correctly wired motor, and -1 for a reversed one.
+    fn let_go_from_a_bend(&mut self, polarity: f64, steps: usize) -> Vec<[f64; 2]> {
+        let gain = (self.lock() / (1.0 + self.target_speed.powi(2) / 40.0)).max(0.25);
         for step in 0..4300 {
-            let lack = if step < 4000 { 1.0 - self.lateral_acceleration() / 3.92 } else { 0.0 };
-            self.angle = (self.angle + (2.0 * eagerness * lack).min(4.0) * DT).min(self.lock() / 2.0);
+            let error = if step < 4000 { 1.0 - self.lateral_acceleration() / 3.92 } else { 0.0 };
+            self.angle = (self.angle + (2.0 * gain * error).min(4.0) * DT).min(self.lock() / 2.0);
             self.step();
         }
         let (mut commands, mut rate) = (VecDeque::from(vec![self.force.torque(); self.base.delay]), 0.0);
         let step = |_| {
             commands.push_back(self.force.torque());
-            rate += (wiring * commands.pop_front().unwrap() - 0.002 * rate) / self.base.inertia * DT;
+            rate += (polarity * commands.pop_front().unwrap() - 0.002 * rate) / self.base.inertia * DT;
             self.angle += rate * DT;
             self.step();
             [self.angle, self.force.torque()]
@@ -76,19 +83,22 @@ impl Cockpit {
     }
 }
 
-/// Calls `check` with each vehicle's name and a cockpit, for each speed and each base.
-fn for_each_case(check: impl Fn(&str, Cockpit) -> Option<String> + Sync) {
+/// Calls `check` with a description and a test loop, for each vehicle, speed and wheel base. `check` returns
+/// a message if the case fails.
+fn for_each_case(check: impl Fn(&str, ClosedLoop) -> Option<String> + Sync) {
     use rayon::prelude::*;
     let spec = ForceSpec::default();
-    let of_vehicle = |name: &str| {
+    let check_vehicle = |name: &str| {
         let mut scenario = Scenario::new("flat").unwrap();
         scenario.set_vehicle(name).unwrap();
-        let (mut lead, mut faults) = (Simulation::new(&scenario, 1.0 / DT).unwrap(), Vec::new());
-        let Some(lock) = lead.dashboard().unwrap().hand_wheel_lock else { return faults };
+        let (mut run_up, mut failures) = (Simulation::new(&scenario, 1.0 / DT).unwrap(), Vec::new());
+        let Some(lock) = run_up.dashboard().unwrap().hand_wheel_lock else { return failures };
         for kmh in [0.0, 10.0, 30.0, 70.0, 120.0, 180.0] {
-            let (limit, speed) = (lead.time() + 40.0, |lead: &Simulation| lead.dashboard().unwrap().speed);
-            while speed(&lead) < kmh / 3.6 - 0.01 && lead.time() < limit {
-                lead.step(&DriverInput { throttle: 1.0, traction_control: 1.0, ..DriverInput::default() })
+            let (limit, speed) =
+                (run_up.time() + 40.0, |run_up: &Simulation| run_up.dashboard().unwrap().speed);
+            while speed(&run_up) < kmh / 3.6 - 0.01 && run_up.time() < limit {
+                run_up
+                    .step(&DriverInput { throttle: 1.0, traction_control: 1.0, ..DriverInput::default() })
                     .unwrap();
             }
             for (inertia, delay, interval, rotation) in [
@@ -101,43 +111,44 @@ fn for_each_case(check: impl Fn(&str, Cockpit) -> Option<String> + Sync) {
             ] {
                 let mut simulation = Simulation::unsettled(&scenario, 1.0 / DT).unwrap();
                 assert!(simulation.load(&{
-                    let mut words = Vec::new();
-                    lead.save(&mut words);
-                    words
+                    let mut state = Vec::new();
+                    run_up.save(&mut state);
+                    state
                 }));
-                let cockpit = Cockpit {
+                let closed_loop = ClosedLoop {
                     simulation,
                     force: ForceFeedback::new(
                         spec,
                         HandWheel { rotation: Some(rotation), steers_one_to_one: true },
                     ),
-                    base: Base { inertia, delay, interval, rotation },
+                    base: WheelBase { inertia, delay, interval, rotation },
                     filter: LoadFilter::new(&spec),
                     angle: 0.0,
-                    target_speed: if kmh > 0.0 { speed(&lead) + 0.5 } else { 0.0 },
+                    target_speed: if kmh > 0.0 { speed(&run_up) + 0.5 } else { 0.0 },
                 };
                 let case = format!(
                     "{name} at {:.0} km/h, {inertia} kg·m², {delay} ms, {:.0}°",
-                    3.6 * speed(&lead),
+                    3.6 * speed(&run_up),
                     rotation.to_degrees()
                 );
-                faults.extend(check(&case, cockpit));
+                failures.extend(check(&case, closed_loop));
             }
         }
-        faults
+        failures
     };
-    let faults: Vec<String> = Kind::Vehicle.names().into_par_iter().flat_map(of_vehicle).collect();
-    assert!(faults.is_empty(), "{faults:#?}");
+    let failures: Vec<String> = Kind::Vehicle.names().into_par_iter().flat_map(check_vehicle).collect();
+    assert!(failures.is_empty(), "{failures:#?}");
 }
 
 #[test]
 #[ignore = "an endurance test; tools/test runs it"]
 fn a_wheel_that_is_let_go_comes_to_rest_within_the_lock() {
-    for_each_case(|case, mut cockpit| {
-        let angles: Vec<f64> = cockpit.let_go_from_a_bend(1.0, 6000).iter().map(|point| point[0]).collect();
-        let past_lock =
-            (angles.iter().fold(0.0_f64, |most, angle| most.max(angle.abs())) - cockpit.lock()).to_degrees();
-        // The largest rise and the largest fall after 4 s. A wheel that only creeps one way lacks one of them.
+    for_each_case(|case, mut closed_loop| {
+        let angles: Vec<f64> =
+            closed_loop.let_go_from_a_bend(1.0, 6000).iter().map(|point| point[0]).collect();
+        let past_lock = (angles.iter().fold(0.0_f64, |max, angle| max.max(angle.abs())) - closed_loop.lock())
+            .to_degrees();
+        // The largest rise and fall after 4 s. An oscillation has both, but a slow creep has only one.
         let [rise, fall] = [1.0, -1.0].map(|sign| {
             let mut lowest = f64::INFINITY;
             let heights = angles[4000..].iter().map(|angle| {
@@ -146,7 +157,7 @@ fn a_wheel_that_is_let_go_comes_to_rest_within_the_lock() {
             });
             heights.fold(0.0, f64::max).to_degrees()
         });
-        let cut_off = cockpit.force.cut_off();
+        let cut_off = closed_loop.force.cut_off();
         let is_safe = rise.min(fall) < 2.0 && past_lock < 20.0 && cut_off.is_none();
         (!is_safe).then(|| {
             format!("{case}: rises {rise:.2}°, falls {fall:.2}°, {past_lock:.0}° past the lock, {cut_off:?}")
@@ -156,13 +167,13 @@ fn a_wheel_that_is_let_go_comes_to_rest_within_the_lock() {
 
 #[test]
 fn a_reversed_motor_is_cut_off_within_half_a_second() {
-    for_each_case(|case, mut cockpit| {
-        let trace = cockpit.let_go_from_a_bend(-1.0, 900);
-        // At rest there may be too little torque to move the wheel at first, and then nothing to see.
+    for_each_case(|case, mut closed_loop| {
+        let trace = closed_loop.let_go_from_a_bend(-1.0, 900);
+        // At rest the torque may at first be too small to move the wheel, and no motion means no detection.
         let start = trace.iter().position(|[angle, _]| (angle - trace[0][0]).abs() > 1_f64.to_radians());
-        let deadline = 500 + if cockpit.target_speed == 0.0 { start.unwrap_or(0) } else { 0 };
-        let is_cut =
-            cockpit.force.cut_off().is_some() && trace[deadline..].iter().all(|[_, torque]| *torque == 0.0);
+        let deadline = 500 + if closed_loop.target_speed == 0.0 { start.unwrap_or(0) } else { 0 };
+        let is_cut = closed_loop.force.cut_off().is_some()
+            && trace[deadline..].iter().all(|[_, torque]| *torque == 0.0);
         let travel = (trace[499][0] - trace[0][0]).abs().to_degrees();
         (!is_cut).then(|| format!("{case}: it has moved {travel:.0}° after half a second"))
     });

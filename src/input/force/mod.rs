@@ -1,9 +1,9 @@
-//! Force feedback: turns the simulated steering torque into one that is safe for a motor and for the
-//! hands on it.
+//! Force feedback: turns the simulated steering torque into a motor torque that is safe for the hardware and
+//! for the driver's hands.
 //!
-//! The simulated torque is a spring that reaches the motor late, and a late spring feeds any oscillation.
-//! A real column has damping and friction to take that energy out, and a direct-drive base has none. So
-//! both are added here, from the wheel's own measured speed.
+//! The simulated torque acts as a spring that reaches the motor with a delay, and a delayed spring adds
+//! energy to any oscillation. A real steering column has damping and friction to dissipate that energy, but a
+//! direct-drive base has neither. Both are therefore added here, from the wheel's own measured speed.
 
 #[cfg(test)]
 mod hands_off;
@@ -19,33 +19,37 @@ pub use self::spec::ForceSpec;
 use crate::math::{approach, lerp};
 use crate::vehicle::Dashboard;
 
-/// Half the rotation of a wheel that does not state its own, in a vehicle that has no hand wheel, rad.
+/// The rotation to each side that is assumed when neither the wheel nor the vehicle gives one, rad.
 const DEFAULT_HALF_ROTATION: f64 = 2.5 * std::f64::consts::PI;
-/// A sensor reads nothing past the end of its travel, so the end stop begins at least this far before it, rad.
-const END_STOP_LEAD: f64 = 0.1;
-/// Before it slides, the column's friction is a spring of this stiffness, as in Dahl's model. That lets it hold
-/// a wheel still, where a step in the torque would chatter on the sensor's steps, N·m/rad.
+/// The end stop begins at least this far before the end of the wheel's travel, where the sensor saturates,
+/// rad.
+const END_STOP_MARGIN: f64 = 0.1;
+/// The stiffness of the column's friction before it slides, as in Dahl's model, N·m/rad. It lets friction
+/// hold the wheel still, where a discontinuous Coulomb torque would chatter on the sensor's quantisation
+/// steps.
 const PRESLIDING_STIFFNESS: f64 = 5.0;
-/// The tyres may feel this many times stiffer at the rim than in the vehicle. Beyond that the torque is scaled down.
+/// The largest ratio of the vehicle's steering lock to the wheel's travel that gets the full simulated
+/// torque. The tyres feel stiffer at the rim by that ratio, so beyond it the torque is scaled down.
 const MAX_GEARING: f64 = 1.25;
-/// The extra damping grows with the road speed up to this one, m/s.
+/// The road speed at which `high_speed_damping` reaches its full value, m/s.
 const FULL_DAMPING_SPEED: f64 = 40.0;
 
-/// What the simulated vehicle does to its hand wheel.
+/// The simulated load on the vehicle's hand wheel.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SteeringLoad {
-    /// Positive turns the wheel to the left, N·m.
+    /// The steering torque, N·m. Positive turns the wheel to the left.
     pub torque: f64,
-    /// How far the hand wheel turns each way, rad. A tracked vehicle has no lock.
+    /// How far the vehicle's hand wheel turns each way, rad. `None` for a tracked vehicle.
     pub lock: Option<f64>,
-    /// In m/s.
+    /// The vehicle's forward speed, m/s.
     pub road_speed: f64,
 }
 
-/// Smooths the simulated torque for the motors. It must see every step.
+/// Two first-order low-pass filters in series on the simulated torque. It must be applied at every step.
 ///
-/// The inertia of the road wheels turns each step of a wheel's sensor into a spike of torque. Unfiltered, the
-/// spikes would use up the slew limit, and a motor that gets 200 commands a second would alias them.
+/// The inertia of the road wheels turns each quantisation step of a wheel's sensor into a spike of torque.
+/// Unfiltered, the spikes would use up the slew limit, and a motor that gets 200 commands a second would
+/// alias them.
 pub struct LoadFilter {
     time_constant: f64,
     stages: [f64; 2],
@@ -56,7 +60,8 @@ impl LoadFilter {
         Self { time_constant: spec.torque_filter, stages: [0.0; 2] }
     }
 
-    /// Takes the state after a step of `dt` seconds.
+    /// Returns the filtered load, given the dashboard after a step of `dt` seconds. A non-finite torque is
+    /// passed on, and resets the filter.
     pub fn apply(&mut self, dashboard: &Dashboard, dt: f64) -> SteeringLoad {
         let (weight, mut torque) = (1.0 - libm::exp(-dt / self.time_constant), dashboard.steering_torque);
         for stage in &mut self.stages {
@@ -70,22 +75,23 @@ impl LoadFilter {
 /// The physical wheel that a motor turns.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HandWheel {
-    /// Angle between the positions -1 and 1, rad. Without it, the wheel is taken to turn as the vehicle's does.
+    /// The angle between positions -1 and 1, rad. If `None`, it is taken to match the vehicle's hand wheel.
     pub rotation: Option<f64>,
-    /// Whether a wheel with travel to spare steers one to one, so that the vehicle's lock comes before its own.
+    /// Whether a wheel with more travel than the vehicle's steers one to one, and so meets the vehicle's lock
+    /// first.
     pub steers_one_to_one: bool,
 }
 
-/// The torque for one motor.
+/// Computes one motor's torque: the simulated load, end stop, damping and friction, under the safety limits.
 pub struct ForceFeedback {
     spec: ForceSpec,
     wheel: HandWheel,
     load: SteeringLoad,
-    /// The time of the last reading, s, and the wheel's position: 1 is fully left.
+    /// The last sensor reading: its time, s, and the wheel's normalised position, where 1 is fully left.
     reading: Option<(f64, f64)>,
-    /// Filtered rate of change of that position, 1/s.
+    /// The filtered rate of change of the normalised position, 1/s.
     rate: f64,
-    /// The column's friction, N·m.
+    /// The column's current friction torque, N·m.
     friction: f64,
     /// How far the torque has faded in, from 0 to 1.
     ramp: f64,
@@ -100,16 +106,17 @@ impl ForceFeedback {
         Self { spec, wheel, load, reading, rate, friction, ramp, monitor, cut_off, torque }
     }
 
-    /// Positive turns the wheel to the left, N·m.
+    /// The torque to command, N·m. Positive turns the wheel to the left.
     pub fn torque(&self) -> f64 {
         self.torque
     }
 
-    /// Why the force is off until `rearm` is called, if it is.
+    /// The runaway that has cut the force off, if any. The force stays off until `rearm` is called.
     pub fn cut_off(&self) -> Option<Runaway> {
         self.cut_off
     }
 
+    /// Switches the force back on after a cut-off.
     pub fn rearm(&mut self) {
         if self.cut_off.take().is_some() {
             self.monitor = RunawayMonitor::default();
@@ -122,18 +129,20 @@ impl ForceFeedback {
         self.monitor.restart();
     }
 
+    /// The physical wheel's angle at position 1, rad.
     fn half_rotation(&self) -> f64 {
         self.wheel.rotation.map(|rotation| rotation / 2.0).or(self.load.lock).unwrap_or(DEFAULT_HALF_ROTATION)
     }
 
-    /// Takes a reading of the wheel's position, which may lie beyond ±1. `time` is when it was read, s.
+    /// Records the wheel's normalised position, which may lie beyond ±1, as read at `time`, s. Updates the
+    /// speed estimate and the friction, and checks for a runaway.
     pub fn sense(&mut self, position: f64, time: f64) {
-        let Some((then, before)) = self.reading.replace((time, position)) else { return };
-        // This is the filter's exact response to a straight line between the readings, so it holds
-        // however unevenly they come.
-        let interval = (time - then).max(1e-6);
+        let Some((previous_time, previous_position)) = self.reading.replace((time, position)) else { return };
+        // This is the filter's exact response to linear motion between the readings, so it holds for unevenly
+        // spaced ones too.
+        let interval = (time - previous_time).max(1e-6);
         let weight = 1.0 - libm::exp(-interval / self.spec.speed_filter);
-        self.rate = lerp(self.rate, (position - before) / interval, weight);
+        self.rate = lerp(self.rate, (position - previous_position) / interval, weight);
         let scale = self.half_rotation();
         self.friction = (self.friction + PRESLIDING_STIFFNESS * self.rate * scale * interval)
             .clamp(-self.spec.friction, self.spec.friction);
@@ -146,14 +155,15 @@ impl ForceFeedback {
         }
     }
 
-    /// Repeats the last reading if it is older than `patience`. A wheel that stands still reports nothing.
-    pub fn sense_standstill(&mut self, now: f64, patience: f64) {
-        if let Some((_, position)) = self.reading.filter(|&(time, _)| now - time > patience) {
+    /// Repeats the last reading at `now` if it is more than `timeout` seconds old. A stationary wheel sends
+    /// no reports, so its speed estimate would otherwise never decay.
+    pub fn sense_standstill(&mut self, now: f64, timeout: f64) {
+        if let Some((_, position)) = self.reading.filter(|&(time, _)| now - time > timeout) {
             self.sense(position, now);
         }
     }
 
-    /// Works out the torque for the next `dt` seconds of real time.
+    /// Computes the torque for the next `dt` seconds of real time. A non-finite load releases the motor.
     pub fn update(&mut self, load: SteeringLoad, dt: f64) {
         if load.lock != std::mem::replace(&mut self.load, load).lock {
             self.monitor.restart();
@@ -163,26 +173,29 @@ impl ForceFeedback {
         }
         let ForceSpec { max_torque, max_slew, ramp_time, .. } = self.spec;
         self.ramp = (self.ramp + dt / ramp_time).min(1.0);
-        let wanted = self.monitor.probe_torque().unwrap_or_else(|| self.wanted_torque());
-        self.torque = approach(self.torque, wanted.clamp(-max_torque, max_torque) * self.ramp, max_slew * dt);
+        let target = self.monitor.probe_torque().unwrap_or_else(|| self.target_torque());
+        self.torque = approach(self.torque, target.clamp(-max_torque, max_torque) * self.ramp, max_slew * dt);
         self.monitor.note_torque(self.torque, dt);
     }
 
-    fn wanted_torque(&self) -> f64 {
+    /// The torque before the overall limit, the fade-in and the slew limit, N·m.
+    fn target_torque(&self) -> f64 {
         let ForceSpec { gain, max_torque, damping, high_speed_damping, end_stop, .. } = self.spec;
         let half_rotation = self.half_rotation();
         let angle = self.reading.map_or(0.0, |(_, position)| position) * half_rotation;
         let speed = self.rate * half_rotation;
 
         let lock = self.load.lock.filter(|_| self.wheel.steers_one_to_one).unwrap_or(f64::INFINITY);
-        let stop = lock.min((half_rotation - END_STOP_LEAD).max(half_rotation / 2.0));
+        let stop = lock.min((half_rotation - END_STOP_MARGIN).max(half_rotation / 2.0));
         let overtravel = angle - angle.clamp(-stop, stop);
-        // A wheel with much less rotation than the vehicle's steers faster, which would make the tyres a stiffer spring.
+        // A wheel with much less rotation than the vehicle's steers faster, which would make the tyres a
+        // stiffer spring.
         let gearing = self.load.lock.map_or(1.0, |lock| lock / half_rotation / MAX_GEARING);
-        // The springs are limited first, so that a large one cannot crowd out the damping.
+        // Clamp the spring torques first, so that they cannot saturate the motor and mask the damping.
         let springs = (gain * self.load.torque / gearing.max(1.0) - end_stop * overtravel)
             .clamp(-max_torque, max_torque);
-        // At speed the car's yaw feeds the wheel's oscillation too. Power steering damps that in the same way.
+        // At speed the vehicle's yaw motion also excites the wheel. Power steering adds damping in the same
+        // way.
         let damping =
             damping + high_speed_damping * (self.load.road_speed.abs() / FULL_DAMPING_SPEED).min(1.0);
         springs - damping * speed - self.friction

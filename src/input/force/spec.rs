@@ -4,20 +4,21 @@ use serde::Deserialize;
 
 use crate::files::{Check, Range, Validate};
 
+/// Force feedback settings, which apply to calibrated wheels and to the rig.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct ForceSpec {
     /// Multiplies the simulated steering torque.
     pub gain: f64,
-    /// The most that the motor is asked for, N·m.
+    /// The maximum torque commanded to the motor, N·m.
     pub max_torque: f64,
-    /// The fastest that the torque may change, N·m/s.
+    /// The maximum rate of change of the torque, N·m/s.
     pub max_slew: f64,
     /// How long the torque takes to fade in, s.
     pub ramp_time: f64,
     /// Viscous damping of the steering column, N·m·s/rad.
     pub damping: f64,
-    /// Further damping, which grows with the road speed to its full size at 40 m/s, N·m·s/rad.
+    /// Additional damping, which grows with the road speed and reaches this value at 40 m/s, N·m·s/rad.
     pub high_speed_damping: f64,
     /// Coulomb friction of the steering column, N·m.
     pub friction: f64,
@@ -27,11 +28,12 @@ pub struct ForceSpec {
     pub torque_filter: f64,
     /// Stiffness of the end stop, N·m/rad.
     pub end_stop: f64,
-    /// Whether the force is cut when the wheel runs away.
+    /// Whether to cut the force when the wheel runs away: it overspeeds, oscillates or has a reversed motor.
     pub cut_off: bool,
-    /// The wheel speed that counts as running away, rad/s.
+    /// The wheel speed above which the force is cut, rad/s.
     pub max_speed: f64,
-    /// Peak of the wheel's own centring spring after the drive, where its driver cannot say what it was, N·m.
+    /// The peak torque of the wheel's own centring spring after the drive, N·m. It is used only if the
+    /// wheel's driver does not report the previous setting.
     #[serde(alias = "autocenter")]
     pub autocentre: f64,
 }

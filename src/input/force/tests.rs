@@ -1,10 +1,12 @@
+//! Unit tests of the force feedback torque and of runaway detection, with no vehicle.
+
 use super::*;
 use crate::math::testing::assert_near;
 
 const DT: f64 = 0.001;
 const LOCK: f64 = 8.0;
 
-/// A wheel that turns further than the vehicle's, with a 12-bit sensor.
+/// A test bench: a wheel with a 12-bit sensor and more rotation than the vehicle's, moved along a given path.
 struct Bench {
     force: ForceFeedback,
     time: f64,
@@ -18,6 +20,7 @@ impl Bench {
         Self { force: ForceFeedback::new(spec, wheel), time: 0.0 }
     }
 
+    /// Advances by `DT` with the wheel at `angle` and a simulated `torque`. Returns the commanded torque.
     fn step(&mut self, angle: f64, torque: f64) -> f64 {
         self.time += DT;
         self.force.sense((angle / Self::HALF_ROTATION * 2048.0).round() / 2048.0, self.time);
@@ -25,7 +28,8 @@ impl Bench {
         self.force.torque()
     }
 
-    /// Moves the wheel along `angle_at`, and returns the mean torque of the last tenth of that time.
+    /// Moves the wheel along `angle_at(time)` against a simulated torque of `load(angle)`. Returns the mean
+    /// commanded torque over the last tenth of the time.
     fn steer(&mut self, seconds: f64, angle_at: impl Fn(f64) -> f64, load: impl Fn(f64) -> f64) -> f64 {
         let steps = (seconds / DT).round() as usize;
         let angles = (1..=steps).map(|step| angle_at(step as f64 * DT));
@@ -52,7 +56,7 @@ fn torque_ramps_in_stops_at_its_limit_slews_and_drops_at_once() {
 }
 
 #[test]
-fn a_steady_turn_meets_the_damping_times_its_speed_plus_the_friction() {
+fn a_steady_turn_is_resisted_by_damping_times_speed_plus_friction() {
     let spec = ForceSpec { damping: 0.3, friction: 0.2, ..ForceSpec::default() };
     for speed in [-3.0, 2.0] {
         let torque = Bench::new(spec).steer(2.0, |time| speed * time, |_| 0.0);
@@ -69,14 +73,14 @@ fn the_end_stop_is_a_spring_that_begins_at_the_vehicles_lock() {
     }
 }
 
-/// The minimum-jerk profile of Flash and Hogan (1985), which is how arms move.
-fn reach(share: f64) -> f64 {
-    let share = share.clamp(0.0, 1.0);
-    share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share)
+/// The minimum-jerk profile of Flash and Hogan (1985), which models arm movements. It rises from 0 to 1.
+fn minimum_jerk(fraction: f64) -> f64 {
+    let fraction = fraction.clamp(0.0, 1.0);
+    fraction.powi(3) * (10.0 - 15.0 * fraction + 6.0 * fraction * fraction)
 }
 
 #[test]
-fn no_turn_of_a_hand_and_no_jump_of_the_sensor_cuts_the_force() {
+fn hand_turns_and_sensor_jumps_never_cut_the_force() {
     let mut rng = fastrand::Rng::with_seed(17);
     for _ in 0..3000 {
         let spec = ForceSpec { max_torque: if rng.u8(..4) == 0 { 2.0 } else { 8.0 }, ..ForceSpec::default() };
@@ -84,7 +88,7 @@ fn no_turn_of_a_hand_and_no_jump_of_the_sensor_cuts_the_force() {
         let [from, to] = [(); 2].map(|()| LOCK * (2.0 * rng.f64() - 1.0).powi(3));
         // At its fastest the profile moves at 1.875 times its mean speed. This keeps that under 1200°/s.
         let time = 0.15 + 1.875 * (to - from).abs() / 21.0 + 3.0 * rng.f64().powi(2);
-        let turn = |at: f64| lerp(from, to, reach((at - 1.0) / time));
+        let turn = |at: f64| lerp(from, to, minimum_jerk((at - 1.0) / time));
         bench.steer(1.2 + time, turn, |angle| -stiffness * angle);
         bench.steer(0.3, |_| from, |angle| -stiffness * angle);
         assert_eq!(
@@ -119,7 +123,7 @@ fn a_spin_or_an_oscillation_cuts_the_force_until_it_is_rearmed() {
 
 #[test]
 fn a_reversed_motor_that_is_weak_damped_or_short_of_travel_is_cut_off_by_its_stop_at_the_latest() {
-    // The rotation in rad, the inertia, the wheel's own damping and friction, and the torque limit.
+    // Each case: rotation (rad), inertia, the wheel's own damping and friction, and the torque limit.
     let wheels = [
         (4.7, 0.02, 0.0, 0.0, 8.0),
         (15.7, 0.05, 0.6, 0.3, 8.0),
@@ -159,9 +163,9 @@ fn a_hand_that_holds_the_wheel_at_its_stop_or_turns_back_from_it_keeps_the_force
     for held_for in [0.05, 0.12, 0.2, 0.3, 3.0] {
         let mut bench = Bench::new(ForceSpec::default());
         let (stop, load) = (Bench::HALF_ROTATION, |angle: f64| -0.3 * angle);
-        bench.steer(3.0, |time| stop * reach(time / 3.0), load);
+        bench.steer(3.0, |time| stop * minimum_jerk(time / 3.0), load);
         bench.steer(held_for, |_| stop, load);
-        bench.steer(2.0, |time| stop * (1.0 - reach(time / 2.0)), load);
+        bench.steer(2.0, |time| stop * (1.0 - minimum_jerk(time / 2.0)), load);
         assert_eq!(bench.force.cut_off(), None, "after {held_for} s");
     }
 }

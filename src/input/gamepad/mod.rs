@@ -1,4 +1,4 @@
-//! Gamepads, through gilrs. They may come and go at any time; the one that moved last drives.
+//! Reads gamepads through gilrs. They may be plugged in or out at any time; the one that moved last drives.
 
 mod rumbler;
 
@@ -20,10 +20,12 @@ use crate::math::ramp;
 /// How often the rumble is updated.
 const RUMBLE_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Starts the thread. It ends at the first event after the channel has closed. Of `calibrated` devices it
-/// reads only pads, and only what their profiles leave out.
+/// Starts the gamepad thread, which ends when it first fails to send a message.
+///
+/// A device in `calibrated` is ignored unless it is marked as a gamepad. If it is, only the actions that its
+/// calibration leaves out are read here.
 pub fn spawn(spec: GamepadSpec, calibrated: Vec<DeviceSpec>, rumble: Strength, messages: Sender<Message>) {
-    // The default filters drop small changes and add a dead zone of their own.
+    // gilrs' default filters are off, because they drop small changes and add a dead zone of their own.
     let open = || {
         GilrsBuilder::new()
             .with_default_filters(false)
@@ -38,6 +40,7 @@ pub fn spawn(spec: GamepadSpec, calibrated: Vec<DeviceSpec>, rumble: Strength, m
     });
 }
 
+/// The thread's loop: turns gilrs events into messages, and updates the rumble of the active gamepad.
 fn listen(
     mut gilrs: Gilrs,
     spec: &GamepadSpec,
@@ -54,24 +57,24 @@ fn listen(
         .filter(|&(_, pad)| profile(pad).is_none())
         .for_each(|(_, pad)| say!("gamepad connected: {}", pad.name()));
     let mut pads: HashMap<GamepadId, Bindings> = HashMap::new();
-    let (mut rumbler, mut shaken_at, mut in_hand) = (Rumbler::default(), Instant::now(), None);
+    let (mut rumbler, mut last_rumble, mut active_pad) = (Rumbler::default(), Instant::now(), None);
     loop {
-        if shaken_at.elapsed() >= RUMBLE_INTERVAL {
-            shaken_at = Instant::now();
-            rumbler.shake(&mut gilrs, in_hand, rumble.take() * spec.rumble.unwrap_or(1.0) as f32);
+        if last_rumble.elapsed() >= RUMBLE_INTERVAL {
+            last_rumble = Instant::now();
+            rumbler.shake(&mut gilrs, active_pad, rumble.take() * spec.rumble.unwrap_or(1.0) as f32);
         }
         let Some(event) =
             gilrs.next_event_blocking(Some(RUMBLE_INTERVAL)).filter_ev(&axis_dpad_to_button, &mut gilrs)
         else {
             continue;
         };
-        // Only after the filter, which needs to know that a D-pad is pressed before it will release it.
+        // Update after filtering: the filter emits a D-pad release only if the state still shows it pressed.
         gilrs.update(&event);
         let device = profile(gilrs.gamepad(event.id));
         if device.is_some_and(|device| !device.pad) {
             continue;
         }
-        in_hand = Some(event.id);
+        active_pad = Some(event.id);
         let pad = pads.entry(event.id).or_insert_with(|| {
             let mut bindings = spec.bindings.clone();
             bindings.controls.retain(|&action, _| !device.is_some_and(|device| device.covers(action)));
@@ -80,11 +83,11 @@ fn listen(
         let before = pad.analogue();
         let mut set = |name: String, value: f32| {
             let level = ramp(value.into(), spec.dead_zone, 1.0);
-            let way = MenuInput::of(&name).filter(|_| pad.would_press(&name, level));
+            let menu_input = MenuInput::of(&name).filter(|_| pad.would_press(&name, level));
             pad.set(&name, level)
                 .into_iter()
                 .map(Message::Pressed)
-                .chain(way.map(Message::Navigate))
+                .chain(menu_input.map(Message::Navigate))
                 .collect::<Vec<_>>()
         };
         let pressed = match event.event {
@@ -93,15 +96,15 @@ fn listen(
                 [set(format!("{axis:?}+"), value), set(format!("{axis:?}-"), -value)].concat()
             }
             EventType::Connected | EventType::Disconnected => {
-                let news = if event.event == EventType::Connected { "connected" } else { "disconnected" };
-                say!("gamepad {news}: {}", gilrs.gamepad(event.id).name());
+                let change = if event.event == EventType::Connected { "connected" } else { "disconnected" };
+                say!("gamepad {change}: {}", gilrs.gamepad(event.id).name());
                 pad.release_all();
                 Vec::new()
             }
             _ => continue,
         };
 
-        // A second pad that only trembles inside its dead zone must not take over.
+        // Send only changes, so that an idle gamepad's noise within its dead zone does not take over.
         let moved = Some(pad.analogue()).filter(|now| *now != before).map(|mut input| {
             input.steering = libm::pow(input.steering.abs(), spec.steering_exponent).copysign(input.steering);
             Message::Gamepad(input)

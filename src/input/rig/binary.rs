@@ -1,4 +1,5 @@
-//! A rig's binary frames, laid out in docs/rigs.md. Eleven bytes each way fit 1 kHz at 115200 baud.
+//! The rig's binary framing: a payload and its CRC-16, COBS-encoded and ended by a zero byte. docs/rigs.md
+//! gives the layout. Frames of eleven bytes each way allow 1 kHz at 115200 baud.
 
 use crc::{CRC_16_IBM_3740, Crc};
 
@@ -6,11 +7,13 @@ use super::{Feedback, RigState};
 use crate::vehicle::Gear;
 
 const CHECKSUM: Crc<u16> = Crc::<u16>::new(&CRC_16_IBM_3740);
-/// The gear byte for the automatic.
+/// The value of the gear byte that selects Drive (automatic shifting).
 const DRIVE: i8 = i8::MAX;
 
-/// `frame` is without its closing zero.
+/// Decodes a frame, given without its terminating zero, and returns `state` updated with it. Fields that a
+/// short frame omits keep their values. Returns `None` if the frame is malformed or fails its checksum.
 pub fn parse(frame: &mut [u8], mut state: RigState) -> Option<RigState> {
+    debug_assert!(!frame.contains(&0), "a COBS frame has no zero byte before its terminator");
     let length = cobs::decode_in_place(frame).ok()?;
     let (payload, &checksum) = frame[..length].split_last_chunk()?;
     let (&[seq, low, high], rest) = payload.split_first_chunk()?;
@@ -34,6 +37,7 @@ pub fn parse(frame: &mut [u8], mut state: RigState) -> Option<RigState> {
     Some(state)
 }
 
+/// Appends the checksum to a payload, COBS-encodes the result, and adds the terminating zero.
 pub fn frame(payload: &[u8]) -> Vec<u8> {
     let checked = [payload, &CHECKSUM.checksum(payload).to_le_bytes()].concat();
     let mut frame = vec![0; cobs::max_encoding_length(checked.len()) + 1];
@@ -42,6 +46,7 @@ pub fn frame(payload: &[u8]) -> Vec<u8> {
     frame
 }
 
+/// Encodes a reply frame. Torque and speed are sent in hundredths, and engine speed in units of 100 rpm.
 pub fn reply(&Feedback { seq, torque, speed, engine_rpm, gear }: &Feedback) -> Vec<u8> {
     let [torque, speed] = [torque, speed].map(|value| ((value * 100.0).round() as i16).to_le_bytes());
     frame(&[

@@ -1,24 +1,27 @@
-//! What a rig sends and what it is sent, whatever the framing.
+//! The contents of the messages to and from a rig, independent of the framing.
 
 use crate::vehicle::DriverInput;
 
-/// All that the rig has said so far. What a message leaves out keeps its value.
+/// The rig's state, accumulated from all of its messages. A field that a message omits keeps its value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct RigState {
     pub input: DriverInput,
-    /// The steering before it was clamped, which shows how far the wheel is past its lock.
+    /// The steering before it was clamped to ±1, which shows how far the wheel is past its lock.
     pub wheel: f64,
+    /// The rig's latest sequence number. `None` if it has never sent one.
     pub seq: Option<u64>,
 }
 
-/// What the host tells the rig.
+/// The contents of a reply from the host to the rig.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Feedback {
-    /// The last that a step has applied.
+    /// The sequence number of the last message that a step has applied.
     pub seq: u64,
-    /// In N·m and m/s.
+    /// The force feedback torque, N·m. Positive turns the wheel to the left.
     pub torque: f64,
+    /// The vehicle's forward speed, m/s.
     pub speed: f64,
     pub engine_rpm: f64,
+    /// The engaged gear: 0 is neutral, and -1 reverse.
     pub gear: i32,
 }

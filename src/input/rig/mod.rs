@@ -1,5 +1,5 @@
-//! A serial steering rig. One thread reads it and reopens it when it is lost; another writes to
-//! it, so that a rig which never reads delays nothing.
+//! The link to a serial steering rig. One thread reads the port, and reopens it when it is lost. Another
+//! writes the replies, so that a rig which never reads them cannot block the input or the physics.
 
 mod binary;
 mod message;
@@ -26,21 +26,26 @@ use super::force::{ForceFeedback, HandWheel, Runaway};
 use super::{Message, Profile};
 use crate::console::{Notifier, say};
 
-/// What to tell a user who may not open a serial port.
+/// The advice for a user who lacks permission to open a serial port.
 pub const PORT_ACCESS: &str = "join the group that owns it, which is usually `dialout` or `uucp`";
-/// How long the last replies may take to go out.
-const PARTING_TIME: Duration = Duration::from_millis(100);
-const DRAIN_POLL: Duration = Duration::from_micros(250);
+/// How long shutdown waits for each of the final replies to be written.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(100);
+/// How often the writer checks whether the port's output queue has drained.
+const DRAIN_POLL_INTERVAL: Duration = Duration::from_micros(250);
+/// How often the reader tries to reopen a lost port.
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
+/// Statistics of the link, which the drive's result reports.
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Counts {
+    /// Valid messages received.
     pub messages: AtomicU64,
+    /// Messages dropped as damaged or too long.
     pub bad_lines: AtomicU64,
     pub reconnects: AtomicU64,
-    /// Replies that a newer one replaced before they could go out.
+    /// Replies that were never written, usually because a newer one replaced them first.
     pub unsent_replies: AtomicU64,
-    /// The number of the last reply that has.
+    /// The `Reply::number` of the last reply that was written.
     #[serde(skip)]
     last_sent: AtomicU64,
 }
@@ -48,47 +53,52 @@ pub struct Counts {
 /// The physics thread's end of the link.
 pub struct Rig {
     replies: triple_buffer::Input<Reply>,
+    /// The last reply that was handed to the writer.
     last: Reply,
     writer: Thread,
     pub force: ForceFeedback,
-    /// The zero of the times that `force` is given.
+    /// The time origin of the readings that `force` is given.
     pub epoch: Instant,
     pub counts: Arc<Counts>,
 }
 
+/// A reply on its way from the physics thread to the writer.
 #[derive(Clone, Copy, Default)]
 struct Reply {
-    /// Counted from 1.
+    /// The reply's serial number, counted from 1.
     number: u64,
     feedback: Feedback,
-    /// The writer announces this, since the physics thread may not print.
+    /// The current force feedback cut-off. The writer reports it, since the physics thread must do no I/O.
     cut_off: Option<Runaway>,
 }
 
 impl Rig {
-    /// The port must be there at the start. Later it may come and go.
+    /// Opens the port, and starts the reader and writer threads. It fails if the port cannot be opened now; a
+    /// port that is lost later is reopened.
     pub fn open(
         path: &str,
         profile: &Profile,
         is_lockstep: bool,
         messages: Sender<Message>,
-        tell: Notifier,
+        notifier: Notifier,
     ) -> serialport::Result<Self> {
         let (spec, epoch) = (&profile.rig, Instant::now());
         let port = port::open(path, spec.baud)?;
         let (ports, new_ports) = crossbeam_channel::unbounded();
         let (replies, latest) = triple_buffer::triple_buffer(&Reply::default());
         let counts = Arc::new(Counts::default());
-        let (framing, written) = (spec.framing, counts.clone());
+        let (framing, writer_counts) = (spec.framing, counts.clone());
         let writer =
-            std::thread::spawn(move || write(&new_ports, latest, framing, &written, &tell)).thread().clone();
+            std::thread::spawn(move || write_replies(&new_ports, latest, framing, &writer_counts, &notifier))
+                .thread()
+                .clone();
         let reader = Reader {
             path: path.into(),
             baud: spec.baud,
             silence: Duration::from_secs_f64(spec.silence),
             is_lockstep,
             decoder: Decoder::new(spec.clone()),
-            heard: epoch,
+            last_received: epoch,
             messages,
             ports,
             counts: counts.clone(),
@@ -101,7 +111,8 @@ impl Rig {
         Ok(Self { replies, last: Reply::default(), writer, force, epoch, counts })
     }
 
-    /// Never waits. A reply that has not gone out yet is replaced. A rig that has never spoken gets none.
+    /// Hands a reply to the writer without blocking, replacing any that is still waiting. It does nothing
+    /// until the rig has sent a valid message.
     pub fn reply(&mut self, feedback: Feedback) {
         if self.counts.messages.load(Relaxed) > 0 {
             self.last = Reply { number: self.last.number + 1, feedback, cut_off: self.force.cut_off() };
@@ -110,15 +121,16 @@ impl Rig {
         }
     }
 
+    /// Waits until the last reply has been written, for at most `FLUSH_TIMEOUT`.
     fn flush(&self) {
         let start = Instant::now();
-        while self.counts.last_sent.load(Relaxed) < self.last.number && start.elapsed() < PARTING_TIME {
+        while self.counts.last_sent.load(Relaxed) < self.last.number && start.elapsed() < FLUSH_TIMEOUT {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
 }
 
-/// However the drive ends, the rig's last word from us is a torque of zero.
+/// However the drive ends, the last reply to the rig commands zero torque.
 impl Drop for Rig {
     fn drop(&mut self) {
         self.flush();
@@ -128,16 +140,19 @@ impl Drop for Rig {
     }
 }
 
+/// The state of the reader thread.
 struct Reader {
     path: String,
     baud: u32,
+    /// The watchdog timeout.
     silence: Duration,
-    /// Every message goes on, and time means nothing.
+    /// In lockstep every message is forwarded, and there is no watchdog.
     is_lockstep: bool,
     decoder: Decoder,
-    heard: Instant,
+    /// When the last message was forwarded.
+    last_received: Instant,
     messages: Sender<Message>,
-    /// Gives the writer a copy of the port, or with `None` takes it away.
+    /// Sends the writer a clone of the port, or `None` to make it drop its clone.
     ports: Sender<Option<Port>>,
     counts: Arc<Counts>,
 }
@@ -147,7 +162,7 @@ impl Reader {
         while let Some(cause) = self.read_until_lost(port) {
             say!("warning: lost the rig on {}: {cause}; waiting for it", self.path);
             self.decoder.restart();
-            // The port is exclusive, so the writer must let go of its copy too.
+            // The port is opened exclusively, so the writer must drop its clone before it can be reopened.
             if self.ports.send(None).is_err() {
                 return;
             }
@@ -162,9 +177,10 @@ impl Reader {
         }
     }
 
-    /// `None` once the simulation has ended.
+    /// Decodes and forwards messages until the port fails, and returns the error. Returns `None` once the
+    /// simulation has ended.
     fn read_until_lost(&mut self, mut port: Port) -> Option<std::io::Error> {
-        let (mut buffer, mut has_spoken) = ([0; 4096], false);
+        let (mut buffer, mut has_valid_message) = ([0; 4096], false);
         loop {
             let count = match port::read(&mut *port, &mut buffer) {
                 Ok(0) => return Some(ErrorKind::UnexpectedEof.into()),
@@ -175,45 +191,48 @@ impl Reader {
                 Err(error) => return Some(error),
             };
             let received = Instant::now();
-            // A throttle that the watchdog has released stays so until the rig names it again.
-            if !self.is_lockstep && received - self.heard >= self.silence {
+            // After a watchdog timeout the throttle stays released until a message sets it again.
+            if !self.is_lockstep && received - self.last_received >= self.silence {
                 self.decoder.state.input.throttle = 0.0;
             }
-            let mut has_news = false;
+            let mut has_new_state = false;
             for &byte in &buffer[..count] {
-                let is_whole = self.decoder.take(byte);
-                has_news |= is_whole;
-                // Opening the port resets an Uno into its bootloader, which would take our text for commands
-                // and may erase its flash. A good message shows that the rig's own program is running.
-                if is_whole && !std::mem::replace(&mut has_spoken, true) {
+                let is_complete = self.decoder.take(byte);
+                has_new_state |= is_complete;
+                // Opening the port resets an Arduino Uno into its bootloader, which would take replies for
+                // commands and might erase its flash. So the writer gets the port only after a valid message
+                // has shown that the rig's own program is running.
+                if is_complete && !std::mem::replace(&mut has_valid_message, true) {
                     self.ports.send(port.try_clone().ok()).ok()?;
                 }
-                if is_whole && self.is_lockstep {
-                    self.pass_on(received)?;
+                if is_complete && self.is_lockstep {
+                    self.forward(received)?;
                 }
             }
             self.counts.bad_lines.store(self.decoder.rejected, Relaxed);
-            // Only the newest state of a burst goes on, so old input never queues up.
-            if has_news && !self.is_lockstep {
-                self.pass_on(received)?;
+            // Forward only the newest state of a burst, so that stale input never queues up.
+            if has_new_state && !self.is_lockstep {
+                self.forward(received)?;
             }
         }
     }
 
-    fn pass_on(&mut self, received: Instant) -> Option<()> {
+    /// Sends the decoder's state to the physics thread. Returns `None` if that thread has ended.
+    fn forward(&mut self, received: Instant) -> Option<()> {
         let RigState { input, wheel, seq } = self.decoder.state;
-        self.heard = received;
+        self.last_received = received;
         self.counts.messages.store(self.decoder.accepted, Relaxed);
         self.messages.send(Message::Rig { input, wheel, seq, received }).ok()
     }
 }
 
-fn write(
+/// The writer thread's loop: sends the latest reply whenever the port is idle, until the reader ends.
+fn write_replies(
     ports: &Receiver<Option<Port>>,
     mut latest: triple_buffer::Output<Reply>,
     framing: Framing,
     counts: &Counts,
-    tell: &Notifier,
+    notifier: &Notifier,
 ) {
     let (mut port, mut unsent, mut announced) = (None, Vec::new(), None);
     loop {
@@ -225,10 +244,10 @@ fn write(
             Err(error) if error.is_disconnected() => return,
             Err(_) => {}
         }
-        // A line that has begun is finished first, so the rig never sees two run together. On a
-        // slow line, waiting for the queue to drain keeps replies fresh.
-        let is_clear = port.as_ref().is_some_and(|port| port.bytes_to_write().unwrap_or(0) == 0);
-        if unsent.is_empty() && is_clear && latest.update() {
+        // Finish a partly written reply first, so that two are never interleaved. On a slow line, waiting for
+        // the output queue to drain keeps replies from going stale in it.
+        let is_idle = port.as_ref().is_some_and(|port| port.bytes_to_write().unwrap_or(0) == 0);
+        if unsent.is_empty() && is_idle && latest.update() {
             unsent = latest.output_buffer().feedback.encode(framing);
         }
         match port.as_mut().filter(|_| !unsent.is_empty()).map(|port| port.write(&unsent)) {
@@ -236,15 +255,15 @@ fn write(
                 let number = latest.output_buffer().number;
                 counts.unsent_replies.fetch_add(number - counts.last_sent.swap(number, Relaxed) - 1, Relaxed);
                 unsent.clear();
-                // Only now that the zero torque is on its way, since printing may block.
+                // Report a cut-off only after its zero torque has been written, since printing may block.
                 let cut_off = latest.output_buffer().cut_off;
                 if let (None, Some(runaway)) = (std::mem::replace(&mut announced, cut_off), cut_off) {
-                    tell(format!("the rig's {runaway}"), true);
+                    notifier(format!("the rig's {runaway}"), true);
                 }
             }
             Some(Ok(count)) if count > 0 => drop(unsent.drain(..count)),
-            // Nothing wakes this thread when the line's queue drains.
-            _ if port.is_some() && !is_clear => std::thread::park_timeout(DRAIN_POLL),
+            // Nothing wakes this thread when the output queue drains, so it must poll.
+            _ if port.is_some() && !is_idle => std::thread::park_timeout(DRAIN_POLL_INTERVAL),
             _ => std::thread::park_timeout(port::TIMEOUT),
         }
     }

@@ -1,4 +1,4 @@
-//! Opens and reads a rig's serial port, around the quirks of boards and drivers.
+//! Opens and reads a rig's serial port, with workarounds for particular boards and drivers.
 
 use std::io::{self, ErrorKind};
 use std::time::Duration;
@@ -9,19 +9,21 @@ pub type Port = Box<dyn SerialPort>;
 
 /// How long a read or a write may wait.
 pub const TIMEOUT: Duration = Duration::from_millis(50);
+/// How long a polling read sleeps when no data has arrived.
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
 
 pub fn open(path: &str, baud: u32) -> serialport::Result<Port> {
     // Boards with native USB send nothing until DTR is on, and on Windows it starts off.
     let port = serialport::new(path, baud).timeout(TIMEOUT).dtr_on_open(true).open_native()?;
     #[cfg(target_os = "linux")]
-    ask_for_low_latency(&port);
+    request_low_latency(&port);
     Ok(Box::new(port))
 }
 
-/// An FTDI chip otherwise holds what it receives for up to 16 ms. Other ports refuse or ignore the request.
+/// Sets the port's low-latency flag, without which an FTDI chip buffers received data for up to 16 ms. Other
+/// ports reject or ignore the request.
 #[cfg(target_os = "linux")]
-fn ask_for_low_latency(port: &impl std::os::fd::AsRawFd) {
+fn request_low_latency(port: &impl std::os::fd::AsRawFd) {
     /// `struct serial_struct` of linux/serial.h, with room for the fields that follow `flags`.
     #[derive(Default)]
     #[repr(C)]
@@ -42,13 +44,14 @@ fn ask_for_low_latency(port: &impl std::os::fd::AsRawFd) {
     }
 }
 
-/// Reads what has arrived. If nothing has, it waits a little and fails with `TimedOut`.
+/// Reads the available bytes. If none arrive within a short wait, it fails with `TimedOut`.
 pub fn read(port: &mut dyn SerialPort, buffer: &mut [u8]) -> io::Result<usize> {
     // On Windows a port and its clone share one lock, so a waiting read would hold up every write.
-    if cfg!(windows) { read_without_waiting(port, buffer) } else { port.read(buffer) }
+    if cfg!(windows) { poll_read(port, buffer) } else { port.read(buffer) }
 }
 
-fn read_without_waiting(port: &mut dyn SerialPort, buffer: &mut [u8]) -> io::Result<usize> {
+/// Reads only bytes that have already arrived. If there are none, it sleeps outside the port's lock.
+fn poll_read(port: &mut dyn SerialPort, buffer: &mut [u8]) -> io::Result<usize> {
     let waiting = (port.bytes_to_read()? as usize).min(buffer.len());
     if waiting == 0 {
         std::thread::sleep(POLL_INTERVAL);
@@ -64,7 +67,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_read_for_windows_never_waits_inside_the_port() {
+    fn the_polling_read_for_windows_never_blocks_in_the_port() {
         let (mut rig, mut host) = serialport::TTYPort::pair().unwrap();
         // A read that went into the port would wait for this message, and return it.
         host.set_timeout(Duration::from_secs(60)).unwrap();
@@ -74,11 +77,10 @@ mod tests {
             rig.write_all(b"brake=1\n").map(|()| rig)
         });
         let mut buffer = [0; 64];
-        assert_eq!(read_without_waiting(&mut host, &mut buffer).unwrap_err().kind(), ErrorKind::TimedOut);
+        assert_eq!(poll_read(&mut host, &mut buffer).unwrap_err().kind(), ErrorKind::TimedOut);
         drop(go);
         let _rig = writer.join().unwrap().unwrap();
-        let count =
-            std::iter::repeat_with(|| read_without_waiting(&mut host, &mut buffer)).find_map(Result::ok);
+        let count = std::iter::repeat_with(|| poll_read(&mut host, &mut buffer)).find_map(Result::ok);
         assert_eq!(&buffer[..count.unwrap()], b"brake=1\n");
     }
 }

@@ -1,26 +1,33 @@
-//! Cuts a rig's bytes into messages, in whichever framing it speaks.
+//! Splits the rig's byte stream into messages and decodes them, and encodes replies, in the configured
+//! framing.
 
 use arrayvec::ArrayVec;
 
 use super::spec::Framing;
 use super::{Feedback, RigSpec, RigState, binary, text};
 
-const LONGEST_MESSAGE: usize = 256;
+/// The maximum length of a message, in bytes. Longer ones are rejected.
+const MAX_MESSAGE_LENGTH: usize = 256;
 
 impl Feedback {
+    /// The reply's bytes. The text and CSV framings share the text reply.
     pub fn encode(&self, framing: Framing) -> Vec<u8> {
         if framing == Framing::Binary { binary::reply(self) } else { text::reply(self) }
     }
 }
 
+/// An incremental decoder of the rig's messages. It never allocates.
 #[derive(Default)]
 pub struct Decoder {
     spec: RigSpec,
-    message: ArrayVec<u8, LONGEST_MESSAGE>,
-    /// It is too long, or may lack its start.
-    is_spoilt: bool,
+    /// The bytes of the current message so far.
+    message: ArrayVec<u8, MAX_MESSAGE_LENGTH>,
+    /// Whether the current message must be rejected, because it is too long or may be missing its start.
+    is_corrupt: bool,
     pub state: RigState,
+    /// The number of valid messages so far.
     pub accepted: u64,
+    /// The number of invalid messages so far. Blank ones are not counted.
     pub rejected: u64,
 }
 
@@ -31,28 +38,28 @@ impl Decoder {
         decoder
     }
 
-    /// Returns whether the byte completed a good message.
+    /// Consumes one byte, and returns whether it completed a valid message.
     pub fn take(&mut self, byte: u8) -> bool {
         let is_binary = self.spec.framing == Framing::Binary;
         if !if is_binary { byte == 0 } else { byte == b'\n' || byte == b'\r' } {
-            self.is_spoilt |= self.message.try_push(byte).is_err();
+            self.is_corrupt |= self.message.try_push(byte).is_err();
             return false;
         }
-        let (mut message, is_spoilt) = (self.message.take(), std::mem::take(&mut self.is_spoilt));
-        if message.is_empty() || (!is_binary && !is_spoilt && message.trim_ascii().is_empty()) {
+        let (mut message, is_corrupt) = (self.message.take(), std::mem::take(&mut self.is_corrupt));
+        if message.is_empty() || (!is_binary && !is_corrupt && message.trim_ascii().is_empty()) {
             return false;
         }
-        let state = self.parse(&mut message).filter(|_| !is_spoilt);
+        let state = self.parse(&mut message).filter(|_| !is_corrupt);
         self.state = state.unwrap_or(self.state);
         *if state.is_some() { &mut self.accepted } else { &mut self.rejected } += 1;
         state.is_some()
     }
 
-    /// For a port that has just opened, perhaps in the middle of a message.
+    /// Discards any partial message. Call it for a newly opened port, whose stream may start mid-message.
     pub fn restart(&mut self) {
         self.message.clear();
-        // The tail of `1023,0,0` reads as well as the whole.
-        self.is_spoilt = self.spec.framing == Framing::Csv;
+        // A CSV line that lacks its start can still parse (`23,0,0` from `1023,0,0`), so drop the first.
+        self.is_corrupt = self.spec.framing == Framing::Csv;
     }
 
     fn parse(&self, message: &mut [u8]) -> Option<RigState> {
@@ -78,7 +85,7 @@ mod tests {
         }
     }
 
-    fn speaking(framing: Framing) -> Decoder {
+    fn decoder_for(framing: Framing) -> Decoder {
         let pedal = AxisSpec { control: "throttle".into(), source: 1, rest: 1000.0, ..AxisSpec::default() };
         Decoder::new(RigSpec {
             framing,
@@ -90,9 +97,9 @@ mod tests {
     }
 
     #[test]
-    fn bare_values_count_only_in_whole_lines_of_the_right_length() {
-        let mut decoder = speaking(Framing::Csv);
-        assert!(!decoder.feed(b"7,0,0\n8,0\n9,0,0,0\n10,nan,0\n"), "the first may be a tail");
+    fn csv_lines_are_accepted_only_if_complete_and_with_the_right_column_count() {
+        let mut decoder = decoder_for(Framing::Csv);
+        assert!(!decoder.feed(b"7,0,0\n8,0\n9,0,0,0\n10,nan,0\n"), "the first line may lack its start");
         assert!(decoder.feed(b"11, 750, 3,\r\n"));
         assert_eq!((decoder.state.input.throttle, decoder.state.seq, decoder.rejected), (0.25, Some(11), 4));
     }
@@ -102,7 +109,7 @@ mod tests {
         // The catalogue's check value for CRC-16/IBM-3740 is 0x29B1.
         assert_eq!(binary::frame(b"123456789"), b"\x0c123456789\xb1\x29\0");
         let (mut decoder, frame) =
-            (speaking(Framing::Binary), binary::frame(&[5, 0x01, 0x80, 51, 0, 255, 0xff]));
+            (decoder_for(Framing::Binary), binary::frame(&[5, 0x01, 0x80, 51, 0, 255, 0xff]));
         for bit in 0..8 * (frame.len() - 1) {
             let mut damaged = frame.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);
@@ -129,7 +136,7 @@ mod tests {
             (Framing::Csv, b"12,5e2,3\n".to_vec()),
             (Framing::Binary, binary::frame(&[1, 0, 0x80, 4, 5, 6, 0x80, 8])),
         ] {
-            let mut decoder = speaking(framing);
+            let mut decoder = decoder_for(framing);
             let allocations = count_allocations(|| {
                 for _ in 0..1_000_000 {
                     let damage = rng.f32().powi(3);

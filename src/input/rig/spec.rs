@@ -1,34 +1,44 @@
-//! The profile's `[rig]` table.
+//! The control profile's `[rig]` table.
 
 use serde::Deserialize;
 
 use crate::files::{Check, FRACTION, Range, Validate};
 use crate::input::axis::AxisSpec;
 
+/// The format of the rig's messages.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub enum Framing {
+    /// Lines of `key=value` pairs.
     #[default]
     Text,
+    /// Lines of comma-separated raw values, which `[[rig.axis]]` tables map to controls.
     Csv,
+    /// COBS frames with a checksum.
     Binary,
 }
 
+/// The settings of a serial steering rig.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct RigSpec {
     pub baud: u32,
-    /// The watchdog's patience, s.
+    /// The watchdog timeout, s. After this long without a valid message, the throttle is released and the
+    /// brake applied.
     pub silence: f64,
-    /// The brake pedal while the rig is silent.
+    /// The brake pedal position after a watchdog timeout, from 0 to 1.
     pub silence_brake: f64,
-    /// How far its wheel turns from a steering of -1 to 1, rad. Force feedback needs it to know the wheel's speed.
+    /// The angle that the rig's wheel turns from a steering of -1 to 1, rad. Force feedback needs it to
+    /// compute the wheel's speed.
     pub rotation: Option<f64>,
     pub framing: Framing,
-    /// For bare values: how many each line has, and which are what.
+    /// For CSV framing, the number of values in each line.
     pub columns: u16,
+    /// For CSV framing, the column of the sequence number, counted from 0.
     pub seq_column: Option<u16>,
+    /// For CSV framing, the column of the gear, counted from 0.
     pub gear_column: Option<u16>,
+    /// For CSV framing, the calibration of each column that drives a control.
     pub axis: Vec<AxisSpec>,
 }
 
@@ -59,7 +69,7 @@ impl Validate for RigSpec {
         check.require(
             "framing",
             is_csv != self.axis.is_empty(),
-            "`framing = \"csv\"` and `[[rig.axis]]` go together",
+            "`framing = \"csv\"` needs `[[rig.axis]]` tables, and no other framing may have them",
         );
         let named = [("seq_column", self.seq_column), ("gear_column", self.gear_column)]
             .into_iter()
@@ -70,7 +80,7 @@ impl Validate for RigSpec {
             check.require(
                 &key,
                 column < self.columns,
-                format!("`columns` is {}, and they count from 0", self.columns),
+                format!("the column must be less than `columns`, which is {}; the first is 0", self.columns),
             );
         }
     }

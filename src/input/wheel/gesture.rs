@@ -1,41 +1,52 @@
-//! Finds, among all that the devices report, the control that someone has moved out and back.
+//! Detects, for `grouser calibrate`, which axis the user has moved out and back, or which button they
+//! pressed.
 
 use std::collections::BTreeMap;
 
 use super::{Description, Event};
 
-/// The share of an axis' range that counts as a move.
+/// The fraction of its range that an axis must travel to count as a stroke.
 const MIN_TRAVEL: f64 = 0.15;
-/// Within this share of its range, an axis only trembles.
-const TREMOR: f64 = 0.02;
+/// A change within this fraction of an axis' range is noise.
+const NOISE_THRESHOLD: f64 = 0.02;
 
+/// A movement of one axis from rest to an extreme and back.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stroke {
+    /// The index of the device, as given to `GestureDetector::handle_event`.
     pub device: usize,
+    /// The evdev axis code.
     pub code: u16,
+    /// The raw reading that the axis returned to.
     pub rest: f64,
+    /// The raw reading farthest from `rest`.
     pub full: f64,
 }
 
+/// A summary of one axis' raw readings so far.
 #[derive(Default)]
-struct Trace {
+struct AxisTrace {
     first: f64,
-    least: f64,
-    greatest: f64,
+    min: f64,
+    max: f64,
     last: f64,
-    /// Where it last truly moved to.
+    /// The reading at the last change that exceeded the noise threshold.
     anchor: f64,
+    /// The width of the range that the device declares for the axis.
     range: f64,
 }
 
+/// Accumulates the events of all devices while the user answers one calibration prompt.
 #[derive(Default)]
 pub struct Gesture {
-    traces: BTreeMap<(usize, u16), Trace>,
+    /// The readings so far, by device index and axis code.
+    traces: BTreeMap<(usize, u16), AxisTrace>,
+    /// The device index and key code of the first button that was pressed.
     pub button: Option<(usize, u16)>,
 }
 
 impl Gesture {
-    /// Returns whether that was more than a tremor.
+    /// Records an event, and returns whether it moved an axis by more than the noise threshold.
     pub fn take(&mut self, device: usize, description: &Description, event: Event) -> bool {
         let (code, value) = match event {
             Event::Axis(code, value) => (code, f64::from(value)),
@@ -46,31 +57,30 @@ impl Gesture {
         };
         let Some(axis) = description.axes.iter().find(|axis| axis.code == code) else { return false };
         let range = (f64::from(axis.max) - f64::from(axis.min)).max(1.0);
-        let trace = self.traces.entry((device, code)).or_insert(Trace {
+        let trace = self.traces.entry((device, code)).or_insert(AxisTrace {
             first: value,
-            least: value,
-            greatest: value,
+            min: value,
+            max: value,
             last: value,
             anchor: value,
             range,
         });
-        (trace.least, trace.greatest, trace.last) =
-            (trace.least.min(value), trace.greatest.max(value), value);
-        let has_moved = (value - trace.anchor).abs() > TREMOR * range;
+        (trace.min, trace.max, trace.last) = (trace.min.min(value), trace.max.max(value), value);
+        let has_moved = (value - trace.anchor).abs() > NOISE_THRESHOLD * range;
         if has_moved {
             trace.anchor = value;
         }
         has_moved
     }
 
-    /// The longest, among the axes that have come back.
+    /// The longest stroke relative to its axis' range, among the axes that have returned towards their start.
     pub fn stroke(&self) -> Option<Stroke> {
         let strokes = self.traces.iter().filter_map(|(&(device, code), trace)| {
             let rest = trace.last;
-            let full = if rest - trace.least > trace.greatest - rest { trace.least } else { trace.greatest };
+            let full = if rest - trace.min > trace.max - rest { trace.min } else { trace.max };
             let travel = (full - rest).abs();
-            let is_whole = travel > MIN_TRAVEL * trace.range && (trace.first - rest).abs() < travel / 2.0;
-            is_whole.then_some((travel / trace.range, Stroke { device, code, rest, full }))
+            let is_complete = travel > MIN_TRAVEL * trace.range && (trace.first - rest).abs() < travel / 2.0;
+            is_complete.then_some((travel / trace.range, Stroke { device, code, rest, full }))
         });
         strokes.max_by(|a, b| a.0.total_cmp(&b.0)).map(|longest| longest.1)
     }
@@ -82,7 +92,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_pedal_counts_once_it_is_back_and_a_trembling_one_never() {
+    fn a_stroke_is_detected_once_the_pedal_returns_and_noise_is_ignored() {
         let axes = [0, 1].map(|code| Reading { code, value: 0, min: 0, max: 255 }).into();
         let pedals = Description {
             id: String::new(),

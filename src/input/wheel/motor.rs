@@ -1,4 +1,4 @@
-//! The thread that drives a wheel's motor, at a rate that every driver can keep up with.
+//! The thread that commands a wheel's motor, at a rate that every kernel driver can keep up with.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -10,36 +10,42 @@ use super::node::Motor;
 use super::{COMMAND_INTERVAL, EFFECT_LIFE};
 use crate::input::force::{ForceFeedback, Runaway, SteeringLoad};
 
-/// A playing effect is played again this often, well before it expires.
+/// The interval at which a playing effect is restarted, well before it expires.
 const KEEP_ALIVE: Duration = EFFECT_LIFE.checked_div(2).unwrap();
-/// A smaller change of level, out of 32767, is not worth a command.
+/// The smallest change of level, out of 32767, that is worth a command.
 const MIN_LEVEL_CHANGE: i32 = 16;
-/// A wheel that has reported nothing for this long stands still. The slowest report at 125 Hz, s.
+/// A wheel that has reported nothing for this long is stationary, s. The slowest wheels report at 125 Hz.
 const STANDSTILL_TIME: f64 = 0.012;
 
-/// What the physics thread asks of all motors. Neither side ever waits.
+/// The physics thread's commands to all motor threads. It is lock-free, so neither side ever waits.
 #[derive(Default)]
 pub struct Demand {
-    /// The bits of the torque, the lock and the road speed. No lock is NaN.
+    /// The `SteeringLoad` as `f64` bits: torque, steering lock and road speed. A lock of `None` is stored as
+    /// NaN.
     load: [AtomicU64; 3],
-    /// Each counts up. A motor acts when it sees one change.
+    /// The number of calls to `set`; the next two fields count `release` and `rearm`. A motor thread acts
+    /// when it sees a counter change.
     updates: AtomicU32,
     releases: AtomicU32,
     rearms: AtomicU32,
+    /// Set at shutdown, to end the scanner and the motor threads.
     pub has_ended: AtomicBool,
 }
 
 impl Demand {
+    /// Publishes a new load. Motors go slack if this is not called again within `EFFECT_LIFE`.
     pub fn set(&self, load: SteeringLoad) {
         let values = [load.torque, load.lock.unwrap_or(f64::NAN), load.road_speed];
         self.load.iter().zip(values).for_each(|(slot, value)| slot.store(value.to_bits(), Relaxed));
         self.updates.fetch_add(1, Relaxed);
     }
 
+    /// Drops every motor's torque at once. It fades in again with the next load.
     pub fn release(&self) {
         self.releases.fetch_add(1, Relaxed);
     }
 
+    /// Switches force feedback back on after a runaway cut-off.
     pub fn rearm(&self) {
         self.rearms.fetch_add(1, Relaxed);
     }
@@ -54,52 +60,57 @@ impl Demand {
     }
 }
 
+/// A command to the device's constant-force effect.
 #[derive(Debug, PartialEq)]
 enum Command {
     SetLevel(i16),
     Play,
 }
 
-/// Chooses the one command, if any, that a slot carries.
+/// Chooses at most one command for each `COMMAND_INTERVAL`: a level change or a keep-alive.
 #[derive(Default)]
-struct Schedule {
+struct CommandScheduler {
+    /// The level that was last sent.
     level: i16,
+    /// When the effect was last played. `None` before the first time.
     played_at: Option<Instant>,
 }
 
-impl Schedule {
-    fn next(&mut self, wanted: i16, now: Instant) -> Option<Command> {
+impl CommandScheduler {
+    fn next(&mut self, target: i16, now: Instant) -> Option<Command> {
         let is_play_due = self.played_at.is_none_or(|played| now - played >= KEEP_ALIVE);
-        let has_changed = (i32::from(wanted) - i32::from(self.level)).abs() >= MIN_LEVEL_CHANGE;
-        // A zero goes out before all else, and needs no keeping alive.
-        if is_play_due && self.level != 0 && wanted != 0 {
+        let has_changed = (i32::from(target) - i32::from(self.level)).abs() >= MIN_LEVEL_CHANGE;
+        // A zero level takes priority over the keep-alive, and needs no keep-alive itself.
+        if is_play_due && self.level != 0 && target != 0 {
             self.played_at = Some(now);
             Some(Command::Play)
-        } else if has_changed || (wanted == 0 && self.level != 0) {
-            self.level = wanted;
-            Some(Command::SetLevel(wanted))
+        } else if has_changed || (target == 0 && self.level != 0) {
+            self.level = target;
+            Some(Command::SetLevel(target))
         } else {
             None
         }
     }
 }
 
+/// Everything that one motor thread owns.
 pub struct MotorLoop {
     pub motor: Motor,
-    /// What the motor gives at full level, N·m.
+    /// The motor's torque at full level, N·m. A negative value reverses the force.
     pub peak_torque: f64,
     pub force: ForceFeedback,
     pub demand: Arc<Demand>,
-    /// The wheel's positions, each with when it was read.
+    /// The wheel's normalised positions, each with the time at which it was read.
     pub readings: Receiver<(f64, Instant)>,
 }
 
 impl MotorLoop {
-    /// Runs until the drive ends or the wheel is unplugged. `report` hears of each cut-off.
+    /// Runs until shutdown, or until the wheel is unplugged. Calls `report` at each runaway cut-off.
     pub fn run(mut self, report: impl Fn(Runaway)) {
-        let (start, mut schedule) = (Instant::now(), Schedule::default());
+        debug_assert!(self.peak_torque != 0.0, "a validated peak torque is not zero");
+        let (start, mut scheduler) = (Instant::now(), CommandScheduler::default());
         let (mut counts, mut last_slot, mut demanded_at) = (self.demand.counts(), start, None);
-        // The first reading may be older than this loop.
+        // The subtraction saturates, because the first reading may predate this loop.
         let clock = |time: Instant| time.saturating_duration_since(start).as_secs_f64();
         while !self.demand.has_ended.load(Relaxed) {
             let (now, was_cut_off) = (Instant::now(), self.force.cut_off().is_some());
@@ -114,7 +125,8 @@ impl MotorLoop {
             self.force.cut_off().filter(|_| !was_cut_off).into_iter().for_each(&report);
 
             let before = std::mem::replace(&mut counts, self.demand.counts());
-            let [is_updated, is_released, is_rearmed] = std::array::from_fn(|at| counts[at] != before[at]);
+            let [is_updated, is_released, is_rearmed] =
+                std::array::from_fn(|index| counts[index] != before[index]);
             if is_rearmed {
                 self.force.rearm();
             }
@@ -129,7 +141,7 @@ impl MotorLoop {
 
             let level =
                 ((self.force.torque() / self.peak_torque).clamp(-1.0, 1.0) * f64::from(i16::MAX)) as i16;
-            let sent = match schedule.next(level, now) {
+            let sent = match scheduler.next(level, now) {
                 Some(Command::SetLevel(level)) => self.motor.set_level(level),
                 Some(Command::Play) => self.motor.play(),
                 None => Ok(()),
@@ -147,8 +159,11 @@ mod tests {
     use super::*;
 
     fn commands(levels: impl IntoIterator<Item = i16>) -> Vec<Option<Command>> {
-        let (start, mut schedule) = (Instant::now(), Schedule::default());
-        (0..).zip(levels).map(|(slot, level)| schedule.next(level, start + COMMAND_INTERVAL * slot)).collect()
+        let (start, mut scheduler) = (Instant::now(), CommandScheduler::default());
+        (0..)
+            .zip(levels)
+            .map(|(slot, level)| scheduler.next(level, start + COMMAND_INTERVAL * slot))
+            .collect()
     }
 
     #[test]
@@ -166,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn a_zero_goes_out_at_once_and_is_not_kept_alive() {
+    fn a_zero_level_is_sent_at_once_and_is_not_kept_alive() {
         for slots in 1..25 {
             let sent = commands(std::iter::repeat_n(9000, slots).chain([0; 50]));
             assert_eq!(sent[slots], Some(Command::SetLevel(0)));

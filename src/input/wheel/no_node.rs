@@ -1,4 +1,4 @@
-//! Where there is no evdev, there are no such devices.
+//! The stand-in for `node.rs` on systems without evdev. It finds no devices, and its types are uninhabited.
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Linux's event devices, through the `evdev` crate.
+//! Linux input device nodes (`/dev/input/event*`) and their force feedback, through the `evdev` crate.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,10 @@ use evdev::{
 
 use super::{COMMAND_INTERVAL, Description, EFFECT_LIFE, Event, Reading, device_id};
 
-/// The direction that linux/input.h calls left.
+/// The force-feedback direction that linux/input.h calls left.
 const LEFT: u16 = 0x4000;
 
+/// The paths of all event device nodes, sorted.
 pub fn paths() -> Vec<PathBuf> {
     let entries = std::fs::read_dir("/dev/input").into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries
@@ -23,6 +24,7 @@ pub fn paths() -> Vec<PathBuf> {
     paths
 }
 
+/// An open event device node.
 pub struct Node {
     device: evdev::Device,
     path: PathBuf,
@@ -33,9 +35,10 @@ impl Node {
         Ok(Self { device: evdev::Device::open(path)?, path: path.into() })
     }
 
-    /// `None` for a keyboard, a mouse, a touchpad, a pad's motion sensors and the like.
+    /// Describes the device if it is a game controller. Returns `None` for a keyboard, a mouse, a touchpad, a
+    /// gamepad's motion sensors and the like.
     pub fn describe(&self) -> Option<Description> {
-        // A PlayStation pad has a second node for these, with the pad's own id and axis codes.
+        // A PlayStation gamepad has a second node for its motion sensors, with the same id and axis codes.
         if self.device.properties().contains(PropType::ACCELEROMETER) {
             return None;
         }
@@ -60,7 +63,7 @@ impl Node {
             id: device_id(self.device.input_id().vendor(), self.device.input_id().product()),
             name: self.device.name().unwrap_or_default().into(),
             axes,
-            // Some wheels declare a gamepad's buttons, but no pad has a constant force.
+            // Some wheels declare a gamepad's buttons, but no gamepad supports constant force.
             is_pad: keys.contains(&KeyCode::BTN_SOUTH) && !has_force,
             pressed: self
                 .device
@@ -71,7 +74,7 @@ impl Node {
         })
     }
 
-    /// Waits for the next report. It fails once the device is unplugged.
+    /// Blocks until the next report, and returns its events. Fails once the device is unplugged.
     pub fn read(&mut self) -> io::Result<Vec<Event>> {
         let events = match self.device.fetch_events() {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => return Ok(Vec::new()),
@@ -86,12 +89,15 @@ impl Node {
             .collect())
     }
 
-    /// Takes over the wheel's motor, at full gain and with its centring spring off. When the motor is
-    /// dropped the spring comes back as it was, or at `autocentre` (0 to 1) if the driver cannot say.
+    /// Takes control of the wheel's motor, at full gain and with its centring spring off.
+    ///
+    /// Dropping the `Motor` restores the spring's previous strength, or sets it to `autocentre` (0 to 1) if
+    /// the driver does not report that.
     pub fn into_motor(mut self, autocentre: f64) -> io::Result<Motor> {
         let effect = self.device.upload_ff_effect(constant(0))?;
         let autocentre = self.autocentre().unwrap_or((autocentre * f64::from(u16::MAX)) as u16);
-        // The gain outlasts the program that set it, and hid-tmff2 starts at 61%. Not every wheel has either.
+        // The gain persists after the program that set it exits, and hid-tmff2 starts at 61%. Errors are
+        // ignored, because not every wheel supports gain or autocentre.
         std::thread::sleep(COMMAND_INTERVAL);
         self.device.set_ff_gain(u16::MAX).ok();
         std::thread::sleep(COMMAND_INTERVAL);
@@ -100,27 +106,30 @@ impl Node {
         Ok(Motor { effect, device: self.device, autocentre })
     }
 
-    /// evdev cannot read it, but new-lg4ff shows it in the HID device's sysfs folder.
+    /// The current strength of the centring spring. evdev cannot read it, but the new-lg4ff driver exposes it
+    /// in the HID device's sysfs folder.
     fn autocentre(&self) -> Option<u16> {
         let file =
             Path::new("/sys/class/input").join(self.path.file_name()?).join("device/device/autocenter");
         std::fs::read_to_string(file).ok()?.trim().parse().ok()
     }
 
+    /// Uploads a rumble effect of zero strength.
     pub fn rumble_effect(&mut self) -> io::Result<RumbleEffect> {
         self.device.upload_ff_effect(rumble(0.0)).map(RumbleEffect)
     }
 }
 
-/// A constant force on a wheel.
+/// A wheel's motor, driven by one constant-force effect.
 pub struct Motor {
     effect: FFEffect,
     device: evdev::Device,
+    /// The strength of the centring spring to restore on drop.
     autocentre: u16,
 }
 
 impl Motor {
-    /// Positive is left. A playing effect takes the new level at once.
+    /// Sets the force level; positive turns the wheel to the left. A playing effect changes at once.
     pub fn set_level(&mut self, level: i16) -> io::Result<()> {
         self.effect.update(constant(level))
     }
@@ -140,10 +149,11 @@ impl Drop for Motor {
     }
 }
 
+/// A gamepad's rumble effect. Dropping it stops the rumble.
 pub struct RumbleEffect(FFEffect);
 
 impl RumbleEffect {
-    /// Shakes the pad for `EFFECT_LIFE`, with a `strength` from 0 to 1.
+    /// Rumbles the gamepad for `EFFECT_LIFE`, at a `strength` from 0 to 1.
     pub fn play(&mut self, strength: f32) -> io::Result<()> {
         self.0.update(rumble(strength))?;
         self.0.play(1)

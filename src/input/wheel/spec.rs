@@ -1,4 +1,5 @@
-//! A profile's `[[device]]` tables: wheels, pedal sets and shifters, read without a pad's filters.
+//! The control profile's `[[device]]` tables: calibrations of wheels, pedal sets and shifters, whose axes are
+//! read raw, without the gamepad's dead zone and steering curve.
 
 use std::collections::BTreeMap;
 
@@ -9,36 +10,41 @@ use crate::input::Action;
 use crate::input::axis::AxisSpec;
 use crate::vehicle::Gear;
 
+/// The calibration of one device, as `grouser calibrate` saves it.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct DeviceSpec {
-    /// Vendor and product, as `046d:c24f`.
+    /// The vendor and product ids in hexadecimal, such as `046d:c24f`.
     pub id: String,
+    /// The name that messages use for the device.
     #[serde(default)]
     pub name: String,
-    /// A pad gives less lock at speed, and keeps the gamepad's bindings for all that is not set here.
+    /// Whether the device is a gamepad. A gamepad gets less steering lock at speed, and keeps the `[gamepad]`
+    /// bindings for every action that is not set here.
     #[serde(default)]
     pub pad: bool,
-    /// From lock to lock, rad.
+    /// The wheel's rotation from lock to lock, rad.
     pub rotation: Option<f64>,
-    /// What its motor gives at full strength, N·m. With none it gets no force; below zero turns the force round.
+    /// The motor's torque at full strength, N·m. Without it the device gets no force feedback. A negative
+    /// value reverses the force.
     pub peak_torque: Option<f64>,
     #[serde(default)]
     pub axis: Vec<AxisSpec>,
-    /// Key codes: by what they do, and by the gear that an H-pattern shifter holds with them.
+    /// The key code of the button for each action.
     #[serde(default)]
     pub buttons: BTreeMap<Action, u16>,
+    /// For an H-pattern shifter, the key code that is held down in each gear.
     #[serde(default)]
     pub gears: BTreeMap<String, u16>,
 }
 
 impl DeviceSpec {
-    /// Of two with that id, the first.
+    /// The first spec with this id, ignoring case.
     pub fn find<'a>(specs: &'a [Self], id: &str) -> Option<&'a Self> {
         specs.iter().find(|spec| spec.id.eq_ignore_ascii_case(id))
     }
 
-    /// Whether the gamepad's own binding for this must give way.
+    /// Whether this calibration maps `action` itself, and so replaces the `[gamepad]` binding for it.
     pub fn covers(&self, action: Action) -> bool {
         let name =
             if matches!(action, Action::Left | Action::Right) { "steering".into() } else { action.name() };
@@ -46,6 +52,7 @@ impl DeviceSpec {
     }
 }
 
+/// Formats vendor and product ids as in `046d:c24f`.
 pub fn device_id(vendor: u16, product: u16) -> String {
     format!("{vendor:04x}:{product:04x}")
 }
@@ -60,7 +67,7 @@ impl Validate for DeviceSpec {
         check.require(
             "id",
             id.is_some_and(|id| id.eq_ignore_ascii_case(&self.id)),
-            "an id is as `grouser devices` prints it, such as \"046d:c24f\"",
+            "`id` must be a vendor and product id as `grouser devices` prints it, such as \"046d:c24f\"",
         );
         check.if_given("rotation", self.rotation, Range(0.1, 60.0));
         check.if_given("peak_torque", self.peak_torque.map(f64::abs), Range(0.1, 300.0));

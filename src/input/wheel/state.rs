@@ -1,4 +1,4 @@
-//! Where a device's controls stand.
+//! Tracks a calibrated device's axes, buttons and shifter, and maps them to driver input.
 
 use std::collections::BTreeMap;
 
@@ -7,11 +7,14 @@ use crate::input::axis::{AxisSpec, read_axes, steering_axis};
 use crate::input::{Bindings, Message};
 use crate::vehicle::{DriverInput, Gear};
 
+/// A device's calibration, and the current state of its controls.
 pub struct DeviceState {
     pub spec: DeviceSpec,
-    /// Only those that have spoken: until then the kernel says 0, which for many a pedal is right down.
+    /// Raw values by axis code, only for axes that have sent an event. Before that the kernel reports 0,
+    /// which for many pedals means fully pressed.
     axes: BTreeMap<u16, i32>,
     buttons: Bindings,
+    /// The key code of the H-pattern gate that the shifter is in. `None` between gates.
     gear_held: Option<u16>,
 }
 
@@ -23,7 +26,8 @@ impl DeviceState {
         Self { spec, axes: BTreeMap::new(), buttons, gear_held: None }
     }
 
-    /// Returns what it sets off, besides a change of `input`.
+    /// Applies an event, and returns the button presses and gear changes that it causes. Analogue changes are
+    /// read with `input`.
     pub fn take(&mut self, event: Event) -> Vec<Message> {
         let (code, is_down) = match event {
             Event::Axis(code, value) => {
@@ -33,8 +37,9 @@ impl DeviceState {
             Event::Button(code, is_down) => (code, is_down),
         };
         let gear = self.spec.gears.iter().find(|gate| *gate.1 == code).and_then(|gate| Gear::parse(gate.0));
-        // One report may press the new gate before it lets go of the old.
-        let lever = gear.filter(|_| is_down || self.gear_held == Some(code)).map(|gear| {
+        // A report may press the new gate before it releases the old one, so only a release of the current
+        // gate selects neutral.
+        let gear_change = gear.filter(|_| is_down || self.gear_held == Some(code)).map(|gear| {
             self.gear_held = is_down.then_some(code);
             Message::Lever(if is_down { gear } else { Gear::Neutral })
         });
@@ -42,7 +47,7 @@ impl DeviceState {
             .set(&code.to_string(), is_down.into())
             .into_iter()
             .map(Message::Pressed)
-            .chain(lever)
+            .chain(gear_change)
             .collect()
     }
 
@@ -50,7 +55,8 @@ impl DeviceState {
         steering_axis(&self.spec.axis)
     }
 
-    /// Where the steering axis stands, for force feedback. It is `None` until the axis has reported.
+    /// The steering axis' normalised position, unclamped, for force feedback. `None` if the device has no
+    /// steering axis, or it has not reported yet.
     pub fn wheel_position(&self) -> Option<f64> {
         let axis = self.steering_axis()?;
         Some(axis.position(f64::from(*self.axes.get(&axis.source)?)))
@@ -71,7 +77,7 @@ mod tests {
         let gears = [("1".into(), 300), ("R".into(), 301)].into();
         let mut shifter = DeviceState::new(DeviceSpec { gears, ..DeviceSpec::default() });
         let moves = [(300, true), (301, true), (300, false), (301, false)];
-        let said = moves.map(|(code, is_down)| shifter.take(Event::Button(code, is_down))).concat();
-        assert_eq!(said, [Gear::Manual(1), Gear::Reverse, Gear::Neutral].map(Message::Lever));
+        let messages = moves.map(|(code, is_down)| shifter.take(Event::Button(code, is_down))).concat();
+        assert_eq!(messages, [Gear::Manual(1), Gear::Reverse, Gear::Neutral].map(Message::Lever));
     }
 }

@@ -1,4 +1,4 @@
-//! What keys, the mouse and the menu do.
+//! The window's input handling: keys, the mouse, forwarded device buttons and the menu's commands.
 
 use std::time::Instant;
 
@@ -11,26 +11,30 @@ use crate::view::menu::Wish;
 use crate::view::{gfx, timeline};
 use crate::visual::Capture;
 
-/// A press that moves further than this before its release is a drag, and orbits.
+/// A press that moves further than this before its release is a drag and not a click, in overlay units.
 const CLICK_SLOP: f32 = 4.0;
-/// A ball leaves this far in front of the eye, m, at this speed, m/s.
+/// A thrown ball starts this far in front of the camera, m.
 const THROW_DISTANCE: f64 = 1.0;
+/// A thrown ball's initial speed, m/s.
 const THROW_SPEED: f64 = 25.0;
 
+/// What the held mouse button is doing.
 pub enum Drag {
-    /// From here. If it goes nowhere, it is a click.
+    /// Orbiting the camera, since a press at this position. A release near that position is a click.
     View(gfx::Vec2),
+    /// Panning the free camera.
     Pan,
-    /// Of a replay this long, s.
+    /// Seeking in a replay of this duration, s.
     Timeline(f64),
 }
 
 impl Cockpit {
+    /// Handles all pending device buttons and window events. An open tuning panel gets each event first.
     pub(super) fn take_events(&mut self) {
         while let Ok(message) = self.wiring.buttons.try_recv() {
             match message {
-                Message::Navigate(way) => self.navigate(way),
-                Message::Pressed(action) => self.obey(action),
+                Message::Navigate(input) => self.navigate(input),
+                Message::Pressed(action) => self.handle_action(action),
                 _ => {}
             }
         }
@@ -43,24 +47,25 @@ impl Cockpit {
             }
             match event {
                 WindowEvent::Close => self.send(Message::Pressed(Action::Quit)),
-                WindowEvent::Key(key, action, _) => self.take_key(key, action == KeyAction::Press),
+                WindowEvent::Key(key, action, _) => self.handle_key(key, action == KeyAction::Press),
                 WindowEvent::CursorPos(x, y, _) => {
                     self.move_cursor(gfx::Vec2::new(x as f32, y as f32) / self.canvas.pen.scale())
                 }
                 WindowEvent::Scroll(_, up, _) if up != 0.0 => {
                     self.drive.scenery.camera.turn(Vec2::zeros(), up.signum())
                 }
-                WindowEvent::MouseButton(button, KeyAction::Press, _) => self.press(button),
+                WindowEvent::MouseButton(button, KeyAction::Press, _) => self.handle_mouse_press(button),
                 WindowEvent::MouseButton(..) => self.throw_if_clicked(),
                 _ => {}
             }
         }
     }
 
-    /// Carries out an action that is for the window, and sends any other to the physics thread.
-    fn obey(&mut self, action: Action) {
+    /// Carries out a window action, or sends any other to the physics thread. While the menu is open, every
+    /// action but `Menu` is ignored.
+    fn handle_action(&mut self, action: Action) {
         let drive = &mut self.drive;
-        let switch = match action {
+        let toggle = match action {
             Action::Menu => return self.navigate(MenuInput::Menu),
             _ if self.menu.is_open => return,
             Action::Camera => return drive.scenery.camera.switch(),
@@ -72,38 +77,39 @@ impl Cockpit {
             Action::Forces => &mut drive.scenery.overlays.forces,
             _ => return self.send(Message::Pressed(action)),
         };
-        *switch = !*switch;
+        *toggle = !*toggle;
         let capture = Capture { signals: drive.is_tuning, ..drive.scenery.overlays.capture() };
         self.send(Message::Capture(capture));
     }
 
-    fn navigate(&mut self, way: MenuInput) {
-        let wish = match way {
+    /// Applies a menu input. The simulation is suspended while the menu is open.
+    fn navigate(&mut self, input: MenuInput) {
+        let outcome = match input {
             MenuInput::Menu if self.menu.is_open => Some(Wish::Resume),
             MenuInput::Menu => {
                 self.menu.open();
                 return self.send(Message::Suspend(true));
             }
-            _ if self.menu.is_open => self.menu.navigate(way),
+            _ if self.menu.is_open => self.menu.navigate(input),
             _ => None,
         };
-        match wish {
+        match outcome {
             Some(Wish::Drive(choice)) => {
                 (self.notice, self.chosen) = (Some(("loading".into(), false, Instant::now())), Some(choice));
             }
-            Some(wish) => {
+            Some(outcome) => {
                 self.menu.is_open = false;
                 self.send(Message::Suspend(false));
-                if let Wish::Do(action) = wish {
-                    self.obey(action);
+                if let Wish::Do(action) = outcome {
+                    self.handle_action(action);
                 }
             }
             None => {}
         }
     }
 
-    fn take_key(&mut self, key: Key, is_down: bool) {
-        let way = match key {
+    fn handle_key(&mut self, key: Key, is_down: bool) {
+        let input = match key {
             Key::Up => Some(MenuInput::Up),
             Key::Down => Some(MenuInput::Down),
             Key::Left => Some(MenuInput::Left),
@@ -113,22 +119,23 @@ impl Cockpit {
             _ => None,
         };
         let name = if key == Key::Back { "Backspace".into() } else { format!("{key:?}") };
-        // The bindings see a key that the menu takes, so that its repeats are no new press once the menu has closed.
+        // Update the bindings even if the menu consumes the key. Its auto-repeat would otherwise count as a
+        // new press once the menu has closed.
         let actions = self.wiring.keys.set(name.trim_start_matches("Key"), if is_down { 1.0 } else { 0.0 });
-        if let Some(way) = way.filter(|_| is_down && self.menu.is_open) {
-            return self.navigate(way);
+        if let Some(input) = input.filter(|_| is_down && self.menu.is_open) {
+            return self.navigate(input);
         }
-        actions.into_iter().for_each(|action| self.obey(action));
+        actions.into_iter().for_each(|action| self.handle_action(action));
         self.send(Message::Keyboard(self.wiring.keys.analogue()));
     }
 
-    fn press(&mut self, button: MouseButton) {
+    fn handle_mouse_press(&mut self, button: MouseButton) {
         if self.menu.is_open {
             return self
                 .menu
                 .click(&self.canvas.pen, self.cursor)
                 .into_iter()
-                .for_each(|way| self.navigate(way));
+                .for_each(|input| self.navigate(input));
         }
         let playback = self
             .drive
@@ -145,13 +152,14 @@ impl Cockpit {
         self.move_cursor(self.cursor);
     }
 
-    /// In half the picture's height, as the camera takes it.
-    fn in_picture(&self, way: gfx::Vec2) -> Vec2 {
-        Vec2::new(way.x.into(), way.y.into()) * 2.0 / f64::from(self.canvas.pen.size().y)
+    /// Converts an offset from overlay units to the camera's screen units, which are half the window's
+    /// height.
+    fn to_screen_units(&self, offset: gfx::Vec2) -> Vec2 {
+        Vec2::new(offset.x.into(), offset.y.into()) * 2.0 / f64::from(self.canvas.pen.size().y)
     }
 
     fn move_cursor(&mut self, to: gfx::Vec2) {
-        let moved = self.in_picture(to - self.cursor);
+        let moved = self.to_screen_units(to - self.cursor);
         self.cursor = to;
         match self.drag {
             Some(Drag::Timeline(duration)) => {
@@ -165,10 +173,11 @@ impl Cockpit {
         }
     }
 
+    /// Ends the drag. If it was a left click, throws a ball towards the cursor.
     fn throw_if_clicked(&mut self) {
         if matches!(self.drag.take(), Some(Drag::View(from)) if from.distance(self.cursor) <= CLICK_SLOP) {
             let camera = &self.drive.scenery.camera;
-            let aim = camera.sight_line(self.in_picture(self.cursor - self.canvas.pen.size() / 2.0));
+            let aim = camera.sight_line(self.to_screen_units(self.cursor - self.canvas.pen.size() / 2.0));
             self.send(Message::Throw {
                 position: (camera.eye() + aim * THROW_DISTANCE).into(),
                 velocity: (aim * THROW_SPEED).into(),

@@ -1,4 +1,5 @@
-//! The window's loop: keys out, the latest frame in.
+//! The window's main loop: it sends keyboard and mouse input to the physics thread, and draws the latest
+//! frame.
 
 mod events;
 
@@ -18,81 +19,92 @@ use crate::runtime::Frame;
 use crate::runtime::tuner::Workbench;
 use crate::visual::CameraMode;
 
-/// The pace on screen is the mean over this long, s.
-const PACE_INTERVAL: f64 = 0.5;
+/// The displayed frame rate and real-time factor are averaged over this interval, s.
+const STATS_INTERVAL: f64 = 0.5;
 
-/// Good news stays on the screen for this long, s.
+/// How long a notice stays on screen, unless it reports a failure, s.
 const NOTICE_TIME: f64 = 4.0;
 
-/// The least time for a picture, s: on a GPU that does not wait for the display, and in software, which must leave the physics a core.
-const PICTURE_TIMES: [f64; 2] = [0.002, 0.033];
+/// The minimum time between rendered frames, s: first on a GPU, which may not wait for vsync, then on a
+/// software renderer, which must leave a core free for the physics.
+const MIN_FRAME_TIMES: [f64; 2] = [0.002, 0.033];
 
-/// For the ground's detail, before a drive's first picture.
-const FIRST_PATIENCE: Duration = Duration::from_millis(150);
+/// The time budget for building ground tiles in a drive's first rendered frame.
+const FIRST_TILE_BUDGET: Duration = Duration::from_millis(150);
 
-/// The window's ends of the channels that outlast a drive.
+/// The window's channels and settings, which last from one drive to the next.
 pub struct Wiring {
+    /// The channel to the physics thread.
     pub messages: Sender<Message>,
-    /// The presses of a pad's, a wheel's or a rig's buttons that are for the window.
+    /// Window actions and menu inputs from other devices, which the physics thread forwards.
     pub buttons: Receiver<Message>,
-    /// Each with whether it is of a failure.
+    /// Messages to show, each with a flag that is true for a failure.
     pub notices: Receiver<(String, bool)>,
     pub keys: Bindings,
+    /// The camera mode in which the next drive starts.
     pub camera: CameraMode,
+    /// The engine sound's volume, from 0 to 1.
     pub volume: f64,
 }
 
-/// What the window shows of one drive.
+/// The window's inputs for one drive.
 pub struct Feed {
     pub frames: triple_buffer::Output<Frame>,
+    /// The scenario, vehicle and terrain that are being driven.
     pub choice: Choice,
     pub ghost: Option<Ghost>,
+    /// The channels to the tuner. `None` if the vehicle cannot be tuned, as in a replay.
     pub workbench: Option<Workbench>,
 }
 
-struct Drive {
+/// The window's state that is replaced with each drive.
+struct DriveView {
     frames: triple_buffer::Output<Frame>,
     scenery: Scenery,
     panel: Panel,
+    /// Whether the tuning panel is open.
     is_tuning: bool,
     shows_help: bool,
 }
 
-impl Drive {
-    fn new(Feed { mut frames, ghost, workbench, .. }: Feed, camera: CameraMode) -> Self {
+impl DriveView {
+    fn new(Feed { mut frames, ghost, workbench: tuner, .. }: Feed, camera: CameraMode) -> Self {
         Self {
-            scenery: Scenery::new(frames.read(), ghost, camera, FIRST_PATIENCE),
+            scenery: Scenery::new(frames.read(), ghost, camera, FIRST_TILE_BUDGET),
             frames,
-            panel: Panel::new(workbench),
+            panel: Panel::new(tuner),
             is_tuning: false,
             shows_help: false,
         }
     }
 }
 
+/// The interactive window, with its menu and sound.
 pub struct Cockpit {
-    drive: Drive,
+    drive: DriveView,
     wiring: Wiring,
     menu: Menu,
     sound: Sound,
-    /// In the pen's units.
+    /// The mouse position, in overlay units.
     cursor: gfx::Vec2,
     drag: Option<Drag>,
+    /// The notice on screen: its text, whether it reports a failure, and when it appeared.
     notice: Option<(String, bool, Instant)>,
+    /// The drive that the menu has asked for, which ends `run`.
     chosen: Option<Choice>,
     canvas: Canvas,
 }
 
 impl Cockpit {
-    /// Draws a first picture, so the clock can start with the window up.
-    pub fn new(canvas: Canvas, wiring: Wiring, feed: Feed) -> Result<Self, String> {
+    /// Creates the viewer and draws one frame, so that the window is up before the simulation's clock starts.
+    pub fn new(canvas: Canvas, setup: Wiring, feed: Feed) -> Result<Self, String> {
         catch_failure(|| {
             let (mut menu, (cursor, drag, notice, chosen)) = (Menu::new(), Default::default());
             menu.set_running(feed.choice.clone());
-            let mut cockpit = Self {
-                drive: Drive::new(feed, wiring.camera),
-                sound: Sound::start(wiring.volume),
-                wiring,
+            let mut viewer = Self {
+                drive: DriveView::new(feed, setup.camera),
+                sound: Sound::start(setup.volume),
+                wiring: setup,
                 menu,
                 cursor,
                 drag,
@@ -100,73 +112,76 @@ impl Cockpit {
                 chosen,
                 canvas,
             };
-            cockpit.draw(0.0, None);
-            cockpit
+            viewer.draw(0.0, None);
+            viewer
         })
     }
 
+    /// Switches to another drive. The camera mode carries over if the old drive had a vehicle.
     pub fn change(&mut self, feed: Feed) -> Result<(), String> {
         if self.drive.frames.read().dashboard.is_some() {
             self.wiring.camera = self.drive.scenery.camera.mode;
         }
         self.menu.set_running(feed.choice.clone());
         self.notice = None;
-        catch_failure(|| self.drive = Drive::new(feed, self.wiring.camera))
+        catch_failure(|| self.drive = DriveView::new(feed, self.wiring.camera))
     }
 
-    /// Until the physics has ended, or the menu asks for another drive.
+    /// Handles events and draws until `is_running` returns false, which gives `None`, or until the menu asks
+    /// for another drive, which gives that choice.
     pub fn run(&mut self, is_running: impl Fn() -> bool) -> Result<Option<Choice>, String> {
         catch_failure(move || {
-            let mut drawn = Instant::now();
-            let (mut pace, mut counted_from, mut pictures) =
-                (Pace::default(), (drawn, self.drive.frames.read().time), 0.0);
+            let mut last_draw = Instant::now();
+            let (mut stats, mut counted_from, mut frame_count) =
+                (Pace::default(), (last_draw, self.drive.frames.read().time), 0.0);
             while is_running() && self.chosen.is_none() {
-                let least = Duration::from_secs_f64(PICTURE_TIMES[usize::from(self.canvas.is_frugal)]);
-                std::thread::sleep(least.saturating_sub(drawn.elapsed()));
+                let min_frame_time =
+                    Duration::from_secs_f64(MIN_FRAME_TIMES[usize::from(self.canvas.is_frugal)]);
+                std::thread::sleep(min_frame_time.saturating_sub(last_draw.elapsed()));
                 self.take_events();
                 let (time, now) = (self.drive.frames.read().time, Instant::now());
                 let elapsed = (now - counted_from.0).as_secs_f64();
-                if elapsed > PACE_INTERVAL {
-                    pace = Pace {
-                        frames_per_second: pictures / elapsed,
+                if elapsed > STATS_INTERVAL {
+                    stats = Pace {
+                        frames_per_second: frame_count / elapsed,
                         speed: (time - counted_from.1) / elapsed,
                     };
-                    (counted_from, pictures) = ((now, time), 0.0);
+                    (counted_from, frame_count) = ((now, time), 0.0);
                 }
-                pictures += 1.0;
-                self.draw((now - std::mem::replace(&mut drawn, now)).as_secs_f64(), Some(pace));
+                frame_count += 1.0;
+                self.draw((now - std::mem::replace(&mut last_draw, now)).as_secs_f64(), Some(stats));
             }
             self.chosen.take()
         })
     }
 
-    /// `elapsed` is the time since the last picture, s.
-    fn draw(&mut self, elapsed: f64, pace: Option<Pace>) {
+    /// Renders one frame. `elapsed` is the real time since the previous one, s.
+    fn draw(&mut self, elapsed: f64, stats: Option<Pace>) {
         self.update_notice();
-        let (Drive { frames, scenery, panel, is_tuning, shows_help }, pen) =
+        let (DriveView { frames, scenery: scene, panel, is_tuning, shows_help }, painter) =
             (&mut self.drive, &mut self.canvas.pen);
         let frame = frames.read();
         let blend = (frame.made.elapsed().as_secs_f64() * frame.rate_hz * frame.status.pace()).min(1.0);
-        scenery.camera.follow(frame, blend, elapsed);
+        scene.camera.follow(frame, blend, elapsed);
         self.sound.follow(frame, self.menu.is_open);
         if self.menu.is_open {
-            self.menu.draw(pen);
+            self.menu.draw(painter);
         } else {
-            inspection::draw(pen, frame, scenery.overlays, &scenery.camera);
-            overlay::draw_figures(pen, frame, scenery.overlays, pace);
-            dials::draw(pen, frame);
+            inspection::draw(painter, frame, scene.overlays, &scene.camera);
+            overlay::draw_figures(painter, frame, scene.overlays, stats);
+            dials::draw(painter, frame);
             if *is_tuning {
-                panel.draw(pen, frame);
+                panel.draw(painter, frame);
             } else {
-                overlay::draw_help(pen, &self.wiring.keys, *shows_help);
+                overlay::draw_help(painter, &self.wiring.keys, *shows_help);
             }
         }
-        self.notice.iter().for_each(|(text, is_failure, _)| overlay::draw_notice(pen, text, *is_failure));
-        let list = scenery.list(frame, blend);
-        self.canvas.show(&scenery.camera.outlook(), &list);
+        self.notice.iter().for_each(|(text, is_failure, _)| overlay::draw_notice(painter, text, *is_failure));
+        let list = scene.list(frame, blend);
+        self.canvas.show(&scene.camera.outlook(), &list);
     }
 
-    /// A failure stays until other news comes.
+    /// Takes the newest notice, and expires an old one. A failure stays until another notice replaces it.
     fn update_notice(&mut self) {
         let newest = self
             .wiring
@@ -180,8 +195,9 @@ impl Cockpit {
         self.notice = newest.or(self.notice.take()).filter(is_current);
     }
 
+    /// Sends a message to the physics thread.
     pub fn send(&self, message: Message) {
-        // The queue stays full only once the physics has ended, and then the loop ends too.
+        // The queue stays full only if the physics thread has ended, and then the window's loop ends too.
         self.wiring.messages.send_timeout(message, Duration::from_secs(1)).ok();
     }
 }

@@ -1,4 +1,4 @@
-//! What one picture holds: meshes, and where each stands.
+//! GPU meshes, and the list of mesh instances to draw in one rendered frame.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -10,13 +10,14 @@ use super::Texture;
 use crate::math::{Quat, Vec3};
 use crate::visual::Colour;
 
-/// A position, a normal, and a place in the texture.
+/// A position, a normal and texture coordinates.
 pub type Vertex = [f32; 8];
 
 pub fn vertex(position: &Vec3, normal: &Vec3, [u, v]: [f64; 2]) -> Vertex {
     [position.x, position.y, position.z, normal.x, normal.y, normal.z, u, v].map(|number| number as f32)
 }
 
+/// An indexed triangle mesh on the GPU.
 pub struct Mesh {
     pub(super) vertices: wgpu::Buffer,
     pub(super) indices: wgpu::Buffer,
@@ -34,36 +35,42 @@ impl Mesh {
         })
     }
 
-    /// With as many vertices as it has.
+    /// Overwrites the vertices. Their number must not change.
     pub fn reshape(&self, vertices: &[Vertex]) {
+        debug_assert_eq!(size_of_val(vertices) as u64, self.vertices.size(), "the vertex count has changed");
         Context::get().write_buffer(&self.vertices, 0, bytemuck::cast_slice(vertices));
     }
 }
 
+/// The group in which a drawable is rendered. Each has its own pipeline.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pass {
+    /// Opaque, with back faces culled.
     Solid,
+    /// Opaque, with no culling.
     TwoSided,
-    /// See-through, and drawn last.
+    /// Alpha-blended, and drawn last.
     Blended,
 }
 
-/// A mesh, and how it looks.
+/// A mesh and its material.
 #[derive(Clone)]
 pub struct Figure {
     pub mesh: Rc<Mesh>,
+    /// A texture that multiplies `colour`.
     pub texture: Option<Rc<Texture>>,
     pub colour: Colour,
     pub opacity: f64,
-    /// From 0, matt, to 1, lacquered.
+    /// The strength of the clear coat, from 0 (matt) to 1 (lacquered).
     pub gloss: f64,
-    /// How much of the ground's grain shows on it.
+    /// How strongly the ground's fine grain texture modulates the colour; 0 is not at all.
     pub grit: f64,
     pub is_two_sided: bool,
     pub casts_shadow: bool,
 }
 
 impl Figure {
+    /// An opaque, untextured, one-sided drawable that casts a shadow.
     pub fn new(mesh: Rc<Mesh>, colour: Colour, gloss: f64) -> Self {
         Self {
             mesh,
@@ -85,60 +92,68 @@ impl Figure {
         }
     }
 
-    fn draws_like(&self, other: &Self) -> bool {
-        let key = |figure: &Self| {
+    /// Whether both can be instances of the same draw call.
+    fn can_batch_with(&self, other: &Self) -> bool {
+        let key = |drawable: &Self| {
             (
-                Rc::as_ptr(&figure.mesh),
-                figure.texture.as_ref().map(Rc::as_ptr),
-                figure.pass(),
-                figure.casts_shadow,
+                Rc::as_ptr(&drawable.mesh),
+                drawable.texture.as_ref().map(Rc::as_ptr),
+                drawable.pass(),
+                drawable.casts_shadow,
             )
         };
         key(self) == key(other)
     }
 }
 
+/// The instances and draw calls of one rendered frame.
 pub struct List {
+    /// The camera's position in the world.
     pub(super) eye: Vec3,
+    /// For each instance: position and gloss, rotation quaternion, scale and grain strength, colour and
+    /// opacity.
     pub(super) instances: Vec<[f32; 16]>,
-    /// Figures that are alike, and follow each other, share one.
+    /// The draw calls, each with its range of `instances`. Consecutive compatible drawables share one.
     pub(super) draws: Vec<(Figure, Range<u32>)>,
 }
 
 impl List {
-    /// Places are kept from the eye, so that `f32` is enough anywhere in the world.
+    /// An empty list. Positions are stored relative to `eye`, so `f32` is precise enough anywhere in the
+    /// world.
     pub fn seen_from(eye: Vec3) -> Self {
         Self { eye, instances: Vec::new(), draws: Vec::new() }
     }
 
-    pub fn put(&mut self, figure: &Figure, position: &Vec3, turn: &Quat) {
-        self.put_scaled(figure, position, turn, &Vec3::repeat(1.0));
+    /// Adds an instance at a pose in the world.
+    pub fn put(&mut self, drawable: &Figure, position: &Vec3, rotation: &Quat) {
+        self.put_scaled(drawable, position, rotation, &Vec3::repeat(1.0));
     }
 
-    pub fn put_scaled(&mut self, figure: &Figure, position: &Vec3, turn: &Quat, scale: &Vec3) {
-        if figure.mesh.corners == 0 {
+    /// Adds an instance, scaled along the mesh's own axes.
+    pub fn put_scaled(&mut self, drawable: &Figure, position: &Vec3, rotation: &Quat, scale: &Vec3) {
+        if drawable.mesh.corners == 0 {
             return;
         }
-        let (at, [red, green, blue], next) =
-            (position - self.eye, figure.colour, self.instances.len() as u32);
+        let (offset, [red, green, blue], next) =
+            (position - self.eye, drawable.colour, self.instances.len() as u32);
         let rows: [[f64; 4]; 4] = [
-            at.push(figure.gloss).into(),
-            turn.coords.into(),
-            scale.push(figure.grit).into(),
-            [red, green, blue, figure.opacity],
+            offset.push(drawable.gloss).into(),
+            rotation.coords.into(),
+            scale.push(drawable.grit).into(),
+            [red, green, blue, drawable.opacity],
         ];
         self.instances.push(std::array::from_fn(|index| rows[index / 4][index % 4] as f32));
         match self.draws.last_mut() {
-            Some((last, instances)) if last.draws_like(figure) => instances.end += 1,
-            _ => self.draws.push((figure.clone(), next..next + 1)),
+            Some((last, instances)) if last.can_batch_with(drawable) => instances.end += 1,
+            _ => self.draws.push((drawable.clone(), next..next + 1)),
         }
     }
 
-    /// For a mesh of unit radius that runs along z from 0 to 1.
-    pub fn put_between(&mut self, figure: &Figure, [from, to]: [Vec3; 2], radius: f64) {
-        if let Some(way) = (to - from).try_normalize(1e-6) {
-            let turn = crate::math::Pose::facing(from, &way).orientation();
-            self.put_scaled(figure, &from, &turn, &Vec3::new(radius, radius, (to - from).norm()));
+    /// Stretches a rod between two points. The mesh must have unit radius, and run from 0 to 1 along z.
+    pub fn put_between(&mut self, drawable: &Figure, [from, to]: [Vec3; 2], radius: f64) {
+        if let Some(direction) = (to - from).try_normalize(1e-6) {
+            let rotation = crate::math::Pose::facing(from, &direction).orientation();
+            self.put_scaled(drawable, &from, &rotation, &Vec3::new(radius, radius, (to - from).norm()));
         }
     }
 }

@@ -1,6 +1,6 @@
-//! Draws a list of meshes on kiss3d's canvas: a shadow map, then one pass for all the rest.
+//! The renderer: draws a `DrawList` on kiss3d's canvas in two passes, a shadow map and then everything else.
 //!
-//! It takes the place of kiss3d's own lighting, which a software renderer needs some 4 s to compile.
+//! It replaces kiss3d's own lighting, whose shaders take a software renderer some 4 s to compile.
 
 mod list;
 mod pipelines;
@@ -16,17 +16,22 @@ pub use self::list::{Figure, List, Mesh, Vertex, vertex};
 use self::pipelines::{Job, Pipelines, bind};
 use crate::math::{Pose, Vec3};
 
-/// The ground's grain repeats at this distance, m.
+/// The period of the ground's grain texture, m.
 const GRAIN_REPEAT: f64 = 4.0;
-const NEAREST: f64 = 0.05;
+/// The distance of the near clipping plane, m. There is no far plane.
+const NEAR_PLANE: f64 = 0.05;
+/// The direction to the sun, in world axes. It is normalised before use.
 const TOWARDS_SUN: Vec3 = Vec3::new(-0.42, 0.62, 0.66);
-/// What is farther than this from the middle of the shadow map, along the light, casts no shadow, m.
+/// Half the shadow map's depth range, m. Objects farther from its centre along the light cast no shadow.
 const SHADOW_DEPTH: f64 = 400.0;
 
+/// The anti-aliasing and shadow settings.
 #[derive(Clone, Copy)]
 pub struct Quality {
     pub samples: NumSamples,
+    /// The side of the square shadow map.
     shadow_texels: u32,
+    /// The number of shadow map samples for each pixel: 1 or 4.
     shadow_taps: u32,
 }
 
@@ -39,21 +44,24 @@ pub fn is_software(adapter: &wgpu::Adapter) -> bool {
     adapter.get_info().device_type == wgpu::DeviceType::Cpu
 }
 
-/// Anisotropic filtering is nearly free on a GPU. In software, a pixel on the horizon can take minutes.
+/// The level of anisotropic filtering. It is nearly free on a GPU, but in software one pixel on the horizon
+/// can take minutes.
 fn anisotropy() -> u16 {
     if is_software(&Context::get().adapter) { 1 } else { 8 }
 }
 
+/// A mipmapped texture and its sampler, ready to bind.
 pub struct Texture(wgpu::BindGroup);
 
 impl Texture {
-    pub fn new(pixels: &[u8], [width, height]: [u32; 2], edges: wgpu::AddressMode) -> Rc<Self> {
+    /// Uploads an image of 8-bit RGBA pixels.
+    pub fn new(pixels: &[u8], [width, height]: [u32; 2], address_mode: wgpu::AddressMode) -> Rc<Self> {
         let texture = kiss3d::resource::Texture::new(
             width,
             height,
             pixels,
             wgpu::TextureFormat::Rgba8Unorm,
-            edges,
+            address_mode,
             FilterMode::Linear,
             true,
             anisotropy(),
@@ -64,19 +72,20 @@ impl Texture {
     }
 }
 
-/// Where the picture is taken from.
+/// The camera and the shadow region of one rendered frame.
 pub struct Outlook {
-    /// It looks along x, with z up.
+    /// The camera's pose. It looks along its x axis, with z up.
     pub eye: Pose,
-    /// The tangent of half the upright field of view.
+    /// The tangent of half the vertical field of view.
     pub spread: f64,
-    /// Shadows fall within this far of this point, m.
+    /// The centre and the half width of the region that the shadow map covers, m.
     pub shadows: (Vec3, f64),
 }
 
-/// A corner of one of the overlay's triangles: its place from -1 to 1, and its colour.
+/// A vertex of the overlay: x and y in clip space, from -1 to 1, and an RGBA colour.
 pub type Tinted = [f32; 6];
 
+/// Creates a 2D texture that can be rendered to, and has any further `usage`.
 pub fn render_target(
     [width, height]: [u32; 2],
     format: wgpu::TextureFormat,
@@ -95,19 +104,23 @@ pub fn render_target(
     })
 }
 
+/// The pipelines and textures that persist between rendered frames.
 pub struct Renderer {
     pipelines: Pipelines,
     shadow_texels: f64,
     shadow_map: wgpu::TextureView,
     shadows: wgpu::BindGroup,
     samples: NumSamples,
-    /// kiss3d's own depth buffer can also be sampled, and wgpu cannot make such a multisampled texture in OpenGL.
+    /// The depth buffer, recreated on resize. kiss3d's own is not used because it can also be sampled, and
+    /// wgpu cannot create such a multisampled texture in OpenGL.
     depth: Option<wgpu::Texture>,
+    /// The texture bound for drawables that have none.
     white: Rc<Texture>,
     grain: Rc<Texture>,
 }
 
-fn cleared(view: &wgpu::TextureView) -> Option<wgpu::RenderPassDepthStencilAttachment<'_>> {
+/// A depth attachment cleared to 0, which is the farthest value because depth is reversed.
+fn cleared_depth(view: &wgpu::TextureView) -> Option<wgpu::RenderPassDepthStencilAttachment<'_>> {
     let depth_ops = Some(wgpu::Operations { load: LoadOp::Clear(0.0), store: StoreOp::Store });
     Some(wgpu::RenderPassDepthStencilAttachment { view, depth_ops, stencil_ops: None })
 }
@@ -143,38 +156,40 @@ impl Renderer {
         }
     }
 
-    /// As the shader's `Outlook`.
+    /// Packs the uniform block, in the layout of `ViewParams` in `scene.wgsl`.
     fn uniform(
         &self,
-        Outlook { eye, spread, shadows: (middle, reach) }: &Outlook,
+        Outlook { eye, spread: tan_half_fov, shadows: (centre, half_width) }: &Outlook,
         aspect: f64,
     ) -> [[f32; 4]; 8] {
         let (light, texel) =
-            (Pose::facing(Vec3::zeros(), &TOWARDS_SUN.normalize()), 2.0 * reach / self.shadow_texels);
-        // The map moves by whole texels, so that the edges of shadows do not crawl.
+            (Pose::facing(Vec3::zeros(), &TOWARDS_SUN.normalize()), 2.0 * half_width / self.shadow_texels);
+        // Snap the shadow map to whole texels, so that shadow edges do not shimmer as the camera moves.
         let offset = light.local_point(&eye.position)
-            - light.local_point(middle).map(|along| (along / texel).round() * texel);
+            - light.local_point(centre).map(|coordinate| (coordinate / texel).round() * texel);
         let row = |axis: usize, scale: f64| light.axis(axis).push(offset[axis]) / scale;
-        let in_grain = eye.position.map(|along| along.rem_euclid(GRAIN_REPEAT));
+        let grain_offset = eye.position.map(|coordinate| coordinate.rem_euclid(GRAIN_REPEAT));
         [
-            (-eye.axis(1) / (spread * aspect)).push(0.0),
-            (eye.axis(2) / *spread).push(0.0),
-            eye.axis(0).push(NEAREST),
+            (-eye.axis(1) / (tan_half_fov * aspect)).push(0.0),
+            (eye.axis(2) / *tan_half_fov).push(0.0),
+            eye.axis(0).push(NEAR_PLANE),
             light.axis(2).push(0.0),
-            row(0, *reach),
-            row(1, *reach),
+            row(0, *half_width),
+            row(1, *half_width),
             row(2, 2.0 * SHADOW_DEPTH) + Vec3::zeros().push(0.5),
-            [in_grain.x, in_grain.y, texel, 1.0 / self.shadow_texels].into(),
+            [grain_offset.x, grain_offset.y, texel, 1.0 / self.shadow_texels].into(),
         ]
         .map(|row| row.cast().into())
     }
 
+    /// Records the shadow pass and the main pass. The main pass draws opaque meshes, the sky, blended meshes
+    /// and the overlay's triangles, in that order.
     pub fn draw(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         canvas: &kiss3d::window::Canvas,
         target: &wgpu::TextureView,
-        outlook: &Outlook,
+        view_params: &Outlook,
         list: &List,
         overlay: &[Tinted],
     ) {
@@ -183,42 +198,42 @@ impl Renderer {
         let new_depth =
             || render_target([width, height], Context::depth_format(), TextureUsages::empty(), self.samples);
         let depth = self.depth.get_or_insert_with(new_depth).create_view(&Default::default());
-        // A buffer may not be empty.
+        // wgpu does not accept an empty buffer.
         let buffer = |bytes: &[u8], usage| {
             context.create_buffer_init(None, if bytes.is_empty() { &[0; 4] } else { bytes }, usage)
         };
         let uniform = buffer(
-            bytemuck::cast_slice(&self.uniform(outlook, f64::from(width) / f64::from(height))),
+            bytemuck::cast_slice(&self.uniform(view_params, f64::from(width) / f64::from(height))),
             BufferUsages::UNIFORM,
         );
-        let outlook = bind(&self.pipelines.outlook, &[uniform.as_entire_binding()]);
+        let view_group = bind(&self.pipelines.outlook, &[uniform.as_entire_binding()]);
         let instances = buffer(bytemuck::cast_slice(&list.instances), BufferUsages::VERTEX);
-        let draw_all = |pass: &mut wgpu::RenderPass, job: Job| {
-            let is_wanted = |figure: &Figure| match job {
-                Job::Lit(pass) => figure.pass() == pass,
-                _ => figure.casts_shadow && figure.pass() != Pass::Blended,
+        let draw_all = |pass: &mut wgpu::RenderPass, kind: Job| {
+            let is_wanted = |drawable: &Figure| match kind {
+                Job::Lit(pass) => drawable.pass() == pass,
+                _ => drawable.casts_shadow && drawable.pass() != Pass::Blended,
             };
-            for (count, (figure, range)) in
-                list.draws.iter().filter(|(figure, _)| is_wanted(figure)).enumerate()
+            for (count, (drawable, range)) in
+                list.draws.iter().filter(|(drawable, _)| is_wanted(drawable)).enumerate()
             {
                 if count == 0 {
-                    pass.set_pipeline(self.pipelines.of(job));
+                    pass.set_pipeline(self.pipelines.of(kind));
                     pass.set_vertex_buffer(1, instances.slice(..));
                 }
-                if matches!(job, Job::Lit(_)) {
-                    pass.set_bind_group(1, &figure.texture.as_ref().unwrap_or(&self.white).0, &[]);
+                if matches!(kind, Job::Lit(_)) {
+                    pass.set_bind_group(1, &drawable.texture.as_ref().unwrap_or(&self.white).0, &[]);
                 }
-                pass.set_vertex_buffer(0, figure.mesh.vertices.slice(..));
-                pass.set_index_buffer(figure.mesh.indices.slice(..), wgpu::IndexFormat::Uint32);
-                pass.draw_indexed(0..figure.mesh.corners, 0, range.clone());
+                pass.set_vertex_buffer(0, drawable.mesh.vertices.slice(..));
+                pass.set_index_buffer(drawable.mesh.indices.slice(..), wgpu::IndexFormat::Uint32);
+                pass.draw_indexed(0..drawable.mesh.corners, 0, range.clone());
             }
         };
 
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            depth_stencil_attachment: cleared(&self.shadow_map),
+            depth_stencil_attachment: cleared_depth(&self.shadow_map),
             ..Default::default()
         });
-        pass.set_bind_group(0, &outlook, &[]);
+        pass.set_bind_group(0, &view_group, &[]);
         draw_all(&mut pass, Job::Shadow);
         drop(pass);
 
@@ -230,10 +245,10 @@ impl Renderer {
         };
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             color_attachments: &[Some(colour)],
-            depth_stencil_attachment: cleared(&depth),
+            depth_stencil_attachment: cleared_depth(&depth),
             ..Default::default()
         });
-        for (index, group) in (0..).zip([&outlook, &self.white.0, &self.grain.0, &self.shadows]) {
+        for (index, group) in (0..).zip([&view_group, &self.white.0, &self.grain.0, &self.shadows]) {
             pass.set_bind_group(index, group, &[]);
         }
         draw_all(&mut pass, Job::Lit(Pass::Solid));

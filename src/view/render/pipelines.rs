@@ -1,4 +1,4 @@
-//! The pipelines of `scene.wgsl`, and the layouts of what they read.
+//! The render pipelines of `scene.wgsl`, and their vertex and bind group layouts.
 
 use std::cell::OnceCell;
 
@@ -11,7 +11,8 @@ use wgpu::{
 use super::list::Pass;
 use super::{GRAIN_REPEAT, Quality};
 
-const PLACED: [Option<VertexBufferLayout>; 2] = [
+/// The vertex buffers of a mesh: one of `Vertex`, and one of the `DrawList`'s instances.
+const MESH_BUFFERS: [Option<VertexBufferLayout>; 2] = [
     Some(VertexBufferLayout {
         array_stride: 32,
         step_mode: VertexStepMode::Vertex,
@@ -23,12 +24,14 @@ const PLACED: [Option<VertexBufferLayout>; 2] = [
         attributes: &vertex_attr_array![3 => Float32x4, 4 => Float32x4, 5 => Float32x4, 6 => Float32x4],
     }),
 ];
-const TINTED: [Option<VertexBufferLayout>; 1] = [Some(VertexBufferLayout {
+/// The overlay's vertex buffer, of `OverlayVertex`.
+const OVERLAY_BUFFERS: [Option<VertexBufferLayout>; 1] = [Some(VertexBufferLayout {
     array_stride: 24,
     step_mode: VertexStepMode::Vertex,
     attributes: &vertex_attr_array![0 => Float32x2, 1 => Float32x4],
 })];
 
+/// Selects one of the pipelines.
 #[derive(Clone, Copy)]
 pub enum Job {
     Shadow,
@@ -37,11 +40,11 @@ pub enum Job {
     Overlay,
 }
 
-/// Each is made when it is first needed.
+/// The pipelines, each compiled on first use, and the bind group layouts that they share.
 pub struct Pipelines {
     shader: wgpu::ShaderModule,
     quality: Quality,
-    made: [OnceCell<RenderPipeline>; 6],
+    cache: [OnceCell<RenderPipeline>; 6],
     pub outlook: wgpu::BindGroupLayout,
     pub shadows: wgpu::BindGroupLayout,
 }
@@ -58,6 +61,7 @@ fn layout(kinds: &[BindingType]) -> wgpu::BindGroupLayout {
         .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
 }
 
+/// The layout of a 2D texture and its sampler.
 fn sampled(sample_type: TextureSampleType, sampler: SamplerBindingType) -> wgpu::BindGroupLayout {
     let texture = BindingType::Texture {
         sample_type,
@@ -67,11 +71,12 @@ fn sampled(sample_type: TextureSampleType, sampler: SamplerBindingType) -> wgpu:
     layout(&[texture, BindingType::Sampler(sampler)])
 }
 
-/// wgpu gives one layout for all calls that ask alike.
+/// The layout of a colour texture. wgpu deduplicates identical layouts, so every call gives the same one.
 pub fn texture_layout() -> wgpu::BindGroupLayout {
     sampled(TextureSampleType::Float { filterable: true }, SamplerBindingType::Filtering)
 }
 
+/// Creates a bind group with `resources` at consecutive bindings from 0.
 pub fn bind(layout: &wgpu::BindGroupLayout, resources: &[wgpu::BindingResource]) -> wgpu::BindGroup {
     let entries: Vec<_> = (0..)
         .zip(resources.iter().cloned())
@@ -85,7 +90,7 @@ impl Pipelines {
         Self {
             shader: Context::get().create_shader_module(None, include_str!("scene.wgsl")),
             quality,
-            made: Default::default(),
+            cache: Default::default(),
             outlook: layout(&[BindingType::Buffer {
                 ty: wgpu::BufferBindingType::Uniform,
                 has_dynamic_offset: false,
@@ -95,24 +100,24 @@ impl Pipelines {
         }
     }
 
-    pub fn of(&self, job: Job) -> &RenderPipeline {
-        let slot = match job {
+    pub fn of(&self, kind: Job) -> &RenderPipeline {
+        let slot = match kind {
             Job::Shadow => 0,
             Job::Sky => 1,
             Job::Overlay => 2,
             Job::Lit(pass) => 3 + pass as usize,
         };
-        self.made[slot].get_or_init(|| self.make(job))
+        self.cache[slot].get_or_init(|| self.create(kind))
     }
 
-    fn make(&self, job: Job) -> RenderPipeline {
+    fn create(&self, kind: Job) -> RenderPipeline {
         let (context, texture, module) = (Context::get(), texture_layout(), &self.shader);
         let groups = [&self.outlook, &texture, &texture, &self.shadows].map(Some);
-        let (vertex, fragment, buffers, groups): (_, _, &[_], _) = match job {
-            Job::Shadow => ("caster", None, &PLACED, &groups[..1]),
-            Job::Lit(_) => ("place", Some("light"), &PLACED, &groups[..]),
-            Job::Sky => ("backcloth", Some("sky"), &[], &groups[..]),
-            Job::Overlay => ("on_glass", Some("tint"), &TINTED, &groups[..0]),
+        let (vertex, fragment, buffers, groups): (_, _, &[_], _) = match kind {
+            Job::Shadow => ("vs_shadow", None, &MESH_BUFFERS, &groups[..1]),
+            Job::Lit(_) => ("vs_lit", Some("fs_lit"), &MESH_BUFFERS, &groups[..]),
+            Job::Sky => ("vs_sky", Some("fs_sky"), &[], &groups[..]),
+            Job::Overlay => ("vs_overlay", Some("fs_overlay"), &OVERLAY_BUFFERS, &groups[..0]),
         };
         let constants = [
             ("SHADOW_TAPS", self.quality.shadow_taps.into()),
@@ -120,7 +125,7 @@ impl Pipelines {
             ("MIP_BIAS", if super::anisotropy() > 1 { 0.0 } else { -1.25 }),
         ];
         let options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
-        let is_blended = matches!(job, Job::Lit(Pass::Blended) | Job::Overlay);
+        let is_blended = matches!(kind, Job::Lit(Pass::Blended) | Job::Overlay);
         let targets = [Some(wgpu::ColorTargetState {
             blend: is_blended.then_some(wgpu::BlendState::ALPHA_BLENDING),
             ..context.surface_format.into()
@@ -144,13 +149,13 @@ impl Pipelines {
                 compilation_options: options.clone(),
             }),
             primitive: wgpu::PrimitiveState {
-                cull_mode: matches!(job, Job::Lit(Pass::Solid | Pass::Blended)).then_some(wgpu::Face::Back),
+                cull_mode: matches!(kind, Job::Lit(Pass::Solid | Pass::Blended)).then_some(wgpu::Face::Back),
                 ..Default::default()
             },
             depth_stencil: Some(wgpu::DepthStencilState {
                 format: Context::depth_format(),
                 depth_write_enabled: Some(!is_blended),
-                // Nearer is greater, from the eye and from the sun.
+                // Depth is reversed, so nearer is greater, both from the camera and from the sun.
                 depth_compare: Some(CompareFunction::GreaterEqual),
                 stencil: Default::default(),
                 bias: wgpu::DepthBiasState {

@@ -1,4 +1,4 @@
-//! The default device on Windows and macOS, whose mixers both take `f32`.
+//! Audio output through the default device on Windows and macOS, whose mixers both accept `f32` samples.
 
 use std::sync::mpsc::Receiver;
 
@@ -6,7 +6,7 @@ use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 
 use super::voice::{Tone, Voice};
 
-/// Until `ended` closes.
+/// Plays the latest tone until `ended` disconnects. Returns early if the device cannot be opened.
 pub fn play(mut tones: triple_buffer::Output<Tone>, ended: &Receiver<()>) -> Option<()> {
     let device = cpal::default_host().default_output_device()?;
     let config = device.default_output_config().ok()?.config();

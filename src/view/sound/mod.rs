@@ -1,4 +1,4 @@
-//! Engine sound. Where there is no audio device, or no library for one, it says nothing.
+//! Engine sound. If there is no audio device or audio library, it stays silent and prints no message.
 
 #[cfg_attr(target_os = "linux", path = "alsa.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "cpal.rs")]
@@ -8,14 +8,16 @@ mod voice;
 use self::voice::Tone;
 use crate::runtime::Frame;
 
+/// The window's handle to the audio thread.
 pub struct Sound {
     tones: triple_buffer::Input<Tone>,
     volume: f64,
-    /// The speaker plays until this is dropped.
+    /// Dropping this sender ends the audio thread.
     _playing: std::sync::mpsc::Sender<()>,
 }
 
 impl Sound {
+    /// Starts the audio thread, unless `volume`, from 0 to 1, is zero.
     pub fn start(volume: f64) -> Self {
         let ((tones, for_speaker), (playing, ended)) =
             (triple_buffer::triple_buffer(&Tone::default()), std::sync::mpsc::channel());
@@ -25,11 +27,12 @@ impl Sound {
         Self { tones, volume, _playing: playing }
     }
 
-    pub fn follow(&mut self, frame: &Frame, is_hushed: bool) {
+    /// Sends the frame's engine speed and load to the synthesiser. Slow motion lowers the pitch.
+    pub fn follow(&mut self, frame: &Frame, is_muted: bool) {
         let tone = frame.dashboard.zip(frame.scene.seat.as_ref()).map(|(dashboard, seat)| Tone {
             revs_per_second: (dashboard.engine_rpm.abs() / 60.0 * frame.status.pace()) as f32,
             load: (dashboard.engine_torque / seat.peak_torque).clamp(0.0, 1.0) as f32,
-            volume: if is_hushed || frame.status.is_paused { 0.0 } else { self.volume as f32 },
+            volume: if is_muted || frame.status.is_paused { 0.0 } else { self.volume as f32 },
             cylinders: seat.cylinders,
         });
         self.tones.write(tone.unwrap_or_default());

@@ -1,30 +1,35 @@
-//! The sound of an engine, made of its firing pulses, or of a motor's whine.
+//! Synthesises the sound of a combustion engine from its firing pulses, or the whine of an electric motor.
 
 use std::f32::consts::TAU;
 
-/// Towards a new tone, s.
-const LAG: f32 = 0.04;
-/// Of the firing frequency.
+/// The time constant with which the speed, load and volume approach their targets, s.
+const SMOOTHING_TIME: f32 = 0.04;
+/// The number of harmonics of the firing frequency.
 const HARMONICS: u32 = 8;
-/// A motor's whine is this order of its speed.
+/// The frequency of an electric motor's whine, as a multiple of its rotation rate.
 const WHINE_ORDER: f32 = 8.0;
 
+/// The parameters of the engine sound.
 #[derive(Clone, Copy, Default)]
 pub struct Tone {
     pub revs_per_second: f32,
-    /// The share of the engine's peak torque.
+    /// The engine's torque as a fraction of its peak torque.
     pub load: f32,
     pub volume: f32,
-    /// Of a four-stroke engine. A motor has none.
+    /// The number of cylinders of a four-stroke engine, or 0 for an electric motor.
     pub cylinders: u32,
 }
 
+/// The synthesiser's state.
 pub struct Voice {
+    /// The duration of one sample, s.
     sample_time: f32,
+    /// The smoothed parameters.
     tone: Tone,
-    /// Through the two turns of a cycle, from 0 to 1.
+    /// The position in the four-stroke cycle of two revolutions, from 0 to 1.
     phase: f32,
     random: fastrand::Rng,
+    /// Low-pass filtered white noise.
     hiss: f32,
 }
 
@@ -39,13 +44,13 @@ impl Voice {
         }
     }
 
-    /// From -1 to 1.
+    /// Returns the next sample, from -1 to 1.
     pub fn sample(&mut self, target: &Tone) -> f32 {
         let Tone { revs_per_second, load, volume, .. } = &mut self.tone;
-        for (now, target) in
+        for (current, target) in
             [(&mut *revs_per_second, target.revs_per_second), (load, target.load), (volume, target.volume)]
         {
-            *now += (target - *now) * self.sample_time / LAG;
+            *current += (target - *current) * self.sample_time / SMOOTHING_TIME;
         }
         self.phase = (self.phase + *revs_per_second / 2.0 * self.sample_time).fract();
         self.hiss += (2.0 * self.random.f32() - 1.0 - self.hiss) * 0.15;
@@ -54,7 +59,7 @@ impl Voice {
         let sound = if target.cylinders == 0 {
             0.2 * wave(2.0 * WHINE_ORDER) + 0.06 * wave(6.0 * WHINE_ORDER)
         } else {
-            // Load sharpens each pulse, and no two cylinders are quite alike.
+            // Load strengthens the upper harmonics. The low-order modulation imitates unequal cylinders.
             let brightness = 0.55 + 0.25 * load;
             let pulses: f32 = (1..=HARMONICS)
                 .map(|order| brightness.powi(order as i32 - 1) * wave(cylinders * order as f32))
@@ -70,18 +75,20 @@ impl Voice {
 mod tests {
     use super::*;
 
-    /// The amplitude at each whole frequency from 1 Hz, once the tone is steady.
+    /// The steady-state amplitude at each whole frequency from 1 to 500 Hz.
     fn spectrum(tone: Tone) -> Vec<f32> {
         let mut voice = Voice::new(8000);
         let samples: Vec<f32> = (0..16_000).map(|_| voice.sample(&tone)).skip(8000).collect();
-        let part = |hertz: usize, lag: f32| {
+        let component = |hertz: usize, phase_shift: f32| {
             samples
                 .iter()
                 .enumerate()
-                .map(|(at, sample)| sample * (TAU * (at * hertz % 8000) as f32 / 8000.0 + lag).sin())
+                .map(|(index, sample)| {
+                    sample * (TAU * (index * hertz % 8000) as f32 / 8000.0 + phase_shift).sin()
+                })
                 .sum::<f32>()
         };
-        (1..=500).map(|hertz| part(hertz, 0.0).hypot(part(hertz, TAU / 4.0)) / 4000.0).collect()
+        (1..=500).map(|hertz| component(hertz, 0.0).hypot(component(hertz, TAU / 4.0)) / 4000.0).collect()
     }
 
     #[test]
@@ -93,7 +100,9 @@ mod tests {
             assert!(heavy[firing_hz - 1] > 1.5 * light[firing_hz - 1]);
         }
         assert!(
-            spectrum(Tone { volume: 1.0, cylinders: 4, ..Tone::default() }).iter().all(|&part| part == 0.0)
+            spectrum(Tone { volume: 1.0, cylinders: 4, ..Tone::default() })
+                .iter()
+                .all(|&component| component == 0.0)
         );
     }
 }
