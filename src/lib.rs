@@ -26,6 +26,11 @@
 //! # Ok::<(), grouser::Error>(())
 //! ```
 
+/// Runs the example in the manual's page on the library.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;
+
 #[cfg(test)]
 mod allocations;
 mod app;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::drive_session::{DriveSession, Extras};
+use super::drive_session::{DriveSession, WindowContext};
 use super::launch::{DEFAULT_RUN_SCENARIO, DEFAULT_VIEW_SCENARIO, Launch, open_replay};
 use super::recording::start_recording;
 use super::run::{Report, run_launched, run_session};
@@ -10,10 +10,10 @@ use super::screen::Screen;
 use super::{DriveArgs, Failure};
 use crate::console::{Notifier, say};
 use crate::files::InputError;
-use crate::input::rig::{PORT_ACCESS, Rig};
+use crate::input::rig::{PORT_ACCESS_HINT, Rig};
 use crate::input::wheel::Wheels;
 use crate::input::{LoadFilter, Mixer, Profile, Rumble, gamepad};
-use crate::runtime::{Broadcast, Devices, Listener};
+use crate::runtime::{Broadcast, Devices, UdpTarget};
 
 /// Capacity of the queue of device messages, and of the queue of on-screen notices.
 const QUEUE_CAPACITY: usize = 1024;
@@ -54,13 +54,13 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         }
         Err(cause) => {
             say!("{cause}: running a short scripted drive instead");
-            launch.script_unless_given(DEMO_SCRIPT)?;
+            launch.set_default_script(DEMO_SCRIPT)?;
             return run_launched(&launch, &args.run);
         }
     };
 
     let (mut run, mut end) = (args.run.clone(), end_time(&launch));
-    if let Some(restored) = screen.as_ref().and_then(|screen| screen.recall(&run.scene)) {
+    if let Some(restored) = screen.as_ref().and_then(|screen| screen.load_last_choice(&run.scene)) {
         // Like any choice from the menu, the restored one ignores its scenario's duration.
         ((run.scene, launch), end) = (restored, run.duration);
     }
@@ -68,10 +68,10 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         end.or(launch.scenario().and_then(|scenario| scenario.script_end()).filter(|_| screen.is_none()));
     let mut load = || launch.seekable_session(from, end);
     let mut session = if let Some(screen) = &mut screen { screen.while_loading(load) } else { load() }?;
-    if takes_over && session.player().is_some_and(|player| player.is_posed()) {
+    if takes_over && session.player().is_some_and(|player| player.uses_stored_poses()) {
         return Err(InputError::new("this replay is from another engine, so it cannot be taken over; `grouser run --record` makes a new one of it").into());
     }
-    session.outlasts_replay = screen.is_some() || args.rig.is_some();
+    session.stays_open_after_replay = screen.is_some() || args.rig.is_some();
     let (sender, messages) = crossbeam_channel::bounded(QUEUE_CAPACITY);
     let (to_screen, notices) = crossbeam_channel::bounded(QUEUE_CAPACITY);
     let notifier: Notifier = Arc::new(move |text, is_failure| {
@@ -85,7 +85,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         let opened = Rig::open(port, &profile, args.lockstep, sender.clone(), notifier.clone());
         opened.map_err(|error| {
             let is_denied = error.kind == serialport::ErrorKind::Io(std::io::ErrorKind::PermissionDenied);
-            let hint = if is_denied { PORT_ACCESS } else { "`grouser devices` lists the ports" };
+            let hint = if is_denied { PORT_ACCESS_HINT } else { "`grouser devices` lists the ports" };
             InputError::new(format!("cannot open the rig on {port}: {error}; {hint}"))
         })
     });
@@ -97,7 +97,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     }
     let rig_counts = rig.as_ref().map(|rig| rig.counts.clone());
     let [outgauge, outsim] = [(args.outgauge, args.outgauge_id), (args.outsim, args.outsim_id)]
-        .map(|(address, id)| Some(Listener { address: address?, id }));
+        .map(|(address, id)| Some(UdpTarget { address: address?, id }));
     let broadcast = outgauge.or(outsim).map(|_| Broadcast::start(outgauge, outsim)).transpose();
     let broadcast = broadcast.map_err(|error| Failure::Run(format!("cannot open a UDP socket: {error}")))?;
     start_recording(&mut session, &args.run, notifier.clone())?;
@@ -126,11 +126,11 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
             &mut drive_session,
             &mut devices,
             args,
-            Extras { keys: profile.keyboard.bindings, messages: sender, notices, tell: notifier, ghost },
+            WindowContext { keys: profile.keyboard.bindings, messages: sender, notices, notifier, ghost },
         )?
     } else {
         if end.is_none()
-            && (drive_session.session.player().is_none() || drive_session.session.outlasts_replay)
+            && (drive_session.session.player().is_none() || drive_session.session.stays_open_after_replay)
         {
             say!("driving with no window; Ctrl-C ends it");
         }

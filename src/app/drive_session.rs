@@ -7,19 +7,19 @@ use super::{DriveArgs, RunArgs, STOP};
 use crate::console::{Notifier, say};
 use crate::input::{Bindings, Message};
 use crate::replay::{Recorder, Replay};
-use crate::runtime::tuner::{self, Workbench};
-use crate::runtime::{self, Devices, Edit, Session, scheduling};
+use crate::runtime::tuner::{self, TunerHandle};
+use crate::runtime::{self, Devices, Session, VehicleEdit, scheduling};
 use crate::sim::Error;
 
 /// What the window needs in addition to the drive session.
 #[cfg_attr(not(feature = "view"), allow(dead_code))]
-pub struct Extras {
+pub struct WindowContext {
     pub keys: Bindings,
     /// Sends keyboard input and commands to the physics thread.
     pub messages: Sender<Message>,
     /// Texts to show on screen, each with whether it reports a failure.
     pub notices: Receiver<(String, bool)>,
-    pub tell: Notifier,
+    pub notifier: Notifier,
     /// The replay that `--ghost` names.
     pub ghost: Option<Replay>,
 }
@@ -32,9 +32,9 @@ pub struct DriveSession {
     pub session: Session,
     /// The tuning panel's link to the tuner thread, which ends when this is dropped.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
-    pub workbench: Option<Workbench>,
+    pub workbench: Option<TunerHandle>,
     /// Edited vehicles from the tuner, for the physics thread to swap in.
-    edits: Receiver<Edit>,
+    edits: Receiver<VehicleEdit>,
 }
 
 impl DriveSession {

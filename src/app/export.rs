@@ -43,7 +43,7 @@ pub fn export(args: &ExportArgs) -> Result<Exported, Failure> {
     unpacked
         .iter_mut()
         .try_for_each(|(output, contents)| output.write(contents))
-        .map_err(Failure::of_write)?;
+        .map_err(Failure::from_write_error)?;
     let overrides = &replay.setup_at(u64::MAX).selection.overrides;
     if !unpacked.is_empty() && !overrides.is_empty() {
         let flags: Vec<String> = overrides.iter().map(|edit| format!("--set {}", edit.text)).collect();
@@ -77,7 +77,7 @@ impl<T: Into<Failure>> From<T> for ExportError {
 impl ExportError {
     fn in_file(self, path: &Path) -> Failure {
         match self {
-            Self::Write(error) => Failure::of_write(unwritable(path, error)),
+            Self::Write(error) => Failure::from_write_error(unwritable(path, error)),
             Self::Other(failure) => failure,
         }
     }
@@ -93,9 +93,11 @@ fn write_telemetry(
     let pool = args.threads.pool(MAX_THREADS)?;
     // Most replays from an earlier engine version still reproduce bit for bit.
     let reproduces = || pool.install(|| verify(replay)).is_ok_and(|verdict| verdict.verified);
-    if !args.stored && (replay.has_our_engine() || reproduces()) {
-        let mut session =
-            Session::playing(pool.install(|| Player::rerun(replay.clone(), &Selection::default()))?, None);
+    if !args.stored && (replay.has_current_engine() || reproduces()) {
+        let mut session = Session::from_replay(
+            pool.install(|| Player::rerun(replay.clone(), &Selection::default()))?,
+            None,
+        );
         session.telemetry = Some(Telemetry::start(out, session.all_channels()?, args.telemetry_rate, |_| {}));
         let outcome = pool.install(|| session.run(&STOP));
         session.telemetry.take().map(Telemetry::finish).transpose().map_err(ExportError::Write)?;

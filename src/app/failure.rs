@@ -16,7 +16,7 @@ pub enum Failure {
 impl Failure {
     /// Wraps the error of a write that failed after its path was accepted. That gives exit code 1, since the
     /// arguments were valid.
-    pub fn of_write(error: InputError) -> Self {
+    pub fn from_write_error(error: InputError) -> Self {
         Self::Run(error.to_string())
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::files::{self, Check, Document, Format, InputError, Kind, Location, Output, Validate};
-use crate::view::Choice;
+use crate::view::DriveChoice;
 
 /// The contents of `last.toml`.
 #[derive(Deserialize)]
@@ -27,15 +27,15 @@ fn path() -> Option<PathBuf> {
 }
 
 /// Reads the saved choice, or returns `None` if there is none.
-pub fn read() -> Result<Option<Choice>, InputError> {
+pub fn read() -> Result<Option<DriveChoice>, InputError> {
     let Some(path) = path().filter(|path| path.exists()) else { return Ok(None) };
     let ChoiceSpec { scenario, vehicle, terrain, .. } =
         Document::open(&Location::disk(path), Vec::new())?.parse()?;
-    Ok(Some(Choice { scenario, vehicle, terrain }))
+    Ok(Some(DriveChoice { scenario, vehicle, terrain }))
 }
 
 /// Saves the choice. Paths are made absolute, so that they work from any working folder.
-pub fn write(Choice { scenario, vehicle, terrain }: Choice) -> Result<(), InputError> {
+pub fn write(DriveChoice { scenario, vehicle, terrain }: DriveChoice) -> Result<(), InputError> {
     let Some(path) = path() else { return Ok(()) };
     let mut text = "format = 1\n".to_owned();
     for (kind, name) in [(Kind::Scenario, scenario), (Kind::Vehicle, vehicle), (Kind::Terrain, terrain)] {

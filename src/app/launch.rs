@@ -39,7 +39,7 @@ impl Launch {
     /// Loads what `args` selects. `default_scenario` is the built-in to use if they name none.
     pub fn load(args: &SceneArgs, default_scenario: &str) -> Result<Self, Failure> {
         let selection = args.selection();
-        let origin = match args.scenario.as_deref().filter(|name| Replay::is_named(name)) {
+        let origin = match args.scenario.as_deref().filter(|name| Replay::has_replay_extension(name)) {
             Some(_) if args.inputs.is_some() || args.rate.is_some() => {
                 return Err(InputError::new(
                     "a replay has its own inputs and rate, so it takes no --inputs or --rate",
@@ -67,7 +67,7 @@ impl Launch {
     /// The end time of a run without `--duration`, s. It is `None` for laps and replays, which end by
     /// themselves.
     pub fn scripted_end(&self) -> Option<f64> {
-        self.scenario().filter(|_| self.laps.is_none()).map(Scenario::end)
+        self.scenario().filter(|_| self.laps.is_none()).map(Scenario::run_duration)
     }
 
     /// Fails if the physics rate is too low for one of the scenario's vehicles.
@@ -78,7 +78,7 @@ impl Launch {
     }
 
     /// Assigns the built-in input script `name`, if the scenario has a vehicle but no script.
-    pub fn script_unless_given(&mut self, name: &str) -> Result<(), InputError> {
+    pub fn set_default_script(&mut self, name: &str) -> Result<(), InputError> {
         if let Origin::Scenario(scenario, _) = &mut self.origin
             && let (Some(vehicle), None) = (&scenario.vehicle, &scenario.script)
         {
@@ -104,11 +104,11 @@ impl Launch {
                 })
             })
             .transpose()?;
-        let end = end.or(lap_driver.as_ref().map(LapDriver::time_allowed));
+        let end = end.or(lap_driver.as_ref().map(LapDriver::time_limit));
         let mut session = self.pool.install(|| match &self.origin {
             Origin::Scenario(scenario, rate_hz) => Session::start(scenario, *rate_hz, end),
             Origin::Replay(replay, changes) => {
-                Ok(Session::playing(Player::rerun(replay.clone(), changes)?, end))
+                Ok(Session::from_replay(Player::rerun(replay.clone(), changes)?, end))
             }
         })?;
         session.lap_driver = lap_driver;
@@ -132,7 +132,7 @@ impl Launch {
             let changed = self.rerun(end)?;
             self.original = Some(std::mem::replace(&mut replay, changed));
         }
-        let mut session = Session::playing(self.pool.install(|| Player::seekable(replay))?, end);
+        let mut session = Session::from_replay(self.pool.install(|| Player::seekable(replay))?, end);
         self.pool.install(|| session.seek(from))?;
         Ok(session)
     }
@@ -154,7 +154,7 @@ impl Launch {
         say!("simulating {name}");
         self.pool.install(|| session.run(&STOP))?;
         session.finish_recording().map_err(Failure::Run)?;
-        Ok(Replay::of_file(file, name.into())?)
+        Ok(Replay::from_file(file, name.into())?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The stub that replaces `screen.rs` in a build without the `view` feature.
 
-use super::drive_session::{DriveSession, Extras};
+use super::drive_session::{DriveSession, WindowContext};
 use super::launch::Launch;
 use super::{DriveArgs, Failure, SceneArgs};
 use crate::runtime::Devices;
@@ -18,7 +18,7 @@ impl Screen {
         match *self {}
     }
 
-    pub fn recall(&self, _: &SceneArgs) -> Option<(SceneArgs, Launch)> {
+    pub fn load_last_choice(&self, _: &SceneArgs) -> Option<(SceneArgs, Launch)> {
         match *self {}
     }
 
@@ -27,7 +27,7 @@ impl Screen {
         _: &mut DriveSession,
         _: &mut Devices,
         _: &DriveArgs,
-        _: Extras,
+        _: WindowContext,
     ) -> Result<Result<(), Error>, Failure> {
         match self {}
     }

@@ -10,7 +10,7 @@ use clap::Args;
 use crate::files::Override;
 use crate::input::Profile;
 use crate::replay::SAMPLE_RATE_HZ;
-use crate::sim::{LONGEST_DURATION, RATES_HZ, Selection};
+use crate::sim::{MAX_DURATION, RATES_HZ, Selection};
 use crate::visual::CameraMode;
 
 pub const TELEMETRY_RATES_HZ: RangeInclusive<f64> = 0.001..=100_000.0;
@@ -44,7 +44,7 @@ pub struct SceneArgs {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
     /// Physics steps per simulated second [default: 1000]
-    #[arg(long, value_name = "HZ", allow_negative_numbers = true, value_parser = number(RATES_HZ))]
+    #[arg(long, value_name = "HZ", allow_negative_numbers = true, value_parser = number_in(RATES_HZ))]
     pub rate: Option<f64>,
     #[command(flatten)]
     pub threads: Threads,
@@ -56,19 +56,19 @@ pub struct RunArgs {
     #[command(flatten)]
     pub scene: SceneArgs,
     /// Stop after this much simulated time
-    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, value_parser = number_in(0.0..=MAX_DURATION))]
     pub duration: Option<f64>,
     /// Write telemetry to this CSV file
     #[arg(long, value_name = "FILE.csv")]
     pub telemetry: Option<PathBuf>,
     /// Telemetry rows per simulated second, up to one for each physics step
-    #[arg(long, value_name = "HZ", default_value = "100", allow_negative_numbers = true, value_parser = number(TELEMETRY_RATES_HZ))]
+    #[arg(long, value_name = "HZ", default_value = "100", allow_negative_numbers = true, value_parser = number_in(TELEMETRY_RATES_HZ))]
     pub telemetry_rate: f64,
     /// Record a replay to this file
     #[arg(long, value_name = "FILE.mcap")]
     pub record: Option<PathBuf>,
     /// Poses and telemetry rows per second stored in the replay; inputs are stored for every step
-    #[arg(long, value_name = "HZ", default_value_t = SAMPLE_RATE_HZ, allow_negative_numbers = true, value_parser = number(1.0..=1000.0))]
+    #[arg(long, value_name = "HZ", default_value_t = SAMPLE_RATE_HZ, allow_negative_numbers = true, value_parser = number_in(1.0..=1000.0))]
     pub record_rate: f64,
     /// Let --record and --telemetry replace existing files; earlier telemetry is replaced without this
     #[arg(long, alias = "force")]
@@ -83,7 +83,7 @@ pub struct DriveArgs {
     #[arg(long)]
     pub headless: bool,
     /// Start playing a replay from this time
-    #[arg(long, visible_alias = "at", value_name = "SECONDS", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
+    #[arg(long, visible_alias = "at", value_name = "SECONDS", allow_negative_numbers = true, value_parser = number_in(0.0..=MAX_DURATION))]
     pub from: Option<f64>,
     /// Take control of a replay's vehicle immediately, at the start or at --from
     #[arg(long)]
@@ -119,7 +119,7 @@ pub struct DriveArgs {
     #[arg(long, default_value = "chase")]
     pub camera: CameraMode,
     /// Engine sound volume, from 0 to 1
-    #[arg(long, default_value = "0.5", allow_negative_numbers = true, value_parser = number(0.0..=1.0))]
+    #[arg(long, default_value = "0.5", allow_negative_numbers = true, value_parser = number_in(0.0..=1.0))]
     pub volume: f64,
     /// Control profile, with the keyboard and gamepad bindings and the rig settings
     #[arg(long, value_name = "FILE.toml", default_value = Profile::BUILT_IN)]
@@ -131,7 +131,7 @@ pub struct ScreenshotArgs {
     #[command(flatten)]
     pub scene: SceneArgs,
     /// Simulated time at which to take the screenshot
-    #[arg(long, value_name = "SECONDS", default_value = "0", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
+    #[arg(long, value_name = "SECONDS", default_value = "0", allow_negative_numbers = true, value_parser = number_in(0.0..=MAX_DURATION))]
     pub at: f64,
     /// PNG file to write
     #[arg(long, value_name = "FILE.png")]
@@ -174,7 +174,7 @@ pub struct ExportArgs {
     #[arg(long, visible_alias = "output", value_name = "FILE.csv")]
     pub telemetry: Option<PathBuf>,
     /// Telemetry rows per simulated second, up to one for each physics step
-    #[arg(long, value_name = "HZ", default_value = "100", allow_negative_numbers = true, value_parser = number(TELEMETRY_RATES_HZ))]
+    #[arg(long, value_name = "HZ", default_value = "100", allow_negative_numbers = true, value_parser = number_in(TELEMETRY_RATES_HZ))]
     pub telemetry_rate: f64,
     /// Export the rounded telemetry stored in the replay, instead of simulating it again
     #[arg(long, conflicts_with = "telemetry_rate")]
@@ -219,7 +219,7 @@ impl SceneArgs {
 }
 
 /// A clap value parser that accepts a number within `range`.
-pub fn number(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+pub fn number_in(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
     move |text| {
         let number = text.trim().parse().ok().filter(|number| range.contains(number));
         number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
@@ -231,5 +231,9 @@ fn parse_viewpoint(text: &str) -> Result<[f64; 3], String> {
     let [azimuth, elevation, distance] = text.split(',').collect::<Vec<_>>()[..] else {
         return Err("expected three numbers, as in 40,15,8".into());
     };
-    Ok([number(-360.0..=360.0)(azimuth)?, number(0.0..=89.0)(elevation)?, number(0.5..=1000.0)(distance)?])
+    Ok([
+        number_in(-360.0..=360.0)(azimuth)?,
+        number_in(0.0..=89.0)(elevation)?,
+        number_in(0.5..=1000.0)(distance)?,
+    ])
 }

@@ -11,7 +11,9 @@ use crate::runtime::{Session, Telemetry};
 /// Opens the output files, attaches their writers to `session`, and installs the Ctrl-C handler. Call it
 /// after all other validation, so that a rejected command leaves existing files untouched.
 pub fn start_recording(session: &mut Session, args: &RunArgs, notifier: Notifier) -> Result<(), Failure> {
-    if session.player().is_some_and(Player::is_posed) && (args.record.is_some() || args.telemetry.is_some()) {
+    if session.player().is_some_and(Player::uses_stored_poses)
+        && (args.record.is_some() || args.telemetry.is_some())
+    {
         let cause = "this replay is from another engine, so it plays from its poses and gives no --record or --telemetry; \
                          `grouser run` simulates it again, and `grouser replay export` has its telemetry";
         return Err(InputError::new(cause).into());
@@ -46,7 +48,7 @@ pub fn finish_telemetry(session: &mut Session, args: &RunArgs) -> Result<(), Fai
     if let Some((written, path)) =
         session.telemetry.take().map(Telemetry::finish).zip(args.telemetry.as_ref())
     {
-        let dropped = written.map_err(|error| Failure::of_write(unwritable(path, error)))?;
+        let dropped = written.map_err(|error| Failure::from_write_error(unwritable(path, error)))?;
         if dropped > 0 {
             say!("warning: {} lacks {dropped} rows, because writing could not keep up", path.display());
         }

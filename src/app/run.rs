@@ -41,7 +41,7 @@ pub(super) fn run_launched(launch: &Launch, args: &RunArgs) -> Result<Report, Fa
 pub(super) fn run_session(launch: &Launch, mut session: Session, args: &RunArgs) -> Result<Report, Failure> {
     start_recording(&mut session, args, console::silent())?;
     let outcome = launch.pool.install(|| session.run(&STOP));
-    let is_stuck = session.lap_driver.is_some() && !session.has_lapped() && args.duration.is_none();
+    let is_stuck = session.lap_driver.is_some() && !session.has_finished_laps() && args.duration.is_none();
     let cause = if session.is_over() {
         is_stuck.then_some("the driver model could not finish its laps")
     } else {

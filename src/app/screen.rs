@@ -1,6 +1,6 @@
 //! Connects the window to drive sessions, and starts a new session whenever the user chooses one in the menu.
 
-use super::drive_session::{DriveSession, Extras};
+use super::drive_session::{DriveSession, WindowContext};
 use super::launch::{DEFAULT_VIEW_SCENARIO, Launch};
 use super::recording::{finish_recording, finish_telemetry};
 use super::{DriveArgs, Failure, RunArgs, SceneArgs, last_choice};
@@ -9,7 +9,7 @@ use crate::input::{Action, Message};
 use crate::replay::Replay;
 use crate::runtime::{Devices, FrameWriter};
 use crate::sim::Error;
-use crate::view::{Canvas, Choice, Cockpit, Feed, Ghost, Wiring};
+use crate::view::{Canvas, DriveChoice, DriveFeed, Ghost, Viewer, ViewerSetup};
 
 /// Capacity of the queue that carries device button presses to the window.
 const BUTTON_QUEUE_CAPACITY: usize = 64;
@@ -18,21 +18,21 @@ const BUTTON_QUEUE_CAPACITY: usize = 64;
 pub struct Screen(Canvas);
 
 /// The menu choice that corresponds to `scene`.
-fn choice_of(scene: &SceneArgs) -> Choice {
+fn choice_of(scene: &SceneArgs) -> DriveChoice {
     let SceneArgs { scenario, vehicle, terrain, .. } = scene.clone();
-    Choice { scenario: scenario.or(Some(DEFAULT_VIEW_SCENARIO.into())), vehicle, terrain }
+    DriveChoice { scenario: scenario.or(Some(DEFAULT_VIEW_SCENARIO.into())), vehicle, terrain }
 }
 
 /// Returns `scene` with the menu's `choice` applied. A `--set` is kept only while the scenario and the file
 /// that it changes stay the same. `--inputs` and `--laps` apply only to the first drive.
-fn apply_choice(scene: &SceneArgs, choice: Choice) -> SceneArgs {
+fn apply_choice(scene: &SceneArgs, choice: DriveChoice) -> SceneArgs {
     let (old, mut overrides) = (choice_of(scene), scene.overrides.clone());
     let files = [("vehicle", old.vehicle == choice.vehicle), ("terrain", old.terrain == choice.terrain)];
     overrides.retain(|edit| {
         old.scenario == choice.scenario
-            && files.iter().all(|&(file, is_same)| is_same || edit.within(file).is_none())
+            && files.iter().all(|&(file, is_same)| is_same || edit.for_section(file).is_none())
     });
-    let Choice { scenario, vehicle, terrain } = choice;
+    let DriveChoice { scenario, vehicle, terrain } = choice;
     SceneArgs { scenario, vehicle, terrain, overrides, inputs: None, laps: None, ..scene.clone() }
 }
 
@@ -40,7 +40,7 @@ fn apply_choice(scene: &SceneArgs, choice: Choice) -> SceneArgs {
 /// so this one writes neither.
 fn next_drive_session(
     previous: &RunArgs,
-    choice: Choice,
+    choice: DriveChoice,
     notifier: &Notifier,
 ) -> Result<DriveSession, Failure> {
     let args = RunArgs {
@@ -51,7 +51,7 @@ fn next_drive_session(
     };
     let mut launch = Launch::load(&args.scene, DEFAULT_VIEW_SCENARIO)?;
     let mut session = launch.seekable_session(0.0, args.duration)?;
-    session.outlasts_replay = true;
+    session.stays_open_after_replay = true;
     Ok(DriveSession::new(args, launch, session, true, notifier))
 }
 
@@ -61,15 +61,15 @@ fn connect_feed(
     drive_session: &mut DriveSession,
     devices: &mut Devices,
     ghost: Option<Replay>,
-) -> Result<Feed, Error> {
+) -> Result<DriveFeed, Error> {
     let (writer, frames) = FrameWriter::new(&drive_session.session.simulation);
     devices.frames = Some(writer);
     let ghost = ghost.or(drive_session.launch.original.clone()).map(Ghost::new).transpose()?;
-    Ok(Feed {
+    Ok(DriveFeed {
         frames,
         choice: choice_of(&drive_session.args.scene),
         ghost,
-        workbench: drive_session.workbench.take(),
+        tuner: drive_session.workbench.take(),
     })
 }
 
@@ -90,7 +90,7 @@ impl Screen {
 
     /// Loads the menu's last choice. Returns `None` if `scene` selects anything itself, if no choice was
     /// saved, or, with a warning, if the choice cannot be loaded.
-    pub fn recall(&self, scene: &SceneArgs) -> Option<(SceneArgs, Launch)> {
+    pub fn load_last_choice(&self, scene: &SceneArgs) -> Option<(SceneArgs, Launch)> {
         if scene.scenario.is_some()
             || scene.inputs.is_some()
             || scene.laps.is_some()
@@ -118,15 +118,16 @@ impl Screen {
         drive_session: &mut DriveSession,
         devices: &mut Devices,
         args: &DriveArgs,
-        extras: Extras,
+        extras: WindowContext,
     ) -> Result<Result<(), Error>, Failure> {
-        let (Extras { keys, messages, notices, tell: notifier, ghost }, (to_window, buttons)) =
+        let (WindowContext { keys, messages, notices, notifier, ghost }, (to_window, buttons)) =
             (extras, crossbeam_channel::bounded(BUTTON_QUEUE_CAPACITY));
         devices.to_window = Some(to_window);
         let failed = |cause| Failure::Run(format!("the window has failed: {cause}"));
-        let wiring = Wiring { messages, buttons, notices, keys, camera: args.camera, volume: args.volume };
+        let wiring =
+            ViewerSetup { messages, buttons, notices, keys, camera: args.camera, volume: args.volume };
         let mut cockpit =
-            Cockpit::new(self.0, wiring, connect_feed(drive_session, devices, ghost)?).map_err(failed)?;
+            Viewer::new(self.0, wiring, connect_feed(drive_session, devices, ghost)?).map_err(failed)?;
         loop {
             let run_args = drive_session.args.clone();
             let (next, outcome) = std::thread::scope(|scope| {
@@ -152,7 +153,7 @@ impl Screen {
             let Some(next) = next.filter(|_| outcome.is_ok()) else { return Ok(outcome) };
             let mut ended = std::mem::replace(drive_session, next).session;
             finish_telemetry(&mut ended, &run_args).and(finish_recording(&mut ended, &run_args))?;
-            cockpit.change(connect_feed(drive_session, devices, None)?).map_err(failed)?;
+            cockpit.switch_drive(connect_feed(drive_session, devices, None)?).map_err(failed)?;
             for path in run_args.record.iter().chain(&run_args.telemetry) {
                 notifier(format!("{} holds the drive up to this change", path.display()), false);
             }

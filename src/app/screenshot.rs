@@ -10,8 +10,8 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     use super::{STOP, catch_interrupt, check_interrupt};
     use crate::files::{Outputs, Replaces};
     use crate::runtime::{Frame, Status, Summary};
-    use crate::view::{Ghost, Overlays, Shot, SkidMarks, is_screenshot};
-    use crate::visual::Capture;
+    use crate::view::{Ghost, Overlays, ScreenshotOptions, SkidMarks, is_screenshot};
+    use crate::visual::CaptureOptions;
 
     /// Skid marks are collected for this long before the screenshot, s.
     const SKID_MARK_HISTORY: f64 = 15.0;
@@ -33,14 +33,14 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     let from = if is_beyond_replay { args.at } else { (args.at - SKID_MARK_HISTORY).max(0.0) };
     let mut session = launch.seekable_session(from, Some(args.at))?;
     let (mut frame, mut marks) =
-        (Frame::still(&session.simulation, Status::default(), Capture::default()), SkidMarks::default());
+        (Frame::new(&session.simulation, Status::default(), CaptureOptions::default()), SkidMarks::default());
     let watch = |simulation: &crate::sim::Simulation| {
         if simulation.time() >= from.max(frame.time + SKID_MARK_INTERVAL) {
-            frame.capture(simulation, Status::default(), Capture::default(), frame.made);
-            marks.follow(&frame);
+            frame.capture(simulation, Status::default(), CaptureOptions::default(), frame.captured_at);
+            marks.update(&frame);
         }
     };
-    launch.pool.install(|| session.run_watched(&STOP, watch))?;
+    launch.pool.install(|| session.run_with_observer(&STOP, watch))?;
     check_interrupt()?;
     let ghost = ghost.or(launch.original).map(Ghost::new).transpose()?;
     let input = session.simulation.last_input();
@@ -52,7 +52,7 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     };
     let overlays =
         Overlays { tension: args.tension, states: args.states, contacts: args.contacts, forces: args.forces };
-    let shot = Shot {
+    let shot = ScreenshotOptions {
         camera: args.camera,
         viewpoint: args.view,
         has_overlay: !args.no_overlay,
@@ -60,9 +60,9 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
         ghost,
         marks,
     };
-    let png = crate::view::photograph(&Frame::still(&session.simulation, status, overlays.capture()), shot);
+    let png = crate::view::render_png(&Frame::new(&session.simulation, status, overlays.capture()), shot);
     let png = png.map_err(|cause| Failure::Run(format!("cannot draw: {cause}")))?;
-    file.write(png).map_err(Failure::of_write)?;
+    file.write(png).map_err(Failure::from_write_error)?;
     Ok(session.simulation.time())
 }
 

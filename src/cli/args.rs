@@ -6,9 +6,9 @@ use clap::{Args, Parser, Subcommand};
 
 pub use super::lab_args::{FitArgs, MeasureArgs, SweepArgs};
 pub use super::replay_args::{ReplayCommand, TestArgs};
-use crate::app::{DriveArgs, RunArgs, SceneArgs, ScreenshotArgs, number};
+use crate::app::{DriveArgs, RunArgs, SceneArgs, ScreenshotArgs, number_in};
 use crate::files::Override;
-use crate::sim::LONGEST_DURATION;
+use crate::sim::MAX_DURATION;
 use crate::vehicle::tyre::TEST_TRACK_FRICTION;
 
 /// A real-time vehicle simulator. Without a command, it runs `drive`.
@@ -81,7 +81,7 @@ pub struct BenchArgs {
     #[command(flatten)]
     pub scene: SceneArgs,
     /// Simulated time to benchmark in each scene
-    #[arg(long, value_name = "SECONDS", default_value = "5", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
+    #[arg(long, value_name = "SECONDS", default_value = "5", allow_negative_numbers = true, value_parser = number_in(0.0..=MAX_DURATION))]
     pub duration: f64,
 }
 
@@ -132,10 +132,10 @@ pub struct SchemaArgs {
 #[derive(Args)]
 pub struct CalibrateArgs {
     /// Rotation range of the wheel, from lock to lock
-    #[arg(long, value_name = "DEGREES", value_parser = number(10.0..=3000.0))]
+    #[arg(long, value_name = "DEGREES", value_parser = number_in(10.0..=3000.0))]
     pub rotation: Option<f64>,
     /// Torque of the wheel's motor at full strength; force feedback stays off without this
-    #[arg(long, value_name = "N·M", value_parser = number(0.1..=300.0))]
+    #[arg(long, value_name = "N·M", value_parser = number_in(0.1..=300.0))]
     pub peak_torque: Option<f64>,
 }
 
@@ -148,22 +148,22 @@ pub struct TyreArgs {
     #[arg(long, value_name = "N", default_value = "0")]
     pub axle: usize,
     /// Vertical loads, separated by commas [default: 0.5, 1 and 1.5 times the nominal load]
-    #[arg(long, value_name = "NEWTONS", value_delimiter = ',', value_parser = number(1.0..=1e7))]
+    #[arg(long, value_name = "NEWTONS", value_delimiter = ',', value_parser = number_in(1.0..=1e7))]
     pub load: Vec<f64>,
     /// Camber angle, positive when the top of the tyre leans to the right
-    #[arg(long, value_name = "RAD", default_value = "0", value_parser = number(-0.5..=0.5))]
+    #[arg(long, value_name = "RAD", default_value = "0", value_parser = number_in(-0.5..=0.5))]
     pub camber: f64,
     /// Slip angle held during the sweep of slip ratio
-    #[arg(long, value_name = "RAD", default_value = "0", value_parser = number(-1.5..=1.5))]
+    #[arg(long, value_name = "RAD", default_value = "0", value_parser = number_in(-1.5..=1.5))]
     pub slip_angle: f64,
     /// Slip ratio held during the sweep of slip angle
-    #[arg(long, value_name = "RATIO", default_value = "0", value_parser = number(-1.0..=10.0))]
+    #[arg(long, value_name = "RATIO", default_value = "0", value_parser = number_in(-1.0..=10.0))]
     pub slip_ratio: f64,
     /// Friction coefficient of the ground; 0.9 gives a tyre file's unscaled curves
-    #[arg(long, value_name = "MU", default_value_t = TEST_TRACK_FRICTION, value_parser = number(0.01..=10.0))]
+    #[arg(long, value_name = "MU", default_value_t = TEST_TRACK_FRICTION, value_parser = number_in(0.01..=10.0))]
     pub friction: f64,
     /// Forward speed of the tyre
-    #[arg(long, value_name = "M/S", default_value = "16.7", value_parser = number(1.0..=200.0))]
+    #[arg(long, value_name = "M/S", default_value = "16.7", value_parser = number_in(1.0..=200.0))]
     pub speed: f64,
     /// Save a plot of the curves to this SVG file
     #[arg(long, value_name = "FILE.svg")]

@@ -40,7 +40,7 @@ pub fn new(args: &NewArgs, json: bool) -> Result<(), Failure> {
     claimed
         .iter_mut()
         .try_for_each(|(output, contents)| output.write(contents))
-        .map_err(Failure::of_write)?;
+        .map_err(Failure::from_write_error)?;
     let names: Vec<String> = files.iter().map(|(path, _)| path.display().to_string()).collect();
     print_result(json, &serde_json::json!({ "written": names }), format!("wrote {}", names.join(" and ")))
 }
@@ -90,7 +90,7 @@ fn reference(root: &Key, kind: &str) -> String {
 fn describe(table: &Key, path: &str, seen: &mut Vec<(String, String)>, page: &mut String) {
     let (title, signature) = (
         if table.is_list { format!("`[[{path}]]`") } else { format!("`[{path}]`") },
-        table.keys.iter().flat_map(|key| [&key.name[..], &key.meaning]).collect(),
+        table.keys.iter().flat_map(|key| [&key.name[..], &key.description]).collect(),
     );
     if !path.is_empty() {
         write!(page, "\n## {title}\n").expect("writing to a String cannot fail");
@@ -112,7 +112,7 @@ fn describe(table: &Key, path: &str, seen: &mut Vec<(String, String)>, page: &mu
             "| `{}` | {} | {default} | {}{choices} |",
             key.name,
             key.units.join(" and "),
-            key.meaning
+            key.description
         )
         .expect("writing to a String cannot fail");
     }

@@ -4,7 +4,7 @@ use super::args::BenchArgs;
 use super::{Failure, print_result};
 use crate::app::{DEFAULT_RUN_SCENARIO, MAX_THREADS};
 use crate::files::InputError;
-use crate::lab::bench::time;
+use crate::lab::bench::time_steps;
 use crate::sim::{DEFAULT_RATE_HZ, Scenario, Selection};
 
 /// The scenes that are timed by default, as `[scenario, vehicle, terrain]`. An empty name selects nothing.
@@ -40,11 +40,9 @@ pub fn bench(args: &BenchArgs, json: bool) -> Result<(), Failure> {
             if names.is_empty() { DEFAULT_RUN_SCENARIO.into() } else { names.join(" on ") },
             Scenario::load(&selection, DEFAULT_RUN_SCENARIO)?,
         );
-        timings.push(
-            pool.install(|| {
-                time(name, &scenario, args.scene.rate.unwrap_or(DEFAULT_RATE_HZ), args.duration)
-            })?,
-        );
+        timings.push(pool.install(|| {
+            time_steps(name, &scenario, args.scene.rate.unwrap_or(DEFAULT_RATE_HZ), args.duration)
+        })?);
     }
     let text: Vec<String> = timings.iter().map(ToString::to_string).collect();
     print_result(

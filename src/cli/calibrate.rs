@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::Receiver;
 
 use super::args::CalibrateArgs;
-use super::devices::{ACCESS, open_all};
+use super::devices::{ACCESS_HINT, open_all};
 use super::{Failure, print_result};
 use crate::console::say;
-use crate::input::wheel::gesture::{Gesture, Stroke};
-use crate::input::wheel::{Description, DeviceSpec, Event};
+use crate::input::wheel::gesture::{GestureDetector, Stroke};
+use crate::input::wheel::{DeviceInfo, DeviceSpec, Event};
 use crate::input::{Action, AxisSpec, Profile};
 
 /// A movement is complete once every axis has been still for this long.
@@ -33,7 +33,7 @@ enum Response {
 
 /// The state of an interactive calibration.
 struct Calibration {
-    devices: Vec<Description>,
+    devices: Vec<DeviceInfo>,
     responses: Receiver<Response>,
     /// The profiles built so far, by device ID.
     specs: BTreeMap<String, DeviceSpec>,
@@ -86,7 +86,8 @@ impl Calibration {
     fn begin() -> Result<Self, Failure> {
         let (found, denied) = open_all();
         if found.is_empty() {
-            let hint = if denied.is_empty() { "is it plugged in? This works on Linux only" } else { ACCESS };
+            let hint =
+                if denied.is_empty() { "is it plugged in? This works on Linux only" } else { ACCESS_HINT };
             return Err(Failure::Run(format!("found no wheel, pedals or pad that can be read: {hint}")));
         }
         let ((sender, responses), mut devices) = (crossbeam_channel::unbounded(), Vec::new());
@@ -108,18 +109,24 @@ impl Calibration {
 
     /// The profile of the device with index `device`, which is created on first use.
     fn spec(&mut self, device: usize) -> &mut DeviceSpec {
-        let Description { id, name, is_pad: pad, .. } = self.devices[device].clone();
+        let DeviceInfo { id, name, is_pad: pad, .. } = self.devices[device].clone();
         self.specs.entry(id.clone()).or_insert(DeviceSpec { id, name, pad, ..DeviceSpec::default() })
     }
 
     /// Prints `request`, and collects device events until `answer` returns a result. `answer` is given the
     /// gesture so far, and the time since an axis last moved. Returns `None` if the user skips the prompt.
-    fn ask<T>(&self, request: &str, mut answer: impl FnMut(&Gesture, Duration) -> Option<T>) -> Option<T> {
+    fn ask<T>(
+        &self,
+        request: &str,
+        mut answer: impl FnMut(&GestureDetector, Duration) -> Option<T>,
+    ) -> Option<T> {
         say!("{request}. (Enter skips it.)");
-        let (mut gesture, mut moved) = (Gesture::default(), Instant::now());
+        let (mut gesture, mut moved) = (GestureDetector::default(), Instant::now());
         loop {
             match self.responses.recv_timeout(SETTLING_TIME / 10) {
-                Ok(Response::Device(device, event)) if gesture.take(device, &self.devices[device], event) => {
+                Ok(Response::Device(device, event))
+                    if gesture.handle_event(device, &self.devices[device], event) =>
+                {
                     moved = Instant::now()
                 }
                 Ok(Response::Device(..)) => {}

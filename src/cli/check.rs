@@ -85,7 +85,7 @@ fn check_file(name: &str) -> Result<(Value, String), InputError> {
     let location = built_in.map_or(Ok(Location::disk(name)), |kind| Location::find(kind, name, None))?;
     let kind = match location.extension().as_str() {
         "toml" => kind_of(&Document::open(&location, Vec::new())?)?,
-        "csv" | "tsv" | "txt" if Circuit::is_in(&location) => {
+        "csv" | "tsv" | "txt" if Circuit::is_circuit_file(&location) => {
             let length = Circuit::load(&location)?.length();
             return Ok((
                 json!({ "kind": "circuit", "length": length }),
@@ -193,16 +193,19 @@ fn check_vehicle(location: &Location) -> Result<(Value, String), InputError> {
 
 fn check_height_map(location: &Location) -> Result<(Value, String), InputError> {
     let map = Raster::load(location)?;
-    let ([across, down], [low, high], pitch) = (map.counts, map.range(), map.pitch.map(<[f64; 2]>::from));
-    let result = json!({ "kind": "heightmap", "pixels": map.counts, "range": [low, high], "white": map.white, "cell_size": pitch, "no_data": map.filled, "doubt": map.doubt });
+    let ([across, down], [low, high], pitch) =
+        (map.dimensions, map.range(), map.cell_size.map(<[f64; 2]>::from));
+    let result = json!({ "kind": "heightmap", "pixels": map.dimensions, "range": [low, high], "white": map.white, "cell_size": pitch, "no_data": map.filled_cells, "doubt": map.scale_ambiguity });
     let scale = map.white.map_or("m".into(), |white| format!("of {white}"));
-    let gaps = if map.filled > 0 {
-        format!("; {} cells with no data take the value of the nearest cell", map.filled)
+    let gaps = if map.filled_cells > 0 {
+        format!("; {} cells with no data take the value of the nearest cell", map.filled_cells)
     } else {
         String::new()
     };
     let cells =
         pitch.map_or(String::new(), |[across, down]| format!(", in cells of {across:.3} by {down:.3} m"));
-    let doubt = map.doubt.map_or(String::new(), |doubt| format!("; it needs a `ground.size`, since {doubt}"));
+    let doubt = map
+        .scale_ambiguity
+        .map_or(String::new(), |doubt| format!("; it needs a `ground.size`, since {doubt}"));
     Ok((result, format!("height map: {across} by {down}, from {low} to {high} {scale}{cells}{gaps}{doubt}")))
 }

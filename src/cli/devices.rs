@@ -11,19 +11,19 @@ use super::{Failure, print_result};
 use crate::console::say;
 use crate::input::Profile;
 use crate::input::wheel::node::{self, Node};
-use crate::input::wheel::{Description, DeviceSpec};
+use crate::input::wheel::{DeviceInfo, DeviceSpec};
 
 /// The redraw interval of `--watch`.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
 /// Advice for a user who lacks permission to open an event device.
-pub const ACCESS: &str = "join the group `input`, or add a udev rule with TAG+=\"uaccess\"";
+pub const ACCESS_HINT: &str = "join the group `input`, or add a udev rule with TAG+=\"uaccess\"";
 
 /// A connected game controller.
 #[derive(Serialize)]
 struct Device {
     path: PathBuf,
     #[serde(flatten)]
-    description: Description,
+    description: DeviceInfo,
     /// Whether the device has a profile.
     calibrated: bool,
 }
@@ -38,7 +38,7 @@ struct Report {
 }
 
 /// Opens every event device. Returns the game controllers, and the paths for which permission was denied.
-pub fn open_all() -> (Vec<(PathBuf, Node, Description)>, Vec<PathBuf>) {
+pub fn open_all() -> (Vec<(PathBuf, Node, DeviceInfo)>, Vec<PathBuf>) {
     let (mut found, mut denied) = (Vec::new(), Vec::new());
     for path in node::paths() {
         match Node::open(&path) {
@@ -82,11 +82,8 @@ pub fn devices(watch: bool, json: bool) -> Result<(), Failure> {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Device {
-            path,
-            description: Description { id, name, axes, pressed, has_force, .. },
-            calibrated,
-        } in &self.devices
+        for Device { path, description: DeviceInfo { id, name, axes, pressed, has_force, .. }, calibrated } in
+            &self.devices
         {
             let force = if *has_force { ", force feedback" } else { "" };
             writeln!(
@@ -106,7 +103,7 @@ impl fmt::Display for Report {
         if !self.denied.is_empty() {
             writeln!(
                 out,
-                "{} input devices may not be opened. If yours is one, {ACCESS}",
+                "{} input devices may not be opened. If yours is one, {ACCESS_HINT}",
                 self.denied.len()
             )?;
         }

@@ -24,14 +24,19 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
         &Location::find(Kind::Terrain, &args.terrain, Some(&folder))?,
         args.lab.overrides_of("terrain", &SECTIONS)?,
     )?;
-    let (gears, mut scenario) = (spec.forward_gears(), Scenario::on(terrain.clone()));
+    let (gears, mut scenario) = (spec.forward_gears(), Scenario::from_terrain(terrain.clone()));
     scenario.vehicle = Some(spec);
     let model = Simulation::unsettled(&scenario, DEFAULT_RATE_HZ)?;
     let logs = args
         .log
         .iter()
         .map(|path| {
-            Log::load(&Location::disk(path).through(folder.bundle()), &args.channel, model.signals(), gears)
+            Log::load(
+                &Location::disk(path).with_bundle(folder.bundle()),
+                &args.channel,
+                model.signals(),
+                gears,
+            )
         })
         .collect::<Result<Vec<_>, _>>()?;
     for log in logs.iter().filter(|log| !log.unused.is_empty()) {
@@ -69,7 +74,7 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
             .collect();
         let comment = format!("From `grouser fit`:\n{fit}");
         let text = files::setup_text(output.path(), &vehicle, &comment, &overrides, &numbers)?;
-        output.write(text).map_err(Failure::of_write)?;
+        output.write(text).map_err(Failure::from_write_error)?;
     }
     printed
 }

@@ -52,7 +52,7 @@ fn format_examples<'a>(examples: impl Iterator<Item = &'a (&'a str, &'a str)>) -
 }
 
 /// The clap definition of the command line, with the examples added to each help page.
-pub fn grammar() -> Command {
+pub fn command_with_examples() -> Command {
     Cli::command().after_help(format_examples(EXAMPLES.iter().take(TOP_LEVEL_EXAMPLES))).mut_subcommands(
         |command| {
             let own = format_examples(
@@ -60,14 +60,15 @@ pub fn grammar() -> Command {
                     .iter()
                     .filter(|(arguments, _)| arguments.split(' ').next() == Some(command.get_name())),
             );
-            command.after_help(own)
+            let notes = command.get_after_help().map(|notes| format!("{notes}\n\n")).unwrap_or_default();
+            command.after_help(notes + &own)
         },
     )
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut grammar(), "grouser", &mut script);
+    clap_complete::generate(shell, &mut command_with_examples(), "grouser", &mut script);
     print_result(false, &(), String::from_utf8_lossy(&script))
 }
 
@@ -76,12 +77,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_commands_that_take_figures_list_them_in_their_help() {
+        for name in ["measure", "sweep", "fit"] {
+            let help = command_with_examples().find_subcommand_mut(name).unwrap().render_help().to_string();
+            assert!(help.contains("Manoeuvres, and their figures") && help.contains("Examples:"), "{help}");
+        }
+    }
+
+    #[test]
     fn every_command_has_an_example_and_every_example_parses() {
-        for command in grammar().get_subcommands() {
+        for command in command_with_examples().get_subcommands() {
             assert!(command.get_after_help().unwrap().to_string().contains("grouser"), "{command}");
         }
         for (arguments, _) in EXAMPLES {
-            let parsed = grammar().try_get_matches_from(format!("grouser {arguments}").split_whitespace());
+            let parsed = command_with_examples()
+                .try_get_matches_from(format!("grouser {arguments}").split_whitespace());
             assert!(parsed.is_ok(), "{arguments}: {parsed:?}");
         }
     }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::app::{Threads, number};
+use crate::app::{Threads, number_in};
 use crate::files::{InputError, Override};
 use crate::lab::fit::Target;
 use crate::lab::measure::{MANOEUVRES, Manoeuvre};
 use crate::lab::variation::Variation;
-use crate::sim::{DEFAULT_RATE_HZ, LONGEST_DURATION, RATES_HZ};
+use crate::sim::{DEFAULT_RATE_HZ, MAX_DURATION, RATES_HZ};
 
 pub const DEFAULT_VEHICLE: &str = "sedan";
 
@@ -33,7 +33,7 @@ pub struct LabArgs {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
     /// Physics steps per simulated second
-    #[arg(long, value_name = "HZ", default_value_t = DEFAULT_RATE_HZ, allow_negative_numbers = true, value_parser = number(RATES_HZ))]
+    #[arg(long, value_name = "HZ", default_value_t = DEFAULT_RATE_HZ, allow_negative_numbers = true, value_parser = number_in(RATES_HZ))]
     pub rate: f64,
     #[command(flatten)]
     pub threads: Threads,
@@ -43,13 +43,16 @@ impl LabArgs {
     /// Returns the `--set` overrides under `section`, with that prefix removed. Fails if any override is
     /// outside all of `sections`.
     pub fn overrides_of(&self, section: &str, sections: &[&str]) -> Result<Vec<Override>, InputError> {
-        match self.overrides.iter().find(|edit| sections.iter().all(|section| edit.within(section).is_none()))
+        match self
+            .overrides
+            .iter()
+            .find(|edit| sections.iter().all(|section| edit.for_section(section).is_none()))
         {
             Some(edit) => Err(InputError::at(
                 format!("here a key must begin with `{}.`", sections.join(".` or `")),
                 format!("--set {}", edit.text),
             )),
-            None => Ok(self.overrides.iter().filter_map(|edit| edit.within(section)).collect()),
+            None => Ok(self.overrides.iter().filter_map(|edit| edit.for_section(section)).collect()),
         }
     }
 }
@@ -113,7 +116,7 @@ pub struct SweepArgs {
     #[arg(long, value_name = "FILE.csv", conflicts_with = "manoeuvres")]
     pub inputs: Option<String>,
     /// Simulated time of each case, when running a scenario instead of manoeuvres
-    #[arg(long, value_name = "SECONDS", conflicts_with = "manoeuvres", allow_negative_numbers = true, value_parser = number(0.0..=LONGEST_DURATION))]
+    #[arg(long, value_name = "SECONDS", conflicts_with = "manoeuvres", allow_negative_numbers = true, value_parser = number_in(0.0..=MAX_DURATION))]
     pub duration: Option<f64>,
     /// Signals whose final, minimum and maximum values a scenario run reports [default: x,y,vx,ay,roll]
     #[arg(long, value_name = "NAME,...", conflicts_with = "manoeuvres", value_delimiter = ',')]

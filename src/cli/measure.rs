@@ -6,14 +6,14 @@ use super::args::MeasureArgs;
 use super::{Failure, print_result};
 use crate::app::{STOP, catch_interrupt, check_interrupt};
 use crate::files::{Bundle, Kind, Location, Outputs, Replaces, unwritable};
-use crate::lab::measure::{MANOEUVRES, Manoeuvre, Subject, measure_all};
-use crate::lab::report::{Column, Report};
+use crate::lab::measure::{MANOEUVRES, Manoeuvre, VehicleUnderTest, measure_all};
+use crate::lab::report::{Report, VehicleResults};
 use crate::sim::check_rate;
 use crate::vehicle::VehicleSpec;
 
 /// Returns the `requested` manoeuvres without duplicates, in the order of `MANOEUVRES`. An empty request
 /// selects them all.
-pub fn distinct(requested: &[&Manoeuvre]) -> Vec<&'static Manoeuvre> {
+pub fn select_manoeuvres(requested: &[&Manoeuvre]) -> Vec<&'static Manoeuvre> {
     MANOEUVRES
         .iter()
         .filter(|known| requested.is_empty() || requested.iter().any(|one| one.name == known.name))
@@ -35,9 +35,9 @@ pub fn measure(args: &MeasureArgs, json: bool) -> Result<(), Failure> {
     };
     let (html, csv) = (claim(&args.html, Report::is_own_html)?, claim(&args.csv, Report::is_own_csv)?);
 
-    let manoeuvres = distinct(&args.manoeuvres);
+    let manoeuvres = select_manoeuvres(&args.manoeuvres);
     let subjects: Vec<_> =
-        specs.iter().map(|spec| Subject { spec, rate_hz: args.lab.rate, stop: &STOP }).collect();
+        specs.iter().map(|spec| VehicleUnderTest { spec, rate_hz: args.lab.rate, stop: &STOP }).collect();
     let (results, mut vehicles) =
         (args.lab.threads.pool(usize::MAX)?.install(|| measure_all(&subjects, &manoeuvres)), Vec::new());
     check_interrupt()?;
@@ -48,7 +48,7 @@ pub fn measure(args: &MeasureArgs, json: bool) -> Result<(), Failure> {
             .filter_map(|(result, manoeuvre)| Some(format!("{}: {}", manoeuvre.name, result.as_ref().err()?)))
             .collect();
         let outcomes = results.into_iter().map(Result::unwrap_or_default).collect();
-        vehicles.push(Column {
+        vehicles.push(VehicleResults {
             name: spec.name.unwrap_or_default(),
             description: spec.description,
             errors,
@@ -59,11 +59,11 @@ pub fn measure(args: &MeasureArgs, json: bool) -> Result<(), Failure> {
     let printed = print_result(json, &report.json(), &report);
     if let Some(mut output) = html {
         let page = report.html().map_err(|error| unwritable(output.path(), error));
-        page.and_then(|page| output.write(page)).map_err(Failure::of_write)?;
+        page.and_then(|page| output.write(page)).map_err(Failure::from_write_error)?;
     }
     if let Some(mut output) = csv {
         let table = report.csv().map_err(|error| unwritable(output.path(), error));
-        table.and_then(|table| output.write(table)).map_err(Failure::of_write)?;
+        table.and_then(|table| output.write(table)).map_err(Failure::from_write_error)?;
     }
     printed?;
     let errors: Vec<_> = report

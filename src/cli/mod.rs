@@ -31,8 +31,8 @@ use crate::console::say;
 /// Runs the `grouser` command with this process's arguments. The exit code is 0 for success, 1 for a failed
 /// run, test or verification, and 2 for bad arguments or a bad file.
 pub fn run_command_line() -> ExitCode {
-    let Cli { command, drive, json } =
-        Cli::from_arg_matches(&help::grammar().get_matches()).unwrap_or_else(|error| error.exit());
+    let Cli { command, drive, json } = Cli::from_arg_matches(&help::command_with_examples().get_matches())
+        .unwrap_or_else(|error| error.exit());
     let outcome = match command.unwrap_or(Command::Drive(drive)) {
         Command::Drive(args) => print_report(app::drive(&args), json),
         Command::Run(args) => print_report(app::run(&args), json),

@@ -14,7 +14,7 @@ pub fn replay(command: ReplayCommand, json: bool) -> Result<(), Failure> {
     match command {
         ReplayCommand::Play(args) => {
             let name = args.run.scene.scenario.as_deref().unwrap_or_default();
-            if !Replay::is_named(name) {
+            if !Replay::has_replay_extension(name) {
                 return Err(InputError::new(format!(
                     "cannot play {name}: a replay's name must end in .mcap"
                 ))
@@ -58,7 +58,7 @@ fn info(replay: &Replay, as_json: bool) -> Result<(), Failure> {
     let event = |(step, time, event): &(u64, f64, replay::Event)| json!({ "step": step, "time": time, "kind": event.kind() });
     let result = json!({
         "format": setup.format(), "version": setup.version(), "engine": setup.engine(),
-        "engine_differs": !replay.has_our_engine(), "cut_short": replay.is_cut_short(), "damage": replay.damage(),
+        "engine_differs": !replay.has_current_engine(), "cut_short": replay.is_cut_short(), "damage": replay.damage(),
         "steps": replay.steps(), "sim_time": replay.duration(), "rate": setup.rate_hz(), "state_hash": hash,
         "scenario": selection.scenario, "overrides": overrides, "files": files,
         "events": replay.events().iter().map(event).collect::<Vec<_>>(),
@@ -68,7 +68,7 @@ fn info(replay: &Replay, as_json: bool) -> Result<(), Failure> {
     let mut counts = BTreeMap::new();
     replay.events().iter().for_each(|(.., event)| *counts.entry(event.kind()).or_insert(0) += 1);
     let events: Vec<String> = counts.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
-    let engine = if replay.has_our_engine() {
+    let engine = if replay.has_current_engine() {
         String::new()
     } else {
         format!(", which differs from this one, {ENGINE}")

@@ -35,7 +35,7 @@ fn plan(args: &SweepArgs) -> Result<Sweep, InputError> {
     } else {
         args.lab.overrides_of("vehicle", &["vehicle"])?;
         let defaults = ["acceleration", "braking"].map(|name| Manoeuvre::named(name).expect("a known name"));
-        Job::Measure(super::measure::distinct(if args.manoeuvres.is_empty() {
+        Job::Measure(super::measure::select_manoeuvres(if args.manoeuvres.is_empty() {
             &defaults
         } else {
             &args.manoeuvres
@@ -58,7 +58,7 @@ fn plan(args: &SweepArgs) -> Result<Sweep, InputError> {
 /// interrupted sweep can resume, and the file is rewritten in case order at the end.
 pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     let (sweep, path) = (plan(args)?, &args.output);
-    let count = sweep.count()?;
+    let count = sweep.case_count()?;
     let trial_cases = (0..TRIAL_LOADS).map(|index| index * (count - 1) / (TRIAL_LOADS - 1));
     let sample = trial_cases
         .map(|case| sweep.scenario(case, DEFAULT_RUN_SCENARIO))
@@ -84,7 +84,7 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     let has_rows = !args.overwrite && path.metadata().is_ok_and(|found| found.len() > 0);
     let known = [&earlier[..], &[fingerprint.clone(), partial_fingerprint]].concat();
     let rows = if has_rows { sweep.read_rows(path, &known)? } else { Rows::new() };
-    let failed_write = |error: csv::Error| Failure::of_write(unwritable(path, error));
+    let failed_write = |error: csv::Error| Failure::from_write_error(unwritable(path, error));
     let rewrite = |output: &mut Output, rows: &Rows| {
         output.replace_with(|file| {
             let mut csv = csv::Writer::from_writer(file);
@@ -126,8 +126,9 @@ pub fn sweep(args: &SweepArgs, json: bool) -> Result<(), Failure> {
     let bar = ProgressBar::new(to_run.len() as u64).with_style(style);
     let done = Mutex::new((rows, csv::Writer::from_writer(output.appender()?)));
     let run = |&case: &usize| -> csv::Result<()> {
-        let row = (!STOP.load(Relaxed))
-            .then(|| crate::lab::alone(|| sweep.run(case, DEFAULT_RUN_SCENARIO, &fingerprint, &STOP)));
+        let row = (!STOP.load(Relaxed)).then(|| {
+            crate::lab::run_single_threaded(|| sweep.run(case, DEFAULT_RUN_SCENARIO, &fingerprint, &STOP))
+        });
         let (Some(Some(row)), mut done) = (row, done.lock().unwrap_or_else(PoisonError::into_inner)) else {
             return Ok(());
         };

@@ -22,7 +22,9 @@ pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
     catch_interrupt()?;
     let claim = |path: &PathBuf| Outputs::new(args.overwrite).claim(path, Replaces::OwnKind(is_own_junit));
     let output = args.junit.as_ref().map(claim).transpose()?;
-    let run = |test: &Test| (!STOP.load(Relaxed)).then(|| crate::lab::alone(|| test.run(args.update, &STOP)));
+    let run = |test: &Test| {
+        (!STOP.load(Relaxed)).then(|| crate::lab::run_single_threaded(|| test.run(args.update, &STOP)))
+    };
     // Run in sequence if one test could read a replay while another records it.
     let outcomes: Vec<Outcome> = if args.update && suite::share_a_replay(&tests) {
         tests.iter().filter_map(run).collect()
@@ -32,7 +34,7 @@ pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
     check_interrupt()?;
     if let Some(mut output) = output {
         let report = junit(&outcomes).to_string().map_err(|error| unwritable(output.path(), error));
-        report.and_then(|report| output.write(report)).map_err(Failure::of_write)?;
+        report.and_then(|report| output.write(report)).map_err(Failure::from_write_error)?;
     }
 
     let passed = outcomes.iter().filter(|outcome| outcome.passed).count();

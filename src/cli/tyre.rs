@@ -9,7 +9,7 @@ use super::{Failure, print_result};
 use crate::files::{InputError, Kind, Location, Outputs, Replaces, unwritable};
 use crate::lab::plot::{Chart, svg};
 use crate::vehicle::VehicleSpec;
-use crate::vehicle::tyre::{Coefficients, Rolling, Tyre, TyreSpec};
+use crate::vehicle::tyre::{Coefficients, OperatingPoint, Tyre, TyreSpec};
 
 /// The default loads, as multiples of the nominal load.
 const DEFAULT_LOAD_FACTORS: [f64; 3] = [0.5, 1.0, 1.5];
@@ -66,7 +66,7 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
     } else {
         args.load.clone()
     };
-    let Tyre { radius, width, stiffness: vertical_stiffness, nominal_load, .. } = tyre;
+    let Tyre { radius, width, vertical_stiffness, nominal_load, .. } = tyre;
     let loads = loads.into_iter().map(|load| curves(&tyre, load, args)).collect();
     let report = Report { radius, width, vertical_stiffness, nominal_load, camber: args.camber, loads };
     if report
@@ -87,7 +87,7 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
         }
         let mut output = Outputs::new(args.overwrite).claim(path, Replaces::OwnKind(is_own_plot))?;
         let svg = plot(&report).map_err(|error| unwritable(path, error));
-        svg.and_then(|svg| output.write(svg)).map_err(Failure::of_write)?;
+        svg.and_then(|svg| output.write(svg)).map_err(Failure::from_write_error)?;
     }
     print_result(json, &report, &report)
 }
@@ -103,12 +103,19 @@ fn load(args: &TyreArgs) -> Result<Tyre, InputError> {
     }
     let coefficients = Coefficients::load(&file)?;
     let (load, side) = (coefficients.nominal_load(), coefficients.side);
-    Ok(TyreSpec::of_file(coefficients).build(load, side))
+    Ok(TyreSpec::from_coefficients(coefficients).build(load, side))
 }
 
 fn curves(tyre: &Tyre, load: f64, args: &TyreArgs) -> Curves {
     let grip = |ratio, angle| {
-        tyre.grip(&Rolling::on_a_rig(args.speed, ratio, angle, args.camber, load, args.friction))
+        tyre.steady_state(&OperatingPoint::from_slips(
+            args.speed,
+            ratio,
+            angle,
+            args.camber,
+            load,
+            args.friction,
+        ))
     };
     let point = |slip_ratio, slip_angle| {
         let grip = grip(slip_ratio, slip_angle);

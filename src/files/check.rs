@@ -7,10 +7,10 @@ use crate::math::Curve;
 pub struct Range(pub f64, pub f64);
 
 /// The limit on any number in a file. No quantity needs more, and products of such numbers cannot overflow.
-pub(super) const LARGEST: f64 = 1e12;
+pub(super) const MAX_MAGNITUDE: f64 = 1e12;
 /// The minimum is well above zero, so that dividing by the value is safe.
-pub const POSITIVE: Range = Range(1e-9, LARGEST);
-pub const NOT_NEGATIVE: Range = Range(0.0, LARGEST);
+pub const POSITIVE: Range = Range(1e-9, MAX_MAGNITUDE);
+pub const NOT_NEGATIVE: Range = Range(0.0, MAX_MAGNITUDE);
 pub const ANGLE: Range = Range(-1e6, 1e6);
 pub const FRACTION: Range = Range(0.0, 1.0);
 
@@ -30,7 +30,7 @@ pub struct Check {
 
 impl Check {
     /// Validates `spec`, and returns the first error as the key's dotted path and the message.
-    pub fn first_fault(spec: &impl Validate) -> Option<(String, String)> {
+    pub fn first_error(spec: &impl Validate) -> Option<(String, String)> {
         let mut check = Self::default();
         spec.validate(&mut check);
         check.error
@@ -48,7 +48,7 @@ impl Check {
         if (min..=max).contains(&value) {
             return;
         }
-        let wanted = match (min, max < LARGEST) {
+        let wanted = match (min, max < MAX_MAGNITUDE) {
             (_, true) => format!("be from {min} to {max}"),
             (0.0, _) => "not be negative".to_owned(),
             _ if min == POSITIVE.0 && value <= 0.0 => "be positive".to_owned(),
@@ -63,12 +63,12 @@ impl Check {
     }
 
     /// Whether every check so far has passed, so that it is safe to compute with the checked values.
-    pub fn is_clean(&self) -> bool {
+    pub fn is_ok(&self) -> bool {
         self.error.is_none()
     }
 
     /// Requires the value of an optional key to be in the range, if it is present.
-    pub fn if_given(&mut self, key: &str, value: Option<f64>, range: Range) {
+    pub fn within_if_given(&mut self, key: &str, value: Option<f64>, range: Range) {
         if let Some(value) = value {
             self.within(key, value, range);
         }
@@ -98,11 +98,11 @@ impl Check {
 
     /// Validates the nested table `key`.
     pub fn table(&mut self, key: &str, spec: &impl Validate) {
-        self.within_table(key, |check| spec.validate(check));
+        self.in_table(key, |check| spec.validate(check));
     }
 
     /// Runs `validate` with its keys relative to the nested table `key`.
-    pub fn within_table(&mut self, key: &str, validate: impl FnOnce(&mut Self)) {
+    pub fn in_table(&mut self, key: &str, validate: impl FnOnce(&mut Self)) {
         let length = self.prefix.len();
         self.prefix = format!("{}{key}.", self.prefix);
         validate(self);
@@ -112,7 +112,7 @@ impl Check {
     /// Validates each table of the list `key`, and stops at the first error.
     pub fn tables(&mut self, key: &str, specs: &[impl Validate]) {
         for (index, spec) in specs.iter().enumerate() {
-            if !self.is_clean() {
+            if !self.is_ok() {
                 return;
             }
             self.table(&format!("{key}.{index}"), spec);

@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::check::LARGEST;
-use super::layers::{Fault, lay_over, moved, remove_listed};
+use super::check::MAX_MAGNITUDE;
+use super::layers::{ErrorAtOffset, map_offsets, merge_into, remove_listed};
 use super::quantities::{Number, find_quantities, list_numbers};
 use super::reader::{DECIMAL_COMMA_HINT, Reader};
 use super::{Check, InputError, Kind, Location, Override, Schema, Source, Validate};
@@ -113,7 +113,7 @@ impl Document {
     /// Validates `spec`, and places any error at its key. `parse` already does this; call it again after
     /// loading the files that the spec refers to.
     pub fn validate(&self, spec: &impl Validate) -> Result<(), InputError> {
-        Check::first_fault(spec).map_or(Ok(()), |(key, cause)| {
+        Check::first_error(spec).map_or(Ok(()), |(key, cause)| {
             let name = key.rsplit('.').find(|part| !part.is_empty() && part.parse::<usize>().is_err());
             let is_named = name.is_none_or(|name| cause.contains(name));
             Err(self.error(
@@ -171,7 +171,7 @@ impl Document {
                 .of_kind(super::InputErrorKind::Syntax)
         })?;
         let tree = Spanned::new(0..0, DeValue::Table(table.into_inner()));
-        let tree = if index == 0 { tree } else { moved(tree, &|offset| start + offset) };
+        let tree = if index == 0 { tree } else { map_offsets(tree, &|offset| start + offset) };
         self.check_format(tree.get_ref()).map(|()| tree)
     }
 
@@ -201,7 +201,7 @@ impl Document {
                 base.remove("description");
             }
             remove_listed(tree.get_mut(), top.get_ref())
-                .and_then(|()| lay_over(&mut tree, top))
+                .and_then(|()| merge_into(&mut tree, top))
                 .map_err(|error| self.locate(error))?;
         }
         for (offset, setting) in (FIRST_OVERRIDE..).zip(&self.overrides) {
@@ -210,7 +210,7 @@ impl Document {
         Ok(tree)
     }
 
-    fn locate(&self, (offset, cause): Fault) -> InputError {
+    fn locate(&self, (offset, cause): ErrorAtOffset) -> InputError {
         self.error_at(offset, cause)
     }
 
@@ -249,8 +249,10 @@ impl Document {
             _ => return Ok(()),
         };
         let cause = match text.parse::<f64>() {
-            Ok(number) if number.abs() <= LARGEST => return Ok(()),
-            Ok(number) if number.is_finite() => format!("`{key}` is {text}, beyond the limit of {LARGEST:e}"),
+            Ok(number) if number.abs() <= MAX_MAGNITUDE => return Ok(()),
+            Ok(number) if number.is_finite() => {
+                format!("`{key}` is {text}, beyond the limit of {MAX_MAGNITUDE:e}")
+            }
             _ => format!("`{key}` must be a finite number, but is {text}"),
         };
         Err(self.error_at(value.span().start, cause))

@@ -72,7 +72,7 @@ pub fn setup_text(
 ) -> Result<String, InputError> {
     let mut document = DocumentMut::new();
     (document["format"], document["extends"]) =
-        (toml_edit::value(1), toml_edit::value(base.named_from(path)));
+        (toml_edit::value(1), toml_edit::value(base.name_relative_to(path)));
     for setting in overrides {
         let value = setting.value().parse::<Value>().unwrap_or_else(|_| setting.value().into());
         *item_at(&mut document, &setting.key()).map_err(InputError::new)? = Item::Value(value);

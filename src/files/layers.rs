@@ -4,18 +4,20 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 /// An error as its global offset (see `Document`) and its message.
-pub type Fault = (usize, String);
+pub type ErrorAtOffset = (usize, String);
 
 /// Applies `map` to the span of every key and value, so that errors can be traced to their layer or override.
-pub fn moved<'a>(value: Spanned<DeValue<'a>>, map: &impl Fn(usize) -> usize) -> Spanned<DeValue<'a>> {
+pub fn map_offsets<'a>(value: Spanned<DeValue<'a>>, map: &impl Fn(usize) -> usize) -> Spanned<DeValue<'a>> {
     let at = |span: std::ops::Range<usize>| map(span.start)..map(span.end);
     let span = at(value.span());
     let value = match value.into_inner() {
-        DeValue::Array(items) => DeValue::Array(items.into_iter().map(|item| moved(item, map)).collect()),
+        DeValue::Array(items) => {
+            DeValue::Array(items.into_iter().map(|item| map_offsets(item, map)).collect())
+        }
         DeValue::Table(table) => {
             let entries = table
                 .into_iter()
-                .map(|(key, item)| (Spanned::new(at(key.span()), key.into_inner()), moved(item, map)));
+                .map(|(key, item)| (Spanned::new(at(key.span()), key.into_inner()), map_offsets(item, map)));
             DeValue::Table(entries.collect())
         }
         scalar => scalar,
@@ -37,13 +39,16 @@ pub fn items_at<'l, T>(items: &'l mut [T], key: &str) -> Result<&'l mut [T], Str
 
 /// Merges `top` into `base`. Tables merge key by key, where British and American spellings match. A table
 /// merged into a list edits the items that its keys select, `*` first. Any other value replaces the base.
-pub fn lay_over<'a>(base: &mut Spanned<DeValue<'a>>, top: Spanned<DeValue<'a>>) -> Result<(), Fault> {
+pub fn merge_into<'a>(
+    base: &mut Spanned<DeValue<'a>>,
+    top: Spanned<DeValue<'a>>,
+) -> Result<(), ErrorAtOffset> {
     let span = top.span();
     match (base.get_mut(), top.into_inner()) {
         (DeValue::Table(base), DeValue::Table(top)) => top.into_iter().try_for_each(|(key, value)| {
             let normalised = |name: &str| name.replace("center", "centre").replace("color", "colour");
             match base.iter_mut().find(|(old, _)| normalised(old.get_ref()) == normalised(key.get_ref())) {
-                Some((_, old)) => lay_over(old, value),
+                Some((_, old)) => merge_into(old, value),
                 None => {
                     base.insert(key, value);
                     Ok(())
@@ -55,7 +60,7 @@ pub fn lay_over<'a>(base: &mut Spanned<DeValue<'a>>, top: Spanned<DeValue<'a>>) 
             edits.sort_by_key(|(key, _)| key.get_ref() != "*");
             edits.into_iter().try_for_each(|(key, value)| {
                 let items = items_at(items, key.get_ref()).map_err(|cause| (key.span().start, cause))?;
-                items.iter_mut().try_for_each(|item| lay_over(item, value.clone()))
+                items.iter_mut().try_for_each(|item| merge_into(item, value.clone()))
             })
         }
         (_, top) => {
@@ -66,7 +71,7 @@ pub fn lay_over<'a>(base: &mut Spanned<DeValue<'a>>, top: Spanned<DeValue<'a>>) 
 }
 
 /// Removes from `base` every key in the `remove` list of `top`.
-pub fn remove_listed(base: &mut DeValue<'_>, top: &DeValue<'_>) -> Result<(), Fault> {
+pub fn remove_listed(base: &mut DeValue<'_>, top: &DeValue<'_>) -> Result<(), ErrorAtOffset> {
     let Some(list) = top.get("remove") else { return Ok(()) };
     let malformed = || (list.span().start, "`remove` is a list of keys, as in [\"clutch\"]".to_owned());
     for entry in list.get_ref().as_array().ok_or_else(malformed)? {

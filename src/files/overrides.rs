@@ -5,7 +5,7 @@ use std::str::FromStr;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::layers::{items_at, moved};
+use super::layers::{items_at, map_offsets};
 
 /// One `KEY=VALUE` setting. The key is a dotted path, in which `*` selects every item of a list.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ impl FromStr for Override {
 impl Override {
     /// Strips the prefix `section.` from the key, which makes it relative to that section's file. `None` if
     /// the key has no such prefix.
-    pub fn within(&self, section: &str) -> Option<Self> {
+    pub fn for_section(&self, section: &str) -> Option<Self> {
         let (first, rest) = self.path.split_first()?;
         (first == section && !rest.is_empty()).then(|| Self { path: rest.to_vec(), ..self.clone() })
     }
@@ -61,7 +61,7 @@ impl Override {
         // A value that is not valid TOML is taken as a string, so `--set terrain=flat` needs no quotes.
         let value = DeValue::parse(&self.value)
             .map_or_else(|_| DeValue::String(self.value.as_str().into()), Spanned::into_inner);
-        set(root, &self.path, &moved(Spanned::new(0..0, value), &|_| offset))
+        set(root, &self.path, &map_offsets(Spanned::new(0..0, value), &|_| offset))
     }
 }
 

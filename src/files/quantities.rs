@@ -3,7 +3,7 @@
 use toml::Spanned;
 use toml::de::DeValue;
 
-use super::layers::Fault;
+use super::layers::ErrorAtOffset;
 use super::schema::Key;
 use super::units;
 use crate::math::RPM;
@@ -64,7 +64,7 @@ pub fn find_quantities<'t, 'a>(
     key: &Key,
     column: Column,
     found: &mut Vec<(&'t mut DeValue<'a>, f64)>,
-) -> Result<(), Fault> {
+) -> Result<(), ErrorAtOffset> {
     let offset = node.span().start;
     let text = node.get_ref().as_str().filter(|_| key.is_real);
     let number = text

@@ -25,7 +25,7 @@ const ALIASES: [(&str, &str); 2] = [("centre", "center"), ("colour", "color")];
 pub struct Key {
     pub name: String,
     /// The doc comment of the spec's field, on one line.
-    pub meaning: String,
+    pub description: String,
     /// The unit of a bare number, or one unit for each column of a list of points. Empty if dimensionless.
     pub units: Vec<String>,
     /// The default value, as TOML or in words.
@@ -76,7 +76,7 @@ impl Key {
             .flat_map(|option| option["enum"].as_array().into_iter().flatten().chain(option.get("const")));
         Self {
             name: name.into(),
-            meaning: schema["description"].as_str().unwrap_or_default().replace('\n', " "),
+            description: schema["description"].as_str().unwrap_or_default().replace('\n', " "),
             units: units.iter().filter_map(Value::as_str).map(String::from).collect(),
             default: schema[DEFAULT]
                 .as_str()
@@ -117,7 +117,7 @@ fn has_type(schema: &Value, name: &str) -> bool {
 fn for_editors(schema: &Value) -> Value {
     let Some(mut fields) = schema.as_object().cloned() else { return schema.clone() };
     // Editors show only the description, so it repeats the unit and the default.
-    let Key { meaning, units, .. } = Key::new("", schema, false);
+    let Key { description: meaning, units, .. } = Key::new("", schema, false);
     let unit = (!units.is_empty()).then(|| format!(" Unit: {}.", units.join(" and ")));
     let default = schema[DEFAULT].as_str().map(|default| format!(" Default: {default}."));
     if !meaning.is_empty() {
@@ -177,7 +177,7 @@ impl Key {
     pub fn assert_units_are_declared(&self) {
         use super::units::is_unit;
         assert!(self.units.iter().all(|unit| is_unit(unit)), "`{}` has an unknown unit", self.name);
-        let last_clause = self.meaning.trim_end_matches('.').rsplit_once(", ").map(|(_, last)| last);
+        let last_clause = self.description.trim_end_matches('.').rsplit_once(", ").map(|(_, last)| last);
         assert!(!last_clause.is_some_and(is_unit), "`{}` needs its unit in an `x-unit` attribute", self.name);
         self.keys.iter().for_each(Self::assert_units_are_declared);
     }

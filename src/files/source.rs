@@ -75,7 +75,7 @@ impl Location {
     }
 
     /// The same file name, to be read through another bundle.
-    pub fn through(&self, bundle: &Bundle) -> Self {
+    pub fn with_bundle(&self, bundle: &Bundle) -> Self {
         Self { name: self.name.clone(), bundle: bundle.clone() }
     }
 
@@ -89,7 +89,7 @@ impl Location {
 
     /// The name by which a file at `other` refers to this one: a relative path where possible, or the bare
     /// name of a built-in file.
-    pub fn named_from(&self, other: &Path) -> String {
+    pub fn name_relative_to(&self, other: &Path) -> String {
         let Some(path) = self.disk_path() else { return self.stem() };
         let folder = |path: &Path| {
             Path::new(".")
@@ -112,10 +112,13 @@ impl Location {
         self.decode(&self.read_bytes(limit_mib)?)
     }
 
-    /// Returns the bundle's copy of the file, or else reads the file and adds it to the bundle. The size
-    /// limit applies only to reads from disk.
+    /// Returns the bundle's copy of the file, or else reads the file and adds it to the bundle. A file
+    /// larger than `limit_mib` is refused, whether it is on disk or inside a replay.
     pub fn read_bytes(&self, limit_mib: u64) -> Result<Arc<Vec<u8>>, InputError> {
         if let Some(bytes) = self.bundle.lock().get(&self.name) {
+            if bytes.len() as u64 > limit_mib << 20 {
+                return Err(self.unreadable(&too_large(limit_mib)));
+            }
             return Ok(bytes.clone());
         }
         let bytes = match self.disk_path() {
@@ -146,6 +149,10 @@ impl fmt::Display for Location {
     }
 }
 
+fn too_large(limit_mib: u64) -> String {
+    format!("it is larger than the limit of {limit_mib} MiB")
+}
+
 /// Reads a whole file, and fails if it is larger than `limit_mib`.
 fn read_bounded(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
     let limit = limit_mib << 20;
@@ -153,15 +160,14 @@ fn read_bounded(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
         std::io::ErrorKind::NotFound => "no such file".to_owned(),
         _ => error.to_string(),
     };
-    let too_large = || format!("it is larger than the limit of {limit_mib} MiB");
     let file = super::open_input(path).map_err(describe)?;
     if file.metadata().map_err(describe)?.len() > limit {
-        return Err(too_large());
+        return Err(too_large(limit_mib));
     }
     // A pipe or a device has no length to check beforehand.
     let mut bytes = Vec::new();
     file.take(limit + 1).read_to_end(&mut bytes).map_err(describe)?;
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    if bytes.len() as u64 > limit { Err(too_large(limit_mib)) } else { Ok(bytes) }
 }
 
 /// Decodes UTF-8, UTF-16 with a byte-order mark, or Windows-1252, and converts line endings to `\n`.
@@ -209,7 +215,15 @@ impl Source {
 
 #[cfg(test)]
 mod tests {
-    use super::decode;
+    use super::*;
+
+    #[test]
+    fn the_size_limit_applies_to_a_file_inside_a_replay() {
+        let file = Location::disk("large.toml");
+        let bundle = Bundle::sealed([(file.name.clone(), Arc::new(vec![b' '; (1 << 20) + 1]))].into());
+        assert!(file.with_bundle(&bundle).read_bytes(1).unwrap_err().message().contains("limit of 1 MiB"));
+        assert!(file.with_bundle(&bundle).read_bytes(2).is_ok());
+    }
 
     #[test]
     fn common_encodings_and_line_endings_decode_to_the_same_text() {

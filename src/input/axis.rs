@@ -42,12 +42,12 @@ impl Validate for AxisSpec {
         check.require("control", names.contains(&self.control), unknown("control", &self.control, &names));
         check.all_within(&[("rest", self.rest), ("full", self.full)], RAW_RANGE);
         check.require("full", self.full != self.rest, "`full` must differ from `rest`");
-        check.if_given("opposite", self.opposite, RAW_RANGE);
+        check.within_if_given("opposite", self.opposite, RAW_RANGE);
         let straddles_rest =
             self.opposite.is_none_or(|raw| (raw - self.rest) * (self.full - self.rest) < 0.0);
         check.require("opposite", straddles_rest, "`rest` must lie between `opposite` and `full`");
         check.within("dead_zone", self.dead_zone, Range(0.0, 0.9));
-        check.if_given("curve", self.curve, Range(0.1, 10.0));
+        check.within_if_given("curve", self.curve, Range(0.1, 10.0));
     }
 }
 
@@ -66,8 +66,12 @@ pub fn read_axes(axes: &[AxisSpec], reading: impl Fn(u16) -> Option<f64>) -> Dri
     let (mut input, [left, right]) = (DriverInput::default(), LEVERS.map(|name| level(name).max(0.0)));
     CONTROLS.iter().for_each(|control| *(control.field)(&mut input) = level(control.name));
     input
-        .with(DriverInput { steering: left - right, brake: left.min(right), ..DriverInput::default() })
-        .bounded()
+        .combined_with(DriverInput {
+            steering: left - right,
+            brake: left.min(right),
+            ..DriverInput::default()
+        })
+        .clamped()
 }
 
 /// The first axis that drives the steering, if there is one.

@@ -106,7 +106,7 @@ pub enum MenuInput {
 
 impl MenuInput {
     /// The menu command of a gamepad button or half axis, given its gilrs name. `None` if it has none.
-    pub fn of(control: &str) -> Option<Self> {
+    pub fn from_control(control: &str) -> Option<Self> {
         Some(match control {
             "DPadUp" | "LeftStickY+" => Self::Up,
             "DPadDown" | "LeftStickY-" => Self::Down,
@@ -149,7 +149,7 @@ impl Bindings {
     }
 
     /// The driver input from the analogue actions. Each takes the highest level among its controls.
-    pub fn analogue(&self) -> DriverInput {
+    pub fn analogue_input(&self) -> DriverInput {
         let level = |action| {
             let names = self.controls.get(&action).into_iter().flatten();
             names.filter_map(|name| self.levels.get(name).copied()).fold(0.0, f64::max)
@@ -176,8 +176,8 @@ mod tests {
     fn one_lever_steers_to_its_side_and_both_levers_brake() {
         let mut levers = Profile::load("twin-levers").unwrap().gamepad.bindings;
         levers.set("LeftStickY-", 0.75);
-        assert_eq!((levers.analogue().steering, levers.analogue().brake), (0.75, 0.0));
+        assert_eq!((levers.analogue_input().steering, levers.analogue_input().brake), (0.75, 0.0));
         levers.set("RightStickY-", 1.0);
-        assert_eq!((levers.analogue().steering, levers.analogue().brake), (-0.25, 0.75));
+        assert_eq!((levers.analogue_input().steering, levers.analogue_input().brake), (-0.25, 0.75));
     }
 }

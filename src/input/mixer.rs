@@ -30,7 +30,7 @@ pub struct Mixer {
     /// The toggled controls: low range, ABS and traction control. The other fields stay at their defaults.
     switches: DriverInput,
     /// The name of the kind of device that moved last, which the window shows beside the dials.
-    pub in_hand: &'static str,
+    pub active_device: &'static str,
 }
 
 impl Mixer {
@@ -47,18 +47,18 @@ impl Mixer {
             last_rig_message: None,
             gear: Gear::Drive,
             switches: released,
-            in_hand: "keyboard",
+            active_device: "keyboard",
         }
     }
 
     /// Updates the stored state from a message. Messages that are not driver input are ignored.
     pub fn receive(&mut self, message: &Message, dashboard: &Dashboard) {
-        self.in_hand = match message {
+        self.active_device = match message {
             Message::Keyboard(input) if *input != self.keys => "keyboard",
             Message::Gamepad(_) => "gamepad",
             Message::Calibrated(_) => "wheel",
             Message::Rig { input, .. } if *input != self.rig => "rig",
-            _ => self.in_hand,
+            _ => self.active_device,
         };
         match *message {
             Message::Keyboard(input) => self.keys = input,
@@ -69,9 +69,9 @@ impl Mixer {
                 let scale = rotation
                     .zip(dashboard.hand_wheel_lock)
                     .map_or(1.0, |(rotation, lock)| rotation / 2.0 / lock);
-                self.wheel = DriverInput { steering: input.steering * scale.max(1.0), ..input }.bounded();
+                self.wheel = DriverInput { steering: input.steering * scale.max(1.0), ..input }.clamped();
             }
-            Message::Lever(gear) => self.gear = gear,
+            Message::Shifter(gear) => self.gear = gear,
             Message::Rig { input, received, .. } => {
                 // The rig sets the selector only when its own gear changes, so that keys can shift too.
                 if input.gear != self.rig.gear {
@@ -125,7 +125,11 @@ impl Mixer {
         }
 
         let selector = DriverInput { gear: self.gear, ..self.switches };
-        [keys, gamepad, self.wheel, rig].into_iter().fold(selector, DriverInput::with).bounded().rounded()
+        [keys, gamepad, self.wheel, rig]
+            .into_iter()
+            .fold(selector, DriverInput::combined_with)
+            .clamped()
+            .quantised()
     }
 
     /// Whether the rig has sent a valid message within the watchdog timeout.

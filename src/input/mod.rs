@@ -6,7 +6,7 @@
 mod axis;
 mod bindings;
 #[cfg(test)]
-mod feel;
+mod drivability;
 mod force;
 pub mod gamepad;
 mod mixer;
@@ -36,7 +36,7 @@ pub enum Message {
     /// The combined controls of all calibrated devices.
     Calibrated(wheel::DeviceInput),
     /// An H-pattern shifter has moved into this gear.
-    Lever(Gear),
+    Shifter(Gear),
     /// The serial rig's state after a valid message.
     Rig {
         input: DriverInput,
@@ -57,7 +57,7 @@ pub enum Message {
     Suspend(bool),
     /// From the window: the optional data to copy into each frame from now on.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
-    Capture(crate::visual::Capture),
+    Capture(crate::visual::CaptureOptions),
     /// From the window: jump to this time in a replay, s.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     Seek(f64),

@@ -178,7 +178,7 @@ impl Validate for GamepadSpec {
         check.within("dead_zone", self.dead_zone, Range(0.0, 0.9));
         check.within("steering_exponent", self.steering_exponent, Range(0.1, 10.0));
         check.within("half_lock_speed", self.half_lock_speed, POSITIVE);
-        check.if_given("rumble", self.rumble, Range(0.0, 1.0));
+        check.within_if_given("rumble", self.rumble, Range(0.0, 1.0));
         let half_axes = AXES.split(' ').flat_map(|axis| ['+', '-'].map(|sign| format!("{axis}{sign}")));
         validate_names(
             &self.bindings,

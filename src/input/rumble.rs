@@ -14,9 +14,9 @@ const FADE_TIME: f64 = 0.25;
 /// The peak rumble strength since it was last read, from 0 to 1, stored as the bits of an `f32`. The physics
 /// thread raises it, and the gamepad thread reads it.
 #[derive(Clone, Default)]
-pub struct Strength(Arc<AtomicU32>);
+pub struct RumbleStrength(Arc<AtomicU32>);
 
-impl Strength {
+impl RumbleStrength {
     /// Returns the strength and resets it to 0, so the rumble stops when the simulation stops stepping.
     pub fn take(&self) -> f32 {
         f32::from_bits(self.0.swap(0, Relaxed))
@@ -26,13 +26,13 @@ impl Strength {
 /// The physics thread's rumble envelope: an instant attack and a linear decay.
 #[derive(Default)]
 pub struct Rumble {
-    pub strength: Strength,
+    pub strength: RumbleStrength,
     level: f64,
 }
 
 impl Rumble {
     /// Updates the strength from the chassis' velocity change, m/s, over a step of `dt` seconds.
-    pub fn feel(&mut self, velocity_change: Vec3, dt: f64) {
+    pub fn update(&mut self, velocity_change: Vec3, dt: f64) {
         self.level = ramp(velocity_change.norm() / dt, ACCELERATION_RANGE[0], ACCELERATION_RANGE[1])
             .max(self.level - dt / FADE_TIME);
         // Non-negative floats have the same order as their bit patterns, so an integer maximum works.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::runtime::{Durations, Microseconds};
+use crate::runtime::{DurationHistogram, DurationStats};
 use crate::sim::{Error, Scenario, Simulation};
 
 /// The benchmark result of one scene, as `grouser bench` prints it.
@@ -14,7 +14,7 @@ pub struct Timing {
     name: String,
     bodies: usize,
     steps: u64,
-    step_us: Microseconds,
+    step_us: DurationStats,
     /// The highest physics rate at which 99% of the steps would finish in real time.
     holds_hz: f64,
     /// Statistics like those of `step_us`, for each stage by name.
@@ -23,10 +23,10 @@ pub struct Timing {
 
 /// Benchmarks `duration` simulated seconds of the scenario. Reading the clock slows a step slightly, so the
 /// stages are timed in a second pass over the same drive.
-pub fn time(name: String, scenario: &Scenario, rate_hz: f64, duration: f64) -> Result<Timing, Error> {
+pub fn time_steps(name: String, scenario: &Scenario, rate_hz: f64, duration: f64) -> Result<Timing, Error> {
     let (mut simulation, steps) = (Simulation::new(scenario, rate_hz)?, ((duration * rate_hz) as u64).max(1));
     let (mut step_times, mut stage_times) =
-        (Durations::default(), Stage::NAMES.map(|_| Durations::default()));
+        (DurationHistogram::default(), Stage::NAMES.map(|_| DurationHistogram::default()));
     for _ in 0..steps {
         let (input, start) = (simulation.scripted_input().unwrap_or_default(), Instant::now());
         simulation.step(&input)?;
@@ -48,9 +48,9 @@ pub fn time(name: String, scenario: &Scenario, rate_hz: f64, duration: f64) -> R
     let stages = Stage::NAMES
         .iter()
         .zip(&stage_times)
-        .map(|(&name, times)| (name.into(), serde_json::json!(times.in_microseconds())));
+        .map(|(&name, times)| (name.into(), serde_json::json!(times.stats_us())));
     let (step_us, bodies) = (
-        step_times.in_microseconds().unwrap_or_default(),
+        step_times.stats_us().unwrap_or_default(),
         simulation.world().bodies().iter().filter(|body| body.is_present()).count(),
     );
     Ok(Timing {

@@ -62,7 +62,7 @@ impl<'a> Expectation<'a> {
     ) -> Result<Self, InputError> {
         let names = spec.channel.as_deref().map_or(vec!["x", "y", "z"], |channel| vec![channel]);
         let signals: Result<_, _> = names.iter().map(|name| simulation.signal_id(name)).collect();
-        let signals = signals.map_err(|error| error.located(&spec.place))?;
+        let signals = signals.map_err(|error| error.located(&spec.source_location))?;
         let criterion = match (replay, spec.reaches) {
             (Some(replay), _) => {
                 let (mut rows, (from, to)) = (VecDeque::new(), spec.window());
@@ -72,7 +72,7 @@ impl<'a> Expectation<'a> {
                 {
                     return Err(InputError::at(
                         format!("{} does not store the signal `{name}`", replay.name),
-                        &spec.place,
+                        &spec.source_location,
                     ));
                 }
                 for index in 0..replay.row_count() {
@@ -95,7 +95,7 @@ impl<'a> Expectation<'a> {
     }
 
     /// Samples the simulation. Call it once at the start, and then after every step.
-    pub fn look(&mut self, simulation: &Simulation) {
+    pub fn observe(&mut self, simulation: &Simulation) {
         let (time, dt) = (simulation.time(), simulation.world().dt());
         let (spec, (from, to)) = (self.spec, self.spec.window());
         if time + dt / 2.0 <= from || to.is_some_and(|to| time - dt / 2.0 > to) {

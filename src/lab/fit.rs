@@ -6,10 +6,10 @@ use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 
-use super::alone;
 use super::least_squares::minimise;
 use super::log::Log;
-use super::measure::{Manoeuvre, Subject};
+use super::measure::{Manoeuvre, VehicleUnderTest};
+use super::run_single_threaded;
 use super::variation::{Values, Variation};
 use crate::files::{InputError, Location, Number, Override, units, unknown};
 use crate::math::lerp;
@@ -45,7 +45,7 @@ impl FromStr for Target {
         let (name, value) = text
             .split_once('=')
             .ok_or("expected FIGURE=VALUE, as in zero_to_100=7.3 or top_speed=214km/h")?;
-        let (manoeuvre, figure) = Manoeuvre::giving(name.trim())?;
+        let (manoeuvre, figure) = Manoeuvre::with_figure(name.trim())?;
         let value = units::quantity(value, manoeuvre.figures[figure].unit)?;
         if value == 0.0 {
             Err("a target cannot be 0, since its error is measured relative to it".into())
@@ -129,7 +129,7 @@ impl Problem<'_> {
         let error = |cause: String| InputError::at(cause, format!("--vary {}", variation.key));
         let edit = format!("{}=0", variation.key).parse::<Override>().map_err(error)?;
         let edit =
-            edit.within("vehicle").ok_or_else(|| error("a key to fit begins with `vehicle.`".into()))?;
+            edit.for_section("vehicle").ok_or_else(|| error("a key to fit begins with `vehicle.`".into()))?;
         let depth = |key: &str| key.split('.').count();
         let found = numbers
             .iter()
@@ -170,7 +170,7 @@ impl Problem<'_> {
             .map(|(key, value)| format!("{}={value:?}", key.key).parse().expect("a key and a number"));
         let spec = VehicleSpec::load(self.vehicle, self.overrides.iter().cloned().chain(edits).collect())?;
         let (subject, mut outcomes, mut figures) = (
-            Subject { spec: &spec, rate_hz: self.rate_hz, stop: self.stop },
+            VehicleUnderTest { spec: &spec, rate_hz: self.rate_hz, stop: self.stop },
             std::collections::BTreeMap::new(),
             Vec::new(),
         );
@@ -235,7 +235,7 @@ impl Problem<'_> {
             .collect();
         let value_at = |key: &FittedKey, fraction: f64| lerp(key.bounds[0], key.bounds[1], fraction);
         let residuals = |point: &[f64]| {
-            alone(|| {
+            run_single_threaded(|| {
                 self.evaluate(&keys, keys.iter().zip(point).map(|(key, &fraction)| value_at(key, fraction)))
             })
             .ok()
@@ -244,9 +244,9 @@ impl Problem<'_> {
         let solution = minimise(start, self.residuals(&before), &residuals);
         for (index, key) in keys.iter_mut().enumerate() {
             key.value = units::rounded(value_at(key, solution.point[index]), 5);
-            key.standard_error = solution.errors[index] * (key.bounds[1] - key.bounds[0]);
-            key.determined =
-                solution.errors[index] < MAX_RELATIVE_ERROR && solution.inflations[index] < MAX_INFLATION;
+            key.standard_error = solution.standard_errors[index] * (key.bounds[1] - key.bounds[0]);
+            key.determined = solution.standard_errors[index] < MAX_RELATIVE_ERROR
+                && solution.variance_inflations[index] < MAX_INFLATION;
             key.at_bound = solution.point[index] <= 0.0 || solution.point[index] >= 1.0;
         }
         let after = self.evaluate(&keys, keys.iter().map(|key| key.value))?;
@@ -256,10 +256,11 @@ impl Problem<'_> {
         let target = |(index, target): (usize, &Target)| {
             let (figure, before, after) =
                 (&target.manoeuvre.figures[target.figure], before.0[index], after.0[index]);
-            let [wanted, from, to] = [target.value, before, after].map(|value| figure.show(Some(value)));
+            let [wanted, from, to] =
+                [target.value, before, after].map(|value| figure.format_value(Some(value)));
             let text = format!(
                 "{from} -> {to} {}, for {wanted} ({:+.1}%)",
-                figure.shown_in,
+                figure.display_unit,
                 100.0 * (after / target.value - 1.0)
             );
             TargetResult { figure: figure.name, unit: figure.unit, target: target.value, before, after, text }

@@ -21,10 +21,10 @@ pub struct Solution {
     pub residuals: Vec<f64>,
     /// The standard error of each parameter. It is 1, the whole range, for one that does not affect the
     /// residuals.
-    pub errors: Vec<f64>,
+    pub standard_errors: Vec<f64>,
     /// The variance inflation factor of each parameter. It is large if the others can compensate for that
     /// one.
-    pub inflations: Vec<f64>,
+    pub variance_inflations: Vec<f64>,
     pub iterations: usize,
 }
 
@@ -91,8 +91,8 @@ pub fn minimise(
     let variances =
         information.clone().try_inverse().map_or(point.map(|_| 1.0), |covariance| covariance.diagonal());
     Solution {
-        errors: variances.iter().map(|variance| variance.sqrt()).collect(),
-        inflations: variances.component_mul(&information.diagonal()).data.into(),
+        standard_errors: variances.iter().map(|variance| variance.sqrt()).collect(),
+        variance_inflations: variances.component_mul(&information.diagonal()).data.into(),
         point: point.data.into(),
         residuals: current.data.into(),
         iterations,
@@ -138,7 +138,8 @@ mod tests {
 
     #[test]
     fn only_identifiable_parameters_have_a_small_standard_error() {
-        let errors = solve(&[0.5; 4], |at| vec![100.0 * (at[0] - 0.3), 100.0 * (at[1] + at[2] - 0.8)]).errors;
+        let errors =
+            solve(&[0.5; 4], |at| vec![100.0 * (at[0] - 0.3), 100.0 * (at[1] + at[2] - 0.8)]).standard_errors;
         assert!(
             (errors[0] - 0.01).abs() < 1e-4 && errors[1..].iter().all(|&error| error > 0.7),
             "{errors:?}"

@@ -1,11 +1,11 @@
 //! Reads a logged drive from CSV for `grouser fit`, and compares its measured channels with a simulation of
 //! its driver inputs.
 
-use super::trial::{Subject, Trial};
+use super::trial::{Trial, VehicleUnderTest};
 use crate::files::{InputError, Location, Table, units, unknown};
 use crate::math::Curve;
 use crate::signals::Signal;
-use crate::sim::{Error, LONGEST_DURATION, Script, script};
+use crate::sim::{Error, MAX_DURATION, Script, script};
 use crate::terrain::Terrain;
 use crate::vehicle::CONTROLS;
 
@@ -90,16 +90,16 @@ impl Log {
             None,
         );
         table.read_rows(needed, |row| {
-            let stamp = row.number(time_column, "time", -LONGEST_DURATION, 1e13)? * columns[time_column].1;
+            let stamp = row.number(time_column, "time", -MAX_DURATION, 1e13)? * columns[time_column].1;
             let time = stamp - *start.get_or_insert(stamp);
             if !(log.script.end..=MAX_LOG_DURATION).contains(&time) {
-                return Err(format!("times must not fall, and a log is at most {MAX_LOG_DURATION} s long, but {time} s follows {} s", log.script.end));
+                return Err(format!("times must not decrease, and a log is at most {MAX_LOG_DURATION} s long, but {time} s follows {} s", log.script.end));
             }
             log.script.end = time;
             for (position, (column, factor)) in columns.iter().enumerate().take(needed).filter(|(position, _)| !row.cells[*position].is_empty()) {
                 let (name, factor) = (&table.header[position], if row.cells[position].ends_with('%') { 1.0 } else { *factor });
                 match *column {
-                    Column::Gear => log.script.gears.push((time, script::gear(&row.cells[position], Some(forward_gears))?)),
+                    Column::Gear => log.script.gears.push((time, script::parse_gear(&row.cells[position], Some(forward_gears))?)),
                     Column::Control(index) => {
                         let min = CONTROLS[index].min;
                         let value = row.number(position, name, (min - OVERTRAVEL) / factor, (1.0 + OVERTRAVEL) / factor)? * factor;
@@ -183,7 +183,7 @@ impl Log {
 
     /// Simulates the logged inputs. Returns, for each channel, the simulated minus the logged value at each
     /// sample.
-    pub fn errors(&self, subject: Subject, terrain: &Terrain) -> Result<Vec<Vec<f64>>, Error> {
+    pub fn errors(&self, subject: VehicleUnderTest, terrain: &Terrain) -> Result<Vec<Vec<f64>>, Error> {
         let mut trial = Trial::on_terrain(subject, terrain.clone())?;
         let ids: Result<Vec<_>, _> =
             self.channels.iter().map(|channel| trial.simulation.signal_id(&channel.name)).collect();

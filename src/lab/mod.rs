@@ -17,7 +17,7 @@ pub mod variation;
 ///
 /// It is for jobs that run in parallel with each other. In a shared pool, a simulation that waits for a
 /// parallel part of its own step could steal another whole job, and stall until that job ends.
-pub fn alone<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+pub fn run_single_threaded<T: Send>(job: impl FnOnce() -> T + Send) -> T {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
     // Wait on a plain thread: a rayon worker would steal other jobs while it waited in `install`.
     let run = || match pool {

@@ -15,7 +15,7 @@ table { border-collapse: collapse; flex: 0 1 480px; table-layout: fixed; width: 
 th:first-child { text-align: left; font-weight: normal; width: 190px } tr + tr { border-top: 1px solid #eef0f3 } small { color: #66717d }";
 
 /// One vehicle's results.
-pub struct Column {
+pub struct VehicleResults {
     pub name: String,
     pub description: String,
     /// One outcome for each of the report's manoeuvres. That of a failed manoeuvre has no values.
@@ -27,7 +27,7 @@ pub struct Column {
 /// The results of the same manoeuvres for one or more vehicles.
 pub struct Report {
     pub manoeuvres: Vec<&'static Manoeuvre>,
-    pub vehicles: Vec<Column>,
+    pub vehicles: Vec<VehicleResults>,
 }
 
 impl Report {
@@ -48,7 +48,7 @@ impl Report {
     }
 
     pub fn json(&self) -> Value {
-        let vehicle = |(index, vehicle): (usize, &Column)| {
+        let vehicle = |(index, vehicle): (usize, &VehicleResults)| {
             let figures: Map<_, _> =
                 self.rows().map(|(figure, values)| (figure.name.into(), json!(values[index]))).collect();
             json!({ "name": vehicle.name, "figures": figures, "errors": vehicle.errors })
@@ -78,7 +78,7 @@ impl Report {
         let figures = text.lines().next().and_then(|header| header.strip_prefix("vehicle,"));
         let Some(names) = figures.map(|figures| figures.split(',')) else { return false };
         let starts =
-            names.clone().filter_map(|name| Manoeuvre::giving(name).ok()).filter(|found| found.1 == 0);
+            names.clone().filter_map(|name| Manoeuvre::with_figure(name).ok()).filter(|found| found.1 == 0);
         starts.flat_map(|(manoeuvre, _)| manoeuvre.figures).map(|figure| figure.name).eq(names)
     }
 
@@ -107,12 +107,14 @@ impl Report {
         for (index, manoeuvre) in self.manoeuvres.iter().enumerate() {
             page += &format!("<section><h2>{}</h2><table><tr><th></th>{header_cells}</tr>\n", manoeuvre.name);
             for (figure, values) in self.rows_of(index) {
-                let cells: String =
-                    values.into_iter().map(|value| format!("<td>{}</td>", figure.show(value))).collect();
+                let cells: String = values
+                    .into_iter()
+                    .map(|value| format!("<td>{}</td>", figure.format_value(value)))
+                    .collect();
                 page += &format!(
                     "<tr><th>{} <small>{}</small></th>{cells}</tr>\n",
                     figure.name.replace('_', " "),
-                    figure.shown_in
+                    figure.display_unit
                 );
             }
             let lines: Vec<_> =
@@ -139,9 +141,9 @@ impl std::fmt::Display for Report {
             let cells: String = values
                 .into_iter()
                 .enumerate()
-                .map(|(index, value)| format!("{:>1$}", figure.show(value), width(index).min(200)))
+                .map(|(index, value)| format!("{:>1$}", figure.format_value(value), width(index).min(200)))
                 .collect();
-            write!(out, "\n{:24}{cells} {}", figure.name, figure.shown_in)
+            write!(out, "\n{:24}{cells} {}", figure.name, figure.display_unit)
         })
     }
 }

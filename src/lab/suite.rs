@@ -51,7 +51,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, InputError> {
                 InputError::new(format!("cannot read {}: {cause}", error.path().unwrap_or(given).display()))
             })?;
             let (is_given, path) = (entry.depth() == 0, entry.into_path());
-            let is_replay = Replay::is_named(&path.to_string_lossy());
+            let is_replay = Replay::has_replay_extension(&path.to_string_lossy());
             if !path.is_file() || !seen.insert((canonical(&path), is_replay && is_given)) {
                 continue;
             }
@@ -151,7 +151,11 @@ impl Test {
                     verdict.sim_time
                 );
             }
-            record(Session::playing(Player::rerun(replay, &Selection::default())?, None), &self.path, stop)?;
+            record(
+                Session::from_replay(Player::rerun(replay, &Selection::default())?, None),
+                &self.path,
+                stop,
+            )?;
             outcome.updated.push(outcome.file.clone());
         } else if !verdict.verified {
             outcome.failures.push(verdict.to_string());
@@ -173,7 +177,7 @@ impl Test {
             Session::start(
                 scenario,
                 DEFAULT_RATE_HZ,
-                Some(scenario.duration.unwrap_or(scenario.end().max(last_check))),
+                Some(scenario.duration.unwrap_or(scenario.run_duration().max(last_check))),
             )
         };
         let mut record_all = |paths: BTreeSet<PathBuf>| {
@@ -192,7 +196,7 @@ impl Test {
         }
         for (spec, failure) in failures {
             let name = spec.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
-            outcome.failures.push(format!("{name}{failure}\n  --> {}", spec.place));
+            outcome.failures.push(format!("{name}{failure}\n  --> {}", spec.source_location));
         }
         Ok(())
     }
@@ -210,9 +214,9 @@ impl Test {
             let open = |path: PathBuf| {
                 let hint = if path.exists() { "" } else { "; `grouser test --update` records it" };
                 let replay = Replay::open(&path)
-                    .map_err(|error| InputError::at(format!("{error}{hint}"), &spec.place))?;
+                    .map_err(|error| InputError::at(format!("{error}{hint}"), &spec.source_location))?;
                 let damage = replay.damage().map(|damage| format!("{} is damaged: {damage}", replay.name));
-                damage.map_or(Ok(replay), |cause| Err(InputError::at(cause, &spec.place)))
+                damage.map_or(Ok(replay), |cause| Err(InputError::at(cause, &spec.source_location)))
             };
             expectations.push(Expectation::new(
                 spec,
@@ -220,8 +224,8 @@ impl Test {
                 self.reference(spec).map(open).transpose()?.as_mut(),
             )?);
         }
-        session.run_watched(stop, |simulation| {
-            expectations.iter_mut().for_each(|expectation| expectation.look(simulation));
+        session.run_with_observer(stop, |simulation| {
+            expectations.iter_mut().for_each(|expectation| expectation.observe(simulation));
         })?;
         let end = session.simulation.time();
         Ok(expectations

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::measure::{Manoeuvre, Subject};
+use super::measure::{Manoeuvre, VehicleUnderTest};
 use super::variation::{Values, Variation};
 use crate::files::{InputError, Location, Table, text_cell, units};
 use crate::runtime::Session;
@@ -50,7 +50,7 @@ pub type Rows = BTreeMap<usize, Vec<String>>;
 
 impl Sweep {
     /// Validates the variations, and returns the number of cases.
-    pub fn count(&self) -> Result<usize, InputError> {
+    pub fn case_count(&self) -> Result<usize, InputError> {
         for (index, Variation { key, values }) in self.variations.iter().enumerate() {
             let error = |cause: &str| Err(InputError::at(cause, format!("--vary {key}")));
             if matches!(values, Values::Free) {
@@ -182,7 +182,7 @@ impl Sweep {
         let duration = match &self.job {
             Job::Run(duration, _) => duration,
             Job::Measure(manoeuvres) => {
-                let subject = Subject {
+                let subject = VehicleUnderTest {
                     spec: scenario.vehicle.as_ref().expect("the test pad has a vehicle"),
                     rate_hz: self.rate_hz,
                     stop,
@@ -192,10 +192,11 @@ impl Sweep {
                 return Ok(outcomes?.into_iter().flat_map(|outcome| outcome.values).collect());
             }
         };
-        let mut session = Session::start(scenario, self.rate_hz, Some(duration.unwrap_or(scenario.end())))?;
+        let mut session =
+            Session::start(scenario, self.rate_hz, Some(duration.unwrap_or(scenario.run_duration())))?;
         let ids = self.signal_ids(&session.simulation)?;
         let mut ranges = vec![[0.0, f64::INFINITY, f64::NEG_INFINITY]; ids.len()];
-        session.run_watched(stop, |simulation| {
+        session.run_with_observer(stop, |simulation| {
             for (range, value) in ranges.iter_mut().zip(ids.iter().map(|&id| simulation.value(id))) {
                 *range = [value, range[1].min(value), range[2].max(value)];
             }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::files::{InputError, Source};
 use crate::math::Vec3;
-use crate::sim::driver_model::{DriverModel, Line, Motion, Scale, clutch_pedal};
+use crate::sim::driver_model::{ChassisMotion, DriverModel, FroudeScale, PathPoint, clutch_pedal};
 use crate::sim::{Error, Scenario, Simulation, Snapshot};
 use crate::terrain::Terrain;
 use crate::vehicle::{DriverInput, VehicleSpec};
@@ -17,56 +17,56 @@ const MAX_ACCELERATION_TIME: f64 = 300.0;
 
 /// The vehicle under test, with the physics rate and the flag that interrupts its runs.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct VehicleUnderTest<'a> {
     pub spec: &'a VehicleSpec,
     pub rate_hz: f64,
     pub stop: &'a AtomicBool,
 }
 
-impl Subject<'_> {
+impl VehicleUnderTest<'_> {
     /// The Froude scale by which tests shrink for a vehicle smaller than full size.
-    pub fn scale(&self) -> Scale {
-        Scale::of(self.spec)
+    pub fn scale(&self) -> FroudeScale {
+        FroudeScale::of(self.spec)
     }
 }
 
 /// A running simulation of the vehicle under test, with the driver model that controls it.
 pub struct Trial<'a> {
-    pub subject: Subject<'a>,
+    pub subject: VehicleUnderTest<'a>,
     pub simulation: Simulation,
     /// The chassis' motion after the last step.
-    pub motion: Motion,
+    pub motion: ChassisMotion,
     pub driver: DriverModel,
-    pub scale: Scale,
+    pub scale: FroudeScale,
     /// Maps a path curvature (1/m) and a speed (m/s) to the steering input, assuming no slip.
     steering_for: Box<dyn Fn(f64, f64) -> f64 + Send>,
 }
 
 /// A saved state of a `Trial`, from which to repeat a run.
-pub struct Mark(Snapshot, Motion, DriverModel);
+pub struct Checkpoint(Snapshot, ChassisMotion, DriverModel);
 
 impl<'a> Trial<'a> {
-    pub fn on_flat(subject: Subject<'a>) -> Result<Self, Error> {
-        Self::on(subject, "ground.plane = {}")
+    pub fn on_flat(subject: VehicleUnderTest<'a>) -> Result<Self, Error> {
+        Self::on_terrain_toml(subject, "ground.plane = {}")
     }
 
     /// Starts a trial on the terrain that the TOML text `terrain` describes.
-    pub fn on(subject: Subject<'a>, terrain: &str) -> Result<Self, Error> {
-        Self::on_terrain(subject, Terrain::of_text(Source::from_text("the test ground", terrain))?)
+    pub fn on_terrain_toml(subject: VehicleUnderTest<'a>, terrain: &str) -> Result<Self, Error> {
+        Self::on_terrain(subject, Terrain::from_source(Source::from_text("the test ground", terrain))?)
     }
 
-    pub fn on_terrain(subject: Subject<'a>, terrain: Terrain) -> Result<Self, Error> {
-        let mut scenario = Scenario::on(terrain);
+    pub fn on_terrain(subject: VehicleUnderTest<'a>, terrain: Terrain) -> Result<Self, Error> {
+        let mut scenario = Scenario::from_terrain(terrain);
         scenario.vehicle = Some(subject.spec.clone());
         let simulation = Simulation::new(&scenario, subject.rate_hz)?;
-        let motion = Motion::of(&simulation, &Vec3::zeros());
+        let motion = ChassisMotion::of(&simulation, &Vec3::zeros());
         Ok(Self {
             subject,
             simulation,
             motion,
             driver: DriverModel::new(subject.scale()),
             scale: subject.scale(),
-            steering_for: Box::new(subject.spec.steering_for()),
+            steering_for: Box::new(subject.spec.kinematic_steering()),
         })
     }
 
@@ -86,7 +86,7 @@ impl<'a> Trial<'a> {
             return Err(InputError::new("the run was interrupted").into());
         }
         self.simulation.step(input)?;
-        self.motion = Motion::of(&self.simulation, &self.motion.velocity);
+        self.motion = ChassisMotion::of(&self.simulation, &self.motion.velocity);
         Ok(())
     }
 
@@ -111,24 +111,28 @@ impl<'a> Trial<'a> {
     }
 
     /// Takes one step with `pedals`, while the driver model steers onto `line`.
-    pub fn along(&mut self, line: Line, pedals: DriverInput) -> Result<(), Error> {
-        let curvature = self.driver.follow(line, &self.motion, 1.0 / self.subject.rate_hz);
+    pub fn step_along(&mut self, line: PathPoint, pedals: DriverInput) -> Result<(), Error> {
+        let curvature = self.driver.follow_path(line, &self.motion, 1.0 / self.subject.rate_hz);
         self.step(DriverInput { steering: self.steering(curvature), ..pedals })
     }
 
     /// Takes one step with `pedals`, while the driver model steers along the world's x axis.
-    pub fn straight(&mut self, pedals: DriverInput) -> Result<(), Error> {
-        self.along(Line::x_axis(&self.motion), pedals)
+    pub fn step_straight(&mut self, pedals: DriverInput) -> Result<(), Error> {
+        self.step_along(PathPoint::on_x_axis(&self.motion), pedals)
     }
 
     /// Drives along x at full throttle until the vehicle reaches `speed` (m/s) or stops gaining speed.
     /// `watch` is called after each step.
-    pub fn run_up(&mut self, speed: f64, mut watch: impl FnMut(&Motion)) -> Result<(), Error> {
+    pub fn accelerate_to(&mut self, speed: f64, mut watch: impl FnMut(&ChassisMotion)) -> Result<(), Error> {
         let (start, mut best) = (self.motion.time, self.motion);
         while self.motion.speed < speed
             && self.motion.time < (best.time + SPEED_GAIN_WINDOW).min(start + MAX_ACCELERATION_TIME)
         {
-            self.straight(DriverInput { throttle: 1.0, traction_control: 1.0, ..DriverInput::default() })?;
+            self.step_straight(DriverInput {
+                throttle: 1.0,
+                traction_control: 1.0,
+                ..DriverInput::default()
+            })?;
             watch(&self.motion);
             if self.motion.speed > best.speed + MIN_SPEED_GAIN * self.scale.speed {
                 best = self.motion;
@@ -140,7 +144,7 @@ impl<'a> Trial<'a> {
     /// Settles at `speed` (m/s) along x, and returns the speed held. A vehicle that cannot reach `speed`
     /// holds 80% of its top speed, rounded down to a multiple of 5 km/h (or of 0.1 km/h, below 5 km/h).
     pub fn cruise(&mut self, speed: f64) -> Result<f64, Error> {
-        self.run_up(speed, |_| {})?;
+        self.accelerate_to(speed, |_| {})?;
         let speed = if self.motion.speed >= speed {
             speed
         } else {
@@ -148,24 +152,24 @@ impl<'a> Trial<'a> {
             let increment = if kmh >= 5.0 { 5.0 } else { 0.1 };
             (kmh / increment).floor() * increment / 3.6
         };
-        self.hold(speed, 8.0).map(|()| speed)
+        self.hold_speed(speed, 8.0).map(|()| speed)
     }
 
     /// Holds `speed` (m/s) along x for `seconds`.
-    pub fn hold(&mut self, speed: f64, seconds: f64) -> Result<(), Error> {
+    pub fn hold_speed(&mut self, speed: f64, seconds: f64) -> Result<(), Error> {
         let end = self.motion.time + seconds;
         while self.motion.time < end {
             let pedals = self.pedals(speed);
-            self.straight(pedals)?;
+            self.step_straight(pedals)?;
         }
         Ok(())
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark(self.simulation.snapshot(), self.motion, self.driver.clone())
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.simulation.snapshot(), self.motion, self.driver.clone())
     }
 
-    pub fn go_back(&mut self, checkpoint: &Mark) -> Result<(), Error> {
+    pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<(), Error> {
         (self.motion, self.driver) = (checkpoint.1, checkpoint.2.clone());
         Ok(self.simulation.restore(&checkpoint.0)?)
     }

@@ -15,7 +15,7 @@ pub use curve::Curve;
 pub use cyclic::{CyclicRow, Pair, factor_cyclic, solve_cyclic};
 pub use lanes::Lanes;
 pub use pose::Pose;
-pub use simd::{each, vectorised};
+pub use simd::{map3, vectorised};
 pub use skyline::{Skyline, add_scaled6, dot6};
 pub use symmetric::Ldl6;
 pub use ticker::Ticker;
@@ -40,7 +40,7 @@ pub fn perpendicular(axis: &Vec3) -> Vec3 {
 
 /// A right-handed orthonormal basis: two tangents, then the unit vector `normal`.
 #[inline]
-pub fn axes_of(normal: Vec3) -> [Vec3; 3] {
+pub fn tangent_basis(normal: Vec3) -> [Vec3; 3] {
     let tangent = perpendicular(&normal);
     [tangent, normal.cross(&tangent), normal]
 }

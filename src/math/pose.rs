@@ -13,7 +13,7 @@ pub struct Pose {
 impl Pose {
     /// A pose at `position` whose z axis is the unit vector `normal`.
     pub fn facing(position: Vec3, normal: &Vec3) -> Self {
-        Self { position, rotation: Mat3::from_columns(&super::axes_of(*normal)) }
+        Self { position, rotation: Mat3::from_columns(&super::tangent_basis(*normal)) }
     }
 
     pub const IDENTITY: Self = Self::at(Vec3::new(0.0, 0.0, 0.0));
@@ -64,7 +64,7 @@ impl Pose {
 
     /// Transforms the pose `child` from the local frame into the parent frame: `self · child`.
     #[inline(always)]
-    pub fn then(&self, child: &Self) -> Self {
+    pub fn compose(&self, child: &Self) -> Self {
         let axes = [0, 1, 2].map(|index| self.vector(&child.axis(index)));
         Self { position: self.point(&child.position), rotation: Mat3::from_columns(&axes) }
     }

@@ -20,6 +20,6 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 
 /// Equivalent to `[0, 1, 2].map(work)`, but always inlined, so that it uses AVX2 inside `vectorised`.
 #[inline(always)]
-pub fn each<T>(work: impl Fn(usize) -> T) -> [T; 3] {
+pub fn map3<T>(work: impl Fn(usize) -> T) -> [T; 3] {
     [work(0), work(1), work(2)]
 }

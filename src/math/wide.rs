@@ -54,13 +54,13 @@ impl Wide3 {
 
     /// The matrix-vector product `M · self`, where M has the given `columns`.
     #[inline(always)]
-    pub fn combine(self, columns: &[Self; 3]) -> Self {
+    pub fn transformed_by(self, columns: &[Self; 3]) -> Self {
         columns[0] * self.x + columns[1] * self.y + columns[2] * self.z
     }
 
     /// The components of this vector along each of `axes`.
     #[inline(always)]
-    pub fn along(self, axes: &[Self; 3]) -> Self {
+    pub fn components_along(self, axes: &[Self; 3]) -> Self {
         Self::new(self.dot(axes[0]), self.dot(axes[1]), self.dot(axes[2]))
     }
 }

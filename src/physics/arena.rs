@@ -111,7 +111,7 @@ impl<T> IndexMut<Id<T>> for Arena<T> {
 
 /// For each of `names`, the index of the equal item in `others`, or `None` if there is none left. Duplicates
 /// are paired in order: the second occurrence in `names` matches the second in `others`.
-pub fn counterparts<T: Ord>(names: &[T], others: &[T]) -> Vec<Option<usize>> {
+pub fn match_by_name<T: Ord>(names: &[T], others: &[T]) -> Vec<Option<usize>> {
     let mut indices_by_name: BTreeMap<&T, Vec<usize>> = BTreeMap::new();
     others
         .iter()

@@ -13,7 +13,7 @@ pub mod soil;
 mod tests;
 mod world;
 
-pub use arena::{Arena, Id, counterparts};
+pub use arena::{Arena, Id, match_by_name};
 pub use save_state::{SaveState, StateReader};
 pub(crate) use save_state::{save_state, save_state_as_word};
 pub use world::{Assembly, ContactForce, ContactPoint, Diverged, Fixture, GRAVITY, Stage, World};

@@ -8,7 +8,7 @@ use super::{SaveState, StateReader};
 use crate::math::Vec2;
 
 /// The side length of a cell, m.
-pub const CELL: f64 = 0.2;
+pub const CELL_SIZE: f64 = 0.2;
 const MAX_CELLS: usize = 1 << 17;
 /// The resolution of a stored depth, m.
 const DEPTH_STEP: f64 = 0.001;
@@ -27,13 +27,13 @@ fn key(cell: [i64; 2]) -> u64 {
 
 /// The coordinates of the cell that contains `point`.
 fn cell_at(point: &Vec2) -> [i64; 2] {
-    [point.x, point.y].map(|coordinate| (coordinate / CELL).round() as i64)
+    [point.x, point.y].map(|coordinate| (coordinate / CELL_SIZE).round() as i64)
 }
 
 impl Rut {
     /// The x and y of the cell's centre, in cells from the origin.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
-    pub fn place(self) -> [i64; 2] {
+    pub fn cell(self) -> [i64; 2] {
         [0, 26].map(|shift| (self.0 << shift) as i64 >> 38)
     }
 
@@ -83,10 +83,10 @@ impl Ruts {
 
     /// Deepens to at least `depth`, in metres, the cells on the line from `centre - half_width` to
     /// `centre + half_width`.
-    pub fn press(&mut self, centre: &Vec2, half_width: &Vec2, depth: f64) {
+    pub fn deepen(&mut self, centre: &Vec2, half_width: &Vec2, depth: f64) {
         let (steps, count) = (
             ((depth / DEPTH_STEP) as u64).min(0xfff),
-            (4.0 * half_width.norm() / CELL).ceil().clamp(1.0, 64.0) as u32,
+            (4.0 * half_width.norm() / CELL_SIZE).ceil().clamp(1.0, 64.0) as u32,
         );
         for along in
             (0..count).filter(|_| steps > 0).map(|index| f64::from(2 * index + 1) / f64::from(count) - 1.0)
@@ -115,7 +115,7 @@ impl Ruts {
     }
 
     /// Brings `copy` up to date: from the journal if that reaches back far enough, and otherwise in full.
-    pub fn update(&self, copy: &mut RutCopy) {
+    pub fn update_copy(&self, copy: &mut RutCopy) {
         if copy.cells.len() == self.cells.len()
             && self.changes.wrapping_sub(copy.changes) < JOURNAL_LENGTH as u64
         {
@@ -154,7 +154,7 @@ impl SaveState for Ruts {
         let (previously_used, mut last) = (self.used(), 0_u64);
         self.cells[..previously_used].fill(Rut(0));
         self.slots.clear();
-        self.allocated = from.below(if self.cells.is_empty() { 1 } else { usize::MAX / 2 }) as u64;
+        self.allocated = from.next_below(if self.cells.is_empty() { 1 } else { usize::MAX / 2 }) as u64;
         for slot in 0..self.used() {
             last = last.wrapping_add(from.next());
             self.cells[slot] = Rut(last);

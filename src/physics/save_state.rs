@@ -45,7 +45,7 @@ impl<'a> StateReader<'a> {
     }
 
     /// Reads an index or a count. A value that is not below `bound` makes the state invalid, and reads as 0.
-    pub fn below(&mut self, bound: usize) -> usize {
+    pub fn next_below(&mut self, bound: usize) -> usize {
         let word = self.next();
         if self.require(word < bound as u64) { word as usize } else { 0 }
     }
@@ -110,8 +110,8 @@ save_state_as_word!(f64, |number| number.to_bits(), |from| {
     let number = f64::from_bits(from.next());
     if from.require(!number.is_nan()) { number } else { 0.0 }
 });
-save_state_as_word!(bool, |flag| flag.into(), |from| from.below(2) == 1);
-save_state_as_word!(u32, |number| number.into(), |from| from.below(u32::MAX as usize) as u32);
+save_state_as_word!(bool, |flag| flag.into(), |from| from.next_below(2) == 1);
+save_state_as_word!(u32, |number| number.into(), |from| from.next_below(u32::MAX as usize) as u32);
 save_state_as_word!(u64, |number| number, |from| from.next());
 save_state!(Pose { position, rotation });
 
@@ -180,7 +180,7 @@ impl<T: SaveState + Default> SaveState for Option<T> {
     }
 
     fn load(&mut self, from: &mut StateReader) {
-        *self = (from.below(2) == 1).then(T::default);
+        *self = (from.next_below(2) == 1).then(T::default);
         self.as_mut_slice().load(from);
     }
 }
@@ -192,7 +192,7 @@ impl<T: SaveState + Default, const N: usize> SaveState for ArrayVec<T, N> {
     }
 
     fn load(&mut self, from: &mut StateReader) {
-        *self = (0..from.below(N + 1)).map(|_| T::default()).collect();
+        *self = (0..from.next_below(N + 1)).map(|_| T::default()).collect();
         self[..].load(from);
     }
 }

@@ -31,13 +31,13 @@ pub struct Soil {
 
 /// The steady state of a wheel that rolls through soil.
 #[derive(Clone, Copy)]
-pub struct Wading {
+pub struct WheelSinkage {
     /// Depth of the bottom of the wheel below the undisturbed surface, m.
     pub sinkage: f64,
     /// Compaction resistance: the work of deepening the rut per metre of travel, N.
     pub resistance: f64,
     /// Length of the tread that is in contact with the soil, m.
-    pub length: f64,
+    pub contact_length: f64,
 }
 
 impl Soil {
@@ -55,7 +55,7 @@ impl Soil {
     /// `set`; all in metres. The set grows until the elastic pressure no longer exceeds Bekker's pressure, or
     /// until it reaches firm ground.
     #[inline]
-    pub fn set_after(&self, set: f64, sinkage: f64, width: f64) -> f64 {
+    pub fn permanent_set(&self, set: f64, sinkage: f64, width: f64) -> f64 {
         if sinkage <= set {
             return set;
         }
@@ -81,7 +81,12 @@ impl Soil {
     ///
     /// The tyre sinks as far as a rigid wheel would, or as far as a plate the size of its contact patch would
     /// if that is less.
-    pub fn wade(&self, load: f64, [width, diameter, patch_length]: [f64; 3], rut_depth: f64) -> Wading {
+    pub fn wheel_sinkage(
+        &self,
+        load: f64,
+        [width, diameter, patch_length]: [f64; 3],
+        rut_depth: f64,
+    ) -> WheelSinkage {
         let (n, k) = (self.n, self.modulus(width));
         // Bekker's sinkage of a rigid wheel in undisturbed soil.
         let mut added_sinkage =
@@ -99,10 +104,10 @@ impl Soil {
             .min(self.depth)
             .max(rut_depth);
         let work = |z: f64| width * k * libm::pow(z, n + 1.0) / (n + 1.0);
-        Wading {
+        WheelSinkage {
             sinkage,
             resistance: work(sinkage) - work(rut_depth),
-            length: patch_length
+            contact_length: patch_length
                 .max(patch_length / 2.0 + (diameter * (sinkage - rut_depth)).sqrt())
                 .min(diameter),
         }

@@ -222,9 +222,9 @@ fn a_tumbling_box_conserves_angular_momentum() {
 }
 
 /// Joins `body` to the ground at `pivot`, with every axis locked except `axis`.
-fn join_to_ground(world: &mut World, body: Id<Body>, pivot: Pose, axis: Axis, dof: Freedom) -> Id<Joint> {
+fn join_to_ground(world: &mut World, body: Id<Body>, pivot: Pose, axis: Axis, dof: Dof) -> Id<Joint> {
     let mut joint = world.locked_joint([GROUND, body], &pivot);
-    *joint.freedom(axis) = dof;
+    *joint.dof_mut(axis) = dof;
     world.add(joint)
 }
 
@@ -247,7 +247,7 @@ fn a_pendulum_swings_with_the_period_of_its_length_and_inertia() {
     let mut world = flat_world(0.5, 0.0);
     let start = Vec3::new(length * amplitude.sin(), 0.0, 5.0 - length * amplitude.cos());
     let bob = add(&mut world, Convex::sphere(radius), Pose::at(start), 2.0);
-    join_to_ground(&mut world, bob, at_height(5.0), Axis::Pitch, Freedom { spring: None, ..Freedom::LOCKED });
+    join_to_ground(&mut world, bob, at_height(5.0), Axis::Pitch, Dof { spring: None, ..Dof::LOCKED });
     let small_swing = TAU * ((length * length + 0.4 * radius * radius) / (GRAVITY * length)).sqrt();
     let expected = small_swing * (1.0 + amplitude * amplitude / 16.0);
     assert_near(period(&mut world, |world| world[bob].pose().position.x), expected, 0.001 * expected);
@@ -257,10 +257,10 @@ fn a_pendulum_swings_with_the_period_of_its_length_and_inertia() {
 fn a_sprung_axis_oscillates_at_root_k_over_m_at_any_time_step() {
     for dt in [0.002, 0.0005] {
         let mut world = flat_world(0.5, 0.0);
-        world.set_step(dt);
+        world.set_dt(dt);
         let body = add(&mut world, slab(), at_height(5.0), 10.0);
         let spring = Some(Spring { stiffness: 400.0, damping: 0.0 });
-        join_to_ground(&mut world, body, at_height(5.0), Axis::Z, Freedom { spring, ..Freedom::LOCKED });
+        join_to_ground(&mut world, body, at_height(5.0), Axis::Z, Dof { spring, ..Dof::LOCKED });
         assert_near(
             period(&mut world, |world| world[body].velocity.linear.z),
             TAU * (10.0_f64 / 400.0).sqrt(),
@@ -279,7 +279,7 @@ fn a_limit_holds_an_arm_with_the_moment_of_its_weight() {
         arm,
         at_height(5.0),
         Axis::Pitch,
-        Freedom { spring: None, target: 0.0, limits },
+        Dof { spring: None, target: 0.0, limits },
     );
     run(&mut world, 2.0, |_| ());
     assert_near(world[joint].axes(world.bodies())[Axis::Pitch as usize].position, 0.5, 1e-5);

@@ -46,7 +46,7 @@ pub struct Distance {
 
 /// The result of `replay diff`.
 #[derive(Default, Serialize)]
-pub struct Difference {
+pub struct DiffReport {
     identical: bool,
     steps: [u64; 2],
     /// The files and settings that differ between the initial setups.
@@ -61,26 +61,33 @@ pub struct Difference {
     channels: BTreeMap<String, ChannelDifference>,
 }
 
-pub fn diff(a: &mut Replay, b: &mut Replay) -> Result<Difference, InputError> {
+pub fn diff(a: &mut Replay, b: &mut Replay) -> Result<DiffReport, InputError> {
     let mut result =
-        Difference { steps: [a.steps(), b.steps()], setup: setup_differences(a, b), ..Difference::default() };
+        DiffReport { steps: [a.steps(), b.steps()], setup: setup_differences(a, b), ..DiffReport::default() };
     compare_steps(a, b, &mut result)?;
     compare_telemetry(a, b, &mut result)?;
-    let label = |(step, _, event): &(u64, f64, Event)| {
-        (
-            *step,
-            event.kind(),
-            if let Event::Throw { position, velocity } = event { Some([*position, *velocity]) } else { None },
-        )
-    };
-    let shared = a.events().iter().zip(b.events()).take_while(|(a, b)| label(a) == label(b)).count();
+    let is_same = |(a, b): &(&(u64, f64, Event), &(u64, f64, Event))| a.0 == b.0 && is_same_event(&a.2, &b.2);
+    let shared = a.events().iter().zip(b.events()).take_while(is_same).count();
     let first =
         [a, b].into_iter().filter_map(|replay| replay.events().get(shared)).min_by_key(|event| event.0);
     result.first_event = first.map(|&(step, time, _)| StepTime { step, time });
     result.identical = result.steps[0] == result.steps[1]
-        && result.first_input.or(result.first_state).is_none()
+        && result.first_input.or(result.first_event).or(result.first_state).is_none()
         && result.channels.is_empty();
     Ok(result)
+}
+
+/// Two edits count as the same event. What they change shows in the state digests.
+fn is_same_event(a: &Event, b: &Event) -> bool {
+    match (a, b) {
+        (Event::Rate(a), Event::Rate(b)) => a == b,
+        (Event::Rewind(a), Event::Rewind(b)) => a == b,
+        (
+            Event::Throw { position, velocity },
+            Event::Throw { position: other_position, velocity: other_velocity },
+        ) => (position, velocity) == (other_position, other_velocity),
+        _ => a.kind() == b.kind(),
+    }
 }
 
 fn setup_differences(a: &Replay, b: &Replay) -> Vec<String> {
@@ -99,7 +106,7 @@ fn setup_differences(a: &Replay, b: &Replay) -> Vec<String> {
 }
 
 /// Finds the first steps at which the inputs and the state digests differ.
-fn compare_steps(a: &mut Replay, b: &mut Replay, result: &mut Difference) -> Result<(), InputError> {
+fn compare_steps(a: &mut Replay, b: &mut Replay, result: &mut DiffReport) -> Result<(), InputError> {
     let mut step = 0;
     while step < a.steps().min(b.steps()) && result.first_input.and(result.first_state).is_none() {
         let ((batch_a, in_a), (batch_b, in_b)) = (a.inputs_after(step)?, b.inputs_after(step)?);
@@ -121,7 +128,7 @@ fn compare_steps(a: &mut Replay, b: &mut Replay, result: &mut Difference) -> Res
 }
 
 /// Compares the stored telemetry at the times of the rows of `a`, between which `b` is interpolated.
-fn compare_telemetry(a: &mut Replay, b: &mut Replay, result: &mut Difference) -> Result<(), InputError> {
+fn compare_telemetry(a: &mut Replay, b: &mut Replay, result: &mut DiffReport) -> Result<(), InputError> {
     let mut in_b = TelemetryCursor::new(b)?;
     for index in 0..a.row_count() {
         let in_a = a.row(index)?;
@@ -190,7 +197,7 @@ impl<'a> TelemetryCursor<'a> {
     }
 }
 
-impl fmt::Display for Difference {
+impl fmt::Display for DiffReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.identical {
             return write!(out, "identical in all {} steps", self.steps[0]);
@@ -237,5 +244,29 @@ impl fmt::Display for Difference {
             write!(out, "\nand {} more, which --json lists", channels.len() - MAX_LISTED_CHANNELS)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_of_one_kind_differ_by_their_values() {
+        let throw = |z| Event::Throw { position: [0.0; 3], velocity: [0.0, 0.0, z] };
+        let events = [
+            Event::Reset,
+            Event::Rate(500.0),
+            Event::Rate(250.0),
+            Event::Rewind(1),
+            Event::Rewind(2),
+            throw(1.0),
+            throw(2.0),
+        ];
+        for (i, a) in events.iter().enumerate() {
+            for (j, b) in events.iter().enumerate() {
+                assert_eq!(is_same_event(a, b), i == j, "events {i} and {j}");
+            }
+        }
     }
 }

@@ -1,14 +1,14 @@
 //! Lossless, compact encoding of the driver's inputs over a batch of consecutive steps. Each control is
 //! stored as second differences, so constant and linearly ramping values become zeros, which compress well.
 
-use super::messages::{Control, Inputs, differences, sums};
+use super::messages::{Control, Inputs, differences, prefix_sums};
 use crate::vehicle::{CONTROL_STEPS, CONTROLS, DriverInput, Gear};
 
 const GEAR: &str = "gear";
 
 /// The record of one step: the driver's input, and the top 16 bits of the world's digest after the step.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Step {
+pub struct StepRecord {
     pub input: DriverInput,
     pub digest: u16,
 }
@@ -27,7 +27,7 @@ fn encode_control(name: &str, values: &[f64]) -> Control {
 
 impl Inputs {
     /// Encodes the `steps` that follow step number `step`. Controls that are zero throughout are omitted.
-    pub fn new(step: u64, rate_hz: f64, steps: &[Step], state_hash: u64) -> Self {
+    pub fn new(step: u64, rate_hz: f64, steps: &[StepRecord], state_hash: u64) -> Self {
         let column = |name, value: &dyn Fn(DriverInput) -> f64| {
             let values: Vec<f64> = steps.iter().map(|step| value(step.input)).collect();
             values.iter().any(|value| value.to_bits() != 0).then(|| encode_control(name, &values))
@@ -45,9 +45,10 @@ impl Inputs {
     }
 
     /// Decodes the batch into one record for each step.
-    pub fn steps(&self) -> Result<Vec<Step>, String> {
-        let step = |digest: &[u8; 2]| Step { digest: u16::from_le_bytes(*digest), ..Step::default() };
-        let mut steps: Vec<Step> = self.digests.as_chunks().0.iter().map(step).collect();
+    pub fn steps(&self) -> Result<Vec<StepRecord>, String> {
+        let step =
+            |digest: &[u8; 2]| StepRecord { digest: u16::from_le_bytes(*digest), ..StepRecord::default() };
+        let mut steps: Vec<StepRecord> = self.digests.as_chunks().0.iter().map(step).collect();
         let lengths = self.controls.iter().map(|control| control.second_differences.len());
         if lengths.chain([steps.len()]).any(|length| length != self.count as usize) {
             return Err("its stored controls and digests differ in length".into());
@@ -57,7 +58,9 @@ impl Inputs {
             if known.is_none() && name != GEAR {
                 return Err(format!("it has an unknown control, `{name:.40}`"));
             }
-            for (step, integer) in steps.iter_mut().zip(sums(sums(second_differences.iter().copied()))) {
+            for (step, integer) in
+                steps.iter_mut().zip(prefix_sums(prefix_sums(second_differences.iter().copied())))
+            {
                 let value =
                     if *is_decimal { integer as f64 / CONTROL_STEPS } else { f64::from_bits(integer as u64) };
                 match known {

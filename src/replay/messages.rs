@@ -163,7 +163,7 @@ pub fn differences(values: impl IntoIterator<Item = i64>) -> impl Iterator<Item 
 }
 
 /// The running sums, which invert `differences`.
-pub fn sums(differences: impl IntoIterator<Item = i64>) -> impl Iterator<Item = i64> {
+pub fn prefix_sums(differences: impl IntoIterator<Item = i64>) -> impl Iterator<Item = i64> {
     differences.into_iter().scan(0_i64, |sum, difference| {
         *sum = sum.wrapping_add(difference);
         Some(*sum)

@@ -4,13 +4,13 @@
 //! Step numbers count completed steps: "step n" is the state after n steps, and step 0 is the initial state.
 
 mod diff;
-mod history;
 mod inputs;
 mod messages;
 mod player;
 mod poses;
 mod reader;
 mod recorder;
+mod rewind_buffer;
 mod scan;
 mod setup;
 mod sink;
@@ -19,11 +19,11 @@ mod tests;
 mod verify;
 
 pub use self::diff::diff;
-pub use self::history::History;
-pub use self::player::{Cue, Player};
-pub use self::poses::Puppet;
+pub use self::player::{NextStep, Player};
+pub use self::poses::PosePlayer;
 pub use self::reader::Replay;
 pub use self::recorder::Recorder;
+pub use self::rewind_buffer::RewindBuffer;
 pub use self::setup::Setup;
 pub use self::verify::verify;
 use crate::files::InputError;
@@ -73,10 +73,10 @@ impl Event {
     }
 
     /// Whether `apply` would succeed. Checking first saves the physics thread from allocating an error.
-    pub fn suits(&self, simulation: &Simulation) -> bool {
+    pub fn is_valid_for(&self, simulation: &Simulation) -> bool {
         match self {
             Self::Rate(rate_hz) => simulation.allows_rate(*rate_hz),
-            Self::Throw { position, velocity } => Simulation::can_throw(position, velocity),
+            Self::Throw { position, velocity } => Simulation::is_valid_throw(position, velocity),
             _ => true,
         }
     }

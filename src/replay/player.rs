@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::inputs::Step;
+use super::inputs::StepRecord;
 use super::setup::add_new_channels;
-use super::{Event, Puppet, Replay, Setup};
+use super::{Event, PosePlayer, Replay, Setup};
 use crate::sim::{Error, Selection, Simulation};
 use crate::vehicle::DriverInput;
 
 /// What the caller of [`Player::next`] must do.
-pub enum Cue {
+pub enum NextStep {
     /// Step the simulation with this input.
-    Step(DriverInput),
+    Simulate(DriverInput),
     /// Do not step: the player has already advanced the simulation, from a snapshot or stored poses. The
     /// input is the one recorded for that step.
-    Moved(DriverInput),
+    Advanced(DriverInput),
     /// Stop: the replay has ended.
     End,
 }
@@ -27,7 +27,7 @@ enum Mode {
     /// Simulates from the replay's own snapshots, which needs the same engine version.
     Exact,
     /// Interpolates the stored poses, with no physics.
-    StoredPoses(Box<Puppet>),
+    StoredPoses(Box<PosePlayer>),
 }
 
 /// The playback state of one replay. The caller owns the simulation, whose step count is the position.
@@ -37,7 +37,7 @@ pub struct Player {
     /// The setup that the current simulation was built from.
     pub setup: Arc<Setup>,
     /// The input batch read last: the step number before it, its steps, and the state hash after it (or 0).
-    batch: (u64, Vec<Step>, u64),
+    batch: (u64, Vec<StepRecord>, u64),
     /// For each step that a rewind returns to, the saved state, once playback has passed that step.
     rewind_states: BTreeMap<u64, Option<Vec<u64>>>,
 }
@@ -54,8 +54,8 @@ impl Player {
     /// Builds a player and a simulation that show the drive as recorded: simulated if the engine version is
     /// the same, and otherwise from the stored poses.
     pub fn seekable(replay: Replay) -> Result<(Self, Simulation), Error> {
-        if !replay.has_our_engine() {
-            let (pose_player, simulation) = Puppet::new(replay.clone())?;
+        if !replay.has_current_engine() {
+            let (pose_player, simulation) = PosePlayer::new(replay.clone())?;
             return Ok((Self::new(replay, Mode::StoredPoses(Box::new(pose_player))), simulation));
         }
         let mut player = Self::new(replay, Mode::Exact);
@@ -93,7 +93,7 @@ impl Player {
     }
 
     /// Whether it plays stored poses. The simulation then cannot be stepped, so the driver cannot take over.
-    pub fn is_posed(&self) -> bool {
+    pub fn uses_stored_poses(&self) -> bool {
         matches!(self.mode, Mode::StoredPoses(_))
     }
 
@@ -103,7 +103,7 @@ impl Player {
         let mut simulation = self.setup.unsettled()?;
         if Arc::ptr_eq(&self.setup, self.replay.setup_at(0)) {
             self.load(0, &mut simulation)?;
-            simulation.start_here();
+            simulation.set_reset_point();
         }
         Ok(simulation)
     }
@@ -116,7 +116,7 @@ impl Player {
         }
         Err(self
             .replay
-            .damaged(format!("its snapshot of step {step} is missing, or does not fit its scenario"))
+            .read_error(format!("its snapshot of step {step} is missing, or does not fit its scenario"))
             .into())
     }
 
@@ -131,7 +131,7 @@ impl Player {
             _ => {}
         }
         while simulation.steps() < step {
-            if let Cue::Step(input) = self.next(simulation, |_, _| {})? {
+            if let NextStep::Simulate(input) = self.next(simulation, |_, _| {})? {
                 simulation.step(&input)?;
             }
         }
@@ -153,16 +153,16 @@ impl Player {
         &mut self,
         simulation: &mut Simulation,
         mut on_event: impl FnMut(&Event, &Simulation),
-    ) -> Result<Cue, Error> {
+    ) -> Result<NextStep, Error> {
         let now = simulation.steps();
         if now >= self.replay.steps() {
-            return Ok(Cue::End);
+            return Ok(NextStep::End);
         }
         let input = self.step_after(now)?.input;
         if let Mode::StoredPoses(pose_player) = &mut self.mode {
             pose_player.pose(self.replay.time_at(now + 1), simulation)?;
             // End playback if rounding of the time kept the step from advancing, rather than loop for ever.
-            return Ok(if simulation.steps() > now { Cue::Moved(input) } else { Cue::End });
+            return Ok(if simulation.steps() > now { NextStep::Advanced(input) } else { NextStep::End });
         }
         if let Some(state) = self.rewind_states.get_mut(&now) {
             simulation.save(state.get_or_insert_default());
@@ -172,7 +172,7 @@ impl Player {
             let event = self.replay.events()[index].2.clone();
             match (&event, &self.mode) {
                 (Event::Rewind(_) | Event::Edit(_), Mode::Exact) => {
-                    return self.jump_to_snapshot(now + 1, simulation).map(|()| Cue::Moved(input));
+                    return self.jump_to_snapshot(now + 1, simulation).map(|()| NextStep::Advanced(input));
                 }
                 (Event::Edit(setup), Mode::Rerun(changes)) => {
                     let scenario = setup.scenario(changes)?;
@@ -187,8 +187,8 @@ impl Player {
                     on_event(&event, simulation);
                     let words = self.rewind_states[to]
                         .as_ref()
-                        .ok_or_else(|| self.replay.damaged("it rewinds past an edit"))?;
-                    simulation.go_back_to(words);
+                        .ok_or_else(|| self.replay.read_error("it rewinds past an edit"))?;
+                    simulation.rewind_to(words);
                 }
                 _ => {
                     on_event(&event, simulation);
@@ -196,11 +196,11 @@ impl Player {
                 }
             }
         }
-        Ok(Cue::Step(input))
+        Ok(NextStep::Simulate(input))
     }
 
     /// The record of the step from `step` to `step + 1`.
-    pub(super) fn step_after(&mut self, step: u64) -> Result<Step, Error> {
+    pub(super) fn step_after(&mut self, step: u64) -> Result<StepRecord, Error> {
         if !(self.batch.0..self.batch.0 + self.batch.1.len() as u64).contains(&step) {
             let (inputs, steps) = self.replay.inputs_after(step)?;
             self.batch = (inputs.step, steps, inputs.state_hash);
@@ -209,7 +209,7 @@ impl Player {
             .batch
             .1
             .get((step - self.batch.0) as usize)
-            .ok_or_else(|| self.replay.damaged("a step is missing"))?)
+            .ok_or_else(|| self.replay.read_error("a step is missing"))?)
     }
 
     /// The stored state hash at `step`, if the batch that `step_after` read last ends there and has one.

@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use super::messages::{Poses, differences, sums};
+use super::messages::{Poses, differences, prefix_sums};
 use super::{Replay, Setup};
 use crate::math::{Quat, Vec3, lerp};
 use crate::physics::dynamics::{Activity, Motion};
-use crate::physics::{World, counterparts};
+use crate::physics::{World, match_by_name};
 use crate::sim::{Error, Simulation};
 
 /// Quantisation steps per metre, per unit of a quaternion component, and per radian.
@@ -57,7 +57,7 @@ fn pack<const N: usize>(values: impl Iterator<Item = [f64; N]> + Clone, per_unit
 
 /// The inverse of `pack`.
 fn unpack<const N: usize>(packed: &[i64], per_unit: f64) -> Vec<[f64; N]> {
-    let (integers, count): (Vec<i64>, _) = (sums(packed.iter().copied()).collect(), packed.len() / N);
+    let (integers, count): (Vec<i64>, _) = (prefix_sums(packed.iter().copied()).collect(), packed.len() / N);
     (0..count)
         .map(|index| std::array::from_fn(|axis| integers[axis * count + index] as f64 / per_unit))
         .collect()
@@ -153,7 +153,7 @@ impl Sample {
 }
 
 /// Moves a simulation's bodies through a replay's stored poses, with no physics.
-pub struct Puppet {
+pub struct PosePlayer {
     replay: Replay,
     setup: Arc<Setup>,
     /// The two samples on either side of the current time, preceded by the index of the earlier one.
@@ -165,7 +165,7 @@ pub struct Puppet {
     shafts: Vec<Option<usize>>,
 }
 
-impl Puppet {
+impl PosePlayer {
     /// Builds the pose player, and a simulation that is posed at time zero.
     pub fn new(replay: Replay) -> Result<(Self, Simulation), Error> {
         let (setup, bodies, shafts) = (replay.setup_at(0).clone(), Vec::new(), Vec::new());
@@ -182,7 +182,7 @@ impl Puppet {
         let bodies: Vec<_> = world.bodies().iter().map(|body| body.name.to_string()).collect();
         let shafts: Vec<_> = world.shafts().iter().map(|shaft| shaft.name.to_string()).collect();
         (self.bodies, self.shafts) =
-            (counterparts(&bodies, &stored.bodies), counterparts(&shafts, &stored.shafts));
+            (match_by_name(&bodies, &stored.bodies), match_by_name(&shafts, &stored.shafts));
         Ok(simulation)
     }
 
@@ -218,7 +218,7 @@ impl Puppet {
         }
         for (body, stored) in world.bodies_mut().iter_mut().zip(&self.bodies) {
             let Some(stored) = stored.filter(|_| body.motion() != Motion::Static) else { continue };
-            body.put(world_poses[stored].0, world_poses[stored].1);
+            body.set_position_and_orientation(world_poses[stored].0, world_poses[stored].1);
             body.velocity.linear = (to.bodies[stored].0 - from.bodies[stored].0) / span;
             body.activity = [Activity::Awake, Activity::Asleep { island: 0 }, Activity::Absent]
                 [usize::from(from.activities[stored].min(2))];
@@ -252,7 +252,7 @@ impl Puppet {
         let [Some(from), Some(to)] =
             [from.clone(), to.unwrap_or(from)].map(|(time, poses)| Sample::decode(poses, time, &self.setup))
         else {
-            return Err(self.replay.damaged("its poses do not match its bodies").into());
+            return Err(self.replay.read_error("its poses do not match its bodies").into());
         };
         self.samples = Some((index, [from, to]));
         Ok(())

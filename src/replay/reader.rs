@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use prost::Message;
 
 use super::SharedFile;
-use super::inputs::Step;
+use super::inputs::StepRecord;
 use super::messages::{self, Stamp, Topic};
-use super::scan::{self, ChunkFault, Ending, Item};
+use super::scan::{self, ChunkError, ChunkRecord, Ending};
 use super::setup::add_new_channels;
 use super::{ENGINE, Event, FORMAT, Setup};
 use crate::files::{Contents, InputError, open_input};
@@ -62,7 +62,7 @@ fn cannot_read(name: impl std::fmt::Display, cause: impl std::fmt::Display) -> I
 
 impl Replay {
     /// Whether a file name has the replay extension, `.mcap`.
-    pub fn is_named(name: &str) -> bool {
+    pub fn has_replay_extension(name: &str) -> bool {
         Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mcap"))
     }
 
@@ -74,10 +74,10 @@ impl Replay {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err("no such file".into()),
             Err(error) => Err(error.to_string()),
         };
-        Self::of_file(file.map_err(unreadable)?, path.display().to_string())
+        Self::from_file(file.map_err(unreadable)?, path.display().to_string())
     }
 
-    pub fn of_file(file: File, name: String) -> Result<Self, InputError> {
+    pub fn from_file(file: File, name: String) -> Result<Self, InputError> {
         Self::read(Arc::new(Mutex::new(file)), name)
     }
 
@@ -87,20 +87,20 @@ impl Replay {
         let ending = scan::scan(&file, |chunk, records| {
             let mut at = 0;
             while at < records.len() {
-                let item = scan::next_item(records, &mut at);
-                match item.ok_or_else(|| ChunkFault::Damage("a record has a bad header".into()))? {
-                    Item::Channel { id, topic } => {
+                let item = scan::next_record(records, &mut at);
+                match item.ok_or_else(|| ChunkError::Damage("a record has a bad header".into()))? {
+                    ChunkRecord::Channel { id, topic } => {
                         topics.insert(
                             id,
                             Topic::ALL.into_iter().find(|known| known.name().as_bytes() == topic),
                         );
                     }
-                    Item::Message { channel, time, bytes } => {
+                    ChunkRecord::Message { channel, time, bytes } => {
                         let Some(&Some(topic)) = topics.get(&channel) else { continue };
                         let entry = Entry { step: 0, time, chunk: chunk.clone(), bytes: bytes.clone() };
                         index.add(topic, entry, &records[bytes], &mut files)?;
                     }
-                    Item::Other => {}
+                    ChunkRecord::Other => {}
                 }
             }
             Ok(())
@@ -111,7 +111,7 @@ impl Replay {
             .any(|&topic| index.entries[topic as usize].is_empty())
         {
             let cause = match index.ending {
-                Ending::Whole => "it is not a grouser replay".into(),
+                Ending::Complete => "it is not a grouser replay".into(),
                 Ending::CutShort => "it is cut short before its first step".into(),
                 Ending::Damaged(damage) => format!("it is damaged before its first step: {damage}"),
             };
@@ -121,13 +121,13 @@ impl Replay {
     }
 
     /// A "cannot read" error for this replay.
-    pub fn damaged(&self, cause: impl std::fmt::Display) -> InputError {
+    pub fn read_error(&self, cause: impl std::fmt::Display) -> InputError {
         cannot_read(&self.name, cause)
     }
 
     /// Whether the file stops early or is damaged, so that the drive may have been longer.
     pub fn is_cut_short(&self) -> bool {
-        self.index.ending != Ending::Whole
+        self.index.ending != Ending::Complete
     }
 
     /// The position and cause of the damage at which reading stopped, if there is any.
@@ -144,7 +144,7 @@ impl Replay {
 
     /// Whether it was recorded with this engine version, so that its snapshots load and a rerun gives the
     /// same bits.
-    pub fn has_our_engine(&self) -> bool {
+    pub fn has_current_engine(&self) -> bool {
         self.index.setups.iter().all(|setup| setup.engine() == ENGINE)
     }
 
@@ -219,30 +219,36 @@ impl Replay {
         if self.chunk.0 != entry.chunk {
             self.chunk.0 = 0..0;
             scan::read_chunk(&self.file, &entry.chunk, &mut self.chunk.1)
-                .map_err(|cause| self.damaged(cause))?;
+                .map_err(|cause| self.read_error(cause))?;
             self.chunk.0 = entry.chunk.clone();
         }
         self.chunk
             .1
             .get(entry.bytes.clone())
-            .ok_or_else(|| self.damaged("it has changed since it was opened"))
+            .ok_or_else(|| self.read_error("it has changed since it was opened"))
     }
 
     fn decode<M: Message + Default>(&mut self, entry: &Entry) -> Result<M, InputError> {
-        M::decode(self.bytes(entry)?).map_err(|error| self.damaged(error))
+        M::decode(self.bytes(entry)?).map_err(|error| self.read_error(error))
     }
 
     /// Decodes an input batch, and returns its message and its steps.
-    pub(super) fn inputs(&mut self, entry: &Entry) -> Result<(messages::Inputs, Vec<Step>), InputError> {
+    pub(super) fn inputs(
+        &mut self,
+        entry: &Entry,
+    ) -> Result<(messages::Inputs, Vec<StepRecord>), InputError> {
         let inputs: messages::Inputs = self.decode(entry)?;
-        inputs.steps().map(|steps| (inputs, steps)).map_err(|cause| self.damaged(cause))
+        inputs.steps().map(|steps| (inputs, steps)).map_err(|cause| self.read_error(cause))
     }
 
     /// Decodes the input batch that contains the step from `step` to `step + 1`.
-    pub(super) fn inputs_after(&mut self, step: u64) -> Result<(messages::Inputs, Vec<Step>), InputError> {
+    pub(super) fn inputs_after(
+        &mut self,
+        step: u64,
+    ) -> Result<(messages::Inputs, Vec<StepRecord>), InputError> {
         let entry = self
             .last_batch(|batch| batch.step <= step)
-            .ok_or_else(|| self.damaged("it has no steps"))?
+            .ok_or_else(|| self.read_error("it has no steps"))?
             .0
             .clone();
         self.inputs(&entry)
@@ -310,7 +316,7 @@ impl Replay {
         let entry = self
             .entries_of(Topic::Poses)
             .get(index)
-            .ok_or_else(|| self.damaged("it has no more poses"))?
+            .ok_or_else(|| self.read_error("it has no more poses"))?
             .clone();
         Ok((entry.time, self.decode(&entry)?))
     }
@@ -324,7 +330,7 @@ impl Replay {
     pub fn row(&mut self, index: usize) -> Result<BTreeMap<String, f64>, InputError> {
         let entry = self.entries_of(Topic::Telemetry)[index].clone();
         let row: BTreeMap<String, Option<f64>> =
-            serde_json::from_slice(self.bytes(&entry)?).map_err(|error| self.damaged(error))?;
+            serde_json::from_slice(self.bytes(&entry)?).map_err(|error| self.read_error(error))?;
         let row = row.into_iter().map(|(name, value)| (name, value.unwrap_or(f64::NAN)));
         Ok(row.chain([("time".into(), entry.time)]).collect())
     }
@@ -339,8 +345,8 @@ impl Index {
         mut entry: Entry,
         bytes: &[u8],
         files: &mut Contents,
-    ) -> Result<(), ChunkFault> {
-        use ChunkFault::{Damage, Unsupported};
+    ) -> Result<(), ChunkError> {
+        use ChunkError::{Damage, Unsupported};
         let unreadable = |error: prost::DecodeError| {
             Damage(format!("a message of {} cannot be decoded: {error}", topic.name()))
         };

@@ -12,7 +12,7 @@ use mcap::{McapError, McapResult};
 use prost::Message;
 
 use super::SharedFile;
-use super::inputs::Step;
+use super::inputs::StepRecord;
 use super::messages::{self, Topic};
 use super::poses::Sample;
 use super::sink::Sink;
@@ -57,7 +57,7 @@ struct Block {
     /// The step number and time (s) after its last step.
     end: (u64, f64),
     rate_hz: f64,
-    steps: Vec<Step>,
+    steps: Vec<StepRecord>,
     /// The state hash at `end`, or 0 if the block has no steps.
     state_hash: u64,
     /// Preallocated samples, of which the first `sample_count` are filled.
@@ -105,7 +105,7 @@ impl Recorder {
         simulation: &Simulation,
         notify: Notifier,
     ) -> Self {
-        let (channels, words) = (simulation.output_names().len(), simulation.room_for_snapshot());
+        let (channels, words) = (simulation.output_names().len(), simulation.snapshot_capacity());
         let count_that_fits = |budget: usize, size: usize, range: RangeInclusive<usize>| {
             (budget / size).clamp(*range.start(), *range.end())
         };
@@ -175,7 +175,7 @@ impl Recorder {
 
     /// Has the recording flushed every `FLUSH_INTERVAL`. Call it in every tick of a real-time run; from the
     /// first call on, the recorder never blocks on the writer.
-    pub fn keep_time(&mut self, now: Instant, simulation: &Simulation) {
+    pub fn flush_if_due(&mut self, now: Instant, simulation: &Simulation) {
         if self.flush_deadline.is_none_or(|flush_deadline| now >= flush_deadline) {
             self.flush_deadline = Some(now + FLUSH_INTERVAL);
             self.submit_block(simulation, |block| block.needs_flush = true);
@@ -188,7 +188,7 @@ impl Recorder {
         let Some(block) = self.blocks.last_mut().filter(|_| self.has_begun) else { return };
         debug_assert!(block.steps.len() < STEPS_IN_BLOCK, "a full block must have been submitted");
         block.rate_hz = simulation.rate_hz();
-        block.steps.push(Step { input: *input, digest: (simulation.world().digest() >> 48) as u16 });
+        block.steps.push(StepRecord { input: *input, digest: (simulation.world().digest() >> 48) as u16 });
         self.capture_if_due(simulation);
     }
 
@@ -319,12 +319,12 @@ impl Block {
         let ((first, start), (last, end)) = (self.start, self.end);
         match self.preamble.take() {
             Some(Preamble::Fresh(setup)) => sink.setup(&setup, first, start)?,
-            Some(Preamble::After(mut replay)) => sink.copy(&mut replay, first)?,
+            Some(Preamble::After(mut replay)) => sink.copy_from(&mut replay, first)?,
             None => {}
         }
         if !self.steps.is_empty() {
             let inputs = messages::Inputs::new(first, self.rate_hz, &self.steps, self.state_hash);
-            sink.put(Topic::Inputs, start, &inputs.encode_to_vec())?;
+            sink.write_message(Topic::Inputs, start, &inputs.encode_to_vec())?;
             self.steps.clear();
         }
         self.samples[..std::mem::take(&mut self.sample_count)]
@@ -332,7 +332,11 @@ impl Block {
             .try_for_each(|sample| sink.sample(sample))?;
         if !self.snapshot.is_empty() {
             let words = self.snapshot.drain(..).flat_map(u64::to_le_bytes).collect();
-            sink.put(Topic::Snapshots, end, &messages::Snapshot { step: last, words }.encode_to_vec())?;
+            sink.write_message(
+                Topic::Snapshots,
+                end,
+                &messages::Snapshot { step: last, words }.encode_to_vec(),
+            )?;
         }
         self.event.take().map_or(Ok(()), |event| sink.event(&event, last, end))
     }
@@ -346,7 +350,7 @@ fn save_copy(source: SharedFile, steps: u64, notify: &Notifier) {
         let path = output.path().to_owned();
         let mut copy = |file| {
             let mut sink = Sink::new(Arc::new(Mutex::new(file)))?;
-            sink.copy(&mut replay, steps)?;
+            sink.copy_from(&mut replay, steps)?;
             sink.finish()
         };
         output.replace_with(|file| copy(file).map_err(|error| unwritable(&path, cause(&error))))?;

@@ -38,7 +38,7 @@ fn has_magic(file: &SharedFile, at: SeekFrom) -> bool {
 #[derive(Default, PartialEq)]
 pub enum Ending {
     #[default]
-    Whole,
+    Complete,
     /// Writing stopped early, as at a crash, a full disk or a power cut.
     CutShort,
     /// The file is corrupt. The message gives the position and the cause; nothing after that has been read.
@@ -46,7 +46,7 @@ pub enum Ending {
 }
 
 /// Why a chunk cannot be used.
-pub enum ChunkFault {
+pub enum ChunkError {
     /// The chunk is corrupt or does not continue the earlier chunks, so the replay ends before it.
     Damage(String),
     /// The chunk is intact but needs a later release. The whole file is rejected, since playing only the
@@ -58,7 +58,7 @@ pub enum ChunkFault {
 /// damage.
 pub fn scan(
     file: &SharedFile,
-    mut visit: impl FnMut(Range<u64>, &[u8]) -> Result<(), ChunkFault>,
+    mut visit: impl FnMut(Range<u64>, &[u8]) -> Result<(), ChunkError>,
 ) -> Result<Ending, String> {
     if !has_magic(file, SeekFrom::Start(0)) {
         return Err("it is not an MCAP file".into());
@@ -89,11 +89,11 @@ pub fn scan(
                 if opcode != op::CHUNK {
                     continue;
                 }
-                let decompressed = decompress(data, &mut records).map_err(ChunkFault::Damage);
+                let decompressed = decompress(data, &mut records).map_err(ChunkError::Damage);
                 match decompressed.and_then(|()| visit(start..offset, &records)) {
                     Ok(()) => continue,
-                    Err(ChunkFault::Damage(cause)) => format!("near byte {position}, {cause}"),
-                    Err(ChunkFault::Unsupported(cause)) => return Err(cause),
+                    Err(ChunkError::Damage(cause)) => format!("near byte {position}, {cause}"),
+                    Err(ChunkError::Unsupported(cause)) => return Err(cause),
                 }
             }
             Err(McapError::BadDataCrc { .. } | McapError::BadSummaryCrc { .. }) => {
@@ -106,7 +106,7 @@ pub fn scan(
         let has_footer = read > MAGIC.len() as u64 && has_magic(file, SeekFrom::End(-(MAGIC.len() as i64)));
         return Ok(if is_cut && !has_footer { Ending::CutShort } else { Ending::Damaged(damage) });
     }
-    Ok(Ending::Whole)
+    Ok(Ending::Complete)
 }
 
 /// Whether every byte from `offset` to the end of the file is zero.
@@ -155,7 +155,7 @@ fn decompress(chunk: &[u8], records: &mut Vec<u8>) -> Result<(), String> {
 }
 
 /// A record within a chunk. A message has its time in seconds, and its payload's byte range in the chunk.
-pub enum Item<'a> {
+pub enum ChunkRecord<'a> {
     Channel { id: u16, topic: &'a [u8] },
     Message { channel: u16, time: f64, bytes: Range<usize> },
     Other,
@@ -163,14 +163,14 @@ pub enum Item<'a> {
 
 /// Parses the record at offset `*at` of a decompressed chunk, and advances `at` past it. `None` if the record
 /// is malformed.
-pub fn next_item<'a>(records: &'a [u8], at: &mut usize) -> Option<Item<'a>> {
+pub fn next_record<'a>(records: &'a [u8], at: &mut usize) -> Option<ChunkRecord<'a>> {
     let ([opcode, length @ ..], rest) = records.get(*at..)?.split_first_chunk::<RECORD_HEADER_SIZE>()?;
     let body = rest.get(..usize::try_from(u64::from_le_bytes(*length)).ok()?)?;
     *at += RECORD_HEADER_SIZE + body.len();
     Some(match *opcode {
         op::CHANNEL => {
             let (&[low, high, _, _, length @ ..], rest) = body.split_first_chunk::<8>()?;
-            Item::Channel {
+            ChunkRecord::Channel {
                 id: u16::from_le_bytes([low, high]),
                 topic: rest.get(..u32::from_le_bytes(length) as usize)?,
             }
@@ -179,12 +179,12 @@ pub fn next_item<'a>(records: &'a [u8], at: &mut usize) -> Option<Item<'a>> {
             let Record::Message { header, data } = mcap::parse_record(op::MESSAGE, body).ok()? else {
                 return None;
             };
-            Item::Message {
+            ChunkRecord::Message {
                 channel: header.channel_id,
                 time: header.log_time as f64 / 1e9,
                 bytes: *at - data.len()..*at,
             }
         }
-        _ => Item::Other,
+        _ => ChunkRecord::Other,
     })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{ENGINE, FORMAT, messages};
 use crate::files::{Bundle, Contents, FileName};
-use crate::physics::counterparts;
+use crate::physics::match_by_name;
 use crate::sim::{Error, Scenario, Selection, Simulation};
 
 /// The in-memory form of a `/setup` message.
@@ -32,7 +32,11 @@ impl Setup {
             overrides: selection.overrides.iter().map(|setting| setting.text.clone()).collect(),
             files: Vec::new(),
             bodies: world.bodies().iter().map(|body| body.name.to_string()).collect(),
-            carriers: simulation.carriers().iter().map(|body| body.map_or(-1, |body| body as i32)).collect(),
+            carriers: simulation
+                .parent_chassis()
+                .iter()
+                .map(|body| body.map_or(-1, |body| body as i32))
+                .collect(),
             soft_bodies: world.soft().bodies.iter().map(|body| body.name.to_string()).collect(),
             shafts: world.shafts().iter().map(|shaft| shaft.name.to_string()).collect(),
             channels: simulation.output_names().to_vec(),
@@ -79,7 +83,7 @@ impl Setup {
     /// Loads the recorded scenario, with the vehicle, terrain and overrides of `changes` applied.
     pub fn scenario(&self, changes: &Selection) -> Result<Scenario, Error> {
         let selection =
-            if changes.has_changes() { &self.selection.changed(changes) } else { &self.selection };
+            if changes.has_changes() { &self.selection.with_changes(changes) } else { &self.selection };
         Ok(Scenario::load(selection, "")?)
     }
 
@@ -113,7 +117,7 @@ impl Setup {
 
 /// Adds to `all` each of `channels` that it lacks, just before its last entry.
 pub(super) fn add_new_channels(all: &mut Vec<String>, channels: &[String]) {
-    let indices = counterparts(channels, all);
+    let indices = match_by_name(channels, all);
     let new = channels.iter().zip(indices).filter(|(_, index)| index.is_none()).map(|(name, _)| name.clone());
     // The last column stays last, since a telemetry file is recognised by it.
     let end = all.len().saturating_sub(1);

@@ -13,7 +13,7 @@ use super::messages::{self, Topic};
 use super::poses::Sample;
 use super::{Event, Replay, Setup, SharedFile};
 use crate::files::Contents;
-use crate::physics::counterparts;
+use crate::physics::match_by_name;
 
 /// A chunk is closed automatically at this size, bytes.
 const CHUNK_SIZE: u64 = 2 << 20;
@@ -95,7 +95,7 @@ impl Sink {
     }
 
     /// Writes an encoded message at simulated time `time`, s.
-    pub fn put(&mut self, topic: Topic, time: f64, bytes: &[u8]) -> McapResult<()> {
+    pub fn write_message(&mut self, topic: Topic, time: f64, bytes: &[u8]) -> McapResult<()> {
         let (channel_id, log_time) = (self.channels[topic as usize], (time * 1e9).round() as u64);
         self.writer.write_to_known_channel(
             &MessageHeader { channel_id, sequence: 0, log_time, publish_time: log_time },
@@ -121,7 +121,7 @@ impl Sink {
         (self.keys, self.setup) = (names.iter().enumerate().map(key).collect(), Some(setup.clone()));
         self.channel_indices = None;
         let message = setup.encode(step, &mut self.files).encode_to_vec();
-        self.put(Topic::Setup, time, &message)
+        self.write_message(Topic::Setup, time, &message)
     }
 
     /// Writes an event. An edit is stored as a new setup.
@@ -133,7 +133,7 @@ impl Sink {
             Event::Rewind(to) => vec![to as f64],
             Event::Edit(ref setup) => return self.setup(setup, step, time),
         };
-        self.put(
+        self.write_message(
             Topic::Events,
             time,
             &messages::Event { step, kind: event.kind().into(), values }.encode_to_vec(),
@@ -143,11 +143,15 @@ impl Sink {
     /// Writes a sample as a poses message followed by a row of rounded telemetry in JSON.
     pub fn sample(&mut self, sample: &Sample) -> McapResult<()> {
         let setup = self.setup.clone().expect("a setup comes first");
-        self.put(Topic::Poses, sample.time, &sample.encode(&setup.header.carriers).encode_to_vec())?;
+        self.write_message(
+            Topic::Poses,
+            sample.time,
+            &sample.encode(&setup.header.carriers).encode_to_vec(),
+        )?;
         self.channel_indices.take_if(|(names, _)| !Arc::ptr_eq(names, &sample.names));
         let (_, channel_indices) = self
             .channel_indices
-            .get_or_insert_with(|| (sample.names.clone(), counterparts(setup.channels(), &sample.names)));
+            .get_or_insert_with(|| (sample.names.clone(), match_by_name(setup.channels(), &sample.names)));
         let mut text = Vec::new();
         for (index, ((key, is_time_or_position), source)) in
             self.keys.iter().zip(&*channel_indices).enumerate()
@@ -167,11 +171,11 @@ impl Sink {
             text.truncate(text.strip_suffix(b".0").unwrap_or(&text).len());
         }
         text.push(b'}');
-        self.put(Topic::Telemetry, sample.time, &text)
+        self.write_message(Topic::Telemetry, sample.time, &text)
     }
 
     /// Copies the messages of `replay` up to the state after step `end`.
-    pub fn copy(&mut self, replay: &mut Replay, end: u64) -> McapResult<()> {
+    pub fn copy_from(&mut self, replay: &mut Replay, end: u64) -> McapResult<()> {
         let (mut setups, unreadable) =
             (replay.setups().into_iter(), |error| io::Error::other(format!("{error}")));
         for (topic, entry) in replay.entries() {
@@ -194,9 +198,9 @@ impl Sink {
                     {
                         inputs = messages::Inputs::new(entry.step, inputs.rate_hz, kept, 0);
                     }
-                    self.put(topic, entry.time, &inputs.encode_to_vec())?;
+                    self.write_message(topic, entry.time, &inputs.encode_to_vec())?;
                 }
-                _ => self.put(topic, entry.time, replay.bytes(&entry).map_err(unreadable)?)?,
+                _ => self.write_message(topic, entry.time, replay.bytes(&entry).map_err(unreadable)?)?,
             }
         }
         Ok(())

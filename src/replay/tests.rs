@@ -3,7 +3,7 @@
 use std::io::{Read, Seek, Write};
 use std::sync::Arc;
 
-use super::inputs::Step;
+use super::inputs::StepRecord;
 use super::*;
 use crate::sim::{Scenario, Selection};
 use crate::vehicle::{DriverInput, Gear};
@@ -72,7 +72,7 @@ impl Recording {
 fn open(bytes: &[u8]) -> Result<Replay, InputError> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(bytes).unwrap();
-    Replay::of_file(file, "drive.mcap".into())
+    Replay::from_file(file, "drive.mcap".into())
 }
 
 /// Records a drive with a throw, a rate change, a rewind, an edit and resets.
@@ -87,7 +87,7 @@ fn record_drive_with_events(vehicle: &str) -> (Vec<u8>, Vec<u64>) {
     recording.apply_event(&Event::Rate(500.0));
     recording.drive(333);
     recording.apply_event(&Event::Rewind(1500));
-    recording.simulation.go_back_to(&saved_state);
+    recording.simulation.rewind_to(&saved_state);
     recording.drive(900);
     recording.apply_event(&Event::Reset);
     recording.drive(1300);
@@ -115,9 +115,9 @@ fn input_encoding_round_trips_bit_for_bit() {
             gear,
             ..DriverInput::default()
         };
-        Step { input, digest: rng.u16(..) }
+        StepRecord { input, digest: rng.u16(..) }
     };
-    let steps: Vec<Step> = (0..500).map(step).collect();
+    let steps: Vec<StepRecord> = (0..500).map(step).collect();
     let decoded = messages::Inputs::new(0, 1000.0, &steps, 0).steps().unwrap();
     assert!(decoded == steps && decoded[7].input.brake.is_sign_negative());
 }
@@ -142,7 +142,7 @@ fn a_drive_with_events_verifies_and_every_seek_reproduces_the_recorded_state() {
             assert_eq!((simulation.steps(), simulation.state_hash()), (step, hashes[step as usize]));
         }
         for hash in &hashes[1..] {
-            if let Cue::Step(input) = player.next(&mut simulation, |_, _| {}).unwrap() {
+            if let NextStep::Simulate(input) = player.next(&mut simulation, |_, _| {}).unwrap() {
                 simulation.step(&input).unwrap();
             }
             assert_eq!(simulation.state_hash(), *hash);
@@ -176,7 +176,7 @@ fn a_replay_of_another_engine_plays_from_its_poses() {
     let replay = open(&recording.finish().0).unwrap();
     assert!(verify(&replay).unwrap().to_string().contains("the engine differs"));
     let (mut player, mut simulation) = Player::seekable(replay).unwrap();
-    assert!(player.is_posed());
+    assert!(player.uses_stored_poses());
     for (index, (time, bodies, dashboard)) in expected.iter().enumerate().rev().skip(1) {
         player.seek(*time, &mut simulation).unwrap();
         // Odd indices fall on stored samples. Between samples, a track shoe is held fixed relative to its

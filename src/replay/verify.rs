@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::messages::{Poses, Topic};
 use super::poses::short_digests;
-use super::{Cue, ENGINE, Player, Replay};
+use super::{ENGINE, NextStep, Player, Replay};
 use crate::sim::{Error, Selection, Simulation};
 
 /// How many steps after the first mismatch to search the stored poses for a body that differs.
@@ -25,7 +25,7 @@ pub struct Mismatch {
 
 /// The result of `replay verify`. The field names are the keys of its JSON output.
 #[derive(Debug, Serialize)]
-pub struct Verdict {
+pub struct VerifyReport {
     pub verified: bool,
     pub steps: u64,
     pub sim_time: f64,
@@ -37,13 +37,13 @@ pub struct Verdict {
 }
 
 /// Reruns the replay, and compares it with every stored digest, state hash and snapshot.
-pub fn verify(replay: &Replay) -> Result<Verdict, Error> {
+pub fn verify(replay: &Replay) -> Result<VerifyReport, Error> {
     let (mut player, mut simulation) = Player::rerun(replay.clone(), &Selection::default())?;
     let (mut stored, mut mismatch, mut is_same) = (replay.clone(), None::<Mismatch>, true);
     loop {
         let (step, time) = (simulation.steps(), simulation.time());
         let bodies = differing_bodies(&mut stored, &simulation)?;
-        if replay.has_our_engine()
+        if replay.has_current_engine()
             && let Some(recorded) = stored.snapshot_at(step)?
         {
             let mut current = Vec::new();
@@ -57,7 +57,7 @@ pub fn verify(replay: &Replay) -> Result<Verdict, Error> {
                 break;
             }
         }
-        let Cue::Step(input) = player.next(&mut simulation, |_, _| {})? else { break };
+        let NextStep::Simulate(input) = player.next(&mut simulation, |_, _| {})? else { break };
         if let Err(divergence) = simulation.step(&input) {
             mismatch.get_or_insert(Mismatch {
                 step: step + 1,
@@ -70,13 +70,13 @@ pub fn verify(replay: &Replay) -> Result<Verdict, Error> {
         is_same &= player.step_after(step)?.digest == (simulation.world().digest() >> 48) as u16
             && player.state_hash_at(step + 1).is_none_or(|hash| hash == simulation.state_hash());
     }
-    Ok(Verdict {
+    Ok(VerifyReport {
         verified: mismatch.is_none(),
         steps: simulation.steps(),
         sim_time: simulation.time(),
         state_hash: format!("{:016x}", simulation.state_hash()),
         cut_short: replay.is_cut_short(),
-        engine_differs: !replay.has_our_engine(),
+        engine_differs: !replay.has_current_engine(),
         recorded_engine: replay.setup_at(0).engine(),
         mismatch,
     })
@@ -93,7 +93,7 @@ fn differing_bodies(replay: &mut Replay, simulation: &Simulation) -> Result<Vec<
     Ok(names.filter(|(_, (recorded, current))| recorded != current).map(|(name, _)| name.clone()).collect())
 }
 
-impl std::fmt::Display for Verdict {
+impl std::fmt::Display for VerifyReport {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.mismatch {
             None => write!(

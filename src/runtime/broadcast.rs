@@ -32,7 +32,7 @@ struct VehicleSample {
 
 /// The destination of one packet stream.
 #[derive(Clone, Copy)]
-pub struct Listener {
+pub struct UdpTarget {
     pub address: SocketAddr,
     /// The optional last field of a packet. Some programs accept only packets that have it.
     pub id: Option<i32>,
@@ -42,8 +42,8 @@ pub struct Listener {
 pub struct Broadcast(triple_buffer::Input<Option<VehicleSample>>);
 
 impl Broadcast {
-    pub fn start(outgauge: Option<Listener>, outsim: Option<Listener>) -> io::Result<Self> {
-        let open = |to: Listener| {
+    pub fn start(outgauge: Option<UdpTarget>, outsim: Option<UdpTarget>) -> io::Result<Self> {
+        let open = |to: UdpTarget| {
             let socket = if to.address.is_ipv4() {
                 UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))
             } else {

@@ -10,7 +10,7 @@ use crate::physics::ContactForce;
 use crate::physics::dynamics::{Activity, LinkLoad};
 use crate::sim::Simulation;
 use crate::vehicle::{Dashboard, DriverInput};
-use crate::visual::{Capture, RenderScene};
+use crate::visual::{CaptureOptions, RenderScene};
 
 /// The limits on the contact points and contact forces in one frame. Any more are not shown.
 const MAX_CONTACTS: usize = 8192;
@@ -39,7 +39,7 @@ pub struct Playback {
     /// The length of the replay, s.
     pub duration: f64,
     /// Whether it plays from stored poses, because another engine version recorded it.
-    pub is_posed: bool,
+    pub uses_stored_poses: bool,
 }
 
 /// The state of the real-time loop, for display.
@@ -48,7 +48,7 @@ pub struct Status {
     /// `None` unless a replay is playing.
     pub playback: Option<Playback>,
     /// Each level of slow motion halves the time scale. 0 is real time.
-    pub halvings: u32,
+    pub slow_motion_level: u32,
     /// The input of the latest step.
     pub input: DriverInput,
     pub is_paused: bool,
@@ -62,8 +62,8 @@ pub struct Status {
 
 impl Status {
     /// The ratio of simulated time to real time.
-    pub fn pace(&self) -> f64 {
-        1.0 / f64::from(1 << self.halvings)
+    pub fn time_scale(&self) -> f64 {
+        1.0 / f64::from(1 << self.slow_motion_level)
     }
 }
 
@@ -92,7 +92,7 @@ pub struct Frame {
     pub ruts: crate::physics::ruts::RutCopy,
     pub laps: Option<crate::sim::Laps>,
     /// The wall-clock time of the tick that captured the frame.
-    pub made: Instant,
+    pub captured_at: Instant,
     /// Simulated time, s.
     pub time: f64,
     pub steps: u64,
@@ -105,7 +105,7 @@ pub struct Frame {
 
 impl Frame {
     /// Allocates a frame of the current state, with the same poses before and after the step.
-    pub fn still(simulation: &Simulation, status: Status, capture: Capture) -> Self {
+    pub fn new(simulation: &Simulation, status: Status, capture: CaptureOptions) -> Self {
         let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) =
             Default::default();
         let tensions = simulation.world().chains().iter().map(|chain| vec![0.0; chain.links.len()]).collect();
@@ -124,7 +124,7 @@ impl Frame {
             particles,
             tensions,
             contacts,
-            made,
+            captured_at: made,
             time,
             steps,
             rate_hz,
@@ -138,13 +138,19 @@ impl Frame {
     }
 
     /// Copies the state after a step. It reuses the frame's buffers, unless an edit has replaced the scene.
-    pub fn capture(&mut self, simulation: &Simulation, status: Status, capture: Capture, now: Instant) {
+    pub fn capture(
+        &mut self,
+        simulation: &Simulation,
+        status: Status,
+        capture: CaptureOptions,
+        now: Instant,
+    ) {
         if !Arc::ptr_eq(&self.scene, simulation.render_scene()) {
-            *self = Self::still(simulation, status, capture);
+            *self = Self::new(simulation, status, capture);
         }
         let world = simulation.world();
         self.after.capture(simulation);
-        world.ruts().update(&mut self.ruts);
+        world.ruts().update_copy(&mut self.ruts);
         self.laps = simulation.laps();
         self.activities.clear();
         self.activities.extend(world.bodies().iter().map(|body| body.activity));
@@ -166,7 +172,7 @@ impl Frame {
         self.contacts.1 = MAX_CONTACTS - slots.len();
         let contact_forces = world.contact_forces(capture.contact_forces).zip(&mut self.contact_forces.0);
         self.contact_forces.1 = contact_forces.map(|(force, slot)| *slot = force).count();
-        (self.made, self.time, self.steps, self.rate_hz) =
+        (self.captured_at, self.time, self.steps, self.rate_hz) =
             (now, simulation.time(), simulation.steps(), simulation.rate_hz());
         (self.residual, self.dashboard, self.status) =
             (simulation.convergence().residual, simulation.dashboard(), status);
@@ -174,7 +180,7 @@ impl Frame {
 
     /// The channels whose names end in `suffix`, each as its name without the suffix, and its value. The
     /// channels of other vehicles are left out.
-    pub fn channels_ending<'a>(&'a self, suffix: &'a str) -> impl Iterator<Item = (&'a str, f64)> {
+    pub fn channels_with_suffix<'a>(&'a self, suffix: &'a str) -> impl Iterator<Item = (&'a str, f64)> {
         let own =
             self.channel_names.iter().zip(&self.channels).filter(|(name, _)| !name.starts_with("vehicle_"));
         own.filter_map(move |(name, &value)| Some((name.strip_suffix(suffix)?, value)))
@@ -184,7 +190,7 @@ impl Frame {
         &self.contacts.0[..self.contacts.1]
     }
 
-    pub fn presses(&self) -> &[ContactForce] {
+    pub fn contact_forces(&self) -> &[ContactForce] {
         &self.contact_forces.0[..self.contact_forces.1]
     }
 
@@ -203,14 +209,17 @@ impl Frame {
 pub struct FrameWriter {
     buffer: triple_buffer::Input<Frame>,
     /// The optional data that the view has asked for.
-    pub capture: Capture,
+    pub capture: CaptureOptions,
 }
 
 impl FrameWriter {
     pub fn new(simulation: &Simulation) -> (Self, triple_buffer::Output<Frame>) {
-        let (input, output) =
-            triple_buffer::triple_buffer(&Frame::still(simulation, Status::default(), Capture::default()));
-        (Self { buffer: input, capture: Capture::default() }, output)
+        let (input, output) = triple_buffer::triple_buffer(&Frame::new(
+            simulation,
+            Status::default(),
+            CaptureOptions::default(),
+        ));
+        (Self { buffer: input, capture: CaptureOptions::default() }, output)
     }
 
     /// Captures the poses that the next published frame interpolates from.

@@ -3,7 +3,6 @@
 
 mod broadcast;
 mod devices;
-mod driver;
 mod durations;
 mod frame;
 mod pacer;
@@ -12,15 +11,16 @@ pub mod scheduling;
 mod session;
 mod summary;
 mod telemetry;
+mod tick;
 pub mod tuner;
 
-pub use self::broadcast::{Broadcast, Listener};
+pub use self::broadcast::{Broadcast, UdpTarget};
 pub use self::devices::Devices;
-pub use self::durations::{Durations, Microseconds};
+pub use self::durations::{DurationHistogram, DurationStats};
 pub use self::frame::FrameWriter;
 #[cfg(feature = "view")]
 pub use self::frame::{Frame, Status};
 pub use self::real_time::drive;
-pub use self::session::{Edit, Session};
+pub use self::session::{Session, VehicleEdit};
 pub use self::summary::Summary;
 pub use self::telemetry::{Cell, Telemetry};

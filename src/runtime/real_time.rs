@@ -6,37 +6,37 @@ use std::time::Instant;
 
 use crossbeam_channel::Receiver;
 
-use super::driver::Driver;
 use super::pacer::Pacer;
-use super::{Devices, Edit, Session};
-use crate::replay::History;
+use super::tick::TickHandler;
+use super::{Devices, Session, VehicleEdit};
+use crate::replay::RewindBuffer;
 use crate::sim::Error;
 
 /// Runs in real time until the session is over, the driver quits or `stop` is set.
 pub fn drive(
     session: &mut Session,
     devices: &mut Devices,
-    edits: &Receiver<Edit>,
+    edits: &Receiver<VehicleEdit>,
     stop: &AtomicBool,
 ) -> Result<(), Error> {
-    session.history = Some(History::new(&session.simulation));
+    session.rewind_buffer = Some(RewindBuffer::new(&session.simulation));
     session.begin();
     let start = Instant::now();
     let mut pacer = Pacer::new(session.simulation.rate_hz(), start);
-    let mut handler = Driver::new(devices, session, start);
+    let mut handler = TickHandler::new(devices, session, start);
     let mut outcome = Ok(());
     while outcome.is_ok() && !session.is_over() && !handler.has_quit && !stop.load(Relaxed) {
         let now = Instant::now();
         edits.try_recv().into_iter().for_each(|edit| session.edit(edit));
-        session.recorder.iter_mut().for_each(|recorder| recorder.keep_time(now, &session.simulation));
+        session.recorder.iter_mut().for_each(|recorder| recorder.flush_if_due(now, &session.simulation));
         if handler.devices.is_lockstep {
-            outcome = handler.await_message(session);
+            outcome = handler.tick_lockstep(session);
             continue;
         }
         session.wake_delays.record(now.saturating_duration_since(pacer.deadline()));
         handler.status.overruns = pacer.overruns;
         outcome = handler.tick(session, now);
-        pacer.set_rate(session.simulation.rate_hz() * handler.status.pace());
+        pacer.set_rate(session.simulation.rate_hz() * handler.status.time_scale());
         std::thread::sleep(pacer.finish_tick(Instant::now()));
     }
     handler.devices.release_motors();

@@ -4,28 +4,28 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use super::{Durations, Telemetry};
-use crate::replay::{Cue, Event, History, Player, Recorder, Setup};
+use super::{DurationHistogram, Telemetry};
+use crate::replay::{Event, NextStep, Player, Recorder, RewindBuffer, Setup};
 use crate::sim::{Error, Scenario, Simulation};
 use crate::vehicle::DriverInput;
 
 /// Where the next step's input comes from.
-pub enum Source {
+pub enum InputSource {
     /// A drive from time zero. The input comes from the lap driver, else the scenario's script, else the
     /// devices.
-    Fresh(Arc<Setup>),
+    FromStart(Arc<Setup>),
     Replay(Box<Player>),
     /// The driver has taken over from a replay.
     TakenOver,
 }
 
 /// The running scenario rebuilt with an edited vehicle, ready to replace the current simulation.
-pub struct Edit {
+pub struct VehicleEdit {
     simulation: Simulation,
     setup: Arc<Setup>,
 }
 
-impl Edit {
+impl VehicleEdit {
     pub fn new(scenario: &Scenario, rate_hz: f64) -> Result<Self, Error> {
         let simulation = Simulation::unsettled(scenario, rate_hz)?;
         // Build the render scene now, so that the physics thread does not have to copy the world.
@@ -41,11 +41,11 @@ impl Edit {
 /// One run or drive of a simulation, whether in real time or not.
 pub struct Session {
     pub simulation: Simulation,
-    pub source: Source,
+    pub source: InputSource,
     /// The simulated time at which the session ends, s. With `None` it has no time limit.
     pub end: Option<f64>,
     /// Whether the session stays open at the end of a replay, so that the user can seek back or take over.
-    pub outlasts_replay: bool,
+    pub stays_open_after_replay: bool,
     /// A driver model that replaces the script and the devices. The session ends with its last lap.
     pub lap_driver: Option<crate::sim::LapDriver>,
     pub telemetry: Option<Telemetry>,
@@ -53,14 +53,14 @@ pub struct Session {
     matched_names: Option<Arc<[String]>>,
     pub recorder: Option<Recorder>,
     /// The rewind buffer, which only a real-time drive has.
-    pub(super) history: Option<History>,
-    pub(super) step_times: Durations,
+    pub(super) rewind_buffer: Option<RewindBuffer>,
+    pub(super) step_times: DurationHistogram,
     /// How late each real-time tick started.
-    pub(super) wake_delays: Durations,
+    pub(super) wake_delays: DurationHistogram,
     /// How old each rig input was when a step used it.
-    pub(super) input_ages: Durations,
+    pub(super) input_ages: DurationHistogram,
     /// The largest solver residual of any step, m/s.
-    pub(super) worst_residual: f64,
+    pub(super) max_residual: f64,
     pub(super) wall_time: Duration,
     pub(super) overruns: u64,
 }
@@ -70,29 +70,29 @@ impl Session {
     /// stopped.
     pub fn start(scenario: &Scenario, rate_hz: f64, end: Option<f64>) -> Result<Self, Error> {
         let simulation = Simulation::new(scenario, rate_hz)?;
-        Ok(Self::new(Source::Fresh(Setup::new(scenario, &simulation)), simulation, end))
+        Ok(Self::new(InputSource::FromStart(Setup::new(scenario, &simulation)), simulation, end))
     }
 
     /// Starts a session that plays a replay, from the result of `Player::rerun` or `Player::seekable`.
-    pub fn playing((player, simulation): (Player, Simulation), end: Option<f64>) -> Self {
-        Self::new(Source::Replay(Box::new(player)), simulation, end)
+    pub fn from_replay((player, simulation): (Player, Simulation), end: Option<f64>) -> Self {
+        Self::new(InputSource::Replay(Box::new(player)), simulation, end)
     }
 
-    fn new(source: Source, simulation: Simulation, end: Option<f64>) -> Self {
+    fn new(source: InputSource, simulation: Simulation, end: Option<f64>) -> Self {
         Self {
             simulation,
             source,
             end,
-            outlasts_replay: false,
+            stays_open_after_replay: false,
             lap_driver: None,
             telemetry: None,
             matched_names: None,
             recorder: None,
-            history: None,
-            step_times: Durations::default(),
-            wake_delays: Durations::default(),
-            input_ages: Durations::default(),
-            worst_residual: 0.0,
+            rewind_buffer: None,
+            step_times: DurationHistogram::default(),
+            wake_delays: DurationHistogram::default(),
+            input_ages: DurationHistogram::default(),
+            max_residual: 0.0,
             wall_time: Duration::ZERO,
             overruns: 0,
         }
@@ -100,11 +100,11 @@ impl Session {
 
     /// Steps as fast as possible until the session is over, `stop` is set, or a write fails.
     pub fn run(&mut self, stop: &AtomicBool) -> Result<(), Error> {
-        self.run_watched(stop, |_| {})
+        self.run_with_observer(stop, |_| {})
     }
 
     /// Like `run`, but calls `observe` on the initial state and after each step.
-    pub fn run_watched(
+    pub fn run_with_observer(
         &mut self,
         stop: &AtomicBool,
         mut observe: impl FnMut(&Simulation),
@@ -132,29 +132,29 @@ impl Session {
     }
 
     pub fn player(&self) -> Option<&Player> {
-        if let Source::Replay(player) = &self.source { Some(player) } else { None }
+        if let InputSource::Replay(player) = &self.source { Some(player) } else { None }
     }
 
     /// What supplies the input in place of the devices: "replay", "model" or "script". `None` if the devices
     /// do.
     pub fn automatic_driver(&self) -> Option<&'static str> {
         match self.source {
-            Source::Replay(_) => Some("replay"),
-            Source::Fresh(_) if self.lap_driver.is_some() => Some("model"),
-            Source::Fresh(_) => self.simulation.scripted_input().map(|_| "script"),
-            Source::TakenOver => None,
+            InputSource::Replay(_) => Some("replay"),
+            InputSource::FromStart(_) if self.lap_driver.is_some() => Some("model"),
+            InputSource::FromStart(_) => self.simulation.scripted_input().map(|_| "script"),
+            InputSource::TakenOver => None,
         }
     }
 
     pub fn is_over(&self) -> bool {
         let has_ended = |player: &Player| self.simulation.steps() >= player.replay.steps();
         self.end.is_some_and(|end| self.simulation.time() + 0.5 / self.simulation.rate_hz() > end)
-            || self.has_lapped()
-            || (!self.outlasts_replay && self.player().is_some_and(has_ended))
+            || self.has_finished_laps()
+            || (!self.stays_open_after_replay && self.player().is_some_and(has_ended))
     }
 
     /// Whether there is a lap driver, and it has completed all its laps.
-    pub fn has_lapped(&self) -> bool {
+    pub fn has_finished_laps(&self) -> bool {
         self.lap_driver
             .as_ref()
             .zip(self.simulation.laps())
@@ -164,11 +164,11 @@ impl Session {
     /// Sizes the working buffers, starts the recording and samples the initial state. Call it on the thread
     /// that will step.
     pub(super) fn begin(&mut self) {
-        self.simulation.warm_up();
+        self.simulation.reserve_buffers();
         let setup = match &self.source {
-            Source::Fresh(setup) => Some(setup),
-            Source::Replay(player) => Some(&player.setup).filter(|_| player.is_rerun()),
-            Source::TakenOver => None,
+            InputSource::FromStart(setup) => Some(setup),
+            InputSource::Replay(player) => Some(&player.setup).filter(|_| player.is_rerun()),
+            InputSource::TakenOver => None,
         };
         if let (Some(recorder), Some(setup)) = (&mut self.recorder, setup) {
             recorder.begin(setup.clone(), &self.simulation);
@@ -185,24 +185,24 @@ impl Session {
         may_wait: bool,
     ) -> Result<Option<(DriverInput, Duration)>, Error> {
         let next = match &mut self.source {
-            Source::Fresh(_) => {
+            InputSource::FromStart(_) => {
                 let lap_input = self.lap_driver.as_mut().map(|lap_driver| lap_driver.input(&self.simulation));
-                Cue::Step(lap_input.or_else(|| self.simulation.scripted_input()).unwrap_or(*live))
+                NextStep::Simulate(lap_input.or_else(|| self.simulation.scripted_input()).unwrap_or(*live))
             }
-            Source::TakenOver => Cue::Step(*live),
-            Source::Replay(player) => player.next(&mut self.simulation, |event, simulation| {
+            InputSource::TakenOver => NextStep::Simulate(*live),
+            InputSource::Replay(player) => player.next(&mut self.simulation, |event, simulation| {
                 self.recorder.iter_mut().for_each(|recorder| recorder.before_event(event, simulation))
             })?,
         };
-        let (Cue::Step(input) | Cue::Moved(input)) = next else { return Ok(None) };
+        let (NextStep::Simulate(input) | NextStep::Advanced(input)) = next else { return Ok(None) };
         let start = Instant::now();
-        if matches!(next, Cue::Step(_)) {
+        if matches!(next, NextStep::Simulate(_)) {
             self.simulation.step(&input)?;
             self.recorder.iter_mut().for_each(|recorder| recorder.after_step(&input, &self.simulation));
         }
         let duration = start.elapsed();
         self.step_times.record(duration);
-        self.worst_residual = self.worst_residual.max(self.simulation.convergence().residual);
+        self.max_residual = self.max_residual.max(self.simulation.convergence().residual);
         self.sample_state(may_wait);
         Ok(Some((input, duration)))
     }
@@ -216,8 +216,10 @@ impl Session {
             }
             telemetry.sample(&self.simulation, may_wait);
         }
-        if let (Some(buffer), Source::Fresh(_) | Source::TakenOver) = (&mut self.history, &self.source) {
-            buffer.note(&self.simulation);
+        if let (Some(buffer), InputSource::FromStart(_) | InputSource::TakenOver) =
+            (&mut self.rewind_buffer, &self.source)
+        {
+            buffer.record(&self.simulation);
         }
     }
 
@@ -227,8 +229,8 @@ impl Session {
 
     /// Records and applies a reset, recovery, rate change or throw. It ignores the event during a replay, or
     /// if the simulation would reject it.
-    pub(super) fn obey(&mut self, event: &Event) {
-        if self.player().is_none() && event.suits(&self.simulation) {
+    pub(super) fn apply_event(&mut self, event: &Event) {
+        if self.player().is_none() && event.is_valid_for(&self.simulation) {
             self.record_event(event);
             event.apply(&mut self.simulation).expect("the event has been validated");
         }
@@ -236,27 +238,27 @@ impl Session {
 
     /// Rewinds a live drive by a few seconds, and records that as an event.
     pub(super) fn rewind(&mut self) {
-        let Some((step, words)) = self.history.as_mut().and_then(History::rewind) else { return };
+        let Some((step, words)) = self.rewind_buffer.as_mut().and_then(RewindBuffer::rewind) else { return };
         self.recorder
             .iter_mut()
             .for_each(|recorder| recorder.before_event(&Event::Rewind(*step), &self.simulation));
-        self.simulation.go_back_to(words);
+        self.simulation.rewind_to(words);
     }
 
     /// Switches to the edited simulation, and transfers the current state to it. It ignores the edit during a
     /// replay, or if the new vehicle needs a higher step rate than the current one.
-    pub(super) fn edit(&mut self, Edit { mut simulation, setup }: Edit) {
+    pub(super) fn edit(&mut self, VehicleEdit { mut simulation, setup }: VehicleEdit) {
         if self.player().is_none() && simulation.allows_rate(self.simulation.rate_hz()) {
             self.record_event(&Event::Edit(setup));
             simulation.transfer_state_from(&self.simulation);
             self.simulation = simulation;
-            self.history.iter_mut().for_each(History::clear);
+            self.rewind_buffer.iter_mut().for_each(RewindBuffer::clear);
         }
     }
 
     /// Seeks to `time` (s) if a replay is playing, and otherwise does nothing.
     pub fn seek(&mut self, time: f64) -> Result<(), Error> {
-        if let Source::Replay(player) = &mut self.source {
+        if let InputSource::Replay(player) = &mut self.source {
             player.seek(time, &mut self.simulation)
         } else {
             Ok(())
@@ -267,15 +269,15 @@ impl Session {
     /// of the replay up to here. Returns false if no replay is playing, or if it is a rerun or plays stored
     /// poses.
     pub fn take_over(&mut self) -> bool {
-        let Source::Replay(player) = &self.source else { return false };
-        if player.is_posed() || player.is_rerun() {
+        let InputSource::Replay(player) = &self.source else { return false };
+        if player.uses_stored_poses() || player.is_rerun() {
             return false;
         }
         self.recorder
             .iter_mut()
             .for_each(|recorder| recorder.begin_after(player.replay.clone(), &self.simulation));
-        self.history.iter_mut().for_each(|buffer| buffer.note(&self.simulation));
-        self.source = Source::TakenOver;
+        self.rewind_buffer.iter_mut().for_each(|buffer| buffer.record(&self.simulation));
+        self.source = InputSource::TakenOver;
         true
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Microseconds, Session};
+use super::{DurationStats, Session};
 use crate::input::rig;
 use crate::physics::dynamics::{Convergence, SolverMethod};
 use crate::sim::{BodyState, JointState, RopeState, SoftBodyState};
@@ -61,13 +61,13 @@ pub struct Summary {
     steps: u64,
     sim_time: f64,
     wall_time: f64,
-    pub step_us: Microseconds,
+    pub step_us: DurationStats,
     /// How late the ticks started. `None` unless the clock paced the run.
     #[serde(skip_serializing_if = "Option::is_none")]
-    jitter_us: Option<Microseconds>,
+    jitter_us: Option<DurationStats>,
     /// The time from the arrival of a rig message to the step that used it. `None` without rig input.
     #[serde(skip_serializing_if = "Option::is_none")]
-    input_age_us: Option<Microseconds>,
+    input_age_us: Option<DurationStats>,
     state_hash: String,
     overruns: u64,
     body_count: usize,
@@ -78,7 +78,7 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     vehicle: Option<VehicleState>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub rig: Option<Arc<rig::Counts>>,
+    pub rig: Option<Arc<rig::LinkStats>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     laps: Option<crate::sim::Laps>,
     recoveries: u32,
@@ -86,8 +86,14 @@ pub struct Summary {
 
 impl Summary {
     pub fn new(session: &Session) -> Self {
-        let &Session { ref simulation, step_times: ref times, wall_time, overruns, worst_residual, .. } =
-            session;
+        let &Session {
+            ref simulation,
+            step_times: ref times,
+            wall_time,
+            overruns,
+            max_residual: worst_residual,
+            ..
+        } = session;
         let vehicle =
             simulation.chassis_state().zip(simulation.dashboard()).map(|(chassis, dashboard)| VehicleState {
                 chassis,
@@ -103,9 +109,9 @@ impl Summary {
             steps: simulation.steps(),
             sim_time: simulation.time(),
             wall_time: wall_time.as_secs_f64(),
-            step_us: times.in_microseconds().unwrap_or_default(),
-            jitter_us: session.wake_delays.in_microseconds(),
-            input_age_us: session.input_ages.in_microseconds(),
+            step_us: times.stats_us().unwrap_or_default(),
+            jitter_us: session.wake_delays.stats_us(),
+            input_age_us: session.input_ages.stats_us(),
             state_hash: format!("{:016x}", simulation.state_hash()),
             overruns,
             body_count: world.bodies().iter().filter(|body| body.is_present()).count()
@@ -166,7 +172,8 @@ impl fmt::Display for Summary {
         for (name, JointState { position, force, torque, .. }) in &self.joints {
             writeln!(out, "{name:<11} at {position:.4}, carrying {force:.1?} N and {torque:.1?} N·m")?;
         }
-        if let Some(rig::Counts { messages, bad_lines, reconnects, unsent_replies, .. }) = self.rig.as_deref()
+        if let Some(rig::LinkStats { messages, bad_lines, reconnects, unsent_replies, .. }) =
+            self.rig.as_deref()
         {
             writeln!(
                 out,

@@ -10,7 +10,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 
 use crate::math::Ticker;
-use crate::physics::counterparts;
+use crate::physics::match_by_name;
 use crate::sim::Simulation;
 
 /// The memory budget of the row queue. The number of rows is clamped to `QUEUE_ROWS`.
@@ -64,7 +64,7 @@ impl Telemetry {
     /// Matches the simulation's `channels` to the columns by name. Call it before the first row, and whenever
     /// an edit replaces the simulation. A column that the simulation lacks gets empty cells.
     pub fn match_channels(&mut self, channels: &[String]) {
-        self.columns.column_of_channel = counterparts(channels, &self.columns.names);
+        self.columns.column_of_channel = match_by_name(channels, &self.columns.names);
         self.columns.channels.reserve(channels.len());
     }
 

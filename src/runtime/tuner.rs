@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use super::Edit;
+use super::VehicleEdit;
 use crate::console::Notifier;
 use crate::files::{self, Bundle, InputError, Location, Number, Output, Override};
 use crate::math::Curve;
@@ -36,7 +36,7 @@ pub enum Request {
 /// What the tuning panel shows of the running vehicle.
 #[derive(Default)]
 #[cfg_attr(not(feature = "view"), allow(dead_code))]
-pub struct Sheet {
+pub struct PanelData {
     pub name: String,
     /// Each tunable number, and whether it has an unsaved change.
     pub numbers: Vec<(Number, bool)>,
@@ -47,9 +47,9 @@ pub struct Sheet {
 
 /// The panel's ends of the tuner's channels. The tuner thread ends when they are dropped.
 #[cfg_attr(not(feature = "view"), allow(dead_code))]
-pub struct Workbench {
+pub struct TunerHandle {
     pub requests: Sender<Request>,
-    pub sheets: triple_buffer::Output<std::sync::Arc<Sheet>>,
+    pub panel_data: triple_buffer::Output<std::sync::Arc<PanelData>>,
 }
 
 /// The bytes of each watched file, or `None` for one that cannot be read.
@@ -70,8 +70,8 @@ struct Tuner {
     watched: Vec<PathBuf>,
     /// The contents of the `watched` files at the last attempt to load them.
     last_attempt: Contents,
-    edits: Sender<Edit>,
-    panel_data: triple_buffer::Input<std::sync::Arc<Sheet>>,
+    edits: Sender<VehicleEdit>,
+    panel_data: triple_buffer::Input<std::sync::Arc<PanelData>>,
     notify: Notifier,
 }
 
@@ -82,7 +82,7 @@ pub fn start(
     rate_hz: f64,
     fixed_channels: Option<Vec<String>>,
     notify: Notifier,
-) -> Option<(Receiver<Edit>, Workbench)> {
+) -> Option<(Receiver<VehicleEdit>, TunerHandle)> {
     let ((edits, for_physics), (requests, inbox)) =
         (crossbeam_channel::bounded(1), crossbeam_channel::unbounded());
     let ((panel_data, for_panel), file) =
@@ -109,7 +109,7 @@ pub fn start(
         tuner.watch(&files, &loaded);
         tuner.run(&inbox);
     });
-    Some((for_physics, Workbench { requests, sheets: for_panel }))
+    Some((for_physics, TunerHandle { requests, panel_data: for_panel }))
 }
 
 impl Tuner {
@@ -143,8 +143,13 @@ impl Tuner {
             }
         }
         let outcome = self.reload().inspect_err(|_| self.changes = before);
-        let outcome = outcome.and_then(|()| if should_save { Ok(self.save()?) } else { Ok(String::new()) });
-        self.report(outcome);
+        if outcome.is_err() || !should_save {
+            return self.report(outcome.map(|()| String::new()));
+        }
+        match self.save() {
+            Ok(message) => (self.notify)(message, false),
+            Err(error) => (self.notify)(format!("the changes are in effect, but not saved: {error}"), true),
+        }
     }
 
     fn report(&self, outcome: Result<String, Error>) {
@@ -158,7 +163,7 @@ impl Tuner {
     fn contents(&self, bundle: &Bundle) -> Contents {
         self.watched
             .iter()
-            .map(|path| Location::disk(path).through(bundle).read_bytes(SIZE_LIMIT_MIB).ok())
+            .map(|path| Location::disk(path).with_bundle(bundle).read_bytes(SIZE_LIMIT_MIB).ok())
             .collect()
     }
 
@@ -181,10 +186,10 @@ impl Tuner {
     }
 
     /// Loads the vehicle through `files`, with all overrides, and collects the data for the panel.
-    fn load_panel_data(&self, files: &Bundle) -> Result<Sheet, InputError> {
-        let own = self.overrides().into_iter().filter_map(|setting| setting.within("vehicle"));
+    fn load_panel_data(&self, files: &Bundle) -> Result<PanelData, InputError> {
+        let own = self.overrides().into_iter().filter_map(|setting| setting.for_section("vehicle"));
         let document = VehicleSpec::open(
-            &self.file.through(files),
+            &self.file.with_bundle(files),
             self.scenario.selection.overrides_of("vehicle").into_iter().chain(own).collect(),
         )?;
         let spec = VehicleSpec::read(&document)?;
@@ -197,7 +202,7 @@ impl Tuner {
             .map(|number| (self.changes.contains_key(&number.key), number))
             .map(|(is_unsaved, number)| (number, is_unsaved))
             .collect();
-        Ok(Sheet {
+        Ok(PanelData {
             numbers,
             torque: spec.torque_curve(),
             limit_rpm: spec.limit_rpm(),
@@ -212,7 +217,7 @@ impl Tuner {
         let data = self.load_panel_data(&files);
         self.watch(&files, &files);
         let (data, edit) =
-            (data?, Edit::new(&self.scenario.reloaded(&files, &self.overrides())?, self.rate_hz)?);
+            (data?, VehicleEdit::new(&self.scenario.reloaded(&files, &self.overrides())?, self.rate_hz)?);
         if self.fixed_channels.as_ref().is_some_and(|fixed| fixed != edit.channels()) {
             return Err(InputError::at(
                 "this edit would change the columns of the --telemetry file",

@@ -12,7 +12,7 @@ use gltf::json::validation::Checked::Valid;
 use gltf::json::{self, Accessor, Image, Index, Material, Node, Texture, buffer};
 use nalgebra::{Matrix4, Quaternion};
 
-use super::polygon::{FARTHEST, MAX_TRIANGLES, NO_FACES, SIZE_LIMIT_MIB};
+use super::polygon::{MAX_COORDINATE, MAX_TRIANGLES, NO_FACES, SIZE_LIMIT_MIB};
 use crate::files::{InputError, Location};
 use crate::math::{Quat, Vec3};
 use crate::physics::geometry::Mesh;
@@ -52,7 +52,10 @@ pub struct File {
 /// Reads all the triangles of the default scene as one mesh, in glTF's axes.
 pub(super) fn load(location: &Location) -> Result<Mesh, InputError> {
     let (file, mut mesh) = (File::open(location)?, Mesh::default());
-    let read = file.walk(|_| true, |primitive, transform| file.add(primitive, transform, &mut mesh));
+    let read = file.for_each_primitive(
+        |_| true,
+        |primitive, transform| file.append_primitive(primitive, transform, &mut mesh),
+    );
     read.and_then(|()| if mesh.indices.is_empty() { Err(NO_FACES.into()) } else { Ok(mesh) })
         .map_err(|cause| InputError::at(cause, location.to_string()))
 }
@@ -115,7 +118,7 @@ fn glb_chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), String> {
 }
 
 /// Looks up a glTF index. `what` names the kind of item in the error for an index out of range.
-pub fn item<'a, T>(items: &'a [T], index: Index<T>, what: &str) -> Result<&'a T, String> {
+pub fn lookup<'a, T>(items: &'a [T], index: Index<T>, what: &str) -> Result<&'a T, String> {
     items
         .get(index.value())
         .ok_or_else(|| format!("the file refers to {what} {index}, but has only {}", items.len()))
@@ -140,7 +143,7 @@ impl File {
     /// Calls `visit` with each primitive of the default scene and its transform to the scene's frame. A mesh
     /// whose name fails `is_wanted` is skipped, and so is such a node with all its descendants. If the file
     /// has no scene, each mesh is visited once, untransformed.
-    pub fn walk(
+    pub fn for_each_primitive(
         &self,
         is_wanted: impl Fn(&Option<String>) -> bool,
         mut visit: impl FnMut(&Primitive, &Matrix4<f64>) -> Result<(), String>,
@@ -154,20 +157,20 @@ impl File {
                 .flat_map(|mesh| &mesh.primitives)
                 .try_for_each(|primitive| visit(primitive, &Matrix4::identity()));
         }
-        let scene = item(&root.scenes, root.scene.unwrap_or(Index::new(0)), "scene")?;
+        let scene = lookup(&root.scenes, root.scene.unwrap_or(Index::new(0)), "scene")?;
         let (mut pending, mut is_seen): (Vec<_>, _) = (
             scene.nodes.iter().map(|&node| (node, Matrix4::identity())).collect(),
             vec![false; root.nodes.len()],
         );
         while let Some((index, parent)) = pending.pop() {
-            let node = item(&root.nodes, index, "node")?;
+            let node = lookup(&root.nodes, index, "node")?;
             if std::mem::replace(&mut is_seen[index.value()], true) {
                 return Err(format!("node {index} has two parents, or is its own ancestor"));
             }
             if is_wanted(&node.name) {
                 let (transform, mesh) = (
                     parent * node_transform(node),
-                    node.mesh.map(|mesh| item(&root.meshes, mesh, "mesh")).transpose()?,
+                    node.mesh.map(|mesh| lookup(&root.meshes, mesh, "mesh")).transpose()?,
                 );
                 mesh.iter()
                     .filter(|mesh| is_wanted(&mesh.name))
@@ -180,8 +183,8 @@ impl File {
     }
 
     /// The still encoded bytes of an image, which is a PNG or a JPEG.
-    pub fn image(&self, index: Index<Image>) -> Result<Vec<u8>, String> {
-        let image = item(&self.root.images, index, "image")?;
+    pub fn image_bytes(&self, index: Index<Image>) -> Result<Vec<u8>, String> {
+        let image = lookup(&self.root.images, index, "image")?;
         match (&image.uri, image.buffer_view.and_then(|view| self.bytes_of(view))) {
             (Some(uri), _) => read_uri(&self.location, uri).map(Arc::unwrap_or_clone),
             (_, bytes) => {
@@ -201,7 +204,7 @@ impl File {
     }
 
     /// Appends a primitive's triangles to `mesh`, transformed by `transform`. Points and lines are ignored.
-    pub fn add(
+    pub fn append_primitive(
         &self,
         primitive: &Primitive,
         transform: &Matrix4<f64>,
@@ -212,9 +215,9 @@ impl File {
         else {
             return Ok(());
         };
-        let (first, positions) = (mesh.vertices.len(), self.numbers(positions, Type::Vec3)?);
+        let (first, positions) = (mesh.vertices.len(), self.read_accessor(positions, Type::Vec3)?);
         let corners = match primitive.indices {
-            Some(indices) => self.numbers(indices, Type::Scalar)?,
+            Some(indices) => self.read_accessor(indices, Type::Scalar)?,
             None => (0..positions.len() / 3).map(|corner| corner as f64).collect(),
         };
         if let Some(bad_index) =
@@ -229,8 +232,8 @@ impl File {
         mesh.vertices.extend(
             positions.as_chunks::<3>().0.iter().map(|&point| (transform * Vec3::from(point).push(1.0)).xyz()),
         );
-        if !mesh.vertices[first..].iter().flatten().all(|coordinate| coordinate.abs() <= FARTHEST) {
-            return Err(format!("x, y and z must be finite numbers within {FARTHEST:e}"));
+        if !mesh.vertices[first..].iter().flatten().all(|coordinate| coordinate.abs() <= MAX_COORDINATE) {
+            return Err(format!("x, y and z must be finite numbers within {MAX_COORDINATE:e}"));
         }
         let triangle_corners = |at: usize| match mode {
             Mode::Triangles => [3 * at, 3 * at + 1, 3 * at + 2],
@@ -245,8 +248,8 @@ impl File {
 
     /// Reads an accessor of the `wanted` type as a flat list of components, with its sparse substitutions and
     /// its normalisation applied.
-    pub fn numbers(&self, index: Index<Accessor>, wanted: Type) -> Result<Vec<f64>, String> {
-        let (accessor, width) = (item(&self.root.accessors, index, "accessor")?, wanted.multiplicity());
+    pub fn read_accessor(&self, index: Index<Accessor>, wanted: Type) -> Result<Vec<f64>, String> {
+        let (accessor, width) = (lookup(&self.root.accessors, index, "accessor")?, wanted.multiplicity());
         let (kind, count) = (
             match accessor.component_type {
                 Valid(kind) => Some(kind.0),

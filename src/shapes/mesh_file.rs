@@ -14,16 +14,16 @@ pub const MESH_EXTENSIONS: [&str; 5] = ["obj", "ply", "stl", "gltf", "glb"];
 /// The axis that points up in a mesh file.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Up {
+pub enum UpAxis {
     #[serde(alias = "Y")]
     Y,
     #[serde(alias = "Z")]
     Z,
 }
 
-impl Up {
+impl UpAxis {
     /// The default for a file: y for glTF, whose standard says so, and z for the formats that do not say.
-    pub fn of_file(location: &Location) -> Self {
+    pub fn default_for(location: &Location) -> Self {
         if ["gltf", "glb"].contains(&&*location.extension()) { Self::Y } else { Self::Z }
     }
 }
@@ -44,8 +44,8 @@ pub fn load_mesh(location: &Location) -> Result<Mesh, InputError> {
 
 /// Rotates `mesh` so that z is up, and then scales it about its origin until its bounds have this `size`. An
 /// axis along which the mesh is flat is not scaled.
-pub fn place_mesh(mut mesh: Mesh, up: Up, size: Option<[f64; 3]>) -> Mesh {
-    if up == Up::Y {
+pub fn orient_and_scale(mut mesh: Mesh, up: UpAxis, size: Option<[f64; 3]>) -> Mesh {
+    if up == UpAxis::Y {
         mesh.vertices.iter_mut().for_each(|vertex| *vertex = Vec3::new(vertex.x, -vertex.z, vertex.y));
     }
     if let Some(size) = size {

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
-use super::polygon::FARTHEST;
-use super::{Up, load_mesh, place_mesh};
+use super::polygon::MAX_COORDINATE;
+use super::{UpAxis, load_mesh, orient_and_scale};
 use crate::files::{Check, Document, InputError, Location, Range, Validate};
 use crate::physics::geometry::Mesh;
 
@@ -21,12 +21,12 @@ pub struct MeshSpec {
     /// The size to which the mesh is scaled about its origin, after it has been rotated to z up, m.
     pub size: Option<[f64; 3]>,
     /// The axis that points up in the file. `None` means the format's default.
-    pub up: Option<Up>,
+    pub up: Option<UpAxis>,
     /// The distance by which the surface is offset on both sides of the triangles, m.
     pub margin: Option<f64>,
     /// The rotated and scaled mesh, or `None` until the file has been read.
     #[serde(skip)]
-    pub read: Option<Arc<Mesh>>,
+    pub loaded: Option<Arc<Mesh>>,
 }
 
 impl<'de> Deserialize<'de> for MeshSpec {
@@ -55,17 +55,21 @@ impl<'de> Deserialize<'de> for MeshSpec {
 
 impl MeshSpec {
     /// Wraps a mesh that is already in memory with z up, and scales it to `size` if that is given.
-    pub fn of(mesh: Mesh, size: Option<[f64; 3]>) -> Self {
-        Self { read: Some(Arc::new(place_mesh(mesh, Up::Z, size))), size, ..Self::default() }
+    pub fn from_mesh(mesh: Mesh, size: Option<[f64; 3]>) -> Self {
+        Self { loaded: Some(Arc::new(orient_and_scale(mesh, UpAxis::Z, size))), size, ..Self::default() }
     }
 
     /// Reads the mesh file. `key` is this spec's key in `document`, for resolving the path and locating
     /// errors.
     pub fn load(&mut self, document: &Document, key: &str) -> Result<(), InputError> {
         let read = |location: &Location| {
-            Ok(place_mesh(load_mesh(location)?, self.up.unwrap_or(Up::of_file(location)), self.size))
+            Ok(orient_and_scale(
+                load_mesh(location)?,
+                self.up.unwrap_or(UpAxis::default_for(location)),
+                self.size,
+            ))
         };
-        self.read = Some(Arc::new(document.follow(key, None, &self.file, read)?));
+        self.loaded = Some(Arc::new(document.follow(key, None, &self.file, read)?));
         Ok(())
     }
 }
@@ -73,14 +77,18 @@ impl MeshSpec {
 impl Validate for MeshSpec {
     fn validate(&self, check: &mut Check) {
         check.each_within("size", &self.size.unwrap_or_default(), Range(0.0, 1e7));
-        check.if_given("margin", self.margin, Range(0.0, 1e3));
-        let Some(mesh) = &self.read else { return };
+        check.within_if_given("margin", self.margin, Range(0.0, 1e3));
+        let Some(mesh) = &self.loaded else { return };
         let indices_valid =
             mesh.indices.iter().flatten().all(|&index| (index as usize) < mesh.vertices.len());
         check.require("", indices_valid, "a triangle names a vertex that the mesh does not have");
-        let is_finite = mesh.vertices.iter().flatten().all(|coordinate| coordinate.abs() <= FARTHEST);
-        check.require("", is_finite, format!("a mesh's coordinates must be finite and within {FARTHEST:e}"));
-        let has_area = check.is_clean() && mesh.triangles().any(|triangle| triangle.has_area());
+        let is_finite = mesh.vertices.iter().flatten().all(|coordinate| coordinate.abs() <= MAX_COORDINATE);
+        check.require(
+            "",
+            is_finite,
+            format!("a mesh's coordinates must be finite and within {MAX_COORDINATE:e}"),
+        );
+        let has_area = check.is_ok() && mesh.triangles().any(|triangle| triangle.has_area());
         check.require("", has_area, "no triangle of the mesh has any area");
     }
 }

@@ -10,6 +10,6 @@ mod polygon;
 mod spec;
 mod stl;
 
-pub use self::mesh_file::{MESH_EXTENSIONS, Up, load_mesh, place_mesh};
+pub use self::mesh_file::{MESH_EXTENSIONS, UpAxis, load_mesh, orient_and_scale};
 pub use self::mesh_spec::MeshSpec;
 pub use self::spec::{AllShapes, PartShapes, PieceSpec, SIZE, ShapeSpec};

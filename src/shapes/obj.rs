@@ -2,7 +2,7 @@
 //!
 //! No crate is used, because an error must name its line, and a concave polygon must keep its shape.
 
-use super::polygon::{Faces, coordinate};
+use super::polygon::{Faces, parse_coordinate};
 use crate::files::{InputError, Source};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
@@ -47,9 +47,9 @@ impl Reader {
         match words.next() {
             Some("v") => {
                 let vertex = Vec3::new(
-                    coordinate(words.next())?,
-                    coordinate(words.next())?,
-                    coordinate(words.next())?,
+                    parse_coordinate(words.next())?,
+                    parse_coordinate(words.next())?,
+                    parse_coordinate(words.next())?,
                 );
                 self.vertices.push(vertex);
             }

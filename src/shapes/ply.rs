@@ -6,7 +6,7 @@
 use ply_rs_bw::parser::Parser;
 use ply_rs_bw::ply::{ElementDef, Encoding, Property, PropertyAccess, PropertyAccessResult, PropertyType};
 
-use super::polygon::{self, FARTHEST, MAX_TRIANGLES};
+use super::polygon::{self, MAX_COORDINATE, MAX_TRIANGLES};
 use crate::files::{InputError, Location};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
@@ -98,10 +98,10 @@ pub fn parse(location: &Location, bytes: &[u8]) -> Result<Mesh, InputError> {
 }
 
 fn vertex(record: &Record) -> Result<Vec3, String> {
-    let is_valid = record.position.iter().all(|coordinate| coordinate.abs() <= FARTHEST);
+    let is_valid = record.position.iter().all(|coordinate| coordinate.abs() <= MAX_COORDINATE);
     is_valid
         .then_some(record.position)
-        .ok_or_else(|| format!("x, y and z must be finite numbers within {FARTHEST:e}"))
+        .ok_or_else(|| format!("x, y and z must be finite numbers within {MAX_COORDINATE:e}"))
 }
 
 fn add_face(corners: &[f64], vertices: usize, faces: &mut polygon::Faces) -> Result<(), String> {
@@ -213,7 +213,8 @@ fn text_record(line: &str, element: &ElementDef) -> Result<Record, String> {
             }
         };
         // A word that is not a number becomes NaN, so it is an error only in a property that is used.
-        let values = (0..count).map(|_: u32| next().map(|word| polygon::number(word).unwrap_or(f64::NAN)));
+        let values =
+            (0..count).map(|_: u32| next().map(|word| polygon::parse_number(word).unwrap_or(f64::NAN)));
         record.set(name, values.collect::<Result<Vec<f64>, String>>()?);
     }
     // MeshLab writes undeclared colours after a face's other properties, so extra values are an error only on

@@ -6,21 +6,21 @@ use crate::physics::geometry::Mesh;
 pub const SIZE_LIMIT_MIB: u64 = 512;
 pub const MAX_TRIANGLES: usize = 20_000_000;
 /// The maximum magnitude of a vertex coordinate.
-pub const FARTHEST: f64 = 1e12;
+pub const MAX_COORDINATE: f64 = 1e12;
 pub const NO_FACES: &str = "the file has no faces, so it describes no surface";
 /// The maximum number of corners in one face.
 const MAX_CORNERS: usize = 10_000;
 
 /// Parses a number, accepting the decimal comma that exporters write in some locales.
-pub fn number(word: &str) -> Option<f64> {
+pub fn parse_number(word: &str) -> Option<f64> {
     word.parse().or_else(|_| word.replacen(',', ".", 1).parse()).ok()
 }
 
 /// Parses a vertex coordinate, and checks its range. `word` is `None` if the line has ended.
-pub fn coordinate(word: Option<&str>) -> Result<f64, String> {
+pub fn parse_coordinate(word: Option<&str>) -> Result<f64, String> {
     let word = word.ok_or("a vertex needs three coordinates")?;
-    number(word).filter(|number| number.abs() <= FARTHEST).ok_or_else(|| {
-        format!("a coordinate must be a finite number within {FARTHEST:e}, but is `{word:.40}`")
+    parse_number(word).filter(|number| number.abs() <= MAX_COORDINATE).ok_or_else(|| {
+        format!("a coordinate must be a finite number within {MAX_COORDINATE:e}, but is `{word:.40}`")
     })
 }
 

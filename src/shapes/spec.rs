@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{MeshSpec, Up, load_mesh, place_mesh};
+use super::{MeshSpec, UpAxis, load_mesh, orient_and_scale};
 use crate::files::{
     ANGLE, Check, Document, InputError, Location, POSITIVE, Range, Shaped, Validate, shaped_tables,
 };
@@ -246,7 +246,7 @@ impl ShapeSpec {
 
     /// A two-sided triangle mesh. Each triangle gives three indices into `vertices`.
     pub fn mesh(vertices: &[[f64; 3]], triangles: &[[u32; 3]]) -> Self {
-        Self::of_mesh(MeshSpec::of(Mesh::from_arrays(vertices, triangles), None))
+        Self::from_mesh_spec(MeshSpec::from_mesh(Mesh::from_arrays(vertices, triangles), None))
     }
 
     /// Reads an OBJ, PLY, STL or glTF file, and scales it about its origin to `size` if that is given.
@@ -255,8 +255,8 @@ impl ShapeSpec {
         size: Option<[f64; 3]>,
     ) -> Result<Self, InputError> {
         let location = Location::disk(path);
-        let mesh = place_mesh(load_mesh(&location)?, Up::of_file(&location), None);
-        Ok(Self::of_mesh(MeshSpec::of(mesh, size)))
+        let mesh = orient_and_scale(load_mesh(&location)?, UpAxis::default_for(&location), None);
+        Ok(Self::from_mesh_spec(MeshSpec::from_mesh(mesh, size)))
     }
 
     /// Sets the margin, which rounds the edges of a box or a cylinder, and grows a triangle, a hull or a
@@ -277,7 +277,7 @@ impl ShapeSpec {
         self
     }
 
-    pub(crate) fn of_mesh(mesh: MeshSpec) -> Self {
+    pub(crate) fn from_mesh_spec(mesh: MeshSpec) -> Self {
         Self(Form::Mesh(mesh))
     }
 
@@ -306,7 +306,7 @@ impl ShapeSpec {
             Form::Mesh(spec) => {
                 let margin = spec.margin.unwrap_or(if will_move { THIN_MARGIN } else { 0.0 });
                 Shape::Mesh(Arc::new(
-                    spec.read
+                    spec.loaded
                         .as_deref()
                         .and_then(|mesh| TriangleMesh::new(mesh.clone(), margin))
                         .expect(VALID),
@@ -349,20 +349,20 @@ impl Validate for ShapeSpec {
         match &self.0 {
             Form::Box(BoxSpec { size, margin }) => {
                 check.each_within("box.size", size, SIZE);
-                check.if_given("box.margin", *margin, Range(0.0, 0.49 * Vec3::from(*size).min()));
+                check.within_if_given("box.margin", *margin, Range(0.0, 0.49 * Vec3::from(*size).min()));
             }
             Form::Sphere(sphere) => check.within("sphere.radius", sphere.radius, SIZE),
             Form::Capsule(capsule) => check
                 .all_within(&[("capsule.radius", capsule.radius), ("capsule.length", capsule.length)], SIZE),
             &Form::Cylinder(CylinderSpec { radius, length, margin }) => {
                 check.all_within(&[("cylinder.radius", radius), ("cylinder.length", length)], SIZE);
-                check.if_given("cylinder.margin", margin, Range(0.0, 0.49 * length.min(2.0 * radius)));
+                check.within_if_given("cylinder.margin", margin, Range(0.0, 0.49 * length.min(2.0 * radius)));
             }
             Form::Triangle(TriangleSpec { points, margin }) => {
                 check_points(check, "triangle.points", points);
                 let has_area = Triangle(points.map(Vec3::from)).has_area();
                 check.require("triangle.points", has_area, "a triangle's points must not be in one line");
-                check.if_given("triangle.margin", *margin, SIZE);
+                check.within_if_given("triangle.margin", *margin, SIZE);
             }
             Form::Hull(hull) => {
                 let is_small = hull.points.len() <= MAX_HULL_POINTS;
@@ -372,9 +372,9 @@ impl Validate for ShapeSpec {
                     format!("a hull has at most {MAX_HULL_POINTS} points"),
                 );
                 check_points(check, "hull.points", &hull.points);
-                let is_solid = check.is_clean() && hull.build().is_some();
+                let is_solid = check.is_ok() && hull.build().is_some();
                 check.require("hull.points", is_solid, "a hull needs four points that are not in one plane");
-                check.if_given("hull.margin", hull.margin, Range(0.0, SIZE.1));
+                check.within_if_given("hull.margin", hull.margin, Range(0.0, SIZE.1));
             }
             Form::Compound(pieces) => {
                 let cause = format!("a compound has from 1 to {MAX_PIECES} pieces");
@@ -393,6 +393,6 @@ impl Validate for PieceSpec {
         self.shape.validate(check);
         check.each_within("position", &self.position, LOCAL_COORDINATE);
         check.each_within("rotation", &self.rotation, ANGLE);
-        check.if_given("density", self.density, POSITIVE);
+        check.within_if_given("density", self.density, POSITIVE);
     }
 }

@@ -1,6 +1,6 @@
 //! The STL reader, for binary and text files. Normals and colours are ignored.
 
-use super::polygon::{self, FARTHEST, Faces};
+use super::polygon::{self, Faces, MAX_COORDINATE};
 use crate::files::{InputError, Location, Source};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
@@ -44,9 +44,9 @@ fn parse_binary(facets: &[u8]) -> Result<Mesh, String> {
             let vertex = Vec3::from_iterator(
                 bytes.as_chunks::<4>().0.iter().map(|&coordinate| f32::from_le_bytes(coordinate).into()),
             );
-            if !vertex.iter().all(|coordinate| coordinate.abs() <= FARTHEST) {
+            if !vertex.iter().all(|coordinate| coordinate.abs() <= MAX_COORDINATE) {
                 return Err(format!(
-                    "triangle {number}: x, y and z must be finite numbers within {FARTHEST:e}"
+                    "triangle {number}: x, y and z must be finite numbers within {MAX_COORDINATE:e}"
                 ));
             }
             let slot = &mut recent[crc32fast::hash(bytes) as usize & 0xffff];
@@ -69,7 +69,7 @@ fn parse_text(source: &Source) -> Result<Mesh, InputError> {
         while let Some(word) = words.next() {
             let is = |keyword: &str| word.eq_ignore_ascii_case(keyword);
             if is("vertex") {
-                let mut next = || polygon::coordinate(words.next()).map_err(line_error);
+                let mut next = || polygon::parse_coordinate(words.next()).map_err(line_error);
                 vertices.push(Vec3::new(next()?, next()?, next()?));
             } else if is("endloop") {
                 faces.add((face_start..vertices.len() as u32).map(Ok), number).map_err(line_error)?;

@@ -9,8 +9,8 @@ use crate::physics::collision::Surface;
 use crate::physics::dynamics::{Body, Motion, Motor, Twist, Wrench};
 use crate::physics::geometry::{Convex, MassProperties, Shape};
 use crate::physics::{Fixture, Id, World};
-use crate::terrain::PLACE;
-use crate::visual::{Finish, Visual};
+use crate::terrain::WORLD_COORDINATE;
+use crate::visual::{Appearance, Visual};
 
 /// The size of the pool of throwable balls. Once all are in use, the oldest is reused.
 const BALL_COUNT: usize = 12;
@@ -36,7 +36,7 @@ pub(super) fn add_balls(world: &mut World, visuals: &mut Vec<Visual>) -> Vec<Id<
             offset: Pose::IDENTITY,
             shape: shape.clone(),
             colour: [0.2, 0.2, 0.24],
-            finish: Finish::Paint,
+            finish: Appearance::Paint,
         });
         body
     };
@@ -53,8 +53,8 @@ fn checked_vector(name: &str, values: [f64; 3], range: Range) -> Result<Vec3, In
 
 impl Simulation {
     /// Whether `throw_ball` would accept these arguments.
-    pub(crate) fn can_throw(position: &[f64; 3], velocity: &[f64; 3]) -> bool {
-        checked_vector("position", *position, PLACE)
+    pub(crate) fn is_valid_throw(position: &[f64; 3], velocity: &[f64; 3]) -> bool {
+        checked_vector("position", *position, WORLD_COORDINATE)
             .and(checked_vector("velocity", *velocity, SPEED_RANGE))
             .is_ok()
     }
@@ -64,7 +64,7 @@ impl Simulation {
     /// At most twelve balls exist at once; a further throw reuses the oldest.
     pub fn throw_ball(&mut self, position: [f64; 3], velocity: [f64; 3]) -> Result<(), InputError> {
         let (pose, linear) = (
-            Pose::at(checked_vector("position", position, PLACE)?),
+            Pose::at(checked_vector("position", position, WORLD_COORDINATE)?),
             checked_vector("velocity", velocity, SPEED_RANGE)?,
         );
         let ball = self.balls[self.state.balls_thrown as usize % BALL_COUNT];
@@ -117,7 +117,7 @@ impl Simulation {
     /// Adds or replaces the motor of the named joint, or removes it if `motor` is `None`. A fixed joint
     /// cannot have a motor.
     pub fn set_motor(&mut self, joint: &str, motor: Option<MotorSpec>) -> Result<(), InputError> {
-        if let Some((_, cause)) = Check::first_fault(&motor) {
+        if let Some((_, cause)) = Check::first_error(&motor) {
             return Err(InputError::new(cause));
         }
         let joints = &self.registry.joints;

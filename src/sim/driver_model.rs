@@ -29,13 +29,13 @@ const FULL_SIZE_WHEELBASE: f64 = 2.0;
 /// The ratios of a vehicle's lengths, speeds and times to those of a full-size one; each is at most 1. By
 /// Froude similarity, speeds and times scale with the square root of length, and accelerations stay the same.
 #[derive(Clone, Copy)]
-pub struct Scale {
+pub struct FroudeScale {
     pub length: f64,
     pub speed: f64,
     pub time: f64,
 }
 
-impl Scale {
+impl FroudeScale {
     pub fn of(spec: &VehicleSpec) -> Self {
         let length = (spec.wheelbase() / FULL_SIZE_WHEELBASE).min(1.0);
         Self { length, speed: length.sqrt(), time: length.sqrt() }
@@ -44,7 +44,7 @@ impl Scale {
 
 /// The motion of the main vehicle's chassis at one instant, in SI units.
 #[derive(Clone, Copy)]
-pub struct Motion {
+pub struct ChassisMotion {
     pub time: f64,
     pub pose: Pose,
     pub position: Vec3,
@@ -60,7 +60,7 @@ pub struct Motion {
     pub heading_rate: f64,
 }
 
-impl Motion {
+impl ChassisMotion {
     /// Measures the chassis. `velocity_before` is its world velocity one step earlier, which gives the
     /// acceleration. Panics if there is no main vehicle.
     pub fn of(simulation: &Simulation, velocity_before: &Vec3) -> Self {
@@ -85,7 +85,7 @@ impl Motion {
 
 /// The point of a path that is nearest to the vehicle.
 #[derive(Clone, Copy, Default)]
-pub struct Line {
+pub struct PathPoint {
     /// Lateral distance from the vehicle to the path, positive when the path is to its left, m.
     pub offset: f64,
     /// Direction of the path, anticlockwise from world +x, rad.
@@ -94,9 +94,9 @@ pub struct Line {
     pub curvature: f64,
 }
 
-impl Line {
+impl PathPoint {
     /// The nearest point of the path that runs along the world's x axis.
-    pub fn x_axis(motion: &Motion) -> Self {
+    pub fn on_x_axis(motion: &ChassisMotion) -> Self {
         Self { offset: -motion.position.y, ..Self::default() }
     }
 }
@@ -105,18 +105,18 @@ impl Line {
 /// Froude-scaled for a smaller one.
 #[derive(Clone)]
 pub struct DriverModel {
-    scale: Scale,
+    scale: FroudeScale,
     pedal_integral: f64,
     curvature_integral: f64,
 }
 
 impl DriverModel {
-    pub fn new(scale: Scale) -> Self {
+    pub fn new(scale: FroudeScale) -> Self {
         Self { scale, pedal_integral: 0.0, curvature_integral: 0.0 }
     }
 
     /// The throttle and brake that bring the vehicle to `speed`, m/s.
-    pub fn pedals(&mut self, speed: f64, motion: &Motion, dt: f64) -> DriverInput {
+    pub fn pedals(&mut self, speed: f64, motion: &ChassisMotion, dt: f64) -> DriverInput {
         let (error, dt) = ((speed - motion.speed) / self.scale.speed, dt / self.scale.time);
         // Anti-windup: integrate only while the pedal is not saturated.
         if (SPEED_GAIN * error + self.pedal_integral).abs() < 1.0 {
@@ -135,14 +135,14 @@ impl DriverModel {
 
     /// The curvature to steer for, 1/m, so that the vehicle converges on the path through `target` as a
     /// damped second-order system.
-    pub fn follow(&mut self, target: Line, motion: &Motion, dt: f64) -> f64 {
+    pub fn follow_path(&mut self, target: PathPoint, motion: &ChassisMotion, dt: f64) -> f64 {
         let (speed, course) = (
             motion.speed.max(STEERING_SPEEDS[1] * self.scale.speed),
             libm::atan2(motion.velocity.y, motion.velocity.x),
         );
         let (heading_error, frequency) =
             ((target.heading - course + PI).rem_euclid(TAU) - PI, PATH_FREQUENCY / self.scale.time / speed);
-        self.turn(
+        self.hold_curvature(
             target.curvature + frequency * (frequency * target.offset + 2.0 * PATH_DAMPING * heading_error),
             motion,
             dt,
@@ -151,7 +151,7 @@ impl DriverModel {
 
     /// The curvature to steer for, 1/m, so that the yaw rate matches that of a path of `curvature`. The PI
     /// correction makes up for understeer and for track slip.
-    pub fn turn(&mut self, curvature: f64, motion: &Motion, dt: f64) -> f64 {
+    pub fn hold_curvature(&mut self, curvature: f64, motion: &ChassisMotion, dt: f64) -> f64 {
         let (full_size_speed, max_integral) = (motion.speed / self.scale.speed, 0.1 / self.scale.length);
         if full_size_speed < STEERING_SPEEDS[0] {
             return 0.0;
@@ -169,7 +169,7 @@ impl DriverModel {
 /// Such a clutch is opened as the engine nears idle, so that it does not stall, and slipped up to half the
 /// rev limit when pulling away.
 pub fn clutch_pedal(spec: &VehicleSpec, simulation: &Simulation) -> f64 {
-    let Some(idle_rpm) = spec.stalls_below_rpm() else { return 0.0 };
+    let Some(idle_rpm) = spec.manual_clutch_idle_rpm() else { return 0.0 };
     let dashboard = simulation.dashboard().unwrap_or_default();
     let engaged_rpm = if dashboard.gear <= 1 && dashboard.speed < 4.0 { 0.5 * spec.limit_rpm() } else { 0.0 };
     1.0 - ramp(dashboard.engine_rpm, 1.1 * idle_rpm, engaged_rpm.max(1.4 * idle_rpm)).powi(2)

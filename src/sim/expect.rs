@@ -33,13 +33,13 @@ pub struct ExpectSpec {
     pub tolerance: Option<f64>,
     /// Where the table is in its file, for messages.
     #[serde(skip)]
-    pub place: String,
+    pub source_location: String,
 }
 
 impl ExpectSpec {
     /// Records the location of this table, which is the `index`th `[[expect]]` of `document`.
     pub(super) fn with_source_location(self, document: &Document, index: usize) -> Self {
-        Self { place: document.place(&format!("expect.{index}")), ..self }
+        Self { source_location: document.place(&format!("expect.{index}")), ..self }
     }
 
     /// The first and the last time to check, s. `None` means the end of the run.
@@ -53,7 +53,7 @@ impl Validate for ExpectSpec {
         for (key, value) in
             [("at", self.at), ("from", self.from), ("to", self.to), ("tolerance", self.tolerance)]
         {
-            check.if_given(key, value, NOT_NEGATIVE);
+            check.within_if_given(key, value, NOT_NEGATIVE);
         }
         let is_span = self.from.or(self.to).or(self.reaches).is_some() || self.replay.is_some();
         check.require(

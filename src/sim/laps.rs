@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::driver_model::{DriverModel, Line, Motion, Scale, clutch_pedal};
+use super::driver_model::{ChassisMotion, DriverModel, FroudeScale, PathPoint, clutch_pedal};
 use super::{Scenario, Simulation};
 use crate::math::{Vec2, Vec3};
 use crate::physics::{GRAVITY, save_state};
 use crate::signals::SignalList;
-use crate::terrain::{Circuit, Spot};
+use crate::terrain::{Circuit, CircuitPosition};
 use crate::vehicle::{DriverInput, VehicleSpec};
 
 /// A vehicle that starts less than this far past the start line is already on its first lap, m. From anywhere
@@ -65,8 +65,8 @@ impl Laps {
 
     /// Starts timing a vehicle whose horizontal position is `point`.
     pub fn new(circuit: &Circuit, point: &Vec2) -> Self {
-        let Spot { segment, distance, offset, .. } =
-            circuit.near(point).unwrap_or_else(|| circuit.follow(0, point));
+        let CircuitPosition { segment, distance, offset, .. } =
+            circuit.project(point).unwrap_or_else(|| circuit.project_from(0, point));
         let distance = if distance < START_LINE_TOLERANCE { distance } else { distance - circuit.length() };
         Self { segment: segment as u32, distance, offset, ..Self::default() }
     }
@@ -74,11 +74,11 @@ impl Laps {
     /// Advances the timing by `dt`, with the vehicle now at `point`. Distance accumulates with its sign, so
     /// reversing over the line and crossing it again does not count as a lap.
     pub fn update(&mut self, circuit: &Circuit, point: &Vec2, dt: f64) {
-        let (nearest, length) = (circuit.follow(self.segment as usize, point), circuit.length());
+        let (nearest, length) = (circuit.project_from(self.segment as usize, point), circuit.length());
         let progress = (nearest.distance - self.distance + length / 2.0).rem_euclid(length) - length / 2.0;
         (self.segment, self.offset, self.distance) =
             (nearest.segment as u32, nearest.offset, self.distance + progress);
-        self.off_track += if nearest.inside < 0.0 { dt } else { 0.0 };
+        self.off_track += if nearest.edge_distance < 0.0 { dt } else { 0.0 };
         self.current = if self.completed == 0 && self.distance < -1.0 { 0.0 } else { self.current + dt };
         if self.distance >= length {
             self.distance -= length;
@@ -109,7 +109,7 @@ impl LapDriver {
     pub fn new(scenario: &Scenario, laps: u32) -> Option<Self> {
         let (spec, circuit) = (scenario.vehicle.clone()?, scenario.terrain.circuit()?.clone());
         let cornering = MAX_LATERAL_ACCELERATION[usize::from(spec.full_lock().is_none())]
-            .min(ROLLOVER_FRACTION * spec.tipping_ratio() * GRAVITY);
+            .min(ROLLOVER_FRACTION * spec.static_stability_factor() * GRAVITY);
         let (points, count) = (&circuit.points, circuit.points.len() - 1);
         let mut speeds: Vec<f64> =
             points.iter().map(|point| (cornering / point.curvature.abs()).sqrt().min(MAX_SPEED)).collect();
@@ -124,33 +124,35 @@ impl LapDriver {
             laps,
             speeds,
             circuit,
-            steering_for: Box::new(spec.steering_for()),
-            model: DriverModel::new(Scale::of(&spec)),
+            steering_for: Box::new(spec.kinematic_steering()),
+            model: DriverModel::new(FroudeScale::of(&spec)),
             spec,
         })
     }
 
     /// The simulated time within which the laps should be finished, s.
-    pub fn time_allowed(&self) -> f64 {
+    pub fn time_limit(&self) -> f64 {
         60.0 + f64::from(self.laps + 1) * self.circuit.length() / 4.0
     }
 
     /// The driver input for the next step.
     pub fn input(&mut self, simulation: &Simulation) -> DriverInput {
-        let (motion, dt) = (Motion::of(simulation, &Vec3::zeros()), simulation.world().dt());
+        let (motion, dt) = (ChassisMotion::of(simulation, &Vec3::zeros()), simulation.world().dt());
         let here = self
             .circuit
-            .follow(simulation.laps().unwrap_or_default().segment as usize, &motion.position.xy());
-        let [bend, ahead] = PREVIEW_TIMES
-            .map(|time| self.circuit.follow(here.segment, &(motion.position + motion.velocity * time).xy()));
-        let target = Line {
+            .project_from(simulation.laps().unwrap_or_default().segment as usize, &motion.position.xy());
+        let [bend, ahead] = PREVIEW_TIMES.map(|time| {
+            self.circuit.project_from(here.segment, &(motion.position + motion.velocity * time).xy())
+        });
+        let target = PathPoint {
             offset: -here.offset,
             heading: libm::atan2(here.tangent.y, here.tangent.x),
             curvature: bend.curvature,
         };
         let pedals =
             self.model.pedals(self.speeds[here.segment].min(self.speeds[ahead.segment]), &motion, dt);
-        let steering = (self.steering_for)(self.model.follow(target, &motion, dt), motion.speed.max(0.1));
+        let steering =
+            (self.steering_for)(self.model.follow_path(target, &motion, dt), motion.speed.max(0.1));
         DriverInput {
             steering,
             clutch: clutch_pedal(&self.spec, simulation),
@@ -158,7 +160,7 @@ impl LapDriver {
             traction_control: 1.0,
             ..pedals
         }
-        .bounded()
-        .rounded()
+        .clamped()
+        .quantised()
     }
 }

@@ -10,7 +10,7 @@ mod error;
 mod expect;
 mod laps;
 mod overrides;
-mod readings;
+mod queries;
 mod recovery;
 mod render_scene;
 mod scenario;
@@ -33,14 +33,14 @@ use self::error::too_many_pairs;
 pub use self::error::{Divergence, DivergenceKind, Error};
 pub use self::expect::ExpectSpec;
 pub(crate) use self::laps::{LapDriver, Laps};
-pub use self::readings::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
+pub use self::queries::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
 pub use self::scenario::{OtherVehicleSpec, Scenario};
 pub use self::scene::{
     AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec,
     SpringSpec,
 };
 use self::scene::{BodyIds, NameRegistry, NamedBody};
-pub use self::script::{LONGEST_DURATION, Script};
+pub use self::script::{MAX_DURATION, Script};
 pub use self::selection::Selection;
 use self::signal_table::SignalTable;
 pub use self::snapshot::Snapshot;
@@ -49,9 +49,9 @@ use crate::files::{Check, InputError};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Body;
 use crate::physics::{Id, Stage, World, save_state};
-use crate::terrain::Level;
+use crate::terrain::SpawnLevel;
 use crate::vehicle::{Dashboard, DriverInput, InputOverrides, Vehicle, VehicleSpec};
-use crate::visual::{RenderScene, Seat};
+use crate::visual::{CockpitInfo, RenderScene};
 
 /// The step rate used when none is given.
 pub const DEFAULT_RATE_HZ: f64 = 1000.0;
@@ -105,7 +105,7 @@ pub struct Simulation {
     /// Built on first use.
     signal_table: OnceLock<Arc<SignalTable>>,
     /// The driver's seat in the main vehicle, for the view.
-    seat: Option<Seat>,
+    seat: Option<CockpitInfo>,
     terrain: crate::terrain::Terrain,
     clock: Clock,
     /// The lowest step rate at which the scenario's tracks stay stable, or 0 if it has none.
@@ -141,7 +141,7 @@ impl Simulation {
     }
 
     fn build(scenario: &Scenario, rate_hz: f64, should_settle: bool) -> Result<Self, Error> {
-        if let Some((key, cause)) = Check::first_fault(scenario) {
+        if let Some((key, cause)) = Check::first_error(scenario) {
             return Err(InputError::at(cause, key.trim_end_matches('.')).into());
         }
         check_rate(rate_hz, scenario.min_rate_hz())?;
@@ -165,7 +165,7 @@ impl Simulation {
         for other in &scenario.others {
             let pose = terrain.standing_pose(
                 other.placement.position.into(),
-                Level::given(other.placement.height),
+                SpawnLevel::from_height(other.placement.height),
                 other.placement.heading,
                 &other.spec.footprint(),
             );
@@ -187,10 +187,10 @@ impl Simulation {
             settled.map_err(|diverged| Divergence::new(diverged, None))?;
         }
         let dynamic = state.world.bodies_mut().iter_mut().take(lifted.end).filter(|body| body.is_dynamic());
-        dynamic.for_each(|body| body.translate(&(Vec3::z() * terrain.drop)));
+        dynamic.for_each(|body| body.translate(&(Vec3::z() * terrain.drop_height)));
 
         scenario.scene.add_to(&mut state.world, names, &mut registry);
-        if let Some(body) = state.world.crowded_body() {
+        if let Some(body) = state.world.overflowing_body() {
             let cause = format!("{}; check the positions and each `repeat`", too_many_pairs(&body));
             return Err(
                 InputError::at(cause, scenario.selection.scenario.as_deref().unwrap_or("the scene")).into()
@@ -218,8 +218,8 @@ impl Simulation {
             registry,
             balls,
         };
-        simulation.warm_up();
-        simulation.start_here();
+        simulation.reserve_buffers();
+        simulation.set_reset_point();
         Ok(simulation)
     }
 
@@ -242,7 +242,7 @@ impl Simulation {
         let input_of = |index: usize| {
             let driver = &drivers[index];
             driver.overrides.applied_to(if driver.name.is_none() {
-                input.bounded()
+                input.clamped()
             } else {
                 driver.input_at(time)
             })
@@ -271,7 +271,7 @@ impl Simulation {
     /// Returns the world to its initial state, restarts the input scripts and releases all written signals.
     /// Simulated time and the step count keep running.
     pub fn reset(&mut self) {
-        self.go_back_to(&self.initial_state.clone());
+        self.rewind_to(&self.initial_state.clone());
         self.drivers.iter_mut().for_each(|driver| driver.overrides = InputOverrides::default());
     }
 
@@ -279,7 +279,7 @@ impl Simulation {
     pub fn set_rate(&mut self, rate_hz: f64) -> Result<(), InputError> {
         check_rate(rate_hz, self.min_rate_hz)?;
         self.clock = Clock { rate_hz, rate_set_at: (self.clock.steps, self.time()), ..self.clock };
-        self.state.world.set_step(1.0 / rate_hz);
+        self.state.world.set_dt(1.0 / rate_hz);
         Ok(())
     }
 
@@ -311,7 +311,7 @@ impl Simulation {
     }
 
     /// Allocates the working buffers, so that stepping need not. Call it on the thread that will step.
-    pub(crate) fn warm_up(&mut self) {
+    pub(crate) fn reserve_buffers(&mut self) {
         self.state.world.reserve();
     }
 
@@ -320,7 +320,7 @@ impl Simulation {
     }
 
     /// For each body, the index of its vehicle's chassis. `None` for a chassis and for a body of no vehicle.
-    pub(crate) fn carriers(&self) -> Vec<Option<usize>> {
+    pub(crate) fn parent_chassis(&self) -> Vec<Option<usize>> {
         let mut carriers = vec![None; self.world().bodies().len()];
         for bodies in self.state.vehicles.iter().map(Vehicle::bodies) {
             carriers[bodies.start + 1..bodies.end].fill(Some(bodies.start));

@@ -30,10 +30,10 @@ impl Scenario {
     /// [`open_with`](Self::open_with).
     pub fn set(&mut self, overrides: &[impl AsRef<str>]) -> Result<(), InputError> {
         let added = parse(overrides)?;
-        let first_in = |section: &str| added.iter().find(|edit| edit.within(section).is_some());
+        let first_in = |section: &str| added.iter().find(|edit| edit.for_section(section).is_some());
         let error = |cause: &str, edit: &Override| InputError::at(cause, format!("--set {}", edit.text));
         if let Some(edit) =
-            added.iter().find(|edit| edit.within("vehicle").or(edit.within("terrain")).is_none())
+            added.iter().find(|edit| edit.for_section("vehicle").or(edit.for_section("terrain")).is_none())
         {
             return Err(error(
                 "only keys that start with `vehicle.` or `terrain.` can be set here; give others to `Scenario::open_with`",

@@ -2,7 +2,7 @@
 
 use super::Simulation;
 use crate::math::Vec2;
-use crate::terrain::Level;
+use crate::terrain::SpawnLevel;
 
 /// A vehicle this far below the terrain's lowest point has fallen off it, m.
 const FALL_DEPTH: f64 = 5.0;
@@ -65,11 +65,11 @@ impl Simulation {
         };
         let standing_pose = terrain.standing_pose(
             point,
-            if point == here { Level::Near(pose.position.z) } else { Level::Highest },
+            if point == here { SpawnLevel::Near(pose.position.z) } else { SpawnLevel::Highest },
             libm::atan2(forward.y, forward.x),
             footprint,
         );
-        vehicle.stand_again(&standing_pose, &mut self.state.world);
+        vehicle.reset_upright(&standing_pose, &mut self.state.world);
         self.state.recoveries += 1;
     }
 }

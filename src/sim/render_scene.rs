@@ -18,12 +18,12 @@ impl Simulation {
             at_start.load(&mut reader);
             assert!(reader.finish(), "a simulation can load what it has saved");
             Arc::new(RenderScene {
-                ground: self.terrain.looks(),
+                ground: self.terrain.ground_visual(),
                 visuals: self.registry.visuals.clone(),
                 skins: self.registry.skins.clone(),
                 world: at_start.world,
                 vehicle: self.vehicle().map(Vehicle::bodies).unwrap_or_default(),
-                seat: self.seat,
+                cockpit_info: self.seat,
             })
         })
     }

@@ -4,14 +4,14 @@
 use serde::Deserialize;
 
 use super::scene::{BodySpec, JointSpec, RopeSpec, Scene, SoftBodySpec};
-use super::{ExpectSpec, LONGEST_DURATION, Script, Selection};
+use super::{ExpectSpec, MAX_DURATION, Script, Selection};
 use crate::files::{
     ANGLE, Bundle, Check, Document, Format, InputError, Kind, Location, Override, Range, Validate,
     shaped_tables,
 };
 use crate::physics::collision::PairSearch;
 use crate::physics::dynamics::{SleepSpec, SolverSpec};
-use crate::terrain::{Place, Terrain};
+use crate::terrain::{SpawnPoint, Terrain};
 use crate::vehicle::{TrailerSpec, VehicleSpec};
 
 /// The length of an unattended run whose scenario has neither a duration nor a script with an end, s.
@@ -82,7 +82,7 @@ pub struct OtherVehicleSpec {
 struct OtherVehicleTable {
     name: String,
     vehicle: String,
-    position: Place,
+    position: SpawnPoint,
     #[serde(default)]
     heading: f64,
     inputs: Option<String>,
@@ -111,7 +111,7 @@ impl OtherVehicleSpec {
 
 impl Validate for ScenarioSpec {
     fn validate(&self, check: &mut Check) {
-        check.if_given("duration", self.duration, Range(0.0, LONGEST_DURATION));
+        check.within_if_given("duration", self.duration, Range(0.0, MAX_DURATION));
         check.tables("expect", &self.expect);
         let cause = format!("a scenario has at most {MAX_VEHICLES} other vehicles");
         check.require("other_vehicle", self.other_vehicle.len() <= MAX_VEHICLES, cause);
@@ -153,7 +153,7 @@ impl Scenario {
     pub fn new(terrain: &str) -> Result<Self, InputError> {
         let file = Location::find(Kind::Terrain, terrain, None)?;
         let terrain = Terrain::open(&file, Vec::new())?;
-        Ok(Self { terrain_file: Some(file), ..Self::on(terrain) })
+        Ok(Self { terrain_file: Some(file), ..Self::from_terrain(terrain) })
     }
 
     /// Loads the built-in scenario of that name, or the scenario file at that path.
@@ -167,7 +167,7 @@ impl Scenario {
     pub fn set_vehicle(&mut self, vehicle: &str) -> Result<(), InputError> {
         let file = Location::find(Kind::Vehicle, vehicle, None)?;
         (self.vehicle, self.vehicle_file) = (Some(VehicleSpec::load(&file, Vec::new())?), Some(file));
-        self.selection.overrides.retain(|edit| edit.within("vehicle").is_none());
+        self.selection.overrides.retain(|edit| edit.for_section("vehicle").is_none());
         Ok(())
     }
 
@@ -183,7 +183,7 @@ impl Scenario {
     }
 
     /// A scenario that holds only `terrain`.
-    pub(crate) fn on(terrain: Terrain) -> Self {
+    pub(crate) fn from_terrain(terrain: Terrain) -> Self {
         let (scene, description, vehicle, trailer, script, duration) = Default::default();
         let (others, expectations, selection, vehicle_file, terrain_file) = Default::default();
         Self {
@@ -223,7 +223,8 @@ impl Scenario {
         terrain: Option<&Terrain>,
     ) -> Result<Self, InputError> {
         let overrides_for = |section| selection.overrides_of(section);
-        let is_for_scenario = |edit: &&Override| edit.within("vehicle").or(edit.within("terrain")).is_none();
+        let is_for_scenario =
+            |edit: &&Override| edit.for_section("vehicle").or(edit.for_section("terrain")).is_none();
         let (name, working_folder) =
             (selection.scenario.as_deref().unwrap_or(fallback), Location::working_folder(&selection.files));
         let location = Location::find(Kind::Scenario, name, Some(&working_folder))?;
@@ -239,7 +240,8 @@ impl Scenario {
                 terrain_file = Some(location.clone());
                 terrain.cloned().map_or_else(|| Terrain::open(location, overrides_for("terrain")), Ok)
             })?;
-        let mut scenario = Self { terrain_file, ..Self::on(terrain.expect("there is a default terrain")) };
+        let mut scenario =
+            Self { terrain_file, ..Self::from_terrain(terrain.expect("there is a default terrain")) };
         scenario.vehicle =
             resolver.open("vehicle", Kind::Vehicle, &selection.vehicle, &spec.vehicle, |location| {
                 scenario.vehicle_file = Some(location.clone());
@@ -297,7 +299,7 @@ impl Scenario {
     }
 
     /// The length of an unattended run, s: the scenario's duration, else its script's, else the default.
-    pub(crate) fn end(&self) -> f64 {
+    pub(crate) fn run_duration(&self) -> f64 {
         self.duration.or(self.script_end()).unwrap_or(DEFAULT_DURATION)
     }
 
@@ -319,9 +321,10 @@ impl Validate for Scenario {
             let is_new = !names.contains(&placement.name.as_str())
                 && !["ground", "vehicle"].contains(&placement.name.as_str());
             check.require(&key("name"), is_new, format!("the name `{}` is already in use", placement.name));
-            check.table(&key("position"), &Place { point: placement.position, height: placement.height });
+            check
+                .table(&key("position"), &SpawnPoint { point: placement.position, height: placement.height });
             check.within(&key("heading"), placement.heading, ANGLE);
-            let has_ground = check.is_clean() && self.terrain.height(&placement.position.into()).is_some();
+            let has_ground = check.is_ok() && self.terrain.height(&placement.position.into()).is_some();
             check.require(&key("position"), has_ground, "there is no ground under this vehicle");
             names.push(&placement.name);
         }

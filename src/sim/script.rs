@@ -8,7 +8,7 @@ use crate::math::Curve;
 use crate::vehicle::{CONTROLS, DriverInput, Gear, VehicleSpec};
 
 /// The maximum duration of a script or a run, s.
-pub const LONGEST_DURATION: f64 = 1e7;
+pub const MAX_DURATION: f64 = 1e7;
 /// The maximum size of a script file.
 pub const SIZE_LIMIT_MIB: u64 = 256;
 
@@ -71,7 +71,7 @@ impl Script {
     fn add_row(&mut self, row: &Row, columns: &[Column], forward_gears: Option<usize>) -> Result<(), String> {
         let time_column =
             columns.iter().position(|&column| column == Column::Time).expect("the header has it");
-        let time = row.number(time_column, "time", 0.0, LONGEST_DURATION)?;
+        let time = row.number(time_column, "time", 0.0, MAX_DURATION)?;
         if time < self.end {
             return Err(format!("times must not decrease, but {time} follows {}", self.end));
         }
@@ -81,7 +81,7 @@ impl Script {
             row.cells.iter().enumerate().take(columns.len()).filter(|(_, cell)| !cell.is_empty())
         {
             match columns[position_in_row] {
-                Column::Gear => self.gears.push((time, gear(cell, forward_gears)?)),
+                Column::Gear => self.gears.push((time, parse_gear(cell, forward_gears)?)),
                 Column::Analogue(index) => {
                     let control = &CONTROLS[index];
                     self.curves[index]
@@ -127,7 +127,7 @@ fn parse_header(header: &StringRecord) -> Result<Vec<Column>, String> {
 }
 
 /// Parses a cell of the `gear` column, and checks it against the number of forward gears if that is known.
-pub fn gear(cell: &str, forward_gears: Option<usize>) -> Result<Gear, String> {
+pub fn parse_gear(cell: &str, forward_gears: Option<usize>) -> Result<Gear, String> {
     match (Gear::parse(cell), forward_gears) {
         (Some(Gear::Manual(gear)), Some(count)) if usize::from(gear) > count => {
             Err(format!("there is no gear {gear}: the vehicle has {count}"))

@@ -20,17 +20,17 @@ pub struct Selection {
 impl Selection {
     /// The overrides that apply to one file. `section` is `vehicle` or `terrain`.
     pub fn overrides_of(&self, section: &str) -> Vec<Override> {
-        self.overrides.iter().filter_map(|edit| edit.within(section)).collect()
+        self.overrides.iter().filter_map(|edit| edit.for_section(section)).collect()
     }
 
     /// A copy with `changes` applied. A vehicle or terrain named in `changes` replaces the current one and
     /// discards its overrides. The overrides of `changes` go on top, and its files replace those read before.
-    pub fn changed(&self, changes: &Self) -> Self {
+    pub fn with_changes(&self, changes: &Self) -> Self {
         let Self { vehicle, terrain, overrides, .. } = changes.clone();
         let is_kept = |edit: &&Override| {
             [("vehicle", &vehicle), ("terrain", &terrain)]
                 .iter()
-                .all(|(section, name)| name.is_none() || edit.within(section).is_none())
+                .all(|(section, name)| name.is_none() || edit.for_section(section).is_none())
         };
         Self {
             overrides: self.overrides.iter().filter(is_kept).cloned().chain(overrides).collect(),

@@ -63,7 +63,7 @@ impl Simulation {
     }
 
     /// A buffer size, in words, at which `save` need not allocate even when there are many contacts.
-    pub(crate) fn room_for_snapshot(&self) -> usize {
+    pub(crate) fn snapshot_capacity(&self) -> usize {
         2 * self.initial_state.len() + 400 * self.world().bodies().len() + self.world().ruts().max_words()
     }
 
@@ -81,17 +81,17 @@ impl Simulation {
     }
 
     /// Makes the current state the one that `reset` restores.
-    pub(crate) fn start_here(&mut self) {
+    pub(crate) fn set_reset_point(&mut self) {
         self.initial_state = self.snapshot().words.into();
     }
 
     /// Rewinds the world and the scripts to `words`, which this simulation must have saved. Simulated time,
     /// the step count and the step rate stay as they are.
-    pub(crate) fn go_back_to(&mut self, words: &[u64]) {
+    pub(crate) fn rewind_to(&mut self, words: &[u64]) {
         let (clock, now) = (self.clock, self.time());
         assert!(self.load(words), "a simulation can load what it has saved");
         self.clock = Clock { reset_at: now - (self.time() - self.clock.reset_at), ..clock };
-        self.state.world.set_step(1.0 / clock.rate_hz);
+        self.state.world.set_dt(1.0 / clock.rate_hz);
     }
 
     /// Sets the clock and the main vehicle's gear, and returns the world so that the caller can set its

@@ -43,7 +43,7 @@ impl State {
         on_stage_end: &mut (dyn FnMut(Stage) + Send),
     ) -> Result<(), Diverged> {
         let is_parallel = self.vehicles.len() >= MIN_PARALLEL_VEHICLES
-            && self.world.solver().is_shared_out()
+            && self.world.solver().is_parallel()
             && worker::has_workers();
         let stages = || self.run_stages(input_of, is_parallel, on_stage_end);
         if is_parallel { worker::with_worker_awake(stages) } else { stages() }
@@ -59,7 +59,7 @@ impl State {
         for (index, vehicle) in self.vehicles.iter_mut().enumerate() {
             vehicle.before_solve(&input_of(index), &mut self.world);
         }
-        on_stage_end(Stage::Owners);
+        on_stage_end(Stage::ColliderOwners);
         self.world.advance(on_stage_end)?;
         let after_solve = |vehicle: &mut Vehicle| vehicle.after_solve(&self.world);
         if is_parallel {
@@ -67,7 +67,7 @@ impl State {
         } else {
             self.vehicles.iter_mut().for_each(after_solve)
         }
-        on_stage_end(Stage::Owners);
+        on_stage_end(Stage::ColliderOwners);
         Ok(())
     }
 
@@ -104,7 +104,7 @@ impl State {
         self.vehicles
             .iter_mut()
             .enumerate()
-            .for_each(|(index, vehicle)| vehicle.begin(&first_input_of(index)));
+            .for_each(|(index, vehicle)| vehicle.begin_run(&first_input_of(index)));
         Ok(())
     }
 }

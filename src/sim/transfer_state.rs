@@ -3,13 +3,13 @@
 
 use super::Simulation;
 use crate::physics::dynamics::Activity;
-use crate::physics::{Id, World, counterparts};
+use crate::physics::{Id, World, match_by_name};
 
 impl Simulation {
     /// Copies the clock, and the pose and velocity of everything, from `old`. Sleeping bodies wake up.
     pub(crate) fn transfer_state_from(&mut self, old: &Self) {
         let (world, old_world) = (&mut self.state.world, old.world());
-        world.set_step(old_world.dt());
+        world.set_dt(old_world.dt());
         (self.clock, self.state.balls_thrown) = (old.clock, old.state.balls_thrown);
         (self.state.laps, self.state.recoveries) = (old.state.laps, old.state.recoveries);
         for (vehicle, old_vehicle) in self.state.vehicles.iter_mut().zip(&old.state.vehicles) {
@@ -34,7 +34,7 @@ impl Simulation {
         let body_names = |world: &World| -> Vec<_> {
             world.joints().iter().map(|joint| joint.bodies.map(|body| world[body].name.clone())).collect()
         };
-        let matches = counterparts(&body_names(world), &body_names(old_world));
+        let matches = match_by_name(&body_names(world), &body_names(old_world));
         for (joint, old_index) in world.joints_mut().iter_mut().zip(matches) {
             let Some(old_joint) = old_index.map(|index| &old_world.joints()[Id::new(index)]) else {
                 continue;
@@ -42,6 +42,6 @@ impl Simulation {
             (joint.positions, joint.forces, joint.limit_forces) =
                 (old_joint.positions, old_joint.forces, old_joint.limit_forces);
         }
-        self.warm_up();
+        self.reserve_buffers();
     }
 }

@@ -8,7 +8,7 @@ use super::raster::Raster;
 use crate::math::{Vec2, ramp};
 use crate::physics::collision::{GroundMaterial, MaterialMap, Surface};
 use crate::physics::soil::Soil;
-use crate::visual::{Colour, Paint};
+use crate::visual::{Colour, ColourMap};
 
 /// Ground whose soil fraction is less than this is treated as rigid.
 const MIN_SOIL_FRACTION: f64 = 0.05;
@@ -42,9 +42,9 @@ fn to_vector(material: &Material) -> MaterialVector {
 
 /// The area in which a material is laid over the materials before it.
 #[derive(Debug)]
-pub enum Coat {
+pub enum MaterialOverlay {
     /// A rectangle, disc or ring.
-    Patch(MaterialRegion),
+    Region(MaterialRegion),
     /// A raster of coverage from 0 to 1, which spans the blend's extent.
     Map(Raster),
     /// The surface between a circuit's edges.
@@ -53,7 +53,7 @@ pub enum Coat {
 
 /// The ground's materials and where each lies: a base, then weight maps, then overlays.
 #[derive(Debug)]
-pub struct Blend {
+pub struct MaterialBlend {
     base: MaterialVector,
     /// Whether the base material has its own entry in `maps`. If not, its weight is whatever the maps'
     /// weights fall short of 1.
@@ -61,13 +61,13 @@ pub struct Blend {
     /// The materials that have weight maps. Their weights are normalised at each point.
     maps: Vec<(MaterialVector, Raster)>,
     /// Overlays in order of application: each covers the maps and all earlier overlays.
-    overlays: Vec<(MaterialVector, Coat)>,
+    overlays: Vec<(MaterialVector, MaterialOverlay)>,
     /// The minimum corner and the size of the rectangle that the rasters span, m.
     extent: [Vec2; 2],
     has_soil: bool,
 }
 
-impl Blend {
+impl MaterialBlend {
     pub fn new(base: &Material, base_has_map: bool, extent: [Vec2; 2]) -> Self {
         Self {
             base: to_vector(base),
@@ -84,13 +84,13 @@ impl Blend {
         self.maps.push((to_vector(material), map));
     }
 
-    pub fn add_coat(&mut self, material: &Material, overlay: Coat) {
+    pub fn add_overlay(&mut self, material: &Material, overlay: MaterialOverlay) {
         self.has_soil |= material.soil.is_some();
         self.overlays.push((to_vector(material), overlay));
     }
 
     /// Whether the ground is one rigid material everywhere.
-    pub fn is_plain(&self) -> bool {
+    pub fn is_uniform(&self) -> bool {
         self.maps.is_empty() && self.overlays.is_empty() && !self.has_soil
     }
 
@@ -101,7 +101,7 @@ impl Blend {
         let (mut blend, uv) = (self.base, || (point - self.extent[0]).component_div(&self.extent[1]));
         if !self.maps.is_empty() {
             let add = |(sum, total): (MaterialVector, f64), (material, map): &(MaterialVector, Raster)| {
-                let weight = map.at(&uv());
+                let weight = map.sample(&uv());
                 (sum + material * weight, total + weight)
             };
             let (sum, total) = self.maps.iter().fold((MaterialVector::zeros(), 0.0), add);
@@ -110,10 +110,10 @@ impl Blend {
         }
         for (material, overlay) in &self.overlays {
             let share = match overlay {
-                Coat::Patch(region) => region.share(point, blur),
-                Coat::Map(map) => map.at(&uv()),
-                Coat::Track(circuit) => circuit.near(point).map_or(0.0, |projection| {
-                    ramp(projection.inside, -blur.max(0.1) / 2.0, blur.max(0.1) / 2.0)
+                MaterialOverlay::Region(region) => region.coverage(point, blur),
+                MaterialOverlay::Map(map) => map.sample(&uv()),
+                MaterialOverlay::Track(circuit) => circuit.project(point).map_or(0.0, |projection| {
+                    ramp(projection.edge_distance, -blur.max(0.1) / 2.0, blur.max(0.1) / 2.0)
                 }),
             };
             if share > 0.0 {
@@ -124,7 +124,7 @@ impl Blend {
     }
 }
 
-impl MaterialMap for Blend {
+impl MaterialMap for MaterialBlend {
     /// Soil that is mixed with rigid ground sinks by its fraction of what it would sink alone. By Bekker's
     /// p = k·zⁿ, that takes moduli multiplied by fraction⁻ⁿ.
     fn at(&self, point: &Vec2) -> GroundMaterial {
@@ -157,12 +157,12 @@ impl MaterialMap for Blend {
     }
 }
 
-impl Paint for Blend {
+impl ColourMap for MaterialBlend {
     fn colour_at(&self, point: &Vec2, blur: f64) -> Colour {
         let blend = self.blend_at(point, blur);
         let colour = [blend[3], blend[4], blend[5]];
         match self.overlays.first() {
-            Some((_, Coat::Track(circuit))) => circuit.marked(colour, point, blur),
+            Some((_, MaterialOverlay::Track(circuit))) => circuit.with_markings(colour, point, blur),
             _ => colour,
         }
     }

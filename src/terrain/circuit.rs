@@ -30,7 +30,7 @@ pub struct Waypoint {
 
 /// A point in track coordinates, from its projection onto the centre line.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Spot {
+pub struct CircuitPosition {
     /// The index of the waypoint at which the nearest segment starts.
     pub segment: usize,
     /// The distance along the centre line from the start, m.
@@ -38,7 +38,7 @@ pub struct Spot {
     /// The lateral offset from the centre line, positive to the left, m.
     pub offset: f64,
     /// The distance to the nearer edge of the track: positive on the track, and negative off it, m.
-    pub inside: f64,
+    pub edge_distance: f64,
     /// The centre line's direction, interpolated between waypoints and so not exactly of unit length.
     pub tangent: Vec2,
     /// The centre line's curvature, positive in a left turn, 1/m.
@@ -67,7 +67,7 @@ fn column_kind(cell: &str) -> Option<usize> {
 impl Circuit {
     /// Whether a CSV file has a circuit's header: an `x` column, and no `time` column as in a log or a
     /// script.
-    pub fn is_in(location: &Location) -> bool {
+    pub fn is_circuit_file(location: &Location) -> bool {
         let is_circuit =
             |table: Table| !table.header.iter().any(|cell| cell.to_lowercase().starts_with("time"));
         location.read(SIZE_LIMIT_MIB).is_ok_and(|source| {
@@ -144,7 +144,7 @@ impl Circuit {
         };
         let points: Vec<Waypoint> = (0..=vertices.len()).map(waypoint).collect();
         let bounds = |[from, to]: &[Waypoint; 2]| {
-            Aabb::around(&[from, to].map(|end| end.position.push(0.0)))
+            Aabb::from_points(&[from, to].map(|end| end.position.push(0.0)))
                 .grown(from.widths.max().max(to.widths.max()) + VERGE_WIDTH)
         };
         Self { tree: Bvh::new(&points.array_windows().map(bounds).collect::<Vec<_>>()), points }
@@ -171,7 +171,7 @@ impl Circuit {
         (fraction, point - from - along * fraction)
     }
 
-    fn project_onto_segment(&self, segment: usize, point: &Vec2) -> Spot {
+    fn project_onto_segment(&self, segment: usize, point: &Vec2) -> CircuitPosition {
         let ((fraction, away), from, to) =
             (self.closest_on_segment(segment, point), &self.points[segment], &self.points[segment + 1]);
         let (tangent, widths) =
@@ -179,18 +179,18 @@ impl Circuit {
         let offset = away.norm().copysign(tangent.perp(&away));
         let (distance, curvature) =
             (lerp(from.distance, to.distance, fraction), lerp(from.curvature, to.curvature, fraction));
-        Spot {
+        CircuitPosition {
             segment,
             distance,
             offset,
-            inside: (widths.x + offset).min(widths.y - offset),
+            edge_distance: (widths.x + offset).min(widths.y - offset),
             tangent,
             curvature,
         }
     }
 
     /// Projects `point` onto the nearest segment, or returns `None` if it is far from the track.
-    pub fn near(&self, point: &Vec2) -> Option<Spot> {
+    pub fn project(&self, point: &Vec2) -> Option<CircuitPosition> {
         let mut nearest = (f64::INFINITY, None);
         self.tree.search(&Aabb::centred(point.push(0.0), Vec3::zeros()), |segment| {
             let squared = self.closest_on_segment(segment, point).1.norm_squared();
@@ -203,7 +203,7 @@ impl Circuit {
 
     /// Projects `point` by stepping from `segment` to a neighbour for as long as that is nearer. Unlike
     /// `project`, it never jumps to another part of the track that passes close by.
-    pub fn follow(&self, mut segment: usize, point: &Vec2) -> Spot {
+    pub fn project_from(&self, mut segment: usize, point: &Vec2) -> CircuitPosition {
         let (count, squared) = (self.points.len() - 1, |segment: usize| {
             self.closest_on_segment(segment, point).1.norm_squared()
         });
@@ -219,9 +219,12 @@ impl Circuit {
     }
 
     /// Paints the kerbs, the edge lines and the start line over `colour`. They do not affect the physics.
-    pub fn marked(&self, colour: Colour, point: &Vec2, blur: f64) -> Colour {
+    pub fn with_markings(&self, colour: Colour, point: &Vec2, blur: f64) -> Colour {
         const WHITE: Colour = [0.93, 0.93, 0.9];
-        let Some(Spot { distance, inside, curvature, .. }) = self.near(point) else { return colour };
+        let Some(CircuitPosition { distance, edge_distance: inside, curvature, .. }) = self.project(point)
+        else {
+            return colour;
+        };
         let band = |at: f64, low: f64, high: f64| {
             ramp(at - low, -blur / 2.0, blur / 2.0) - ramp(at - high, -blur / 2.0, blur / 2.0)
         };

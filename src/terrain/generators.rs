@@ -130,8 +130,8 @@ pub struct RoadSpec {
 
 impl Validate for RoadSpec {
     fn validate(&self, check: &mut Check) {
-        check.if_given("length", self.length, Range(10.0, 20_000.0));
-        check.if_given("width", self.width, Range(2.0, 50.0));
+        check.within_if_given("length", self.length, Range(10.0, 20_000.0));
+        check.within_if_given("width", self.width, Range(2.0, 50.0));
     }
 }
 

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::blend::{Blend, Coat};
+use super::blend::{MaterialBlend, MaterialOverlay};
 use super::circuit::Circuit;
 use super::material::{MaterialRegion, MaterialSpec};
 use super::raster::Raster;
-use super::sloping;
+use super::sloped_pose;
 use super::spec::TerrainSpec;
 use crate::files::{Document, InputError, Location};
 use crate::math::{Pose, Vec2, Vec3, ramp};
 use crate::physics::geometry::{HeightField, Shape, TriangleMesh};
-use crate::shapes::{Up, load_mesh, place_mesh};
+use crate::shapes::{UpAxis, load_mesh, orient_and_scale};
 
 /// The side of the coverage raster that is baked from a material's `heights` and `slopes`, in pixels.
 const COVERAGE_PIXELS: usize = 1024;
@@ -22,7 +22,7 @@ pub struct Ground {
     pub shape: Shape,
     /// The identity, except for a sloping plane.
     pub pose: Pose,
-    pub blend: Arc<Blend>,
+    pub blend: Arc<MaterialBlend>,
     pub circuit: Option<Arc<Circuit>>,
 }
 
@@ -43,31 +43,36 @@ impl Ground {
             .or(ground.road.map(|road| road.build()));
         let shape = if let Some(file) = &ground.mesh {
             let read = |location: &Location| {
-                let mesh =
-                    place_mesh(load_mesh(location)?, ground.up.unwrap_or(Up::of_file(location)), ground.size);
+                let mesh = orient_and_scale(
+                    load_mesh(location)?,
+                    ground.up.unwrap_or(UpAxis::default_for(location)),
+                    ground.size,
+                );
                 TriangleMesh::new(mesh, 0.0)
                     .ok_or_else(|| InputError::new("no triangle of the mesh has any area"))
             };
             Shape::Mesh(document.follow("ground.mesh", None, file, read)?.into())
         } else if let Some(file) = &ground.heightmap {
-            Shape::Heights(
+            Shape::HeightField(
                 document
                     .follow("ground.heightmap", None, file, |location| {
                         let mut raster = Raster::load(location)?;
                         // A replay must still open if the release that recorded it accepted a map of
                         // ambiguous scale.
                         if location.bundle().is_sealed() {
-                            (raster.doubt, raster.pitch) = (None, raster.pitch.or(Some(Vec2::repeat(1.0))));
+                            (raster.scale_ambiguity, raster.cell_size) =
+                                (None, raster.cell_size.or(Some(Vec2::repeat(1.0))));
                         }
                         height_field(raster, size)
                     })?
                     .into(),
             )
         } else {
-            field.map_or(Shape::Plane, |field| Shape::Heights(field.into()))
+            field.map_or(Shape::Plane, |field| Shape::HeightField(field.into()))
         };
-        let plane =
-            ground.plane.map(|plane| sloping(Vec3::zeros(), 0.0, Vec2::new(plane.grade, plane.cross_grade)));
+        let plane = ground
+            .plane
+            .map(|plane| sloped_pose(Vec3::zeros(), 0.0, Vec2::new(plane.grade, plane.cross_grade)));
         let bounds = circuit.as_ref().map_or(shape.bounds(&Pose::IDENTITY), |circuit| circuit.bounds());
         let extent = size
             .filter(|_| plane.is_some())
@@ -87,8 +92,10 @@ impl Ground {
                 if circuit.is_some() { "grass" } else { "asphalt" },
             ),
         );
-        let mut blend = Blend::new(&base.build(), base.weights.is_some(), extent);
-        circuit.iter().for_each(|circuit| blend.add_coat(&first.build(), Coat::Track(circuit.clone())));
+        let mut blend = MaterialBlend::new(&base.build(), base.weights.is_some(), extent);
+        circuit
+            .iter()
+            .for_each(|circuit| blend.add_overlay(&first.build(), MaterialOverlay::Track(circuit.clone())));
         for (index, spec) in spec.material.iter().enumerate() {
             let material = spec.build();
             if let Some(file) = &spec.weights {
@@ -99,12 +106,12 @@ impl Ground {
                         .into_weights(),
                 );
             }
-            if let (Shape::Heights(field), Some(_)) = (&shape, spec.heights.or(spec.slopes)) {
-                blend.add_coat(&material, Coat::Map(coverage_map(spec, field)));
+            if let (Shape::HeightField(field), Some(_)) = (&shape, spec.heights.or(spec.slopes)) {
+                blend.add_overlay(&material, MaterialOverlay::Map(coverage_map(spec, field)));
             }
-            spec.patch
-                .iter()
-                .for_each(|region| blend.add_coat(&material, Coat::Patch(MaterialRegion::new(region))));
+            spec.patch.iter().for_each(|region| {
+                blend.add_overlay(&material, MaterialOverlay::Region(MaterialRegion::new(region)))
+            });
         }
         Ok(Self { shape, pose: plane.unwrap_or(Pose::IDENTITY), blend: blend.into(), circuit })
     }
@@ -115,15 +122,15 @@ impl Ground {
 /// For an image, black is at z = 0 and white at `size.z`. For elevations, the lowest is at z = 0, and the
 /// highest is at `size.z` if a size is given.
 fn height_field(mut raster: Raster, size: Option<Vec3>) -> Result<HeightField, InputError> {
-    let ([columns, rows], [low, high]) = (raster.counts, raster.range());
+    let ([columns, rows], [low, high]) = (raster.dimensions, raster.range());
     if columns.min(rows) < 2 {
         return Err(InputError::new("a height map needs at least 2 by 2 pixels"));
     }
-    let native_size = raster.pitch.filter(|_| raster.doubt.is_none()).map(|cell_size| {
+    let native_size = raster.cell_size.filter(|_| raster.scale_ambiguity.is_none()).map(|cell_size| {
         cell_size.component_mul(&Vec2::new((columns - 1) as f64, (rows - 1) as f64)).push((high - low).into())
     });
     let size = size.or(native_size).ok_or_else(|| {
-        let reason = raster.doubt.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+        let reason = raster.scale_ambiguity.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
         InputError::new(format!(
             "this height map does not say how large it is in metres{reason}; give `ground.size = [x, y, z]`"
         ))
@@ -136,7 +143,7 @@ fn height_field(mut raster: Raster, size: Option<Vec3>) -> Result<HeightField, I
     // Flip the order of the rows, since a height field starts at -y.
     raster.values.reverse();
     raster.values.chunks_mut(columns).for_each(<[f32]>::reverse);
-    Ok(HeightField::new(raster.counts, raster.values, -size.xy() / 2.0, size.xy()))
+    Ok(HeightField::new(raster.dimensions, raster.values, -size.xy() / 2.0, size.xy()))
 }
 
 /// Bakes a material's `heights` and `slopes` ranges into a raster of its coverage, from 0 to 1.
@@ -156,7 +163,7 @@ fn coverage_map(spec: &MaterialSpec, field: &HeightField) -> Raster {
         (within(spec.heights, plane.z_at(&point), 0.01 * bounds.size().z + 1e-9)
             * within(slopes, slope, 0.03)) as f32
     };
-    Raster::of_greys(
+    Raster::from_grey_levels(
         [COVERAGE_PIXELS; 2],
         (0..COVERAGE_PIXELS * COVERAGE_PIXELS).map(coverage).collect(),
         None,

@@ -6,4 +6,4 @@ use crate::files::Range;
 pub const FRICTION: Range = Range(0.0, 10.0);
 
 /// The valid range of a world coordinate, m.
-pub const PLACE: Range = Range(-1e7, 1e7);
+pub const WORLD_COORDINATE: Range = Range(-1e7, 1e7);

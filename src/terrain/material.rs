@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::limits::{FRICTION, PLACE};
+use super::limits::{FRICTION, WORLD_COORDINATE};
 use crate::files::{ANGLE, Check, FRACTION, NOT_NEGATIVE, Range, Validate, unknown};
 use crate::math::{Vec2, ramp};
 use crate::physics::soil::Soil;
@@ -173,9 +173,9 @@ impl Validate for MaterialSpec {
                 unknown("preset", name, &PRESETS.iter().map(|preset| &preset.name).collect::<Vec<_>>()),
             );
         }
-        check.if_given("friction", self.friction, FRICTION);
-        check.if_given("restitution", self.restitution, FRACTION);
-        check.if_given("rolling_resistance", self.rolling_resistance, FRACTION);
+        check.within_if_given("friction", self.friction, FRICTION);
+        check.within_if_given("restitution", self.restitution, FRACTION);
+        check.within_if_given("rolling_resistance", self.rolling_resistance, FRACTION);
         check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
         check.table("soil", &self.soil);
         for (key, range) in [("heights", self.heights), ("slopes", self.slopes)] {
@@ -200,8 +200,8 @@ impl Validate for SoilSpec {
         check.all_within(&[("k_c", self.k_c), ("cohesion", self.cohesion)], NOT_NEGATIVE);
         check.within("k_phi", self.k_phi, Range(1e4, 1e12));
         check.within("friction_angle", self.friction_angle, Range(0.0, 1.2));
-        check.if_given("shear_modulus", self.shear_modulus, Range(0.002, 1.0));
-        check.if_given("depth", self.depth, Range(0.001, 1.0));
+        check.within_if_given("shear_modulus", self.shear_modulus, Range(0.002, 1.0));
+        check.within_if_given("depth", self.depth, Range(0.001, 1.0));
     }
 }
 
@@ -217,11 +217,11 @@ impl Validate for MaterialRegionSpec {
             self.width.is_none() || self.radius.is_some(),
             "`width` applies only to a patch with a `radius`",
         );
-        check.each_within("position", &self.position, PLACE);
+        check.each_within("position", &self.position, WORLD_COORDINATE);
         check.each_within("size", &self.size.unwrap_or_default(), NOT_NEGATIVE);
         check.within("heading", self.heading, ANGLE);
         for (key, value) in [("radius", self.radius), ("width", self.width), ("edge", self.edge)] {
-            check.if_given(key, value, Range(1e-3, 1e7));
+            check.within_if_given(key, value, Range(1e-3, 1e7));
         }
     }
 }
@@ -252,7 +252,7 @@ impl MaterialRegion {
     /// The region's coverage of `point`, from 0 to 1. The boundary fades over `blur` metres or over the
     /// region's own `edge`, whichever is wider.
     #[inline]
-    pub fn share(&self, point: &Vec2, blur: f64) -> f64 {
+    pub fn coverage(&self, point: &Vec2, blur: f64) -> f64 {
         let (MaterialRegionSpec { position, size, radius, width, edge, .. }, axis) = (&self.spec, self.axis);
         let offset = point - Vec2::from(*position);
         if offset.x.abs() > self.half_extents.x + blur || offset.y.abs() > self.half_extents.y + blur {

@@ -14,15 +14,15 @@ mod tests;
 
 use std::sync::{Arc, LazyLock};
 
-pub use self::circuit::{Circuit, Spot};
+pub use self::circuit::{Circuit, CircuitPosition};
 #[cfg(feature = "view")]
 pub use self::generators::noise;
 use self::ground::Ground;
-pub use self::limits::{FRICTION, PLACE};
+pub use self::limits::{FRICTION, WORLD_COORDINATE};
 use self::material::{Material, MaterialSpec};
 pub use self::raster::Raster;
 use self::spec::TerrainSpec;
-pub use self::spec::{Place, RepeatSpec};
+pub use self::spec::{RepeatSpec, SpawnPoint};
 use crate::files::{Document, InputError, Kind, Location, Override, Schema, Source};
 use crate::math::{Mat3, Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::{Surface, cast_ray};
@@ -30,7 +30,7 @@ use crate::physics::dynamics::{Body, Motion};
 use crate::physics::geometry::{Aabb, Convex, Shape};
 use crate::physics::{Fixture, Id, World};
 use crate::shapes::MESH_EXTENSIONS;
-use crate::visual::{self, Finish, Visual};
+use crate::visual::{self, Appearance, Visual};
 
 /// A body that falls off the terrain's edge lands on an invisible floor this far below its lowest point, m.
 const CATCH_FLOOR_DEPTH: f64 = 50.0;
@@ -47,7 +47,7 @@ const EXPLICIT_HEADROOM: f64 = 0.5;
 
 /// Selects the surface that a vehicle is placed on where several lie above one another, as at a bridge.
 #[derive(Clone, Copy)]
-pub enum Level {
+pub enum SpawnLevel {
     Highest,
     /// The highest surface at most `HEADROOM` above this height, which is that of a vehicle that may have
     /// sunk or rolled over.
@@ -56,9 +56,9 @@ pub enum Level {
     Under(f64),
 }
 
-impl Level {
+impl SpawnLevel {
     /// The level for the optional z of a spawn position.
-    pub fn given(height: Option<f64>) -> Self {
+    pub fn from_height(height: Option<f64>) -> Self {
         height.map_or(Self::Highest, Self::Under)
     }
 }
@@ -81,11 +81,11 @@ pub struct Terrain {
     pub bounds: Option<Aabb>,
     /// The x and y at which the driver's vehicle starts, m.
     pub spawn: Vec2,
-    spawn_level: Level,
+    spawn_level: SpawnLevel,
     /// The vehicle's initial heading, anticlockwise from +x, rad.
     heading: f64,
     /// How far the vehicle falls at the start, m.
-    pub drop: f64,
+    pub drop_height: f64,
 }
 
 impl Terrain {
@@ -103,7 +103,7 @@ impl Terrain {
     }
 
     /// Loads a terrain from TOML text that is already in memory.
-    pub fn of_text(source: Source) -> Result<Self, InputError> {
+    pub fn from_source(source: Source) -> Result<Self, InputError> {
         Self::load(Document::new(source, Vec::new()))
     }
 
@@ -140,7 +140,7 @@ impl Terrain {
 
         let (ground_bounds, start) = (
             ground.shape.bounds(&Pose::IDENTITY),
-            ground.circuit.as_ref().map(|circuit| circuit.follow(0, &circuit.points[0].position)),
+            ground.circuit.as_ref().map(|circuit| circuit.project_from(0, &circuit.points[0].position)),
         );
         let bounds = obstacles
             .iter()
@@ -171,13 +171,13 @@ impl Terrain {
             ground,
             obstacles: obstacles.into(),
             spawn: Vec2::zeros(),
-            spawn_level: Level::given(spec.spawn.position.and_then(|place| place.height)),
+            spawn_level: SpawnLevel::from_height(spec.spawn.position.and_then(|place| place.height)),
             heading: spec
                 .spawn
                 .heading
                 .or(start.map(|start| libm::atan2(start.tangent.y, start.tangent.x)))
                 .unwrap_or(0.0),
-            drop: spec.spawn.drop,
+            drop_height: spec.spawn.drop,
         };
         let spawn =
             candidates.into_iter().find(|point| terrain.height(point).is_some()).ok_or_else(|| {
@@ -193,9 +193,9 @@ impl Terrain {
     }
 
     /// What the renderer needs to draw the ground, without the obstacles.
-    pub fn looks(&self) -> visual::Ground {
+    pub fn ground_visual(&self) -> visual::Ground {
         let Ground { shape, pose, blend, .. } = self.ground.clone();
-        visual::Ground { shape, pose, is_plain: blend.is_plain(), paint: blend }
+        visual::Ground { shape, pose, is_uniform: blend.is_uniform(), colour_map: blend }
     }
 
     /// Adds the ground and the obstacles to the world as colliders of one static body, and returns that body.
@@ -211,7 +211,7 @@ impl Terrain {
             if material.rolling_resistance > 0.0 {
                 world.set_material_map(
                     collider,
-                    Arc::new(blend::Blend::new(
+                    Arc::new(blend::MaterialBlend::new(
                         &Material { soil: None, ..*material },
                         false,
                         [Vec2::zeros(); 2],
@@ -223,7 +223,7 @@ impl Terrain {
                 offset: *pose,
                 shape: shape.clone(),
                 colour: material.colour,
-                finish: Finish::Ground,
+                finish: Appearance::Ground,
             });
         }
         if let Some(bounds) = self.bounds {
@@ -267,12 +267,12 @@ impl Terrain {
 
     /// The pose of a vehicle's frame at `position`, tilted to the ground and raised until no point of
     /// `footprint` is below it. `footprint` holds the vehicle's ground contact points, in its own x and y.
-    pub fn standing_pose(&self, position: Vec2, level: Level, heading: f64, footprint: &[Vec2]) -> Pose {
+    pub fn standing_pose(&self, position: Vec2, level: SpawnLevel, heading: f64, footprint: &[Vec2]) -> Pose {
         let rotation = from_roll_pitch_yaw([0.0, 0.0, heading]);
         let (ceiling, headroom) = match level {
-            Level::Highest => (MAX_HEIGHT, HEADROOM),
-            Level::Near(height) => (height + HEADROOM, HEADROOM),
-            Level::Under(height) => (height + EXPLICIT_HEADROOM, 2.0 * EXPLICIT_HEADROOM),
+            SpawnLevel::Highest => (MAX_HEIGHT, HEADROOM),
+            SpawnLevel::Near(height) => (height + HEADROOM, HEADROOM),
+            SpawnLevel::Under(height) => (height + EXPLICIT_HEADROOM, 2.0 * EXPLICIT_HEADROOM),
         };
         let centre_height = self.height_below(&position, ceiling).or(self.height(&position)).unwrap_or(0.0);
         let height =
@@ -285,7 +285,7 @@ impl Terrain {
             moments += offset.push(1.0) * (height(position + offset) - centre_height);
         }
         let slope = normal_matrix.try_inverse().map_or(Vec2::zeros(), |inverse| (inverse * moments).xy());
-        let mut pose = sloping(position.push(centre_height), heading, slope);
+        let mut pose = sloped_pose(position.push(centre_height), heading, slope);
         let depths =
             footprint.iter().map(|point| pose.point(&point.push(0.0))).map(|foot| height(foot.xy()) - foot.z);
         pose.position.z += depths.reduce(f64::max).unwrap_or(0.0);
@@ -294,7 +294,7 @@ impl Terrain {
 }
 
 /// A pose with the given heading on a plane whose gradient along the world's x and y is `slope`.
-fn sloping(position: Vec3, heading: f64, slope: Vec2) -> Pose {
+fn sloped_pose(position: Vec3, heading: f64, slope: Vec2) -> Pose {
     let ahead = Vec2::new(libm::cos(heading), libm::sin(heading));
     let (x, z) = (ahead.push(slope.dot(&ahead)).normalize(), (-slope).push(1.0).normalize());
     Pose { position, rotation: Mat3::from_columns(&[x, z.cross(&x), z]) }

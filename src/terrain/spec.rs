@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::generators::{HillsSpec, RoadSpec};
-use super::limits::PLACE;
+use super::limits::WORLD_COORDINATE;
 use super::material::MaterialSpec;
 use crate::files::{Check, Format, Range, Shaped, Validate, shaped_tables, unknown};
-use crate::shapes::{AllShapes, ShapeSpec, Up};
+use crate::shapes::{AllShapes, ShapeSpec, UpAxis};
 
 const MAX_MATERIALS: usize = 256;
 const MAX_OBSTACLES: u32 = 20_000;
@@ -68,7 +68,7 @@ pub struct GroundSpec {
     pub size: Option<[f64; 3]>,
     /// The axis that points up in the mesh file.
     #[schemars(extend("x-default" = "y for glTF, and z for the rest"))]
-    pub up: Option<Up>,
+    pub up: Option<UpAxis>,
 }
 
 /// The slope of an infinite plane.
@@ -143,7 +143,7 @@ impl Default for RepeatSpec {
 /// Where a vehicle is placed: `[x, y]`, or `[x, y, z]` to choose among surfaces that lie above one another.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(from = "Coordinates")]
-pub struct Place {
+pub struct SpawnPoint {
     pub point: [f64; 2],
     pub height: Option<f64>,
 }
@@ -153,16 +153,16 @@ pub struct Place {
 #[serde(expecting = "[x, y] or [x, y, z]")]
 struct Coordinates(f64, f64, #[serde(default)] Option<f64>);
 
-impl From<Coordinates> for Place {
+impl From<Coordinates> for SpawnPoint {
     fn from(Coordinates(x, y, height): Coordinates) -> Self {
         Self { point: [x, y], height }
     }
 }
 
-impl Validate for Place {
+impl Validate for SpawnPoint {
     fn validate(&self, check: &mut Check) {
         for (index, &number) in ["0", "1", "2"].iter().zip(self.point.iter().chain(&self.height)) {
-            check.within(index, number, PLACE);
+            check.within(index, number, WORLD_COORDINATE);
         }
     }
 }
@@ -175,7 +175,7 @@ pub struct SpawnSpec {
     /// on the surface under that point.
     #[schemars(extend("x-unit" = "m", "x-default" = "the origin, the middle of a ground that is not there, or a circuit's start"))]
     #[schemars(with = "Option<Vec<f64>>", length(min = 2, max = 3))]
-    pub position: Option<Place>,
+    pub position: Option<SpawnPoint>,
     /// Starting heading, anticlockwise from +x.
     #[schemars(extend("x-unit" = "rad", "x-default" = "0, or along a circuit"))]
     pub heading: Option<f64>,
@@ -273,6 +273,6 @@ impl Validate for GroundSpec {
 impl Validate for ObstacleSpec {
     fn validate(&self, check: &mut Check) {
         self.shape.validate(check);
-        check.each_within("position", &self.position, PLACE);
+        check.each_within("position", &self.position, WORLD_COORDINATE);
     }
 }

@@ -15,7 +15,7 @@ use crate::math::testing::assert_near;
 /// The location of an in-memory file.
 fn location(name: &str, bytes: &[u8]) -> Location {
     let name = FileName { is_builtin: false, path: name.into() };
-    Location::disk(&name.path).through(&Bundle::sealed([(name, Arc::new(bytes.to_vec()))].into()))
+    Location::disk(&name.path).with_bundle(&Bundle::sealed([(name, Arc::new(bytes.to_vec()))].into()))
 }
 
 fn open(name: &str, bytes: &[u8], settings: &[&str]) -> Result<Terrain, InputError> {
@@ -257,9 +257,9 @@ fn a_circuit_through_points_of_a_circle_is_that_circle() {
     let circuit =
         Circuit::load(&location("a.csv", format!("x;y;w_right;w_left\n{rows}").as_bytes())).unwrap();
     assert_near(circuit.length(), 628.3, 0.5);
-    let projection = circuit.near(&Vec2::new(0.0, 98.0)).unwrap();
+    let projection = circuit.project(&Vec2::new(0.0, 98.0)).unwrap();
     for (found, expected) in
-        [(projection.distance, 157.1), (projection.offset, 2.0), (projection.inside, 3.0)]
+        [(projection.distance, 157.1), (projection.offset, 2.0), (projection.edge_distance, 3.0)]
     {
         assert_near(found, expected, 0.15);
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::limits::ON_BOARD;
+use super::limits::POSITION_RANGE;
 use super::model::ModelSpec;
 use crate::files::{
     Check, Document, FRACTION, InputError, NOT_NEGATIVE, POSITIVE, Shaped, Validate, shaped_tables,
@@ -16,7 +16,7 @@ use crate::physics::geometry::Aabb;
 use crate::physics::{AIR_DENSITY, Fixture, Id, World, save_state};
 use crate::shapes::{PartShapes, ShapeSpec};
 use crate::signals::SignalList;
-use crate::visual::{Colour, Finish, Visual};
+use crate::visual::{Appearance, Colour, Visual};
 
 /// Contact properties of the bodywork. The friction is roughly that of steel on steel.
 const BODYWORK_SURFACE: Surface = Surface { friction: Some(0.4), restitution: None };
@@ -97,7 +97,7 @@ impl ChassisSpec {
                 .build(true)
                 .bounds(&Pose::new(part.position.into(), &from_roll_pitch_yaw(part.rotation)));
             let mirrored = [bounds.min, bounds.max].map(|corner| Vec3::new(corner.x, -corner.y, corner.z));
-            if part.pair { bounds.union(&Aabb::around(&mirrored)) } else { bounds }
+            if part.pair { bounds.union(&Aabb::from_points(&mirrored)) } else { bounds }
         };
         self.shape
             .iter()
@@ -109,15 +109,15 @@ impl ChassisSpec {
     pub fn validate_mass(mass: f64, inertia: &[f64; 3], centre_of_mass: &[f64; 3], check: &mut Check) {
         check.within("mass", mass, POSITIVE);
         check.each_within("inertia", inertia, POSITIVE);
-        check.each_within("centre_of_mass", centre_of_mass, ON_BOARD);
+        check.each_within("centre_of_mass", centre_of_mass, POSITION_RANGE);
     }
 }
 
 impl Validate for ChassisSpec {
     fn validate(&self, check: &mut Check) {
         Self::validate_mass(self.mass, &self.inertia, &self.centre_of_mass, check);
-        check.each_within("hitch", &self.hitch.unwrap_or_default(), ON_BOARD);
-        check.each_within("eye", &self.eye.unwrap_or_default(), ON_BOARD);
+        check.each_within("hitch", &self.hitch.unwrap_or_default(), POSITION_RANGE);
+        check.each_within("eye", &self.eye.unwrap_or_default(), POSITION_RANGE);
         check.table("model", &self.model);
         check.within("drag_area", self.drag_area, NOT_NEGATIVE);
         check.require(
@@ -132,7 +132,7 @@ impl Validate for ChassisSpec {
 impl Validate for PartSpec {
     fn validate(&self, check: &mut Check) {
         self.shape.validate(check);
-        check.each_within("position", &self.position, ON_BOARD);
+        check.each_within("position", &self.position, POSITION_RANGE);
         check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
     }
 }
@@ -176,7 +176,7 @@ impl PartSpec {
                 offset,
                 shape: shape.clone(),
                 colour: self.colour.unwrap_or(DEFAULT_COLOUR),
-                finish: Finish::Paint,
+                finish: Appearance::Paint,
             });
         }
     }
@@ -207,7 +207,7 @@ impl Chassis {
         visuals: &mut Vec<Visual>,
     ) -> Self {
         let centre_of_mass = Vec3::from(spec.centre_of_mass);
-        let pose = ground_pose.then(&Pose::at(Vec3::z() * centre_of_mass.z));
+        let pose = ground_pose.compose(&Pose::at(Vec3::z() * centre_of_mass.z));
         let body = world.add(Body::dynamic(name, &pose, spec.mass, spec.inertia.into()));
         let mut parts = Vec::new();
         spec.shape.iter().for_each(|part| part.mount(world, &mut parts, body, &centre_of_mass, body));
@@ -237,7 +237,7 @@ impl Chassis {
 
     /// Applies a downforce of `force` newtons at `x` in the vehicle frame. Call it after `before_step`, which
     /// resets `air_load`.
-    pub fn press_down(&mut self, force: f64, x: f64, world: &mut World) {
+    pub fn apply_downforce(&mut self, force: f64, x: f64, world: &mut World) {
         let (body, arm) = (&mut world[self.body], x - self.centre_of_mass.x);
         let load = Wrench { linear: -body.pose().axis(2), angular: body.pose().axis(1) * arm };
         body.load.add_scaled(&load, force);

@@ -18,7 +18,9 @@ pub enum Gear {
     Manual(u8),
 }
 
-save_state_as_word!(Gear, |gear| gear.code().into(), |from| Self::from_code(from.below(Self::CODES) as u32));
+save_state_as_word!(Gear, |gear| gear.code().into(), |from| Self::from_code(
+    from.next_below(Self::CODES) as u32
+));
 
 impl Gear {
     /// Number of distinct values of `code`.
@@ -155,7 +157,7 @@ impl DriverInput {
 
     /// Combines the inputs of two devices. Signed controls such as steering are summed, and unsigned ones
     /// such as pedals take the larger value. The gear comes from `self`.
-    pub(crate) fn with(mut self, mut other: Self) -> Self {
+    pub(crate) fn combined_with(mut self, mut other: Self) -> Self {
         for control in &CONTROLS {
             let (value, other_value) = ((control.field)(&mut self), *(control.field)(&mut other));
             *value = if control.min < 0.0 { *value + other_value } else { value.max(other_value) };
@@ -164,7 +166,7 @@ impl DriverInput {
     }
 
     /// Rounds each analogue control to a multiple of `1 / CONTROL_STEPS`.
-    pub(crate) fn rounded(mut self) -> Self {
+    pub(crate) fn quantised(mut self) -> Self {
         for control in &CONTROLS {
             let value = (control.field)(&mut self);
             *value = (*value * CONTROL_STEPS).round() as i32 as f64 / CONTROL_STEPS;
@@ -173,7 +175,7 @@ impl DriverInput {
     }
 
     /// Clamps each analogue control to its range. NaN becomes 0, and manual gear 0 becomes neutral.
-    pub(crate) fn bounded(mut self) -> Self {
+    pub(crate) fn clamped(mut self) -> Self {
         for control in &CONTROLS {
             let value = (control.field)(&mut self);
             *value = if value.is_nan() { 0.0 } else { value.clamp(control.min, 1.0) };

@@ -5,7 +5,7 @@ use crate::signals::SignalList;
 
 /// Cumulative work since the start of the run, J. `engine` is energy put in; the rest is energy taken out.
 #[derive(Clone, Copy, Default)]
-pub struct Ledger {
+pub struct EnergyLedger {
     /// Net work at the crankshaft after engine friction, or at the motor's shaft after regeneration.
     pub engine: f64,
     /// Work against aerodynamic drag and downforce.
@@ -21,9 +21,9 @@ pub struct Ledger {
     pub suspension: f64,
 }
 
-save_state!(Ledger { engine, drag, brakes, slip, rolling, driveline, suspension });
+save_state!(EnergyLedger { engine, drag, brakes, slip, rolling, driveline, suspension });
 
-impl Ledger {
+impl EnergyLedger {
     /// Apart from collisions, the engine's work equals the sum of the changes in all the other signals.
     pub fn signals(assembly: &Assembly) -> SignalList<Self> {
         let (for_kinetic, for_potential) = (assembly.clone(), assembly.clone());

@@ -1,7 +1,7 @@
 //! Design figures calculated from a vehicle file without simulating it: axle loads, ride frequencies, gear
 //! speeds and the like.
 
-use crate::visual::Seat;
+use crate::visual::CockpitInfo;
 use std::f64::consts::TAU;
 
 use serde::Serialize;
@@ -98,7 +98,8 @@ impl VehicleSpec {
             (self.corners().into_iter().map(AxleFigures::from).collect::<Vec<_>>(), self.chassis.bounds());
         let sum = |of: fn(&AxleFigures) -> f64| axles.iter().map(of).sum::<f64>();
         let (torque, loads) = (self.torque_curve(), self.static_loads());
-        let tyres = || self.axle.iter().zip(&loads).map(|(axle, &load)| (axle, axle.tyre_under(load, 1.0)));
+        let tyres =
+            || self.axle.iter().zip(&loads).map(|(axle, &load)| (axle, axle.tyre_and_static_load(load, 1.0)));
         let driven_radii: Vec<f64> = tyres()
             .filter(|(axle, _)| axle.driven)
             .map(|(_, (tyre, load))| loaded_radius(&tyre, load))
@@ -141,7 +142,7 @@ impl VehicleSpec {
             return self.axle.iter().zip(loads).map(|(axle, load)| axle.corner(load)).collect();
         };
         let (wheels, run) =
-            (&tracks.road_wheels, tracks.ground_run() / tracks.road_wheels.positions.len() as f64);
+            (&tracks.road_wheels, tracks.ground_contact_length() / tracks.road_wheels.positions.len() as f64);
         let (lever, arm) = (wheels.arm[0].abs(), libm::hypot(wheels.arm[0], wheels.arm[1]));
         let corner = |(&position, load): (&f64, f64)| Corner {
             position,
@@ -159,7 +160,7 @@ impl VehicleSpec {
 
     /// The static stability factor: half the track over the height of the chassis' centre of mass. It is the
     /// lateral acceleration, in g, at which a rigid vehicle would roll over.
-    pub fn tipping_ratio(&self) -> f64 {
+    pub fn static_stability_factor(&self) -> f64 {
         self.footprint().iter().map(|wheel| wheel.y).fold(0.0, f64::max)
             / self.chassis.centre_of_mass[2].max(1e-3)
     }
@@ -174,10 +175,10 @@ impl VehicleSpec {
     }
 
     /// What the cockpit camera, the instruments and the engine sound need to know about the vehicle.
-    pub fn seat(&self) -> Seat {
+    pub fn seat(&self) -> CockpitInfo {
         let bodywork = self.chassis.bounds();
         let default_eye = bodywork.centre().xy().push(bodywork.max.z + 0.4);
-        Seat {
+        CockpitInfo {
             eye: self.chassis.eye.map_or(default_eye, Vec3::from) - Vec3::from(self.chassis.centre_of_mass),
             top_speed: self.figures().gear_speeds.into_iter().fold(0.0, f64::max),
             limit_rpm: self.limit_rpm(),
@@ -204,7 +205,7 @@ impl VehicleSpec {
 
     /// Returns a function from path curvature (1/m) and speed (m/s) to the steering input that would give
     /// that curvature with no slip.
-    pub fn steering_for(&self) -> impl Fn(f64, f64) -> f64 + Clone + Send + Sync + use<> {
+    pub fn kinematic_steering(&self) -> impl Fn(f64, f64) -> f64 + Clone + Send + Sync + use<> {
         let (steering, tracks) = (
             Steering::new(&self.wheeled().steering, &self.axle),
             self.tracks.as_ref().map(|tracks| (tracks.steering, tracks.tread)),
@@ -225,7 +226,7 @@ impl VehicleSpec {
     }
 
     /// Upper bound on top speed from gearing and aerodynamic drag, m/s. The true top speed is a little lower.
-    pub fn speed_limit(&self) -> f64 {
+    pub fn top_speed_bound(&self) -> f64 {
         let figures = self.figures();
         let drag_limited_speed =
             libm::cbrt(2.0 * figures.peak_power / (AIR_DENSITY * self.chassis.drag_area));
@@ -233,7 +234,7 @@ impl VehicleSpec {
     }
 
     /// The idle speed if the engine can stall, which it can only with a manual clutch. Otherwise `None`.
-    pub fn stalls_below_rpm(&self) -> Option<f64> {
+    pub fn manual_clutch_idle_rpm(&self) -> Option<f64> {
         self.clutch
             .as_ref()
             .filter(|clutch| clutch.launch_rpm.is_none())
@@ -244,7 +245,7 @@ impl VehicleSpec {
 
 impl AxleSpec {
     fn corner(&self, spring_load: f64) -> Corner {
-        let ((tyre, ground_load), springs) = (self.tyre_under(spring_load, 1.0), &self.suspension);
+        let ((tyre, ground_load), springs) = (self.tyre_and_static_load(spring_load, 1.0), &self.suspension);
         // Length of the contact patch: the chord that the ground cuts from the unloaded tyre.
         let chord = 2.0 * (tyre.radius.powi(2) - loaded_radius(&tyre, ground_load).powi(2)).sqrt();
         Corner {
@@ -254,7 +255,7 @@ impl AxleSpec {
             stiffness: springs.stiffness,
             damping: (springs.damping_at(DAMPER_SPEED) + springs.damping_at(-DAMPER_SPEED)) / 2.0,
             bump_travel: springs.bump_travel,
-            tyre_stiffness: tyre.stiffness,
+            tyre_stiffness: tyre.vertical_stiffness,
             contact_area: chord * tyre.width,
         }
     }

@@ -3,4 +3,4 @@
 use crate::files::Range;
 
 /// Valid range of a coordinate in the vehicle frame, m.
-pub const ON_BOARD: Range = Range(-100.0, 100.0);
+pub const POSITION_RANGE: Range = Range(-100.0, 100.0);

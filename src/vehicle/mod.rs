@@ -25,9 +25,9 @@ mod wheeled;
 
 use self::chassis::Chassis;
 pub use self::driver::{CONTROL_STEPS, CONTROLS, DriverInput, Gear, InputOverrides};
-use self::energy::Ledger;
+use self::energy::EnergyLedger;
 pub use self::figures::Figures;
-use self::powertrain::{Powertrain, Road};
+use self::powertrain::{DriveConditions, Powertrain};
 pub use self::spec::VehicleSpec;
 use self::tracked::Tracked;
 use self::trailer::Trailer;
@@ -94,16 +94,16 @@ pub struct Vehicle {
     trailer: Option<Trailer>,
     /// The controls applied in the latest step.
     pub input: DriverInput,
-    ledger: Ledger,
+    ledger: EnergyLedger,
     /// The bodies and shafts that belong to the vehicle and its trailer.
     assembly: Assembly,
     /// The as-built pose of each body of `assembly`, in the vehicle frame.
-    design: Vec<Pose>,
+    design_poses: Vec<Pose>,
     /// The `[x, y]` of each tyre or road wheel relative to the chassis' centre of mass, m.
     pub footprint: Vec<crate::math::Vec2>,
 }
 
-save_state!(Vehicle { chassis, powertrain, running_gear, input, ledger; optional: turret, trailer; skip: assembly, design, footprint });
+save_state!(Vehicle { chassis, powertrain, running_gear, input, ledger; optional: turret, trailer; skip: assembly, design_poses, footprint });
 
 impl Vehicle {
     /// Adds the vehicle to `world` at its design height. `ground_pose` is the frame on the ground directly
@@ -143,10 +143,10 @@ impl Vehicle {
             chassis.body.index(),
             "the chassis must be the first body"
         );
-        let frame = world[chassis.body].pose().then(&Pose::at(-chassis.centre_of_mass)).inverse();
-        let design = assembly.bodies(world).iter().map(|body| frame.then(body.pose())).collect();
+        let frame = world[chassis.body].pose().compose(&Pose::at(-chassis.centre_of_mass)).inverse();
+        let design = assembly.bodies(world).iter().map(|body| frame.compose(body.pose())).collect();
         Self {
-            design,
+            design_poses: design,
             footprint: spec.footprint(),
             chassis,
             powertrain,
@@ -154,7 +154,7 @@ impl Vehicle {
             turret,
             trailer,
             input: DriverInput::default(),
-            ledger: Ledger::default(),
+            ledger: EnergyLedger::default(),
             assembly,
         }
     }
@@ -184,7 +184,7 @@ impl Vehicle {
                 let (rolling_radius, throttle) = (wheels.rolling_radius(), wheels.throttle(input, world));
                 self.powertrain.update(
                     input,
-                    &Road { speed: road_speed, rolling_radius, throttle, min_revs: 0.0 },
+                    &DriveConditions { speed: road_speed, rolling_radius, throttle, min_rpm_fraction: 0.0 },
                     world,
                 );
                 wheels.before_solve(input, self.powertrain.output_torque(world), &mut self.chassis, world);
@@ -216,7 +216,7 @@ impl Vehicle {
     /// ferry's deck or a belt does.
     fn road_speed(&self, world: &World) -> f64 {
         let surface = match &self.running_gear {
-            RunningGear::Wheeled(wheels) => wheels.surface.velocity,
+            RunningGear::Wheeled(wheels) => wheels.support.velocity,
             RunningGear::Tracked(tracks) => tracks.surface_velocity(),
         };
         let chassis = &world[self.chassis.body];
@@ -233,8 +233,8 @@ impl Vehicle {
 
     /// Starts a run at time zero: clears the energy ledger, and stores `input` so that telemetry shows it
     /// before the first step has applied it.
-    pub fn begin(&mut self, input: &DriverInput) {
-        (self.input, self.ledger) = (*input, Ledger::default());
+    pub fn begin_run(&mut self, input: &DriverInput) {
+        (self.input, self.ledger) = (*input, EnergyLedger::default());
     }
 
     pub fn dashboard(&self, world: &World) -> Dashboard {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::limits::ON_BOARD;
+use super::limits::POSITION_RANGE;
 use crate::files::{ANGLE, Check, Document, InputError, Range, Validate};
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::Id;
 use crate::physics::dynamics::Body;
 use crate::physics::geometry::{Aabb, Convex, Shape};
-use crate::visual::{Finish, ModelPiece, Visual, load_model};
+use crate::visual::{Appearance, ModelPiece, Visual, load_model};
 
 /// A glTF model, and its placement in the vehicle frame.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -39,8 +39,8 @@ pub struct ModelSpec {
 
 impl Validate for ModelSpec {
     fn validate(&self, check: &mut Check) {
-        check.if_given("scale", self.scale, Range(1e-6, 1e6));
-        check.each_within("position", &self.position.unwrap_or_default(), ON_BOARD);
+        check.within_if_given("scale", self.scale, Range(1e-6, 1e6));
+        check.each_within("position", &self.position.unwrap_or_default(), POSITION_RANGE);
         check.each_within("rotation", &self.rotation, ANGLE);
     }
 }
@@ -55,10 +55,10 @@ impl ModelSpec {
         let rotation = from_roll_pitch_yaw(self.rotation);
         let vertices = pieces.iter().flat_map(|piece| &piece.vertices);
         let model_bounds = vertices
-            .fold(Aabb::EMPTY, |all, (position, ..)| all.union(&Aabb::around([&(rotation * position)])));
+            .fold(Aabb::EMPTY, |all, (position, ..)| all.union(&Aabb::from_points([&(rotation * position)])));
         let scale = self.scale.unwrap_or(bodywork.size().x / model_bounds.size().x);
         let size = model_bounds.size() * scale;
-        if !size.iter().all(|&side| side <= 2.0 * ON_BOARD.1) {
+        if !size.iter().all(|&side| side <= 2.0 * POSITION_RANGE.1) {
             return Err(document
                 .error(&key, "the model would be over 200 m across; check its `scale` and `rotation`"));
         }
@@ -84,7 +84,7 @@ impl ModelSpec {
             offset: Pose::at(bounds.centre() - centre),
             shape,
             colour: [1.0; 3],
-            finish: Finish::Model(pieces),
+            finish: Appearance::Model(pieces),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Gathers the signals of a vehicle's parts, in telemetry order.
 
 use super::chassis::Chassis;
-use super::energy::Ledger;
+use super::energy::EnergyLedger;
 use super::powertrain::Powertrain;
 use super::{DriverInput, RunningGear, Vehicle};
 use crate::signals::SignalList;
@@ -22,7 +22,7 @@ impl Vehicle {
                     RunningGear::Wheeled(wheeled) => &**wheeled,
                     RunningGear::Tracked(_) => unreachable!("{SAME_PARTS}"),
                 })
-                .include(Ledger::signals(&self.assembly), |vehicle| &vehicle.ledger),
+                .include(EnergyLedger::signals(&self.assembly), |vehicle| &vehicle.ledger),
             RunningGear::Tracked(tracked) => {
                 list.include(tracked.signals(), |vehicle| match &vehicle.running_gear {
                     RunningGear::Tracked(tracked) => &**tracked,

@@ -100,7 +100,7 @@ impl VehicleSpec {
 
     /// The left tyre of an axle, or `None` if there is no such axle.
     pub fn tyre(&self, axle: usize) -> Option<Tyre> {
-        Some(self.axle.get(axle)?.tyre_under(self.static_loads()[axle], 1.0).0)
+        Some(self.axle.get(axle)?.tyre_and_static_load(self.static_loads()[axle], 1.0).0)
     }
 
     pub(super) fn wheeled(&self) -> WheeledSpec<'_> {
@@ -146,7 +146,8 @@ impl VehicleSpec {
     /// wheel puts on the track.
     pub(super) fn static_loads(&self) -> Vec<f64> {
         let mounts = self.turret.iter().chain(&self.gun).map(|mount| (mount.mass, mount.centre_of_mass[0]));
-        let running_gear = self.tracks.iter().map(|tracks| (tracks.carried_mass(), tracks.middle()));
+        let running_gear =
+            self.tracks.iter().map(|tracks| (tracks.carried_mass(), tracks.mean_road_wheel_x()));
         let masses: Vec<_> =
             mounts.chain(running_gear).chain([(self.chassis.mass, self.chassis.centre_of_mass[0])]).collect();
         statics::static_loads(&masses, &self.stations())
@@ -233,7 +234,7 @@ impl Validate for VehicleSpec {
                 self.axle.iter().filter(|axle| !axle.suspension.tandem).count() > 1,
                 "a tandem pivots freely, so the vehicle needs at least one more axle",
             );
-            if check.is_clean() {
+            if check.is_ok() {
                 self.wheeled().validate(check);
             }
         }

@@ -6,7 +6,7 @@ use crate::physics::save_state;
 
 /// Accumulates one step's ground contacts into the mean velocity of the supporting surface.
 #[derive(Clone, Copy, Default)]
-pub struct Support {
+pub struct SupportSurface {
     /// Load-weighted mean velocity of the surface at the contacts, in world axes, m/s. It keeps its last
     /// value while the vehicle is airborne.
     pub velocity: Vec3,
@@ -16,9 +16,9 @@ pub struct Support {
     total_impulse: f64,
 }
 
-save_state!(Support { velocity; skip: weighted_velocity, total_impulse });
+save_state!(SupportSurface { velocity; skip: weighted_velocity, total_impulse });
 
-impl Support {
+impl SupportSurface {
     /// Adds a contact with the supporting `body` at the world position `point`. `impulse` is its normal
     /// impulse, N·s.
     #[inline]

@@ -4,14 +4,14 @@ use serde::Deserialize;
 
 use super::DriverInput;
 use super::chassis::{Chassis, ChassisSpec};
-use super::energy::Ledger;
-use super::limits::ON_BOARD;
+use super::energy::EnergyLedger;
+use super::limits::POSITION_RANGE;
 use super::statics::{Station, static_loads};
 use super::wheeled::{AxleSpec, Wheeled, WheeledSpec, validate_axles};
 use crate::files::{Check, Document, InputError, Validate};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3};
-use crate::physics::dynamics::{Axis, Body, Freedom, Measure};
+use crate::physics::dynamics::{Axis, Body, Dof, JointCoordinates};
 use crate::physics::{Id, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
@@ -60,7 +60,7 @@ impl TrailerSpec {
 
 impl Validate for TrailerSpec {
     fn validate(&self, check: &mut Check) {
-        check.each_within("coupling", &self.coupling, ON_BOARD);
+        check.each_within("coupling", &self.coupling, POSITION_RANGE);
         check.table("chassis", &self.chassis);
         check.require("chassis.hitch", self.chassis.hitch.is_none(), "a trailer cannot tow another trailer");
         validate_axles(&self.axle, 1, check);
@@ -76,7 +76,7 @@ impl Validate for TrailerSpec {
                 "the coupling must be ahead of the axles",
             );
         }
-        if check.is_clean() {
+        if check.is_ok() {
             self.wheeled().validate(check);
             let all_loaded = self.static_loads().iter().take(self.axle.len()).all(|&load| load > 0.0);
             check.require(
@@ -108,17 +108,15 @@ impl Trailer {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let ball = world[tractor.body].pose().then(&Pose::at(hitch - tractor.centre_of_mass));
+        let ball = world[tractor.body].pose().compose(&Pose::at(hitch - tractor.centre_of_mass));
         let [x, y, _] = spec.chassis.centre_of_mass;
-        let ground_pose = ball.then(&Pose::at(Vec3::new(x, y, 0.0) - Vec3::from(spec.coupling)));
+        let ground_pose = ball.compose(&Pose::at(Vec3::new(x, y, 0.0) - Vec3::from(spec.coupling)));
         let chassis = Chassis::build(&spec.chassis, "trailer", &ground_pose, world, visuals);
         let wheels =
             Wheeled::build(&spec.wheeled(), "trailer_", &spec.static_loads(), &chassis, world, visuals);
         let mut joint = world.locked_joint([tractor.body, chassis.body], &ball);
-        joint.measure = Measure::SwingAndTwist;
-        [Axis::Roll, Axis::Pitch, Axis::Yaw]
-            .into_iter()
-            .for_each(|axis| *joint.freedom(axis) = Freedom::FREE);
+        joint.coordinates = JointCoordinates::SwingAndTwist;
+        [Axis::Roll, Axis::Pitch, Axis::Yaw].into_iter().for_each(|axis| *joint.dof_mut(axis) = Dof::FREE);
         world.add(joint);
         Self { chassis, wheels, tractor: tractor.body }
     }
@@ -129,7 +127,7 @@ impl Trailer {
         self.wheels.before_solve(input, 0.0, &mut self.chassis, world);
     }
 
-    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
+    pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
         ledger.drag += self.chassis.air_work(world);
         self.wheels.after_solve(ledger, world);
     }

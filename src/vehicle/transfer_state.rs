@@ -4,7 +4,7 @@
 use super::Vehicle;
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Twist;
-use crate::physics::{World, counterparts};
+use crate::physics::{World, match_by_name};
 
 /// Two tracks have the same layout if the design positions of matching shoes differ by less than this, m.
 const LAYOUT_TOLERANCE: f64 = 1e-6;
@@ -12,13 +12,14 @@ const LAYOUT_TOLERANCE: f64 = 1e-6;
 impl Vehicle {
     /// Moves the whole vehicle rigidly to an upright pose just above `ground_pose`, from which it drops onto
     /// its springs. Everything is brought to rest except a combustion engine.
-    pub fn stand_again(&mut self, ground_pose: &Pose, world: &mut World) {
+    pub fn reset_upright(&mut self, ground_pose: &Pose, world: &mut World) {
         const DROP_HEIGHT: f64 = 0.25;
-        let upright = ground_pose.then(&Pose::at(Vec3::z() * (self.chassis.centre_of_mass.z + DROP_HEIGHT)));
+        let upright =
+            ground_pose.compose(&Pose::at(Vec3::z() * (self.chassis.centre_of_mass.z + DROP_HEIGHT)));
         let (transform, engine) =
-            (upright.then(&world[self.chassis.body].pose().inverse()), self.powertrain.power_take_off().0);
+            (upright.compose(&world[self.chassis.body].pose().inverse()), self.powertrain.power_take_off().0);
         for body in self.assembly.bodies_mut(world) {
-            body.place(&transform.then(body.pose()));
+            body.set_pose(&transform.compose(body.pose()));
             body.velocity = Twist::default();
         }
         let engine_speed = if self.powertrain.battery_energy().is_some() { 0.0 } else { world[engine].speed };
@@ -36,13 +37,14 @@ impl Vehicle {
             vehicle.assembly.bodies(world).iter().map(|body| body.name.clone()).collect()
         };
         let (own_names, old_names) = (names(self, world), names(old, old_world));
-        let (matches, first_body) = (counterparts(&own_names, &old_names), self.bodies().start);
+        let (matches, first_body) = (match_by_name(&own_names, &old_names), self.bodies().start);
         let own_chains = world.chains().iter().filter(|chain| self.bodies().contains(&chain.bodies.start));
         let shoes: Vec<usize> =
             own_chains.flat_map(|chain| chain.bodies.clone()).map(|body| body - first_body).collect();
         let has_same_tracks = shoes.iter().all(|&shoe| {
             matches[shoe].is_some_and(|old_index| {
-                (old.design[old_index].position - self.design[shoe].position).norm() < LAYOUT_TOLERANCE
+                (old.design_poses[old_index].position - self.design_poses[shoe].position).norm()
+                    < LAYOUT_TOLERANCE
             })
         });
 
@@ -50,7 +52,12 @@ impl Vehicle {
         for (index, body) in self.assembly.bodies_mut(world).iter_mut().enumerate() {
             let source_index = matches[index].filter(|_| has_same_tracks).unwrap_or(0);
             let source = &old_bodies[source_index];
-            body.place(&source.pose().then(&old.design[source_index].inverse()).then(&self.design[index]));
+            body.set_pose(
+                &source
+                    .pose()
+                    .compose(&old.design_poses[source_index].inverse())
+                    .compose(&self.design_poses[index]),
+            );
             body.velocity = Twist { linear: source.velocity_at(&body.pose().position), ..source.velocity };
             // Start the rebuilt track circulating at the vehicle's speed.
             if !has_same_tracks && shoes.contains(&index) {

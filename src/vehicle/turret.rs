@@ -5,10 +5,10 @@ use serde::Deserialize;
 
 use super::DriverInput;
 use super::chassis::{Chassis, ChassisSpec, PartSpec};
-use super::limits::ON_BOARD;
+use super::limits::POSITION_RANGE;
 use crate::files::{Check, POSITIVE, Range, Validate};
 use crate::math::{Pose, Vec3, approach};
-use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Limits, Spring};
+use crate::physics::dynamics::{Axis, Body, Dof, Joint, Limits, Spring};
 use crate::physics::{Id, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
@@ -54,7 +54,7 @@ pub struct MountSpec {
 impl Validate for MountSpec {
     fn validate(&self, check: &mut Check) {
         ChassisSpec::validate_mass(self.mass, &self.inertia, &self.centre_of_mass, check);
-        check.each_within("pivot", &self.pivot, ON_BOARD);
+        check.each_within("pivot", &self.pivot, POSITION_RANGE);
         check.within("max_rate", self.max_rate, POSITIVE);
         if let Some([min, max]) = self.range {
             check.within("range.0", min, Range(-3.0, 0.0));
@@ -95,7 +95,7 @@ impl Turret {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let frame = world[chassis.body].pose().then(&Pose::at(-chassis.centre_of_mass));
+        let frame = world[chassis.body].pose().compose(&Pose::at(-chassis.centre_of_mass));
         let mounts =
             [Some((turret, "turret", Axis::Yaw, 1.0)), gun.map(|gun| (gun, "gun", Axis::Pitch, -1.0))];
         let (mut base, mut servos) = (chassis.body, Vec::new());
@@ -103,7 +103,7 @@ impl Turret {
             let (centre, pivot) = (Vec3::from(spec.centre_of_mass), Vec3::from(spec.pivot));
             let body = world.add(Body::dynamic(
                 name,
-                &frame.then(&Pose::at(centre)),
+                &frame.compose(&Pose::at(centre)),
                 spec.mass,
                 spec.inertia.into(),
             ));
@@ -118,8 +118,8 @@ impl Turret {
                 max: (a * sign).max(b * sign),
                 spring: Spring::RIGID,
             });
-            let mut joint = world.locked_joint([base, body], &frame.then(&Pose::at(pivot)));
-            *joint.freedom(axis) = Freedom { spring: Some(spring), target: 0.0, limits };
+            let mut joint = world.locked_joint([base, body], &frame.compose(&Pose::at(pivot)));
+            *joint.dof_mut(axis) = Dof { spring: Some(spring), target: 0.0, limits };
             servos.push(Servo { joint: world.add(joint), axis, sign, max_rate: spec.max_rate, rate: 0.0 });
             base = body;
         }
@@ -131,7 +131,7 @@ impl Turret {
             servo.rate =
                 approach(servo.rate, demand * servo.max_rate, servo.max_rate * world.dt() / RUN_UP_TIME);
             let (angle, step) = (servo.angle(world), servo.sign * servo.rate * world.dt());
-            let freedom = world[servo.joint].freedom(servo.axis);
+            let freedom = world[servo.joint].dof_mut(servo.axis);
             let error = freedom.target + step - angle;
             freedom.target = angle + approach(0.0, error, MAX_WIND_UP);
             if let Some(limits) = freedom.limits {
@@ -143,8 +143,8 @@ impl Turret {
     pub fn transfer_state_from(&mut self, old: &Self, old_world: &World, world: &mut World) {
         for (servo, old_servo) in self.servos.iter_mut().zip(&old.servos) {
             servo.rate = old_servo.rate;
-            world[servo.joint].freedom(servo.axis).target =
-                old_world[old_servo.joint].freedoms[old_servo.axis as usize].target;
+            world[servo.joint].dof_mut(servo.axis).target =
+                old_world[old_servo.joint].dofs[old_servo.axis as usize].target;
         }
     }
 

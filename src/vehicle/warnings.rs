@@ -31,7 +31,7 @@ impl VehicleSpec {
             ),
         );
         warn(figures.ride_height <= 0.0, "chassis.shape", "the bodywork reaches the ground".into());
-        let stability_factor = self.tipping_ratio();
+        let stability_factor = self.static_stability_factor();
         warn(
             stability_factor < 0.35,
             "chassis.centre_of_mass",

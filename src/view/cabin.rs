@@ -1,6 +1,6 @@
 //! A generic interior for the cockpit camera: a dashboard, doors, a roof on two pillars, and the hand wheel.
 
-use super::render::{Figure, List};
+use super::render::{DrawList, Drawable};
 use super::{meshes, parts};
 use crate::math::{Pose, Quat, Vec3, from_roll_pitch_yaw};
 use crate::physics::geometry::{Convex, Shape};
@@ -13,34 +13,34 @@ const SCALE: f64 = 0.3;
 
 /// The drawables that the interior is assembled from.
 pub struct Cabin {
-    dash: Figure,
-    panel: Figure,
-    pillar: Figure,
-    hand_wheel: Figure,
+    dash: Drawable,
+    panel: Drawable,
+    pillar: Drawable,
+    hand_wheel: Drawable,
 }
 
 impl Cabin {
     pub fn new() -> Self {
-        let trim = |mesh| Figure { casts_shadow: false, ..Figure::new(mesh, TRIM_COLOUR, 0.05) };
-        let convex = |convex| trim(meshes::of_shape(&Shape::Convex(convex)));
+        let trim = |mesh| Drawable { casts_shadow: false, ..Drawable::new(mesh, TRIM_COLOUR, 0.05) };
+        let convex = |convex| trim(meshes::from_shape(&Shape::Convex(convex)));
         Self {
             dash: convex(Convex::capsule(0.25, 2.0)),
             panel: convex(Convex::cuboid(Vec3::repeat(1.0))),
             pillar: trim(parts::rod()),
-            hand_wheel: Figure { colour: [0.5, 0.36, 0.24], gloss: 0.4, ..trim(parts::hand_wheel(0.18)) },
+            hand_wheel: Drawable { colour: [0.5, 0.36, 0.24], gloss: 0.4, ..trim(parts::hand_wheel(0.18)) },
         }
     }
 
     /// Adds the interior to `list`, with the hand wheel turned by the steering input.
-    pub fn show(&self, frame: &Frame, blend: f64, list: &mut List) {
-        let Some(seat) = &frame.scene.seat else { return };
+    pub fn draw(&self, frame: &Frame, blend: f64, list: &mut DrawList) {
+        let Some(seat) = &frame.scene.cockpit_info else { return };
         let (position, orientation) = frame.body_pose(frame.scene.vehicle.start, blend);
         let (chassis, half_width) = (Pose::new(position, &orientation), seat.eye.y.abs() + 0.45);
         // Coordinates before scaling, m: x ahead of the eye, y left of the centre line, z above the eye.
         let to_world =
             |[x, y, z]: [f64; 3]| chassis.point(&(seat.eye + Vec3::new(x, y - seat.eye.y, z) * SCALE));
         let mut add = |drawable, offset, rotation: Quat, size: [f64; 3]| {
-            list.put_scaled(
+            list.push_scaled(
                 drawable,
                 &to_world(offset),
                 &(orientation * rotation),
@@ -61,7 +61,7 @@ impl Cabin {
             add(&self.hand_wheel, [0.52, seat.eye.y, -0.33], rotation, [1.0; 3]);
         }
         for y in [half_width, -half_width] {
-            list.put_between(
+            list.push_between(
                 &self.pillar,
                 [to_world([0.95, y, -0.3]), to_world([0.5, 0.9 * y, 0.27])],
                 0.03 * SCALE,

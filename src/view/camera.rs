@@ -5,13 +5,13 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
-use super::render::Outlook;
+use super::render::ViewParams;
 use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{Body, Motion};
 use crate::physics::geometry::Aabb;
 use crate::physics::{Id, World};
 use crate::runtime::Frame;
-use crate::visual::{CameraMode as Mode, Finish};
+use crate::visual::{Appearance, CameraMode as Mode};
 
 /// The tangent of half the vertical field of view: for the outside cameras, then for the cockpit camera.
 const TAN_HALF_FOVS: [f64; 2] = [0.45, 0.6];
@@ -40,7 +40,7 @@ struct OrbitOffset {
 impl OrbitOffset {
     fn pose(self, target: &Vec3) -> Pose {
         Pose::new(*target, &from_roll_pitch_yaw([0.0, self.elevation, self.bearing]))
-            .then(&Pose::at(Vec3::x() * -self.distance))
+            .compose(&Pose::at(Vec3::x() * -self.distance))
     }
 
     /// The largest distance, up to the orbit's own, at which no static body blocks the view of the target, m.
@@ -50,7 +50,12 @@ impl OrbitOffset {
         let hit = |drop: f64| {
             let direction = (self.pose(target).position - Vec3::z() * drop - target).try_normalize(0.0)?;
             world
-                .cast_ray_at(|body: &Body| body.motion() == Motion::Static, target, &direction, ray_length)
+                .cast_ray_filtered(
+                    |body: &Body| body.motion() == Motion::Static,
+                    target,
+                    &direction,
+                    ray_length,
+                )
                 .map(|(_, hit)| hit.distance)
                 .filter(|&hit_distance| hit_distance > 0.0)
         };
@@ -84,15 +89,15 @@ fn starting_bounds(frame: &Frame, chassis: Option<Id<Body>>) -> Aabb {
     let (scene, world) = (&frame.scene, &frame.scene.world);
     let visuals = scene.visuals.iter().filter(|visual| world[visual.body].is_present());
     let shown = visuals.filter(|visual| {
-        chassis.map_or(!matches!(visual.finish, Finish::Ground), |body| body == visual.body)
+        chassis.map_or(!matches!(visual.finish, Appearance::Ground), |body| body == visual.body)
     });
     let bounds = shown.map(|visual| match chassis {
         Some(_) => visual.shape.bounds(&visual.offset),
-        None => visual.shape.bounds(&world[visual.body].pose().then(&visual.offset)),
+        None => visual.shape.bounds(&world[visual.body].pose().compose(&visual.offset)),
     });
     let particles = world.soft().particles.iter().filter(|_| chassis.is_none());
     let all = bounds
-        .chain(particles.map(|particle| Aabb::around([&particle.position])))
+        .chain(particles.map(|particle| Aabb::from_points([&particle.position])))
         .reduce(|all, one| all.union(&one));
     all.unwrap_or(Aabb::centred(Vec3::z(), Vec3::repeat(5.0)))
 }
@@ -113,14 +118,14 @@ impl Camera {
             orbit: OrbitOffset { bearing: 0.0, elevation: 0.0, distance: 1.0 },
             lift: 0.0,
         };
-        camera.follow(frame, 1.0, f64::INFINITY);
+        camera.update(frame, 1.0, f64::INFINITY);
         camera.set_mode(mode);
-        camera.follow(frame, 1.0, f64::INFINITY);
+        camera.update(frame, 1.0, f64::INFINITY);
         camera
     }
 
     /// The distance at which the vehicle or the scene fits the view, m.
-    pub fn usual_distance(&self) -> f64 {
+    pub fn default_distance(&self) -> f64 {
         if self.chassis.is_some() { 1.55 * self.size } else { 1.1 * self.size }
     }
 
@@ -130,14 +135,14 @@ impl Camera {
 
     /// The renderer's parameters. The shadow region grows with the distance, and is centred beyond the
     /// target.
-    pub fn outlook(&self) -> Outlook {
+    pub fn view_params(&self) -> ViewParams {
         // Round up to a power of two, since every change of size makes the shadow edges jump.
-        let half_width = 2.0_f64.powf((3.0 * self.orbit.distance.max(self.usual_distance())).log2().ceil());
+        let half_width = 2.0_f64.powf((3.0 * self.orbit.distance.max(self.default_distance())).log2().ceil());
         let centre = self.target + self.pose.axis(0).xy().push(0.0) * (0.4 * half_width);
-        Outlook {
+        ViewParams {
             eye: self.pose,
-            spread: TAN_HALF_FOVS[usize::from(self.mode == Mode::Cockpit)],
-            shadows: (centre, half_width),
+            tan_half_fov: TAN_HALF_FOVS[usize::from(self.mode == Mode::Cockpit)],
+            shadow_region: (centre, half_width),
         }
     }
 
@@ -150,27 +155,27 @@ impl Camera {
     }
 
     /// The unit direction, in world axes, of the ray through a point in screen coordinates.
-    pub fn sight_line(&self, point: Vec2) -> Vec3 {
-        self.pose.vector(&Vec3::new(1.0 / self.outlook().spread, -point.x, -point.y)).normalize()
+    pub fn ray_direction(&self, point: Vec2) -> Vec3 {
+        self.pose.vector(&Vec3::new(1.0 / self.view_params().tan_half_fov, -point.x, -point.y)).normalize()
     }
 
     /// The screen coordinates of a world point. `None` if it is behind the camera.
     pub fn project(&self, point: &Vec3) -> Option<Vec2> {
         let local = self.pose.local_point(point);
-        (local.x > 0.0).then(|| -local.yz() / (local.x * self.outlook().spread))
+        (local.x > 0.0).then(|| -local.yz() / (local.x * self.view_params().tan_half_fov))
     }
 
     /// Enters a mode. With no vehicle, every mode but `Top` becomes `Free`.
     fn set_mode(&mut self, mode: Mode) {
         self.mode = if self.chassis.is_some() || mode == Mode::Top { mode } else { Mode::Free };
         if self.mode == Mode::Orbit {
-            self.stand_at([35.0, 13.0, self.usual_distance()]);
+            self.set_viewpoint([35.0, 13.0, self.default_distance()]);
         } else if self.mode == Mode::Free {
             self.orbit = self.chase_offset();
         }
     }
 
-    pub fn switch(&mut self) {
+    pub fn next_mode(&mut self) {
         self.set_mode(match self.mode {
             Mode::Chase => Mode::Cockpit,
             Mode::Cockpit => Mode::Orbit,
@@ -183,7 +188,7 @@ impl Camera {
 
     /// Switches to an orbit at an azimuth from behind the vehicle and an elevation above the slope, both in
     /// degrees, and at a distance, m.
-    pub fn stand_at(&mut self, [azimuth, elevation, distance]: [f64; 3]) {
+    pub fn set_viewpoint(&mut self, [azimuth, elevation, distance]: [f64; 3]) {
         let elevation = (elevation.to_radians() - self.pitch * azimuth.to_radians().cos()).min(FRAC_PI_2);
         (self.mode, self.orbit) =
             (Mode::Orbit, OrbitOffset { bearing: self.heading - azimuth.to_radians(), elevation, distance });
@@ -191,7 +196,7 @@ impl Camera {
 
     /// Orbits by a mouse drag, in screen coordinates, and zooms by mouse wheel `clicks`. The chase camera
     /// becomes an orbit camera.
-    pub fn turn(&mut self, drag: Vec2, clicks: f64) {
+    pub fn orbit_by(&mut self, drag: Vec2, clicks: f64) {
         if self.mode == Mode::Chase {
             self.mode = Mode::Orbit;
         }
@@ -211,7 +216,7 @@ impl Camera {
                     * Vec3::new(drag.y, drag.x, 0.0)
                     * self.orbit.distance;
             let above = panned + Vec3::z() * self.orbit.distance;
-            let ground = frame.scene.world.cast_ray_at(
+            let ground = frame.scene.world.cast_ray_filtered(
                 |body| body.motion() == Motion::Static,
                 &above,
                 &-Vec3::z(),
@@ -227,14 +232,14 @@ impl Camera {
         OrbitOffset {
             bearing: self.heading,
             elevation: CHASE_ELEVATION - self.pitch.min(0.3 * self.pitch),
-            distance: self.usual_distance(),
+            distance: self.default_distance(),
         }
     }
 
     /// Updates the pose for a rendered frame. `elapsed` is the real time since the previous one, s; infinity
     /// skips the smoothing. The smoothing is exponential in `elapsed`, so it does not depend on the frame
     /// rate.
-    pub fn follow(&mut self, frame: &Frame, blend: f64, elapsed: f64) {
+    pub fn update(&mut self, frame: &Frame, blend: f64, elapsed: f64) {
         let smoothing = 1.0 - (-elapsed / SMOOTHING_TIME).exp();
         if let Some((position, orientation)) = self.chassis.map(|chassis| frame.body_pose(chassis, blend)) {
             let ahead = orientation * Vec3::x();
@@ -243,9 +248,9 @@ impl Camera {
             if self.mode != Mode::Free {
                 self.target = position + Vec3::z() * (0.1 * self.size);
             }
-            if let (Mode::Cockpit, Some(seat)) = (self.mode, &frame.scene.seat) {
+            if let (Mode::Cockpit, Some(seat)) = (self.mode, &frame.scene.cockpit_info) {
                 self.pose = Pose::new(position, &orientation)
-                    .then(&Pose::new(seat.eye, &from_roll_pitch_yaw([0.0, 0.08, 0.0])));
+                    .compose(&Pose::new(seat.eye, &from_roll_pitch_yaw([0.0, 0.08, 0.0])));
                 return;
             }
         }
@@ -255,7 +260,7 @@ impl Camera {
                 self.orbit = OrbitOffset {
                     bearing: self.heading,
                     elevation: FRAC_PI_2,
-                    distance: self.usual_distance() * if self.chassis.is_some() { 3.0 } else { 1.0 },
+                    distance: self.default_distance() * if self.chassis.is_some() { 3.0 } else { 1.0 },
                 };
                 self.pose = self.orbit.pose(&self.target);
                 return;
@@ -302,7 +307,7 @@ mod tests {
 
     #[test]
     fn a_camera_sees_over_a_wall_and_stays_above_the_ground_and_under_a_roof() {
-        let frame = Frame::still(
+        let frame = Frame::new(
             &sedan_with_box([1.0, 20.0, 3.0], [-5.0, 0.0, 1.5]),
             Default::default(),
             Default::default(),
@@ -314,11 +319,11 @@ mod tests {
             "{}",
             camera.eye()
         );
-        camera.turn(Vec2::new(1.0, -1.0), 0.0);
-        camera.follow(&frame, 1.0, 0.01);
+        camera.orbit_by(Vec2::new(1.0, -1.0), 0.0);
+        camera.update(&frame, 1.0, 0.01);
         assert!(camera.eye().z > 0.1);
 
-        let frame = Frame::still(
+        let frame = Frame::new(
             &sedan_with_box([40.0, 40.0, 1.0], [0.0, 0.0, 2.5]),
             Default::default(),
             Default::default(),
@@ -332,14 +337,14 @@ mod tests {
         let mut cameras = [33, 16, 4].map(|steps| {
             (
                 steps,
-                Camera::new(&Frame::still(&simulation, Default::default(), Default::default()), Mode::Chase),
+                Camera::new(&Frame::new(&simulation, Default::default(), Default::default()), Mode::Chase),
             )
         });
         for step in 1..=33 * 16 * 8 {
             simulation.step(&DriverInput { throttle: 0.3, steering: 0.4, ..Default::default() }).unwrap();
             for (steps, camera) in cameras.iter_mut().filter(|(steps, _)| step % steps == 0) {
-                camera.follow(
-                    &Frame::still(&simulation, Default::default(), Default::default()),
+                camera.update(
+                    &Frame::new(&simulation, Default::default(), Default::default()),
                     1.0,
                     f64::from(*steps) / 1000.0,
                 );

@@ -12,8 +12,8 @@ use kiss3d::window::{CanvasSetup, NumSamples};
 use winit::dpi::LogicalSize;
 use winit::window::WindowAttributes;
 
-use super::pen::Pen;
-use super::render::{self, List, Outlook, Quality, Renderer};
+use super::painter::Painter;
+use super::render::{self, DrawList, Quality, Renderer, ViewParams};
 use super::textures;
 use crate::math::{Pose, Quat, Vec3};
 use crate::physics::geometry::Shape;
@@ -26,9 +26,9 @@ pub struct Canvas {
     surface: kiss3d::window::Canvas,
     event_queue: mpsc::Receiver<WindowEvent>,
     renderer: Renderer,
-    pub(super) pen: Pen,
+    pub(super) painter: Painter,
     /// Whether this is a window on a software renderer, which gets lower quality and a lower frame rate.
-    pub(super) is_frugal: bool,
+    pub(super) is_software: bool,
     /// Declared last, so that it is dropped after every GPU resource.
     _device: DeviceGuard,
 }
@@ -56,7 +56,7 @@ impl Canvas {
         {
             return Err("no display (neither DISPLAY nor WAYLAND_DISPLAY is set)".into());
         }
-        catch_failure(|| {
+        catch_panic(|| {
             let open = |attributes: WindowAttributes, quality| {
                 let (sender, events) = mpsc::channel();
                 (block_on(kiss3d::window::Canvas::open(attributes, setup(quality), sender)), events)
@@ -65,13 +65,13 @@ impl Canvas {
             // and disconnect again, which makes a bare Xvfb reset.
             let _probe = open(
                 WindowAttributes::default().with_visible(false).with_inner_size(LogicalSize::new(8, 8)),
-                Quality::FRUGAL,
+                Quality::LOW,
             );
             // Keys are polled once for each rendered frame, so a software renderer must do less to stay
             // drivable.
             let is_software = render::is_software(&Context::get().adapter);
             let (quality, [width, height]) = if is_software {
-                (Quality::FRUGAL, SIZE.map(|pixels| pixels / 2))
+                (Quality::LOW, SIZE.map(|pixels| pixels / 2))
             } else {
                 (Quality::FULL, SIZE)
             };
@@ -87,7 +87,7 @@ impl Canvas {
     pub(super) fn offscreen() -> Result<Self, String> {
         let ((sender, events), [width, height]) = (mpsc::channel(), SIZE);
         let open = kiss3d::window::Canvas::open_headless(width, height, setup(Quality::FULL), sender);
-        catch_failure(|| Self::from_surface(block_on(open), events, Quality::FULL, false))
+        catch_panic(|| Self::from_surface(block_on(open), events, Quality::FULL, false))
     }
 
     fn from_surface(
@@ -98,45 +98,53 @@ impl Canvas {
     ) -> Self {
         Self {
             renderer: Renderer::new(quality, textures::grain()),
-            pen: Pen::new(surface.size()),
+            painter: Painter::new(surface.size()),
             surface,
             event_queue: events,
-            is_frugal: is_software,
+            is_software,
             _device: DeviceGuard,
         }
     }
 
     /// Returns the pending window events, and resizes the overlay to match the window.
-    pub(super) fn events(&mut self) -> Vec<WindowEvent> {
+    pub(super) fn poll_events(&mut self) -> Vec<WindowEvent> {
         self.surface.poll_events();
-        self.pen.resize(self.surface.size());
+        self.painter.resize(self.surface.size());
         self.event_queue.try_iter().collect()
     }
 
     /// Draws the scene with the overlay on top, presents it, and clears the overlay. Nothing is drawn while
     /// the window is hidden.
-    pub(super) fn show(&mut self, view_params: &Outlook, list: &List) {
+    pub(super) fn present(&mut self, view_params: &ViewParams, list: &DrawList) {
         if let Some(surface_texture) = self.surface.get_current_texture() {
             self.draw(&surface_texture.texture, view_params, list);
             self.surface.present(surface_texture);
         }
-        self.pen.clear();
+        self.painter.clear();
     }
 
     /// Shows a loading screen. Drawing it makes the graphics driver compile the shaders while the drive
     /// loads.
     pub fn show_loading(&mut self) -> Result<(), String> {
-        catch_failure(|| {
-            let (mut list, centre) = (List::seen_from(Vec3::zeros()), self.pen.size() / 2.0);
-            let ground = render::Figure::new(super::meshes::of_shape(&Shape::Plane), [0.4; 3], 0.0);
-            list.put(&ground, &(Vec3::z() * -2.0), &Quat::identity());
-            self.pen.label("loading", centre.into(), super::pen::SMALL, super::pen::INK);
-            self.show(&Outlook { eye: Pose::IDENTITY, spread: 0.5, shadows: (Vec3::zeros(), 1.0) }, &list);
+        catch_panic(|| {
+            let (mut list, centre) = (DrawList::new(Vec3::zeros()), self.painter.size() / 2.0);
+            let ground = render::Drawable::new(super::meshes::from_shape(&Shape::Plane), [0.4; 3], 0.0);
+            list.push(&ground, &(Vec3::z() * -2.0), &Quat::identity());
+            self.painter.label(
+                "loading",
+                centre.into(),
+                super::painter::LABEL_FONT_SIZE,
+                super::painter::TEXT_COLOUR,
+            );
+            self.present(
+                &ViewParams { eye: Pose::IDENTITY, tan_half_fov: 0.5, shadow_region: (Vec3::zeros(), 1.0) },
+                &list,
+            );
         })
     }
 
     /// Draws the scene and the overlay into a texture, and reads the image back.
-    pub(super) fn photograph(&mut self, view_params: &Outlook, list: &List) -> image::RgbImage {
+    pub(super) fn render_to_image(&mut self, view_params: &ViewParams, list: &DrawList) -> image::RgbImage {
         let (target, mut pixels) = (
             render::render_target(
                 SIZE,
@@ -154,11 +162,11 @@ impl Canvas {
         )
     }
 
-    fn draw(&mut self, target: &wgpu::Texture, view_params: &Outlook, list: &List) {
+    fn draw(&mut self, target: &wgpu::Texture, view_params: &ViewParams, list: &DrawList) {
         let (context, view) = (Context::get(), target.create_view(&Default::default()));
         let mut encoder = context.create_command_encoder(None);
-        self.renderer.draw(&mut encoder, &self.surface, &view, view_params, list, &self.pen.corners);
-        self.pen.draw_text(&mut RenderContext2dEncoder {
+        self.renderer.draw(&mut encoder, &self.surface, &view, view_params, list, &self.painter.vertices);
+        self.painter.render_text(&mut RenderContext2dEncoder {
             encoder: &mut encoder,
             color_view: &view,
             surface_format: target.format(),
@@ -172,15 +180,16 @@ impl Canvas {
 
 /// Runs `work`, and turns a panic on this thread into a message for the user, without printing it. kiss3d
 /// reports a missing display, library or graphics driver only by panicking.
-pub(super) fn catch_failure<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    let (previous_hook, this_thread) = (panic::take_hook(), std::thread::current().id());
+pub(super) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    let (previous_hook, this_thread) = (std::sync::Arc::new(panic::take_hook()), std::thread::current().id());
+    let hook_for_other_threads = previous_hook.clone();
     panic::set_hook(Box::new(move |info| {
         if std::thread::current().id() != this_thread {
-            previous_hook(info);
+            hook_for_other_threads(info);
         }
     }));
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    drop(panic::take_hook());
+    panic::set_hook(Box::new(move |info| previous_hook(info)));
     outcome.map_err(|panic| {
         let message =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use fnv::{FnvHashMap, FnvHashSet};
 
-use super::render::{Figure, List};
+use super::render::{DrawList, Drawable};
 use super::rut_map::RutMap;
-use super::textures::{self, TILE};
-use super::tile::{RUT_LEVELS, Square, Tile, on_ground, rough};
+use super::textures::{self, GROUND_REPEAT};
+use super::tile::{MAX_RUT_LEVEL, Square, Tile, ground_drawable, ground_point};
 use super::{Camera, meshes};
 use crate::math::{Pose, Quat, Vec2, Vec3};
 use crate::physics::collision::cast_ray;
 use crate::physics::geometry::{Aabb, Shape};
-use crate::physics::ruts::CELL;
+use crate::physics::ruts::CELL_SIZE;
 use crate::runtime::Frame;
 use crate::visual::Ground;
 
@@ -29,13 +29,13 @@ const TILE_LIFETIME: u64 = 120;
 const MESH_TEXELS: usize = 2048;
 
 /// The ground's render state: its single drawable, or its cache of tiles.
-pub struct Landscape {
+pub struct GroundRenderer {
     ground: Ground,
 
     /// The single drawable of a mesh or a plain plane. `None` if the ground is tiled.
-    single: Option<Figure>,
+    single: Option<Drawable>,
     /// Dark decals that show the ruts on a mesh, which is not deformed, and when they were built.
-    rut_decals: Option<(Figure, Instant)>,
+    rut_decals: Option<(Drawable, Instant)>,
     tiles: FnvHashMap<Square, Tile>,
     ruts: RutMap,
     /// The squares in which a rut has ever changed.
@@ -43,30 +43,30 @@ pub struct Landscape {
     /// The number of frames rendered with tiles so far.
     frame_number: u64,
     /// Replaces `TILE_BUDGET` for the next rendered frame only.
-    pub patience: Option<Duration>,
+    pub next_tile_budget: Option<Duration>,
 }
 
-impl Landscape {
+impl GroundRenderer {
     pub fn new(ground: &Ground) -> Self {
         let (bounds, is_plane) = (ground.shape.bounds(&Pose::IDENTITY), matches!(ground.shape, Shape::Plane));
         let single = match &ground.shape {
-            Shape::Mesh(mesh) if !ground.is_plain => {
+            Shape::Mesh(mesh) if !ground.is_uniform => {
                 let (corner, size) = (bounds.min.xy(), bounds.size().xy());
-                let texture = textures::of_pixels(
-                    &textures::painted(&*ground.paint, corner, size, MESH_TEXELS),
+                let texture = textures::from_pixels(
+                    &textures::bake_ground(&*ground.colour_map, corner, size, MESH_TEXELS),
                     MESH_TEXELS,
                 );
-                Some(rough(meshes::landform(&mesh.mesh, corner, size), texture, [1.0; 3]))
+                Some(ground_drawable(meshes::terrain_mesh(&mesh.mesh, corner, size), texture, [1.0; 3]))
             }
-            Shape::Mesh(_) | Shape::Plane if ground.is_plain => Some(rough(
-                meshes::of_shape(&ground.shape),
+            Shape::Mesh(_) | Shape::Plane if ground.is_uniform => Some(ground_drawable(
+                meshes::from_shape(&ground.shape),
                 textures::ground(is_plane),
-                ground.paint.colour_at(&Vec2::zeros(), 0.0),
+                ground.colour_map.colour_at(&Vec2::zeros(), 0.0),
             )),
             _ => None,
         };
         let single =
-            single.map(|drawable| Figure { is_two_sided: !is_plane, casts_shadow: !is_plane, ..drawable });
+            single.map(|drawable| Drawable { is_two_sided: !is_plane, casts_shadow: !is_plane, ..drawable });
         let (rut_decals, tiles, ruts, rutted) = Default::default();
         Self {
             ground: ground.clone(),
@@ -76,22 +76,24 @@ impl Landscape {
             ruts,
             rutted,
             frame_number: 0,
-            patience: None,
+            next_tile_budget: None,
         }
     }
 
-    pub fn show(&mut self, frame: &Frame, camera: &Camera, list: &mut List) {
+    pub fn draw(&mut self, frame: &Frame, camera: &Camera, list: &mut DrawList) {
         if let (Some(drawable), Shape::Plane) = (&self.single, &self.ground.shape) {
             // Keep the quad under the camera, moving it by whole texture periods so that the motion is
             // invisible.
             let plane = &self.ground.pose;
-            let under_camera =
-                plane.local_point(&camera.eye()).xy().map(|coordinate| (coordinate / TILE).round() * TILE);
-            list.put(drawable, &plane.point(&under_camera.push(0.0)), &plane.orientation());
+            let under_camera = plane
+                .local_point(&camera.eye())
+                .xy()
+                .map(|coordinate| (coordinate / GROUND_REPEAT).round() * GROUND_REPEAT);
+            list.push(drawable, &plane.point(&under_camera.push(0.0)), &plane.orientation());
         } else if self.single.is_some() {
             self.update_rut_decals(frame);
             for drawable in self.single.iter().chain(self.rut_decals.as_ref().map(|(drawable, _)| drawable)) {
-                list.put(drawable, &Vec3::zeros(), &Quat::identity());
+                list.push(drawable, &Vec3::zeros(), &Quat::identity());
             }
         } else {
             self.draw_tiles(frame, camera, list);
@@ -104,17 +106,17 @@ impl Landscape {
         const DECAL_OFFSET: f64 = 0.02;
         let mut has_changed = false;
         if self.rut_decals.as_ref().is_none_or(|(_, built)| built.elapsed() > Duration::from_millis(500)) {
-            self.ruts.follow(&frame.ruts, |_| has_changed = true);
+            self.ruts.update(&frame.ruts, |_| has_changed = true);
         }
         if has_changed {
             let (shape, top) = (&self.ground.shape, self.ground.shape.bounds(&Pose::IDENTITY).max.z + 1.0);
             let square = |index: &[i64; 2]| {
-                let centre = Vec2::from(index.map(|coordinate| coordinate as f64 * CELL));
+                let centre = Vec2::from(index.map(|coordinate| coordinate as f64 * CELL_SIZE));
                 let hit = cast_ray(shape, &Pose::IDENTITY, &centre.push(top), &-Vec3::z(), 1e7)?;
                 let corner = |(x, y): (f64, f64)| {
-                    (centre + Vec2::new(x, y) * (CELL / 2.0)).push(
+                    (centre + Vec2::new(x, y) * (CELL_SIZE / 2.0)).push(
                         top - hit.distance + DECAL_OFFSET
-                            - hit.normal.xy().dot(&Vec2::new(x, y)) * CELL / 2.0 / hit.normal.z.max(0.1),
+                            - hit.normal.xy().dot(&Vec2::new(x, y)) * CELL_SIZE / 2.0 / hit.normal.z.max(0.1),
                     )
                 };
                 Some([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)].map(corner))
@@ -122,9 +124,10 @@ impl Landscape {
             self.rut_decals = None;
             let squares: Vec<_> = self.ruts.depths.keys().filter_map(square).collect();
             if let Some(first) = squares.first() {
-                let colour = self.ground.paint.colour_at(&first[0].xy(), CELL).map(|channel| 0.65 * channel);
+                let colour =
+                    self.ground.colour_map.colour_at(&first[0].xy(), CELL_SIZE).map(|channel| 0.65 * channel);
                 self.rut_decals = Some((
-                    Figure { casts_shadow: false, ..Figure::new(meshes::quads(&squares), colour, 0.0) },
+                    Drawable { casts_shadow: false, ..Drawable::new(meshes::quads(&squares), colour, 0.0) },
                     Instant::now(),
                 ));
             }
@@ -133,25 +136,25 @@ impl Landscape {
 
     /// Marks the tiles with changed ruts as stale, evicts unused ones, and draws the 3 by 3 top-level squares
     /// around the camera.
-    fn draw_tiles(&mut self, frame: &Frame, camera: &Camera, list: &mut List) {
-        self.ruts.follow(&frame.ruts, |cell| {
-            for (level, (x, y)) in (0..=RUT_LEVELS).flat_map(|level| {
+    fn draw_tiles(&mut self, frame: &Frame, camera: &Camera, list: &mut DrawList) {
+        self.ruts.update(&frame.ruts, |cell| {
+            for (level, (x, y)) in (0..=MAX_RUT_LEVEL).flat_map(|level| {
                 [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(|offset| (level, offset))
             }) {
-                let square = Square::under(&(cell + Vec2::new(x, y) * CELL), level);
+                let square = Square::containing(&(cell + Vec2::new(x, y) * CELL_SIZE), level);
                 self.rutted.insert(square);
                 self.tiles.get_mut(&square).into_iter().for_each(|tile| tile.is_stale = true);
             }
         });
         let (deadline, centre) = (
-            Some(Instant::now() + self.patience.take().unwrap_or(TILE_BUDGET)),
-            Square::under(&camera.eye().xy(), TOP_LEVEL),
+            Some(Instant::now() + self.next_tile_budget.take().unwrap_or(TILE_BUDGET)),
+            Square::containing(&camera.eye().xy(), TOP_LEVEL),
         );
         self.frame_number += 1;
-        self.tiles.retain(|_, tile| tile.needed + TILE_LIFETIME > self.frame_number);
+        self.tiles.retain(|_, tile| tile.last_used_frame + TILE_LIFETIME > self.frame_number);
 
         for [x, y] in (0..9).map(|index| [index % 3 - 1, index / 3 - 1]) {
-            let square = Square { place: [centre.place[0] + x, centre.place[1] + y], ..centre };
+            let square = Square { index: [centre.index[0] + x, centre.index[1] + y], ..centre };
             if self.is_visible(square, camera) && self.ensure_tile(square, None, false) {
                 self.draw_subtree(square, camera, deadline, list);
             }
@@ -161,8 +164,8 @@ impl Landscape {
     /// Approximate bounds of the ground in a square, from its corners and centre.
     fn bounds(&self, square: Square) -> Aabb {
         let corners = [(0.0, 0.0), (1.0, 0.0), (0.0, 1.0), (1.0, 1.0), (0.5, 0.5)]
-            .map(|(x, y)| on_ground(&self.ground, &(square.corner() + Vec2::new(x, y) * square.side())));
-        Aabb::around(&corners)
+            .map(|(x, y)| ground_point(&self.ground, &(square.corner() + Vec2::new(x, y) * square.side())));
+        Aabb::from_points(&corners)
     }
 
     /// Whether the square overlaps the ground, and may be in view.
@@ -184,18 +187,24 @@ impl Landscape {
                 (self.rutted.contains(&square).then_some(&self.ruts), self.tiles.remove(&square));
             self.tiles.insert(square, Tile::new(square, &self.ground, ruts, old));
         }
-        self.tiles.get_mut(&square).map(|tile| tile.needed = self.frame_number).is_some()
+        self.tiles.get_mut(&square).map(|tile| tile.last_used_frame = self.frame_number).is_some()
     }
 
     /// Draws a square's tile or, if the camera is near and all its visible children exist, recurses into
     /// them.
-    fn draw_subtree(&mut self, square: Square, camera: &Camera, deadline: Option<Instant>, list: &mut List) {
+    fn draw_subtree(
+        &mut self,
+        square: Square,
+        camera: &Camera,
+        deadline: Option<Instant>,
+        list: &mut DrawList,
+    ) {
         let (bounds, eye) = (self.bounds(square), camera.eye());
         if square.level > 0
             && (eye - eye.sup(&bounds.min).inf(&bounds.max)).norm() < SPLIT_DISTANCE * square.side()
         {
             let children: Vec<_> =
-                square.quarters().into_iter().filter(|&child| self.is_visible(child, camera)).collect();
+                square.children().into_iter().filter(|&child| self.is_visible(child, camera)).collect();
             if children.iter().filter(|&&child| self.ensure_tile(child, deadline, false)).count()
                 == children.len()
             {
@@ -205,6 +214,6 @@ impl Landscape {
             }
         }
         self.ensure_tile(square, deadline, true);
-        list.put(&self.tiles[&square].figure, &square.corner().push(0.0), &Quat::identity());
+        list.push(&self.tiles[&square].drawable, &square.corner().push(0.0), &Quat::identity());
     }
 }

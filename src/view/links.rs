@@ -2,24 +2,24 @@
 //! simulated.
 
 use super::parts;
-use super::render::{Figure, List};
+use super::render::{DrawList, Drawable};
 use crate::math::{Pose, Vec3};
 use crate::physics::Id;
 use crate::physics::dynamics::Body;
 use crate::runtime::Frame;
-use crate::visual::{Finish, RenderScene};
+use crate::visual::{Appearance, RenderScene};
 
 /// One end of a rod: a body, and a point in that body's frame.
 type End = (Id<Body>, Vec3);
 
 /// The suspension rods of every wheel in a scene.
-pub struct Links {
-    drawable: Figure,
+pub struct SuspensionLinks {
+    drawable: Drawable,
     /// Each rod's two ends and its radius, m.
     rods: Vec<([End; 2], f64)>,
 }
 
-impl Links {
+impl SuspensionLinks {
     /// Lays out plausible rods from each wheel's joint, in proportion to the wheel's size.
     pub fn new(scene: &RenderScene) -> Self {
         let (world, mut rods) = (&scene.world, Vec::new());
@@ -27,7 +27,7 @@ impl Links {
         for visual in scene
             .visuals
             .iter()
-            .filter(|visual| matches!(visual.finish, Finish::Wheel(_) | Finish::RoadWheel(_)))
+            .filter(|visual| matches!(visual.finish, Appearance::Wheel(_) | Appearance::RoadWheel(_)))
         {
             let Some(joint) = parent_joint(visual.body) else { continue };
             let (half_size, [carrier, hub], anchor) =
@@ -35,7 +35,7 @@ impl Links {
             let (radius, inwards) = (half_size.x, Vec3::y() * -anchor.y.signum());
             let inboard = inwards * (half_size.z + 0.15 * radius);
             let hub_end = (hub, visual.offset.position + inboard);
-            if matches!(visual.finish, Finish::RoadWheel(_)) {
+            if matches!(visual.finish, Appearance::RoadWheel(_)) {
                 rods.push(([hub_end, (carrier, anchor + inboard)], 0.16 * radius));
                 continue;
             }
@@ -45,7 +45,7 @@ impl Links {
             rods.extend(arms.map(|point| ([hub_end, (carrier, point)], 0.06 * radius)));
             // On a beam axle the strut attaches to the body that carries the beam, not to the beam itself.
             let strut_body = parent_joint(carrier)
-                .filter(|beam| !beam.freedoms[0..3].iter().all(|freedom| freedom.is_locked()))
+                .filter(|beam| !beam.dofs[0..3].iter().all(|freedom| freedom.is_locked()))
                 .map_or(carrier, |beam| beam.bodies[0]);
             rods.push((
                 [
@@ -55,16 +55,16 @@ impl Links {
                 0.12 * radius,
             ));
         }
-        Self { drawable: Figure::new(parts::rod(), [0.24, 0.24, 0.26], 0.4), rods }
+        Self { drawable: Drawable::new(parts::rod(), [0.24, 0.24, 0.26], 0.4), rods }
     }
 
-    pub fn show(&self, frame: &Frame, blend: f64, list: &mut List) {
+    pub fn draw(&self, frame: &Frame, blend: f64, list: &mut DrawList) {
         for (ends, radius) in &self.rods {
             let in_world = |(body, point): End| {
                 let (position, orientation) = frame.body_pose(body.index(), blend);
                 position + orientation * point
             };
-            list.put_between(&self.drawable, ends.map(in_world), *radius);
+            list.push_between(&self.drawable, ends.map(in_world), *radius);
         }
     }
 }

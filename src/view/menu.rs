@@ -2,7 +2,7 @@
 //! have no button for.
 
 use super::gfx::{Color, Vec2};
-use super::pen::{ALERT, FAINT, INK, OUTLINE, Pen};
+use super::painter::{ACCENT_COLOUR, DIM_COLOUR, OUTLINE_COLOUR, Painter, TEXT_COLOUR};
 use crate::files::Kind;
 use crate::input::{Action, MenuInput};
 
@@ -21,13 +21,13 @@ const ROWS: usize = 1 + LISTS.len() + COMMANDS.len();
 /// What to drive. Each field is a built-in's name or a path. A vehicle or terrain of `None` means the
 /// scenario's own.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Choice {
+pub struct DriveChoice {
     pub scenario: Option<String>,
     pub vehicle: Option<String>,
     pub terrain: Option<String>,
 }
 
-impl Choice {
+impl DriveChoice {
     /// The field for an index into `LISTS`.
     fn entry(&mut self, list: usize) -> &mut Option<String> {
         [&mut self.scenario, &mut self.vehicle, &mut self.terrain]
@@ -39,13 +39,13 @@ impl Choice {
 
 /// What the user has asked for in the menu.
 #[derive(Debug, PartialEq)]
-pub enum Wish {
+pub enum MenuOutcome {
     /// Close the menu and continue.
     Resume,
     /// Close the menu and carry out this action.
-    Do(Action),
+    Perform(Action),
     /// Start another drive.
-    Drive(Choice),
+    Drive(DriveChoice),
 }
 
 /// The menu's state.
@@ -54,9 +54,9 @@ pub struct Menu {
     /// The highlighted row.
     row: usize,
     /// The choice that is being driven.
-    running: Choice,
+    running: DriveChoice,
     /// The choice as edited in the menu.
-    shown: Choice,
+    shown: DriveChoice,
     /// The options of each list: `None` for the scenario's own (except in the scenario list), the built-ins,
     /// and then any files that have been driven.
     lists: [Vec<Option<String>>; 3],
@@ -74,14 +74,14 @@ impl Menu {
         Self {
             is_open: false,
             row: 0,
-            running: Choice::default(),
-            shown: Choice::default(),
+            running: DriveChoice::default(),
+            shown: DriveChoice::default(),
             lists: LISTS.map(list),
         }
     }
 
     /// Records what is being driven, adds any new names to the lists, and closes the menu.
-    pub fn set_running(&mut self, mut choice: Choice) {
+    pub fn set_running(&mut self, mut choice: DriveChoice) {
         for (index, list) in self.lists.iter_mut().enumerate() {
             if !list.contains(choice.entry(index)) {
                 list.push(choice.entry(index).clone());
@@ -95,19 +95,19 @@ impl Menu {
     }
 
     /// Applies an input. Returns `None` if the menu stays open with nothing to carry out.
-    pub fn navigate(&mut self, input: MenuInput) -> Option<Wish> {
+    pub fn navigate(&mut self, input: MenuInput) -> Option<MenuOutcome> {
         let list = self.row.checked_sub(1).filter(|&list| list < LISTS.len());
         match (input, list) {
             (MenuInput::Up, _) => self.row = (self.row + ROWS - 1) % ROWS,
             (MenuInput::Down, _) => self.row = (self.row + 1) % ROWS,
             (MenuInput::Left | MenuInput::Right, Some(list)) => self.cycle(list, input == MenuInput::Right),
             (MenuInput::Accept, None) if self.row > 0 => {
-                return Some(Wish::Do(COMMANDS[self.row - 1 - LISTS.len()].1));
+                return Some(MenuOutcome::Perform(COMMANDS[self.row - 1 - LISTS.len()].1));
             }
             (MenuInput::Accept, _) if self.shown != self.running => {
-                return Some(Wish::Drive(self.shown.clone()));
+                return Some(MenuOutcome::Drive(self.shown.clone()));
             }
-            (MenuInput::Accept | MenuInput::Back, _) => return Some(Wish::Resume),
+            (MenuInput::Accept | MenuInput::Back, _) => return Some(MenuOutcome::Resume),
             _ => {}
         }
         None
@@ -118,20 +118,20 @@ impl Menu {
         let names = &self.lists[list];
         let index = names.iter().position(|name| name == self.shown.entry(list)).unwrap_or(0);
         if list == 0 {
-            self.shown = Choice::default();
+            self.shown = DriveChoice::default();
         }
         *self.shown.entry(list) =
             names[(index + if is_forwards { 1 } else { names.len() - 1 }) % names.len()].clone();
     }
 
     /// The menu's top left corner, in overlay units.
-    fn corner(painter: &Pen) -> Vec2 {
+    fn corner(painter: &Painter) -> Vec2 {
         (painter.size() - Vec2::new(WIDTH, ROW_HEIGHT * (ROWS + 1) as f32)) / 2.0
     }
 
     /// Highlights the row under the cursor, and returns the input that a click there means. `None` outside
     /// the rows.
-    pub fn click(&mut self, painter: &Pen, cursor: Vec2) -> Option<MenuInput> {
+    pub fn click(&mut self, painter: &Painter, cursor: Vec2) -> Option<MenuInput> {
         let position = (cursor - Self::corner(painter)) / Vec2::new(WIDTH, ROW_HEIGHT);
         self.row = ((0.0..1.0).contains(&position.x) && (0.0..ROWS as f32).contains(&position.y))
             .then_some(position.y as usize)?;
@@ -139,12 +139,12 @@ impl Menu {
         Some(if (1..=LISTS.len()).contains(&self.row) { input } else { MenuInput::Accept })
     }
 
-    pub fn draw(&mut self, painter: &mut Pen) {
+    pub fn draw(&mut self, painter: &mut Painter) {
         let corner = Self::corner(painter);
-        painter.fill(
+        painter.fill_rect(
             corner - 10.0,
             corner + Vec2::new(WIDTH, ROW_HEIGHT * (ROWS + 1) as f32) + 10.0,
-            Color { a: 0.88, ..OUTLINE },
+            Color { a: 0.88, ..OUTLINE_COLOUR },
         );
         let first = if self.shown == self.running { "Resume" } else { "Drive" };
         for (row, label) in [first]
@@ -153,10 +153,16 @@ impl Menu {
             .chain(COMMANDS.map(|command| command.0))
             .enumerate()
         {
-            let (position, colour) =
-                (corner + Vec2::Y * ROW_HEIGHT * row as f32, if row == self.row { ALERT } else { INK });
+            let (position, colour) = (
+                corner + Vec2::Y * ROW_HEIGHT * row as f32,
+                if row == self.row { ACCENT_COLOUR } else { TEXT_COLOUR },
+            );
             if row == self.row {
-                painter.fill(position, position + Vec2::new(WIDTH, ROW_HEIGHT), Color { a: 0.2, ..ALERT });
+                painter.fill_rect(
+                    position,
+                    position + Vec2::new(WIDTH, ROW_HEIGHT),
+                    Color { a: 0.2, ..ACCENT_COLOUR },
+                );
             }
             painter.write(
                 label,
@@ -192,7 +198,7 @@ impl Menu {
             hint,
             corner + Vec2::new(WIDTH / 2.0, ROW_HEIGHT * (ROWS as f32 + 0.6)),
             17.0,
-            FAINT,
+            DIM_COLOUR,
         );
     }
 }
@@ -205,20 +211,30 @@ mod tests {
     fn a_users_file_stays_listed_and_changing_the_scenario_resets_the_vehicle() {
         let (mut menu, own) = (
             Menu::new(),
-            Choice { scenario: Some("free-drive".into()), vehicle: Some("mine.toml".into()), terrain: None },
+            DriveChoice {
+                scenario: Some("free-drive".into()),
+                vehicle: Some("mine.toml".into()),
+                terrain: None,
+            },
         );
         menu.set_running(own.clone());
         menu.open();
         let mut press = |inputs: &[MenuInput]| inputs.iter().filter_map(|&input| menu.navigate(input)).last();
         assert_eq!(
             press(&[MenuInput::Down, MenuInput::Down, MenuInput::Right, MenuInput::Accept]),
-            Some(Wish::Drive(Choice { vehicle: None, ..own }))
+            Some(MenuOutcome::Drive(DriveChoice { vehicle: None, ..own }))
         );
-        assert_eq!(press(&[MenuInput::Left, MenuInput::Accept]), Some(Wish::Resume));
+        assert_eq!(press(&[MenuInput::Left, MenuInput::Accept]), Some(MenuOutcome::Resume));
         assert_eq!(
             press(&[MenuInput::Up, MenuInput::Left, MenuInput::Accept]),
-            Some(Wish::Drive(Choice { scenario: Some("curtain".into()), ..Choice::default() }))
+            Some(MenuOutcome::Drive(DriveChoice {
+                scenario: Some("curtain".into()),
+                ..DriveChoice::default()
+            }))
         );
-        assert_eq!(press(&[MenuInput::Up, MenuInput::Up, MenuInput::Accept]), Some(Wish::Do(Action::Quit)));
+        assert_eq!(
+            press(&[MenuInput::Up, MenuInput::Up, MenuInput::Accept]),
+            Some(MenuOutcome::Perform(Action::Quit))
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use std::rc::Rc;
 
 use super::render::{self, Vertex, vertex};
-use super::textures::TILE;
+use super::textures::GROUND_REPEAT;
 use crate::math::{Pose, Vec2, Vec3};
 use crate::physics::geometry::{Convex, Core, Hull, Mesh, Shape, Triangle};
 
@@ -21,19 +21,19 @@ pub type SharedMesh = Rc<render::Mesh>;
 
 /// Accumulates primitives into one indexed triangle mesh.
 #[derive(Default)]
-pub struct Builder {
+pub struct MeshBuilder {
     vertices: Vec<Vertex>,
     triangles: Vec<[u32; 3]>,
     /// The pose applied to new vertices, while a piece of a compound shape is being added.
     piece: Option<Pose>,
 }
 
-impl Builder {
+impl MeshBuilder {
     /// Adds a vertex. Its texture coordinates are a planar projection along the axis nearest to `facing`.
     fn vertex(&mut self, position: Vec3, normal: Vec3, facing: Vec3) {
         let axis = facing.iamax();
         let piece = self.piece.unwrap_or(Pose::IDENTITY);
-        let uv = [1, 2].map(|next| position[(axis + next) % 3] / TILE);
+        let uv = [1, 2].map(|next| position[(axis + next) % 3] / GROUND_REPEAT);
         self.vertices.push(vertex(&piece.point(&position), &piece.vector(&normal), uv));
     }
 
@@ -75,7 +75,7 @@ impl Builder {
     }
 
     /// Adds a cylinder along z, inflated by `margin`. Zero radius gives a capsule; zero length too, a sphere.
-    pub fn rounded(&mut self, radius: f64, half_length: f64, margin: f64) {
+    pub fn rounded_cylinder(&mut self, radius: f64, half_length: f64, margin: f64) {
         const ARC_SEGMENTS: u32 = 8;
         let arc = |z: f64, start: f64| {
             let normal = move |step| {
@@ -95,9 +95,11 @@ impl Builder {
 
     fn convex(&mut self, convex: &Convex) {
         match &convex.core {
-            Core::Point => self.rounded(0.0, 0.0, convex.margin),
-            &Core::Cylinder { radius, half_length } => self.rounded(radius, half_length, convex.margin),
-            &Core::Segment { half_length } => self.rounded(0.0, half_length, convex.margin),
+            Core::Point => self.rounded_cylinder(0.0, 0.0, convex.margin),
+            &Core::Cylinder { radius, half_length } => {
+                self.rounded_cylinder(radius, half_length, convex.margin)
+            }
+            &Core::Segment { half_length } => self.rounded_cylinder(0.0, half_length, convex.margin),
             Core::Hull(hull) if convex.margin == 0.0 => {
                 hull.faces.iter().for_each(|face| self.polygon(&face.corners, face.plane.normal))
             }
@@ -111,7 +113,9 @@ impl Builder {
             }
             Core::Box { .. } => {
                 let normals = (0..3).flat_map(|axis| [Vec3::ith(axis, 1.0), Vec3::ith(axis, -1.0)]);
-                self.solid(&normals.flat_map(|normal| convex.face_towards(&normal)).collect::<Vec<_>>());
+                self.convex_hull(
+                    &normals.flat_map(|normal| convex.support_face(&normal)).collect::<Vec<_>>(),
+                );
             }
         }
     }
@@ -122,7 +126,7 @@ impl Builder {
         let moved = |(corners, normal): (&'a [Vec3], Vec3)| {
             corners.iter().map(move |corner| corner + normal * margin)
         };
-        self.solid(&faces.flat_map(moved).collect::<Vec<_>>());
+        self.convex_hull(&faces.flat_map(moved).collect::<Vec<_>>());
     }
 
     /// Adds a triangle, thickened by `margin`.
@@ -137,14 +141,14 @@ impl Builder {
         let sharp = Convex { core: Core::Box { half_size }, margin: 0.0 };
         for normal in (0..3).flat_map(|axis| [Vec3::ith(axis, 1.0), Vec3::ith(axis, -1.0)]) {
             self.polygon(
-                &sharp.face_towards(&normal).iter().map(|corner| corner + centre).collect::<Vec<_>>(),
+                &sharp.support_face(&normal).iter().map(|corner| corner + centre).collect::<Vec<_>>(),
                 normal,
             );
         }
     }
 
     /// Adds the convex hull of `points`.
-    pub fn solid(&mut self, points: &[Vec3]) {
+    pub fn convex_hull(&mut self, points: &[Vec3]) {
         // Points that are too nearly coplanar to have a hull are skipped, as too thin to see.
         Hull::new(points).into_iter().for_each(|hull| self.convex(&Convex::hull(hull)));
     }
@@ -157,13 +161,13 @@ impl Builder {
 
 /// Shares one mesh among identical convex shapes, so that they can be instanced. The key is the vertex data.
 #[derive(Default)]
-pub struct Moulds(fnv::FnvHashMap<Vec<u32>, SharedMesh>);
+pub struct MeshCache(fnv::FnvHashMap<Vec<u32>, SharedMesh>);
 
-impl Moulds {
+impl MeshCache {
     /// The mesh of a shape. Only convex shapes are cached.
-    pub fn of_shape(&mut self, shape: &Shape) -> SharedMesh {
-        let Shape::Convex(convex) = shape else { return of_shape(shape) };
-        let mut builder = Builder::default();
+    pub fn get(&mut self, shape: &Shape) -> SharedMesh {
+        let Shape::Convex(convex) = shape else { return from_shape(shape) };
+        let mut builder = MeshBuilder::default();
         builder.convex(convex);
         self.0
             .entry(bytemuck::cast_slice(&builder.vertices).to_vec())
@@ -173,8 +177,8 @@ impl Moulds {
 }
 
 /// Builds the mesh of any shape but a height field.
-pub fn of_shape(shape: &Shape) -> SharedMesh {
-    let mut builder = Builder::default();
+pub fn from_shape(shape: &Shape) -> SharedMesh {
+    let mut builder = MeshBuilder::default();
     match shape {
         Shape::Convex(convex) => builder.convex(convex),
         Shape::Plane => {
@@ -188,9 +192,9 @@ pub fn of_shape(shape: &Shape) -> SharedMesh {
                 builder.convex(&piece.shape);
             }
         }
-        Shape::Heights(_) => unreachable!("only the ground is a height field, and it has tiles"),
+        Shape::HeightField(_) => unreachable!("only the ground is a height field, and it has tiles"),
         Shape::Mesh(mesh) if mesh.mesh.indices.len() > MAX_FLAT_SHADED_TRIANGLES => {
-            return landform(&mesh.mesh, Vec2::zeros(), Vec2::repeat(TILE));
+            return terrain_mesh(&mesh.mesh, Vec2::zeros(), Vec2::repeat(GROUND_REPEAT));
         }
         // Both sides are drawn, since a file may wind its triangles either way.
         Shape::Mesh(mesh) => {
@@ -206,7 +210,7 @@ pub fn of_shape(shape: &Shape) -> SharedMesh {
 
 /// Builds a smooth-shaded mesh whose triangles all face upwards. The texture is projected from above, and
 /// spans the rectangle of `size` that starts at `corner`.
-pub fn landform(mesh: &Mesh, corner: Vec2, size: Vec2) -> SharedMesh {
+pub fn terrain_mesh(mesh: &Mesh, corner: Vec2, size: Vec2) -> SharedMesh {
     let (mut normals, mut triangles) = (vec![Vec3::zeros(); mesh.vertices.len()], mesh.indices.clone());
     for (corners, triangle) in triangles.iter_mut().zip(mesh.triangles()) {
         let area = triangle.area_vector();
@@ -227,7 +231,7 @@ pub fn landform(mesh: &Mesh, corner: Vec2, size: Vec2) -> SharedMesh {
 
 /// Builds a mesh of quads that face upwards.
 pub fn quads(quads: &[[Vec3; 4]]) -> SharedMesh {
-    let mut builder = Builder::default();
+    let mut builder = MeshBuilder::default();
     quads.iter().for_each(|corners| builder.polygon(corners, Vec3::z()));
     builder.finish()
 }

@@ -3,44 +3,44 @@
 //! A `Frame` is the simulation state that the physics thread publishes. Where a function takes `blend`, it
 //! interpolates poses from before that frame's step, at 0, to after it, at 1.
 
+mod bodies;
 mod cabin;
 mod camera;
 mod canvas;
-mod cockpit;
+mod debug_draw;
 mod dials;
 mod ghost;
 mod ground;
-mod inspection;
+mod hud;
 mod links;
 mod menu;
 mod meshes;
-mod overlay;
 mod overlays;
+mod painter;
 mod panel;
 mod parts;
-mod pen;
 mod plots;
 mod render;
 mod rut_map;
-mod scenery;
+mod scene;
 mod screenshot;
 mod shoes;
 mod skid_marks;
-mod skins;
+mod soft_mesh;
 mod sound;
-mod stage;
 mod textures;
 mod tile;
 mod timeline;
+mod viewer;
 
 use kiss3d::prelude as gfx;
 
 use self::camera::Camera;
 pub use self::canvas::Canvas;
-pub use self::cockpit::{Cockpit, Feed, Wiring};
 pub use self::ghost::Ghost;
-pub use self::menu::Choice;
+pub use self::menu::DriveChoice;
 pub use self::overlays::Overlays;
-use self::scenery::Scenery;
-pub use self::screenshot::{Shot, is_screenshot, photograph};
+use self::scene::SceneRenderer;
+pub use self::screenshot::{ScreenshotOptions, is_screenshot, render_png};
 pub use self::skid_marks::SkidMarks;
+pub use self::viewer::{DriveFeed, Viewer, ViewerSetup};

@@ -1,6 +1,6 @@
 //! The switches of the debug overlays.
 
-use crate::visual::Capture;
+use crate::visual::CaptureOptions;
 
 /// Which debug overlays are enabled.
 #[derive(Clone, Copy, Default)]
@@ -17,7 +17,7 @@ pub struct Overlays {
 
 impl Overlays {
     /// The optional data that the physics thread must copy into each frame for these overlays.
-    pub fn capture(self) -> Capture {
-        Capture { signals: false, contact_points: self.contacts, contact_forces: self.forces }
+    pub fn capture(self) -> CaptureOptions {
+        CaptureOptions { signals: false, contact_points: self.contacts, contact_forces: self.forces }
     }
 }

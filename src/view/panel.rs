@@ -3,11 +3,11 @@
 use kiss3d::event::{Action, Key, Modifiers, MouseButton, WindowEvent};
 
 use super::gfx::Vec2;
-use super::pen::{ALERT, INK, Pen, SHADE};
+use super::painter::{ACCENT_COLOUR, PANEL_COLOUR, Painter, TEXT_COLOUR};
 use super::plots::Plots;
 use crate::files::{Number, units};
 use crate::runtime::Frame;
-use crate::runtime::tuner::{Request, Workbench};
+use crate::runtime::tuner::{Request, TunerHandle};
 
 /// The panel's width, in overlay units, as are the font size and the first row's y below.
 const WIDTH: f32 = 430.0;
@@ -17,9 +17,9 @@ const HELP: [&str; 2] =
     ["Up, Down, Page: choose    Left, Right: 2%, Shift 10%", "Delete: undo    F2: save    Tab: close"];
 
 /// The panel's selection and scroll state, and its plots.
-pub struct Panel {
+pub struct TuningPanel {
     /// The channels to the tuner. In a replay it is `None`, and only the plots are shown.
-    tuner: Option<Workbench>,
+    tuner: Option<TunerHandle>,
     /// The index of the selected parameter.
     selected: usize,
     /// The index of the first visible parameter.
@@ -29,7 +29,7 @@ pub struct Panel {
     plots: Plots,
 }
 
-fn visible_rows(painter: &Pen) -> usize {
+fn visible_rows(painter: &Painter) -> usize {
     (((painter.size().y - FIRST_ROW_Y) / ROW_FONT_SIZE) as usize).saturating_sub(HELP.len() + 1).max(1)
 }
 
@@ -50,15 +50,15 @@ fn nudged(number: &Number, fraction: f64) -> f64 {
     if value * number.value < 0.0 { 0.0 } else { value }
 }
 
-impl Panel {
-    pub fn new(tuner: Option<Workbench>) -> Self {
+impl TuningPanel {
+    pub fn new(tuner: Option<TunerHandle>) -> Self {
         Self { tuner, selected: 0, top: 0, pending: None, plots: Plots::default() }
     }
 
     /// Handles an event, and returns whether the panel consumed it. Key releases are never consumed, so that
     /// no driving key sticks.
-    pub fn takes(&mut self, event: &WindowEvent, cursor: Vec2, painter: &Pen) -> bool {
-        let Some(Workbench { requests, sheets: panel_data }) = &mut self.tuner else { return false };
+    pub fn handle_event(&mut self, event: &WindowEvent, cursor: Vec2, painter: &Painter) -> bool {
+        let Some(TunerHandle { requests, panel_data }) = &mut self.tuner else { return false };
         let (numbers, is_hovered, page) =
             (&panel_data.read().numbers, cursor.x > painter.size().x - WIDTH, visible_rows(painter));
         let Some((number, _)) = numbers.get(self.selected) else { return false };
@@ -95,21 +95,21 @@ impl Panel {
         true
     }
 
-    pub fn draw(&mut self, painter: &mut Pen, frame: &Frame) {
+    pub fn draw(&mut self, painter: &mut Painter, frame: &Frame) {
         let (corner, rows) = (painter.size(), visible_rows(painter));
-        let data = self.tuner.as_mut().map(|tuner| tuner.sheets.read().clone());
+        let data = self.tuner.as_mut().map(|tuner| tuner.panel_data.read().clone());
         let left = corner.x - WIDTH;
         self.plots.draw(painter, frame, data.as_deref());
         let Some(data) = data else { return };
 
-        painter.fill(Vec2::new(left, 0.0), corner, SHADE);
-        painter.write(&format!("{:.40}", data.name), [left + 10.0, 6.0], 22.0, INK);
+        painter.fill_rect(Vec2::new(left, 0.0), corner, PANEL_COLOUR);
+        painter.write(&format!("{:.40}", data.name), [left + 10.0, 6.0], 22.0, TEXT_COLOUR);
         self.selected = self.selected.min(data.numbers.len().saturating_sub(1));
         self.top = self.top.clamp((self.selected + 1).saturating_sub(rows), self.selected);
         for (index, (number, is_unsaved)) in data.numbers.iter().enumerate().skip(self.top).take(rows) {
             let (y, colour) = (
                 FIRST_ROW_Y + (index - self.top) as f32 * ROW_FONT_SIZE,
-                if index == self.selected { ALERT } else { INK },
+                if index == self.selected { ACCENT_COLOUR } else { TEXT_COLOUR },
             );
             painter.write(&number.key, [left + 10.0, y], ROW_FONT_SIZE, colour);
             let mark = if *is_unsaved { " *" } else { "" };
@@ -125,7 +125,7 @@ impl Panel {
                 text,
                 [left + 10.0, corner.y - (line as f32 + 1.3) * ROW_FONT_SIZE],
                 ROW_FONT_SIZE,
-                ALERT,
+                ACCENT_COLOUR,
             );
         }
     }

@@ -2,25 +2,25 @@
 
 use std::f64::consts::TAU;
 
-use super::meshes::{Builder, SEGMENTS, SharedMesh};
+use super::meshes::{MeshBuilder, SEGMENTS, SharedMesh};
 use crate::math::{Vec2, Vec3};
 
 /// An open cylinder of unit radius, from 0 to 1 along z.
 pub fn rod() -> SharedMesh {
-    let mut builder = Builder::default();
+    let mut builder = MeshBuilder::default();
     builder.lathe(&[(Vec2::x(), Vec2::x()), (Vec2::new(1.0, 1.0), Vec2::x())]);
     builder.finish()
 }
 
 /// A hand wheel about the z axis, with spokes along y and -x.
 pub fn hand_wheel(radius: f64) -> SharedMesh {
-    let (mut builder, grip_radius) = (Builder::default(), 0.09 * radius);
+    let (mut builder, grip_radius) = (MeshBuilder::default(), 0.09 * radius);
     let normals =
         (0..=12).map(|step| (TAU * f64::from(step) / 12.0).sin_cos()).map(|(sin, cos)| Vec2::new(cos, sin));
     builder.lathe(
         &normals.map(|normal| (Vec2::x() * radius + normal * grip_radius, normal)).collect::<Vec<_>>(),
     );
-    builder.rounded(0.2 * radius, grip_radius / 2.0, grip_radius);
+    builder.rounded_cylinder(0.2 * radius, grip_radius / 2.0, grip_radius);
     builder.cuboid(Vec3::zeros(), Vec3::new(1.3 * grip_radius, radius, grip_radius / 2.0));
     builder
         .cuboid(Vec3::x() * (-radius / 2.0), Vec3::new(radius / 2.0, 1.3 * grip_radius, grip_radius / 2.0));
@@ -30,7 +30,7 @@ pub fn hand_wheel(radius: f64) -> SharedMesh {
 /// Spokes and a rim on both faces of a wheel whose axle is z, which make its rotation visible.
 pub fn spokes(rim_radius: f64, half_width: f64) -> SharedMesh {
     const SPOKES: u32 = 5;
-    let mut builder = Builder::default();
+    let mut builder = MeshBuilder::default();
 
     for side in [1.0, -1.0] {
         let point = |radius: f64, turns: f64| {
@@ -65,8 +65,8 @@ pub fn spokes(rim_radius: f64, half_width: f64) -> SharedMesh {
 
 /// A sprocket about the z axis: a drum with a toothed ring on each side.
 pub fn sprocket(pitch_radius: f64, half_width: f64, teeth: u32) -> SharedMesh {
-    let mut builder = Builder::default();
-    builder.rounded(0.45 * pitch_radius, half_width, 0.05 * pitch_radius);
+    let mut builder = MeshBuilder::default();
+    builder.rounded_cylinder(0.45 * pitch_radius, half_width, 0.05 * pitch_radius);
     for (tooth, side) in (0..teeth).flat_map(|tooth| [(tooth, 1.0), (tooth, -1.0)]) {
         // One tooth's outline, as (radius / pitch radius, fraction of the angle from one gap to the next).
         let outline = [(0.4, 0.0), (0.4, 1.0), (0.88, 0.0), (0.88, 1.0), (1.16, 0.42), (1.16, 0.58)];
@@ -78,19 +78,19 @@ pub fn sprocket(pitch_radius: f64, half_width: f64, teeth: u32) -> SharedMesh {
                 side * depth * half_width,
             )
         };
-        builder.solid(&[0.85, 1.0].map(|depth| outline.map(|point| corner(point, depth))).concat());
+        builder.convex_hull(&[0.85, 1.0].map(|depth| outline.map(|point| corner(point, depth))).concat());
     }
     builder.finish()
 }
 
 /// A track shoe: a plate with a rubber pad on the outside, +z, and a guide horn on the inside.
 pub fn shoe(half_size: &Vec3) -> SharedMesh {
-    let mut builder = Builder::default();
+    let mut builder = MeshBuilder::default();
     let scaled = |x: f64, y: f64, z: f64| half_size.component_mul(&Vec3::new(x, y, z));
     builder.cuboid(scaled(0.0, 0.0, -0.35), scaled(0.92, 1.0, 0.65));
     builder.cuboid(scaled(0.0, 0.0, 0.6), scaled(0.66, 0.8, 0.4));
     let horn = [(0.6, 0.12, -1.0), (0.15, 0.05, -3.6)]
         .map(|(x, y, z)| [scaled(x, y, z), scaled(-x, y, z), scaled(x, -y, z), scaled(-x, -y, z)]);
-    builder.solid(&horn.concat());
+    builder.convex_hull(&horn.concat());
     builder.finish()
 }

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use super::gfx::{Color, Vec2};
-use super::pen::{ALERT, FAINT, INK, MARGIN, Pen, SHADE};
+use super::painter::{ACCENT_COLOUR, DIM_COLOUR, MARGIN, PANEL_COLOUR, Painter, TEXT_COLOUR};
 use crate::runtime::Frame;
-use crate::runtime::tuner::Sheet;
+use crate::runtime::tuner::PanelData;
 
 /// The width of a plot, in overlay units.
 const WIDTH: f32 = 250.0;
@@ -14,7 +14,7 @@ const RESERVED_HEIGHTS: [f32; 2] = [82.0, 190.0];
 const PADDING: f32 = 10.0;
 const TITLE_FONT_SIZE: f32 = 16.0;
 /// The colours of the vehicle's left and right sides.
-const SIDE_COLOURS: [Color; 2] = [ALERT, Color::new(0.35, 0.8, 1.0, 1.0)];
+const SIDE_COLOURS: [Color; 2] = [ACCENT_COLOUR, Color::new(0.35, 0.8, 1.0, 1.0)];
 /// The time span of a trace, s.
 const HISTORY_TIME: f64 = 5.0;
 
@@ -28,12 +28,12 @@ struct Plot {
 
 impl Plot {
     /// Draws the background and title of the plot in `slot`: 0, 1 or 2 from the top.
-    fn open(painter: &mut Pen, slot: f32, title: &str) -> Self {
+    fn open(painter: &mut Painter, slot: f32, title: &str) -> Self {
         let height = (painter.size().y - RESERVED_HEIGHTS[0] - RESERVED_HEIGHTS[1]) / 3.0;
         let from = Vec2::new(MARGIN, RESERVED_HEIGHTS[0] + slot * height);
         let to = from + Vec2::new(WIDTH, height - 4.0);
-        painter.fill(from, to, SHADE);
-        painter.write(title, [from.x + PADDING, from.y + 4.0], TITLE_FONT_SIZE, INK);
+        painter.fill_rect(from, to, PANEL_COLOUR);
+        painter.write(title, [from.x + PADDING, from.y + 4.0], TITLE_FONT_SIZE, TEXT_COLOUR);
         Self {
             origin: Vec2::new(from.x + PADDING, to.y - PADDING),
             span: (to - from - Vec2::new(0.0, TITLE_FONT_SIZE) - 2.0 * PADDING) * Vec2::new(1.0, -1.0),
@@ -45,7 +45,7 @@ impl Plot {
         self.origin + self.span * Vec2::new(x as f32, y as f32).clamp(Vec2::ZERO, Vec2::ONE)
     }
 
-    fn trace(&self, painter: &mut Pen, points: impl IntoIterator<Item = [f64; 2]>, colour: Color) {
+    fn trace(&self, painter: &mut Painter, points: impl IntoIterator<Item = [f64; 2]>, colour: Color) {
         painter.line(&points.into_iter().map(|point| self.at(point)).collect::<Vec<_>>(), 1.5, colour);
     }
 }
@@ -53,7 +53,7 @@ impl Plot {
 /// The values of the wheels' and tracks' telemetry channels whose names end in `suffix`.
 fn values(frame: &Frame, suffix: &str) -> Vec<f64> {
     let wheels_and_tracks = frame
-        .channels_ending(suffix)
+        .channels_with_suffix(suffix)
         .filter(|(name, _)| ["axle", "left", "right"].iter().any(|start| name.starts_with(start)));
     wheels_and_tracks.map(|(_, value)| value).collect()
 }
@@ -76,13 +76,13 @@ impl Traces {
     /// the number of signals, and returns 0 for the left side or 1 for the right.
     fn draw(
         &self,
-        painter: &mut Pen,
+        painter: &mut Painter,
         plot: &Plot,
         [low, high]: [f64; 2],
         side_of: impl Fn(usize, usize) -> usize,
     ) {
         let Some((now, newest)) = self.0.back() else { return };
-        plot.trace(painter, [0.0, 1.0].map(|x| [x, -low / (high - low)]), FAINT);
+        plot.trace(painter, [0.0, 1.0].map(|x| [x, -low / (high - low)]), DIM_COLOUR);
         for index in 0..newest.len() {
             let points = self.0.iter().map(|(time, values)| {
                 [1.0 - (now - time) / HISTORY_TIME, (values[index] - low) / (high - low)]
@@ -100,24 +100,29 @@ pub struct Plots {
 }
 
 impl Plots {
-    pub fn draw(&mut self, painter: &mut Pen, frame: &Frame, data: Option<&Sheet>) {
+    pub fn draw(&mut self, painter: &mut Painter, frame: &Frame, data: Option<&PanelData>) {
         let Some(dashboard) = frame.dashboard else { return };
-        if let Some(Sheet { torque, limit_rpm, .. }) = data {
+        if let Some(PanelData { torque, limit_rpm, .. }) = data {
             let (rpm, max_torque) = (dashboard.engine_rpm, 1.1 * torque.peak());
             let plot = Plot::open(
                 painter,
                 0.0,
                 &format!("torque: {:.0} N·m at {rpm:.0} rpm", dashboard.engine_torque),
             );
-            plot.trace(painter, [[0.0, 1.0], [0.0, 0.0], [1.0, 0.0]], FAINT);
+            plot.trace(painter, [[0.0, 1.0], [0.0, 0.0], [1.0, 0.0]], DIM_COLOUR);
             plot.trace(
                 painter,
                 (0..=50)
                     .map(|step| f64::from(step) / 50.0)
                     .map(|x| [x, torque.at(x * limit_rpm) / max_torque]),
-                INK,
+                TEXT_COLOUR,
             );
-            painter.ring(plot.at([rpm / limit_rpm, dashboard.engine_torque / max_torque]), 3.0, 3.0, ALERT);
+            painter.ring(
+                plot.at([rpm / limit_rpm, dashboard.engine_torque / max_torque]),
+                3.0,
+                3.0,
+                ACCENT_COLOUR,
+            );
         }
         let (tensions, is_tracked) = (values(frame, "_max_tension"), dashboard.hand_wheel_lock.is_none());
         if is_tracked {
@@ -137,7 +142,7 @@ impl Plots {
 }
 
 /// Draws each tyre's friction circle, seen from above: the radius is its grip limit, and the line its force.
-fn draw_friction_circles(painter: &mut Pen, frame: &Frame) {
+fn draw_friction_circles(painter: &mut Painter, frame: &Frame) {
     let (plot, [grips, along, across]) = (
         Plot::open(painter, 1.0, "tyre forces and their limits"),
         ["_grip", "_fx", "_fy"].map(|suffix| values(frame, suffix)),
@@ -148,7 +153,7 @@ fn draw_friction_circles(painter: &mut Pen, frame: &Frame) {
     for (wheel, grip) in grips.iter().enumerate() {
         let centre = plot.at([0.25 + 0.5 * (wheel % 2) as f64, 1.0 - ((wheel / 2) as f64 + 0.5) / axles]);
         let tip = centre - Vec2::new(across[wheel] as f32, along[wheel] as f32) * scale;
-        painter.ring(centre, *grip as f32 * scale, 1.5, INK);
+        painter.ring(centre, *grip as f32 * scale, 1.5, TEXT_COLOUR);
         painter.line(&[centre, tip], 2.0, SIDE_COLOURS[wheel % 2]);
         painter.ring(tip, 2.0, 2.0, SIDE_COLOURS[wheel % 2]);
     }

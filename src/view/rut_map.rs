@@ -3,7 +3,7 @@
 use fnv::FnvHashMap;
 
 use crate::math::{Vec2, lerp};
-use crate::physics::ruts::{CELL, Rut, RutCopy};
+use crate::physics::ruts::{CELL_SIZE, Rut, RutCopy};
 
 /// Rut depths that can be looked up by position.
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub struct RutMap {
 
 impl RutMap {
     /// Applies the changes since the last call, and calls `changed` with the centre of each changed cell.
-    pub fn follow(&mut self, ruts: &RutCopy, mut changed: impl FnMut(Vec2)) {
+    pub fn update(&mut self, ruts: &RutCopy, mut changed: impl FnMut(Vec2)) {
         self.previous.resize(ruts.cells.len(), Rut::default());
         if self.previous == ruts.cells {
             return;
@@ -35,20 +35,22 @@ impl RutMap {
             .filter(|(_, rut)| rut.depth() > 0.0)
         {
             if pass == 0 {
-                self.depths.remove(&rut.place())
+                self.depths.remove(&rut.cell())
             } else {
-                self.depths.insert(rut.place(), rut.depth())
+                self.depths.insert(rut.cell(), rut.depth())
             };
-            changed(rut.place().map(|coordinate| coordinate as f64 * CELL).into());
+            changed(rut.cell().map(|coordinate| coordinate as f64 * CELL_SIZE).into());
         }
         self.previous.clone_from(&ruts.cells);
     }
 
     /// Returns a function that gives the bilinearly interpolated rut depth, m, at a point of the given
     /// square. It works on a dense copy of that region.
-    pub fn within(&self, corner: Vec2, side: f64) -> impl Fn(&Vec2) -> f64 + use<> {
-        let (first, count) =
-            (corner.map(|coordinate| (coordinate / CELL).floor() - 2.0), (side / CELL) as usize + 6);
+    pub fn sampler(&self, corner: Vec2, side: f64) -> impl Fn(&Vec2) -> f64 + use<> {
+        let (first, count) = (
+            corner.map(|coordinate| (coordinate / CELL_SIZE).floor() - 2.0),
+            (side / CELL_SIZE) as usize + 6,
+        );
         let depth = |index: usize| {
             self.depths
                 .get(&[first.x as i64 + (index % count) as i64, first.y as i64 + (index / count) as i64])
@@ -56,7 +58,8 @@ impl RutMap {
         };
         let depths: Vec<f64> = (0..count * count).map(|index| depth(index).unwrap_or(0.0)).collect();
         move |point| {
-            let grid = (point / CELL - first).map(|coordinate| coordinate.clamp(0.0, (count - 2) as f64));
+            let grid =
+                (point / CELL_SIZE - first).map(|coordinate| coordinate.clamp(0.0, (count - 2) as f64));
             let row = |y: usize| {
                 lerp(
                     depths[y * count + grid.x as usize],

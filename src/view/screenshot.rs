@@ -2,7 +2,7 @@
 
 use image::RgbImage;
 
-use super::{Canvas, Ghost, Overlays, Scenery, SkidMarks, canvas, dials, inspection, overlay};
+use super::{Canvas, Ghost, Overlays, SceneRenderer, SkidMarks, canvas, debug_draw, dials, hud};
 use crate::runtime::Frame;
 use crate::visual::CameraMode;
 
@@ -10,7 +10,7 @@ use crate::visual::CameraMode;
 const SOFTWARE: [&str; 2] = ["Software", "grouser"];
 
 /// The camera and the contents of a screenshot.
-pub struct Shot {
+pub struct ScreenshotOptions {
     pub camera: CameraMode,
     /// An orbit position that overrides `camera`: azimuth from behind and elevation, degrees, and distance,
     /// m.
@@ -24,25 +24,25 @@ pub struct Shot {
 }
 
 /// Renders `frame`, and returns the bytes of a PNG file. The error is a message for the user.
-pub fn photograph(frame: &Frame, options: Shot) -> Result<Vec<u8>, String> {
+pub fn render_png(frame: &Frame, options: ScreenshotOptions) -> Result<Vec<u8>, String> {
     let mut canvas = Canvas::offscreen()?;
-    canvas::catch_failure(|| {
+    canvas::catch_panic(|| {
         let mut scene =
-            Scenery::new(frame, options.ghost, options.camera, std::time::Duration::from_secs(3600));
+            SceneRenderer::new(frame, options.ghost, options.camera, std::time::Duration::from_secs(3600));
         let default_viewpoint =
-            (options.camera == CameraMode::Orbit).then(|| [35.0, 13.0, scene.camera.usual_distance()]);
+            (options.camera == CameraMode::Orbit).then(|| [35.0, 13.0, scene.camera.default_distance()]);
         if let Some(viewpoint) = options.viewpoint.or(default_viewpoint) {
-            scene.camera.stand_at(viewpoint);
-            scene.camera.follow(frame, 1.0, f64::INFINITY);
+            scene.camera.set_viewpoint(viewpoint);
+            scene.camera.update(frame, 1.0, f64::INFINITY);
         }
-        (scene.marks, scene.overlays) = (options.marks, options.overlays);
-        inspection::draw(&mut canvas.pen, frame, options.overlays, &scene.camera);
+        (scene.skid_marks, scene.overlays) = (options.marks, options.overlays);
+        debug_draw::draw(&mut canvas.painter, frame, options.overlays, &scene.camera);
         if options.has_overlay {
-            overlay::draw_figures(&mut canvas.pen, frame, options.overlays, None);
-            dials::draw(&mut canvas.pen, frame);
+            hud::draw_status(&mut canvas.painter, frame, options.overlays, None);
+            dials::draw(&mut canvas.painter, frame);
         }
-        let list = scene.list(frame, 1.0);
-        encode(&canvas.photograph(&scene.camera.outlook(), &list)).map_err(|error| error.to_string())
+        let list = scene.build_draw_list(frame, 1.0);
+        encode(&canvas.render_to_image(&scene.camera.view_params(), &list)).map_err(|error| error.to_string())
     })?
 }
 

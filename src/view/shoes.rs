@@ -1,7 +1,7 @@
 //! The shoes of one track, drawn as instances of one mesh.
 
 use super::Overlays;
-use super::render::{Figure, List};
+use super::render::{DrawList, Drawable};
 use crate::math::lerp;
 use crate::runtime::Frame;
 use crate::visual::{Colour, Visual};
@@ -12,31 +12,32 @@ const TENSION_COLOURS: [Colour; 4] =
 
 /// The drawable of one track. Its shoes are consecutive bodies, starting at `first_body`.
 pub struct Shoes {
-    pub figure: Figure,
+    pub drawable: Drawable,
     chain: usize,
     first_body: usize,
 }
 
 /// The tension that is drawn red, N. It is the largest tension rounded up to 2, 5 or 10 times a power of ten,
 /// so that the scale seldom changes.
-pub fn full_scale(frame: &Frame) -> f64 {
+pub fn tension_scale(frame: &Frame) -> f64 {
     let max = frame.tensions.iter().flatten().fold(1.0_f64, |max, &tension| max.max(tension));
     let decade = 10.0_f64.powf(max.log10().floor());
     [2.0, 5.0].into_iter().find(|step| step * decade >= max).unwrap_or(10.0) * decade
 }
 
 impl Shoes {
-    pub fn new(drawable: Figure, chain: usize, visual: &Visual) -> Self {
-        Self { figure: drawable, chain, first_body: visual.body.index() }
+    pub fn new(drawable: Drawable, chain: usize, visual: &Visual) -> Self {
+        Self { drawable, chain, first_body: visual.body.index() }
     }
 
-    pub fn show(&self, frame: &Frame, blend: f64, overlays: Overlays, list: &mut List) {
-        let (full_scale, mut drawable) = (overlays.tension.then(|| full_scale(frame)), self.figure.clone());
+    pub fn draw(&self, frame: &Frame, blend: f64, overlays: Overlays, list: &mut DrawList) {
+        let (full_scale, mut drawable) =
+            (overlays.tension.then(|| tension_scale(frame)), self.drawable.clone());
         for (index, tension) in frame.tensions[self.chain].iter().enumerate() {
             let (position, orientation) = frame.body_pose(self.first_body + index, blend);
             drawable.colour =
                 full_scale.map_or(drawable.colour, |full_scale| tension_colour(tension / full_scale));
-            list.put(&drawable, &position, &orientation);
+            list.push(&drawable, &position, &orientation);
         }
     }
 }

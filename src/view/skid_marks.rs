@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use fnv::FnvHashMap;
 
 use super::meshes;
-use super::render::{Figure, List};
+use super::render::{DrawList, Drawable};
 use crate::math::{Mat3, Pose, Quat, Vec3, ramp};
 use crate::runtime::Frame;
-use crate::visual::Finish;
+use crate::visual::Appearance;
 
 /// The maximum number of segments. Beyond it the oldest are removed.
 const MAX_SEGMENTS: usize = 6000;
@@ -45,8 +45,10 @@ fn mark_style(frame: &Frame, body: usize) -> Option<(f64, f64)> {
     frame.scene.visuals.iter().find_map(|visual| {
         let size = || visual.shape.bounds(&Pose::IDENTITY).size();
         match visual.finish {
-            Finish::Wheel(_) if visual.body.index() == body => Some((0.85 * size().z, 0.6)),
-            Finish::Chain(chain) if frame.scene.world[chain].bodies.contains(&body) => Some((size().x, 0.16)),
+            Appearance::Wheel(_) if visual.body.index() == body => Some((0.85 * size().z, 0.6)),
+            Appearance::Chain(chain) if frame.scene.world[chain].bodies.contains(&body) => {
+                Some((size().x, 0.16))
+            }
             _ => None,
         }
     })
@@ -54,9 +56,9 @@ fn mark_style(frame: &Frame, body: usize) -> Option<(f64, f64)> {
 
 impl SkidMarks {
     /// Extends the marks from the frame's tyre and shoe contacts.
-    pub fn follow(&mut self, frame: &Frame) {
+    pub fn update(&mut self, frame: &Frame) {
         self.ends.retain(|_, (_, time)| (0.0..MAX_GAP_TIME).contains(&(frame.time - *time)));
-        for contact in frame.presses().iter().filter(|contact| contact.is_tread) {
+        for contact in frame.contact_forces().iter().filter(|contact| contact.is_tread) {
             let (body, point) = (contact.body.index(), contact.point + contact.normal * GROUND_OFFSET);
             let sliding =
                 contact.velocity.cross(&contact.normal).norm() - PEAK_GRIP_SLIP * contact.body_speed;
@@ -93,16 +95,16 @@ impl SkidMarks {
     }
 
     /// The unit square that every segment is an instance of.
-    pub fn figure() -> Figure {
+    pub fn drawable() -> Drawable {
         let square = [(0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5), (0.5, -0.5)].map(|(x, y)| Vec3::new(x, y, 0.0));
-        Figure { grit: 1.5, ..Figure::new(meshes::quads(&[square]), [0.1, 0.095, 0.09], 0.0) }
+        Drawable { grain_strength: 1.5, ..Drawable::new(meshes::quads(&[square]), [0.1, 0.095, 0.09], 0.0) }
     }
 
     /// Adds every segment to `list`. It overwrites the opacity of `drawable`.
-    pub fn show(&self, drawable: &mut Figure, list: &mut List) {
+    pub fn draw(&self, drawable: &mut Drawable, list: &mut DrawList) {
         for segment in &self.segments {
             drawable.opacity = segment.opacity;
-            list.put_scaled(drawable, &segment.centre, &segment.rotation, &segment.size);
+            list.push_scaled(drawable, &segment.centre, &segment.rotation, &segment.size);
         }
     }
 }

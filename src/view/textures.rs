@@ -6,10 +6,10 @@ use wgpu::AddressMode;
 
 use super::render::Texture;
 use crate::math::{Vec2, lerp};
-use crate::visual::Paint;
+use crate::visual::ColourMap;
 
 /// The period of the repeating ground texture, m.
-pub const TILE: f64 = 10.0;
+pub const GROUND_REPEAT: f64 = 10.0;
 /// The side of a noise texture.
 const TEXELS: u32 = 256;
 
@@ -50,7 +50,7 @@ pub fn ground(paved: bool) -> Rc<Texture> {
 /// Samples the ground's colour over a rectangle, as `texels` by `texels` RGBA pixels. The outermost samples
 /// lie on the edges, and the mottling is noise in world space, so neighbouring rectangles join without a
 /// seam.
-pub fn painted(paint: &dyn Paint, corner: Vec2, size: Vec2, texels: usize) -> Vec<[u8; 4]> {
+pub fn bake_ground(paint: &dyn ColourMap, corner: Vec2, size: Vec2, texels: usize) -> Vec<[u8; 4]> {
     /// The mottling's octaves, as wavelength, m, and amplitude. Those too fine for the texel size are
     /// skipped.
     const OCTAVES: [(f64, f64); 3] = [(0.9, 0.07), (7.0, 0.08), (60.0, 0.09)];
@@ -71,7 +71,7 @@ pub fn painted(paint: &dyn Paint, corner: Vec2, size: Vec2, texels: usize) -> Ve
 }
 
 /// Uploads a square texture with clamped edges.
-pub fn of_pixels(pixels: &[[u8; 4]], texels: usize) -> Rc<Texture> {
+pub fn from_pixels(pixels: &[[u8; 4]], texels: usize) -> Rc<Texture> {
     debug_assert_eq!(pixels.len(), texels * texels, "the pixels must fill the square");
     Texture::new(pixels.as_flattened(), [texels as u32; 2], AddressMode::ClampToEdge)
 }

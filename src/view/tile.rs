@@ -1,7 +1,7 @@
 //! One square tile of the ground's quadtree, with its own mesh and texture.
 
 use super::meshes::SharedMesh;
-use super::render::{Figure, Mesh, vertex};
+use super::render::{Drawable, Mesh, vertex};
 use super::rut_map::RutMap;
 use super::textures;
 use crate::math::{Vec2, Vec3};
@@ -11,7 +11,7 @@ use crate::visual::{Colour, Ground};
 /// The side of a tile at level 0, m. It doubles with each level.
 const MIN_TILE_SIDE: f64 = 8.0;
 /// The coarsest level whose tiles show ruts.
-pub const RUT_LEVELS: u32 = 2;
+pub const MAX_RUT_LEVEL: u32 = 2;
 
 /// Identifies a square of the quadtree.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,16 +19,16 @@ pub struct Square {
     /// The level of detail: 0 is the finest.
     pub level: u32,
     /// The square's x and y indices in its level's grid.
-    pub place: [i64; 2],
+    pub index: [i64; 2],
 }
 
 impl Square {
     /// The square at `level` that contains a point of the xy plane.
-    pub fn under(point: &Vec2, level: u32) -> Self {
+    pub fn containing(point: &Vec2, level: u32) -> Self {
         Self {
             level,
-            place: [point.x, point.y]
-                .map(|coordinate| (coordinate / Self { level, place: [0; 2] }.side()).floor() as i64),
+            index: [point.x, point.y]
+                .map(|coordinate| (coordinate / Self { level, index: [0; 2] }.side()).floor() as i64),
         }
     }
 
@@ -39,22 +39,22 @@ impl Square {
 
     /// The corner with the smallest x and y, m.
     pub fn corner(self) -> Vec2 {
-        Vec2::from(self.place.map(|index| index as f64)) * self.side()
+        Vec2::from(self.index.map(|index| index as f64)) * self.side()
     }
 
     /// The four squares of the next finer level that cover this one.
-    pub fn quarters(self) -> [Self; 4] {
+    pub fn children(self) -> [Self; 4] {
         debug_assert!(self.level > 0, "a square of the finest level has no children");
         [[0, 0], [1, 0], [0, 1], [1, 1]].map(|[x, y]| Self {
             level: self.level - 1,
-            place: [2 * self.place[0] + x, 2 * self.place[1] + y],
+            index: [2 * self.index[0] + x, 2 * self.index[1] + y],
         })
     }
 }
 
 /// The point of a plane or a height field at the given x and y, which are clamped to a height field's bounds.
-pub fn on_ground(ground: &Ground, point: &Vec2) -> Vec3 {
-    let Shape::Heights(field) = &ground.shape else {
+pub fn ground_point(ground: &Ground, point: &Vec2) -> Vec3 {
+    let Shape::HeightField(field) = &ground.shape else {
         return point.push(Plane::through(&ground.pose.position, ground.pose.axis(2)).z_at(point));
     };
     let point = point.sup(&field.bounds.min.xy()).inf(&field.bounds.max.xy());
@@ -66,20 +66,24 @@ pub fn on_ground(ground: &Ground, point: &Vec2) -> Vec3 {
 }
 
 /// A drawable with the ground's material: textured, matt and grainy.
-pub fn rough(mesh: SharedMesh, texture: std::rc::Rc<super::render::Texture>, colour: Colour) -> Figure {
-    Figure { texture: Some(texture), grit: 0.6, ..Figure::new(mesh, colour, 0.0) }
+pub fn ground_drawable(
+    mesh: SharedMesh,
+    texture: std::rc::Rc<super::render::Texture>,
+    colour: Colour,
+) -> Drawable {
+    Drawable { texture: Some(texture), grain_strength: 0.6, ..Drawable::new(mesh, colour, 0.0) }
 }
 
 /// The render data of one square.
 pub struct Tile {
     /// The mesh and texture. The mesh's origin is the square's corner.
-    pub figure: Figure,
+    pub drawable: Drawable,
     /// The texture before ruts darken it. It is reused when the tile is rebuilt.
     pixels: Vec<[u8; 4]>,
     /// Whether ruts have changed within the square since the tile was built.
     pub is_stale: bool,
     /// The number of the last rendered frame that used the tile.
-    pub needed: u64,
+    pub last_used_frame: u64,
 }
 
 impl Tile {
@@ -88,9 +92,10 @@ impl Tile {
         let (corner, side, texels) =
             (square.corner(), square.side(), if square.level == 0 { 256 } else { 128 });
         let pixels = old.map(|old| old.pixels);
-        let pixels =
-            pixels.unwrap_or_else(|| textures::painted(&*ground.paint, corner, Vec2::repeat(side), texels));
-        let depth_at = ruts.map(|ruts| ruts.within(corner, side));
+        let pixels = pixels.unwrap_or_else(|| {
+            textures::bake_ground(&*ground.colour_map, corner, Vec2::repeat(side), texels)
+        });
+        let depth_at = ruts.map(|ruts| ruts.sampler(corner, side));
         let mut shaded = pixels.clone();
         for (depth_at, (index, pixel)) in depth_at.iter().cycle().zip(shaded.iter_mut().enumerate()) {
             let depth = depth_at(
@@ -108,11 +113,19 @@ impl Tile {
             _ => 16,
         };
         let point = |at: Vec2| {
-            on_ground(ground, &at) - Vec3::z() * depth_at.as_ref().map_or(0.0, |depth_at| depth_at(&at))
+            ground_point(ground, &at) - Vec3::z() * depth_at.as_ref().map_or(0.0, |depth_at| depth_at(&at))
         };
-        let drawable =
-            rough(mesh(square, cells, texels, &point), textures::of_pixels(&shaded, texels), [1.0; 3]);
-        Self { figure: Figure { casts_shadow: false, ..drawable }, pixels, is_stale: false, needed: 0 }
+        let drawable = ground_drawable(
+            mesh(square, cells, texels, &point),
+            textures::from_pixels(&shaded, texels),
+            [1.0; 3],
+        );
+        Self {
+            drawable: Drawable { casts_shadow: false, ..drawable },
+            pixels,
+            is_stale: false,
+            last_used_frame: 0,
+        }
     }
 }
 

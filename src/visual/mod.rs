@@ -21,12 +21,12 @@ pub struct Visual {
     pub offset: Pose,
     pub shape: Shape,
     pub colour: Colour,
-    pub finish: Finish,
+    pub finish: Appearance,
 }
 
 /// How a `Visual` is drawn.
 #[derive(Clone, Debug)]
-pub enum Finish {
+pub enum Appearance {
     /// The shape with a rough, textured surface, as for obstacles.
     Ground,
     /// The shape with a smooth, painted surface.
@@ -46,7 +46,7 @@ pub enum Finish {
 
 /// The render mesh of a soft body.
 #[derive(Clone, Debug)]
-pub struct Skin {
+pub struct SoftBodyVisual {
     /// An index into the world's soft bodies.
     pub body: usize,
     /// Indices into the vertices of the original mesh, before they were welded into particles.
@@ -57,7 +57,7 @@ pub struct Skin {
 }
 
 /// The ground's colour as a function of the world's x and y.
-pub trait Paint: Send + Sync + std::panic::RefUnwindSafe {
+pub trait ColourMap: Send + Sync + std::panic::RefUnwindSafe {
     /// The colour at `point`, with edges softened over `blur` metres to prevent aliasing.
     fn colour_at(&self, point: &crate::math::Vec2, blur: f64) -> Colour;
 }
@@ -67,14 +67,14 @@ pub trait Paint: Send + Sync + std::panic::RefUnwindSafe {
 pub struct Ground {
     pub shape: Shape,
     pub pose: Pose,
-    pub paint: std::sync::Arc<dyn Paint>,
+    pub colour_map: std::sync::Arc<dyn ColourMap>,
     /// Whether the ground is rigid and of one colour everywhere.
-    pub is_plain: bool,
+    pub is_uniform: bool,
 }
 
 /// The vehicle data that the cockpit camera, the dials and the engine sound need.
 #[derive(Clone, Copy)]
-pub struct Seat {
+pub struct CockpitInfo {
     /// The driver's eye point in the frame of the chassis body, m.
     pub eye: Vec3,
     /// The highest speed that the gearing allows, m/s.
@@ -102,7 +102,7 @@ pub enum CameraMode {
 
 /// The optional data that the window asks the physics thread to copy into each frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Capture {
+pub struct CaptureOptions {
     /// Whether to copy the values of the signals.
     pub signals: bool,
     /// Whether to copy the contact points.
@@ -116,11 +116,11 @@ pub struct Capture {
 pub struct RenderScene {
     pub ground: Ground,
     pub visuals: Vec<Visual>,
-    pub skins: Vec<Skin>,
+    pub skins: Vec<SoftBodyVisual>,
     /// A copy of the world in its initial state.
     pub world: World,
     /// The body indices of the driver's vehicle. The first is its chassis.
     pub vehicle: std::ops::Range<usize>,
     /// `None` if the scenario has no driver's vehicle.
-    pub seat: Option<Seat>,
+    pub cockpit_info: Option<CockpitInfo>,
 }

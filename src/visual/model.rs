@@ -17,7 +17,7 @@ use super::Colour;
 use crate::files::{InputError, Location};
 use crate::math::Vec3;
 use crate::physics::geometry::Mesh;
-use crate::shapes::gltf::{File, item};
+use crate::shapes::gltf::{File, lookup};
 
 const MAX_TRIANGLES: usize = 2_000_000;
 const MAX_IMAGES: usize = 64;
@@ -39,7 +39,7 @@ pub struct ModelPiece {
     pub gloss: f64,
     pub is_two_sided: bool,
     /// The base colour texture.
-    pub picture: Option<Arc<RgbaImage>>,
+    pub texture: Option<Arc<RgbaImage>>,
 }
 
 /// Gathers a file's primitives into one `ModelPiece` per material.
@@ -67,7 +67,7 @@ pub fn load_model(location: &Location, excluded: &[String]) -> Result<Vec<ModelP
         return Err(InputError::new(format!("no node or mesh of {location} has `{word}` in its name")));
     }
     let mut reader = Reader { file: &file, textures: BTreeMap::new(), pieces: BTreeMap::new(), triangles: 0 };
-    let read = file.walk(
+    let read = file.for_each_primitive(
         |name| !excluded.iter().any(|word| name_contains(name, word)),
         |primitive, transform| reader.add(primitive, transform),
     );
@@ -81,7 +81,7 @@ pub fn load_model(location: &Location, excluded: &[String]) -> Result<Vec<ModelP
 impl Reader<'_> {
     fn add(&mut self, primitive: &Primitive, transform: &Matrix4<f64>) -> Result<(), String> {
         let (mut mesh, linear) = (Mesh::default(), transform.fixed_view::<3, 3>(0, 0).into_owned());
-        self.file.add(primitive, transform, &mut mesh)?;
+        self.file.append_primitive(primitive, transform, &mut mesh)?;
         self.triangles += mesh.indices.len().max(mesh.vertices.len() / 3);
         if self.triangles > MAX_TRIANGLES {
             return Err(format!("a model has at most {MAX_TRIANGLES} triangles"));
@@ -93,7 +93,7 @@ impl Reader<'_> {
         }
         let material = primitive
             .material
-            .map(|index| item(&self.file.root.materials, index, "material"))
+            .map(|index| lookup(&self.file.root.materials, index, "material"))
             .transpose()?
             .cloned()
             .unwrap_or_default();
@@ -103,7 +103,7 @@ impl Reader<'_> {
             let numbers = primitive
                 .attributes
                 .get(&Valid(name))
-                .map(|&index| self.file.numbers(index, kind))
+                .map(|&index| self.file.read_accessor(index, kind))
                 .transpose()?;
             let lengths_match = numbers
                 .as_ref()
@@ -133,7 +133,7 @@ impl Reader<'_> {
             opacity: if material.alpha_mode == Valid(AlphaMode::Opaque) { 1.0 } else { alpha.min(0.999) },
             gloss: (1.0 - f64::from(surface.roughness_factor.0)).clamp(0.0, 1.0),
             is_two_sided: material.double_sided,
-            picture: base_texture,
+            texture: base_texture,
         });
         let first = piece.vertices.len() as u32;
         if let Some(normals) = normals {
@@ -155,7 +155,7 @@ impl Reader<'_> {
 
     /// Decodes a texture's image, or returns it from the cache.
     fn load_texture(&mut self, texture: Index<Texture>) -> Result<Arc<RgbaImage>, String> {
-        let index = item(&self.file.root.textures, texture, "texture")?.source;
+        let index = lookup(&self.file.root.textures, texture, "texture")?.source;
         if let Some(decoded) = self.textures.get(&index.value()) {
             return Ok(decoded.clone());
         } else if self.textures.len() == MAX_IMAGES {
@@ -163,7 +163,7 @@ impl Reader<'_> {
         }
         let mut limits = image::Limits::default();
         (limits.max_image_width, limits.max_image_height) = (Some(MAX_TEXTURE_SIZE), Some(MAX_TEXTURE_SIZE));
-        let mut reader = image::ImageReader::new(Cursor::new(self.file.image(index)?))
+        let mut reader = image::ImageReader::new(Cursor::new(self.file.image_bytes(index)?))
             .with_guessed_format()
             .map_err(|error| error.to_string())?;
         reader.limits(limits);

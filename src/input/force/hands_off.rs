@@ -54,7 +54,7 @@ impl ClosedLoop {
             traction_control: 1.0,
             ..DriverInput::default()
         };
-        self.force.sense(position, self.simulation.time());
+        self.force.record_position(position, self.simulation.time());
         self.simulation.step(&input).unwrap();
         let load = self.filter.apply(&self.simulation.dashboard().unwrap(), DT);
         if self.simulation.steps().is_multiple_of(self.base.interval) {

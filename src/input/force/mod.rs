@@ -136,7 +136,7 @@ impl ForceFeedback {
 
     /// Records the wheel's normalised position, which may lie beyond ±1, as read at `time`, s. Updates the
     /// speed estimate and the friction, and checks for a runaway.
-    pub fn sense(&mut self, position: f64, time: f64) {
+    pub fn record_position(&mut self, position: f64, time: f64) {
         let Some((previous_time, previous_position)) = self.reading.replace((time, position)) else { return };
         // This is the filter's exact response to linear motion between the readings, so it holds for unevenly
         // spaced ones too.
@@ -157,9 +157,9 @@ impl ForceFeedback {
 
     /// Repeats the last reading at `now` if it is more than `timeout` seconds old. A stationary wheel sends
     /// no reports, so its speed estimate would otherwise never decay.
-    pub fn sense_standstill(&mut self, now: f64, timeout: f64) {
+    pub fn record_standstill(&mut self, now: f64, timeout: f64) {
         if let Some((_, position)) = self.reading.filter(|&(time, _)| now - time > timeout) {
-            self.sense(position, now);
+            self.record_position(position, now);
         }
     }
 
@@ -175,7 +175,7 @@ impl ForceFeedback {
         self.ramp = (self.ramp + dt / ramp_time).min(1.0);
         let target = self.monitor.probe_torque().unwrap_or_else(|| self.target_torque());
         self.torque = approach(self.torque, target.clamp(-max_torque, max_torque) * self.ramp, max_slew * dt);
-        self.monitor.note_torque(self.torque, dt);
+        self.monitor.record_torque(self.torque, dt);
     }
 
     /// The torque before the overall limit, the fade-in and the slew limit, N·m.

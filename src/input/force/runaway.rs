@@ -129,7 +129,7 @@ impl RunawayMonitor {
     }
 
     /// Records the commanded torque, N·m, which holds for `dt` seconds.
-    pub fn note_torque(&mut self, torque: f64, dt: f64) {
+    pub fn record_torque(&mut self, torque: f64, dt: f64) {
         self.torque = torque;
         self.impulse += torque * dt;
     }

@@ -23,7 +23,7 @@ impl Bench {
     /// Advances by `DT` with the wheel at `angle` and a simulated `torque`. Returns the commanded torque.
     fn step(&mut self, angle: f64, torque: f64) -> f64 {
         self.time += DT;
-        self.force.sense((angle / Self::HALF_ROTATION * 2048.0).round() / 2048.0, self.time);
+        self.force.record_position((angle / Self::HALF_ROTATION * 2048.0).round() / 2048.0, self.time);
         self.force.update(SteeringLoad { torque, lock: Some(LOCK), road_speed: 0.0 }, DT);
         self.force.torque()
     }
@@ -146,7 +146,7 @@ fn a_reversed_motor_that_is_weak_damped_or_short_of_travel_is_cut_off_by_its_sto
                 angle = (angle + speed * DT).min(travel);
                 speed = if angle == travel { 0.0 } else { speed };
             }
-            force.sense((angle / travel * 2048.0).round() / 2048.0, f64::from(step) * DT);
+            force.record_position((angle / travel * 2048.0).round() / 2048.0, f64::from(step) * DT);
             force.update(SteeringLoad { torque: -2.0 - angle, lock: Some(travel), road_speed: 10.0 }, DT);
             if force.cut_off().is_none() {
                 at_stop_for = at_stop_for.map(|time| time + DT).or((angle == travel).then_some(0.0));

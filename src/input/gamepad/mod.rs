@@ -11,7 +11,7 @@ use gilrs::{EventType, GamepadId, Gilrs, GilrsBuilder};
 
 use self::rumbler::Rumbler;
 use super::profile::GamepadSpec;
-use super::rumble::Strength;
+use super::rumble::RumbleStrength;
 use super::wheel::{DeviceSpec, device_id};
 use super::{Bindings, MenuInput, Message};
 use crate::console::say;
@@ -24,7 +24,12 @@ const RUMBLE_INTERVAL: Duration = Duration::from_millis(50);
 ///
 /// A device in `calibrated` is ignored unless it is marked as a gamepad. If it is, only the actions that its
 /// calibration leaves out are read here.
-pub fn spawn(spec: GamepadSpec, calibrated: Vec<DeviceSpec>, rumble: Strength, messages: Sender<Message>) {
+pub fn spawn(
+    spec: GamepadSpec,
+    calibrated: Vec<DeviceSpec>,
+    rumble: RumbleStrength,
+    messages: Sender<Message>,
+) {
     // gilrs' default filters are off, because they drop small changes and add a dead zone of their own.
     let open = || {
         GilrsBuilder::new()
@@ -45,7 +50,7 @@ fn listen(
     mut gilrs: Gilrs,
     spec: &GamepadSpec,
     calibrated: &[DeviceSpec],
-    rumble: &Strength,
+    rumble: &RumbleStrength,
     messages: &Sender<Message>,
 ) {
     let profile = |pad: gilrs::Gamepad| {
@@ -61,7 +66,7 @@ fn listen(
     loop {
         if last_rumble.elapsed() >= RUMBLE_INTERVAL {
             last_rumble = Instant::now();
-            rumbler.shake(&mut gilrs, active_pad, rumble.take() * spec.rumble.unwrap_or(1.0) as f32);
+            rumbler.update(&mut gilrs, active_pad, rumble.take() * spec.rumble.unwrap_or(1.0) as f32);
         }
         let Some(event) =
             gilrs.next_event_blocking(Some(RUMBLE_INTERVAL)).filter_ev(&axis_dpad_to_button, &mut gilrs)
@@ -77,13 +82,13 @@ fn listen(
         active_pad = Some(event.id);
         let pad = pads.entry(event.id).or_insert_with(|| {
             let mut bindings = spec.bindings.clone();
-            bindings.controls.retain(|&action, _| !device.is_some_and(|device| device.covers(action)));
+            bindings.controls.retain(|&action, _| !device.is_some_and(|device| device.overrides(action)));
             bindings
         });
-        let before = pad.analogue();
+        let before = pad.analogue_input();
         let mut set = |name: String, value: f32| {
             let level = ramp(value.into(), spec.dead_zone, 1.0);
-            let menu_input = MenuInput::of(&name).filter(|_| pad.would_press(&name, level));
+            let menu_input = MenuInput::from_control(&name).filter(|_| pad.would_press(&name, level));
             pad.set(&name, level)
                 .into_iter()
                 .map(Message::Pressed)
@@ -105,7 +110,7 @@ fn listen(
         };
 
         // Send only changes, so that an idle gamepad's noise within its dead zone does not take over.
-        let moved = Some(pad.analogue()).filter(|now| *now != before).map(|mut input| {
+        let moved = Some(pad.analogue_input()).filter(|now| *now != before).map(|mut input| {
             input.steering = libm::pow(input.steering.abs(), spec.steering_exponent).copysign(input.steering);
             Message::Gamepad(input)
         });

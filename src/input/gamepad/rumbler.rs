@@ -18,7 +18,7 @@ pub struct Rumbler {
 
 impl Rumbler {
     /// Rumbles `pad` at a `strength` from 0 to 1. Call it again within 100 ms, or the effect may expire.
-    pub fn shake(&mut self, gilrs: &mut Gilrs, pad: Option<GamepadId>, strength: f32) {
+    pub fn update(&mut self, gilrs: &mut Gilrs, pad: Option<GamepadId>, strength: f32) {
         // Dropping an effect stops it.
         let Some(pad) = pad.filter(|&pad| strength > 0.0 && gilrs.gamepad(pad).is_ff_supported()) else {
             return self.pad = None;

@@ -27,7 +27,7 @@ use super::{Message, Profile};
 use crate::console::{Notifier, say};
 
 /// The advice for a user who lacks permission to open a serial port.
-pub const PORT_ACCESS: &str = "join the group that owns it, which is usually `dialout` or `uucp`";
+pub const PORT_ACCESS_HINT: &str = "join the group that owns it, which is usually `dialout` or `uucp`";
 /// How long shutdown waits for each of the final replies to be written.
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(100);
 /// How often the writer checks whether the port's output queue has drained.
@@ -37,7 +37,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Statistics of the link, which the drive's result reports.
 #[derive(Debug, Default, serde::Serialize)]
-pub struct Counts {
+pub struct LinkStats {
     /// Valid messages received.
     pub messages: AtomicU64,
     /// Messages dropped as damaged or too long.
@@ -59,7 +59,7 @@ pub struct Rig {
     pub force: ForceFeedback,
     /// The time origin of the readings that `force` is given.
     pub epoch: Instant,
-    pub counts: Arc<Counts>,
+    pub counts: Arc<LinkStats>,
 }
 
 /// A reply on its way from the physics thread to the writer.
@@ -86,7 +86,7 @@ impl Rig {
         let port = port::open(path, spec.baud)?;
         let (ports, new_ports) = crossbeam_channel::unbounded();
         let (replies, latest) = triple_buffer::triple_buffer(&Reply::default());
-        let counts = Arc::new(Counts::default());
+        let counts = Arc::new(LinkStats::default());
         let (framing, writer_counts) = (spec.framing, counts.clone());
         let writer =
             std::thread::spawn(move || write_replies(&new_ports, latest, framing, &writer_counts, &notifier))
@@ -154,7 +154,7 @@ struct Reader {
     messages: Sender<Message>,
     /// Sends the writer a clone of the port, or `None` to make it drop its clone.
     ports: Sender<Option<Port>>,
-    counts: Arc<Counts>,
+    counts: Arc<LinkStats>,
 }
 
 impl Reader {
@@ -197,7 +197,7 @@ impl Reader {
             }
             let mut has_new_state = false;
             for &byte in &buffer[..count] {
-                let is_complete = self.decoder.take(byte);
+                let is_complete = self.decoder.push_byte(byte);
                 has_new_state |= is_complete;
                 // Opening the port resets an Arduino Uno into its bootloader, which would take replies for
                 // commands and might erase its flash. So the writer gets the port only after a valid message
@@ -231,7 +231,7 @@ fn write_replies(
     ports: &Receiver<Option<Port>>,
     mut latest: triple_buffer::Output<Reply>,
     framing: Framing,
-    counts: &Counts,
+    counts: &LinkStats,
     notifier: &Notifier,
 ) {
     let (mut port, mut unsent, mut announced) = (None, Vec::new(), None);

@@ -39,7 +39,7 @@ impl Decoder {
     }
 
     /// Consumes one byte, and returns whether it completed a valid message.
-    pub fn take(&mut self, byte: u8) -> bool {
+    pub fn push_byte(&mut self, byte: u8) -> bool {
         let is_binary = self.spec.framing == Framing::Binary;
         if !if is_binary { byte == 0 } else { byte == b'\n' || byte == b'\r' } {
             self.is_corrupt |= self.message.try_push(byte).is_err();
@@ -64,8 +64,8 @@ impl Decoder {
 
     fn parse(&self, message: &mut [u8]) -> Option<RigState> {
         match self.spec.framing {
-            Framing::Text => text::parse_words(std::str::from_utf8(message).ok()?, self.state),
-            Framing::Csv => text::parse_values(std::str::from_utf8(message).ok()?, &self.spec, self.state),
+            Framing::Text => text::parse_key_values(std::str::from_utf8(message).ok()?, self.state),
+            Framing::Csv => text::parse_csv(std::str::from_utf8(message).ok()?, &self.spec, self.state),
             Framing::Binary => binary::parse(message, self.state),
         }
     }
@@ -81,7 +81,7 @@ mod tests {
 
     impl Decoder {
         fn feed(&mut self, bytes: &[u8]) -> bool {
-            bytes.iter().filter(|&&byte| self.take(byte)).count() > 0
+            bytes.iter().filter(|&&byte| self.push_byte(byte)).count() > 0
         }
     }
 
@@ -143,9 +143,9 @@ mod tests {
                     for &byte in &good {
                         let noise =
                             if rng.bool() { rng.u8(..) } else { rng.choice(*b"-e9=,. nainf").unwrap() };
-                        decoder.take(if rng.f32() < damage { noise } else { byte });
+                        decoder.push_byte(if rng.f32() < damage { noise } else { byte });
                     }
-                    assert_eq!(decoder.state.input, decoder.state.input.bounded());
+                    assert_eq!(decoder.state.input, decoder.state.input.clamped());
                 }
             });
             assert!(

@@ -63,7 +63,7 @@ impl Validate for RigSpec {
         check.within("baud", self.baud.into(), Range(300.0, 12e6));
         check.within("silence", self.silence, Range(0.001, 3600.0));
         check.within("silence_brake", self.silence_brake, FRACTION);
-        check.if_given("rotation", self.rotation, Range(0.1, 60.0));
+        check.within_if_given("rotation", self.rotation, Range(0.1, 60.0));
         check.tables("axis", &self.axis);
         let is_csv = self.framing == Framing::Csv;
         check.require(

@@ -15,7 +15,7 @@ fn parse_finite(text: &str) -> Option<f64> {
 
 /// Returns `state` updated with a line of `key=value` pairs. Unknown keys are skipped. Returns `None` if the
 /// line is malformed, or has no known key.
-pub fn parse_words(line: &str, mut state: RigState) -> Option<RigState> {
+pub fn parse_key_values(line: &str, mut state: RigState) -> Option<RigState> {
     let mut has_known_key = false;
     for pair in line.split_ascii_whitespace() {
         let (key, value) = pair.split_once('=')?;
@@ -39,7 +39,7 @@ pub fn parse_words(line: &str, mut state: RigState) -> Option<RigState> {
 
 /// Returns `state` updated with a CSV line. Returns `None` if the column count is wrong, or a column that is
 /// in use does not parse.
-pub fn parse_values(line: &str, spec: &RigSpec, mut state: RigState) -> Option<RigState> {
+pub fn parse_csv(line: &str, spec: &RigSpec, mut state: RigState) -> Option<RigState> {
     // An Arduino sketch's print loop often leaves a trailing comma.
     let values = line.trim().strip_suffix(',').unwrap_or(line).split(',').map(str::trim);
     let value = |column: u16| values.clone().nth(column.into());

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Description, Event};
+use super::{DeviceInfo, Event};
 
 /// The fraction of its range that an axis must travel to count as a stroke.
 const MIN_TRAVEL: f64 = 0.15;
@@ -38,16 +38,16 @@ struct AxisTrace {
 
 /// Accumulates the events of all devices while the user answers one calibration prompt.
 #[derive(Default)]
-pub struct Gesture {
+pub struct GestureDetector {
     /// The readings so far, by device index and axis code.
     traces: BTreeMap<(usize, u16), AxisTrace>,
     /// The device index and key code of the first button that was pressed.
     pub button: Option<(usize, u16)>,
 }
 
-impl Gesture {
+impl GestureDetector {
     /// Records an event, and returns whether it moved an axis by more than the noise threshold.
-    pub fn take(&mut self, device: usize, description: &Description, event: Event) -> bool {
+    pub fn handle_event(&mut self, device: usize, description: &DeviceInfo, event: Event) -> bool {
         let (code, value) = match event {
             Event::Axis(code, value) => (code, f64::from(value)),
             Event::Button(code, is_down) => {
@@ -88,13 +88,13 @@ impl Gesture {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Reading;
+    use super::super::AxisInfo;
     use super::*;
 
     #[test]
     fn a_stroke_is_detected_once_the_pedal_returns_and_noise_is_ignored() {
-        let axes = [0, 1].map(|code| Reading { code, value: 0, min: 0, max: 255 }).into();
-        let pedals = Description {
+        let axes = [0, 1].map(|code| AxisInfo { code, value: 0, min: 0, max: 255 }).into();
+        let pedals = DeviceInfo {
             id: String::new(),
             name: String::new(),
             axes,
@@ -102,10 +102,12 @@ mod tests {
             has_force: false,
             is_pad: false,
         };
-        let mut gesture = Gesture::default();
+        let mut gesture = GestureDetector::default();
         let mut after = |code, values: &[i32]| {
-            let moves =
-                values.iter().filter(|&&value| gesture.take(0, &pedals, Event::Axis(code, value))).count();
+            let moves = values
+                .iter()
+                .filter(|&&value| gesture.handle_event(0, &pedals, Event::Axis(code, value)))
+                .count();
             (moves, gesture.stroke().map(|stroke| (stroke.code, stroke.rest, stroke.full)))
         };
         assert_eq!(after(0, &[128, 130, 127, 128]), (0, None));

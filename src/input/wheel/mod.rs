@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use serde::Serialize;
 
-use self::motor::{Demand, MotorLoop};
+use self::motor::{MotorDemand, MotorLoop};
 use self::node::Node;
 pub use self::spec::{DeviceSpec, device_id};
 use self::state::DeviceState;
@@ -53,7 +53,7 @@ pub enum Event {
 
 /// An absolute axis of a device: its evdev code, and its current value and range in raw units.
 #[derive(Clone, Serialize)]
-pub struct Reading {
+pub struct AxisInfo {
     pub code: u16,
     pub value: i32,
     pub min: i32,
@@ -62,11 +62,11 @@ pub struct Reading {
 
 /// A device's identity, capabilities and current state.
 #[derive(Clone, Serialize)]
-pub struct Description {
+pub struct DeviceInfo {
     /// The vendor and product ids, as `device_id` formats them.
     pub id: String,
     pub name: String,
-    pub axes: Vec<Reading>,
+    pub axes: Vec<AxisInfo>,
     /// The key codes of the buttons that are down.
     pub pressed: Vec<u16>,
     /// Whether the device supports constant-force effects.
@@ -88,7 +88,7 @@ pub struct DeviceInput {
 /// The physics thread's handle to the calibrated devices. Dropping it stops the motors, and waits until their
 /// centring springs have been restored.
 pub struct Wheels {
-    pub demand: Arc<Demand>,
+    pub demand: Arc<MotorDemand>,
     motors: MotorThreads,
 }
 
@@ -130,7 +130,7 @@ impl Drop for Wheels {
 
 /// The state that the scanner and the reader threads share.
 struct DeviceManager {
-    demand: Arc<Demand>,
+    demand: Arc<MotorDemand>,
     motors: MotorThreads,
     force: ForceSpec,
     /// The latest input of each connected device, by the path of its node.
@@ -188,7 +188,8 @@ impl DeviceManager {
         }
         while let Ok(events) = node.read() {
             let (now, before) = (Instant::now(), state.wheel_position());
-            let messages: Vec<Message> = events.into_iter().flat_map(|event| state.take(event)).collect();
+            let messages: Vec<Message> =
+                events.into_iter().flat_map(|event| state.handle_event(event)).collect();
             // Forward only changes: a pedal or button report is not a new sample of the wheel's position.
             if let Some(position) = state.wheel_position().filter(|&position| Some(position) != before) {
                 to_motor.try_send((position, now)).ok();
@@ -237,7 +238,7 @@ impl DeviceManager {
         connected.remove(path);
         connected.extend(input.map(|input| (path.into(), input)));
         let combined = connected.values().fold(DeviceInput::default(), |all, one| DeviceInput {
-            input: all.input.with(one.input),
+            input: all.input.combined_with(one.input),
             stick: all.stick + one.stick,
             rotation: all.rotation.or(one.rotation),
         });

@@ -19,7 +19,7 @@ const STANDSTILL_TIME: f64 = 0.012;
 
 /// The physics thread's commands to all motor threads. It is lock-free, so neither side ever waits.
 #[derive(Default)]
-pub struct Demand {
+pub struct MotorDemand {
     /// The `SteeringLoad` as `f64` bits: torque, steering lock and road speed. A lock of `None` is stored as
     /// NaN.
     load: [AtomicU64; 3],
@@ -32,7 +32,7 @@ pub struct Demand {
     pub has_ended: AtomicBool,
 }
 
-impl Demand {
+impl MotorDemand {
     /// Publishes a new load. Motors go slack if this is not called again within `EFFECT_LIFE`.
     pub fn set(&self, load: SteeringLoad) {
         let values = [load.torque, load.lock.unwrap_or(f64::NAN), load.road_speed];
@@ -99,7 +99,7 @@ pub struct MotorLoop {
     /// The motor's torque at full level, N·m. A negative value reverses the force.
     pub peak_torque: f64,
     pub force: ForceFeedback,
-    pub demand: Arc<Demand>,
+    pub demand: Arc<MotorDemand>,
     /// The wheel's normalised positions, each with the time at which it was read.
     pub readings: Receiver<(f64, Instant)>,
 }
@@ -116,12 +116,12 @@ impl MotorLoop {
             let (now, was_cut_off) = (Instant::now(), self.force.cut_off().is_some());
             loop {
                 match self.readings.try_recv() {
-                    Ok((position, time)) => self.force.sense(position, clock(time)),
+                    Ok((position, time)) => self.force.record_position(position, clock(time)),
                     Err(error) if error.is_disconnected() => return,
                     Err(_) => break,
                 }
             }
-            self.force.sense_standstill(clock(now), STANDSTILL_TIME);
+            self.force.record_standstill(clock(now), STANDSTILL_TIME);
             self.force.cut_off().filter(|_| !was_cut_off).into_iter().for_each(&report);
 
             let before = std::mem::replace(&mut counts, self.demand.counts());

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Description, Event};
+use super::{DeviceInfo, Event};
 
 pub fn paths() -> Vec<PathBuf> {
     Vec::new()
@@ -17,7 +17,7 @@ impl Node {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub fn describe(&self) -> Option<Description> {
+    pub fn describe(&self) -> Option<DeviceInfo> {
         match *self {}
     }
 

@@ -8,7 +8,7 @@ use evdev::{
     KeyCode, PropType,
 };
 
-use super::{COMMAND_INTERVAL, Description, EFFECT_LIFE, Event, Reading, device_id};
+use super::{AxisInfo, COMMAND_INTERVAL, DeviceInfo, EFFECT_LIFE, Event, device_id};
 
 /// The force-feedback direction that linux/input.h calls left.
 const LEFT: u16 = 0x4000;
@@ -37,7 +37,7 @@ impl Node {
 
     /// Describes the device if it is a game controller. Returns `None` for a keyboard, a mouse, a touchpad, a
     /// gamepad's motion sensors and the like.
-    pub fn describe(&self) -> Option<Description> {
+    pub fn describe(&self) -> Option<DeviceInfo> {
         // A PlayStation gamepad has a second node for its motion sensors, with the same id and axis codes.
         if self.device.properties().contains(PropType::ACCELEROMETER) {
             return None;
@@ -45,11 +45,11 @@ impl Node {
         let has_force =
             self.device.supported_ff().is_some_and(|kinds| kinds.contains(FFEffectCode::FF_CONSTANT));
         let keys: Vec<KeyCode> = self.device.supported_keys().into_iter().flatten().collect();
-        let axes: Vec<Reading> = self
+        let axes: Vec<AxisInfo> = self
             .device
             .get_absinfo()
             .ok()?
-            .map(|(code, axis)| Reading {
+            .map(|(code, axis)| AxisInfo {
                 code: code.0,
                 value: axis.value(),
                 min: axis.minimum(),
@@ -59,7 +59,7 @@ impl Node {
         let has_game_buttons =
             keys.iter().any(|key| (KeyCode::BTN_TRIGGER..=KeyCode::BTN_THUMBR).contains(key));
         let is_pointer = keys.contains(&KeyCode::BTN_TOUCH) || keys.contains(&KeyCode::BTN_LEFT);
-        (has_game_buttons || !(axes.is_empty() || is_pointer)).then(|| Description {
+        (has_game_buttons || !(axes.is_empty() || is_pointer)).then(|| DeviceInfo {
             id: device_id(self.device.input_id().vendor(), self.device.input_id().product()),
             name: self.device.name().unwrap_or_default().into(),
             axes,

@@ -45,7 +45,7 @@ impl DeviceSpec {
     }
 
     /// Whether this calibration maps `action` itself, and so replaces the `[gamepad]` binding for it.
-    pub fn covers(&self, action: Action) -> bool {
+    pub fn overrides(&self, action: Action) -> bool {
         let name =
             if matches!(action, Action::Left | Action::Right) { "steering".into() } else { action.name() };
         self.buttons.contains_key(&action) || self.axis.iter().any(|axis| axis.control == name)
@@ -69,8 +69,8 @@ impl Validate for DeviceSpec {
             id.is_some_and(|id| id.eq_ignore_ascii_case(&self.id)),
             "`id` must be a vendor and product id as `grouser devices` prints it, such as \"046d:c24f\"",
         );
-        check.if_given("rotation", self.rotation, Range(0.1, 60.0));
-        check.if_given("peak_torque", self.peak_torque.map(f64::abs), Range(0.1, 300.0));
+        check.within_if_given("rotation", self.rotation, Range(0.1, 60.0));
+        check.within_if_given("peak_torque", self.peak_torque.map(f64::abs), Range(0.1, 300.0));
         check.tables("axis", &self.axis);
         for gear in self.gears.keys() {
             check.require(

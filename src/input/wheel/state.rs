@@ -28,7 +28,7 @@ impl DeviceState {
 
     /// Applies an event, and returns the button presses and gear changes that it causes. Analogue changes are
     /// read with `input`.
-    pub fn take(&mut self, event: Event) -> Vec<Message> {
+    pub fn handle_event(&mut self, event: Event) -> Vec<Message> {
         let (code, is_down) = match event {
             Event::Axis(code, value) => {
                 self.axes.insert(code, value);
@@ -41,7 +41,7 @@ impl DeviceState {
         // gate selects neutral.
         let gear_change = gear.filter(|_| is_down || self.gear_held == Some(code)).map(|gear| {
             self.gear_held = is_down.then_some(code);
-            Message::Lever(if is_down { gear } else { Gear::Neutral })
+            Message::Shifter(if is_down { gear } else { Gear::Neutral })
         });
         self.buttons
             .set(&code.to_string(), is_down.into())
@@ -64,7 +64,7 @@ impl DeviceState {
 
     pub fn input(&self) -> DriverInput {
         read_axes(&self.spec.axis, |code| self.axes.get(&code).map(|&raw| raw.into()))
-            .with(self.buttons.analogue())
+            .combined_with(self.buttons.analogue_input())
     }
 }
 
@@ -77,7 +77,8 @@ mod tests {
         let gears = [("1".into(), 300), ("R".into(), 301)].into();
         let mut shifter = DeviceState::new(DeviceSpec { gears, ..DeviceSpec::default() });
         let moves = [(300, true), (301, true), (300, false), (301, false)];
-        let messages = moves.map(|(code, is_down)| shifter.take(Event::Button(code, is_down))).concat();
-        assert_eq!(messages, [Gear::Manual(1), Gear::Reverse, Gear::Neutral].map(Message::Lever));
+        let messages =
+            moves.map(|(code, is_down)| shifter.handle_event(Event::Button(code, is_down))).concat();
+        assert_eq!(messages, [Gear::Manual(1), Gear::Reverse, Gear::Neutral].map(Message::Shifter));
     }
 }

@@ -2,11 +2,11 @@
 
 use std::f64::consts::PI;
 
-use super::{Outcome, Subject, crossing, note};
+use super::{Outcome, VehicleUnderTest, crossing_time, sample_trace};
 use crate::lab::trial::Trial;
 use crate::math::{Vec2, Vec3, lerp, ramp};
 use crate::sim::Error;
-use crate::sim::driver_model::Line;
+use crate::sim::driver_model::PathPoint;
 use crate::vehicle::DriverInput;
 
 /// The speed of the step steer for a full-size vehicle, m/s.
@@ -24,11 +24,11 @@ const HOLD_TIMES: [f64; 2] = [3.0, 10.0];
 
 /// Measures the response to a step of steering. A first, slow turn finds the steering input; the run is then
 /// repeated with that input as a step. A vehicle that cannot hold the turn or settle reports only its speed.
-pub fn step_steer(subject: Subject) -> Result<Outcome, Error> {
+pub fn step_steer(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let (mut trial, lock) = (Trial::on_flat(subject)?, subject.spec.full_lock());
     let (scale, speed) = (trial.scale, trial.cruise(STEP_SPEED * trial.scale.speed)?);
     let step_time = STEP_TIME * scale.time;
-    let (straight, start, held) = (trial.mark(), trial.motion.time, trial.simulation.last_input());
+    let (straight, start, held) = (trial.checkpoint(), trial.motion.time, trial.simulation.last_input());
 
     // The driver model finds the steering input by turning in slowly. A tracked vehicle aims for half the
     // lateral acceleration.
@@ -37,8 +37,11 @@ pub fn step_steer(subject: Subject) -> Result<Outcome, Error> {
     let curvature = curvature * (MAX_STEP_LOCK / trial.steering_at(curvature, speed)).min(1.0);
     while trial.motion.time < start + 10.0 {
         let (pedals, dt) = (trial.pedals(speed), trial.dt());
-        let turn =
-            trial.driver.turn(curvature * ramp(trial.motion.time, start, start + 3.0), &trial.motion, dt);
+        let turn = trial.driver.hold_curvature(
+            curvature * ramp(trial.motion.time, start, start + 3.0),
+            &trial.motion,
+            dt,
+        );
         trial.step(DriverInput { steering: trial.steering(turn), ..pedals })?;
     }
     let steering = trial.simulation.last_input().steering;
@@ -46,7 +49,7 @@ pub fn step_steer(subject: Subject) -> Result<Outcome, Error> {
         return Ok(Outcome { values: vec![Some(speed)], trace: Vec::new() });
     }
 
-    trial.go_back(&straight)?;
+    trial.restore(&straight)?;
     let (mut yaw, mut lateral) = (Vec::new(), Vec::new());
     let window = (0.5 * subject.rate_hz) as usize;
     let steady = |points: &[[f64; 2]]| {
@@ -68,11 +71,11 @@ pub fn step_steer(subject: Subject) -> Result<Outcome, Error> {
     // A response time runs from 50% of the steering input to 90% of the steady response.
     let response = |points: &[[f64; 2]]| {
         let level = 0.9 * steady(points);
-        points.array_windows().find_map(|&pair| crossing(pair, level)).map(|time| time - step_time / 2.0)
+        points.array_windows().find_map(|&pair| crossing_time(pair, level)).map(|time| time - step_time / 2.0)
     };
     let (rate, peak, mut trace) =
         (steady(&yaw), yaw.iter().map(|point| point[1]).fold(0.0, f64::max), Vec::new());
-    yaw.iter().for_each(|&[time, value]| note(&mut trace, time, 0.01, [time, value / rate]));
+    yaw.iter().for_each(|&[time, value]| sample_trace(&mut trace, time, 0.01, [time, value / rate]));
     // Track shoes shake the hull too much for its lateral acceleration to have a response time.
     let values = vec![
         Some(speed),
@@ -122,25 +125,25 @@ impl Course {
 }
 
 /// Finds the highest speed, to within 2.5 km/h, at which the driver model keeps every wheel inside the cones.
-pub fn lane_change(subject: Subject) -> Result<Outcome, Error> {
+pub fn lane_change(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let (mut trial, mut best) = (Trial::on_flat(subject)?, Outcome::default());
-    let (mut kmh, mut increment, mut passed) = (20.0, 10.0, trial.mark());
+    let (mut kmh, mut increment, mut passed) = (20.0, 10.0, trial.checkpoint());
     // Converts nominal km/h to m/s. Speeds scale with the course, and are reduced further for a vehicle that
     // could not reach the first one.
-    let speed_per_kmh = (trial.scale.speed / 3.6).min(0.5 * subject.spec.speed_limit() / kmh);
+    let speed_per_kmh = (trial.scale.speed / 3.6).min(0.5 * subject.spec.top_speed_bound() / kmh);
     loop {
         let speed = kmh * speed_per_kmh;
-        trial.run_up(speed, |_| {})?;
+        trial.accelerate_to(speed, |_| {})?;
         let is_reached = trial.motion.speed >= speed;
-        trial.hold(speed, 4.0)?;
-        let (entry, mut trace) = (trial.mark(), None);
+        trial.hold_speed(speed, 4.0)?;
+        let (entry, mut trace) = (trial.checkpoint(), None);
         // Try several driving styles: the path's overlap with the lanes, m, and the preview time, s.
         for style in [(4.0, 0.15), (7.0, 0.15), (4.0, 0.05), (7.0, 0.25), (1.0, 0.3), (7.0, 0.05)]
             .into_iter()
             .filter(|_| is_reached)
         {
             trace = drive_course(&mut trial, speed, style)?;
-            trial.go_back(&entry)?;
+            trial.restore(&entry)?;
             if trace.is_some() {
                 break;
             }
@@ -148,7 +151,7 @@ pub fn lane_change(subject: Subject) -> Result<Outcome, Error> {
         match trace {
             Some(trace) => (best, passed) = (Outcome { values: vec![Some(speed)], trace }, entry),
             None if increment > 2.5 && !best.values.is_empty() => {
-                trial.go_back(&passed)?;
+                trial.restore(&passed)?;
                 (kmh, increment) = (kmh - increment, increment / 2.0);
             }
             None => return Ok(best),
@@ -187,14 +190,14 @@ fn drive_course(
         if here.x > Course::LENGTH {
             return Ok(Some(trace));
         }
-        note(&mut trace, here.x, 0.5, (here * length_scale).into());
+        sample_trace(&mut trace, here.x, 0.5, (here * length_scale).into());
         let ([y, slope, _], [_, _, curvature]) = (
             course.path(here.x, overlap),
             course.path(here.x + preview * speed / trial.scale.speed, overlap),
         );
         let pedals = trial.pedals(speed);
-        trial.along(
-            Line {
+        trial.step_along(
+            PathPoint {
                 offset: (y - here.y) * length_scale,
                 heading: libm::atan(slope),
                 curvature: curvature / length_scale,

@@ -1,7 +1,7 @@
 //! Mobility tests: the steepest slope, highest step and widest trench that a vehicle passes, and its tightest
 //! turn.
 
-use super::{Outcome, Subject};
+use super::{Outcome, VehicleUnderTest};
 use crate::lab::trial::Trial;
 use crate::sim::Error;
 use crate::vehicle::{DriverInput, Gear};
@@ -17,7 +17,7 @@ const STUCK_TIME: f64 = 4.0;
 
 /// The test speed for this vehicle, m/s: scaled to its size, and at most half its top speed.
 fn crawl_speed(trial: &Trial) -> f64 {
-    (CRAWL_SPEED * trial.scale.speed).min(0.5 * trial.subject.spec.speed_limit())
+    (CRAWL_SPEED * trial.scale.speed).min(0.5 * trial.subject.spec.top_speed_bound())
 }
 
 /// Bisects between 0 and `max` for the largest size that `passes`, and returns it as the outcome's one value.
@@ -32,13 +32,13 @@ fn bisect(max: f64, passes: impl Fn(f64) -> Result<bool, Error>) -> Result<Outco
 
 /// Whether the vehicle covers `distance` (m) along x on `terrain`, given as TOML text. It tries with traction
 /// control off; if that fails, a wheeled vehicle tries again with it on.
-fn can_traverse(subject: Subject, terrain: &str, distance: f64) -> Result<bool, Error> {
-    let mut trial = Trial::on(subject, terrain)?;
-    let (start, has_wheels) = (trial.mark(), subject.spec.full_lock().is_some());
+fn can_traverse(subject: VehicleUnderTest, terrain: &str, distance: f64) -> Result<bool, Error> {
+    let mut trial = Trial::on_terrain_toml(subject, terrain)?;
+    let (start, has_wheels) = (trial.checkpoint(), subject.spec.full_lock().is_some());
     if crawl(&mut trial, distance, -1.0)? {
         return Ok(true);
     }
-    trial.go_back(&start)?;
+    trial.restore(&start)?;
     Ok(has_wheels && crawl(&mut trial, distance, 1.0)?)
 }
 
@@ -64,7 +64,7 @@ fn crawl(trial: &mut Trial, distance: f64, traction_control: f64) -> Result<bool
             farthest = motion;
         }
         let is_held = motion.time < 1.0;
-        trial.straight(DriverInput {
+        trial.step_straight(DriverInput {
             gear: Gear::Manual(1),
             low_range: 1.0,
             brake: if is_held { 1.0 } else { pedals.brake },
@@ -76,21 +76,21 @@ fn crawl(trial: &mut Trial, distance: f64, traction_control: f64) -> Result<bool
 }
 
 /// Finds the steepest grade, as rise over run, that the vehicle climbs from a standstill.
-pub fn gradeability(subject: Subject) -> Result<Outcome, Error> {
+pub fn gradeability(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     bisect(1.28, |grade| {
         can_traverse(subject, &format!("ground.plane.grade = {grade}"), 3.0 * subject.scale().length)
     })
 }
 
 /// Finds the steepest side slope, as rise over run, that the vehicle traverses.
-pub fn side_slope(subject: Subject) -> Result<Outcome, Error> {
+pub fn side_slope(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     bisect(1.28, |grade| {
         can_traverse(subject, &format!("ground.plane.cross_grade = {grade}"), 8.0 * subject.scale().length)
     })
 }
 
 /// Finds the highest vertical step that the vehicle climbs, m.
-pub fn step(subject: Subject) -> Result<Outcome, Error> {
+pub fn step(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let (length, scale) = (subject.spec.figures().length, subject.scale().length);
     bisect(0.32 * (length / scale).min(8.0).ceil() * scale, |height| {
         let block =
@@ -104,7 +104,7 @@ pub fn step(subject: Subject) -> Result<Outcome, Error> {
 }
 
 /// Finds the widest trench that the vehicle crosses, m.
-pub fn trench(subject: Subject) -> Result<Outcome, Error> {
+pub fn trench(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let (length, scale) = (subject.spec.figures().length, subject.scale().length);
     bisect(0.64 * (length / scale).ceil() * scale, |width| {
         let bank = |middle: f64| format!("{{ box.size = [100, 20, 20], position = [{middle}, 0, 0] }}");
@@ -121,7 +121,7 @@ pub fn trench(subject: Subject) -> Result<Outcome, Error> {
 ///
 /// A tracked vehicle turns on the spot, in neutral at full throttle. A wheeled vehicle, or a tracked one that
 /// is not turning after 3 s, drives at crawl speed instead and has no pivot rate.
-pub fn pivot(subject: Subject) -> Result<Outcome, Error> {
+pub fn pivot(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let (mut trial, wheels) = (Trial::on_flat(subject)?, subject.spec.footprint());
     let (mut yaw_angle, mut path_lengths, mut is_pivot) =
         (0.0, vec![0.0; wheels.len()], subject.spec.full_lock().is_none());

@@ -7,8 +7,8 @@ mod straight;
 
 use rayon::prelude::*;
 
-use super::alone;
-pub use super::trial::Subject;
+use super::run_single_threaded;
+pub use super::trial::VehicleUnderTest;
 use crate::files::unknown;
 use crate::sim::Error;
 
@@ -18,18 +18,18 @@ pub struct Figure {
     /// The SI unit in which values are computed, and written to JSON and CSV.
     pub unit: &'static str,
     /// The unit for text tables and HTML reports.
-    pub shown_in: &'static str,
+    pub display_unit: &'static str,
 }
 
 const fn figure(name: &'static str, unit: &'static str, shown_in: &'static str) -> Figure {
-    Figure { name, unit, shown_in }
+    Figure { name, unit, display_unit: shown_in }
 }
 
 impl Figure {
     /// Formats an SI value in the display unit, with one to three decimals and no unit symbol. `None` gives
     /// `-`.
-    pub fn show(&self, value: Option<f64>) -> String {
-        let factor = crate::files::units::factor(self.unit, self.shown_in)
+    pub fn format_value(&self, value: Option<f64>) -> String {
+        let factor = crate::files::units::factor(self.unit, self.display_unit)
             .expect("both units have the same dimension");
         let decimals = |magnitude: f64| {
             1 + usize::from(magnitude < 20.0) + usize::from(magnitude > 0.0 && magnitude < 0.1)
@@ -57,7 +57,7 @@ pub struct Manoeuvre {
     /// The labels of the plot's x and y axes.
     pub axes: [&'static str; 2],
     /// Drives the manoeuvre. It may omit trailing values, which then count as `None`.
-    run: fn(Subject) -> Result<Outcome, Error>,
+    run: fn(VehicleUnderTest) -> Result<Outcome, Error>,
 }
 
 const NO_PLOT: [&str; 2] = [""; 2];
@@ -173,7 +173,7 @@ impl Manoeuvre {
     }
 
     /// Finds the manoeuvre that measures the figure `name`, and the figure's index in it.
-    pub fn giving(name: &str) -> Result<(&'static Self, usize), String> {
+    pub fn with_figure(name: &str) -> Result<(&'static Self, usize), String> {
         let all = || {
             MANOEUVRES.iter().flat_map(|manoeuvre| {
                 manoeuvre
@@ -188,7 +188,7 @@ impl Manoeuvre {
     }
 
     /// Drives the manoeuvre. The outcome has one entry for each figure, with `None` for a non-finite value.
-    pub fn measure(&self, subject: Subject) -> Result<Outcome, Error> {
+    pub fn measure(&self, subject: VehicleUnderTest) -> Result<Outcome, Error> {
         let mut outcome = (self.run)(subject)?;
         debug_assert!(outcome.values.len() <= self.figures.len(), "each value must have a figure");
         outcome.values.resize(self.figures.len(), None);
@@ -199,15 +199,22 @@ impl Manoeuvre {
 
 /// Runs every manoeuvre on every vehicle, in parallel on the current rayon pool. The result is indexed by
 /// vehicle, and then by manoeuvre.
-pub fn measure_all(subjects: &[Subject], manoeuvres: &[&Manoeuvre]) -> Vec<Vec<Result<Outcome, Error>>> {
+pub fn measure_all(
+    subjects: &[VehicleUnderTest],
+    manoeuvres: &[&Manoeuvre],
+) -> Vec<Vec<Result<Outcome, Error>>> {
     let of_subject = |&subject| {
-        manoeuvres.par_iter().with_max_len(1).map(|manoeuvre| alone(|| manoeuvre.measure(subject))).collect()
+        manoeuvres
+            .par_iter()
+            .with_max_len(1)
+            .map(|manoeuvre| run_single_threaded(|| manoeuvre.measure(subject)))
+            .collect()
     };
     subjects.par_iter().map(of_subject).collect()
 }
 
 /// Appends `point` to `trace`, at most once in each `interval` of `time`, which starts at zero.
-fn note(trace: &mut Vec<[f64; 2]>, time: f64, interval: f64, point: [f64; 2]) {
+fn sample_trace(trace: &mut Vec<[f64; 2]>, time: f64, interval: f64, point: [f64; 2]) {
     if time >= trace.len() as f64 * interval {
         trace.push(point);
     }
@@ -215,7 +222,7 @@ fn note(trace: &mut Vec<[f64; 2]>, time: f64, interval: f64, point: [f64; 2]) {
 
 /// The interpolated time at which a quantity rises through `level` between two `[time, quantity]` points, or
 /// `None` if it does not.
-fn crossing([before, after]: [[f64; 2]; 2], level: f64) -> Option<f64> {
+fn crossing_time([before, after]: [[f64; 2]; 2], level: f64) -> Option<f64> {
     (before[1] < level && after[1] >= level)
         .then(|| crate::math::lerp(before[0], after[0], (level - before[1]) / (after[1] - before[1])))
 }

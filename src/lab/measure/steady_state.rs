@@ -3,12 +3,12 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use super::{Outcome, Subject};
+use super::{Outcome, VehicleUnderTest};
 use crate::lab::trial::Trial;
 use crate::math::{Vec2, Vec3};
 use crate::physics::GRAVITY;
 use crate::sim::Error;
-use crate::sim::driver_model::Line;
+use crate::sim::driver_model::PathPoint;
 use crate::vehicle::{DriverInput, Gear};
 
 /// The circle's radius at full size, m: for a vehicle geared to reach `FAST_SPEED`, and for a slower one.
@@ -42,7 +42,7 @@ const RAMP_GROWTH: f64 = 0.015;
 const STEADY_TOLERANCE: f64 = 0.02;
 
 /// Measures the maximum lateral acceleration, the understeer gradient and the roll gradient.
-pub fn constant_radius(subject: Subject) -> Result<Outcome, Error> {
+pub fn constant_radius(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let radius = radius(subject);
     let [understeer, roll] = gradients(subject, radius)?;
     let trace = ramp_steer(subject, radius)?;
@@ -50,11 +50,11 @@ pub fn constant_radius(subject: Subject) -> Result<Outcome, Error> {
 }
 
 /// Chooses the radius of the test circle for this vehicle, m.
-fn radius(subject: Subject) -> f64 {
+fn radius(subject: VehicleUnderTest) -> f64 {
     let (spec, scale) = (subject.spec, subject.scale());
     let is_fast = spec.figures().gear_speeds.iter().any(|&speed| speed >= FAST_SPEED * scale.speed);
     let nominal = RADII[usize::from(!is_fast)] * scale.length;
-    let speed_limited = (MAX_SPEED_FRACTION * spec.speed_limit()).powi(2) / GRAVITY;
+    let speed_limited = (MAX_SPEED_FRACTION * spec.top_speed_bound()).powi(2) / GRAVITY;
     let turning_radius = spec.full_lock().map_or(spec.wheelbase(), |lock| spec.wheelbase() / libm::tan(lock));
     nominal.min(speed_limited).max(MIN_RADIUS_RATIO * turning_radius)
 }
@@ -69,7 +69,7 @@ fn slope(points: &[[f64; 2]]) -> Option<f64> {
 
 /// Returns the understeer and roll gradients, rad·s²/m. The driver model follows the circle while the speed
 /// rises. A tracked vehicle has no steering angle, and so no understeer gradient.
-fn gradients(subject: Subject, radius: f64) -> Result<[Option<f64>; 2], Error> {
+fn gradients(subject: VehicleUnderTest, radius: f64) -> Result<[Option<f64>; 2], Error> {
     /// The averaging interval, s.
     const INTERVAL: f64 = 0.25;
     /// Time to settle on the circle before the speed starts to rise, s.
@@ -81,7 +81,7 @@ fn gradients(subject: Subject, radius: f64) -> Result<[Option<f64>; 2], Error> {
         let (motion, time) = (trial.motion, trial.motion.time - SETTLING_TIME);
         let (outwards, target_lateral) =
             (motion.position.xy() - Vec2::y() * radius, 0.5 + LATERAL_JERK * time.max(0.0));
-        let line = Line {
+        let line = PathPoint {
             offset: outwards.norm() - radius,
             heading: libm::atan2(outwards.y, outwards.x) + FRAC_PI_2,
             curvature: 1.0 / radius,
@@ -92,7 +92,7 @@ fn gradients(subject: Subject, radius: f64) -> Result<[Option<f64>; 2], Error> {
             break;
         }
         let pedals = trial.pedals((target_lateral * radius).sqrt());
-        trial.along(line, pedals)?;
+        trial.step_along(line, pedals)?;
         if time > 0.0 {
             (sum, count) = (
                 sum + Vec3::new(lateral, trial.simulation.last_input().steering, motion.roll()),
@@ -116,7 +116,7 @@ fn gradients(subject: Subject, radius: f64) -> Result<[Option<f64>; 2], Error> {
 ///
 /// The steering is open-loop: near the limit, path corrections excite an oscillation whose peaks would be
 /// mistaken for steady grip.
-fn ramp_steer(subject: Subject, radius: f64) -> Result<Vec<[f64; 2]>, Error> {
+fn ramp_steer(subject: VehicleUnderTest, radius: f64) -> Result<Vec<[f64; 2]>, Error> {
     /// The averaging interval, s.
     const INTERVAL: f64 = 1.0;
     let mut trial = Trial::on_flat(subject)?;

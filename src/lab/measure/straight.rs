@@ -1,6 +1,6 @@
 //! Straight-line manoeuvres: acceleration, top speed, braking and ride.
 
-use super::{Outcome, Subject, crossing, note};
+use super::{Outcome, VehicleUnderTest, crossing_time, sample_trace};
 use crate::lab::trial::Trial;
 use crate::sim::Error;
 use crate::vehicle::DriverInput;
@@ -22,12 +22,12 @@ const RIDE_LENGTH: f64 = 400.0;
 
 /// Times standing starts with traction control on and, for a wheeled vehicle, off. Each figure is the better
 /// of the two, and the trace is that of the quicker quarter mile.
-pub fn acceleration(subject: Subject) -> Result<Outcome, Error> {
+pub fn acceleration(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let mut trial = Trial::on_flat(subject)?;
-    let start = trial.mark();
+    let start = trial.checkpoint();
     let mut best = sprint(&mut trial, 1.0)?;
     if subject.spec.full_lock().is_some() {
-        trial.go_back(&start)?;
+        trial.restore(&start)?;
         let spinning = sprint(&mut trial, -1.0)?;
         for (best, other) in best.values.iter_mut().zip(&spinning.values) {
             *best = best.iter().chain(other).copied().reduce(f64::min);
@@ -50,11 +50,12 @@ fn sprint(trial: &mut Trial, traction_control: f64) -> Result<Outcome, Error> {
         && trial.motion.time < MAX_RUN_TIME
     {
         let before = trial.motion;
-        note(&mut outcome.trace, before.time, 0.05, [before.time, before.speed * 3.6]);
-        trial.straight(DriverInput { throttle: 1.0, traction_control, ..DriverInput::default() })?;
-        let speeds = TIMED_SPEEDS
-            .map(|speed| crossing([before, trial.motion].map(|motion| [motion.time, motion.speed]), speed));
-        let distance = crossing(
+        sample_trace(&mut outcome.trace, before.time, 0.05, [before.time, before.speed * 3.6]);
+        trial.step_straight(DriverInput { throttle: 1.0, traction_control, ..DriverInput::default() })?;
+        let speeds = TIMED_SPEEDS.map(|speed| {
+            crossing_time([before, trial.motion].map(|motion| [motion.time, motion.speed]), speed)
+        });
+        let distance = crossing_time(
             [before, trial.motion].map(|motion| [motion.time, motion.position.x - start.position.x]),
             QUARTER_MILE,
         );
@@ -68,11 +69,11 @@ fn sprint(trial: &mut Trial, traction_control: f64) -> Result<Outcome, Error> {
 }
 
 /// Measures the highest mean speed over one second, at full throttle until the speed levels off.
-pub fn top_speed(subject: Subject) -> Result<Outcome, Error> {
+pub fn top_speed(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let (mut trial, mut trace, mut positions) = (Trial::on_flat(subject)?, Vec::new(), Vec::new());
-    trial.run_up(f64::INFINITY, |motion| {
-        note(&mut trace, motion.time, 0.25, [motion.time, motion.speed * 3.6]);
-        note(&mut positions, motion.time, 1.0, [motion.time, motion.position.x]);
+    trial.accelerate_to(f64::INFINITY, |motion| {
+        sample_trace(&mut trace, motion.time, 0.25, [motion.time, motion.speed * 3.6]);
+        sample_trace(&mut positions, motion.time, 1.0, [motion.time, motion.position.x]);
     })?;
     let fastest_second =
         positions.array_windows().map(|[from, to]| (to[1] - from[1]) / (to[0] - from[0])).reduce(f64::max);
@@ -81,7 +82,7 @@ pub fn top_speed(subject: Subject) -> Result<Outcome, Error> {
 
 /// Brakes to a stop at full pedal in neutral. ABS is on, to represent a driver who avoids locking the wheels.
 /// The distance is corrected to the nominal initial speed, by way of the mean deceleration.
-pub fn braking(subject: Subject) -> Result<Outcome, Error> {
+pub fn braking(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let (mut trial, mut trace) = (Trial::on_flat(subject)?, Vec::new());
     let speed = trial.cruise(BRAKING_SPEED)?;
     let start = trial.motion;
@@ -90,8 +91,8 @@ pub fn braking(subject: Subject) -> Result<Outcome, Error> {
         if time > MAX_RUN_TIME {
             return Ok(Outcome { values: vec![Some(speed)], trace });
         }
-        note(&mut trace, time, 0.02, [distance, trial.motion.speed * 3.6]);
-        trial.straight(DriverInput { handbrake: 0.0, abs: 1.0, ..DriverInput::PARKED })?;
+        sample_trace(&mut trace, time, 0.02, [distance, trial.motion.speed * 3.6]);
+        trial.step_straight(DriverInput { handbrake: 0.0, abs: 1.0, ..DriverInput::PARKED })?;
     }
     let deceleration = start.speed.powi(2) / (2.0 * (trial.motion.position.x - start.position.x));
     Ok(Outcome {
@@ -101,18 +102,18 @@ pub fn braking(subject: Subject) -> Result<Outcome, Error> {
 }
 
 /// Measures the unweighted r.m.s. vertical acceleration at the centre of mass, on an ISO 8608 class C road.
-pub fn ride(subject: Subject) -> Result<Outcome, Error> {
+pub fn ride(subject: VehicleUnderTest) -> Result<Outcome, Error> {
     let road = format!("ground.road = {{ class = 'C', length = {ROAD_LENGTH}, width = 8 }}");
-    let (mut trial, mut trace) = (Trial::on(subject, &road)?, Vec::new());
+    let (mut trial, mut trace) = (Trial::on_terrain_toml(subject, &road)?, Vec::new());
     let speed = trial.cruise(RIDE_SPEED * trial.scale.speed)?;
     let (start, mut squares) = (trial.motion, 0.0);
     while trial.motion.time < start.time + (RIDE_LENGTH / speed).min(MAX_RUN_TIME) {
         let pedals = trial.pedals(speed);
-        trial.straight(pedals)?;
+        trial.step_straight(pedals)?;
         let (time, heave) = (trial.motion.time - start.time, trial.motion.acceleration.z);
         squares += heave * heave * trial.dt();
         if time < 5.0 {
-            note(&mut trace, time, 0.01, [time, heave]);
+            sample_trace(&mut trace, time, 0.01, [time, heave]);
         }
     }
     Ok(Outcome {

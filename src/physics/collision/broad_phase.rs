@@ -3,7 +3,7 @@
 //! Fat bounds are loose bounding boxes that leave a collider room to move. The search is repeated only when a
 //! collider has left its fat bounds.
 
-use super::{Collider, Ignored};
+use super::{Collider, IgnoredGroupPairs};
 use crate::math::Vec3;
 use crate::physics::geometry::Aabb;
 use crate::physics::{Id, SaveState, StateReader, reserve};
@@ -38,9 +38,9 @@ pub enum PairSearch {
 #[derive(Clone, Default)]
 pub struct BroadPhase {
     pub search: PairSearch,
-    ignored: Ignored,
+    ignored: IgnoredGroupPairs,
     /// For each collider, the bounds of everything that it may touch in this step.
-    pub reaches: Vec<Aabb>,
+    pub swept_bounds: Vec<Aabb>,
     /// For each collider, a looser box that contains its swept bounds.
     fat_bounds: Vec<Aabb>,
     /// The colliders whose fat bounds have changed since the last search.
@@ -76,8 +76,8 @@ impl BroadPhase {
     /// Registers the next collider. Colliders must be added in the order of their ids.
     pub fn add(&mut self, collider: &Collider) {
         self.sorted.push((Aabb::EMPTY, self.fat_bounds.len() as u32));
-        self.fat_bounds.push(collider.reach());
-        self.reaches.push(collider.reach());
+        self.fat_bounds.push(collider.swept_bounds());
+        self.swept_bounds.push(collider.swept_bounds());
         (self.is_stale, self.is_change_list_complete) = (true, false);
     }
 
@@ -88,7 +88,7 @@ impl BroadPhase {
     }
 
     /// Disables collision between two collider groups.
-    pub fn ignore(&mut self, groups: [u32; 2]) {
+    pub fn ignore_group_pair(&mut self, groups: [u32; 2]) {
         self.ignored.add(groups);
         (self.is_stale, self.is_change_list_complete) = (true, false);
     }
@@ -102,16 +102,16 @@ impl BroadPhase {
     /// Updates the collider's swept bounds. Returns whether they have left its fat bounds, in which case the
     /// caller must call `refresh_fat_bounds`.
     #[inline(always)]
-    pub fn moved(&mut self, id: Id<Collider>, collider: &Collider) -> bool {
-        self.reaches[id.index()] = collider.reach();
-        !self.fat_bounds[id.index()].contains(&self.reaches[id.index()])
+    pub fn update_swept_bounds(&mut self, id: Id<Collider>, collider: &Collider) -> bool {
+        self.swept_bounds[id.index()] = collider.swept_bounds();
+        !self.fat_bounds[id.index()].contains(&self.swept_bounds[id.index()])
     }
 
     /// Rebuilds the collider's fat bounds around its swept bounds. When one collider has left its fat bounds,
     /// refreshing those of all moving colliders delays the next search the longest.
-    pub fn loosen(&mut self, id: Id<Collider>, collider: &Collider) {
+    pub fn refresh_fat_bounds(&mut self, id: Id<Collider>, collider: &Collider) {
         self.fat_bounds[id.index()] =
-            self.reaches[id.index()].swept(&(collider.travel * STEPS_AHEAD)).grown(FAT_MARGIN);
+            self.swept_bounds[id.index()].swept(&(collider.travel * STEPS_AHEAD)).grown(FAT_MARGIN);
         (self.is_stale, self.is_change_list_complete) =
             (true, self.is_change_list_complete && self.changed.len() < MAX_INCREMENTAL);
         if self.is_change_list_complete {
@@ -120,7 +120,7 @@ impl BroadPhase {
     }
 
     /// The colliders whose fat bounds overlap `region`, in ascending order.
-    pub fn near(&self, region: Aabb) -> impl Iterator<Item = Id<Collider>> {
+    pub fn query(&self, region: Aabb) -> impl Iterator<Item = Id<Collider>> {
         let overlapping =
             self.fat_bounds.iter().enumerate().filter(move |(_, bounds)| bounds.overlaps(&region));
         overlapping.map(|(index, _)| Id::new(index))
@@ -128,7 +128,7 @@ impl BroadPhase {
 
     /// Updates the overlapping pairs, and returns them in ascending order. Returns `None` if they are known
     /// to be unchanged since the last call, or if there are too many, which sets `overflow`.
-    pub fn sweep(&mut self, colliders: &[Collider]) -> Option<&[[u32; 2]]> {
+    pub fn update_pairs(&mut self, colliders: &[Collider]) -> Option<&[[u32; 2]]> {
         debug_assert_eq!(colliders.len(), self.fat_bounds.len(), "every collider must have been added");
         if !std::mem::take(&mut self.is_stale) {
             return None;
@@ -144,7 +144,7 @@ impl BroadPhase {
         let mut found = std::mem::take(&mut self.newly_found);
         let may_touch = |&[a, b]: &[u32; 2]| {
             let (a, b) = (&colliders[a as usize], &colliders[b as usize]);
-            a.may_touch(b) && !self.ignored.has([a.group, b.group])
+            a.can_collide(b) && !self.ignored.contains([a.group, b.group])
         };
         // Allow twice the limit, since an incremental search finds a pair of two changed colliders twice.
         let max_found = 2 * MAX_PAIRS + 1;

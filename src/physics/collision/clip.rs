@@ -19,7 +19,7 @@ const PARALLEL_COSINE: f64 = 0.999;
 ///
 /// The face that is better aligned with `normal` is the reference, and the other is clipped to its sides. If
 /// neither can be the reference, only two parallel edges yield points.
-pub fn overlap(a: &[Vec3], b: &[Vec3], normal: &Vec3, max_separation: f64, contacts: &mut ContactPolygon) {
+pub fn clip_faces(a: &[Vec3], b: &[Vec3], normal: &Vec3, max_separation: f64, contacts: &mut ContactPolygon) {
     let (plane_a, plane_b) = (plane_of(a, normal), plane_of(b, normal));
     let alignment = |plane: Option<Plane>| plane.map_or(0.0, |plane| plane.normal.dot(normal).abs());
     let a_is_reference = alignment(plane_a) > alignment(plane_b) + 1e-3;
@@ -42,7 +42,7 @@ pub fn overlap(a: &[Vec3], b: &[Vec3], normal: &Vec3, max_separation: f64, conta
     };
 
     for point in polygon {
-        let above_reference = plane.height_of(&point) / plane.normal.dot(normal);
+        let above_reference = plane.signed_distance(&point) / plane.normal.dot(normal);
         let (on_b, separation) = if a_is_reference {
             (point, -above_reference)
         } else {
@@ -63,13 +63,13 @@ fn plane_of(face: &[Vec3], view: &Vec3) -> Option<Plane> {
 }
 
 fn clip(polygon: &[Vec3], plane: &Plane) -> Polygon {
-    below(polygon, |point| plane.height_of(point))
+    clip_polygon(polygon, |point| plane.signed_distance(point))
 }
 
 /// The part of a polygon, segment or point where `signed_distance` is not positive. Corners beyond `CAPACITY`
 /// are dropped.
 #[inline]
-pub fn below<const CAPACITY: usize>(
+pub fn clip_polygon<const CAPACITY: usize>(
     polygon: &[Vec3],
     signed_distance: impl Fn(&Vec3) -> f64,
 ) -> ArrayVec<Vec3, CAPACITY> {

@@ -7,12 +7,12 @@ use crate::math::{Pose, Vec3};
 use crate::physics::geometry::{Convex, Face, Plane};
 
 /// Convex shape A, with its pose in the frame of shape B. All arguments and results are in B's frame.
-pub struct Placed<'a> {
+pub struct PosedConvex<'a> {
     pub shape: &'a Convex,
     pub pose: Pose,
 }
 
-impl Placed<'_> {
+impl PosedConvex<'_> {
     pub fn centre(&self) -> Vec3 {
         self.pose.point(&self.shape.centre())
     }
@@ -23,17 +23,17 @@ impl Placed<'_> {
     }
 
     /// The shape's support face along the unit vector `direction`.
-    pub fn face_towards(&self, direction: &Vec3) -> Face {
-        let mut face = self.shape.face_towards(&self.pose.local_vector(direction));
+    pub fn support_face(&self, direction: &Vec3) -> Face {
+        let mut face = self.shape.support_face(&self.pose.local_vector(direction));
         face.iter_mut().for_each(|point| *point = self.pose.point(point));
         face
     }
 
     /// The proximity of the shape to the half-space below `plane`, which takes the role of shape B.
     #[inline]
-    pub fn above(&self, plane: &Plane) -> Proximity {
+    pub fn proximity_to_plane(&self, plane: &Plane) -> Proximity {
         let core = self.core_support(&-plane.normal);
-        let distance = plane.height_of(&core);
+        let distance = plane.signed_distance(&core);
         Proximity {
             point: core - plane.normal * distance,
             normal: plane.normal,
@@ -48,7 +48,7 @@ impl Placed<'_> {
     }
 
     /// The proximity to `b`, margins included, or `None` if the separation exceeds `max_separation`.
-    pub fn closest_to(&self, b: &Convex, max_separation: f64) -> Option<Proximity> {
+    pub fn proximity_to(&self, b: &Convex, max_separation: f64) -> Option<Proximity> {
         let support = |direction: &Vec3| {
             let on_b = b.core_support(&-direction);
             Vertex { w: self.core_support(direction) - on_b, on_b }

@@ -9,11 +9,11 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub const LAYERS: u32 = u32::BITS;
+    pub const LAYER_COUNT: u32 = u32::BITS;
 
     /// All layers must be below `LAYER_COUNT`.
     pub fn new(layer: u32, ignored: &[u32]) -> Self {
-        debug_assert!(layer < Self::LAYERS, "the layer must fit in the bit mask");
+        debug_assert!(layer < Self::LAYER_COUNT, "the layer must fit in the bit mask");
         Self { layer, ignored: ignored.iter().fold(0, |bits, layer| bits | 1 << layer) }
     }
 
@@ -26,16 +26,16 @@ impl Filter {
 /// The pairs of collider groups that do not collide. Each pair has the lower group first, and the list is
 /// sorted.
 #[derive(Clone, Default)]
-pub struct Ignored(Vec<[u32; 2]>);
+pub struct IgnoredGroupPairs(Vec<[u32; 2]>);
 
-impl Ignored {
+impl IgnoredGroupPairs {
     pub fn add(&mut self, [a, b]: [u32; 2]) {
         if let Err(index) = self.0.binary_search(&[a.min(b), a.max(b)]) {
             self.0.insert(index, [a.min(b), a.max(b)]);
         }
     }
 
-    pub fn has(&self, [a, b]: [u32; 2]) -> bool {
+    pub fn contains(&self, [a, b]: [u32; 2]) -> bool {
         self.0.binary_search(&[a.min(b), a.max(b)]).is_ok()
     }
 }

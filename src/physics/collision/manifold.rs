@@ -3,7 +3,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Collider, Shift};
+use super::{Collider, PoseDelta};
 use crate::math::{Pose, Vec3};
 use crate::physics::save_state;
 
@@ -66,42 +66,43 @@ pub type Proximities = ArrayVec<Proximity, MAX_POINTS>;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ManifoldPoint {
     /// The contact geometry, in world space.
-    pub at: Proximity,
+    pub proximity: Proximity,
     /// The point's offset from the origin of A in world axes, by which it is matched in the next step, m.
     offset: Vec3,
     /// The impulse on A in the last step, in world axes, N·s.
     pub impulse: Vec3,
     /// The point's share of the last step's torsional friction impulse, N·s.
-    pub twist: f64,
+    pub twist_impulse: f64,
     /// The permanent deformation of the soil under the point, m.
-    pub set: f64,
+    pub plastic_sinkage: f64,
 }
 
-save_state!(ManifoldPoint { at, offset, impulse, twist, set });
+save_state!(ManifoldPoint { proximity, offset, impulse, twist_impulse, plastic_sinkage });
 
 /// The contact points of one pair of colliders.
 #[derive(Clone, Default)]
 pub struct Manifold {
     /// The relative motion that the shapes may still make before the narrow phase must run again, m.
-    pub leeway: f64,
+    pub reuse_margin: f64,
     pub points: ArrayVec<ManifoldPoint, MAX_POINTS>,
 }
 
-save_state!(Manifold { leeway, points });
+save_state!(Manifold { reuse_margin, points });
 
 impl Manifold {
     /// Moves the cached points with the shapes, in place of a narrow-phase query. Returns `false`, leaving
     /// the points as they are, if the motion so far plus that of this step would use up `reuse_margin`.
     #[inline(always)]
-    pub fn carry(&mut self, a: &Collider, b: &Collider) -> bool {
-        let [delta_a, delta_b] =
-            [a, b].map(|collider| if collider.is_moving { collider.shift } else { Shift::default() });
-        self.leeway -= (delta_a.linear - delta_b.linear).norm() + delta_a.swing + delta_b.swing;
-        if self.leeway <= (a.travel - b.travel).norm() + a.swing + b.swing {
+    pub fn try_reuse(&mut self, a: &Collider, b: &Collider) -> bool {
+        let [delta_a, delta_b] = [a, b]
+            .map(|collider| if collider.is_moving { collider.pose_delta } else { PoseDelta::default() });
+        self.reuse_margin -=
+            (delta_a.linear - delta_b.linear).norm() + delta_a.angular_travel + delta_b.angular_travel;
+        if self.reuse_margin <= (a.travel - b.travel).norm() + a.angular_travel + b.angular_travel {
             return false;
         }
         let normal_rotation = delta_b.angular;
-        for ManifoldPoint { at: proximity, .. } in &mut self.points {
+        for ManifoldPoint { proximity, .. } in &mut self.points {
             let motion_b = delta_b.linear + delta_b.angular.cross(&(proximity.point - b.pose.position));
             let motion_a = delta_a.linear
                 + delta_a
@@ -124,14 +125,14 @@ impl Manifold {
         };
         if self.points.len() == found.len() && self.points.iter().zip(found).all(is_same_point) {
             for (point, &proximity) in self.points.iter_mut().zip(found) {
-                (point.at, point.offset) = (proximity, proximity.point - origin_of_a);
+                (point.proximity, point.offset) = (proximity, proximity.point - origin_of_a);
             }
             return;
         }
         let mut old: ArrayVec<(Vec3, (Vec3, f64, f64)), MAX_POINTS> = self
             .points
             .drain(..)
-            .map(|point| (point.offset, (point.impulse, point.twist, point.set)))
+            .map(|point| (point.offset, (point.impulse, point.twist_impulse, point.plastic_sinkage)))
             .collect();
         for &proximity in found {
             let offset = proximity.point - origin_of_a;
@@ -140,13 +141,7 @@ impl Manifold {
             let inherited = nearest.filter(|(_, squared)| *squared < MATCH_DISTANCE * MATCH_DISTANCE);
             let (impulse, twist_impulse, plastic_sinkage) =
                 inherited.map_or_else(Default::default, |(index, _)| old.swap_remove(index).1);
-            self.points.push(ManifoldPoint {
-                at: proximity,
-                offset,
-                impulse,
-                twist: twist_impulse,
-                set: plastic_sinkage,
-            });
+            self.points.push(ManifoldPoint { proximity, offset, impulse, twist_impulse, plastic_sinkage });
         }
     }
 }
@@ -163,7 +158,7 @@ impl ContactPolygon {
     const TOLERANCE: f64 = 1e-4;
 
     /// An empty polygon with the normal of `deepest`. `finish` adds that point if no other is as deep.
-    pub fn around(deepest: Proximity) -> Self {
+    pub fn new(deepest: Proximity) -> Self {
         Self { deepest, points: ArrayVec::new() }
     }
 
@@ -174,9 +169,9 @@ impl ContactPolygon {
 
     /// Reduces `points`, which must share a normal, to at most four, and appends those to `found`.
     #[inline]
-    pub fn of(mut points: impl Iterator<Item = Proximity>, found: &mut Proximities) {
+    pub fn reduce_into(mut points: impl Iterator<Item = Proximity>, found: &mut Proximities) {
         if let Some(first) = points.next() {
-            let mut polygon = Self::around(first);
+            let mut polygon = Self::new(first);
             polygon.points.push(first);
             points.for_each(|contact| polygon.merge(&contact));
             polygon.finish(found);

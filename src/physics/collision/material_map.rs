@@ -6,7 +6,7 @@ use crate::physics::geometry::{Plane, Shape};
 use crate::physics::soil::Soil;
 
 /// The maximum depth below the surface of soil at which a sunken shape is still found, m.
-pub const DEEPEST: f64 = 1.5;
+pub const MAX_SINKAGE: f64 = 1.5;
 
 /// The material of the ground at one point.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,14 +45,14 @@ impl Collider {
 
     /// The tangent plane of the collider's undeformed top surface, directly above or below the world point
     /// `point`. Returns `None` if there is no such surface, or if the one that a ray finds is too steep.
-    pub fn top_at(&self, point: &Vec3) -> Option<Plane> {
+    pub fn top_plane_at(&self, point: &Vec3) -> Option<Plane> {
         match &self.shape {
             Shape::Plane => Some(Plane::through(&self.pose.position, self.pose.axis(2))),
             // A height field always has the identity pose, so its frame is the world's.
-            Shape::Heights(field) => field.triangle_at(&point.xy()).map(|triangle| triangle.plane()),
+            Shape::HeightField(field) => field.triangle_at(&point.xy()).map(|triangle| triangle.plane()),
             shape => {
-                let origin = point + Vec3::z() * DEEPEST;
-                let hit = cast_ray(shape, &self.pose, &origin, &-Vec3::z(), 4.0 * DEEPEST)
+                let origin = point + Vec3::z() * MAX_SINKAGE;
+                let hit = cast_ray(shape, &self.pose, &origin, &-Vec3::z(), 4.0 * MAX_SINKAGE)
                     .filter(|hit| hit.distance > 0.0 && hit.normal.z > 0.3)?;
                 Some(Plane::through(&(origin - Vec3::z() * hit.distance), hit.normal))
             }
@@ -61,7 +61,9 @@ impl Collider {
 
     /// The plane from `top_plane_at` if the material at `point` is soil, or else `None`.
     #[inline]
-    pub(super) fn soft_plane_at(&self, point: &Vec3) -> Option<Plane> {
-        (self.has_soil() && self.material_at(point).soil.is_some()).then(|| self.top_at(point)).flatten()
+    pub(super) fn soil_plane_at(&self, point: &Vec3) -> Option<Plane> {
+        (self.has_soil() && self.material_at(point).soil.is_some())
+            .then(|| self.top_plane_at(point))
+            .flatten()
     }
 }

@@ -8,10 +8,10 @@
 
 use std::cell::RefCell;
 
-use super::closest::Placed;
+use super::closest::PosedConvex;
 use super::manifold::{ContactPolygon, Proximities, Proximity};
-use super::reach::Reach;
-use super::{Response, clip, direct};
+use super::speculative_margin::SpeculativeMargin;
+use super::{Response, clip, closed_form};
 use crate::physics::geometry::{Aabb, Convex, HeightField, Plane, Triangle, TriangleMesh};
 
 /// A point no more than this far above a tangent plane counts as lying on it, m.
@@ -72,31 +72,31 @@ impl Triangles for HeightField {
 
 /// Fills `found`, which must be empty, with the contacts of `a` with `mesh`, in the mesh's frame.
 pub fn collide(
-    a: &Placed,
+    a: &PosedConvex,
     mesh: &impl Triangles,
-    speculative: &Reach,
+    speculative: &SpeculativeMargin,
     response: Response,
     found: &mut Proximities,
 ) {
     // Move the mesh's margin onto the convex shape, so that the triangles need none.
     let grown = Convex { margin: a.shape.margin + mesh.margin(), ..a.shape.clone() };
-    let a = &Placed { shape: &grown, pose: a.pose };
+    let a = &PosedConvex { shape: &grown, pose: a.pose };
     CANDIDATES.with_borrow_mut(|candidates| {
         gather_candidates(a, mesh, speculative, candidates);
         refine_candidates(a, speculative, candidates);
         while let Some(deepest) = deepest(candidates).filter(|_| !found.is_full()) {
             let tangent = Plane::through(&deepest.point, deepest.normal);
             let same_surface = candidates.extract_if(.., |other| {
-                !other.is_exact || tangent.height_of(&other.proximity.point) <= COPLANAR_TOLERANCE
+                !other.is_exact || tangent.signed_distance(&other.proximity.point) <= COPLANAR_TOLERANCE
             });
             if response == Response::Reported {
                 same_surface.for_each(drop);
                 found.push(deepest);
                 continue;
             }
-            let (mut polygon, face) = (ContactPolygon::around(deepest), a.face_towards(&-deepest.normal));
+            let (mut polygon, face) = (ContactPolygon::new(deepest), a.support_face(&-deepest.normal));
             for Candidate { triangle, .. } in same_surface {
-                clip::overlap(
+                clip::clip_faces(
                     &face,
                     &triangle.0,
                     &deepest.normal,
@@ -118,9 +118,9 @@ fn deepest(candidates: &[Candidate]) -> Option<Proximity> {
 
 /// Fills `candidates` with the nearby triangles whose planes are within the speculative margin.
 fn gather_candidates<T: Triangles>(
-    a: &Placed,
+    a: &PosedConvex,
     mesh: &T,
-    speculative: &Reach,
+    speculative: &SpeculativeMargin,
     candidates: &mut Vec<Candidate>,
 ) {
     candidates.clear();
@@ -130,15 +130,15 @@ fn gather_candidates<T: Triangles>(
         let normal = triangle.area_vector().normalize();
         let is_behind = normal.dot(&(centre - triangle.0[0])) < 0.0;
         let normal = if is_behind && T::HAS_TWO_SIDES { -normal } else { normal };
-        let proximity = a.above(&Plane::through(&triangle.0[0], normal));
+        let proximity = a.proximity_to_plane(&Plane::through(&triangle.0[0], normal));
         if proximity.separation <= speculative.along(&normal) {
             // The plane's result is exact only if the contact is shallow and inside the triangle, or if the
             // shape is buried under the triangle. Beyond a ridge, the plane can cut deep into a shape that
             // the triangle itself only grazes.
             let is_buried =
-                is_behind && !T::HAS_TWO_SIDES && triangle.is_pierced(&centre, &crate::math::Vec3::z());
-            let is_exact =
-                is_buried || (a.is_shallow(&proximity) && triangle.is_pierced(&proximity.point, &normal));
+                is_behind && !T::HAS_TWO_SIDES && triangle.intersects_line(&centre, &crate::math::Vec3::z());
+            let is_exact = is_buried
+                || (a.is_shallow(&proximity) && triangle.intersects_line(&proximity.point, &normal));
             candidates.push(Candidate { triangle, proximity, is_exact });
         }
     });
@@ -147,20 +147,20 @@ fn gather_candidates<T: Triangles>(
 /// Computes the exact proximity of the inexact candidates, and drops those beyond the speculative margin.
 /// Triangles wholly below the deepest contact's tangent plane skip this costly query: they stay inexact, and
 /// join the first surface.
-fn refine_candidates(a: &Placed, speculative: &Reach, candidates: &mut Vec<Candidate>) {
+fn refine_candidates(a: &PosedConvex, speculative: &SpeculativeMargin, candidates: &mut Vec<Candidate>) {
     let tangent_of =
         |proximity: Proximity| (proximity.separation, Plane::through(&proximity.point, proximity.normal));
     let mut deepest_tangent = deepest(candidates).map(tangent_of);
     candidates.retain_mut(|candidate| {
         let is_under = |(_, plane): (f64, Plane)| {
-            candidate.triangle.0.iter().all(|corner| plane.height_of(corner) <= COPLANAR_TOLERANCE)
+            candidate.triangle.0.iter().all(|corner| plane.signed_distance(corner) <= COPLANAR_TOLERANCE)
         };
         if candidate.is_exact || deepest_tangent.is_some_and(is_under) {
             return true;
         }
         let triangle = Convex::triangle(candidate.triangle, 0.0);
-        let closest =
-            direct::closest(a, &triangle).or_else(|| a.closest_to(&triangle, speculative.any_way()));
+        let closest = closed_form::closest(a, &triangle)
+            .or_else(|| a.proximity_to(&triangle, speculative.in_any_direction()));
         let Some(proximity) =
             closest.filter(|proximity| proximity.separation <= speculative.along(&proximity.normal))
         else {

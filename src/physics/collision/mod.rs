@@ -5,8 +5,8 @@
 
 mod broad_phase;
 mod clip;
+mod closed_form;
 mod closest;
-mod direct;
 mod epa;
 mod filter;
 mod gjk;
@@ -18,17 +18,17 @@ mod narrow_phase;
 mod oracle;
 mod pair_cache;
 mod ray;
-mod reach;
+mod speculative_margin;
 mod surfaces;
 #[cfg(test)]
 mod tests;
 
 pub use broad_phase::{BroadPhase, MAX_PAIRS, PairSearch};
 pub use filter::Filter;
-use filter::Ignored;
+use filter::IgnoredGroupPairs;
 pub use manifold::{ManifoldPoint, Proximities, Proximity};
 pub use material_map::{GroundMaterial, MaterialMap};
-pub use narrow_phase::touch_points;
+pub use narrow_phase::find_convex_contacts;
 pub use pair_cache::{Pair, PairCache};
 pub use ray::{Hit, cast_ray};
 
@@ -41,16 +41,16 @@ const SKIN: f64 = 0.002;
 
 /// A collider's small change of pose over one step, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Shift {
+pub struct PoseDelta {
     /// The translation of the collider's origin, m.
     linear: Vec3,
     /// The rotation vector, to first order in the angle, rad.
     angular: Vec3,
     /// An upper bound on the distance that the rotation has moved any point of the shape, m.
-    swing: f64,
+    angular_travel: f64,
 }
 
-impl Shift {
+impl PoseDelta {
     /// The change from `from` to `to`. `radius` bounds the distance of the shape's surface from the centre of
     /// rotation, m.
     #[inline(always)]
@@ -62,7 +62,7 @@ impl Shift {
         Self {
             linear: to.position - from.position,
             angular,
-            swing: radius * (to.rotation - from.rotation).norm(),
+            angular_travel: radius * (to.rotation - from.rotation).norm(),
         }
     }
 }
@@ -79,7 +79,7 @@ impl Surface {
     const DEFAULT_FRICTION: f64 = 0.6;
 
     /// The friction coefficient of a contact: the geometric mean if both shapes give one.
-    pub fn friction_with(&self, other: &Self) -> f64 {
+    pub fn combined_friction(&self, other: &Self) -> f64 {
         match (self.friction, other.friction) {
             (Some(a), Some(b)) => (a * b).sqrt(),
             (a, b) => a.or(b).unwrap_or(Self::DEFAULT_FRICTION),
@@ -87,7 +87,7 @@ impl Surface {
     }
 
     /// The restitution coefficient of a contact: the larger of the two, or 0 if neither shape gives one.
-    pub fn restitution_with(&self, other: &Self) -> f64 {
+    pub fn combined_restitution(&self, other: &Self) -> f64 {
         self.restitution.unwrap_or(0.0).max(other.restitution.unwrap_or(0.0))
     }
 }
@@ -103,7 +103,7 @@ pub enum Response {
     Reported,
     /// The collider gets no contacts. Its owner queries the broad-phase neighbours, and collides its own
     /// shapes with them. Tracks work this way.
-    Watch,
+    Sensor,
 }
 
 /// A shape placed in the world, with its material, its filters and its motion in the current step.
@@ -126,14 +126,16 @@ pub struct Collider {
     /// The predicted displacement of the body's centre of mass in this step, m.
     pub travel: Vec3,
     /// An upper bound on the displacement that rotation adds to `travel` at any point of the shape, m.
-    pub swing: f64,
+    pub angular_travel: f64,
     /// The change of pose since the last step. It is maintained for `Response::Rigid` colliders only.
-    pub shift: Shift,
+    pub pose_delta: PoseDelta,
 }
 
-save_state_as_word!(Id<Collider>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.colliders)));
+save_state_as_word!(Id<Collider>, |id| id.index() as u64, |from| Id::new(
+    from.next_below(from.counts.colliders)
+));
 
-save_state!(Collider { is_moving, pose, travel, swing; skip: shape, surface, material_map, shift, response, group, is_dynamic, filter });
+save_state!(Collider { is_moving, pose, travel, angular_travel; skip: shape, surface, material_map, pose_delta, response, group, is_dynamic, filter });
 
 impl Collider {
     /// A collider at rest, with `Response::Rigid`, in layer 0.
@@ -150,21 +152,21 @@ impl Collider {
             filter,
             pose,
             travel,
-            swing: 0.0,
-            shift: Shift::default(),
+            angular_travel: 0.0,
+            pose_delta: PoseDelta::default(),
         }
     }
 
     /// The world-space bounds of everything that the collider may touch in this step. For soil they extend
     /// downwards by the maximum sinkage.
     #[inline(always)]
-    pub fn reach(&self) -> Aabb {
-        let bounds = self.shape.bounds(&self.pose).swept(&self.travel).grown(SKIN + self.swing);
-        if self.has_soil() { bounds.swept(&(Vec3::z() * -material_map::DEEPEST)) } else { bounds }
+    pub fn swept_bounds(&self) -> Aabb {
+        let bounds = self.shape.bounds(&self.pose).swept(&self.travel).grown(SKIN + self.angular_travel);
+        if self.has_soil() { bounds.swept(&(Vec3::z() * -material_map::MAX_SINKAGE)) } else { bounds }
     }
 
     /// Whether the groups, body types and layer filters of the two colliders allow them to collide.
-    fn may_touch(&self, other: &Self) -> bool {
+    fn can_collide(&self, other: &Self) -> bool {
         self.group != other.group
             && (self.is_dynamic || other.is_dynamic)
             && self.filter.allows(&other.filter)

@@ -1,11 +1,11 @@
 //! The narrow phase: finds the contact points of one pair. It works in the frame of shape B, and returns its
 //! results in world space.
 
-use super::closest::Placed;
-use super::direct::{self, box_box};
+use super::closed_form::{self, box_box};
+use super::closest::PosedConvex;
 use super::manifold::{ContactPolygon, Manifold, Proximities, Proximity};
-use super::reach::Reach;
-use super::surfaces::Surfaces;
+use super::speculative_margin::SpeculativeMargin;
+use super::surfaces::SurfaceGroups;
 use super::{Collider, Response, SKIN, clip, mesh_contacts};
 use crate::math::{Pose, Vec3};
 use crate::physics::geometry::{Compound, Convex, Core, Plane, Shape};
@@ -17,14 +17,20 @@ const REUSE_MARGIN: f64 = SKIN / 8.0;
 /// Updates the pair's manifold. Returns whether the points were recomputed, rather than reused or skipped.
 #[inline]
 pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) -> bool {
-    if a.response == Response::Watch || (manifold.leeway > 0.0 && manifold.carry(a, b)) {
+    if a.response == Response::Sensor || (manifold.reuse_margin > 0.0 && manifold.try_reuse(a, b)) {
         return false;
     }
     let mut found = Proximities::new();
     match &a.shape {
-        Shape::Convex(shape) => {
-            touch_points(shape, &a.pose, &a.travel, SKIN + a.swing, a.response, b, &mut found)
-        }
+        Shape::Convex(shape) => find_convex_contacts(
+            shape,
+            &a.pose,
+            &a.travel,
+            SKIN + a.angular_travel,
+            a.response,
+            b,
+            &mut found,
+        ),
         _ => collide_pieces(a, b, &mut found),
     }
     manifold.replace(&found, &a.pose.position);
@@ -35,13 +41,13 @@ pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) -> bool {
             shape,
             Shape::Plane
                 | Shape::Mesh(_)
-                | Shape::Heights(_)
+                | Shape::HeightField(_)
                 | Shape::Convex(Convex { core: Core::Box { .. } | Core::Hull(_), .. })
         )
     };
     let is_reusable =
         found.is_empty() || (is_polyhedron(&a.shape) && is_polyhedron(&b.shape) && !b.has_soil());
-    manifold.leeway = if is_reusable && a.response == Response::Rigid { REUSE_MARGIN } else { 0.0 };
+    manifold.reuse_margin = if is_reusable && a.response == Response::Rigid { REUSE_MARGIN } else { 0.0 };
     true
 }
 
@@ -49,7 +55,7 @@ pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) -> bool {
 /// They include speculative contacts, which prevent tunnelling: gaps of up to `slack` metres, plus what the
 /// shapes close as `shape` moves by `travel`.
 #[inline]
-pub fn touch_points(
+pub fn find_convex_contacts(
     shape: &Convex,
     pose: &Pose,
     travel: &Vec3,
@@ -60,39 +66,48 @@ pub fn touch_points(
 ) {
     // A shape that has sunk into soil is too deep for a triangle query, so it collides with the tangent plane
     // of the ground at its position.
-    if let Some(plane) = b.soft_plane_at(&pose.position) {
+    if let Some(plane) = b.soil_plane_at(&pose.position) {
         let frame =
-            Pose::facing(pose.position - plane.normal * plane.height_of(&pose.position), &plane.normal);
+            Pose::facing(pose.position - plane.normal * plane.signed_distance(&pose.position), &plane.normal);
         found.clear();
         collide_with_plane(
-            &Placed { shape, pose: frame.local_pose(pose) },
-            &Reach { slack, travel: frame.local_vector(travel) },
+            &PosedConvex { shape, pose: frame.local_pose(pose) },
+            &SpeculativeMargin { slack, travel: frame.local_vector(travel) },
             response,
             found,
         );
         return found.iter_mut().for_each(|contact| *contact = contact.transformed(&frame));
     }
-    let placed = Placed { shape, pose: b.pose.local_pose(pose) };
-    let speculative = Reach::new(travel, slack, b);
+    let placed = PosedConvex { shape, pose: b.pose.local_pose(pose) };
+    let speculative = SpeculativeMargin::new(travel, slack, b);
     found.clear();
     match &b.shape {
         Shape::Plane => collide_with_plane(&placed, &speculative, response, found),
         Shape::Convex(other) => collide_with_convex(&placed, other, &speculative, response, found),
         Shape::Compound(compound) => collide_with_compound(&placed, compound, &speculative, response, found),
         Shape::Mesh(mesh) => mesh_contacts::collide(&placed, &**mesh, &speculative, response, found),
-        Shape::Heights(field) => mesh_contacts::collide(&placed, &**field, &speculative, response, found),
+        Shape::HeightField(field) => mesh_contacts::collide(&placed, &**field, &speculative, response, found),
     }
     found.iter_mut().for_each(|contact| *contact = contact.transformed(&b.pose));
 }
 
 /// Collides each convex piece of A, which is a compound or a mesh, with B, and merges the contacts.
 fn collide_pieces(a: &Collider, b: &Collider, found: &mut Proximities) {
-    let (pose, speculative) = (b.pose.local_pose(&a.pose), Reach::new(&a.travel, SKIN + a.swing, b));
-    let mut surfaces = Surfaces::default();
-    a.shape.pieces(
-        |bounds| b.shape.may_reach(&speculative.region(bounds, &pose)),
+    let (pose, speculative) =
+        (b.pose.local_pose(&a.pose), SpeculativeMargin::new(&a.travel, SKIN + a.angular_travel, b));
+    let mut surfaces = SurfaceGroups::default();
+    a.shape.for_each_piece(
+        |bounds| b.shape.may_overlap(&speculative.region(bounds, &pose)),
         |piece, offset| {
-            touch_points(piece, &a.pose.then(offset), &a.travel, SKIN + a.swing, a.response, b, found);
+            find_convex_contacts(
+                piece,
+                &a.pose.compose(offset),
+                &a.travel,
+                SKIN + a.angular_travel,
+                a.response,
+                b,
+                found,
+            );
             surfaces.add(found);
         },
     );
@@ -100,18 +115,20 @@ fn collide_pieces(a: &Collider, b: &Collider, found: &mut Proximities) {
 }
 
 fn collide_with_compound(
-    a: &Placed,
+    a: &PosedConvex,
     b: &Compound,
-    speculative: &Reach,
+    speculative: &SpeculativeMargin,
     response: Response,
     found: &mut Proximities,
 ) {
-    let mut surfaces = Surfaces::default();
+    let mut surfaces = SurfaceGroups::default();
     b.tree.search(&speculative.region(&a.shape.local_bounds(), &a.pose), |index| {
         let piece = &b.pieces[index];
-        let placed = Placed { shape: a.shape, pose: piece.pose.local_pose(&a.pose) };
-        let speculative =
-            Reach { slack: speculative.slack, travel: piece.pose.local_vector(&speculative.travel) };
+        let placed = PosedConvex { shape: a.shape, pose: piece.pose.local_pose(&a.pose) };
+        let speculative = SpeculativeMargin {
+            slack: speculative.slack,
+            travel: piece.pose.local_vector(&speculative.travel),
+        };
         found.clear();
         collide_with_convex(&placed, &piece.shape, &speculative, response, found);
         found.iter_mut().for_each(|contact| *contact = contact.transformed(&piece.pose));
@@ -121,8 +138,13 @@ fn collide_with_compound(
 }
 
 /// Collides A with the half-space below the x-y plane.
-fn collide_with_plane(a: &Placed, speculative: &Reach, response: Response, found: &mut Proximities) {
-    let deepest = a.above(&Plane { normal: Vec3::z(), offset: 0.0 });
+fn collide_with_plane(
+    a: &PosedConvex,
+    speculative: &SpeculativeMargin,
+    response: Response,
+    found: &mut Proximities,
+) {
+    let deepest = a.proximity_to_plane(&Plane { normal: Vec3::z(), offset: 0.0 });
     let max_separation = speculative.along(&Vec3::z());
     if deepest.separation > max_separation {
         return;
@@ -130,17 +152,17 @@ fn collide_with_plane(a: &Placed, speculative: &Reach, response: Response, found
     if response == Response::Reported {
         return found.push(deepest);
     }
-    let mut polygon = ContactPolygon::around(deepest);
-    for point in a.face_towards(&-Vec3::z()).iter().filter(|point| point.z <= max_separation) {
+    let mut polygon = ContactPolygon::new(deepest);
+    for point in a.support_face(&-Vec3::z()).iter().filter(|point| point.z <= max_separation) {
         polygon.add(Vec3::new(point.x, point.y, 0.0), point.z);
     }
     polygon.finish(found);
 }
 
 fn collide_with_convex(
-    a: &Placed,
+    a: &PosedConvex,
     b: &Convex,
-    speculative: &Reach,
+    speculative: &SpeculativeMargin,
     response: Response,
     found: &mut Proximities,
 ) {
@@ -154,7 +176,7 @@ fn collide_with_convex(
         box_box::Outcome::Distant => return,
         box_box::Outcome::Faces(corners) => {
             let corners = corners.iter().map(|contact| contact.with_margins(a.shape.margin, b.margin));
-            return ContactPolygon::of(
+            return ContactPolygon::reduce_into(
                 corners.filter(|contact| contact.separation <= speculative.along(&contact.normal)),
                 found,
             );
@@ -170,10 +192,10 @@ fn collide_with_convex(
     {
         return found.push(deepest);
     }
-    let (mut polygon, normal) = (ContactPolygon::around(deepest), deepest.normal);
-    clip::overlap(
-        &a.face_towards(&-normal),
-        &b.face_towards(&normal),
+    let (mut polygon, normal) = (ContactPolygon::new(deepest), deepest.normal);
+    clip::clip_faces(
+        &a.support_face(&-normal),
+        &b.support_face(&normal),
         &normal,
         speculative.along(&normal),
         &mut polygon,
@@ -183,18 +205,18 @@ fn collide_with_convex(
 
 /// The proximity of two convex shapes, by the cheapest method that is exact. `None` means that they are
 /// beyond the speculative margin.
-fn closest(a: &Placed, b: &Convex, speculative: &Reach) -> Option<Proximity> {
+fn closest(a: &PosedConvex, b: &Convex, speculative: &SpeculativeMargin) -> Option<Proximity> {
     // Fast path: usually A lies over one face of B, and that face's plane gives the exact answer.
-    if let Some(plane) = b.plane_facing(&a.centre()) {
-        let contact = a.above(&plane);
+    if let Some(plane) = b.max_separation_plane(&a.centre()) {
+        let contact = a.proximity_to_plane(&plane);
         if contact.separation > speculative.along(&contact.normal) {
             return None;
         }
         // The margin rounds the face's border, so the plane is exact only if the point lies over the core.
         let just_inside = contact.point + contact.normal * (contact.separation.min(0.0) - b.margin - 1e-9);
-        if a.is_shallow(&contact) && b.plane_facing(&just_inside) == Some(plane) {
+        if a.is_shallow(&contact) && b.max_separation_plane(&just_inside) == Some(plane) {
             return Some(contact);
         }
     }
-    direct::closest(a, b).or_else(|| a.closest_to(b, speculative.any_way()))
+    closed_form::closest(a, b).or_else(|| a.proximity_to(b, speculative.in_any_direction()))
 }

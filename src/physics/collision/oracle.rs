@@ -97,8 +97,9 @@ impl ShapeInBoth {
                         unreachable!()
                     };
                     ours.push(Piece { shape, pose, density: 1.0 });
-                    theirs
-                        .extend(parry_pieces.into_iter().map(|(offset, shape)| (pose.then(&offset), shape)));
+                    theirs.extend(
+                        parry_pieces.into_iter().map(|(offset, shape)| (pose.compose(&offset), shape)),
+                    );
                 }
                 Self(Shape::Compound(Arc::new(Compound::new(ours))), theirs)
             }
@@ -150,7 +151,7 @@ impl ShapeInBoth {
         other_pose: &'a Pose,
     ) -> impl Iterator<Item = [(parry::Pose, &'a dyn parry3d_f64::shape::Shape); 2]> {
         let placed = |both: &'a Self, world_pose: &'a Pose| {
-            both.1.iter().map(|(offset, shape)| (pose(&world_pose.then(offset)), &**shape))
+            both.1.iter().map(|(offset, shape)| (pose(&world_pose.compose(offset)), &**shape))
         };
         placed(self, world_pose).flat_map(move |a| placed(other, other_pose).map(move |b| [a, b]))
     }
@@ -183,12 +184,12 @@ fn every_pair_agrees_with_parry_on_distance_depth_and_normal() {
             let expected = a.contact(&world_pose, &b, &other_pose);
 
             let mut manifold = Manifold::default();
-            let first = Collider { swing: 0.25, ..Collider::new(a.0.clone(), world_pose, 0, true) };
+            let first = Collider { angular_travel: 0.25, ..Collider::new(a.0.clone(), world_pose, 0, true) };
             narrow_phase::collide(&first, &Collider::new(b.0.clone(), other_pose, 1, true), &mut manifold);
             let found = manifold
                 .points
                 .iter()
-                .map(|point| (point.at.separation, point.at.normal))
+                .map(|point| (point.proximity.separation, point.proximity.normal))
                 .min_by(|a, b| a.0.total_cmp(&b.0));
             let context = format!("{kind_a:?} on {kind_b:?}, case {case}: {found:?}, against {expected:?}");
             let found = found.expect(&context);
@@ -256,7 +257,7 @@ fn every_shape_agrees_with_parry_on_ray_casts() {
             let direction = (world_pose.point(&random_vector(&mut rng, 0.4)) - origin).normalize();
             let ray = Ray::new(vector(&origin), vector(&direction));
             let theirs = both.1.iter().filter_map(|(offset, shape)| {
-                shape.cast_ray_and_get_normal(&pose(&world_pose.then(offset)), &ray, 50.0, true)
+                shape.cast_ray_and_get_normal(&pose(&world_pose.compose(offset)), &ray, 50.0, true)
             });
             let expected = theirs.min_by(|a, b| a.time_of_impact.total_cmp(&b.time_of_impact));
             let found = cast_ray(&both.0, &world_pose, &origin, &direction, 50.0);

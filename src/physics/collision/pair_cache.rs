@@ -99,7 +99,7 @@ impl PairCache {
 
     /// Rebuilds the lists of active and touching pairs. Call it after `update`, and whenever a collider has
     /// started or stopped moving.
-    pub fn list_live(&mut self, colliders: &[Collider]) {
+    pub fn rebuild_active_list(&mut self, colliders: &[Collider]) {
         let is_active =
             |(key, _): &&([u32; 2], u32)| key.iter().any(|&collider| colliders[collider as usize].is_moving);
         self.active.clear();
@@ -126,7 +126,7 @@ impl PairCache {
                     is_near && narrow_phase::collide(&colliders[a.index()], &colliders[b.index()], manifold);
                 if !is_near {
                     manifold.points.clear();
-                    manifold.leeway = 0.0;
+                    manifold.reuse_margin = 0.0;
                 }
                 *state = PairState { is_near, is_touching: !manifold.points.is_empty(), was_recomputed };
             }
@@ -184,11 +184,11 @@ impl PairCache {
         self.touching.clear();
         self.states.clear();
         self.order.clear();
-        for slot in 0..from.below(u32::MAX as usize) as u32 {
-            let [a, b] = [(); 2].map(|()| from.below(colliders.len()));
+        for slot in 0..from.next_below(u32::MAX as usize) as u32 {
+            let [a, b] = [(); 2].map(|()| from.next_below(colliders.len()));
             let key = [a as u32, b as u32];
             let is_in_order = a < b && self.order.last().is_none_or(|last| last.0 < key);
-            if !from.require(is_in_order && colliders[a].may_touch(&colliders[b])) {
+            if !from.require(is_in_order && colliders[a].can_collide(&colliders[b])) {
                 return;
             }
             let mut pair = new_pair(key, colliders);
@@ -217,7 +217,7 @@ impl PairCache {
 fn new_pair(key: [u32; 2], colliders: &[Collider]) -> Pair {
     let [low, high] = key.map(|index| index as usize);
     let simplicity = |shape: &Shape| match shape {
-        Shape::Plane | Shape::Heights(_) => 0,
+        Shape::Plane | Shape::HeightField(_) => 0,
         Shape::Mesh(_) => 1,
         Shape::Compound(_) => 2,
         Shape::Convex(_) => 3,

@@ -1,7 +1,7 @@
 //! Ray casts against a single shape.
 
-use super::closest::Placed;
-use super::direct;
+use super::closed_form;
+use super::closest::PosedConvex;
 use crate::math::{Pose, Vec3};
 use crate::physics::geometry::{Aabb, Convex, Core, Plane, Shape};
 
@@ -20,7 +20,7 @@ pub fn cast_ray(shape: &Shape, pose: &Pose, origin: &Vec3, direction: &Vec3, len
     let ground = Plane { normal: Vec3::z(), offset: 0.0 };
     let mut nearest =
         matches!(shape, Shape::Plane).then(|| cast_on_plane(&ground, &origin, &direction)).flatten();
-    shape.pieces(
+    shape.for_each_piece(
         |bounds| intersects_bounds(bounds, &origin, &direction, length),
         |piece, offset| {
             if let Some(hit) =
@@ -47,7 +47,8 @@ fn intersects_bounds(bounds: &Aabb, origin: &Vec3, direction: &Vec3, length: f64
 /// The hit of a ray on either side of a plane, or `None` if it is parallel or points away.
 fn cast_on_plane(plane: &Plane, origin: &Vec3, direction: &Vec3) -> Option<Hit> {
     let approach = -plane.normal.dot(direction);
-    let hit = Hit { distance: plane.height_of(origin) / approach, normal: plane.normal * approach.signum() };
+    let hit =
+        Hit { distance: plane.signed_distance(origin) / approach, normal: plane.normal * approach.signum() };
     (0.0..f64::INFINITY).contains(&hit.distance).then_some(hit)
 }
 
@@ -58,12 +59,13 @@ fn cast_on_convex(convex: &Convex, origin: &Vec3, direction: &Vec3, length: f64)
     const HIT_TOLERANCE: f64 = 1e-7;
     if let (Core::Triangle(triangle), 0.0) = (&convex.core, convex.margin) {
         return cast_on_plane(&triangle.plane(), origin, direction)
-            .filter(|_| triangle.is_pierced(origin, direction));
+            .filter(|_| triangle.intersects_line(origin, direction));
     }
     let (tip, mut hit) = (Convex::sphere(0.0), Hit { distance: 0.0, normal: -direction });
     for _ in 0..64 {
-        let placed = Placed { shape: &tip, pose: Pose::at(origin + direction * hit.distance) };
-        let closest = direct::closest(&placed, convex).or_else(|| placed.closest_to(convex, length))?;
+        let placed = PosedConvex { shape: &tip, pose: Pose::at(origin + direction * hit.distance) };
+        let closest =
+            closed_form::closest(&placed, convex).or_else(|| placed.proximity_to(convex, length))?;
         if closest.separation < HIT_TOLERANCE {
             return Some(hit);
         }

@@ -11,9 +11,9 @@ const SAME_SURFACE_COSINE: f64 = 0.99985;
 
 /// The contacts of one pair so far, as one polygon for each distinct normal.
 #[derive(Default)]
-pub struct Surfaces(ArrayVec<ContactPolygon, MAX_SURFACES>);
+pub struct SurfaceGroups(ArrayVec<ContactPolygon, MAX_SURFACES>);
 
-impl Surfaces {
+impl SurfaceGroups {
     /// Adds each contact to its surface. If there are too many surfaces, the one with the largest separation
     /// is dropped.
     pub fn add(&mut self, found: &[Proximity]) {

@@ -1,6 +1,6 @@
 //! Tests of GJK and EPA, the closed forms, the broad phase, mesh contacts and ray casts.
 
-use super::closest::Placed;
+use super::closest::PosedConvex;
 use super::*;
 use crate::math::testing::*;
 use crate::physics::geometry::{Convex, Hull};
@@ -26,12 +26,12 @@ fn gjk_and_epa_find_the_direction_of_greatest_separation() {
     let mut overlapping = 0;
     for case in 0..3000 {
         let (a, b) = (random_shape(&mut rng), random_shape(&mut rng));
-        let placed = Placed { shape: &a, pose: random_pose(&mut rng, 1.3) };
+        let placed = PosedConvex { shape: &a, pose: random_pose(&mut rng, 1.3) };
         let gap_along = |normal: Vec3| {
             let top_of_b = b.core_support(&normal) + normal * b.margin;
-            placed.above(&crate::physics::geometry::Plane::through(&top_of_b, normal)).separation
+            placed.proximity_to_plane(&crate::physics::geometry::Plane::through(&top_of_b, normal)).separation
         };
-        let found = placed.closest_to(&b, 10.0).unwrap();
+        let found = placed.proximity_to(&b, 10.0).unwrap();
         overlapping += usize::from(found.separation < 0.0);
         assert!((gap_along(found.normal) - found.separation).abs() < 1e-4, "case {case}: {found:?}");
         for spread in [3.0, 0.3, 0.03].into_iter().cycle().take(60) {
@@ -50,8 +50,8 @@ fn gjk_and_epa_find_the_direction_of_greatest_separation() {
 fn exactly_aligned_boxes_report_the_minimum_penetration_depth() {
     let cube = Convex::cuboid(Vec3::repeat(1.0));
     for depth in [0.002, 0.1, 1.0] {
-        let found = Placed { shape: &cube, pose: Pose::at(Vec3::z() * (1.0 - depth)) }
-            .closest_to(&cube, 0.0)
+        let found = PosedConvex { shape: &cube, pose: Pose::at(Vec3::z() * (1.0 - depth)) }
+            .proximity_to(&cube, 0.0)
             .unwrap();
         assert_near(found.separation, -depth, 1e-6);
     }
@@ -72,20 +72,21 @@ fn sweep_and_prune_matches_brute_force_as_shapes_move() {
         for (index, collider) in colliders.iter_mut().enumerate().step_by(if round < 50 { 1 } else { 13 }) {
             collider.pose.position += random_vector(&mut rng, 0.1);
             for phase in [&mut sweep, &mut oracle] {
-                if phase.moved(crate::physics::Id::new(index), collider) {
-                    phase.loosen(crate::physics::Id::new(index), collider);
+                if phase.update_swept_bounds(crate::physics::Id::new(index), collider) {
+                    phase.refresh_fat_bounds(crate::physics::Id::new(index), collider);
                 }
             }
         }
-        oracle.sweep(&colliders).into_iter().for_each(|pairs| expected = pairs.to_vec());
-        sweep.sweep(&colliders).into_iter().for_each(|pairs| cache.update(pairs, &colliders));
+        oracle.update_pairs(&colliders).into_iter().for_each(|pairs| expected = pairs.to_vec());
+        sweep.update_pairs(&colliders).into_iter().for_each(|pairs| cache.update(pairs, &colliders));
         let cached: Vec<_> = cache
             .iter()
             .map(|pair| (pair.a.index().min(pair.b.index()), pair.a.index().max(pair.b.index())))
             .collect();
         assert!(cached.iter().map(|&(a, b)| [a as u32, b as u32]).eq(expected.iter().copied()));
         for (a, b) in (0..80).flat_map(|b| (0..b).map(move |a| (a, b))) {
-            let overlaps_within = |slack| colliders[a].reach().grown(slack).overlaps(&colliders[b].reach());
+            let overlaps_within =
+                |slack| colliders[a].swept_bounds().grown(slack).overlaps(&colliders[b].swept_bounds());
             assert!(if cached.contains(&(a, b)) { overlaps_within(0.3) } else { !overlaps_within(0.0) });
         }
     }
@@ -120,9 +121,9 @@ fn closed_forms_often_apply_and_agree_with_gjk() {
         (&cuboid, &cylinder, 100),
     ] {
         let mut answered = 0;
-        for placed in (0..500).map(|_| Placed { shape: a, pose: random_pose(&mut rng, 2.0) }) {
-            if let Some(closest) = direct::closest(&placed, b) {
-                assert_near(closest.separation, placed.closest_to(b, 10.0).unwrap().separation, 1e-4);
+        for placed in (0..500).map(|_| PosedConvex { shape: a, pose: random_pose(&mut rng, 2.0) }) {
+            if let Some(closest) = closed_form::closest(&placed, b) {
+                assert_near(closest.separation, placed.proximity_to(b, 10.0).unwrap().separation, 1e-4);
                 answered += 1;
             }
         }
@@ -144,7 +145,7 @@ fn a_plate_on_a_ridge_is_pushed_up_and_not_down_by_the_far_slope() {
     for _ in 0..2000 {
         let tilt = crate::math::from_roll_pitch_yaw([0.0, -0.5 * rng.f64(), 0.0]);
         let pose = Pose::new(tilt * Vec3::new(-0.28 * rng.f64(), 0.0, 0.035), &tilt);
-        touch_points(&plate, &pose, &Vec3::zeros(), 0.002, Response::Rigid, &ridge, &mut found);
+        find_convex_contacts(&plate, &pose, &Vec3::zeros(), 0.002, Response::Rigid, &ridge, &mut found);
         let is_sunk =
             pose.point(&Vec3::new(-0.32, 0.0, -0.02)).z < 0.25 * pose.point(&Vec3::new(-0.32, 0.0, -0.02)).x;
         assert!(

@@ -59,7 +59,7 @@ pub struct Body {
     pub load: Wrench,
     pub activity: Activity,
     /// How long the body has been below the sleep speed, s. It runs only for a body that may sleep.
-    pub still_for: f64,
+    pub sleep_timer: f64,
     /// Bounding radius of the body's shapes about its centre of mass, m.
     pub radius: f64,
     motion: Motion,
@@ -90,7 +90,7 @@ impl Body {
             velocity: Twist::default(),
             load: Wrench::default(),
             activity: Activity::Awake,
-            still_for: 0.0,
+            sleep_timer: 0.0,
             radius: 0.0,
             motion,
             // A snapshot stores only the quaternion. A body that can move derives its matrix from that from
@@ -127,7 +127,7 @@ impl Body {
     }
 
     /// Whether the body is kinematic and has a non-zero velocity. Nothing that touches such a body may sleep.
-    pub fn is_driven(&self) -> bool {
+    pub fn is_moving_kinematic(&self) -> bool {
         self.motion == Motion::Kinematic && self.is_present() && self.velocity != Twist::default()
     }
 
@@ -164,12 +164,12 @@ impl Body {
     }
 
     /// Teleports the body to `pose`, leaving its velocity unchanged.
-    pub fn place(&mut self, pose: &Pose) {
-        self.put(pose.position, pose.orientation());
+    pub fn set_pose(&mut self, pose: &Pose) {
+        self.set_position_and_orientation(pose.position, pose.orientation());
     }
 
     /// Like `set_pose`, but stores the quaternion exactly as given.
-    pub fn put(&mut self, position: Vec3, orientation: Quat) {
+    pub fn set_position_and_orientation(&mut self, position: Vec3, orientation: Quat) {
         (self.pose.position, self.orientation) = (position, orientation);
         self.orientation_changed();
     }
@@ -278,13 +278,14 @@ impl Body {
     }
 }
 
-save_state_as_word!(Id<Body>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.bodies)));
+save_state_as_word!(Id<Body>, |id| id.index() as u64, |from| Id::new(from.next_below(from.counts.bodies)));
 
 impl SaveState for Body {
     fn save(&self, out: &mut Vec<u64>) {
         self.activity.save(out);
         if self.motion != Motion::Static {
-            ((self.pose.position, self.orientation), ([self.velocity, self.load], self.still_for)).save(out);
+            ((self.pose.position, self.orientation), ([self.velocity, self.load], self.sleep_timer))
+                .save(out);
         }
     }
 
@@ -293,7 +294,7 @@ impl SaveState for Body {
         if self.motion != Motion::Static {
             let mut saved: ((Vec3, Quat), ([Twist; 2], f64)) = Default::default();
             saved.load(from);
-            ((self.pose.position, self.orientation), ([self.velocity, self.load], self.still_for)) = saved;
+            ((self.pose.position, self.orientation), ([self.velocity, self.load], self.sleep_timer)) = saved;
             self.orientation_changed();
         }
     }

@@ -66,7 +66,7 @@ impl Chain {
     }
 
     /// The distance between the two halves of each hinge, m.
-    pub fn openings(&self, bodies: &[Body]) -> impl Iterator<Item = f64> {
+    pub fn hinge_gaps(&self, bodies: &[Body]) -> impl Iterator<Item = f64> {
         let (bodies, half) = (&bodies[self.bodies.clone()], self.pitch / 2.0);
         let pin = move |body: &Body, end: f64| body.pose().position + body.pose().axis(0) * (end * half);
         bodies

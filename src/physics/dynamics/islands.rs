@@ -18,7 +18,7 @@ pub struct Islands {
 }
 
 /// A constraint as an edge of the graph.
-pub trait Link {
+pub trait Constraint {
     /// The approximate cost of solving the constraint, in rows.
     const ROWS: u32;
 
@@ -30,7 +30,7 @@ fn movable(bodies: impl IntoIterator<Item = Id<Body>>, system: &System) -> impl 
     bodies.into_iter().filter(|&body| system.bodies[body].is_active()).map(Id::index)
 }
 
-impl Link for Joint {
+impl Constraint for Joint {
     const ROWS: u32 = 6;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -38,7 +38,7 @@ impl Link for Joint {
     }
 }
 
-impl Link for PointContact {
+impl Constraint for PointContact {
     const ROWS: u32 = 3;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -46,7 +46,7 @@ impl Link for PointContact {
     }
 }
 
-impl Link for AxialConstraint {
+impl Constraint for AxialConstraint {
     const ROWS: u32 = 1;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -54,7 +54,7 @@ impl Link for AxialConstraint {
     }
 }
 
-impl Link for ContactConstraint {
+impl Constraint for ContactConstraint {
     const ROWS: u32 = 6;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -62,7 +62,7 @@ impl Link for ContactConstraint {
     }
 }
 
-impl Link for CompliantContact {
+impl Constraint for CompliantContact {
     const ROWS: u32 = 3;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -70,7 +70,7 @@ impl Link for CompliantContact {
     }
 }
 
-impl Link for Chain {
+impl Constraint for Chain {
     /// The rows of a typical track, which is close enough for load balancing.
     const ROWS: u32 = 350;
 
@@ -79,7 +79,7 @@ impl Link for Chain {
     }
 }
 
-impl Link for Coupling {
+impl Constraint for Coupling {
     const ROWS: u32 = 1;
 
     fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
@@ -113,7 +113,7 @@ impl Islands {
 
     /// Finds the islands, and assigns each to one of at most `max_batches` batches. Returns the number of
     /// batches used.
-    pub fn deal(&mut self, system: &System, max_batches: usize) -> usize {
+    pub fn partition(&mut self, system: &System, max_batches: usize) -> usize {
         debug_assert!(max_batches > 0, "islands need at least one batch");
         self.find(system);
         let nodes = self.parents.len();
@@ -141,7 +141,7 @@ impl Islands {
     }
 
     /// Merges the islands that each constraint connects, and adds its rows to `work`.
-    fn merge<C: Link>(&mut self, constraints: &[C], system: &System) {
+    fn merge<C: Constraint>(&mut self, constraints: &[C], system: &System) {
         for constraint in constraints {
             let mut nodes = constraint.nodes(system);
             let Some(first) = nodes.next() else { continue };

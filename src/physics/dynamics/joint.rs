@@ -6,7 +6,7 @@
 use std::f64::consts::TAU;
 
 use super::{Body, Spring, Twist, Wrench};
-use crate::math::{Pose, Quat, Vec3, each, perpendicular};
+use crate::math::{Pose, Quat, Vec3, map3, perpendicular};
 use crate::physics::{Id, save_state, save_state_as_word};
 
 /// A degree of freedom: translation along, or rotation about, an axis of the joint's frame on body A.
@@ -22,12 +22,12 @@ pub enum Axis {
 }
 
 save_state_as_word!(Axis, |axis| axis as u64, |from| {
-    [Self::X, Self::Y, Self::Z, Self::Roll, Self::Pitch, Self::Yaw][from.below(6)]
+    [Self::X, Self::Y, Self::Z, Self::Roll, Self::Pitch, Self::Yaw][from.next_below(6)]
 });
 
 /// How a joint's six coordinates are defined.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Measure {
+pub enum JointCoordinates {
     /// Translations along and rotations about the axes of the joint's frame. At most one angle may be large.
     Frame,
     /// For ball joints. Roll is the twist about x, and pitch is the swing: the angle between the two x axes.
@@ -60,16 +60,16 @@ save_state!(Motor { axis, speed, max_force, force });
 /// The spring and limits of one degree of freedom. Positions are those of B's frame relative to A's, in m or
 /// rad.
 #[derive(Clone, Copy, Debug)]
-pub struct Freedom {
+pub struct Dof {
     /// Pulls the axis towards `target`. With `None`, the axis is free.
     pub spring: Option<Spring>,
     pub target: f64,
     pub limits: Option<Limits>,
 }
 
-save_state!(Freedom { spring, target; skip: limits });
+save_state!(Dof { spring, target; skip: limits });
 
-impl Freedom {
+impl Dof {
     pub const LOCKED: Self = Self { spring: Some(Spring::RIGID), target: 0.0, limits: None };
     pub const FREE: Self = Self { spring: None, ..Self::LOCKED };
 
@@ -86,8 +86,8 @@ pub struct Joint {
     pub anchors: [Vec3; 2],
     /// The orientation of the joint's frame in each body's frame.
     frames: [Quat; 2],
-    pub measure: Measure,
-    pub freedoms: [Freedom; 6],
+    pub coordinates: JointCoordinates,
+    pub dofs: [Dof; 6],
     pub motor: Option<Motor>,
     /// Couples the other axes to z, as a cam would: each axis' travel per metre of z. This changes only the
     /// Jacobians, so the joint's owner must update the targets to match in each step.
@@ -106,8 +106,8 @@ pub struct Joint {
 }
 
 save_state!(Joint {
-    anchors, frames, freedoms, motor, slopes, positions, forces, limit_forces, reaction;
-    skip: bodies, measure, is_solved_directly
+    anchors, frames, dofs, motor, slopes, positions, forces, limit_forces, reaction;
+    skip: bodies, coordinates, is_solved_directly
 });
 
 /// The current position and Jacobian of one axis.
@@ -140,8 +140,8 @@ impl Joint {
             bodies,
             anchors: local.map(|pose| pose.position),
             frames: local.map(|pose| pose.orientation()),
-            measure: Measure::Frame,
-            freedoms: [Freedom::LOCKED; 6],
+            coordinates: JointCoordinates::Frame,
+            dofs: [Dof::LOCKED; 6],
             motor: None,
             slopes: None,
             is_solved_directly: false,
@@ -155,25 +155,25 @@ impl Joint {
     /// Whether the joint is solved in this step: both bodies are present, and at least one is dynamic and
     /// awake.
     #[inline(always)]
-    pub fn is_live(&self, bodies: &[Body]) -> bool {
+    pub fn is_active(&self, bodies: &[Body]) -> bool {
         let [a, b] = self.bodies.map(|body| &bodies[body.index()]);
         (a.is_active() || b.is_active()) && a.is_present() && b.is_present()
     }
 
     /// Sets the joint's rest orientation: B's axes are the joint's frame on A, rotated by `rotation`.
-    pub fn aim(&mut self, rotation: &Quat) {
+    pub fn set_rest_rotation(&mut self, rotation: &Quat) {
         self.frames[1] = rotation.inverse();
     }
 
     /// The current position of the z axis, m. Valid only if the joint's frame on A is aligned with A's axes.
     #[inline]
-    pub fn rise(&self, bodies: &[Body]) -> f64 {
+    pub fn z_position(&self, bodies: &[Body]) -> f64 {
         let [a, b] = self.bodies.map(|body| bodies[body.index()].pose());
         a.axis(2).dot(&(b.point(&self.anchors[1]) - a.position)) - self.anchors[0].z
     }
 
-    pub fn freedom(&mut self, axis: Axis) -> &mut Freedom {
-        &mut self.freedoms[axis as usize]
+    pub fn dof_mut(&mut self, axis: Axis) -> &mut Dof {
+        &mut self.dofs[axis as usize]
     }
 
     /// Computes the position and Jacobian of all six axes from the bodies' current poses.
@@ -192,19 +192,19 @@ impl Joint {
             ];
             AxisState { position: offset.dot(&axis), jacobian }
         };
-        let x_axis = match self.measure {
-            Measure::Distance => offset.try_normalize(1e-12).unwrap_or(frame.axis(0)),
+        let x_axis = match self.coordinates {
+            JointCoordinates::Distance => offset.try_normalize(1e-12).unwrap_or(frame.axis(0)),
             _ => frame.axis(0),
         };
 
         let rotation = (orientation.inverse() * b.orientation() * self.frames[1]).into_inner();
         let (w, v) = (rotation.w.abs(), rotation.imag() * rotation.w.signum());
-        let [roll, pitch, yaw] = match self.measure {
-            Measure::SwingAndTwist => {
+        let [roll, pitch, yaw] = match self.coordinates {
+            JointCoordinates::SwingAndTwist => {
                 let twist = self.unwrap_angle(0, 2.0 * libm::atan2(v.x, w));
                 swing_and_twist(&x_axis, &(b.orientation() * (self.frames[1] * Vec3::x())), twist)
             }
-            _ => each(
+            _ => map3(
                 #[inline(always)]
                 |index| {
                     let (position, gradient) = self.angle_about(index, w, &v);
@@ -232,7 +232,7 @@ impl Joint {
         let squared = w * w + v[index] * v[index];
         // A locked axis uses 2·sin(θ/2) for its angle, which stays valid however far another axis has
         // rotated.
-        if self.freedoms[3 + index].is_locked() || squared < 1e-12 {
+        if self.dofs[3 + index].is_locked() || squared < 1e-12 {
             return (2.0 * v[index], gradient);
         }
         (self.unwrap_angle(index, 2.0 * libm::atan2(v[index], w)), (gradient * w + v * v[index]) / squared)

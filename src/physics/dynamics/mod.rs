@@ -19,7 +19,7 @@ pub use body::{Activity, Body, Motion};
 pub use chain::{Chain, LinkLoad};
 pub use compliant_contact::CompliantContact;
 pub use contact_constraint::{ContactConstraint, hard_spring};
-pub use joint::{Axis, Freedom, Joint, Limits, Measure, Motor};
+pub use joint::{Axis, Dof, Joint, JointCoordinates, Limits, Motor};
 pub use point_contact::{PointContact, Rotor, Shear};
 pub use shaft::{Coupling, Housing, Shaft};
 pub use sleep::{Sleep, SleepSpec};

@@ -57,7 +57,7 @@ impl Shear {
         let (x, y) = (self.springs[0].row_terms(dt), self.springs[1].row_terms(dt));
         (
             Vec2::new(x.softness, y.softness) + self.creep * (1.0 / dt),
-            self.drift - Vec2::new(x.gain, y.gain).component_mul(&self.deflection),
+            self.drift - Vec2::new(x.bias_rate, y.bias_rate).component_mul(&self.deflection),
         )
     }
 
@@ -66,7 +66,7 @@ impl Shear {
     pub fn deflection_after(&self, force: &Vec2, dt: f64) -> Vec2 {
         Vec2::from_fn(|axis, _| {
             let (spring, deflection) = (self.springs[axis], self.deflection[axis]);
-            deflection + dt * spring.mobility(dt) * (force[axis] - spring.stiffness * deflection)
+            deflection + dt * spring.rate_per_force(dt) * (force[axis] - spring.stiffness * deflection)
         })
     }
 }

@@ -19,7 +19,7 @@ pub struct Shaft {
     pub torque: f64,
 }
 
-save_state_as_word!(Id<Shaft>, |id| id.index() as u64, |from| Id::new(from.below(from.counts.shafts)));
+save_state_as_word!(Id<Shaft>, |id| id.index() as u64, |from| Id::new(from.next_below(from.counts.shafts)));
 
 save_state!(Shaft { speed, angle, torque; skip: name, inverse_inertia });
 
@@ -51,19 +51,19 @@ pub struct Coupling {
     pub max_torque: f64,
     /// Slip per unit torque, the inverse of a viscous damping, rad/(N·m·s). At 0 the coupling allows no slip
     /// beyond `free_slip` until it reaches `max_torque`.
-    pub fluidity: f64,
+    pub slip_per_torque: f64,
     /// Dead band: slip up to this magnitude meets no torque, rad/s.
     pub free_slip: f64,
     /// The torque transmitted in the last step, N·m.
     pub torque: f64,
 }
 
-save_state!(Coupling { shafts, housing, max_torque, fluidity, free_slip, torque });
+save_state!(Coupling { shafts, housing, max_torque, slip_per_torque, free_slip, torque });
 
 impl Coupling {
     /// A coupling that transmits nothing until it is given a `max_torque`.
     pub fn new(shafts: Vec<(Id<Shaft>, f64)>) -> Self {
-        Self { shafts, housing: None, max_torque: 0.0, fluidity: 0.0, free_slip: 0.0, torque: 0.0 }
+        Self { shafts, housing: None, max_torque: 0.0, slip_per_torque: 0.0, free_slip: 0.0, torque: 0.0 }
     }
 
     /// The weighted sum of the shafts' speeds, excluding the housing's rotation, rad/s.

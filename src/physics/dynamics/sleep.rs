@@ -31,7 +31,7 @@ impl Default for SleepSpec {
 pub struct Sleep {
     pub spec: SleepSpec,
     /// How many bodies are asleep.
-    pub sleepers: usize,
+    pub sleeping_count: usize,
     /// Step counter, modulo `STEPS_BETWEEN_CHECKS`.
     steps: u32,
     islands: Islands,
@@ -41,7 +41,7 @@ pub struct Sleep {
     wake_queue: Vec<u32>,
 }
 
-save_state!(Sleep { steps; skip: spec, sleepers, islands, must_stay_awake, wake_queue });
+save_state!(Sleep { steps; skip: spec, sleeping_count, islands, must_stay_awake, wake_queue });
 
 impl Sleep {
     pub fn reserve(&mut self, system: &System) {
@@ -54,13 +54,13 @@ impl Sleep {
     /// Resets the body's sleep timer. If the body is asleep, its island wakes at the next `wake`.
     #[inline]
     pub fn disturb(&mut self, body: &mut Body) {
-        body.still_for = 0.0;
-        self.touch(body);
+        body.sleep_timer = 0.0;
+        self.request_wake(body);
     }
 
     /// If the body is asleep, queues its island for the next `wake`. An awake body's timer is not reset.
     #[inline]
-    pub fn touch(&mut self, body: &Body) {
+    pub fn request_wake(&mut self, body: &Body) {
         if let Activity::Asleep { island } = body.activity
             && let Err(position) = self.wake_queue.binary_search(&island)
         {
@@ -77,8 +77,8 @@ impl Sleep {
             if matches!(body.activity, Activity::Asleep { island }
                 if self.wake_queue.binary_search(&island).is_ok())
             {
-                (body.activity, body.still_for) = (Activity::Awake, 0.0);
-                self.sleepers -= 1;
+                (body.activity, body.sleep_timer) = (Activity::Awake, 0.0);
+                self.sleeping_count -= 1;
             }
         }
         self.wake_queue.clear();
@@ -95,8 +95,8 @@ impl Sleep {
             if body.is_active() {
                 let max_point_speed =
                     body.velocity.linear.norm() + body.velocity.angular.norm() * body.radius;
-                body.still_for = if max_point_speed < speed { body.still_for + dt } else { 0.0 };
-                is_any_ready |= body.still_for > time;
+                body.sleep_timer = if max_point_speed < speed { body.sleep_timer + dt } else { 0.0 };
+                is_any_ready |= body.sleep_timer > time;
             }
         }
         self.steps = (self.steps + 1) % STEPS_BETWEEN_CHECKS;
@@ -104,12 +104,12 @@ impl Sleep {
             return false;
         }
 
-        let before = self.sleepers;
+        let before = self.sleeping_count;
         self.islands.find(system);
         self.must_stay_awake.clear();
         self.must_stay_awake.resize(system.bodies.len(), false);
         for (index, _) in
-            system.bodies.iter().enumerate().filter(|(_, body)| body.is_active() && body.still_for <= time)
+            system.bodies.iter().enumerate().filter(|(_, body)| body.is_active() && body.sleep_timer <= time)
         {
             self.must_stay_awake[self.islands.root(index)] = true;
         }
@@ -118,9 +118,9 @@ impl Sleep {
             if body.is_active() && !self.must_stay_awake[root] {
                 (body.activity, body.velocity) =
                     (Activity::Asleep { island: root as u32 }, Default::default());
-                self.sleepers += 1;
+                self.sleeping_count += 1;
             }
         }
-        self.sleepers > before
+        self.sleeping_count > before
     }
 }

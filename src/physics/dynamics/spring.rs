@@ -20,7 +20,7 @@ pub struct RowTerms {
     /// Constraint velocity allowed per unit impulse: 1 / (h·(h·k + c)).
     pub softness: f64,
     /// Velocity bias per unit position error: k / (h·k + c), 1/s.
-    pub gain: f64,
+    pub bias_rate: f64,
 }
 
 impl Spring {
@@ -30,14 +30,14 @@ impl Spring {
 
     #[inline]
     pub fn row_terms(&self, dt: f64) -> RowTerms {
-        let rate_per_force = self.mobility(dt);
-        RowTerms { softness: rate_per_force * (1.0 / dt), gain: rate_per_force * self.stiffness }
+        let rate_per_force = self.rate_per_force(dt);
+        RowTerms { softness: rate_per_force * (1.0 / dt), bias_rate: rate_per_force * self.stiffness }
     }
 
     /// This spring with the implicit method's numerical damping (stiffness × step) subtracted from its own,
     /// as far as stability with `mass` allows. Left in, that damping would dissipate the energy of impacts.
     /// The resulting `damping` can be negative.
-    pub fn resolved(self, mass: f64, dt: f64) -> Self {
+    pub fn reduce_numerical_damping(self, mass: f64, dt: f64) -> Self {
         let numerical = self.stiffness * dt;
         let needed = numerical * (numerical * dt / mass).min(1.0);
         Self { damping: self.damping.max(needed) - numerical, ..self }
@@ -50,7 +50,7 @@ impl Spring {
     /// The rate of deflection per unit of force in excess of the spring's current elastic force: 1 / (h·k +
     /// c).
     #[inline]
-    pub fn mobility(&self, dt: f64) -> f64 {
+    pub fn rate_per_force(&self, dt: f64) -> f64 {
         1.0 / (dt * self.stiffness + self.damping)
     }
 }
@@ -60,6 +60,6 @@ impl RowTerms {
     /// the gap but not overshoot it.
     #[inline]
     pub fn one_sided_bias(&self, gap: f64, dt: f64) -> f64 {
-        if gap > 0.0 { gap * (1.0 / dt) } else { gap * self.gain }
+        if gap > 0.0 { gap * (1.0 / dt) } else { gap * self.bias_rate }
     }
 }

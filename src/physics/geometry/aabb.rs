@@ -27,7 +27,7 @@ impl Aabb {
         Self { min: centre - half_size, max: centre + half_size }
     }
 
-    pub fn around<'a>(points: impl IntoIterator<Item = &'a Vec3>) -> Self {
+    pub fn from_points<'a>(points: impl IntoIterator<Item = &'a Vec3>) -> Self {
         points.into_iter().fold(Self::EMPTY, |bounds, &point| bounds.union(&Self { min: point, max: point }))
     }
 

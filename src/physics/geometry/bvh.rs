@@ -26,11 +26,11 @@ pub struct Bvh {
 
 impl Bvh {
     pub fn new(bounds: &[Aabb]) -> Self {
-        Self::of(bounds.len(), &|index| bounds[index])
+        Self::from_fn(bounds.len(), &|index| bounds[index])
     }
 
     /// Builds a tree over the items `0..count`, without storing a list of their bounds.
-    pub fn of(count: usize, bounds_of: &(impl Fn(usize) -> Aabb + Sync)) -> Self {
+    pub fn from_fn(count: usize, bounds_of: &(impl Fn(usize) -> Aabb + Sync)) -> Self {
         // Centres are stored relative to the first item, so that `f32` is precise enough far from the origin.
         let origin = if count > 0 { bounds_of(0).centre() } else { Default::default() };
         let entry = |item: usize| Entry {
@@ -76,7 +76,7 @@ impl Bvh {
     }
 
     /// Whether any leaf overlaps `region`.
-    pub fn reaches(&self, region: &Aabb) -> bool {
+    pub fn overlaps_any(&self, region: &Aabb) -> bool {
         let is_found = std::cell::Cell::new(false);
         self.search_by(|_, bounds| !is_found.get() && bounds.overlaps(region), |_| is_found.set(true));
         is_found.get()

@@ -84,7 +84,7 @@ impl Convex {
             Core::Box { half_size } => half_size,
             Core::Cylinder { radius, half_length } => Vec3::new(radius, radius, half_length),
             Core::Segment { half_length } => Vec3::z() * half_length,
-            Core::Triangle(ref triangle) => return Aabb::around(&triangle.0).grown(self.margin),
+            Core::Triangle(ref triangle) => return Aabb::from_points(&triangle.0).grown(self.margin),
             Core::Hull(ref hull) => return hull.bounds.grown(self.margin),
         };
         Aabb::centred(Vec3::zeros(), half_size.add_scalar(self.margin))
@@ -118,7 +118,7 @@ impl Convex {
 
     /// The face, edge or point of the core that best faces the unit vector `direction`, moved out along it by
     /// the margin.
-    pub fn face_towards(&self, direction: &Vec3) -> Face {
+    pub fn support_face(&self, direction: &Vec3) -> Face {
         let mut face = match self.core {
             Core::Point => Face::from_iter([Vec3::zeros()]),
             Core::Segment { half_length } => {
@@ -127,7 +127,7 @@ impl Convex {
             Core::Triangle(ref triangle) => triangle_face(triangle, direction),
             Core::Box { half_size } => box_face(&half_size, direction),
             Core::Cylinder { radius, .. } => cylinder_face(radius, &self.core_support(direction), direction),
-            Core::Hull(ref hull) => hull.face_towards(direction),
+            Core::Hull(ref hull) => hull.support_face(direction),
         };
         face.iter_mut().for_each(|point| *point += direction * self.margin);
         face
@@ -135,7 +135,7 @@ impl Convex {
 
     /// The face plane, margin included, from which `point` has the greatest signed distance. `None` unless
     /// the core is a box or a hull.
-    pub fn plane_facing(&self, point: &Vec3) -> Option<Plane> {
+    pub fn max_separation_plane(&self, point: &Vec3) -> Option<Plane> {
         match &self.core {
             Core::Box { half_size } => {
                 let axis = (point.abs() - half_size).imax();
@@ -143,7 +143,7 @@ impl Convex {
                 Some(Plane { normal, offset: half_size[axis] + self.margin })
             }
             Core::Hull(hull) => {
-                let plane = hull.face_by(|plane| plane.height_of(point)).plane;
+                let plane = hull.best_face(|plane| plane.signed_distance(point)).plane;
                 Some(Plane { offset: plane.offset + self.margin, ..plane })
             }
             _ => None,

@@ -90,7 +90,7 @@ impl HeightField {
     }
 
     /// A conservative overlap test of `region` with the solid ground, at the resolution of blocks.
-    pub fn reaches(&self, region: &Aabb) -> bool {
+    pub fn may_overlap(&self, region: &Aabb) -> bool {
         self.blocks(region).next().is_some()
     }
 
@@ -135,7 +135,7 @@ impl HeightField {
             return self
                 .triangles(from[0], from[1])
                 .into_iter()
-                .filter(|triangle| accept(&Aabb::around(&triangle.0)))
+                .filter(|triangle| accept(&Aabb::from_points(&triangle.0)))
                 .for_each(visit);
         }
         let (mut start, mut end) = (from, to);

@@ -29,7 +29,7 @@ pub struct Hull {
 impl Hull {
     /// Builds the convex hull of `points`. Returns `None` if they enclose no volume.
     pub fn new(points: &[Vec3]) -> Option<Self> {
-        let bounds = Aabb::around(points);
+        let bounds = Aabb::from_points(points);
         let tolerance = 1e-8 * bounds.size().max();
         let triangles = triangulate(points, tolerance)?;
         let mut used: Vec<usize> = triangles.iter().flatten().copied().collect();
@@ -39,7 +39,7 @@ impl Hull {
 
         let mut faces: Vec<HullFace> = Vec::new();
         for triangle in &triangles {
-            let is_on_plane = |plane: &Plane, point: &Vec3| plane.height_of(point).abs() <= tolerance;
+            let is_on_plane = |plane: &Plane, point: &Vec3| plane.signed_distance(point).abs() <= tolerance;
             if !faces
                 .iter()
                 .any(|face| triangle.iter().all(|&index| is_on_plane(&face.plane, &points[index])))
@@ -59,14 +59,14 @@ impl Hull {
     }
 
     /// The face whose plane has the highest `score`.
-    pub fn face_by(&self, score: impl Fn(&Plane) -> f64) -> &HullFace {
+    pub fn best_face(&self, score: impl Fn(&Plane) -> f64) -> &HullFace {
         max_by_score(&self.faces, |face| score(&face.plane))
     }
 
     /// The face whose normal is closest to `direction`. If it has more corners than a `Face` holds, they are
     /// subsampled.
-    pub fn face_towards(&self, direction: &Vec3) -> Face {
-        let corners = &self.face_by(|plane| plane.normal.dot(direction)).corners;
+    pub fn support_face(&self, direction: &Vec3) -> Face {
+        let corners = &self.best_face(|plane| plane.normal.dot(direction)).corners;
         corners.iter().step_by(corners.len().div_ceil(Face::new().capacity())).copied().collect()
     }
 }
@@ -118,10 +118,13 @@ fn triangulate(points: &[Vec3], tolerance: f64) -> Option<Vec<[usize; 3]>> {
     let mut triangles = vec![[a, b, c], [a, c, b]];
     for _ in points {
         let planes: Vec<Plane> = triangles.iter().map(|triangle| plane_of(points, triangle)).collect();
-        let height = |point: &Vec3| planes.iter().map(|plane| plane.height_of(point)).fold(0.0, f64::max);
+        let height =
+            |point: &Vec3| planes.iter().map(|plane| plane.signed_distance(point)).fold(0.0, f64::max);
         let Some(apex) = farthest(&height) else { break };
-        let (visible, hidden): (Vec<_>, Vec<_>) =
-            triangles.iter().zip(&planes).partition(|(_, plane)| plane.height_of(&points[apex]) > tolerance);
+        let (visible, hidden): (Vec<_>, Vec<_>) = triangles
+            .iter()
+            .zip(&planes)
+            .partition(|(_, plane)| plane.signed_distance(&points[apex]) > tolerance);
         let edges: Vec<[usize; 2]> =
             visible.iter().flat_map(|&(&[a, b, c], _)| [[a, b], [b, c], [c, a]]).collect();
         let horizon = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
@@ -154,7 +157,9 @@ mod tests {
             let points: Vec<_> = (0..60).map(|_| random_vector(&mut rng, 1.0)).collect();
             let hull = Hull::new(&points).unwrap();
             assert!(
-                hull.faces.iter().all(|face| points.iter().all(|point| face.plane.height_of(point) < 1e-9))
+                hull.faces
+                    .iter()
+                    .all(|face| points.iter().all(|point| face.plane.signed_distance(point) < 1e-9))
             );
             let edges = hull.faces.iter().map(|face| face.corners.len()).sum::<usize>() / 2;
             assert_eq!(hull.vertices.len() + hull.faces.len(), edges + 2);

@@ -30,7 +30,7 @@ impl Mesh {
 
     /// The bounds of the triangles. Vertices that no triangle uses are ignored.
     pub fn bounds(&self) -> Aabb {
-        Aabb::around(self.indices.iter().flatten().map(|&index| &self.vertices[index as usize]))
+        Aabb::from_points(self.indices.iter().flatten().map(|&index| &self.vertices[index as usize]))
     }
 }
 
@@ -49,8 +49,8 @@ impl TriangleMesh {
     pub fn new(mut mesh: Mesh, margin: f64) -> Option<Self> {
         mesh.indices
             .retain(|corners| Triangle(corners.map(|corner| mesh.vertices[corner as usize])).has_area());
-        let bounds = |index| Aabb::around(&mesh.triangle(index).0).grown(margin);
-        let tree = (!mesh.indices.is_empty()).then(|| Bvh::of(mesh.indices.len(), &bounds))?;
+        let bounds = |index| Aabb::from_points(&mesh.triangle(index).0).grown(margin);
+        let tree = (!mesh.indices.is_empty()).then(|| Bvh::from_fn(mesh.indices.len(), &bounds))?;
         Some(Self { tree, mesh, margin })
     }
 

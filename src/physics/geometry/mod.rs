@@ -34,7 +34,7 @@ pub enum Shape {
     /// A two-sided surface of triangles, with no interior.
     Mesh(Arc<TriangleMesh>),
     /// The solid below a grid of heights. For static bodies only.
-    Heights(Arc<HeightField>),
+    HeightField(Arc<HeightField>),
     /// The half-space below the local x-y plane. For static bodies only.
     Plane,
 }
@@ -47,7 +47,7 @@ impl Shape {
             Self::Convex(convex) => convex.local_bounds().transformed(pose),
             Self::Compound(compound) => compound.tree.bounds().transformed(pose),
             Self::Mesh(mesh) => mesh.tree.bounds().transformed(pose),
-            Self::Heights(field) => field.bounds.transformed(pose),
+            Self::HeightField(field) => field.bounds.transformed(pose),
             Self::Plane if pose.axis(2) == Vec3::z() => {
                 Aabb { max: Aabb::EVERYTHING.max.xy().push(pose.position.z), ..Aabb::EVERYTHING }
             }
@@ -57,19 +57,19 @@ impl Shape {
 
     /// A conservative overlap test with `region`, a box in the shape's frame: `false` rules out contact.
     #[inline]
-    pub fn may_reach(&self, region: &Aabb) -> bool {
+    pub fn may_overlap(&self, region: &Aabb) -> bool {
         match self {
             Self::Convex(convex) => convex.local_bounds().overlaps(region),
-            Self::Compound(compound) => compound.tree.reaches(region),
-            Self::Mesh(mesh) => mesh.tree.reaches(region),
-            Self::Heights(field) => field.reaches(region),
+            Self::Compound(compound) => compound.tree.overlaps_any(region),
+            Self::Mesh(mesh) => mesh.tree.overlaps_any(region),
+            Self::HeightField(field) => field.may_overlap(region),
             Self::Plane => region.min.z <= 0.0,
         }
     }
 
     /// Calls `visit` with each convex piece and its pose in the shape's frame, skipping the subtrees whose
     /// bounds `accept` rejects. A convex shape is always visited, and a plane has no pieces.
-    pub fn pieces(&self, accept: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(&Convex, &Pose)) {
+    pub fn for_each_piece(&self, accept: impl Fn(&Aabb) -> bool, mut visit: impl FnMut(&Convex, &Pose)) {
         match self {
             Self::Convex(convex) => visit(convex, &Pose::IDENTITY),
             Self::Compound(compound) => compound.tree.search_by(
@@ -80,7 +80,7 @@ impl Shape {
                 |_, bounds| accept(bounds),
                 |index| visit(&Convex::triangle(mesh.mesh.triangle(index), mesh.margin), &Pose::IDENTITY),
             ),
-            Self::Heights(field) => field
+            Self::HeightField(field) => field
                 .search_by(&accept, &mut |triangle| visit(&Convex::triangle(triangle, 0.0), &Pose::IDENTITY)),
             Self::Plane => {}
         }
@@ -106,7 +106,7 @@ impl Plane {
 
     /// The signed distance of `point`, positive on the side that the normal points to. It scales with the
     /// length of `normal`.
-    pub fn height_of(&self, point: &Vec3) -> f64 {
+    pub fn signed_distance(&self, point: &Vec3) -> f64 {
         self.normal.dot(point) - self.offset
     }
 }

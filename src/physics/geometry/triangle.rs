@@ -17,7 +17,7 @@ impl Triangle {
 
     /// Whether the triangle is non-degenerate: wide enough, for its size, to have a reliable normal.
     pub fn has_area(&self) -> bool {
-        self.area_vector().norm() > 1e-12 * super::Aabb::around(&self.0).size().norm_squared()
+        self.area_vector().norm() > 1e-12 * super::Aabb::from_points(&self.0).size().norm_squared()
     }
 
     pub fn plane(&self) -> Plane {
@@ -36,21 +36,21 @@ impl Triangle {
 
     /// Whether the infinite line through `point` along `direction` intersects the triangle, edges included.
     #[inline]
-    pub fn is_pierced(&self, point: &Vec3, direction: &Vec3) -> bool {
+    pub fn intersects_line(&self, point: &Vec3, direction: &Vec3) -> bool {
         let coordinates = self.edge_functions(point, direction);
         coordinates.min() >= 0.0 || coordinates.max() <= 0.0
     }
 
     /// The barycentric coordinates of the projection of `point` onto the triangle's plane.
     #[inline]
-    pub fn weights(&self, point: &Vec3) -> Vec3 {
+    pub fn barycentric(&self, point: &Vec3) -> Vec3 {
         let coordinates = self.edge_functions(point, &self.area_vector());
         coordinates / coordinates.sum()
     }
 
     /// The point of the triangle that is closest to `point`.
-    pub fn nearest(&self, point: &Vec3) -> Vec3 {
-        let ([a, b, c], weights) = (self.0, self.weights(point));
+    pub fn closest_point(&self, point: &Vec3) -> Vec3 {
+        let ([a, b, c], weights) = (self.0, self.barycentric(point));
         if weights.iter().all(|&weight| weight >= 0.0) {
             return a * weights.x + b * weights.y + c * weights.z;
         }

@@ -64,16 +64,16 @@ pub struct SoftBody {
     pub surface: Surface,
     pub filter: Filter,
     /// The collider groups that the body passes through, each identified by its rigid body.
-    pub ignored: Vec<Id<Body>>,
+    pub ignored_groups: Vec<Id<Body>>,
     /// The index of the body's first particle in `SoftBodies::particles`.
-    pub(super) first: usize,
+    pub(super) first_particle: usize,
     pub(super) edges: Vec<Edge>,
     /// The decay rate of non-rigid motion, 1/s.
     pub(super) damping: f64,
     /// The drag coefficient of a flat piece of the membrane that is perpendicular to the airflow.
     pub(super) drag_coefficient: f64,
     /// The maximum substep at which the springs are stable, s.
-    pub(super) longest_substep: f64,
+    pub(super) max_substep: f64,
     /// For each particle, a third of the sum of its triangles' areas times their normals, m². In a closed
     /// body this is the gradient of the volume with respect to the particle's position.
     pub(super) areas: Vec<Vec3>,
@@ -82,31 +82,31 @@ pub struct SoftBody {
     /// The BVH of the triangles, with bounds enlarged so that it need not be refitted in every step.
     pub(super) tree: Bvh,
     /// The speed of the fastest particle at the start of the step, m/s.
-    pub(super) top_speed: f64,
+    pub(super) max_speed: f64,
 }
 
 save_state!(SoftBody {
     areas;
     optional: gas;
-    skip: name, triangles, radius, surface, filter, ignored, first, edges, damping, drag_coefficient, longest_substep, forces, tree, top_speed
+    skip: name, triangles, radius, surface, filter, ignored_groups, first_particle, edges, damping, drag_coefficient, max_substep, forces, tree, max_speed
 });
 
 impl SoftBody {
     /// The range of the body's particles in `SoftBodies::particles`.
-    pub fn range(&self) -> Range<usize> {
-        self.first..self.first + self.areas.len()
+    pub fn particle_range(&self) -> Range<usize> {
+        self.first_particle..self.first_particle + self.areas.len()
     }
 
     /// The indices in `SoftBodies::particles` of a triangle's corners.
     #[inline]
     pub(super) fn corners(&self, triangle: usize) -> [usize; 3] {
-        self.triangles[triangle].map(|corner| self.first + corner as usize)
+        self.triangles[triangle].map(|corner| self.first_particle + corner as usize)
     }
 
     /// Returns the total mass, the centre of mass and the velocity of the centre of mass.
-    pub fn bulk(&self, all_particles: &[Particle]) -> (f64, Vec3, Vec3) {
+    pub fn centre_of_mass_state(&self, all_particles: &[Particle]) -> (f64, Vec3, Vec3) {
         let (mut mass, mut moment, mut momentum) = (0.0, Vec3::zeros(), Vec3::zeros());
-        for particle in &all_particles[self.range()] {
+        for particle in &all_particles[self.particle_range()] {
             let particle_mass = 1.0 / particle.inverse_mass;
             (mass, moment, momentum) = (
                 mass + particle_mass,
@@ -118,11 +118,11 @@ impl SoftBody {
     }
 
     /// Applies spring forces, gravity and gas pressure to the particles' velocities for a substep `h`.
-    pub(super) fn accelerate(&mut self, all_particles: &mut [Particle], gravity: &Vec3, h: f64) {
-        let particles = &mut all_particles[self.range()];
+    pub(super) fn integrate_velocities(&mut self, all_particles: &mut [Particle], gravity: &Vec3, h: f64) {
+        let particles = &mut all_particles[self.particle_range()];
         // Each spring has a damper of stiffness × `relaxation`, which is weak enough to damp only the
         // frequencies that the substep cannot resolve.
-        let relaxation = self.longest_substep / 2.0;
+        let relaxation = self.max_substep / 2.0;
         self.forces.fill(Vec3::zeros());
         for edge in &self.edges {
             let [i, j] = edge.ends.map(|end| end as usize);
@@ -145,7 +145,7 @@ impl SoftBody {
     /// Updates the gas pressure and applies it. The gas is far stiffer than the springs, so it is integrated
     /// implicitly: Boyle's law is linearised and solved for the pressure at the end of the substep.
     fn apply_pressure(&mut self, particles: &mut [Particle], h: f64) {
-        self.measure_areas(particles);
+        self.update_areas(particles);
         let Some(gas) = &mut self.gas else { return };
         let (mut volume, mut volume_rate, mut inverse_effective_mass) = (0.0, 0.0, 0.0);
         for (particle, area) in particles.iter().zip(&self.areas) {
@@ -167,7 +167,7 @@ impl SoftBody {
     }
 
     /// Recomputes `areas`. `particles` holds this body's particles only.
-    pub(super) fn measure_areas(&mut self, particles: &[Particle]) {
+    pub(super) fn update_areas(&mut self, particles: &[Particle]) {
         self.areas.fill(Vec3::zeros());
         for corners in &self.triangles {
             let share = Triangle(corners.map(|corner| particles[corner as usize].position)).area_vector()
@@ -178,9 +178,9 @@ impl SoftBody {
 
     /// Damps each particle's velocity towards the body's rigid motion, which conserves linear and angular
     /// momentum. See Müller et al., "Position Based Dynamics" (2007).
-    pub(super) fn damp(&mut self, all_particles: &mut [Particle], dt: f64) {
-        let (_, centre, velocity) = self.bulk(all_particles);
-        let particles = &mut all_particles[self.range()];
+    pub(super) fn apply_damping(&mut self, all_particles: &mut [Particle], dt: f64) {
+        let (_, centre, velocity) = self.centre_of_mass_state(all_particles);
+        let particles = &mut all_particles[self.particle_range()];
         let (mut angular_momentum, mut second_moment) = (Vec3::zeros(), Mat3::zeros());
         for particle in particles.iter() {
             let arm = particle.position - centre;
@@ -201,10 +201,10 @@ impl SoftBody {
     /// Applies quadratic air drag along each particle's normal, on the windward side only, as in Newton's law
     /// of resistance. Either side of cloth can be windward. The update is implicit, so drag never reverses a
     /// velocity.
-    pub(super) fn meet_air(&mut self, all_particles: &mut [Particle], dt: f64) {
-        let particles = &mut all_particles[self.range()];
+    pub(super) fn apply_air_drag(&mut self, all_particles: &mut [Particle], dt: f64) {
+        let particles = &mut all_particles[self.particle_range()];
         if self.gas.is_none() {
-            self.measure_areas(particles);
+            self.update_areas(particles);
         }
         for (particle, area) in particles.iter_mut().zip(&self.areas) {
             let flux = area.dot(&particle.velocity);

@@ -4,19 +4,19 @@
 //! needs. Contacts are found once per step and solved in every substep, with impulses on both the particles
 //! and the rigid bodies. The rigid bodies' own constraints are solved afterwards.
 
-mod contact;
+mod builder;
+mod constraints;
 mod membrane;
-mod mutual;
-mod rigid;
-mod weave;
+mod membrane_collision;
+mod rigid_collision;
 
 use std::sync::Arc;
 
-use self::contact::{Anchor, Contact};
+pub use self::builder::{MembraneKind, MembraneParams, SoftBodyBuilder};
+use self::constraints::{Anchor, Contact};
 pub use self::membrane::{Particle, SoftBody};
-use self::mutual::Mutual;
-pub use self::rigid::Surroundings;
-pub use self::weave::{Fabric, Filling, Weave};
+use self::membrane_collision::MembraneCollision;
+pub use self::rigid_collision::RigidScene;
 use super::collision::MAX_PAIRS;
 use super::dynamics::{Body, Twist};
 use super::{Id, SaveState, StateReader, reserve};
@@ -36,7 +36,7 @@ pub struct SoftBodies {
     pub particles: Vec<Particle>,
     anchors: Vec<Anchor>,
     contacts: Vec<Contact>,
-    collision: Mutual,
+    collision: MembraneCollision,
     /// The number of the current collider query, and for each particle the last query that tested it. This
     /// stops a particle from being tested once for each of its triangles.
     stamps: (u32, Vec<u32>),
@@ -47,9 +47,9 @@ pub struct SoftBodies {
 
 impl SoftBodies {
     /// Adds a soft body, and returns its index in `bodies`.
-    pub fn add(&mut self, builder: Weave) -> usize {
+    pub fn add(&mut self, builder: SoftBodyBuilder) -> usize {
         let (mut body, particles) = builder.finish();
-        body.first = self.particles.len();
+        body.first_particle = self.particles.len();
         self.collision.add(&body, &particles);
         self.particles.extend(particles);
         self.stamps.1.resize(self.particles.len(), 0);
@@ -71,34 +71,41 @@ impl SoftBodies {
     }
 
     pub fn particles_of(&self, body: &SoftBody) -> &[Particle] {
-        &self.particles[body.range()]
+        &self.particles[body.particle_range()]
     }
 
     /// If the last contact search hit the limit on pairs, the name of the body with the most particles.
-    pub fn crowded_body(&self) -> Option<Arc<str>> {
+    pub fn overflowing_body(&self) -> Option<Arc<str>> {
         let is_crowded = self.contacts.len() > MAX_PAIRS || self.collision.is_overflowing();
         is_crowded
-            .then(|| self.bodies.iter().max_by_key(|body| body.range().len()))?
+            .then(|| self.bodies.iter().max_by_key(|body| body.particle_range().len()))?
             .map(|body| body.name.clone())
     }
 
     /// Finds this step's contacts with rigid colliders and between membranes.
-    pub fn find_contacts(&mut self, scene: &Surroundings, dt: f64) {
+    pub fn find_contacts(&mut self, scene: &RigidScene, dt: f64) {
         if self.bodies.is_empty() {
             return;
         }
         self.contacts.clear();
         self.collision.refresh(&mut self.bodies, &self.particles, dt);
         for body in &self.bodies {
-            rigid::find(body, &self.particles, scene, dt, &mut self.stamps, &mut self.contacts);
+            rigid_collision::find_contacts(
+                body,
+                &self.particles,
+                scene,
+                dt,
+                &mut self.stamps,
+                &mut self.contacts,
+            );
         }
         // Contacts between membranes are solved last, so that a hard push from a rigid body does not force
         // one membrane through another.
-        self.collision.find(&self.bodies, &self.particles, dt, &mut self.contacts);
+        self.collision.find_contacts(&self.bodies, &self.particles, dt, &mut self.contacts);
     }
 
     /// The rigid bodies that this step's contacts and anchors act on, possibly with repeats.
-    pub fn rigid_partners(&self) -> impl Iterator<Item = Id<Body>> {
+    pub fn coupled_rigid_bodies(&self) -> impl Iterator<Item = Id<Body>> {
         self.contacts
             .iter()
             .filter_map(Contact::rigid_body)
@@ -108,7 +115,7 @@ impl SoftBodies {
     /// Advances the particles by `dt`, and applies their impulses to the rigid bodies. Call it after gravity
     /// and loads have been integrated into the rigid velocities, and before the rigid solve.
     pub fn step(&mut self, rigid: &mut [Body], gravity: &Vec3, dt: f64) {
-        let Some(max_substep) = self.bodies.iter().map(|body| body.longest_substep).reduce(f64::min) else {
+        let Some(max_substep) = self.bodies.iter().map(|body| body.max_substep).reduce(f64::min) else {
             return;
         };
         // Add the rigid solver's predicted response for the duration of the substeps. Otherwise a body that
@@ -119,12 +126,14 @@ impl SoftBodies {
         let substeps = (dt / max_substep).ceil();
         let h = dt / substeps;
         for body in &mut self.bodies {
-            body.damp(&mut self.particles, dt);
-            body.meet_air(&mut self.particles, dt);
+            body.apply_damping(&mut self.particles, dt);
+            body.apply_air_drag(&mut self.particles, dt);
         }
         self.anchors.iter_mut().for_each(|anchor| anchor.prepare(&self.particles, rigid));
         for _ in 0..substeps as u32 {
-            self.bodies.iter_mut().for_each(|body| body.accelerate(&mut self.particles, gravity, h));
+            self.bodies
+                .iter_mut()
+                .for_each(|body| body.integrate_velocities(&mut self.particles, gravity, h));
             for _ in 0..ITERATIONS {
                 self.anchors.iter().for_each(|anchor| anchor.solve(&mut self.particles, rigid, h));
                 self.contacts.iter_mut().for_each(|contact| contact.solve(&mut self.particles, rigid, h));
@@ -139,7 +148,7 @@ impl SoftBodies {
     }
 
     /// Records the velocity change that the rigid solve has just applied, as the next step's prediction.
-    pub fn note_support(&mut self, rigid: &[Body]) {
+    pub fn record_solver_response(&mut self, rigid: &[Body]) {
         for (response, body) in self.solver_responses.iter_mut().zip(rigid) {
             response.linear = (body.velocity.linear - response.linear).cap_magnitude(MAX_SOLVER_RESPONSE);
             response.angular = (body.velocity.angular - response.angular).cap_magnitude(MAX_SOLVER_RESPONSE);

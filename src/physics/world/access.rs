@@ -11,7 +11,7 @@ use crate::physics::dynamics::{
     System,
 };
 use crate::physics::ruts::Ruts;
-use crate::physics::soft::{Particle, SoftBodies, Weave};
+use crate::physics::soft::{Particle, SoftBodies, SoftBodyBuilder};
 use crate::physics::{Arena, Id};
 
 /// A kind of item that the world stores and hands out an `Id` for.
@@ -62,7 +62,7 @@ impl World {
     }
 
     /// Adds a soft body, and returns its index.
-    pub fn add_soft_body(&mut self, builder: Weave) -> usize {
+    pub fn add_soft_body(&mut self, builder: SoftBodyBuilder) -> usize {
         self.soft.add(builder)
     }
 
@@ -97,7 +97,7 @@ impl World {
 
     /// How many bodies are asleep.
     pub fn sleeping_count(&self) -> usize {
-        self.sleep.sleepers
+        self.sleep.sleeping_count
     }
 
     pub fn solver(&self) -> &Solver {

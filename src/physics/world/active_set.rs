@@ -30,7 +30,7 @@ impl World {
     }
 
     pub(super) fn rebuild_active_set(&mut self) {
-        let Self { active_set, system, mounts, colliders, owners: collider_bodies, may_sleep, .. } = self;
+        let Self { active_set, system, mounts, colliders, collider_bodies, may_sleep, .. } = self;
         let (bodies, is_awake) = (&system.bodies, |body: &Body| {
             body.motion() != Motion::Static && body.activity == Activity::Awake
         });

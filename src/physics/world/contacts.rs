@@ -2,7 +2,7 @@
 //! manifolds for warm starting.
 
 use super::World;
-use crate::math::{Lanes, Vec3, axes_of};
+use crate::math::{Lanes, Vec3, tangent_basis};
 use crate::physics::Id;
 use crate::physics::collision::{Collider, ManifoldPoint, Pair, Proximity, Response};
 use crate::physics::dynamics::{Body, ContactConstraint, PointContact, hard_spring};
@@ -17,11 +17,11 @@ pub struct ContactPoint {
     /// The `Response::Reported` collider.
     pub collider: Id<Collider>,
     /// The body of `other_collider`.
-    pub other: Id<Body>,
-    pub touched: Id<Collider>,
+    pub other_body: Id<Body>,
+    pub other_collider: Id<Collider>,
     /// The contact in world space. The point is on `other_collider`, and the normal points towards
     /// `collider`.
-    pub at: Proximity,
+    pub proximity: Proximity,
 }
 
 /// The data that all contact points of one pair share. The arrays hold A and then B.
@@ -54,17 +54,17 @@ fn is_hard(pair: &Pair, colliders: &[Collider]) -> bool {
 
 /// Whether two points belong to the same surface. The narrow phase gives such points bit-identical normals.
 fn is_same_surface(a: &ManifoldPoint, b: &ManifoldPoint) -> bool {
-    a.at.normal == b.at.normal
+    a.proximity.normal == b.proximity.normal
 }
 
-pub(super) fn middle(points: &[ManifoldPoint]) -> Vec3 {
-    points.iter().map(|point| point.at.point).sum::<Vec3>() / points.len() as f64
+pub(super) fn centroid(points: &[ManifoldPoint]) -> Vec3 {
+    points.iter().map(|point| point.proximity.point).sum::<Vec3>() / points.len() as f64
 }
 
 /// Applies a rolling resistance torque of `coefficient` × normal load × rolling radius, using the last step's
 /// load. The torque is capped so that it cannot reverse the rolling.
 fn apply_rolling_resistance(body: &mut Body, points: &[ManifoldPoint], coefficient: f64, dt: f64) {
-    let (Proximity { point, normal, .. }, spin) = (points[0].at, body.velocity.angular);
+    let (Proximity { point, normal, .. }, spin) = (points[0].proximity, body.velocity.angular);
     let rolling = spin - normal * normal.dot(&spin);
     let Some(axis) = rolling.try_normalize(1e-9) else { return };
     let impulse = points.iter().map(|point| point.impulse.dot(&normal).abs()).sum::<f64>();
@@ -75,7 +75,7 @@ fn apply_rolling_resistance(body: &mut Body, points: &[ManifoldPoint], coefficie
 
 impl World {
     /// Clears the last step's transient constraints, and rebuilds `reported_contacts`.
-    pub(super) fn report_touches(&mut self) {
+    pub(super) fn collect_reported_contacts(&mut self) {
         self.system.contact_constraints.clear();
         self.system.point_contacts.clear();
         self.system.axial_constraints.clear();
@@ -83,16 +83,20 @@ impl World {
         self.reported_contacts.clear();
         for pair in self.pairs.touching().filter(|pair| self.colliders[pair.a].response == Response::Reported)
         {
-            let (collider, other_body, other_collider) = (pair.a, self.owners[pair.b.index()], pair.b);
+            let (collider, other_body, other_collider) =
+                (pair.a, self.collider_bodies[pair.b.index()], pair.b);
             self.reported_contacts.extend(pair.manifold.points.iter().map(|point| ContactPoint {
                 collider,
-                other: other_body,
-                touched: other_collider,
-                at: point.at,
+                other_body,
+                other_collider,
+                proximity: point.proximity,
             }));
         }
         self.reported_contacts.sort_unstable_by(|a, b| {
-            a.collider.index().cmp(&b.collider.index()).then(a.at.separation.total_cmp(&b.at.separation))
+            a.collider
+                .index()
+                .cmp(&b.collider.index())
+                .then(a.proximity.separation.total_cmp(&b.proximity.separation))
         });
     }
 
@@ -107,14 +111,14 @@ impl World {
         for pair in self.pairs.touching().filter(|pair| is_hard(pair, &self.colliders)) {
             let (a, b) = (&self.colliders[pair.a], &self.colliders[pair.b]);
             let material_point = if a.material_map.is_some() || b.material_map.is_some() {
-                middle(&pair.manifold.points)
+                centroid(&pair.manifold.points)
             } else {
                 Vec3::zeros()
             };
             let (a, b) = (a.material_at(&material_point), b.material_at(&material_point));
-            let ids = [pair.a, pair.b].map(|collider| self.owners[collider.index()]);
+            let ids = [pair.a, pair.b].map(|collider| self.collider_bodies[collider.index()]);
             let (friction, restitution) =
-                (a.surface.friction_with(&b.surface), a.surface.restitution_with(&b.surface));
+                (a.surface.combined_friction(&b.surface), a.surface.combined_restitution(&b.surface));
             if a.rolling_resistance + b.rolling_resistance > 0.0 {
                 let body = ids[usize::from(a.rolling_resistance > 0.0)];
                 apply_rolling_resistance(
@@ -148,7 +152,7 @@ impl World {
 
     /// Stores the solved impulses in the manifolds for warm starting. It must visit pairs and points in the
     /// same order as `create_contacts`. A bounce does not predict the next step's load, so it stores zero.
-    pub(super) fn remember_impulses(&mut self, first_contact: usize) {
+    pub(super) fn store_impulses(&mut self, first_contact: usize) {
         let mut constraints = self.system.contact_constraints.iter();
         let mut contacts = self.system.point_contacts.iter().skip(first_contact);
         self.pairs.for_each_touching(|pair| {
@@ -173,7 +177,7 @@ impl World {
                     + constraint.axes[2] * load)
                     * inverse_load;
                 for (point, impulse) in points.iter_mut().zip(constraint.impulses.0) {
-                    (point.impulse, point.twist) =
+                    (point.impulse, point.twist_impulse) =
                         (per_impulse * impulse, friction.z * inverse_load * impulse);
                 }
             }
@@ -196,7 +200,8 @@ impl PairContext<'_> {
     /// Builds the SOR constraint for one point. `iterations` is the effective number of solver iterations,
     /// which sets the contact's stiffness.
     fn point_contact(&self, point: &ManifoldPoint, iterations: f64) -> PointContact {
-        let (proximity, axes, rebound) = (&point.at, axes_of(point.at.normal), self.rebound(&point.at));
+        let (proximity, axes, rebound) =
+            (&point.proximity, tangent_basis(point.proximity.normal), self.rebound(&point.proximity));
         // SOR uses one step length for all three rows, so the stiffness is based on the sum of their inverse
         // effective masses, which the largest dominates.
         let inverse_masses = axes.map(|axis| {
@@ -227,18 +232,20 @@ impl PairContext<'_> {
     #[inline(always)]
     fn contact_constraint(&self, points: &[ManifoldPoint]) -> ContactConstraint {
         debug_assert!((1..=4).contains(&points.len()), "each point needs one of the four SIMD lanes");
-        let (axes, origin) = (axes_of(points[0].at.normal), points[0].at.point);
+        let (axes, origin) = (tangent_basis(points[0].proximity.normal), points[0].proximity.point);
         let (mut positions, mut impulses, mut weights) =
             ([Lanes::default(); 3], Lanes::default(), Lanes::default());
-        let (mut gaps, mut rebounds) = (Lanes::splat(points[0].at.separation), None);
+        let (mut gaps, mut rebounds) = (Lanes::splat(points[0].proximity.separation), None);
         let (mut friction, mut twist) = (Vec3::zeros(), 0.0);
         for (lane, point) in points.iter().enumerate() {
-            (0..3).for_each(|axis| positions[axis].0[lane] = axes[axis].dot(&(point.at.point - origin)));
-            (gaps.0[lane], impulses.0[lane]) = (point.at.separation, axes[2].dot(&point.impulse).max(0.0));
+            (0..3)
+                .for_each(|axis| positions[axis].0[lane] = axes[axis].dot(&(point.proximity.point - origin)));
+            (gaps.0[lane], impulses.0[lane]) =
+                (point.proximity.separation, axes[2].dot(&point.impulse).max(0.0));
             // The tiny offset weights all points equally while none carries a load.
             weights.0[lane] = impulses.0[lane] + 1e-12;
-            (friction, twist) = (friction + point.impulse, twist + point.twist);
-            if let Some(speed) = self.rebound(&point.at) {
+            (friction, twist) = (friction + point.impulse, twist + point.twist_impulse);
+            if let Some(speed) = self.rebound(&point.proximity) {
                 rebounds.get_or_insert(Lanes::default()).0[lane] = speed;
             }
         }

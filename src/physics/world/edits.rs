@@ -11,7 +11,7 @@ impl World {
     /// Attaches a shape to a body, and returns the new collider.
     pub fn attach(&mut self, body: Id<Body>, fixture: Fixture) -> Id<Collider> {
         let Fixture { shape, offset, surface, response, group, filter } = fixture;
-        let (bounds, pose) = (shape.bounds(&offset), self[body].pose().then(&offset));
+        let (bounds, pose) = (shape.bounds(&offset), self[body].pose().compose(&offset));
         let radius = bounds.min.abs().sup(&bounds.max.abs()).norm();
         // A sphere's rotation about its own centre does not move its surface.
         let is_sphere = matches!(shape, Shape::Convex(Convex { core: Core::Point, .. }));
@@ -20,7 +20,7 @@ impl World {
             Collider::new(shape, pose, group.unwrap_or(body).index() as u32, self[body].is_dynamic());
         let collider = self.colliders.add(Collider { surface, response, filter, ..defaults });
         self.broad_phase.add(&self.colliders[collider]);
-        self.owners.push(body);
+        self.collider_bodies.push(body);
         self.active_set.is_stale = true;
         if self[body].motion() != Motion::Static {
             self[body].radius = self[body].radius.max(radius);
@@ -29,7 +29,7 @@ impl World {
                 offset: (offset.position != Pose::IDENTITY.position
                     || offset.rotation != Pose::IDENTITY.rotation)
                     .then_some(offset),
-                lever: rotation_radius,
+                rotation_radius,
             });
         }
         collider
@@ -43,24 +43,24 @@ impl World {
             self.ruts.reserve();
         }
         self.colliders[collider].material_map = Some(map);
-        if self.broad_phase.moved(collider, &self.colliders[collider]) {
-            self.broad_phase.loosen(collider, &self.colliders[collider]);
+        if self.broad_phase.update_swept_bounds(collider, &self.colliders[collider]) {
+            self.broad_phase.refresh_fat_bounds(collider, &self.colliders[collider]);
         }
     }
 
     /// Declares that the `Response::Sensor` collider `sensor` encloses `chain`, whose links have the shape
     /// `link`. Soft bodies then collide with the links.
-    pub fn shape_chain(&mut self, sensor: Id<Collider>, chain: Id<Chain>, link: Convex) {
+    pub fn register_chain_shape(&mut self, sensor: Id<Collider>, chain: Id<Chain>, link: Convex) {
         debug_assert!(
-            self.colliders[sensor].response == Response::Watch,
+            self.colliders[sensor].response == Response::Sensor,
             "a chain's collider must be a sensor"
         );
         self.chain_shapes.push((sensor, chain, link));
     }
 
     /// Disables collision between the collider groups that these two bodies identify.
-    pub fn ignore(&mut self, bodies: [Id<Body>; 2]) {
-        self.broad_phase.ignore(bodies.map(|body| body.index() as u32));
+    pub fn disable_collision(&mut self, bodies: [Id<Body>; 2]) {
+        self.broad_phase.ignore_group_pair(bodies.map(|body| body.index() as u32));
     }
 
     /// Allows the body to sleep. A body without this permission keeps its whole island awake.
@@ -72,7 +72,8 @@ impl World {
     /// Wakes the body, the bodies that touch it or are joined to it, and their islands.
     pub fn wake(&mut self, body: Id<Body>) {
         let touching = self.pairs.iter().filter(|pair| !pair.manifold.points.is_empty());
-        let touching = touching.map(|pair| [pair.a, pair.b].map(|collider| self.owners[collider.index()]));
+        let touching =
+            touching.map(|pair| [pair.a, pair.b].map(|collider| self.collider_bodies[collider.index()]));
         let joined = self.system.joints.iter().map(|joint| joint.bodies);
         for other in touching.chain(joined).filter(|ends| ends.contains(&body)).flatten().chain([body]) {
             self.sleep.disturb(&mut self.system.bodies[other]);
@@ -86,7 +87,7 @@ impl World {
     pub fn remove(&mut self, body: Id<Body>) {
         self.wake(body);
         (self[body].activity, self[body].velocity) = (Activity::Absent, Twist::default());
-        for index in (0..self.owners.len()).filter(|&index| self.owners[index] == body) {
+        for index in (0..self.collider_bodies.len()).filter(|&index| self.collider_bodies[index] == body) {
             self.colliders[Id::new(index)].is_moving = false;
             self.broad_phase.remove(Id::new(index));
         }
@@ -97,16 +98,16 @@ impl World {
         debug_assert!(self[body].is_dynamic(), "only a dynamic body can be placed");
         self.wake(body);
         (self[body].activity, self[body].velocity) = (Activity::Awake, velocity);
-        self[body].place(pose);
+        self[body].set_pose(pose);
     }
 
     /// Changes the time step, s. The cached contact impulses are rescaled, so that warm starting applies the
     /// same forces as before.
-    pub fn set_step(&mut self, dt: f64) {
+    pub fn set_dt(&mut self, dt: f64) {
         let scale = dt / std::mem::replace(&mut self.dt, dt);
         self.pairs.for_each(|pair| {
             for point in &mut pair.manifold.points {
-                (point.impulse, point.twist) = (point.impulse * scale, point.twist * scale);
+                (point.impulse, point.twist_impulse) = (point.impulse * scale, point.twist_impulse * scale);
             }
         });
     }

@@ -21,10 +21,10 @@ use rayon::prelude::*;
 pub use self::assembly::Assembly;
 pub use self::contact_forces::ContactForce;
 pub use self::contacts::ContactPoint;
-use super::collision::{BroadPhase, Collider, Filter, PairCache, Response, Shift, Surface};
+use super::collision::{BroadPhase, Collider, Filter, PairCache, PoseDelta, Response, Surface};
 use super::dynamics::{Body, Chain, Motion, Sleep, Solver, SolverSpec, System};
 use super::geometry::{Convex, Shape};
-use super::soft::{SoftBodies, Surroundings};
+use super::soft::{RigidScene, SoftBodies};
 use super::{Arena, Id, reserve};
 use crate::math::{Pose, Vec3, vectorised};
 
@@ -48,7 +48,7 @@ pub enum Stage {
     BroadPhase,
     NarrowPhase,
     /// The work that the owners of colliders do between the two halves of a step, and after it.
-    Owners,
+    ColliderOwners,
     SoftBodies,
     Contacts,
     Solver,
@@ -88,7 +88,7 @@ struct Mount {
     /// The collider's pose in the body's frame, or `None` for the identity.
     offset: Option<Pose>,
     /// An upper bound on how far the shape's surface moves per radian of the body's rotation, m.
-    lever: f64,
+    rotation_radius: f64,
 }
 
 /// The whole state of the physics engine.
@@ -105,7 +105,7 @@ pub struct World {
     broad_phase: BroadPhase,
     colliders: Arena<Collider>,
     /// The body of each collider.
-    owners: Vec<Id<Body>>,
+    collider_bodies: Vec<Id<Body>>,
     /// One entry for each collider of a non-static body, in ascending order of collider index.
     mounts: Vec<Mount>,
     /// For each chain: the `Response::Sensor` collider that encloses it, the chain, and the shape of one
@@ -122,7 +122,7 @@ pub struct World {
     /// Whether any collider has deformable soil.
     has_soil: bool,
     /// Whether any kinematic body moves in this step.
-    has_driven_bodies: bool,
+    has_moving_kinematic_bodies: bool,
 }
 
 impl World {
@@ -139,14 +139,14 @@ impl World {
             sleep: Sleep::default(),
             broad_phase: BroadPhase::default(),
             colliders: Arena::default(),
-            owners: Vec::new(),
+            collider_bodies: Vec::new(),
             mounts: Vec::new(),
             chain_shapes: Vec::new(),
             pairs: PairCache::default(),
             reported_contacts: Vec::new(),
             neighbours: Vec::new(),
             may_sleep: Vec::new(),
-            has_driven_bodies: false,
+            has_moving_kinematic_bodies: false,
         }
     }
 
@@ -188,11 +188,11 @@ impl World {
         // Colliders that have just stopped leave the active set in the next step.
         self.active_set.is_stale |= has_started_or_stopped;
         if self.update_pairs() || was_rebuilt || has_started_or_stopped {
-            self.pairs.list_live(&self.colliders);
+            self.pairs.rebuild_active_list(&self.colliders);
         }
         on_stage_end(Stage::BroadPhase);
-        self.pairs.collide(&self.colliders, &self.broad_phase.reaches);
-        self.report_touches();
+        self.pairs.collide(&self.colliders, &self.broad_phase.swept_bounds);
+        self.collect_reported_contacts();
         on_stage_end(Stage::NarrowPhase);
     }
 
@@ -200,12 +200,14 @@ impl World {
     /// called as each stage ends, more than once for some stages.
     pub fn advance(&mut self, on_stage_end: &mut dyn FnMut(Stage)) -> Result<(), Diverged> {
         self.find_soft_contacts();
-        if let Some(body) = self.overflow_body_name(&self.broad_phase).or_else(|| self.soft.crowded_body()) {
+        if let Some(body) =
+            self.overflow_body_name(&self.broad_phase).or_else(|| self.soft.overflowing_body())
+        {
             return Err(Diverged::TooManyPairs(body));
         }
         on_stage_end(Stage::SoftBodies);
-        self.wake_what_is_touched();
-        let first_soil_contact = self.sink_into_soil();
+        self.wake_touched_bodies();
+        let first_soil_contact = self.create_soil_contacts();
         let first_contact = vectorised(
             #[inline(always)]
             || self.create_contacts(),
@@ -217,9 +219,9 @@ impl World {
         on_stage_end(Stage::SoftBodies);
         self.solver.solve(&mut self.system, self.dt);
         on_stage_end(Stage::Solver);
-        self.soft.note_support(&self.system.bodies);
-        self.remember_impulses(first_contact);
-        self.remember_sinking(first_soil_contact);
+        self.soft.record_solver_response(&self.system.bodies);
+        self.store_impulses(first_contact);
+        self.store_soil_impulses(first_soil_contact);
         on_stage_end(Stage::Contacts);
         self.check_speeds()?;
         self.integrate_positions();
@@ -231,14 +233,14 @@ impl World {
 
     /// Checks the initial state: if it has more than `MAX_PAIRS` pairs, returns the name of a body in one of
     /// them.
-    pub fn crowded_body(&self) -> Option<Arc<str>> {
+    pub fn overflowing_body(&self) -> Option<Arc<str>> {
         let mut broad_phase = self.broad_phase.clone();
-        broad_phase.sweep(&self.colliders);
+        broad_phase.update_pairs(&self.colliders);
         self.overflow_body_name(&broad_phase)
     }
 
     fn overflow_body_name(&self, broad_phase: &BroadPhase) -> Option<Arc<str>> {
-        broad_phase.overflow.map(|collider| self[self.owners[collider.index()]].name.clone())
+        broad_phase.overflow.map(|collider| self[self.collider_bodies[collider.index()]].name.clone())
     }
 
     /// Updates the pose, predicted motion and bounds of the colliders in the active set. Returns whether any
@@ -246,61 +248,62 @@ impl World {
     #[inline(always)]
     fn move_colliders(&mut self) -> bool {
         let (mut has_changed, mut has_escaped) = (false, false);
-        self.has_driven_bodies = false;
+        self.has_moving_kinematic_bodies = false;
         for &index in &self.active_set.mounts {
             let mount = &self.mounts[index as usize];
-            let body = &self.system.bodies[self.owners[mount.collider.index()]];
+            let body = &self.system.bodies[self.collider_bodies[mount.collider.index()]];
             let (collider, is_moving) =
-                (&mut self.colliders[mount.collider], body.is_active() || body.is_driven());
+                (&mut self.colliders[mount.collider], body.is_active() || body.is_moving_kinematic());
             has_changed |= collider.is_moving != is_moving;
             // A collider that has just stopped is updated once more, to reach its body's final pose.
             if std::mem::replace(&mut collider.is_moving, is_moving) || is_moving {
-                let pose = mount.offset.as_ref().map_or(*body.pose(), |offset| body.pose().then(offset));
+                let pose = mount.offset.as_ref().map_or(*body.pose(), |offset| body.pose().compose(offset));
                 if collider.response == Response::Rigid {
-                    collider.shift = Shift::between(&collider.pose, &pose, mount.lever);
+                    collider.pose_delta = PoseDelta::between(&collider.pose, &pose, mount.rotation_radius);
                 }
                 collider.pose = pose;
                 collider.travel = body.velocity.linear * self.dt;
-                collider.swing = (body.velocity.angular.norm() * self.dt).min(1.0) * mount.lever;
-                if self.broad_phase.moved(mount.collider, collider) {
+                collider.angular_travel =
+                    (body.velocity.angular.norm() * self.dt).min(1.0) * mount.rotation_radius;
+                if self.broad_phase.update_swept_bounds(mount.collider, collider) {
                     has_escaped = true;
                     if !is_moving {
-                        self.broad_phase.loosen(mount.collider, collider);
+                        self.broad_phase.refresh_fat_bounds(mount.collider, collider);
                     }
                 }
-                self.has_driven_bodies |= body.motion() == Motion::Kinematic;
+                self.has_moving_kinematic_bodies |= body.motion() == Motion::Kinematic;
             }
         }
         if has_escaped {
             let colliders = self.active_set.mounts.iter().map(|&index| self.mounts[index as usize].collider);
             colliders
                 .filter(|&id| self.colliders[id].is_moving)
-                .for_each(|id| self.broad_phase.loosen(id, &self.colliders[id]));
+                .for_each(|id| self.broad_phase.refresh_fat_bounds(id, &self.colliders[id]));
         }
         has_changed
     }
 
     /// Runs the broad phase and updates the pair cache. Returns whether the set of pairs may have changed.
     fn update_pairs(&mut self) -> bool {
-        let Some(overlaps) = self.broad_phase.sweep(&self.colliders) else { return false };
+        let Some(overlaps) = self.broad_phase.update_pairs(&self.colliders) else { return false };
         self.pairs.update(overlaps, &self.colliders);
-        self.list_neighbours();
+        self.rebuild_neighbours();
         true
     }
 
-    fn list_neighbours(&mut self) {
+    fn rebuild_neighbours(&mut self) {
         self.neighbours.clear();
         if !self.chain_shapes.is_empty() {
-            let is_sensor = |collider: Id<Collider>| self.colliders[collider].response == Response::Watch;
+            let is_sensor = |collider: Id<Collider>| self.colliders[collider].response == Response::Sensor;
             let sensor_pairs = self.pairs.iter().filter(|pair| is_sensor(pair.a) && !is_sensor(pair.b));
             self.neighbours.extend(sensor_pairs.map(|pair| [pair.a, pair.b]));
         }
     }
 
     fn find_soft_contacts(&mut self) {
-        let Self { broad_phase, colliders, owners: collider_bodies, chain_shapes, system, .. } = self;
+        let Self { broad_phase, colliders, collider_bodies, chain_shapes, system, .. } = self;
         self.soft.find_contacts(
-            &Surroundings { broad_phase, colliders, owners: collider_bodies, chain_shapes, system },
+            &RigidScene { broad_phase, colliders, collider_bodies, chain_shapes, system },
             self.dt,
         );
     }
@@ -379,7 +382,7 @@ impl World {
                     .iter()
                     .map(|particle| particle.velocity.norm_squared())
                     .sum::<f64>()
-                    / body.range().len() as f64,
+                    / body.particle_range().len() as f64,
             )
         });
         let runaway = soft

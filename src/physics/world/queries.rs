@@ -22,12 +22,12 @@ impl World {
     /// The colliders whose fat bounds overlap those of a `Response::Sensor` collider, each with its body.
     pub fn neighbours(&self, sensor: Id<Collider>) -> impl Iterator<Item = (Id<Collider>, Id<Body>)> {
         let near = self.neighbours.iter().filter(move |pair| pair[0] == sensor);
-        near.map(|&[_, other]| (other, self.owners[other.index()]))
+        near.map(|&[_, other]| (other, self.collider_bodies[other.index()]))
     }
 
     /// The energy that a coupling dissipated as heat in the last step, J.
     #[inline]
-    pub fn heat_of(&self, coupling: Id<Coupling>) -> f64 {
+    pub fn dissipated_energy(&self, coupling: Id<Coupling>) -> f64 {
         let coupling = &self[coupling];
         if coupling.torque == 0.0 {
             return 0.0;
@@ -61,27 +61,28 @@ impl World {
     /// The first hit within `length` along the unit vector `direction`, and the body that was hit. Rays pass
     /// through soft bodies and track shoes.
     pub fn cast_ray(&self, origin: &Vec3, direction: &Vec3, length: f64) -> Option<(Id<Body>, Hit)> {
-        self.cast_ray_at(|_| true, origin, direction, length)
+        self.cast_ray_filtered(|_| true, origin, direction, length)
     }
 
     /// Like `cast_ray`, but tests only the bodies for which `accept` is true.
-    pub fn cast_ray_at(
+    pub fn cast_ray_filtered(
         &self,
         accept: impl Fn(&Body) -> bool,
         origin: &Vec3,
         direction: &Vec3,
         length: f64,
     ) -> Option<(Id<Body>, Hit)> {
-        let hits =
-            (0..self.owners.len()).filter(|&index| accept(&self[self.owners[index]])).filter_map(|index| {
-                let (collider, body) = (&self.colliders[Id::new(index)], self.owners[index]);
+        let hits = (0..self.collider_bodies.len())
+            .filter(|&index| accept(&self[self.collider_bodies[index]]))
+            .filter_map(|index| {
+                let (collider, body) = (&self.colliders[Id::new(index)], self.collider_bodies[index]);
                 // A moving collider's stored pose is from the start of the last step, so use its body's
                 // current pose.
                 let mount = self.mounts.binary_search_by_key(&index, |mount| mount.collider.index());
                 let pose = mount.map_or(collider.pose, |mount| {
-                    self[body].pose().then(&self.mounts[mount].offset.unwrap_or(Pose::IDENTITY))
+                    self[body].pose().compose(&self.mounts[mount].offset.unwrap_or(Pose::IDENTITY))
                 });
-                let is_solid = collider.response != Response::Watch && self[body].is_present();
+                let is_solid = collider.response != Response::Sensor && self[body].is_present();
                 Some((body, is_solid.then(|| cast_ray(&collider.shape, &pose, origin, direction, length))??))
             });
         hits.min_by(|a, b| a.1.distance.total_cmp(&b.1.distance))
@@ -91,7 +92,7 @@ impl World {
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub fn contact_points(&self, mut visit: impl FnMut([Vec3; 2])) {
         for point in self.pairs.iter().flat_map(|pair| &pair.manifold.points) {
-            visit([point.at.flipped().point, point.at.point]);
+            visit([point.proximity.flipped().point, point.proximity.point]);
         }
         for contact in self.system.compliant_contacts.iter() {
             for corner in (0..4).filter(|&corner| contact.gaps.0[corner] < CompliantContact::NO_CORNER / 2.0)

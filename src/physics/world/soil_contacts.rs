@@ -4,8 +4,8 @@
 use std::f64::consts::PI;
 
 use super::World;
-use super::contacts::{is_rigid, middle, soil_under};
-use crate::math::{Lanes, Vec2, Vec3, axes_of};
+use super::contacts::{centroid, is_rigid, soil_under};
+use crate::math::{Lanes, Vec2, Vec3, tangent_basis};
 use crate::physics::collision::{Collider, ManifoldPoint};
 use crate::physics::dynamics::{CompliantContact, Shear};
 use crate::physics::geometry::{Convex, Core, Shape};
@@ -15,8 +15,8 @@ use crate::physics::soil::Soil;
 /// round shape grows with sinkage.
 fn footprint(collider: &Collider, points: &[ManifoldPoint]) -> (f64, f64) {
     let (normal, sinkage) = (
-        points[0].at.normal,
-        points.iter().fold(0.002, |deepest: f64, point| deepest.max(-point.at.separation)),
+        points[0].proximity.normal,
+        points.iter().fold(0.002, |deepest: f64, point| deepest.max(-point.proximity.separation)),
     );
     // A cylinder that stands on a cap has a circular footprint.
     if let Shape::Convex(Convex { core: Core::Cylinder { radius, .. }, margin }) = collider.shape
@@ -24,8 +24,9 @@ fn footprint(collider: &Collider, points: &[ManifoldPoint]) -> (f64, f64) {
     {
         return (PI * (radius + margin).powi(2), radius + margin);
     }
-    let side =
-        |from: usize, to: usize| points[to % points.len()].at.point - points[from % points.len()].at.point;
+    let side = |from: usize, to: usize| {
+        points[to % points.len()].proximity.point - points[from % points.len()].proximity.point
+    };
     // A quadrilateral's area is half the cross product of its diagonals. The corners are unordered, but of
     // the three ways to pair them, the diagonals give the largest product.
     let flat_area = [[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]]
@@ -48,8 +49,8 @@ fn footprint(collider: &Collider, points: &[ManifoldPoint]) -> (f64, f64) {
 impl World {
     /// Adds a compliant contact for each rigid pair on soil, and updates the plastic sinkage of its points.
     /// Returns the index of the first new contact.
-    pub(super) fn sink_into_soil(&mut self) -> usize {
-        let (first, Self { pairs, colliders, system, owners: collider_bodies, dt, has_soil, .. }) =
+    pub(super) fn create_soil_contacts(&mut self) -> usize {
+        let (first, Self { pairs, colliders, system, collider_bodies, dt, has_soil, .. }) =
             (self.system.compliant_contacts.len(), self);
         if !*has_soil {
             return first;
@@ -60,20 +61,28 @@ impl World {
             };
             let count = pair.manifold.points.len().min(4);
             let points = &mut pair.manifold.points[..count];
-            let ((area, width), axes, centre) =
-                (footprint(&colliders[pair.a], points), axes_of(points[0].at.normal), middle(points));
+            let ((area, width), axes, centre) = (
+                footprint(&colliders[pair.a], points),
+                tangent_basis(points[0].proximity.normal),
+                centroid(points),
+            );
             let (mut offsets, mut gaps, mut impulses, mut contact_fraction) =
                 ([Lanes::default(); 2], Lanes::splat(CompliantContact::NO_CORNER), Lanes::default(), 0.0);
             for (lane, point) in points.iter_mut().enumerate() {
-                point.set = soil.set_after(point.set, -point.at.separation, width);
-                (0..2).for_each(|axis| offsets[axis].0[lane] = axes[axis].dot(&(point.at.point - centre)));
-                (gaps.0[lane], impulses.0[lane]) =
-                    (point.at.separation + point.set, axes[2].dot(&point.impulse).max(0.0));
+                point.plastic_sinkage =
+                    soil.permanent_set(point.plastic_sinkage, -point.proximity.separation, width);
+                (0..2).for_each(|axis| {
+                    offsets[axis].0[lane] = axes[axis].dot(&(point.proximity.point - centre))
+                });
+                (gaps.0[lane], impulses.0[lane]) = (
+                    point.proximity.separation + point.plastic_sinkage,
+                    axes[2].dot(&point.impulse).max(0.0),
+                );
                 contact_fraction += f64::from(gaps.0[lane] < 0.0) / count as f64;
             }
             let (friction, depth): (Vec3, f64) = (
                 points.iter().map(|point| point.impulse).sum(),
-                points.iter().map(|point| point.at.separation.min(0.0)).sum(),
+                points.iter().map(|point| point.proximity.separation.min(0.0)).sum(),
             );
             // A very stiff damper makes the contact stick, with no elastic shear, until friction and cohesion
             // yield.
@@ -102,7 +111,7 @@ impl World {
 
     /// Stores the solved impulses in the manifolds for warm starting. It must visit the pairs in the same
     /// order as `create_soil_contacts`, whose result is `first_contact`.
-    pub(super) fn remember_sinking(&mut self, first_contact: usize) {
+    pub(super) fn store_soil_impulses(&mut self, first_contact: usize) {
         if self.system.compliant_contacts.len() == first_contact {
             return;
         }

@@ -89,14 +89,14 @@ impl SaveState for World {
         self.pairs.load(from, &self.colliders);
 
         // Rebuild the derived data that is not saved.
-        self.mounts
-            .iter()
-            .for_each(|mount| _ = self.broad_phase.moved(mount.collider, &self.colliders[mount.collider]));
+        self.mounts.iter().for_each(|mount| {
+            _ = self.broad_phase.update_swept_bounds(mount.collider, &self.colliders[mount.collider])
+        });
         self.active_set.is_stale = true;
         self.ruts.load(from);
-        self.list_neighbours();
+        self.rebuild_neighbours();
         self.system.compliant_contacts.clear();
         let is_asleep = |body: &&Body| matches!(body.activity, Activity::Asleep { .. });
-        self.sleep.sleepers = self.system.bodies.iter().filter(is_asleep).count();
+        self.sleep.sleeping_count = self.system.bodies.iter().filter(is_asleep).count();
     }
 }

@@ -11,8 +11,8 @@ use crate::physics::dynamics::{Body, Motion, Twist};
 use crate::physics::geometry::MassProperties;
 use crate::physics::{Fixture, Id, World};
 use crate::shapes::ShapeSpec;
-use crate::terrain::{PLACE, RepeatSpec};
-use crate::visual::{Colour, Finish, Visual};
+use crate::terrain::{RepeatSpec, WORLD_COORDINATE};
+use crate::visual::{Appearance, Colour, Visual};
 
 const DEFAULT_COLOUR: Colour = [0.8, 0.58, 0.3];
 
@@ -83,8 +83,8 @@ impl Validate for BodySpec {
             self.mass.is_some() || self.motion != Motion::Dynamic,
             "a dynamic body needs a `mass`",
         );
-        check.if_given("mass", self.mass, POSITIVE);
-        check.each_within("position", &self.position, PLACE);
+        check.within_if_given("mass", self.mass, POSITIVE);
+        check.each_within("position", &self.position, WORLD_COORDINATE);
         check.each_within("rotation", &self.rotation, ANGLE);
         for (key, velocity) in [("velocity", self.velocity), ("angular_velocity", self.angular_velocity)] {
             check.each_within(key, &velocity, SPEED_RANGE);
@@ -94,7 +94,7 @@ impl Validate for BodySpec {
         validate_shared_keys(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
         for (index, repeat) in self.repeat.iter().enumerate() {
             check.within(&format!("repeat.{index}.count"), repeat.count.into(), Range(1.0, 1e6));
-            check.each_within(&format!("repeat.{index}.step"), &repeat.step, PLACE);
+            check.each_within(&format!("repeat.{index}.step"), &repeat.step, WORLD_COORDINATE);
         }
     }
 }
@@ -162,7 +162,7 @@ impl BodySpec {
         let (offset, orientation) = (frame.inverse(), self.rotation_order.compose(self.rotation));
         let add = |copy| {
             let (name, pose) =
-                (self.name_of(copy), Pose::new(self.position_of(copy), &orientation).then(&frame));
+                (self.name_of(copy), Pose::new(self.position_of(copy), &orientation).compose(&frame));
             let mut body = match self.motion {
                 Motion::Dynamic => Body::dynamic(name.as_deref().unwrap_or(label), &pose, mass, inertia),
                 motion => Body::immovable(name.as_deref().unwrap_or(label), &pose, motion),
@@ -183,7 +183,7 @@ impl BodySpec {
                 offset,
                 shape: shape.clone(),
                 colour,
-                finish: Finish::Paint,
+                finish: Appearance::Paint,
             });
             if let Some(name) = name {
                 names.insert(name.clone(), body);

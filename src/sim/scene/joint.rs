@@ -9,9 +9,9 @@ use super::{BodyIds, SPEED_RANGE};
 use crate::files::{Check, NOT_NEGATIVE, Range, Validate};
 use crate::math::rotation::basis_along;
 use crate::math::{Pose, Vec3};
-use crate::physics::dynamics::{Axis, Freedom, Joint, Limits, Measure, Motor, Spring};
+use crate::physics::dynamics::{Axis, Dof, Joint, JointCoordinates, Limits, Motor, Spring};
 use crate::physics::{Id, World};
-use crate::terrain::PLACE;
+use crate::terrain::WORLD_COORDINATE;
 
 /// The kind of a joint, which sets the relative motion that it allows and its joint coordinate.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -135,7 +135,7 @@ impl Validate for JointSpec {
         }
         check.require("bodies", self.bodies[0] != self.bodies[1], "a joint needs two different bodies");
         for (key, point) in [("position", self.position), ("end", self.end), ("axis", self.axis)] {
-            check.each_within(key, &point.unwrap_or_default(), PLACE);
+            check.each_within(key, &point.unwrap_or_default(), WORLD_COORDINATE);
         }
         check.require(
             "axis",
@@ -146,7 +146,7 @@ impl Validate for JointSpec {
             check.each_within(
                 "limits",
                 &[min, max],
-                if kind == Distance { Range(0.0, PLACE.1) } else { PLACE },
+                if kind == Distance { Range(0.0, WORLD_COORDINATE.1) } else { WORLD_COORDINATE },
             );
             check.require(
                 "limits",
@@ -154,7 +154,7 @@ impl Validate for JointSpec {
                 format!("`limits` must be [min, max] with min below max, but is [{min}, {max}]"),
             );
         }
-        check.if_given("swing", self.swing, Range(0.01, PI - 0.01));
+        check.within_if_given("swing", self.swing, Range(0.01, PI - 0.01));
         if let Some(spring) = self.spring {
             check.all_within(
                 &[("spring.stiffness", spring.stiffness), ("spring.damping", spring.damping)],
@@ -165,7 +165,7 @@ impl Validate for JointSpec {
                 spring.stiffness + spring.damping >= 1e-9,
                 "a spring needs a `stiffness` or a `damping`",
             );
-            check.if_given("spring.rest", spring.rest, PLACE);
+            check.within_if_given("spring.rest", spring.rest, WORLD_COORDINATE);
         }
         check.table("motor", &self.motor);
     }
@@ -219,10 +219,10 @@ impl JointSpec {
 
         let spring = self.spring.map(|SpringSpec { stiffness, damping, .. }| Spring { stiffness, damping });
         let rigid_limits = |[min, max]: [f64; 2]| Limits { min, max, spring: Spring::RIGID };
-        let mut main_axis = Freedom { spring, target: 0.0, limits: self.limits.map(rigid_limits) };
+        let mut main_axis = Dof { spring, target: 0.0, limits: self.limits.map(rigid_limits) };
         if self.kind == JointKind::Ball {
-            joint.measure = Measure::SwingAndTwist;
-            *joint.freedom(Axis::Pitch) = Freedom {
+            joint.coordinates = JointCoordinates::SwingAndTwist;
+            *joint.dof_mut(Axis::Pitch) = Dof {
                 spring,
                 target: 0.0,
                 limits: self.swing.map(|max_swing| rigid_limits([-PI, max_swing])),
@@ -230,9 +230,9 @@ impl JointSpec {
             let damper = spring
                 .filter(|spring| spring.damping > 0.0)
                 .map(|spring| Spring { stiffness: 0.0, ..spring });
-            *joint.freedom(Axis::Yaw) = Freedom { spring: damper, ..Freedom::FREE };
+            *joint.dof_mut(Axis::Yaw) = Dof { spring: damper, ..Dof::FREE };
         } else if self.kind == JointKind::Distance {
-            (joint.measure, joint.freedoms) = (Measure::Distance, [Freedom::FREE; 6]);
+            (joint.coordinates, joint.dofs) = (JointCoordinates::Distance, [Dof::FREE; 6]);
             (joint.anchors[1], main_axis.target) =
                 (world[bodies[1]].pose().local_point(&end), (end - position).norm());
             joint.positions[Axis::X as usize] = main_axis.target;
@@ -240,7 +240,7 @@ impl JointSpec {
                 spring.or((self.limits.is_none() && self.motor.is_none()).then_some(Spring::RIGID));
         }
         if let Some(axis) = self.coordinate() {
-            *joint.freedom(axis) = Freedom {
+            *joint.dof_mut(axis) = Dof {
                 target: self.spring.and_then(|spring| spring.rest).unwrap_or(main_axis.target),
                 ..main_axis
             };
@@ -248,7 +248,7 @@ impl JointSpec {
                 self.motor.map(|MotorSpec { speed, max_force }| Motor { axis, speed, max_force, force: 0.0 });
         }
         if !self.collide.unwrap_or(bodies.contains(&super::GROUND)) {
-            world.ignore(bodies);
+            world.disable_collision(bodies);
         }
         world.add(joint)
     }

@@ -19,7 +19,7 @@ use crate::physics::collision::{Filter, PairSearch, Surface};
 use crate::physics::dynamics::{Axis, Body, Joint, Motion, SleepSpec, SolverSpec};
 use crate::physics::{GRAVITY, Id, World};
 use crate::terrain::FRICTION;
-use crate::visual::{Colour, Skin, Visual};
+use crate::visual::{Colour, SoftBodyVisual, Visual};
 
 /// The terrain's body, which is always the first in the world.
 pub const GROUND: Id<Body> = Id::new(0);
@@ -89,7 +89,7 @@ pub struct NamedRope {
 #[derive(Default)]
 pub struct NameRegistry {
     pub visuals: Vec<Visual>,
-    pub skins: Vec<Skin>,
+    pub skins: Vec<SoftBodyVisual>,
     /// The other vehicles' chassis, followed by the scene's named bodies.
     pub bodies: Vec<NamedBody>,
     pub joints: Vec<NamedJoint>,
@@ -106,10 +106,10 @@ fn validate_shared_keys(
     ignored: &[u32],
     check: &mut Check,
 ) {
-    check.if_given("friction", surface.friction, FRICTION);
-    check.if_given("restitution", surface.restitution, FRACTION);
+    check.within_if_given("friction", surface.friction, FRICTION);
+    check.within_if_given("restitution", surface.restitution, FRACTION);
     check.each_within("colour", &colour.unwrap_or_default(), FRACTION);
-    let layers = Range(0.0, (Filter::LAYERS - 1).into());
+    let layers = Range(0.0, (Filter::LAYER_COUNT - 1).into());
     check.within("layer", layer.into(), layers);
     check.each_within(
         "ignore_layers",
@@ -140,7 +140,7 @@ impl Scene {
         check.tables("joint", &self.joints);
         check.tables("rope", &self.ropes);
         check.tables("soft_body", &self.soft_bodies);
-        if check.is_clean() {
+        if check.is_ok() {
             let counts = self
                 .bodies
                 .iter()
@@ -151,7 +151,7 @@ impl Scene {
             );
             check.require("body", counts.fold(0, usize::saturating_add) <= MAX_BODIES, cause);
         }
-        if check.is_clean() {
+        if check.is_ok() {
             self.validate_names(vehicles, check);
         }
     }
@@ -254,7 +254,7 @@ impl Scene {
         let copies: Vec<Vec<Id<Body>>> = self.bodies.iter().enumerate().map(add).collect();
         for (spec, copies) in self.bodies.iter().zip(copies) {
             for other in spec.ignore.iter().map(|name| names[name]) {
-                copies.iter().for_each(|&body| world.ignore([body, other]));
+                copies.iter().for_each(|&body| world.disable_collision([body, other]));
             }
         }
         for spec in &self.joints {

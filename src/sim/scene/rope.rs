@@ -8,12 +8,12 @@ use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::rotation::basis_along;
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::{Filter, Surface};
-use crate::physics::dynamics::{Body, Freedom, Measure, Spring};
+use crate::physics::dynamics::{Body, Dof, JointCoordinates, Spring};
 use crate::physics::geometry::{Convex, MassProperties, Shape};
 use crate::physics::{Fixture, Id, World};
 use crate::shapes::SIZE;
-use crate::terrain::PLACE;
-use crate::visual::{Colour, Finish, Visual};
+use crate::terrain::WORLD_COORDINATE;
+use crate::visual::{Appearance, Colour, Visual};
 
 const DEFAULT_COLOUR: Colour = [0.85, 0.72, 0.42];
 const MAX_SEGMENTS: u32 = 1000;
@@ -64,15 +64,15 @@ impl Validate for RopeSpec {
         let cause = format!("a rope needs from 2 to {MAX_SEGMENTS} points");
         check.require("points", (2..=MAX_SEGMENTS as usize).contains(&self.points.len()), cause);
         for (index, point) in self.points.iter().enumerate() {
-            check.each_within(&format!("points.{index}"), point, PLACE);
+            check.each_within(&format!("points.{index}"), point, WORLD_COORDINATE);
         }
         check.within("mass", self.mass, POSITIVE);
-        check.if_given("radius", self.radius, SIZE);
-        check.if_given("segments", self.segments.map(f64::from), Range(1.0, MAX_SEGMENTS.into()));
-        check.if_given("stiffness", self.stiffness, POSITIVE);
-        check.if_given("damping", self.damping, NOT_NEGATIVE);
+        check.within_if_given("radius", self.radius, SIZE);
+        check.within_if_given("segments", self.segments.map(f64::from), Range(1.0, MAX_SEGMENTS.into()));
+        check.within_if_given("stiffness", self.stiffness, POSITIVE);
+        check.within_if_given("damping", self.damping, NOT_NEGATIVE);
         validate_shared_keys(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
-        if check.is_clean() {
+        if check.is_ok() {
             let min_length = MIN_SLENDERNESS * self.radius();
             let is_slender = self.nodes().windows(2).all(|link| (link[1] - link[0]).norm() >= min_length);
             let cause = format!(
@@ -156,21 +156,21 @@ impl RopeSpec {
             let link = &world[links[index.min(links.len() - 1)]];
             let stretch =
                 Spring { stiffness, damping: self.damping.unwrap_or(stiffness / 100.0) }.scaled(1.0 / span);
-            let angular_damper = |inertia: f64| Freedom {
+            let angular_damper = |inertia: f64| Dof {
                 spring: Some(Spring { stiffness: 0.0, damping: ANGULAR_DAMPING_RATE * inertia }),
-                ..Freedom::FREE
+                ..Dof::FREE
             };
             let (axial, twist, bend) = (
-                Freedom { spring: Some(stretch), ..Freedom::FREE },
+                Dof { spring: Some(stretch), ..Dof::FREE },
                 angular_damper(link.inertia().x),
                 angular_damper(link.inertia().y),
             );
             let mut joint = world.locked_joint([a, b], &Pose { position: node, ..*link.pose() });
-            (joint.measure, joint.is_solved_directly) = (Measure::SwingAndTwist, true);
-            joint.freedoms = [axial, axial, axial, twist, bend, bend];
+            (joint.coordinates, joint.is_solved_directly) = (JointCoordinates::SwingAndTwist, true);
+            joint.dofs = [axial, axial, axial, twist, bend, bend];
             joints.push(world.add(joint));
             if a != GROUND && b != GROUND {
-                world.ignore([a, b]);
+                world.disable_collision([a, b]);
             }
         }
         let half_lengths = nodes.windows(2).map(|ends| (ends[1] - ends[0]).norm() / 2.0);
@@ -205,7 +205,7 @@ impl RopeSpec {
             offset,
             shape,
             colour: self.colour.unwrap_or(DEFAULT_COLOUR),
-            finish: Finish::Paint,
+            finish: Appearance::Paint,
         });
         body
     }

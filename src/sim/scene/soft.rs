@@ -11,10 +11,10 @@ use crate::physics::World;
 use crate::physics::collision::{Filter, Surface};
 use crate::physics::dynamics::Twist;
 use crate::physics::geometry::Mesh;
-use crate::physics::soft::{Fabric, Filling, Weave};
+use crate::physics::soft::{MembraneKind, MembraneParams, SoftBodyBuilder};
 use crate::shapes::{MeshSpec, SIZE, load_mesh};
-use crate::terrain::PLACE;
-use crate::visual::{Colour, Skin};
+use crate::terrain::WORLD_COORDINATE;
+use crate::visual::{Colour, SoftBodyVisual};
 
 const DEFAULT_COLOUR: Colour = [0.85, 0.3, 0.25];
 const MAX_TRIANGLES: usize = 50_000;
@@ -72,7 +72,7 @@ impl SoftShapeSpec {
     /// A gas-filled closed triangle mesh. Its vertices need not be welded, nor its triangles wound
     /// consistently.
     pub fn mesh(vertices: &[[f64; 3]], triangles: &[[u32; 3]]) -> Self {
-        Self(Form::Mesh(MeshSpec::of(Mesh::from_arrays(vertices, triangles), None)))
+        Self(Form::Mesh(MeshSpec::from_mesh(Mesh::from_arrays(vertices, triangles), None)))
     }
 
     /// A gas-filled closed mesh read from an OBJ, PLY, STL or glTF file. If `size` is given, the mesh is
@@ -81,7 +81,7 @@ impl SoftShapeSpec {
         path: impl Into<std::path::PathBuf>,
         size: Option<[f64; 3]>,
     ) -> Result<Self, InputError> {
-        Ok(Self(Form::Mesh(MeshSpec::of(load_mesh(&Location::disk(path))?, size))))
+        Ok(Self(Form::Mesh(MeshSpec::from_mesh(load_mesh(&Location::disk(path))?, size))))
     }
 
     /// A rectangular cloth in its local x-y plane, with edge lengths `size`, and `segments` divisions along x
@@ -225,7 +225,7 @@ impl Validate for SoftBodySpec {
     fn validate(&self, check: &mut Check) {
         self.shape.validate(check);
         check.within("mass", self.mass, POSITIVE);
-        check.each_within("position", &self.position, PLACE);
+        check.each_within("position", &self.position, WORLD_COORDINATE);
         check.each_within("rotation", &self.rotation, ANGLE);
         check.each_within("velocity", &self.velocity, SPEED_RANGE);
         check.require(
@@ -233,24 +233,30 @@ impl Validate for SoftBodySpec {
             self.pressure.is_none() || !self.is_cloth(),
             "cloth cannot have a `pressure`",
         );
-        check.if_given("pressure", self.pressure, NOT_NEGATIVE);
-        check.if_given("stiffness", self.stiffness, POSITIVE);
-        check.if_given("damping", self.damping, NOT_NEGATIVE);
-        check.if_given("drag", self.drag, Range(0.0, 100.0));
-        check.if_given("thickness", self.thickness, Range(1e-3, 10.0));
+        check.within_if_given("pressure", self.pressure, NOT_NEGATIVE);
+        check.within_if_given("stiffness", self.stiffness, POSITIVE);
+        check.within_if_given("damping", self.damping, NOT_NEGATIVE);
+        check.within_if_given("drag", self.drag, Range(0.0, 100.0));
+        check.within_if_given("thickness", self.thickness, Range(1e-3, 10.0));
         validate_shared_keys(self.surface(), self.colour, self.layer, &self.ignore_layers, check);
         for (index, anchor) in self.anchors.iter().enumerate() {
-            check.each_within(&format!("anchors.{index}.position"), &anchor.position, PLACE);
-            check.each_within(&format!("anchors.{index}.end"), &anchor.end.unwrap_or_default(), PLACE);
+            check.each_within(&format!("anchors.{index}.position"), &anchor.position, WORLD_COORDINATE);
+            check.each_within(
+                &format!("anchors.{index}.end"),
+                &anchor.end.unwrap_or_default(),
+                WORLD_COORDINATE,
+            );
         }
-        let Some(mesh) = check.is_clean().then(|| self.shape.build()).flatten() else { return };
+        let Some(mesh) = check.is_ok().then(|| self.shape.build()).flatten() else { return };
         let count = mesh.indices.len();
         check.require(
             "",
             count <= MAX_TRIANGLES,
             format!("a soft body has at most {MAX_TRIANGLES} triangles, but this has {count}"),
         );
-        if let Some(Err((key, cause))) = check.is_clean().then(|| Weave::new("", &mesh, &self.fabric())) {
+        if let Some(Err((key, cause))) =
+            check.is_ok().then(|| SoftBodyBuilder::new("", &mesh, &self.fabric()))
+        {
             check.require(key, false, cause);
         }
     }
@@ -300,16 +306,16 @@ impl SoftBodySpec {
         Surface { friction: self.friction, restitution: None }
     }
 
-    fn fabric(&self) -> Fabric {
-        Fabric {
+    fn fabric(&self) -> MembraneParams {
+        MembraneParams {
             mass: self.mass,
             stiffness: self.stiffness.unwrap_or(5000.0),
             damping: self.damping.unwrap_or(if self.is_cloth() { 2.0 } else { 20.0 }),
             drag_coefficient: self.drag.unwrap_or(1.2),
-            filling: if self.is_cloth() {
-                Filling::Open
+            kind: if self.is_cloth() {
+                MembraneKind::Cloth
             } else {
-                Filling::Pressure(self.pressure.unwrap_or(300.0))
+                MembraneKind::Pressurised(self.pressure.unwrap_or(300.0))
             },
         }
     }
@@ -325,18 +331,18 @@ impl SoftBodySpec {
         const VALID: &str = "a validated soft body";
         let mesh = self.shape.build().expect(VALID);
         let mut builder =
-            Weave::new(self.name.as_deref().unwrap_or(label), &mesh, &self.fabric()).expect(VALID);
+            SoftBodyBuilder::new(self.name.as_deref().unwrap_or(label), &mesh, &self.fabric()).expect(VALID);
         builder.body.radius = self.thickness.map_or(builder.body.radius, |thickness| thickness / 2.0);
         builder.body.surface = self.surface();
         builder.body.filter = Filter::new(self.layer, &self.ignore_layers);
-        builder.body.ignored = self.ignore.iter().map(|name| names[name]).collect();
+        builder.body.ignored_groups = self.ignore.iter().map(|name| names[name]).collect();
         let particle_of_vertex = std::mem::take(&mut builder.particle_of_vertex);
         let pose = Pose::new(self.position.into(), &from_roll_pitch_yaw(self.rotation));
         let body = world.add_soft_body(
-            builder.placed(pose, Twist { linear: self.velocity.into(), angular: Vec3::zeros() }),
+            builder.with_initial_state(pose, Twist { linear: self.velocity.into(), angular: Vec3::zeros() }),
         );
 
-        let particles = world.soft().bodies[body].range();
+        let particles = world.soft().bodies[body].particle_range();
         for anchor in &self.anchors {
             let distances: Vec<f64> = world.soft().particles[particles.clone()]
                 .iter()
@@ -350,7 +356,7 @@ impl SoftBodySpec {
             }
         }
         registry.soft_bodies.extend(self.name.is_some().then_some(body));
-        registry.skins.push(Skin {
+        registry.skins.push(SoftBodyVisual {
             body,
             triangles: mesh.indices,
             particle_of_vertex,

@@ -13,7 +13,7 @@ impl Validate for SolverSpec {
         ] {
             let is_used = value.is_none() || self.method == SolverMethod::Sor;
             check.require(key, is_used, format!("`{key}` is a setting of `method = \"sor\"`"));
-            check.if_given(key, value, range);
+            check.within_if_given(key, value, range);
         }
     }
 }

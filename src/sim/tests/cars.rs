@@ -337,7 +337,7 @@ fn a_warm_step_allocates_nothing_whatever_the_vehicle_runs_into() {
         start("hmmwv", &over_the_kerb),
         through_crates,
     ] {
-        drive.0.warm_up();
+        drive.0.reserve_buffers();
         drive.hold(COAST, 0.001);
         assert_eq!(count_allocations(|| drive.hold(FULL_THROTTLE, 10.0)), 0);
         assert!(drive.position().x > 40.0);

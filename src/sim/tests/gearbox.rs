@@ -68,7 +68,8 @@ fn no_built_in_vehicle_hunts_between_gears_on_any_grade_at_any_steady_throttle()
     }
     let hunting = cases.into_par_iter().filter_map(|(vehicle, grade, throttle)| {
         let mut drive = start(vehicle, &[&format!("terrain.ground.plane.grade={grade}")]);
-        let shifts = crate::lab::alone(|| shifts(&mut drive, DriverInput { throttle, ..COAST }, 60.0));
+        let shifts =
+            crate::lab::run_single_threaded(|| shifts(&mut drive, DriverInput { throttle, ..COAST }, 60.0));
         // Hunting is a repeated return to a gear that was left less than 10 s before.
         let is_return = |&index: &usize| {
             let (time, gear) = shifts[index];

@@ -286,7 +286,7 @@ fn a_tyre_from_a_file_gives_on_the_car_the_forces_that_it_gives_on_the_rig() {
         let get = |quantity: &str| now[&format!("{wheel}_{quantity}")];
         // The test rig models the left tyre; the right tyre is its mirror image.
         let camber = side * now["roll"] - get("camber");
-        let rolling = crate::vehicle::tyre::Rolling::on_a_rig(
+        let rolling = crate::vehicle::tyre::OperatingPoint::from_slips(
             25.0,
             get("slip_ratio"),
             side * get("slip_angle"),
@@ -294,7 +294,7 @@ fn a_tyre_from_a_file_gives_on_the_car_the_forces_that_it_gives_on_the_rig() {
             get("load"),
             0.9,
         );
-        let grip = spec.tyre(axle).unwrap().grip(&rolling);
+        let grip = spec.tyre(axle).unwrap().steady_state(&rolling);
         assert_near(get("fy"), side * grip.force.y, 0.01 * get("fy").abs());
         assert_near(get("fx"), grip.force.x, 0.01 * get("fy").abs());
     }

@@ -3,11 +3,11 @@
 
 mod cars;
 mod crashes;
-mod crowds;
 mod endurance;
 mod gearbox;
 mod ground;
 mod handling;
+mod parallel;
 mod powertrains;
 mod snapshots;
 mod tanks;

@@ -308,7 +308,7 @@ fn energy(tank: &Tank, world: &World) -> f64 {
     let joints = system
         .joints
         .iter()
-        .flat_map(|joint| joint.freedoms.into_iter().zip(joint.axes(&system.bodies)))
+        .flat_map(|joint| joint.dofs.into_iter().zip(joint.axes(&system.bodies)))
         .filter_map(|(freedom, axis)| {
             let (limits, at) =
                 (freedom.limits.filter(|limits| limits.spring.stiffness < 1e10)?, axis.position);
@@ -318,7 +318,7 @@ fn energy(tank: &Tank, world: &World) -> f64 {
             )
         });
     let links = system.chains.iter().flat_map(|chain| {
-        chain.openings(&system.bodies).map(|opening| stored(chain.stretch.stiffness, opening))
+        chain.hinge_gaps(&system.bodies).map(|opening| stored(chain.stretch.stiffness, opening))
     });
     // Rubber pushes with k·x·(1 + x / d), so it stores k·x² / 2 + k·x³ / 3d. A constraint holds the secant
     // stiffness, and a linear spring that stiff would store more. This gives the true energy over the linear

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::crs::{Crs, Grid};
 use super::elevation::Georeference;
-use super::{HIGHEST, Raster, check_size};
+use super::{MAX_ELEVATION, Raster, check_size};
 use crate::files::{InputError, Source, unknown};
 use crate::math::Vec2;
 
@@ -88,11 +88,13 @@ pub fn parse(source: &Source) -> Result<Raster, InputError> {
         for word in text.split_whitespace() {
             values.push(match parse_number(word) {
                 Some(value) if value.is_nan() || value as f32 == no_data as f32 => f32::NAN,
-                Some(value) if value.abs() <= HIGHEST.into() => value as f32,
+                Some(value) if value.abs() <= MAX_ELEVATION.into() => value as f32,
                 _ => {
                     return Err(source.error_on_line(
                         line,
-                        format!("an elevation must be a number within {HIGHEST:e}, but is `{word:.40}`"),
+                        format!(
+                            "an elevation must be a number within {MAX_ELEVATION:e}, but is `{word:.40}`"
+                        ),
                     ));
                 }
             });
@@ -129,7 +131,7 @@ pub fn parse(source: &Source) -> Result<Raster, InputError> {
         {
             let reason =
                 format!("its cells of {} could be metres or degrees, and no .prj file says which", size.x);
-            reference.doubt = Some(reason);
+            reference.scale_ambiguity = Some(reason);
         }
     }
     reference.into_raster(counts, values).map_err(|cause| source.error(cause))

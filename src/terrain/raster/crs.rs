@@ -38,7 +38,7 @@ impl Crs {
     pub const METRES: Self = Self::Projected { unit: 1.0, code: None };
 
     /// The system with this EPSG code, or `None` if the code is unknown.
-    pub fn of_code(code: u16) -> Option<Self> {
+    pub fn from_epsg(code: u16) -> Option<Self> {
         let projection = Proj::from_epsg_code(code).ok()?;
         let projected = Self::Projected { unit: projection.to_meter(), code: Some(code) };
         Some(if projection.is_latlong() { Self::DEGREES } else { projected })

@@ -4,7 +4,7 @@
 use quick_xml::events::Event;
 
 use super::crs::{self, Crs, FOOT, Grid, US_SURVEY_FOOT};
-use super::{HIGHEST, Raster};
+use super::{MAX_ELEVATION, Raster};
 use crate::files::{InputError, Location, units};
 
 const SIDECAR_LIMIT_MIB: u64 = 16;
@@ -37,7 +37,7 @@ pub struct Georeference {
     /// The stored value that marks a cell with no data.
     pub no_data: Option<f64>,
     /// The reason, if any, why the map's scale cannot be trusted.
-    pub doubt: Option<String>,
+    pub scale_ambiguity: Option<String>,
 }
 
 /// The file called `name` in the same folder as `location`, if it exists.
@@ -94,7 +94,7 @@ impl Georeference {
             "unittype" if !value.is_empty() => match length_unit_by_name(value) {
                 Some(unit) => self.height_unit = Some(unit.copysign(self.height_unit.unwrap_or(1.0))),
                 None => {
-                    self.doubt =
+                    self.scale_ambiguity =
                         Some(format!("its heights are in `{value:.40}`, which is not a known unit of length"))
                 }
             },
@@ -120,7 +120,7 @@ impl Georeference {
         let is_projected =
             ["PROJCS[", "PROJCRS[", "LOCAL_CS["].iter().any(|start| horizontal.contains(start));
         self.crs = match (last_unit(horizontal), keyword("PROJECTION ")) {
-            _ if crs::is_web_mercator(horizontal) => Crs::of_code(crs::WEB_MERCATOR),
+            _ if crs::is_web_mercator(horizontal) => Crs::from_epsg(crs::WEB_MERCATOR),
             (Some(unit), _) if is_projected => Some(Crs::Projected { unit, code: None }),
             (Some(unit), _) => Some(Crs::Geographic(unit)),
             (None, Some("GEOGRAPHIC")) if keyword("UNITS ").is_none_or(|unit| unit == "DD") => {
@@ -133,7 +133,7 @@ impl Georeference {
         self.height_unit = last_unit(vertical).or(keyword("ZUNITS ").and_then(length_unit_by_name));
         let is_mercator = horizontal.contains("[\"MERCATOR") && !crs::is_web_mercator(horizontal);
         if self.crs.is_none() || is_mercator {
-            self.doubt = Some(format!("grouser cannot tell the scale of the projection in {file}"));
+            self.scale_ambiguity = Some(format!("grouser cannot tell the scale of the projection in {file}"));
         }
         Ok(())
     }
@@ -155,7 +155,7 @@ impl Georeference {
         if !(scale + self.offset).is_finite() || scale == 0.0 {
             return Err(format!("its heights have a scale of {scale} and an offset of {}", self.offset));
         }
-        values.iter_mut().filter(|value| value.abs() > HIGHEST).for_each(|value| *value = f32::NAN);
+        values.iter_mut().filter(|value| value.abs() > MAX_ELEVATION).for_each(|value| *value = f32::NAN);
         remove_undeclared_no_data(&mut values);
         // A map whose rows run south to north, or whose columns run east to west, is mirrored. Flip it back.
         if self.grid.is_some_and(|grid| grid.across.perp(&grid.down) > 0.0) {
@@ -170,8 +170,15 @@ impl Georeference {
             self.height_unit.is_none() && matches!(crs, Crs::Projected { unit, .. } if unit != 1.0);
         let unit_ambiguity = lacks_height_unit
             .then(|| "its cells are not in metres, and it does not say whether its heights are".into());
-        let doubt = self.doubt.or(pitch.clone().err()).or(unit_ambiguity);
-        Ok(Raster { counts, values, white: None, pitch: pitch.ok().flatten(), doubt, filled: 0 })
+        let doubt = self.scale_ambiguity.or(pitch.clone().err()).or(unit_ambiguity);
+        Ok(Raster {
+            dimensions: counts,
+            values,
+            white: None,
+            cell_size: pitch.ok().flatten(),
+            scale_ambiguity: doubt,
+            filled_cells: 0,
+        })
     }
 }
 

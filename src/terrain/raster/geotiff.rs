@@ -12,7 +12,7 @@ use tiff::tags::Tag;
 use super::crs::{self, Crs, Grid};
 use super::elevation::{Georeference, sidecar};
 use super::tiff_directory;
-use super::{Raster, SIZE_LIMIT_MIB, check_size, greys};
+use super::{Raster, SIZE_LIMIT_MIB, check_size, to_grey_levels};
 use crate::files::{InputError, Location};
 use crate::math::Vec2;
 
@@ -55,7 +55,7 @@ pub fn load(location: &Location, bytes: &[u8]) -> Result<Raster, InputError> {
     if white.is_some() {
         let is_gap = |value: &&mut f32| Some(f64::from(**value)) == reference.no_data;
         image.values.iter_mut().filter(is_gap).for_each(|value| *value = f32::NAN);
-        return Ok(Raster::of_greys(image.counts, image.values, white));
+        return Ok(Raster::from_grey_levels(image.counts, image.values, white));
     }
     reference
         .into_raster(image.counts, image.values)
@@ -134,7 +134,7 @@ impl Image {
         let mut values = vec![reference.no_data.unwrap_or(0.0) as f32; counts[0] * counts[1]];
         for_each_block(decoder, |[left, top], [width, height], samples| {
             let Some(samples) = samples.map(as_floats).transpose()? else { return Ok(()) };
-            let mut pixels = greys(&samples, channels, |sample| sample);
+            let mut pixels = to_grey_levels(&samples, channels, |sample| sample);
             if pixels.len() != width * height {
                 return Err("a strip or a tile has the wrong size".into());
             }
@@ -216,15 +216,15 @@ fn georeference(decoder: &mut Decoder, counts: [usize; 2]) -> Result<Georeferenc
         reference.grid =
             grid(Vec2::new(column, row), Vec2::new(x, y), Vec2::x() * across, Vec2::y() * -down.abs());
         // By the standard, a negative y scale turns the map upside down, but GDAL ignores the sign.
-        reference.doubt =
+        reference.scale_ambiguity =
             (down < 0.0).then(|| "its pixel scale is negative, which programs read differently".into());
     } else if let [a, b, _, x, c, d, _, y, ..] = matrix[..] {
         reference.grid = grid(Vec2::zeros(), Vec2::new(x, y), Vec2::new(a, c), Vec2::new(b, d));
     }
 
     let citation = decoder.get_tag_ascii_string(Tag::GeoAsciiParamsTag).unwrap_or_default();
-    let by_code = key(PROJECTED_CRS).and_then(Crs::of_code);
-    let by_code = by_code.or(Crs::of_code(crs::WEB_MERCATOR).filter(|_| crs::is_web_mercator(&citation)));
+    let by_code = key(PROJECTED_CRS).and_then(Crs::from_epsg);
+    let by_code = by_code.or(Crs::from_epsg(crs::WEB_MERCATOR).filter(|_| crs::is_web_mercator(&citation)));
     let unit_size = key(LINEAR_UNIT_SIZE).and_then(|index| doubles.get(usize::from(index)).copied());
     let unit = key(LINEAR_UNITS).and_then(crs::length_unit).or(unit_size);
     reference.crs = match (by_code, unit) {
@@ -240,7 +240,7 @@ fn georeference(decoder: &mut Decoder, counts: [usize; 2]) -> Result<Georeferenc
         (None, None) => key(LINEAR_UNITS).is_none().then_some(Crs::METRES),
     };
     if reference.crs.is_none() {
-        reference.doubt = Some("grouser cannot tell the scale of its projection".into());
+        reference.scale_ambiguity = Some("grouser cannot tell the scale of its projection".into());
     }
 
     let vertical_crs_unit = key(VERTICAL_CRS).map(crs::height_unit);

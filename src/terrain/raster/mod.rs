@@ -19,23 +19,23 @@ const MAX_PIXELS: u64 = 70_000_000;
 /// No compression achieves more than this, so a header that claims more is corrupt.
 const MAX_PIXELS_PER_BYTE: u64 = 20_000;
 /// The largest valid magnitude of an elevation, m. A larger value in a TIFF means no data.
-const HIGHEST: f32 = 1e7;
+const MAX_ELEVATION: f32 = 1e7;
 
 /// A single-channel grid that holds either an image's grey levels or elevations in metres.
 #[derive(Clone, Debug)]
 pub struct Raster {
     /// The number of columns and of rows.
-    pub counts: [usize; 2],
+    pub dimensions: [usize; 2],
     /// The pixels in row-major order, from the top left.
     pub values: Vec<f32>,
     /// The grey level of white, or `None` if the values are elevations.
     pub white: Option<f32>,
     /// A pixel's width and height on the ground, if the file gives them, m.
-    pub pitch: Option<Vec2>,
+    pub cell_size: Option<Vec2>,
     /// The reason, if any, why the file's own scale cannot be trusted. The terrain must then give a size.
-    pub doubt: Option<String>,
+    pub scale_ambiguity: Option<String>,
     /// The number of cells that had no data, and were filled from the nearest cell that had.
-    pub filled: usize,
+    pub filled_cells: usize,
 }
 
 /// Checks a header's dimensions against `MAX_PIXELS` and the file's length, before any pixel is allocated.
@@ -54,9 +54,9 @@ impl Raster {
     pub const EXTENSIONS: [&str; 6] = ["png", "bmp", "tif", "tiff", "asc", "grd"];
 
     /// A raster with no georeference, and so no cell size.
-    pub fn of_greys(counts: [usize; 2], values: Vec<f32>, white: Option<f32>) -> Self {
+    pub fn from_grey_levels(counts: [usize; 2], values: Vec<f32>, white: Option<f32>) -> Self {
         debug_assert_eq!(values.len(), counts[0] * counts[1], "a raster has one value per pixel");
-        Self { counts, values, white, pitch: None, doubt: None, filled: 0 }
+        Self { dimensions: counts, values, white, cell_size: None, scale_ambiguity: None, filled_cells: 0 }
     }
 
     /// Reads a raster, and fills its no-data cells. Images are recognised by their first bytes, and ASCII
@@ -94,16 +94,16 @@ impl Raster {
     /// Samples the raster bilinearly. `uv` runs from 0 to 1, rightwards and upwards, between the centres of
     /// the outermost pixels, and is clamped to that range.
     #[inline]
-    pub fn at(&self, uv: &Vec2) -> f64 {
+    pub fn sample(&self, uv: &Vec2) -> f64 {
         let [(left, right, across), (top, bottom, down)] =
-            [(uv.x, self.counts[0]), (1.0 - uv.y, self.counts[1])].map(|(fraction, count)| {
+            [(uv.x, self.dimensions[0]), (1.0 - uv.y, self.dimensions[1])].map(|(fraction, count)| {
                 let at = fraction.clamp(0.0, 1.0) * (count - 1) as f64;
                 (at as usize, (at as usize + 1).min(count - 1), at - (at as usize) as f64)
             });
         let row = |y: usize| {
             lerp(
-                self.values[y * self.counts[0] + left].into(),
-                self.values[y * self.counts[0] + right].into(),
+                self.values[y * self.dimensions[0] + left].into(),
+                self.values[y * self.dimensions[0] + right].into(),
                 across,
             )
         };
@@ -113,8 +113,8 @@ impl Raster {
     /// Fills each NaN cell from the nearest valid cell, by a breadth-first flood. Returns `None` if no cell
     /// is valid.
     fn fill_no_data(mut self) -> Option<Self> {
-        let (columns, count) = (self.counts[0], self.values.len());
-        self.filled = self.values.iter().filter(|value| value.is_nan()).count();
+        let (columns, count) = (self.dimensions[0], self.values.len());
+        self.filled_cells = self.values.iter().filter(|value| value.is_nan()).count();
         let neighbours = |at: usize| {
             let candidates = [
                 (!at.is_multiple_of(columns)).then(|| at - 1),
@@ -128,7 +128,7 @@ impl Raster {
             !self.values[at].is_nan() && neighbours(at).any(|neighbour| self.values[neighbour].is_nan())
         };
         let mut frontier: VecDeque<usize> =
-            (0..if self.filled > 0 { count } else { 0 }).filter(is_frontier).collect();
+            (0..if self.filled_cells > 0 { count } else { 0 }).filter(is_frontier).collect();
         while let Some(at) = frontier.pop_front() {
             for neighbour in neighbours(at) {
                 if self.values[neighbour].is_nan() {
@@ -137,13 +137,13 @@ impl Raster {
                 }
             }
         }
-        (self.filled < count).then_some(self)
+        (self.filled_cells < count).then_some(self)
     }
 }
 
 /// Converts interleaved samples to one grey level per pixel: the mean of red, green and blue. Alpha is
 /// ignored.
-fn greys<T: Copy>(samples: &[T], channels: usize, value: impl Fn(T) -> f32) -> Vec<f32> {
+fn to_grey_levels<T: Copy>(samples: &[T], channels: usize, value: impl Fn(T) -> f32) -> Vec<f32> {
     let grey = |pixel: &[T]| {
         if channels < 3 {
             value(pixel[0])
@@ -161,8 +161,8 @@ fn decode_image(bytes: &[u8]) -> Result<Raster, Box<dyn std::error::Error>> {
     let image = DynamicImage::from_decoder(decoder)?;
     let channels = image.color().channel_count().into();
     let (values, white) = match image.as_flat_samples_u16() {
-        Some(wide) => (greys(wide.samples, channels, f32::from), 65535.0),
-        None => (greys(image.as_bytes(), channels, f32::from), 255.0),
+        Some(wide) => (to_grey_levels(wide.samples, channels, f32::from), 65535.0),
+        None => (to_grey_levels(image.as_bytes(), channels, f32::from), 255.0),
     };
-    Ok(Raster::of_greys(counts, values, Some(white)))
+    Ok(Raster::from_grey_levels(counts, values, Some(white)))
 }

@@ -8,17 +8,17 @@ use crate::physics::{Id, World};
 pub struct Brake {
     /// The body that takes the reaction torque.
     housing: Id<Body>,
-    pub pads: Id<Coupling>,
+    pub friction: Id<Coupling>,
 }
 
 impl Brake {
     pub fn build(shaft: Id<Shaft>, housing: Id<Body>, world: &mut World) -> Self {
-        Self { housing, pads: world.add(Coupling::new(vec![(shaft, 1.0)])) }
+        Self { housing, friction: world.add(Coupling::new(vec![(shaft, 1.0)])) }
     }
 
     /// Sets the maximum brake torque for this step, N·m. `axis` is the shaft's axis in the housing's frame.
     pub fn apply(&self, torque: f64, axis: Vec3, world: &mut World) {
-        let friction = &mut world[self.pads];
+        let friction = &mut world[self.friction];
         (friction.max_torque, friction.housing) = (torque, Some(Housing { body: self.housing, axis }));
     }
 }

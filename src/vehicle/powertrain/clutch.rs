@@ -36,7 +36,7 @@ pub struct ClutchSpec {
 impl Validate for ClutchSpec {
     fn validate(&self, check: &mut Check) {
         check.within("max_torque", self.max_torque, POSITIVE);
-        check.if_given("launch_rpm", self.launch_rpm, ENGINE_RPM);
+        check.within_if_given("launch_rpm", self.launch_rpm, ENGINE_RPM);
     }
 }
 

@@ -85,10 +85,10 @@ impl Validate for ConverterSpec {
             self.stall_ratio.is_some() != self.torque_ratio.is_some(),
             "give either a `stall_ratio` or a `torque_ratio` curve",
         );
-        check.if_given("stall_ratio", self.stall_ratio, Range(1.0, 3.0));
+        check.within_if_given("stall_ratio", self.stall_ratio, Range(1.0, 3.0));
         if let Some(curve) = &self.torque_ratio {
             check.curve("torque_ratio", curve, "speed ratios", Range(0.5, 10.0));
-            let creates_energy = check.is_clean()
+            let creates_energy = check.is_ok()
                 && (0..=100).map(|s| f64::from(s) / 100.0).any(|s| s * curve.at(s) > 1.0 + 1e-9);
             check.require(
                 "torque_ratio",
@@ -100,7 +100,7 @@ impl Validate for ConverterSpec {
             check.curve("capacity", curve, "speed ratios", Range(0.0, 100.0));
             check.require(
                 "capacity",
-                check.is_clean() && curve.at(0.0) > 0.0,
+                check.is_ok() && curve.at(0.0) > 0.0,
                 "`capacity` must be above 0 at a speed ratio of 0",
             );
         }
@@ -166,7 +166,7 @@ impl Converter {
         // Torque divided by slip speed, so that the solver can treat the fluid as an implicit damper.
         let damping = self.capacity * fast.abs() * RPM * self.spec.capacity_over_slip(s);
         let fluid = &mut world[self.fluid];
-        (fluid.max_torque, fluid.fluidity) =
+        (fluid.max_torque, fluid.slip_per_torque) =
             if damping > 0.0 { (f64::INFINITY, 1.0 / damping) } else { (0.0, 0.0) };
         let pump_torque = if fast == pump_rpm { (-fluid.torque).max(0.0) } else { 0.0 };
         self.stator_torque = pump_torque * (self.spec.torque_ratio_at(s) - 1.0);
@@ -216,7 +216,7 @@ impl Converter {
 
     /// Energy dissipated in the fluid and the lock-up clutch in the last step, J.
     pub fn heat(&self, world: &World) -> f64 {
-        world.heat_of(self.fluid) + world.heat_of(self.lock_up)
+        world.dissipated_energy(self.fluid) + world.dissipated_energy(self.lock_up)
             - self.stator_torque * world[self.turbine].speed * world.dt()
     }
 }

@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Outputs;
+use super::OutputShafts;
 use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::{lerp, ramp};
 use crate::physics::dynamics::Coupling;
@@ -80,7 +80,7 @@ impl Validate for DifferentialSpec {
                 value.is_none() || self.kind == kind,
                 format!("`{key}` is a setting of `type = \"{name}\"`"),
             );
-            check.if_given(key, value, range);
+            check.within_if_given(key, value, range);
         }
         let [_, open_below, full_above] = self.torsen();
         check.require("full_above", full_above > open_below, "`full_above` must be above `open_below`");
@@ -105,7 +105,7 @@ pub struct Differential {
 impl Differential {
     pub fn build(
         spec: &DifferentialSpec,
-        [first, second]: [Outputs; 2],
+        [first, second]: [OutputShafts; 2],
         first_share: f64,
         world: &mut World,
     ) -> Self {
@@ -118,7 +118,7 @@ impl Differential {
             Kind::Torsen => friction.free_slip = spec.torsen()[1],
             Kind::Locked => friction.max_torque = f64::INFINITY,
             Kind::Viscous => {
-                (friction.max_torque, friction.fluidity) =
+                (friction.max_torque, friction.slip_per_torque) =
                     (f64::INFINITY, 2.0 / spec.viscosity.unwrap_or(1.0))
             }
             Kind::Open | Kind::ClutchPack => {}
@@ -155,6 +155,6 @@ impl Differential {
         // The ramp is too steep to be stable as an explicit torque, so it is applied as an implicit damper.
         let friction = &mut world[self.friction];
         friction.max_torque = (max_bias - 1.0) * gain(max_bias);
-        friction.fluidity = (full_above - open_below) / ((max_bias - 1.0) * gain(bias));
+        friction.slip_per_torque = (full_above - open_below) / ((max_bias - 1.0) * gain(bias));
     }
 }

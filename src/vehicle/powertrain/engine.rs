@@ -24,10 +24,10 @@ pub fn limiter(rpm: f64, limit_rpm: f64) -> f64 {
 
 /// The engine's control inputs for one step.
 #[derive(Clone, Copy)]
-pub struct Demand {
+pub struct EngineDemand {
     pub throttle: f64,
     /// Minimum engine speed, as a fraction of the range from idle to the rev limit.
-    pub min_revs: f64,
+    pub min_rpm_fraction: f64,
     /// During a shift, the speed that the governor matches while the throttle is ignored.
     pub shift_target_rpm: Option<f64>,
     /// Whether the engine can stall. If false, the starter keeps it running.
@@ -60,7 +60,7 @@ pub struct EngineSpec {
 
 impl Validate for EngineSpec {
     fn validate(&self, check: &mut Check) {
-        check.if_given("cylinders", self.cylinders.map(f64::from), Range(1.0, 24.0));
+        check.within_if_given("cylinders", self.cylinders.map(f64::from), Range(1.0, 24.0));
         check.curve("torque", &self.torque, "engine speeds", NOT_NEGATIVE);
         check.curve("braking", &self.braking, "engine speeds", NOT_NEGATIVE);
         check.within("inertia", self.inertia, POSITIVE);
@@ -107,7 +107,7 @@ impl Engine {
 
     pub fn update(
         &mut self,
-        &Demand { throttle, min_revs, shift_target_rpm, may_stall }: &Demand,
+        &EngineDemand { throttle, min_rpm_fraction: min_revs, shift_target_rpm, may_stall }: &EngineDemand,
         world: &mut World,
     ) {
         let (spec, rpm) = (&self.spec, world[self.shaft].speed / RPM);
@@ -130,6 +130,6 @@ impl Engine {
 
     /// Net work in the last step, after friction, J.
     pub fn work(&self, world: &World) -> f64 {
-        self.torque * world[self.shaft].speed * world.dt() - world.heat_of(self.friction)
+        self.torque * world[self.shaft].speed * world.dt() - world.dissipated_energy(self.friction)
     }
 }

@@ -2,8 +2,8 @@
 
 use super::road_load::RoadLoad;
 use super::shift_map::ShiftPoints;
-use super::upshift::Upshift;
-use super::{GearboxSpec, Outputs};
+use super::upshift::LastUpshift;
+use super::{GearboxSpec, OutputShafts};
 use crate::math::{RPM, Vec3};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, SaveState, StateReader, World};
@@ -33,7 +33,7 @@ pub struct Gearbox {
     /// Peak torque of the engine or motor, N·m.
     peak_torque: f64,
     pub input: Id<Shaft>,
-    outputs: Outputs,
+    outputs: OutputShafts,
     /// The body that takes the reaction torque.
     housing: Id<Body>,
     /// The coupling that enforces the current ratio. Its shafts are the outputs, then the input.
@@ -47,7 +47,7 @@ pub struct Gearbox {
     time_in_gear: f64,
     /// The mean speed that the outputs would have with no wheel slip.
     road_rpm: f64,
-    upshift: Upshift,
+    upshift: LastUpshift,
     pub road_load: RoadLoad,
 }
 
@@ -62,7 +62,7 @@ impl Gearbox {
         peak_torque: f64,
         road_load: RoadLoad,
         input: Id<Shaft>,
-        outputs: Outputs,
+        outputs: OutputShafts,
         housing: Id<Body>,
         world: &mut World,
     ) -> Self {
@@ -79,7 +79,7 @@ impl Gearbox {
             is_in_low_range: false,
             time_in_gear: f64::INFINITY,
             road_rpm: 0.0,
-            upshift: Upshift::default(),
+            upshift: LastUpshift::default(),
             road_load,
         }
     }
@@ -138,7 +138,7 @@ impl Gearbox {
         self.is_in_low_range = old.is_in_low_range && self.spec.low_range.is_some();
         self.engage(old.gear.min(self.top_gear()), world);
         (self.time_in_gear, self.road_rpm, self.upshift) = (old.time_in_gear, old.road_rpm, old.upshift);
-        self.road_load.carry_on_from(&old.road_load);
+        self.road_load.transfer_state_from(&old.road_load);
     }
 
     /// Starts a shift into `gear`, by setting the mesh's weights to its ratio.
@@ -188,20 +188,20 @@ impl Gearbox {
             points.next_gear(self.gear, self.top_gear(), |gear| self.rpm_in(gear), may_upshift_from);
         let speed = effort.speed();
         if target_gear > self.gear && self.gear > 0 {
-            self.upshift = Upshift::new(throttle, speed, self.road_load.at(speed));
+            self.upshift = LastUpshift::new(throttle, speed, self.road_load.at(speed));
         } else if target_gear >= self.gear {
             self.upshift.is_recovering = false;
         } else if self.upshift.may_recover(throttle) && effort.surplus(self.gear, speed, 1.0) > 0.0 {
             return self.gear;
         } else {
-            self.upshift.note_downshift(throttle, load, self.time_in_gear);
+            self.upshift.record_downshift(throttle, load, self.time_in_gear);
         }
         target_gear
     }
 
     /// Energy dissipated in the gearbox in the last step, J.
     pub fn heat(&self, world: &World) -> f64 {
-        world.heat_of(self.mesh) + world.heat_of(self.losses)
+        world.dissipated_energy(self.mesh) + world.dissipated_energy(self.losses)
     }
 }
 
@@ -258,7 +258,7 @@ impl SaveState for Gearbox {
     }
 
     fn load(&mut self, from: &mut StateReader) {
-        self.gear = from.below(self.spec.ratios.len() + 2) as i32 - 1;
+        self.gear = from.next_below(self.spec.ratios.len() + 2) as i32 - 1;
         self.is_in_low_range.load(from);
         self.time_in_gear.load(from);
         self.road_rpm.load(from);

@@ -80,7 +80,7 @@ impl Validate for GearboxSpec {
         check.within("efficiency", self.efficiency, Range(0.5, 1.0));
         check.within("inertia", self.inertia, POSITIVE);
         check.within("shift_time", self.shift_time, Range(0.0, 5.0));
-        check.if_given("low_range", self.low_range, Range(1.0, 100.0));
+        check.within_if_given("low_range", self.low_range, Range(1.0, 100.0));
         self.validate_shifts(check);
     }
 }
@@ -108,6 +108,6 @@ impl GearboxSpec {
                 "`shift_throttle` needs two or more values, in increasing order",
             );
         }
-        check.if_given("kickdown", self.kickdown, FRACTION);
+        check.within_if_given("kickdown", self.kickdown, FRACTION);
     }
 }

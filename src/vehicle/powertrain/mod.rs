@@ -25,13 +25,13 @@ use self::converter::Converter;
 pub use self::converter::ConverterSpec;
 pub use self::differential::{Differential, DifferentialSpec};
 pub use self::engine::EngineSpec;
-use self::engine::{Demand, Engine};
+use self::engine::{Engine, EngineDemand};
 use self::gearbox::Gearbox;
 pub use self::gearbox_spec::GearboxSpec;
 use self::motor::Motor;
 pub use self::motor::MotorSpec;
 use self::road_load::RoadLoad;
-use super::energy::Ledger;
+use super::energy::EnergyLedger;
 use super::{DriverInput, Gear};
 use crate::math::RPM;
 use crate::physics::dynamics::{Body, Shaft};
@@ -40,7 +40,7 @@ use crate::signals::{Direction, SignalList};
 
 /// Output shafts, each with its share of the torque. The shares sum to 1. The same weights give the shafts'
 /// mean speed, so a constraint on that mean acts as an open differential.
-pub type Outputs = Vec<(Id<Shaft>, f64)>;
+pub type OutputShafts = Vec<(Id<Shaft>, f64)>;
 
 /// What drives the gearbox's input shaft.
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl SaveState for PowerSource {
 
 /// The running gear's inputs to the powertrain for one step.
 #[derive(Clone, Copy)]
-pub struct Road {
+pub struct DriveConditions {
     /// Forward speed relative to the surface under the vehicle, m/s.
     pub speed: f64,
     /// Effective radius of the driven wheels or sprockets, m.
@@ -98,7 +98,7 @@ pub struct Road {
     /// pedal's position.
     pub throttle: f64,
     /// Minimum engine speed, as a fraction of the range from idle to the rev limit.
-    pub min_revs: f64,
+    pub min_rpm_fraction: f64,
 }
 
 /// The tables of a vehicle file that make up its powertrain.
@@ -125,7 +125,7 @@ save_state!(Powertrain { source, gearbox });
 
 impl Powertrain {
     /// `housing` is the body that takes the gearbox's reaction torque.
-    pub fn build(spec: &PowertrainSpec, housing: Id<Body>, outputs: Outputs, world: &mut World) -> Self {
+    pub fn build(spec: &PowertrainSpec, housing: Id<Body>, outputs: OutputShafts, world: &mut World) -> Self {
         let engine = spec.engine.map(|engine| Engine::build(engine, world));
         let inertia = spec.gearbox.inertia + spec.motor.map_or(0.0, |motor| motor.inertia);
         let input = world.add(Shaft::new("gearbox input", inertia));
@@ -177,14 +177,14 @@ impl Powertrain {
     }
 
     /// Selects the gear, and sets this step's engine torque and coupling capacities.
-    pub fn update(&mut self, input: &DriverInput, conditions: &Road, world: &mut World) {
+    pub fn update(&mut self, input: &DriverInput, conditions: &DriveConditions, world: &mut World) {
         let input_torque = |gear, rpm| self.source.steady_torque(input.throttle, gear, rpm);
         self.gearbox.update(input, conditions.speed, conditions.rolling_radius, input_torque, world);
         let rpms = [self.power_take_off().0, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
         let (gear, shift_target_rpm) = (self.gearbox.gear(), self.gearbox.shift_target_rpm());
-        let demand = Demand {
+        let demand = EngineDemand {
             throttle: conditions.throttle,
-            min_revs: conditions.min_revs,
+            min_rpm_fraction: conditions.min_rpm_fraction,
             shift_target_rpm,
             may_stall: false,
         };
@@ -192,8 +192,11 @@ impl Powertrain {
             PowerSource::WithClutch(engine, clutch) => {
                 // With a manual clutch the engine can stall, and does not match revs during a shift. It
                 // restarts in neutral or with the clutch pedal down.
-                let manual_demand =
-                    Demand { shift_target_rpm: None, may_stall: gear != 0 && input.clutch < 0.9, ..demand };
+                let manual_demand = EngineDemand {
+                    shift_target_rpm: None,
+                    may_stall: gear != 0 && input.clutch < 0.9,
+                    ..demand
+                };
                 engine.update(if clutch.is_manual() { &manual_demand } else { &demand }, world);
                 clutch.update(input, rpms, gear, shift_target_rpm.is_some(), world);
             }
@@ -208,9 +211,11 @@ impl Powertrain {
         }
     }
 
-    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
+    pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
         let (work, heat) = match &mut self.source {
-            PowerSource::WithClutch(engine, clutch) => (engine.work(world), world.heat_of(clutch.plates)),
+            PowerSource::WithClutch(engine, clutch) => {
+                (engine.work(world), world.dissipated_energy(clutch.plates))
+            }
             PowerSource::WithConverter(engine, converter) => (engine.work(world), converter.heat(world)),
             PowerSource::Electric(motor) => (motor.after_solve(world), 0.0),
         };
@@ -243,7 +248,7 @@ impl Powertrain {
             PowerSource::WithClutch(engine, _) | PowerSource::WithConverter(engine, _) => {
                 engine.torque + world[engine.friction].torque
             }
-            PowerSource::Electric(motor) => motor.drive + world[motor.generator].torque,
+            PowerSource::Electric(motor) => motor.torque + world[motor.generator].torque,
         }
     }
 

@@ -46,7 +46,7 @@ impl Validate for MotorSpec {
         );
         check.within("limit_rpm", self.limit_rpm, ENGINE_RPM);
         check.within("regeneration", self.regeneration, FRACTION);
-        check.if_given("efficiency", self.efficiency, Range(0.1, 1.0));
+        check.within_if_given("efficiency", self.efficiency, Range(0.1, 1.0));
     }
 }
 
@@ -58,12 +58,12 @@ pub struct Motor {
     /// Regenerative braking, modelled as friction so that it cannot reverse the shaft.
     pub generator: Id<Coupling>,
     /// Drive torque in this step, N·m.
-    pub drive: f64,
+    pub torque: f64,
     /// Energy drawn from the battery so far, less that recovered, J.
     pub battery_energy: f64,
 }
 
-save_state!(Motor { drive, battery_energy; skip: spec, shaft, generator });
+save_state!(Motor { torque, battery_energy; skip: spec, shaft, generator });
 
 impl Motor {
     pub fn build(spec: &MotorSpec, shaft: Id<Shaft>, world: &mut World) -> Self {
@@ -71,7 +71,7 @@ impl Motor {
             spec: *spec,
             shaft,
             generator: world.add(Coupling::new(vec![(shaft, 1.0)])),
-            drive: 0.0,
+            torque: 0.0,
             battery_energy: 0.0,
         }
     }
@@ -93,8 +93,8 @@ impl Motor {
         let (spec, speed) = (&self.spec, world[self.shaft].speed);
         let available_torque = spec.max_torque.min(spec.max_power / speed.abs());
         let coasting = self.coasting_pedal();
-        self.drive = self.drive_torque(throttle, speed);
-        world[self.shaft].torque += self.drive;
+        self.torque = self.drive_torque(throttle, speed);
+        world[self.shaft].torque += self.torque;
         let fade = ramp(speed.abs() / RPM, 0.0, REGENERATION_FADE_FRACTION * spec.limit_rpm);
         world[self.generator].max_torque =
             available_torque * spec.regeneration * (1.0 - ramp(throttle, 0.0, coasting)) * fade;
@@ -102,7 +102,8 @@ impl Motor {
 
     /// Updates the battery's energy, and returns the net work at the shaft in the last step, J.
     pub fn after_solve(&mut self, world: &World) -> f64 {
-        let work = self.drive * world[self.shaft].speed * world.dt() - world.heat_of(self.generator);
+        let work =
+            self.torque * world[self.shaft].speed * world.dt() - world.dissipated_energy(self.generator);
         let efficiency = self.spec.efficiency.unwrap_or(0.9);
         self.battery_energy += if work > 0.0 { work / efficiency } else { work * efficiency };
         work

@@ -43,7 +43,7 @@ impl RoadLoad {
     }
 
     /// Copies the filter's state from `old`, keeping this vehicle's mass and drag area.
-    pub fn carry_on_from(&mut self, old: &Self) {
+    pub fn transfer_state_from(&mut self, old: &Self) {
         *self = Self { mass: self.mass, drag_area: self.drag_area, ..*old };
     }
 }

@@ -14,7 +14,7 @@ const RETRY_TIME: f64 = 60.0;
 
 /// The conditions and the outcome of the last upshift.
 #[derive(Clone, Copy, Default)]
-pub struct Upshift {
+pub struct LastUpshift {
     throttle: f64,
     /// Road speed just before the upshift, m/s.
     pub speed: f64,
@@ -27,9 +27,9 @@ pub struct Upshift {
     has_failed: bool,
 }
 
-save_state!(Upshift { throttle, speed, load, is_recovering, has_failed });
+save_state!(LastUpshift { throttle, speed, load, is_recovering, has_failed });
 
-impl Upshift {
+impl LastUpshift {
     pub fn new(throttle: f64, speed: f64, load: f64) -> Self {
         Self { throttle, speed, load, is_recovering: true, has_failed: false }
     }
@@ -42,7 +42,7 @@ impl Upshift {
 
     /// Records a downshift, and whether it shows that the upshift failed. `load` is the current road load,
     /// evaluated at the speed of the upshift, N.
-    pub fn note_downshift(&mut self, throttle: f64, load: f64, time_in_gear: f64) {
+    pub fn record_downshift(&mut self, throttle: f64, load: f64, time_in_gear: f64) {
         // The tolerance is doubled because the load estimate is less accurate soon after a shift.
         let has_same_load = load < (1.0 + 2.0 * LOAD_TOLERANCE) * self.load;
         self.has_failed = time_in_gear < TRIAL_TIME && self.has_same_throttle(throttle) && has_same_load;

@@ -79,7 +79,7 @@ impl Shoes {
 /// Warm starting for axial constraints that are made anew in each step. The caller gives each possible
 /// contact a fixed slot, and a constraint starts from the impulse that its slot had in the last step.
 #[derive(Clone)]
-pub struct Rows {
+pub struct ConstraintCache {
     /// Each slot's impulse in the last step, or zero if it had no constraint, N·s.
     impulses: Vec<f64>,
     /// The slot and id of each constraint added since the last solve.
@@ -88,7 +88,7 @@ pub struct Rows {
     solved: Vec<(usize, Id<AxialConstraint>)>,
 }
 
-impl Rows {
+impl ConstraintCache {
     pub fn new(slots: usize) -> Self {
         Self { impulses: vec![0.0; slots], pending: Vec::new(), solved: Vec::new() }
     }
@@ -113,7 +113,7 @@ impl Rows {
     }
 }
 
-impl SaveState for Rows {
+impl SaveState for ConstraintCache {
     fn save(&self, out: &mut Vec<u64>) {
         out.push(self.solved.len() as u64);
         self.solved.iter().for_each(|&(slot, _)| (slot as u64, self.impulses[slot]).save(out));
@@ -123,8 +123,8 @@ impl SaveState for Rows {
         self.impulses.fill(0.0);
         self.pending.clear();
         self.solved.clear();
-        for _ in 0..from.below(self.impulses.len() + 1) {
-            let slot = from.below(self.impulses.len());
+        for _ in 0..from.next_below(self.impulses.len() + 1) {
+            let slot = from.next_below(self.impulses.len());
             self.impulses[slot].load(from);
             self.solved.push((slot, Id::default()));
         }
@@ -133,13 +133,13 @@ impl SaveState for Rows {
 
 /// A shoe's guide horn, modelled as a sideways spring with a force limit.
 #[derive(Clone, Copy)]
-pub struct Horn {
+pub struct GuideHorn {
     spring: Spring,
     /// The maximum sideways force, N.
     limit: f64,
 }
 
-impl Horn {
+impl GuideHorn {
     pub fn new(shoe: &ShoeSpec) -> Self {
         let stiffness = HORN_STIFFNESS * shoe.shear_stiffness;
         Self {
@@ -151,7 +151,7 @@ impl Horn {
     /// A constraint that pulls the shoe's `point` into the plane of a wheel, from which it is `offset` metres
     /// along `axle`. `engagement`, from 0 to 1, scales the spring and the force limit.
     #[inline(always)]
-    pub fn row(
+    pub fn constraint(
         &self,
         bodies: [Id<Body>; 2],
         point: Vec3,

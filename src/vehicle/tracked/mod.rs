@@ -4,8 +4,8 @@
 mod guide;
 mod layout;
 mod mounts;
-mod pads;
-mod plate;
+mod shoe_contacts;
+mod soil_plate;
 mod spec;
 mod sprocket;
 mod steering;
@@ -18,7 +18,7 @@ use self::steering::SkidSteering;
 use self::track::Track;
 use super::DriverInput;
 use super::chassis::Chassis;
-use super::powertrain::{Outputs, Powertrain};
+use super::powertrain::{OutputShafts, Powertrain};
 use crate::math::{Vec3, vectorised};
 use crate::physics::{World, save_state};
 use crate::signals::SignalList;
@@ -57,7 +57,7 @@ impl Tracked {
     }
 
     /// The shafts that the gearbox drives, each with its fraction of the torque.
-    pub fn driven_shafts(&self) -> Outputs {
+    pub fn driven_shafts(&self) -> OutputShafts {
         self.steering.outputs()
     }
 

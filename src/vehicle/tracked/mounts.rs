@@ -3,7 +3,7 @@
 use super::spec::TracksSpec;
 use super::wheel::Axle;
 use crate::math::{Pose, Vec2, Vec3};
-use crate::physics::dynamics::{Axis, Body, Freedom, Limits, Spring};
+use crate::physics::dynamics::{Axis, Body, Dof, Limits, Spring};
 use crate::physics::{GRAVITY, Id, World};
 
 /// A travel stop's stiffness, as a multiple of the stiffness of the mount's spring.
@@ -14,10 +14,10 @@ const STOP_RELAXATION: f64 = 0.005;
 const TENSIONER_RELAXATION: f64 = 0.015;
 
 /// A joint axis with stops at `min` and `max`, and a spring that exerts `preload` at zero displacement.
-fn sprung_axis(spring: Spring, preload: f64, [min, max]: [f64; 2]) -> Freedom {
+fn sprung_axis(spring: Spring, preload: f64, [min, max]: [f64; 2]) -> Dof {
     debug_assert!(spring.stiffness > 0.0, "a preload needs a positive stiffness");
     let stop = Spring { stiffness: 1.0, damping: STOP_RELAXATION }.scaled(STOP_TO_SPRING * spring.stiffness);
-    Freedom {
+    Dof {
         spring: Some(spring),
         target: preload / spring.stiffness,
         limits: Some(Limits { min, max, spring: stop }),
@@ -30,12 +30,12 @@ fn mount_on_hull(
     part: Body,
     at: Vec3,
     axis: Axis,
-    freedom: Freedom,
+    freedom: Dof,
     world: &mut World,
 ) -> Id<Body> {
     let part = world.add(part);
-    let mut joint = world.locked_joint([hull, part], &world[hull].pose().then(&Pose::at(at)));
-    *joint.freedom(axis) = freedom;
+    let mut joint = world.locked_joint([hull, part], &world[hull].pose().compose(&Pose::at(at)));
+    *joint.dof_mut(axis) = freedom;
     world.add(joint);
     part
 }
@@ -60,7 +60,7 @@ pub fn road_wheel_arm(
         + 0.5 * wheels.inertia;
     let body = Body::dynamic(
         name,
-        &world[hull].pose().then(&Pose::at(centre + to_centre_of_mass)),
+        &world[hull].pose().compose(&Pose::at(centre + to_centre_of_mass)),
         mass,
         Vec3::repeat(inertia),
     );
@@ -92,7 +92,7 @@ pub fn tensioner(
     let idler = &spec.idler;
     let body = Body::dynamic(
         name,
-        &world[hull].pose().then(&Pose::at(centre)),
+        &world[hull].pose().compose(&Pose::at(centre)),
         idler.mass,
         Vec3::repeat(idler.inertia),
     );

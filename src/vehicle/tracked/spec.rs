@@ -228,7 +228,7 @@ impl TracksSpec {
     }
 
     /// The distance from the first road wheel to the last, m.
-    pub fn ground_run(&self) -> f64 {
+    pub fn ground_contact_length(&self) -> f64 {
         let positions = &self.road_wheels.positions;
         positions.first().zip(positions.last()).map_or(0.0, |(front, back)| front - back)
     }
@@ -239,15 +239,15 @@ impl TracksSpec {
     }
 
     /// The mean x coordinate of the road wheels, m.
-    pub fn middle(&self) -> f64 {
+    pub fn mean_road_wheel_x(&self) -> f64 {
         self.road_wheels.positions.iter().sum::<f64>() / self.road_wheels.positions.len() as f64
     }
 
     /// The mass of both sides' running gear, excluding the shoes that lie on the ground, kg.
     pub fn carried_mass(&self) -> f64 {
         let wheels = &self.road_wheels;
-        let shoes =
-            f64::from(self.shoes[0]) + f64::from(self.shoes[1]) - 2.0 * self.ground_run() / self.shoe.pitch;
+        let shoes = f64::from(self.shoes[0]) + f64::from(self.shoes[1])
+            - 2.0 * self.ground_contact_length() / self.shoe.pitch;
         2.0 * (wheels.positions.len() as f64 * (wheels.mass + wheels.arm_mass) + self.idler.mass)
             + shoes * self.shoe.mass
     }

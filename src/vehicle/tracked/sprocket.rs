@@ -7,15 +7,15 @@
 
 use std::f64::consts::TAU;
 
-use super::guide::{Horn, Rows, Shoes};
-use super::pads::SKIN;
+use super::guide::{ConstraintCache, GuideHorn, Shoes};
+use super::shoe_contacts::CONTACT_MARGIN;
 use super::spec::TracksSpec;
-use super::wheel::DRAB;
+use super::wheel::OLIVE_DRAB;
 use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{AxialConstraint, Body, Shaft, Spring};
 use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{Id, World, save_state};
-use crate::visual::{Finish, Visual};
+use crate::visual::{Appearance, Visual};
 
 /// The angle between a flank's normal and the link that pulls on it, rad.
 const PRESSURE_ANGLE: f64 = 0.17;
@@ -43,9 +43,9 @@ pub struct Sprocket {
     /// direction of travel. The trailing flank is its mirror image.
     flank_centre: Vec2,
     tooth: Spring,
-    horn: Horn,
+    horn: GuideHorn,
     /// Four slots for each pin: the leading flank, the trailing flank, the root and the guide horn.
-    rows: Rows,
+    rows: ConstraintCache,
     /// The torque applied to the track in the last step, N·m.
     pub torque: f64,
 }
@@ -83,8 +83,8 @@ impl Sprocket {
             body: hull,
             offset: Pose::new(offset, &from_roll_pitch_yaw([TAU / 4.0, 0.0, 0.0])),
             shape: Shape::Convex(Convex::cylinder(pitch_radius, 1.04 * spec.shoe.width)),
-            colour: spec.colour.unwrap_or(DRAB),
-            finish: Finish::Sprocket(shaft, teeth),
+            colour: spec.colour.unwrap_or(OLIVE_DRAB),
+            finish: Appearance::Sprocket(shaft, teeth),
         });
         let (to_flank_centre, stiffness) = (
             cos_sin(spacing / 2.0 + PRESSURE_ANGLE) * (FLANK_RADIUS * spec.shoe.pitch),
@@ -98,9 +98,9 @@ impl Sprocket {
             seats: (0..teeth).map(|seat| cos_sin(f64::from(seat) * spacing)).collect(),
             flank_centre: Vec2::new(pitch_radius - to_flank_centre.y, to_flank_centre.x),
             tooth: Spring { stiffness, damping: stiffness * TOOTH_RELAXATION }
-                .resolved(spec.shoe.mass, world.dt()),
-            horn: Horn::new(&spec.shoe),
-            rows: Rows::new(4 * spec.shoes[0].max(spec.shoes[1]) as usize),
+                .reduce_numerical_damping(spec.shoe.mass, world.dt()),
+            horn: GuideHorn::new(&spec.shoe),
+            rows: ConstraintCache::new(4 * spec.shoes[0].max(spec.shoes[1]) as usize),
             torque: 0.0,
         }
     }
@@ -137,7 +137,7 @@ impl Sprocket {
             let engagement = ((range - in_plane.norm()) / tooth_height).min(1.0);
             self.rows.add(
                 4 * index + 3,
-                self.horn.row(bodies, pin, axle, sideways, engagement.max(1e-3)),
+                self.horn.constraint(bodies, pin, axle, sideways, engagement.max(1e-3)),
                 world,
             );
 
@@ -157,7 +157,7 @@ impl Sprocket {
                 let distance = (in_plane - arc_centre).norm();
                 let (direction, gap) =
                     (in_world((in_plane - arc_centre) * (1.0 / distance)), distance - radius);
-                if gap < SKIN + relative_velocity.dot(&direction).max(0.0) * world.dt() {
+                if gap < CONTACT_MARGIN + relative_velocity.dot(&direction).max(0.0) * world.dt() {
                     let shaft = Some((self.shaft, -axle.dot(&(pin - centre).cross(&direction))));
                     let points = [pin, centre + axle * sideways];
                     self.rows.add(

@@ -4,7 +4,7 @@ use super::spec::{SkidSteeringSpec, SteeringKind, TracksSpec};
 use crate::math::{Vec3, approach, lerp, ramp};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, World, save_state};
-use crate::vehicle::powertrain::{Brake, Outputs, Powertrain, Road};
+use crate::vehicle::powertrain::{Brake, DriveConditions, OutputShafts, Powertrain};
 use crate::vehicle::{DriverInput, Gear};
 
 /// The time that the steering takes to move from the centre to full lock, s.
@@ -100,7 +100,7 @@ impl SkidSteering {
     }
 
     /// The shafts that the gearbox drives, each with its fraction of the torque.
-    pub fn outputs(&self) -> Outputs {
+    pub fn outputs(&self) -> OutputShafts {
         match self.mechanism {
             Mechanism::Regenerative { .. } => self.sprockets.map(|sprocket| (sprocket, 0.5)).into(),
             Mechanism::ClutchAndBrake { output, .. } => vec![(output, 1.0)],
@@ -151,11 +151,11 @@ impl SkidSteering {
             .iter()
             .zip(brakes)
             .for_each(|(brake, pedal)| brake.apply(pedal * self.brake_torque, Vec3::y(), world));
-        let road = Road {
+        let road = DriveConditions {
             speed: road_speed,
             rolling_radius: self.rolling_radius,
             throttle: pedals.throttle,
-            min_revs,
+            min_rpm_fraction: min_revs,
         };
         powertrain.update(&pedals, &road, world);
     }

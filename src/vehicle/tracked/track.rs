@@ -3,7 +3,7 @@
 use super::guide::Shoes;
 use super::layout::Layout;
 use super::mounts;
-use super::pads::Pads;
+use super::shoe_contacts::ShoeContacts;
 use super::spec::TracksSpec;
 use super::sprocket::Sprocket;
 use super::wheel::{Axle, Wheel};
@@ -14,7 +14,7 @@ use crate::physics::geometry::{Aabb, Convex, MassProperties, Shape};
 use crate::physics::{Fixture, Id, World, save_state};
 use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
-use crate::visual::{Colour, Finish, Visual};
+use crate::visual::{Appearance, Colour, Visual};
 
 /// A hinge's ratio of damping to stiffness, s.
 const LINK_RELAXATION: f64 = 2e-4;
@@ -36,7 +36,7 @@ pub struct Track {
     hull: Id<Body>,
     chain: Id<Chain>,
     shoes: Shoes,
-    contacts: Pads,
+    contacts: ShoeContacts,
     pub sprocket: Sprocket,
     /// The road wheels from front to back, the idler, then the rollers.
     wheels: Vec<Wheel>,
@@ -110,22 +110,23 @@ impl Track {
 
         let pins: Vec<Vec3> = layout.pins.iter().map(|&pin| on_hull(pin)).collect();
         // One box stands for the track in the broad phase. It has room for wheel droop and for track sag.
-        let bounds = Aabb::around(&pins).grown(spec.shoe.width / 2.0 + Vec2::from(road_wheels.arm).norm());
+        let bounds =
+            Aabb::from_points(&pins).grown(spec.shoe.width / 2.0 + Vec2::from(road_wheels.arm).norm());
         let envelope = Fixture::new(Shape::Convex(Convex::cuboid(bounds.size())), Pose::at(bounds.centre()));
-        let sensor = world.attach(hull, Fixture { response: Response::Watch, ..envelope });
-        let contacts = Pads::new(&spec.shoe, pins.len(), sensor);
+        let sensor = world.attach(hull, Fixture { response: Response::Sensor, ..envelope });
+        let contacts = ShoeContacts::new(&spec.shoe, pins.len(), sensor);
         let chain = add_shoes(name, spec, &pins, &contacts.shape, *world[hull].pose(), world);
-        world.shape_chain(sensor, chain, contacts.shape.clone());
+        world.register_chain_shape(sensor, chain, contacts.shape.clone());
         let (body, shape) = (Id::new(world[chain].bodies.start), Shape::Convex(contacts.shape.clone()));
         visuals.push(Visual {
             body,
             offset: Pose::IDENTITY,
             shape,
             colour: STEEL,
-            finish: Finish::Chain(chain),
+            finish: Appearance::Chain(chain),
         });
 
-        let contact_centre = on_hull(Vec2::x() * spec.middle());
+        let contact_centre = on_hull(Vec2::x() * spec.mean_road_wheel_x());
         Self {
             name,
             spec: spec.clone(),
@@ -163,7 +164,7 @@ impl Track {
 
     /// The velocity of the surface under this track, m/s.
     pub fn surface_velocity(&self) -> Vec3 {
-        self.contacts.surface.velocity
+        self.contacts.support.velocity
     }
 
     /// This track's output signals. `rolling_radius` is track speed divided by sprocket speed, m.
@@ -200,7 +201,7 @@ impl Track {
                 },
             )
             .output("link_opening", "m", "Widest gap between the two halves of any hinge.", |track, world| {
-                world[track.chain].openings(world.bodies()).fold(0.0, f64::max)
+                world[track.chain].hinge_gaps(world.bodies()).fold(0.0, f64::max)
             })
             .output(
                 "misalignment",
@@ -248,7 +249,7 @@ fn add_shoes(
             position: (back + front) / 2.0,
             rotation: Mat3::from_columns(&[x, Vec3::y(), x.cross(&Vec3::y())]),
         };
-        world.add(Body::dynamic(&format!("{side}_shoe{index}"), &hull.then(&pose), shoe.mass, inertia));
+        world.add(Body::dynamic(&format!("{side}_shoe{index}"), &hull.compose(&pose), shoe.mass, inertia));
     }
     let spring = |stiffness: f64| Spring { stiffness, damping: stiffness * LINK_RELAXATION };
     world.add(Chain {

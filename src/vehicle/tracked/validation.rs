@@ -5,7 +5,7 @@ use super::spec::{
     IdlerSpec, MAX_SHOES, RoadWheelsSpec, RollersSpec, ShoeSpec, SkidSteeringSpec, SprocketSpec, TracksSpec,
 };
 use crate::files::{Check, FRACTION, NOT_NEGATIVE, POSITIVE, Range, Validate};
-use crate::vehicle::limits::ON_BOARD;
+use crate::vehicle::limits::POSITION_RANGE;
 
 /// The valid range for a dimension of the running gear, m.
 const LENGTH: Range = Range(0.005, 10.0);
@@ -37,7 +37,7 @@ impl Validate for TracksSpec {
         }
         // The layout assumes valid dimensions, so it is tried only if all else has passed.
         for (side, &shoes) in self.shoes.iter().enumerate() {
-            if check.is_clean()
+            if check.is_ok()
                 && let Err(cause) = Layout::new(self, shoes)
             {
                 check.require(&format!("shoes.{side}"), false, cause);
@@ -81,7 +81,7 @@ impl Validate for ShoeSpec {
 
 impl Validate for SprocketSpec {
     fn validate(&self, check: &mut Check) {
-        check.each_within("position", &self.position, ON_BOARD);
+        check.each_within("position", &self.position, POSITION_RANGE);
         check.within("teeth", self.teeth.into(), Range(6.0, 64.0));
         check.all_within(&[("inertia", self.inertia), ("tooth_stiffness", self.tooth_stiffness)], POSITIVE);
         check.within("brake_torque", self.brake_torque, NOT_NEGATIVE);
@@ -90,7 +90,7 @@ impl Validate for SprocketSpec {
 
 impl Validate for IdlerSpec {
     fn validate(&self, check: &mut Check) {
-        check.each_within("position", &self.position, ON_BOARD);
+        check.each_within("position", &self.position, POSITION_RANGE);
         check.all_within(
             &[("radius", self.radius), ("adjustment", self.adjustment), ("travel", self.travel)],
             LENGTH,

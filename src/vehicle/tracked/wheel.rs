@@ -4,13 +4,13 @@
 //! in each step. Over a hinge, the tyre's stiffness is divided between the two shoes, so that a straight run
 //! of track is as smooth as a road.
 
-use super::guide::{Horn, Rows, Shoes};
+use super::guide::{ConstraintCache, GuideHorn, Shoes};
 use super::spec::TracksSpec;
 use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{AxialConstraint, Body, Coupling, Housing, Shaft, Spring};
 use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{Id, World, save_state};
-use crate::visual::{Colour, Finish, Visual};
+use crate::visual::{Appearance, Colour, Visual};
 
 /// Half the length of the tyre's contact patch, as a fraction of the shoe pitch.
 const PATCH_HALF_LENGTH: f64 = 0.2;
@@ -28,7 +28,7 @@ const DRAWN_WIDTH: f64 = 0.8;
 /// A shoe whose tyre share or horn engagement is below this fraction gets no constraint for it.
 const MIN_SHARE: f64 = 0.01;
 /// The default colour of wheels and sprockets.
-pub const DRAB: Colour = [0.33, 0.37, 0.25];
+pub const OLIVE_DRAB: Colour = [0.33, 0.37, 0.25];
 
 /// The body that carries a wheel, and the wheel's position on it.
 #[derive(Clone, Copy)]
@@ -46,10 +46,10 @@ pub struct Wheel {
     spin: Id<Shaft>,
     rolling_resistance: Id<Coupling>,
     tyre: Spring,
-    horn: Horn,
+    horn: GuideHorn,
     /// Slot `2i` is the tyre's contact with shoe `i`, and `2i + 1` is that shoe's guide horn. The slot after
     /// the last shoe's is the traction constraint, which spins the wheel.
-    rows: Rows,
+    rows: ConstraintCache,
     /// The total normal force from the shoes in the last step, N.
     pub load: f64,
     /// The largest sideways distance of a guided shoe from the wheel's plane, m.
@@ -75,8 +75,8 @@ impl Wheel {
             body: axle.carrier,
             offset: Pose::new(axle.offset, &from_roll_pitch_yaw([std::f64::consts::FRAC_PI_2, 0.0, 0.0])),
             shape: Shape::Convex(Convex::rounded_cylinder(radius, width, 0.05 * radius.min(width))),
-            colour: spec.colour.unwrap_or(DRAB),
-            finish: Finish::RoadWheel(spin),
+            colour: spec.colour.unwrap_or(OLIVE_DRAB),
+            finish: Appearance::RoadWheel(spin),
         });
         let stiffness = spec.road_wheels.tyre_stiffness;
         Self {
@@ -85,9 +85,9 @@ impl Wheel {
             spin,
             rolling_resistance: world.add(Coupling { housing, ..Coupling::new(vec![(spin, 1.0)]) }),
             tyre: Spring { stiffness, damping: stiffness * TYRE_RELAXATION }
-                .resolved(spec.shoe.mass / 2.0, world.dt()),
-            horn: Horn::new(&spec.shoe),
-            rows: Rows::new(2 * spec.shoes[0].max(spec.shoes[1]) as usize + 1),
+                .reduce_numerical_damping(spec.shoe.mass / 2.0, world.dt()),
+            horn: GuideHorn::new(&spec.shoe),
+            rows: ConstraintCache::new(2 * spec.shoes[0].max(spec.shoes[1]) as usize + 1),
             load: 0.0,
             misalignment: 0.0,
         }
@@ -151,12 +151,12 @@ impl Wheel {
                 self.misalignment = self.misalignment.max(offset.abs());
                 self.rows.add(
                     2 * index + 1,
-                    self.horn.row(bodies, on_centreline, axle, offset, engagement),
+                    self.horn.constraint(bodies, on_centreline, axle, offset, engagement),
                     world,
                 );
             }
             let closing_speed = (velocity - world[shoe.body].velocity_at(&point)).dot(&outwards);
-            if gap < super::pads::SKIN + closing_speed.max(0.0) * world.dt() {
+            if gap < super::shoe_contacts::CONTACT_MARGIN + closing_speed.max(0.0) * world.dt() {
                 let hardening = 1.0 + (-gap).max(0.0) / (HARDENING_DEPTH * self.radius);
                 let spring = Spring { stiffness: self.tyre.stiffness * hardening, ..self.tyre }.scaled(share);
                 let tyre = AxialConstraint {

@@ -6,7 +6,7 @@ use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 use libm::{atan, cos, exp, pow, sin};
 
-use super::{CRAWL, Coefficients, Grip, Rolling, TEST_TRACK_FRICTION};
+use super::{Coefficients, MIN_REFERENCE_SPEED, OperatingPoint, TEST_TRACK_FRICTION, TyreForces};
 use crate::math::Vec2;
 
 /// The load dependence of the coefficients is not extrapolated beyond FZMAX. If the file has no FZMAX above
@@ -200,14 +200,14 @@ fn rolling_moment(
 }
 
 /// The forces and moments in combined slip, for a tyre mounted on the side that it was measured for.
-pub fn grip(p: &Coefficients, state: &Rolling) -> Grip {
+pub fn steady_state(p: &Coefficients, state: &OperatingPoint) -> TyreForces {
     let conditions =
         Conditions::new(p, state.load, state.camber, state.ground_friction / TEST_TRACK_FRICTION);
     let (x, y, speed) = (longitudinal(p, &conditions), lateral(p, &conditions), state.forward_speed.abs());
     // Sign conventions differ between files, so the sign of each slip stiffness gives the direction in which
     // that slip is positive.
     let signs = Vec2::new(-x.k.signum(), -y.k.signum());
-    let slips = state.slip_velocity.component_mul(&signs) / speed.max(CRAWL);
+    let slips = state.slip_velocity.component_mul(&signs) / speed.max(MIN_REFERENCE_SPEED);
     let (kappa, alpha, shifted) = (slips.x, slips.y, slips + Vec2::new(x.sh, y.sh));
 
     let (mut secants, mut offsets, mut svy_kappa) = ([(0.0, false); 2], Vec2::new(x.sv, y.sv), 0.0);
@@ -232,7 +232,8 @@ pub fn grip(p: &Coefficients, state: &Rolling) -> Grip {
     let force = offsets + Vec2::new(secants[0].0 * shifted.x, secants[1].0 * shifted.y);
 
     let (trail, residual) = trail_and_residual(p, &conditions, [&x, &y], kappa, alpha);
-    let (cos_alpha, direction) = (cos_atan(alpha), (state.forward_speed / CRAWL).clamp(-1.0, 1.0));
+    let (cos_alpha, direction) =
+        (cos_atan(alpha), (state.forward_speed / MIN_REFERENCE_SPEED).clamp(-1.0, 1.0));
     let arm = (p.ssz1
         + p.ssz2 * force.y / p.nominal_load()
         + (p.ssz3 + p.ssz4 * conditions.dfz) * conditions.gamma)
@@ -254,13 +255,14 @@ pub fn grip(p: &Coefficients, state: &Rolling) -> Grip {
 
     // The speed that converts slip to slip velocity for the solver. It has no lower bound, so the compliance
     // vanishes when the wheel is at rest.
-    let reference_speed = speed.max(state.tread_speed.abs().min(CRAWL));
+    let reference_speed = speed.max(state.tread_speed.abs().min(MIN_REFERENCE_SPEED));
     let creep = Vec2::from_fn(|axis, _| reference_speed / secants[axis].0.abs().max(1e-6 * conditions.fz));
-    Grip {
+    TyreForces {
         force,
-        creep,
-        drift: Vec2::new(x.sh, y.sh).component_mul(&signs) * reference_speed - creep.component_mul(&offsets),
-        limit: if secants[0].1 || secants[1].1 {
+        slip_compliance: creep,
+        slip_offset: Vec2::new(x.sh, y.sh).component_mul(&signs) * reference_speed
+            - creep.component_mul(&offsets),
+        force_limit: if secants[0].1 || secants[1].1 {
             force.norm()
         } else {
             force.norm().max(x.d.abs()).max(y.d.abs())
@@ -276,7 +278,7 @@ pub fn grip(p: &Coefficients, state: &Rolling) -> Grip {
 ///
 /// The carcass stiffness is the file's own, or else the one that gives the file's relaxation lengths. Where
 /// the file has neither, that component is not a positive, finite number.
-pub fn stiffness_and_carcass(p: &Coefficients) -> (Vec2, Vec2) {
+pub fn slip_and_carcass_stiffness(p: &Coefficients) -> (Vec2, Vec2) {
     let conditions = Conditions::new(p, p.nominal_load(), 0.0, 1.0);
     let stiffness = Vec2::new(longitudinal(p, &conditions).k.abs(), lateral(p, &conditions).k.abs());
     let lengths = Vec2::new(p.ptx1 * p.lsgkp, p.pty1 * sin(2.0 * atan(1.0 / p.pty2)) * p.lsgal)
@@ -295,8 +297,11 @@ mod tests {
 
     const COMBINED: &str = "RBX1 = 10\nRCX1 = 1\nRBY1 = 5\nRCY1 = 1\nQDZ1 = 0.1\nQBZ1 = 10\nQCZ1 = 1\nPVY3 = -0.3\nPHY3 = 0.03\nPKY6 = -0.8\n";
 
-    fn on_rig(text: &str, kappa: f64, alpha: f64, camber: f64, load: f64, friction: f64) -> Grip {
-        grip(&read(text).unwrap(), &Rolling::on_a_rig(20.0, kappa, alpha, camber, load, friction))
+    fn on_rig(text: &str, kappa: f64, alpha: f64, camber: f64, load: f64, friction: f64) -> TyreForces {
+        steady_state(
+            &read(text).unwrap(),
+            &OperatingPoint::from_slips(20.0, kappa, alpha, camber, load, friction),
+        )
     }
 
     #[test]
@@ -349,7 +354,7 @@ mod tests {
             fastrand::Rng::with_seed(1),
         );
         for _ in 0..200 {
-            let state = Rolling::on_a_rig(
+            let state = OperatingPoint::from_slips(
                 10.0,
                 rng.f64() - 0.5,
                 rng.f64() - 0.5,
@@ -357,9 +362,13 @@ mod tests {
                 1000.0 + 6000.0 * rng.f64(),
                 0.7,
             );
-            let grip = grip(&tyre, &state);
-            assert!((state.slip_velocity + grip.creep.component_mul(&grip.force) + grip.drift).norm() < 1e-9);
-            assert!(grip.limit >= grip.force.norm());
+            let grip = steady_state(&tyre, &state);
+            assert!(
+                (state.slip_velocity + grip.slip_compliance.component_mul(&grip.force) + grip.slip_offset)
+                    .norm()
+                    < 1e-9
+            );
+            assert!(grip.force_limit >= grip.force.norm());
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Coefficients, Model, Plain, Tyre, magic_formula};
+use super::{Coefficients, Model, SimpleModel, Tyre, magic_formula};
 use crate::files::{Check, Document, InputError, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::Vec2;
 
@@ -82,10 +82,10 @@ impl Validate for TyreSpec {
                 value.is_some() || is_in_file,
                 format!("a tyre needs a `{key}`, or a `file` that gives one"),
             );
-            check.if_given(key, value, range);
+            check.within_if_given(key, value, range);
         }
-        check.if_given("rolling_resistance", self.rolling_resistance, NOT_NEGATIVE);
-        check.if_given("relaxation_length", self.relaxation_length, Range(0.01, 10.0));
+        check.within_if_given("rolling_resistance", self.rolling_resistance, NOT_NEGATIVE);
+        check.within_if_given("relaxation_length", self.relaxation_length, Range(0.01, 10.0));
         for (key, value, range) in [
             ("peak_grip", self.peak_grip, Range(0.01, 10.0)),
             ("sliding_grip", self.sliding_grip, Range(0.01, self.peak_grip())),
@@ -102,13 +102,13 @@ impl Validate for TyreSpec {
                 value.is_none() || self.file.is_none(),
                 format!("`{key}` is for a tyre with no `file`"),
             );
-            check.if_given(key, value, range);
+            check.within_if_given(key, value, range);
         }
     }
 }
 
 impl TyreSpec {
-    pub fn of_file(coefficients: Coefficients) -> Self {
+    pub fn from_coefficients(coefficients: Coefficients) -> Self {
         Self { coefficients: Some(Arc::new(coefficients)), ..Self::default() }
     }
 
@@ -142,14 +142,14 @@ impl TyreSpec {
         let (model, nominal_load, cornering_stiffness, rolling_resistance) = if let Some(coefficients) =
             &self.coefficients
         {
-            let (slip_stiffness, measured) = magic_formula::stiffness_and_carcass(coefficients);
+            let (slip_stiffness, measured) = magic_formula::slip_and_carcass_stiffness(coefficients);
             carcass = measured.zip_map(&carcass, |measured, default| {
                 if measured > 0.0 && measured.is_finite() { measured } else { default }
             });
             let default_resistance =
                 (coefficients.qsy1 == 0.0 && coefficients.qsy3 == 0.0).then_some(DEFAULT_ROLLING_RESISTANCE);
             (
-                Model::File(coefficients.clone(), side * coefficients.side),
+                Model::MagicFormula(coefficients.clone(), side * coefficients.side),
                 coefficients.nominal_load(),
                 slip_stiffness.y,
                 self.rolling_resistance.or(default_resistance),
@@ -157,20 +157,31 @@ impl TyreSpec {
         } else {
             let simple = self.simple_model(radius, self.nominal_load.unwrap_or(static_load));
             let resistance = self.rolling_resistance.or(Some(DEFAULT_ROLLING_RESISTANCE));
-            (Model::Plain(simple), simple.nominal_load, simple.stiffness.y * simple.nominal_load, resistance)
+            (Model::Simple(simple), simple.nominal_load, simple.stiffness.y * simple.nominal_load, resistance)
         };
         carcass.y = self.relaxation_length.map_or(carcass.y, |length| cornering_stiffness / length);
         let width = self.width.unwrap_or(from_file(|coefficients| coefficients.width));
-        Tyre { radius, width, stiffness, carcass, nominal_load, rolling_resistance, model }
+        Tyre {
+            radius,
+            width,
+            vertical_stiffness: stiffness,
+            carcass_stiffness: carcass,
+            nominal_load,
+            rolling_resistance,
+            model,
+        }
     }
 
-    fn simple_model(&self, radius: f64, nominal_load: f64) -> Plain {
+    fn simple_model(&self, radius: f64, nominal_load: f64) -> SimpleModel {
         let stiffness =
             Vec2::new(self.slip_stiffness.unwrap_or(20.0), self.cornering_stiffness.unwrap_or(15.0));
-        Plain {
+        SimpleModel {
             stiffness,
             peak_grip: self.peak_grip(),
-            shape: Plain::shape_for(self.peak_grip(), self.sliding_grip.unwrap_or(self.peak_grip().min(1.0))),
+            shape: SimpleModel::shape_for(
+                self.peak_grip(),
+                self.sliding_grip.unwrap_or(self.peak_grip().min(1.0)),
+            ),
             camber_slip: self.camber_stiffness.unwrap_or(0.9) / stiffness.y,
             nominal_load,
             grip_sensitivity: self.load_sensitivity.unwrap_or(0.0),

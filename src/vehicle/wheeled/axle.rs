@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_PI_2;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::geometry::{GeometrySpec, Leverage, Path};
+use super::geometry::{GeometrySpec, LoadShares, TravelPath};
 use super::suspension::{Suspension, SuspensionSpec};
 use super::tyre_contact::loaded_radius;
 use super::upright::Upright;
@@ -17,10 +17,10 @@ use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{GRAVITY, World, save_state};
 use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
-use crate::vehicle::limits::ON_BOARD;
+use crate::vehicle::limits::POSITION_RANGE;
 use crate::vehicle::powertrain::DifferentialSpec;
 use crate::vehicle::tyre::{Tyre, TyreSpec};
-use crate::visual::{Finish, Visual};
+use crate::visual::{Appearance, Visual};
 
 const MAX_AXLES: usize = 32;
 /// The sign of y for the left and the right wheel, in the order of every per-side array.
@@ -77,14 +77,14 @@ pub struct AxleSpec {
 
 impl Validate for AxleSpec {
     fn validate(&self, check: &mut Check) {
-        check.within("position", self.position, ON_BOARD);
+        check.within("position", self.position, POSITION_RANGE);
         check.within("track", self.track, Range(0.01, 100.0));
         check.all_within(
             &[("brake_torque", self.brake_torque), ("handbrake_torque", self.handbrake_torque)],
             NOT_NEGATIVE,
         );
         check.within("downforce_area", self.downforce_area, Range(-100.0, 100.0));
-        check.if_given("torque_share", self.torque_share, POSITIVE);
+        check.within_if_given("torque_share", self.torque_share, POSITIVE);
         check.require(
             "torque_share",
             self.driven || self.torque_share.is_none(),
@@ -112,7 +112,7 @@ impl AxleSpec {
 
     /// Returns the tyre and its static load in N, which is `spring_load` plus the unsprung weight. `side` is
     /// 1 on the left and -1 on the right.
-    pub fn tyre_under(&self, spring_load: f64, side: f64) -> (Tyre, f64) {
+    pub fn tyre_and_static_load(&self, spring_load: f64, side: f64) -> (Tyre, f64) {
         let load = spring_load
             + (self.wheel.mass + self.suspension.beam.map_or(0.0, |beam| beam.mass / 2.0)) * GRAVITY;
         (self.tyre.build(load, side), load)
@@ -162,7 +162,7 @@ pub struct AxleContext<'a> {
     pub spring_load: f64,
     /// Brake torque on each wheel at full pedal, after the brake bias, N·m.
     pub brake_torque: f64,
-    pub leverage: Leverage,
+    pub load_shares: LoadShares,
 }
 
 /// A simulated axle.
@@ -199,11 +199,15 @@ impl Axle {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let (chassis, geometry, tyres) =
-            (context.chassis, &spec.geometry, SIDES.map(|side| spec.tyre_under(context.spring_load, side)));
+        let (chassis, geometry, tyres) = (
+            context.chassis,
+            &spec.geometry,
+            SIDES.map(|side| spec.tyre_and_static_load(context.spring_load, side)),
+        );
         let (radius, frame) = (loaded_radius(&tyres[0].0, tyres[0].1), *world[chassis.body].pose());
-        let pose_at =
-            |y: f64, z: f64| frame.then(&Pose::at(Vec3::new(spec.position, y, z) - chassis.centre_of_mass));
+        let pose_at = |y: f64, z: f64| {
+            frame.compose(&Pose::at(Vec3::new(spec.position, y, z) - chassis.centre_of_mass))
+        };
         let beam = spec.suspension.beam.map(|beam| {
             let (shape, inertia) = (
                 Convex::cylinder(0.18 * radius, spec.track),
@@ -216,13 +220,13 @@ impl Axle {
                 offset,
                 shape: Shape::Convex(shape),
                 colour: [0.16; 3],
-                finish: Finish::Paint,
+                finish: Appearance::Paint,
             });
             body
         });
         let wheels = [("left", 0), ("right", 1)].map(|(name, side)| {
             let pose = pose_at(SIDES[side] * spec.track / 2.0, radius)
-                .then(&Pose::new(Vec3::zeros(), &geometry.alignment(SIDES[side])));
+                .compose(&Pose::new(Vec3::zeros(), &geometry.alignment(SIDES[side])));
             Wheel::build(
                 &format!("{}_{name}", context.name),
                 &spec.wheel,
@@ -235,9 +239,9 @@ impl Axle {
         });
         let uprights = [0, 1].map(|side| {
             let path = if beam.is_some() {
-                Path::default()
+                TravelPath::default()
             } else {
-                geometry.path(&context.leverage, radius, SIDES[side], spec.track)
+                geometry.path(&context.load_shares, radius, SIDES[side], spec.track)
             };
             Upright::build(
                 geometry,
@@ -249,9 +253,9 @@ impl Axle {
             )
         });
         let suspension = if let Some(beam) = beam {
-            let mut path = geometry.side_view(&context.leverage, radius);
+            let mut path = geometry.side_view_path(&context.load_shares, radius);
             // The beam's joint is at the roll centre, so refer the path from hub height to there.
-            path.shift.x += path.turn.y * (geometry.roll_centre - radius);
+            path.translation.x += path.rotation.y * (geometry.roll_centre - radius);
             Suspension::solid(
                 &spec.suspension,
                 spec.track,
@@ -276,13 +280,18 @@ impl Axle {
     /// Updates the uprights and springs for this step. `angles` are the left and right steer angles, rad.
     /// `tandem_travels` are the spring travels of the other axle of a tandem, m.
     #[inline]
-    pub fn set_suspension(&mut self, angles: [f64; 2], tandem_travels: Option<[f64; 2]>, world: &mut World) {
+    pub fn update_suspension(
+        &mut self,
+        angles: [f64; 2],
+        tandem_travels: Option<[f64; 2]>,
+        world: &mut World,
+    ) {
         for (side, upright) in self.uprights.iter_mut().enumerate() {
-            upright.set(angles[side], self.suspension.travels[side], world);
+            upright.update_targets(angles[side], self.suspension.travels[side], world);
             if self.spec.suspension.beam.is_some() {
-                world[upright.joint].freedom(Axis::Z).target = upright.lift();
+                world[upright.joint].dof_mut(Axis::Z).target = upright.lift();
             }
         }
-        self.suspension.set(tandem_travels, self.uprights.each_ref(), world);
+        self.suspension.update_springs(tandem_travels, self.uprights.each_ref(), world);
     }
 }

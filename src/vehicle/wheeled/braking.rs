@@ -45,7 +45,7 @@ impl Default for BrakesSpec {
 
 impl Validate for BrakesSpec {
     fn validate(&self, check: &mut Check) {
-        check.if_given("bias", self.bias, FRACTION);
+        check.within_if_given("bias", self.bias, FRACTION);
         check.within("slip", self.slip, Range(0.01, 0.9));
     }
 }
@@ -74,7 +74,7 @@ impl BrakesSpec {
     /// ABS: limits the brake torque `demand` so that the wheel holds the target slip ratio, N·m. The
     /// controller is ideal: it knows the ground speed and the tyre force, and its valves have no delay.
     #[inline]
-    pub fn without_locking(&self, demand: f64, wheel: &Wheel, world: &World) -> f64 {
+    pub fn abs_torque(&self, demand: f64, wheel: &Wheel, world: &World) -> f64 {
         let speed = wheel.tyre.forward_speed;
         if speed.abs() < ABS_MIN_SPEED {
             return demand;

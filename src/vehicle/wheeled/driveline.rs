@@ -3,7 +3,7 @@
 
 use super::axle::Axle;
 use crate::physics::World;
-use crate::vehicle::powertrain::{Differential, DifferentialSpec, Outputs};
+use crate::vehicle::powertrain::{Differential, DifferentialSpec, OutputShafts};
 
 /// The differentials that belong to one driven axle.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ struct Stage {
 pub struct Driveline {
     stages: Vec<Stage>,
     /// The driven wheels' shafts and their nominal shares of the torque.
-    pub outputs: Outputs,
+    pub outputs: OutputShafts,
     /// Mean static loaded radius of the driven wheels, m.
     pub rolling_radius: f64,
 }
@@ -29,7 +29,7 @@ impl Driveline {
     pub fn build(spec: &DifferentialSpec, axles: &[Axle], world: &mut World) -> Self {
         let driven: Vec<usize> = (0..axles.len()).filter(|&axle| axles[axle].spec.driven).collect();
         let weight = |group: &[usize]| group.iter().map(|&axle| axles[axle].spec.drive_weight()).sum::<f64>();
-        let shares = |group: &[usize]| -> Outputs {
+        let shares = |group: &[usize]| -> OutputShafts {
             let axle_shares = |&axle: &usize| {
                 axles[axle].wheels.each_ref().map(|wheel| (wheel.spin, 0.5 * weight(&[axle]) / weight(group)))
             };
@@ -70,7 +70,7 @@ impl Driveline {
     pub fn heat(&self, world: &World) -> f64 {
         let differentials =
             self.stages.iter().flat_map(|stage| stage.centre.iter().chain([&stage.axle_differential]));
-        differentials.map(|differential| world.heat_of(differential.friction)).sum()
+        differentials.map(|differential| world.dissipated_energy(differential.friction)).sum()
     }
 
     /// Passes the gearbox's output `torque` down the chain, setting each differential's friction and each

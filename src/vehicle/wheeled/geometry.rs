@@ -67,14 +67,14 @@ impl Validate for GeometrySpec {
             &[("camber_change", self.camber_change), ("toe_change", self.toe_change)],
             ANGLE_GRADIENT_RANGE,
         );
-        check.if_given("caster_change", self.caster_change, ANGLE_GRADIENT_RANGE);
+        check.within_if_given("caster_change", self.caster_change, ANGLE_GRADIENT_RANGE);
         check.all_within(
             &[("trail", self.trail.unwrap_or(0.0)), ("scrub_radius", self.scrub_radius)],
             Range(-1.0, 1.0),
         );
         check.within("roll_centre", self.roll_centre, Range(-1.0, 3.0));
-        check.if_given("anti_dive", self.anti_dive, Range(-1.0, 2.0));
-        check.if_given("anti_squat", self.anti_squat, Range(-1.0, 2.0));
+        check.within_if_given("anti_dive", self.anti_dive, Range(-1.0, 2.0));
+        check.within_if_given("anti_squat", self.anti_squat, Range(-1.0, 2.0));
         let is_overconstrained =
             self.anti_dive.is_some() && self.anti_squat.is_some() && self.caster_change.is_some();
         check.require(
@@ -88,9 +88,9 @@ impl Validate for GeometrySpec {
 /// An axle's shares of the vehicle's longitudinal forces and load transfer. They convert anti-dive and
 /// anti-squat into slopes of the wheel's path.
 #[derive(Clone, Copy)]
-pub struct Leverage {
+pub struct LoadShares {
     /// Load that the axle gains per unit of total braking force. It is negative for a rear axle.
-    pub transfer: f64,
+    pub load_transfer: f64,
     /// The axle's fraction of the total brake torque.
     pub braking: f64,
     /// The axle's fraction of the total drive torque.
@@ -99,35 +99,36 @@ pub struct Leverage {
 
 /// The linearised motion of a hub or beam per metre of bump travel, in the carrier's axes.
 #[derive(Clone, Copy, Default)]
-pub struct Path {
+pub struct TravelPath {
     /// Displacement along x and y of a point at hub height, m/m.
-    pub shift: Vec3,
+    pub translation: Vec3,
     /// Rotation vector, rad/m.
-    pub turn: Vec3,
+    pub rotation: Vec3,
 }
 
-impl Path {
+impl TravelPath {
     /// Sets the targets of the joint's other axes to follow its z axis, which is now at `travel`. The
     /// steering's rotation and offset are added to them.
     #[inline]
-    pub fn guide(&self, travel: f64, steer_rotation: &Quat, steer_offset: &Vec3, joint: &mut Joint) {
+    pub fn update_targets(&self, travel: f64, steer_rotation: &Quat, steer_offset: &Vec3, joint: &mut Joint) {
         let travel_rotation =
-            Quat::new_normalize(nalgebra::Quaternion::from_parts(1.0, self.turn * (travel / 2.0)));
-        joint.aim(&(travel_rotation * steer_rotation));
-        joint.freedom(Axis::X).target = self.shift.x * travel + steer_offset.x;
-        joint.freedom(Axis::Y).target = self.shift.y * travel + steer_offset.y;
+            Quat::new_normalize(nalgebra::Quaternion::from_parts(1.0, self.rotation * (travel / 2.0)));
+        joint.set_rest_rotation(&(travel_rotation * steer_rotation));
+        joint.dof_mut(Axis::X).target = self.translation.x * travel + steer_offset.x;
+        joint.dof_mut(Axis::Y).target = self.translation.y * travel + steer_offset.y;
     }
 
     /// The path as a joint's `slopes`, or `None` if the motion is purely vertical.
     pub fn slopes(&self) -> Option<[f64; 6]> {
-        let slopes = [self.shift.x, self.shift.y, 0.0, self.turn.x, self.turn.y, self.turn.z];
+        let slopes =
+            [self.translation.x, self.translation.y, 0.0, self.rotation.x, self.rotation.y, self.rotation.z];
         (slopes != [0.0; 6]).then_some(slopes)
     }
 }
 
 impl GeometrySpec {
     /// Checks the rules that depend on the axle's track, its type and its shares of braking and drive.
-    pub fn validate_use(&self, load_shares: &Leverage, track: f64, is_solid: bool, check: &mut Check) {
+    pub fn validate_on_axle(&self, load_shares: &LoadShares, track: f64, is_solid: bool, check: &mut Check) {
         for (key, anti, share, system) in [
             ("anti_dive", self.anti_dive, load_shares.braking, "brakes"),
             ("anti_squat", self.anti_squat, load_shares.driving, "drive"),
@@ -136,7 +137,7 @@ impl GeometrySpec {
             check.require(key, share > 0.0, format!("`{key}` has no effect on an axle with no {system}"));
             check.require(
                 key,
-                (anti * load_shares.transfer).abs() <= MAX_PATH_SLOPE * share,
+                (anti * load_shares.load_transfer).abs() <= MAX_PATH_SLOPE * share,
                 format!("`{key}` is too large for this axle's share of the {system}"),
             );
         }
@@ -159,22 +160,22 @@ impl GeometrySpec {
     /// Braking force acts at the ground, because the brake's torque reacts on the upright, whereas drive
     /// force acts at the hub. A difference between the path's slopes at those two heights is a change of
     /// caster.
-    pub fn side_view(&self, load_shares: &Leverage, radius: f64) -> Path {
-        let ground_slope = self.anti_dive.map(|anti| anti * load_shares.transfer / load_shares.braking);
-        let hub_slope = self.anti_squat.map(|anti| anti * load_shares.transfer / load_shares.driving);
+    pub fn side_view_path(&self, load_shares: &LoadShares, radius: f64) -> TravelPath {
+        let ground_slope = self.anti_dive.map(|anti| anti * load_shares.load_transfer / load_shares.braking);
+        let hub_slope = self.anti_squat.map(|anti| anti * load_shares.load_transfer / load_shares.driving);
         let pitch = hub_slope
             .zip(ground_slope)
             .map_or(-self.caster_change.unwrap_or(0.0), |(hub, ground)| (hub - ground) / radius);
         let hub_slope = hub_slope.or(ground_slope.map(|ground| ground + radius * pitch)).unwrap_or(0.0);
-        Path { shift: Vec3::x() * hub_slope, turn: Vec3::y() * pitch }
+        TravelPath { translation: Vec3::x() * hub_slope, rotation: Vec3::y() * pitch }
     }
 
     /// The full path of an independently sprung wheel. In front view, the contact patch moves at right angles
     /// to the line from it to the roll centre.
-    pub fn path(&self, load_shares: &Leverage, radius: f64, side: f64, track: f64) -> Path {
-        let (mut path, roll) = (self.side_view(load_shares, radius), -side * self.camber_change);
-        path.shift.y = side * self.roll_centre / (track / 2.0) - radius * roll;
-        (path.turn.x, path.turn.z) = (roll, -side * self.toe_change);
+    pub fn path(&self, load_shares: &LoadShares, radius: f64, side: f64, track: f64) -> TravelPath {
+        let (mut path, roll) = (self.side_view_path(load_shares, radius), -side * self.camber_change);
+        path.translation.y = side * self.roll_centre / (track / 2.0) - radius * roll;
+        (path.rotation.x, path.rotation.z) = (roll, -side * self.toe_change);
         path
     }
 

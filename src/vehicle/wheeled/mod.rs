@@ -16,14 +16,14 @@ pub use self::axle::{AxleSpec, validate_axles};
 pub use self::braking::BrakesSpec;
 use self::braking::TractionControl;
 use self::driveline::Driveline;
-use self::geometry::Leverage;
+use self::geometry::LoadShares;
 pub use self::steering::{Steering, SteeringSpec};
 pub use self::tyre_contact::loaded_radius;
 use super::DriverInput;
 use super::chassis::Chassis;
-use super::energy::Ledger;
-use super::powertrain::{DifferentialSpec, Outputs};
-use super::support::Support;
+use super::energy::EnergyLedger;
+use super::powertrain::{DifferentialSpec, OutputShafts};
+use super::support::SupportSurface;
 use crate::files::Check;
 use crate::math::Vec3;
 use crate::physics::{AIR_DENSITY, World, save_state};
@@ -44,7 +44,7 @@ pub struct WheeledSpec<'a> {
 impl WheeledSpec<'_> {
     /// Each axle's brake torque per wheel after the bias, and its load shares. Longitudinal load transfer is
     /// distributed as by springs of equal free length. Returns `None` if the brake bias cannot be applied.
-    fn brake_torques_and_shares(&self) -> Option<Vec<(f64, Leverage)>> {
+    fn brake_torques_and_shares(&self) -> Option<Vec<(f64, LoadShares)>> {
         let torques = self.brakes.torques(self.axles, self.centre_of_mass.x)?;
         let sum =
             |of: &dyn Fn(&AxleSpec) -> f64| self.axles.iter().map(of).sum::<f64>().max(f64::MIN_POSITIVE);
@@ -59,8 +59,8 @@ impl WheeledSpec<'_> {
                     / pitch_stiffness;
             (
                 torque,
-                Leverage {
-                    transfer,
+                LoadShares {
+                    load_transfer: transfer,
                     braking: torque / sum(&|axle| axle.brake_torque),
                     driving: axle.drive_weight() / sum(&AxleSpec::drive_weight),
                 },
@@ -79,8 +79,13 @@ impl WheeledSpec<'_> {
             );
         };
         for (index, (axle, (_, load_shares))) in self.axles.iter().zip(all_shares).enumerate() {
-            check.within_table(&format!("axle.{index}.geometry"), |check| {
-                axle.geometry.validate_use(&load_shares, axle.track, axle.suspension.beam.is_some(), check);
+            check.in_table(&format!("axle.{index}.geometry"), |check| {
+                axle.geometry.validate_on_axle(
+                    &load_shares,
+                    axle.track,
+                    axle.suspension.beam.is_some(),
+                    check,
+                );
             });
         }
     }
@@ -103,10 +108,10 @@ pub struct Wheeled {
     traction: TractionControl,
     /// The surface under the driven wheels. The others are ignored, because on a rolling road they stand on
     /// fixed ground.
-    pub surface: Support,
+    pub support: SupportSurface,
 }
 
-save_state!(Wheeled { axles, steering, traction, surface; skip: driveline, brakes });
+save_state!(Wheeled { axles, steering, traction, support; skip: driveline, brakes });
 
 impl Wheeled {
     /// `loads` holds each axle's static force per spring, N. `prefix` is put before the names of the bodies
@@ -129,7 +134,7 @@ impl Wheeled {
                 chassis,
                 spring_load: loads[index],
                 brake_torque,
-                leverage: load_shares,
+                load_shares,
             };
             axles.push(Axle::build(&spec.axles[index], &context, world, visuals));
         }
@@ -141,11 +146,11 @@ impl Wheeled {
             driveline,
             brakes: spec.brakes,
             traction: TractionControl::default(),
-            surface: Support::default(),
+            support: SupportSurface::default(),
         }
     }
 
-    pub fn driven_shafts(&self) -> Outputs {
+    pub fn driven_shafts(&self) -> OutputShafts {
         self.driveline.outputs.clone()
     }
 
@@ -191,7 +196,7 @@ impl Wheeled {
             let (tandem_partner, axle) =
                 (tandem_partner.map(|other| other.suspension.travels), &mut self.axles[index]);
             let AxleSpec { position, track, steered, handbrake_torque, downforce_area, .. } = axle.spec;
-            axle.set_suspension(
+            axle.update_suspension(
                 SIDES.map(
                     |side| if steered { self.steering.angle_at(position, side * track / 2.0) } else { 0.0 },
                 ),
@@ -201,14 +206,14 @@ impl Wheeled {
             for wheel in &mut axle.wheels {
                 let demand = input.brake * axle.brake_torque;
                 let service_torque = if has_abs && demand > 0.0 {
-                    self.brakes.without_locking(demand, wheel, world)
+                    self.brakes.abs_torque(demand, wheel, world)
                 } else {
                     demand
                 };
                 wheel.before_solve(service_torque.max(input.handbrake * handbrake_torque), world);
             }
             if downforce_area != 0.0 {
-                chassis.press_down(dynamic_pressure * downforce_area, position, world);
+                chassis.apply_downforce(dynamic_pressure * downforce_area, position, world);
             }
         }
     }
@@ -218,15 +223,15 @@ impl Wheeled {
         self.steering.spec.max_angle * self.steering.spec.ratio
     }
 
-    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
+    pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
         for axle in &mut self.axles {
             ledger.suspension += axle.suspension.measure(axle.uprights.each_ref(), world);
             axle.wheels.iter_mut().for_each(|wheel| wheel.after_solve(ledger, world));
             if axle.spec.driven {
-                axle.wheels.iter().for_each(|wheel| wheel.tyre.add_to(&mut self.surface, world));
+                axle.wheels.iter().for_each(|wheel| wheel.tyre.add_to_support(&mut self.support, world));
             }
         }
-        self.surface.finish();
+        self.support.finish();
         ledger.driveline += self.driveline.heat(world);
     }
 

@@ -1,19 +1,19 @@
 //! A tyre in soft soil: its sinkage, the compaction resistance of forming a rut, and traction from the soil's
 //! shear strength.
 
-use crate::math::{Vec2, Vec3, axes_of};
+use crate::math::{Vec2, Vec3, tangent_basis};
 use crate::physics::collision::Proximity;
 use crate::physics::dynamics::{Body, PointContact, Shear, Spring};
-use crate::physics::ruts::CELL;
-use crate::physics::soil::{Soil, Wading};
+use crate::physics::ruts::CELL_SIZE;
+use crate::physics::soil::{Soil, WheelSinkage};
 use crate::physics::{ContactPoint, Id, World, save_state};
-use crate::vehicle::tyre::{CRAWL, Grip, Rolling, Tyre};
+use crate::vehicle::tyre::{MIN_REFERENCE_SPEED, OperatingPoint, Tyre, TyreForces};
 
 /// Time constant of static sinkage, s.
 const SETTLING_TIME: f64 = 0.1;
 /// Distance ahead of the contact at which the existing rut depth is sampled, m. It is clear of the cells that
 /// the tyre is itself compacting.
-const RUT_LOOK_AHEAD: f64 = 2.0 * CELL;
+const RUT_LOOK_AHEAD: f64 = 2.0 * CELL_SIZE;
 /// A stiff damper, in N·s/m, through which the soil ahead of the tyre holds it almost still until the force
 /// reaches the compaction resistance.
 const HOLDING_DAMPER: Spring = Spring { stiffness: 0.0, damping: 1e7 };
@@ -39,9 +39,10 @@ impl TyreSoilContact {
     /// Whether the soil model handles this contact. It handles at most one per step, and stays active past
     /// the edge of the soil until the tyre has climbed out.
     #[inline]
-    pub fn meets(&self, contact_point: &ContactPoint, soil: Option<Soil>) -> bool {
+    pub fn handles(&self, contact_point: &ContactPoint, soil: Option<Soil>) -> bool {
         self.resistance_contact.is_none()
-            && (soil.is_some() || (self.sinkage > 0.0 && -contact_point.at.separation > self.sinkage / 2.0))
+            && (soil.is_some()
+                || (self.sinkage > 0.0 && -contact_point.proximity.separation > self.sinkage / 2.0))
     }
 
     /// Advances the sinkage, deepens the rut and adds the motion resistance. Returns the steady-state
@@ -50,7 +51,7 @@ impl TyreSoilContact {
     /// `at` is the contact with the undisturbed surface, `bodies` are the hub and the ground, `travel` gives
     /// the direction of motion, and `load` is the normal load in N.
     #[expect(clippy::too_many_arguments)]
-    pub fn wade(
+    pub fn update(
         &mut self,
         soil: Option<Soil>,
         tyre: &Tyre,
@@ -59,20 +60,21 @@ impl TyreSoilContact {
         travel: Vec3,
         load: f64,
         world: &mut World,
-    ) -> Wading {
+    ) -> WheelSinkage {
         let (load, heading) = (load.max(1.0), travel.xy().try_normalize(1e-9).unwrap_or(Vec2::x()));
-        let deflection = (load / tyre.stiffness).min(tyre.radius / 3.0);
+        let deflection = (load / tyre.vertical_stiffness).min(tyre.radius / 3.0);
         let footprint_length = 2.0 * (deflection * (2.0 * tyre.radius - deflection)).sqrt();
         let rut_depth = world.ruts().depth_at(&(at.point.xy() + heading * RUT_LOOK_AHEAD));
-        let steady = soil
-            .map_or(Wading { sinkage: 0.0, resistance: 0.0, length: footprint_length }, |soil| {
-                soil.wade(load, [tyre.width, 2.0 * tyre.radius, footprint_length], rut_depth)
-            });
+        let steady = soil.map_or(
+            WheelSinkage { sinkage: 0.0, resistance: 0.0, contact_length: footprint_length },
+            |soil| soil.wheel_sinkage(load, [tyre.width, 2.0 * tyre.radius, footprint_length], rut_depth),
+        );
 
         // The tyre sinks with time or distance, but rises only by moving onto new ground. Sinking unloads the
         // tyre's spring, which lowers the steady sinkage; `blend` is reduced so that this feedback cannot
         // oscillate.
-        let travel_rate = world[bodies[0]].velocity.linear.norm() / steady.length.max(tyre.radius / 2.0);
+        let travel_rate =
+            world[bodies[0]].velocity.linear.norm() / steady.contact_length.max(tyre.radius / 2.0);
         let rate = (travel_rate + if steady.sinkage > self.sinkage { 1.0 / SETTLING_TIME } else { 0.0 })
             * world.dt();
         let blend = rate / (1.0 + rate * (1.0 + steady.sinkage / deflection.max(1e-3)));
@@ -82,7 +84,7 @@ impl TyreSoilContact {
             self.sinkage = 0.0;
         }
         if soil.is_some() && load > 1.0 {
-            world.ruts_mut().press(
+            world.ruts_mut().deepen(
                 &at.point.xy(),
                 &(Vec2::new(-heading.y, heading.x) * (tyre.width / 2.0)),
                 self.sinkage.min(steady.sinkage),
@@ -91,9 +93,10 @@ impl TyreSoilContact {
 
         // At the edge of the soil, climbing out of the rut adds a gradient resistance.
         let climbing_resistance = load
-            * ((self.sinkage - steady.sinkage) / steady.length.max(tyre.radius / 2.0)).clamp(0.0, 1.0)
+            * ((self.sinkage - steady.sinkage) / steady.contact_length.max(tyre.radius / 2.0))
+                .clamp(0.0, 1.0)
             * f64::from(soil.is_none());
-        let axes = axes_of(at.normal);
+        let axes = tangent_basis(at.normal);
         // The resistance acts at the hub as pure cohesion. The large separation keeps the normal row
         // inactive.
         self.resistance_contact = Some(world.add(PointContact {
@@ -114,7 +117,7 @@ impl TyreSoilContact {
             rotor: None,
             impulse: Vec3::new(axes[0].dot(&self.impulse), axes[1].dot(&self.impulse), 0.0),
         }));
-        Wading { sinkage: self.sinkage, ..steady }
+        WheelSinkage { sinkage: self.sinkage, ..steady }
     }
 
     /// Returns the work done against the motion resistance in the last step, J.
@@ -134,11 +137,20 @@ impl TyreSoilContact {
 
 /// The slip compliance and force limit of a tyre on soil, which shears before the rubber slides. The limit is
 /// the Mohr-Coulomb strength, and the shear displacement grows along the contact patch in proportion to slip.
-pub fn grip(soil: &Soil, soil_state: &Wading, width: f64, state: &Rolling) -> Grip {
+pub fn steady_state(
+    soil: &Soil,
+    soil_state: &WheelSinkage,
+    width: f64,
+    state: &OperatingPoint,
+) -> TyreForces {
     let strength =
-        soil.cohesion * (width * soil_state.length).min(state.load / 1e4) + soil.tan_phi * state.load;
+        soil.cohesion * (width * soil_state.contact_length).min(state.load / 1e4) + soil.tan_phi * state.load;
     let speed = state.tread_speed.abs().max(state.forward_speed.abs());
-    let slip = (state.slip_velocity.norm() / speed.max(CRAWL)).max(1e-6);
-    let force = (strength * soil.mean_mobilised(slip * soil_state.length)).max(1e-9);
-    Grip { creep: Vec2::repeat(speed * slip / force), limit: strength, ..Grip::default() }
+    let slip = (state.slip_velocity.norm() / speed.max(MIN_REFERENCE_SPEED)).max(1e-6);
+    let force = (strength * soil.mean_mobilised(slip * soil_state.contact_length)).max(1e-9);
+    TyreForces {
+        slip_compliance: Vec2::repeat(speed * slip / force),
+        force_limit: strength,
+        ..TyreForces::default()
+    }
 }

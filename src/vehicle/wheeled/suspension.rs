@@ -4,11 +4,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::geometry::Path;
+use super::geometry::TravelPath;
 use super::upright::Upright;
 use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
 use crate::math::{Curve, Pose, Quat, Vec3};
-use crate::physics::dynamics::{Axis, Body, Freedom, Joint, Limits, Spring};
+use crate::physics::dynamics::{Axis, Body, Dof, Joint, Limits, Spring};
 use crate::physics::{Id, World, save_state};
 
 /// Default stiffness of the travel stops, as a multiple of the spring rate.
@@ -71,7 +71,7 @@ pub struct BeamSpec {
 impl Validate for SuspensionSpec {
     fn validate(&self, check: &mut Check) {
         check.within("stiffness", self.stiffness, POSITIVE);
-        check.if_given("damping", self.damping, NOT_NEGATIVE);
+        check.within_if_given("damping", self.damping, NOT_NEGATIVE);
         let has_curves = self.bump_damping.is_some() && self.rebound_damping.is_some();
         check.require("", self.damping.is_some() != has_curves, "give either `damping`, or both `bump_damping` and `rebound_damping`, or `damping` and one of them");
         for (key, curve) in [("bump_damping", &self.bump_damping), ("rebound_damping", &self.rebound_damping)]
@@ -91,7 +91,7 @@ impl Validate for SuspensionSpec {
             &[("bump_travel", self.bump_travel), ("droop_travel", self.droop_travel)],
             Range(0.0, 10.0),
         );
-        check.if_given("stop_stiffness", self.stop_stiffness, POSITIVE);
+        check.within_if_given("stop_stiffness", self.stop_stiffness, POSITIVE);
         check.within("anti_roll", self.anti_roll, NOT_NEGATIVE);
         if let Some(beam) = self.beam {
             check.within("beam.mass", beam.mass, POSITIVE);
@@ -117,18 +117,14 @@ impl SuspensionSpec {
 
     /// A joint axis that stands for `spring_count` springs and their stops. The springs' travel is `lever`
     /// times the axis' position.
-    fn spring_axis(&self, spring_count: f64, lever: f64, [droop, bump]: [f64; 2]) -> Freedom {
+    fn spring_axis(&self, spring_count: f64, lever: f64, [droop, bump]: [f64; 2]) -> Dof {
         let (stop, scale) = (
             self.stop_stiffness.unwrap_or(DEFAULT_STOP_STIFFNESS_RATIO * self.stiffness),
             spring_count * lever * lever,
         );
         let stops = Spring { stiffness: stop, damping: stop * STOP_RELAXATION }.scaled(scale);
         let limits = Some(Limits { min: -droop / lever, max: bump / lever, spring: stops });
-        Freedom {
-            spring: Some(Spring { stiffness: self.stiffness * scale, damping: 0.0 }),
-            target: 0.0,
-            limits,
-        }
+        Dof { spring: Some(Spring { stiffness: self.stiffness * scale, damping: 0.0 }), target: 0.0, limits }
     }
 }
 
@@ -136,7 +132,7 @@ impl SuspensionSpec {
 #[derive(Clone)]
 struct Beam {
     joint: Id<Joint>,
-    path: Path,
+    path: TravelPath,
     /// Distance from the centre line to each spring, m.
     lever: f64,
 }
@@ -167,7 +163,7 @@ impl Suspension {
         world: &mut World,
     ) -> Self {
         for upright in uprights {
-            *world[upright.joint].freedom(Axis::Z) =
+            *world[upright.joint].dof_mut(Axis::Z) =
                 spec.spring_axis(1.0, 1.0, [spec.droop_travel, spec.bump_travel]);
         }
         Self { spec: spec.clone(), track, preload, beam: None, travels: [0.0; 2], rates: [0.0; 2] }
@@ -181,13 +177,13 @@ impl Suspension {
         preload: f64,
         bodies: [Id<Body>; 2],
         roll_centre: &Pose,
-        path: Path,
+        path: TravelPath,
         world: &mut World,
     ) -> Self {
         let lever = spec.beam.map_or(track, |beam| beam.spring_track) / 2.0;
         let mut joint = world.locked_joint(bodies, roll_centre);
-        *joint.freedom(Axis::Z) = spec.spring_axis(2.0, 1.0, [spec.droop_travel, spec.bump_travel]);
-        *joint.freedom(Axis::Roll) =
+        *joint.dof_mut(Axis::Z) = spec.spring_axis(2.0, 1.0, [spec.droop_travel, spec.bump_travel]);
+        *joint.dof_mut(Axis::Roll) =
             spec.spring_axis(2.0, lever, [(spec.droop_travel + spec.bump_travel) / 2.0; 2]);
         joint.slopes = path.slopes();
         let beam = Some(Beam { joint: world.add(joint), path, lever });
@@ -213,15 +209,17 @@ impl Suspension {
         let (travels, forces) = if let Some(beam) = &self.beam {
             let joint = &world[beam.joint];
             let [chassis, axle] = joint.bodies.map(|body| world[body].pose());
-            let (rise, tilt) =
-                (joint.rise(world.bodies()), libm::asin(chassis.axis(2).dot(&axle.axis(1))) * beam.lever);
+            let (rise, tilt) = (
+                joint.z_position(world.bodies()),
+                libm::asin(chassis.axis(2).dot(&axle.axis(1))) * beam.lever,
+            );
             let (lift, couple) =
                 (axis_force(joint, heave) / 2.0, axis_force(joint, roll) / (2.0 * beam.lever));
             ([rise + tilt, rise - tilt], [lift + couple, lift - couple])
         } else {
             let joints = uprights.map(|upright| &world[upright.joint]);
             (
-                [0, 1].map(|side| joints[side].rise(world.bodies()) - uprights[side].lift()),
+                [0, 1].map(|side| joints[side].z_position(world.bodies()) - uprights[side].lift()),
                 joints.map(|joint| axis_force(joint, heave)),
             )
         };
@@ -236,7 +234,12 @@ impl Suspension {
     /// `tandem_travels` are the travels of the other axle of a tandem. Each spring's force then follows the
     /// mean of the two axles' travels.
     #[inline]
-    pub fn set(&self, tandem_travels: Option<[f64; 2]>, uprights: [&Upright; 2], world: &mut World) {
+    pub fn update_springs(
+        &self,
+        tandem_travels: Option<[f64; 2]>,
+        uprights: [&Upright; 2],
+        world: &mut World,
+    ) {
         let (stiffness, dampings) = (self.spec.stiffness, self.rates.map(|rate| self.spec.damping_at(rate)));
         // Each spring's force in addition to stiffness times its own travel.
         let offset_force = |side: usize| {
@@ -246,7 +249,7 @@ impl Suspension {
         let Some(beam) = &self.beam else {
             let anti_roll_force = (self.travels[0] - self.travels[1]) * self.spec.anti_roll;
             for (side, anti_roll_force) in [anti_roll_force, -anti_roll_force].into_iter().enumerate() {
-                let freedom = world[uprights[side].joint].freedom(Axis::Z);
+                let freedom = world[uprights[side].joint].dof_mut(Axis::Z);
                 (freedom.spring, freedom.target) = (
                     Some(Spring { stiffness, damping: dampings[side] }),
                     uprights[side].lift() - (offset_force(side) + anti_roll_force) / stiffness,
@@ -264,9 +267,14 @@ impl Suspension {
         for (axis, spring, force) in
             [(Axis::Z, heave_spring, left + right), (Axis::Roll, roll_spring, (left - right) * beam.lever)]
         {
-            (joint.freedom(axis).spring, joint.freedom(axis).target) =
+            (joint.dof_mut(axis).spring, joint.dof_mut(axis).target) =
                 (Some(spring), -force / spring.stiffness);
         }
-        beam.path.guide((self.travels[0] + self.travels[1]) / 2.0, &Quat::identity(), &Vec3::zeros(), joint);
+        beam.path.update_targets(
+            (self.travels[0] + self.travels[1]) / 2.0,
+            &Quat::identity(),
+            &Vec3::zeros(),
+            joint,
+        );
     }
 }

@@ -11,9 +11,9 @@ use crate::math::{Vec2, Vec3, perpendicular, ramp};
 use crate::physics::collision::{Collider, Proximity, Surface};
 use crate::physics::dynamics::{Body, PointContact, Rotor, Shaft, Shear, Spring};
 use crate::physics::{ContactPoint, Id, World, save_state};
-use crate::vehicle::energy::Ledger;
-use crate::vehicle::support::Support;
-use crate::vehicle::tyre::{CRAWL, Grip, Rolling, Tyre};
+use crate::vehicle::energy::EnergyLedger;
+use crate::vehicle::support::SupportSurface;
+use crate::vehicle::tyre::{MIN_REFERENCE_SPEED, OperatingPoint, Tyre, TyreForces};
 
 /// Maximum number of surfaces that one tyre touches at once.
 const MAX_PATCHES: usize = 3;
@@ -39,7 +39,7 @@ pub fn shoulder_radius(tyre: &Tyre) -> f64 {
 
 /// Height of the hub above flat ground under a steady `load` in N, m.
 pub fn loaded_radius(tyre: &Tyre, load: f64) -> f64 {
-    tyre.radius - (load / tyre.stiffness).min(RIM_DEFLECTION_RATIO * tyre.radius)
+    tyre.radius - (load / tyre.vertical_stiffness).min(RIM_DEFLECTION_RATIO * tyre.radius)
 }
 
 /// One contact patch. Its deflection and impulse carry over to the matching patch of the next step.
@@ -69,7 +69,7 @@ pub struct TyreContact {
     /// Longitudinal, lateral and normal force, summed over the patches, each in its own axes, N.
     pub force: Vec3,
     /// Maximum tangential force, summed over the patches, N.
-    pub grip: f64,
+    pub force_limit: f64,
     /// Moment about the contact normal, N·m.
     pub aligning_moment: f64,
     /// Magnitude of the rolling resistance moment, N·m.
@@ -84,7 +84,7 @@ pub struct TyreContact {
 }
 
 save_state!(TyreContact {
-    patches, soil_contact, force, grip, aligning_moment, rolling_moment, slip_velocity, forward_speed, rolling_radius;
+    patches, soil_contact, force, force_limit, aligning_moment, rolling_moment, slip_velocity, forward_speed, rolling_radius;
     skip: tyre, hub, spin, collider
 });
 
@@ -95,7 +95,7 @@ impl TyreContact {
             rolling_radius: tyre.radius,
             tyre,
             soil_contact: TyreSoilContact::default(),
-            grip: 0.0,
+            force_limit: 0.0,
             aligning_moment: 0.0,
             rolling_moment: 0.0,
             hub,
@@ -110,12 +110,12 @@ impl TyreContact {
 
     /// Longitudinal slip: positive when driving, and -1 when locked.
     pub fn slip_ratio(&self) -> f64 {
-        -self.slip_velocity.x / self.forward_speed.abs().max(CRAWL)
+        -self.slip_velocity.x / self.forward_speed.abs().max(MIN_REFERENCE_SPEED)
     }
 
     /// Slip angle, positive when the tyre slides to its left, rad.
     pub fn slip_angle(&self) -> f64 {
-        libm::atan2(self.slip_velocity.y, self.forward_speed.abs().max(CRAWL))
+        libm::atan2(self.slip_velocity.y, self.forward_speed.abs().max(MIN_REFERENCE_SPEED))
     }
 
     /// Adds a contact constraint for each distinct surface that the tyre touches, starting with the deepest.
@@ -126,7 +126,7 @@ impl TyreContact {
             Default::default();
         for index in 0..world.reported_contacts(self.collider).len() {
             let contact_point = world.reported_contacts(self.collider)[index];
-            let normal = contact_point.at.normal;
+            let normal = contact_point.proximity.normal;
             // A contact nearly parallel to a deeper one shares its patch, so it gets only part of the
             // stiffness. Otherwise the tyre would stiffen wherever it straddles two faces.
             let overlap = self.patches.iter().map(|patch| patch.normal.dot(&normal)).fold(-1.0, f64::max);
@@ -152,8 +152,8 @@ impl TyreContact {
     }
 
     /// Reads back the contact forces, and updates the carcass' deflection and the energy ledger.
-    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
-        (self.force, self.grip) = (Vec3::zeros(), 0.0);
+    pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
+        (self.force, self.force_limit) = (Vec3::zeros(), 0.0);
         ledger.rolling += self.soil_contact.after_solve(self.hub, world);
         for patch in &mut self.patches {
             let contact = &world[patch.contact];
@@ -162,14 +162,14 @@ impl TyreContact {
             patch.deflection =
                 contact.shear.map_or(Vec2::zeros(), |shear| shear.deflection_after(&force.xy(), world.dt()));
             self.force += force;
-            self.grip += contact.friction * force.z;
+            self.force_limit += contact.friction * force.z;
             ledger.slip -= contact.impulse.xy().dot(&patch.velocity.xy());
             ledger.suspension -= contact.impulse.z * patch.velocity.z;
         }
     }
 
     /// Adds the last step's contacts to the estimate of the supporting surface's velocity.
-    pub fn add_to(&self, support: &mut Support, world: &World) {
+    pub fn add_to_support(&self, support: &mut SupportSurface, world: &World) {
         for contact in self.patches.iter().map(|patch| &world[patch.contact]) {
             support.add(&world[contact.bodies[1]], &contact.point, contact.impulse.z);
         }
@@ -188,7 +188,7 @@ impl TyreContact {
         let (tyre, hub) = (&self.tyre, &world[self.hub]);
         let (centre, axle) = (hub.pose().position, hub.pose().axis(1));
         let Proximity { point, normal, separation } =
-            crowned_contact(tyre, &contact_point.at, &centre, &axle);
+            crowned_contact(tyre, &contact_point.proximity, &centre, &axle);
         let along = axle.cross(&normal).try_normalize(1e-6).unwrap_or_else(|| perpendicular(&normal));
         let across = normal.cross(&along);
 
@@ -196,19 +196,21 @@ impl TyreContact {
         let lever = axle.cross(&(point - centre));
         let hub_velocity = hub.velocity_at(&point)
             - lever * axle.dot(&hub.velocity.angular)
-            - world[contact_point.other].velocity_at(&point);
+            - world[contact_point.other_body].velocity_at(&point);
         let spin_velocity = lever * world[self.spin].speed;
 
-        let (material, stiffness) =
-            (world.collider(contact_point.touched).material_at(&point), tyre.stiffness * stiffness_share);
-        let soil_state = self.soil_contact.meets(contact_point, material.soil).then(|| {
+        let (material, stiffness) = (
+            world.collider(contact_point.other_collider).material_at(&point),
+            tyre.vertical_stiffness * stiffness_share,
+        );
+        let soil_state = self.soil_contact.handles(contact_point, material.soil).then(|| {
             let travel = if hub_velocity.norm() > 0.05 { hub_velocity } else { -spin_velocity };
             let at = Proximity { point, normal, separation };
-            self.soil_contact.wade(
+            self.soil_contact.update(
                 material.soil,
                 tyre,
                 &at,
-                [self.hub, contact_point.other],
+                [self.hub, contact_point.other_body],
                 travel,
                 impulse.z / world.dt(),
                 world,
@@ -232,21 +234,21 @@ impl TyreContact {
         // The tyre model needs the load before the solve. Use the last step's, but at least half the spring
         // force, since a new contact has no impulse yet.
         let load = (impulse.z / world.dt()).max(-separation * stiffness * 0.5).max(1e-3);
-        let state = Rolling {
+        let state = OperatingPoint {
             slip_velocity,
             forward_speed: along.dot(&hub_velocity),
             tread_speed: -along.dot(&spin_velocity),
             camber: axle.dot(&normal),
             load,
-            ground_friction: material.surface.friction_with(&Surface::default()),
+            ground_friction: material.surface.combined_friction(&Surface::default()),
         };
-        let mut forces = tyre.grip(&state);
+        let mut forces = tyre.steady_state(&state);
         if let Some((soil, soil_state)) =
             material.soil.zip(soil_state).filter(|(_, soil_state)| soil_state.sinkage > 0.0)
         {
-            forces = Grip {
+            forces = TyreForces {
                 rolling_moment: forces.rolling_moment,
-                ..super::soil_contact::grip(&soil, &soil_state, tyre.width, &state)
+                ..super::soil_contact::steady_state(&soil, &soil_state, tyre.width, &state)
             };
         }
         forces.rolling_moment += material.rolling_resistance * load * self.rolling_radius;
@@ -255,22 +257,27 @@ impl TyreContact {
         self.aligning_moment += moment;
         self.rolling_moment += forces.rolling_moment * is_loaded;
         world[self.hub].load.angular += normal * moment;
-        if world[contact_point.other].is_dynamic() {
-            world[contact_point.other].load.angular -= normal * moment;
+        if world[contact_point.other_body].is_dynamic() {
+            world[contact_point.other_body].load.angular -= normal * moment;
         }
         let spring = |stiffness: f64, relaxation: f64| Spring { stiffness, damping: stiffness * relaxation };
-        let springs = [tyre.carcass.x, tyre.carcass.y]
+        let springs = [tyre.carcass_stiffness.x, tyre.carcass_stiffness.y]
             .map(|carcass| spring(carcass * stiffness_share, SHEAR_RELAXATION));
         let contact = PointContact {
-            bodies: [self.hub, contact_point.other],
+            bodies: [self.hub, contact_point.other_body],
             point,
             axes: [along, across, normal],
             separation,
             spring: spring(stiffness * hardening, VERTICAL_RELAXATION),
-            friction: forces.limit / load,
+            friction: forces.force_limit / load,
             cohesion: 0.0,
             rebound: None,
-            shear: Some(Shear { springs, creep: forces.creep, drift: forces.drift, deflection }),
+            shear: Some(Shear {
+                springs,
+                creep: forces.slip_compliance,
+                drift: forces.slip_offset,
+                deflection,
+            }),
             rotor: Some(Rotor { shaft: self.spin, axis: axle }),
             impulse,
         };

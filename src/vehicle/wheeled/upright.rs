@@ -1,7 +1,7 @@
 //! The upright: the joint that carries a hub. It follows the suspension's travel path and steers about the
 //! kingpin axis. Its carrier is the chassis, or the beam of a solid axle.
 
-use super::geometry::{GeometrySpec, Path};
+use super::geometry::{GeometrySpec, TravelPath};
 use crate::math::{Pose, Quat, Vec3};
 use crate::physics::dynamics::{Axis, Body, Joint};
 use crate::physics::{Id, SaveState, StateReader, World};
@@ -10,7 +10,7 @@ use crate::physics::{Id, SaveState, StateReader, World};
 #[derive(Clone)]
 pub struct Upright {
     pub joint: Id<Joint>,
-    path: Path,
+    path: TravelPath,
     /// Static camber and toe.
     alignment: Quat,
     /// A point on the steering axis, relative to the unsteered hub, in the carrier's axes, m.
@@ -40,7 +40,7 @@ impl Upright {
     /// Joins `hub` to `carrier` with every axis locked. The hub must already be at its static camber and toe.
     pub fn build(
         spec: &GeometrySpec,
-        path: Path,
+        path: TravelPath,
         radius: f64,
         side: f64,
         [carrier, hub]: [Id<Body>; 2],
@@ -72,11 +72,11 @@ impl Upright {
 
     /// Sets the joint's targets for a steer angle in rad and a suspension travel in m.
     #[inline]
-    pub fn set(&mut self, angle: f64, travel: f64, world: &mut World) {
+    pub fn update_targets(&mut self, angle: f64, travel: f64, world: &mut World) {
         if angle != self.angle {
             self.steer(angle);
         }
-        self.path.guide(travel, &self.steer_rotation, &self.steer_offset, &mut world[self.joint]);
+        self.path.update_targets(travel, &self.steer_rotation, &self.steer_offset, &mut world[self.joint]);
     }
 
     #[inline]

@@ -16,10 +16,10 @@ use crate::physics::geometry::{Convex, Shape};
 use crate::physics::{Fixture, Id, World, save_state};
 use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
-use crate::vehicle::energy::Ledger;
+use crate::vehicle::energy::EnergyLedger;
 use crate::vehicle::powertrain::Brake;
 use crate::vehicle::tyre::Tyre;
-use crate::visual::{Colour, Finish, Visual};
+use crate::visual::{Appearance, Colour, Visual};
 
 /// Ratio of a wheel's moment of inertia about a diameter to that about its spin axis.
 const DIAMETRAL_INERTIA: f64 = 0.6;
@@ -94,7 +94,7 @@ impl Wheel {
             offset,
             shape,
             colour: spec.colour.unwrap_or(RIM_COLOUR),
-            finish: Finish::Wheel(spin),
+            finish: Appearance::Wheel(spin),
         });
         Self {
             chassis: chassis.body,
@@ -116,7 +116,7 @@ impl Wheel {
         // The solver converges faster with the brake reacting on the chassis. A real brake reacts on the
         // upright, which anti-dive depends on, so the last step's reaction is moved from the chassis to the
         // hub.
-        let reaction = axle * if brake_torque > 0.0 { world[self.brake.pads].torque } else { 0.0 };
+        let reaction = axle * if brake_torque > 0.0 { world[self.brake.friction].torque } else { 0.0 };
         world[self.chassis].load.angular += reaction;
         let spin_momentum = axle * (world[self.spin].speed / world[self.spin].inverse_inertia);
         let gyroscopic = spin_momentum.cross(&world[self.hub].velocity.angular);
@@ -126,10 +126,10 @@ impl Wheel {
     }
 
     #[inline]
-    pub fn after_solve(&mut self, ledger: &mut Ledger, world: &World) {
+    pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
         self.tyre.after_solve(ledger, world);
-        ledger.brakes += world.heat_of(self.brake.pads);
-        ledger.rolling += world.heat_of(self.rolling_resistance);
+        ledger.brakes += world.dissipated_energy(self.brake.friction);
+        ledger.rolling += world.dissipated_energy(self.rolling_resistance);
     }
 
     /// The wheel's spin and attitude. `outwards` is 1 on the left and -1 on the right.
@@ -168,7 +168,7 @@ impl Wheel {
                 "grip",
                 "N",
                 "Friction limit: the maximum force that the tyre can transmit in the ground plane.",
-                |wheel, _| wheel.tyre.grip,
+                |wheel, _| wheel.tyre.force_limit,
             )
             .output("mz", "N·m", "Aligning moment, positive to the left.", |wheel, _| {
                 wheel.tyre.aligning_moment
@@ -195,7 +195,7 @@ impl Wheel {
                 "brake_torque",
                 "N·m",
                 "Brake torque on the wheel, positive forwards.",
-                |wheel, world| world[wheel.brake.pads].torque,
+                |wheel, world| world[wheel.brake.friction].torque,
             )
     }
 }

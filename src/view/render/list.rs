@@ -21,7 +21,7 @@ pub fn vertex(position: &Vec3, normal: &Vec3, [u, v]: [f64; 2]) -> Vertex {
 pub struct Mesh {
     pub(super) vertices: wgpu::Buffer,
     pub(super) indices: wgpu::Buffer,
-    pub(super) corners: u32,
+    pub(super) index_count: u32,
 }
 
 impl Mesh {
@@ -31,12 +31,12 @@ impl Mesh {
         Rc::new(Self {
             vertices: buffer(bytemuck::cast_slice(vertices), BufferUsages::VERTEX),
             indices: buffer(bytemuck::cast_slice(triangles), BufferUsages::INDEX),
-            corners: 3 * triangles.len() as u32,
+            index_count: 3 * triangles.len() as u32,
         })
     }
 
     /// Overwrites the vertices. Their number must not change.
-    pub fn reshape(&self, vertices: &[Vertex]) {
+    pub fn update_vertices(&self, vertices: &[Vertex]) {
         debug_assert_eq!(size_of_val(vertices) as u64, self.vertices.size(), "the vertex count has changed");
         Context::get().write_buffer(&self.vertices, 0, bytemuck::cast_slice(vertices));
     }
@@ -46,7 +46,7 @@ impl Mesh {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pass {
     /// Opaque, with back faces culled.
-    Solid,
+    Opaque,
     /// Opaque, with no culling.
     TwoSided,
     /// Alpha-blended, and drawn last.
@@ -55,7 +55,7 @@ pub enum Pass {
 
 /// A mesh and its material.
 #[derive(Clone)]
-pub struct Figure {
+pub struct Drawable {
     pub mesh: Rc<Mesh>,
     /// A texture that multiplies `colour`.
     pub texture: Option<Rc<Texture>>,
@@ -64,12 +64,12 @@ pub struct Figure {
     /// The strength of the clear coat, from 0 (matt) to 1 (lacquered).
     pub gloss: f64,
     /// How strongly the ground's fine grain texture modulates the colour; 0 is not at all.
-    pub grit: f64,
+    pub grain_strength: f64,
     pub is_two_sided: bool,
     pub casts_shadow: bool,
 }
 
-impl Figure {
+impl Drawable {
     /// An opaque, untextured, one-sided drawable that casts a shadow.
     pub fn new(mesh: Rc<Mesh>, colour: Colour, gloss: f64) -> Self {
         Self {
@@ -78,7 +78,7 @@ impl Figure {
             colour,
             opacity: 1.0,
             gloss,
-            grit: 0.0,
+            grain_strength: 0.0,
             is_two_sided: false,
             casts_shadow: true,
         }
@@ -88,7 +88,7 @@ impl Figure {
         match (self.opacity < 1.0, self.is_two_sided) {
             (true, _) => Pass::Blended,
             (_, true) => Pass::TwoSided,
-            _ => Pass::Solid,
+            _ => Pass::Opaque,
         }
     }
 
@@ -107,31 +107,31 @@ impl Figure {
 }
 
 /// The instances and draw calls of one rendered frame.
-pub struct List {
+pub struct DrawList {
     /// The camera's position in the world.
     pub(super) eye: Vec3,
     /// For each instance: position and gloss, rotation quaternion, scale and grain strength, colour and
     /// opacity.
     pub(super) instances: Vec<[f32; 16]>,
     /// The draw calls, each with its range of `instances`. Consecutive compatible drawables share one.
-    pub(super) draws: Vec<(Figure, Range<u32>)>,
+    pub(super) draws: Vec<(Drawable, Range<u32>)>,
 }
 
-impl List {
+impl DrawList {
     /// An empty list. Positions are stored relative to `eye`, so `f32` is precise enough anywhere in the
     /// world.
-    pub fn seen_from(eye: Vec3) -> Self {
+    pub fn new(eye: Vec3) -> Self {
         Self { eye, instances: Vec::new(), draws: Vec::new() }
     }
 
     /// Adds an instance at a pose in the world.
-    pub fn put(&mut self, drawable: &Figure, position: &Vec3, rotation: &Quat) {
-        self.put_scaled(drawable, position, rotation, &Vec3::repeat(1.0));
+    pub fn push(&mut self, drawable: &Drawable, position: &Vec3, rotation: &Quat) {
+        self.push_scaled(drawable, position, rotation, &Vec3::repeat(1.0));
     }
 
     /// Adds an instance, scaled along the mesh's own axes.
-    pub fn put_scaled(&mut self, drawable: &Figure, position: &Vec3, rotation: &Quat, scale: &Vec3) {
-        if drawable.mesh.corners == 0 {
+    pub fn push_scaled(&mut self, drawable: &Drawable, position: &Vec3, rotation: &Quat, scale: &Vec3) {
+        if drawable.mesh.index_count == 0 {
             return;
         }
         let (offset, [red, green, blue], next) =
@@ -139,7 +139,7 @@ impl List {
         let rows: [[f64; 4]; 4] = [
             offset.push(drawable.gloss).into(),
             rotation.coords.into(),
-            scale.push(drawable.grit).into(),
+            scale.push(drawable.grain_strength).into(),
             [red, green, blue, drawable.opacity],
         ];
         self.instances.push(std::array::from_fn(|index| rows[index / 4][index % 4] as f32));
@@ -150,10 +150,10 @@ impl List {
     }
 
     /// Stretches a rod between two points. The mesh must have unit radius, and run from 0 to 1 along z.
-    pub fn put_between(&mut self, drawable: &Figure, [from, to]: [Vec3; 2], radius: f64) {
+    pub fn push_between(&mut self, drawable: &Drawable, [from, to]: [Vec3; 2], radius: f64) {
         if let Some(direction) = (to - from).try_normalize(1e-6) {
             let rotation = crate::math::Pose::facing(from, &direction).orientation();
-            self.put_scaled(drawable, &from, &rotation, &Vec3::new(radius, radius, (to - from).norm()));
+            self.push_scaled(drawable, &from, &rotation, &Vec3::new(radius, radius, (to - from).norm()));
         }
     }
 }

@@ -12,8 +12,8 @@ use kiss3d::window::NumSamples;
 use wgpu::{BindingResource, BufferUsages, FilterMode, LoadOp, StoreOp, TextureUsages};
 
 use self::list::Pass;
-pub use self::list::{Figure, List, Mesh, Vertex, vertex};
-use self::pipelines::{Job, Pipelines, bind};
+pub use self::list::{DrawList, Drawable, Mesh, Vertex, vertex};
+use self::pipelines::{PipelineKind, Pipelines, bind};
 use crate::math::{Pose, Vec3};
 
 /// The period of the ground's grain texture, m.
@@ -37,7 +37,7 @@ pub struct Quality {
 
 impl Quality {
     pub const FULL: Self = Self { samples: NumSamples::Four, shadow_texels: 4096, shadow_taps: 4 };
-    pub const FRUGAL: Self = Self { samples: NumSamples::One, shadow_texels: 1024, shadow_taps: 1 };
+    pub const LOW: Self = Self { samples: NumSamples::One, shadow_texels: 1024, shadow_taps: 1 };
 }
 
 pub fn is_software(adapter: &wgpu::Adapter) -> bool {
@@ -73,17 +73,17 @@ impl Texture {
 }
 
 /// The camera and the shadow region of one rendered frame.
-pub struct Outlook {
+pub struct ViewParams {
     /// The camera's pose. It looks along its x axis, with z up.
     pub eye: Pose,
     /// The tangent of half the vertical field of view.
-    pub spread: f64,
+    pub tan_half_fov: f64,
     /// The centre and the half width of the region that the shadow map covers, m.
-    pub shadows: (Vec3, f64),
+    pub shadow_region: (Vec3, f64),
 }
 
 /// A vertex of the overlay: x and y in clip space, from -1 to 1, and an RGBA colour.
-pub type Tinted = [f32; 6];
+pub type OverlayVertex = [f32; 6];
 
 /// Creates a 2D texture that can be rendered to, and has any further `usage`.
 pub fn render_target(
@@ -143,7 +143,7 @@ impl Renderer {
         });
         Self {
             shadows: bind(
-                &pipelines.shadows,
+                &pipelines.shadow_layout,
                 &[BindingResource::TextureView(&shadow_map), BindingResource::Sampler(&sampler)],
             ),
             pipelines,
@@ -159,7 +159,7 @@ impl Renderer {
     /// Packs the uniform block, in the layout of `ViewParams` in `scene.wgsl`.
     fn uniform(
         &self,
-        Outlook { eye, spread: tan_half_fov, shadows: (centre, half_width) }: &Outlook,
+        ViewParams { eye, tan_half_fov, shadow_region: (centre, half_width) }: &ViewParams,
         aspect: f64,
     ) -> [[f32; 4]; 8] {
         let (light, texel) =
@@ -189,9 +189,9 @@ impl Renderer {
         encoder: &mut wgpu::CommandEncoder,
         canvas: &kiss3d::window::Canvas,
         target: &wgpu::TextureView,
-        view_params: &Outlook,
-        list: &List,
-        overlay: &[Tinted],
+        view_params: &ViewParams,
+        list: &DrawList,
+        overlay: &[OverlayVertex],
     ) {
         let (context, (width, height)) = (Context::get(), canvas.size());
         self.depth.take_if(|depth| (depth.width(), depth.height()) != (width, height));
@@ -206,26 +206,26 @@ impl Renderer {
             bytemuck::cast_slice(&self.uniform(view_params, f64::from(width) / f64::from(height))),
             BufferUsages::UNIFORM,
         );
-        let view_group = bind(&self.pipelines.outlook, &[uniform.as_entire_binding()]);
+        let view_group = bind(&self.pipelines.view_layout, &[uniform.as_entire_binding()]);
         let instances = buffer(bytemuck::cast_slice(&list.instances), BufferUsages::VERTEX);
-        let draw_all = |pass: &mut wgpu::RenderPass, kind: Job| {
-            let is_wanted = |drawable: &Figure| match kind {
-                Job::Lit(pass) => drawable.pass() == pass,
+        let draw_all = |pass: &mut wgpu::RenderPass, kind: PipelineKind| {
+            let is_wanted = |drawable: &Drawable| match kind {
+                PipelineKind::Lit(pass) => drawable.pass() == pass,
                 _ => drawable.casts_shadow && drawable.pass() != Pass::Blended,
             };
             for (count, (drawable, range)) in
                 list.draws.iter().filter(|(drawable, _)| is_wanted(drawable)).enumerate()
             {
                 if count == 0 {
-                    pass.set_pipeline(self.pipelines.of(kind));
+                    pass.set_pipeline(self.pipelines.get(kind));
                     pass.set_vertex_buffer(1, instances.slice(..));
                 }
-                if matches!(kind, Job::Lit(_)) {
+                if matches!(kind, PipelineKind::Lit(_)) {
                     pass.set_bind_group(1, &drawable.texture.as_ref().unwrap_or(&self.white).0, &[]);
                 }
                 pass.set_vertex_buffer(0, drawable.mesh.vertices.slice(..));
                 pass.set_index_buffer(drawable.mesh.indices.slice(..), wgpu::IndexFormat::Uint32);
-                pass.draw_indexed(0..drawable.mesh.corners, 0, range.clone());
+                pass.draw_indexed(0..drawable.mesh.index_count, 0, range.clone());
             }
         };
 
@@ -234,7 +234,7 @@ impl Renderer {
             ..Default::default()
         });
         pass.set_bind_group(0, &view_group, &[]);
-        draw_all(&mut pass, Job::Shadow);
+        draw_all(&mut pass, PipelineKind::Shadow);
         drop(pass);
 
         let colour = wgpu::RenderPassColorAttachment {
@@ -251,13 +251,13 @@ impl Renderer {
         for (index, group) in (0..).zip([&view_group, &self.white.0, &self.grain.0, &self.shadows]) {
             pass.set_bind_group(index, group, &[]);
         }
-        draw_all(&mut pass, Job::Lit(Pass::Solid));
-        draw_all(&mut pass, Job::Lit(Pass::TwoSided));
-        pass.set_pipeline(self.pipelines.of(Job::Sky));
+        draw_all(&mut pass, PipelineKind::Lit(Pass::Opaque));
+        draw_all(&mut pass, PipelineKind::Lit(Pass::TwoSided));
+        pass.set_pipeline(self.pipelines.get(PipelineKind::Sky));
         pass.draw(0..3, 0..1);
-        draw_all(&mut pass, Job::Lit(Pass::Blended));
+        draw_all(&mut pass, PipelineKind::Lit(Pass::Blended));
         if !overlay.is_empty() {
-            pass.set_pipeline(self.pipelines.of(Job::Overlay));
+            pass.set_pipeline(self.pipelines.get(PipelineKind::Overlay));
             pass.set_vertex_buffer(0, buffer(bytemuck::cast_slice(overlay), BufferUsages::VERTEX).slice(..));
             pass.draw(0..overlay.len() as u32, 0..1);
         }

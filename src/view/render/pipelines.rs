@@ -33,7 +33,7 @@ const OVERLAY_BUFFERS: [Option<VertexBufferLayout>; 1] = [Some(VertexBufferLayou
 
 /// Selects one of the pipelines.
 #[derive(Clone, Copy)]
-pub enum Job {
+pub enum PipelineKind {
     Shadow,
     Lit(Pass),
     Sky,
@@ -45,8 +45,8 @@ pub struct Pipelines {
     shader: wgpu::ShaderModule,
     quality: Quality,
     cache: [OnceCell<RenderPipeline>; 6],
-    pub outlook: wgpu::BindGroupLayout,
-    pub shadows: wgpu::BindGroupLayout,
+    pub view_layout: wgpu::BindGroupLayout,
+    pub shadow_layout: wgpu::BindGroupLayout,
 }
 
 fn layout(kinds: &[BindingType]) -> wgpu::BindGroupLayout {
@@ -91,33 +91,33 @@ impl Pipelines {
             shader: Context::get().create_shader_module(None, include_str!("scene.wgsl")),
             quality,
             cache: Default::default(),
-            outlook: layout(&[BindingType::Buffer {
+            view_layout: layout(&[BindingType::Buffer {
                 ty: wgpu::BufferBindingType::Uniform,
                 has_dynamic_offset: false,
                 min_binding_size: None,
             }]),
-            shadows: sampled(TextureSampleType::Depth, SamplerBindingType::Comparison),
+            shadow_layout: sampled(TextureSampleType::Depth, SamplerBindingType::Comparison),
         }
     }
 
-    pub fn of(&self, kind: Job) -> &RenderPipeline {
+    pub fn get(&self, kind: PipelineKind) -> &RenderPipeline {
         let slot = match kind {
-            Job::Shadow => 0,
-            Job::Sky => 1,
-            Job::Overlay => 2,
-            Job::Lit(pass) => 3 + pass as usize,
+            PipelineKind::Shadow => 0,
+            PipelineKind::Sky => 1,
+            PipelineKind::Overlay => 2,
+            PipelineKind::Lit(pass) => 3 + pass as usize,
         };
         self.cache[slot].get_or_init(|| self.create(kind))
     }
 
-    fn create(&self, kind: Job) -> RenderPipeline {
+    fn create(&self, kind: PipelineKind) -> RenderPipeline {
         let (context, texture, module) = (Context::get(), texture_layout(), &self.shader);
-        let groups = [&self.outlook, &texture, &texture, &self.shadows].map(Some);
+        let groups = [&self.view_layout, &texture, &texture, &self.shadow_layout].map(Some);
         let (vertex, fragment, buffers, groups): (_, _, &[_], _) = match kind {
-            Job::Shadow => ("vs_shadow", None, &MESH_BUFFERS, &groups[..1]),
-            Job::Lit(_) => ("vs_lit", Some("fs_lit"), &MESH_BUFFERS, &groups[..]),
-            Job::Sky => ("vs_sky", Some("fs_sky"), &[], &groups[..]),
-            Job::Overlay => ("vs_overlay", Some("fs_overlay"), &OVERLAY_BUFFERS, &groups[..0]),
+            PipelineKind::Shadow => ("vs_shadow", None, &MESH_BUFFERS, &groups[..1]),
+            PipelineKind::Lit(_) => ("vs_lit", Some("fs_lit"), &MESH_BUFFERS, &groups[..]),
+            PipelineKind::Sky => ("vs_sky", Some("fs_sky"), &[], &groups[..]),
+            PipelineKind::Overlay => ("vs_overlay", Some("fs_overlay"), &OVERLAY_BUFFERS, &groups[..0]),
         };
         let constants = [
             ("SHADOW_TAPS", self.quality.shadow_taps.into()),
@@ -125,7 +125,7 @@ impl Pipelines {
             ("MIP_BIAS", if super::anisotropy() > 1 { 0.0 } else { -1.25 }),
         ];
         let options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
-        let is_blended = matches!(kind, Job::Lit(Pass::Blended) | Job::Overlay);
+        let is_blended = matches!(kind, PipelineKind::Lit(Pass::Blended) | PipelineKind::Overlay);
         let targets = [Some(wgpu::ColorTargetState {
             blend: is_blended.then_some(wgpu::BlendState::ALPHA_BLENDING),
             ..context.surface_format.into()
@@ -149,7 +149,8 @@ impl Pipelines {
                 compilation_options: options.clone(),
             }),
             primitive: wgpu::PrimitiveState {
-                cull_mode: matches!(kind, Job::Lit(Pass::Solid | Pass::Blended)).then_some(wgpu::Face::Back),
+                cull_mode: matches!(kind, PipelineKind::Lit(Pass::Opaque | Pass::Blended))
+                    .then_some(wgpu::Face::Back),
                 ..Default::default()
             },
             depth_stencil: Some(wgpu::DepthStencilState {

@@ -28,9 +28,9 @@ impl Sound {
     }
 
     /// Sends the frame's engine speed and load to the synthesiser. Slow motion lowers the pitch.
-    pub fn follow(&mut self, frame: &Frame, is_muted: bool) {
-        let tone = frame.dashboard.zip(frame.scene.seat.as_ref()).map(|(dashboard, seat)| Tone {
-            revs_per_second: (dashboard.engine_rpm.abs() / 60.0 * frame.status.pace()) as f32,
+    pub fn update(&mut self, frame: &Frame, is_muted: bool) {
+        let tone = frame.dashboard.zip(frame.scene.cockpit_info.as_ref()).map(|(dashboard, seat)| Tone {
+            revs_per_second: (dashboard.engine_rpm.abs() / 60.0 * frame.status.time_scale()) as f32,
             load: (dashboard.engine_torque / seat.peak_torque).clamp(0.0, 1.0) as f32,
             volume: if is_muted || frame.status.is_paused { 0.0 } else { self.volume as f32 },
             cylinders: seat.cylinders,

@@ -57,7 +57,7 @@ impl AxialRow {
             ([first, second], [constraint.bodies[0].index() as u32, constraint.bodies[1].index() as u32]);
         (self.index, self.softness, self.impulse) = (index as u32, terms.softness, constraint.impulse);
         (self.bias, self.bounds) = match constraint.limit {
-            Some(limit) => (terms.gain * constraint.gap, [-limit * dt, limit * dt]),
+            Some(limit) => (terms.bias_rate * constraint.gap, [-limit * dt, limit * dt]),
             None => (terms.one_sided_bias(constraint.gap, dt), [0.0, f64::INFINITY]),
         };
     }

@@ -9,13 +9,13 @@ use super::clusters::{Clusters, Member};
 use super::compliant_contact_rows::CompliantContactRows;
 use super::contact_solver::ContactSolver;
 use super::coupling_rows::CouplingRows;
-use super::direct::Direct;
+use super::direct::DirectSolver;
 use super::joint_rows::{BoundedRow, JointRows};
 use super::point_contact_rows::PointContactRows;
 use super::spec::Sor;
 use super::{Convergence, SolverSpec, Velocities};
 use crate::math::{Vec3, vectorised};
-use crate::physics::dynamics::islands::{Islands, Link};
+use crate::physics::dynamics::islands::{Constraint, Islands};
 use crate::physics::dynamics::{Body, Joint, System, Twist};
 use crate::physics::{Id, reserve};
 
@@ -24,17 +24,17 @@ use crate::physics::{Id, reserve};
 const MAX_STIFFENING: f64 = 1e4;
 
 /// Selects the constraints that belong to one batch.
-pub struct Share<'a> {
+pub struct BatchFilter<'a> {
     pub system: &'a System,
     /// The partition, or `None` if there is only one batch, which then takes every constraint.
     pub islands: Option<&'a Islands>,
     pub batch: usize,
 }
 
-impl Share<'_> {
+impl BatchFilter<'_> {
     /// The constraints that are in this batch, each with its index in `constraints`.
     #[inline(always)]
-    fn select<'l, C: Link>(&self, constraints: &'l [C]) -> impl Iterator<Item = (usize, &'l C)> {
+    fn select<'l, C: Constraint>(&self, constraints: &'l [C]) -> impl Iterator<Item = (usize, &'l C)> {
         constraints
             .iter()
             .enumerate()
@@ -45,15 +45,15 @@ impl Share<'_> {
     /// bodies that are awake.
     #[inline(always)]
     fn joints(&self) -> impl Iterator<Item = (usize, &Joint)> {
-        self.select(&self.system.joints).filter(|(_, joint)| joint.is_live(&self.system.bodies))
+        self.select(&self.system.joints).filter(|(_, joint)| joint.is_active(&self.system.bodies))
     }
 
-    fn count(&self, constraints: &[impl Link]) -> usize {
+    fn count(&self, constraints: &[impl Constraint]) -> usize {
         if self.islands.is_some() { self.select(constraints).count() } else { constraints.len() }
     }
 
     /// Whether the constraint is in this batch. One that can move nothing goes to batch 0.
-    fn contains(&self, constraint: &impl Link, islands: &Islands) -> bool {
+    fn contains(&self, constraint: &impl Constraint, islands: &Islands) -> bool {
         constraint.nodes(self.system).next().map_or(0, |node| islands.batch_of(node)) == self.batch
     }
 }
@@ -79,7 +79,7 @@ pub struct Batch {
     compliant_contacts: Vec<CompliantContactRows>,
     chains: Vec<ChainRows>,
     clusters: Clusters,
-    direct: Direct,
+    direct: DirectSolver,
 }
 
 impl Batch {
@@ -106,7 +106,7 @@ impl Batch {
 
     /// Copies the velocities, and builds the rows of every constraint that `filter` selects.
     #[inline(always)]
-    pub fn prepare(&mut self, filter: &Share, spec: &SolverSpec, dt: f64) {
+    pub fn prepare(&mut self, filter: &BatchFilter, spec: &SolverSpec, dt: f64) {
         let system = filter.system;
         // Rows add zeros to the velocity of a body that they cannot move, which turns -0.0 into 0.0. Adding
         // zero here does the same for every body, so its bits do not depend on which rows share its batch.
@@ -166,7 +166,7 @@ impl Batch {
 
     /// Fills `contact_entries`, and finds the clusters for the direct solver. A contact in a cluster can be
     /// stiffer, so its effective passes are multiplied by the cluster's mass ratio.
-    fn find_clusters(&mut self, filter: &Share, spec: &SolverSpec) {
+    fn find_clusters(&mut self, filter: &BatchFilter, spec: &SolverSpec) {
         self.contact_entries.clear();
         self.contact_entries.extend(
             filter.select(&filter.system.contact_constraints).map(|(index, _)| (index, spec.passes().into())),
@@ -175,7 +175,7 @@ impl Batch {
             .contact_entries
             .iter()
             .map(|&(index, _)| filter.system.contact_constraints[Id::new(index)].bodies.map(Id::index));
-        let contacts = contacts.enumerate().map(|(position, bodies)| (Member::Patch(position), bodies));
+        let contacts = contacts.enumerate().map(|(position, bodies)| (Member::Contact(position), bodies));
         let joints = filter
             .joints()
             .enumerate()
@@ -186,8 +186,8 @@ impl Batch {
 
         for cluster in &self.clusters.list {
             for member in &self.clusters.members[cluster.members.clone()] {
-                if let Member::Patch(position) = *member {
-                    self.contact_entries[position].1 *= cluster.spread.min(MAX_STIFFENING);
+                if let Member::Contact(position) = *member {
+                    self.contact_entries[position].1 *= cluster.mass_ratio.min(MAX_STIFFENING);
                 }
             }
         }
@@ -294,25 +294,29 @@ impl Batch {
             self.direct.rows.clear();
             for &member in members {
                 match member {
-                    Member::Patch(position) => {
-                        let (group, lane) = self.contact_solver.colouring.seats[position];
+                    Member::Contact(position) => {
+                        let (group, lane) = self.contact_solver.colouring.slots[position];
                         let velocities = Cell::from_mut(&mut self.velocities.bodies[..]).as_slice_of_cells();
-                        self.contact_solver.rows[group].open(lane, velocities, &mut self.direct.rows);
+                        self.contact_solver.rows[group].export_rows(lane, velocities, &mut self.direct.rows);
                     }
-                    Member::Joint(position) => {
-                        self.joints[position].open(&self.bounded, &self.velocities, &mut self.direct.rows)
-                    }
+                    Member::Joint(position) => self.joints[position].export_rows(
+                        &self.bounded,
+                        &self.velocities,
+                        &mut self.direct.rows,
+                    ),
                 }
             }
             self.direct.solve(cluster, &self.clusters, &system.bodies, &mut self.velocities.bodies);
             let mut impulses = self.direct.impulses();
             for &member in members {
                 match member {
-                    Member::Patch(position) => {
-                        let (group, lane) = self.contact_solver.colouring.seats[position];
-                        self.contact_solver.rows[group].close(lane, &mut impulses);
+                    Member::Contact(position) => {
+                        let (group, lane) = self.contact_solver.colouring.slots[position];
+                        self.contact_solver.rows[group].import_impulses(lane, &mut impulses);
                     }
-                    Member::Joint(position) => self.joints[position].close(&mut self.bounded, &mut impulses),
+                    Member::Joint(position) => {
+                        self.joints[position].import_impulses(&mut self.bounded, &mut impulses)
+                    }
                 }
             }
         }

@@ -97,9 +97,10 @@ impl ChainRows {
             let (a, b, centripetal_b) = (bodies[i].pose(), bodies[next].pose(), centripetal(&bodies[next]));
             let gap = (b.position - b.axis(0) * l) - (a.position + a.axis(0) * l);
             let (linear, pin) =
-                (a.local_vector(&(gap * stretch.gain - centripetal_a - centripetal_b)), b.axis(1));
+                (a.local_vector(&(gap * stretch.bias_rate - centripetal_a - centripetal_b)), b.axis(1));
             link.axes = [a.axis(0), a.axis(1), a.axis(2)];
-            link.bias = grouped(linear, twist.gain * pin.dot(&a.axis(2)), -bend.gain * pin.dot(&a.axis(0)));
+            link.bias =
+                grouped(linear, twist.bias_rate * pin.dot(&a.axis(2)), -bend.bias_rate * pin.dot(&a.axis(0)));
             link.impulse = grouped(load.force * dt, load.twist * dt, load.bend * dt);
             centripetal_a = centripetal_b;
 

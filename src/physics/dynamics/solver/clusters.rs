@@ -25,7 +25,7 @@ const NONE: u32 = u32::MAX;
 /// A contact constraint or a joint, identified by its position in its batch's list of that kind.
 #[derive(Clone, Copy)]
 pub enum Member {
-    Patch(usize),
+    Contact(usize),
     Joint(usize),
 }
 
@@ -39,9 +39,9 @@ pub struct Cluster {
     /// Total mass of the bodies, kg.
     pub mass: f64,
     /// The total mass divided by that of the lightest body.
-    pub spread: f64,
+    pub mass_ratio: f64,
     /// The maximum number of Newton steps, each one a factorisation, in the direct solver's first attempt.
-    pub rounds: usize,
+    pub max_newton_steps: usize,
 }
 
 /// The clusters of one batch, and the buffers of the search for them.
@@ -174,8 +174,8 @@ impl Clusters {
                 bodies: first..first + count,
                 members: first_member..self.members.len(),
                 mass,
-                spread: mass_ratio,
-                rounds: max_newton_steps,
+                mass_ratio,
+                max_newton_steps,
             });
         } else {
             self.order.truncate(first);

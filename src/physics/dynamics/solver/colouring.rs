@@ -22,9 +22,9 @@ pub struct Colouring {
     /// The SIMD groups, as ranges of up to four `members`.
     pub groups: Vec<Range<usize>>,
     /// The range of `groups` that each colour occupies. The groups after the last range are the overflow.
-    pub runs: ArrayVec<Range<usize>, COLOURS>,
+    pub colour_ranges: ArrayVec<Range<usize>, COLOURS>,
     /// Indexed by position in the batch: the constraint's group and lane.
-    pub seats: Vec<(usize, usize)>,
+    pub slots: Vec<(usize, usize)>,
     /// Indexed by position in the batch: the constraint's colour, or `COLOURS` if it overflowed.
     colours: Vec<u8>,
     /// Indexed by body: a bit for each colour that one of its constraints has.
@@ -35,16 +35,16 @@ impl Colouring {
     pub fn reserve(&mut self, bodies: usize, contacts: usize) {
         reserve(&mut self.members, contacts);
         reserve(&mut self.groups, contacts);
-        reserve(&mut self.seats, contacts);
+        reserve(&mut self.slots, contacts);
         reserve(&mut self.colours, contacts);
         reserve(&mut self.used_colours, bodies);
     }
 
     /// Colours and groups the batch's constraints greedily. Each of `entries` is an index into `contacts` and
     /// that constraint's effective passes.
-    pub fn sort(&mut self, entries: &[(usize, f64)], contacts: &[ContactConstraint], bodies: &[Body]) {
+    pub fn build(&mut self, entries: &[(usize, f64)], contacts: &[ContactConstraint], bodies: &[Body]) {
         self.groups.clear();
-        self.runs.clear();
+        self.colour_ranges.clear();
         if entries.is_empty() {
             return;
         }
@@ -73,16 +73,16 @@ impl Colouring {
                 (start..end).step_by(width(colour)).map(|first| first..end.min(first + width(colour))),
             );
             if colour < COLOURS && count > 0 {
-                self.runs.push(cursors[colour].1..self.groups.len());
+                self.colour_ranges.push(cursors[colour].1..self.groups.len());
             }
             start = end;
         }
         self.members.resize(entries.len(), (0, 0.0));
-        self.seats.clear();
+        self.slots.clear();
         for (&member, &colour) in entries.iter().zip(&self.colours) {
             let ((start, group, placed), width) = (&mut cursors[colour as usize], width(colour as usize));
             self.members[*start + *placed] = member;
-            self.seats.push((*group + *placed / width, *placed % width));
+            self.slots.push((*group + *placed / width, *placed % width));
             *placed += 1;
         }
     }
@@ -91,7 +91,7 @@ impl Colouring {
     /// solve would be a data race if they did.
     pub fn assert_disjoint(&mut self, count: usize, contacts: &[ContactConstraint], bodies: &[Body]) {
         self.used_colours.fill(0);
-        for (colour, run) in self.runs[..count].iter().enumerate() {
+        for (colour, run) in self.colour_ranges[..count].iter().enumerate() {
             for &(index, _) in &self.members[self.groups[run.start].start..self.groups[run.end - 1].end] {
                 for body in contacts[index].bodies.map(|body| body.index()) {
                     assert!(
@@ -135,7 +135,7 @@ mod tests {
             }
         };
         let mut colouring = Colouring::default();
-        colouring.sort(&[(0, 4.0), (1, 4.0), (2, 4.0)], &[1, 2, 3].map(contact), &bodies);
+        colouring.build(&[(0, 4.0), (1, 4.0), (2, 4.0)], &[1, 2, 3].map(contact), &bodies);
         colouring.assert_disjoint(1, &[1, 2, last_body].map(contact), &bodies);
     }
 

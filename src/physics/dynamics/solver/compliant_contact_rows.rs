@@ -5,7 +5,7 @@
 //! its absolute row sum in their 4 × 4 block, which keeps the iteration stable.
 
 use super::Velocities;
-use super::cone::Cone;
+use super::cone::FrictionCone;
 use crate::math::{Lanes, Vec2, Vec3};
 use crate::physics::Id;
 use crate::physics::dynamics::{Body, CompliantContact, Motion, System, Twist};
@@ -24,7 +24,7 @@ pub struct CompliantContactRows {
     masses: Lanes,
     shear_softness: Vec2,
     shear_bias: Vec2,
-    cone: Cone,
+    cone: FrictionCone,
     /// The accumulated normal impulse of each corner, N·s.
     corners: Lanes,
     /// The accumulated friction impulse, N·s.
@@ -91,7 +91,7 @@ impl CompliantContactRows {
         }
 
         let [nn, nu, nw, uu, uw, ww, xx, xy, yy] = sums;
-        self.cone = Cone::new(xx + self.shear_softness.x, xy, yy + self.shear_softness.y);
+        self.cone = FrictionCone::new(xx + self.shear_softness.x, xy, yy + self.shear_softness.y);
         // A corner's Jacobian is that of the normal, plus the corner's offsets times those of the two tilts.
         let [along, across] = contact.offsets;
         let (rise, tilt_u, tilt_w) =

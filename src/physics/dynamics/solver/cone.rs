@@ -4,14 +4,14 @@ use crate::math::{Vec2, Vec3};
 
 /// Solves a contact's two friction rows together, within a circular limit.
 #[derive(Clone, Copy, Default)]
-pub struct Cone {
+pub struct FrictionCone {
     /// The rows of the 2 × 2 effective mass matrix of the tangents.
     mass: [Vec2; 2],
     /// A scalar effective mass that gives a stable step along both tangents.
     sliding_mass: f64,
 }
 
-impl Cone {
+impl FrictionCone {
     /// Takes the entries of the tangents' symmetric inverse effective mass matrix, with the softness added.
     #[inline(always)]
     pub fn new(xx: f64, xy: f64, yy: f64) -> Self {

@@ -51,10 +51,14 @@ impl ContactSolver {
     /// its effective passes (see `hard_spring`).
     #[inline(always)]
     pub fn prepare(&mut self, entries: &[(usize, f64)], system: &System, dt: f64) {
-        self.colouring.sort(entries, &system.contact_constraints, &system.bodies);
+        self.colouring.build(entries, &system.contact_constraints, &system.bodies);
         // These are the colours that `for_each_group` solves in parallel.
-        let parallel_colours =
-            self.colouring.runs.iter().take_while(|colour| is_worth_parallelising(colour.len())).count();
+        let parallel_colours = self
+            .colouring
+            .colour_ranges
+            .iter()
+            .take_while(|colour| is_worth_parallelising(colour.len()))
+            .count();
         if parallel_colours > 0 {
             self.colouring.assert_disjoint(parallel_colours, &system.contact_constraints, &system.bodies);
         }
@@ -134,7 +138,9 @@ impl ContactSolver {
             )
         };
         let (mut max, mut done) = (0.0, 0);
-        for colour in self.colouring.runs.iter().take_while(|colour| is_worth_parallelising(colour.len())) {
+        for colour in
+            self.colouring.colour_ranges.iter().take_while(|colour| is_worth_parallelising(colour.len()))
+        {
             max = self.rows[colour.clone()]
                 .par_chunks_mut(GROUPS_PER_TASK)
                 .map(run_serially)

@@ -83,7 +83,7 @@ impl CouplingRows {
                 terms: first..self.terms.len(),
                 housing,
                 inverse_effective_mass,
-                mass: 1.0 / (inverse_effective_mass + coupling.fluidity / dt),
+                mass: 1.0 / (inverse_effective_mass + coupling.slip_per_torque / dt),
                 free_slip: coupling.free_slip,
                 max_impulse,
                 impulse: clamp_symmetric(coupling.torque * dt, max_impulse),

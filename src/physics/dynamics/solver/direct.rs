@@ -8,7 +8,7 @@
 //! provides the first guess at which rows are at a bound, and one step is usually enough.
 
 use super::clusters::{Cluster, Clusters};
-use super::open_row::{Bound, Change, OpenRow, triple};
+use super::direct_row::{Bound, Change, DirectRow, friction_vector};
 use crate::math::{Skyline, add_scaled6, dot6};
 use crate::physics::dynamics::{Body, Twist};
 use crate::physics::reserve;
@@ -38,16 +38,16 @@ enum Scope {
 
 /// The direct solver's buffers, reused for each cluster.
 #[derive(Clone, Default)]
-pub struct Direct {
+pub struct DirectSolver {
     /// The cluster's rows, which the caller fills before `solve`.
-    pub rows: Vec<OpenRow>,
+    pub rows: Vec<DirectRow>,
     matrix: Skyline,
     /// One entry for each body, in matrix order: the impulse going into the linear solve, and the change of
     /// velocity coming out.
     changes: Vec<[f64; 6]>,
 }
 
-impl Direct {
+impl DirectSolver {
     /// Reserves capacity for a cluster of `bodies` bodies, and of `constraints` contacts and joints.
     pub fn reserve(&mut self, bodies: usize, constraints: usize) {
         reserve(&mut self.rows, 8 * constraints);
@@ -57,7 +57,7 @@ impl Direct {
 
     /// The impulse of each row after `solve`.
     pub fn impulses(&self) -> impl Iterator<Item = f64> {
-        self.rows.iter().map(|row| row.solved)
+        self.rows.iter().map(|row| row.best_impulse)
     }
 
     /// Solves `rows`, and updates `velocities` to match. If no attempt finds a feasible improvement, the
@@ -75,9 +75,11 @@ impl Direct {
                 row.bodies.map(|body| bodies[body].is_dynamic().then(|| clusters.rows[body] as usize));
         }
         let (order, mut min_energy) = (&clusters.order[cluster.bodies.clone()], f64::INFINITY);
-        for (scope, max_steps) in
-            [(Scope::All, cluster.rounds), (Scope::NoFriction, cluster.rounds / 2), (Scope::Unbounded, 1)]
-        {
+        for (scope, max_steps) in [
+            (Scope::All, cluster.max_newton_steps),
+            (Scope::NoFriction, cluster.max_newton_steps / 2),
+            (Scope::Unbounded, 1),
+        ] {
             self.start(scope, cluster.mass);
             // Stop if every unclamped row is satisfied already.
             if self.rows.iter().all(|row| row.slope != row.weight || row.error.abs() < SKIP_TOLERANCE) {
@@ -95,7 +97,7 @@ impl Direct {
                 let energy = if has_converged { f64::NEG_INFINITY } else { self.energy_change() };
                 if is_feasible && energy < min_energy.min(0.0) {
                     min_energy = energy;
-                    self.rows.iter_mut().for_each(|row| row.solved = row.trial());
+                    self.rows.iter_mut().for_each(|row| row.best_impulse = row.trial_impulse());
                 }
                 if has_converged {
                     break;
@@ -108,7 +110,7 @@ impl Direct {
 
         self.changes.fill([0.0; 6]);
         for row in &self.rows {
-            add_impulse(&mut self.changes, row, row.solved - row.impulse);
+            add_impulse(&mut self.changes, row, row.best_impulse - row.impulse);
         }
         for (&body, impulse) in order.iter().zip(&self.changes) {
             velocities[body].add_scaled(&bodies[body].response(&Twist::from_array(impulse)), 1.0);
@@ -121,16 +123,16 @@ impl Direct {
     fn start(&mut self, scope: Scope, mass: f64) {
         for index in 0..self.rows.len() {
             let (before, rows) = self.rows.split_at_mut(index);
-            (rows[0].now, rows[0].next) = (Change::default(), Change::default());
+            (rows[0].current, rows[0].next) = (Change::default(), Change::default());
             match rows[0].bound {
                 Bound::Between(low, high) => {
                     let row = &mut rows[0];
                     row.weight = if row.softness > 0.0 { 1.0 / row.softness } else { MOTOR_WEIGHT * mass };
                     row.is_frozen = scope == Scope::Unbounded && row.bound != Bound::NONE;
                     if low < row.impulse && row.impulse < high && !row.is_frozen {
-                        row.free()
+                        row.unclamp()
                     } else {
-                        row.hold_at(row.impulse)
+                        row.clamp_at(row.impulse)
                     }
                 }
                 Bound::Friction { coefficient, first_normal } => {
@@ -139,9 +141,10 @@ impl Direct {
                     for row in &mut rows[..3] {
                         (row.weight, row.limit, row.is_frozen) =
                             ((limit / STICKING_SLIP_SPEED).max(mass), limit, scope != Scope::All);
-                        if row.is_frozen { row.hold_at(row.impulse) } else { row.free() }
+                        if row.is_frozen { row.clamp_at(row.impulse) } else { row.unclamp() }
                     }
-                    if scope == Scope::All && triple(rows, |row| row.impulse).norm() >= 0.999 * limit {
+                    if scope == Scope::All && friction_vector(rows, |row| row.impulse).norm() >= 0.999 * limit
+                    {
                         linearise_friction(rows, 0.0);
                     }
                 }
@@ -157,17 +160,17 @@ impl Direct {
             let rows = &mut self.rows[index..];
             match rows[0].bound {
                 Bound::Between(low, high) if !rows[0].is_frozen => {
-                    let unclamped = rows[0].asks(rows[0].between(alpha).rate);
+                    let unclamped = rows[0].unclamped_impulse(rows[0].interpolate(alpha).rate);
                     if low < unclamped && unclamped < high {
-                        rows[0].free()
+                        rows[0].unclamp()
                     } else {
-                        rows[0].hold_at(unclamped.max(low).min(high))
+                        rows[0].clamp_at(unclamped.max(low).min(high))
                     }
                 }
                 Bound::Friction { .. } if !rows[0].is_frozen => linearise_friction(rows, alpha),
                 _ => {}
             }
-            rows[0].now = rows[0].between(alpha);
+            rows[0].current = rows[0].interpolate(alpha);
         }
     }
 
@@ -194,7 +197,9 @@ impl Direct {
             if matches!(row.bound, Bound::Friction { .. }) && row.slope > 0.0 && row.slope < row.weight {
                 let mut along = [[0.0; 6]; 2];
                 for part in &self.rows[index..index + 3] {
-                    (0..2).for_each(|side| add_scaled6(&mut along[side], &part.jacobian[side], part.heading));
+                    (0..2).for_each(|side| {
+                        add_scaled6(&mut along[side], &part.jacobian[side], part.sliding_direction)
+                    });
                 }
                 add_stiffness(&mut self.matrix, row.nodes, &along, -row.slope);
             }
@@ -211,10 +216,12 @@ impl Direct {
         let mut along = 0.0;
         for index in 0..self.rows.len() {
             if matches!(self.rows[index].bound, Bound::Friction { .. }) {
-                along = triple(&self.rows[index..], |row| row.heading * row.next.rate).sum();
+                along =
+                    friction_vector(&self.rows[index..], |row| row.sliding_direction * row.next.rate).sum();
             }
             let row = &mut self.rows[index];
-            row.next.impulse = row.base - row.slope * (row.next.rate - row.heading * along) - row.impulse;
+            row.next.impulse =
+                row.base - row.slope * (row.next.rate - row.sliding_direction * along) - row.impulse;
         }
     }
 
@@ -229,15 +236,18 @@ impl Direct {
                 _ if rows[0].is_frozen => {}
                 Bound::Between(low, high) => {
                     let row = &rows[0];
-                    is_feasible &= row.slope == 0.0 || (low..=high).contains(&row.trial());
-                    has_converged &= (row.asks(row.next.rate).max(low).min(high) - row.trial()).abs()
-                        <= row.weight * CONVERGENCE_TOLERANCE;
+                    is_feasible &= row.slope == 0.0 || (low..=high).contains(&row.trial_impulse());
+                    has_converged &=
+                        (row.unclamped_impulse(row.next.rate).max(low).min(high) - row.trial_impulse()).abs()
+                            <= row.weight * CONVERGENCE_TOLERANCE;
                 }
                 Bound::Friction { coefficient, first_normal } => {
-                    let limit =
-                        coefficient * before[first_normal..].iter().map(OpenRow::trial).sum::<f64>().max(0.0);
-                    let (trial, unclamped) =
-                        (triple(rows, OpenRow::trial), triple(rows, |row| row.asks(row.next.rate)));
+                    let limit = coefficient
+                        * before[first_normal..].iter().map(DirectRow::trial_impulse).sum::<f64>().max(0.0);
+                    let (trial, unclamped) = (
+                        friction_vector(rows, DirectRow::trial_impulse),
+                        friction_vector(rows, |row| row.unclamped_impulse(row.next.rate)),
+                    );
                     let tolerance = FRICTION_TOLERANCE * limit + rows[0].weight * SKIP_TOLERANCE;
                     is_feasible &= trial.norm() <= limit + tolerance;
                     has_converged &= (unclamped.cap_magnitude(limit) - trial).norm() <= tolerance;
@@ -274,15 +284,18 @@ impl Direct {
     fn cost_slope(&self, alpha: f64) -> f64 {
         let mut slope = 0.0;
         for (index, row) in self.rows.iter().enumerate() {
-            let (step, at) = (row.next.rate - row.now.rate, row.between(alpha));
+            let (step, at) = (row.next.rate - row.current.rate, row.interpolate(alpha));
             slope += step * (row.impulse + at.impulse);
             slope -= match row.bound {
                 _ if row.is_frozen => step * row.impulse,
-                Bound::Between(low, high) => step * row.asks(at.rate).max(low).min(high),
+                Bound::Between(low, high) => step * row.unclamped_impulse(at.rate).max(low).min(high),
                 Bound::Friction { .. } => {
-                    let projected = triple(&self.rows[index..], |row| row.asks(row.between(alpha).rate))
-                        .cap_magnitude(row.limit);
-                    projected.dot(&triple(&self.rows[index..], |row| row.next.rate - row.now.rate))
+                    let projected = friction_vector(&self.rows[index..], |row| {
+                        row.unclamped_impulse(row.interpolate(alpha).rate)
+                    })
+                    .cap_magnitude(row.limit);
+                    projected
+                        .dot(&friction_vector(&self.rows[index..], |row| row.next.rate - row.current.rate))
                 }
                 Bound::WithPrevious => 0.0,
             };
@@ -294,7 +307,7 @@ impl Direct {
     /// Gauss-Seidel minimises. Negative is an improvement.
     #[inline(always)]
     fn energy_change(&self) -> f64 {
-        let of_row = |row: &OpenRow| {
+        let of_row = |row: &DirectRow| {
             row.next.impulse * (row.error + 0.5 * (row.next.rate + row.softness * row.next.impulse))
         };
         self.rows.iter().map(of_row).sum()
@@ -304,12 +317,13 @@ impl Direct {
 /// Linearises the three friction rows at the start of `rows`, a fraction `alpha` of the way to `next`: as
 /// sticking if their unclamped impulse is within the limit, and otherwise as sliding.
 #[inline(always)]
-fn linearise_friction(rows: &mut [OpenRow], alpha: f64) {
-    let rates = triple(rows, |row| row.between(alpha).rate);
-    let (unclamped, limit) = (triple(rows, |row| row.asks(row.between(alpha).rate)), rows[0].limit);
+fn linearise_friction(rows: &mut [DirectRow], alpha: f64) {
+    let rates = friction_vector(rows, |row| row.interpolate(alpha).rate);
+    let (unclamped, limit) =
+        (friction_vector(rows, |row| row.unclamped_impulse(row.interpolate(alpha).rate)), rows[0].limit);
     let magnitude = unclamped.norm();
     if magnitude < limit {
-        return rows[..3].iter_mut().for_each(OpenRow::free);
+        return rows[..3].iter_mut().for_each(DirectRow::unclamp);
     }
     let direction = unclamped / magnitude.max(f64::MIN_POSITIVE);
     let (slope, across) = (
@@ -317,14 +331,14 @@ fn linearise_friction(rows: &mut [OpenRow], alpha: f64) {
         rates - direction * direction.dot(&rates),
     );
     for (axis, row) in rows[..3].iter_mut().enumerate() {
-        (row.base, row.slope, row.heading) =
+        (row.base, row.slope, row.sliding_direction) =
             (limit * direction[axis] + slope * across[axis], slope, direction[axis]);
     }
 }
 
 /// Adds Jᵀ·`impulse` for one row to the per-body `sums`.
 #[inline(always)]
-fn add_impulse(sums: &mut [[f64; 6]], row: &OpenRow, impulse: f64) {
+fn add_impulse(sums: &mut [[f64; 6]], row: &DirectRow, impulse: f64) {
     for (node, jacobian) in row.nodes.iter().zip(&row.jacobian) {
         if let Some(node) = *node {
             add_scaled6(&mut sums[node], jacobian, impulse);

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use super::open_row::{Bound, OpenRow};
+use super::direct_row::{Bound, DirectRow};
 use super::spec::Sor;
 use super::{Side, Velocities};
 use crate::math::{Ldl6, perpendicular};
 use crate::physics::dynamics::joint::AxisState;
-use crate::physics::dynamics::{Body, Joint, Limits, Measure, Spring, Twist, Wrench};
+use crate::physics::dynamics::{Body, Joint, JointCoordinates, Limits, Spring, Twist, Wrench};
 
 const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
@@ -49,10 +49,10 @@ impl Row {
         [low, high]: [f64; 2],
         bodies: [usize; 2],
         velocities: &Velocities,
-    ) -> OpenRow {
+    ) -> DirectRow {
         let (jacobian, error) =
             (self.sides.map(|side| side.jacobian), self.residual(impulse, bodies, velocities));
-        OpenRow::new(bodies, jacobian, self.softness, error, impulse, Bound::Between(low, high))
+        DirectRow::new(bodies, jacobian, self.softness, error, impulse, Bound::Between(low, high))
     }
 }
 
@@ -119,18 +119,22 @@ impl JointRows {
         }
         let extra_damping =
             if joint.is_solved_directly { geometric_stiffness_damping(joint, bodies, dt) } else { 0.0 };
-        for (axis, (dof, state)) in joint.freedoms.iter().zip(&axes).enumerate() {
+        for (axis, (dof, state)) in joint.dofs.iter().zip(&axes).enumerate() {
             if let Some(limits) = &dof.limits {
                 bounded.extend(BoundedRow::of_limit(joint, axis, state, limits, bodies, dt));
             }
             let mut spring = dof.spring;
-            if extra_damping > 0.0 && axis >= 3 && joint.measure != Measure::Distance && !dof.is_locked() {
+            if extra_damping > 0.0
+                && axis >= 3
+                && joint.coordinates != JointCoordinates::Distance
+                && !dof.is_locked()
+            {
                 spring.get_or_insert(Spring { stiffness: 0.0, damping: 0.0 }).damping += extra_damping;
             }
             (self.is_free[axis], self.positions[axis]) = (spring.is_none(), state.position);
             (self.rows[axis], self.impulses[axis]) = match spring.map(|spring| spring.row_terms(dt)) {
                 Some(terms) => {
-                    let bias = terms.gain * (state.position - dof.target);
+                    let bias = terms.bias_rate * (state.position - dof.target);
                     (Row::new(state, bodies, terms.softness, bias), joint.forces[axis] * dt)
                 }
                 None => (Row { softness: 1.0, ..Row::default() }, 0.0),
@@ -164,7 +168,7 @@ impl JointRows {
 
     /// Appends the joint's rows for the direct solver: the axes that are not free, then the bounded rows.
     #[inline(always)]
-    pub fn open(&self, bounded: &[BoundedRow], velocities: &Velocities, rows: &mut Vec<OpenRow>) {
+    pub fn export_rows(&self, bounded: &[BoundedRow], velocities: &Velocities, rows: &mut Vec<DirectRow>) {
         for axis in (0..6).filter(|&axis| !self.is_free[axis]) {
             rows.push(self.rows[axis].to_direct_row(self.impulses[axis], UNBOUNDED, self.bodies, velocities));
         }
@@ -180,7 +184,7 @@ impl JointRows {
 
     /// Reads back the direct solver's impulses, in the order of `export_rows`.
     #[inline(always)]
-    pub fn close(&mut self, bounded: &mut [BoundedRow], impulses: &mut impl Iterator<Item = f64>) {
+    pub fn import_impulses(&mut self, bounded: &mut [BoundedRow], impulses: &mut impl Iterator<Item = f64>) {
         let axis_impulses = self
             .impulses
             .iter_mut()

@@ -20,17 +20,17 @@ mod cone;
 mod contact_solver;
 mod coupling_rows;
 mod direct;
+mod direct_row;
 mod joint_rows;
-mod open_row;
 mod point_contact_rows;
 mod spec;
 mod wide_contact_rows;
 
 use rayon::prelude::*;
 
-use self::batch::{Batch, Share};
+use self::batch::{Batch, BatchFilter};
 pub use self::spec::{SolverMethod, SolverSpec};
-use super::islands::{Islands, Link};
+use super::islands::{Constraint, Islands};
 use super::{Body, Chain, ContactConstraint, Joint, PointContact, System, Twist};
 use crate::math::vectorised;
 use crate::physics::save_state;
@@ -109,7 +109,7 @@ impl Solver {
     }
 
     /// Whether the last step solved more than one batch of islands in parallel.
-    pub fn is_shared_out(&self) -> bool {
+    pub fn is_parallel(&self) -> bool {
         self.batches_used > 1
     }
 
@@ -122,7 +122,7 @@ impl Solver {
         let solve = |(index, batch): (usize, &mut Batch)| {
             vectorised(
                 #[inline(always)]
-                || batch.prepare(&Share { system: shared, islands, batch: index }, spec, dt),
+                || batch.prepare(&BatchFilter { system: shared, islands, batch: index }, spec, dt),
             );
             batch.iterate(spec, shared);
         };
@@ -166,7 +166,7 @@ impl Solver {
         }
         let threads = rayon::current_num_threads();
         self.batches.resize_with(threads, Batch::default);
-        let batches = self.islands.deal(system, threads.min(2 * rows / MIN_PARALLEL_ROWS));
+        let batches = self.islands.partition(system, threads.min(2 * rows / MIN_PARALLEL_ROWS));
         self.steps_until_partition = if batches == 1 { PARTITION_RETRY_STEPS } else { 0 };
         batches
     }

@@ -1,10 +1,10 @@
 //! The solver rows of a `PointContact`. The three are solved as one block, so that velocities are read once
 //! and written once.
 
-use super::cone::{self, Cone};
+use super::cone::{self, FrictionCone};
 use super::spec::Sor;
 use super::{Side, Velocities};
-use crate::math::{Vec2, Vec3, each};
+use crate::math::{Vec2, Vec3, map3};
 use crate::physics::dynamics::{PointContact, System, Twist};
 
 /// Index of the normal row, which follows the two tangents.
@@ -27,7 +27,7 @@ pub struct PointContactRows {
     normal_mass: f64,
     /// The change in sliding velocity per unit normal impulse.
     normal_to_tangents: Vec2,
-    cone: Cone,
+    cone: FrictionCone,
     /// The step length that SOR uses to project all three rows onto the cone together. `None` for a contact
     /// with shear compliance: that projection lifts a sliding body, and a tyre must not lift.
     common_mass: Option<f64>,
@@ -48,7 +48,7 @@ impl PointContactRows {
     pub fn new(index: usize, contact: &PointContact, system: &System, dt: f64) -> Self {
         let [a, b] = contact.bodies.map(|body| &system.bodies[body]);
         let (arm_a, arm_b) = (contact.point - a.pose().position, contact.point - b.pose().position);
-        let mut moments = each(
+        let mut moments = map3(
             #[inline(always)]
             |row| arm_a.cross(&contact.axes[row]),
         );
@@ -62,7 +62,7 @@ impl PointContactRows {
             }
         });
         let (softness, mut bias) = softness_and_bias(contact, dt);
-        let side_a = each(
+        let side_a = map3(
             #[inline(always)]
             |row| Side::new(a, Twist { linear: contact.axes[row], angular: moments[row] }),
         );
@@ -89,7 +89,7 @@ impl PointContactRows {
             cohesion: contact.cohesion,
             normal_mass: 1.0 / (inverse_mass(NORMAL, NORMAL) + softness.z),
             normal_to_tangents: Vec2::new(inverse_mass(0, NORMAL), inverse_mass(1, NORMAL)),
-            cone: Cone::new(
+            cone: FrictionCone::new(
                 inverse_mass(0, 0) + softness.x,
                 inverse_mass(0, 1),
                 inverse_mass(1, 1) + softness.y,
@@ -111,7 +111,7 @@ impl PointContactRows {
     pub fn solve(&mut self, velocities: &mut Velocities, sor: Option<&Sor>) -> f64 {
         let rates = |side: usize| {
             let velocity = &velocities.bodies[self.bodies[side]];
-            Vec3::from(each(
+            Vec3::from(map3(
                 #[inline(always)]
                 |row| self.sides[side][row].jacobian.dot(velocity),
             ))

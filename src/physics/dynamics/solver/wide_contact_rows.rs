@@ -8,7 +8,7 @@
 
 use std::cell::Cell;
 
-use super::open_row::{Bound, OpenRow};
+use super::direct_row::{Bound, DirectRow};
 use crate::math::{Lanes, Vec3, Wide3};
 use crate::physics::dynamics::{Body, ContactConstraint, Twist, hard_spring};
 
@@ -151,10 +151,10 @@ impl WideContactRows {
         // velocity per linear impulse, and angular velocity per angular impulse.
         let [mut sliding, mut coupling, mut turning] = [[Wide3::default(); 3]; 3];
         for side in &self.sides {
-            let arm = side.arm.along(&self.axes);
+            let arm = side.arm.components_along(&self.axes);
             let mut inertia = [Wide3::default(); 3];
             for (column, axis) in inertia.iter_mut().zip(&self.axes) {
-                *column = axis.combine(&side.inverse_inertia).along(&self.axes);
+                *column = axis.transformed_by(&side.inverse_inertia).components_along(&self.axes);
             }
             let spins = [
                 inertia[1] * arm.z - inertia[2] * arm.y,
@@ -219,7 +219,7 @@ impl WideContactRows {
         }
 
         let (limit, stuck) =
-            (self.friction * load, self.friction_impulse - slip.combine(&self.sticking_mass));
+            (self.friction * load, self.friction_impulse - slip.transformed_by(&self.sticking_mass));
         // With the same step length on all three rows, a sliding impulse converges to exactly oppose the
         // slip.
         let stepped = self.friction_impulse - slip * self.sliding_mass;
@@ -243,7 +243,7 @@ impl WideContactRows {
     /// Appends the rows of the constraint in `lane` for the direct solver: its points, then its three
     /// friction rows.
     #[inline(always)]
-    pub fn open(&self, lane: usize, velocities: &[Cell<Twist>], rows: &mut Vec<OpenRow>) {
+    pub fn export_rows(&self, lane: usize, velocities: &[Cell<Twist>], rows: &mut Vec<DirectRow>) {
         let (errors, slip) = self.errors(velocities);
         let ([u, w, normal], first) = (self.axes.each_ref().map(|axis| axis.lane(lane)), rows.len());
         let (bodies, arms) = (
@@ -260,7 +260,7 @@ impl WideContactRows {
             let jacobian = jacobian(normal, u * across.0[lane] - w * along.0[lane]);
             let (softness, error, impulse) =
                 (self.softness.0[lane], errors[point].0[lane], self.impulses[point].0[lane]);
-            rows.push(OpenRow::new(
+            rows.push(DirectRow::new(
                 bodies,
                 jacobian,
                 softness,
@@ -278,13 +278,20 @@ impl WideContactRows {
             } else {
                 Bound::WithPrevious
             };
-            rows.push(OpenRow::new(bodies, jacobian(linear, moment), 0.0, slip[axis], impulse[axis], bound));
+            rows.push(DirectRow::new(
+                bodies,
+                jacobian(linear, moment),
+                0.0,
+                slip[axis],
+                impulse[axis],
+                bound,
+            ));
         }
     }
 
     /// Reads back the direct solver's impulses, in the order of `export_rows`.
     #[inline(always)]
-    pub fn close(&mut self, lane: usize, impulses: &mut impl Iterator<Item = f64>) {
+    pub fn import_impulses(&mut self, lane: usize, impulses: &mut impl Iterator<Item = f64>) {
         self.impulses[..self.counts[lane]]
             .iter_mut()
             .zip(&mut *impulses)
@@ -310,8 +317,10 @@ impl WideContactRows {
             at_point[index] =
                 Wide3::gather(each!(lane => &twists[lane].linear)) + spin[index].cross(side.arm);
         }
-        let (linear, spin) =
-            ((at_point[0] - at_point[1]).along(&self.axes), (spin[0] - spin[1]).along(&self.axes));
+        let (linear, spin) = (
+            (at_point[0] - at_point[1]).components_along(&self.axes),
+            (spin[0] - spin[1]).components_along(&self.axes),
+        );
         let errors = each!(point => {
             let [along, across] = self.offsets[point];
             linear.z + across * spin.x - along * spin.y
@@ -332,10 +341,10 @@ impl WideContactRows {
             (force.z, torque.x, torque.y) =
                 (force.z + normal, torque.x + normal * across, torque.y - normal * along);
         }
-        let (force, torque) = (force.combine(&self.axes), torque.combine(&self.axes));
+        let (force, torque) = (force.transformed_by(&self.axes), torque.transformed_by(&self.axes));
         for (side, sign) in [(&self.sides[0], Lanes::splat(1.0)), (&self.sides[1], Lanes::splat(-1.0))] {
             let linear = force * (side.inverse_mass * sign);
-            let angular = (torque + side.arm.cross(force)).combine(&side.inverse_inertia) * sign;
+            let angular = (torque + side.arm.cross(force)).transformed_by(&side.inverse_inertia) * sign;
             for lane in 0..4 {
                 if lane < self.used && side.inverse_mass.0[lane] > 0.0 {
                     let cell = &velocities[side.bodies[lane]];

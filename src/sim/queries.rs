@@ -108,7 +108,7 @@ impl JointState {
 
 impl SoftBodyState {
     pub(super) fn new(soft: &SoftBody, world: &World) -> Self {
-        let (_, position, velocity) = soft.bulk(&world.soft().particles);
+        let (_, position, velocity) = soft.centre_of_mass_state(&world.soft().particles);
         let (volume, pressure) = soft.gas.map_or((0.0, 0.0), |gas| (gas.volume, gas.pressure));
         Self { position: position.into(), velocity: velocity.into(), volume, pressure }
     }

@@ -13,7 +13,7 @@ const MAX_WORDS: usize = 32 << 20;
 const STATES_PER_REWIND: usize = 6;
 
 /// A ring of recent snapshots. Its buffers are allocated up front, so that recording does not allocate.
-pub struct History {
+pub struct RewindBuffer {
     /// The step number and saved state of each snapshot, oldest first.
     states: VecDeque<(u64, Vec<u64>)>,
     /// Unused snapshot buffers.
@@ -21,9 +21,9 @@ pub struct History {
     ticker: Ticker,
 }
 
-impl History {
+impl RewindBuffer {
     pub fn new(simulation: &Simulation) -> Self {
-        let capacity = simulation.room_for_snapshot();
+        let capacity = simulation.snapshot_capacity();
         let count = (MAX_WORDS / capacity).clamp(STATES_PER_REWIND, MAX_STATES);
         let spare = (0..count).map(|_| Vec::with_capacity(capacity)).collect();
         Self { states: VecDeque::with_capacity(count), spare, ticker: Ticker::new(STATES_PER_SECOND) }
@@ -31,7 +31,7 @@ impl History {
 
     /// Saves a snapshot if one is due, over the oldest if the ring is full. Call it at the start and after
     /// each step.
-    pub fn note(&mut self, simulation: &Simulation) {
+    pub fn record(&mut self, simulation: &Simulation) {
         if self.ticker.is_due(simulation.time(), simulation.rate_hz()) || self.states.is_empty() {
             let mut words = self.spare.pop().or_else(|| Some(self.states.pop_front()?.1)).unwrap_or_default();
             simulation.save(&mut words);

@@ -5,7 +5,7 @@ use crate::math::{Pose, Vec3};
 use crate::physics::geometry::Aabb;
 
 /// The size of the gap between shapes A and B that could close in this step, as a function of direction.
-pub struct Reach {
+pub struct SpeculativeMargin {
     /// The part of the margin that applies in every direction, such as the skin and the effect of rotation,
     /// m.
     pub slack: f64,
@@ -13,11 +13,11 @@ pub struct Reach {
     pub travel: Vec3,
 }
 
-impl Reach {
+impl SpeculativeMargin {
     /// Combines the world-space `travel` and the `slack` of A with the motion of `b`.
     #[inline]
     pub fn new(travel: &Vec3, slack: f64, b: &Collider) -> Self {
-        Self { slack: slack + b.swing, travel: b.pose.local_vector(&(travel - b.travel)) }
+        Self { slack: slack + b.angular_travel, travel: b.pose.local_vector(&(travel - b.travel)) }
     }
 
     /// The largest gap that could close along the unit `normal`, which points from B to A, m.
@@ -26,7 +26,7 @@ impl Reach {
     }
 
     /// The largest gap that could close in any direction, m.
-    pub fn any_way(&self) -> f64 {
+    pub fn in_any_direction(&self) -> f64 {
         self.slack + self.travel.norm()
     }
 

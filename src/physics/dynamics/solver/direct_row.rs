@@ -34,7 +34,7 @@ pub struct Change {
 
 /// One row of a cluster, with its working state in the Newton iteration.
 #[derive(Clone)]
-pub struct OpenRow {
+pub struct DirectRow {
     pub bodies: [usize; 2],
     /// Each body's block row in the cluster's matrix; `None` for a body that is not dynamic.
     pub nodes: [Option<usize>; 2],
@@ -56,16 +56,16 @@ pub struct OpenRow {
     pub slope: f64,
     /// For sliding friction, this row's component of the unit direction of the friction impulse; otherwise 0.
     /// The linearisation has no slope along that direction.
-    pub heading: f64,
+    pub sliding_direction: f64,
     /// The current iterate.
-    pub now: Change,
+    pub current: Change,
     /// The iterate that a full Newton step from `current` reaches.
     pub next: Change,
     /// The best feasible impulse found so far.
-    pub solved: f64,
+    pub best_impulse: f64,
 }
 
-impl OpenRow {
+impl DirectRow {
     #[inline(always)]
     pub fn new(
         bodies: [usize; 2],
@@ -90,29 +90,29 @@ impl OpenRow {
             limit,
             base,
             slope,
-            heading,
-            now,
+            sliding_direction: heading,
+            current: now,
             next,
-            solved: impulse,
+            best_impulse: impulse,
         }
     }
 
     /// The unclamped impulse y after the row's velocity has changed by `rate`.
     #[inline(always)]
-    pub fn asks(&self, rate: f64) -> f64 {
+    pub fn unclamped_impulse(&self, rate: f64) -> f64 {
         self.impulse - self.weight * (self.error + rate)
     }
 
     /// The total impulse at the `next` iterate.
     #[inline(always)]
-    pub fn trial(&self) -> f64 {
+    pub fn trial_impulse(&self) -> f64 {
         self.impulse + self.next.impulse
     }
 
     /// The point a fraction `alpha` of the way from `current` to `next`.
     #[inline(always)]
-    pub fn between(&self, alpha: f64) -> Change {
-        let (now, next) = (self.now, self.next);
+    pub fn interpolate(&self, alpha: f64) -> Change {
+        let (now, next) = (self.current, self.next);
         Change {
             rate: now.rate + (next.rate - now.rate) * alpha,
             impulse: now.impulse + (next.impulse - now.impulse) * alpha,
@@ -121,20 +121,20 @@ impl OpenRow {
 
     /// Linearises the row as clamped: its impulse is constant.
     #[inline(always)]
-    pub fn hold_at(&mut self, impulse: f64) {
-        (self.base, self.slope, self.heading) = (impulse, 0.0, 0.0);
+    pub fn clamp_at(&mut self, impulse: f64) {
+        (self.base, self.slope, self.sliding_direction) = (impulse, 0.0, 0.0);
     }
 
     /// Linearises the row as unclamped: its impulse is y.
     #[inline(always)]
-    pub fn free(&mut self) {
-        (self.base, self.slope, self.heading) = (self.asks(0.0), self.weight, 0.0);
+    pub fn unclamp(&mut self) {
+        (self.base, self.slope, self.sliding_direction) = (self.unclamped_impulse(0.0), self.weight, 0.0);
     }
 }
 
 /// Gathers one value from each of the three friction rows at the start of `rows`.
 #[inline(always)]
-pub fn triple(rows: &[OpenRow], value: impl Fn(&OpenRow) -> f64) -> Vec3 {
+pub fn friction_vector(rows: &[DirectRow], value: impl Fn(&DirectRow) -> f64) -> Vec3 {
     debug_assert!(
         matches!(rows[0].bound, Bound::Friction { .. })
             && rows[1..3].iter().all(|row| row.bound == Bound::WithPrevious),

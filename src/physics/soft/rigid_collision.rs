@@ -1,11 +1,13 @@
 //! Finds the contacts of a membrane with rigid shapes. It tests triangles as well as particles, so that a
 //! small shape cannot slip between the particles.
 
-use super::contact::{Blend, Contact};
+use super::constraints::{Contact, WeightedParticles};
 use super::{Particle, SoftBody};
 use crate::math::Pose;
 use crate::physics::Id;
-use crate::physics::collision::{BroadPhase, Collider, MAX_PAIRS, Proximities, Response, touch_points};
+use crate::physics::collision::{
+    BroadPhase, Collider, MAX_PAIRS, Proximities, Response, find_convex_contacts,
+};
 use crate::physics::dynamics::{Body, Chain, System};
 use crate::physics::geometry::{Aabb, Convex, Shape, Triangle};
 
@@ -14,11 +16,11 @@ use crate::physics::geometry::{Aabb, Convex, Shape, Triangle};
 const MAX_CORNER_WEIGHT: f64 = 0.98;
 
 /// The parts of the world that the search for contacts with rigid shapes reads.
-pub struct Surroundings<'a> {
+pub struct RigidScene<'a> {
     pub broad_phase: &'a BroadPhase,
     pub colliders: &'a [Collider],
     /// The body of each collider.
-    pub owners: &'a [Id<Body>],
+    pub collider_bodies: &'a [Id<Body>],
     /// For each chain: its sensor collider, the chain, and the shape of one link.
     pub chain_shapes: &'a [(Id<Collider>, Id<Chain>, Convex)],
     pub system: &'a System,
@@ -26,25 +28,27 @@ pub struct Surroundings<'a> {
 
 /// Appends the contacts of `soft` with rigid colliders and chain links to `contacts`. It stops early once
 /// there are more than `MAX_PAIRS`.
-pub fn find(
+pub fn find_contacts(
     soft: &SoftBody,
     particles: &[Particle],
-    scene: &Surroundings,
+    scene: &RigidScene,
     dt: f64,
     stamps: &mut (u32, Vec<u32>),
     contacts: &mut Vec<Contact>,
 ) {
     let mut search = Search { soft, particles, bodies: &scene.system.bodies, dt, stamps, contacts };
-    for id in scene.broad_phase.near(soft.tree.bounds()) {
+    for id in scene.broad_phase.query(soft.tree.bounds()) {
         if search.contacts.len() > MAX_PAIRS {
             return;
         }
         let collider = &scene.colliders[id.index()];
-        if !soft.filter.allows(&collider.filter) || soft.ignored.contains(&Id::new(collider.group as usize)) {
+        if !soft.filter.allows(&collider.filter)
+            || soft.ignored_groups.contains(&Id::new(collider.group as usize))
+        {
             continue;
         }
-        if collider.response != Response::Watch {
-            search.collide(collider, scene.owners[id.index()]);
+        if collider.response != Response::Sensor {
+            search.collide(collider, scene.collider_bodies[id.index()]);
         }
         for (_, chain, shape) in scene.chain_shapes.iter().filter(|(sensor, ..)| *sensor == id) {
             for link in scene.system.chains[*chain].bodies.clone().map(Id::new) {
@@ -71,11 +75,11 @@ struct Search<'a> {
 impl Search<'_> {
     /// Tests the particles and triangles near `collider`, which belongs to `body`.
     fn collide(&mut self, collider: &Collider, body: Id<Body>) {
-        let (soft, swept_bounds, to_local) = (self.soft, collider.reach(), collider.pose.inverse());
-        let movement = collider.travel.norm() + collider.swing;
+        let (soft, swept_bounds, to_local) = (self.soft, collider.swept_bounds(), collider.pose.inverse());
+        let movement = collider.travel.norm() + collider.angular_travel;
         let is_near = |_, bounds: &Aabb| {
             bounds.overlaps(&swept_bounds)
-                && collider.shape.may_reach(&bounds.transformed(&to_local).grown(movement))
+                && collider.shape.may_overlap(&bounds.transformed(&to_local).grown(movement))
         };
         self.stamps.0 = self.stamps.0.wrapping_add(1);
         soft.tree.search_by(is_near, |triangle| {
@@ -118,15 +122,16 @@ impl Search<'_> {
         }
         // Use the body's maximum speed, since springs can pull a particle up to its neighbours' speed within
         // the step.
-        let slack = self.soft.radius / 2.0 + self.soft.top_speed * self.dt / 2.0;
+        let slack = self.soft.radius / 2.0 + self.soft.max_speed * self.dt / 2.0;
         let (travel, mut found) = (particles[corners[0]].velocity * self.dt, Proximities::new());
-        touch_points(shape, pose, &travel, slack, Response::Reported, collider, &mut found);
+        find_convex_contacts(shape, pose, &travel, slack, Response::Reported, collider, &mut found);
         for proximity in &found {
-            let mut weighted_particles: Blend = corners.iter().map(|&corner| (corner, 1.0)).collect();
+            let mut weighted_particles: WeightedParticles =
+                corners.iter().map(|&corner| (corner, 1.0)).collect();
             if let &[a, b, c] = corners {
                 let on_core = proximity.point + proximity.normal * (proximity.separation + self.soft.radius);
                 let weights = Triangle([a, b, c].map(|corner| particles[corner].position))
-                    .weights(&on_core)
+                    .barycentric(&on_core)
                     .map(|weight| weight.max(0.0));
                 if weights.max() > MAX_CORNER_WEIGHT * weights.sum() {
                     continue;
@@ -136,7 +141,8 @@ impl Search<'_> {
                     .zip(&weights)
                     .for_each(|((_, particle_weight), weight)| *particle_weight = weight / weights.sum());
             }
-            let friction = self.soft.surface.friction_with(&collider.material_at(&proximity.point).surface);
+            let friction =
+                self.soft.surface.combined_friction(&collider.material_at(&proximity.point).surface);
             self.contacts.push(Contact::new(
                 weighted_particles,
                 Some((body, &self.bodies[body.index()])),

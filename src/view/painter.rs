@@ -7,7 +7,7 @@ use kiss3d::resource::RenderContext2dEncoder;
 use kiss3d::text::{Font, TextRenderer};
 
 use super::gfx::{Color, Vec2};
-use super::render::Tinted;
+use super::render::OverlayVertex;
 use crate::visual::Colour;
 
 /// The window height at which one overlay unit is one pixel.
@@ -17,22 +17,22 @@ const MIN_SCALE: f32 = 0.75;
 /// The gap between the overlay and the window's edge, in overlay units.
 pub const MARGIN: f32 = 20.0;
 /// The font size of notices and labels, in overlay units.
-pub const SMALL: f32 = 20.0;
-pub const INK: Color = Color::new(1.0, 1.0, 1.0, 1.0);
-pub const FAINT: Color = Color::new(0.55, 0.6, 0.65, 1.0);
-pub const ALERT: Color = Color::new(1.0, 0.8, 0.2, 1.0);
-pub const OUTLINE: Color = Color::new(0.05, 0.07, 0.1, 1.0);
-pub const SHADE: Color = Color { a: 0.72, ..OUTLINE };
+pub const LABEL_FONT_SIZE: f32 = 20.0;
+pub const TEXT_COLOUR: Color = Color::new(1.0, 1.0, 1.0, 1.0);
+pub const DIM_COLOUR: Color = Color::new(0.55, 0.6, 0.65, 1.0);
+pub const ACCENT_COLOUR: Color = Color::new(1.0, 0.8, 0.2, 1.0);
+pub const OUTLINE_COLOUR: Color = Color::new(0.05, 0.07, 0.1, 1.0);
+pub const PANEL_COLOUR: Color = Color { a: 0.72, ..OUTLINE_COLOUR };
 
 /// Converts a scene colour to an opaque overlay colour.
-pub fn ink([red, green, blue]: Colour) -> Color {
+pub fn overlay_colour([red, green, blue]: Colour) -> Color {
     Color::new(red as f32, green as f32, blue as f32, 1.0)
 }
 
 /// Collects the overlay's triangles and text for one rendered frame.
-pub struct Pen {
+pub struct Painter {
     /// The triangle list, three vertices for each triangle.
-    pub corners: Vec<Tinted>,
+    pub vertices: Vec<OverlayVertex>,
     /// The queued text: each string with its position and font size in pixels, and its colour.
     texts: Vec<(String, Vec2, f32, Color)>,
     text: TextRenderer,
@@ -40,10 +40,10 @@ pub struct Pen {
     pixels: Vec2,
 }
 
-impl Pen {
+impl Painter {
     pub fn new(pixels: (u32, u32)) -> Self {
         let mut painter =
-            Self { corners: Vec::new(), texts: Vec::new(), text: TextRenderer::new(), pixels: Vec2::ONE };
+            Self { vertices: Vec::new(), texts: Vec::new(), text: TextRenderer::new(), pixels: Vec2::ONE };
         painter.resize(pixels);
         painter
     }
@@ -64,14 +64,14 @@ impl Pen {
 
     fn quad(&mut self, corners: [(Vec2, Color); 4]) {
         let size = self.size();
-        self.corners.extend([0, 1, 2, 0, 2, 3].map(|index| {
+        self.vertices.extend([0, 1, 2, 0, 2, 3].map(|index| {
             let (position, Color { r, g, b, a }) = corners[index];
             [2.0 * position.x / size.x - 1.0, 1.0 - 2.0 * position.y / size.y, r, g, b, a]
         }));
     }
 
     /// Fills the rectangle with opposite corners `from` and `to`.
-    pub fn fill(&mut self, from: Vec2, to: Vec2, colour: Color) {
+    pub fn fill_rect(&mut self, from: Vec2, to: Vec2, colour: Color) {
         self.quad([from, from.with_x(to.x), to, to.with_x(from.x)].map(|position| (position, colour)));
     }
 
@@ -112,7 +112,7 @@ impl Pen {
     }
 
     /// The width of `text` at a font size of `size`, in the same units as `size`.
-    pub fn width_of(text: &str, size: f32) -> f32 {
+    pub fn text_width(text: &str, size: f32) -> f32 {
         let font = Font::default();
         let glyphs = font.font().glyphs_for(text.chars());
         glyphs.map(|glyph| glyph.scaled(rusttype::Scale::uniform(size)).h_metrics().advance_width).sum()
@@ -121,14 +121,16 @@ impl Pen {
     /// Draws text with a drop shadow, with its top left corner at the given position.
     pub fn write(&mut self, text: &str, [x, y]: [f32; 2], size: f32, colour: Color) {
         let (position, size) = ((Vec2::new(x, y) * self.scale()).round(), size * self.scale());
-        self.texts
-            .extend([(text.into(), position + 1.0, size, OUTLINE), (text.into(), position, size, colour)]);
+        self.texts.extend([
+            (text.into(), position + 1.0, size, OUTLINE_COLOUR),
+            (text.into(), position, size, colour),
+        ]);
     }
 
     pub fn write_centred(&mut self, text: &str, position: Vec2, size: f32, colour: Color) {
         self.write(
             text,
-            [position.x - Self::width_of(text, size) / 2.0, position.y - size / 2.0],
+            [position.x - Self::text_width(text, size) / 2.0, position.y - size / 2.0],
             size,
             colour,
         );
@@ -136,16 +138,16 @@ impl Pen {
 
     /// Draws text on a dark background, so that it is legible against sky or snow.
     pub fn label(&mut self, text: &str, [x, y]: [f32; 2], size: f32, colour: Color) {
-        self.fill(
+        self.fill_rect(
             Vec2::new(x - 6.0, y),
-            Vec2::new(x + Self::width_of(text, size) + 6.0, y + size),
-            Color { a: 0.5, ..OUTLINE },
+            Vec2::new(x + Self::text_width(text, size) + 6.0, y + size),
+            Color { a: 0.5, ..OUTLINE_COLOUR },
         );
         self.write(text, [x, y], size, colour);
     }
 
     /// Renders the queued text. The `Renderer` draws the triangles.
-    pub fn draw_text(&mut self, encoder: &mut RenderContext2dEncoder) {
+    pub fn render_text(&mut self, encoder: &mut RenderContext2dEncoder) {
         for (text, position, size, colour) in &self.texts {
             self.text.draw_text(text, *position, *size, &Font::default(), *colour);
         }
@@ -153,7 +155,7 @@ impl Pen {
     }
 
     pub fn clear(&mut self) {
-        self.corners.clear();
+        self.vertices.clear();
         self.texts.clear();
     }
 }

@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use kiss3d::event::{Action as KeyAction, Key, MouseButton, WindowEvent};
 
-use super::Cockpit;
+use super::Viewer;
 use crate::input::{Action, MenuInput, Message};
 use crate::math::Vec2;
-use crate::view::menu::Wish;
+use crate::view::menu::MenuOutcome;
 use crate::view::{gfx, timeline};
-use crate::visual::Capture;
+use crate::visual::CaptureOptions;
 
 /// A press that moves further than this before its release is a drag and not a click, in overlay units.
 const CLICK_SLOP: f32 = 4.0;
@@ -28,20 +28,20 @@ pub enum Drag {
     Timeline(f64),
 }
 
-impl Cockpit {
+impl Viewer {
     /// Handles all pending device buttons and window events. An open tuning panel gets each event first.
-    pub(super) fn take_events(&mut self) {
-        while let Ok(message) = self.wiring.buttons.try_recv() {
+    pub(super) fn handle_events(&mut self) {
+        while let Ok(message) = self.setup.buttons.try_recv() {
             match message {
                 Message::Navigate(input) => self.navigate(input),
                 Message::Pressed(action) => self.handle_action(action),
                 _ => {}
             }
         }
-        for event in self.canvas.events() {
+        for event in self.canvas.poll_events() {
             if self.drive.is_tuning
                 && !self.menu.is_open
-                && self.drive.panel.takes(&event, self.cursor, &self.canvas.pen)
+                && self.drive.panel.handle_event(&event, self.cursor, &self.canvas.painter)
             {
                 continue;
             }
@@ -49,10 +49,10 @@ impl Cockpit {
                 WindowEvent::Close => self.send(Message::Pressed(Action::Quit)),
                 WindowEvent::Key(key, action, _) => self.handle_key(key, action == KeyAction::Press),
                 WindowEvent::CursorPos(x, y, _) => {
-                    self.move_cursor(gfx::Vec2::new(x as f32, y as f32) / self.canvas.pen.scale())
+                    self.move_cursor(gfx::Vec2::new(x as f32, y as f32) / self.canvas.painter.scale())
                 }
                 WindowEvent::Scroll(_, up, _) if up != 0.0 => {
-                    self.drive.scenery.camera.turn(Vec2::zeros(), up.signum())
+                    self.drive.scene.camera.orbit_by(Vec2::zeros(), up.signum())
                 }
                 WindowEvent::MouseButton(button, KeyAction::Press, _) => self.handle_mouse_press(button),
                 WindowEvent::MouseButton(..) => self.throw_if_clicked(),
@@ -68,24 +68,24 @@ impl Cockpit {
         let toggle = match action {
             Action::Menu => return self.navigate(MenuInput::Menu),
             _ if self.menu.is_open => return,
-            Action::Camera => return drive.scenery.camera.switch(),
+            Action::Camera => return drive.scene.camera.next_mode(),
             Action::Help => &mut drive.shows_help,
             Action::Tuning => &mut drive.is_tuning,
-            Action::Tension => &mut drive.scenery.overlays.tension,
-            Action::BodyStates => &mut drive.scenery.overlays.states,
-            Action::Contacts => &mut drive.scenery.overlays.contacts,
-            Action::Forces => &mut drive.scenery.overlays.forces,
+            Action::Tension => &mut drive.scene.overlays.tension,
+            Action::BodyStates => &mut drive.scene.overlays.states,
+            Action::Contacts => &mut drive.scene.overlays.contacts,
+            Action::Forces => &mut drive.scene.overlays.forces,
             _ => return self.send(Message::Pressed(action)),
         };
         *toggle = !*toggle;
-        let capture = Capture { signals: drive.is_tuning, ..drive.scenery.overlays.capture() };
+        let capture = CaptureOptions { signals: drive.is_tuning, ..drive.scene.overlays.capture() };
         self.send(Message::Capture(capture));
     }
 
     /// Applies a menu input. The simulation is suspended while the menu is open.
     fn navigate(&mut self, input: MenuInput) {
         let outcome = match input {
-            MenuInput::Menu if self.menu.is_open => Some(Wish::Resume),
+            MenuInput::Menu if self.menu.is_open => Some(MenuOutcome::Resume),
             MenuInput::Menu => {
                 self.menu.open();
                 return self.send(Message::Suspend(true));
@@ -94,13 +94,13 @@ impl Cockpit {
             _ => None,
         };
         match outcome {
-            Some(Wish::Drive(choice)) => {
+            Some(MenuOutcome::Drive(choice)) => {
                 (self.notice, self.chosen) = (Some(("loading".into(), false, Instant::now())), Some(choice));
             }
             Some(outcome) => {
                 self.menu.is_open = false;
                 self.send(Message::Suspend(false));
-                if let Wish::Do(action) = outcome {
+                if let MenuOutcome::Perform(action) = outcome {
                     self.handle_action(action);
                 }
             }
@@ -121,19 +121,19 @@ impl Cockpit {
         let name = if key == Key::Back { "Backspace".into() } else { format!("{key:?}") };
         // Update the bindings even if the menu consumes the key. Its auto-repeat would otherwise count as a
         // new press once the menu has closed.
-        let actions = self.wiring.keys.set(name.trim_start_matches("Key"), if is_down { 1.0 } else { 0.0 });
+        let actions = self.setup.keys.set(name.trim_start_matches("Key"), if is_down { 1.0 } else { 0.0 });
         if let Some(input) = input.filter(|_| is_down && self.menu.is_open) {
             return self.navigate(input);
         }
         actions.into_iter().for_each(|action| self.handle_action(action));
-        self.send(Message::Keyboard(self.wiring.keys.analogue()));
+        self.send(Message::Keyboard(self.setup.keys.analogue_input()));
     }
 
     fn handle_mouse_press(&mut self, button: MouseButton) {
         if self.menu.is_open {
             return self
                 .menu
-                .click(&self.canvas.pen, self.cursor)
+                .click(&self.canvas.painter, self.cursor)
                 .into_iter()
                 .for_each(|input| self.navigate(input));
         }
@@ -143,7 +143,7 @@ impl Cockpit {
             .read()
             .status
             .playback
-            .filter(|_| timeline::is_under(&self.canvas.pen, self.cursor));
+            .filter(|_| timeline::is_hovered(&self.canvas.painter, self.cursor));
         self.drag = Some(match (button, playback) {
             (MouseButton::Button1, Some(playback)) => Drag::Timeline(playback.duration),
             (MouseButton::Button1, None) => Drag::View(self.cursor),
@@ -155,7 +155,7 @@ impl Cockpit {
     /// Converts an offset from overlay units to the camera's screen units, which are half the window's
     /// height.
     fn to_screen_units(&self, offset: gfx::Vec2) -> Vec2 {
-        Vec2::new(offset.x.into(), offset.y.into()) * 2.0 / f64::from(self.canvas.pen.size().y)
+        Vec2::new(offset.x.into(), offset.y.into()) * 2.0 / f64::from(self.canvas.painter.size().y)
     }
 
     fn move_cursor(&mut self, to: gfx::Vec2) {
@@ -163,12 +163,12 @@ impl Cockpit {
         self.cursor = to;
         match self.drag {
             Some(Drag::Timeline(duration)) => {
-                self.send(Message::Seek(duration * timeline::share_at(&self.canvas.pen, to)))
+                self.send(Message::Seek(duration * timeline::fraction_at(&self.canvas.painter, to)))
             }
             Some(Drag::View(from)) if from.distance(to) > CLICK_SLOP => {
-                self.drive.scenery.camera.turn(moved, 0.0)
+                self.drive.scene.camera.orbit_by(moved, 0.0)
             }
-            Some(Drag::Pan) => self.drive.scenery.camera.pan(moved, self.drive.frames.read()),
+            Some(Drag::Pan) => self.drive.scene.camera.pan(moved, self.drive.frames.read()),
             _ => {}
         }
     }
@@ -176,8 +176,9 @@ impl Cockpit {
     /// Ends the drag. If it was a left click, throws a ball towards the cursor.
     fn throw_if_clicked(&mut self) {
         if matches!(self.drag.take(), Some(Drag::View(from)) if from.distance(self.cursor) <= CLICK_SLOP) {
-            let camera = &self.drive.scenery.camera;
-            let aim = camera.sight_line(self.to_screen_units(self.cursor - self.canvas.pen.size() / 2.0));
+            let camera = &self.drive.scene.camera;
+            let aim =
+                camera.ray_direction(self.to_screen_units(self.cursor - self.canvas.painter.size() / 2.0));
             self.send(Message::Throw {
                 position: (camera.eye() + aim * THROW_DISTANCE).into(),
                 velocity: (aim * THROW_SPEED).into(),

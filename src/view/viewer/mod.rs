@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 
 use self::events::Drag;
-use super::canvas::catch_failure;
-use super::menu::{Choice, Menu};
-use super::overlay::{self, Pace};
-use super::panel::Panel;
+use super::canvas::catch_panic;
+use super::hud::{self, FrameStats};
+use super::menu::{DriveChoice, Menu};
+use super::panel::TuningPanel;
 use super::sound::Sound;
-use super::{Canvas, Ghost, Scenery, dials, gfx, inspection};
+use super::{Canvas, Ghost, SceneRenderer, debug_draw, dials, gfx};
 use crate::input::{Bindings, Message};
 use crate::runtime::Frame;
-use crate::runtime::tuner::Workbench;
+use crate::runtime::tuner::TunerHandle;
 use crate::visual::CameraMode;
 
 /// The displayed frame rate and real-time factor are averaged over this interval, s.
@@ -33,7 +33,7 @@ const MIN_FRAME_TIMES: [f64; 2] = [0.002, 0.033];
 const FIRST_TILE_BUDGET: Duration = Duration::from_millis(150);
 
 /// The window's channels and settings, which last from one drive to the next.
-pub struct Wiring {
+pub struct ViewerSetup {
     /// The channel to the physics thread.
     pub messages: Sender<Message>,
     /// Window actions and menu inputs from other devices, which the physics thread forwards.
@@ -48,31 +48,31 @@ pub struct Wiring {
 }
 
 /// The window's inputs for one drive.
-pub struct Feed {
+pub struct DriveFeed {
     pub frames: triple_buffer::Output<Frame>,
     /// The scenario, vehicle and terrain that are being driven.
-    pub choice: Choice,
+    pub choice: DriveChoice,
     pub ghost: Option<Ghost>,
     /// The channels to the tuner. `None` if the vehicle cannot be tuned, as in a replay.
-    pub workbench: Option<Workbench>,
+    pub tuner: Option<TunerHandle>,
 }
 
 /// The window's state that is replaced with each drive.
 struct DriveView {
     frames: triple_buffer::Output<Frame>,
-    scenery: Scenery,
-    panel: Panel,
+    scene: SceneRenderer,
+    panel: TuningPanel,
     /// Whether the tuning panel is open.
     is_tuning: bool,
     shows_help: bool,
 }
 
 impl DriveView {
-    fn new(Feed { mut frames, ghost, workbench: tuner, .. }: Feed, camera: CameraMode) -> Self {
+    fn new(DriveFeed { mut frames, ghost, tuner, .. }: DriveFeed, camera: CameraMode) -> Self {
         Self {
-            scenery: Scenery::new(frames.read(), ghost, camera, FIRST_TILE_BUDGET),
+            scene: SceneRenderer::new(frames.read(), ghost, camera, FIRST_TILE_BUDGET),
             frames,
-            panel: Panel::new(tuner),
+            panel: TuningPanel::new(tuner),
             is_tuning: false,
             shows_help: false,
         }
@@ -80,9 +80,9 @@ impl DriveView {
 }
 
 /// The interactive window, with its menu and sound.
-pub struct Cockpit {
+pub struct Viewer {
     drive: DriveView,
-    wiring: Wiring,
+    setup: ViewerSetup,
     menu: Menu,
     sound: Sound,
     /// The mouse position, in overlay units.
@@ -91,20 +91,20 @@ pub struct Cockpit {
     /// The notice on screen: its text, whether it reports a failure, and when it appeared.
     notice: Option<(String, bool, Instant)>,
     /// The drive that the menu has asked for, which ends `run`.
-    chosen: Option<Choice>,
+    chosen: Option<DriveChoice>,
     canvas: Canvas,
 }
 
-impl Cockpit {
+impl Viewer {
     /// Creates the viewer and draws one frame, so that the window is up before the simulation's clock starts.
-    pub fn new(canvas: Canvas, setup: Wiring, feed: Feed) -> Result<Self, String> {
-        catch_failure(|| {
+    pub fn new(canvas: Canvas, setup: ViewerSetup, feed: DriveFeed) -> Result<Self, String> {
+        catch_panic(|| {
             let (mut menu, (cursor, drag, notice, chosen)) = (Menu::new(), Default::default());
             menu.set_running(feed.choice.clone());
             let mut viewer = Self {
                 drive: DriveView::new(feed, setup.camera),
                 sound: Sound::start(setup.volume),
-                wiring: setup,
+                setup,
                 menu,
                 cursor,
                 drag,
@@ -118,33 +118,33 @@ impl Cockpit {
     }
 
     /// Switches to another drive. The camera mode carries over if the old drive had a vehicle.
-    pub fn change(&mut self, feed: Feed) -> Result<(), String> {
+    pub fn switch_drive(&mut self, feed: DriveFeed) -> Result<(), String> {
         if self.drive.frames.read().dashboard.is_some() {
-            self.wiring.camera = self.drive.scenery.camera.mode;
+            self.setup.camera = self.drive.scene.camera.mode;
         }
         self.menu.set_running(feed.choice.clone());
         self.notice = None;
-        catch_failure(|| self.drive = DriveView::new(feed, self.wiring.camera))
+        catch_panic(|| self.drive = DriveView::new(feed, self.setup.camera))
     }
 
     /// Handles events and draws until `is_running` returns false, which gives `None`, or until the menu asks
     /// for another drive, which gives that choice.
-    pub fn run(&mut self, is_running: impl Fn() -> bool) -> Result<Option<Choice>, String> {
-        catch_failure(move || {
+    pub fn run(&mut self, is_running: impl Fn() -> bool) -> Result<Option<DriveChoice>, String> {
+        catch_panic(move || {
             let mut last_draw = Instant::now();
             let (mut stats, mut counted_from, mut frame_count) =
-                (Pace::default(), (last_draw, self.drive.frames.read().time), 0.0);
+                (FrameStats::default(), (last_draw, self.drive.frames.read().time), 0.0);
             while is_running() && self.chosen.is_none() {
                 let min_frame_time =
-                    Duration::from_secs_f64(MIN_FRAME_TIMES[usize::from(self.canvas.is_frugal)]);
+                    Duration::from_secs_f64(MIN_FRAME_TIMES[usize::from(self.canvas.is_software)]);
                 std::thread::sleep(min_frame_time.saturating_sub(last_draw.elapsed()));
-                self.take_events();
+                self.handle_events();
                 let (time, now) = (self.drive.frames.read().time, Instant::now());
                 let elapsed = (now - counted_from.0).as_secs_f64();
                 if elapsed > STATS_INTERVAL {
-                    stats = Pace {
+                    stats = FrameStats {
                         frames_per_second: frame_count / elapsed,
-                        speed: (time - counted_from.1) / elapsed,
+                        real_time_factor: (time - counted_from.1) / elapsed,
                     };
                     (counted_from, frame_count) = ((now, time), 0.0);
                 }
@@ -156,39 +156,36 @@ impl Cockpit {
     }
 
     /// Renders one frame. `elapsed` is the real time since the previous one, s.
-    fn draw(&mut self, elapsed: f64, stats: Option<Pace>) {
+    fn draw(&mut self, elapsed: f64, stats: Option<FrameStats>) {
         self.update_notice();
-        let (DriveView { frames, scenery: scene, panel, is_tuning, shows_help }, painter) =
-            (&mut self.drive, &mut self.canvas.pen);
+        let (DriveView { frames, scene, panel, is_tuning, shows_help }, painter) =
+            (&mut self.drive, &mut self.canvas.painter);
         let frame = frames.read();
-        let blend = (frame.made.elapsed().as_secs_f64() * frame.rate_hz * frame.status.pace()).min(1.0);
-        scene.camera.follow(frame, blend, elapsed);
-        self.sound.follow(frame, self.menu.is_open);
+        let blend =
+            (frame.captured_at.elapsed().as_secs_f64() * frame.rate_hz * frame.status.time_scale()).min(1.0);
+        scene.camera.update(frame, blend, elapsed);
+        self.sound.update(frame, self.menu.is_open);
         if self.menu.is_open {
             self.menu.draw(painter);
         } else {
-            inspection::draw(painter, frame, scene.overlays, &scene.camera);
-            overlay::draw_figures(painter, frame, scene.overlays, stats);
+            debug_draw::draw(painter, frame, scene.overlays, &scene.camera);
+            hud::draw_status(painter, frame, scene.overlays, stats);
             dials::draw(painter, frame);
             if *is_tuning {
                 panel.draw(painter, frame);
             } else {
-                overlay::draw_help(painter, &self.wiring.keys, *shows_help);
+                hud::draw_help(painter, &self.setup.keys, *shows_help);
             }
         }
-        self.notice.iter().for_each(|(text, is_failure, _)| overlay::draw_notice(painter, text, *is_failure));
-        let list = scene.list(frame, blend);
-        self.canvas.show(&scene.camera.outlook(), &list);
+        self.notice.iter().for_each(|(text, is_failure, _)| hud::draw_notice(painter, text, *is_failure));
+        let list = scene.build_draw_list(frame, blend);
+        self.canvas.present(&scene.camera.view_params(), &list);
     }
 
     /// Takes the newest notice, and expires an old one. A failure stays until another notice replaces it.
     fn update_notice(&mut self) {
-        let newest = self
-            .wiring
-            .notices
-            .try_iter()
-            .last()
-            .map(|(text, is_failure)| (text, is_failure, Instant::now()));
+        let newest =
+            self.setup.notices.try_iter().last().map(|(text, is_failure)| (text, is_failure, Instant::now()));
         let is_current = |(_, is_failure, since): &(_, bool, Instant)| {
             *is_failure || since.elapsed().as_secs_f64() < NOTICE_TIME
         };
@@ -198,6 +195,6 @@ impl Cockpit {
     /// Sends a message to the physics thread.
     pub fn send(&self, message: Message) {
         // The queue stays full only if the physics thread has ended, and then the window's loop ends too.
-        self.wiring.messages.send_timeout(message, Duration::from_secs(1)).ok();
+        self.setup.messages.send_timeout(message, Duration::from_secs(1)).ok();
     }
 }

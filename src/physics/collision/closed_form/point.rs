@@ -26,7 +26,7 @@ pub fn nearest(core: &Core, point: &Vec3) -> Option<Proximity> {
             outside(Vec3::z() * point.z.clamp(-half_length, half_length)).unwrap_or(inside(Vec3::x(), 0.0))
         }
         Core::Triangle(ref triangle) => {
-            outside(triangle.nearest(point)).unwrap_or_else(|| inside(triangle.plane().normal, 0.0))
+            outside(triangle.closest_point(point)).unwrap_or_else(|| inside(triangle.plane().normal, 0.0))
         }
         Core::Box { half_size } => outside(point.inf(&half_size).sup(&-half_size)).unwrap_or_else(|| {
             let (axis, separation) = (point.abs() - half_size).argmax();

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::Proximity;
-use crate::physics::collision::reach::Reach;
+use crate::physics::collision::speculative_margin::SpeculativeMargin;
 
 /// Another axis must beat a face axis by this much, so that noise does not switch between them, m.
 const TOLERANCE: f64 = 1e-5;
@@ -28,7 +28,7 @@ pub enum Outcome {
 /// Tests two cores with the half sizes `a` and `b`. `pose` is that of A in B's frame, and `margins` is the
 /// sum of the two collision margins.
 #[inline]
-pub fn collide(a: &Vec3, pose: &Pose, b: &Vec3, margins: f64, speculative: &Reach) -> Outcome {
+pub fn collide(a: &Vec3, pose: &Pose, b: &Vec3, margins: f64, speculative: &SpeculativeMargin) -> Outcome {
     let (inverse, abs_rotation) = (pose.inverse(), pose.rotation.abs());
     let (axis_b, gap_b) = (pose.position.abs() - b - abs_rotation * a).argmax();
     let (axis_a, gap_a) = (inverse.position.abs() - a - abs_rotation.tr_mul(b)).argmax();
@@ -80,7 +80,7 @@ fn clip_incident_face(a: &Vec3, pose: &Pose, b: &Vec3, axis: usize) -> ArrayVec<
             let beyond = |point: &Vec3| side_sign * point[side] - b[side];
             // The tolerance stops rounding errors from clipping equal faces that lie flush.
             if polygon.iter().any(|point| beyond(point) > TOLERANCE) {
-                polygon = crate::physics::collision::clip::below(&polygon, beyond);
+                polygon = crate::physics::collision::clip::clip_polygon(&polygon, beyond);
             }
         }
     }

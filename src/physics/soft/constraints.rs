@@ -16,12 +16,12 @@ const TOUCHING_GAP: f64 = 0.002;
 
 /// Particle indices with their weights. A contact's relative velocity is the weighted sum of the particles'
 /// velocities, minus that of any rigid body.
-pub type Blend = ArrayVec<(usize, f64), 4>;
+pub type WeightedParticles = ArrayVec<(usize, f64), 4>;
 
 /// A contact with Coulomb friction, between particles and a rigid body or between a particle and a triangle.
 #[derive(Clone)]
 pub struct Contact {
-    weighted_particles: Blend,
+    weighted_particles: WeightedParticles,
     /// The rigid body that takes the opposite impulse at `point`, or `None` between membranes.
     rigid: Option<Id<Body>>,
     point: Vec3,
@@ -59,7 +59,7 @@ fn max_tangent_inverse_mass(body: &Body, point: &Vec3, normal: &Vec3) -> f64 {
 
 impl Contact {
     pub fn new(
-        weighted_particles: Blend,
+        weighted_particles: WeightedParticles,
         rigid: Option<(Id<Body>, &Body)>,
         proximity: &crate::physics::collision::Proximity,
         friction: f64,

@@ -1,9 +1,11 @@
 //! The head-up display's text: notices, the simulation's status, legends and the key help.
 
 use super::Overlays;
+use super::debug_draw::{CONTACT_LEGEND, FORCE_LEGEND, STATE_LEGEND};
 use super::gfx::Vec2;
-use super::inspection::{FORCES, SIDES, STATES};
-use super::pen::{ALERT, INK, MARGIN, Pen, SHADE, SMALL, ink};
+use super::painter::{
+    ACCENT_COLOUR, LABEL_FONT_SIZE, MARGIN, PANEL_COLOUR, Painter, TEXT_COLOUR, overlay_colour,
+};
 use crate::input::{Action, Bindings};
 use crate::physics::dynamics::Activity;
 use crate::runtime::Frame;
@@ -12,7 +14,7 @@ use crate::runtime::Frame;
 const STATUS_FONT_SIZE: f32 = 17.0;
 
 /// Draws a message from a background thread, wrapped to a fixed number of characters.
-pub fn draw_notice(painter: &mut Pen, text: &str, is_failure: bool) {
+pub fn draw_notice(painter: &mut Painter, text: &str, is_failure: bool) {
     const LINE_LENGTH: usize = 90;
     let rows = text.lines().flat_map(|line| {
         line.chars().collect::<Vec<_>>().chunks(LINE_LENGTH).map(String::from_iter).collect::<Vec<_>>()
@@ -20,33 +22,31 @@ pub fn draw_notice(painter: &mut Pen, text: &str, is_failure: bool) {
     for (row, text) in rows.enumerate() {
         painter.label(
             &text,
-            [MARGIN, 150.0 + row as f32 * SMALL],
-            SMALL,
-            if is_failure { ALERT } else { INK },
+            [MARGIN, 150.0 + row as f32 * LABEL_FONT_SIZE],
+            LABEL_FONT_SIZE,
+            if is_failure { ACCENT_COLOUR } else { TEXT_COLOUR },
         );
     }
 }
 
 /// The measured frame rate and simulation speed.
 #[derive(Clone, Copy, Default)]
-pub struct Pace {
+pub struct FrameStats {
     pub frames_per_second: f64,
     /// The real-time factor: simulated time over real time.
-    pub speed: f64,
+    pub real_time_factor: f64,
 }
 
 /// Draws the status lines, the legends of the enabled overlays, alerts and the replay timeline. `stats` is
 /// `None` where there is no frame rate to show, as in a screenshot.
-pub fn draw_figures(painter: &mut Pen, frame: &Frame, overlays: Overlays, stats: Option<Pace>) {
+pub fn draw_status(painter: &mut Painter, frame: &Frame, overlays: Overlays, stats: Option<FrameStats>) {
     let status = &frame.status;
     let stats = stats.map_or(String::new(), |stats| {
-        format!("    {:.0} frames/s    {:.2} x real time", stats.frames_per_second, stats.speed)
+        format!("    {:.0} frames/s    {:.2} x real time", stats.frames_per_second, stats.real_time_factor)
     });
     let asleep =
         frame.activities.iter().filter(|activity| matches!(activity, Activity::Asleep { .. })).count();
-    let time = |seconds: Option<f64>| {
-        seconds.map_or("-".into(), |seconds| format!("{}:{:05.2}", (seconds / 60.0).floor(), seconds % 60.0))
-    };
+    let time = |seconds: Option<f64>| seconds.map_or("-".into(), lap_time);
     let lines = [
         Some(format!("{:.3} s    step {}{stats}", frame.time, frame.steps)),
         Some(format!(
@@ -63,28 +63,38 @@ pub fn draw_figures(painter: &mut Pen, frame: &Frame, overlays: Overlays, stats:
                 time(laps.best)
             )
         }),
-        (overlays.tension && !frame.tensions.is_empty())
-            .then(|| format!("track tension: blue 0, red {:.0} kN", super::shoes::full_scale(frame) / 1e3)),
+        (overlays.tension && !frame.tensions.is_empty()).then(|| {
+            format!("track tension: blue 0, red {:.0} kN", super::shoes::tension_scale(frame) / 1e3)
+        }),
         overlays
             .forces
-            .then(|| format!("a force of {:.1} kN is 1 m long", super::inspection::force_scale(frame) / 1e3)),
+            .then(|| format!("a force of {:.1} kN is 1 m long", super::debug_draw::force_scale(frame) / 1e3)),
     ];
-    let legend = [(overlays.states, &STATES[..]), (overlays.contacts, &SIDES), (overlays.forces, &FORCES)];
+    let legend = [
+        (overlays.states, &STATE_LEGEND[..]),
+        (overlays.contacts, &CONTACT_LEGEND),
+        (overlays.forces, &FORCE_LEGEND),
+    ];
     let legend = legend
         .into_iter()
         .filter(|(is_on, _)| *is_on)
         .flat_map(|(_, rows)| rows)
-        .map(|&(label, colour)| (label, STATUS_FONT_SIZE, ink(colour)));
-    let slow = format!("1/{} speed", 1 << status.halvings);
+        .map(|&(label, colour)| (label, STATUS_FONT_SIZE, overlay_colour(colour)));
+    let slow = format!("1/{} speed", 1 << status.slow_motion_level);
     let alerts = [
         (status.is_paused, "Paused"),
-        (status.halvings > 0, &slow[..]),
+        (status.slow_motion_level > 0, &slow[..]),
         (status.rig_is_silent, "No input from the rig"),
     ];
-    let alerts = alerts.into_iter().filter(|(is_on, _)| *is_on).map(|(_, alert)| (alert, 36.0, ALERT));
+    let alerts =
+        alerts.into_iter().filter(|(is_on, _)| *is_on).map(|(_, alert)| (alert, 36.0, ACCENT_COLOUR));
     let mut y = MARGIN / 2.0;
-    for (text, size, colour) in
-        lines.iter().flatten().map(|line| (line.as_str(), STATUS_FONT_SIZE, INK)).chain(legend).chain(alerts)
+    for (text, size, colour) in lines
+        .iter()
+        .flatten()
+        .map(|line| (line.as_str(), STATUS_FONT_SIZE, TEXT_COLOUR))
+        .chain(legend)
+        .chain(alerts)
     {
         painter.label(text, [MARGIN, y], size, colour);
         y += size;
@@ -93,7 +103,7 @@ pub fn draw_figures(painter: &mut Pen, frame: &Frame, overlays: Overlays, stats:
 }
 
 /// Lists the profile's key bindings. Unless `is_open`, it lists only the few that a newcomer needs.
-pub fn draw_help(painter: &mut Pen, keys: &Bindings, is_open: bool) {
+pub fn draw_help(painter: &mut Painter, keys: &Bindings, is_open: bool) {
     const WIDTH: f32 = 215.0;
     const BASIC_ACTIONS: [Action; 6] =
         [Action::Throttle, Action::Brake, Action::Left, Action::Right, Action::Menu, Action::Help];
@@ -116,8 +126,22 @@ pub fn draw_help(painter: &mut Pen, keys: &Bindings, is_open: bool) {
             corner.x - 10.0 - width * (1 + row / rows_that_fit) as f32,
             MARGIN / 2.0 + (row % rows_that_fit) as f32 * STATUS_FONT_SIZE,
         );
-        painter.fill(position, position + Vec2::new(width, STATUS_FONT_SIZE), SHADE);
-        painter.write(&action, [position.x + 6.0, position.y], STATUS_FONT_SIZE, INK);
-        painter.write(&names, [position.x + indent, position.y], STATUS_FONT_SIZE, ALERT);
+        painter.fill_rect(position, position + Vec2::new(width, STATUS_FONT_SIZE), PANEL_COLOUR);
+        painter.write(&action, [position.x + 6.0, position.y], STATUS_FONT_SIZE, TEXT_COLOUR);
+        painter.write(&names, [position.x + indent, position.y], STATUS_FONT_SIZE, ACCENT_COLOUR);
+    }
+}
+
+/// Formats a time as `m:ss.hh`. It is rounded first, so that the seconds never show as 60.
+fn lap_time(seconds: f64) -> String {
+    let hundredths = (seconds * 100.0).round() as u64;
+    format!("{}:{:02}.{:02}", hundredths / 6000, hundredths / 100 % 60, hundredths % 100)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_lap_time_carries_its_rounding_into_the_minutes() {
+        assert_eq!([5.07, 59.996, 83.454].map(super::lap_time), ["0:05.07", "1:00.00", "1:23.45"]);
     }
 }

@@ -4,7 +4,7 @@
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
-use super::{CRAWL, Grip, Rolling};
+use super::{MIN_REFERENCE_SPEED, OperatingPoint, TyreForces};
 use crate::math::Vec2;
 
 /// Lower bound on the factor by which load sensitivity scales the friction and cornering coefficients.
@@ -12,7 +12,7 @@ const MIN_LOAD_FACTOR: f64 = 0.3;
 
 /// Parameters of the simple tyre model.
 #[derive(Clone, Copy)]
-pub struct Plain {
+pub struct SimpleModel {
     /// Longitudinal and lateral slip stiffness, divided by load.
     pub stiffness: Vec2,
     /// Peak friction coefficient, as a multiple of the ground's.
@@ -30,14 +30,14 @@ pub struct Plain {
     pub trail: f64,
 }
 
-impl Plain {
+impl SimpleModel {
     /// The shape factor C that makes the curve tend to `sliding_grip` at large slip.
     pub fn shape_for(peak_grip: f64, sliding_grip: f64) -> f64 {
         2.0 - FRAC_2_PI * libm::asin(sliding_grip / peak_grip)
     }
 
     #[inline]
-    pub fn grip(&self, state: &Rolling) -> Grip {
+    pub fn steady_state(&self, state: &OperatingPoint) -> TyreForces {
         let load_factor = |sensitivity: f64| {
             (1.0 - sensitivity * (state.load / self.nominal_load - 1.0)).max(MIN_LOAD_FACTOR)
         };
@@ -47,7 +47,8 @@ impl Plain {
                 * state.load;
         let speed = state.tread_speed.abs();
         let drift = Vec2::y() * (self.camber_slip * state.camber * speed);
-        let linear_force = -(state.slip_velocity + drift).component_mul(&stiffness) / speed.max(CRAWL);
+        let linear_force =
+            -(state.slip_velocity + drift).component_mul(&stiffness) / speed.max(MIN_REFERENCE_SPEED);
         let normalised_slip = linear_force.norm() / peak;
         let phase = self.shape * libm::atan(normalised_slip / self.shape);
         let utilisation = libm::sin(phase);
@@ -57,13 +58,13 @@ impl Plain {
         let sliding_fraction = (normalised_slip / 3.0).min(1.0);
         let trail = self.trail * (1.0 - sliding_fraction).powi(3)
             / (1.0 - sliding_fraction + sliding_fraction * sliding_fraction / 3.0);
-        Grip {
+        TyreForces {
             force: linear_force / softening,
-            creep: stiffness.map(|stiffness| speed * softening / stiffness),
-            drift,
-            limit: if phase > FRAC_PI_2 { peak * utilisation } else { peak },
-            trail: trail * (state.tread_speed / CRAWL).clamp(-1.0, 1.0),
-            ..Grip::default()
+            slip_compliance: stiffness.map(|stiffness| speed * softening / stiffness),
+            slip_offset: drift,
+            force_limit: if phase > FRAC_PI_2 { peak * utilisation } else { peak },
+            trail: trail * (state.tread_speed / MIN_REFERENCE_SPEED).clamp(-1.0, 1.0),
+            ..TyreForces::default()
         }
     }
 }

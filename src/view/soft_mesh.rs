@@ -1,16 +1,16 @@
 //! The render mesh of a soft body, which is updated from its particles for every rendered frame.
 
-use super::render::{Figure, List, Mesh, vertex};
+use super::render::{DrawList, Drawable, Mesh, vertex};
 use crate::math::{Quat, Vec3};
 use crate::physics::geometry::Triangle;
 use crate::physics::soft::SoftBody;
 use crate::runtime::Frame;
-use crate::visual::{Colour, Skin};
+use crate::visual::{Colour, SoftBodyVisual};
 
 /// A soft body's surface, offset from the particles by their radius. Cloth has a surface on each side, so
 /// that both are lit correctly; a pressure volume has one.
 pub struct SoftMesh {
-    drawable: Figure,
+    drawable: Drawable,
     /// The body's range in `Frame::particles`.
     particles: std::ops::Range<usize>,
     /// The body's triangles as particle indices, for computing normals. Their winding is consistent.
@@ -23,7 +23,7 @@ pub struct SoftMesh {
 }
 
 impl SoftMesh {
-    pub fn new(skin: &Skin, body: &SoftBody) -> Self {
+    pub fn new(skin: &SoftBodyVisual, body: &SoftBody) -> Self {
         let sides: &[f64] = if body.gas.is_some() { &[1.0] } else { &[1.0, -1.0] };
         let count = skin.particle_of_vertex.len() as u32;
         let mut triangles = skin.triangles.clone();
@@ -32,13 +32,21 @@ impl SoftMesh {
         }
         let mesh = Mesh::new(&vec![[0.0; 8]; sides.len() * count as usize], &triangles);
         // A file may wind a closed mesh either way.
-        let drawable = Figure { is_two_sided: body.gas.is_some(), ..Figure::new(mesh, skin.colour, 0.25) };
+        let drawable =
+            Drawable { is_two_sided: body.gas.is_some(), ..Drawable::new(mesh, skin.colour, 0.25) };
         let (triangles, particle_of_vertex) = (body.triangles.clone(), skin.particle_of_vertex.clone());
-        Self { drawable, particles: body.range(), triangles, particle_of_vertex, sides, radius: body.radius }
+        Self {
+            drawable,
+            particles: body.particle_range(),
+            triangles,
+            particle_of_vertex,
+            sides,
+            radius: body.radius,
+        }
     }
 
     /// Uploads the current vertices and adds the mesh to `list`. `colour` overrides the body's own.
-    pub fn show(&self, frame: &Frame, colour: Option<Colour>, list: &mut List) {
+    pub fn draw(&self, frame: &Frame, colour: Option<Colour>, list: &mut DrawList) {
         let positions = &frame.particles[self.particles.clone()];
         let mut normals = vec![Vec3::zeros(); positions.len()];
         for corners in &self.triangles {
@@ -57,9 +65,9 @@ impl SoftMesh {
         let surface = vertices().map(|(position, normal)| {
             vertex(&(position + normal * self.radius - positions[0]), &normal, [0.0; 2])
         });
-        self.drawable.mesh.reshape(&surface.collect::<Vec<_>>());
-        list.put(
-            &Figure { colour: colour.unwrap_or(self.drawable.colour), ..self.drawable.clone() },
+        self.drawable.mesh.update_vertices(&surface.collect::<Vec<_>>());
+        list.push(
+            &Drawable { colour: colour.unwrap_or(self.drawable.colour), ..self.drawable.clone() },
             &positions[0],
             &Quat::identity(),
         );

@@ -3,26 +3,30 @@
 use super::Camera;
 use super::Overlays;
 use super::gfx::Vec2;
-use super::pen::{Pen, ink};
+use super::painter::{Painter, overlay_colour};
 use crate::math::Vec3;
 use crate::physics::dynamics::{Activity, Motion};
 use crate::physics::{GRAVITY, Id};
 use crate::runtime::Frame;
 use crate::visual::Colour;
 
-pub const AWAKE: Colour = [0.95, 0.55, 0.15];
+pub const AWAKE_COLOUR: Colour = [0.95, 0.55, 0.15];
 const ASLEEP_COLOUR: Colour = [0.3, 0.45, 0.8];
 const KINEMATIC_COLOUR: Colour = [0.3, 0.75, 0.4];
 const STATIC_COLOUR: Colour = [0.75, 0.75, 0.75];
 /// The legend of the body state overlay: each label with its colour.
-pub const STATES: [(&str, Colour); 4] =
-    [("awake", AWAKE), ("asleep", ASLEEP_COLOUR), ("kinematic", KINEMATIC_COLOUR), ("static", STATIC_COLOUR)];
+pub const STATE_LEGEND: [(&str, Colour); 4] = [
+    ("awake", AWAKE_COLOUR),
+    ("asleep", ASLEEP_COLOUR),
+    ("kinematic", KINEMATIC_COLOUR),
+    ("static", STATIC_COLOUR),
+];
 /// The legend of the contact overlay, in the order of a contact's two points.
-pub const SIDES: [(&str, Colour); 2] =
+pub const CONTACT_LEGEND: [(&str, Colour); 2] =
     [("on the first shape", [1.0, 0.15, 0.15]), ("on the second", [0.1, 1.0, 1.0])];
 
 /// The legend of the force overlay: the normal component, then the tangential one.
-pub const FORCES: [(&str, Colour); 2] = [("load", [0.3, 1.0, 0.4]), ("friction", [1.0, 0.45, 0.9])];
+pub const FORCE_LEGEND: [(&str, Colour); 2] = [("load", [0.3, 1.0, 0.4]), ("friction", [1.0, 0.45, 0.9])];
 /// The marker sizes of a contact's two points, in overlay units. The points usually coincide, so the first is
 /// drawn larger and behind the second.
 const MARKER_SIZES: [f32; 2] = [7.0, 3.0];
@@ -31,7 +35,7 @@ pub fn state_colour(motion: Motion, activity: Activity) -> Colour {
     match (motion, activity) {
         (Motion::Static, _) => STATIC_COLOUR,
         (Motion::Kinematic, _) => KINEMATIC_COLOUR,
-        (_, Activity::Awake) => AWAKE,
+        (_, Activity::Awake) => AWAKE_COLOUR,
         _ => ASLEEP_COLOUR,
     }
 }
@@ -52,32 +56,32 @@ pub fn force_scale(frame: &Frame) -> f64 {
 
 /// Draws the frame's contact points and, if enabled, force arrows. They go on the 2D overlay, because in the
 /// scene the touching shapes would hide them.
-pub fn draw(painter: &mut Pen, frame: &Frame, overlays: Overlays, camera: &Camera) {
+pub fn draw(painter: &mut Painter, frame: &Frame, overlays: Overlays, camera: &Camera) {
     let centre = painter.size() / 2.0;
     let to_screen = |point: &Vec3| {
         camera
             .project(point)
             .map(|position| centre + Vec2::new(position.x as f32, position.y as f32) * centre.y)
     };
-    for (side, (size, (_, colour))) in MARKER_SIZES.into_iter().zip(SIDES).enumerate() {
+    for (side, (size, (_, colour))) in MARKER_SIZES.into_iter().zip(CONTACT_LEGEND).enumerate() {
         for position in frame.contacts().iter().filter_map(|points| to_screen(&points[side])) {
-            painter.fill(position - size / 2.0, position + size / 2.0, ink(colour));
+            painter.fill_rect(position - size / 2.0, position + size / 2.0, overlay_colour(colour));
         }
     }
     let Some(scale) = overlays.forces.then(|| force_scale(frame)) else { return };
-    for contact in frame.presses() {
+    for contact in frame.contact_forces() {
         let load = contact.normal * contact.normal.dot(&contact.force);
-        for (force, (_, colour)) in [load, contact.force - load].into_iter().zip(FORCES) {
+        for (force, (_, colour)) in [load, contact.force - load].into_iter().zip(FORCE_LEGEND) {
             let Some((from, to)) = to_screen(&contact.point).zip(to_screen(&(contact.point + force / scale)))
             else {
                 continue;
             };
             let barb = (from - to).clamp_length_max(9.0);
-            painter.line(&[from, to], 2.5, ink(colour));
+            painter.line(&[from, to], 2.5, overlay_colour(colour));
             painter.line(
                 &[to + barb + barb.perp() * 0.45, to, to + barb - barb.perp() * 0.45],
                 2.5,
-                ink(colour),
+                overlay_colour(colour),
             );
         }
     }

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use super::Overlays;
-use super::links::Links;
-use super::meshes::Moulds;
+use super::links::SuspensionLinks;
+use super::meshes::MeshCache;
 use super::parts;
-use super::render::{Figure, List, Mesh, Texture, vertex};
+use super::render::{DrawList, Drawable, Mesh, Texture, vertex};
 use super::shoes::Shoes;
-use super::skins::SoftMesh;
-use super::{inspection, textures, tile};
+use super::soft_mesh::SoftMesh;
+use super::{debug_draw, textures, tile};
 use crate::math::{Pose, Quat, Vec3};
 use crate::physics::dynamics::{Activity, Motion};
 use crate::physics::geometry::Aabb;
 use crate::runtime::Frame;
-use crate::visual::{Colour, Finish, ModelPiece, RenderScene, Visual};
+use crate::visual::{Appearance, Colour, ModelPiece, RenderScene, Visual};
 
 const RUBBER_COLOUR: Colour = [0.14, 0.14, 0.15];
 const GHOST_COLOUR: Colour = [0.55, 0.85, 1.0];
@@ -22,7 +22,7 @@ const GHOST_OPACITY: f64 = 0.3;
 
 /// A drawable attached to a body. A wheel's also spins with a shaft.
 struct BodyPart {
-    drawable: Figure,
+    drawable: Drawable,
     body: usize,
     /// The drawable's position in the body's frame. A wheel spins about this point.
     offset: Vec3,
@@ -37,28 +37,28 @@ struct BodyPart {
 }
 
 /// The drawables of one `RenderScene`. They are rebuilt when a frame refers to a different scene.
-pub struct Stage {
+pub struct BodyRenderer {
     scene: Arc<RenderScene>,
     /// Whether this draws a ghost: only the driver's vehicle, translucent.
     is_ghost: bool,
     parts: Vec<BodyPart>,
     chains: Vec<Shoes>,
     soft_meshes: Vec<SoftMesh>,
-    links: Option<Links>,
+    links: Option<SuspensionLinks>,
 }
 
 /// Uploads one piece of a user's glTF model.
-fn model_drawable(piece: &ModelPiece) -> Figure {
+fn model_drawable(piece: &ModelPiece) -> Drawable {
     let vertices: Vec<_> =
         piece.vertices.iter().map(|(position, normal, uv)| vertex(position, normal, *uv)).collect();
-    Figure {
+    Drawable {
         texture: piece
-            .picture
+            .texture
             .as_ref()
             .map(|picture| Texture::new(picture, picture.dimensions().into(), wgpu::AddressMode::Repeat)),
         opacity: piece.opacity,
         is_two_sided: piece.is_two_sided,
-        ..Figure::new(Mesh::new(&vertices, &piece.triangles), piece.colour, piece.gloss)
+        ..Drawable::new(Mesh::new(&vertices, &piece.triangles), piece.colour, piece.gloss)
     }
 }
 
@@ -67,9 +67,9 @@ fn is_at_head_level(bounds: &Aabb, eye: &Vec3) -> bool {
     bounds.overlaps(&Aabb::centred(eye + Vec3::z() * 0.15, Vec3::new(2.0, 2.0, 0.17)))
 }
 
-impl Stage {
+impl BodyRenderer {
     pub fn new(scene: &Arc<RenderScene>, is_ghost: bool) -> Self {
-        let (mut mesh_cache, ground_texture) = (Moulds::default(), textures::ground(false));
+        let (mut mesh_cache, ground_texture) = (MeshCache::default(), textures::ground(false));
         let mut renderer = Self {
             scene: scene.clone(),
             is_ghost,
@@ -85,7 +85,7 @@ impl Stage {
         }
         if is_ghost {
             let parts = renderer.parts.iter_mut().map(|part| &mut part.drawable);
-            for drawable in parts.chain(renderer.chains.iter_mut().map(|shoes| &mut shoes.figure)) {
+            for drawable in parts.chain(renderer.chains.iter_mut().map(|shoes| &mut shoes.drawable)) {
                 (drawable.colour, drawable.opacity) = (GHOST_COLOUR, GHOST_OPACITY);
             }
         } else {
@@ -94,52 +94,53 @@ impl Stage {
                 .iter()
                 .map(|skin| SoftMesh::new(skin, &scene.world.soft().bodies[skin.body]))
                 .collect();
-            renderer.links = Some(Links::new(scene));
+            renderer.links = Some(SuspensionLinks::new(scene));
         }
         renderer
     }
 
     /// Creates the drawables of one visual.
-    fn add(&mut self, visual: &Visual, mesh_cache: &mut Moulds, ground_texture: &std::rc::Rc<Texture>) {
+    fn add(&mut self, visual: &Visual, mesh_cache: &mut MeshCache, ground_texture: &std::rc::Rc<Texture>) {
         let (half_size, colour) = (visual.shape.bounds(&Pose::IDENTITY).max, visual.colour);
         let is_on_chassis = self.scene.vehicle.clone().next() == Some(visual.body.index());
         let is_in_a_car =
             self.scene.vehicle.contains(&visual.body.index()) && self.scene.world.chains().is_empty();
         let (drawables, shaft) = match &visual.finish {
-            Finish::Ground => {
-                (vec![tile::rough(mesh_cache.of_shape(&visual.shape), ground_texture.clone(), colour)], None)
-            }
-            Finish::Paint => (
-                vec![Figure::new(
-                    mesh_cache.of_shape(&visual.shape),
+            Appearance::Ground => (
+                vec![tile::ground_drawable(mesh_cache.get(&visual.shape), ground_texture.clone(), colour)],
+                None,
+            ),
+            Appearance::Paint => (
+                vec![Drawable::new(
+                    mesh_cache.get(&visual.shape),
                     colour,
                     if is_in_a_car { 1.0 } else { 0.3 },
                 )],
                 None,
             ),
-            Finish::Model(pieces) => (pieces.iter().map(model_drawable).collect(), None),
-            Finish::Wheel(shaft) | Finish::RoadWheel(shaft) => {
-                let rim = if matches!(visual.finish, Finish::Wheel(_)) { 0.64 } else { 0.86 };
-                let spokes = Figure::new(parts::spokes(rim * half_size.x, half_size.z), colour, 0.5);
+            Appearance::Model(pieces) => (pieces.iter().map(model_drawable).collect(), None),
+            Appearance::Wheel(shaft) | Appearance::RoadWheel(shaft) => {
+                let rim = if matches!(visual.finish, Appearance::Wheel(_)) { 0.64 } else { 0.86 };
+                let spokes = Drawable::new(parts::spokes(rim * half_size.x, half_size.z), colour, 0.5);
                 (
-                    vec![spokes, Figure::new(mesh_cache.of_shape(&visual.shape), RUBBER_COLOUR, 0.1)],
+                    vec![spokes, Drawable::new(mesh_cache.get(&visual.shape), RUBBER_COLOUR, 0.1)],
                     Some(shaft.index()),
                 )
             }
-            Finish::Sprocket(shaft, teeth) => (
-                vec![Figure::new(parts::sprocket(half_size.x, half_size.z, *teeth), colour, 0.3)],
+            Appearance::Sprocket(shaft, teeth) => (
+                vec![Drawable::new(parts::sprocket(half_size.x, half_size.z, *teeth), colour, 0.3)],
                 Some(shaft.index()),
             ),
-            Finish::Chain(chain) => {
+            Appearance::Chain(chain) => {
                 return self.chains.push(Shoes::new(
-                    Figure::new(parts::shoe(&half_size), colour, 0.15),
+                    Drawable::new(parts::shoe(&half_size), colour, 0.15),
                     chain.index(),
                     visual,
                 ));
             }
         };
-        let is_paint = matches!(visual.finish, Finish::Paint);
-        let seat = self.scene.seat.as_ref().filter(|_| is_on_chassis && is_paint);
+        let is_paint = matches!(visual.finish, Appearance::Paint);
+        let seat = self.scene.cockpit_info.as_ref().filter(|_| is_on_chassis && is_paint);
         self.parts.extend(drawables.into_iter().map(|drawable| BodyPart {
             drawable,
             body: visual.body.index(),
@@ -154,13 +155,13 @@ impl Stage {
 
     /// Adds every present body to `list`. `is_from_seat` hides the bodywork that would block the driver's
     /// view.
-    pub fn show(
+    pub fn draw(
         &mut self,
         frame: &Frame,
         blend: f64,
         overlays: Overlays,
         is_from_seat: bool,
-        list: &mut List,
+        list: &mut DrawList,
     ) {
         if !Arc::ptr_eq(&self.scene, &frame.scene) {
             *self = Self::new(&frame.scene, self.is_ghost);
@@ -172,24 +173,24 @@ impl Stage {
                 let state = part
                     .motion
                     .filter(|_| overlays.states)
-                    .map(|motion| inspection::state_colour(motion, activity));
+                    .map(|motion| debug_draw::state_colour(motion, activity));
                 let spin = Quat::from_scaled_axis(
                     Vec3::y() * part.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend)),
                 );
                 let drawable =
-                    Figure { colour: state.unwrap_or(part.drawable.colour), ..part.drawable.clone() };
-                list.put(
+                    Drawable { colour: state.unwrap_or(part.drawable.colour), ..part.drawable.clone() };
+                list.push(
                     &drawable,
                     &(position + orientation * part.offset),
                     &(orientation * spin * part.rotation),
                 );
             }
         }
-        self.chains.iter().for_each(|shoes| shoes.show(frame, blend, overlays, list));
+        self.chains.iter().for_each(|shoes| shoes.draw(frame, blend, overlays, list));
         self.soft_meshes
             .iter()
-            .for_each(|soft| soft.show(frame, overlays.states.then_some(inspection::AWAKE), list));
-        self.links.iter().for_each(|links| links.show(frame, blend, list));
+            .for_each(|soft| soft.draw(frame, overlays.states.then_some(debug_draw::AWAKE_COLOUR), list));
+        self.links.iter().for_each(|links| links.draw(frame, blend, list));
     }
 
     /// Whether the cockpit camera hides any bodywork, in which case a generic `Cabin` is drawn in its place.

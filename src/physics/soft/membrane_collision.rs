@@ -2,7 +2,7 @@
 //!
 //! A neighbour list of nearby particle-triangle pairs is reused until some particle has moved too far.
 
-use super::contact::{Blend, Contact};
+use super::constraints::{Contact, WeightedParticles};
 use super::{Particle, SoftBody};
 use crate::math::Vec3;
 use crate::physics::collision::{MAX_PAIRS, Proximity};
@@ -32,7 +32,7 @@ struct Candidate {
 
 /// The neighbour list for contacts between membranes, and the data that decides when to rebuild it.
 #[derive(Clone, Default)]
-pub struct Mutual {
+pub struct MembraneCollision {
     candidates: Vec<Candidate>,
     /// The position of each particle when the list was built.
     origins: Vec<Vec3>,
@@ -43,7 +43,7 @@ pub struct Mutual {
     normal_trees: Vec<Bvh>,
 }
 
-impl Mutual {
+impl MembraneCollision {
     pub fn add(&mut self, body: &SoftBody, particles: &[Particle]) {
         self.origins.extend(particles.iter().map(|particle| particle.position));
         // A negative margin makes the first step build the list.
@@ -76,17 +76,19 @@ impl Mutual {
         let mut is_stale = false;
         for (body, margin) in bodies.iter_mut().zip(&self.motion_margins) {
             let (mut speed_squared, mut drift_squared) = (0.0_f64, 0.0_f64);
-            for (particle, origin) in particles[body.range()].iter().zip(&self.origins[body.range()]) {
+            for (particle, origin) in
+                particles[body.particle_range()].iter().zip(&self.origins[body.particle_range()])
+            {
                 speed_squared = speed_squared.max(particle.velocity.norm_squared());
                 drift_squared = drift_squared.max((particle.position - origin).norm_squared());
             }
-            body.top_speed = speed_squared.sqrt();
-            is_stale |= drift_squared.sqrt() + body.top_speed * dt > *margin;
+            body.max_speed = speed_squared.sqrt();
+            is_stale |= drift_squared.sqrt() + body.max_speed * dt > *margin;
         }
         if is_stale {
             self.origins.iter_mut().zip(particles).for_each(|(origin, particle)| *origin = particle.position);
             for (margin, body) in self.motion_margins.iter_mut().zip(&*bodies) {
-                *margin = MARGIN_RADII * body.radius + STEPS_AHEAD * body.top_speed * dt;
+                *margin = MARGIN_RADII * body.radius + STEPS_AHEAD * body.max_speed * dt;
             }
             self.refit(bodies, particles);
             self.rebuild_candidates(bodies, particles);
@@ -97,12 +99,12 @@ impl Mutual {
         for ((body, margin), normals) in
             bodies.iter_mut().zip(&self.motion_margins).zip(&mut self.normal_trees)
         {
-            let body_particles = &particles[body.range()];
-            body.measure_areas(body_particles);
+            let body_particles = &particles[body.particle_range()];
+            body.update_areas(body_particles);
             let triangle = |index: usize| {
                 Triangle(body.triangles[index].map(|corner| body_particles[corner as usize].position))
             };
-            body.tree.refit(|index| Aabb::around(&triangle(index).0).grown(*margin + body.radius));
+            body.tree.refit(|index| Aabb::from_points(&triangle(index).0).grown(*margin + body.radius));
             normals.refit(|index| {
                 Aabb::centred(
                     triangle(index).area_vector().try_normalize(0.0).unwrap_or_default(),
@@ -122,7 +124,7 @@ impl Mutual {
                 continue;
             }
             let must_oppose = a == b || (own.gas.is_some() && other.gas.is_some());
-            for (particle, area) in own.range().zip(&own.areas) {
+            for (particle, area) in own.particle_range().zip(&own.areas) {
                 if self.is_overflowing() {
                     return;
                 }
@@ -162,7 +164,13 @@ impl Mutual {
 
     /// Appends a contact for each listed pair that is touching or could touch in this step. It stops early
     /// once there are more than `MAX_PAIRS` contacts.
-    pub fn find(&self, bodies: &[SoftBody], particles: &[Particle], dt: f64, contacts: &mut Vec<Contact>) {
+    pub fn find_contacts(
+        &self,
+        bodies: &[SoftBody],
+        particles: &[Particle],
+        dt: f64,
+        contacts: &mut Vec<Contact>,
+    ) {
         for candidate in &self.candidates {
             if contacts.len() > MAX_PAIRS {
                 return;
@@ -171,12 +179,12 @@ impl Mutual {
             let (position, corners) =
                 (particles[candidate.particle].position, other.corners(candidate.triangle));
             let triangle = Triangle(corners.map(|corner| particles[corner].position));
-            let weights = triangle.weights(&position);
+            let weights = triangle.barycentric(&position);
             if !weights.iter().all(|&weight| weight > -OVERHANG) {
                 continue;
             }
             let (plane, thickness) = (triangle.plane(), own.radius + other.radius);
-            let distance = plane.height_of(&position);
+            let distance = plane.signed_distance(&position);
             // The particle counts as being in front of the triangle above this signed distance. Cloth has no
             // inside, but a closed body does, so it can push back out a particle of another body that has
             // just passed through.
@@ -187,13 +195,13 @@ impl Mutual {
             };
             let side = if distance > side_threshold { 1.0 } else { -1.0 };
             let separation = side * distance - thickness;
-            if !(-4.0 * thickness..thickness / 2.0 + (own.top_speed + other.top_speed) * dt)
+            if !(-4.0 * thickness..thickness / 2.0 + (own.max_speed + other.max_speed) * dt)
                 .contains(&separation)
             {
                 continue;
             }
             let weights = weights.map(|weight| weight.max(0.0));
-            let mut weighted_particles: Blend = corners
+            let mut weighted_particles: WeightedParticles = corners
                 .iter()
                 .zip(&weights)
                 .map(|(&corner, weight)| (corner, -weight / weights.sum()))
@@ -206,7 +214,7 @@ impl Mutual {
                 weighted_particles,
                 None,
                 &proximity,
-                own.surface.friction_with(&other.surface),
+                own.surface.combined_friction(&other.surface),
                 particles,
             ));
         }

@@ -7,17 +7,17 @@
 use arrayvec::ArrayVec;
 
 use super::guide::Shoe;
-use super::plate::Plate;
+use super::soil_plate::SoilPlate;
 use super::spec::ShoeSpec;
-use crate::math::{Lanes, Pose, Vec2, Vec3, axes_of};
-use crate::physics::collision::{Collider, Proximities, Proximity, Response, Surface, touch_points};
+use crate::math::{Lanes, Pose, Vec2, Vec3, tangent_basis};
+use crate::physics::collision::{Collider, Proximities, Proximity, Response, Surface, find_convex_contacts};
 use crate::physics::dynamics::{Body, CompliantContact, Motion, Shear, Spring};
 use crate::physics::geometry::{Aabb, Convex, Shape};
 use crate::physics::{Id, World, reserve, save_state};
-use crate::vehicle::support::Support;
+use crate::vehicle::support::SupportSurface;
 
 /// The gap below which a shoe and a wheel or tooth get a constraint even if they are not approaching, m.
-pub const SKIN: f64 = 0.001;
+pub const CONTACT_MARGIN: f64 = 0.001;
 /// A shoe's contact points are reused until one of its corners has moved this far, m.
 const REUSE_DISTANCE: f64 = 0.002;
 /// The radius of a shoe's edges, as a fraction of its thickness. The notch that this leaves at each hinge
@@ -68,7 +68,7 @@ struct ShoeCache {
     /// was near.
     found_at: Option<Shoe>,
     /// The shoe's contact with soft soil, which replaces its rigid contact with that ground.
-    plate: Option<Plate>,
+    plate: Option<SoilPlate>,
 }
 
 save_state!(ShoeCache { contacts, found_at, plate });
@@ -87,7 +87,7 @@ struct Neighbour {
 
 /// The external contacts of all the shoes of one track.
 #[derive(Clone)]
-pub struct Pads {
+pub struct ShoeContacts {
     /// The collision shape of every shoe.
     pub shape: Convex,
     half_size: Vec3,
@@ -106,14 +106,14 @@ pub struct Pads {
     /// The rolling resistance coefficient of the ground at the most recently found contact.
     pub rolling_resistance: f64,
     /// The motion of the surface under this track.
-    pub surface: Support,
+    pub support: SupportSurface,
 }
 
-save_state!(Pads { caches, near_flags, rolling_resistance, surface;
+save_state!(ShoeContacts { caches, near_flags, rolling_resistance, support;
     skip: shape, half_size, grip, corner_spring, shear_spring, sensor, neighbours
 });
 
-impl Pads {
+impl ShoeContacts {
     pub fn new(spec: &ShoeSpec, count: usize, sensor: Id<Collider>) -> Self {
         let size = Vec3::new(spec.pitch, spec.width, spec.thickness);
         Self {
@@ -134,7 +134,7 @@ impl Pads {
             caches: vec![ShoeCache::default(); count],
             near_flags: vec![false; count],
             rolling_resistance: 0.0,
-            surface: Default::default(),
+            support: Default::default(),
         }
     }
 
@@ -156,7 +156,7 @@ impl Pads {
             }
             if !is_near {
                 if self.near_flags[index] {
-                    self.caches[index].plate.iter().for_each(|plate| plate.leave(&self.half_size, world));
+                    self.caches[index].plate.iter().for_each(|plate| plate.stamp_rut(&self.half_size, world));
                     (self.caches[index], self.near_flags[index]) = (ShoeCache::default(), false);
                 }
                 continue;
@@ -165,7 +165,7 @@ impl Pads {
             // Entering or leaving soil changes which colliders give rigid contacts, so the cache is stale.
             if let Some(ground) = ground {
                 let cache = &mut self.caches[index];
-                if Plate::before_solve(
+                if SoilPlate::before_solve(
                     &mut cache.plate,
                     shoe,
                     ground,
@@ -205,7 +205,7 @@ impl Pads {
         // If every neighbour is static, the surface is at rest, and the contacts need not be averaged.
         let may_move = self.neighbours.iter().any(|neighbour| !neighbour.is_static);
         if !may_move && !self.neighbours.is_empty() {
-            self.surface = Default::default();
+            self.support = Default::default();
         }
         for (cache, _) in self.caches.iter_mut().zip(&self.near_flags).filter(|(_, is_near)| **is_near) {
             cache.plate.iter_mut().for_each(|plate| plate.after_solve(world));
@@ -218,7 +218,7 @@ impl Pads {
                     .deflection_after(&(constraint.friction_impulse * (1.0 / world.dt())), world.dt());
             }
             if may_move {
-                let in_soil = cache.plate.as_ref().and_then(|plate| plate.pad);
+                let in_soil = cache.plate.as_ref().and_then(|plate| plate.constraint);
                 for constraint in cache
                     .contacts
                     .iter()
@@ -226,7 +226,7 @@ impl Pads {
                     .chain(in_soil)
                     .map(|constraint| &world[constraint])
                 {
-                    self.surface.add(
+                    self.support.add(
                         &world[constraint.bodies[1]],
                         &constraint.point,
                         constraint.corner_impulses.sum(),
@@ -234,7 +234,7 @@ impl Pads {
                 }
             }
         }
-        self.surface.finish();
+        self.support.finish();
     }
 
     fn find_neighbours(&mut self, world: &World) {
@@ -248,7 +248,7 @@ impl Pads {
                 body,
                 is_static: world[body].motion() == Motion::Static,
                 has_soil: collider.has_soil(),
-                bounds: collider.reach(),
+                bounds: collider.swept_bounds(),
                 plane,
             }
         }));
@@ -266,10 +266,18 @@ impl Pads {
             !(is_in_soil && neighbour.has_soil) && neighbour.may_touch(shoe, &self.half_size, &travel)
         }) {
             let collider = world.collider(neighbour.collider);
-            touch_points(&self.shape, body.pose(), &travel, slack, Response::Rigid, collider, &mut found);
+            find_convex_contacts(
+                &self.shape,
+                body.pose(),
+                &travel,
+                slack,
+                Response::Rigid,
+                collider,
+                &mut found,
+            );
             for points in found.chunk_by(|a, b| a.normal == b.normal).take(contacts.remaining_capacity()) {
                 let material = collider.material_at(&points[0].point);
-                let friction = self.grip * material.surface.friction_with(&Surface::default());
+                let friction = self.grip * material.surface.combined_friction(&Surface::default());
                 self.rolling_resistance = material.rolling_resistance;
                 let mut contact = ShoeContact::new(neighbour, points, body.pose(), friction);
                 if let Some(old) = old_contacts.iter().find(|old| {
@@ -313,7 +321,7 @@ impl ShoeContact {
             }
         }
         let (corner_impulses, deflection, friction_impulse) = Default::default();
-        let (collider, other, axes) = (neighbour.collider, neighbour.body, axes_of(normal));
+        let (collider, other, axes) = (neighbour.collider, neighbour.body, tangent_basis(normal));
         Self {
             collider,
             other,

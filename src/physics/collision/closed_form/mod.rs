@@ -5,14 +5,14 @@ pub mod box_box;
 mod cylinder_box;
 mod point;
 
-use super::closest::Placed;
+use super::closest::PosedConvex;
 use super::manifold::Proximity;
 use crate::physics::geometry::{Convex, Core};
 
 /// The proximity of `a` to `b`, margins included. Returns `None` if there is no closed form for this pair of
 /// shapes in this configuration.
 #[inline]
-pub fn closest(a: &Placed, b: &Convex) -> Option<Proximity> {
+pub fn closest(a: &PosedConvex, b: &Convex) -> Option<Proximity> {
     let cores = match (&a.shape.core, &b.core) {
         (Core::Point, core) => point::nearest(core, &a.pose.position)?,
         (core, Core::Point) => unswap(a, point::nearest(core, &a.pose.inverse().position)?),
@@ -28,6 +28,6 @@ pub fn closest(a: &Placed, b: &Convex) -> Option<Proximity> {
 }
 
 /// Converts a result that was computed with A and B swapped, in A's frame, back to B's frame.
-fn unswap(a: &Placed, swapped: Proximity) -> Proximity {
+fn unswap(a: &PosedConvex, swapped: Proximity) -> Proximity {
     swapped.flipped().transformed(&a.pose)
 }

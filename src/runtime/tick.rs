@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::frame::{Playback, Status};
-use super::session::Source;
+use super::session::InputSource;
 use super::{Devices, Session};
 use crate::input::rig::Feedback;
 use crate::input::{Action, Message, SteeringLoad};
@@ -34,7 +34,7 @@ fn chassis_velocity(session: &Session) -> Vec3 {
 }
 
 /// Connects the devices to a session, and holds the state that lasts between ticks, such as pause.
-pub struct Driver<'a> {
+pub struct TickHandler<'a> {
     pub devices: &'a mut Devices,
     /// Set while the menu is open. The simulation does not step, and all buttons but Menu and Quit are
     /// ignored.
@@ -52,9 +52,9 @@ pub struct Driver<'a> {
     reply_due: Instant,
 }
 
-impl<'a> Driver<'a> {
+impl<'a> TickHandler<'a> {
     pub fn new(devices: &'a mut Devices, session: &Session, now: Instant) -> Self {
-        let is_taken_over = matches!(session.source, Source::TakenOver);
+        let is_taken_over = matches!(session.source, InputSource::TakenOver);
         devices.mixer.take_over_from(&if is_taken_over {
             session.simulation.last_input()
         } else {
@@ -88,7 +88,7 @@ impl<'a> Driver<'a> {
         let wheeled = session.simulation.dashboard().filter(|dashboard| dashboard.hand_wheel_lock.is_some());
         let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
         let input =
-            self.devices.mixer.input(speed, now, session.simulation.world().dt() / self.status.pace());
+            self.devices.mixer.input(speed, now, session.simulation.world().dt() / self.status.time_scale());
         let has_taken_over = !self.is_suspended
             && (input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1])
             && self.take_over(session);
@@ -110,8 +110,8 @@ impl<'a> Driver<'a> {
                 None => self.devices.wheels.demand.set(load),
             }
             if let Some(rig) = &mut self.devices.rig {
-                rig.force.sense_standstill((now - rig.epoch).as_secs_f64(), RIG_STANDSTILL_TIME);
-                rig.force.update(load, session.simulation.world().dt() / self.status.pace());
+                rig.force.record_standstill((now - rig.epoch).as_secs_f64(), RIG_STANDSTILL_TIME);
+                rig.force.update(load, session.simulation.world().dt() / self.status.time_scale());
             }
         }
         if now >= self.reply_due {
@@ -122,7 +122,7 @@ impl<'a> Driver<'a> {
 
     /// Runs one lockstep tick: waits briefly for a message, and steps once if it is from the rig. Neither the
     /// clock nor another device affects the input, so the same messages give the same bits.
-    pub fn await_message(&mut self, session: &mut Session) -> Result<(), Error> {
+    pub fn tick_lockstep(&mut self, session: &mut Session) -> Result<(), Error> {
         let (message, now) = (self.devices.messages.recv_timeout(HEARTBEAT).ok(), Instant::now());
         message.into_iter().for_each(|message| self.handle_message(message, session, now));
         self.status.is_paused = false;
@@ -153,7 +153,7 @@ impl<'a> Driver<'a> {
             Message::Rig { wheel, seq, received, .. } => {
                 if let Some(rig) = &mut self.devices.rig {
                     let real_time = (received - rig.epoch).as_secs_f64();
-                    rig.force.sense(
+                    rig.force.record_position(
                         wheel,
                         if self.devices.is_lockstep { session.simulation.time() } else { real_time },
                     );
@@ -170,7 +170,7 @@ impl<'a> Driver<'a> {
             }
             Message::Pressed(Action::Reset) => {
                 self.seek = Some(0.0).filter(|_| session.player().is_some());
-                session.obey(&Event::Reset);
+                session.apply_event(&Event::Reset);
                 self.devices.release_motors();
             }
             Message::Pressed(action @ (Action::Rewind | Action::Forward)) if session.player().is_some() => {
@@ -178,7 +178,7 @@ impl<'a> Driver<'a> {
                 self.seek = Some(self.seek.unwrap_or(session.simulation.time()) + skip);
             }
             Message::Pressed(Action::Recover) => {
-                session.obey(&Event::Recover);
+                session.apply_event(&Event::Recover);
                 self.devices.release_motors();
             }
             Message::Pressed(Action::Rewind) => {
@@ -187,19 +187,22 @@ impl<'a> Driver<'a> {
             }
             Message::Seek(time) => self.seek = Some(time).filter(|_| session.player().is_some()),
             Message::Pressed(Action::SlowMotion) => {
-                self.status.halvings = (self.status.halvings + 1) % (MAX_SLOW_MOTION_LEVEL + 1)
+                self.status.slow_motion_level =
+                    (self.status.slow_motion_level + 1) % (MAX_SLOW_MOTION_LEVEL + 1)
             }
             Message::Pressed(Action::TakeOver) => _ = self.take_over(session),
             Message::Pressed(Action::SaveReplay) => {
                 session.recorder.iter_mut().for_each(|recorder| recorder.save_copy(&session.simulation))
             }
             Message::Pressed(Action::LongerStep) => {
-                session.obey(&Event::Rate(session.simulation.rate_hz() / 2.0))
+                session.apply_event(&Event::Rate(session.simulation.rate_hz() / 2.0))
             }
             Message::Pressed(Action::ShorterStep) => {
-                session.obey(&Event::Rate(session.simulation.rate_hz() * 2.0))
+                session.apply_event(&Event::Rate(session.simulation.rate_hz() * 2.0))
             }
-            Message::Throw { position, velocity } => session.obey(&Event::Throw { position, velocity }),
+            Message::Throw { position, velocity } => {
+                session.apply_event(&Event::Throw { position, velocity })
+            }
             // Suspend at once: the window will send `Suspend`, but another button press may arrive first.
             Message::Pressed(Action::Menu) => self.is_suspended |= self.pass_to_window(message),
             Message::Navigate(_) if self.is_suspended => _ = self.pass_to_window(message),
@@ -223,7 +226,7 @@ impl<'a> Driver<'a> {
         let has_taken_over = session.take_over();
         if has_taken_over {
             self.devices.mixer.take_over_from(&session.simulation.last_input());
-            (self.status.is_paused, self.status.halvings, self.seek) = (false, 0, None);
+            (self.status.is_paused, self.status.slow_motion_level, self.seek) = (false, 0, None);
         }
         has_taken_over
     }
@@ -248,16 +251,17 @@ impl<'a> Driver<'a> {
             self.status.input = used;
             let weight = STEP_TIME_SMOOTHING.max(1.0 / session.simulation.steps() as f64);
             self.status.step_us = lerp(self.status.step_us, duration_us, weight);
-            self.devices.rumble.feel(chassis_velocity(session) - before, session.simulation.world().dt());
+            self.devices.rumble.update(chassis_velocity(session) - before, session.simulation.world().dt());
             self.devices
                 .broadcast
                 .iter_mut()
                 .for_each(|out| out.publish(&session.simulation, self.status.input));
         }
-        self.status.driver = session.automatic_driver().unwrap_or(self.devices.mixer.in_hand);
-        self.status.playback = session
-            .player()
-            .map(|player| Playback { duration: player.replay.duration(), is_posed: player.is_posed() });
+        self.status.driver = session.automatic_driver().unwrap_or(self.devices.mixer.active_device);
+        self.status.playback = session.player().map(|player| Playback {
+            duration: player.replay.duration(),
+            uses_stored_poses: player.uses_stored_poses(),
+        });
         if let Some(frames) = &mut self.devices.frames {
             frames.publish(&session.simulation, self.status, now);
         }
@@ -278,14 +282,14 @@ mod tests {
     use crate::allocations::count_allocations;
     use crate::input::wheel::Wheels;
     use crate::input::{Mixer, Profile, Rumble};
-    use crate::replay::{History, Recorder};
+    use crate::replay::{Recorder, RewindBuffer};
     use crate::runtime::{FrameWriter, Telemetry};
     use crate::sim::{Scenario, Selection};
 
-    fn session_with_devices() -> (Session, Driver<'static>, crossbeam_channel::Sender<Message>) {
+    fn session_with_devices() -> (Session, TickHandler<'static>, crossbeam_channel::Sender<Message>) {
         let scenario = Scenario::load(&Selection::default(), "free-drive").unwrap();
         let mut session = Session::start(&scenario, 1000.0, None).unwrap();
-        session.history = Some(History::new(&session.simulation));
+        session.rewind_buffer = Some(RewindBuffer::new(&session.simulation));
         let (sender, messages) = crossbeam_channel::bounded(16);
         let profile = Profile::load(Profile::BUILT_IN).unwrap();
         let (force, mixer) = (profile.force, Mixer::new(profile));
@@ -301,7 +305,7 @@ mod tests {
             rig: None,
             frames: Some(FrameWriter::new(&session.simulation).0),
         };
-        let handler = Driver::new(Box::leak(Box::new(devices)), &session, Instant::now());
+        let handler = TickHandler::new(Box::leak(Box::new(devices)), &session, Instant::now());
         (session, handler, sender)
     }
 

@@ -24,16 +24,16 @@ const INFLATION_DAMPING: f64 = 0.01;
 
 /// Whether a membrane encloses gas.
 #[derive(Clone, Copy)]
-pub enum Filling {
+pub enum MembraneKind {
     /// Cloth, which encloses no gas.
-    Open,
+    Cloth,
     /// A closed membrane at this gauge pressure, Pa.
-    Pressure(f64),
+    Pressurised(f64),
 }
 
 /// The physical parameters of a membrane.
 #[derive(Clone, Copy)]
-pub struct Fabric {
+pub struct MembraneParams {
     /// The total mass, kg.
     pub mass: f64,
     /// Young's modulus times the thickness, N/m.
@@ -41,11 +41,11 @@ pub struct Fabric {
     /// The decay rate of non-rigid motion, 1/s.
     pub damping: f64,
     pub drag_coefficient: f64,
-    pub filling: Filling,
+    pub kind: MembraneKind,
 }
 
 /// A soft body that has been built from a mesh but not yet added to a world.
-pub struct Weave {
+pub struct SoftBodyBuilder {
     pub body: SoftBody,
     particles: Vec<Particle>,
     /// For each vertex of the source mesh, the index within this body of the particle that it was welded to.
@@ -54,10 +54,10 @@ pub struct Weave {
     velocity: Twist,
 }
 
-impl Weave {
+impl SoftBodyBuilder {
     /// Builds the membrane in the mesh's frame. An error holds the scenario key at fault (empty if no single
     /// key is) and a message for the user.
-    pub fn new(name: &str, source: &Mesh, params: &Fabric) -> Result<Self, (&'static str, String)> {
+    pub fn new(name: &str, source: &Mesh, params: &MembraneParams) -> Result<Self, (&'static str, String)> {
         let (mut mesh, particle_of_vertex) = source.welded();
         if !mesh.triangles().any(|triangle| triangle.has_area()) {
             return Err((
@@ -65,9 +65,9 @@ impl Weave {
                 "the shape is too thin for its length: all of its triangles are degenerate".into(),
             ));
         }
-        let (gas, tension) = match params.filling {
-            Filling::Open => (None, 0.0),
-            Filling::Pressure(pressure) => {
+        let (gas, tension) = match params.kind {
+            MembraneKind::Cloth => (None, 0.0),
+            MembraneKind::Pressurised(pressure) => {
                 mesh.wind_outwards().map_err(|cause| ("", cause))?;
                 let volume = mesh.volume();
                 // The virial theorem gives the mean tension 1.5·p·V/A. For a sphere this is Laplace's law,
@@ -104,7 +104,7 @@ impl Weave {
         };
         let particles: Vec<Particle> = mesh.vertices.iter().zip(&masses).map(particle).collect();
         let mean_edge = edges.iter().map(|edge| edge.rest_length).sum::<f64>() / edges.len() as f64;
-        let bounds: Vec<Aabb> = mesh.triangles().map(|triangle| Aabb::around(&triangle.0)).collect();
+        let bounds: Vec<Aabb> = mesh.triangles().map(|triangle| Aabb::from_points(&triangle.0)).collect();
         let body = SoftBody {
             name: name.into(),
             triangles: mesh.indices,
@@ -112,31 +112,31 @@ impl Weave {
             radius: (0.15 * mean_edge).min(0.015),
             surface: Default::default(),
             filter: Default::default(),
-            ignored: Vec::new(),
-            first: 0,
+            ignored_groups: Vec::new(),
+            first_particle: 0,
             edges,
             damping: params.damping,
             drag_coefficient: params.drag_coefficient,
-            longest_substep: max_substep,
+            max_substep,
             areas: vec![Vec3::zeros(); particles.len()],
             forces: vec![Vec3::zeros(); particles.len()],
             tree: Bvh::new(&bounds),
-            top_speed: 0.0,
+            max_speed: 0.0,
         };
         Ok(Self { body, particles, particle_of_vertex, pose: Pose::IDENTITY, velocity: Twist::default() })
     }
 
     /// Sets the initial pose, and the initial velocity of the mesh's origin.
-    pub fn placed(self, pose: Pose, velocity: Twist) -> Self {
+    pub fn with_initial_state(self, pose: Pose, velocity: Twist) -> Self {
         Self { pose, velocity, ..self }
     }
 
     /// Lets a pressurised body settle at constant pressure and seals it. Then moves the particles to the
     /// initial pose and velocity.
     pub(super) fn finish(mut self) -> (SoftBody, Vec<Particle>) {
-        let h = self.body.longest_substep;
+        let h = self.body.max_substep;
         for _ in 0..if self.body.gas.is_some() { INFLATION_SUBSTEPS } else { 0 } {
-            self.body.accelerate(&mut self.particles, &Vec3::zeros(), h);
+            self.body.integrate_velocities(&mut self.particles, &Vec3::zeros(), h);
             for particle in &mut self.particles {
                 particle.velocity *= 1.0 - INFLATION_DAMPING;
                 particle.position += particle.velocity * h;

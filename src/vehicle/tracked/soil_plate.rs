@@ -26,7 +26,7 @@ const RESAMPLE_DISTANCE: f64 = 0.03;
 
 /// The state of one shoe's contact with soft soil.
 #[derive(Clone, Default)]
-pub struct Plate {
+pub struct SoilPlate {
     /// The shoe's centre when `normal`, `level` and `soil` were last sampled.
     sampled_at: Vec3,
     /// The normal of the undisturbed ground.
@@ -47,13 +47,13 @@ pub struct Plate {
     deflection: Vec2,
     friction_impulse: Vec2,
     /// This step's constraint, or `None` if the shoe is clear of the soil.
-    pub pad: Option<Id<CompliantContact>>,
+    pub constraint: Option<Id<CompliantContact>>,
 }
 
-save_state!(Plate { sampled_at, normal, level, soil, sets, touchdown, displacement, impulses, deflection, friction_impulse; skip: pad });
+save_state!(SoilPlate { sampled_at, normal, level, soil, sets, touchdown, displacement, impulses, deflection, friction_impulse; skip: constraint });
 save_state!(Soil { n, k_c, k_phi, cohesion, tan_phi, shear_modulus, depth });
 
-impl Plate {
+impl SoilPlate {
     /// Updates the plate in `slot`, and adds its constraint to the world. A shoe has a plate while it is over
     /// soil or still sunk in it. Returns whether the plate was created or removed.
     #[inline(always)]
@@ -72,7 +72,7 @@ impl Plate {
             Self::sample_ground(slot, shoe, world.collider(ground.0), half_size, world);
         }
         if let Some(plate) = slot {
-            plate.pad = plate
+            plate.constraint = plate
                 .update_contact(shoe, ground.1, half_size, shear, world)
                 .map(|contact| world.add(contact));
         }
@@ -92,7 +92,7 @@ impl Plate {
         let soil =
             ground.material_at(&shoe.centre).soil.or(slot.as_ref().filter(is_sunk).map(|plate| plate.soil));
         let Some((soil, Plane { normal, offset })) =
-            soil.and_then(|soil| Some((soil, ground.top_at(&shoe.centre)?)))
+            soil.and_then(|soil| Some((soil, ground.top_plane_at(&shoe.centre)?)))
         else {
             return *slot = None;
         };
@@ -127,7 +127,7 @@ impl Plate {
             * -1.0;
         if facing < MIN_FACING_COSINE || sinkages.max() < -0.01 - shoe.velocity.norm() * world.dt() {
             if self.touchdown.is_some() {
-                self.leave(half_size, world);
+                self.stamp_rut(half_size, world);
                 *self = Self {
                     sampled_at: self.sampled_at,
                     normal: self.normal,
@@ -139,7 +139,7 @@ impl Plate {
             return None;
         }
         for (set, sinkage) in self.sets.0.iter_mut().zip(sinkages.0) {
-            *set = self.soil.set_after(*set, sinkage, 2.0 * half_size.y);
+            *set = self.soil.permanent_set(*set, sinkage, 2.0 * half_size.y);
         }
         let (gaps, area) = ((self.sets - sinkages) * (1.0 / facing), 4.0 * half_size.x * half_size.y);
         if self.touchdown.is_none() && gaps.0.iter().any(|&gap| gap < 0.0) {
@@ -175,18 +175,18 @@ impl Plate {
 
     /// Stores the impulses and the shear deflection for the next step.
     pub fn after_solve(&mut self, world: &World) {
-        let Some(contact) = self.pad.map(|id| &world[id]) else { return };
+        let Some(contact) = self.constraint.map(|id| &world[id]) else { return };
         (self.impulses, self.friction_impulse) = (contact.corner_impulses, contact.friction_impulse);
         self.deflection =
             contact.shear.deflection_after(&(contact.friction_impulse * (1.0 / world.dt())), world.dt());
     }
 
     /// Presses the shoe's print into the world's ruts at its touchdown point, if it has touched down.
-    pub fn leave(&self, half_size: &Vec3, world: &mut World) {
+    pub fn stamp_rut(&self, half_size: &Vec3, world: &mut World) {
         if let Some([centre, across]) = self.touchdown {
             let along = Vec2::new(across.y, -across.x) * (half_size.x / 2.0);
             [centre + along, centre - along].iter().for_each(|middle| {
-                world.ruts_mut().press(middle, &(across * half_size.y), self.sets.sum() / 4.0)
+                world.ruts_mut().deepen(middle, &(across * half_size.y), self.sets.sum() / 4.0)
             });
         }
     }
