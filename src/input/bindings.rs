@@ -95,6 +95,7 @@ impl Action {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MenuInput {
     /// Opens or closes the menu.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
     Menu,
     Up,
     Down,

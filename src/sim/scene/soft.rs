@@ -96,7 +96,7 @@ impl SoftShapeSpec {
             Form::Sphere(sphere) => Some(Mesh::sphere(sphere.radius, sphere.segments.unwrap_or([24, 16]))),
             Form::Box(cuboid) => Some(Mesh::cuboid(cuboid.size.into(), cuboid.segments.unwrap_or([6; 3]))),
             Form::Cloth(cloth) => Some(Mesh::sheet(cloth.size.into(), cloth.segments.unwrap_or([16; 2]))),
-            Form::Mesh(mesh) => mesh.read.as_deref().cloned(),
+            Form::Mesh(mesh) => mesh.loaded.as_deref().cloned(),
         }
     }
 }
