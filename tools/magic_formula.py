@@ -1,7 +1,8 @@
-"""A second implementation of the Magic Formula, to check grouser's against. It shares no code with it.
+"""A reference implementation of the Magic Formula tyre model, which shares no code with grouser's.
 
 It follows the equations of Pacejka, "Tire and Vehicle Dynamics", section 4.3.2. It reads only files in
-SI units. Of 6.1 it has only the camber stiffness and the trail's upright side force.
+SI units. From version 6.1 (FITTYP = 61) it takes only two things: the camber stiffness, and the use of
+the side force at zero camber in the moment of the pneumatic trail.
 """
 
 import re
@@ -13,20 +14,28 @@ Coefficients = dict[str, float]
 
 
 def read(path: Path) -> Coefficients:
+    """Reads a .tir file's numeric keys. Missing scale factors are 1, and other missing coefficients are 0."""
     found = re.findall(r"^\s*(\w+)\s*=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)", path.read_text("latin-1"), re.M)
     scales = "FZO CX MUX EX KX HX VX GAX CY MUY EY KY HY VY GAY TR RES GAZ XAL YKA VYKA S".split()
     return defaultdict(float, {f"L{key}": 1.0 for key in scales} | {k.upper(): float(v) for k, v in found})
 
 
 def shape(b: float, c: float, e: float, x: float) -> float:
+    """The argument of the Magic Formula's sine or cosine: C·atan(Bx - E·(Bx - atan(Bx))), with E ≤ 1."""
     return c * atan(b * x - min(e, 1) * (b * x - atan(b * x)))
 
 
 def forces(p: Coefficients, fz: float, kappa: float, angle: float, gamma: float) -> dict[str, float]:
+    """The forces `fx` and `fy` (N) and the aligning moment `mz` (N·m) under combined slip.
+
+    `fz` is the load (N), `kappa` the slip ratio, `angle` the slip angle (rad) and `gamma` the sine of the
+    camber angle. The result's `trail_force` is the side force that acts at the pneumatic trail.
+    """
     fz0, r0, alpha = p["FNOMIN"] * p["LFZO"], p["UNLOADED_RADIUS"], tan(angle)
     dfz = fz / fz0 - 1
 
     def by_load(*keys: str) -> float:
+        """The polynomial in the load increment `dfz` that has these coefficients, lowest power first."""
         return sum(p[key] * dfz**power for power, key in enumerate(keys))
 
     kappa_x = kappa + by_load("PHX1", "PHX2") * p["LHX"]
@@ -61,15 +70,15 @@ def forces(p: Coefficients, fz: float, kappa: float, angle: float, gamma: float)
     alpha_t = alpha + by_load("QHZ1", "QHZ2") + by_load("QHZ3", "QHZ4") * gz
     bt = by_load("QBZ1", "QBZ2", "QBZ3") * (1 + p["QBZ4"] * gz + p["QBZ5"] * abs(gz)) * p["LKY"] / p["LMUY"]
     dt = fz * by_load("QDZ1", "QDZ2") * (1 + p["QDZ3"] * gz + p["QDZ4"] * gz**2) * r0 / fz0 * p["LTR"]
-    bend = (p["QEZ4"] + p["QEZ5"] * gz) * 2 / pi * atan(bt * p["QCZ1"] * alpha_t)
-    et = by_load("QEZ1", "QEZ2", "QEZ3") * (1 + bend)
+    et_correction = (p["QEZ4"] + p["QEZ5"] * gz) * 2 / pi * atan(bt * p["QCZ1"] * alpha_t)
+    et = by_load("QEZ1", "QEZ2", "QEZ3") * (1 + et_correction)
     br = p["QBZ9"] * p["LKY"] / p["LMUY"] + p["QBZ10"] * by * cy
     dr = fz * r0 * (by_load("QDZ6", "QDZ7") * p["LRES"] + by_load("QDZ8", "QDZ9") * gz) * p["LMUY"]
-    equal_t, equal_r = (
+    alpha_t_eq, alpha_r_eq = (
         copysign(sqrt(a**2 + (kx / ky * kappa) ** 2), a) for a in (alpha_t, alpha + shy + svy / ky)
     )
-    trail = dt * cos(shape(bt, p["QCZ1"], et, equal_t)) * cos(angle)
+    trail = dt * cos(shape(bt, p["QCZ1"], et, alpha_t_eq)) * cos(angle)
     arm = (p["SSZ1"] + p["SSZ2"] * fy / fz0 + by_load("SSZ3", "SSZ4") * gamma) * r0 * p["LS"]
-    trailed = forces(p, fz, kappa, angle, 0)["trailed"] if p["FITTYP"] == 61 and gamma else gyk * fy0
-    mz = -trail * trailed + dr * cos(atan(br * equal_r)) * cos(angle) + arm * fx
-    return {"fx": fx, "fy": fy, "mz": mz, "trailed": trailed}
+    trail_force = forces(p, fz, kappa, angle, 0)["trail_force"] if p["FITTYP"] == 61 and gamma else gyk * fy0
+    mz = -trail * trail_force + dr * cos(atan(br * alpha_r_eq)) * cos(angle) + arm * fx
+    return {"fx": fx, "fy": fy, "mz": mz, "trail_force": trail_force}

@@ -3,7 +3,7 @@
     python tools/make_elevation_cases.py tests/cases/elevation
 
 Each holds the same ground: 40 by 36 cells of 2 m, rising 0.5 m a column eastwards and 0.25 m a row
-northwards from 100 m. They differ only in how the file says so.
+northwards from 100 m. The files differ only in how they encode it.
 """
 
 import sys
@@ -19,28 +19,29 @@ from rasterio.transform import Affine  # type: ignore[import-untyped]
 ROWS, COLUMNS = np.mgrid[0:36, 0:40]
 GROUND = (100 + 0.5 * COLUMNS + 0.25 * (35 - ROWS)).astype("float32")
 NORTH_UP = Affine(2, 0, 500_000, 0, -2, 5_000_000)
-# One tile of 16 by 16, away from the lowest and the highest corner.
+# The cells that have no data: one 16 by 16 tile, which includes neither the lowest nor the highest corner.
 HOLE = (ROWS < 16) & (COLUMNS < 16)
 TILED = {"tiled": True, "blockxsize": 16, "blockysize": 16}
 US_FOOT = 1200 / 3937
 
 
 def create(path: Path, *bands: NDArray[Any], **options: object) -> DatasetWriter:
-    usual = {"driver": "GTiff", "crs": "EPSG:32632", "transform": NORTH_UP, "compress": "deflate"}
+    """Writes `bands` to a raster, by default a north-up GeoTIFF, and returns it still open."""
+    defaults = {"driver": "GTiff", "crs": "EPSG:32632", "transform": NORTH_UP, "compress": "deflate"}
     shape = {"height": 36, "width": 40, "count": len(bands), "dtype": bands[0].dtype}
-    dataset = rasterio.open(path, "w", **(usual | shape | options))
+    dataset = rasterio.open(path, "w", **(defaults | shape | options))
     dataset.write(np.stack(bands))
     return dataset
 
 
 def main(folder: Path) -> None:
-    holed = np.where(HOLE, -9999, GROUND).astype("float32")
+    with_hole = np.where(HOLE, -9999, GROUND).astype("float32")
     valid = np.where(HOLE, 0, 255).astype("uint8")
     create(folder / "plain.tif", GROUND).close()
     create(folder / "south-up.tif", GROUND[::-1], transform=Affine(2, 0, 500_000, 0, 2, 5_000_000)).close()
     create(folder / "turned.tif", GROUND, transform=NORTH_UP * Affine.rotation(30)).close()
     create(folder / "sheared.tif", GROUND, transform=NORTH_UP * Affine.shear(20)).close()
-    create(folder / "sparse.tif", holed, nodata=-9999, sparse_ok=True, **TILED).close()
+    create(folder / "sparse.tif", with_hole, nodata=-9999, sparse_ok=True, **TILED).close()
     for name, is_internal, options in [
         ("mask.tif", True, {}),
         ("mask-big-endian.tif", True, TILED | {"endianness": "big", "bigtiff": "yes"}),
@@ -48,11 +49,11 @@ def main(folder: Path) -> None:
     ]:
         with (
             rasterio.Env(GDAL_TIFF_INTERNAL_MASK=is_internal),
-            create(folder / name, holed, **options) as file,
+            create(folder / name, with_hole, **options) as file,
         ):
             file.write_mask(valid)
-    quarters = np.where(HOLE, 0, 4 * (GROUND - 50)).astype("uint16")
-    with create(folder / "alpha.tif", quarters, valid.astype("uint16") * 257, alpha="yes") as file:
+    quarter_metres = np.where(HOLE, 0, 4 * (GROUND - 50)).astype("uint16")
+    with create(folder / "alpha.tif", quarter_metres, valid.astype("uint16") * 257, alpha="yes") as file:
         file.scales, file.offsets = (0.25, 1), (50, 0)
     with create(folder / "centimetres.tif", (100 * GROUND).astype("int32")) as file:
         file.units = ("cm",)

@@ -1,4 +1,4 @@
-"""Remakes the plots of docs/tracks.md from drives of the real binary, and prints their figures.
+"""Regenerates the plots of docs/tracks.md from drives of the real binary, and prints their figures.
 
 Usage: python3 tools/plot_tracks.py [path of grouser]
 """
@@ -23,6 +23,8 @@ SETTLING_S, MEASURING_S = 36, 4
 
 
 class Tank:
+    """A built-in tracked vehicle, with the dimensions and mass that the theory needs, read from its file."""
+
     def __init__(self, name: str) -> None:
         spec: dict[str, Any] = tomllib.loads((ROOT / "vehicles" / f"{name}.toml").read_text())
         tracks, wheels = spec["tracks"], spec["tracks"]["road_wheels"]
@@ -36,7 +38,7 @@ class Tank:
             + 2 * (len(self.wheels_m) * (wheels["mass"] + wheels["arm_mass"]) + tracks["idler"]["mass"])
         )
 
-    def steady(self, throttle: float, steering: float, gear: str, *settings: str) -> dict[str, float]:
+    def steady_state(self, throttle: float, steering: float, gear: str, *settings: str) -> dict[str, float]:
         """The mean of each telemetry channel at the end of a drive with fixed controls."""
         with tempfile.TemporaryDirectory() as folder:
             script, log = Path(folder, "in.csv"), Path(folder, "out.csv")
@@ -51,15 +53,21 @@ class Tank:
         return {name: fmean(float(row[name]) for row in samples) for name in samples[0]}
 
     def resistance_percent(self, mean: dict[str, float]) -> float:
+        """Running resistance as a percentage of the weight: the sprockets' pull, less the inertial force."""
         pull = (mean["left_sprocket_torque"] + mean["right_sprocket_torque"]) / self.radius_m
         return 100 * (pull - self.mass_kg * mean["ax"]) / (self.mass_kg * GRAVITY)
 
     def skidding_torque_nm(self, friction: float, is_combined: bool) -> float:
-        """Half the difference of the sprocket torques, for equal loads on the wheels."""
+        """Half the difference of the sprocket torques in a skid turn, for equal loads on the road wheels.
+
+        With `is_combined`, friction opposes each wheel's total sliding velocity; without, it acts only
+        sideways.
+        """
         grip = friction * self.mass_kg * GRAVITY / (2 * len(self.wheels_m))
         if not is_combined:
             return 2 * grip * sum(abs(x) for x in self.wheels_m) / self.tread_m * self.radius_m
-        # Each track turns about a centre `a` to its side, at which thrust balances resistance.
+        # Each track slides about an instantaneous centre `a` metres to its side. Find the offset at which
+        # the moment of the thrust balances the turning resistance.
         for a in (mm / 1000 for mm in range(1, 5000)):
             thrust = grip * sum(a / math.hypot(x, a) for x in self.wheels_m)
             if thrust * self.tread_m >= 2 * grip * sum(x * x / math.hypot(x, a) for x in self.wheels_m):
@@ -72,7 +80,7 @@ def plot_resistance(tanks: list[Tank]) -> None:
     axes.axhspan(2, 6, color="0.92")
     for tank in tanks:
         controls = [(0.12, "1"), (0.2, "1"), (0.25, "2"), (0.4, "3"), (0.5, "D"), (0.7, "D"), (1.0, "D")]
-        means = [tank.steady(throttle, 0, gear) for throttle, gear in controls]
+        means = [tank.steady_state(throttle, 0, gear) for throttle, gear in controls]
         points = sorted((mean["vx"], tank.resistance_percent(mean)) for mean in means)
         print(tank.name, "m/s and %:", [(round(speed, 1), round(share, 2)) for speed, share in points])
         axes.plot(*zip(*points, strict=True), "o-", label=tank.name)
@@ -84,7 +92,7 @@ def plot_resistance(tanks: list[Tank]) -> None:
 def plot_steering(tanks: list[Tank]) -> None:
     figure, panels = plt.subplots(1, len(tanks), figsize=(9, 3.6), layout="constrained")
     for tank, axes in zip(tanks, panels, strict=True):
-        means = [tank.steady(0.45, steering, "1") for steering in (0.05, 0.1, 0.2, 0.4, 0.7, 0.9)]
+        means = [tank.steady_state(0.45, steering, "1") for steering in (0.05, 0.1, 0.2, 0.4, 0.7, 0.9)]
         radii = [mean["vx"] / mean["yaw_rate"] for mean in means]
         rolling = fmean(mean["left_sprocket_torque"] + mean["right_sprocket_torque"] for mean in means) / 2
         for side, sign, label in (("right", 1, "outer"), ("left", -1, "inner")):

@@ -5,7 +5,7 @@
 #     sbatch --array=3,7 tools/sweep.slurm braking --vary vehicle.chassis.mass=1200..1800:200  # these failed
 #     cat shard-*.csv > sweep.csv
 #
-# A task that is run again goes on where it stopped. Running the whole sweep on the joined file
+# A resubmitted task resumes where it stopped. Running the whole sweep on the joined file
 # sorts it, and fills in whatever is missing.
 #SBATCH --job-name=grouser-sweep
 #SBATCH --cpus-per-task=4
@@ -23,8 +23,9 @@ task=${SLURM_ARRAY_TASK_ID:-}
 first=$SLURM_ARRAY_TASK_MIN step=${SLURM_ARRAY_TASK_STEP:-1} count=$SLURM_ARRAY_TASK_COUNT
 last=${SLURM_ARRAY_TASK_MAX:-$((first + (count - 1) * step))}
 
-# A resubmitted task cannot tell from its own array how many shards there are, so the first array
-# leaves its shape in this file. A new shape must be a whole range that covers the shards in the folder.
+# A resubmitted task cannot tell from its own array how many shards there are, so the first array records its
+# first index, step and count in this file. A new layout must be a complete range that covers the shards
+# already in the folder.
 layout=shards.layout
 if [[ ! -e $layout ]] || ! compgen -G 'shard-*.csv' >/dev/null; then
     highest=$(compgen -G 'shard-*.csv' | tr -dc '0-9\n' | sort -n | tail -n 1 || true)
@@ -32,7 +33,7 @@ if [[ ! -e $layout ]] || ! compgen -G 'shard-*.csv' >/dev/null; then
         echo "$first $step $count" >"$layout.$task"
         mv "$layout.$task" "$layout"
     elif [[ ! -e $layout ]]; then
-        fail "there is no $layout here, so the first submission must be a whole range, as in --array=1-20"
+        fail "there is no $layout here, so the first submission must be a complete range, as in --array=1-20"
     fi
 fi
 read -r first step count <"$layout"

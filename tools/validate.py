@@ -1,4 +1,4 @@
-"""Remakes the tables and plots of docs/validation.md from runs of the real binary.
+"""Regenerates the tables and plots of docs/validation.md from runs of the real binary.
 
 Usage: python3 tools/validate.py [path of grouser] [more .tir files]
 """
@@ -22,20 +22,23 @@ from vehiclemodels.vehicle_dynamics_mb import vehicle_dynamics_mb  # type: ignor
 ROOT = Path(__file__).resolve().parent.parent
 GROUSER = sys.argv[1] if len(sys.argv) > 1 else str(ROOT / "target/release/grouser")
 GRAVITY = 9.80665
+# The sedan's published time from 0 to 100 km/h.
 PUBLISHED_S = 6.3
 STIFF_BAR_N_PER_M = 5e5
 NO_DRAG = ["vehicle.chassis.drag_area=0", "vehicle.axle.*.tyre.rolling_resistance=0"]
 NO_GEOMETRY = "vehicle.axle.*.geometry={}"
-# The sedan's, as in its file: from the centre of mass to each axle, and the loaded radius.
+# From the sedan's file: the distances from its centre of mass to the front and rear axles, and the loaded
+# tyre radius.
 AHEAD_M, BEHIND_M, RADIUS_M = 1.35, 1.41, 0.303
 WHEELBASE_M, SPRUNG_KG, CORNER_KG, HEIGHT_M = AHEAD_M + BEHIND_M, 1442.0, 20.75, 0.52
 
 Sample = dict[str, float]
-# Time, throttle, brake, steering and gear.
+# One row of an input script: time, throttle, brake, steering and gear.
 Controls = tuple[float, float, float, float, str]
 
 
 def drive(vehicle: str, script: list[Controls], *settings: str) -> list[Sample]:
+    """Runs `script`, with each of `settings` as a --set flag, and returns the telemetry at 200 Hz."""
     with tempfile.TemporaryDirectory() as folder:
         inputs, log = Path(folder, "in.csv"), Path(folder, "out.csv")
         rows = (",".join(map(str, row)) for row in script)
@@ -55,15 +58,18 @@ def run_up(vehicle: str, speed: float, *settings: str) -> tuple[list[Controls], 
     return [*script, (end + 3, 0, 0, 0, "N")], end + 3
 
 
-def table(*heads: str) -> None:
-    print("\n| " + " | ".join(heads) + " |\n" + "|---" * len(heads) + "|")
+def table(*headings: str) -> None:
+    """Prints the heading of a Markdown table."""
+    print("\n| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
 
 
 def compare(what: str, found: float, expected: float) -> None:
+    """Prints a table row: grouser's value, the expected value and their relative difference."""
     print(f"| {what} | {found:.4g} | {expected:.4g} | {100 * (found / expected - 1):+.1f}% |")
 
 
 def tyres(files: list[Path]) -> None:
+    """Compares `grouser tyre` with magic_formula.py. Errors are relative to the peak of each curve."""
     table("Tyre", "Slips", "Points", "Fx", "Fy", "Mz")
     for file in files:
         tyre, worst, count = magic_formula.read(file), {"fx": 0.0, "fy": 0.0, "mz": 0.0}, 0
@@ -87,6 +93,7 @@ def tyres(files: list[Path]) -> None:
 
 
 def single_track() -> None:
+    """Compares the sedan's steady cornering with the linear single-track (bicycle) model."""
     settings = [*NO_DRAG, NO_GEOMETRY, "vehicle.differential={}"]
     settings += [f"vehicle.axle.*.tyre.{key}=0" for key in ("camber_stiffness", "stiffness_sensitivity")]
     trail_m = 0.09 * 0.317
@@ -96,15 +103,16 @@ def single_track() -> None:
         script, start = run_up("sedan", speed, *settings)
         script += [(start + after, 0, 0, angle / 0.58, "N") for after in (0.5, 4)]
         now = drive("sedan", script, *settings)[-1]
-        gain, bend = now["vx"] / (WHEELBASE_M + gradient * now["vx"] ** 2), now["yaw_rate"] / now["vx"]
+        gain, curvature = now["vx"] / (WHEELBASE_M + gradient * now["vx"] ** 2), now["yaw_rate"] / now["vx"]
         where = f"at {now['vx']:.0f} m/s and {now['ay'] / GRAVITY:.2f} g"
         compare(f"Yaw gain {where}, 1/s", now["yaw_rate"] / angle, gain)
         to_degrees_per_g = math.degrees(GRAVITY)
-        found = (angle - WHEELBASE_M * bend) / now["ay"]
+        found = (angle - WHEELBASE_M * curvature) / now["ay"]
         compare("Understeer gradient, °/g", found * to_degrees_per_g, gradient * to_degrees_per_g)
 
 
 def ride_and_load_transfer() -> None:
+    """Compares the sedan's bounce frequency and load transfer with their formulas."""
     table("`sedan`", "grouser", "Formula", "Difference")
     for spring in (28e3, 50e3):
         springs = f"{{ stiffness = {spring}, damping = 0, bump_travel = 0.1, droop_travel = 0.1 }}"
@@ -128,12 +136,16 @@ def ride_and_load_transfer() -> None:
     )
 
 
-def common_road(
-    speed: float, angle_at: Callable[[float], float], seconds: float, is_alike: bool
+def run_commonroad(
+    speed: float, angle_at: Callable[[float], float], seconds: float, is_matched: bool
 ) -> list[Sample]:
-    """Euler steps of its multi-body model, sampled at 200 Hz. Its y axis points right, as does its steer."""
+    """Runs CommonRoad's multi-body model by Euler steps, and returns samples at 200 Hz.
+
+    `angle_at` gives the steer angle at a time. That model's y axis and positive steer both point right.
+    `is_matched` is as for `steering_traces`.
+    """
     car, step_s, log = parameters_vehicle1(), 1e-4, []
-    if is_alike:
+    if is_matched:
         unsprung_kg, wheelbase_m = car.m_uf + car.m_ur, car.a + car.b
         car.m_uf, car.m_ur = unsprung_kg * car.b / wheelbase_m, unsprung_kg * car.a / wheelbase_m
         car.tire.p_hy1 = car.tire.p_vy1 = 0
@@ -148,14 +160,17 @@ def common_road(
     return log
 
 
-def steering_traces(is_alike: bool) -> None:
-    """`is_alike` takes away, on both sides, what the two models do differently."""
+def steering_traces(is_matched: bool) -> None:
+    """Compares the hatchback's response to step and sine steering with that of CommonRoad's model.
+
+    `is_matched` removes, from both models, the effects that they treat differently.
+    """
     alike = [
         "tyre.pneumatic_trail=0",
         "tyre.relaxation_length=0.03",
         f"suspension.anti_roll={STIFF_BAR_N_PER_M}",
     ]
-    settings = NO_DRAG + [f"vehicle.axle.*.{setting}" for setting in alike if is_alike]
+    settings = NO_DRAG + [f"vehicle.axle.*.{setting}" for setting in alike if is_matched]
     manoeuvres: dict[str, Callable[[float], float]] = {
         "Step": lambda time: 0.03 * min(max((time - 0.5) / 0.2, 0), 1),
         "Sine": lambda time: 0.03 * math.sin(math.pi * max(time - 0.5, 0)),
@@ -164,7 +179,7 @@ def steering_traces(is_alike: bool) -> None:
     script, start = run_up("hatchback", 20, *settings)
     times = [index / 200 for index in range(901)]
     table(
-        "Made alike" if is_alike else "As they are",
+        "Made alike" if is_matched else "As they are",
         "Peak",
         "CommonRoad",
         "Difference",
@@ -174,7 +189,7 @@ def steering_traces(is_alike: bool) -> None:
     for column, (name, angle_at) in enumerate(manoeuvres.items()):
         steering = [(start + time, 0.0, 0.0, angle_at(time) / 0.62, "N") for time in times[1:]]
         ours = drive("hatchback", script + steering, *settings)[-len(times) :]
-        theirs = common_road(ours[0]["vx"], angle_at, times[-1], is_alike)
+        theirs = run_commonroad(ours[0]["vx"], angle_at, times[-1], is_matched)
         for row, (key, label) in enumerate((("yaw_rate", "yaw rate, rad/s"), ("ay", "acceleration, m/s²"))):
             found, expected = [now[key] for now in ours], [now[key] for now in theirs]
             gaps, peak = [abs(a - b) for a, b in zip(found, expected, strict=True)], max(expected)
@@ -187,7 +202,7 @@ def steering_traces(is_alike: bool) -> None:
         panels[0, column].set_title(f"{name} steer of 0.03 rad at {ours[0]['vx']:.0f} m/s")
         panels[1, column].set_xlabel("time, s")
     panels[0, 0].legend()
-    figure.savefig(ROOT / f"docs/images/steering{'-alike' if is_alike else ''}.png")
+    figure.savefig(ROOT / f"docs/images/steering{'-alike' if is_matched else ''}.png")
 
 
 def acceleration() -> None:
@@ -197,6 +212,7 @@ def acceleration() -> None:
 
 
 def energy() -> None:
+    """Checks that the engine's work equals the energy stored and dissipated, throughout a hill drive."""
     sinks = ["motion", "height", "drag", "brakes", "slip", "rolling", "driveline", "suspension"]
     script: list[Controls] = [(0, 1, 0, 0, "D"), (9, 1, 0, 0, "D"), (9.5, 0.4, 0, 0.12, "D")]
     script += [(15, 0.4, 0, 0.12, "D"), (16, 0, 0, -0.1, "D"), (18, 0, 0, -0.1, "D"), (24, 0, 1, 0, "D")]
@@ -214,7 +230,7 @@ if __name__ == "__main__":
     tyres([ROOT / "vehicles/sports.tir", *map(Path, sys.argv[2:])])
     single_track()
     ride_and_load_transfer()
-    steering_traces(is_alike=False)
-    steering_traces(is_alike=True)
+    steering_traces(is_matched=False)
+    steering_traces(is_matched=True)
     acceleration()
     energy()

@@ -1,7 +1,7 @@
 """A rig with no hardware: it starts grouser on a pseudo-terminal and drives a slalom at 1 kHz.
 
-At the end it prints the time from each message to the reply with its `seq`, beside that of a bare
-1 kHz echo loop on another pseudo-terminal.
+At the end it prints the round-trip latency, from each message to the reply that carries its `seq`. As a
+baseline, it also prints the latency of a bare 1 kHz echo loop on another pseudo-terminal.
 
 Usage: python3 tools/virtual_rig.py PATH_OF_GROUSER SECONDS [arguments of `grouser drive`]
 """
@@ -23,10 +23,11 @@ from collections import deque
 INTERVAL_S = 0.001013
 
 
-def open_line() -> tuple[int, int]:
-    ours, theirs = pty.openpty()
-    tty.setraw(theirs)
-    return ours, theirs
+def open_pty() -> tuple[int, int]:
+    """Opens a raw pseudo-terminal, and returns the descriptors of the rig's end and the host's end."""
+    rig_end, host_end = pty.openpty()
+    tty.setraw(host_end)
+    return rig_end, host_end
 
 
 def echo(port: int) -> None:
@@ -41,7 +42,10 @@ def echo(port: int) -> None:
 
 
 def slalom(port: int, seconds: float) -> list[float]:
-    """Returns each message's delay, in ms. A reply also answers all messages before its own."""
+    """Drives a slalom, and returns each message's round-trip latency, in ms.
+
+    A reply also acknowledges all messages before its own.
+    """
     start, seq, pending, delays_ms = time.monotonic(), 0, b"", []
     unanswered: deque[tuple[int, float]] = deque()
     while (now := time.monotonic()) < start + seconds:
@@ -59,21 +63,22 @@ def slalom(port: int, seconds: float) -> list[float]:
 
 
 def main(grouser: str, seconds: float, arguments: list[str]) -> None:
-    ours, theirs = open_line()
-    with subprocess.Popen([grouser, "drive", "--rig", os.ttyname(theirs), *arguments]) as host:
-        # The host says nothing until the rig has spoken.
-        while not select.select([ours], [], [], 0.1)[0]:
-            os.write(ours, b"seq=0\n")
+    rig_end, host_end = open_pty()
+    with subprocess.Popen([grouser, "drive", "--rig", os.ttyname(host_end), *arguments]) as host:
+        # grouser sends nothing until it has received a first message.
+        while not select.select([rig_end], [], [], 0.1)[0]:
+            os.write(rig_end, b"seq=0\n")
             if host.poll() is not None:
                 sys.exit(host.returncode)
-        delays = {"grouser": slalom(ours, seconds)}
+        delays = {"grouser": slalom(rig_end, seconds)}
         host.send_signal(signal.SIGINT)
-    ours, theirs = open_line()
-    multiprocessing.get_context("fork").Process(target=echo, args=[theirs], daemon=True).start()
-    delays["bare echo"] = slalom(ours, seconds)
+    rig_end, host_end = open_pty()
+    multiprocessing.get_context("fork").Process(target=echo, args=[host_end], daemon=True).start()
+    delays["bare echo"] = slalom(rig_end, seconds)
     for name, delays_ms in delays.items():
-        cuts = statistics.quantiles(delays_ms, n=100)
-        print(f"{name:<11} median {cuts[49]:.2f} ms, p99 {cuts[98]:.2f} ms, of {len(delays_ms)} messages")
+        percentiles = statistics.quantiles(delays_ms, n=100)
+        median, p99 = percentiles[49], percentiles[98]
+        print(f"{name:<11} median {median:.2f} ms, p99 {p99:.2f} ms, of {len(delays_ms)} messages")
 
 
 if __name__ == "__main__":

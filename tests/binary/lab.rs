@@ -1,24 +1,25 @@
-//! `measure`, `sweep` and `fit`.
+//! The `measure`, `sweep` and `fit` commands.
 
 use serde_json::Value;
 
 use crate::support::*;
 
+/// Asserts that `found` is within the relative `tolerance` of `expected`.
 #[track_caller]
-fn assert_within(found: &Value, expected: f64, share: f64) {
+fn assert_within(found: &Value, expected: f64, tolerance: f64) {
     assert!(
-        (found.as_f64().unwrap() / expected - 1.0).abs() < share,
-        "{found} is not within {share} of {expected}"
+        (found.as_f64().unwrap() / expected - 1.0).abs() < tolerance,
+        "{found} is not within {tolerance} of {expected}"
     );
 }
 
 #[test]
-fn the_sedans_figures_follow_their_formulas() {
-    let desk = Desk::new();
-    let plain = "--set vehicle.axle.*.tyre.stiffness_sensitivity=0 --set vehicle.axle.*.geometry={} --set vehicle.axle.*.tyre.camber_stiffness=0 --set vehicle.axle.*.tyre.pneumatic_trail=0 --set vehicle.differential.max_bias=1";
-    let figures =
-        desk.json(&format!("measure {plain} --set vehicle.chassis.drag_area=1.2"))["vehicles"][0]["figures"]
-            .clone();
+fn the_sedans_measured_figures_match_their_formulas() {
+    let dir = TestDir::new();
+    let simplified = "--set vehicle.axle.*.tyre.stiffness_sensitivity=0 --set vehicle.axle.*.geometry={} --set vehicle.axle.*.tyre.camber_stiffness=0 --set vehicle.axle.*.tyre.pneumatic_trail=0 --set vehicle.differential.max_bias=1";
+    let figures = dir.json(&format!("measure {simplified} --set vehicle.chassis.drag_area=1.2"))["vehicles"]
+        [0]["figures"]
+        .clone();
     let missing: Vec<_> = figures
         .as_object()
         .unwrap()
@@ -27,7 +28,8 @@ fn the_sedans_figures_follow_their_formulas() {
         .map(|(name, _)| name)
         .collect();
     assert_eq!(missing, ["pivot_rate"]);
-    // The front tyres' peak friction, and the understeer of linear tyres.
+    // The deceleration at the front tyres' peak friction (m/s²), the understeer gradient of linear tyres (rad
+    // per m/s²), and the test speed (m/s).
     let (grip, understeer, speed) =
         (0.9 * 1.12 * 9.80665, (1.0 / 14.0 - 1.0 / 20.0) / 9.80665, 100.0 / 3.6_f64);
     assert_within(&figures["deceleration"], grip, 0.08);
@@ -35,7 +37,7 @@ fn the_sedans_figures_follow_their_formulas() {
     assert_within(&figures["understeer_gradient"], understeer, 0.3);
     assert_within(&figures["yaw_gain"], speed / (2.76 + understeer * speed * speed), 0.15);
     assert_within(&figures["turning_circle"], 2.0 * (2.76 / 0.58_f64.tan() + 0.75).hypot(2.76), 0.02);
-    // In fifth gear, the engine's torque at that speed against drag and rolling resistance.
+    // At top speed, in fifth gear, the tractive force equals aerodynamic drag plus rolling resistance.
     let top = figures["top_speed"].as_f64().unwrap();
     let torque = 292.0 - 17.0 * (top / 0.304 * 0.87 * 3.64 * 9.549 - 5500.0) / 1100.0;
     assert_within(
@@ -43,20 +45,21 @@ fn the_sedans_figures_follow_their_formulas() {
         torque * 0.87 * 3.64 * 0.92 / 0.304,
         0.03,
     );
-    // Rear drive climbs μ·a / (L - μ·h), with a friction between the sliding one and the peak.
+    // A rear-wheel-drive car climbs a grade of μ·a / (L - μ·h). Its centre of mass is a behind the front axle
+    // and h high, L is its wheelbase, and μ lies between the sliding and the peak friction.
     assert!((0.5..0.69).contains(&figures["grade"].as_f64().unwrap()), "{figures}");
 }
 
 #[test]
-fn a_name_stays_text_in_the_report_and_in_every_csv() {
-    let desk = Desk::new();
+fn a_vehicle_name_is_escaped_in_the_html_report_and_in_every_csv() {
+    let dir = TestDir::new();
     for (name, in_csv) in [("<b>=1+1", "<b>=1+1"), ("=1+1<b>", "'=1+1<b>")] {
-        desk.write("a.toml", format!("extends = 'sedan'\nname = '{name}'\ndescription = '</p><script>'"));
-        desk.json("measure braking --vehicle a.toml --vehicle hatchback --html a.html --csv a.csv");
-        desk.json(
+        dir.write("a.toml", format!("extends = 'sedan'\nname = '{name}'\ndescription = '</p><script>'"));
+        dir.json("measure braking --vehicle a.toml --vehicle hatchback --html a.html --csv a.csv");
+        dir.json(
             "sweep braking --vehicle a.toml --vary vehicle.chassis.mass=1400 --output b.csv --overwrite",
         );
-        let page = desk.read("a.html");
+        let page = dir.read("a.html");
         assert!(
             page.contains("&lt;b&gt;")
                 && !page.contains(name)
@@ -65,25 +68,25 @@ fn a_name_stays_text_in_the_report_and_in_every_csv() {
                 && !page.contains("src=")
         );
         assert!(
-            desk.read("a.csv").contains(&format!("\n{in_csv},"))
-                && desk.read("b.csv").contains(&format!(",{in_csv},"))
+            dir.read("a.csv").contains(&format!("\n{in_csv},"))
+                && dir.read("b.csv").contains(&format!(",{in_csv},"))
         );
     }
 }
 
 #[test]
-fn a_sweeps_shards_make_the_whole_and_it_resumes_and_outlives_a_failed_case() {
-    let desk = Desk::new();
+fn a_sweep_can_be_sharded_and_resumed_and_continues_past_a_failed_case() {
+    let dir = TestDir::new();
     let sweep = "sweep --inputs launch --duration 1 --vary vehicle.chassis.mass=-1,1200,1500,1800 --vary terrain.material.0.friction=0.3..0.9:3";
-    desk.fails(&format!("{sweep} --output all.csv"), 1, &["3 of 12 cases failed", "must be positive"]);
-    let whole = desk.read("all.csv");
+    dir.assert_exit(&format!("{sweep} --output all.csv"), 1, &["3 of 12 cases failed", "must be positive"]);
+    let full_csv = dir.read("all.csv");
     assert!(
-        whole.lines().count() == 13 && whole.lines().nth(8).unwrap().starts_with("7,sedan,1500,0.6,"),
-        "{whole}"
+        full_csv.lines().count() == 13 && full_csv.lines().nth(8).unwrap().starts_with("7,sedan,1500,0.6,"),
+        "{full_csv}"
     );
 
     for task in 1..=3 {
-        let mut slurm = desk.command(repository("tools/sweep.slurm").to_str().unwrap(), &sweep[6..]);
+        let mut slurm = dir.command(repo_path("tools/sweep.slurm").to_str().unwrap(), &sweep[6..]);
         slurm
             .envs([
                 ("GROUSER", BINARY),
@@ -94,23 +97,20 @@ fn a_sweeps_shards_make_the_whole_and_it_resumes_and_outlives_a_failed_case() {
             .output()
             .unwrap();
     }
-    desk.write(
-        "joined.csv",
-        (0..3).map(|shard| desk.read(&format!("shard-{shard}.csv"))).collect::<String>(),
-    );
-    desk.fails(&format!("{sweep} --output joined.csv"), 1, &["12 were there already"]);
-    assert_eq!(desk.read("joined.csv"), whole);
+    dir.write("joined.csv", (0..3).map(|shard| dir.read(&format!("shard-{shard}.csv"))).collect::<String>());
+    dir.assert_exit(&format!("{sweep} --output joined.csv"), 1, &["12 were there already"]);
+    assert_eq!(dir.read("joined.csv"), full_csv);
 
-    desk.write("cut.csv", &whole[..whole.find("\n7,").unwrap() + 20]);
-    desk.fails(&format!("{sweep} --output cut.csv"), 1, &["7 were there already"]);
-    assert_eq!(desk.read("cut.csv"), whole);
-    desk.fails(&format!("{sweep} --rate 500 --output all.csv"), 2, &["another sweep"]);
-    desk.fails("sweep --vary vehicle.chassis.mas=1..2 --output all.csv", 2, &["`mass`"]);
-    assert_eq!(desk.read("all.csv"), whole);
+    dir.write("cut.csv", &full_csv[..full_csv.find("\n7,").unwrap() + 20]);
+    dir.assert_exit(&format!("{sweep} --output cut.csv"), 1, &["7 were there already"]);
+    assert_eq!(dir.read("cut.csv"), full_csv);
+    dir.assert_exit(&format!("{sweep} --rate 500 --output all.csv"), 2, &["another sweep"]);
+    dir.assert_exit("sweep --vary vehicle.chassis.mas=1..2 --output all.csv", 2, &["`mass`"]);
+    assert_eq!(dir.read("all.csv"), full_csv);
 
     let [first, again, other] = [1, 1, 2].map(|seed| {
-        desk.json(&format!("sweep --duration 0 --vary vehicle.chassis.mass=1000..2000 --samples 5 --seed {seed} --output s.csv --overwrite"));
-        desk.read("s.csv").lines().skip(1).map(|row| row.split(',').nth(2).unwrap().parse().unwrap()).collect::<Vec<f64>>()
+        dir.json(&format!("sweep --duration 0 --vary vehicle.chassis.mass=1000..2000 --samples 5 --seed {seed} --output s.csv --overwrite"));
+        dir.read("s.csv").lines().skip(1).map(|row| row.split(',').nth(2).unwrap().parse().unwrap()).collect::<Vec<f64>>()
     });
     assert!(
         first == again
@@ -121,45 +121,45 @@ fn a_sweeps_shards_make_the_whole_and_it_resumes_and_outlives_a_failed_case() {
 }
 
 #[test]
-fn fit_recovers_mass_drag_and_a_tyre_stiffness_from_a_noisy_log_and_names_what_it_cannot() {
-    let desk = Desk::new();
-    desk.write("in.csv", "time,throttle,steering\n0,0.7,0\n15,0.7,0\n15.1,0,0\n17,0,0.02\n19,0,-0.03\n21,0,0.04\n23,0,-0.04\n25,0,0\n");
-    desk.json("run --inputs in.csv --telemetry out.csv --telemetry-rate 50");
+fn fit_recovers_mass_drag_and_tyre_stiffness_from_a_noisy_log_and_flags_an_undetermined_key() {
+    let dir = TestDir::new();
+    dir.write("in.csv", "time,throttle,steering\n0,0.7,0\n15,0.7,0\n15.1,0,0\n17,0,0.02\n19,0,-0.03\n21,0,0.04\n23,0,-0.04\n25,0,0\n");
+    dir.json("run --inputs in.csv --telemetry out.csv --telemetry-rate 50");
     let (mut random, mut log) = (
         fastrand::Rng::with_seed(8),
         String::from("Time (s),throttle,steering,gear,Speed (km/h),ay,yaw_rate,oil\n"),
     );
     let mut noise = |deviation: f64| deviation * ((0..12).map(|_| random.f64()).sum::<f64>() - 6.0);
-    for row in desk.telemetry("out.csv") {
+    for row in dir.telemetry("out.csv") {
         let measured = [3.6 * row["vx"] + noise(1.0), row["ay"] + noise(0.2), row["yaw_rate"] + noise(0.005)];
         log += &format!(
             "{},{},{},D,{},{},{},90\n",
             row["time"], row["throttle"], row["steering"], measured[0], measured[1], measured[2]
         );
     }
-    desk.write("log.csv", log);
-    desk.write("guess.toml", "extends = 'sedan'\nchassis = { mass = 1875, drag_area = 0.441 }\naxle.0.tyre.cornering_stiffness = 9.8");
+    dir.write("log.csv", log);
+    dir.write("guess.toml", "extends = 'sedan'\nchassis = { mass = 1875, drag_area = 0.441 }\naxle.0.tyre.cornering_stiffness = 9.8");
     let keys = ["chassis.mass", "chassis.drag_area", "axle.0.tyre.cornering_stiffness", "gearbox.reverse"]
         .map(|key| format!("--vary vehicle.{key}"));
     let fit =
-        desk.json(&format!("fit --vehicle guess.toml --log log.csv {} --output fitted.toml", keys.join(" ")));
+        dir.json(&format!("fit --vehicle guess.toml --log log.csv {} --output fitted.toml", keys.join(" ")));
     println!("{fit}");
     for (index, truth) in [1442.0, 0.63, 14.0, 3.4].into_iter().enumerate() {
         assert_within(&fit["keys"][index]["value"], truth, 0.03);
         assert_eq!(fit["keys"][index]["determined"], index < 3);
     }
-    assert_within(&desk.json("check fitted.toml")["figures"]["mass"], 1525.0, 0.03);
+    assert_within(&dir.json("check fitted.toml")["figures"]["mass"], 1525.0, 0.03);
 }
 
-/// It takes the tutorial's own file and commands from the page.
+/// Extracts the vehicle file and the commands from docs/tutorial.md, and runs them.
 #[test]
 fn the_tutorial_builds_a_car_that_meets_its_spec_sheet() {
-    let (desk, page) = (Desk::new(), std::fs::read_to_string(repository("docs/tutorial.md")).unwrap());
+    let (dir, page) = (TestDir::new(), std::fs::read_to_string(repo_path("docs/tutorial.md")).unwrap());
     for block in page.split("```").skip(1).step_by(2) {
         if let Some(file) = block.strip_prefix("toml\n# ") {
-            desk.write(file.lines().next().unwrap(), &file[file.find('\n').unwrap()..]);
+            dir.write(file.lines().next().unwrap(), &file[file.find('\n').unwrap()..]);
         } else if let Some(script) = block.strip_prefix("sh\n") {
-            let output = desk
+            let output = dir
                 .command("sh", "-ec")
                 .arg(script.replace("grouser ", &format!("'{BINARY}' ")))
                 .output()
@@ -168,11 +168,11 @@ fn the_tutorial_builds_a_car_that_meets_its_spec_sheet() {
         }
     }
     let figures =
-        desk.json("measure acceleration top-speed pivot --vehicle mx5-tuned.toml")["vehicles"][0]["figures"]
+        dir.json("measure acceleration top-speed pivot --vehicle mx5-tuned.toml")["vehicles"][0]["figures"]
             .clone();
     assert_within(&figures["zero_to_100"], 7.3, 0.05);
     assert_within(&figures["top_speed"], 214.0 / 3.6, 0.05);
-    let derived = desk.json("check mx5-tuned.toml")["figures"].clone();
+    let derived = dir.json("check mx5-tuned.toml")["figures"].clone();
     for (key, expected) in
         [("mass", 1090.0), ("peak_power", 118e3), ("peak_torque", 200.0), ("length", 3.915), ("width", 1.735)]
     {
@@ -181,12 +181,12 @@ fn the_tutorial_builds_a_car_that_meets_its_spec_sheet() {
 }
 
 #[test]
-fn a_model_car_corners_on_a_circle_of_its_own_size() {
-    let desk = Desk::with_case("measure-slow-vehicle");
+fn a_scale_model_car_is_measured_on_a_circle_scaled_to_its_size() {
+    let dir = TestDir::with_case("measure-slow-vehicle");
     let measured =
-        desk.json("measure constant-radius step-steer lane-change --vehicle rc10.toml --vehicle rc28.toml");
+        dir.json("measure constant-radius step-steer lane-change --vehicle rc10.toml --vehicle rc28.toml");
     for vehicle in measured["vehicles"].as_array().unwrap() {
-        // Their tyres have a peak grip of 1, on a road of 0.9.
+        // These cars' tyres have a peak friction of 1, which the road scales by 0.9.
         let grip = vehicle["figures"]["max_lateral_acceleration"].as_f64().unwrap() / 9.80665;
         assert!((0.8..0.9).contains(&grip), "{vehicle}");
         assert!(
@@ -198,28 +198,27 @@ fn a_model_car_corners_on_a_circle_of_its_own_size() {
 
 #[test]
 fn a_stiffer_rear_bar_raises_an_understeering_cars_steady_limit_smoothly() {
-    let desk = Desk::new();
-    desk.json("sweep constant-radius --vary vehicle.axle.1.suspension.anti_roll=0..20000:6 --output s.csv");
-    let limits: Vec<f64> = desk
+    let dir = TestDir::new();
+    dir.json("sweep constant-radius --vary vehicle.axle.1.suspension.anti_roll=0..20000:6 --output s.csv");
+    let limits: Vec<f64> = dir
         .read("s.csv")
         .lines()
         .skip(1)
         .map(|row| row.split(',').nth(3).unwrap().parse().unwrap())
         .collect();
-    // Each step takes load transfer off the front axle, which is the one that slides.
+    // Each increase in stiffness moves load transfer off the front axle, which is the one that limits the
+    // grip.
     assert!(limits.array_windows().all(|[soft, stiff]| (0.0..0.2).contains(&(stiff - soft))), "{limits:?}");
     assert!(
         (limits[0] / 8.67 - 1.0).abs() < 0.01,
         "an independent ramp steer gave 8.67 with no bar: {limits:?}"
     );
 
-    // With the controls held still in second gear, the stiffest bar circles for good at its limit.
-    desk.write(
-        "hold.csv",
-        "time,throttle,steering,gear\n0,0.6,0,1\n3,0.6,0,2\n7,0.6,0.05,2\n40,0.6,0.28,2\n",
-    );
-    desk.json("run --inputs hold.csv --duration 90 --set vehicle.axle.1.suspension.anti_roll=20000 --telemetry t.csv");
-    let circling = desk.telemetry("t.csv");
+    // Cross-check: with constant controls in second gear, the car with the stiffest bar circles steadily at
+    // the measured limit.
+    dir.write("hold.csv", "time,throttle,steering,gear\n0,0.6,0,1\n3,0.6,0,2\n7,0.6,0.05,2\n40,0.6,0.28,2\n");
+    dir.json("run --inputs hold.csv --duration 90 --set vehicle.axle.1.suspension.anti_roll=20000 --telemetry t.csv");
+    let circling = dir.telemetry("t.csv");
     for row in [&circling[7000], &circling[8999]] {
         let lateral = row["yaw_rate"] / row["roll"].cos() * row["vx"].hypot(row["vy"]);
         assert!((lateral / limits[limits.len() - 1] - 1.0).abs() < 0.01, "{lateral} against {limits:?}");

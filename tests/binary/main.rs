@@ -1,28 +1,28 @@
-//! The `grouser` binary, used as a person would use it.
+//! End-to-end tests, which run the `grouser` binary as a user would.
 
 mod broadcast;
 mod commands;
 mod damage;
-#[cfg(target_os = "linux")]
-mod devices;
 mod errors;
 #[cfg(target_os = "linux")]
-mod hand_wheel;
+mod force_feedback;
+#[cfg(target_os = "linux")]
+mod gamepad;
 mod lab;
 #[cfg(all(feature = "view", target_os = "linux"))]
 mod menu;
 #[cfg(target_os = "linux")]
 mod outputs;
-#[cfg(feature = "view")]
-mod pictures;
 mod readers;
 mod replays;
 #[cfg(target_os = "linux")]
 mod rig;
 mod scenes;
-mod suites;
+#[cfg(feature = "view")]
+mod screenshots;
 mod support;
 mod terrains;
+mod test_command;
 mod tuning;
 mod tyres;
 #[cfg(target_os = "linux")]

@@ -1,27 +1,28 @@
-//! The window's menu, by keys and by a pad, and its sound.
+//! The window's menu, operated by keyboard and by gamepad, and the engine sound.
 
 use serde_json::Value;
 
-use crate::devices::{NODE, describe_pad};
+use crate::gamepad::{NODE, write_gamepad_description};
 use crate::support::*;
 use crate::window::Display;
 
-fn last_choice(desk: &Desk) -> String {
-    wait_for("the choice", || std::fs::read_to_string(desk.path("config/grouser/last.toml")).ok())
+/// Waits for the menu to save its selection, and returns the text of that file.
+fn saved_selection(dir: &TestDir) -> String {
+    wait_for("the choice", || std::fs::read_to_string(dir.path("config/grouser/last.toml")).ok())
 }
 
 #[test]
 #[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
-fn the_menu_changes_the_drive_which_is_remembered_driven_paused_rewound_and_quit() {
-    let desk = Desk::new();
-    let display = Display::start(&desk);
-    let keys = |arguments| display.xdotool(&desk, arguments);
+fn a_menu_selection_is_remembered_and_can_be_driven_paused_rewound_and_quit() {
+    let dir = TestDir::new();
+    let display = Display::start(&dir);
+    let keys = |arguments| display.xdotool(&dir, arguments);
     let start = || {
-        let drive = Running::start(
-            desk.command(BINARY, "--telemetry out.csv --record a.mcap --overwrite --json")
+        let drive = TestProcess::start(
+            dir.command(BINARY, "--telemetry out.csv --record a.mcap --overwrite --json")
                 .env("DISPLAY", &display.name),
         );
-        desk.watch("the window", |row| row["time"] > 0.0);
+        dir.wait_for_row("the window", |row| row["time"] > 0.0);
         keys("search --name grouser windowfocus --sync");
         drive
     };
@@ -29,78 +30,82 @@ fn the_menu_changes_the_drive_which_is_remembered_driven_paused_rewound_and_quit
     // The last vehicle is the truck, and the second terrain is `flat`.
     keys("key o Down Down Left Down Right Right Return");
     assert_eq!(
-        last_choice(&desk),
+        saved_selection(&dir),
         "format = 1\nscenario = \"free-drive\"\nvehicle = \"truck-8x8\"\nterrain = \"flat\"\n"
     );
     keys("key o Up Return");
     let output = drive.finish();
     assert_eq!(
-        result_of(&output)["body_count"],
-        desk.json("run --vehicle truck-8x8 --duration 0")["body_count"]
+        json_result(&output)["body_count"],
+        dir.json("run --vehicle truck-8x8 --duration 0")["body_count"]
     );
-    assert!(desk.json("replay verify a.mcap")["verified"] == true, "the first drive's recording is whole");
-    assert!(!String::from_utf8_lossy(&output.stderr).contains("ALSA"), "no audio device is no news");
+    assert!(dir.json("replay verify a.mcap")["verified"] == true, "the first drive's recording is complete");
+    assert!(
+        !String::from_utf8_lossy(&output.stderr).contains("ALSA"),
+        "a missing audio device must not be reported"
+    );
 
-    std::fs::remove_file(desk.path("out.csv")).unwrap();
+    std::fs::remove_file(dir.path("out.csv")).unwrap();
     let drive = start();
     keys("keydown w");
-    let moving = desk.watch("the truck to move", |row| row["x"] > 15.0);
+    let moving = dir.wait_for_row("the truck to move", |row| row["x"] > 15.0);
     assert!(moving.contains_key("axle3_left_load"), "it is the truck again");
     keys("keyup w key p sleep 2 key minus key p");
     let rows = wait_for("the rewind", || {
-        Some(desk.telemetry("out.csv"))
+        Some(dir.telemetry("out.csv"))
             .filter(|rows| rows.windows(2).any(|pair| pair[1]["x"] < pair[0]["x"] - 3.0))
     });
     assert!(rows.last().unwrap()["x"] > 0.0);
     keys("key Escape");
-    let result = result_of(&drive.finish());
+    let result = json_result(&drive.finish());
     assert!(
         result["wall_time"].as_f64().unwrap() > result["sim_time"].as_f64().unwrap() + 1.0,
-        "the pause held: {result}"
+        "the pause must stop simulated time: {result}"
     );
-    assert_eq!(desk.json("replay verify a.mcap")["state_hash"], result["state_hash"]);
+    assert_eq!(dir.json("replay verify a.mcap")["state_hash"], result["state_hash"]);
 }
 
 #[test]
 #[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
-fn a_choice_that_cannot_be_driven_leaves_the_drive_as_it_was() {
-    let desk = Desk::new();
-    desk.write("config/grouser/last.toml", "vehicle = 'gone.toml'");
-    let display = Display::start(&desk);
-    let drive = Running::start(
-        desk.command(BINARY, "--rate 250 --telemetry out.csv --json").env("DISPLAY", &display.name),
+fn an_invalid_menu_selection_leaves_the_current_drive_running() {
+    let dir = TestDir::new();
+    dir.write("config/grouser/last.toml", "vehicle = 'gone.toml'");
+    let display = Display::start(&dir);
+    let drive = TestProcess::start(
+        dir.command(BINARY, "--rate 250 --telemetry out.csv --json").env("DISPLAY", &display.name),
     );
-    desk.watch("the window", |row| row["time"] > 0.0);
-    // Tracks need a higher rate.
-    display.xdotool(&desk, "search --name grouser windowfocus --sync key o Down Down Right Right Right Right Return sleep 3 key Escape keydown w");
-    desk.watch("the car to drive on", |row| row["x"] > 1.0);
-    display.xdotool(&desk, "keyup w key Escape");
-    let said = String::from_utf8(drive.finish().stderr).unwrap();
-    assert!(said.contains("gone.toml") && said.contains("at least 500 Hz"), "{said}");
+    dir.wait_for_row("the window", |row| row["time"] > 0.0);
+    // Select a tracked vehicle, which needs a higher rate than 250 Hz.
+    display.xdotool(&dir, "search --name grouser windowfocus --sync key o Down Down Right Right Right Right Return sleep 3 key Escape keydown w");
+    dir.wait_for_row("the car to drive on", |row| row["x"] > 1.0);
+    display.xdotool(&dir, "keyup w key Escape");
+    let stderr = String::from_utf8(drive.finish().stderr).unwrap();
+    assert!(stderr.contains("gone.toml") && stderr.contains("at least 500 Hz"), "{stderr}");
 }
 
 #[test]
 #[ignore = "needs Xvfb, umockdev and a Vulkan driver; tools/test installs them and runs this"]
-fn a_pad_alone_chooses_a_vehicle_drives_it_and_quits() {
+fn a_gamepad_alone_selects_a_vehicle_drives_it_and_quits() {
+    // Each control is an evdev [event type, code].
     const START: [i32; 2] = [1, 0x13b];
     const SOUTH: [i32; 2] = [1, 0x130];
-    const ACROSS: [i32; 2] = [3, 16];
-    const DOWN: [i32; 2] = [3, 17];
+    const DPAD_X: [i32; 2] = [3, 16];
+    const DPAD_Y: [i32; 2] = [3, 17];
     const TRIGGER: [i32; 2] = [3, 5];
-    let desk = Desk::new();
-    describe_pad(&desk);
+    let dir = TestDir::new();
+    write_gamepad_description(&dir);
     let (mut time, mut events) = (0.0, String::new());
-    // Each waits, then holds a control at a value.
+    // Each entry is (seconds to wait, control, value, seconds to hold it).
     let presses = [
-        (0.1, DOWN, 0, 0.1),
+        (0.1, DPAD_Y, 0, 0.1),
         (10.0, START, 1, 0.1),
-        (0.3, DOWN, 1, 0.1),
-        (0.1, DOWN, 1, 0.1),
-        (0.1, ACROSS, 1, 0.1),
+        (0.3, DPAD_Y, 1, 0.1),
+        (0.1, DPAD_Y, 1, 0.1),
+        (0.1, DPAD_X, 1, 0.1),
         (0.1, SOUTH, 1, 0.1),
         (4.0, TRIGGER, 255, 2.0),
         (0.1, START, 1, 0.1),
-        (0.3, DOWN, -1, 0.1),
+        (0.3, DPAD_Y, -1, 0.1),
         (0.1, SOUTH, 1, 0.1),
     ];
     for (wait, [kind, code], value, held) in presses {
@@ -109,54 +114,62 @@ fn a_pad_alone_chooses_a_vehicle_drives_it_and_quits() {
             events += &format!("E: {time:.6} {kind:04x} {code:04x} {value}\nE: {time:.6} 0000 0000 0\n");
         }
     }
-    desk.write("pad.events", events);
-    let display = Display::start(&desk);
+    dir.write("pad.events", events);
+    let display = Display::start(&dir);
     let mut command =
-        desk.command("umockdev-run", &format!("-d pad.umockdev -i {NODE}=pad.ioctl -e {NODE}=pad.events --"));
-    let result: Value =
-        result_of(&Running::start(command.arg(BINARY).arg("--json").env("DISPLAY", &display.name)).finish());
-    assert!(last_choice(&desk).contains("electric"));
+        dir.command("umockdev-run", &format!("-d pad.umockdev -i {NODE}=pad.ioctl -e {NODE}=pad.events --"));
+    let result: Value = json_result(
+        &TestProcess::start(command.arg(BINARY).arg("--json").env("DISPLAY", &display.name)).finish(),
+    );
+    assert!(saved_selection(&dir).contains("electric"));
     assert!(result["vehicle"]["position"][0].as_f64().unwrap() > 1.0, "{result}");
 }
 
 #[test]
 #[ignore = "needs Xvfb, a Vulkan driver and ALSA's library; tools/test installs them and runs this"]
-fn an_idling_six_sounds_at_three_times_its_speed() {
-    const SECOND: usize = 48_000;
-    let desk = Desk::new();
-    desk.write(
+fn an_idling_six_cylinder_engine_is_loudest_at_three_times_its_crank_frequency() {
+    /// One second of sound, in samples.
+    const SAMPLES_PER_SECOND: usize = 48_000;
+    let dir = TestDir::new();
+    dir.write(
         "alsa.conf",
         "pcm.default { type file; slave.pcm { type null }; file 'sound.raw'; format raw }",
     );
-    let display = Display::start(&desk);
-    let _drive = Running::start(
-        desk.command(BINARY, "--terrain flat --telemetry out.csv").env("DISPLAY", &display.name),
+    let display = Display::start(&dir);
+    let _drive = TestProcess::start(
+        dir.command(BINARY, "--terrain flat --telemetry out.csv").env("DISPLAY", &display.name),
     );
-    let rpm = desk.watch("the window", |row| row["time"] > 1.0)["engine_rpm"];
-    let read = || std::fs::read(desk.path("sound.raw")).unwrap_or_default();
-    let from = read().len() / 4;
-    let bytes =
-        wait_for("a second of sound", || Some(read()).filter(|bytes| bytes.len() / 4 > from + SECOND));
+    let rpm = dir.wait_for_row("the window", |row| row["time"] > 1.0)["engine_rpm"];
+    let read = || std::fs::read(dir.path("sound.raw")).unwrap_or_default();
+    let start = read().len() / 4;
+    let bytes = wait_for("a second of sound", || {
+        Some(read()).filter(|bytes| bytes.len() / 4 > start + SAMPLES_PER_SECOND)
+    });
     let left: Vec<f64> = bytes
         .chunks_exact(4)
-        .skip(from)
-        .take(SECOND)
-        .map(|both| i16::from_le_bytes([both[0], both[1]]).into())
+        .skip(start)
+        .take(SAMPLES_PER_SECOND)
+        .map(|frame| i16::from_le_bytes([frame[0], frame[1]]).into())
         .collect();
-    let strength = |hertz: u32| {
-        let part = |wave: fn(f64) -> f64| {
+    // The magnitude of the discrete Fourier transform at one frequency.
+    let magnitude = |hertz: u32| {
+        let correlation = |wave: fn(f64) -> f64| {
             left.iter()
                 .enumerate()
-                .map(|(at, sample)| {
-                    sample * wave(std::f64::consts::TAU * f64::from(hertz) * at as f64 / SECOND as f64)
+                .map(|(index, sample)| {
+                    sample
+                        * wave(
+                            std::f64::consts::TAU * f64::from(hertz) * index as f64
+                                / SAMPLES_PER_SECOND as f64,
+                        )
                 })
                 .sum::<f64>()
         };
-        (part(f64::sin).hypot(part(f64::cos)) / SECOND as f64) as u32
+        (correlation(f64::sin).hypot(correlation(f64::cos)) / SAMPLES_PER_SECOND as f64) as u32
     };
-    let loudest = (10..200).max_by_key(|&hertz| strength(hertz)).unwrap();
+    let loudest = (10..200).max_by_key(|&hertz| magnitude(hertz)).unwrap();
     assert!(
-        (f64::from(loudest) - 3.0 * rpm / 60.0).abs() < 1.0 && strength(loudest) > 300,
+        (f64::from(loudest) - 3.0 * rpm / 60.0).abs() < 1.0 && magnitude(loudest) > 300,
         "{loudest} Hz at {rpm} rpm"
     );
 }

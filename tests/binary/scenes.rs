@@ -1,4 +1,4 @@
-//! The whole engine, set up from scenario files.
+//! Scenario files: bodies, joints, ropes and soft bodies, their determinism, and their error messages.
 
 use serde_json::Value;
 
@@ -9,24 +9,24 @@ const TETRAHEDRON: &str = "ply\r\nformat ascii 1.0\r\nelement vertex 4\r\nproper
     0 0 0\r\n10 0 0\r\n0 10 0\r\n0 0 10\r\n3 0 1 2\r\n3 0 1 3\r\n3 0 2 3\r\n3 1 2 3\r\n";
 
 fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
 }
 
 #[test]
-fn every_scenario_gives_the_same_bits_on_1_and_4_threads() {
-    let desk = Desk::new();
-    for name in desk.json("list")["scenarios"].as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {
+fn every_scenario_is_bit_identical_on_1_and_4_threads() {
+    let dir = TestDir::new();
+    for name in dir.json("list")["scenarios"].as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {
         let [one, four] =
-            [1, 4].map(|threads| desk.json(&format!("run {name} --duration 7 --threads {threads}")));
+            [1, 4].map(|threads| dir.json(&format!("run {name} --duration 7 --threads {threads}")));
         assert_eq!((&one["state_hash"], &one["solver"]), (&four["state_hash"], &four["solver"]), "{name}");
     }
 }
 
 #[test]
 fn a_file_sets_up_meshes_joints_ropes_and_soft_bodies_for_either_solver() {
-    let desk = Desk::new();
-    desk.write("scenes/parts/tetrahedron.PLY", TETRAHEDRON);
-    desk.write(
+    let dir = TestDir::new();
+    dir.write("scenes/parts/tetrahedron.PLY", TETRAHEDRON);
+    dir.write(
         "scenes/all.toml",
         r#"
         sleep = { time = 0.2 }
@@ -63,7 +63,7 @@ fn a_file_sets_up_meshes_joints_ropes_and_soft_bodies_for_either_solver() {
         "#,
     );
     for method in ["impulses", "sor"] {
-        let result = desk.json(&format!(
+        let result = dir.json(&format!(
             "run scenes/all.toml --duration 3 --telemetry out.csv --set solver.method={method}"
         ));
         let (bodies, hinge, solver) = (&result["bodies"], &result["joints"]["hinge"], &result["solver"]);
@@ -81,10 +81,14 @@ fn a_file_sets_up_meshes_joints_ropes_and_soft_bodies_for_either_solver() {
             );
         }
         assert!(bodies["rock"]["asleep"] == true && solver["method"] == method);
-        // SOR goes on to its tolerance in every step, and the other solver's four passes lag at the landing.
-        let worst = number(&solver["max_residual"]);
-        assert!(number(&solver["residual"]) < 1e-6 && (worst <= 1e-6) == (method == "sor"), "{solver}");
-        let row = desk.telemetry("out.csv").pop().unwrap();
+        // SOR iterates to its tolerance in every step. The four iterations of sequential impulses do not
+        // reach it when the bodies land.
+        let max_residual = number(&solver["max_residual"]);
+        assert!(
+            number(&solver["residual"]) < 1e-6 && (max_residual <= 1e-6) == (method == "sor"),
+            "{solver}"
+        );
+        let row = dir.telemetry("out.csv").pop().unwrap();
         assert_eq!(row["joint_hinge_force_z"], number(&hinge["force"][2]));
         assert!(
             ["body_cord_tension", "body_cushion_pressure", "solver_residual"]
@@ -92,13 +96,13 @@ fn a_file_sets_up_meshes_joints_ropes_and_soft_bodies_for_either_solver() {
                 .all(|&name| row.contains_key(name))
         );
     }
-    assert_eq!(desk.json("check scenes/parts/tetrahedron.PLY")["triangles"], 4);
+    assert_eq!(dir.json("check scenes/parts/tetrahedron.PLY")["triangles"], 4);
 }
 
 #[test]
-fn a_fault_in_a_scene_names_its_line_and_its_cause() {
-    let desk = Desk::new();
-    desk.write("open.ply", TETRAHEDRON.replace("face 4", "face 3").replace("3 1 2 3\r\n", ""));
+fn a_scene_error_names_its_line_and_its_cause() {
+    let dir = TestDir::new();
+    dir.write("open.ply", TETRAHEDRON.replace("face 4", "face 3").replace("3 1 2 3\r\n", ""));
     let ball = "[[body]]\nname = 'ball'\nmass = 1\nsphere = { radius = 1 }\n";
     for (rest, line, cause) in [
         ("[[body]]\nmass = 1\nspere = { radius = 1 }", 7, "did you mean `sphere`"),
@@ -123,8 +127,8 @@ fn a_fault_in_a_scene_names_its_line_and_its_cause() {
         ),
         ("[[other_vehicle]]\nname = 'a'\nvehicle = 'sedna'\nposition = [0, 0]", 7, "did you mean `sedan`"),
     ] {
-        desk.write("bad.toml", format!("{ball}{rest}\n"));
-        let output = desk.grouser("run bad.toml");
+        dir.write("bad.toml", format!("{ball}{rest}\n"));
+        let output = dir.grouser("run bad.toml");
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.code() == Some(2)
@@ -133,6 +137,6 @@ fn a_fault_in_a_scene_names_its_line_and_its_cause() {
             "{rest}: {message}"
         );
     }
-    let output = desk.grouser("run --vehicle m113 --set vehicle.steering.max_angle=0.5");
+    let output = dir.grouser("run --vehicle m113 --set vehicle.steering.max_angle=0.5");
     assert!(String::from_utf8_lossy(&output.stderr).contains("[steering] is for wheels"));
 }

@@ -1,3 +1,5 @@
+//! Shared test helpers: a temporary working folder, child processes, and polling for results.
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
@@ -7,37 +9,39 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_grouser");
 
+/// One telemetry row or rig reply: values by column or field name.
 pub type Row = BTreeMap<String, f64>;
 
-/// An empty folder to work in, with no display.
-pub struct Desk(tempfile::TempDir);
+/// A temporary working folder in which commands run, with no display and none of the user's configuration.
+pub struct TestDir(tempfile::TempDir);
 
-impl Desk {
+impl TestDir {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    pub fn under(folder: &str) -> Self {
+    /// Creates the temporary folder inside `folder`.
+    pub fn new_in(folder: &str) -> Self {
         Self(tempfile::tempdir_in(folder).unwrap())
     }
 
-    /// With the files of a folder of tests/cases.
+    /// Creates a temporary folder that holds copies of the files in `tests/cases/<name>`.
     pub fn with_case(name: &str) -> Self {
-        let desk = Self::new();
-        for entry in std::fs::read_dir(repository("tests/cases").join(name)).unwrap().map(Result::unwrap) {
-            std::fs::copy(entry.path(), desk.0.path().join(entry.file_name())).unwrap();
+        let dir = Self::new();
+        for entry in std::fs::read_dir(repo_path("tests/cases").join(name)).unwrap().map(Result::unwrap) {
+            std::fs::copy(entry.path(), dir.0.path().join(entry.file_name())).unwrap();
         }
-        desk
+        dir
     }
 
-    /// Builds the stand-in for the kernel's drivers, for `LD_PRELOAD=./drivers.so`.
-    pub fn build_drivers(&self) {
+    /// Compiles the mock kernel drivers in drivers.c, for use as `LD_PRELOAD=./drivers.so`.
+    pub fn build_mock_drivers(&self) {
         self.write("drivers.c", include_str!("drivers.c"));
         assert!(self.command("cc", "-shared -fPIC -o drivers.so drivers.c -ldl").status().unwrap().success());
     }
 
-    /// The time in seconds, the name and the value of each request that it has had.
-    pub fn driver_commands(&self) -> Vec<(f64, String, i32)> {
+    /// The requests that the mock drivers have logged so far, as (time in seconds, name, value).
+    pub fn driver_requests(&self) -> Vec<(f64, String, i32)> {
         let text = std::fs::read_to_string(self.path("commands")).unwrap_or_default();
         let parse = |line: &str| {
             let [time, name, value] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
@@ -46,12 +50,12 @@ impl Desk {
         text.lines().filter_map(parse).collect()
     }
 
-    /// The values of the requests that have this name.
+    /// The values of the logged driver requests called `name`, oldest first.
     pub fn driver_values(&self, name: &str) -> Vec<i32> {
-        self.driver_commands()
+        self.driver_requests()
             .into_iter()
-            .filter(|command| command.1 == name)
-            .map(|command| command.2)
+            .filter(|request| request.1 == name)
+            .map(|request| request.2)
             .collect()
     }
 
@@ -64,7 +68,7 @@ impl Desk {
         std::fs::write(self.path(name), contents).unwrap();
     }
 
-    /// `arguments` are split at spaces.
+    /// Prepares `program` to run in this folder, with its output piped. `arguments` are split at whitespace.
     pub fn command(&self, program: &str, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command
@@ -80,22 +84,25 @@ impl Desk {
         command
     }
 
+    /// Runs grouser to completion.
     pub fn grouser(&self, arguments: &str) -> Output {
         self.command(BINARY, arguments).output().unwrap()
     }
 
+    /// Runs grouser with `--json`, asserts that it succeeds, and returns the parsed result.
     #[track_caller]
     pub fn json(&self, arguments: &str) -> Value {
-        result_of(&self.grouser(&format!("{arguments} --json")))
+        json_result(&self.grouser(&format!("{arguments} --json")))
     }
 
-    /// Returns all that it printed.
+    /// Runs grouser, and asserts that it exits with `code` and prints every one of `fragments`. Returns
+    /// stdout followed by stderr.
     #[track_caller]
-    pub fn fails(&self, arguments: &str, code: i32, words: &[&str]) -> String {
+    pub fn assert_exit(&self, arguments: &str, code: i32, fragments: &[&str]) -> String {
         let output = self.grouser(arguments);
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         assert!(
-            output.status.code() == Some(code) && words.iter().all(|word| text.contains(word)),
+            output.status.code() == Some(code) && fragments.iter().all(|fragment| text.contains(fragment)),
             "{arguments}: {text}"
         );
         text
@@ -105,41 +112,45 @@ impl Desk {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// Of a file in the repository.
+    /// Copies the repository's file `source` into this folder as `name`.
     pub fn copy(&self, source: &str, name: &str) {
-        self.write(name, std::fs::read(repository(source)).unwrap());
+        self.write(name, std::fs::read(repo_path(source)).unwrap());
     }
 
-    /// The whole rows that the file has so far.
+    /// The complete rows of a telemetry file, which may be missing or still being written.
     pub fn telemetry(&self, name: &str) -> Vec<Row> {
         let text = std::fs::read_to_string(self.path(name)).unwrap_or_default();
-        let whole = &text[..text.rfind('\n').unwrap_or(0)];
-        csv::Reader::from_reader(whole.as_bytes()).deserialize().map(Result::unwrap).collect()
+        let complete = &text[..text.rfind('\n').unwrap_or(0)];
+        csv::Reader::from_reader(complete.as_bytes()).deserialize().map(Result::unwrap).collect()
     }
 
-    /// Waits until the newest row of `out.csv` passes `test`, and returns it.
+    /// Waits until the newest row of `out.csv` satisfies `predicate`, and returns that row. `what` names the
+    /// event in the timeout message.
     #[track_caller]
-    pub fn watch(&self, what: &str, test: impl Fn(&Row) -> bool) -> Row {
-        wait_for(what, || self.telemetry("out.csv").pop().filter(&test))
+    pub fn wait_for_row(&self, what: &str, predicate: impl Fn(&Row) -> bool) -> Row {
+        wait_for(what, || self.telemetry("out.csv").pop().filter(&predicate))
     }
 }
 
-/// A live device is rounded to 0.00001 of its travel.
-pub fn as_read_live(travel: f64) -> f64 {
+/// Rounds a control's position to 0.00001 of its travel, as grouser does with input from a live device.
+pub fn quantise_live_input(travel: f64) -> f64 {
     (travel * 1e5).round() / 1e5
 }
 
-pub fn repository(path: &str) -> PathBuf {
+/// The absolute form of a path that is relative to the repository's root.
+pub fn repo_path(path: &str) -> PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// Asserts that a process succeeded, and parses its stdout as JSON.
 #[track_caller]
-pub fn result_of(output: &Output) -> Value {
+pub fn json_result(output: &Output) -> Value {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// Tests wait for events, not for times. The limit only ends a test that has failed.
+/// Polls `probe` until it returns a value. Tests wait for events and not for fixed times, so that a slow
+/// machine does not fail them; the timeout only ends a test that has already failed.
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
@@ -152,10 +163,11 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// A process that does not outlive its test.
-pub struct Running(pub Option<Child>);
+/// A child process that is sent SIGTERM on drop, so that it cannot outlive its test. Holds `None` once the
+/// process has been waited for.
+pub struct TestProcess(pub Option<Child>);
 
-impl Running {
+impl TestProcess {
     pub fn start(command: &mut Command) -> Self {
         Self(Some(
             command.spawn().unwrap_or_else(|error| {
@@ -164,17 +176,19 @@ impl Running {
         ))
     }
 
+    /// Waits for the process to exit by itself.
     pub fn finish(mut self) -> Output {
         wait_for("the process to end", || self.0.as_mut().unwrap().try_wait().unwrap());
         self.0.take().unwrap().wait_with_output().unwrap()
     }
 
-    /// As Ctrl-C does.
+    /// Sends SIGINT, as Ctrl-C does, and waits for the process to exit.
     pub fn interrupt(self) -> Output {
         self.signal("INT");
         self.finish()
     }
 
+    /// Sends the signal that `kill` calls `name`, such as `TERM`.
     pub fn signal(&self, name: &str) {
         if let Some(child) = &self.0 {
             Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap();
@@ -182,7 +196,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for TestProcess {
     fn drop(&mut self) {
         self.signal("TERM");
     }

@@ -1,12 +1,14 @@
+//! Contacts between rigid shapes: resting heights, tunnelling, friction and collision filters.
+
 use crate::support::*;
 
-/// An octahedron, as a mesh or as its hull's points.
-const CORNERS: [[f64; 3]; 6] =
+/// The vertices of an octahedron, for a mesh or a convex hull.
+const VERTICES: [[f64; 3]; 6] =
     [[0.3, 0.0, 0.0], [-0.3, 0.0, 0.0], [0.0, 0.3, 0.0], [0.0, -0.3, 0.0], [0.0, 0.0, 0.3], [0.0, 0.0, -0.3]];
 const FACES: [[u32; 3]; 8] =
     [[0, 2, 4], [2, 1, 4], [1, 3, 4], [3, 0, 4], [2, 0, 5], [1, 2, 5], [3, 1, 5], [0, 3, 5]];
 
-/// Each with the heights at which its centre can rest.
+/// One shape of each kind, with the heights above a floor at which its centre can rest, m.
 fn every_shape() -> Vec<(ShapeSpec, Vec<f64>)> {
     let (on_a_face, ball) =
         (0.3 / 3.0_f64.sqrt(), |x| PieceSpec::new(ShapeSpec::sphere(0.15), [x, 0.0, 0.0]));
@@ -15,16 +17,17 @@ fn every_shape() -> Vec<(ShapeSpec, Vec<f64>)> {
         (ShapeSpec::sphere(0.2), vec![0.2]),
         (ShapeSpec::capsule(0.15, 0.4), vec![0.15]),
         (ShapeSpec::cylinder(0.3, 0.2), vec![0.1, 0.3]),
-        (ShapeSpec::triangle([CORNERS[0], CORNERS[2], CORNERS[4]]).with_margin(0.01), vec![0.01]),
-        (ShapeSpec::hull(CORNERS.into()).with_margin(0.02), vec![on_a_face + 0.02]),
+        (ShapeSpec::triangle([VERTICES[0], VERTICES[2], VERTICES[4]]).with_margin(0.01), vec![0.01]),
+        (ShapeSpec::hull(VERTICES.into()).with_margin(0.02), vec![on_a_face + 0.02]),
         (ShapeSpec::compound(vec![ball(0.2), ball(-0.2)]), vec![0.15]),
-        (ShapeSpec::mesh(&CORNERS, &FACES).with_margin(0.005), vec![on_a_face + 0.005]),
+        (ShapeSpec::mesh(&VERTICES, &FACES).with_margin(0.005), vec![on_a_face + 0.005]),
     ]
 }
 
-/// Floors whose tops are at z = 1, with a seam through the middle where they have one.
+/// Floors of several shape kinds, each with the height of its origin that puts its top face at z = 1. The
+/// mesh and the compound have a seam through the middle.
 fn every_floor() -> Vec<(ShapeSpec, f64)> {
-    let corners = [[30.0, 30.0, 0.0], [-30.0, 30.0, 0.0], [-30.0, -30.0, 0.0], [30.0, -30.0, 0.0]];
+    let vertices = [[30.0, 30.0, 0.0], [-30.0, 30.0, 0.0], [-30.0, -30.0, 0.0], [30.0, -30.0, 0.0]];
     let half = |x| PieceSpec::new(ShapeSpec::cuboid([30.0, 60.0, 1.0]), [x, 0.0, 0.0]);
     vec![
         (ShapeSpec::cuboid([60.0, 60.0, 1.0]), 0.5),
@@ -33,27 +36,27 @@ fn every_floor() -> Vec<(ShapeSpec, f64)> {
             ShapeSpec::triangle([[60.0, 0.0, 0.0], [-30.0, 50.0, 0.0], [-30.0, -50.0, 0.0]]).with_margin(0.1),
             0.9,
         ),
-        (ShapeSpec::hull(corners.into_iter().chain([[0.0, 0.0, -1.0]]).collect()), 1.0),
-        (ShapeSpec::mesh(&corners, &[[0, 1, 2], [0, 3, 2]]), 1.0),
+        (ShapeSpec::hull(vertices.into_iter().chain([[0.0, 0.0, -1.0]]).collect()), 1.0),
+        (ShapeSpec::mesh(&vertices, &[[0, 1, 2], [0, 3, 2]]), 1.0),
         (ShapeSpec::compound(vec![half(15.0), half(-15.0)]), 0.5),
     ]
 }
 
 #[test]
-fn every_shape_comes_to_lie_on_every_floor_at_the_height_of_its_geometry() {
-    for (floor, level) in every_floor() {
+fn every_shape_rests_on_every_floor_at_its_geometric_height() {
+    for (floor, floor_z) in every_floor() {
         for (shape, heights) in every_shape() {
             let context = format!("{shape:?} on {floor:?}");
             let mut simulation = start(SolverMethod::Impulses, |scene| {
                 scene.bodies.push(
-                    with!(body("floor", floor.clone(), 1.0, [0.0, 0.0, level]), motion: Motion::Static),
+                    with!(body("floor", floor.clone(), 1.0, [0.0, 0.0, floor_z]), motion: Motion::Static),
                 );
                 scene
                     .bodies
                     .push(with!(body("it", shape, 5.0, [0.02, 0.01, 1.8]), rotation: [0.4, 0.25, 0.9]));
             });
             simulation.run(5.0);
-            let height = simulation.at("it").z - 1.0;
+            let height = simulation.position_of("it").z - 1.0;
             assert!(
                 heights.iter().any(|expected| (height - expected).abs() < 5e-4),
                 "{height} for {context}"
@@ -63,7 +66,7 @@ fn every_shape_comes_to_lie_on_every_floor_at_the_height_of_its_geometry() {
 }
 
 #[test]
-fn no_shape_passes_through_another_at_200_km_h_and_each_pair_keeps_its_momentum() {
+fn no_shape_tunnels_through_another_at_200_km_h_and_momentum_is_conserved() {
     for ((bullet, _), (target, _)) in
         every_shape().into_iter().flat_map(|a| every_shape().into_iter().map(move |b| (a.clone(), b)))
     {
@@ -84,37 +87,38 @@ fn no_shape_passes_through_another_at_200_km_h_and_each_pair_keeps_its_momentum(
 }
 
 #[test]
-fn a_box_slides_over_every_floor_of_one_piece_and_the_seam_of_a_mesh_without_a_bump() {
-    for (floor, level) in every_floor().into_iter().take(5) {
+fn a_box_slides_without_bumps_over_convex_floors_and_the_seam_of_a_mesh() {
+    for (floor, floor_z) in every_floor().into_iter().take(5) {
         let mut simulation = start(SolverMethod::Impulses, |scene| {
-            scene.bodies.push(with!(body("floor", floor, 1.0, [0.0, 0.0, level]), motion: Motion::Static));
+            scene.bodies.push(with!(body("floor", floor, 1.0, [0.0, 0.0, floor_z]), motion: Motion::Static));
             scene.bodies.push(with!(body("box", ShapeSpec::cuboid([1.0, 1.0, 0.2]), 5.0, [-3.0, 0.0, 1.1]), velocity: [6.0, 0.0, 0.0], friction: Some(0.3)));
         });
-        simulation.watch(3.0, |simulation| {
-            assert!((simulation.at("box").z - 1.1).abs() < 1e-4, "{:?}", simulation.body("box"))
+        simulation.run_with(3.0, |simulation| {
+            assert!((simulation.position_of("box").z - 1.1).abs() < 1e-4, "{:?}", simulation.body("box"))
         });
-        assert_near(simulation.at("box").x + 3.0, 36.0 / (2.0 * 0.3 * G), 0.02);
+        assert_near(simulation.position_of("box").x + 3.0, 36.0 / (2.0 * 0.3 * G), 0.02);
     }
 }
 
 #[test]
-fn a_compound_turns_about_its_centre_of_mass() {
+fn a_compound_rotates_about_its_centre_of_mass() {
     let ball =
         |x, density| with!(PieceSpec::new(ShapeSpec::sphere(0.1), [x, 0.0, 0.0]), density: Some(density));
     let mut simulation = start(SolverMethod::Impulses, |scene| {
         scene.gravity = [0.0; 3];
         scene.bodies.push(body(
-            "bell",
+            "dumbbell",
             ShapeSpec::compound(vec![ball(0.0, 1.0), ball(2.0, 3.0)]),
             4.0,
             [0.0, 0.0, 5.0],
         ));
     });
-    simulation.push("bell", [0.0; 3], [0.0, 0.0, 1000.0]).unwrap();
+    // A torque of 1000 N·m for one step is an angular impulse of 1 N·m·s.
+    simulation.push("dumbbell", [0.0; 3], [0.0, 0.0, 1000.0]).unwrap();
     simulation.run(1.0);
-    assert_near((simulation.at("bell") - Vec3::new(1.5, 0.0, 5.0)).norm(), 0.0, 1e-12);
+    assert_near((simulation.position_of("dumbbell") - Vec3::new(1.5, 0.0, 5.0)).norm(), 0.0, 1e-12);
     let inertia = 1.0 * 1.5 * 1.5 + 3.0 * 0.5 * 0.5 + 0.4 * 4.0 * 0.1 * 0.1;
-    assert_near(simulation.body("bell").unwrap().angular_velocity[2], 1.0 / inertia, 1e-9);
+    assert_near(simulation.body("dumbbell").unwrap().angular_velocity[2], 1.0 / inertia, 1e-9);
 }
 
 #[test]
@@ -123,31 +127,32 @@ fn a_spinning_box_is_stopped_by_the_friction_at_its_corners() {
         scene.bodies.push(with!(cube("box", 1.0, 5.0, [0.0, 0.0, 0.5]), angular_velocity: [0.0, 0.0, 10.0]));
     });
     simulation.run(0.2);
-    let slowing = 0.9 * G * 0.5_f64.sqrt() * 6.0;
-    assert_near(simulation.body("box").unwrap().angular_velocity[2], 10.0 - 0.2 * slowing, 0.05);
+    // The friction torque μ·m·g·r acts at the corners, r = √0.5 m out, and the unit cube's inertia is m / 6.
+    let deceleration = 0.9 * G * 0.5_f64.sqrt() * 6.0;
+    assert_near(simulation.body("box").unwrap().angular_velocity[2], 10.0 - 0.2 * deceleration, 0.05);
 }
 
 #[test]
-fn layers_and_ignore_lists_let_just_those_bodies_through() {
+fn layers_and_ignore_lists_disable_only_the_named_collisions() {
     let mut simulation = start(SolverMethod::Impulses, |scene| {
         let shelf = body("shelf", ShapeSpec::cuboid([10.0, 2.0, 0.2]), 1.0, [0.0, 0.0, 1.0]);
         scene.bodies.push(with!(shelf, motion: Motion::Static, layer: 3, ignore_layers: vec![7]));
         let above = |name, x| cube(name, 0.2, 1.0, [x, 0.0, 1.5]);
         scene.bodies.extend([
             with!(above("plain", -2.0), layer: 5, ignore_layers: vec![5, 6]),
-            with!(above("refuses", -1.0), ignore_layers: vec![3]),
-            with!(above("refused", 0.0), layer: 7),
+            with!(above("ignores", -1.0), ignore_layers: vec![3]),
+            with!(above("ignored", 0.0), layer: 7),
             with!(above("listed", 1.0), ignore: vec!["shelf".into()]),
         ]);
     });
     simulation.run(2.0);
-    for (name, height) in [("plain", 1.2), ("refuses", 0.1), ("refused", 0.1), ("listed", 0.1)] {
-        assert_near(simulation.at(name).z, height, 1e-3);
+    for (name, height) in [("plain", 1.2), ("ignores", 0.1), ("ignored", 0.1), ("listed", 0.1)] {
+        assert_near(simulation.position_of(name).z, height, 1e-3);
     }
 }
 
 #[test]
-fn trying_all_pairs_gives_the_same_bits_as_sweep_and_prune() {
+fn the_all_pairs_broad_phase_matches_sweep_and_prune_bit_for_bit() {
     let hashes = [PairSearch::SweepAndPrune, PairSearch::AllPairs].map(|search| {
         let mut scenario = Scenario::open("pile").unwrap();
         scenario.scene.broad_phase = search;

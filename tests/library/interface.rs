@@ -1,45 +1,56 @@
+//! The library's interface: validation of scenes built in code, commands, ray casts and additional vehicles.
+
 use crate::support::*;
 
-fn refusal(fill: impl FnOnce(&mut Scene)) -> String {
+/// Applies `fill` to a scene that holds one crate, and returns the error that building the simulation must
+/// give.
+fn build_error(fill: impl FnOnce(&mut Scene)) -> String {
     let mut scenario = Scenario::new("flat").unwrap();
     scenario.scene.bodies.push(cube("crate", 1.0, 1.0, [0.0, 0.0, 0.5]));
     fill(&mut scenario.scene);
-    Simulation::new(&scenario, 1000.0).err().expect("it must be refused").to_string()
+    Simulation::new(&scenario, 1000.0).err().expect("the scene must be rejected").to_string()
 }
 
 #[test]
-fn a_scene_made_in_code_is_checked_as_a_file_is() {
+fn a_scene_built_in_code_is_validated_like_a_file() {
     let open_mesh = || SoftShapeSpec::mesh(&[[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]], &[[0, 1, 2]]);
     for (error, expected) in [
-        (refusal(|scene| scene.bodies[0].mass = Some(f64::NAN)), "`body.0.mass` must"),
-        (refusal(|scene| scene.bodies[0].rotation[1] = f64::INFINITY), "body.0.rotation.1"),
+        (build_error(|scene| scene.bodies[0].mass = Some(f64::NAN)), "`body.0.mass` must"),
+        (build_error(|scene| scene.bodies[0].rotation[1] = f64::INFINITY), "body.0.rotation.1"),
         (
-            refusal(|scene| scene.bodies[0].shape = ShapeSpec::mesh(&[[0.0; 3]], &[[0, 1, 2]])),
+            build_error(|scene| scene.bodies[0].shape = ShapeSpec::mesh(&[[0.0; 3]], &[[0, 1, 2]])),
             "names a vertex",
         ),
-        (refusal(|scene| scene.bodies[0].shape = ShapeSpec::compound(Vec::new())), "pieces"),
+        (build_error(|scene| scene.bodies[0].shape = ShapeSpec::compound(Vec::new())), "pieces"),
         (
-            refusal(|scene| scene.bodies[0].repeat = vec![RepeatSpec::new(1_000_000, [1.0; 3]); 9]),
+            build_error(|scene| scene.bodies[0].repeat = vec![RepeatSpec::new(1_000_000, [1.0; 3]); 9]),
             "at most 50000 bodies",
         ),
         (
-            refusal(|scene| scene.joints.push(JointSpec::new("j", JointKind::Ball, ["ground", "create"]))),
+            build_error(|scene| {
+                scene.joints.push(JointSpec::new("j", JointKind::Ball, ["ground", "create"]))
+            }),
             "did you mean `crate`",
         ),
         (
-            refusal(|scene| scene.joints.push(JointSpec::new("j", JointKind::Ball, ["vehicle", "crate"]))),
+            build_error(|scene| {
+                scene.joints.push(JointSpec::new("j", JointKind::Ball, ["vehicle", "crate"]))
+            }),
             "no vehicle",
         ),
-        (refusal(|scene| scene.ropes.push(RopeSpec::new("r", vec![[0.0; 3]; 2], 1.0))), "each link must be"),
-        (refusal(|scene| scene.soft_bodies.push(SoftBodySpec::new("s", open_mesh(), 1.0))), "not closed"),
-        (refusal(|scene| scene.solver.relaxation = Some(1.2)), "a setting of `method = \"sor\"`"),
+        (
+            build_error(|scene| scene.ropes.push(RopeSpec::new("r", vec![[0.0; 3]; 2], 1.0))),
+            "each link must be",
+        ),
+        (build_error(|scene| scene.soft_bodies.push(SoftBodySpec::new("s", open_mesh(), 1.0))), "not closed"),
+        (build_error(|scene| scene.solver.relaxation = Some(1.2)), "a setting of `method = \"sor\"`"),
     ] {
         assert!(error.contains(expected), "{error}");
     }
 }
 
 #[test]
-fn commands_refuse_what_they_cannot_do_and_change_nothing() {
+fn invalid_commands_return_errors_and_change_nothing() {
     let mut simulation = start(SolverMethod::Impulses, |scene| {
         scene.bodies.push(with!(cube("wall", 1.0, 1.0, [0.0; 3]), motion: Motion::Static))
     });
@@ -52,7 +63,7 @@ fn commands_refuse_what_they_cannot_do_and_change_nothing() {
 }
 
 #[test]
-fn a_change_of_step_keeps_the_time_and_the_fall_and_a_reset_goes_back() {
+fn changing_the_rate_preserves_time_and_free_fall_and_reset_restores_the_start() {
     let mut simulation =
         start(SolverMethod::Impulses, |scene| scene.bodies.push(cube("box", 1.0, 1.0, [0.0, 0.0, 100.0])));
     let hash = simulation.state_hash();
@@ -70,13 +81,13 @@ fn a_change_of_step_keeps_the_time_and_the_fall_and_a_reset_goes_back() {
 }
 
 #[test]
-fn a_ray_names_the_first_body_that_it_meets_where_that_is_now() {
+fn a_ray_hits_the_nearest_body_at_its_current_position() {
     let mut simulation =
         start(SolverMethod::Impulses, |scene| scene.bodies.push(cube("box", 1.0, 1.0, [0.0, 0.0, 5.0])));
     simulation.run(0.5);
     let hit = simulation.cast_ray([0.0, 0.0, 10.0], [0.0, 0.0, -2.0], 100.0).unwrap();
     assert_eq!((hit.body, hit.normal), ("box", [0.0, 0.0, 1.0]));
-    assert_near(hit.distance, 9.5 - simulation.at("box").z, 1e-6);
+    assert_near(hit.distance, 9.5 - simulation.position_of("box").z, 1e-6);
     assert_eq!(simulation.cast_ray([2.0, 0.0, 10.0], [0.0, 0.0, -1.0], 100.0).unwrap().body, "ground");
     assert!(simulation.cast_ray([2.0, 0.0, 10.0], [0.0, 0.0, -1.0], 9.0).is_none());
 }
@@ -89,6 +100,12 @@ fn another_vehicle_stays_parked_or_follows_its_script() {
     scenario.add_vehicle(northbound).unwrap();
     let mut simulation = Simulation::new(&scenario, 1000.0).unwrap();
     simulation.run(5.0);
-    assert_near((simulation.at("parked").xy() - nalgebra::Vector2::new(0.0, 10.0)).norm(), 0.0, 0.02);
-    assert!(simulation.at("driven").y > 3.0 && (simulation.at("driven").x - 10.0).abs() < 0.1);
+    assert_near(
+        (simulation.position_of("parked").xy() - nalgebra::Vector2::new(0.0, 10.0)).norm(),
+        0.0,
+        0.02,
+    );
+    assert!(
+        simulation.position_of("driven").y > 3.0 && (simulation.position_of("driven").x - 10.0).abs() < 0.1
+    );
 }

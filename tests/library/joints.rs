@@ -1,3 +1,5 @@
+//! Joints against statics and dynamics: reaction forces, limits, springs, motors and long chains.
+
 use std::f64::consts::TAU;
 
 use grouser::JointKind::*;
@@ -6,11 +8,13 @@ use crate::support::*;
 
 const PIVOT: [f64; 3] = [0.0, 0.0, 5.0];
 
+/// A joint called `joint` at `PIVOT`, between the ground and the body called `bob`.
 fn joint(kind: JointKind, axis: Option<[f64; 3]>) -> JointSpec {
     with!(JointSpec::new("joint", kind, ["ground", "bob"]), position: Some(PIVOT), axis: axis)
 }
 
-/// A 10 kg ball of 0.1 m radius at `offset` from the pivot, after `seconds`.
+/// Attaches a 10 kg ball of 0.1 m radius by `joint`, at `offset` from the pivot, and simulates it for
+/// `seconds`.
 fn hang(method: SolverMethod, joint: JointSpec, offset: [f64; 3], seconds: f64) -> Simulation {
     let mut simulation = start(method, |scene| {
         scene.bodies.push(body(
@@ -26,7 +30,7 @@ fn hang(method: SolverMethod, joint: JointSpec, offset: [f64; 3], seconds: f64) 
 }
 
 #[test]
-fn each_joint_carries_the_force_and_the_moment_of_statics() {
+fn each_joints_reaction_force_and_torque_match_statics() {
     let weight = 10.0 * G;
     for method in BOTH_SOLVERS {
         for (joint, offset) in [
@@ -44,7 +48,7 @@ fn each_joint_carries_the_force_and_the_moment_of_statics() {
 }
 
 #[test]
-fn two_rods_and_a_jointed_beam_share_their_loads_as_statics_says() {
+fn two_rods_and_a_jointed_beam_share_their_loads_according_to_statics() {
     for method in BOTH_SOLVERS {
         let mut simulation = start(method, |scene| {
             scene.bodies.push(body("sign", ShapeSpec::sphere(0.1), 50.0, [0.0, 0.0, 2.0]));
@@ -83,7 +87,7 @@ fn two_rods_and_a_jointed_beam_share_their_loads_as_statics_says() {
 }
 
 #[test]
-fn limits_stop_each_coordinate_where_they_say() {
+fn each_joint_stops_at_its_limit() {
     for method in BOTH_SOLVERS {
         let limited = |joint: JointSpec, limits| with!(joint, limits: Some(limits));
         for (joint, offset, stop) in [
@@ -101,12 +105,12 @@ fn limits_stop_each_coordinate_where_they_say() {
             assert_within_1_percent(state.force, [0.0, 0.0, 10.0 * G]);
         }
         let cone = hang(method, with!(joint(Ball, None), swing: Some(0.5)), [0.6, 0.8, 0.0], 3.0);
-        assert_near(cone.at("bob").z, 5.0 - 0.5_f64.sin(), 1e-3);
+        assert_near(cone.position_of("bob").z, 5.0 - 0.5_f64.sin(), 1e-3);
     }
 }
 
 #[test]
-fn springs_yield_by_force_over_stiffness() {
+fn springs_deflect_by_force_over_stiffness() {
     for method in BOTH_SOLVERS {
         let sprung = |joint: JointSpec, rest| with!(joint, spring: Some(with!(SpringSpec::new(2000.0, 300.0), rest: rest)));
         let position = |joint, offset| hang(method, joint, offset, 4.0).joint("joint").unwrap().position;
@@ -118,18 +122,19 @@ fn springs_yield_by_force_over_stiffness() {
         );
         let angle = position(sprung(joint(Hinge, Some([0.0, 1.0, 0.0])), None), [1.0, 0.0, 0.0]);
         assert_near(2000.0 * angle, 10.0 * G * angle.cos(), 1.0);
-        // Wound up by more than a turn.
+        // The spring's rest angle is more than a full turn away.
         assert_near(position(sprung(joint(Hinge, None), Some(8.0)), [0.0; 3]), 8.0, 0.01);
-        let droop =
-            (5.0 - hang(method, sprung(joint(Ball, None), None), [0.6, 0.8, 0.0], 4.0).at("bob").z).asin();
+        let droop = (5.0
+            - hang(method, sprung(joint(Ball, None), None), [0.6, 0.8, 0.0], 4.0).position_of("bob").z)
+            .asin();
         assert_near(2000.0 * droop, 10.0 * G * droop.cos(), 1.0);
     }
 }
 
 #[test]
-fn a_motor_speeds_up_at_its_torque_then_holds_its_speed_and_a_weak_one_gives_way() {
+fn a_motor_accelerates_at_its_torque_limit_then_holds_its_speed_and_a_weak_one_is_back_driven() {
     for method in BOTH_SOLVERS {
-        let driven = |joint: JointSpec, speed, most| with!(joint, motor: Some(MotorSpec::new(speed, most)));
+        let driven = |joint: JointSpec, speed, max_effort| with!(joint, motor: Some(MotorSpec::new(speed, max_effort)));
         let mut arm = hang(method, driven(joint(Hinge, None), 4.0, 5.0), [0.5, 0.0, 0.0], 1.0);
         let acceleration = 5.0 / (10.0 * (0.25 + 0.4 * 0.01));
         assert_near(arm.body("bob").unwrap().angular_velocity[2], acceleration, 0.01 * acceleration);
@@ -147,7 +152,7 @@ fn a_motor_speeds_up_at_its_torque_then_holds_its_speed_and_a_weak_one_gives_way
 }
 
 #[test]
-fn a_chain_of_100_links_swings_a_weight_of_1000_links_and_keeps_its_length() {
+fn a_chain_of_100_links_keeps_its_length_under_a_mass_ratio_of_1000() {
     let mut simulation = start(SolverMethod::Impulses, |scene| {
         let link = with!(body("link", ShapeSpec::cuboid([0.1, 0.02, 0.02]), 0.1, [0.05, 0.0, 12.0]), repeat: vec![RepeatSpec::new(100, [0.1, 0.0, 0.0])]);
         scene.bodies.extend([link, body("weight", ShapeSpec::sphere(0.2), 100.0, [10.2, 0.0, 12.0])]);
@@ -160,15 +165,17 @@ fn a_chain_of_100_links_swings_a_weight_of_1000_links_and_keeps_its_length() {
             scene.joints.push(with!(JointSpec::new(&ends[1], Ball, [&ends[0], &ends[1]]), position: Some([0.1 * index as f64, 0.0, 12.0])));
         }
     });
-    let (mut longest, mut fastest) = (0.0_f64, 0.0_f64);
-    simulation.watch(4.0, |simulation| {
-        longest = longest.max((simulation.at("weight") - Vec3::z() * 12.0).norm());
-        fastest = fastest.max(Vec3::from(simulation.body("weight").unwrap().velocity).norm());
+    let (mut max_length, mut max_speed) = (0.0_f64, 0.0_f64);
+    simulation.run_with(4.0, |simulation| {
+        max_length = max_length.max((simulation.position_of("weight") - Vec3::z() * 12.0).norm());
+        max_speed = max_speed.max(Vec3::from(simulation.body("weight").unwrap().velocity).norm());
     });
-    assert_near(longest, 10.2, 0.005);
-    // The energy of a rod of 10 kg and 10 m with 100 kg at its end.
-    let rod = (2.0 * G * (100.0 * 10.2 + 10.0 * 5.0) / (100.0 + 10.0 * 100.0 / 3.0 / (10.2 * 10.2))).sqrt();
-    assert_near(fastest, rod, 0.02 * rod);
+    assert_near(max_length, 10.2, 0.005);
+    // The peak speed follows from conservation of energy, for a rigid rod of 10 kg and 10 m with 100 kg at
+    // its end.
+    let rod_speed =
+        (2.0 * G * (100.0 * 10.2 + 10.0 * 5.0) / (100.0 + 10.0 * 100.0 / 3.0 / (10.2 * 10.2))).sqrt();
+    assert_near(max_speed, rod_speed, 0.02 * rod_speed);
 }
 
 #[test]
@@ -177,12 +184,13 @@ fn the_bridges_ends_carry_its_planks_and_the_car_gets_across() {
     simulation.run(2.0);
     let [near, far] = ["near", "far"].map(|name| simulation.joint(name).unwrap().force);
     assert_near(near[2] + far[2], 12.0 * 150.0 * G, 0.01 * 12.0 * 150.0 * G);
-    // A parabola's pull is w·L²/(8·sag). The hinges' friction can carry a little of the moment.
+    // The horizontal tension of a parabolic cable is w·L²/(8·sag), for a weight w per unit length. The
+    // tolerance allows for the part of the moment that the hinges' friction carries.
     assert_near(far[0], 150.0 * G * 144.0 / (8.0 * 0.3), 1500.0);
     simulation.run(10.0);
     assert!(
-        simulation.at("vehicle").x > 40.0 && simulation.at("vehicle").y.abs() < 1.0,
+        simulation.position_of("vehicle").x > 40.0 && simulation.position_of("vehicle").y.abs() < 1.0,
         "{:?}",
-        simulation.at("vehicle")
+        simulation.position_of("vehicle")
     );
 }

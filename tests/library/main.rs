@@ -1,4 +1,5 @@
-//! The engine through its public interface, against the laws of mechanics.
+//! Tests of the library through its public interface, mostly against the laws of mechanics, and of the
+//! source's module structure.
 
 mod contacts;
 mod imports;

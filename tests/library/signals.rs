@@ -1,4 +1,4 @@
-//! Reading and writing signals, overrides, and the kinds of error.
+//! Reading and writing signals, overriding a scenario's keys, and the kinds of input error.
 
 use grouser::{Direction, DriverInput, InputErrorKind, OtherVehicleSpec, Scenario, Simulation};
 
@@ -6,11 +6,11 @@ fn start(overrides: &[&str]) -> Simulation {
     Simulation::new(&Scenario::open_with("test-pad", overrides).unwrap(), 1000.0).unwrap()
 }
 
-fn get(simulation: &Simulation, name: &str) -> f64 {
+fn read_signal(simulation: &Simulation, name: &str) -> f64 {
     simulation.read(simulation.signal_id(name).unwrap()).unwrap()
 }
 
-fn put(simulation: &mut Simulation, name: &str, value: f64) {
+fn write_signal(simulation: &mut Simulation, name: &str, value: f64) {
     simulation.write(simulation.signal_id(name).unwrap(), value).unwrap();
 }
 
@@ -22,50 +22,55 @@ fn run(simulation: &mut Simulation, steps: u32) {
 #[test]
 fn roll_and_pitch_rates_follow_from_the_euler_angles() {
     let mut car = start(&[]);
-    put(&mut car, "throttle", 1.0);
+    write_signal(&mut car, "throttle", 1.0);
     run(&mut car, 3000);
-    put(&mut car, "steering", 0.3);
-    put(&mut car, "throttle", 0.0);
-    let mut largest = [0.0_f64; 2];
+    write_signal(&mut car, "steering", 0.3);
+    write_signal(&mut car, "throttle", 0.0);
+    let mut peak_rates = [0.0_f64; 2];
     for _ in 0..600 {
-        let before = ["roll", "pitch", "yaw"].map(|name| get(&car, name));
+        let before = ["roll", "pitch", "yaw"].map(|name| read_signal(&car, name));
         run(&mut car, 1);
-        let [roll, pitch, yaw] = ["roll", "pitch", "yaw"].map(|name| get(&car, name));
+        let [roll, pitch, yaw] = ["roll", "pitch", "yaw"].map(|name| read_signal(&car, name));
         let [d_roll, d_pitch, d_yaw] =
             [roll - before[0], pitch - before[1], yaw - before[2]].map(|change| change * 1000.0);
         let expected =
             [d_roll - d_yaw * pitch.sin(), d_pitch * roll.cos() + d_yaw * pitch.cos() * roll.sin()];
         for (index, name) in ["roll_rate", "pitch_rate"].into_iter().enumerate() {
-            assert!((get(&car, name) - expected[index]).abs() < 3e-4, "{name}");
-            largest[index] = largest[index].max(expected[index].abs());
+            assert!((read_signal(&car, name) - expected[index]).abs() < 3e-4, "{name}");
+            peak_rates[index] = peak_rates[index].max(expected[index].abs());
         }
     }
-    assert!(largest[0] > 0.03 && largest[1] > 0.01, "{largest:?}");
+    assert!(peak_rates[0] > 0.03 && peak_rates[1] > 0.01, "{peak_rates:?}");
 }
 
-/// With no tyre slip the rear axle moves along its own heading, so tan β = b · tan δ / L for a centre of mass
-/// b ahead of it. The lever rule gives b / L as the front axle's share of the weight.
+/// With no tyre slip, the rear axle moves along its own heading. So the side slip β obeys tan β = b · tan δ /
+/// L, for a steer angle δ, a wheelbase L and a centre of mass b ahead of the rear axle. By the lever rule, b
+/// / L is the front axle's share of the weight.
 #[test]
-fn at_a_crawl_side_slip_follows_the_geometry_and_the_hand_wheel_the_ratio() {
+fn low_speed_side_slip_is_kinematic_and_the_steering_wheel_angle_follows_the_ratio() {
     let mut car = start(&["vehicle.steering.ratio=18", "vehicle.steering.max_angle=0.5"]);
-    let [front, rear] = ["axle0_left_load", "axle1_left_load"].map(|name| get(&car, name));
-    assert!(get(&car, "side_slip").abs() < 1e-3);
-    put(&mut car, "steering", -0.4);
+    let [front, rear] = ["axle0_left_load", "axle1_left_load"].map(|name| read_signal(&car, name));
+    assert!(read_signal(&car, "side_slip").abs() < 1e-3);
+    write_signal(&mut car, "steering", -0.4);
     for _ in 0..5000 {
-        let throttle = (0.3 * (1.5 - get(&car, "vx"))).clamp(0.0, 1.0);
-        put(&mut car, "throttle", throttle);
+        let throttle = (0.3 * (1.5 - read_signal(&car, "vx"))).clamp(0.0, 1.0);
+        write_signal(&mut car, "throttle", throttle);
         run(&mut car, 1);
     }
     let expected = (front / (front + rear) * (-0.2_f64).tan()).atan();
-    assert!((get(&car, "side_slip") / expected - 1.0).abs() < 0.1, "{} {expected}", get(&car, "side_slip"));
-    assert!((get(&car, "steering_wheel") + 0.4 * 0.5 * 18.0).abs() < 1e-12);
+    assert!(
+        (read_signal(&car, "side_slip") / expected - 1.0).abs() < 0.1,
+        "{} {expected}",
+        read_signal(&car, "side_slip")
+    );
+    assert!((read_signal(&car, "steering_wheel") + 0.4 * 0.5 * 18.0).abs() < 1e-12);
 }
 
 #[test]
-fn a_written_input_gives_the_bits_of_the_same_driver_input_until_it_is_released() {
+fn a_written_input_acts_exactly_like_driver_input_until_it_is_released() {
     let (mut written, mut driven, mut input) = (start(&[]), start(&[]), DriverInput::default());
     input.throttle = 0.7;
-    put(&mut written, "throttle", 0.7);
+    write_signal(&mut written, "throttle", 0.7);
     run(&mut written, 500);
     (0..500).for_each(|_| driven.step(&input).unwrap());
     assert_eq!(written.state_hash(), driven.state_hash());
@@ -102,14 +107,14 @@ fn every_input_of_every_vehicle_reads_back_as_it_was_written() {
     for (name, value) in
         [("throttle", 1.0), ("brake", 0.0), ("handbrake", 0.0), ("clutch", 0.0), ("gear", 127.0)]
     {
-        put(&mut simulation, &format!("vehicle_other_{name}"), value);
+        write_signal(&mut simulation, &format!("vehicle_other_{name}"), value);
     }
     run(&mut simulation, 3000);
-    assert!(get(&simulation, "vehicle_other_vx") > 5.0 && get(&simulation, "vx") < 1.0);
+    assert!(read_signal(&simulation, "vehicle_other_vx") > 5.0 && read_signal(&simulation, "vx") < 1.0);
 }
 
 #[test]
-fn a_wrong_name_value_or_id_is_refused() {
+fn a_wrong_name_value_or_id_is_rejected() {
     let (mut car, electric) = (start(&[]), start(&["vehicle=electric"]));
     let error = car.signal_id("yaw_rat").unwrap_err();
     assert!(error.kind() == InputErrorKind::UnknownName && error.message().contains("`yaw_rate`"));
@@ -123,7 +128,7 @@ fn a_wrong_name_value_or_id_is_refused() {
 }
 
 #[test]
-fn overrides_add_up_and_a_refused_one_changes_nothing() {
+fn overrides_accumulate_and_a_rejected_one_changes_nothing() {
     let weight = |scenario: &Scenario| {
         let car = Simulation::new(scenario, 1000.0).unwrap();
         car.signals()
@@ -151,16 +156,17 @@ fn an_error_has_its_kind_and_its_place() {
     let folder = tempfile::tempdir().unwrap();
     let broken = folder.path().join("broken.toml");
     std::fs::write(&broken, "format = 1\nterrain = \n").unwrap();
-    let fault = |scenario: &str, overrides: &[&str]| Scenario::open_with(scenario, overrides).err().unwrap();
-    assert!(fault(broken.to_str().unwrap(), &[]).place().unwrap().contains("broken.toml:2"));
+    let open_error =
+        |scenario: &str, overrides: &[&str]| Scenario::open_with(scenario, overrides).err().unwrap();
+    assert!(open_error(broken.to_str().unwrap(), &[]).place().unwrap().contains("broken.toml:2"));
     for (error, kind) in [
-        (fault(broken.to_str().unwrap(), &[]), InputErrorKind::Syntax),
-        (fault("test-pad", &["vehicle"]), InputErrorKind::Syntax),
-        (fault("no/such.toml", &[]), InputErrorKind::Unreadable),
-        (fault("test-pad", &["vehicle=no/such.toml"]), InputErrorKind::Unreadable),
-        (fault("test-pad", &["vehicle=sedna"]), InputErrorKind::UnknownName),
-        (fault("test-pad", &["vehicle.chassis.mas=1"]), InputErrorKind::UnknownName),
-        (fault("test-pad", &["vehicle.chassis.mass=-1"]), InputErrorKind::Invalid),
+        (open_error(broken.to_str().unwrap(), &[]), InputErrorKind::Syntax),
+        (open_error("test-pad", &["vehicle"]), InputErrorKind::Syntax),
+        (open_error("no/such.toml", &[]), InputErrorKind::Unreadable),
+        (open_error("test-pad", &["vehicle=no/such.toml"]), InputErrorKind::Unreadable),
+        (open_error("test-pad", &["vehicle=sedna"]), InputErrorKind::UnknownName),
+        (open_error("test-pad", &["vehicle.chassis.mas=1"]), InputErrorKind::UnknownName),
+        (open_error("test-pad", &["vehicle.chassis.mass=-1"]), InputErrorKind::Invalid),
     ] {
         assert_eq!(error.kind(), kind, "{error}");
     }

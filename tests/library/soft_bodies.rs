@@ -1,3 +1,5 @@
+//! Cloth and pressurised soft bodies: statics, impacts, friction, drag, and contact with vehicles.
+
 use std::f64::consts::{FRAC_PI_2, PI};
 
 use crate::support::*;
@@ -20,16 +22,18 @@ fn points(simulation: &Simulation, name: &str) -> Vec<Vec3> {
 
 #[test]
 fn a_resting_sphere_keeps_its_volume_and_its_pressure_times_its_footprint_is_its_weight() {
-    // The true footprint ends somewhere within a ring of triangles. Those that lie flat give its least size.
+    // The true edge of the footprint lies somewhere within a ring of triangles. Counting only the triangles
+    // that lie flat gives a lower bound on its area.
     for (segments, pressure) in [([40, 25], 250.0), ([80, 50], 100.0)] {
         let ball = with!(big_ball(1.45), shape: SoftShapeSpec::sphere(1.5, segments), pressure: Some(pressure), rotation: [1.2, 0.3, 0.0]);
         let mut simulation = start(SolverMethod::Impulses, |scene| {
             scene.soft_bodies.push(with!(ball, damping: Some(100.0), stiffness: Some(2000.0)))
         });
         simulation.run(4.0);
-        let (state, whole) = (simulation.soft_body("soft").unwrap(), 4.0 / 3.0 * PI * 1.5_f64.powi(3));
+        let (state, sphere_volume) =
+            (simulation.soft_body("soft").unwrap(), 4.0 / 3.0 * PI * 1.5_f64.powi(3));
         assert_near(state.velocity[2], 0.0, 0.005);
-        assert_near(state.volume, whole, 0.05 * whole);
+        assert_near(state.volume, sphere_volume, 0.05 * sphere_volume);
 
         let points = points(&simulation, "soft");
         let ground = points.iter().map(|point| point.z).fold(f64::INFINITY, f64::min);
@@ -40,13 +44,15 @@ fn a_resting_sphere_keeps_its_volume_and_its_pressure_times_its_footprint_is_its
             .map(|corners| corners.map(|corner| points[corner as usize]));
         let flat = triangles.filter(|corners| corners.iter().all(|corner| corner.z < ground + 1e-5));
         let footprint: f64 = flat.map(|[a, b, c]| (b - a).cross(&(c - a)).norm() / 2.0).sum();
-        // The part that lies on the ground is carried by it directly.
-        let lifted = 15.0 * G * (1.0 - footprint / (4.0 * PI * 2.25));
-        assert_near(state.pressure * footprint, 0.95 * lifted, 0.05 * lifted);
+        // The ground directly carries the part of the membrane that lies on it; the pressure carries the
+        // rest.
+        let supported_weight = 15.0 * G * (1.0 - footprint / (4.0 * PI * 2.25));
+        assert_near(state.pressure * footprint, 0.95 * supported_weight, 0.05 * supported_weight);
     }
 }
 
-/// By the solid angle of the mesh, seen from the point.
+/// Whether `point` is inside a closed mesh, judged by the solid angle that the mesh subtends: 4π inside, 0
+/// outside.
 fn is_inside(point: &Vec3, vertices: &[Vec3], triangles: &[[u32; 3]]) -> bool {
     let solid_angle = |corners: &[u32; 3]| {
         let [a, b, c] = corners.map(|corner| (vertices[corner as usize] - point).normalize());
@@ -56,11 +62,11 @@ fn is_inside(point: &Vec3, vertices: &[Vec3], triangles: &[[u32; 3]]) -> bool {
 }
 
 #[test]
-fn a_ball_at_30_m_s_never_gets_in_nor_turns_a_body_inside_out() {
+fn a_ball_at_30_m_s_neither_enters_nor_inverts_a_soft_body() {
     let long_box = soft("soft", SoftShapeSpec::cuboid([1.0, 1.0, 5.0], [4, 4, 20]), 15.0, [0.0, 0.0, 0.6]);
     let lying = with!(long_box, rotation: [FRAC_PI_2, 0.0, 0.0], pressure: Some(120.0));
     for (target, height) in [(big_ball(1.5), 1.5), (lying, 0.6)] {
-        for (radius, mass, from) in [
+        for (radius, mass, direction) in [
             (0.2, 3.0, Vec3::x()),
             (0.05, 1.0, Vec3::x()),
             (0.4, 30.0, Vec3::z()),
@@ -72,15 +78,15 @@ fn a_ball_at_30_m_s_never_gets_in_nor_turns_a_body_inside_out() {
                     "ball",
                     ShapeSpec::sphere(radius),
                     mass,
-                    (Vec3::new(0.0, 0.05, height) + from * 3.0).into(),
+                    (Vec3::new(0.0, 0.05, height) + direction * 3.0).into(),
                 );
-                scene.bodies.push(with!(ball, velocity: (from * -30.0).into()));
+                scene.bodies.push(with!(ball, velocity: (direction * -30.0).into()));
             });
             let (volume, triangles) = (
                 simulation.soft_body("soft").unwrap().volume,
                 simulation.triangles("soft").unwrap().to_vec(),
             );
-            let mut deepest = f64::INFINITY;
+            let mut min_distance = f64::INFINITY;
             for _ in 0..100 {
                 simulation.run(0.01);
                 let (now, context) = (
@@ -89,19 +95,21 @@ fn a_ball_at_30_m_s_never_gets_in_nor_turns_a_body_inside_out() {
                 );
                 assert!((now.volume / volume - 1.0).abs() < 0.05, "{context}: {now:?}");
                 assert!(
-                    !is_inside(&simulation.at("ball"), &points(&simulation, "soft"), &triangles),
+                    !is_inside(&simulation.position_of("ball"), &points(&simulation, "soft"), &triangles),
                     "{context}"
                 );
-                assert_eq!(crossings(&points(&simulation, "soft"), &triangles), 0, "{context}");
-                deepest = deepest.min((simulation.at("ball") - simulation.at("soft")).norm());
+                assert_eq!(count_inverted(&points(&simulation, "soft"), &triangles), 0, "{context}");
+                min_distance = min_distance
+                    .min((simulation.position_of("ball") - simulation.position_of("soft")).norm());
             }
-            assert!(deepest < height + radius, "it must have made a dent");
+            assert!(min_distance < height + radius, "the ball must have dented the soft body");
         }
     }
 }
 
-/// How many of a sample of the triangles have the outside behind them, as those of a part that is inside out do.
-fn crossings(vertices: &[Vec3], triangles: &[[u32; 3]]) -> usize {
+/// Counts the inverted triangles among every seventh one. A triangle is inverted if a point just behind it is
+/// outside the mesh.
+fn count_inverted(vertices: &[Vec3], triangles: &[[u32; 3]]) -> usize {
     let is_inverted = |corners: &&[u32; 3]| {
         let [a, b, c] = corners.map(|corner| vertices[corner as usize]);
         !is_inside(&((a + b + c) / 3.0 - (b - a).cross(&(c - a)).normalize() * 1e-4), vertices, triangles)
@@ -110,7 +118,7 @@ fn crossings(vertices: &[Vec3], triangles: &[[u32; 3]]) -> usize {
 }
 
 #[test]
-fn soft_bodies_bounce_off_each_other_and_off_a_rigid_one_and_keep_the_momentum() {
+fn soft_bodies_bounce_off_soft_and_rigid_bodies_and_conserve_momentum() {
     for is_rigid in [false, true] {
         let mut simulation = start(SolverMethod::Impulses, |scene| {
             scene.gravity = [0.0; 3];
@@ -142,7 +150,7 @@ fn a_cloth_and_its_load_hang_from_a_beam_with_their_whole_weight() {
         let edge = |x| with!(AnchorSpec::new("beam", [x, -1.0, 3.0]), end: Some([x, 1.0, 3.0]));
         let hammock = soft("hammock", SoftShapeSpec::cloth([2.0, 2.0], [10, 10]), 3.0, [0.0, 0.0, 3.0]);
         scene.soft_bodies.push(with!(hammock, anchors: vec![edge(-1.0), edge(1.0)], damping: Some(20.0)));
-        // The ball is smaller than a cell of the cloth.
+        // The marble is smaller than a cell of the cloth.
         scene.bodies.extend([
             cube("box", 0.4, 8.0, [0.0, 0.0, 3.25]),
             body("marble", ShapeSpec::sphere(0.04), 0.3, [0.33, 0.05, 3.3]),
@@ -150,9 +158,9 @@ fn a_cloth_and_its_load_hang_from_a_beam_with_their_whole_weight() {
     });
     simulation.run(6.0);
     let mut mean = 0.0;
-    simulation.watch(2.0, |simulation| mean += simulation.joint("scale").unwrap().force[2] / 2000.0);
+    simulation.run_with(2.0, |simulation| mean += simulation.joint("scale").unwrap().force[2] / 2000.0);
     assert_near(mean, 21.3 * G, 0.01 * 21.3 * G);
-    assert!(simulation.at("box").z > 2.7 && simulation.at("marble").z > 2.7);
+    assert!(simulation.position_of("box").z > 2.7 && simulation.position_of("marble").z > 2.7);
 }
 
 #[test]
@@ -179,7 +187,7 @@ fn a_sheet_and_a_ball_fall_towards_the_terminal_speeds_of_their_drag() {
         scene.soft_bodies.push(with!(soft("sheet", SoftShapeSpec::cloth([1.0, 1.0], [4, 4]), 0.5, [5.0, 0.0, 50.0]), stiffness: Some(500.0)));
         scene.soft_bodies.push(big_ball(50.0));
     });
-    // The sheet has not begun to curl by then.
+    // The sheet is measured early, before it begins to curl.
     for (name, mass, drag_area, seconds) in [("sheet", 0.5, 1.2, 0.3), ("soft", 15.0, 0.6 * PI * 2.25, 1.0)] {
         simulation.run(seconds);
         let terminal = (2.0 * mass * G / (1.225 * drag_area)).sqrt();
@@ -190,23 +198,23 @@ fn a_sheet_and_a_ball_fall_towards_the_terminal_speeds_of_their_drag() {
 
 #[test]
 fn cars_and_tanks_push_soft_bodies_and_are_slowed_by_them() {
-    // The second ball is in line with a track, and clear of the hull.
+    // For the tank, the ball is in line with a track and clear of the hull.
     for (vehicle, y) in [("sedan", 0.0), ("mbt", 1.6)] {
-        let speed = |is_there: bool| {
+        let final_x = |is_in_path: bool| {
             let mut scenario = Scenario::new("flat").unwrap();
             scenario.set_vehicle(vehicle).unwrap();
             let ball = soft(
                 "ball",
                 SoftShapeSpec::sphere(0.5, [16, 10]),
                 300.0,
-                [8.0, if is_there { y } else { 20.0 }, 0.5],
+                [8.0, if is_in_path { y } else { 20.0 }, 0.5],
             );
             scenario.scene.soft_bodies.push(with!(ball, pressure: Some(2e4), stiffness: Some(2e5)));
             let mut simulation = Simulation::new(&scenario, 1000.0).unwrap();
             (0..4000).for_each(|_| simulation.step(&with!(DriverInput::default(), throttle: 0.6)).unwrap());
-            (simulation.at("vehicle").x, simulation.at("ball").x)
+            (simulation.position_of("vehicle").x, simulation.position_of("ball").x)
         };
-        let ((free, _), (slowed, ball)) = (speed(false), speed(true));
+        let ((free, _), (slowed, ball)) = (final_x(false), final_x(true));
         assert!(
             slowed < free - 0.01 && ball > 8.05,
             "{vehicle}: {slowed} against {free}, the ball at {ball}"
@@ -217,8 +225,8 @@ fn cars_and_tanks_push_soft_bodies_and_are_slowed_by_them() {
 #[test]
 fn the_sedan_lifts_the_curtain_and_leaves_it_hanging() {
     let mut simulation = Simulation::new(&Scenario::open("curtain").unwrap(), 1000.0).unwrap();
-    let (start, mut highest) = (simulation.at("curtain"), 0.0_f64);
-    simulation.watch(15.0, |simulation| highest = highest.max(simulation.at("curtain").z));
-    assert!(highest > start.z + 0.2 && simulation.at("vehicle").x > 30.0, "{highest}");
-    assert_near((simulation.at("curtain") - start).norm(), 0.0, 0.2);
+    let (start, mut highest) = (simulation.position_of("curtain"), 0.0_f64);
+    simulation.run_with(15.0, |simulation| highest = highest.max(simulation.position_of("curtain").z));
+    assert!(highest > start.z + 0.2 && simulation.position_of("vehicle").x > 30.0, "{highest}");
+    assert_near((simulation.position_of("curtain") - start).norm(), 0.0, 0.2);
 }

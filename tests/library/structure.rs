@@ -1,11 +1,12 @@
-//! The source against the table of modules in docs/architecture.md, and against import loops.
+//! Checks the source's dependencies against the table of modules in docs/architecture.md, and for import
+//! cycles.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::imports::{Graph, Module, Source};
 
-/// The modules, in the table's order.
+/// The module names in the table of docs/architecture.md, from the lowest layer to the highest.
 fn layers(root: &Path) -> Vec<String> {
     let page = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
     let cells = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('|').next());
@@ -21,7 +22,8 @@ fn each_module_uses_only_those_above_it() {
     let rank = |module: &Module| {
         let path = format!("{}::", module.join("::"));
         let own_row = layers.iter().position(|layer| path.starts_with(&format!("{layer}::")));
-        // The handles and the saving of state at the top of `physics` serve all of its parts.
+        // Files directly under `physics` that have no row, such as those for handles and saved state, serve
+        // all its parts. They rank with its first row.
         let base_row = layers.iter().position(|layer| layer.starts_with("physics") && module[0] == "physics");
         own_row.or(base_row).unwrap_or_else(|| panic!("the table lacks {path}"))
     };
@@ -30,7 +32,10 @@ fn each_module_uses_only_those_above_it() {
             assert!(rank(used) <= rank(module), "{} uses {}", module.join("::"), used.join("::"));
         }
     }
-    assert!(graph.values().flatten().count() > 1000, "the source was not understood");
+    assert!(
+        graph.values().flatten().count() > 1000,
+        "too few dependencies were found, so the parser must be missing some"
+    );
 }
 
 #[test]
@@ -48,20 +53,24 @@ fn only_the_view_draws_and_the_physics_reads_no_file_or_clock() {
     }
 }
 
-/// A `mod.rs` and the files under it are one unit, and may name each other. So a loop is looked for twice:
-/// without the imports from a file's descendants, and without those from its ancestors.
-fn find_loop(graph: &Graph) -> Option<String> {
+/// Returns an import cycle, as `a -> b -> a`, if there is one.
+///
+/// A `mod.rs` and the files under it are one unit, and may refer to each other. So the search runs twice:
+/// once ignoring each file's imports from its descendants, and once ignoring those from its ancestors.
+fn find_cycle(graph: &Graph) -> Option<String> {
+    /// Depth-first search from the last module on `stack`. `finished` holds the modules known to lead to no
+    /// cycle.
     fn search<'a>(
         graph: &'a Graph,
-        trail: &mut Vec<&'a Module>,
-        clear: &mut BTreeSet<&'a Module>,
-        skips: fn(&Module, &Module) -> bool,
+        stack: &mut Vec<&'a Module>,
+        finished: &mut BTreeSet<&'a Module>,
+        is_exempt: fn(&Module, &Module) -> bool,
     ) -> Option<String> {
-        let module = trail[trail.len() - 1];
-        for used in graph[module].iter().filter(|used| !skips(module, used)) {
-            if let Some(start) = trail.iter().position(|earlier| *earlier == used) {
+        let module = stack[stack.len() - 1];
+        for used in graph[module].iter().filter(|used| !is_exempt(module, used)) {
+            if let Some(start) = stack.iter().position(|earlier| *earlier == used) {
                 return Some(
-                    trail[start..]
+                    stack[start..]
                         .iter()
                         .chain([&used])
                         .map(|module| module.join("::"))
@@ -69,32 +78,32 @@ fn find_loop(graph: &Graph) -> Option<String> {
                         .join(" -> "),
                 );
             }
-            if !clear.contains(used) {
-                trail.push(used);
-                if let Some(found) = search(graph, trail, clear, skips) {
+            if !finished.contains(used) {
+                stack.push(used);
+                if let Some(found) = search(graph, stack, finished, is_exempt) {
                     return Some(found);
                 }
-                trail.pop();
+                stack.pop();
             }
         }
-        clear.insert(module);
+        finished.insert(module);
         None
     }
     let exemptions: [fn(&Module, &Module) -> bool; 2] =
         [|from, to| to.starts_with(from), |from, to| from.starts_with(to)];
-    exemptions.into_iter().find_map(|skips| {
-        let mut clear = BTreeSet::new();
-        graph.keys().find_map(|module| search(graph, &mut vec![module], &mut clear, skips))
+    exemptions.into_iter().find_map(|is_exempt| {
+        let mut finished = BTreeSet::new();
+        graph.keys().find_map(|module| search(graph, &mut vec![module], &mut finished, is_exempt))
     })
 }
 
 #[test]
-fn no_files_import_each_other_in_a_loop() {
-    assert_eq!(find_loop(&Source::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).graph()), None);
+fn there_are_no_import_cycles() {
+    assert_eq!(find_cycle(&Source::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).graph()), None);
 }
 
 #[test]
-fn a_loop_is_found_through_re_exports_and_inline_paths() {
+fn a_cycle_is_found_through_re_exports_and_inline_paths() {
     let with_tyre = |tyre: &str| {
         let files = [
             ("lib.rs", "mod car;"),
@@ -102,7 +111,7 @@ fn a_loop_is_found_through_re_exports_and_inline_paths() {
             ("car/wheel.rs", "use super::tyre::Tyre; pub struct Wheel(Tyre);"),
             ("car/tyre.rs", tyre),
         ];
-        find_loop(&Source::new(files.map(|(path, text)| (path.into(), text.into()))).graph())
+        find_cycle(&Source::new(files.map(|(path, text)| (path.into(), text.into()))).graph())
     };
     assert_eq!(with_tyre("pub struct Tyre(super::Car);"), None);
     for tyre in ["use super::Rim;", "pub struct Tyre(Box<crate::car::Rim>);"] {

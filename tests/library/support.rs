@@ -1,11 +1,15 @@
+//! Shared test helpers: building a scene, stepping it, and comparing with a tolerance.
+
 pub use grouser::*;
 
 pub type Vec3 = nalgebra::Vector3<f64>;
 
+/// Standard gravity, m/s².
 pub const G: f64 = 9.80665;
 pub const BOTH_SOLVERS: [SolverMethod; 2] = [SolverMethod::Impulses, SolverMethod::Sor];
 
-/// `spec` with some of its fields changed.
+/// Returns `spec` with the listed fields changed. Struct update syntax is not available, because the specs
+/// are `#[non_exhaustive]`.
 macro_rules! with {
     ($spec:expr, $($field:ident: $value:expr),+ $(,)?) => {{
         let mut spec = $spec;
@@ -15,12 +19,15 @@ macro_rules! with {
 }
 pub(crate) use with;
 
+/// Asserts that `actual` is within the absolute `tolerance` of `expected`.
 #[track_caller]
 pub fn assert_near(actual: f64, expected: f64, tolerance: f64) {
     println!("{}: {actual} against {expected}", std::panic::Location::caller());
     assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
 }
 
+/// Asserts that two vectors differ by at most 1% of the length of `expected`, or by 0.01 if that length is
+/// below 1.
 #[track_caller]
 pub fn assert_within_1_percent(actual: [f64; 3], expected: [f64; 3]) {
     println!("{}: {actual:?} against {expected:?}", std::panic::Location::caller());
@@ -36,7 +43,8 @@ pub fn cube(name: &str, side: f64, mass: f64, position: [f64; 3]) -> BodySpec {
     body(name, ShapeSpec::cuboid([side; 3]), mass, position)
 }
 
-/// On level ground with a friction of 0.9.
+/// Starts a 1 kHz simulation of the scene that `fill` builds, on level ground with a friction coefficient of
+/// 0.9.
 pub fn start(method: SolverMethod, fill: impl FnOnce(&mut Scene)) -> Simulation {
     let mut scenario = Scenario::new("flat").unwrap();
     scenario.scene.solver.method = method;
@@ -44,24 +52,27 @@ pub fn start(method: SolverMethod, fill: impl FnOnce(&mut Scene)) -> Simulation 
     Simulation::new(&scenario, 1000.0).unwrap()
 }
 
-pub trait Stepping {
-    fn watch(&mut self, seconds: f64, each_step: impl FnMut(&Simulation));
-    fn at(&self, body: &str) -> Vec3;
+/// Shorthands for stepping a simulation and reading positions.
+pub trait SimulationExt {
+    /// Steps for `seconds` with the scenario's scripted input, and calls `each_step` after every step.
+    fn run_with(&mut self, seconds: f64, each_step: impl FnMut(&Simulation));
+    /// The position of the rigid or soft body with this name.
+    fn position_of(&self, body: &str) -> Vec3;
 
     fn run(&mut self, seconds: f64) {
-        self.watch(seconds, |_| ());
+        self.run_with(seconds, |_| ());
     }
 }
 
-impl Stepping for Simulation {
-    fn watch(&mut self, seconds: f64, mut each_step: impl FnMut(&Simulation)) {
+impl SimulationExt for Simulation {
+    fn run_with(&mut self, seconds: f64, mut each_step: impl FnMut(&Simulation)) {
         for _ in 0..(seconds * self.rate_hz()).round() as u64 {
             self.step(&self.scripted_input().unwrap_or_default()).unwrap();
             each_step(self);
         }
     }
 
-    fn at(&self, body: &str) -> Vec3 {
+    fn position_of(&self, body: &str) -> Vec3 {
         self.body(body).map_or_else(|| self.soft_body(body).unwrap().position, |body| body.position).into()
     }
 }

@@ -1,13 +1,15 @@
-//! Compiles Jolt, as its own release build for AVX2 does, with our few lines of C++ round it.
+//! Compiles Jolt, with the flags of its own AVX2 release build, together with the C interface in
+//! src/jolt.cpp.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Jolt's files share most of their headers, so they compile far faster in a few large units.
+/// The number of unity-build translation units. Jolt's files share most of their headers, so they compile far
+/// faster in a few large units.
 const UNITS: usize = 4;
 
 fn main() {
-    // A check links nothing.
+    // Set this variable to skip compiling Jolt for `cargo check` or clippy, which link nothing.
     println!("cargo::rerun-if-env-changed=GROUSER_BENCH_NO_JOLT");
     if std::env::var_os("GROUSER_BENCH_NO_JOLT").is_some() {
         return;
@@ -27,7 +29,7 @@ fn main() {
         .flatten()
         .map(walkdir::DirEntry::into_path);
     let includes: Vec<String> = files
-        .filter(|file| file.extension().is_some_and(|ending| ending == "cpp"))
+        .filter(|file| file.extension().is_some_and(|suffix| suffix == "cpp"))
         .map(|file| format!("#include {file:?}\n"))
         .collect();
     let mut build = cc::Build::new();

@@ -1,5 +1,5 @@
-// An emulated Uno, kept to real time. Its serial line is standard input, which must be a terminal.
-// It prints the motor's signed duty whenever that changes.
+// Emulates an Arduino Uno in real time, to test the rig's firmware. Its serial line is standard input,
+// which must be a terminal. It prints the motor's PWM duty, from -255 (right) to 255 (left), at each change.
 //
 // Usage: board FIRMWARE.elf WHEEL_MV THROTTLE_MV BRAKE_MV ENCODER_COUNTS
 
@@ -13,14 +13,15 @@
 #include <time.h>
 #include <unistd.h>
 
-// Addresses from the ATmega328P's data sheet.
+// Register addresses, from the ATmega328P's data sheet.
 enum { PORTB = 0x25, TCCR1A = 0x80, OCR1AL = 0x88 };
-// A slice is a little longer than a byte takes at 115200 baud.
+// The emulator runs in time slices, and receives at most one byte in each. A slice is a little longer than a
+// byte takes at 115200 baud.
 enum { CLOCK_HZ = 16000000, SLICES_PER_S = 10000 };
 
 static void on_byte(avr_irq_t *irq, uint32_t value, void *context) {
   uint8_t byte = value;
-  // As on a wire, a byte that nobody takes is lost.
+  // As on a real serial line, a byte that cannot be delivered is lost.
   (void)!write(STDIN_FILENO, &byte, 1);
 }
 
@@ -46,20 +47,21 @@ int main(int count, char **arguments) {
   fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
 
   double start = seconds();
-  for (long slice = 1, turned = 0, shown = 0;; slice++) {
+  for (long slice = 1, counts = 0, printed_duty = 0;; slice++) {
     while (avr->cycle < slice * (CLOCK_HZ / SLICES_PER_S))
       if (avr_run(avr) == cpu_Crashed) return 1;
     uint8_t byte;
     if (read(STDIN_FILENO, &byte, 1) == 1)
       avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_INPUT), byte);
-    // Both lines start high, and A leads B. At 50 counts a second, the host does not take it for a runaway.
-    if (slice > 100 && slice % (SLICES_PER_S / 50) == 0 && turned < atoi(arguments[5])) {
-      avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 2 + turned % 2), turned % 4 >= 2);
-      turned++;
+    // Turn the quadrature encoder: both lines start high, and A leads B. 50 counts a second is slow enough
+    // not to trip the host's runaway detection.
+    if (slice > 100 && slice % (SLICES_PER_S / 50) == 0 && counts < atoi(arguments[5])) {
+      avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 2 + counts % 2), counts % 4 >= 2);
+      counts++;
     }
     long duty = avr->data[TCCR1A] & 0x80 ? avr->data[OCR1AL] : avr->data[PORTB] & 2 ? 255 : 0;
     duty *= avr->data[PORTB] & 1 ? 1 : -1;
-    if (duty != shown) printf("motor %ld\n", shown = duty), fflush(stdout);
+    if (duty != printed_duty) printf("motor %ld\n", printed_duty = duty), fflush(stdout);
     if (seconds() - start < (double)slice / SLICES_PER_S) usleep(500);
   }
 }

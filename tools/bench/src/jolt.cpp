@@ -1,4 +1,4 @@
-// A C interface to as much of Jolt as the scenes need. jolt.rs has the other side.
+// A C interface to the parts of Jolt that the benchmark's scenes need. jolt.rs holds the Rust declarations.
 #include <Jolt/Jolt.h>
 
 #include <Jolt/Core/Factory.h>
@@ -25,8 +25,10 @@ using namespace JPH;
 
 namespace {
 
+// The first four values match `layer` in scene.rs.
 enum Layer : ObjectLayer { NONE, LOOSE, SHOE, WHEEL, GROUND };
 
+// The collision filter. Each object layer has a broad-phase layer of its own.
 struct Layers : BroadPhaseLayerInterface, ObjectVsBroadPhaseLayerFilter, ObjectLayerPairFilter {
     uint GetNumBroadPhaseLayers() const override { return GROUND + 1; }
     BroadPhaseLayer GetBroadPhaseLayer(ObjectLayer layer) const override { return BroadPhaseLayer(layer); }
@@ -49,6 +51,7 @@ struct World {
 
 Vec3 vector_of(const double *values) { return Vec3(values[0], values[1], values[2]); }
 
+// Adds an undamped body that never sleeps. A mass of 0 makes it static.
 Body *add(World *world, const Shape *shape, Vec3 position, Quat rotation, double mass, ObjectLayer layer) {
     BodyCreationSettings settings(shape, position, rotation, mass > 0 ? EMotionType::Dynamic : EMotionType::Static, layer);
     settings.mOverrideMassProperties = EOverrideMassProperties::CalculateInertia;
@@ -82,7 +85,8 @@ World *jolt_new(uint32 threads, uint32 substeps, double friction) {
     return world;
 }
 
-// Jolt clears its buffers in every step, so they are no larger than the scene needs.
+// Initialises the physics system. Jolt clears its buffers in every step, so oversized ones would inflate its
+// times; they are sized to the scene.
 void jolt_size(World *world, uint32 bodies, uint32 velocity_steps, uint32 position_steps) {
     world->system.Init(bodies + 1, 0, 8 * bodies + 64, 5 * bodies + 64, world->layers, world->layers, world->layers);
     world->system.SetGravity(Vec3(0, 0, -9.80665f));
@@ -96,28 +100,32 @@ void jolt_size(World *world, uint32 bodies, uint32 velocity_steps, uint32 positi
 
 void jolt_free(World *world) { delete world; }
 
+// Adds a triangle mesh, or level ground at z = 0 if there are no triangles.
 void jolt_add_ground(World *world, const double *vertices, const uint32 *corners, size_t triangles) {
     if (triangles == 0) {
         add(world, new BoxShape(Vec3(700, 700, 1)), Vec3(0, 0, -1), Quat::sIdentity(), 0, GROUND);
         return;
     }
     TriangleList list;
-    for (const uint32 *at = corners; at < corners + 3 * triangles; at += 3) {
-        list.emplace_back(vector_of(vertices + 3 * at[0]), vector_of(vertices + 3 * at[1]), vector_of(vertices + 3 * at[2]));
+    for (const uint32 *triangle = corners; triangle < corners + 3 * triangles; triangle += 3) {
+        list.emplace_back(vector_of(vertices + 3 * triangle[0]), vector_of(vertices + 3 * triangle[1]), vector_of(vertices + 3 * triangle[2]));
     }
     add(world, MeshShapeSettings(list).Create().Get(), Vec3::sZero(), Quat::sIdentity(), 0, GROUND);
 }
 
-// A capsule lies along y here, so jolt.rs turns it.
+// `kind` is 0 for a box, 1 for a sphere, 2 for a capsule and 3 for a cylinder. `rotation` is a quaternion in
+// x, y, z, w order. Jolt's capsules lie along y, so jolt.rs rotates them to lie along z.
 void jolt_add_body(World *world, uint32 kind, const double *size, const double *position, const double *rotation, double mass, uint16 layer) {
     const Shape *shape = kind == 0   ? static_cast<Shape *>(new BoxShape(vector_of(size), 0.001f))
                          : kind == 1 ? static_cast<Shape *>(new SphereShape(size[0]))
                          : kind == 2 ? static_cast<Shape *>(new CapsuleShape(size[1], size[0]))
                                      : static_cast<Shape *>(new CylinderShape(size[1], size[0], 0.001f));
-    const Quat turn(rotation[0], rotation[1], rotation[2], rotation[3]);
-    world->bodies.push_back(add(world, shape, vector_of(position), turn, mass, layer));
+    const Quat orientation(rotation[0], rotation[1], rotation[2], rotation[3]);
+    world->bodies.push_back(add(world, shape, vector_of(position), orientation, mass, layer));
 }
 
+// `kind` is 0 for a ball joint, 1 for a free hinge, 2 for a sprung hinge (`values`: rest angle, stiffness,
+// damping) and 3 for a motor-driven hinge (`values`: speed, maximum torque).
 void jolt_add_joint(World *world, uint32 kind, size_t first, size_t second, const double *point, const double *values) {
     Body &a = *world->bodies[first], &b = *world->bodies[second];
     if (kind == 0) {
@@ -143,7 +151,8 @@ void jolt_add_joint(World *world, uint32 kind, size_t first, size_t second, cons
     world->system.AddConstraint(hinge);
 }
 
-// Its wheels are cast as cylinders, as ours touch as cylinders.
+// Adds a rear-wheel-drive car at 40% throttle. Its wheels are cast as cylinders, because grouser's tyres
+// collide as cylinders.
 void jolt_add_car(World *world, double x, double y) {
     Body *chassis = add(world, new BoxShape(Vec3(2.2f, 0.85f, 0.3f)), Vec3(x, y, 0.7f), Quat::sIdentity(), 1525, LOOSE);
     world->bodies.push_back(chassis);
@@ -173,10 +182,12 @@ void jolt_add_car(World *world, double x, double y) {
 
 void jolt_start(World *world) { world->system.OptimizeBroadPhase(); }
 
+// Returns false if one of Jolt's buffers overflowed.
 bool jolt_step(World *world, double step) {
     return world->system.Update(step, world->substeps, &world->scratch, world->jobs.get()) == EPhysicsUpdateError::None;
 }
 
+// Writes 7 values: the position, then the quaternion in x, y, z, w order.
 void jolt_pose(const World *world, size_t index, double *pose) {
     const Vec3 position = world->bodies[index]->GetPosition();
     const Vec4 rotation = world->bodies[index]->GetRotation().GetXYZW();

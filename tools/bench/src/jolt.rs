@@ -1,11 +1,11 @@
-//! Jolt, through jolt.cpp.
+//! The benchmark's adapter for Jolt, through the C interface in jolt.cpp.
 
 use std::ffi::c_void;
 
 use rapier3d_f64::math::{Pose, Rotation};
 
 use crate::Engine;
-use crate::scene::{FRICTION, Joining, STEP, Scene, Shape};
+use crate::scene::{FRICTION, JointType, STEP, Scene, Shape};
 
 type World = *mut c_void;
 
@@ -39,30 +39,36 @@ unsafe extern "C" {
 
 pub struct Jolt {
     world: World,
-    /// Of each body's shape in the scene's frame for it.
-    turns: Vec<Rotation>,
+    /// For each body, the rotation of Jolt's shape relative to the scene's body frame. Only capsules need
+    /// one.
+    shape_rotations: Vec<Rotation>,
     has_cars: bool,
 }
 
 impl Jolt {
-    /// An `effort` of 1 is its least: 2 velocity steps and 1 position step. Both double up to its usual
-    /// 10 and 2 and a little beyond, and from there the collision steps do.
+    /// An `effort` of 1 gives 2 velocity steps and 1 position step. They grow with `effort`, past Jolt's
+    /// defaults of 10 and 2, to 16 and 4 at an effort of 8. Any higher effort adds collision steps.
     pub fn new(scene: &Scene, threads: usize, effort: u32) -> Self {
-        let turn = |shape| {
+        let shape_rotation = |shape| {
             if matches!(shape, Shape::Capsule(..)) {
                 Rotation::from_rotation_x(std::f64::consts::FRAC_PI_2)
             } else {
                 Rotation::IDENTITY
             }
         };
-        let (turns, passes): (Vec<_>, _) =
-            (scene.bodies.iter().map(|body| turn(body.shape)).collect(), effort.min(8));
+        let (shape_rotations, iterations): (Vec<_>, _) =
+            (scene.bodies.iter().map(|body| shape_rotation(body.shape)).collect(), effort.min(8));
         // SAFETY: the world is used only until it is freed, and each index is that of a body already added.
         unsafe {
-            let world = jolt_new(threads as u32, effort / passes, FRICTION);
-            jolt_size(world, (scene.bodies.len() + scene.cars.len()) as u32, 2 * passes, passes.div_ceil(2));
+            let world = jolt_new(threads as u32, effort / iterations, FRICTION);
+            jolt_size(
+                world,
+                (scene.bodies.len() + scene.cars.len()) as u32,
+                2 * iterations,
+                iterations.div_ceil(2),
+            );
             jolt_add_ground(world, scene.vertices.as_ptr(), scene.triangles.as_ptr(), scene.triangles.len());
-            for (body, turn) in scene.bodies.iter().zip(&turns) {
+            for (body, shape_rotation) in scene.bodies.iter().zip(&shape_rotations) {
                 let (kind, size) = match body.shape {
                     Shape::Box(half) => (0, half),
                     Shape::Sphere(radius) => (1, [radius; 3]),
@@ -74,29 +80,29 @@ impl Jolt {
                     kind,
                     &size,
                     &body.position.into(),
-                    &(body.pose().rotation * *turn).to_array(),
+                    &(body.pose().rotation * *shape_rotation).to_array(),
                     body.mass,
                     body.layer,
                 );
             }
             for joint in &scene.joints {
                 let (kind, values) = match joint.kind {
-                    Joining::Ball => (0, [0.0; 3]),
-                    Joining::Hinge => (1, [0.0; 3]),
-                    Joining::Sprung(values) => (2, values),
-                    Joining::Driven([speed, torque]) => (3, [speed, torque, 0.0]),
+                    JointType::Ball => (0, [0.0; 3]),
+                    JointType::Hinge => (1, [0.0; 3]),
+                    JointType::Sprung(values) => (2, values),
+                    JointType::Driven([speed, torque]) => (3, [speed, torque, 0.0]),
                 };
                 jolt_add_joint(world, kind, joint.bodies[0], joint.bodies[1], &joint.point.into(), &values);
             }
             scene.cars.iter().for_each(|&[x, y]| jolt_add_car(world, x, y));
             jolt_start(world);
-            Self { world, turns, has_cars: !scene.cars.is_empty() }
+            Self { world, shape_rotations, has_cars: !scene.cars.is_empty() }
         }
     }
 
     fn pose(&self, index: usize) -> Pose {
         let mut pose = [0.0; 7];
-        // SAFETY: the callers count the bodies.
+        // SAFETY: the world is live, and callers pass only the index of a body that was added.
         unsafe { jolt_pose(self.world, index, &mut pose) };
         Pose::from_parts([pose[0], pose[1], pose[2]].into(), Rotation::from_slice(&pose[3..]))
     }
@@ -105,25 +111,27 @@ impl Jolt {
 impl Engine for Jolt {
     fn advance(&mut self, steps: usize) {
         // SAFETY: the world is live.
-        (0..steps).for_each(|_| assert!(unsafe { jolt_step(self.world, STEP) }, "Jolt has run out of room"));
+        (0..steps).for_each(|_| {
+            assert!(unsafe { jolt_step(self.world, STEP) }, "one of Jolt's buffers overflowed")
+        });
     }
 
     fn poses(&self) -> Vec<Pose> {
-        self.turns
+        self.shape_rotations
             .iter()
             .enumerate()
-            .map(|(index, turn)| self.pose(index) * Pose::from_rotation(turn.inverse()))
+            .map(|(index, shape_rotation)| self.pose(index) * Pose::from_rotation(shape_rotation.inverse()))
             .collect()
     }
 
     fn travel(&self) -> f64 {
-        if self.has_cars { self.pose(self.turns.len()).translation.x } else { 0.0 }
+        if self.has_cars { self.pose(self.shape_rotations.len()).translation.x } else { 0.0 }
     }
 }
 
 impl Drop for Jolt {
     fn drop(&mut self) {
-        // SAFETY: nothing uses it afterwards.
+        // SAFETY: nothing uses the world after it is freed.
         unsafe { jolt_free(self.world) }
     }
 }

@@ -1,4 +1,5 @@
-//! The same scenes on grouser, Rapier and Jolt, interleaved in one run. docs/performance.md has the method.
+//! Benchmarks the same scenes on grouser and on its peers, Rapier and Jolt, interleaved in one run.
+//! docs/performance.md describes the method.
 
 mod jolt;
 mod ours;
@@ -33,24 +34,28 @@ use rayon::prelude::*;
 use self::quality::Errors;
 use self::scene::Scene;
 
-/// Each engine takes this many steps before the next has its turn.
-const TURN: usize = 50;
-/// A peer that takes longer than this for a step is tried no further, µs.
-const MOST_US: f64 = 4000.0;
+/// The number of steps that one engine takes before the next has its turn. Interleaving exposes all engines
+/// to the same background load.
+const STEPS_PER_TURN: usize = 50;
+/// Once a peer's step takes longer than this, no higher effort is tried, µs.
+const MAX_STEP_US: f64 = 4000.0;
+/// The solver effort levels to try on each peer. Each adapter's `new` says what they mean for its engine.
 const EFFORTS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
 
+/// A physics engine with a scene loaded.
 trait Engine {
     fn advance(&mut self, steps: usize);
-    /// Of the scene's bodies.
+    /// The poses of the scene's bodies, in order. Empty if the engine simulates its own vehicle in their
+    /// place.
     fn poses(&self) -> Vec<Pose>;
-    /// Of its own first vehicle, m.
+    /// How far the engine's first built-in vehicle has moved along x, m, or 0 if it has none.
     fn travel(&self) -> f64;
 }
 
-/// From a scene, a thread count and an effort.
-type Maker = fn(&Scene, usize, u32) -> Box<dyn Engine>;
+/// Creates an engine from a scene, a thread count and an effort level.
+type EngineFactory = fn(&Scene, usize, u32) -> Box<dyn Engine>;
 
-const ENGINES: [(&str, Maker); 4] = [
+const ENGINES: [(&str, EngineFactory); 4] = [
     ("grouser", |scene, threads, _| Box::new(ours::Ours::new(scene, threads))),
     ("Rapier f32", |scene, threads, effort| {
         Box::new(rapier::single::engine::Rapier::new(scene, threads, effort))
@@ -64,24 +69,27 @@ const ENGINES: [(&str, Maker); 4] = [
 /// Runs the same scenes on grouser, Rapier and Jolt, and prints a Markdown table.
 #[derive(Parser)]
 struct Args {
-    /// [default: all]
+    /// Scenes to run [default: all]
     #[arg(value_parser = ["pyramid", "shapes-1000", "shapes-10000", "chain", "car", "cars-100", "m113"])]
     scenes: Vec<String>,
-    /// `cargo bench` passes this
+    /// Ignored; `cargo bench` passes this flag
     #[arg(long, hide = true)]
     bench: bool,
-    /// Leave the peers out, as for a profile
+    /// Run only grouser, for example to profile it
     #[arg(long)]
     alone: bool,
-    /// [default: one, and one for each core]
+    /// Thread counts to time, separated by commas [default: 1 and the number of cores]
     #[arg(long, value_delimiter = ',')]
     threads: Vec<std::num::NonZeroUsize>,
 }
 
+/// One engine's results on one scene.
 #[derive(Clone, Copy, Default)]
-struct Result {
+struct Measurement {
+    /// The mean time of a step, µs.
     step_us: f64,
     errors: Errors,
+    /// How far the first vehicle moved along x, m.
     travel: f64,
 }
 
@@ -89,15 +97,16 @@ fn pool(threads: usize) -> rayon::ThreadPool {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads start")
 }
 
-fn race(scene: &Scene, mut engines: Vec<Box<dyn Engine>>) -> Vec<Result> {
-    let (mut results, turns) = (vec![Result::default(); engines.len()], scene.steps / TURN);
+/// Runs `scene` on all `engines` in turns, and returns a measurement for each.
+fn measure(scene: &Scene, mut engines: Vec<Box<dyn Engine>>) -> Vec<Measurement> {
+    let (mut results, turns) = (vec![Measurement::default(); engines.len()], scene.steps / STEPS_PER_TURN);
     for _ in 0..turns {
         for (engine, result) in engines.iter_mut().zip(&mut results) {
             let start = Instant::now();
-            engine.advance(TURN);
+            engine.advance(STEPS_PER_TURN);
             result.step_us += start.elapsed().as_secs_f64() * 1e6 / scene.steps as f64;
             if !scene.joints.is_empty() {
-                result.errors.joint += quality::widest_joint(scene, &engine.poses()) / turns as f64;
+                result.errors.joint += quality::max_joint_gap(scene, &engine.poses()) / turns as f64;
             }
         }
     }
@@ -113,20 +122,21 @@ fn race(scene: &Scene, mut engines: Vec<Box<dyn Engine>>) -> Vec<Result> {
     results
 }
 
-/// The least effort at which a peer's errors match ours, or else the one at which they come nearest.
-fn least_effort(scene: &Scene, make: Maker, ours: Errors) -> u32 {
+/// The lowest effort at which a peer's errors are no worse than grouser's (`ours`), or else the effort at
+/// which they come nearest.
+fn min_matching_effort(scene: &Scene, make: EngineFactory, ours: Errors) -> u32 {
     let mut nearest = (f64::INFINITY, EFFORTS[0]);
     for effort in EFFORTS {
-        let Result { errors, step_us, .. } = race(scene, vec![make(scene, 1, effort)])[0];
+        let Measurement { errors, step_us, .. } = measure(scene, vec![make(scene, 1, effort)])[0];
         if errors.matches(ours) {
             return effort;
         }
-        // A small gain is not worth twice the work.
-        let total: f64 = errors.each().iter().sum();
+        // Twice the effort counts as nearer only if it cuts the total error by more than 20%.
+        let total: f64 = errors.to_array().iter().sum();
         if total < 0.8 * nearest.0 {
             nearest = (total, effort);
         }
-        if step_us > MOST_US {
+        if step_us > MAX_STEP_US {
             break;
         }
     }
@@ -144,39 +154,42 @@ fn main() -> ExitCode {
         args.threads.iter().map(|count| count.get()).collect()
     };
     let (engines, scenes) = (&ENGINES[..if args.alone { 1 } else { ENGINES.len() }], scene::all());
-    let heads: String = threads.iter().map(|count| format!(" µs on {count} | Ours over it |")).collect();
+    let headings: String = threads.iter().map(|count| format!(" µs on {count} | Ours over it |")).collect();
     println!(
-        "| Scene | Engine | Effort |{heads} Penetration, mm | Joints, mm | Drift, mm | Travel, m |\n{}|",
+        "| Scene | Engine | Effort |{headings} Penetration, mm | Joints, mm | Drift, mm | Travel, m |\n{}|",
         "|---".repeat(7 + 2 * threads.len())
     );
-    let mut settings = std::collections::BTreeMap::new();
+    let mut efforts_by_scene = std::collections::BTreeMap::new();
     for scene in scenes
         .iter()
         .filter(|scene| args.scenes.is_empty() || args.scenes.iter().any(|name| name == scene.name))
     {
-        let links = scene.tank.map(|(vehicle, _)| ours::link_error(vehicle, scene.steps));
-        let with_links = |errors: Errors| Errors { joint: links.unwrap_or(errors.joint), ..errors };
-        // The largest scene takes the settings of its smaller twin.
+        let link_gap = scene.tank.map(|(vehicle, _)| ours::link_error(vehicle, scene.steps));
+        let with_link_gap = |errors: Errors| Errors { joint: link_gap.unwrap_or(errors.joint), ..errors };
+        // Searching for efforts on 10,000 shapes would be slow, so that scene reuses the efforts found for
+        // 1,000.
         let trial = scenes
             .iter()
             .find(|other| scene.name == "shapes-10000" && other.name == "shapes-1000")
             .unwrap_or(scene);
-        let known = settings.get(trial.name).cloned();
+        let known = efforts_by_scene.get(trial.name).cloned();
         let ours = if known.is_some() || args.alone {
             Errors::default()
         } else {
-            with_links(race(trial, vec![ENGINES[0].1(trial, 1, 0)])[0].errors)
+            with_link_gap(measure(trial, vec![ENGINES[0].1(trial, 1, 0)])[0].errors)
         };
         let efforts: Vec<u32> = known.unwrap_or_else(|| {
             engines
                 .par_iter()
                 .enumerate()
-                .map(|(index, &(_, make))| if index == 0 { 0 } else { least_effort(trial, make, ours) })
+                .map(
+                    |(index, &(_, make))| if index == 0 { 0 } else { min_matching_effort(trial, make, ours) },
+                )
                 .collect()
         });
-        settings.insert(trial.name, efforts.clone());
-        let on = |&threads: &usize| {
-            race(
+        efforts_by_scene.insert(trial.name, efforts.clone());
+        let measure_on = |&threads: &usize| {
+            measure(
                 scene,
                 engines
                     .iter()
@@ -185,24 +198,24 @@ fn main() -> ExitCode {
                     .collect(),
             )
         };
-        let races: Vec<Vec<Result>> = threads.iter().map(on).collect();
+        let runs: Vec<Vec<Measurement>> = threads.iter().map(measure_on).collect();
         for (index, (name, _)) in engines.iter().enumerate() {
-            let Result { errors, travel, .. } = races[0][index];
+            let Measurement { errors, travel, .. } = runs[0][index];
             let (errors, ours) =
-                (if index == 0 { with_links(errors) } else { errors }, with_links(races[0][0].errors));
+                (if index == 0 { with_link_gap(errors) } else { errors }, with_link_gap(runs[0][0].errors));
             let effort = if index == 0 {
                 String::new()
             } else {
                 format!("{}{}", efforts[index], if errors.matches(ours) { "" } else { ", no match" })
             };
-            let times: String = races
+            let times: String = runs
                 .iter()
-                .map(|race| {
-                    format!(" {:.1} | {:.2} |", race[index].step_us, race[0].step_us / race[index].step_us)
+                .map(|run| {
+                    format!(" {:.1} | {:.2} |", run[index].step_us, run[0].step_us / run[index].step_us)
                 })
                 .collect();
             let [penetration, joint, drift] = errors
-                .each()
+                .to_array()
                 .map(|error| if error > 0.0 { format!("{:.3}", 1e3 * error) } else { String::new() });
             let travel = if travel == 0.0 { String::new() } else { format!("{travel:.1}") };
             println!(

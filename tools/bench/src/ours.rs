@@ -1,4 +1,4 @@
-//! grouser, through its public interface and with its usual settings.
+//! The benchmark's adapter for grouser, through its public interface and with its default settings.
 
 use grouser::{
     BodySpec, DriverInput, JointKind, JointSpec, Motion, OtherVehicleSpec, Scenario, ShapeSpec, Simulation,
@@ -8,12 +8,15 @@ use rapier3d_f64::math::{Pose, Rotation};
 use crate::Engine;
 use crate::scene::{FRICTION, STEP, Scene, Shape, layer};
 
-/// With this set, the program is the `grouser` command.
+/// If this environment variable is set, the benchmark acts as the `grouser` command. `link_error` uses it to
+/// get telemetry.
 pub const AS_GROUSER: &str = "GROUSER_BENCH_AS_GROUSER";
 
 pub struct Ours {
     simulation: Simulation,
     pool: rayon::ThreadPool,
+    /// The number of the scene's bodies that were added: none for a tank, which the built-in vehicle
+    /// replaces.
     bodies: usize,
 }
 
@@ -31,9 +34,11 @@ impl Ours {
             (&script, SCRIPT.into()),
             (&folder.path().join("ground.obj"), mesh),
         ];
-        files.iter().for_each(|(path, text)| std::fs::write(path, text).expect("it is writable"));
+        files
+            .iter()
+            .for_each(|(path, text)| std::fs::write(path, text).expect("the temporary folder is writable"));
 
-        let mut scenario = Scenario::new(&terrain.to_string_lossy()).expect("a sound terrain");
+        let mut scenario = Scenario::new(&terrain.to_string_lossy()).expect("the terrain is valid");
         scenario.scene.sleep.enabled = false;
         for (index, (vehicle, place)) in scene
             .cars
@@ -44,7 +49,7 @@ impl Ours {
         {
             let mut spec = OtherVehicleSpec::new(&format!("vehicle{index}"), vehicle, place);
             spec.inputs = Some(script.to_string_lossy().into());
-            scenario.add_vehicle(spec).expect("a built-in");
+            scenario.add_vehicle(spec).expect("the vehicle is built in");
         }
         let bodies = if scene.tank.is_some() { 0 } else { scene.bodies.len() };
         for (index, body) in scene.bodies[..bodies].iter().enumerate() {
@@ -73,26 +78,30 @@ impl Ours {
         }
         let pool = crate::pool(threads);
         Self {
-            simulation: pool.install(|| Simulation::new(&scenario, 1.0 / STEP)).expect("a sound scenario"),
+            simulation: pool
+                .install(|| Simulation::new(&scenario, 1.0 / STEP))
+                .expect("the scenario is valid"),
             pool,
             bodies,
         }
     }
 }
 
+/// The input script of every vehicle: a constant 40% throttle.
 const SCRIPT: &str = "time,throttle\n0,0.4\n";
 
 impl Engine for Ours {
     fn advance(&mut self, steps: usize) {
         self.pool.install(|| {
-            (0..steps)
-                .for_each(|_| self.simulation.step(&DriverInput::default()).expect("it does not diverge"))
+            (0..steps).for_each(|_| {
+                self.simulation.step(&DriverInput::default()).expect("the simulation does not diverge")
+            })
         });
     }
 
     fn poses(&self) -> Vec<Pose> {
         let states = (0..self.bodies)
-            .map(|index| self.simulation.body(&format!("body{index}")).expect("it has a name"));
+            .map(|index| self.simulation.body(&format!("body{index}")).expect("the body exists"));
         let pose = |state: grouser::BodyState| {
             let [w, x, y, z] = state.orientation;
             Pose::from_parts(state.position.into(), Rotation::from_xyzw(x, y, z, w))
@@ -105,10 +114,11 @@ impl Engine for Ours {
     }
 }
 
-/// The mean of the widest opening of a track's hinge, which only the telemetry has, m.
+/// The largest opening of any track hinge, averaged over time, m. It is read from the telemetry of a separate
+/// run.
 pub fn link_error(vehicle: &str, steps: usize) -> f64 {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    std::fs::write(folder.path().join("drive.csv"), SCRIPT).expect("it is writable");
+    std::fs::write(folder.path().join("drive.csv"), SCRIPT).expect("the temporary folder is writable");
     let arguments = format!(
         "run --vehicle {vehicle} --inputs drive.csv --telemetry out.csv --duration {}",
         steps as f64 * STEP
@@ -122,10 +132,11 @@ pub fn link_error(vehicle: &str, steps: usize) -> f64 {
             .output()
             .is_ok_and(|output| output.status.success())
     );
-    let rows =
-        csv::Reader::from_path(folder.path().join("out.csv")).expect("it was written").into_deserialize();
-    let widest =
+    let rows = csv::Reader::from_path(folder.path().join("out.csv"))
+        .expect("the telemetry was written")
+        .into_deserialize();
+    let max_opening =
         |row: std::collections::HashMap<String, f64>| row["left_link_opening"].max(row["right_link_opening"]);
-    let openings: Vec<f64> = rows.map(|row| widest(row.expect("it has numbers"))).collect();
+    let openings: Vec<f64> = rows.map(|row| max_opening(row.expect("the telemetry is numeric"))).collect();
     openings.iter().sum::<f64>() / openings.len() as f64
 }

@@ -1,4 +1,4 @@
-//! How wrong a scene has gone, from its poses alone, so that every engine is judged alike.
+//! Measures a scene's simulation errors from the bodies' poses alone, so that every engine is judged alike.
 
 use rapier3d_f64::math::Pose;
 use rapier3d_f64::parry::query::contact;
@@ -6,14 +6,14 @@ use rapier3d_f64::parry::shape::SharedShape;
 
 use crate::scene::{Scene, Shape, layer};
 
-/// In metres.
+/// The simulation errors of one run, m.
 #[derive(Clone, Copy, Default)]
 pub struct Errors {
-    /// The 99th percentile over the loose bodies that overlap at the end.
+    /// The 99th percentile of the penetration depth, over the pairs of loose bodies that overlap at the end.
     pub penetration: f64,
-    /// The mean over time of the widest gap in a joint.
+    /// The largest separation of any joint's two anchors, averaged over time.
     pub joint: f64,
-    /// The farthest that a body has moved which should have stayed.
+    /// The largest displacement of any body, in a scene that should stay at rest.
     pub drift: f64,
 }
 
@@ -21,24 +21,29 @@ impl Errors {
     /// Errors below this count as equal.
     pub const NEGLIGIBLE: f64 = 2e-4;
 
-    pub fn each(self) -> [f64; 3] {
+    pub fn to_array(self) -> [f64; 3] {
         [self.penetration, self.joint, self.drift]
     }
 
+    /// Whether each error is negligible, or no larger than its counterpart in `ours`.
     pub fn matches(self, ours: Self) -> bool {
-        self.each().into_iter().zip(ours.each()).all(|(theirs, ours)| theirs <= ours.max(Self::NEGLIGIBLE))
+        self.to_array()
+            .into_iter()
+            .zip(ours.to_array())
+            .all(|(theirs, ours)| theirs <= ours.max(Self::NEGLIGIBLE))
     }
 }
 
-/// What is no number is the worst.
-fn worst(values: impl Iterator<Item = f64>) -> f64 {
+/// The largest of `values`, or 0 if there are none. NaN counts as infinity.
+fn max_error(values: impl Iterator<Item = f64>) -> f64 {
     values.map(|value| if value.is_nan() { f64::INFINITY } else { value }).fold(0.0, f64::max)
 }
 
-pub fn widest_joint(scene: &Scene, poses: &[Pose]) -> f64 {
+/// The largest separation of any joint's two anchors, m. For a tank, only the track hinges count.
+pub fn max_joint_gap(scene: &Scene, poses: &[Pose]) -> f64 {
     let joints =
         scene.joints[scene.tank.map_or(0, |(_, first)| first)..].iter().filter(|_| !poses.is_empty());
-    worst(joints.map(|joint| {
+    max_error(joints.map(|joint| {
         let [first, second] = joint.bodies.map(|body| {
             poses[body].transform_point(scene.bodies[body].pose().inverse_transform_point(joint.point))
         });
@@ -47,7 +52,7 @@ pub fn widest_joint(scene: &Scene, poses: &[Pose]) -> f64 {
 }
 
 pub fn drift(scene: &Scene, poses: &[Pose]) -> f64 {
-    worst(
+    max_error(
         scene
             .bodies
             .iter()
@@ -58,8 +63,8 @@ pub fn drift(scene: &Scene, poses: &[Pose]) -> f64 {
 }
 
 pub fn penetration(scene: &Scene, poses: &[Pose]) -> f64 {
-    /// No two loose bodies that are further apart can touch, m.
-    const REACH: f64 = 0.9;
+    /// Two loose bodies whose centres are further apart than this cannot touch, m.
+    const MAX_CONTACT_DISTANCE: f64 = 0.9;
     let shape = |shape| match shape {
         // grouser and Jolt round their boxes by this much.
         Shape::Box([x, y, z]) => SharedShape::round_cuboid(x - 0.001, y - 0.001, z - 0.001, 0.001),
@@ -77,9 +82,10 @@ pub fn penetration(scene: &Scene, poses: &[Pose]) -> f64 {
     loose.sort_by(|a, b| a.0.translation.x.total_cmp(&b.0.translation.x));
     let mut depths = Vec::new();
     for (index, (pose, shape)) in loose.iter().enumerate() {
-        let near =
-            loose[index + 1..].iter().take_while(|other| other.0.translation.x < pose.translation.x + REACH);
-        let near = near.filter(|other| other.0.translation.distance(pose.translation) < REACH);
+        let near = loose[index + 1..]
+            .iter()
+            .take_while(|other| other.0.translation.x < pose.translation.x + MAX_CONTACT_DISTANCE);
+        let near = near.filter(|other| other.0.translation.distance(pose.translation) < MAX_CONTACT_DISTANCE);
         depths.extend(
             near.filter_map(|other| contact(pose, &**shape, other.0, &*other.1, 0.0).ok()?)
                 .map(|contact| -contact.dist),

@@ -1,10 +1,10 @@
-//! Rapier, in either precision. `main.rs` includes this file once for each.
+//! The benchmark's adapter for Rapier. `main.rs` includes this file twice, for `f32` and for `f64`.
 
 use super::precision::control::{DynamicRayCastVehicleController, WheelTuning};
 use super::precision::prelude::*;
 
 use crate::Engine;
-use crate::scene::{self, FRICTION, Joining, STEP, Scene, layer};
+use crate::scene::{self, FRICTION, JointType, STEP, Scene, layer};
 
 pub struct Rapier {
     world: PhysicsWorld,
@@ -17,6 +17,7 @@ fn vector(values: impl Into<[f64; 3]>) -> Vector {
     values.into().map(|value| value as Real).into()
 }
 
+/// The collision groups for one of the scene's layers, or for the ground if `layer` is `None`.
 fn groups(layer: Option<u16>) -> InteractionGroups {
     let (own, others) = match layer {
         None => (1, 2 | 4),
@@ -33,7 +34,7 @@ fn groups(layer: Option<u16>) -> InteractionGroups {
 }
 
 impl Rapier {
-    /// `effort` is its number of substeps. Its contacts are made as stiff as those allow.
+    /// `effort` is the number of substeps. Contacts are made as stiff as that number allows.
     pub fn new(scene: &Scene, threads: usize, effort: u32) -> Self {
         let mut world = PhysicsWorld::new();
         world.gravity = Vector::Z * -9.80665;
@@ -87,12 +88,12 @@ impl Rapier {
         for joint in &scene.joints {
             let hinge = || RevoluteJointBuilder::new(Vector::Y).motor_model(MotorModel::ForceBased);
             let mut generic: GenericJoint = match joint.kind {
-                Joining::Ball => SphericalJointBuilder::new().into(),
-                Joining::Hinge => RevoluteJointBuilder::new(Vector::Y).into(),
-                Joining::Sprung([rest, stiffness, damping]) => {
+                JointType::Ball => SphericalJointBuilder::new().into(),
+                JointType::Hinge => RevoluteJointBuilder::new(Vector::Y).into(),
+                JointType::Sprung([rest, stiffness, damping]) => {
                     hinge().motor_position(rest as Real, stiffness as Real, damping as Real).into()
                 }
-                Joining::Driven([speed, torque]) => {
+                JointType::Driven([speed, torque]) => {
                     hinge().motor_velocity(speed as Real, 1e5).motor_max_force(torque as Real).into()
                 }
             };
@@ -107,6 +108,7 @@ impl Rapier {
     }
 }
 
+/// Adds a rear-wheel-drive ray-cast vehicle with a constant engine force.
 fn car(world: &mut PhysicsWorld, position: Vector) -> DynamicRayCastVehicleController {
     let (chassis, _) = world.insert(
         RigidBodyBuilder::dynamic().translation(position).can_sleep(false),

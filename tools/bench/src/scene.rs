@@ -1,22 +1,26 @@
-//! The scenes, in terms that every engine has. z is up, and no body sleeps.
+//! The benchmark's scenes, described in terms that every engine supports. z is up, and no body sleeps.
 
 use rapier3d_f64::math::{Pose, Rotation, Vector};
 
+/// The time step, s.
 pub const STEP: f64 = 0.001;
+/// The friction coefficient of the ground and of the scene's bodies.
 pub const FRICTION: f64 = 0.6;
 
 #[derive(Clone, Copy)]
 pub enum Shape {
-    /// Half its size.
+    /// Half extents.
     Box([f64; 3]),
+    /// Radius.
     Sphere(f64),
-    /// Its radius and half its length, along z.
+    /// Radius and half length, with the axis along z.
     Capsule(f64, f64),
-    /// The same, along y.
+    /// A cylinder's radius and half length, with the axis along y.
     Wheel(f64, f64),
 }
 
-/// Loose bodies touch each other and the ground. Shoes touch wheels and the ground.
+/// Collision layers. Loose bodies collide with each other and the ground. Track shoes collide with wheels and
+/// the ground. Bodies in `NONE` collide with nothing.
 pub mod layer {
     pub const NONE: u16 = 0;
     pub const LOOSE: u16 = 1;
@@ -27,10 +31,10 @@ pub mod layer {
 #[derive(Clone, Copy)]
 pub struct Body {
     pub shape: Shape,
-    /// A static one has none.
+    /// Mass, kg, or 0 for a static body.
     pub mass: f64,
     pub position: Vector,
-    /// About y.
+    /// Initial rotation about y, rad.
     pub pitch: f64,
     pub layer: u16,
 }
@@ -45,46 +49,48 @@ impl Body {
     }
 }
 
-/// Hinges are about y.
+/// The type of a joint. All but `Ball` are hinges about y.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Joining {
+pub enum JointType {
     Ball,
     Hinge,
-    /// With its rest angle, its stiffness and its damping.
+    /// A sprung hinge: rest angle (rad), stiffness (N·m/rad) and damping (N·m·s/rad).
     Sprung([f64; 3]),
-    /// With its speed and its greatest torque.
+    /// A motor-driven hinge: target speed (rad/s) and maximum torque (N·m).
     Driven([f64; 2]),
 }
 
 #[derive(Clone, Copy)]
 pub struct Joint {
     pub bodies: [usize; 2],
+    /// The anchor's initial position in world coordinates.
     pub point: Vector,
-    pub kind: Joining,
+    pub kind: JointType,
 }
 
 #[derive(Default)]
 pub struct Scene {
     pub name: &'static str,
     pub steps: usize,
-    /// With no triangles, the ground is level at z = 0.
+    /// The vertices of the ground mesh. If there are no `triangles`, the ground is the plane z = 0.
     pub vertices: Vec<[f64; 3]>,
     pub triangles: Vec<[u32; 3]>,
     pub bodies: Vec<Body>,
     pub joints: Vec<Joint>,
-    /// Where each engine's own car stands. It is driven at a part throttle.
+    /// The starting x and y of each car. Every engine uses its own vehicle model, at part throttle.
     pub cars: Vec<[f64; 2]>,
-    /// It should stay as it is.
+    /// Whether the bodies should stay where they start, so that any motion counts as drift.
     pub is_at_rest: bool,
-    /// grouser drives this vehicle in place of the bodies, and the joints from this one on are its links.
+    /// For a tank scene: the built-in vehicle that grouser drives in place of `bodies`, and the index of the
+    /// first track hinge in `joints`.
     pub tank: Option<(&'static str, usize)>,
 }
 
 pub fn all() -> Vec<Scene> {
     vec![
         pyramid(),
-        shower("shapes-1000", 1000),
-        shower("shapes-10000", 10_000),
+        falling_shapes("shapes-1000", 1000),
+        falling_shapes("shapes-10000", 10_000),
         chain(),
         cars("car", 1),
         cars("cars-100", 100),
@@ -105,8 +111,8 @@ fn pyramid() -> Scene {
     Scene { name: "pyramid", steps: 1500, bodies, is_at_rest: true, ..Scene::default() }
 }
 
-/// Four layers, over gentle waves of 1 m triangles.
-fn shower(name: &'static str, count: u32) -> Scene {
+/// `count` mixed shapes that fall in four layers onto a gently rolling mesh of 1 m triangles.
+fn falling_shapes(name: &'static str, count: u32) -> Scene {
     let (side, mut random) = ((f64::from(count) / 4.0).sqrt().ceil() as u32, fastrand::Rng::with_seed(1));
     let body = |index: u32| {
         let shape =
@@ -136,12 +142,12 @@ fn shower(name: &'static str, count: u32) -> Scene {
     }
 }
 
-/// 100 kg swings on 100 links of 100 g.
+/// A 100 kg weight that swings on a chain of 100 links of 100 g each.
 fn chain() -> Scene {
-    const LEAN: f64 = 0.3;
-    let at = |links: f64| [-0.1 * links * LEAN.sin(), 0.0, 12.0 - 0.1 * links * LEAN.cos()];
+    const START_ANGLE: f64 = 0.3;
+    let at = |links: f64| [-0.1 * links * START_ANGLE.sin(), 0.0, 12.0 - 0.1 * links * START_ANGLE.cos()];
     let link = |index: u32| Body {
-        pitch: LEAN,
+        pitch: START_ANGLE,
         ..Body::new(Shape::Capsule(0.02, 0.03), 0.1, at(f64::from(index) + 0.5), layer::NONE)
     };
     let ends = [(0.0, -2.0), (100.0, 102.0)]
@@ -151,7 +157,7 @@ fn chain() -> Scene {
         .map(|index| Joint {
             bodies: [index, index + 1],
             point: at(index as f64).into(),
-            kind: Joining::Ball,
+            kind: JointType::Ball,
         })
         .collect();
     Scene { name: "chain", steps: 1500, bodies, joints, ..Scene::default() }
@@ -166,8 +172,8 @@ fn cars(name: &'static str, count: u32) -> Scene {
     }
 }
 
-/// The M113's masses and wheels. A peer's sprocket drives by friction and nothing guides its shoes,
-/// so it has less to do than ours.
+/// A tank for the peers, with the M113's masses and wheels. Its sprockets drive by friction and nothing
+/// guides its shoes, so a peer has less to compute than grouser does.
 fn tank() -> Scene {
     const SHOES: usize = 64;
     const HALF_THICKNESS: f64 = 0.03;
@@ -177,6 +183,8 @@ fn tank() -> Scene {
     let road_wheels = [-0.655, -1.322, -1.989, -2.656, -3.322].map(|x| [x, 0.365, 0.305]);
     let (sprocket, idler) = ([0.0, 0.58, 0.22], [-3.95, 0.46, 0.255]);
     for y in [1.08, -1.08] {
+        // `arm` is the offset from the wheel to its arm's pivot, and the arm's spring. A wheel without an arm
+        // is the driven sprocket.
         let mut wheel = |[x, z, radius]: [f64; 3], mass: f64, arm: Option<([f64; 2], [f64; 3])>| {
             let carrier = arm.map_or(hull, |([ahead, up], spring)| {
                 let arm = Body::new(
@@ -185,9 +193,9 @@ fn tank() -> Scene {
                     [x + ahead / 2.0, y, z + up / 2.0],
                     layer::NONE,
                 );
-                scene.add(arm, Some((hull, [x + ahead, y, z + up], Joining::Sprung(spring))))
+                scene.add(arm, Some((hull, [x + ahead, y, z + up], JointType::Sprung(spring))))
             });
-            let kind = if arm.is_some() { Joining::Hinge } else { Joining::Driven([10.0, 3000.0]) };
+            let kind = if arm.is_some() { JointType::Hinge } else { JointType::Driven([10.0, 3000.0]) };
             scene.add(
                 Body::new(Shape::Wheel(radius, 0.15), mass, [x, y, z], layer::WHEEL),
                 Some((carrier, [x, y, z], kind)),
@@ -199,15 +207,14 @@ fn tank() -> Scene {
     }
     scene.tank = Some(("m113", scene.joints.len()));
 
-    // The pins lie at equal distances round the convex hull of the wheels.
+    // The track pins are spaced equally round the convex hull of the wheels.
     let outline: Vec<Vector> = (0..=3600)
         .map(|step| {
-            let way = Rotation::from_rotation_y(f64::from(step).to_radians() / 10.0) * Vector::X;
-            let rims = road_wheels
-                .iter()
-                .chain([&sprocket, &idler])
-                .map(|&[x, z, radius]| Vector::new(x, 0.0, z) + way * (radius + HALF_THICKNESS + 0.004));
-            rims.max_by(|a, b| a.dot(way).total_cmp(&b.dot(way))).expect("there are wheels")
+            let direction = Rotation::from_rotation_y(f64::from(step).to_radians() / 10.0) * Vector::X;
+            let rims = road_wheels.iter().chain([&sprocket, &idler]).map(|&[x, z, radius]| {
+                Vector::new(x, 0.0, z) + direction * (radius + HALF_THICKNESS + 0.004)
+            });
+            rims.max_by(|a, b| a.dot(direction).total_cmp(&b.dot(direction))).expect("there are wheels")
         })
         .collect();
     let pitch = outline.array_windows().map(|[from, to]| from.distance(*to)).sum::<f64>() / SHOES as f64;
@@ -234,7 +241,7 @@ fn tank() -> Scene {
             scene.joints.push(Joint {
                 bodies: [first + index, first + (index + 1) % SHOES],
                 point: to,
-                kind: Joining::Hinge,
+                kind: JointType::Hinge,
             });
         }
     }
@@ -242,7 +249,9 @@ fn tank() -> Scene {
 }
 
 impl Scene {
-    fn add(&mut self, body: Body, joint: Option<(usize, [f64; 3], Joining)>) -> usize {
+    /// Adds a body, and returns its index. `joint` attaches it to a parent, as (parent's index, anchor,
+    /// type).
+    fn add(&mut self, body: Body, joint: Option<(usize, [f64; 3], JointType)>) -> usize {
         let index = self.bodies.len();
         self.bodies.push(body);
         self.joints.extend(joint.map(|(parent, point, kind)| Joint {
