@@ -70,7 +70,7 @@ def compare(what: str, found: float, expected: float) -> None:
 
 def tyres(files: list[Path]) -> None:
     """Compares `grouser tyre` with magic_formula.py. Errors are relative to the peak of each curve."""
-    table("Tyre", "Slips", "Points", "Fx", "Fy", "Mz")
+    table("Tyre", "Slip", "Points", "Fx error", "Fy error", "Mz error")
     for file in files:
         tyre, worst, count = magic_formula.read(file), {"fx": 0.0, "fy": 0.0, "mz": 0.0}, 0
         is_combined = tyre["RBX1"] != 0 and tyre["RBY1"] != 0
@@ -122,17 +122,17 @@ def ride_and_load_transfer() -> None:
         rises = [b["time"] for a, b in itertools.pairwise(log) if a["z"] < HEIGHT_M <= b["z"]]
         expected = math.sqrt(4 / (1 / spring + 1 / 250e3) / SPRUNG_KG) / math.tau
         found = (len(rises) - 1) / (rises[-1] - rises[0])
-        compare(f"Bounce on springs of {spring / 1e3:.0f} kN/m, Hz", found, expected)
+        compare(f"Bounce frequency on springs of {spring / 1e3:.0f} kN/m, Hz", found, expected)
     moment_kgm = SPRUNG_KG * HEIGHT_M + 4 * CORNER_KG * RADIUS_M
     script, start = run_up("sedan", 25, *NO_DRAG)
     log = drive("sedan", script + [(start + after, 0, 0.25, 0, "N") for after in (0.2, 4)], *NO_DRAG)
     found, spin_kgm = log[-1]["axle0_left_load"] - log[0]["axle0_left_load"], 5.0 / RADIUS_M
     expected = -log[-1]["ax"] * (moment_kgm + spin_kgm) / (2 * WHEELBASE_M)
-    compare(f"Load onto a front wheel, braking at {-log[-1]['ax'] / GRAVITY:.2f} g, N", found, expected)
+    compare(f"Load transfer to a front wheel, braking at {-log[-1]['ax'] / GRAVITY:.2f} g, N", found, expected)
     now = drive("sedan", script + [(start + after, 0, 0, 0.04, "N") for after in (0.5, 4)], *NO_DRAG)[-1]
     found = sum(now[f"axle{axle}_right_load"] - now[f"axle{axle}_left_load"] for axle in (0, 1)) / 2
     compare(
-        f"Load onto the outer wheels at {now['ay'] / GRAVITY:.2f} g, N", found, now["ay"] * moment_kgm / 1.505
+        f"Load transfer to the outer wheels at {now['ay'] / GRAVITY:.2f} g, N", found, now["ay"] * moment_kgm / 1.505
     )
 
 
@@ -179,18 +179,18 @@ def steering_traces(is_matched: bool) -> None:
     script, start = run_up("hatchback", 20, *settings)
     times = [index / 200 for index in range(901)]
     table(
-        "Made alike" if is_matched else "As they are",
+        "Matched models" if is_matched else "Unmodified models",
         "Peak",
         "CommonRoad",
         "Difference",
-        "Greatest gap",
-        "RMS gap",
+        "Greatest error",
+        "RMS error",
     )
     for column, (name, angle_at) in enumerate(manoeuvres.items()):
         steering = [(start + time, 0.0, 0.0, angle_at(time) / 0.62, "N") for time in times[1:]]
         ours = drive("hatchback", script + steering, *settings)[-len(times) :]
         theirs = run_commonroad(ours[0]["vx"], angle_at, times[-1], is_matched)
-        for row, (key, label) in enumerate((("yaw_rate", "yaw rate, rad/s"), ("ay", "acceleration, m/s²"))):
+        for row, (key, label) in enumerate((("yaw_rate", "yaw rate, rad/s"), ("ay", "lateral acceleration, m/s²"))):
             found, expected = [now[key] for now in ours], [now[key] for now in theirs]
             gaps, peak = [abs(a - b) for a, b in zip(found, expected, strict=True)], max(expected)
             shares = [max(found) - peak, max(gaps), math.hypot(*gaps) / math.sqrt(len(gaps))]
@@ -216,7 +216,7 @@ def energy() -> None:
     sinks = ["motion", "height", "drag", "brakes", "slip", "rolling", "driveline", "suspension"]
     script: list[Controls] = [(0, 1, 0, 0, "D"), (9, 1, 0, 0, "D"), (9.5, 0.4, 0, 0.12, "D")]
     script += [(15, 0.4, 0, 0.12, "D"), (16, 0, 0, -0.1, "D"), (18, 0, 0, -0.1, "D"), (24, 0, 1, 0, "D")]
-    table("kJ", "engine", *sinks[1:], "Worst gap")
+    table("Vehicle", "engine", *sinks[1:], "Worst imbalance")
     for vehicle in ("sedan", "hatchback", "sports", "hmmwv", "truck-8x8", "electric"):
         log = drive(vehicle, script, "terrain.ground.plane.grade=0.06")
         spent = [{name: now[f"energy_{name}"] - log[0][f"energy_{name}"] for name in sinks} for now in log]

@@ -4,17 +4,8 @@
 /// uses AVX2, which is why the hot paths are marked `#[inline(always)]`.
 ///
 /// Rust neither fuses nor reorders floating-point operations, so both paths give bit-identical results.
-#[inline(always)]
+#[multiversion::multiversion(targets("x86_64+avx2"))]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: AVX2 support was detected above.
-        return unsafe { with_avx2(work) };
-    }
     work()
 }
 

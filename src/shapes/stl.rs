@@ -1,4 +1,6 @@
 //! The STL reader, for binary and text files. Normals and colours are ignored.
+//!
+//! The `stl_io` crate is not used because it silently drops every solid of a text file after the first.
 
 use super::polygon::{self, Faces, MAX_COORDINATE};
 use crate::files::{InputError, Location, Source};

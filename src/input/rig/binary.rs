@@ -1,4 +1,4 @@
-//! The rig's binary framing: a payload and its CRC-16, COBS-encoded and ended by a zero byte. docs/rigs.md
+//! The rig's binary framing: a payload and its CRC-16, COBS-encoded and ended by a zero byte. docs/rig-protocol.md
 //! gives the layout. Frames of eleven bytes each way allow 1 kHz at 115200 baud.
 
 use crc::{CRC_16_IBM_3740, Crc};

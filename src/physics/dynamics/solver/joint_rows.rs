@@ -43,7 +43,7 @@ impl Row {
 
     /// Converts the row to the direct solver's form.
     #[inline(always)]
-    fn to_direct_row(
+    fn direct_row(
         &self,
         impulse: f64,
         [low, high]: [f64; 2],
@@ -170,10 +170,10 @@ impl JointRows {
     #[inline(always)]
     pub fn export_rows(&self, bounded: &[BoundedRow], velocities: &Velocities, rows: &mut Vec<DirectRow>) {
         for axis in (0..6).filter(|&axis| !self.is_free[axis]) {
-            rows.push(self.rows[axis].to_direct_row(self.impulses[axis], UNBOUNDED, self.bodies, velocities));
+            rows.push(self.rows[axis].direct_row(self.impulses[axis], UNBOUNDED, self.bodies, velocities));
         }
         for bounded_row in &bounded[self.bounded.clone()] {
-            rows.push(bounded_row.row[0].to_direct_row(
+            rows.push(bounded_row.row[0].direct_row(
                 bounded_row.impulse,
                 bounded_row.bounds,
                 self.bodies,
