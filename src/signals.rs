@@ -55,6 +55,21 @@ pub struct Signal {
     /// The heading under which the reference page lists the signal.
     #[serde(skip)]
     pub(crate) group: &'static str,
+    /// The edition of the table that added the signal; see [`SignalList::since`].
+    #[serde(skip)]
+    pub(crate) edition: u32,
+    /// Where a written value goes, or `None` for a read-only signal.
+    #[serde(skip)]
+    pub(crate) target: Option<InputTarget>,
+}
+
+/// The place that holds the value written to an input signal.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct InputTarget {
+    /// The vehicle's index in the simulation.
+    pub vehicle: usize,
+    /// The input's slot in that vehicle's `InputOverrides`.
+    pub slot: usize,
 }
 
 /// Computes a signal's current value from the part `P` that declared it. It must not allocate.
@@ -62,7 +77,7 @@ pub trait Getter<P>: Fn(&P, &World) -> f64 + Send + Sync + RefUnwindSafe + 'stat
 
 impl<P, F: Fn(&P, &World) -> f64 + Send + Sync + RefUnwindSafe + 'static> Getter<P> for F {}
 
-/// The signals of a part of type `P`, in telemetry order.
+/// The signals of a part of type `P`, in the order of their declaration.
 pub struct SignalList<P> {
     group: &'static str,
     pub entries: Vec<(Signal, Box<dyn Getter<P>>)>,
@@ -92,15 +107,26 @@ impl<P: 'static> SignalList<P> {
             description,
             pattern: name.into(),
             group,
+            edition: 1,
+            target: None,
         };
         self.entries.push((signal, Box::new(get)));
         self
     }
 
-    /// Declares a dimensionless signal that can be written within `range`.
+    /// Marks the signal just declared as an addition of this `edition`; the first release's are edition 1.
+    /// The table is sorted by edition, so that a new column never moves one that has been released.
+    pub fn since(mut self, edition: u32) -> Self {
+        self.entries.last_mut().expect("a signal has been declared").0.edition = edition;
+        self
+    }
+
+    /// Declares a dimensionless signal that can be written within `range`. A written value goes to `slot` of
+    /// the vehicle's `InputOverrides`.
     pub fn input(
         self,
         name: &str,
+        slot: usize,
         direction: Direction,
         range: [f64; 2],
         description: &'static str,
@@ -110,7 +136,15 @@ impl<P: 'static> SignalList<P> {
         let mut list = self.output(name, "", description, get);
         let (signal, _) = list.entries.last_mut().expect("it was just added");
         (signal.direction, signal.range) = (direction, Some(range));
+        signal.target = Some(InputTarget { vehicle: 0, slot });
         list
+    }
+
+    /// Directs every input of the list to the simulation's vehicle of this index.
+    pub fn of_vehicle(mut self, index: usize) -> Self {
+        let targets = self.entries.iter_mut().filter_map(|(signal, _)| signal.target.as_mut());
+        targets.for_each(|target| target.vehicle = index);
+        self
     }
 
     /// Declares three outputs, whose names are `stem` followed by `x`, `y` and `z`.

@@ -32,7 +32,7 @@ pub struct DriveSession {
     pub session: Session,
     /// The tuning panel's link to the tuner thread, which ends when this is dropped.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
-    pub workbench: Option<TunerHandle>,
+    pub tuner: Option<TunerHandle>,
     /// Edited vehicles from the tuner, for the physics thread to swap in.
     edits: Receiver<VehicleEdit>,
 }
@@ -69,8 +69,8 @@ impl DriveSession {
         let tuner = launch.scenario().and_then(|scenario| {
             tuner::start(scenario, session.simulation.rate_hz(), fixed_channels, notifier.clone())
         });
-        let (edits, workbench) = tuner.unzip();
-        Self { args, launch, session, workbench, edits: edits.unwrap_or(crossbeam_channel::never()) }
+        let (edits, tuner) = tuner.unzip();
+        Self { args, launch, session, tuner, edits: edits.unwrap_or(crossbeam_channel::never()) }
     }
 
     /// Runs the real-time loop on the physics pool, until the session ends or the user quits.

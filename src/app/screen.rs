@@ -69,7 +69,7 @@ fn connect_feed(
         frames,
         choice: choice_of(&drive_session.args.scene),
         ghost,
-        tuner: drive_session.workbench.take(),
+        tuner: drive_session.tuner.take(),
     })
 }
 
@@ -124,16 +124,16 @@ impl Screen {
             (extras, crossbeam_channel::bounded(BUTTON_QUEUE_CAPACITY));
         devices.to_window = Some(to_window);
         let failed = |cause| Failure::Run(format!("the window has failed: {cause}"));
-        let wiring =
+        let setup =
             ViewerSetup { messages, buttons, notices, keys, camera: args.camera, volume: args.volume };
-        let mut cockpit =
-            Viewer::new(self.0, wiring, connect_feed(drive_session, devices, ghost)?).map_err(failed)?;
+        let mut viewer =
+            Viewer::new(self.0, setup, connect_feed(drive_session, devices, ghost)?).map_err(failed)?;
         loop {
             let run_args = drive_session.args.clone();
             let (next, outcome) = std::thread::scope(|scope| {
                 let physics = scope.spawn(|| drive_session.simulate(devices, args));
                 let next = loop {
-                    let chosen = cockpit
+                    let chosen = viewer
                         .run(|| !physics.is_finished())
                         .inspect_err(|cause| say!("warning: {}", failed(cause.clone())));
                     // If the choice cannot be loaded, the current drive continues.
@@ -147,13 +147,13 @@ impl Screen {
                         Err(cause) => notifier(cause.to_string(), true),
                     }
                 };
-                cockpit.send(Message::Pressed(Action::Quit));
+                viewer.send(Message::Pressed(Action::Quit));
                 (next, physics.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             });
             let Some(next) = next.filter(|_| outcome.is_ok()) else { return Ok(outcome) };
             let mut ended = std::mem::replace(drive_session, next).session;
             finish_telemetry(&mut ended, &run_args).and(finish_recording(&mut ended, &run_args))?;
-            cockpit.switch_drive(connect_feed(drive_session, devices, None)?).map_err(failed)?;
+            viewer.switch_drive(connect_feed(drive_session, devices, None)?).map_err(failed)?;
             for path in run_args.record.iter().chain(&run_args.telemetry) {
                 notifier(format!("{} holds the drive up to this change", path.display()), false);
             }

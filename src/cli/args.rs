@@ -159,7 +159,7 @@ pub struct TyreArgs {
     /// Slip ratio held during the sweep of slip angle
     #[arg(long, value_name = "RATIO", default_value = "0", value_parser = number_in(-1.0..=10.0))]
     pub slip_ratio: f64,
-    /// Friction coefficient of the ground; 0.9 gives a tyre file's unscaled curves
+    /// Friction coefficient of the ground; a tyre file is taken as measured on 0.9, dry asphalt, and is scaled from that
     #[arg(long, value_name = "MU", default_value_t = TEST_TRACK_FRICTION, value_parser = number_in(0.01..=10.0))]
     pub friction: f64,
     /// Forward speed of the tyre

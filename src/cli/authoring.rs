@@ -1,12 +1,12 @@
 //! `grouser new`, which creates a vehicle file, and `grouser schema`, which describes the keys of one.
 
-use crate::terrain::Terrain;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use super::args::{NewArgs, SchemaArgs};
 use super::{Failure, print_result};
 use crate::files::{self, InputError, Key, Kind, Location, Outputs, Replaces, unwritable};
+use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
 /// The commented template that `grouser new` writes by default.
@@ -77,7 +77,7 @@ pub fn schema(args: &SchemaArgs) -> Result<(), Failure> {
 /// Generates the Markdown key reference of one kind of file.
 fn reference(root: &Key, kind: &str) -> String {
     let mut page = format!(
-        "# Keys of a {kind} file\n\n`grouser schema {kind} --reference` writes this page from the code.\nA number may carry [another unit](tuning.md#units).\n"
+        "# Keys of a {kind} file\n\nLook up a key's unit and default here. To check your file, run `grouser check my-{kind}.toml`.\nA number may carry [another unit](tuning.md#units).\n\n`grouser schema {kind} --reference` writes this page from the code.\n"
     );
     describe(root, "", &mut Vec::new(), &mut page);
     page.trim_end().into()
@@ -96,7 +96,7 @@ fn describe(table: &Key, path: &str, seen: &mut Vec<(String, String)>, page: &mu
         write!(page, "\n## {title}\n").expect("writing to a String cannot fail");
     }
     if let Some((_, first)) = seen.iter().find(|(other, _)| *other == signature) {
-        return page.push_str(&format!("\nAs {first}.\n"));
+        return page.push_str(&format!("\nThis table has the same keys as {first}.\n"));
     }
     seen.push((signature, title));
     page.push_str("\n| Key | Unit | Default | Meaning |\n|---|---|---|---|\n");

@@ -3,7 +3,8 @@
 use super::args::SignalsArgs;
 use super::{Failure, print_result};
 use crate::app::DEFAULT_RUN_SCENARIO;
-use crate::files::Kind;
+use crate::files::{InputError, Kind};
+use crate::replay::Replay;
 use crate::signals::{Direction, Signal};
 use crate::sim::{DEFAULT_RATE_HZ, Scenario, Selection, Simulation};
 
@@ -14,9 +15,12 @@ To list the signals of your vehicle, run `grouser signals --vehicle my-car.toml`
 [input scripts](commands.md#input-scripts), [telemetry](commands.md#telemetry), expectations, `sweep`, `fit` and
 [the library](library.md). Axes follow ISO 8855: x forward, y left, z up.
 
-An `input` can be written, an `output` is a telemetry column, and `both` is both. In a name, `N` counts from 0 at the front,
+Every signal can be read. An `input` can also be written, an `output` is a telemetry column, and `both` is both.
+In a name, `N` counts from 0 at the front,
 `SIDE` is `left` or `right`, and `NAME` is the name that the scenario gives. A trailer's wheels have `trailer_` before
 their names, and all of another vehicle's signals have `vehicle_NAME_`.
+
+A script drives one vehicle, so its headings have no `vehicle_NAME_`, and it writes the automatic gear as `D`.
 
 `grouser signals --reference` writes this page from the code.
 ";
@@ -24,6 +28,9 @@ their names, and all of another vehicle's signals have `vehicle_NAME_`.
 pub fn signals(args: &SignalsArgs, json: bool) -> Result<(), Failure> {
     if args.reference {
         return print_result(false, &(), reference()?);
+    }
+    if let Some(name) = args.scenario.as_deref().filter(|name| Replay::has_replay_extension(name)) {
+        return Err(InputError::at("`signals` takes a scenario; for a replay's channels, use `replay info --json`", name).into());
     }
     let (scenario, vehicle, terrain) = (args.scenario.clone(), args.vehicle.clone(), args.terrain.clone());
     let signals = signals_of(&Selection {

@@ -156,7 +156,7 @@ impl<'a> Expectation<'a> {
             Criterion::Bounds { first, worst } => {
                 let (first, (_, worst)) = first.zip(*worst)?;
                 let since = if first.time < worst.time {
-                    format!("; it first left them at {:.3} s", first.time)
+                    format!("; it was first out of bounds at {:.3} s", first.time)
                 } else {
                     String::new()
                 };

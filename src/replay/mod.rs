@@ -24,7 +24,7 @@ pub use self::poses::PosePlayer;
 pub use self::reader::Replay;
 pub use self::recorder::Recorder;
 pub use self::rewind_buffer::RewindBuffer;
-pub use self::setup::Setup;
+pub use self::setup::{Setup, add_new_channels};
 pub use self::verify::verify;
 use crate::files::InputError;
 use crate::sim::Simulation;

@@ -115,11 +115,12 @@ impl Setup {
     }
 }
 
-/// Adds to `all` each of `channels` that it lacks, just before its last entry.
-pub(super) fn add_new_channels(all: &mut Vec<String>, channels: &[String]) {
+/// Adds to `all` each of `channels` that it lacks, at or near its end.
+pub fn add_new_channels(all: &mut Vec<String>, channels: &[String]) {
     let indices = match_by_name(channels, all);
+    let has_same_last = indices.last().is_some_and(Option::is_some);
     let new = channels.iter().zip(indices).filter(|(_, index)| index.is_none()).map(|(name, _)| name.clone());
-    // The last column stays last, since a telemetry file is recognised by it.
-    let end = all.len().saturating_sub(1);
+    // The last of `channels` must come last, since a telemetry file is recognised by it.
+    let end = all.len() - usize::from(has_same_last);
     all.splice(end..end, new);
 }

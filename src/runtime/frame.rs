@@ -83,11 +83,11 @@ pub struct Frame {
     /// Preallocated slots for each contact's points on its two bodies, and the number of slots filled.
     contacts: (Vec<[Vec3; 2]>, usize),
     /// Preallocated slots for contact forces, and the number filled. Only those of tyres and track shoes are
-    /// captured, unless `Capture::contact_forces` is set.
+    /// captured, unless `CaptureOptions::contact_forces` is set.
     contact_forces: (Vec<ContactForce>, usize),
     /// The name of each value in `channels`.
     pub channel_names: Arc<[String]>,
-    /// The telemetry values, which are updated only while `Capture::signals` is set.
+    /// The telemetry values, or none unless `CaptureOptions::signals` is set.
     pub channels: Vec<f64>,
     pub ruts: crate::physics::ruts::RutCopy,
     pub laps: Option<crate::sim::Laps>,
@@ -112,7 +112,7 @@ impl Frame {
         let (contacts, made) = ((vec![Default::default(); MAX_CONTACTS], 0), Instant::now());
         let channel_names: Arc<[String]> = simulation.output_names().clone();
         let mut frame = Self {
-            channels: vec![0.0; channel_names.len()],
+            channels: Vec::with_capacity(channel_names.len()),
             channel_names,
             ruts: Default::default(),
             laps: None,
@@ -162,6 +162,7 @@ impl Frame {
                 .zip(chain.links.iter().map(LinkLoad::tension))
                 .for_each(|(shown, tension)| *shown = tension);
         }
+        self.channels.clear();
         if capture.signals {
             simulation.read_outputs(&mut self.channels);
         }

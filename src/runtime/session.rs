@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::{DurationHistogram, Telemetry};
-use crate::replay::{Event, NextStep, Player, Recorder, RewindBuffer, Setup};
+use crate::replay::{Event, NextStep, Player, Recorder, RewindBuffer, Setup, add_new_channels};
 use crate::sim::{Error, Scenario, Simulation};
 use crate::vehicle::DriverInput;
 
@@ -128,7 +128,10 @@ impl Session {
 
     /// Every channel that this session will have. An edit in a replay may add some.
     pub fn all_channels(&self) -> Result<Vec<String>, Error> {
-        self.player().map_or_else(|| Ok(self.simulation.output_names().to_vec()), Player::all_channels)
+        let mut all = self.player().map_or(Ok(Vec::new()), Player::all_channels)?;
+        // A replay from an earlier release does not name the signals that have been added since.
+        add_new_channels(&mut all, self.simulation.output_names());
+        Ok(all)
     }
 
     pub fn player(&self) -> Option<&Player> {

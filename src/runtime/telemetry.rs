@@ -97,7 +97,9 @@ impl Telemetry {
     /// input script fails this test, and so does a telemetry file to which the user has appended a column.
     pub fn is_own_file(head: &[u8]) -> bool {
         let header = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        header.starts_with(b"time,") && header.ends_with(b",solver_residual")
+        // The first release's files end with `solver_residual`.
+        let last_columns: [&[u8]; 2] = [b",solver_iterations", b",solver_residual"];
+        header.starts_with(b"time,") && last_columns.iter().any(|last| header.ends_with(last))
     }
 }
 

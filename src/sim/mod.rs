@@ -135,8 +135,12 @@ impl Simulation {
     /// Builds the scenario without settling it, to find the input errors that validation alone misses.
     pub(crate) fn check(scenario: &Scenario) -> Result<(), InputError> {
         match Self::unsettled(scenario, DEFAULT_RATE_HZ) {
+            Ok(simulation) => scenario.expectations.iter().try_for_each(|spec| {
+                let id = spec.channel.as_deref().map(|name| simulation.signal_id(name)).transpose();
+                id.map(drop).map_err(|error| error.located(&spec.source_location))
+            }),
             Err(Error::Input(error)) => Err(error),
-            _ => Ok(()),
+            Err(Error::Diverged(_)) => Ok(()),
         }
     }
 

@@ -7,6 +7,7 @@ use super::{JointState, Laps, RopeState, Simulation, SoftBodyState};
 use crate::files::{InputError, InputErrorKind};
 use crate::physics::World;
 use crate::signals::{Direction, Getter, Signal, SignalId, SignalList};
+use crate::vehicle::InputOverrides;
 
 type List = SignalList<Simulation>;
 
@@ -22,25 +23,21 @@ pub(super) struct SignalTable {
     outputs: Vec<usize>,
     /// The names of those signals, in the same order.
     output_names: Arc<[String]>,
-    /// The indices of the writable signals, in ascending order. They are grouped by vehicle, and every
-    /// vehicle has the same number.
-    inputs: Vec<usize>,
 }
 
 impl SignalTable {
     fn new(simulation: &Simulation) -> Self {
-        let (mut signals, getters): (Vec<Signal>, _) =
-            declare_signals(simulation).entries.into_iter().unzip();
+        let mut entries = declare_signals(simulation).entries;
+        entries.sort_by_key(|(signal, _)| signal.edition);
+        let (mut signals, getters): (Vec<Signal>, _) = entries.into_iter().unzip();
         let mut hasher = fnv::FnvHasher::default();
         signals.iter().for_each(|signal| signal.name.hash(&mut hasher));
         for (index, signal) in signals.iter_mut().enumerate() {
             signal.id = SignalId { index, table: hasher.finish() };
         }
-        let all_but =
-            |direction| (0..signals.len()).filter(|&index| signals[index].direction != direction).collect();
-        let (outputs, inputs): (Vec<usize>, _) = (all_but(Direction::Input), all_but(Direction::Output));
+        let outputs: Vec<usize> = (0..signals.len()).filter(|&index| signals[index].direction != Direction::Input).collect();
         let output_names = outputs.iter().map(|&index| signals[index].name.clone()).collect();
-        Self { signals, getters, outputs, output_names, inputs }
+        Self { signals, getters, outputs, output_names }
     }
 
     /// The signal with this id, or an error if the id belongs to a different table.
@@ -53,7 +50,7 @@ impl SignalTable {
     }
 }
 
-/// Declares all of a simulation's signals, in telemetry order. Every name that contains a user's text starts
+/// Declares all of a simulation's signals. Every name that contains a user's text starts
 /// with a fixed word, so that a spreadsheet cannot mistake it for a formula.
 fn declare_signals(simulation: &Simulation) -> List {
     let mut list = List::new("Simulation").output(
@@ -67,7 +64,7 @@ fn declare_signals(simulation: &Simulation) -> List {
             Some(name) => vehicle.signals().prefixed(&format!("vehicle_{name}_"), "vehicle_NAME_"),
             None => vehicle.signals(),
         };
-        list = list.include(signals, move |simulation| &simulation.state.vehicles[index]);
+        list = list.include(signals.of_vehicle(index), move |simulation| &simulation.state.vehicles[index]);
     }
     list = list.append(scene_signals(simulation));
     if simulation.laps().is_some() {
@@ -75,13 +72,20 @@ fn declare_signals(simulation: &Simulation) -> List {
             simulation.state.laps.as_ref().expect("lap timing is never removed")
         });
     }
-    // `Telemetry::is_own_file` relies on this being the last column.
     list.output(
         "solver_residual",
         "m/s",
         "Largest velocity error of any constraint in the solver's last pass; rad/s for an angular one.",
         |simulation, _| simulation.convergence().residual,
     )
+    .output(
+        "solver_iterations",
+        "",
+        "Number of passes that the solver made in the last step. This is always the last column.",
+        |simulation, _| simulation.convergence().iterations.into(),
+    )
+    // `Telemetry::is_own_file` recognises a file by its last column.
+    .since(u32::MAX)
 }
 
 /// Declares the signals of the scene's named bodies, soft bodies, ropes and joints.
@@ -196,20 +200,22 @@ impl Simulation {
 
     /// Sets the override of an input signal, or clears it if `value` is `None`.
     fn override_input(&mut self, id: SignalId, value: Option<f64>) -> Result<(), InputError> {
-        let table = self.signal_table();
-        let Signal { name, range, .. } = table.get(id)?;
-        let (Ok(input), Some([min, max])) = (table.inputs.binary_search(&id.index), *range) else {
+        let Signal { name, range, target, .. } = self.signal_table().get(id)?;
+        let (Some(target), Some([min, max])) = (*target, *range) else {
             return Err(InputError::new(format!("`{name}` is an output, and cannot be written")));
         };
         if let Some(value) = value.filter(|value| !(min..=max).contains(value)) {
             return Err(InputError::new(format!("`{name}` must be from {min} to {max}, but is {value}")));
         }
-        debug_assert!(
-            table.inputs.len().is_multiple_of(self.drivers.len()),
-            "every vehicle must have the same number of inputs"
-        );
-        let per_vehicle = table.inputs.len() / self.drivers.len();
-        self.drivers[input / per_vehicle].overrides.set(input % per_vehicle, value);
+        if let Some(value) = value.filter(|_| target.slot == InputOverrides::GEAR_SLOT) {
+            let top_gear = self.state.vehicles[target.vehicle].dashboard(self.world()).forward_gears;
+            if value != max && (value.fract() != 0.0 || value > top_gear.into()) {
+                return Err(InputError::new(format!(
+                    "`{name}` must be a whole number from {min} to {top_gear}, or {max} for automatic, but is {value}"
+                )));
+            }
+        }
+        self.drivers[target.vehicle].overrides.set(target.slot, value);
         Ok(())
     }
 

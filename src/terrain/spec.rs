@@ -64,7 +64,7 @@ pub struct GroundSpec {
     pub road: Option<RoadSpec>,
     /// Size of the ground along the world's x, y and z. For a plane, it is the area that the weight maps
     /// cover.
-    #[schemars(extend("x-unit" = "m", "x-default" = "as the file has it"))]
+    #[schemars(extend("x-unit" = "m", "x-default" = "the size that the file gives"))]
     pub size: Option<[f64; 3]>,
     /// The axis that points up in the mesh file.
     #[schemars(extend("x-default" = "y for glTF, and z for the rest"))]
@@ -96,7 +96,7 @@ pub struct ObstacleSpec {
     #[serde(default)]
     pub rotation: [f64; 3],
     /// Name of one of the terrain's materials. An obstacle is rigid even if that material has a `soil`.
-    #[schemars(extend("x-default" = "the first"))]
+    #[schemars(extend("x-default" = "the first material"))]
     pub material: Option<String>,
     /// Repeats the obstacle in an evenly spaced row.
     #[serde(default)]
@@ -173,11 +173,11 @@ impl Validate for SpawnPoint {
 pub struct SpawnSpec {
     /// Starting position. With `[x, y]` the vehicle stands on the highest surface there, and with `[x, y, z]`
     /// on the surface under that point.
-    #[schemars(extend("x-unit" = "m", "x-default" = "the origin, the middle of a ground that is not there, or a circuit's start"))]
+    #[schemars(extend("x-unit" = "m", "x-default" = "a circuit's start; else the origin, or the ground's centre if the origin is off the ground"))]
     #[schemars(with = "Option<Vec<f64>>", length(min = 2, max = 3))]
     pub position: Option<SpawnPoint>,
     /// Starting heading, anticlockwise from +x.
-    #[schemars(extend("x-unit" = "rad", "x-default" = "0, or along a circuit"))]
+    #[schemars(extend("x-unit" = "rad", "x-default" = "0, or the circuit's direction"))]
     pub heading: Option<f64>,
     /// Drop height. The vehicle settles, is lifted by this much, and starts to fall at time zero.
     #[schemars(extend("x-unit" = "m"))]

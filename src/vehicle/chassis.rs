@@ -293,11 +293,11 @@ impl Chassis {
                 (body.pose().local_vector(&(body.velocity.linear - chassis.previous_velocity)) / world.dt()).into()
             })
             .output("yaw_rate", "rad/s", "Angular velocity about the chassis' z axis, positive to the left.", rate(2))
-            .output("roll_rate", "rad/s", "Angular velocity about the chassis' x axis, positive as the left side rises.", rate(0))
-            .output("pitch_rate", "rad/s", "Angular velocity about the chassis' y axis, positive as the nose falls.", rate(1))
+            .output("roll_rate", "rad/s", "Angular velocity about the chassis' x axis, positive as the left side rises.", rate(0)).since(2)
+            .output("pitch_rate", "rad/s", "Angular velocity about the chassis' y axis, positive as the nose falls.", rate(1)).since(2)
             .output("side_slip", "rad", "Side-slip angle: the arctangent of `vy` over the magnitude of `vx`, which is taken as at least 0.1 m/s.", |chassis, world| {
                 let velocity = chassis.velocity(world);
                 libm::atan2(velocity.y, velocity.x.abs().max(MIN_SLIP_SPEED))
-            })
+            }).since(2)
     }
 }

@@ -147,9 +147,9 @@ impl DriverInput {
     };
 
     pub(crate) fn signals() -> SignalList<Self> {
-        CONTROLS.iter().fold(SignalList::<Self>::new("Controls"), |list, control| {
+        CONTROLS.iter().enumerate().fold(SignalList::<Self>::new("Controls"), |list, (slot, control)| {
             let (range, field) = ([control.min, 1.0], control.field);
-            list.input(control.name, control.direction, range, control.description, move |input, _| {
+            list.input(control.name, slot, control.direction, range, control.description, move |input, _| {
                 *field(&mut { *input })
             })
         })
@@ -238,13 +238,14 @@ pub struct InputOverrides {
 }
 
 impl InputOverrides {
+    /// The gear lever's slot. An analogue control's slot is its index in `CONTROLS`.
+    pub const GEAR_SLOT: usize = CONTROLS.len();
+
     /// Overrides one input, or releases it if `value` is `None`. The value must be within the signal's range.
-    /// `slot` indexes the vehicle's writable signals: first `CONTROLS`, then the gear lever.
     pub fn set(&mut self, slot: usize, value: Option<f64>) {
-        debug_assert!(slot <= CONTROLS.len(), "the gear lever must be the last writable signal");
-        match self.controls.get_mut(slot) {
-            Some(control) => *control = value,
-            None => self.gear = value.map(Gear::from_signal),
+        match slot {
+            Self::GEAR_SLOT => self.gear = value.map(Gear::from_signal),
+            _ => self.controls[slot] = value,
         }
     }
 

@@ -22,7 +22,7 @@ pub struct ModelSpec {
     /// Scale factor. By default the model is scaled to the length of the chassis' shapes.
     scale: Option<f64>,
     /// Position `[x, y, z]` of the model's origin.
-    #[schemars(extend("x-unit" = "m", "x-default" = "what centres it on the shapes, with its roof level with theirs"))]
+    #[schemars(extend("x-unit" = "m", "x-default" = "centred on the chassis' shapes, with its top level with theirs"))]
     position: Option<[f64; 3]>,
     /// Rotation of the model: roll, pitch and yaw.
     #[schemars(extend("x-unit" = "rad"))]

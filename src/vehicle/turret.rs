@@ -43,7 +43,7 @@ pub struct MountSpec {
     #[schemars(extend("x-unit" = "rad/s"))]
     max_rate: f64,
     /// Minimum and maximum angle, positive to the left for the turret and upwards for the gun.
-    #[schemars(extend("x-unit" = "rad", "x-default" = "all round"))]
+    #[schemars(extend("x-unit" = "rad", "x-default" = "no limit"))]
     range: Option<[f64; 2]>,
     /// The shapes of this body, with the same keys as `[[chassis.shape]]`.
     #[serde(deserialize_with = "crate::files::shaped_tables")]

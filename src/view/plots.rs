@@ -101,7 +101,8 @@ pub struct Plots {
 
 impl Plots {
     pub fn draw(&mut self, painter: &mut Painter, frame: &Frame, data: Option<&PanelData>) {
-        let Some(dashboard) = frame.dashboard else { return };
+        // Frames carry no signals until the physics thread has heard that the panel is open.
+        let Some(dashboard) = frame.dashboard.filter(|_| !frame.channels.is_empty()) else { return };
         if let Some(PanelData { torque, limit_rpm, .. }) = data {
             let (rpm, max_torque) = (dashboard.engine_rpm, 1.1 * torque.peak());
             let plot = Plot::open(

@@ -300,3 +300,27 @@ fn two_tests_may_share_the_replay_that_an_update_records() {
     }
     assert_eq!(dir.json("test . --update --threads 2")["passed"], 2);
 }
+
+#[test]
+fn the_first_releases_telemetry_columns_keep_their_positions() {
+    let dir = TestDir::new();
+    dir.copy("tests/compat/35f525a/written/telemetry.csv", "out.csv");
+    let header = || dir.read("out.csv").lines().next().unwrap().to_owned();
+    let released = header();
+    dir.json("run --vehicle sedan --duration 0.01 --telemetry out.csv");
+    assert!(header().starts_with(&format!("{released},")), "{}", header());
+}
+
+#[test]
+fn a_drive_from_an_earlier_releases_replay_has_todays_columns() {
+    let dir = TestDir::new();
+    dir.copy("tests/drives/sports.mcap", "old.mcap");
+    let header = |arguments: &str| {
+        dir.json(&format!("{arguments} --duration 0.05 --telemetry out.csv"));
+        dir.read("out.csv").lines().next().unwrap().to_owned()
+    };
+    let todays = header("run --vehicle sports");
+    for arguments in ["run old.mcap", "drive old.mcap --headless --take-over"] {
+        assert!(header(arguments).ends_with(&todays[todays.find(",roll_rate").unwrap()..]), "{arguments}");
+    }
+}

@@ -24,7 +24,7 @@ fn each_kind_of_expectation_passes_when_true_and_says_why_when_not() {
     let dir = TestDir::new();
     for (index, (passing, failing, message)) in [
         ("at = 1; min = 15.08; max = 15.1", "at = 1; min = 15.2", "at least 15.2, but is 15.09"),
-        ("min = 8.9; max = 20", "min = 15", "first left them at 1.010 s"),
+        ("min = 8.9; max = 20", "min = 15", "first out of bounds at 1.010 s"),
         ("from = 0.5; to = 1; max = 18.78", "to = 2; max = 99", "the run ends at 1.500 s, before 2 s"),
         ("reaches = 15; min = 1.005; max = 1.015", "reaches = 15; max = 1", "takes 1.009 s"),
         ("reaches = 15; from = 0.5; max = 0.52", "reaches = 5; max = 9", "never reaches 5"),
@@ -71,4 +71,11 @@ fn update_records_only_replays_that_are_missing_or_out_of_date() {
     dir.assert_exit("test t", 1, &["is 0.225", "first strays at 0.350 s"]);
     dir.assert_exit("test t --update", 0, &["recorded"]);
     dir.assert_exit("test t t/golden/fall.mcap", 0, &["2 passed"]);
+}
+
+#[test]
+fn check_refuses_an_expectation_of_an_unknown_signal() {
+    let dir = TestDir::new();
+    dir.write("a.toml", "vehicle = 'sedan'\nduration = 1\n[[expect]]\nchannel = 'sideslip'\nmax = 1");
+    dir.assert_exit("check a.toml", 2, &["a.toml:3", "`side_slip`"]);
 }

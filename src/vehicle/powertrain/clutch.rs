@@ -29,7 +29,7 @@ pub struct ClutchSpec {
     #[schemars(extend("x-unit" = "N·m"))]
     pub max_torque: f64,
     /// Automates the clutch. When pulling away, it is fully engaged at this engine speed.
-    #[schemars(extend("x-unit" = "rpm", "x-default" = "the pedal alone works it"))]
+    #[schemars(extend("x-unit" = "rpm", "x-default" = "none: a manual clutch"))]
     pub launch_rpm: Option<f64>,
 }
 

@@ -44,7 +44,7 @@ pub struct GearboxSpec {
     #[serde(default)]
     pub downshift_rpm: Vec<f64>,
     /// Throttle positions at which the shift points are given, in increasing order from 0 to 1.
-    #[schemars(extend("x-default" = "shut and fully open"))]
+    #[schemars(extend("x-default" = "[0, 1]"))]
     pub shift_throttle: Option<Vec<f64>>,
     /// Throttle position from which the automatic at once selects the lowest gear that keeps the engine clear
     /// of its upshift point.

@@ -33,7 +33,7 @@ pub struct TyreSpec {
     #[schemars(extend("x-default" = "0.012"))]
     rolling_resistance: Option<f64>,
     /// Distance that the tyre rolls to build up 63% of its steady-state side force.
-    #[schemars(extend("x-unit" = "m", "x-default" = "what a carcass of 0.7 times `stiffness` gives"))]
+    #[schemars(extend("x-unit" = "m", "x-default" = "cornering stiffness ÷ (0.7 × `stiffness`)"))]
     relaxation_length: Option<f64>,
     /// Peak friction coefficient, as a multiple of the ground's.
     #[schemars(extend("x-default" = "1.15"))]
@@ -57,10 +57,10 @@ pub struct TyreSpec {
     #[schemars(extend("x-default" = "0"))]
     stiffness_sensitivity: Option<f64>,
     /// Load at which the grip and stiffness values apply.
-    #[schemars(extend("x-unit" = "N", "x-default" = "its load at rest"))]
+    #[schemars(extend("x-unit" = "N", "x-default" = "the tyre's static load"))]
     nominal_load: Option<f64>,
     /// Distance behind the contact centre at which the side force acts, at small slip.
-    #[schemars(extend("x-unit" = "m", "x-default" = "0.09 radii"))]
+    #[schemars(extend("x-unit" = "m", "x-default" = "0.09 × the radius"))]
     pneumatic_trail: Option<f64>,
     /// The contents of `file`, set by `load`.
     #[serde(skip)]

@@ -46,10 +46,10 @@ pub struct AxleSpec {
     #[schemars(extend("x-default" = "1"))]
     pub torque_share: Option<f64>,
     /// The differential between this axle's two wheels.
-    #[schemars(extend("x-default" = "the vehicle's"))]
+    #[schemars(extend("x-default" = "the vehicle-level table"))]
     pub differential: Option<DifferentialSpec>,
     /// The differential between this axle and the driven axles behind it.
-    #[schemars(extend("x-default" = "the vehicle's"))]
+    #[schemars(extend("x-default" = "the vehicle-level table"))]
     #[serde(alias = "center_differential")]
     pub centre_differential: Option<DifferentialSpec>,
     /// Brake torque on each wheel at full pedal.

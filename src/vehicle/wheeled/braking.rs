@@ -27,7 +27,7 @@ const INTEGRAL_GAIN: f64 = 1.5;
 pub struct BrakesSpec {
     /// Front brake bias: the fraction of the total brake torque that goes to axles ahead of the centre of
     /// mass.
-    #[schemars(extend("x-default" = "as the axles have it"))]
+    #[schemars(extend("x-default" = "from each axle's `brake_torque`"))]
     bias: Option<f64>,
     /// Whether ABS is on by default.
     pub abs: bool,

@@ -40,10 +40,10 @@ pub struct GeometrySpec {
     #[schemars(extend("x-unit" = "rad/m"))]
     pub toe_change: f64,
     /// Change of caster per unit of bump travel.
-    #[schemars(extend("x-unit" = "rad/m", "x-default" = "0, or what `anti_dive` and `anti_squat` together give"))]
+    #[schemars(extend("x-unit" = "rad/m", "x-default" = "derived from `anti_dive` and `anti_squat` if both are given, else 0"))]
     caster_change: Option<f64>,
     /// Mechanical trail: how far ahead of the contact centre the steering axis meets the ground.
-    #[schemars(extend("x-unit" = "m", "x-default" = "what the caster gives"))]
+    #[schemars(extend("x-unit" = "m", "x-default" = "derived from the caster angle"))]
     trail: Option<f64>,
     /// How far inboard of the contact centre the steering axis meets the ground.
     #[schemars(extend("x-unit" = "m"))]

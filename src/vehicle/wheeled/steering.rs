@@ -84,9 +84,9 @@ impl Steering {
         SignalList::<Self>::new("Steering").output(
             "steering_wheel",
             "rad",
-            "Hand-wheel angle, positive to the left.",
+            "Hand-wheel angle, positive to the left. It follows the `steering` demand within the steering's rate limit.",
             |steering, _| steering.angle * steering.spec.ratio,
-        )
+        ).since(2)
     }
 
     pub fn update(&mut self, input: f64, dt: f64) {

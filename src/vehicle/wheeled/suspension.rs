@@ -42,7 +42,7 @@ pub struct SuspensionSpec {
     #[schemars(extend("x-unit" = "m"))]
     droop_travel: f64,
     /// Stiffness of the bump and droop stops.
-    #[schemars(extend("x-unit" = "N/m", "x-default" = "20 springs"))]
+    #[schemars(extend("x-unit" = "N/m", "x-default" = "20 × the spring rate"))]
     stop_stiffness: Option<f64>,
     /// Anti-roll bar rate: force at each wheel per unit of difference between left and right travel.
     #[schemars(extend("x-unit" = "N/m"))]
