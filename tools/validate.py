@@ -128,11 +128,15 @@ def ride_and_load_transfer() -> None:
     log = drive("sedan", script + [(start + after, 0, 0.25, 0, "N") for after in (0.2, 4)], *NO_DRAG)
     found, spin_kgm = log[-1]["axle0_left_load"] - log[0]["axle0_left_load"], 5.0 / RADIUS_M
     expected = -log[-1]["ax"] * (moment_kgm + spin_kgm) / (2 * WHEELBASE_M)
-    compare(f"Load transfer to a front wheel, braking at {-log[-1]['ax'] / GRAVITY:.2f} g, N", found, expected)
+    compare(
+        f"Load transfer to a front wheel, braking at {-log[-1]['ax'] / GRAVITY:.2f} g, N", found, expected
+    )
     now = drive("sedan", script + [(start + after, 0, 0, 0.04, "N") for after in (0.5, 4)], *NO_DRAG)[-1]
     found = sum(now[f"axle{axle}_right_load"] - now[f"axle{axle}_left_load"] for axle in (0, 1)) / 2
     compare(
-        f"Load transfer to the outer wheels at {now['ay'] / GRAVITY:.2f} g, N", found, now["ay"] * moment_kgm / 1.505
+        f"Load transfer to the outer wheels at {now['ay'] / GRAVITY:.2f} g, N",
+        found,
+        now["ay"] * moment_kgm / 1.505,
     )
 
 
@@ -190,7 +194,9 @@ def steering_traces(is_matched: bool) -> None:
         steering = [(start + time, 0.0, 0.0, angle_at(time) / 0.62, "N") for time in times[1:]]
         ours = drive("hatchback", script + steering, *settings)[-len(times) :]
         theirs = run_commonroad(ours[0]["vx"], angle_at, times[-1], is_matched)
-        for row, (key, label) in enumerate((("yaw_rate", "yaw rate, rad/s"), ("ay", "lateral acceleration, m/s²"))):
+        for row, (key, label) in enumerate(
+            (("yaw_rate", "yaw rate, rad/s"), ("ay", "lateral acceleration, m/s²"))
+        ):
             found, expected = [now[key] for now in ours], [now[key] for now in theirs]
             gaps, peak = [abs(a - b) for a, b in zip(found, expected, strict=True)], max(expected)
             shares = [max(found) - peak, max(gaps), math.hypot(*gaps) / math.sqrt(len(gaps))]
