@@ -30,7 +30,11 @@ pub fn signals(args: &SignalsArgs, json: bool) -> Result<(), Failure> {
         return print_result(false, &(), reference()?);
     }
     if let Some(name) = args.scenario.as_deref().filter(|name| Replay::has_replay_extension(name)) {
-        return Err(InputError::at("`signals` takes a scenario; for a replay's channels, use `replay info --json`", name).into());
+        return Err(InputError::at(
+            "`signals` takes a scenario; for a replay's channels, use `replay info --json`",
+            name,
+        )
+        .into());
     }
     let (scenario, vehicle, terrain) = (args.scenario.clone(), args.vehicle.clone(), args.terrain.clone());
     let signals = signals_of(&Selection {

@@ -35,7 +35,8 @@ impl SignalTable {
         for (index, signal) in signals.iter_mut().enumerate() {
             signal.id = SignalId { index, table: hasher.finish() };
         }
-        let outputs: Vec<usize> = (0..signals.len()).filter(|&index| signals[index].direction != Direction::Input).collect();
+        let outputs: Vec<usize> =
+            (0..signals.len()).filter(|&index| signals[index].direction != Direction::Input).collect();
         let output_names = outputs.iter().map(|&index| signals[index].name.clone()).collect();
         Self { signals, getters, outputs, output_names }
     }

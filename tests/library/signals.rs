@@ -118,7 +118,14 @@ fn a_wrong_name_value_or_id_is_rejected() {
     let (mut car, electric) = (start(&[]), start(&["vehicle=electric"]));
     let error = car.signal_id("yaw_rat").unwrap_err();
     assert!(error.kind() == InputErrorKind::UnknownName && error.message().contains("`yaw_rate`"));
-    for (name, value) in [("vx", 1.0), ("throttle", 1.01), ("throttle", f64::NAN), ("gear", -2.0), ("gear", 2.5), ("gear", 50.0)] {
+    for (name, value) in [
+        ("vx", 1.0),
+        ("throttle", 1.01),
+        ("throttle", f64::NAN),
+        ("gear", -2.0),
+        ("gear", 2.5),
+        ("gear", 50.0),
+    ] {
         assert_eq!(
             car.write(car.signal_id(name).unwrap(), value).unwrap_err().kind(),
             InputErrorKind::Invalid

@@ -260,9 +260,14 @@ impl Powertrain {
     pub fn signals() -> SignalList<Self> {
         let gear = "Reading gives the engaged gear: -1 is reverse, 0 neutral and 1 first. Writing sets the gear lever, where 127 selects automatic.";
         SignalList::<Self>::new("Powertrain")
-            .input("gear", super::InputOverrides::GEAR_SLOT, Direction::Both, Gear::SIGNAL_RANGE, gear, |powertrain, _| {
-                powertrain.gear().into()
-            })
+            .input(
+                "gear",
+                super::InputOverrides::GEAR_SLOT,
+                Direction::Both,
+                Gear::SIGNAL_RANGE,
+                gear,
+                |powertrain, _| powertrain.gear().into(),
+            )
             .output("engine_rpm", "rpm", "Speed of the engine or motor.", Self::engine_rpm)
     }
 
