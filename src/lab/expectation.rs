@@ -61,8 +61,7 @@ impl<'a> Expectation<'a> {
         replay: Option<&mut Replay>,
     ) -> Result<Self, InputError> {
         let names = spec.channel.as_deref().map_or(vec!["x", "y", "z"], |channel| vec![channel]);
-        let signals: Result<_, _> = names.iter().map(|name| simulation.signal_id(name)).collect();
-        let signals = signals.map_err(|error| error.located(&spec.source_location))?;
+        let signals = names.iter().map(|name| spec.signal_id(name, simulation)).collect::<Result<_, _>>()?;
         let criterion = match (replay, spec.reaches) {
             (Some(replay), _) => {
                 let (mut rows, (from, to)) = (VecDeque::new(), spec.window());

@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::files::{Check, Document, NOT_NEGATIVE, Validate};
+use super::Simulation;
+use crate::files::{Check, Document, InputError, NOT_NEGATIVE, Validate};
+use crate::signals::SignalId;
 
 /// One assertion about a run: bounds on a signal, bounds on the time that a signal takes to reach a value, or
 /// agreement with a replay.
@@ -40,6 +42,11 @@ impl ExpectSpec {
     /// Records the location of this table, which is the `index`th `[[expect]]` of `document`.
     pub(super) fn with_source_location(self, document: &Document, index: usize) -> Self {
         Self { source_location: document.place(&format!("expect.{index}")), ..self }
+    }
+
+    /// Looks up a signal that this expectation reads. An error points to this table in its file.
+    pub(crate) fn signal_id(&self, name: &str, simulation: &Simulation) -> Result<SignalId, InputError> {
+        simulation.signal_id(name).map_err(|error| error.located(&self.source_location))
     }
 
     /// The first and the last time to check, s. `None` means the end of the run.

@@ -136,8 +136,7 @@ impl Simulation {
     pub(crate) fn check(scenario: &Scenario) -> Result<(), InputError> {
         match Self::unsettled(scenario, DEFAULT_RATE_HZ) {
             Ok(simulation) => scenario.expectations.iter().try_for_each(|spec| {
-                let id = spec.channel.as_deref().map(|name| simulation.signal_id(name)).transpose();
-                id.map(drop).map_err(|error| error.located(&spec.source_location))
+                spec.channel.as_deref().map_or(Ok(()), |name| spec.signal_id(name, &simulation).map(drop))
             }),
             Err(Error::Input(error)) => Err(error),
             Err(Error::Diverged(_)) => Ok(()),

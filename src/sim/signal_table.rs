@@ -209,7 +209,7 @@ impl Simulation {
             return Err(InputError::new(format!("`{name}` must be from {min} to {max}, but is {value}")));
         }
         if let Some(value) = value.filter(|_| target.slot == InputOverrides::GEAR_SLOT) {
-            let top_gear = self.state.vehicles[target.vehicle].dashboard(self.world()).forward_gears;
+            let top_gear = self.state.vehicles[target.vehicle].forward_gears();
             if value != max && (value.fract() != 0.0 || value > top_gear.into()) {
                 return Err(InputError::new(format!(
                     "`{name}` must be a whole number from {min} to {top_gear}, or {max} for automatic, but is {value}"

@@ -237,13 +237,17 @@ impl Vehicle {
         (self.input, self.ledger) = (*input, EnergyLedger::default());
     }
 
+    pub fn forward_gears(&self) -> i32 {
+        self.powertrain.forward_gears()
+    }
+
     pub fn dashboard(&self, world: &World) -> Dashboard {
         Dashboard {
             speed: self.road_speed(world),
             engine_rpm: self.powertrain.engine_rpm(world),
             engine_torque: self.powertrain.engine_torque(world),
             gear: self.powertrain.gear(),
-            forward_gears: self.powertrain.forward_gears(),
+            forward_gears: self.forward_gears(),
             steering_torque: match &self.running_gear {
                 RunningGear::Wheeled(wheels) => wheels.steering_torque(world),
                 RunningGear::Tracked(_) => 0.0,
