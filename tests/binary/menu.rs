@@ -7,8 +7,11 @@ use crate::support::*;
 use crate::window::Display;
 
 /// Waits for the menu to save its selection, and returns the text of that file.
+/// The file is created empty, to be locked, a moment before it is written.
 fn saved_selection(dir: &TestDir) -> String {
-    wait_for("the choice", || std::fs::read_to_string(dir.path("config/grouser/last.toml")).ok())
+    wait_for("the choice", || {
+        std::fs::read_to_string(dir.path("config/grouser/last.toml")).ok().filter(|text| !text.is_empty())
+    })
 }
 
 #[test]
