@@ -103,7 +103,7 @@ impl Node {
         std::thread::sleep(COMMAND_INTERVAL);
         self.device.set_ff_autocenter(0).ok();
         std::thread::sleep(COMMAND_INTERVAL);
-        Ok(Motor { effect, device: self.device, autocentre })
+        Ok(Motor { effect, device: self.device, autocentre, is_slack: true })
     }
 
     /// The current strength of the centring spring. evdev cannot read it, but the new-lg4ff driver exposes it
@@ -126,12 +126,16 @@ pub struct Motor {
     device: evdev::Device,
     /// The strength of the centring spring to restore on drop.
     autocentre: u16,
+    /// Whether the device has accepted a level of zero, and been sent no other since.
+    is_slack: bool,
 }
 
 impl Motor {
     /// Sets the force level; positive turns the wheel to the left. A playing effect changes at once.
     pub fn set_level(&mut self, level: i16) -> io::Result<()> {
-        self.effect.update(constant(level))
+        let sent = self.effect.update(constant(level));
+        self.is_slack = level == 0 && sent.is_ok();
+        sent
     }
 
     /// Plays the force for another `EFFECT_LIFE`.
@@ -142,7 +146,9 @@ impl Motor {
 
 impl Drop for Motor {
     fn drop(&mut self) {
-        self.set_level(0).ok();
+        if !self.is_slack {
+            self.set_level(0).ok();
+        }
         std::thread::sleep(COMMAND_INTERVAL);
         self.device.set_ff_autocenter(self.autocentre).ok();
         std::thread::sleep(COMMAND_INTERVAL);
