@@ -26,6 +26,7 @@ pub enum Action {
     TurretRight,
     GunUp,
     GunDown,
+    Fire,
     ShiftUp,
     ShiftDown,
     Drive,
@@ -37,11 +38,13 @@ pub enum Action {
     Abs,
     /// Toggles the traction control.
     TractionControl,
+    /// Toggles the gun's stabiliser.
+    Stabiliser,
     Pause,
     /// Advances by a single step.
     Step,
     Reset,
-    /// Stands the vehicle upright where it is.
+    /// Stands the vehicle upright where it is, and refits its tracks.
     Recover,
     /// Goes back three seconds, in a drive or a replay.
     Rewind,
@@ -164,6 +167,7 @@ impl Bindings {
             brake: level(Action::Brake).max(levers[0].min(levers[1])),
             handbrake: level(Action::Handbrake),
             clutch: level(Action::Clutch),
+            fire: level(Action::Fire),
             ..DriverInput::default()
         }
     }

@@ -80,6 +80,7 @@ impl Mixer {
                 (self.rig, self.last_rig_message) = (input, Some(received));
             }
             Message::Pressed(Action::LowRange) => self.switches.low_range = 1.0 - self.switches.low_range,
+            Message::Pressed(Action::Stabiliser) => self.switches.stabiliser = 1.0 - self.switches.stabiliser,
             Message::Pressed(Action::Abs) => {
                 self.switches.abs = if dashboard.assists.abs { -1.0 } else { 1.0 }
             }
@@ -97,9 +98,9 @@ impl Mixer {
 
     /// Sets the gear selector and the switches from `input`, as when the driver takes over from a replay.
     pub fn take_over_from(&mut self, input: &DriverInput) {
-        let &DriverInput { gear, low_range, abs, traction_control, .. } = input;
+        let &DriverInput { gear, low_range, abs, traction_control, stabiliser, .. } = input;
         (self.gear, self.switches) =
-            (gear, DriverInput { low_range, abs, traction_control, ..DriverInput::default() });
+            (gear, DriverInput { low_range, abs, traction_control, stabiliser, ..DriverInput::default() });
     }
 
     /// Returns the combined input for a step of `dt` seconds. Steering adds up, and the deepest pedal wins.
@@ -156,6 +157,8 @@ impl Mixer {
             *value =
                 approach(*value, target, dt / time * if is_releasing { RELEASE_RATE_FACTOR } else { 1.0 });
         }
+        // A trigger is a switch, and acts at once.
+        self.ramped_keys.fire = self.keys.fire;
     }
 
     /// The selector position after `action`. Shifting from Drive starts at the gear that is engaged.

@@ -1,9 +1,11 @@
 //! Maths that nalgebra lacks, and short aliases for the nalgebra types in use.
 
 mod curve;
-mod cyclic;
+pub mod cyclic;
 mod lanes;
+mod octet;
 mod pose;
+mod ring;
 pub mod rotation;
 mod simd;
 mod skyline;
@@ -11,15 +13,17 @@ mod symmetric;
 mod ticker;
 mod wide;
 
+pub use self::wide::{MulAdd, Wide3};
 pub use curve::Curve;
-pub use cyclic::{CyclicRow, Pair, factor_cyclic, solve_cyclic};
 pub use lanes::Lanes;
+pub use octet::{Laned, Octet, Octet3};
 pub use pose::Pose;
+pub use ring::{MAX_ITEMS as MAX_RING_ITEMS, Ring, Selection, Slot};
 pub use simd::{map3, vectorised};
 pub use skyline::{Skyline, add_scaled6, dot6};
 pub use symmetric::Ldl6;
+pub(crate) use symmetric::unrolled;
 pub use ticker::Ticker;
-pub use wide::Wide3;
 
 pub type Vec2 = nalgebra::Vector2<f64>;
 pub type Vec3 = nalgebra::Vector3<f64>;

@@ -10,6 +10,12 @@ pub struct Pose {
     pub rotation: Mat3,
 }
 
+impl Default for Pose {
+    fn default() -> Self {
+        Self::IDENTITY
+    }
+}
+
 impl Pose {
     /// A pose at `position` whose z axis is the unit vector `normal`.
     pub fn facing(position: Vec3, normal: &Vec3) -> Self {

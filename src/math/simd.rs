@@ -1,10 +1,11 @@
 //! Run-time selection of wider SIMD instructions.
 
-/// Runs `work`, compiled for AVX2 if the processor supports it. Only code that is inlined into the closure
+/// Runs `work`, compiled for AVX2 and FMA if the processor has them. Only code that is inlined into the closure
 /// uses AVX2, which is why the hot paths are marked `#[inline(always)]`.
 ///
-/// Rust neither fuses nor reorders floating-point operations, so both paths give bit-identical results.
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+/// Rust neither fuses nor reorders floating-point operations, and `mul_add` rounds once on any processor. So
+/// both paths give bit-identical results.
+#[multiversion::multiversion(targets("x86_64+avx2+fma"))]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     work()
 }

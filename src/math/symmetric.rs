@@ -13,6 +13,7 @@ macro_rules! unrolled {
         })*
     };
 }
+pub(crate) use unrolled;
 
 /// The factors L·D·Lᵀ of a 6 × 6 matrix.
 #[derive(Clone, Copy, Default)]

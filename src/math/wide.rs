@@ -1,23 +1,36 @@
-//! SIMD arithmetic on four 3-vectors at once.
+//! SIMD arithmetic on several 3-vectors at once.
 
 use std::ops::{Add, Mul, Sub};
 
 use super::{Lanes, Vec3};
 
-/// Four 3-vectors in structure-of-arrays form, one in each SIMD lane.
+/// A number, or several in SIMD lanes, with a multiply-add that it may fuse.
+pub trait MulAdd: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+    /// `self + a · b`.
+    #[inline(always)]
+    fn plus_product(self, a: Self, b: Self) -> Self {
+        self + a * b
+    }
+
+    /// `self - a · b`.
+    #[inline(always)]
+    fn minus_product(self, a: Self, b: Self) -> Self {
+        self - a * b
+    }
+}
+
+impl MulAdd for f64 {}
+impl MulAdd for Lanes {}
+
+/// 3-vectors in structure-of-arrays form, one in each SIMD lane of `L`.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Wide3 {
-    pub x: Lanes,
-    pub y: Lanes,
-    pub z: Lanes,
+pub struct Wide3<L = Lanes> {
+    pub x: L,
+    pub y: L,
+    pub z: L,
 }
 
 impl Wide3 {
-    #[inline(always)]
-    pub fn new(x: Lanes, y: Lanes, z: Lanes) -> Self {
-        Self { x, y, z }
-    }
-
     #[inline(always)]
     pub fn gather([a, b, c, d]: [&Vec3; 4]) -> Self {
         Self::new(Lanes([a.x, b.x, c.x, d.x]), Lanes([a.y, b.y, c.y, d.y]), Lanes([a.z, b.z, c.z, d.z]))
@@ -34,28 +47,60 @@ impl Wide3 {
     }
 
     #[inline(always)]
-    pub fn dot(self, other: Self) -> Lanes {
-        self.x * other.x + self.y * other.y + self.z * other.z
+    pub fn abs(self) -> Self {
+        Self::new(self.x.map(f64::abs), self.y.map(f64::abs), self.z.map(f64::abs))
+    }
+}
+
+impl<L: MulAdd> Wide3<L> {
+    #[inline(always)]
+    pub fn new(x: L, y: L, z: L) -> Self {
+        Self { x, y, z }
+    }
+
+    #[inline(always)]
+    pub fn to_array(self) -> [L; 3] {
+        [self.x, self.y, self.z]
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> L {
+        (self.x * other.x).plus_product(self.y, other.y).plus_product(self.z, other.z)
     }
 
     #[inline(always)]
     pub fn cross(self, other: Self) -> Self {
         Self::new(
-            self.y * other.z - self.z * other.y,
-            self.z * other.x - self.x * other.z,
-            self.x * other.y - self.y * other.x,
+            (self.y * other.z).minus_product(self.z, other.y),
+            (self.z * other.x).minus_product(self.x, other.z),
+            (self.x * other.y).minus_product(self.y, other.x),
         )
     }
 
+    /// `self + other · scale`.
     #[inline(always)]
-    pub fn abs(self) -> Self {
-        Self::new(self.x.map(f64::abs), self.y.map(f64::abs), self.z.map(f64::abs))
+    pub fn plus_scaled(self, other: Self, scale: L) -> Self {
+        Self::new(
+            self.x.plus_product(other.x, scale),
+            self.y.plus_product(other.y, scale),
+            self.z.plus_product(other.z, scale),
+        )
+    }
+
+    /// `self + a × b`.
+    #[inline(always)]
+    pub fn plus_cross(self, a: Self, b: Self) -> Self {
+        Self::new(
+            self.x.plus_product(a.y, b.z).minus_product(a.z, b.y),
+            self.y.plus_product(a.z, b.x).minus_product(a.x, b.z),
+            self.z.plus_product(a.x, b.y).minus_product(a.y, b.x),
+        )
     }
 
     /// The matrix-vector product `M · self`, where M has the given `columns`.
     #[inline(always)]
     pub fn transformed_by(self, columns: &[Self; 3]) -> Self {
-        columns[0] * self.x + columns[1] * self.y + columns[2] * self.z
+        (columns[0] * self.x).plus_scaled(columns[1], self.y).plus_scaled(columns[2], self.z)
     }
 
     /// The components of this vector along each of `axes`.
@@ -65,29 +110,29 @@ impl Wide3 {
     }
 }
 
-impl Add for Wide3 {
+impl<L: Add<Output = L>> Add for Wide3<L> {
     type Output = Self;
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        Self::new(self.x + other.x, self.y + other.y, self.z + other.z)
+        Self { x: self.x + other.x, y: self.y + other.y, z: self.z + other.z }
     }
 }
 
-impl Sub for Wide3 {
+impl<L: Sub<Output = L>> Sub for Wide3<L> {
     type Output = Self;
 
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        Self::new(self.x - other.x, self.y - other.y, self.z - other.z)
+        Self { x: self.x - other.x, y: self.y - other.y, z: self.z - other.z }
     }
 }
 
-impl Mul<Lanes> for Wide3 {
+impl<L: Mul<S, Output = L>, S: Copy> Mul<S> for Wide3<L> {
     type Output = Self;
 
     #[inline(always)]
-    fn mul(self, scale: Lanes) -> Self {
-        Self::new(self.x * scale, self.y * scale, self.z * scale)
+    fn mul(self, scale: S) -> Self {
+        Self { x: self.x * scale, y: self.y * scale, z: self.z * scale }
     }
 }

@@ -1,4 +1,5 @@
-//! The depth of the ruts that wheels and tracks leave in soil, on a sparse grid of square cells.
+//! The depth of the ruts that wheels and tracks leave in soil, on a sparse grid of square cells. A heap of
+//! displaced soil has a negative depth.
 //!
 //! The number of cells is bounded. Beyond the bound, the oldest cell is reused and its rut disappears.
 
@@ -12,11 +13,13 @@ pub const CELL_SIZE: f64 = 0.2;
 const MAX_CELLS: usize = 1 << 17;
 /// The resolution of a stored depth, m.
 const DEPTH_STEP: f64 = 0.001;
+/// The greatest stored depth or height, in units of `DEPTH_STEP`.
+const MAX_STEPS: i64 = 0x7ff;
 /// The number of recent changes that the journal holds.
 const JOURNAL_LENGTH: usize = 1024;
 
 /// One cell, packed into a word. From the top bit: 26 bits each for the x and y cell coordinates, which wrap
-/// only after 13,000 km, then 12 bits for the depth in units of `DEPTH_STEP`.
+/// only after 13,000 km, then 12 bits for the signed depth in units of `DEPTH_STEP`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Rut(u64);
 
@@ -39,7 +42,11 @@ impl Rut {
 
     /// The depth of the rut, m.
     pub fn depth(self) -> f64 {
-        (self.0 & 0xfff) as f64 * DEPTH_STEP
+        self.steps() as f64 * DEPTH_STEP
+    }
+
+    fn steps(self) -> i64 {
+        (self.0 << 52) as i64 >> 52
     }
 }
 
@@ -82,23 +89,37 @@ impl Ruts {
     }
 
     /// Deepens to at least `depth`, in metres, the cells on the line from `centre - half_width` to
-    /// `centre + half_width`.
-    pub fn deepen(&mut self, centre: &Vec2, half_width: &Vec2, depth: f64) {
+    /// `centre + half_width`. Returns the sum of their changes of depth, m.
+    pub fn deepen(&mut self, centre: &Vec2, half_width: &Vec2, depth: f64) -> f64 {
         let (steps, count) = (
-            ((depth / DEPTH_STEP) as u64).min(0xfff),
+            ((depth / DEPTH_STEP) as i64).min(MAX_STEPS),
             (4.0 * half_width.norm() / CELL_SIZE).ceil().clamp(1.0, 64.0) as u32,
         );
-        for along in
-            (0..count).filter(|_| steps > 0).map(|index| f64::from(2 * index + 1) / f64::from(count) - 1.0)
-        {
-            let key = key(cell_at(&(centre + half_width * along)));
-            let slot = self.slots.get(&key).copied().unwrap_or_else(|| self.allocate(key));
-            if self.cells[slot as usize].0 & 0xfff < steps {
-                self.cells[slot as usize] = Rut(key << 12 | steps);
-                self.journal[self.changes as usize % JOURNAL_LENGTH] = slot;
-                self.changes += 1;
-            }
+        let places =
+            (0..count).filter(|_| steps > 0).map(|index| f64::from(2 * index + 1) / f64::from(count) - 1.0);
+        places.map(|along| self.change(&(centre + half_width * along), |old| old.max(steps))).sum()
+    }
+
+    /// Raises the cell at `point` by `height` metres, unless it is in a rut.
+    pub fn heap(&mut self, point: &Vec2, height: f64) {
+        let steps = (height / DEPTH_STEP + 0.5) as i64;
+        if steps > 0 {
+            self.change(point, |old| if old > 0 { old } else { (old - steps).max(-MAX_STEPS) });
         }
+    }
+
+    /// Replaces the depth of the cell at `point`, in units of `DEPTH_STEP`. Returns the change, m.
+    fn change(&mut self, point: &Vec2, new_steps: impl Fn(i64) -> i64) -> f64 {
+        let key = key(cell_at(point));
+        let slot = self.slots.get(&key).copied().unwrap_or_else(|| self.allocate(key));
+        let old = self.cells[slot as usize].steps();
+        let new = new_steps(old);
+        if new != old {
+            self.cells[slot as usize] = Rut(key << 12 | (new & 0xfff) as u64);
+            self.journal[self.changes as usize % JOURNAL_LENGTH] = slot;
+            self.changes += 1;
+        }
+        (new - old) as f64 * DEPTH_STEP
     }
 
     /// Allocates a slot for the cell `key`, evicting the oldest cell if the ring is full.

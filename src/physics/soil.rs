@@ -3,12 +3,16 @@
 //! Bekker's pressure under a plate of width b at sinkage z is p = (kc / b + kφ)·zⁿ. Janosi and Hanamoto's
 //! shear stress after a shear displacement j is τ = (c + p·tan φ)·(1 - exp(-j / K)).
 
+use super::GRAVITY;
 use super::dynamics::Spring;
+use crate::math::Lanes;
 
 /// Elastic stiffness of soil per unit area during unloading and reloading, Pa/m.
 const UNLOADING_STIFFNESS: f64 = 3e7;
 /// Damping of soil per unit area, Pa·s/m.
 const DAMPING: f64 = 2e4;
+/// The bulk density of every soil, kg/m³.
+const DENSITY: f64 = 1600.0;
 
 /// The pressure-sinkage and shear parameters of one soil.
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,6 +65,26 @@ impl Soil {
         }
         let elastic_sinkage = self.modulus(width) * libm::pow(sinkage, self.n) / UNLOADING_STIFFNESS;
         set.max((sinkage - elastic_sinkage).min(self.depth))
+    }
+
+    /// `permanent_set` at four points of one plate. Bekker's pressure is taken as linear between them.
+    #[inline(always)]
+    pub fn permanent_sets(&self, sets: Lanes, sinkages: Lanes, width: f64) -> Lanes {
+        let deepest = sinkages.max();
+        if (sinkages - sets).max() <= 0.0 || deepest <= 0.0 {
+            return sets;
+        }
+        let at_deepest = self.modulus(width) * libm::pow(deepest, self.n) / UNLOADING_STIFFNESS;
+        let fractions = (sinkages * (self.n / deepest) + (1.0 - self.n)).at_least(Lanes::default());
+        sets.at_least((sinkages - fractions * at_deepest).map(|set| set.min(self.depth)))
+    }
+
+    /// The force that pushes over a wall of soil `height` metres high, per metre of its length, N/m. It is
+    /// Rankine's passive earth pressure, ½·γ·h²·Nφ + 2·c·h·√Nφ, where √Nφ = tan(45° + φ/2).
+    #[inline(always)]
+    pub fn passive_resistance(&self, height: f64) -> f64 {
+        let scaled_height = height.max(0.0) * (self.tan_phi + (1.0 + self.tan_phi * self.tan_phi).sqrt());
+        scaled_height * (0.5 * DENSITY * GRAVITY * scaled_height + 2.0 * self.cohesion)
     }
 
     /// The fraction of the shear strength that is mobilised by a shear displacement of `j` metres.

@@ -273,7 +273,7 @@ fn a_sprung_axis_oscillates_at_root_k_over_m_at_any_time_step() {
 fn a_limit_holds_an_arm_with_the_moment_of_its_weight() {
     let mut world = flat_world(0.5, 0.0);
     let arm = add(&mut world, slab(), Pose::at(Vec3::new(0.2, 0.0, 5.0)), 10.0);
-    let limits = Some(Limits { min: -0.1, max: 0.5, spring: Spring::RIGID });
+    let limits = Some(Limits { min: -0.1, max: 0.5, spring: Spring::RIGID, dissipation: 0.0 });
     let joint = join_to_ground(
         &mut world,
         arm,

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crate::math::{Quat, Vec3, lerp};
 use crate::physics::ContactForce;
-use crate::physics::dynamics::{Activity, LinkLoad};
+use crate::physics::dynamics::Activity;
 use crate::sim::Simulation;
 use crate::vehicle::{Dashboard, DriverInput};
 use crate::visual::{CaptureOptions, RenderScene};
@@ -108,7 +108,8 @@ impl Frame {
     pub fn new(simulation: &Simulation, status: Status, capture: CaptureOptions) -> Self {
         let (before, after, activities, particles, time, steps, rate_hz, residual, dashboard) =
             Default::default();
-        let tensions = simulation.world().chains().iter().map(|chain| vec![0.0; chain.links.len()]).collect();
+        let tensions =
+            simulation.world().chains().iter().map(|chain| vec![0.0; chain.bodies.len()]).collect();
         let (contacts, made) = ((vec![Default::default(); MAX_CONTACTS], 0), Instant::now());
         let channel_names: Arc<[String]> = simulation.output_names().clone();
         let mut frame = Self {
@@ -157,10 +158,7 @@ impl Frame {
         self.particles.clear();
         self.particles.extend(world.soft().particles.iter().map(|particle| particle.position));
         for (tensions, chain) in self.tensions.iter_mut().zip(world.chains().iter()) {
-            tensions
-                .iter_mut()
-                .zip(chain.links.iter().map(LinkLoad::tension))
-                .for_each(|(shown, tension)| *shown = tension);
+            tensions.iter_mut().zip(chain.tensions()).for_each(|(shown, tension)| *shown = tension);
         }
         self.channels.clear();
         if capture.signals {

@@ -10,6 +10,7 @@ use super::{DurationStats, Session};
 use crate::input::rig;
 use crate::physics::dynamics::{Convergence, SolverMethod};
 use crate::sim::{BodyState, JointState, RopeState, SoftBodyState};
+use crate::vehicle::{FailureCause, TrackFailure};
 
 /// The final state of a named rigid body, soft body or rope.
 #[derive(Serialize)]
@@ -55,6 +56,19 @@ struct VehicleState {
     engine_rpm: f64,
 }
 
+/// A track that is thrown or broken at the end of the run.
+#[derive(Serialize)]
+struct FailedTrack {
+    /// The vehicle's name, or `None` for the main vehicle.
+    vehicle: Option<String>,
+    side: &'static str,
+    cause: FailureCause,
+    /// The simulated time at which it failed, s.
+    time: f64,
+    #[serde(skip)]
+    failure: TrackFailure,
+}
+
 /// The final state and timing statistics of a run. The field names are the keys of the JSON output.
 #[derive(Serialize)]
 pub struct Summary {
@@ -82,6 +96,7 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     laps: Option<crate::sim::Laps>,
     recoveries: u32,
+    track_failures: Vec<FailedTrack>,
 }
 
 impl Summary {
@@ -128,6 +143,13 @@ impl Summary {
             rig: None,
             laps: simulation.laps(),
             recoveries: simulation.recoveries(),
+            track_failures: simulation
+                .track_failures()
+                .map(|(vehicle, failure @ TrackFailure { side, cause, age })| {
+                    let time = (simulation.time() - age).max(0.0);
+                    FailedTrack { vehicle: vehicle.map(String::from), side, cause, time, failure }
+                })
+                .collect(),
         }
     }
 }
@@ -165,6 +187,9 @@ impl fmt::Display for Summary {
         }
         if self.recoveries > 0 {
             writeln!(out, "recoveries  {}, after leaving the map or on request", self.recoveries)?;
+        }
+        for FailedTrack { vehicle, time, failure, .. } in &self.track_failures {
+            writeln!(out, "{:<11} {failure} at {time:.2} s", vehicle.as_deref().unwrap_or("damage"))?;
         }
         for (name, body) in &self.bodies {
             writeln!(out, "{name:<11} {body}")?;

@@ -47,10 +47,10 @@ pub use self::snapshot::Snapshot;
 use self::state::State;
 use crate::files::{Check, InputError};
 use crate::math::{Pose, Vec3};
-use crate::physics::dynamics::Body;
+use crate::physics::dynamics::{Body, Wrench};
 use crate::physics::{Id, Stage, World, save_state};
 use crate::terrain::SpawnLevel;
-use crate::vehicle::{Dashboard, DriverInput, InputOverrides, Vehicle, VehicleSpec};
+use crate::vehicle::{Dashboard, DriverInput, InputOverrides, TrackFailure, Vehicle, VehicleSpec};
 use crate::visual::{CockpitInfo, RenderScene};
 
 /// The step rate used when none is given.
@@ -174,6 +174,9 @@ impl Simulation {
             );
             vehicles.push(Vehicle::build(&other.spec, None, &pose, &mut world, &mut registry.visuals));
             drivers.push(Driver::new(Some(other.placement.name.clone()), other.script.clone()));
+        }
+        for vehicle in &vehicles {
+            vehicle.lift_tracks_clear(|point| terrain.height_below(&point.xy(), point.z), &mut world);
         }
         for (driver, body) in drivers.iter().zip(vehicles.iter().map(Vehicle::chassis)) {
             names.insert(driver.name.clone().unwrap_or("vehicle".into()), body);
@@ -352,6 +355,32 @@ impl Simulation {
     /// How many times a vehicle has been put back upright on the ground.
     pub(crate) fn recoveries(&self) -> u32 {
         self.state.recoveries
+    }
+
+    /// Each track that is thrown or broken, with its vehicle's name, which is `None` for the main vehicle.
+    pub(crate) fn track_failures(&self) -> impl Iterator<Item = (Option<&str>, TrackFailure)> {
+        self.drivers.iter().zip(&self.state.vehicles).flat_map(|(driver, vehicle)| {
+            vehicle
+                .track_failures(self.world())
+                .into_iter()
+                .flatten()
+                .map(|failure| (driver.name.as_deref(), failure))
+        })
+    }
+
+    /// The mean speed of the main vehicle's driven wheels or sprockets, rad/s.
+    pub(crate) fn driven_speed(&self) -> f64 {
+        self.vehicle().map_or(0.0, |vehicle| vehicle.driven_speed(self.world()))
+    }
+
+    /// Applies `force`, N, to the main vehicle's chassis in the next step. It is in world axes, and acts at
+    /// `point` in the chassis' frame.
+    pub(crate) fn pull_chassis(&mut self, force: Vec3, point: &Vec3) {
+        let Some(chassis) = self.chassis() else { return };
+        let chassis = &mut self.state.world[chassis];
+        chassis
+            .load
+            .add_scaled(&Wrench { linear: force, angular: chassis.pose().vector(point).cross(&force) }, 1.0);
     }
 
     pub(crate) fn dashboard(&self) -> Option<Dashboard> {

@@ -55,6 +55,9 @@ impl State {
         is_parallel: bool,
         on_stage_end: &mut dyn FnMut(Stage),
     ) -> Result<(), Diverged> {
+        for (index, vehicle) in self.vehicles.iter_mut().enumerate() {
+            vehicle.before_collide(|| input_of(index), &mut self.world);
+        }
         self.world.collide(on_stage_end);
         for (index, vehicle) in self.vehicles.iter_mut().enumerate() {
             vehicle.before_solve(&input_of(index), &mut self.world);
@@ -76,6 +79,8 @@ impl State {
     pub fn settle(&mut self, first_input_of: impl Fn(usize) -> DriverInput + Sync) -> Result<(), Diverged> {
         let chassis: Vec<_> = self.vehicles.iter().map(Vehicle::chassis).collect();
         let (initial, mut still_for) = (self.clone(), 0.0);
+        // Settling stands for a gentle placement, which breaks nothing.
+        self.world.chains_mut().iter_mut().for_each(|chain| chain.hinge.strength = f64::INFINITY);
         for _ in 0..if chassis.is_empty() { 0 } else { (MAX_SETTLING_TIME / self.world.dt()) as u64 } {
             self.step(
                 |index| DriverInput {
@@ -91,7 +96,7 @@ impl State {
                     > MAX_SETTLING_DRIFT
             };
             if chassis.iter().any(has_slid) {
-                *self = initial;
+                *self = initial.clone();
                 break;
             }
             let mut velocities = chassis.iter().map(|&body| self.world[body].velocity);
@@ -100,6 +105,9 @@ impl State {
             if still_for > SETTLED_DURATION {
                 break;
             }
+        }
+        for (chain, built) in self.world.chains_mut().iter_mut().zip(initial.world.chains().iter()) {
+            chain.hinge.strength = built.hinge.strength;
         }
         self.vehicles
             .iter_mut()

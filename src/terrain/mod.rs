@@ -243,7 +243,7 @@ impl Terrain {
     }
 
     /// Like `height`, but ignores obstacles that lie wholly above `ceiling`, such as a gantry or a bridge.
-    fn height_below(&self, point: &Vec2, ceiling: f64) -> Option<f64> {
+    pub fn height_below(&self, point: &Vec2, ceiling: f64) -> Option<f64> {
         let shapes = self.obstacles.iter().map(|obstacle| (&obstacle.shape, &obstacle.pose));
         let shapes = shapes.filter(|(shape, pose)| shape.bounds(pose).min.z < ceiling);
         let heights = shapes.chain([(&self.ground.shape, &self.ground.pose)]).filter_map(|(shape, pose)| {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::generators::{HillsSpec, RoadSpec};
 use super::limits::WORLD_COORDINATE;
 use super::material::MaterialSpec;
-use crate::files::{Check, Format, Range, Shaped, Validate, shaped_tables, unknown};
+use crate::files::{ANGLE, Check, Format, Range, Shaped, Validate, shaped_tables, unknown};
 use crate::shapes::{AllShapes, ShapeSpec, UpAxis};
 
 const MAX_MATERIALS: usize = 256;
@@ -194,6 +194,7 @@ impl Validate for TerrainSpec {
         check.tables("material", &self.material);
         check.tables("obstacle", &self.obstacle);
         check.table("spawn.position", &self.spawn.position);
+        check.within_if_given("spawn.heading", self.spawn.heading, ANGLE);
         check.within("spawn.drop", self.spawn.drop, Range(0.0, 1000.0));
         check.require(
             "material",
@@ -254,6 +255,7 @@ impl Validate for GroundSpec {
             self.size.is_none() || !(kinds[3] || kinds[5]),
             "`size` does not apply to a circuit or a road, which has its own size",
         );
+        // A heightmap has no use for `up`, but released files may give it.
         check.require(
             "up",
             self.up.is_none() || self.mesh.is_some() || self.heightmap.is_some(),
@@ -274,5 +276,7 @@ impl Validate for ObstacleSpec {
     fn validate(&self, check: &mut Check) {
         self.shape.validate(check);
         check.each_within("position", &self.position, WORLD_COORDINATE);
+        check.each_within("rotation", &self.rotation, ANGLE);
+        check.each_within("repeat.step", &self.repeat.step, WORLD_COORDINATE);
     }
 }

@@ -115,6 +115,10 @@ pub struct DriverInput {
     pub abs: f64,
     /// Traction control: 1 on, -1 off, 0 as set in the vehicle file.
     pub traction_control: f64,
+    /// A value above 0.5 makes the stabiliser hold the gun's direction in the world.
+    pub stabiliser: f64,
+    /// A value above 0.5 fires the gun, as soon as it is loaded.
+    pub fire: f64,
 }
 
 save_state!(DriverInput {
@@ -128,7 +132,9 @@ save_state!(DriverInput {
     gun,
     low_range,
     abs,
-    traction_control
+    traction_control,
+    stabiliser,
+    fire
 });
 
 impl DriverInput {
@@ -144,6 +150,8 @@ impl DriverInput {
         low_range: 0.0,
         abs: 0.0,
         traction_control: 0.0,
+        stabiliser: 0.0,
+        fire: 0.0,
     };
 
     pub(crate) fn signals() -> SignalList<Self> {
@@ -216,7 +224,7 @@ macro_rules! control {
 }
 
 /// Every analogue control, in signal order.
-pub const CONTROLS: [Control; 10] = [
+pub const CONTROLS: [Control; 12] = [
     control!(steering, -1.0, Both, "Steering as a fraction of full lock, positive to the left."),
     control!(throttle, 0.0, Both, "Accelerator pedal; 0 is released."),
     control!(brake, 0.0, Both, "Brake pedal; 0 is released."),
@@ -227,6 +235,13 @@ pub const CONTROLS: [Control; 10] = [
     control!(low_range, 0.0, Input, "A value above 0.5 selects the low range, which engages below 2 m/s."),
     control!(abs, -1.0, Input, "ABS: 1 on, -1 off, 0 as set in the vehicle file."),
     control!(traction_control, -1.0, Input, "Traction control: 1 on, -1 off, 0 as set in the vehicle file."),
+    control!(
+        stabiliser,
+        0.0,
+        Input,
+        "A value above 0.5 makes the stabiliser hold the gun's direction in the world."
+    ),
+    control!(fire, 0.0, Input, "A value above 0.5 fires the gun, as soon as it is loaded."),
 ];
 
 /// Values that a program has written to input signals. Each replaces the driver's or the script's value until

@@ -125,7 +125,7 @@ impl VehicleSpec {
             width: widths.fold(body.size().y, f64::max),
             ride_height: body.min.z,
             peak_torque: torque.peak(),
-            peak_power: self.motor.map_or((0..=1000).map(power).fold(0.0, f64::max), |motor| {
+            peak_power: self.combined_motor().map_or((0..=1000).map(power).fold(0.0, f64::max), |motor| {
                 motor.max_power.min(motor.max_torque * motor.limit_rpm * RPM)
             }),
             gear_speeds: self.gearbox.ratios.iter().map(speed).collect(),
@@ -189,7 +189,7 @@ impl VehicleSpec {
 
     /// Full-throttle torque of the engine or motor, as `[rpm, N·m]` points.
     pub fn torque_curve(&self) -> Curve {
-        let Some(motor) = self.motor else {
+        let Some(motor) = self.combined_motor() else {
             return self.engine.as_ref().map(|engine| engine.torque.clone()).unwrap_or_default();
         };
         let speeds = (0..=40).map(|step| motor.limit_rpm * f64::from(step) / 40.0);

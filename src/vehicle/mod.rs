@@ -30,14 +30,18 @@ pub use self::figures::Figures;
 use self::powertrain::{DriveConditions, Powertrain};
 pub use self::spec::VehicleSpec;
 use self::tracked::Tracked;
+pub use self::tracked::{FailureCause, TrackFailure};
 use self::trailer::Trailer;
 pub use self::trailer::TrailerSpec;
-use self::turret::Turret;
+use self::turret::{Magazine, Turret};
 use self::wheeled::{Assists, Wheeled};
 use crate::math::Pose;
 use crate::physics::dynamics::Body;
 use crate::physics::{Assembly, Id, SaveState, StateReader, World, save_state};
 use crate::visual::Visual;
+
+/// The Hunt-Crossley dissipation of bump stops, and of rubber that an impact has crushed, s/m. It is an estimate.
+const RUBBER_DISSIPATION: f64 = 0.6;
 
 /// Readings for the driver's instruments, the engine sound and force feedback.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,6 +63,11 @@ pub struct Dashboard {
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub is_in_low_range: bool,
     pub assists: Assists,
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    pub is_stabilised: bool,
+    /// What has happened to the left track and to the right, if anything.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    pub track_failures: [Option<TrackFailure>; 2],
 }
 
 /// The wheels or tracks that carry the chassis.
@@ -115,15 +124,17 @@ impl Vehicle {
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
+        // Shells leave the vehicle, so they are not part of its assembly.
+        let magazine = spec.shell.as_ref().map(|shell| Magazine::build(shell, world, visuals));
         let ((chassis, turret, running_gear, powertrain, trailer), assembly) = world.assemble(|world| {
             let chassis = Chassis::build(&spec.chassis, "chassis", ground_pose, world, visuals);
             let turret = spec
                 .turret
                 .as_ref()
-                .map(|turret| Turret::build(turret, spec.gun.as_ref(), &chassis, world, visuals));
+                .map(|turret| Turret::build(turret, spec.gun.as_ref(), magazine, &chassis, world, visuals));
             let loads = spec.static_loads();
             let (outputs, running_gear) = if let Some(tracks) = &spec.tracks {
-                let tracks = Tracked::build(tracks, &loads, &chassis, world, visuals);
+                let tracks = Tracked::build(tracks, &loads, spec.track_motor(), &chassis, world, visuals);
                 (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
             } else {
                 let wheels = Wheeled::build(&spec.wheeled(), "", &loads, &chassis, world, visuals);
@@ -173,6 +184,14 @@ impl Vehicle {
         self.powertrain.select_gear(gear, world);
     }
 
+    /// Fires the gun, if the driver asks for that. Call it before `World::collide`.
+    #[inline]
+    pub fn before_collide(&mut self, input: impl FnOnce() -> DriverInput, world: &mut World) {
+        if let Some(turret) = &mut self.turret {
+            turret.before_collide(&input(), world);
+        }
+    }
+
     /// Applies the controls, and sets up this step's forces and constraints. Call it between `World::collide`
     /// and `World::advance`.
     pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
@@ -184,7 +203,13 @@ impl Vehicle {
                 let (rolling_radius, throttle) = (wheels.rolling_radius(), wheels.throttle(input, world));
                 self.powertrain.update(
                     input,
-                    &DriveConditions { speed: road_speed, rolling_radius, throttle, min_rpm_fraction: 0.0 },
+                    &DriveConditions {
+                        speed: road_speed,
+                        rolling_radius,
+                        throttle,
+                        min_rpm_fraction: 0.0,
+                        torque_fraction: 1.0,
+                    },
                     world,
                 );
                 wheels.before_solve(input, self.powertrain.output_torque(world), &mut self.chassis, world);
@@ -205,7 +230,10 @@ impl Vehicle {
     pub fn after_solve(&mut self, world: &World) {
         match &mut self.running_gear {
             RunningGear::Wheeled(wheels) => wheels.after_solve(&mut self.ledger, world),
-            RunningGear::Tracked(tracks) => tracks.after_solve(world),
+            RunningGear::Tracked(tracks) => {
+                tracks.after_solve(world);
+                self.powertrain.add_motor_work(tracks.steering_work(world), &mut self.ledger);
+            }
         }
         self.ledger.drag += self.chassis.air_work(world);
         self.powertrain.after_solve(&mut self.ledger, world);
@@ -241,6 +269,16 @@ impl Vehicle {
         self.powertrain.forward_gears()
     }
 
+    /// What has happened to the left track and to the right, if anything.
+    pub fn track_failures(&self, world: &World) -> [Option<TrackFailure>; 2] {
+        if let RunningGear::Tracked(tracks) = &self.running_gear { tracks.failures(world) } else { [None; 2] }
+    }
+
+    /// The mean speed of the driven wheels or sprockets, rad/s.
+    pub fn driven_speed(&self, world: &World) -> f64 {
+        self.powertrain.output_speed(world)
+    }
+
     pub fn dashboard(&self, world: &World) -> Dashboard {
         Dashboard {
             speed: self.road_speed(world),
@@ -258,6 +296,8 @@ impl Vehicle {
             },
             is_in_low_range: self.powertrain.is_in_low_range(),
             assists: self.assists(),
+            is_stabilised: self.turret.is_some() && self.input.stabiliser > 0.5,
+            track_failures: self.track_failures(world),
         }
     }
 }

@@ -11,8 +11,8 @@ use super::powertrain::{
     ClutchSpec, ConverterSpec, DifferentialSpec, EngineSpec, GearboxSpec, MotorSpec, PowertrainSpec,
 };
 use super::statics::{self, Station};
-use super::tracked::TracksSpec;
-use super::turret::MountSpec;
+use super::tracked::{TrackMotor, TracksSpec};
+use super::turret::{MountSpec, ShellSpec};
 use super::tyre::Tyre;
 use super::wheeled::{self, AxleSpec, BrakesSpec, SteeringSpec, WheeledSpec};
 use crate::files::{Check, Document, Format, InputError, Kind, Location, Override, Schema, Validate};
@@ -42,7 +42,8 @@ pub struct VehicleSpec {
     pub(super) chassis: ChassisSpec,
     /// A combustion engine. It drives through a clutch or a converter.
     pub(super) engine: Option<EngineSpec>,
-    /// An electric motor, in place of an engine and its clutch or converter.
+    /// An electric motor, in place of an engine and its clutch or converter. With `motor-per-track` steering,
+    /// it describes each of the two motors.
     pub(super) motor: Option<MotorSpec>,
     /// A dry clutch between the engine and the gearbox.
     pub(super) clutch: Option<ClutchSpec>,
@@ -65,6 +66,8 @@ pub struct VehicleSpec {
     pub(super) turret: Option<MountSpec>,
     /// A gun, which elevates on the turret.
     pub(super) gun: Option<MountSpec>,
+    /// The shell that the gun fires. Without one, the gun does not fire.
+    pub(super) shell: Option<ShellSpec>,
 }
 
 impl VehicleSpec {
@@ -116,13 +119,26 @@ impl VehicleSpec {
     pub(super) fn powertrain(&self) -> PowertrainSpec<'_> {
         PowertrainSpec {
             engine: self.engine.as_ref(),
-            motor: self.motor.as_ref(),
+            motor: self.combined_motor(),
             clutch: self.clutch.as_ref(),
             converter: self.converter.as_ref(),
             gearbox: &self.gearbox,
             vehicle_mass: self.figures().mass,
             drag_area: self.chassis.drag_area,
         }
+    }
+
+    /// The motor of each track, if each has its own.
+    pub(super) fn track_motor(&self) -> Option<TrackMotor> {
+        let motor =
+            self.motor.filter(|_| self.tracks.as_ref().is_some_and(TracksSpec::has_motor_per_track))?;
+        Some(TrackMotor { motor, ratio: self.gearbox.ratios.first()? * self.gearbox.final_drive })
+    }
+
+    /// The motor, or the one that has the torque and power of both tracks' motors. Those add their rotors'
+    /// inertia to their sprockets, so it has none of its own.
+    pub(super) fn combined_motor(&self) -> Option<MotorSpec> {
+        self.motor.map(|motor| if self.track_motor().is_some() { motor.pair() } else { motor })
     }
 
     pub fn forward_gears(&self) -> usize {
@@ -177,12 +193,17 @@ impl VehicleSpec {
         check.table("clutch", &self.clutch);
         check.table("converter", &self.converter);
         check.table("gearbox", &self.gearbox);
+        if self.tracks.as_ref().is_some_and(TracksSpec::has_motor_per_track) {
+            let cause = "`motor-per-track` steering needs a [motor], not an [engine]";
+            check.require("tracks.steering.kind", self.motor.is_some(), cause);
+            let is_single_speed =
+                self.gearbox.ratios == [self.gearbox.reverse] && self.gearbox.low_range.is_none();
+            let cause =
+                "with a motor for each track, give one ratio, the same for `reverse`, and no `low_range`";
+            check.require("gearbox.ratios", is_single_speed, cause);
+        }
         let Some(engine) = &self.engine else {
-            let given = [
-                ("clutch", self.clutch.is_some()),
-                ("converter", self.converter.is_some()),
-                ("tracks", self.tracks.is_some()),
-            ];
+            let given = [("clutch", self.clutch.is_some()), ("converter", self.converter.is_some())];
             return given.into_iter().for_each(|(key, is_given)| {
                 check.require(key, !is_given, format!("[{key}] needs an [engine], not a [motor]"))
             });
@@ -212,6 +233,8 @@ impl Validate for VehicleSpec {
         check.table("turret", &self.turret);
         check.table("gun", &self.gun);
         check.require("gun", self.gun.is_none() || self.turret.is_some(), "a [gun] needs a [turret]");
+        check.table("shell", &self.shell);
+        check.require("shell", self.shell.is_none() || self.gun.is_some(), "a [shell] needs a [gun]");
         check.require(
             "tracks",
             self.axle.is_empty() == self.tracks.is_some(),

@@ -1,7 +1,7 @@
 //! Repositions a vehicle: either back onto its wheels, or into the pose and motion of the vehicle that it
 //! replaces after its file was edited.
 
-use super::Vehicle;
+use super::{RunningGear, Vehicle};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Twist;
 use crate::physics::{World, match_by_name};
@@ -11,7 +11,7 @@ const LAYOUT_TOLERANCE: f64 = 1e-6;
 
 impl Vehicle {
     /// Moves the whole vehicle rigidly to an upright pose just above `ground_pose`, from which it drops onto
-    /// its springs. Everything is brought to rest except a combustion engine.
+    /// its springs. Everything is brought to rest except a combustion engine, and tracks are refitted.
     pub fn reset_upright(&mut self, ground_pose: &Pose, world: &mut World) {
         const DROP_HEIGHT: f64 = 0.25;
         let upright =
@@ -22,10 +22,39 @@ impl Vehicle {
             body.set_pose(&transform.compose(body.pose()));
             body.velocity = Twist::default();
         }
+        if let RunningGear::Tracked(tracks) = &mut self.running_gear {
+            let (frame, first_body) = (
+                upright.compose(&Pose::at(-self.chassis.centre_of_mass)),
+                self.assembly.body_indices().start,
+            );
+            for body in tracks.bodies.clone() {
+                world.bodies_mut()[body].set_pose(&frame.compose(&self.design_poses[body - first_body]));
+            }
+            tracks.refit(world);
+        }
+        self.turret.iter_mut().for_each(|turret| turret.forget_aim());
         let engine_speed = if self.powertrain.battery_energy().is_some() { 0.0 } else { world[engine].speed };
         self.assembly.shafts_mut(world).iter_mut().for_each(|shaft| shaft.speed = 0.0);
         world[engine].speed = engine_speed;
         self.chassis.before_step(world);
+    }
+
+    /// Raises a tracked vehicle until no shoe is below the ground. Its placement considers only the road wheels,
+    /// but the ends and edges of its tracks reach further. `ground_under` gives the ground's height at a point's
+    /// x and y, ignoring what lies wholly above the point.
+    pub fn lift_tracks_clear(&self, ground_under: impl Fn(&Vec3) -> Option<f64>, world: &mut World) {
+        /// A pad may be pressed in by this much, m.
+        const TOLERANCE: f64 = 0.002;
+        let RunningGear::Tracked(tracks) = &self.running_gear else { return };
+        // Anything higher than this is a wall beside the vehicle, and not ground under it.
+        let max_lift = self.chassis.centre_of_mass.z;
+        let depths = tracks
+            .shoe_edges(world)
+            .filter_map(|edge| Some(ground_under(&(edge + Vec3::z() * max_lift))? - edge.z));
+        let lift = depths.filter(|&depth| depth < max_lift).fold(0.0, f64::max);
+        if lift > TOLERANCE {
+            self.assembly.bodies_mut(world).iter_mut().for_each(|body| body.translate(&(Vec3::z() * lift)));
+        }
     }
 
     /// Gives this newly built vehicle the state of `old`, which lives in `old_world`.
@@ -78,7 +107,7 @@ impl Vehicle {
         world.copy_state(&old.chassis, &mut self.chassis);
         self.powertrain.transfer_state_from(&old.powertrain, world);
         if let (Some(turret), Some(previous), true) = (&mut self.turret, &old.turret, has_same_tracks) {
-            turret.transfer_state_from(previous, old_world, world);
+            turret.transfer_state_from(previous);
         }
         // If the set of bodies is unchanged, tyres, track pads and track links keep their deflections.
         if own_names == old_names && has_same_tracks {
@@ -94,7 +123,7 @@ impl Vehicle {
                 if let Some(previous) =
                     old_world.chains().iter().find(|previous| previous.bodies.start == start)
                 {
-                    chain.links.clone_from(&previous.links);
+                    chain.copy_hinges_from(previous);
                 }
             }
         }

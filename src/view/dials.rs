@@ -98,6 +98,7 @@ pub fn draw(painter: &mut Painter, frame: &Frame) {
 
     let lamps = [
         (dashboard.is_in_low_range, "LOW"),
+        (dashboard.is_stabilised, "STAB"),
         (dashboard.assists.abs, "ABS"),
         (dashboard.assists.traction_control, "TC"),
     ];

@@ -38,8 +38,15 @@ pub struct FrameStats {
 }
 
 /// Draws the status lines, the legends of the enabled overlays, alerts and the replay timeline. `stats` is
-/// `None` where there is no frame rate to show, as in a screenshot.
-pub fn draw_status(painter: &mut Painter, frame: &Frame, overlays: Overlays, stats: Option<FrameStats>) {
+/// `None` where there is no frame rate to show, as in a screenshot. `refit_key` is the key that recovers the
+/// vehicle, if there is one.
+pub fn draw_status(
+    painter: &mut Painter,
+    frame: &Frame,
+    overlays: Overlays,
+    stats: Option<FrameStats>,
+    refit_key: Option<&String>,
+) {
     let status = &frame.status;
     let stats = stats.map_or(String::new(), |stats| {
         format!("    {:.0} frames/s    {:.2} x real time", stats.frames_per_second, stats.real_time_factor)
@@ -86,8 +93,11 @@ pub fn draw_status(painter: &mut Painter, frame: &Frame, overlays: Overlays, sta
         (status.slow_motion_level > 0, &slow[..]),
         (status.rig_is_silent, "No input from the rig"),
     ];
-    let alerts =
-        alerts.into_iter().filter(|(is_on, _)| *is_on).map(|(_, alert)| (alert, 36.0, ACCENT_COLOUR));
+    let failures = frame.dashboard.iter().flat_map(|dashboard| dashboard.track_failures).flatten();
+    let hint = refit_key.map_or(String::new(), |key| format!(": {key} refits it"));
+    let failures: Vec<String> = failures.map(|failure| format!("{failure}{hint}")).collect();
+    let alerts = alerts.into_iter().filter(|(is_on, _)| *is_on).map(|(_, alert)| alert);
+    let alerts = alerts.chain(failures.iter().map(String::as_str)).map(|alert| (alert, 36.0, ACCENT_COLOUR));
     let mut y = MARGIN / 2.0;
     for (text, size, colour) in lines
         .iter()

@@ -32,7 +32,7 @@ impl RutMap {
         for (pass, rut) in [0, 1]
             .into_iter()
             .flat_map(|pass| changes.iter().map(move |pair| (pass, pair[pass])))
-            .filter(|(_, rut)| rut.depth() > 0.0)
+            .filter(|(_, rut)| rut.depth() != 0.0)
         {
             if pass == 0 {
                 self.depths.remove(&rut.cell())

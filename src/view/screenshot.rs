@@ -38,7 +38,7 @@ pub fn render_png(frame: &Frame, options: ScreenshotOptions) -> Result<Vec<u8>, 
         (scene.skid_marks, scene.overlays) = (options.marks, options.overlays);
         debug_draw::draw(&mut canvas.painter, frame, options.overlays, &scene.camera);
         if options.has_overlay {
-            hud::draw_status(&mut canvas.painter, frame, options.overlays, None);
+            hud::draw_status(&mut canvas.painter, frame, options.overlays, None, None);
             dials::draw(&mut canvas.painter, frame);
         }
         let list = scene.build_draw_list(frame, 1.0);

@@ -16,7 +16,7 @@ const MAX_ATTEMPT_TIME: f64 = 40.0;
 const STUCK_TIME: f64 = 4.0;
 
 /// The test speed for this vehicle, m/s: scaled to its size, and at most half its top speed.
-fn crawl_speed(trial: &Trial) -> f64 {
+pub fn crawl_speed(trial: &Trial) -> f64 {
     (CRAWL_SPEED * trial.scale.speed).min(0.5 * trial.subject.spec.top_speed_bound())
 }
 

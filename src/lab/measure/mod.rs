@@ -1,5 +1,7 @@
 //! The standard manoeuvres, and the figures that each measures. docs/tuning.md describes their methods.
 
+mod absorbed_power;
+mod drawbar;
 mod handling;
 mod mobility;
 mod steady_state;
@@ -154,6 +156,23 @@ pub static MANOEUVRES: &[Manoeuvre] = &[
         figures: &[figure("ride_at", "m/s", "km/h"), figure("ride_acceleration", "m/s²", "m/s²")],
         axes: ["time, s", "vertical acceleration, m/s²"],
         run: straight::ride,
+    },
+    Manoeuvre {
+        name: "ride-limit",
+        figures: &[figure("six_watt_speed", "m/s", "km/h"), figure("absorbed_power", "W", "W")],
+        axes: ["speed, km/h", "absorbed power, W"],
+        run: absorbed_power::ride_limit,
+    },
+    Manoeuvre {
+        name: "drawbar",
+        figures: &[
+            figure("drawbar_pull", "N", "kN"),
+            figure("drawbar_coefficient", "", "%"),
+            figure("drawbar_slip", "", "%"),
+            figure("drawbar_pull_at_20", "N", "kN"),
+        ],
+        axes: ["slip, %", "drawbar pull, kN"],
+        run: drawbar::drawbar,
     },
 ];
 

@@ -28,7 +28,7 @@ pub use filter::Filter;
 use filter::IgnoredGroupPairs;
 pub use manifold::{ManifoldPoint, Proximities, Proximity};
 pub use material_map::{GroundMaterial, MaterialMap};
-pub use narrow_phase::find_convex_contacts;
+pub use narrow_phase::{find_convex_contacts, find_hard_contacts};
 pub use pair_cache::{Pair, PairCache};
 pub use ray::{Hit, cast_ray};
 

@@ -78,6 +78,20 @@ pub fn find_convex_contacts(
         );
         return found.iter_mut().for_each(|contact| *contact = contact.transformed(&frame));
     }
+    find_hard_contacts(shape, pose, travel, slack, response, b, found);
+}
+
+/// Like `find_convex_contacts`, for a shape that is known not to be in the soil of `b`.
+#[inline]
+pub fn find_hard_contacts(
+    shape: &Convex,
+    pose: &Pose,
+    travel: &Vec3,
+    slack: f64,
+    response: Response,
+    b: &Collider,
+    found: &mut Proximities,
+) {
     let placed = PosedConvex { shape, pose: b.pose.local_pose(pose) };
     let speculative = SpeculativeMargin::new(travel, slack, b);
     found.clear();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Twist, Wrench};
-use crate::math::{Mat3, Pose, Quat, Vec3};
+use crate::math::{Lanes, Mat3, MulAdd, Pose, Quat, Vec3, Wide3};
 use crate::physics::{Id, SaveState, StateReader, save_state_as_word};
 
 /// While the gyroscopic term changes the angular velocity by less than this fraction in a step, explicit
@@ -98,7 +98,7 @@ impl Body {
             pose: if motion == Motion::Static {
                 *pose
             } else {
-                Pose::new(pose.position, &pose.orientation())
+                Pose { rotation: rotation_matrix(&pose.orientation()), ..*pose }
             },
             orientation: pose.orientation(),
             inverse_mass: 0.0,
@@ -233,22 +233,73 @@ impl Body {
         self.orientation_changed();
     }
 
+    /// Like `integrate_position` for the links of a chain, four at a time. They are alike, and always awake. A
+    /// link's `load` acts after its move, since the chain's solve does not read it. Returns the sum of the
+    /// squares of their speeds.
+    #[inline(always)]
+    pub fn integrate_links(links: &mut [Self], dt: f64) -> f64 {
+        let (scales, mut squared_speeds) =
+            (links[0].principal_inverse_inertia.data.0[0].map(Lanes::splat), Lanes::default());
+        let last_group = links.len() - 4;
+        // If the count is not a multiple of four, the last group overlaps the one before, and skips those links.
+        for first in (0..links.len()).step_by(4) {
+            let group: &mut [Self; 4] =
+                links[first.min(last_group)..].first_chunk_mut().expect("a chain has four links");
+            let gather = |vector: fn(&Self) -> &Vec3| {
+                Wide3::gather([vector(&group[0]), vector(&group[1]), vector(&group[2]), vector(&group[3])])
+            };
+            let (spin, velocity) =
+                (gather(|link| &link.velocity.angular), gather(|link| &link.velocity.linear));
+            let coordinate = |k: usize| {
+                Lanes([
+                    group[0].orientation[k],
+                    group[1].orientation[k],
+                    group[2].orientation[k],
+                    group[3].orientation[k],
+                ])
+            };
+            let (vector, scalar, half_angle) =
+                (Wide3::new(coordinate(0), coordinate(1), coordinate(2)), coordinate(3), spin * (dt / 2.0));
+            squared_speeds = squared_speeds + spin.dot(spin) + velocity.dot(velocity);
+            let turn = half_angle * (half_angle.dot(half_angle) * (1.0 / 3.0) + 1.0);
+            let (vector, scalar) = (vector + turn * scalar + turn.cross(vector), scalar - turn.dot(vector));
+            let scale = Lanes::splat(1.0) / (vector.dot(vector) + scalar * scalar).map(f64::sqrt);
+            let (vector, scalar) = (vector * scale, scalar * scale);
+            let axes = axes_of(vector, scalar);
+            // Passing the results through memory keeps the compiler from computing them lane by lane.
+            let results = ([vector.x, vector.y, vector.z, scalar], axes, tensor(&axes, scales));
+            let (orientation, axes, inverse_inertia) = std::hint::black_box(&results);
+            for (lane, link) in group.iter_mut().enumerate().skip(first.saturating_sub(last_group)) {
+                let matrix = |columns: &[Wide3; 3]| {
+                    Mat3::from_columns(&[columns[0].lane(lane), columns[1].lane(lane), columns[2].lane(lane)])
+                };
+                link.pose =
+                    Pose { position: link.pose.position + link.velocity.linear * dt, rotation: matrix(axes) };
+                (0..4).for_each(|k| link.orientation.as_mut_unchecked().coords[k] = orientation[k].0[lane]);
+                link.inverse_inertia = matrix(inverse_inertia);
+                if link.load.angular != Vec3::zeros() {
+                    link.velocity.add_scaled(&link.response(&link.load), dt);
+                    link.load = Wrench::default();
+                }
+            }
+        }
+        squared_speeds.sum()
+    }
+
     /// Recomputes the rotation matrix and the world inverse inertia from `orientation`.
     #[inline(always)]
     fn orientation_changed(&mut self) {
-        self.pose = Pose::new(self.pose.position, &self.orientation);
+        self.pose.rotation = rotation_matrix(&self.orientation);
         self.inverse_inertia = self.in_world_axes(&self.principal_inverse_inertia);
     }
 
-    /// The tensor in world axes whose principal values along the body's axes are `scales`: R·diag(scales)·Rᵀ.
+    /// The tensor in world axes whose principal values along the body's axes are `scales`.
     #[inline(always)]
     fn in_world_axes(&self, scales: &Vec3) -> Mat3 {
-        let (x, y, z) = (self.pose.axis(0), self.pose.axis(1), self.pose.axis(2));
-        let (sx, sy, sz) = (x * scales.x, y * scales.y, z * scales.z);
-        let entry =
-            |row: usize, column: usize| sx[row] * x[column] + sy[row] * y[column] + sz[row] * z[column];
-        let (xy, xz, yz) = (entry(0, 1), entry(0, 2), entry(1, 2));
-        Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2))
+        let axis = |index: usize| {
+            Wide3::new(self.pose.axis(index).x, self.pose.axis(index).y, self.pose.axis(index).z)
+        };
+        to_matrix(tensor(&[axis(0), axis(1), axis(2)], [scales.x, scales.y, scales.z]))
     }
 
     /// Integrates Euler's equations for a torque-free body by the midpoint rule. The angular momentum is only
@@ -276,6 +327,41 @@ impl Body {
         };
         self.velocity.angular += self.pose.vector(&(spin_after(spin_after(spin, dt / 2.0), dt) - spin));
     }
+}
+
+/// The axes that a unit quaternion with these `vector` and `scalar` parts turns to. One body and four at once
+/// share this, so that they get the same bits.
+#[inline(always)]
+fn axes_of<L: MulAdd>(vector: Wide3<L>, scalar: L) -> [Wide3<L>; 3] {
+    let (Wide3 { x, y, z }, twice) = (vector, vector + vector);
+    let (ww, xx, yy, zz) = (scalar * scalar, x * x, y * y, z * z);
+    let (xy, xz, yz, wx, wy, wz) =
+        (twice.x * y, twice.x * z, twice.y * z, twice.x * scalar, twice.y * scalar, twice.z * scalar);
+    [
+        Wide3::new(ww + xx - yy - zz, wz + xy, xz - wy),
+        Wide3::new(xy - wz, ww - xx + yy - zz, wx + yz),
+        Wide3::new(wy + xz, yz - wx, ww - xx - yy + zz),
+    ]
+}
+
+/// The columns of R·diag(scales)·Rᵀ, where R has the columns `axes`.
+#[inline(always)]
+fn tensor<L: MulAdd>(axes: &[Wide3<L>; 3], scales: [L; 3]) -> [Wide3<L>; 3] {
+    let [x, y, z] = [axes[0].to_array(), axes[1].to_array(), axes[2].to_array()];
+    let entry =
+        |i: usize, j: usize| x[i] * scales[0] * x[j] + y[i] * scales[1] * y[j] + z[i] * scales[2] * z[j];
+    let (xy, xz, yz) = (entry(0, 1), entry(0, 2), entry(1, 2));
+    [Wide3::new(entry(0, 0), xy, xz), Wide3::new(xy, entry(1, 1), yz), Wide3::new(xz, yz, entry(2, 2))]
+}
+
+#[inline(always)]
+fn to_matrix([x, y, z]: [Wide3<f64>; 3]) -> Mat3 {
+    Mat3::new(x.x, y.x, z.x, x.y, y.y, z.y, x.z, y.z, z.z)
+}
+
+#[inline(always)]
+fn rotation_matrix(orientation: &Quat) -> Mat3 {
+    to_matrix(axes_of(Wide3::new(orientation.i, orientation.j, orientation.k), orientation.w))
 }
 
 save_state_as_word!(Id<Body>, |id| id.index() as u64, |from| Id::new(from.next_below(from.counts.bodies)));

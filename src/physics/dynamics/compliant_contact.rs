@@ -1,7 +1,7 @@
 //! A compliant flat contact, as of a track shoe on the ground or a rigid shape on soil. It costs about as
 //! much to solve as one `PointContact`.
 
-use super::{Body, Shear, Spring};
+use super::{Body, Shear, Spring, Twist};
 use crate::math::{Lanes, Vec2, Vec3};
 use crate::physics::Id;
 
@@ -34,4 +34,23 @@ pub struct CompliantContact {
 impl CompliantContact {
     /// A gap so large that the corner never carries load, m.
     pub const NO_CORNER: f64 = 1e6;
+
+    /// The sliding velocity along the two tangents and each corner's normal velocity, given the linear
+    /// velocity at `point` and the angular velocity `spin`.
+    #[inline(always)]
+    pub fn rates(&self, at_point: &Vec3, spin: &Vec3) -> (Vec2, Lanes) {
+        let [u, w, normal] = &self.axes;
+        let corners = self.offsets[1] * spin.dot(u) - self.offsets[0] * spin.dot(w) + at_point.dot(normal);
+        (Vec2::new(at_point.dot(u), at_point.dot(w)), corners)
+    }
+
+    /// The sum of the impulses `corners` and `friction`, with its moment about a centre from which `point`
+    /// lies at `arm`.
+    #[inline(always)]
+    pub fn impulse_about(&self, arm: &Vec3, corners: Lanes, friction: &Vec2) -> Twist {
+        let [u, w, normal] = &self.axes;
+        let linear = u * friction.x + w * friction.y + normal * corners.sum();
+        let moment = u * (corners * self.offsets[1]).sum() - w * (corners * self.offsets[0]).sum();
+        Twist { linear, angular: moment + arm.cross(&linear) }
+    }
 }

@@ -1,9 +1,7 @@
 //! Finds islands, the connected components of the constraint graph, and partitions them into batches of about
 //! equal work for the solver's threads.
 
-use super::{
-    AxialConstraint, Body, Chain, CompliantContact, ContactConstraint, Coupling, Joint, PointContact, System,
-};
+use super::{Body, ChainDrive, CompliantContact, ContactConstraint, Coupling, Joint, PointContact, System};
 use crate::physics::{Id, reserve};
 
 /// The islands of a `System`. The graph's nodes are numbered with the bodies first, then the shafts.
@@ -46,14 +44,6 @@ impl Constraint for PointContact {
     }
 }
 
-impl Constraint for AxialConstraint {
-    const ROWS: u32 = 1;
-
-    fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
-        movable(self.bodies, system).chain(self.shaft.map(|(shaft, _)| system.bodies.len() + shaft.index()))
-    }
-}
-
 impl Constraint for ContactConstraint {
     const ROWS: u32 = 6;
 
@@ -70,12 +60,19 @@ impl Constraint for CompliantContact {
     }
 }
 
-impl Constraint for Chain {
-    /// The rows of a typical track, which is close enough for load balancing.
-    const ROWS: u32 = 350;
+impl Constraint for ChainDrive {
+    /// The cost of a typical tank's, which is close enough for load balancing.
+    const ROWS: u32 = 700;
 
-    fn nodes(&self, _: &System) -> impl Iterator<Item = usize> {
-        self.bodies.clone()
+    fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
+        let of_chain = |&chain: &Id<_>| {
+            let chain = &system.chains[chain];
+            let shafts = chain.wheels.iter().map(|wheel| system.bodies.len() + wheel.shaft.index());
+            let touched = movable(chain.contacts.iter().map(|contact| contact.bodies[1]), system);
+            chain.bodies.clone().chain(shafts).chain(touched)
+        };
+        let carriers = self.carriers.iter().map(|carrier| carrier.body.index());
+        std::iter::once(self.base.index()).chain(carriers).chain(self.chains.iter().flat_map(of_chain))
     }
 }
 
@@ -106,9 +103,8 @@ impl Islands {
         self.merge(&system.couplings, system);
         self.merge(&system.contact_constraints, system);
         self.merge(&system.point_contacts, system);
-        self.merge(&system.axial_constraints, system);
         self.merge(&system.compliant_contacts, system);
-        self.merge(&system.chains, system);
+        self.merge(&system.chain_drives, system);
     }
 
     /// Finds the islands, and assigns each to one of at most `max_batches` batches. Returns the number of

@@ -43,6 +43,8 @@ pub struct Limits {
     pub min: f64,
     pub max: f64,
     pub spring: Spring,
+    /// See `Spring::with_dissipation`: s/m or s/rad.
+    pub dissipation: f64,
 }
 
 /// Drives one axis at `speed`, in m/s or rad/s, with at most `max_force`, in N or N·m.

@@ -28,13 +28,44 @@ pub struct PointContact {
     pub impulse: Vec3,
 }
 
+impl PointContact {
+    /// A constraint with no normal force, which resists sliding along the first two of `axes` with up to
+    /// `max_impulse`, N·s. Below that it acts as `damper`. `impulse` is the last step's, in world axes.
+    pub fn resistance(
+        bodies: [Id<Body>; 2],
+        point: Vec3,
+        axes: [Vec3; 3],
+        max_impulse: f64,
+        damper: Spring,
+        impulse: &Vec3,
+    ) -> Self {
+        let zero = Vec2::zeros();
+        Self {
+            bodies,
+            point,
+            axes,
+            // No step can close this gap, so the normal row never pushes.
+            separation: super::CompliantContact::NO_CORNER,
+            spring: Spring::RIGID,
+            friction: 0.0,
+            cohesion: max_impulse,
+            rebound: None,
+            shear: Some(Shear { springs: [damper; 2], creep: zero, drift: zero, deflection: zero }),
+            rotor: None,
+            impulse: Vec3::new(axes[0].dot(impulse), axes[1].dot(impulse), 0.0),
+        }
+    }
+}
+
 /// A shaft that carries the spin of the first body's surface, as a wheel spins on its hub. The contact's
 /// torque about `axis` acts on the shaft instead of the body.
 #[derive(Clone, Copy, Debug)]
 pub struct Rotor {
     pub shaft: Id<Shaft>,
-    /// The spin axis in world axes. It passes through the body's centre of mass.
+    /// The spin axis in world axes.
     pub axis: Vec3,
+    /// From the body's centre of mass to a point on the axis, in world axes.
+    pub offset: Vec3,
 }
 
 /// The tangential compliance of a contact. Along each tangent it is a spring and damper, in series with
@@ -63,10 +94,12 @@ impl Shear {
 
     /// The springs' deflection after a step in which the contact carried `force`, whether sticking or
     /// sliding.
+    #[inline(always)]
     pub fn deflection_after(&self, force: &Vec2, dt: f64) -> Vec2 {
-        Vec2::from_fn(|axis, _| {
-            let (spring, deflection) = (self.springs[axis], self.deflection[axis]);
-            deflection + dt * spring.rate_per_force(dt) * (force[axis] - spring.stiffness * deflection)
-        })
+        let [x, y] = self.springs;
+        let (stiffness, damping) = (Vec2::new(x.stiffness, y.stiffness), Vec2::new(x.damping, y.damping));
+        self.deflection
+            + ((force - stiffness.component_mul(&self.deflection)) * dt)
+                .component_div(&(stiffness * dt + damping))
     }
 }

@@ -37,12 +37,41 @@ impl Spring {
     /// This spring with the implicit method's numerical damping (stiffness × step) subtracted from its own,
     /// as far as stability with `mass` allows. Left in, that damping would dissipate the energy of impacts.
     /// The resulting `damping` can be negative.
+    #[inline(always)]
     pub fn reduce_numerical_damping(self, mass: f64, dt: f64) -> Self {
         let numerical = self.stiffness * dt;
         let needed = numerical * (numerical * dt / mass).min(1.0);
         Self { damping: self.damping.max(needed) - numerical, ..self }
     }
 
+    /// This spring with the damping of Hunt and Crossley (1975) added, which multiplies its force at `depth` by
+    /// 1 plus `dissipation` times the rate of compression. A rebound is never faster than 1 / `dissipation`.
+    #[inline(always)]
+    pub fn with_dissipation(self, dissipation: f64, depth: f64) -> Self {
+        let depth = if depth > 0.0 { depth } else { 0.0 };
+        Self { damping: self.damping + dissipation * self.stiffness * depth, ..self }
+    }
+
+    /// The impulse in one step per unit rate of deflection: the inverse of `RowTerms::softness`.
+    #[inline(always)]
+    pub fn weight(&self, dt: f64) -> f64 {
+        dt * (dt * self.stiffness + self.damping)
+    }
+
+    /// This spring, softened if its `weight` exceeds `max_weight`.
+    #[inline(always)]
+    pub fn with_weight_at_most(self, max_weight: f64, dt: f64) -> Self {
+        if self.weight(dt) > max_weight { self.scaled(max_weight / self.weight(dt)) } else { self }
+    }
+
+    /// The impulse of a unilateral spring in a step at a rate of zero, before it is bounded. For a positive
+    /// `gap` it is negative, so that the spring pushes only if the step closes the gap.
+    #[inline(always)]
+    pub fn impulse_at_rest(&self, gap: f64, dt: f64) -> f64 {
+        -gap * (dt * self.stiffness + if gap > 0.0 { self.damping } else { 0.0 })
+    }
+
+    #[inline(always)]
     pub fn scaled(self, factor: f64) -> Self {
         Self { stiffness: self.stiffness * factor, damping: self.damping * factor }
     }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Aabb, Triangle};
+use super::{Aabb, Plane, Triangle};
 use crate::math::{Vec2, Vec3};
 
 /// The number of cells along each side of a block. A search skips the blocks that lie wholly below its
@@ -92,6 +92,21 @@ impl HeightField {
     /// A conservative overlap test of `region` with the solid ground, at the resolution of blocks.
     pub fn may_overlap(&self, region: &Aabb) -> bool {
         self.blocks(region).next().is_some()
+    }
+
+    /// A plane that lies above all the ground under `region`, parallel to the triangle under its centre. `None`
+    /// if the region covers so many cells that finding the plane would not repay its cost.
+    pub fn ceiling(&self, region: &Aabb) -> Option<Plane> {
+        const MAX_CELLS: usize = 256;
+        let [xs, ys] = self.cells(region);
+        if !(1..=MAX_CELLS).contains(&(xs.len() * ys.len())) {
+            return None;
+        }
+        let (normal, mut offset) = (self.triangle_at(&region.centre().xy())?.plane().normal, f64::MIN);
+        for y in ys.start..=ys.end {
+            (xs.start..=xs.end).for_each(|x| offset = offset.max(normal.dot(&self.point(x, y))));
+        }
+        Some(Plane { normal, offset })
     }
 
     /// Visits every triangle that may overlap `region` or lie above it, in a deterministic order.

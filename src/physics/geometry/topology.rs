@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Mesh;
+use super::{Aabb, Mesh};
 use crate::math::Vec3;
 
 /// The distance within which vertices are merged, as a fraction of the mesh's largest extent.
@@ -10,6 +10,19 @@ const WELD_TOLERANCE: f64 = 1e-5;
 
 /// Maps each edge (two vertex indices, the lower first) to the triangles that share it.
 pub type Edges = BTreeMap<[u32; 2], Vec<usize>>;
+
+/// A cavity is looked for in only this many of a mesh's largest shells, which keeps the cost linear.
+const MAX_CONTAINERS: usize = 64;
+
+/// A connected, closed set of a mesh's triangles.
+struct Shell {
+    triangles: Vec<usize>,
+    /// Negative if it is wound inwards, m³.
+    volume: f64,
+    bounds: Aabb,
+    /// Whether the file wound all its triangles the same way.
+    was_consistent: bool,
+}
 
 impl Mesh {
     /// Merges coincident vertices, and drops unused vertices and the triangles that collapse. Also returns
@@ -48,7 +61,8 @@ impl Mesh {
         edges
     }
 
-    /// Winds every triangle of a welded mesh anticlockwise, seen from outside its connected shell. Fails with
+    /// Winds every triangle of a welded mesh anticlockwise, seen from outside the solid. A shell that lies within
+    /// another, and is wound the opposite way, is a cavity. Fails with
     /// a message for the user if the mesh is open, is not orientable or encloses no volume.
     pub fn wind_outwards(&mut self) -> Result<(), String> {
         let edges = self.edges();
@@ -60,13 +74,31 @@ impl Mesh {
                 "the mesh is not closed: the edge at [{x:.3}, {y:.3}, {z:.3}] needs 2 faces, but has {count}"
             ));
         }
-        let mut is_wound = vec![false; self.indices.len()];
+        let (mut is_wound, as_given, mut shells) =
+            (vec![false; self.indices.len()], self.indices.clone(), Vec::new());
         for seed in 0..self.indices.len() {
             if !std::mem::replace(&mut is_wound[seed], true) {
-                let shell = self.propagate_winding(seed, &edges, &mut is_wound)?;
-                if self.signed_volume(shell.iter().copied()) < 0.0 {
-                    shell.into_iter().for_each(|triangle| self.indices[triangle].swap(1, 2));
-                }
+                let triangles = self.propagate_winding(seed, &edges, &mut is_wound)?;
+                let corners = triangles.iter().flat_map(|&triangle| self.indices[triangle]);
+                shells.push(Shell {
+                    volume: self.signed_volume(triangles.iter().copied()),
+                    bounds: Aabb::from_points(corners.map(|corner| &self.vertices[corner as usize])),
+                    was_consistent: triangles
+                        .iter()
+                        .all(|&triangle| self.indices[triangle] == as_given[triangle]),
+                    triangles,
+                });
+            }
+        }
+        shells.sort_by(|a, b| b.volume.abs().total_cmp(&a.volume.abs()));
+        for (index, shell) in shells.iter().enumerate() {
+            let container =
+                shells[..index.min(MAX_CONTAINERS)].iter().find(|outer| outer.bounds.contains(&shell.bounds));
+            let is_cavity = container.is_some_and(|outer| {
+                outer.was_consistent && shell.was_consistent && outer.volume * shell.volume < 0.0
+            });
+            if (shell.volume < 0.0) != is_cavity {
+                shell.triangles.iter().for_each(|&triangle| self.indices[triangle].swap(1, 2));
             }
         }
         let is_solid = self.volume() > 1e-9 * self.bounds().size().max().powi(3);
@@ -124,6 +156,24 @@ fn directed_edges([a, b, c]: [u32; 3]) -> [[u32; 2]; 3] {
 mod tests {
     use super::*;
     use crate::math::testing::*;
+
+    #[test]
+    fn a_cavity_is_subtracted_from_the_volume_whichever_way_the_whole_mesh_is_wound() {
+        for flipped in [0, 1] {
+            let mut hollow = Mesh::default();
+            for (shell, side) in [2.0, 1.0].into_iter().enumerate() {
+                let (cube, first) =
+                    (Mesh::cuboid(Vec3::repeat(side), [1; 3]).welded().0, hollow.vertices.len() as u32);
+                let wound = |[a, b, c]: [u32; 3]| if shell == flipped { [a, c, b] } else { [a, b, c] };
+                hollow
+                    .indices
+                    .extend(cube.indices.iter().map(|&corners| wound(corners).map(|corner| first + corner)));
+                hollow.vertices.extend(cube.vertices);
+            }
+            hollow.wind_outwards().unwrap();
+            assert_near(hollow.volume(), 8.0 - 1.0, 1e-12);
+        }
+    }
 
     #[test]
     fn a_triangle_soup_with_mixed_winding_welds_into_a_closed_solid() {

@@ -7,7 +7,7 @@ use super::World;
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::PairSearch;
 use crate::physics::dynamics::{
-    AxialConstraint, Body, Chain, CompliantContact, Coupling, Joint, PointContact, Shaft, SleepSpec, Solver,
+    Body, Chain, ChainDrive, CompliantContact, Coupling, Joint, PointContact, Shaft, SleepSpec, Solver,
     System,
 };
 use crate::physics::ruts::Ruts;
@@ -45,10 +45,10 @@ macro_rules! stored {
     )*};
 }
 
-stored!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, PointContact => point_contacts, Chain => chains, AxialConstraint => axial_constraints, CompliantContact => compliant_contacts);
+stored!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, PointContact => point_contacts, Chain => chains, ChainDrive => chain_drives, CompliantContact => compliant_contacts);
 
 impl World {
-    /// Adds a body, a shaft or a constraint. Bodies, shafts, joints, couplings and chains persist; other
+    /// Adds a body, a shaft or a constraint. Bodies, shafts, joints, couplings, chains and their drives persist; other
     /// constraints last for one step.
     #[inline(always)]
     pub fn add<T: Stored>(&mut self, item: T) -> Id<T> {

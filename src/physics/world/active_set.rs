@@ -38,7 +38,11 @@ impl World {
         reserve(&mut active_set.mounts, mounts.len());
         reserve(&mut active_set.sleep_candidates, may_sleep.len());
         system.awake.clear();
-        system.awake.extend((0..bodies.len()).map(Id::new).filter(|&body| is_awake(&bodies[body])));
+        // Chains lie in ascending order, so the other bodies are in the gaps between them.
+        let starts = std::iter::once(0).chain(system.chains.iter().map(|chain| chain.bodies.end));
+        let ends = system.chains.iter().map(|chain| chain.bodies.start).chain([bodies.len()]);
+        let others = starts.zip(ends).flat_map(|(start, end)| start..end).map(Id::new);
+        system.awake.extend(others.filter(|&body| is_awake(&bodies[body])));
         let moves = |collider: Id<_>| {
             colliders[collider].is_moving || is_awake(&bodies[collider_bodies[collider.index()]])
         };

@@ -40,7 +40,7 @@ impl World {
             body_speed: self[body].velocity.linear.norm(),
             is_tread: can_be_tread && self[other].motion() == Motion::Static,
         };
-        let compliant = self.system.compliant_contacts.iter().map(move |contact| {
+        let compliant = self.system.all_compliant_contacts().map(move |contact| {
             force_of(
                 contact.bodies,
                 contact.point,
@@ -49,21 +49,28 @@ impl World {
                 true,
             )
         });
-        let points = self.system.point_contacts.iter().map(move |contact| {
-            let mut force = force_of(
-                contact.bodies,
-                contact.point,
-                &contact.axes,
-                contact.impulse,
-                contact.rotor.is_some(),
-            );
-            if let Some(rotor) = contact.rotor {
-                let hub = &self[force.body];
-                let spin = self[rotor.shaft].speed - rotor.axis.dot(&hub.velocity.angular);
-                force.velocity += rotor.axis.cross(&(contact.point - hub.pose().position)) * spin;
-            }
-            force
-        });
+        // Under SOR, the rigid contacts are point contacts with no shear.
+        let points = self
+            .system
+            .point_contacts
+            .iter()
+            .filter(move |contact| include_rigid || contact.shear.is_some())
+            .map(move |contact| {
+                let mut force = force_of(
+                    contact.bodies,
+                    contact.point,
+                    &contact.axes,
+                    contact.impulse,
+                    contact.rotor.is_some(),
+                );
+                if let Some(rotor) = contact.rotor {
+                    let hub = &self[force.body];
+                    let spin = self[rotor.shaft].speed - rotor.axis.dot(&hub.velocity.angular);
+                    force.velocity +=
+                        rotor.axis.cross(&(contact.point - hub.pose().position - rotor.offset)) * spin;
+                }
+                force
+            });
         let rigid = self.system.contact_constraints.iter().take_while(move |_| include_rigid).map(
             move |constraint| {
                 force_of(

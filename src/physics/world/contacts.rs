@@ -78,7 +78,6 @@ impl World {
     pub(super) fn collect_reported_contacts(&mut self) {
         self.system.contact_constraints.clear();
         self.system.point_contacts.clear();
-        self.system.axial_constraints.clear();
         self.system.compliant_contacts.clear();
         self.reported_contacts.clear();
         for pair in self.pairs.touching().filter(|pair| self.colliders[pair.a].response == Response::Reported)

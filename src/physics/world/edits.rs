@@ -1,10 +1,10 @@
 //! Changes to the world between steps: attaching shapes, and waking, moving and removing bodies.
 
 use super::{Fixture, Mount, World};
-use crate::math::Pose;
+use crate::math::{Pose, Vec3};
 use crate::physics::Id;
-use crate::physics::collision::{Collider, MaterialMap, Response};
-use crate::physics::dynamics::{Activity, Body, Chain, Motion, Twist};
+use crate::physics::collision::{Collider, MaterialMap};
+use crate::physics::dynamics::{Activity, Body, Joint, Motion, Twist};
 use crate::physics::geometry::{Convex, Core, Shape};
 
 impl World {
@@ -48,14 +48,26 @@ impl World {
         }
     }
 
-    /// Declares that the `Response::Sensor` collider `sensor` encloses `chain`, whose links have the shape
-    /// `link`. Soft bodies then collide with the links.
-    pub fn register_chain_shape(&mut self, sensor: Id<Collider>, chain: Id<Chain>, link: Convex) {
-        debug_assert!(
-            self.colliders[sensor].response == Response::Sensor,
-            "a chain's collider must be a sensor"
-        );
-        self.chain_shapes.push((sensor, chain, link));
+    /// Hands the joints from index `first` onwards to the direct solver, if together they hang far more inertia
+    /// on some body than it has itself. Gauss-Seidel does not converge on those, and would gain energy.
+    pub fn solve_directly_if_ill_conditioned(&mut self, first: usize) {
+        /// The greatest ratio of a body's children's inertia to its own that Gauss-Seidel is trusted with.
+        const MAX_INERTIA_RATIO: f64 = 6.0;
+        let (bodies, joints) = (&self.system.bodies, &mut (*self.system.joints)[first..]);
+        let ratio_about = |parent: Id<Body>, axis: usize| {
+            let of_child = |joint: &Joint| {
+                let (child, arm) = (&bodies[joint.bodies[1]], joint.anchors[0].cross(&Vec3::ith(axis, 1.0)));
+                child.mass() * arm.norm_squared() + child.inertia()[axis]
+            };
+            joints.iter().filter(|joint| joint.bodies[0] == parent).map(of_child).sum::<f64>()
+                / bodies[parent].inertia()[axis]
+        };
+        if joints
+            .iter()
+            .any(|joint| (0..3).any(|axis| ratio_about(joint.bodies[0], axis) > MAX_INERTIA_RATIO))
+        {
+            joints.iter_mut().for_each(|joint| joint.is_solved_directly = true);
+        }
     }
 
     /// Disables collision between the collider groups that these two bodies identify.

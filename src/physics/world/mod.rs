@@ -10,6 +10,7 @@ mod contact_forces;
 mod contacts;
 mod edits;
 mod queries;
+mod sensors;
 mod soil_contacts;
 mod state;
 mod waking;
@@ -114,7 +115,7 @@ pub struct World {
     pairs: PairCache,
     /// This step's contacts of `Response::Reported` colliders, sorted by collider and then by separation.
     reported_contacts: Vec<ContactPoint>,
-    /// The broad-phase pairs of a `Response::Sensor` collider (first) and a collider that is not a sensor.
+    /// Each `Response::Sensor` collider (first) with each collider that the broad phase pairs it with.
     neighbours: Vec<[Id<Collider>; 2]>,
     /// The bodies that are allowed to sleep.
     may_sleep: Vec<Id<Body>>,
@@ -161,13 +162,13 @@ impl World {
         reserve(&mut self.reported_contacts, pairs);
         reserve(&mut self.neighbours, pairs);
         let uses_point_contacts = self.solver.spec.sor().is_some();
-        self.system.point_contacts.reserve(64 + if uses_point_contacts { 16 } else { 3 } * self.mounts.len());
-        self.system.contact_constraints.reserve(if uses_point_contacts { 0 } else { pairs / 2 });
-        let links: usize = self.system.chains.iter().map(|chain| chain.links.len()).sum();
-        self.system.axial_constraints.reserve(4 * links);
+        let per_mount = if uses_point_contacts { 16 } else { 3 };
         self.system
-            .compliant_contacts
-            .reserve(3 * links + if self.has_soil { 2 * self.mounts.len() } else { 0 });
+            .point_contacts
+            .reserve(64 * (1 + self.chain_shapes.len()) + per_mount * self.mounts.len());
+        self.system.contact_constraints.reserve(if uses_point_contacts { 0 } else { pairs / 2 });
+        self.system.chains.iter_mut().for_each(Chain::reserve);
+        self.system.compliant_contacts.reserve(if self.has_soil { 2 * self.mounts.len() } else { 0 });
         if self.has_soil {
             self.ruts.reserve();
         }
@@ -183,7 +184,10 @@ impl World {
         let was_rebuilt = self.refresh_active_set();
         let has_started_or_stopped = vectorised(
             #[inline(always)]
-            || self.move_colliders(),
+            || {
+                self.follow_chains();
+                self.move_colliders()
+            },
         );
         // Colliders that have just stopped leave the active set in the next step.
         self.active_set.is_stale |= has_started_or_stopped;
@@ -225,6 +229,7 @@ impl World {
         on_stage_end(Stage::Contacts);
         self.check_speeds()?;
         self.integrate_positions();
+        self.integrate_links()?;
         self.active_set.is_stale |=
             self.sleep.update(&mut self.system, &self.active_set.sleep_candidates, self.dt);
         on_stage_end(Stage::Integration);
@@ -291,15 +296,6 @@ impl World {
         true
     }
 
-    fn rebuild_neighbours(&mut self) {
-        self.neighbours.clear();
-        if !self.chain_shapes.is_empty() {
-            let is_sensor = |collider: Id<Collider>| self.colliders[collider].response == Response::Sensor;
-            let sensor_pairs = self.pairs.iter().filter(|pair| is_sensor(pair.a) && !is_sensor(pair.b));
-            self.neighbours.extend(sensor_pairs.map(|pair| [pair.a, pair.b]));
-        }
-    }
-
     fn find_soft_contacts(&mut self) {
         let Self { broad_phase, colliders, collider_bodies, chain_shapes, system, .. } = self;
         self.soft.find_contacts(
@@ -308,14 +304,15 @@ impl World {
         );
     }
 
-    /// Applies `work` to each awake body. The parallel path passes it every body, so `work` must leave
-    /// static, sleeping and removed bodies unchanged.
+    /// Applies `work` to each body in `System::awake`. The parallel path passes it every body, so `work` must
+    /// leave static, sleeping and removed bodies unchanged.
     #[inline(always)]
     fn for_each_awake(system: &mut System, work: impl Fn(&mut Body) + Sync) {
         /// The number of bodies in one parallel task.
         const CHUNK_SIZE: usize = 256;
         if system.awake.len() >= 2 * CHUNK_SIZE
             && 2 * system.awake.len() > system.bodies.len()
+            && system.chains.is_empty()
             && rayon::current_num_threads() > 1
         {
             system.bodies.par_chunks_mut(CHUNK_SIZE).for_each(|bodies| {
@@ -362,6 +359,22 @@ impl World {
             |body| body.integrate_position(self.dt),
         );
         self.system.shafts.iter_mut().for_each(|shaft| shaft.angle += shaft.speed * self.dt);
+    }
+
+    /// Moves the links of every chain. Fails if their speeds have run away.
+    fn integrate_links(&mut self) -> Result<(), Diverged> {
+        for chain in self.system.chains.iter() {
+            let links = &mut (*self.system.bodies)[chain.bodies.clone()];
+            let squared_speeds = vectorised(
+                #[inline(always)]
+                || Body::integrate_links(links, self.dt),
+            );
+            if squared_speeds.is_nan() || squared_speeds > RUNAWAY_SPEED * RUNAWAY_SPEED * links.len() as f64
+            {
+                return Err(Diverged::Runaway(links[0].name.clone()));
+            }
+        }
+        Ok(())
     }
 
     /// Fails if the speed of a rigid body or a shaft, or the RMS particle speed of a soft body, is NaN or

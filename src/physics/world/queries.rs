@@ -19,12 +19,6 @@ impl World {
         &self.reported_contacts[first..first + count]
     }
 
-    /// The colliders whose fat bounds overlap those of a `Response::Sensor` collider, each with its body.
-    pub fn neighbours(&self, sensor: Id<Collider>) -> impl Iterator<Item = (Id<Collider>, Id<Body>)> {
-        let near = self.neighbours.iter().filter(move |pair| pair[0] == sensor);
-        near.map(|&[_, other]| (other, self.collider_bodies[other.index()]))
-    }
-
     /// The energy that a coupling dissipated as heat in the last step, J.
     #[inline]
     pub fn dissipated_energy(&self, coupling: Id<Coupling>) -> f64 {
@@ -40,6 +34,14 @@ impl World {
 
     pub fn collider(&self, id: Id<Collider>) -> &Collider {
         &self.colliders[id]
+    }
+
+    pub fn colliders_of(&self, body: Id<Body>) -> impl Iterator<Item = &Collider> {
+        self.colliders
+            .iter()
+            .zip(&self.collider_bodies)
+            .filter(move |(_, owner)| **owner == body)
+            .map(|(collider, _)| collider)
     }
 
     /// Feeds every position and velocity to `hasher`, in the same byte order on every platform.
@@ -94,7 +96,7 @@ impl World {
         for point in self.pairs.iter().flat_map(|pair| &pair.manifold.points) {
             visit([point.proximity.flipped().point, point.proximity.point]);
         }
-        for contact in self.system.compliant_contacts.iter() {
+        for contact in self.system.all_compliant_contacts() {
             for corner in (0..4).filter(|&corner| contact.gaps.0[corner] < CompliantContact::NO_CORNER / 2.0)
             {
                 let on_first = contact.point

@@ -95,7 +95,10 @@ impl World {
                 gaps,
                 spring: Soil::spring(area / count as f64),
                 friction: soil.tan_phi,
-                cohesion: soil.cohesion * area * contact_fraction * *dt,
+                // A shape that slides must also push over the wall of soil ahead of it.
+                cohesion: (soil.cohesion * area + soil.passive_resistance(-depth / count as f64) * width)
+                    * contact_fraction
+                    * *dt,
                 shear: Shear {
                     springs: [sticking; 2],
                     creep: Vec2::zeros(),

@@ -2,7 +2,7 @@
 //! step.
 
 use super::World;
-use crate::physics::dynamics::{Activity, Body};
+use crate::physics::dynamics::{Activity, Body, Chain};
 use crate::physics::save_state::HandleCounts;
 use crate::physics::{SaveState, StateReader};
 
@@ -96,6 +96,7 @@ impl SaveState for World {
         self.ruts.load(from);
         self.rebuild_neighbours();
         self.system.compliant_contacts.clear();
+        self.system.chains.iter_mut().for_each(Chain::clear_contacts);
         let is_asleep = |body: &&Body| matches!(body.activity, Activity::Asleep { .. });
         self.sleep.sleeping_count = self.system.bodies.iter().filter(is_asleep).count();
     }

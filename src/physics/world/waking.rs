@@ -20,10 +20,10 @@ impl World {
         if sleep.sleeping_count == 0 && !self.has_moving_kinematic_bodies {
             return;
         }
-        system
-            .compliant_contacts
-            .iter()
-            .for_each(|contact| sleep.request_wake(&system.bodies[contact.bodies[1]]));
+        let touched = system.all_compliant_contacts().map(|contact| contact.bodies[1]);
+        for body in touched.chain(system.point_contacts.iter().map(|contact| contact.bodies[1])) {
+            sleep.request_wake(&system.bodies[body]);
+        }
         // Waking an island activates its pairs, which may touch further islands, so repeat until none wakes.
         loop {
             let (sleep, system) = (&mut self.sleep, &mut self.system);

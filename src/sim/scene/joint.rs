@@ -218,7 +218,8 @@ impl JointSpec {
         joint.is_solved_directly = true;
 
         let spring = self.spring.map(|SpringSpec { stiffness, damping, .. }| Spring { stiffness, damping });
-        let rigid_limits = |[min, max]: [f64; 2]| Limits { min, max, spring: Spring::RIGID };
+        let rigid_limits =
+            |[min, max]: [f64; 2]| Limits { min, max, spring: Spring::RIGID, dissipation: 0.0 };
         let mut main_axis = Dof { spring, target: 0.0, limits: self.limits.map(rigid_limits) };
         if self.kind == JointKind::Ball {
             joint.coordinates = JointCoordinates::SwingAndTwist;

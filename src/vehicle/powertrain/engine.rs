@@ -53,6 +53,11 @@ pub struct EngineSpec {
     /// Rev limit. Fuel is cut progressively over the last 1.5% below it.
     #[schemars(extend("x-unit" = "rpm"))]
     pub limit_rpm: f64,
+    /// Time constant with which the available torque follows the throttle, as a gas turbine or a turbocharger
+    /// spools up. Closing the throttle still cuts the torque at once.
+    #[schemars(extend("x-unit" = "s"))]
+    #[serde(default)]
+    spool_time: f64,
     /// Number of cylinders. It affects only the sound.
     #[schemars(extend("x-default" = "4"))]
     pub cylinders: Option<u32>,
@@ -64,6 +69,7 @@ impl Validate for EngineSpec {
         check.curve("torque", &self.torque, "engine speeds", NOT_NEGATIVE);
         check.curve("braking", &self.braking, "engine speeds", NOT_NEGATIVE);
         check.within("inertia", self.inertia, POSITIVE);
+        check.within("spool_time", self.spool_time, Range(0.0, 60.0));
         check.within("idle_rpm", self.idle_rpm, ENGINE_RPM);
         check.within("limit_rpm", self.limit_rpm, ENGINE_RPM);
         check.require("limit_rpm", self.limit_rpm > self.idle_rpm, "`limit_rpm` must be above `idle_rpm`");
@@ -90,9 +96,11 @@ pub struct Engine {
     pub friction: Id<Coupling>,
     /// Gross combustion torque in this step, before friction, N·m.
     pub torque: f64,
+    /// The greatest throttle that the engine can follow at present.
+    spool: f64,
 }
 
-save_state!(Engine { torque; skip: spec, shaft, friction });
+save_state!(Engine { torque, spool; skip: spec, shaft, friction });
 
 impl Engine {
     pub fn build(spec: &EngineSpec, world: &mut World) -> Self {
@@ -101,6 +109,7 @@ impl Engine {
             spec: spec.clone(),
             shaft,
             torque: 0.0,
+            spool: 0.0,
             friction: world.add(Coupling::new(vec![(shaft, 1.0)])),
         }
     }
@@ -113,8 +122,9 @@ impl Engine {
         let (spec, rpm) = (&self.spec, world[self.shaft].speed / RPM);
         let braking = spec.braking.at(rpm);
         let gross = spec.torque.at(rpm) + braking;
+        self.spool = throttle + (self.spool - throttle) * spec.spool_time / (spec.spool_time + world.dt());
         let (pedal, target) = shift_target_rpm
-            .map_or((throttle, lerp(spec.idle_rpm, spec.limit_rpm, min_revs)), |target| {
+            .map_or((throttle.min(self.spool), lerp(spec.idle_rpm, spec.limit_rpm, min_revs)), |target| {
                 (0.0, target.max(spec.idle_rpm))
             });
         let governed = braking + gross * (1.0 - rpm / target) / GOVERNOR_DROOP;

@@ -97,6 +97,11 @@ impl Gearbox {
         (self.gear != 0 && self.time_in_gear < self.spec.shift_time).then(|| self.rpm_in(self.gear))
     }
 
+    /// The outputs' mean speed, rad/s.
+    pub fn output_speed(&self, world: &World) -> f64 {
+        self.outputs.iter().map(|&(shaft, share)| world[shaft].speed * share).sum()
+    }
+
     /// Total torque on the outputs in the last step, N·m.
     pub fn output_torque(&self, world: &World) -> f64 {
         -world[self.mesh].torque * self.ratio(self.gear)

@@ -99,12 +99,14 @@ pub struct DriveConditions {
     pub throttle: f64,
     /// Minimum engine speed, as a fraction of the range from idle to the rev limit.
     pub min_rpm_fraction: f64,
+    /// The fraction of an electric motor's drive torque that is not needed for steering.
+    pub torque_fraction: f64,
 }
 
 /// The tables of a vehicle file that make up its powertrain.
 pub struct PowertrainSpec<'a> {
     pub engine: Option<&'a EngineSpec>,
-    pub motor: Option<&'a MotorSpec>,
+    pub motor: Option<MotorSpec>,
     pub clutch: Option<&'a ClutchSpec>,
     pub converter: Option<&'a ConverterSpec>,
     pub gearbox: &'a GearboxSpec,
@@ -143,7 +145,7 @@ impl Powertrain {
                 PowerSource::WithConverter(engine, converter)
             }
             (.., motor) => {
-                PowerSource::Electric(Motor::build(motor.expect("a validated powertrain"), input, world))
+                PowerSource::Electric(Motor::build(&motor.expect("a validated powertrain"), input, world))
             }
         };
         Self {
@@ -204,10 +206,16 @@ impl Powertrain {
                 engine.update(&demand, world);
                 converter.update(rpms, gear, shift_target_rpm.is_some(), world);
             }
-            PowerSource::Electric(motor) => motor.update(
-                if shift_target_rpm.is_some() || gear == 0 { 0.0 } else { conditions.throttle },
-                world,
-            ),
+            PowerSource::Electric(motor) => {
+                let throttle = match (shift_target_rpm, gear) {
+                    (Some(_), _) => 0.0,
+                    (None, 0) => {
+                        motor.governed_throttle(conditions.min_rpm_fraction, conditions.throttle, world)
+                    }
+                    _ => conditions.throttle,
+                };
+                motor.update(throttle, conditions.torque_fraction, world)
+            }
         }
     }
 
@@ -221,6 +229,19 @@ impl Powertrain {
         };
         ledger.engine += work;
         ledger.driveline += heat + self.gearbox.heat(world);
+    }
+
+    /// Charges the battery, if there is one, with `work` that the motors did outside the gearbox, J.
+    pub fn add_motor_work(&mut self, work: f64, ledger: &mut EnergyLedger) {
+        if let PowerSource::Electric(motor) = &mut self.source {
+            motor.extra_work = work;
+            ledger.engine += work;
+        }
+    }
+
+    /// The mean speed of the driven shafts, rad/s.
+    pub fn output_speed(&self, world: &World) -> f64 {
+        self.gearbox.output_speed(world)
     }
 
     /// Total torque on the driven shafts in the last step, N·m.

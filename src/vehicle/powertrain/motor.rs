@@ -13,6 +13,8 @@ use crate::physics::{Id, World, save_state};
 const COASTING_PEDAL: f64 = 0.1;
 /// Regeneration fades out below this fraction of the speed limit, where a generator has too little voltage.
 const REGENERATION_FADE_FRACTION: f64 = 0.03;
+/// The speed error at which the governor gives full torque, as a fraction of the speed limit.
+const GOVERNOR_BAND: f64 = 0.1;
 
 /// The `[motor]` table.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -50,6 +52,23 @@ impl Validate for MotorSpec {
     }
 }
 
+impl MotorSpec {
+    /// The torque available at a shaft speed in rad/s, N·m.
+    pub fn available_torque(&self, speed: f64) -> f64 {
+        self.max_torque.min(self.max_power / speed.abs())
+    }
+
+    /// The fraction of that torque which the speed limit leaves for driving.
+    pub fn limiter(&self, speed: f64) -> f64 {
+        limiter(speed / RPM, self.limit_rpm)
+    }
+
+    /// One motor with the torque and power of two of these, and no inertia.
+    pub fn pair(self) -> Self {
+        Self { max_torque: 2.0 * self.max_torque, max_power: 2.0 * self.max_power, inertia: 0.0, ..self }
+    }
+}
+
 /// A motor that acts directly on the gearbox's input shaft.
 #[derive(Clone)]
 pub struct Motor {
@@ -61,9 +80,11 @@ pub struct Motor {
     pub torque: f64,
     /// Energy drawn from the battery so far, less that recovered, J.
     pub battery_energy: f64,
+    /// Work in this step that does not pass through `shaft`, as in steering, J.
+    pub extra_work: f64,
 }
 
-save_state!(Motor { torque, battery_energy; skip: spec, shaft, generator });
+save_state!(Motor { torque, battery_energy; skip: spec, shaft, generator, extra_work });
 
 impl Motor {
     pub fn build(spec: &MotorSpec, shaft: Id<Shaft>, world: &mut World) -> Self {
@@ -73,6 +94,7 @@ impl Motor {
             generator: world.add(Coupling::new(vec![(shaft, 1.0)])),
             torque: 0.0,
             battery_energy: 0.0,
+            extra_work: 0.0,
         }
     }
 
@@ -83,17 +105,23 @@ impl Motor {
 
     /// The drive torque at a shaft speed in rad/s, N·m.
     pub fn drive_torque(&self, throttle: f64, speed: f64) -> f64 {
-        let available_torque = self.spec.max_torque.min(self.spec.max_power / speed.abs());
-        available_torque
+        self.spec.available_torque(speed)
             * ramp(throttle, self.coasting_pedal(), 1.0)
-            * limiter(speed / RPM, self.spec.limit_rpm)
+            * self.spec.limiter(speed)
     }
 
-    pub fn update(&mut self, throttle: f64, world: &mut World) {
+    /// The pedal position that holds a motor in neutral at a fraction of its speed limit, to drive the steering:
+    /// `min_fraction`, or `throttle` if that is more. It is zero if `min_fraction` is.
+    pub fn governed_throttle(&self, min_fraction: f64, throttle: f64, world: &World) -> f64 {
+        let shortfall = min_fraction.max(throttle) - world[self.shaft].speed / (self.spec.limit_rpm * RPM);
+        if min_fraction > 0.0 { ramp(shortfall, -GOVERNOR_BAND, GOVERNOR_BAND) } else { 0.0 }
+    }
+
+    /// The drive torque is at most `torque_fraction` of that available.
+    pub fn update(&mut self, throttle: f64, torque_fraction: f64, world: &mut World) {
         let (spec, speed) = (&self.spec, world[self.shaft].speed);
-        let available_torque = spec.max_torque.min(spec.max_power / speed.abs());
-        let coasting = self.coasting_pedal();
-        self.torque = self.drive_torque(throttle, speed);
+        let (available_torque, coasting) = (spec.available_torque(speed), self.coasting_pedal());
+        self.torque = self.drive_torque(throttle, speed).min(torque_fraction * available_torque);
         world[self.shaft].torque += self.torque;
         let fade = ramp(speed.abs() / RPM, 0.0, REGENERATION_FADE_FRACTION * spec.limit_rpm);
         world[self.generator].max_torque =
@@ -105,7 +133,8 @@ impl Motor {
         let work =
             self.torque * world[self.shaft].speed * world.dt() - world.dissipated_energy(self.generator);
         let efficiency = self.spec.efficiency.unwrap_or(0.9);
-        self.battery_energy += if work > 0.0 { work / efficiency } else { work * efficiency };
+        let total = work + self.extra_work;
+        self.battery_energy += if total > 0.0 { total / efficiency } else { total * efficiency };
         work
     }
 }

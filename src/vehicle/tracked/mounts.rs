@@ -1,10 +1,10 @@
 //! The sprung wheel mounts: an arm on a torsion bar for each road wheel, and the idler's tensioner.
 
 use super::spec::TracksSpec;
-use super::wheel::Axle;
 use crate::math::{Pose, Vec2, Vec3};
-use crate::physics::dynamics::{Axis, Body, Dof, Limits, Spring};
+use crate::physics::dynamics::{Body, Carrier, ChainDrive, Freedom, Limits, Spring};
 use crate::physics::{GRAVITY, Id, World};
+use crate::vehicle::RUBBER_DISSIPATION;
 
 /// A travel stop's stiffness, as a multiple of the stiffness of the mount's spring.
 const STOP_TO_SPRING: f64 = 40.0;
@@ -13,31 +13,65 @@ const STOP_RELAXATION: f64 = 0.005;
 /// The tensioner's ratio of damping to stiffness, s.
 const TENSIONER_RELAXATION: f64 = 0.015;
 
-/// A joint axis with stops at `min` and `max`, and a spring that exerts `preload` at zero displacement.
-fn sprung_axis(spring: Spring, preload: f64, [min, max]: [f64; 2]) -> Dof {
-    debug_assert!(spring.stiffness > 0.0, "a preload needs a positive stiffness");
-    let stop = Spring { stiffness: 1.0, damping: STOP_RELAXATION }.scaled(STOP_TO_SPRING * spring.stiffness);
-    Dof {
-        spring: Some(spring),
-        target: preload / spring.stiffness,
-        limits: Some(Limits { min, max, spring: stop }),
+/// The body that carries a wheel, and the wheel's position on it.
+#[derive(Clone, Copy)]
+pub struct Axle {
+    pub body: Id<Body>,
+    /// The body's index in `ChainDrive::carriers`, or `None` if it is the hull.
+    pub carrier: Option<usize>,
+    /// The wheel's centre in the body's frame. The wheel spins about the body's y axis.
+    pub offset: Vec3,
+    /// The ground's reaction under the wheel when the vehicle stands level, N.
+    pub static_load: f64,
+}
+
+impl Axle {
+    /// An axle that is fixed to the hull at `offset`.
+    pub fn on_hull(hull: Id<Body>, offset: Vec3) -> Self {
+        Self { body: hull, carrier: None, offset, static_load: 0.0 }
+    }
+
+    /// The wheel's centre in world coordinates.
+    #[inline(always)]
+    pub fn centre(&self, world: &World) -> Vec3 {
+        world[self.body].pose().point(&self.offset)
     }
 }
 
-/// Adds `part` to the world, and joins it to the hull at `at` (in the hull's frame) with only `axis` free.
-fn mount_on_hull(
-    hull: Id<Body>,
-    part: Body,
-    at: Vec3,
-    axis: Axis,
-    freedom: Dof,
-    world: &mut World,
-) -> Id<Body> {
-    let part = world.add(part);
-    let mut joint = world.locked_joint([hull, part], &world[hull].pose().compose(&Pose::at(at)));
-    *joint.dof_mut(axis) = freedom;
-    world.add(joint);
-    part
+/// The one coordinate of a mount.
+struct SprungAxis {
+    freedom: Freedom,
+    spring: Spring,
+    /// The spring's force or torque at a coordinate of zero.
+    preload: f64,
+    /// The coordinates of the two stops.
+    range: [f64; 2],
+    /// The wheel's travel per unit of the coordinate.
+    lever: f64,
+}
+
+/// Adds `part` to the world, and joins it to the hull at `at`, in the hull's frame. Returns an axle at the
+/// part's centre of mass.
+fn mount_on_hull(part: Body, at: Vec3, axis: SprungAxis, drive: &mut ChainDrive, world: &mut World) -> Axle {
+    debug_assert!(axis.spring.stiffness > 0.0, "a preload needs a positive stiffness");
+    let stop =
+        Spring { stiffness: 1.0, damping: STOP_RELAXATION }.scaled(STOP_TO_SPRING * axis.spring.stiffness);
+    let on_part = part.pose().local_point(&world[drive.base].pose().point(&at));
+    let body = world.add(part);
+    drive.carriers.push(Carrier {
+        body,
+        freedom: axis.freedom,
+        anchors: [at, on_part],
+        spring: axis.spring,
+        target: axis.preload / axis.spring.stiffness,
+        limits: Limits {
+            min: axis.range[0],
+            max: axis.range[1],
+            spring: stop,
+            dissipation: RUBBER_DISSIPATION * axis.lever,
+        },
+    });
+    Axle { body, carrier: Some(drive.carriers.len() - 1), offset: Vec3::zeros(), static_load: 0.0 }
 }
 
 /// Adds a suspension arm, as one body that includes its wheel's mass, and returns the wheel's axle.
@@ -47,7 +81,7 @@ fn mount_on_hull(
 pub fn road_wheel_arm(
     name: &str,
     spec: &TracksSpec,
-    hull: Id<Body>,
+    drive: &mut ChainDrive,
     centre: Vec3,
     force: Vec2,
     world: &mut World,
@@ -60,7 +94,7 @@ pub fn road_wheel_arm(
         + 0.5 * wheels.inertia;
     let body = Body::dynamic(
         name,
-        &world[hull].pose().compose(&Pose::at(centre + to_centre_of_mass)),
+        &world[drive.base].pose().compose(&Pose::at(centre + to_centre_of_mass)),
         mass,
         Vec3::repeat(inertia),
     );
@@ -72,10 +106,12 @@ pub fn road_wheel_arm(
     } else {
         [-wheels.bump_angle, wheels.droop_angle]
     };
-    let bar = sprung_axis(Spring { stiffness: wheels.stiffness, damping: wheels.damping }, -moment.y, range);
+    let spring = Spring { stiffness: wheels.stiffness, damping: wheels.damping };
+    let bar = SprungAxis { freedom: Freedom::Pitch, spring, preload: -moment.y, range, lever: arm.norm() };
     Axle {
-        carrier: mount_on_hull(hull, body, centre + arm, Axis::Pitch, bar, world),
         offset: -to_centre_of_mass,
+        static_load: force.y,
+        ..mount_on_hull(body, centre + arm, bar, drive, world)
     }
 }
 
@@ -84,7 +120,7 @@ pub fn road_wheel_arm(
 pub fn tensioner(
     name: &str,
     spec: &TracksSpec,
-    hull: Id<Body>,
+    drive: &mut ChainDrive,
     centre: Vec3,
     outwards: f64,
     world: &mut World,
@@ -92,11 +128,17 @@ pub fn tensioner(
     let idler = &spec.idler;
     let body = Body::dynamic(
         name,
-        &world[hull].pose().compose(&Pose::at(centre)),
+        &world[drive.base].pose().compose(&Pose::at(centre)),
         idler.mass,
         Vec3::repeat(idler.inertia),
     );
     let spring = Spring { stiffness: idler.stiffness, damping: idler.stiffness * TENSIONER_RELAXATION };
-    let slide = sprung_axis(spring, outwards * idler.preload, [-idler.travel, idler.travel]);
-    Axle { carrier: mount_on_hull(hull, body, centre, Axis::X, slide, world), offset: Vec3::zeros() }
+    let (preload, range) = (outwards * idler.preload, [-idler.travel, idler.travel]);
+    mount_on_hull(
+        body,
+        centre,
+        SprungAxis { freedom: Freedom::Slide, spring, preload, range, lever: 1.0 },
+        drive,
+        world,
+    )
 }

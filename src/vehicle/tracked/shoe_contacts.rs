@@ -1,4 +1,4 @@
-//! Contacts of the shoes with the ground, obstacles and loose bodies.
+//! Contacts of the shoes with the ground, obstacles, loose bodies and other shoes.
 //!
 //! The broad phase sees one box round the whole track, and the shoes are tested only against the colliders
 //! near that box. A shoe that is planted on static ground hardly moves, so its contact points are reused from
@@ -6,20 +6,24 @@
 
 use arrayvec::ArrayVec;
 
-use super::guide::Shoe;
-use super::soil_plate::SoilPlate;
-use super::spec::ShoeSpec;
-use crate::math::{Lanes, Pose, Vec2, Vec3, tangent_basis};
-use crate::physics::collision::{Collider, Proximities, Proximity, Response, Surface, find_convex_contacts};
-use crate::physics::dynamics::{Body, CompliantContact, Motion, Shear, Spring};
-use crate::physics::geometry::{Aabb, Convex, Shape};
-use crate::physics::{Id, World, reserve, save_state};
+use super::neighbours::{Neighbour, are_apart, find_neighbours, for_each_solid};
+use super::rubber::HardeningSpring;
+use super::shoe_manifold::{Pad, ShoeManifold};
+use super::soil_plate::{PlateShape, SoilPlate};
+use super::spec::{MAX_SHOES, TracksSpec};
+use crate::math::{Pose, Selection, Vec3};
+use crate::physics::collision::{
+    Collider, GroundMaterial, Proximities, Response, Surface, find_hard_contacts,
+};
+use crate::physics::dynamics::{Body, Chain, CompliantContact, Spring};
+use crate::physics::geometry::Convex;
+use crate::physics::{Id, World, save_state};
 use crate::vehicle::support::SupportSurface;
 
-/// The gap below which a shoe and a wheel or tooth get a constraint even if they are not approaching, m.
-pub const CONTACT_MARGIN: f64 = 0.001;
 /// A shoe's contact points are reused until one of its corners has moved this far, m.
 const REUSE_DISTANCE: f64 = 0.002;
+/// The ground's material is sampled again once a shoe has moved this far, as a fraction of the pitch.
+const RESAMPLE_DISTANCE: f64 = 0.5;
 /// The radius of a shoe's edges, as a fraction of its thickness. The notch that this leaves at each hinge
 /// lets the track catch on the corner of an obstacle.
 const EDGE_RADIUS: f64 = 0.4;
@@ -29,367 +33,286 @@ const HARDENING_DEPTH: f64 = 0.04;
 const NORMAL_RELAXATION: f64 = 0.0004;
 /// The pad's ratio of damping to stiffness in shear, s.
 const SHEAR_RELAXATION: f64 = 0.001;
-/// A new contact continues an old one with the same collider if the cosine between their normals exceeds
-/// this.
-const SAME_SURFACE_COSINE: f64 = 0.9;
 
-/// The contact manifold between one shoe and one surface: up to four corners that share a normal.
-#[derive(Clone, Default)]
-struct ShoeContact {
-    collider: Id<Collider>,
-    other: Id<Body>,
-    /// Two tangents, then the normal.
-    axes: [Vec3; 3],
+/// The ground's material under a shoe.
+#[derive(Clone, Copy, Default)]
+struct GroundSample {
+    /// The shoe's centre when the sample was taken.
+    at: Vec3,
     friction: f64,
-    /// The x, y and z of each corner in the shoe's frame, m.
-    corners: [Lanes; 3],
-    /// The surface's coordinate along the normal at each corner, m. An unused lane holds
-    /// `-CompliantContact::NO_CORNER`.
-    levels: Lanes,
-    /// The normal impulses of the last step, for warm starting, N·s.
-    corner_impulses: Lanes,
-    /// The pad's elastic shear deflection along the two tangents, m.
-    deflection: Vec2,
-    friction_impulse: Vec2,
-    /// The constraint that was made from this manifold in the current step.
-    constraint: Id<CompliantContact>,
+    rolling_resistance: f64,
 }
 
-save_state!(ShoeContact {
-    collider, other, axes, friction, corners, levels, corner_impulses, deflection, friction_impulse;
-    skip: constraint
-});
+save_state!(Selection { bits });
+save_state!(GroundSample { at, friction, rolling_resistance });
 
 /// The contact state that one shoe keeps between steps.
 #[derive(Clone, Default)]
 struct ShoeCache {
-    contacts: ArrayVec<ShoeContact, 3>,
-    /// The shoe's pose when `contacts` were found. `None` if they cannot be reused, as when a moving collider
+    manifolds: ArrayVec<ShoeManifold, 4>,
+    /// The shoe's pose when `manifolds` were found. `None` if they cannot be reused, as when a moving collider
     /// was near.
-    found_at: Option<Shoe>,
+    found_at: Option<Pose>,
+    ground: Option<GroundSample>,
     /// The shoe's contact with soft soil, which replaces its rigid contact with that ground.
     plate: Option<SoilPlate>,
 }
 
-save_state!(ShoeCache { contacts, found_at, plate });
-
-/// A collider that the broad phase found near the track.
-#[derive(Clone)]
-struct Neighbour {
-    collider: Id<Collider>,
-    body: Id<Body>,
-    is_static: bool,
-    has_soil: bool,
-    bounds: Aabb,
-    /// If the collider is a plane, its normal and its offset along that normal.
-    plane: Option<(Vec3, f64)>,
-}
+save_state!(ShoeCache { manifolds, found_at, ground, plate });
 
 /// The external contacts of all the shoes of one track.
 #[derive(Clone)]
 pub struct ShoeContacts {
     /// The collision shape of every shoe.
     pub shape: Convex,
-    half_size: Vec3,
+    pad: Pad,
+    plate_shape: PlateShape,
     /// The multiplier on the ground's friction coefficient.
     grip: f64,
-    /// The normal spring at each of a contact's four corners: a quarter of the pad.
-    corner_spring: Spring,
-    shear_spring: Spring,
     /// The box round the track, whose broad-phase pairs give `neighbours`.
-    sensor: Id<Collider>,
+    pub sensor: Id<Collider>,
     neighbours: Vec<Neighbour>,
     /// The contact state of each shoe.
     caches: Vec<ShoeCache>,
-    /// Whether each shoe is near any collider. It lets a step skip the caches of the shoes in the air.
-    near_flags: Vec<bool>,
+    /// Scratch space for `find_manifolds`.
+    new_manifolds: ArrayVec<ShoeManifold, 4>,
+    /// The shoes that are near any collider. A step skips the caches of the rest.
+    near: Selection,
     /// The rolling resistance coefficient of the ground at the most recently found contact.
     pub rolling_resistance: f64,
+    /// The force with which soil resists being pushed ahead of the track, N.
+    pub bulldozing_resistance: f64,
     /// The motion of the surface under this track.
     pub support: SupportSurface,
 }
 
-save_state!(ShoeContacts { caches, near_flags, rolling_resistance, support;
-    skip: shape, half_size, grip, corner_spring, shear_spring, sensor, neighbours
+save_state!(ShoeContacts { caches, near, rolling_resistance, support;
+    skip: shape, pad, plate_shape, grip, sensor, neighbours, new_manifolds, bulldozing_resistance
 });
 
+/// The collision shape of a shoe.
+pub fn shoe_shape(spec: &TracksSpec) -> Convex {
+    Convex::rounded_cuboid(spec.shoe.size(), EDGE_RADIUS * spec.shoe.thickness)
+}
+
 impl ShoeContacts {
-    pub fn new(spec: &ShoeSpec, count: usize, sensor: Id<Collider>) -> Self {
-        let size = Vec3::new(spec.pitch, spec.width, spec.thickness);
+    pub fn new(spec: &TracksSpec, hull: Id<Body>, chain: Id<Chain>, world: &mut World) -> Self {
+        let (shoe, shape) = (&spec.shoe, shoe_shape(spec));
+        let shear =
+            Spring { stiffness: shoe.shear_stiffness, damping: shoe.shear_stiffness * SHEAR_RELAXATION };
         Self {
-            shape: Convex::rounded_cuboid(size, EDGE_RADIUS * spec.thickness),
-            half_size: size / 2.0,
-            grip: spec.grip,
-            corner_spring: Spring {
-                stiffness: spec.pad_stiffness,
-                damping: spec.pad_stiffness * NORMAL_RELAXATION,
-            }
-            .scaled(0.25),
-            shear_spring: Spring {
-                stiffness: spec.shear_stiffness,
-                damping: spec.shear_stiffness * SHEAR_RELAXATION,
+            pad: Pad {
+                corner: HardeningSpring::new(
+                    shoe.pad_stiffness / 4.0,
+                    NORMAL_RELAXATION,
+                    HARDENING_DEPTH * shoe.thickness,
+                ),
+                shear,
             },
-            sensor,
+            plate_shape: PlateShape {
+                half_size: shoe.size() / 2.0,
+                shear,
+                digging: shoe.grouser_height() / spec.ground_contact_length(),
+            },
+            grip: shoe.grip,
+            sensor: world.attach_chain_sensor(hull, chain, shape.clone()),
+            shape,
             neighbours: Vec::new(),
-            caches: vec![ShoeCache::default(); count],
-            near_flags: vec![false; count],
+            caches: vec![ShoeCache::default(); world[chain].bodies.len()],
+            new_manifolds: ArrayVec::new(),
+            near: Selection::default(),
             rolling_resistance: 0.0,
+            bulldozing_resistance: 0.0,
             support: Default::default(),
         }
     }
 
-    /// Updates each shoe's contacts, and adds their constraints to the world.
+    /// Forgets every contact, as when the track has been moved by hand.
+    pub fn clear(&mut self) {
+        self.caches.fill(ShoeCache::default());
+        self.near = Selection::default();
+    }
+
+    /// Updates each shoe's contacts, and adds their constraints to `chain`. `own_tracks` are the sensors of
+    /// those of the vehicle's own tracks that the shoes must also meet, which may include this one.
     #[inline(always)]
-    pub fn before_solve(&mut self, shoes: &[Shoe], world: &mut World) {
-        self.find_neighbours(world);
-        let ground = self
-            .neighbours
-            .iter()
-            .find(|neighbour| neighbour.has_soil)
-            .map(|ground| (ground.collider, ground.body));
-        for (index, shoe) in shoes.iter().enumerate() {
-            let (travel, mut is_near, mut all_static) = (shoe.velocity * world.dt(), false, true);
-            for neighbour in &self.neighbours {
-                if neighbour.may_touch(shoe, &self.half_size, &travel) {
-                    (is_near, all_static) = (true, all_static && neighbour.is_static);
-                }
+    pub fn before_solve(&mut self, chain: Id<Chain>, own_tracks: &[Id<Collider>], world: &mut World) {
+        find_neighbours(self.sensor, world, &mut self.neighbours);
+        // Of two tracks that meet, the one built first makes the contacts.
+        self.neighbours.retain(|neighbour| neighbour.chain.is_none_or(|other| other.index() > chain.index()));
+        let (region, first_shoe) = (*world.swept_bounds(self.sensor), world[chain].bodies.start);
+        self.neighbours.extend(
+            own_tracks.iter().map(|&sensor| Neighbour::new(sensor, Id::new(first_shoe), &region, world)),
+        );
+        let is_mapped = |neighbour: &&Neighbour| {
+            neighbour.is_static && world.collider(neighbour.collider).material_map.is_some()
+        };
+        let ground = self.neighbours.iter().find(is_mapped).map(|ground| (ground.collider, ground.body));
+
+        let mut contacts = std::mem::take(&mut world[chain].contacts);
+        self.bulldozing_resistance = 0.0;
+        let (mut near, mut near_moving) = (Selection::default(), Selection::default());
+        for neighbour in &mut self.neighbours {
+            neighbour.select_shoes(&world[chain], &self.plate_shape.half_size, REUSE_DISTANCE, world.dt());
+            neighbour.keep_shoes_near_links(chain, self.plate_shape.half_size.norm(), world);
+            near = near.combined(&neighbour.shoes, |a, b| a | b);
+            near_moving =
+                near_moving.combined(&neighbour.shoes, |a, b| if neighbour.is_static { a } else { a | b });
+        }
+        let (mut shoes, lifted) =
+            (ArrayVec::<u16, MAX_SHOES>::new(), self.near.combined(&near, |before, now| before & !now));
+        world[chain].ring.for_each(&lifted, |index| shoes.push(index as u16));
+        for &index in &shoes {
+            let cache = &mut self.caches[usize::from(index)];
+            cache.plate.take().into_iter().for_each(|plate| plate.stamp_rut(&self.plate_shape, world));
+            cache.manifolds.clear();
+            (cache.found_at, cache.ground) = (None, None);
+        }
+        shoes.clear();
+        world[chain].ring.for_each(&near, |index| shoes.push(index as u16));
+        self.near = near;
+        for index in shoes.iter().map(|&index| usize::from(index)) {
+            let shoe = Id::new(first_shoe + index);
+            let all_static = !near_moving.contains(world[chain].ring.slots()[index]);
+            let is_planted = all_static && self.can_reuse(index, &world[shoe], world.dt());
+            if let Some(ground) = ground.filter(|_| !is_planted || self.caches[index].plate.is_some()) {
+                self.meet_ground(index, shoe, ground, world, &mut contacts);
             }
-            if !is_near {
-                if self.near_flags[index] {
-                    self.caches[index].plate.iter().for_each(|plate| plate.stamp_rut(&self.half_size, world));
-                    (self.caches[index], self.near_flags[index]) = (ShoeCache::default(), false);
-                }
-                continue;
+            if !is_planted || self.caches[index].found_at.is_none() {
+                self.find_manifolds(&world[chain], index, world);
+                self.caches[index].found_at = self.caches[index].found_at.filter(|_| all_static);
             }
-            self.near_flags[index] = true;
-            // Entering or leaving soil changes which colliders give rigid contacts, so the cache is stale.
-            if let Some(ground) = ground {
-                let cache = &mut self.caches[index];
-                if SoilPlate::before_solve(
-                    &mut cache.plate,
-                    shoe,
-                    ground,
-                    &self.half_size,
-                    self.shear_spring,
-                    world,
-                ) {
-                    cache.found_at = None;
-                }
+            for manifold in &mut self.caches[index].manifolds {
+                manifold.add_constraint(shoe, &self.pad, world, &mut contacts);
             }
-            // A corner moves by at most the centre's shift plus the swings of the two long half-axes, and
-            // (a + b + c)² ≤ 3·(a² + b² + c²) bounds that sum without a square root.
-            let can_reuse = self.caches[index].found_at.as_ref().is_some_and(|cached| {
-                let swing = |axis: usize| {
-                    ((shoe.axes[axis] - cached.axes[axis]) * self.half_size[axis]).norm_squared()
-                };
-                3.0 * ((shoe.centre + travel - cached.centre).norm_squared() + swing(0) + swing(1))
-                    < REUSE_DISTANCE * REUSE_DISTANCE
-            });
-            if !(all_static && can_reuse) {
-                self.find_contacts(index, shoe, world);
-                self.caches[index].found_at = all_static.then_some(*shoe);
-            }
-            for contact in &mut self.caches[index].contacts {
-                contact.constraint = world.add(contact.to_constraint(
-                    shoe,
-                    self.corner_spring,
-                    self.shear_spring,
-                    HARDENING_DEPTH * 2.0 * self.half_size.z,
-                ));
-            }
+        }
+        world[chain].contacts = contacts;
+    }
+
+    /// Samples the material of `ground` under a shoe if that is due, and adds the shoe's contact with soil.
+    #[inline(always)]
+    fn meet_ground(
+        &mut self,
+        index: usize,
+        shoe: Id<Body>,
+        (ground, ground_body): (Id<Collider>, Id<Body>),
+        world: &mut World,
+        contacts: &mut Vec<CompliantContact>,
+    ) {
+        let (cache, centre) = (&mut self.caches[index], world[shoe].pose().position);
+        let resample_distance = RESAMPLE_DISTANCE * 2.0 * self.plate_shape.half_size.x;
+        if cache
+            .ground
+            .is_none_or(|sample| (sample.at - centre).norm_squared() > resample_distance * resample_distance)
+        {
+            let GroundMaterial { surface, rolling_resistance, soil } =
+                world.collider(ground).material_at(&centre);
+            let (friction, had_plate) =
+                (surface.combined_friction(&Surface::default()), cache.plate.is_some());
+            cache.ground = Some(GroundSample { at: centre, friction, rolling_resistance });
+            SoilPlate::resample(&mut cache.plate, soil, shoe, ground, &self.plate_shape, world);
+            // Entering or leaving soil changes which colliders give rigid contacts.
+            cache.found_at = cache.found_at.filter(|_| had_plate == cache.plate.is_some());
+        }
+        if let Some(plate) = &mut cache.plate {
+            plate.add_constraint([shoe, ground_body], &self.plate_shape, world, contacts);
+            self.bulldozing_resistance = self.bulldozing_resistance.max(plate.resistance_ahead);
         }
     }
 
+    /// Whether a shoe has moved so little that its manifolds with static colliders still hold.
+    #[inline(always)]
+    fn can_reuse(&self, index: usize, shoe: &Body, dt: f64) -> bool {
+        // A corner moves by at most the centre's shift plus the swings of the two long half-axes, and
+        // (a + b + c)² ≤ 3·(a² + b² + c²) bounds that sum without a square root.
+        self.caches[index].found_at.as_ref().is_some_and(|cached| {
+            let swing = |axis: usize| {
+                ((shoe.pose().axis(axis) - cached.axis(axis)) * self.plate_shape.half_size[axis])
+                    .norm_squared()
+            };
+            let shift = shoe.pose().position + shoe.velocity.linear * dt - cached.position;
+            3.0 * (shift.norm_squared() + swing(0) + swing(1)) < REUSE_DISTANCE * REUSE_DISTANCE
+        })
+    }
+
+    /// Runs the narrow phase for one shoe. A new manifold inherits the state of the old one on the same surface.
+    fn find_manifolds(&mut self, chain: &Chain, index: usize, world: &World) {
+        let (shoe, slot, half_size) = (
+            &(**world.bodies())[chain.bodies.start + index],
+            chain.ring.slots()[index],
+            self.plate_shape.half_size,
+        );
+        let (pose, travel) = (shoe.pose(), shoe.velocity.linear * world.dt());
+        let slack = REUSE_DISTANCE + shoe.velocity.angular.norm() * world.dt() * half_size.x;
+        let (cache, mut found, mut is_reusable) = (&mut self.caches[index], Proximities::new(), true);
+        let manifolds = &mut self.new_manifolds;
+        manifolds.clear();
+        for neighbour in &self.neighbours {
+            if (cache.plate.is_some() && neighbour.has_soil) || !neighbour.shoes.contains(slot) {
+                continue;
+            }
+            let is_apart = |link: usize| neighbour.collider != self.sensor || are_apart(index, link, chain);
+            for_each_solid(
+                neighbour,
+                (&pose.position, half_size.norm() + travel.norm()),
+                is_apart,
+                world,
+                |collider, other| {
+                    find_hard_contacts(
+                        &self.shape,
+                        pose,
+                        &travel,
+                        slack,
+                        Response::Rigid,
+                        collider,
+                        &mut found,
+                    );
+                    for points in
+                        found.chunk_by(|a, b| a.normal == b.normal).take(manifolds.remaining_capacity())
+                    {
+                        let (friction, rolling_resistance) = match (&collider.material_map, cache.ground) {
+                            (Some(_), Some(sample)) => (sample.friction, sample.rolling_resistance),
+                            _ => (collider.surface.combined_friction(&Surface::default()), 0.0),
+                        };
+                        self.rolling_resistance = rolling_resistance;
+                        let mut manifold =
+                            ShoeManifold::new(neighbour.collider, other, points, pose, self.grip * friction);
+                        is_reusable &=
+                            manifold.continue_from(&cache.manifolds, pose, half_size.z / 2.0, world.dt());
+                        manifolds.push(manifold);
+                    }
+                },
+            );
+        }
+        cache.manifolds.clear();
+        manifolds.iter().for_each(|manifold| cache.manifolds.push(manifold.clone()));
+        cache.found_at = is_reusable.then_some(*pose);
+    }
+
     /// Stores the impulses and shear deflections for the next step, and measures the surface's velocity.
-    pub fn after_solve(&mut self, world: &World) {
+    #[inline(always)]
+    pub fn after_solve(&mut self, chain: &Chain, world: &World) {
         // If every neighbour is static, the surface is at rest, and the contacts need not be averaged.
         let may_move = self.neighbours.iter().any(|neighbour| !neighbour.is_static);
         if !may_move && !self.neighbours.is_empty() {
             self.support = Default::default();
         }
-        for (cache, _) in self.caches.iter_mut().zip(&self.near_flags).filter(|(_, is_near)| **is_near) {
-            cache.plate.iter_mut().for_each(|plate| plate.after_solve(world));
-            for contact in &mut cache.contacts {
-                let constraint = &world[contact.constraint];
-                (contact.corner_impulses, contact.friction_impulse) =
-                    (constraint.corner_impulses, constraint.friction_impulse);
-                contact.deflection = constraint
-                    .shear
-                    .deflection_after(&(constraint.friction_impulse * (1.0 / world.dt())), world.dt());
-            }
-            if may_move {
-                let in_soil = cache.plate.as_ref().and_then(|plate| plate.constraint);
-                for constraint in cache
-                    .contacts
-                    .iter()
-                    .map(|contact| contact.constraint)
-                    .chain(in_soil)
-                    .map(|constraint| &world[constraint])
-                {
-                    self.support.add(
-                        &world[constraint.bodies[1]],
-                        &constraint.point,
-                        constraint.corner_impulses.sum(),
-                    );
-                }
+        chain.ring.for_each(
+            &self.near,
+            #[inline(always)]
+            |index| {
+                let cache = &mut self.caches[index];
+                cache.plate.iter_mut().for_each(|plate| plate.after_solve(&chain.contacts, world.dt()));
+                cache.manifolds.iter_mut().for_each(|manifold| manifold.after_solve(&chain.contacts, world));
+            },
+        );
+        if may_move {
+            for contact in
+                chain.contacts.iter().filter(|contact| !chain.bodies.contains(&contact.bodies[1].index()))
+            {
+                self.support.add(&world[contact.bodies[1]], &contact.point, contact.corner_impulses.sum());
             }
         }
         self.support.finish();
-    }
-
-    fn find_neighbours(&mut self, world: &World) {
-        self.neighbours.clear();
-        reserve(&mut self.neighbours, 256);
-        self.neighbours.extend(world.neighbours(self.sensor).map(|(id, body)| {
-            let (collider, up) = (world.collider(id), world.collider(id).pose.axis(2));
-            let plane = matches!(collider.shape, Shape::Plane).then(|| (up, up.dot(&collider.pose.position)));
-            Neighbour {
-                collider: id,
-                body,
-                is_static: world[body].motion() == Motion::Static,
-                has_soil: collider.has_soil(),
-                bounds: collider.swept_bounds(),
-                plane,
-            }
-        }));
-    }
-
-    /// Runs the narrow phase for one shoe. A new contact inherits the state of the old one on the same
-    /// surface.
-    fn find_contacts(&mut self, index: usize, shoe: &Shoe, world: &World) {
-        let (body, travel) = (&world[shoe.body], shoe.velocity * world.dt());
-        let slack = REUSE_DISTANCE + body.velocity.angular.norm() * world.dt() * self.half_size.x;
-        let is_in_soil = self.caches[index].plate.is_some();
-        let (contacts, mut found) = (&mut self.caches[index].contacts, Proximities::new());
-        let old_contacts = contacts.take();
-        for neighbour in self.neighbours.iter().filter(|neighbour| {
-            !(is_in_soil && neighbour.has_soil) && neighbour.may_touch(shoe, &self.half_size, &travel)
-        }) {
-            let collider = world.collider(neighbour.collider);
-            find_convex_contacts(
-                &self.shape,
-                body.pose(),
-                &travel,
-                slack,
-                Response::Rigid,
-                collider,
-                &mut found,
-            );
-            for points in found.chunk_by(|a, b| a.normal == b.normal).take(contacts.remaining_capacity()) {
-                let material = collider.material_at(&points[0].point);
-                let friction = self.grip * material.surface.combined_friction(&Surface::default());
-                self.rolling_resistance = material.rolling_resistance;
-                let mut contact = ShoeContact::new(neighbour, points, body.pose(), friction);
-                if let Some(old) = old_contacts.iter().find(|old| {
-                    old.collider == contact.collider
-                        && old.axes[2].dot(&contact.axes[2]) > SAME_SURFACE_COSINE
-                }) {
-                    contact.inherit(old, self.half_size.z / 2.0);
-                }
-                contacts.push(contact);
-            }
-        }
-    }
-}
-
-impl Neighbour {
-    /// A cheap test of whether the shoe's box can reach this collider while it moves by `travel` in this
-    /// step.
-    #[inline(always)]
-    fn may_touch(&self, shoe: &Shoe, half_size: &Vec3, travel: &Vec3) -> bool {
-        let [x, y, z] = &shoe.axes;
-        if let Some((up, level)) = &self.plane {
-            let reach = Vec3::new(x.dot(up), y.dot(up), z.dot(up)).abs().dot(half_size);
-            return up.dot(&shoe.centre) - level + up.dot(travel).min(0.0) < reach + REUSE_DISTANCE;
-        }
-        let reach = x.abs() * half_size.x + y.abs() * half_size.y + z.abs() * half_size.z;
-        self.bounds.overlaps(&Aabb::centred(shoe.centre + travel / 2.0, reach + travel.abs() / 2.0))
-    }
-}
-
-impl ShoeContact {
-    /// Makes a manifold from one to four `points` that share a normal.
-    fn new(neighbour: &Neighbour, points: &[Proximity], shoe: &Pose, friction: f64) -> Self {
-        let normal = points[0].normal;
-        let (mut corners, mut levels) = ([Lanes::default(); 3], Lanes::splat(-CompliantContact::NO_CORNER));
-        for lane in 0..4 {
-            let at = points.get(lane).unwrap_or(&points[0]);
-            let on_shoe = shoe.local_point(&(at.point + normal * at.separation));
-            (0..3).for_each(|axis| corners[axis].0[lane] = on_shoe[axis]);
-            if lane < points.len() {
-                levels.0[lane] = normal.dot(&at.point);
-            }
-        }
-        let (corner_impulses, deflection, friction_impulse) = Default::default();
-        let (collider, other, axes) = (neighbour.collider, neighbour.body, tangent_basis(normal));
-        Self {
-            collider,
-            other,
-            axes,
-            friction,
-            corners,
-            levels,
-            corner_impulses,
-            deflection,
-            friction_impulse,
-            constraint: Id::new(0),
-        }
-    }
-
-    /// Takes over the friction state of `old`, and the impulse of each corner that has moved less than
-    /// `tolerance` in the shoe's frame.
-    fn inherit(&mut self, old: &Self, tolerance: f64) {
-        let reproject = |along: &Vec2| {
-            let in_world = old.axes[0] * along.x + old.axes[1] * along.y;
-            Vec2::new(self.axes[0].dot(&in_world), self.axes[1].dot(&in_world))
-        };
-        (self.deflection, self.friction_impulse) =
-            (reproject(&old.deflection), reproject(&old.friction_impulse));
-        for lane in (0..4).filter(|&lane| self.levels.0[lane] != -CompliantContact::NO_CORNER) {
-            let apart = |axis: usize| (old.corners[axis] - self.corners[axis].0[lane]).map(f64::abs);
-            let same = (apart(0) + apart(1) + apart(2)).0.iter().position(|&distance| distance < tolerance);
-            self.corner_impulses.0[lane] = same.map_or(0.0, |same| old.corner_impulses.0[same]);
-        }
-    }
-
-    /// The constraint for the shoe's current pose. `spring` is that of one corner, and its stiffness doubles
-    /// at a penetration of `hardening_depth`.
-    #[inline(always)]
-    fn to_constraint(
-        &self,
-        shoe: &Shoe,
-        spring: Spring,
-        shear: Spring,
-        hardening_depth: f64,
-    ) -> CompliantContact {
-        let ([x, y, z], [u, w, normal]) = (&shoe.axes, &self.axes);
-        let along = |axis: &Vec3| {
-            self.corners[0] * x.dot(axis) + self.corners[1] * y.dot(axis) + self.corners[2] * z.dot(axis)
-        };
-        let (by_u, by_w, heights) = (along(u), along(w), along(normal));
-        let gaps = heights + normal.dot(&shoe.centre) - self.levels;
-        // Friction acts at the centre of pressure. The minimum depth keeps that defined when no corner
-        // touches.
-        let depths = gaps.map(|gap| if gap < -1e-9 { -gap } else { 1e-9 });
-        let weights = depths * (1.0 / depths.sum());
-        let (centre_u, centre_w) = ((by_u * weights).sum(), (by_w * weights).sum());
-        CompliantContact {
-            bodies: [shoe.body, self.other],
-            point: shoe.centre + u * centre_u + w * centre_w + normal * (heights * weights).sum(),
-            axes: self.axes,
-            offsets: [by_u - centre_u, by_w - centre_w],
-            gaps,
-            spring: spring.scaled(1.0 + (depths * weights).sum() / hardening_depth),
-            friction: self.friction,
-            cohesion: 0.0,
-            shear: Shear {
-                springs: [shear; 2],
-                creep: Vec2::zeros(),
-                drift: Vec2::zeros(),
-                deflection: self.deflection,
-            },
-            corner_impulses: self.corner_impulses,
-            friction_impulse: self.friction_impulse,
-        }
     }
 }

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::math::Vec2;
+use crate::math::{Vec2, Vec3};
 use crate::visual::Colour;
 
 /// The maximum number of shoes in one track.
-pub const MAX_SHOES: usize = 400;
+pub const MAX_SHOES: usize = crate::math::MAX_RING_ITEMS;
 
 /// Tracked running gear. The two sides are alike, except perhaps in their number of shoes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -31,6 +31,10 @@ pub struct TracksSpec {
     pub rollers: Option<RollersSpec>,
     /// The mechanism that steers by making the two tracks' speeds differ.
     pub steering: SkidSteeringSpec,
+    /// If true, no pin ever breaks, whatever the shoe's `pin_strength`.
+    #[schemars(extend("x-default" = "false"))]
+    #[serde(default)]
+    pub unbreakable: bool,
     /// Colour of the wheels and sprockets: red, green and blue, from 0 to 1.
     #[schemars(extend("x-default" = "olive"))]
     #[serde(alias = "color")]
@@ -56,6 +60,15 @@ pub struct ShoeSpec {
     /// Stiffness of one hinge against stretching of the track.
     #[schemars(extend("x-unit" = "N/m"))]
     pub link_stiffness: f64,
+    /// Stiffness of one hinge against twisting of the track about its length.
+    #[schemars(extend("x-unit" = "N·m/rad", "x-default" = "link_stiffness × width² / 12"))]
+    twist_stiffness: Option<f64>,
+    /// Stiffness of one hinge against sideways bending of the track.
+    #[schemars(extend("x-unit" = "N·m/rad", "x-default" = "link_stiffness × width² / 12"))]
+    bend_stiffness: Option<f64>,
+    /// The load at which a pin breaks: the hinge's force, plus twice its torque divided by the shoe's width.
+    #[schemars(extend("x-unit" = "N", "x-default" = "unbreakable"))]
+    pub pin_strength: Option<f64>,
     /// Friction torque that resists the turning of one hinge.
     #[schemars(extend("x-unit" = "N·m"))]
     pub hinge_friction: f64,
@@ -67,9 +80,51 @@ pub struct ShoeSpec {
     pub shear_stiffness: f64,
     /// Friction coefficient of a shoe, as a multiple of the ground's.
     pub grip: f64,
-    /// Height of the guide horn. A wheel holds in line the shoes that are within this distance of its rim.
+    /// Height of the guide horn. A wheel that lifts this far from a shoe can pass over its horn.
     #[schemars(extend("x-unit" = "m"))]
     pub horn_height: f64,
+    /// How far a shoe can move to either side of a wheel's plane before its horn touches the wheel.
+    #[schemars(extend("x-unit" = "m", "x-default" = "horn_height / 10"))]
+    horn_clearance: Option<f64>,
+    /// Contact stiffness between one horn and a wheel.
+    #[schemars(extend("x-unit" = "N/m", "x-default" = "1.5 × shear_stiffness"))]
+    horn_stiffness: Option<f64>,
+    /// Height of the grouser, the bar across a shoe that digs into soil when the track slips.
+    #[schemars(extend("x-unit" = "m", "x-default" = "thickness / 3"))]
+    grouser_height: Option<f64>,
+}
+
+impl ShoeSpec {
+    /// The pitch, width and thickness, m.
+    #[inline(always)]
+    pub fn size(&self) -> Vec3 {
+        Vec3::new(self.pitch, self.width, self.thickness)
+    }
+
+    /// The angular stiffness of a hinge whose `link_stiffness` is spread evenly along its pin, N·m/rad.
+    fn pin_stiffness(&self) -> f64 {
+        self.link_stiffness * self.width * self.width / 12.0
+    }
+
+    pub fn twist_stiffness(&self) -> f64 {
+        self.twist_stiffness.unwrap_or(self.pin_stiffness())
+    }
+
+    pub fn bend_stiffness(&self) -> f64 {
+        self.bend_stiffness.unwrap_or(self.pin_stiffness())
+    }
+
+    pub fn horn_clearance(&self) -> f64 {
+        self.horn_clearance.unwrap_or(self.horn_height / 10.0)
+    }
+
+    pub fn horn_stiffness(&self) -> f64 {
+        self.horn_stiffness.unwrap_or(1.5 * self.shear_stiffness)
+    }
+
+    pub fn grouser_height(&self) -> f64 {
+        self.grouser_height.unwrap_or(self.thickness / 3.0)
+    }
 }
 
 /// The toothed wheel that drives and brakes a track.
@@ -187,6 +242,9 @@ pub enum SteeringKind {
     Regenerative,
     /// The inner track is declutched, then braked.
     ClutchAndBrake,
+    /// Each track has its own electric motor. The throttle sets their mean torque, and the steering sets their
+    /// speed difference.
+    MotorPerTrack,
 }
 
 /// The steering mechanism between the gearbox and the sprockets.
@@ -200,17 +258,21 @@ pub struct SkidSteeringSpec {
     /// Maximum torque that the steering drive, or one steering clutch, applies to a sprocket.
     #[schemars(extend("x-unit" = "N·m"))]
     pub max_torque: f64,
-    /// Outer track's speed minus the inner's, at full lock with the engine at its rev limit. Regenerative
-    /// steering only.
+    /// Outer track's speed minus the inner's, at full lock with the engine at its rev limit. Not used
+    /// by clutch-and-brake steering.
     #[schemars(extend("x-unit" = "m/s"))]
     pub speed_difference: f64,
     /// At speed, the steering is reduced so that it demands no more lateral acceleration than this.
-    /// Regenerative steering only.
+    /// Not used by clutch-and-brake steering.
     #[schemars(extend("x-unit" = "m/s²"))]
     pub max_lateral_acceleration: f64,
 }
 
 impl TracksSpec {
+    pub fn has_motor_per_track(&self) -> bool {
+        self.steering.kind == SteeringKind::MotorPerTrack
+    }
+
     /// The design height of a road wheel's centre above the ground, m.
     pub fn wheel_height(&self) -> f64 {
         self.road_wheels.radius + self.shoe.thickness

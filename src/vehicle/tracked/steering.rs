@@ -1,10 +1,10 @@
 //! Skid steering: the mechanism between the gearbox and the two sprockets, and a brake for each track.
 
 use super::spec::{SkidSteeringSpec, SteeringKind, TracksSpec};
-use crate::math::{Vec3, approach, lerp, ramp};
+use crate::math::{RPM, Vec3, approach, lerp, ramp};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, World, save_state};
-use crate::vehicle::powertrain::{Brake, DriveConditions, OutputShafts, Powertrain};
+use crate::vehicle::powertrain::{Brake, DriveConditions, MotorSpec, OutputShafts, Powertrain};
 use crate::vehicle::{DriverInput, Gear};
 
 /// The time that the steering takes to move from the centre to full lock, s.
@@ -19,6 +19,14 @@ const FULL_LOCK: f64 = 0.95;
 const PIVOT_REVS: f64 = 0.5;
 /// The fraction of a steering lever's travel that opens its clutch. The rest applies its brake.
 const CLUTCH_TRAVEL: f64 = 0.25;
+
+/// The motor of one track.
+#[derive(Clone, Copy)]
+pub struct TrackMotor {
+    pub motor: MotorSpec,
+    /// The motor's speed divided by its sprocket's.
+    pub ratio: f64,
+}
 
 /// The shafts and couplings of each `SteeringKind`.
 #[derive(Clone)]
@@ -35,6 +43,14 @@ enum Mechanism {
         output: Id<Shaft>,
         /// The steering clutches from that shaft to the left sprocket and to the right.
         clutches: [Id<Coupling>; 2],
+    },
+    /// The powertrain applies the mean of the two motors' torques, and this applies half their difference.
+    MotorPerTrack {
+        track_motor: TrackMotor,
+        /// A shaft of infinite inertia, whose speed is the commanded difference of the sprockets' speeds.
+        command: Id<Shaft>,
+        /// Holds the sprockets' speed difference at that of `command`.
+        drive: Id<Coupling>,
     },
 }
 
@@ -64,6 +80,7 @@ impl SkidSteering {
         spec: &TracksSpec,
         sprockets: [Id<Shaft>; 2],
         rolling_radius: f64,
+        track_motor: Option<TrackMotor>,
         hull: Id<Body>,
         world: &mut World,
     ) -> Self {
@@ -85,6 +102,16 @@ impl SkidSteering {
                     sprockets.map(|sprocket| world.add(Coupling::new(vec![(output, 1.0), (sprocket, -1.0)])));
                 Mechanism::ClutchAndBrake { output, clutches }
             }
+            SteeringKind::MotorPerTrack => {
+                let track_motor = track_motor.expect("a validated powertrain");
+                let rotor = track_motor.motor.inertia * track_motor.ratio * track_motor.ratio;
+                sprockets
+                    .iter()
+                    .for_each(|&shaft| world[shaft].inverse_inertia = 1.0 / (spec.sprocket.inertia + rotor));
+                let command = world.add(Shaft::new("steering command", f64::INFINITY));
+                let drive = world.add(Coupling::new(vec![(left, -1.0), (right, 1.0), (command, -1.0)]));
+                Mechanism::MotorPerTrack { track_motor, command, drive }
+            }
         };
         Self {
             spec: spec.steering,
@@ -102,7 +129,9 @@ impl SkidSteering {
     /// The shafts that the gearbox drives, each with its fraction of the torque.
     pub fn outputs(&self) -> OutputShafts {
         match self.mechanism {
-            Mechanism::Regenerative { .. } => self.sprockets.map(|sprocket| (sprocket, 0.5)).into(),
+            Mechanism::Regenerative { .. } | Mechanism::MotorPerTrack { .. } => {
+                self.sprockets.map(|sprocket| (sprocket, 0.5)).into()
+            }
             Mechanism::ClutchAndBrake { output, .. } => vec![(output, 1.0)],
         }
     }
@@ -117,7 +146,15 @@ impl SkidSteering {
     ) {
         self.lock = approach(self.lock, input.steering, world.dt() / STEERING_TIME);
         let mut brakes = [input.brake.max(input.handbrake); 2];
-        let (mut pedals, mut min_revs) = (*input, 0.0);
+        let (mut pedals, mut min_revs, mut torque_fraction) = (*input, 0.0, 1.0);
+        // The yaw rate is Δv / tread, so the lateral acceleration is v·Δv / tread.
+        let max_difference = self.spec.max_lateral_acceleration * self.tread / road_speed.abs();
+        // In reverse, steering left swings the tail left, as in a car.
+        let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
+        // Braking to a stop fades out the steering drive, so that it does not fight the brakes.
+        let braked = ramp(brakes[0], 0.0, DEAD_ZONE)
+            * (1.0 - ramp(road_speed.abs(), STANDSTILL_SPEED, 4.0 * STANDSTILL_SPEED));
+        let demand = sense * self.lock * (1.0 - braked);
         match self.mechanism {
             Mechanism::Regenerative { drive, hold } => {
                 self.is_pivoting = self.wants_pivot(input, road_speed) && brakes[0] < DEAD_ZONE;
@@ -127,17 +164,23 @@ impl SkidSteering {
                 world[hold].max_torque = if self.is_pivoting { self.brake_torque } else { 0.0 };
 
                 let (engine, limit_speed) = powertrain.power_take_off();
-                // The yaw rate is Δv / tread, so the lateral acceleration is v·Δv / tread.
-                let max_difference = self.spec.max_lateral_acceleration * self.tread / road_speed.abs();
                 let ratio = (self.spec.speed_difference / limit_speed)
                     .min(max_difference / world[engine].speed.abs())
                     / self.rolling_radius;
-                // In reverse, steering left swings the tail left, as in a car.
-                let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
-                // Braking to a stop fades out the steering drive, so that it does not fight the brakes.
-                let braked = ramp(brakes[0], 0.0, DEAD_ZONE)
-                    * (1.0 - ramp(road_speed.abs(), STANDSTILL_SPEED, 4.0 * STANDSTILL_SPEED));
-                world[drive].shafts[2] = (engine, -sense * self.lock * ratio * (1.0 - braked));
+                world[drive].shafts[2] = (engine, -demand * ratio);
+            }
+            Mechanism::MotorPerTrack { track_motor: TrackMotor { motor, ratio }, command, drive } => {
+                let top_speed = motor.limit_rpm * RPM / ratio;
+                world[command].speed = demand
+                    * (self.spec.speed_difference.min(max_difference) / self.rolling_radius)
+                        .min(2.0 * top_speed);
+                // The steering has first call on the faster motor's torque, and the throttle has the rest.
+                let fastest =
+                    self.sprockets.iter().map(|&shaft| world[shaft].speed.abs() * ratio).fold(0.0, f64::max);
+                let available = motor.available_torque(fastest) * ratio;
+                world[drive].max_torque = available.min(self.spec.max_torque);
+                torque_fraction =
+                    (1.0 - world[drive].torque.abs() / available).max(0.0) * motor.limiter(fastest);
             }
             Mechanism::ClutchAndBrake { clutches, .. } => {
                 for (side, lever) in [self.lock, -self.lock].into_iter().enumerate() {
@@ -156,8 +199,15 @@ impl SkidSteering {
             rolling_radius: self.rolling_radius,
             throttle: pedals.throttle,
             min_rpm_fraction: min_revs,
+            torque_fraction,
         };
         powertrain.update(&pedals, &road, world);
+    }
+
+    /// The work that two track motors did in the last step by the difference of their torques, J.
+    pub fn motor_work(&self, world: &World) -> f64 {
+        let Mechanism::MotorPerTrack { drive, .. } = self.mechanism else { return 0.0 };
+        world[drive].torque * (world[self.sprockets[1]].speed - world[self.sprockets[0]].speed) * world.dt()
     }
 
     /// Whether the driver asks for a pivot turn, by steering from a standstill in neutral, with no throttle,

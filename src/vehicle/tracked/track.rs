@@ -1,31 +1,65 @@
 //! One track: the closed chain of shoes, and the sprocket and wheels inside it.
 
-use super::guide::Shoes;
+use super::alignment::{Alignment, Station};
+use super::horn::GuideHorn;
 use super::layout::Layout;
-use super::mounts;
-use super::shoe_contacts::ShoeContacts;
+use super::mounts::{self, Axle};
+use super::neighbours::Neighbour;
+use super::shoe_contacts::{ShoeContacts, shoe_shape};
 use super::spec::TracksSpec;
 use super::sprocket::Sprocket;
-use super::wheel::{Axle, Wheel};
-use crate::math::{Mat3, Pose, Vec2, Vec3};
-use crate::physics::collision::Response;
-use crate::physics::dynamics::{Body, Chain, LinkLoad, Spring};
-use crate::physics::geometry::{Aabb, Convex, MassProperties, Shape};
-use crate::physics::{Fixture, Id, World, save_state};
+use super::wheel::Wheel;
+use super::wheel_obstacles::{Disc, WheelObstacles};
+use crate::math::{Mat3, Pose, Vec2, Vec3, vectorised};
+use crate::physics::collision::Collider;
+use crate::physics::dynamics::{Body, Chain, ChainDrive, Hinge, Spring};
+use crate::physics::geometry::{Aabb, MassProperties, Shape};
+use crate::physics::{Id, World, save_state};
 use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
 use crate::visual::{Appearance, Colour, Visual};
 
 /// A hinge's ratio of damping to stiffness, s.
 const LINK_RELAXATION: f64 = 2e-4;
-/// The natural frequency of a shoe twisting about x on one hinge's bushings, rad/s. It must stay low compared
-/// with the step rate, since the chain's direct solve leaves the coupling of twist and yaw to the iterations.
-const TWIST_FREQUENCY: f64 = 500.0;
-/// The natural frequency of a shoe yawing about z on one hinge's bushings, rad/s.
-const BEND_FREQUENCY: f64 = 2500.0;
+/// The time between checks that the track is on its wheels, s.
+const CHECK_INTERVAL: f64 = 0.01;
+/// A track counts as thrown once it has been off a wheel for this long, s.
+const THROWN_TIME: f64 = 0.5;
+/// Below this speed, the resistance of the soil ahead of the track is proportional to the speed, m/s.
+const BULLDOZING_SPEED: f64 = 0.1;
 /// The lower bound on the denominator of the slip ratio, which keeps it finite at rest, m/s.
 const MIN_SLIP_SPEED: f64 = 0.1;
 const STEEL: Colour = [0.46, 0.43, 0.40];
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FailureCause {
+    /// The track has come off a wheel, and stayed off.
+    Thrown,
+    /// A pin has broken.
+    Broken,
+}
+
+/// What has happened to a track.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TrackFailure {
+    /// "left" or "right".
+    pub side: &'static str,
+    pub cause: FailureCause,
+    /// How long ago the track left its wheels or broke, s.
+    pub age: f64,
+}
+
+impl std::fmt::Display for TrackFailure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            out,
+            "{} track {}",
+            self.side,
+            if self.cause == FailureCause::Broken { "broken" } else { "thrown" }
+        )
+    }
+}
 
 /// One side's shoes, sprocket and wheels, and the contacts among them and with the ground.
 #[derive(Clone)]
@@ -35,16 +69,29 @@ pub struct Track {
     spec: TracksSpec,
     hull: Id<Body>,
     chain: Id<Chain>,
-    shoes: Shoes,
     contacts: ShoeContacts,
+    horn: GuideHorn,
     pub sprocket: Sprocket,
     /// The road wheels from front to back, the idler, then the rollers.
     wheels: Vec<Wheel>,
+    /// The contacts with anything but this track: of each of `wheels`, then of the sprocket.
+    obstacles: Vec<WheelObstacles>,
+    /// Where the road wheels, the idler and the sprocket should meet the track.
+    stations: Vec<Station>,
+    /// `Alignment::offset` at the last check, m.
+    misalignment: f64,
+    /// The time until the next check that the track is on its wheels, s.
+    until_check: f64,
+    /// How long the track has been broken or off a wheel, s.
+    time_off: f64,
     /// The centre of the track's ground contact at the design height, in the hull's frame.
     contact_centre: Vec3,
 }
 
-save_state!(Track { contacts, sprocket, wheels; skip: name, spec, hull, chain, shoes, contact_centre });
+save_state!(Track {
+    contacts, sprocket, wheels, obstacles, misalignment, until_check, time_off;
+    skip: name, spec, hull, chain, horn, stations, contact_centre
+});
 
 impl Track {
     /// Adds one track to the world. `side` is 0 for the left and 1 for the right. `ground_loads` gives the
@@ -54,6 +101,7 @@ impl Track {
         side: usize,
         ground_loads: &[f64],
         chassis: &Chassis,
+        drive: &mut ChainDrive,
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
@@ -71,13 +119,12 @@ impl Track {
         {
             let (name, centre) = (format!("{name}_wheel{index}"), on_hull(Vec2::new(x, spec.wheel_height())));
             let axle =
-                mounts::road_wheel_arm(&name, spec, hull, centre, pull * tension + Vec2::y() * *load, world);
+                mounts::road_wheel_arm(&name, spec, drive, centre, pull * tension + Vec2::y() * *load, world);
             wheels.push(Wheel::build(
                 &name,
                 spec,
                 axle,
-                road_wheels.radius,
-                road_wheels.inertia,
+                [road_wheels.radius, road_wheels.inertia],
                 world,
                 visuals,
             ));
@@ -86,37 +133,38 @@ impl Track {
         let axle = mounts::tensioner(
             &idler,
             spec,
-            hull,
+            drive,
             on_hull(layout.idler),
             -layout.idler_pull.x.signum(),
             world,
         );
-        wheels.push(Wheel::build(&idler, spec, axle, spec.idler.radius, spec.idler.inertia, world, visuals));
+        wheels.push(Wheel::build(
+            &idler,
+            spec,
+            axle,
+            [spec.idler.radius, spec.idler.inertia],
+            world,
+            visuals,
+        ));
         for (index, (centre, rollers)) in spec.rollers().enumerate() {
-            let axle = Axle { carrier: hull, offset: on_hull(centre) };
+            let axle = Axle::on_hull(hull, on_hull(centre));
             wheels.push(Wheel::build(
                 &format!("{name}_roller{index}"),
                 spec,
                 axle,
-                rollers.radius,
-                rollers.inertia,
+                [rollers.radius, rollers.inertia],
                 world,
                 visuals,
             ));
         }
-        let centre = on_hull(spec.sprocket.position.into());
+        let axle = Axle::on_hull(hull, on_hull(spec.sprocket.position.into()));
         let sprocket =
-            Sprocket::build(&format!("{name}_sprocket"), spec, hull, centre, layout.pins[0], world, visuals);
+            Sprocket::build(&format!("{name}_sprocket"), spec, axle, layout.pins[0], world, visuals);
 
         let pins: Vec<Vec3> = layout.pins.iter().map(|&pin| on_hull(pin)).collect();
-        // One box stands for the track in the broad phase. It has room for wheel droop and for track sag.
-        let bounds =
-            Aabb::from_points(&pins).grown(spec.shoe.width / 2.0 + Vec2::from(road_wheels.arm).norm());
-        let envelope = Fixture::new(Shape::Convex(Convex::cuboid(bounds.size())), Pose::at(bounds.centre()));
-        let sensor = world.attach(hull, Fixture { response: Response::Sensor, ..envelope });
-        let contacts = ShoeContacts::new(&spec.shoe, pins.len(), sensor);
-        let chain = add_shoes(name, spec, &pins, &contacts.shape, *world[hull].pose(), world);
-        world.register_chain_shape(sensor, chain, contacts.shape.clone());
+        let chain = add_shoes(name, spec, &pins, *world[hull].pose(), world);
+        drive.chains.push(chain);
+        let contacts = ShoeContacts::new(spec, hull, chain, world);
         let (body, shape) = (Id::new(world[chain].bodies.start), Shape::Convex(contacts.shape.clone()));
         visuals.push(Visual {
             body,
@@ -126,40 +174,173 @@ impl Track {
             finish: Appearance::Chain(chain),
         });
 
-        let contact_centre = on_hull(Vec2::x() * spec.mean_road_wheel_x());
+        let wrapped = |axle: Axle, radius: f64| Station {
+            axle,
+            height: 0.0,
+            range: radius + spec.shoe.size().norm() + spec.shoe.horn_height,
+        };
+        let under = |wheel: &Wheel| Station { axle: wheel.axle, height: -wheel.radius, range: f64::INFINITY };
+        let (idler, count) = (&wheels[road_wheels.positions.len()], road_wheels.positions.len());
+        let ends = [wrapped(idler.axle, idler.radius), wrapped(sprocket.axle, spec.pitch_radius())];
         Self {
             name,
             spec: spec.clone(),
             hull,
             chain,
-            shoes: Shoes::default(),
             contacts,
+            horn: GuideHorn::new(&spec.shoe),
             sprocket,
+            obstacles: vec![WheelObstacles::default(); wheels.len() + 1],
+            stations: wheels[..count].iter().map(under).chain(ends).collect(),
             wheels,
-            contact_centre,
+            misalignment: 0.0,
+            until_check: 0.0,
+            time_off: 0.0,
+            contact_centre: on_hull(Vec2::x() * spec.mean_road_wheel_x()),
         }
     }
 
-    /// Adds this step's contacts of the shoes with the sprocket, the wheels and the surroundings.
+    /// The sensor that encloses the shoes.
+    pub fn sensor(&self) -> Id<Collider> {
+        self.contacts.sensor
+    }
+
+    /// Bounds of the wheels and the sprocket over their whole travel, in the hull's frame.
+    pub fn wheel_bounds(&self, world: &World) -> Aabb {
+        let travel = Vec2::from(self.spec.road_wheels.arm).norm().max(self.spec.idler.travel);
+        let of_disc = |disc: Disc| {
+            let (centre, half_size) = (
+                world[self.hull].pose().local_point(&disc.axle.centre(world)),
+                disc.shape.local_bounds().max,
+            );
+            Aabb::centred(centre, Vec3::new(half_size.x + travel, half_size.z, half_size.x + travel))
+        };
+        discs(&self.wheels, &self.sprocket).map(of_disc).fold(Aabb::EMPTY, |all, bounds| all.union(&bounds))
+    }
+
+    /// The middles of the two outer edges of every shoe's pad, in world coordinates.
+    pub fn shoe_edges<'a>(&self, world: &'a World) -> impl Iterator<Item = Vec3> + use<'a> {
+        let (shoes, half) = (&world.bodies()[world[self.chain].bodies.clone()], self.spec.shoe.size() / 2.0);
+        shoes.iter().flat_map(move |shoe| {
+            [half.y, -half.y].map(|side| shoe.pose().point(&Vec3::new(0.0, side, half.z)))
+        })
+    }
+
+    /// Whether the track is broken or off a wheel, however briefly.
+    pub fn is_off(&self) -> bool {
+        self.time_off > 0.0
+    }
+
+    fn is_broken(&self, world: &World) -> bool {
+        world[self.chain].is_broken()
+    }
+
+    pub fn failure(&self, world: &World) -> Option<TrackFailure> {
+        let thrown = (self.time_off > THROWN_TIME).then_some(FailureCause::Thrown);
+        let cause = if self.is_broken(world) { FailureCause::Broken } else { thrown? };
+        Some(TrackFailure { side: self.name, cause, age: self.time_off })
+    }
+
+    /// Mends the track and forgets its contacts. The caller puts the shoes back where they were built.
+    pub fn refit(&mut self, world: &mut World) {
+        world[self.chain].mend();
+        self.sprocket.reset(world);
+        self.contacts.clear();
+        self.obstacles.fill(WheelObstacles::default());
+        self.time_off = 0.0;
+    }
+
+    fn alignment(&self, world: &World) -> Alignment {
+        vectorised(
+            #[inline(always)]
+            || {
+                Alignment::measure(
+                    &self.stations,
+                    &world[self.chain],
+                    &world[self.hull].pose().axis(2),
+                    world,
+                )
+            },
+        )
+    }
+
+    /// Adds this step's contacts of the shoes with the sprocket, the wheels and the surroundings, and those of
+    /// the wheels with `neighbours`. See `ShoeContacts::before_solve` for `own_tracks`.
+    pub fn before_solve(&mut self, neighbours: &[Neighbour], own_tracks: &[Id<Collider>], world: &mut World) {
+        self.until_check -= world.dt();
+        if self.until_check <= 0.0 {
+            let alignment = self.alignment(world);
+            let is_off = alignment.is_lost || alignment.offset > self.horn.crest() || self.is_broken(world);
+            self.time_off = if is_off { self.time_off + CHECK_INTERVAL } else { 0.0 };
+            (self.misalignment, self.until_check) = (alignment.offset, self.until_check + CHECK_INTERVAL);
+        }
+        vectorised(
+            #[inline(always)]
+            || self.meet_wheels(world),
+        );
+        vectorised(
+            #[inline(always)]
+            || self.contacts.before_solve(self.chain, own_tracks, world),
+        );
+
+        let is_off = self.is_off();
+        for (obstacles, disc) in self.obstacles.iter_mut().zip(discs(&self.wheels, &self.sprocket)) {
+            obstacles.before_solve(&disc, neighbours, is_off, world);
+        }
+        let road_wheels = &self.spec.road_wheels;
+        for (index, (wheel, obstacles)) in self.wheels.iter().zip(&self.obstacles).enumerate() {
+            let under_shoes =
+                if index < road_wheels.positions.len() { self.contacts.rolling_resistance } else { 0.0 };
+            let in_tyre = road_wheels.rolling_resistance * (wheel.load + obstacles.load());
+            wheel.resist_rolling(in_tyre + under_shoes * wheel.load + obstacles.ground_resistance, world);
+        }
+        if self.contacts.bulldozing_resistance > 0.0 && !is_off {
+            self.push_soil_ahead(world);
+        }
+    }
+
     #[inline(always)]
-    pub fn before_solve(&mut self, world: &mut World) {
-        self.shoes.update(world[self.chain].bodies.clone(), world);
-        self.sprocket.before_solve(&self.spec, &self.shoes, world);
-        for (index, wheel) in self.wheels.iter_mut().enumerate() {
-            let ground_resistance = if index < self.spec.road_wheels.positions.len() {
-                self.contacts.rolling_resistance
-            } else {
-                0.0
-            };
-            wheel.before_solve(&self.spec, &self.shoes, ground_resistance, world);
+    fn meet_wheels(&mut self, world: &mut World) {
+        self.sprocket.follow_hull(world);
+        let chain = &mut world[self.chain];
+        let (mut rows, mut wheels) =
+            (std::mem::take(&mut chain.wheel_rows), std::mem::take(&mut chain.wheels));
+        for wheel in &self.wheels {
+            wheels.push(wheel.find_contacts(&self.spec, &self.horn, &world[self.chain], world, &mut rows));
         }
-        self.contacts.before_solve(&self.shoes.all, world);
+        wheels.push(self.sprocket.find_contacts(
+            &self.spec,
+            &self.horn,
+            &world[self.chain],
+            world,
+            &mut rows,
+        ));
+        (world[self.chain].wheel_rows, world[self.chain].wheels) = (rows, wheels);
     }
 
+    /// Applies the bulldozing resistance to the hull. The shoes that push the soil are at rest in it, so the
+    /// force cannot come from their own sliding.
+    fn push_soil_ahead(&self, world: &mut World) {
+        let hull = &mut world[self.hull];
+        let (arm, forwards) = (hull.pose().vector(&self.contact_centre), hull.pose().axis(0));
+        let speed = hull.velocity_at(&(hull.pose().position + arm)).dot(&forwards);
+        let force =
+            forwards * (-self.contacts.bulldozing_resistance * speed / speed.abs().max(BULLDOZING_SPEED));
+        hull.load.linear += force;
+        hull.load.angular += arm.cross(&force);
+    }
+
+    #[inline(always)]
     pub fn after_solve(&mut self, world: &World) {
-        self.sprocket.after_solve(world);
-        self.wheels.iter_mut().for_each(|wheel| wheel.after_solve(world));
-        self.contacts.after_solve(world);
+        let chain = &world[self.chain];
+        let rows = |index: usize| &chain.wheel_rows[chain.wheels[index].rows.clone()];
+        self.sprocket.after_solve(rows(self.wheels.len()), world);
+        for (index, wheel) in self.wheels.iter_mut().enumerate() {
+            wheel.after_solve(rows(index), world);
+        }
+        self.obstacles.iter_mut().for_each(|obstacles| obstacles.after_solve(world));
+        self.sprocket.torque += self.obstacles[self.wheels.len()].torque();
+        self.contacts.after_solve(chain, world);
     }
 
     /// The velocity of the surface under this track, m/s.
@@ -176,15 +357,17 @@ impl Track {
                 "Sprocket speed relative to the hull, positive forwards.",
                 |track, world| track.sprocket.speed(world),
             )
-            .output("sprocket_torque", "N·m", "Torque that the sprocket puts into the track.", |track, _| {
-                track.sprocket.torque
-            })
+            .output(
+                "sprocket_torque",
+                "N·m",
+                "Torque that the sprocket puts into the track, or into the ground once that is off.",
+                |track, _| track.sprocket.torque,
+            )
             .output("tension", "N", "Mean tension over the track's links.", |track, world| {
-                let links = &world[track.chain].links;
-                links.iter().map(LinkLoad::tension).sum::<f64>() / links.len() as f64
+                world[track.chain].tensions().sum::<f64>() / world[track.chain].bodies.len() as f64
             })
             .output("max_tension", "N", "Greatest tension in any link.", |track, world| {
-                world[track.chain].links.iter().map(LinkLoad::tension).fold(0.0, f64::max)
+                world[track.chain].tensions().fold(0.0, f64::max)
             })
             .output(
                 "slip",
@@ -200,15 +383,41 @@ impl Track {
                         / track_speed.abs().max(ground_speed.abs()).max(MIN_SLIP_SPEED)
                 },
             )
-            .output("link_opening", "m", "Widest gap between the two halves of any hinge.", |track, world| {
-                world[track.chain].hinge_gaps(world.bodies()).fold(0.0, f64::max)
-            })
+            .output(
+                "link_opening",
+                "m",
+                "Widest gap between the two halves of any sound hinge.",
+                |track, world| world[track.chain].hinge_gaps(world.bodies()).fold(0.0, f64::max),
+            )
             .output(
                 "misalignment",
                 "m",
-                "Greatest sideways distance of a guided shoe from its wheel's plane.",
-                |track, _| track.wheels.iter().map(|wheel| wheel.misalignment).fold(0.0, f64::max),
-            );
+                "Greatest distance from a wheel's plane to the shoe nearest to that wheel, every 10 ms.",
+                |track, _| track.misalignment,
+            )
+            .output(
+                "thrown",
+                "",
+                "1 if the track is broken or has come off its wheels, and 0 if not.",
+                |track, world| track.failure(world).is_some().into(),
+            )
+            .since(2)
+            .output("broken", "", "1 if a pin of the track has broken, and 0 if not.", |track, world| {
+                track.is_broken(world).into()
+            })
+            .since(2)
+            .output(
+                "pin_load",
+                "N",
+                "Greatest load on any pin, to compare with `pin_strength`.",
+                |track, world| {
+                    vectorised(
+                        #[inline(always)]
+                        || world[track.chain].max_pin_load(),
+                    )
+                },
+            )
+            .since(2);
         let design_height = self.contact_centre.z + self.spec.wheel_height();
         let road_wheel = |index: usize| {
             SignalList::<Self>::new("Tracks")
@@ -217,7 +426,7 @@ impl Track {
                     "m",
                     "Road wheel's travel from its design height, positive in bump.",
                     move |track, world| {
-                        world[track.hull].pose().local_point(&track.wheels[index].centre(world)).z
+                        world[track.hull].pose().local_point(&track.wheels[index].axle.centre(world)).z
                             - design_height
                     },
                 )
@@ -231,18 +440,24 @@ impl Track {
     }
 }
 
+/// Each wheel, then the sprocket.
+fn discs<'a>(wheels: &'a [Wheel], sprocket: &'a Sprocket) -> impl Iterator<Item = Disc<'a>> {
+    let of_wheel = |wheel: &'a Wheel| Disc {
+        axle: &wheel.axle,
+        spin: wheel.spin,
+        shape: &wheel.shape,
+        spring: &wheel.tyre,
+    };
+    let of_sprocket =
+        Disc { axle: &sprocket.axle, spin: sprocket.shaft, shape: &sprocket.shape, spring: &sprocket.tooth };
+    wheels.iter().map(of_wheel).chain([of_sprocket])
+}
+
 /// Adds a shoe body between each pin and the next, and the chain that hinges them. `pins` are in the hull's
 /// frame.
-fn add_shoes(
-    side: &str,
-    spec: &TracksSpec,
-    pins: &[Vec3],
-    shape: &Convex,
-    hull: Pose,
-    world: &mut World,
-) -> Id<Chain> {
+fn add_shoes(side: &str, spec: &TracksSpec, pins: &[Vec3], hull: Pose, world: &mut World) -> Id<Chain> {
     let (shoe, first) = (&spec.shoe, world.bodies().len());
-    let inertia = MassProperties::of(shape, shoe.mass).inertia;
+    let inertia = MassProperties::of(&shoe_shape(spec), shoe.mass).inertia;
     for (index, (back, front)) in pins.iter().zip(pins.iter().cycle().skip(1)).enumerate() {
         let x = (front - back).normalize();
         let pose = Pose {
@@ -252,13 +467,14 @@ fn add_shoes(
         world.add(Body::dynamic(&format!("{side}_shoe{index}"), &hull.compose(&pose), shoe.mass, inertia));
     }
     let spring = |stiffness: f64| Spring { stiffness, damping: stiffness * LINK_RELAXATION };
-    world.add(Chain {
-        bodies: first..first + pins.len(),
+    let hinge = Hinge {
         pitch: shoe.pitch,
+        pin_length: shoe.width,
         stretch: spring(shoe.link_stiffness),
-        twist: spring(inertia.x * TWIST_FREQUENCY * TWIST_FREQUENCY),
-        bend: spring(inertia.z * BEND_FREQUENCY * BEND_FREQUENCY),
+        twist: spring(shoe.twist_stiffness()),
+        bend: spring(shoe.bend_stiffness()),
         friction: shoe.hinge_friction,
-        links: vec![LinkLoad::default(); pins.len()],
-    })
+        strength: shoe.pin_strength.filter(|_| !spec.unbreakable).unwrap_or(f64::INFINITY),
+    };
+    world.add(Chain::new(first..first + pins.len(), hinge))
 }

@@ -13,6 +13,9 @@ const LENGTH: Range = Range(0.005, 10.0);
 /// The maximum number of road wheels, and of rollers, on one side.
 const MAX_WHEELS: usize = 16;
 
+/// How deep the track may start in a road wheel, as a fraction of its radius. It is pushed out as it settles.
+const MAX_WHEEL_OVERLAP: f64 = 0.3;
+
 impl Validate for TracksSpec {
     fn validate(&self, check: &mut Check) {
         check.within("tread", self.tread, Range(0.05, 100.0));
@@ -35,13 +38,44 @@ impl Validate for TracksSpec {
         for (index, (at, _)) in self.rollers().enumerate() {
             check.require(&format!("rollers.positions.{index}"), is_between(at.x), cause);
         }
+        let ends = [
+            ("sprocket", self.sprocket.position[1], self.pitch_radius()),
+            ("idler", self.idler.position[1], self.idler.radius),
+        ];
+        for (name, height, radius) in ends {
+            let cause = format!(
+                "this wheel's radius is {radius:.3} m, so most of its lower half would be under the ground at z = 0"
+            );
+            check.require(&format!("{name}.position.1"), height > radius / 2.0, cause);
+        }
         // The layout assumes valid dimensions, so it is tried only if all else has passed.
         for (side, &shoes) in self.shoes.iter().enumerate() {
-            if check.is_ok()
-                && let Err(cause) = Layout::new(self, shoes)
-            {
-                check.require(&format!("shoes.{side}"), false, cause);
+            if check.is_ok() {
+                match Layout::new(self, shoes) {
+                    Ok(layout) => self.check_track_clears_wheels(&layout, check),
+                    Err(cause) => check.require(&format!("shoes.{side}"), false, cause),
+                }
             }
+        }
+    }
+}
+
+impl TracksSpec {
+    /// Checks that the taut track passes round every road wheel, and not through it. The layout considers a road
+    /// wheel only on the bottom run.
+    fn check_track_clears_wheels(&self, layout: &Layout, check: &mut Check) {
+        let (wheels, height) = (&self.road_wheels, self.wheel_height());
+        for (index, &x) in wheels.positions.iter().enumerate() {
+            let above = layout
+                .pins
+                .iter()
+                .filter(|pin| (pin.x - x).abs() <= self.shoe.pitch)
+                .map(|pin| pin.y - height);
+            let depth = wheels.radius + self.shoe.thickness / 2.0 - above.fold(f64::MIN, f64::max);
+            let cause = format!(
+                "the top run of the track passes {depth:.3} m deep through road wheel {index}; make the wheels smaller, or raise the sprocket, the idler or the rollers"
+            );
+            check.require("road_wheels.radius", depth < MAX_WHEEL_OVERLAP * wheels.radius, cause);
         }
     }
 }
@@ -72,8 +106,16 @@ impl Validate for ShoeSpec {
                 ("link_stiffness", self.link_stiffness),
                 ("pad_stiffness", self.pad_stiffness),
                 ("shear_stiffness", self.shear_stiffness),
+                ("twist_stiffness", self.twist_stiffness()),
+                ("bend_stiffness", self.bend_stiffness()),
+                ("horn_stiffness", self.horn_stiffness()),
             ],
             POSITIVE,
+        );
+        check.within_if_given("pin_strength", self.pin_strength, POSITIVE);
+        check.all_within(
+            &[("horn_clearance", self.horn_clearance()), ("grouser_height", self.grouser_height())],
+            Range(0.0, LENGTH.1),
         );
         check.all_within(&[("hinge_friction", self.hinge_friction), ("grip", self.grip)], NOT_NEGATIVE);
     }

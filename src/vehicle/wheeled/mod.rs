@@ -75,7 +75,7 @@ impl WheeledSpec<'_> {
             return check.require(
                 "brakes.bias",
                 false,
-                "a `bias` needs brakes both ahead of the centre of mass and behind it",
+                "a `bias` needs a `brake_torque` both ahead of the centre of mass and behind it",
             );
         };
         for (index, (axle, (_, load_shares))) in self.axles.iter().zip(all_shares).enumerate() {
@@ -125,7 +125,7 @@ impl Wheeled {
         visuals: &mut Vec<Visual>,
     ) -> Self {
         debug_assert!(loads.len() >= spec.axles.len(), "every axle needs a static load");
-        let mut axles = Vec::new();
+        let (mut axles, first_joint) = (Vec::new(), world.joints().len());
         for (index, (brake_torque, load_shares)) in
             spec.brake_torques_and_shares().expect("a validated bias").into_iter().enumerate()
         {
@@ -138,6 +138,7 @@ impl Wheeled {
             };
             axles.push(Axle::build(&spec.axles[index], &context, world, visuals));
         }
+        world.solve_directly_if_ill_conditioned(first_joint);
         let (driveline, steering) =
             (Driveline::build(&spec.differential, &axles, world), Steering::new(&spec.steering, spec.axles));
         Self {

@@ -3,7 +3,7 @@
 
 use crate::math::{Vec2, Vec3, tangent_basis};
 use crate::physics::collision::Proximity;
-use crate::physics::dynamics::{Body, PointContact, Shear, Spring};
+use crate::physics::dynamics::{Body, PointContact, Spring};
 use crate::physics::ruts::CELL_SIZE;
 use crate::physics::soil::{Soil, WheelSinkage};
 use crate::physics::{ContactPoint, Id, World, save_state};
@@ -64,7 +64,7 @@ impl TyreSoilContact {
         let (load, heading) = (load.max(1.0), travel.xy().try_normalize(1e-9).unwrap_or(Vec2::x()));
         let deflection = (load / tyre.vertical_stiffness).min(tyre.radius / 3.0);
         let footprint_length = 2.0 * (deflection * (2.0 * tyre.radius - deflection)).sqrt();
-        let rut_depth = world.ruts().depth_at(&(at.point.xy() + heading * RUT_LOOK_AHEAD));
+        let rut_depth = world.ruts().depth_at(&(at.point.xy() + heading * RUT_LOOK_AHEAD)).max(0.0);
         let steady = soil.map_or(
             WheelSinkage { sinkage: 0.0, resistance: 0.0, contact_length: footprint_length },
             |soil| soil.wheel_sinkage(load, [tyre.width, 2.0 * tyre.radius, footprint_length], rut_depth),
@@ -96,27 +96,17 @@ impl TyreSoilContact {
             * ((self.sinkage - steady.sinkage) / steady.contact_length.max(tyre.radius / 2.0))
                 .clamp(0.0, 1.0)
             * f64::from(soil.is_none());
-        let axes = tangent_basis(at.normal);
-        // The resistance acts at the hub as pure cohesion. The large separation keeps the normal row
-        // inactive.
-        self.resistance_contact = Some(world.add(PointContact {
+        let (hub, max_impulse) =
+            (world[bodies[0]].pose().position, (steady.resistance + climbing_resistance) * world.dt());
+        let resistance = PointContact::resistance(
             bodies,
-            point: world[bodies[0]].pose().position,
-            axes,
-            separation: 1e3,
-            spring: Spring::RIGID,
-            friction: 0.0,
-            cohesion: (steady.resistance + climbing_resistance) * world.dt(),
-            rebound: None,
-            shear: Some(Shear {
-                springs: [HOLDING_DAMPER; 2],
-                creep: Vec2::zeros(),
-                drift: Vec2::zeros(),
-                deflection: Vec2::zeros(),
-            }),
-            rotor: None,
-            impulse: Vec3::new(axes[0].dot(&self.impulse), axes[1].dot(&self.impulse), 0.0),
-        }));
+            hub,
+            tangent_basis(at.normal),
+            max_impulse,
+            HOLDING_DAMPER,
+            &self.impulse,
+        );
+        self.resistance_contact = Some(world.add(resistance));
         WheelSinkage { sinkage: self.sinkage, ..steady }
     }
 

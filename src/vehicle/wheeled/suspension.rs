@@ -123,7 +123,12 @@ impl SuspensionSpec {
             spring_count * lever * lever,
         );
         let stops = Spring { stiffness: stop, damping: stop * STOP_RELAXATION }.scaled(scale);
-        let limits = Some(Limits { min: -droop / lever, max: bump / lever, spring: stops });
+        let limits = Some(Limits {
+            min: -droop / lever,
+            max: bump / lever,
+            spring: stops,
+            dissipation: crate::vehicle::RUBBER_DISSIPATION * lever,
+        });
         Dof { spring: Some(Spring { stiffness: self.stiffness * scale, damping: 0.0 }), target: 0.0, limits }
     }
 }

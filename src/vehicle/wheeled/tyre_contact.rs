@@ -231,6 +231,8 @@ impl TyreContact {
 
         let past_rim = (-separation - RIM_DEFLECTION_RATIO * tyre.radius).max(0.0);
         let hardening = if past_rim > 0.0 { 1.0 + RIM_STIFFNESS_RATIO * past_rim / -separation } else { 1.0 };
+        // Over the second half of the way to the rim, the sidewall folds and loses energy.
+        let crushed = -separation - RIM_DEFLECTION_RATIO * tyre.radius / 2.0;
         // The tyre model needs the load before the solve. Use the last step's, but at least half the spring
         // force, since a new contact has no impulse yet.
         let load = (impulse.z / world.dt()).max(-separation * stiffness * 0.5).max(1e-3);
@@ -268,7 +270,8 @@ impl TyreContact {
             point,
             axes: [along, across, normal],
             separation,
-            spring: spring(stiffness * hardening, VERTICAL_RELAXATION),
+            spring: spring(stiffness * hardening, VERTICAL_RELAXATION)
+                .with_dissipation(crate::vehicle::RUBBER_DISSIPATION, crushed),
             friction: forces.force_limit / load,
             cohesion: 0.0,
             rebound: None,
@@ -278,7 +281,7 @@ impl TyreContact {
                 drift: forces.slip_offset,
                 deflection,
             }),
-            rotor: Some(Rotor { shaft: self.spin, axis: axle }),
+            rotor: Some(Rotor { shaft: self.spin, axis: axle, offset: Vec3::zeros() }),
             impulse,
         };
         (contact, slip_velocity.push(normal.dot(&hub_velocity)))

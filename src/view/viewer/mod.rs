@@ -14,7 +14,7 @@ use super::menu::{DriveChoice, Menu};
 use super::panel::TuningPanel;
 use super::sound::Sound;
 use super::{Canvas, Ghost, SceneRenderer, debug_draw, dials, gfx};
-use crate::input::{Bindings, Message};
+use crate::input::{Action, Bindings, Message};
 use crate::runtime::Frame;
 use crate::runtime::tuner::TunerHandle;
 use crate::visual::CameraMode;
@@ -169,7 +169,8 @@ impl Viewer {
             self.menu.draw(painter);
         } else {
             debug_draw::draw(painter, frame, scene.overlays, &scene.camera);
-            hud::draw_status(painter, frame, scene.overlays, stats);
+            let refit_key = self.setup.keys.controls.get(&Action::Recover).and_then(|keys| keys.first());
+            hud::draw_status(painter, frame, scene.overlays, stats, refit_key);
             dials::draw(painter, frame);
             if *is_tuning {
                 panel.draw(painter, frame);

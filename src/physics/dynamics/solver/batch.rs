@@ -3,8 +3,7 @@
 
 use std::cell::Cell;
 
-use super::axial_rows::AxialRow;
-use super::chain_rows::ChainRows;
+use super::chain_drive::ChainDriveRows;
 use super::clusters::{Clusters, Member};
 use super::compliant_contact_rows::CompliantContactRows;
 use super::contact_solver::ContactSolver;
@@ -75,9 +74,9 @@ pub struct Batch {
     /// The rows of the joints' motors and limits.
     bounded: Vec<BoundedRow>,
     joints: Vec<JointRows>,
-    axial_rows: Vec<AxialRow>,
     compliant_contacts: Vec<CompliantContactRows>,
-    chains: Vec<ChainRows>,
+    /// Every batch keeps rows for every chain drive, so that one can move between batches without allocating.
+    chain_drives: Vec<ChainDriveRows>,
     clusters: Clusters,
     direct: DirectSolver,
 }
@@ -94,14 +93,17 @@ impl Batch {
         reserve(&mut self.point_contacts, system.point_contacts.capacity());
         reserve(&mut self.bounded, 7 * system.joints.len());
         reserve(&mut self.joints, system.joints.len());
-        reserve(&mut self.axial_rows, system.axial_constraints.capacity());
         reserve(&mut self.compliant_contacts, system.compliant_contacts.capacity());
         self.couplings.reserve(&system.couplings);
         self.clusters.reserve(bodies, edges);
         self.direct.reserve(bodies, edges.min(512 + 4 * system.joints.len()));
-        self.chains.resize_with(system.chains.len(), ChainRows::default);
-        let max_links = system.chains.iter().map(|chain| chain.links.len()).max().unwrap_or(0);
-        self.chains.iter_mut().for_each(|rows| rows.reserve(max_links));
+        self.chain_drives.clear();
+        self.add_chain_drives(system);
+    }
+
+    fn add_chain_drives(&mut self, system: &System) {
+        let missing = self.chain_drives.len()..system.chain_drives.len();
+        self.chain_drives.extend(missing.map(|drive| ChainDriveRows::new(drive, system)));
     }
 
     /// Copies the velocities, and builds the rows of every constraint that `filter` selects.
@@ -140,12 +142,6 @@ impl Batch {
         for (rows, (index, joint)) in self.joints.iter_mut().zip(filter.joints()) {
             rows.prepare(index, joint, &system.bodies, dt, &mut self.bounded);
         }
-        self.axial_rows.resize_with(filter.count(&system.axial_constraints), AxialRow::default);
-        for (row, (index, constraint)) in
-            self.axial_rows.iter_mut().zip(filter.select(&system.axial_constraints))
-        {
-            row.prepare(index, constraint, system, dt);
-        }
         self.compliant_contacts
             .resize_with(filter.count(&system.compliant_contacts), CompliantContactRows::default);
         for (rows, (index, contact)) in
@@ -153,14 +149,11 @@ impl Batch {
         {
             rows.prepare(index, contact, system, dt);
         }
-        // Every batch keeps rows for every chain, so a chain can move between batches without allocating.
-        self.chains.resize_with(system.chains.len(), ChainRows::default);
-        self.chains.iter_mut().for_each(|rows| rows.is_used = false);
-        for (index, chain) in filter.select(&system.chains) {
-            vectorised(
-                #[inline(always)]
-                || self.chains[index].prepare(index, chain, &system.bodies, &mut self.velocities.bodies, dt),
-            );
+        self.add_chain_drives(system);
+        self.chain_drives.iter_mut().for_each(|rows| rows.is_used = false);
+        let are_links_shared = !system.chains.is_empty() && system.are_links_shared();
+        for (index, _) in filter.select(&system.chain_drives) {
+            self.chain_drives[index].prepare(system, are_links_shared, dt, &mut self.velocities);
         }
     }
 
@@ -195,10 +188,10 @@ impl Batch {
 
     /// Warm-starts the rows, makes the passes and records the convergence. Clusters are solved directly just
     /// before the last pass.
-    pub fn iterate(&mut self, spec: &SolverSpec, system: &System) {
+    pub fn iterate(&mut self, spec: &SolverSpec, system: &System, dt: f64) {
         vectorised(
             #[inline(always)]
-            || self.warm_start(system),
+            || self.warm_start(system, dt),
         );
         let (passes, sor) = (spec.passes(), spec.sor());
         for pass in 1..=passes {
@@ -209,19 +202,21 @@ impl Batch {
                 );
             }
             if sor.is_none() && pass < passes {
-                // Axial constraints and compliant contacts are soft, and chains are solved directly, so they
-                // need only every second pass. Discarding the residual lets the compiler drop the work of
-                // computing it.
+                // Compliant contacts are soft, so they need only every second pass. Discarding the residual
+                // lets the compiler drop the work of computing it.
                 vectorised(
                     #[inline(always)]
                     || _ = self.pass(system, (passes - pass) % 2 == 0, None),
                 );
+                self.solve_chain_drives(system, passes - pass);
                 continue;
             }
             let residual = vectorised(
                 #[inline(always)]
                 || self.pass(system, true, sor.as_ref()),
             );
+            // SOR may stop after any pass, so each is treated as the last but one.
+            self.solve_chain_drives(system, sor.is_some().into());
             self.convergence = Convergence { residual, iterations: pass };
             if sor.is_some_and(|sor| residual <= sor.tolerance) {
                 break;
@@ -229,8 +224,14 @@ impl Batch {
         }
     }
 
+    fn solve_chain_drives(&mut self, system: &System, passes_left: u32) {
+        for rows in self.chain_drives.iter_mut().filter(|rows| rows.is_used) {
+            rows.solve(system, passes_left, &mut self.velocities);
+        }
+    }
+
     #[inline(always)]
-    fn warm_start(&mut self, system: &System) {
+    fn warm_start(&mut self, system: &System, dt: f64) {
         let velocities = &mut self.velocities;
         self.contact_solver.warm_start(&mut velocities.bodies);
         for rows in &self.point_contacts {
@@ -241,20 +242,16 @@ impl Batch {
         for rows in &self.joints {
             rows.warm_start(velocities);
         }
-        for row in &self.axial_rows {
-            row.warm_start(velocities);
-        }
         for rows in &self.compliant_contacts {
             rows.warm_start(system, velocities);
         }
-        for rows in self.chains.iter_mut().filter(|rows| rows.is_used) {
-            rows.warm_start(&mut velocities.bodies);
+        for rows in self.chain_drives.iter_mut().filter(|rows| rows.is_used) {
+            rows.warm_start(system, dt, velocities);
         }
     }
 
-    /// Makes one Gauss-Seidel pass, and returns its residual. Axial constraints, compliant contacts and
-    /// chains take part only if `is_full`. The stiffest rows come last, so that they end the pass satisfied
-    /// exactly.
+    /// Makes one Gauss-Seidel pass, and returns its residual. Compliant contacts take part only if `is_full`.
+    /// The stiffest rows come last, so that they end the pass satisfied exactly.
     #[inline(always)]
     fn pass(&mut self, system: &System, is_full: bool, sor: Option<&Sor>) -> f64 {
         let (velocities, weight, mut max_residual) =
@@ -262,9 +259,6 @@ impl Batch {
         let mut record =
             |residual: f64| max_residual = if residual > max_residual { residual } else { max_residual };
         if is_full {
-            for row in &mut self.axial_rows {
-                record(row.solve(velocities));
-            }
             for rows in &mut self.compliant_contacts {
                 record(rows.solve(system, velocities));
             }
@@ -277,11 +271,6 @@ impl Batch {
         self.bounded.iter_mut().for_each(|row| record(row.solve(velocities, sor)));
         for rows in &mut self.joints {
             record(rows.solve(velocities, weight));
-        }
-        if is_full {
-            for rows in self.chains.iter_mut().filter(|rows| rows.is_used) {
-                record(rows.solve(&mut velocities.bodies));
-            }
         }
         max_residual
     }
@@ -323,12 +312,14 @@ impl Batch {
     }
 
     /// Writes the solved impulses and forces back to the constraints.
-    pub fn store(&self, system: &mut System, dt: f64) {
+    pub fn store(&mut self, system: &mut System, dt: f64) {
         self.contact_solver.rows.iter().for_each(|rows| rows.store(&mut system.contact_constraints));
         self.point_contacts.iter().for_each(|rows| rows.store(&mut system.point_contacts));
-        self.axial_rows.iter().for_each(|row| row.store(&mut system.axial_constraints));
         self.compliant_contacts.iter().for_each(|rows| rows.store(&mut system.compliant_contacts));
-        self.chains.iter().filter(|rows| rows.is_used).for_each(|rows| rows.store(&mut system.chains, dt));
+        self.chain_drives
+            .iter_mut()
+            .filter(|rows| rows.is_used)
+            .for_each(|rows| rows.store(system, &self.velocities));
         self.couplings.store(&mut system.couplings, dt);
         self.joints.iter().for_each(|rows| rows.store(&self.bounded, &mut system.joints, &system.bodies, dt));
     }

@@ -31,15 +31,6 @@ pub struct CompliantContactRows {
     friction: Vec2,
 }
 
-/// Returns the sliding velocity along the two tangents and each corner's normal velocity, given the linear
-/// velocity at the contact's `point` and the angular velocity `spin`.
-#[inline(always)]
-fn rates(contact: &CompliantContact, at_point: &Vec3, spin: &Vec3) -> (Vec2, Lanes) {
-    let [u, w, normal] = &contact.axes;
-    let corners = contact.offsets[1] * spin.dot(u) - contact.offsets[0] * spin.dot(w) + at_point.dot(normal);
-    (Vec2::new(at_point.dot(u), at_point.dot(w)), corners)
-}
-
 /// One body's terms of the inverse effective mass at the contact, as `[nn, nu, nw, uu, uw, ww, xx, xy, yy]`.
 /// Here n is translation along the normal, u and w are tilts about the two tangents, and x and y are
 /// translations along them.
@@ -81,7 +72,7 @@ impl CompliantContactRows {
             Motion::Kinematic => {
                 // A kinematic body's velocity is constant during the solve, so it is folded into the biases.
                 let (sliding, separating) =
-                    rates(contact, &b.velocity_at(&contact.point), &b.velocity.angular);
+                    contact.rates(&b.velocity_at(&contact.point), &b.velocity.angular);
                 (self.shear_bias, self.bias) = (self.shear_bias - sliding, self.bias - separating);
             }
             Motion::Dynamic => sums
@@ -118,7 +109,7 @@ impl CompliantContactRows {
             (at_point, spin) =
                 (at_point - other.linear - other.angular.cross(&self.arms[1]), spin - other.angular);
         }
-        let (sliding, separating) = rates(contact, &at_point, &spin);
+        let (sliding, separating) = contact.rates(&at_point, &spin);
         let corners = self.corners - self.masses * (separating + self.bias + self.corners * self.softness);
         let corners = corners.map(|impulse| if impulse < 0.0 { 0.0 } else { impulse });
         let slip = sliding + self.shear_bias + self.shear_softness.component_mul(&self.friction);
@@ -139,16 +130,10 @@ impl CompliantContactRows {
     #[inline(always)]
     fn apply(&self, corners: Lanes, friction: &Vec2, system: &System, velocities: &mut Velocities) {
         let contact = &system.compliant_contacts[Id::new(self.index)];
-        let [u, w, normal] = &contact.axes;
-        let linear = u * friction.x + w * friction.y + normal * corners.sum();
-        let moment = u * (corners * contact.offsets[1]).sum() - w * (corners * contact.offsets[0]).sum();
-        let response = system.bodies[contact.bodies[0]]
-            .response(&Twist { linear, angular: moment + self.arms[0].cross(&linear) });
-        velocities.bodies[contact.bodies[0].index()].add_scaled(&response, 1.0);
-        if self.second_is_dynamic {
-            let response = system.bodies[contact.bodies[1]]
-                .response(&Twist { linear, angular: moment + self.arms[1].cross(&linear) });
-            velocities.bodies[contact.bodies[1].index()].add_scaled(&response, -1.0);
+        for (side, sign) in [(0, 1.0), (1, -1.0)].into_iter().take(1 + usize::from(self.second_is_dynamic)) {
+            let (body, impulse) =
+                (contact.bodies[side], contact.impulse_about(&self.arms[side], corners, friction));
+            velocities.bodies[body.index()].add_scaled(&system.bodies[body].response(&impulse), sign);
         }
     }
 }

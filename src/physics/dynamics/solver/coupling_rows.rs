@@ -55,6 +55,7 @@ impl CouplingRows {
         reserve(&mut self.terms, couplings.iter().map(|coupling| coupling.shafts.len()).sum());
     }
 
+    #[inline(always)]
     pub fn prepare<'a>(
         &mut self,
         couplings: impl Iterator<Item = (usize, &'a Coupling)>,

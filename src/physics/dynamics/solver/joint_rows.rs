@@ -281,7 +281,7 @@ impl BoundedRow {
         if gap > MARGIN + 2.0 * state.rate(bodies).abs() * dt {
             return None;
         }
-        let terms = limits.spring.row_terms(dt);
+        let terms = limits.spring.with_dissipation(limits.dissipation, -gap).row_terms(dt);
         let row = Row::new(state, bodies, terms.softness, sign * terms.one_sided_bias(gap, dt));
         Some(Self::new(
             joint.bodies.map(|body| body.index()),

@@ -10,9 +10,8 @@
 //! bit-identical whether islands are solved together or in batches on several threads. SOR stops on the
 //! residual of the whole world, so it always runs as one batch.
 
-mod axial_rows;
 mod batch;
-mod chain_rows;
+mod chain_drive;
 mod clusters;
 mod colouring;
 mod compliant_contact_rows;
@@ -31,7 +30,7 @@ use rayon::prelude::*;
 use self::batch::{Batch, BatchFilter};
 pub use self::spec::{SolverMethod, SolverSpec};
 use super::islands::{Constraint, Islands};
-use super::{Body, Chain, ContactConstraint, Joint, PointContact, System, Twist};
+use super::{Body, ChainDrive, ContactConstraint, Joint, PointContact, System, Twist};
 use crate::math::vectorised;
 use crate::physics::save_state;
 
@@ -124,7 +123,7 @@ impl Solver {
                 #[inline(always)]
                 || batch.prepare(&BatchFilter { system: shared, islands, batch: index }, spec, dt),
             );
-            batch.iterate(spec, shared);
+            batch.iterate(spec, shared, dt);
         };
         match &mut self.batches[..batches] {
             [only] => solve((0, only)),
@@ -142,7 +141,7 @@ impl Solver {
             shaft.speed = velocities(system.bodies.len() + index).shafts[index];
         }
         self.convergence = self.batches[0].convergence;
-        for batch in &self.batches[..batches] {
+        for batch in &mut self.batches[..batches] {
             batch.store(system, dt);
             self.convergence.residual = self.convergence.residual.max(batch.convergence.residual);
         }
@@ -151,11 +150,11 @@ impl Solver {
     /// Partitions the islands into batches if there is enough work for several threads. Returns the number of
     /// batches.
     fn choose_batches(&mut self, system: &System) -> usize {
-        // The first two chains do not count, because the two tracks of one vehicle are in one island.
+        // The first chain drive does not count, because it cannot be split.
         let rows = system.point_contacts.len() * PointContact::ROWS as usize
             + system.contact_constraints.len() * ContactConstraint::ROWS as usize
             + system.joints.len() * Joint::ROWS as usize
-            + system.chains.len().saturating_sub(2) * Chain::ROWS as usize;
+            + system.chain_drives.len().saturating_sub(1) * ChainDrive::ROWS as usize;
         self.steps_until_partition = self.steps_until_partition.saturating_sub(1);
         if rows < MIN_PARALLEL_ROWS
             || self.steps_until_partition > 0

@@ -53,7 +53,8 @@ impl PointContactRows {
             |row| arm_a.cross(&contact.axes[row]),
         );
         let rotor = contact.rotor.map(|rotor| {
-            let arms = Vec3::from(moments.map(|moment| moment.dot(&rotor.axis)));
+            let arms =
+                Vec3::from(contact.axes.map(|axis| (arm_a - rotor.offset).cross(&axis).dot(&rotor.axis)));
             (0..3).for_each(|row| moments[row] -= rotor.axis * arms[row]);
             RotorSide {
                 shaft: rotor.shaft.index(),
