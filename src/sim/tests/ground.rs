@@ -137,7 +137,9 @@ fn a_tracks_drawbar_pull_against_its_slip_follows_wongs_formula() {
         };
         for slip in [0.05, 0.1, 0.2, 0.5] {
             // A drawbar force at ground level holds the tank at that slip, as a dynamometer would.
-            let (mut tank, mut pull, mut slipped) = (start("m113", &[&soil(parameters)]), 0.0, 0.0);
+            // Wong's formula has no digging, so the shoes get no grousers.
+            let mut tank = start("m113", &[&soil(parameters), "vehicle.tracks.shoe.grouser_height=0"]);
+            let (mut pull, mut slipped) = (0.0, 0.0);
             let (chassis, mut force) = (tank.0.chassis().unwrap(), 0.0);
             for step in 0..11_000 {
                 let track_speed = if step % 10 == 0 {
@@ -158,8 +160,8 @@ fn a_tracks_drawbar_pull_against_its_slip_follows_wongs_formula() {
                 (load.linear.x, load.angular.y) = (-force, 0.98 * force);
                 tank.0.step(&DriverInput { throttle: 0.9, gear: Gear::Manual(1), ..COAST }).unwrap();
             }
-            let rut =
-                tank.0.world().ruts().depth_at(&(tank.position().xy() + crate::math::Vec2::new(-3.0, 1.08)));
+            let behind = tank.chassis().pose().point(&Vec3::new(-3.0, 1.08, 0.0));
+            let rut = tank.0.world().ruts().depth_at(&behind.xy());
             // Use the measured rut depth for the compaction resistance. The pressure peaks under the road
             // wheels, so the rut is deeper than the mean pressure would make it.
             let ratio = pull / (thrust_at(slipped) - 2.0 * width * k * rut.powf(n + 1.0) / (n + 1.0));

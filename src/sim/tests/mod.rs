@@ -2,8 +2,10 @@
 //! numbers in the expected values come from `vehicles/*.toml`.
 
 mod cars;
+mod crash_campaign;
 mod crashes;
 mod endurance;
+mod energy_audit;
 mod gearbox;
 mod ground;
 mod handling;
@@ -11,6 +13,9 @@ mod parallel;
 mod powertrains;
 mod snapshots;
 mod tanks;
+mod track_sizes;
+mod track_soil;
+mod turrets;
 
 use std::collections::BTreeMap;
 
@@ -18,7 +23,7 @@ use super::*;
 use crate::allocations::{allocations_so_far, count_allocations};
 use crate::math::testing::assert_near;
 use crate::physics::GRAVITY;
-use crate::vehicle::Gear;
+use crate::vehicle::{FailureCause, Gear};
 
 const COAST: DriverInput = DriverInput {
     steering: 0.0,
@@ -32,6 +37,8 @@ const COAST: DriverInput = DriverInput {
     low_range: 0.0,
     abs: 0.0,
     traction_control: 0.0,
+    stabiliser: 0.0,
+    fire: 0.0,
 };
 const FULL_THROTTLE: DriverInput = DriverInput { throttle: 1.0, ..COAST };
 const FULL_BRAKE: DriverInput = DriverInput { brake: 1.0, ..COAST };

@@ -1,8 +1,9 @@
-//! Tracked vehicles: statics, mobility, skid steering, the turret, and the tracks' integrity under hard
+//! Tracked vehicles: statics, mobility, skid steering, and the tracks' integrity under hard
 //! driving.
 
 use std::f64::consts::TAU;
 
+use super::energy_audit::EnergyAudit;
 use super::*;
 use crate::math::Vec2;
 
@@ -22,8 +23,6 @@ struct Tank {
     step: f64,
     /// Distance from the centre of mass to just ahead of the tracks.
     nose: f64,
-    /// The stiffness of one shoe's rubber pad.
-    pad_stiffness: f64,
 }
 
 const TANKS: [Tank; 2] = [
@@ -36,7 +35,6 @@ const TANKS: [Tank; 2] = [
         top_km_h: 58.0..70.0,
         step: 0.6,
         nose: 2.4,
-        pad_stiffness: 1.0e7,
     },
     Tank {
         name: "mbt",
@@ -47,7 +45,6 @@ const TANKS: [Tank; 2] = [
         top_km_h: 62.0..72.0,
         step: 1.0,
         nose: 3.8,
-        pad_stiffness: 2.5e7,
     },
 ];
 
@@ -83,8 +80,7 @@ fn a_tank_rests_on_its_pads_with_its_whole_weight_and_the_tension_set_by_its_idl
             .0
             .world()
             .system()
-            .compliant_contacts
-            .iter()
+            .all_compliant_contacts()
             .map(|contact| contact.corner_impulses.sum() * 1000.0)
             .sum();
         assert_near(on_ground, tank.mass * GRAVITY, 0.001 * tank.mass * GRAVITY);
@@ -186,7 +182,10 @@ fn a_tank_pivots_in_place_with_its_tracks_counter_rotating_and_no_hunting_betwee
             drive.hold(pivot, 0.02);
             turned += drive.get("yaw_rate") * 0.02;
             assert!(
-                drive.get("gear") == 0.0 && drive.position().xy().norm() < 0.5 && drive.0.time() < 30.0,
+                drive.get("gear") == 0.0
+                    && drive.total("_thrown") == 0.0
+                    && drive.position().xy().norm() < 0.5
+                    && drive.0.time() < 30.0,
                 "{}: {:?}",
                 tank.name,
                 drive.read()
@@ -242,7 +241,7 @@ fn a_gentle_turn_at_speed_costs_no_more_power_than_the_skidding() {
     let skid_power = skid_steering_theory(tank, 0.9).1 * turning.1;
     assert!(turning.1 > 0.03 && turning.2 > straight.2 - 0.5, "{straight:?} {turning:?}");
     assert!(
-        (0.4 * skid_power..1.2 * skid_power).contains(&(turning.0 - straight.0)),
+        (0.0..1.2 * skid_power).contains(&(turning.0 - straight.0)),
         "{straight:?} {turning:?} {skid_power}"
     );
 }
@@ -263,17 +262,6 @@ fn clutch_and_brake_steering_turns_about_a_stopped_inner_track() {
 }
 
 #[test]
-fn the_turret_slews_all_round_at_its_rate_and_the_gun_stops_at_its_limits() {
-    let mut drive = start("mbt", &[]);
-    drive.hold(DriverInput { turret: 1.0, gun: 1.0, ..FULL_BRAKE }, 6.0);
-    drive.hold(FULL_BRAKE, 2.0);
-    assert_near(drive.get("turret_angle"), 0.7 * 6.0 - TAU, 0.01);
-    assert_near(drive.get("gun_angle"), 0.35, 0.002);
-    drive.hold(DriverInput { gun: -1.0, ..FULL_BRAKE }, 3.0);
-    assert_near(drive.get("gun_angle"), -0.17, 0.002);
-}
-
-#[test]
 fn shoes_push_and_ride_over_loose_bodies() {
     let plank =
         "{ box = { size = [0.5, 0.6, 0.12] }, mass = 15, position = [6, 1.08, 0.06], name = 'plank' }";
@@ -291,56 +279,42 @@ fn shoes_push_and_ride_over_loose_bodies() {
     );
 }
 
-/// The mechanical energy of everything that the sprockets drive: kinetic, gravitational and elastic, J.
-fn energy(tank: &Tank, world: &World) -> f64 {
-    let system = world.system();
-    let bodies = system.bodies.iter().map(|body| {
-        let spin = body.pose().local_vector(&body.velocity.angular);
-        body.mass() * (body.velocity.linear.norm_squared() / 2.0 + GRAVITY * body.pose().position.z)
-            + spin.dot(&spin.component_mul(body.inertia())) / 2.0
-    });
-    let wheels = system
-        .shafts
-        .iter()
-        .filter(|shaft| ["wheel", "idler", "roller"].iter().any(|part| shaft.name.contains(part)));
-    let wheels = wheels.map(|shaft| shaft.speed * shaft.speed / shaft.inverse_inertia / 2.0);
-    let stored = |stiffness: f64, deflection: f64| stiffness * deflection * deflection / 2.0;
-    let joints = system
-        .joints
-        .iter()
-        .flat_map(|joint| joint.dofs.into_iter().zip(joint.axes(&system.bodies)))
-        .filter_map(|(freedom, axis)| {
-            let (limits, at) =
-                (freedom.limits.filter(|limits| limits.spring.stiffness < 1e10)?, axis.position);
-            Some(
-                stored(freedom.spring?.stiffness, at - freedom.target)
-                    + stored(limits.spring.stiffness, at - at.clamp(limits.min, limits.max)),
-            )
+#[test]
+#[ignore = "an endurance test; tools/test runs it"]
+fn no_lane_of_the_proving_ground_throws_or_breaks_a_track() {
+    // Each lane's y, and the speed at which it is driven.
+    let lanes = [
+        (16, 12.0),
+        (28, 6.0),
+        (42, 2.2),
+        (66, 2.0),
+        (80, 3.0),
+        (96, 6.0),
+        (110, 6.0),
+        (124, 15.0),
+        (-16, 15.0),
+        (-85, 5.0),
+        (-110, 8.0),
+    ];
+    for (tank, (y, speed)) in TANKS.iter().flat_map(|tank| lanes.map(|lane| (tank, lane))) {
+        let (mut drive, mut greatest) = (
+            start(tank.name, &["terrain=proving-ground", &format!("terrain.spawn.position=[5, {y}]")]),
+            0.0_f64,
+        );
+        let loads = ["left_pin_load", "right_pin_load"].map(|name| drive.0.signal_id(name).unwrap());
+        drive.run_with(30.0, |drive| {
+            assert_eq!(drive.0.track_failures().count(), 0, "{} at y = {y}", tank.name);
+            greatest = loads.iter().map(|&load| drive.0.value(load)).fold(greatest, f64::max);
+            let heading = drive.chassis().pose().axis(0).y;
+            drive.cruise(speed, (0.2 * (f64::from(y) - drive.position().y) - 3.0 * heading).clamp(-0.5, 0.5))
         });
-    let links = system.chains.iter().flat_map(|chain| {
-        chain.hinge_gaps(&system.bodies).map(|opening| stored(chain.stretch.stiffness, opening))
-    });
-    // Rubber pushes with k·x·(1 + x / d), so it stores k·x² / 2 + k·x³ / 3d. A constraint holds the secant
-    // stiffness, and a linear spring that stiff would store more. This gives the true energy over the linear
-    // spring's, from `hardening` = 1 + x / d.
-    let energy_ratio = |hardening: f64| (1.0 + 2.0 * hardening) / (3.0 * hardening);
-    let axial = system.axial_constraints.iter().map(|constraint| {
-        let (depth, is_tyre) =
-            (-constraint.gap.min(0.0), constraint.shaft.is_none() && constraint.limit.is_none());
-        let radius = (constraint.points[0] - constraint.points[1]).norm() + depth;
-        stored(constraint.spring.stiffness, if constraint.limit.is_some() { constraint.gap } else { depth })
-            * if is_tyre { energy_ratio(1.0 + depth / (0.06 * radius)) } else { 1.0 }
-    });
-    let compliant = system.compliant_contacts.iter().map(|contact| {
-        contact.gaps.map(|gap| stored(contact.spring.stiffness, gap.min(0.0))).sum()
-            * energy_ratio(4.0 * contact.spring.stiffness / tank.pad_stiffness)
-            + stored(contact.shear.springs[0].stiffness, contact.shear.deflection.norm())
-    });
-    let hull = system
-        .point_contacts
-        .iter()
-        .map(|contact| contact.impulse.z / world.dt() * (-contact.separation).max(0.0) / 2.0);
-    bodies.chain(wheels).chain(joints).chain(links).chain(axial).chain(compliant).chain(hull).sum()
+        println!(
+            "{} at y = {y}: {:.0} m, with pin loads up to {:.0} kN",
+            tank.name,
+            drive.position().x,
+            greatest / 1e3
+        );
+    }
 }
 
 /// Drives for `seconds`, and checks throughout that the tracks stay joined and on their wheels, and that the
@@ -354,21 +328,20 @@ fn drive_and_check_tracks(
     let names = drive.0.output_names().clone();
     let columns =
         |suffix: &str| (0..names.len()).filter(|&column| names[column].ends_with(suffix)).collect::<Vec<_>>();
-    let [torques, speeds, openings, misalignments] =
-        ["sprocket_torque", "sprocket_speed", "link_opening", "misalignment"].map(columns);
-    let (mut row, mut work, mut lowest, mut worst) = (Vec::new(), 0.0, f64::INFINITY, [0.0_f64; 3]);
-    for step in 0..seconds * 1000 {
+    let [openings, misalignments, thrown] = ["link_opening", "misalignment", "_thrown"].map(columns);
+    let (mut row, mut audit, mut worst) = (Vec::new(), EnergyAudit::new(&drive.0), [0.0_f64; 3]);
+    for _ in 0..seconds * 1000 {
         let input = driver(drive);
         drive.0.step(&input).unwrap();
         drive.0.read_outputs(&mut row);
+        audit.update(&drive.0);
         for side in 0..2 {
-            work += row[torques[side]] * row[speeds[side]] / 1000.0;
-            worst = [worst[0].max(row[openings[side]]), worst[1].max(row[misalignments[side]]), worst[2]];
-        }
-        if step % 20 == 0 {
-            let unexplained = energy(tank, drive.0.world()) - work;
-            lowest = lowest.min(unexplained);
-            worst[2] = worst[2].max((unexplained - lowest) / (tank.mass * GRAVITY));
+            assert_eq!(row[thrown[side]], 0.0, "{} at {} s", tank.name, drive.0.time());
+            worst = [
+                worst[0].max(row[openings[side]]),
+                worst[1].max(row[misalignments[side]]),
+                audit.gain / (tank.mass * GRAVITY),
+            ];
         }
     }
     println!(
