@@ -125,11 +125,15 @@ fn write_telemetry(
 /// written.
 fn write_inputs(replay: &mut Replay, out: impl Write) -> Result<(), ExportError> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
-    let names = CONTROLS.iter().map(|control| control.name);
-    csv.write_record(["time"].into_iter().chain(names).chain(["gear"])).map_err(ExportError::Write)?;
+    // Controls that are newer than the `gear` column follow it, so that it keeps its place.
+    const BEFORE_GEAR: usize = 10;
+    let names = CONTROLS.each_ref().map(|control| control.name);
+    csv.serialize(("time", &names[..BEFORE_GEAR], "gear", &names[BEFORE_GEAR..]))
+        .map_err(ExportError::Write)?;
     let mut write = |(time, mut input): (f64, DriverInput)| {
         let controls = CONTROLS.each_ref().map(|control| Cell::from(*(control.field)(&mut input)));
-        csv.serialize((time, controls, input.gear.to_string())).map_err(ExportError::Write)
+        csv.serialize((time, &controls[..BEFORE_GEAR], input.gear.to_string(), &controls[BEFORE_GEAR..]))
+            .map_err(ExportError::Write)
     };
     let (mut last, mut unwritten) = (None, None);
     replay.for_each_input(|time, input| {

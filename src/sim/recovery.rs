@@ -12,7 +12,8 @@ const MAX_TRIES: u32 = 64;
 
 impl Simulation {
     /// Puts the main vehicle upright and at rest: where it is if there is ground under it, or else on the
-    /// nearest ground towards the spawn point. It also refits thrown or broken tracks. It does nothing if there is no main vehicle.
+    /// nearest ground towards the spawn point. It also refits thrown or broken tracks. It does nothing
+    /// if there is no main vehicle.
     pub fn recover(&mut self) {
         if self.vehicle().is_some() {
             self.recover_vehicle(0);

@@ -117,7 +117,7 @@ pub struct DriverInput {
     pub traction_control: f64,
     /// A value above 0.5 makes the stabiliser hold the gun's direction in the world.
     pub stabiliser: f64,
-    /// A value above 0.5 fires the gun, as soon as it is loaded.
+    /// A value above 0.5 fires the gun whenever it is loaded.
     pub fire: f64,
 }
 
@@ -241,7 +241,7 @@ pub const CONTROLS: [Control; 12] = [
         Input,
         "A value above 0.5 makes the stabiliser hold the gun's direction in the world."
     ),
-    control!(fire, 0.0, Input, "A value above 0.5 fires the gun, as soon as it is loaded."),
+    control!(fire, 0.0, Input, "A value above 0.5 fires the gun whenever it is loaded."),
 ];
 
 /// Values that a program has written to input signals. Each replaces the driver's or the script's value until

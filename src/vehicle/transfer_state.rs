@@ -109,22 +109,25 @@ impl Vehicle {
         if let (Some(turret), Some(previous), true) = (&mut self.turret, &old.turret, has_same_tracks) {
             turret.transfer_state_from(previous);
         }
-        // If the set of bodies is unchanged, tyres, track pads and track links keep their deflections.
+        // If the set of bodies is unchanged, tyres and track pads keep their deflections.
         if own_names == old_names && has_same_tracks {
             world.copy_state(&old.running_gear, &mut self.running_gear);
             self.trailer
                 .iter_mut()
                 .zip(&old.trailer)
                 .for_each(|(trailer, previous)| world.copy_state(previous, trailer));
-            for chain in
-                world.chains_mut().iter_mut().filter(|chain| self.bodies().contains(&chain.bodies.start))
+        }
+        // Shoes that stay where they were keep their hinges' state, and a broken pin stays broken.
+        for chain in world
+            .chains_mut()
+            .iter_mut()
+            .filter(|chain| has_same_tracks && self.bodies().contains(&chain.bodies.start))
+        {
+            let start = matches[chain.bodies.start - first_body].map(|shoe| shoe + old.bodies().start);
+            if let Some(previous) =
+                old_world.chains().iter().find(|previous| Some(previous.bodies.start) == start)
             {
-                let start = chain.bodies.start - first_body + old.bodies().start;
-                if let Some(previous) =
-                    old_world.chains().iter().find(|previous| previous.bodies.start == start)
-                {
-                    chain.copy_hinges_from(previous);
-                }
+                chain.copy_hinges_from(previous);
             }
         }
     }

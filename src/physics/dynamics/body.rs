@@ -277,7 +277,7 @@ impl Body {
                     Pose { position: link.pose.position + link.velocity.linear * dt, rotation: matrix(axes) };
                 (0..4).for_each(|k| link.orientation.as_mut_unchecked().coords[k] = orientation[k].0[lane]);
                 link.inverse_inertia = matrix(inverse_inertia);
-                if link.load.angular != Vec3::zeros() {
+                if link.load.dot(&link.load) > 0.0 {
                     link.velocity.add_scaled(&link.response(&link.load), dt);
                     link.load = Wrench::default();
                 }

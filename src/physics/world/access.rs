@@ -48,8 +48,8 @@ macro_rules! stored {
 stored!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, PointContact => point_contacts, Chain => chains, ChainDrive => chain_drives, CompliantContact => compliant_contacts);
 
 impl World {
-    /// Adds a body, a shaft or a constraint. Bodies, shafts, joints, couplings, chains and their drives persist; other
-    /// constraints last for one step.
+    /// Adds a body, a shaft or a constraint. Bodies, shafts, joints, couplings, chains and their drives
+    /// persist; other constraints last for one step.
     #[inline(always)]
     pub fn add<T: Stored>(&mut self, item: T) -> Id<T> {
         T::arena(&mut self.system).add(item)

@@ -168,7 +168,7 @@ impl World {
             .reserve(64 * (1 + self.chain_shapes.len()) + per_mount * self.mounts.len());
         self.system.contact_constraints.reserve(if uses_point_contacts { 0 } else { pairs / 2 });
         self.system.chains.iter_mut().for_each(Chain::reserve);
-        self.system.compliant_contacts.reserve(if self.has_soil { 2 * self.mounts.len() } else { 0 });
+        self.system.compliant_contacts.reserve(if self.has_soil { 8 * self.mounts.len() } else { 0 });
         if self.has_soil {
             self.ruts.reserve();
         }

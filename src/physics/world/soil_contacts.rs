@@ -1,13 +1,14 @@
 //! Contacts of rigid shapes with deformable soil. A pair's footprint is treated as a Bekker plate, and each
-//! contact point carries an equal share of its area on an elastoplastic spring.
+//! contact point carries an equal share of its area on an elastoplastic spring. Each point has its own friction,
+//! so that the plate also resists twisting.
 
 use std::f64::consts::PI;
 
 use super::World;
-use super::contacts::{centroid, is_rigid, soil_under};
-use crate::math::{Lanes, Vec2, Vec3, tangent_basis};
+use super::contacts::{is_rigid, soil_under};
+use crate::math::{Lanes, Vec2, tangent_basis};
 use crate::physics::collision::{Collider, ManifoldPoint};
-use crate::physics::dynamics::{CompliantContact, Shear};
+use crate::physics::dynamics::{CompliantContact, Shear, Spring};
 use crate::physics::geometry::{Convex, Core, Shape};
 use crate::physics::soil::Soil;
 
@@ -47,7 +48,7 @@ fn footprint(collider: &Collider, points: &[ManifoldPoint]) -> (f64, f64) {
 }
 
 impl World {
-    /// Adds a compliant contact for each rigid pair on soil, and updates the plastic sinkage of its points.
+    /// Adds a compliant contact for each point of each rigid pair on soil, and updates its plastic sinkage.
     /// Returns the index of the first new contact.
     pub(super) fn create_soil_contacts(&mut self) -> usize {
         let (first, Self { pairs, colliders, system, collider_bodies, dt, has_soil, .. }) =
@@ -61,53 +62,38 @@ impl World {
             };
             let count = pair.manifold.points.len().min(4);
             let points = &mut pair.manifold.points[..count];
-            let ((area, width), axes, centre) = (
-                footprint(&colliders[pair.a], points),
-                tangent_basis(points[0].proximity.normal),
-                centroid(points),
-            );
-            let (mut offsets, mut gaps, mut impulses, mut contact_fraction) =
-                ([Lanes::default(); 2], Lanes::splat(CompliantContact::NO_CORNER), Lanes::default(), 0.0);
-            for (lane, point) in points.iter_mut().enumerate() {
-                point.plastic_sinkage =
-                    soil.permanent_set(point.plastic_sinkage, -point.proximity.separation, width);
-                (0..2).for_each(|axis| {
-                    offsets[axis].0[lane] = axes[axis].dot(&(point.proximity.point - centre))
-                });
-                (gaps.0[lane], impulses.0[lane]) = (
-                    point.proximity.separation + point.plastic_sinkage,
-                    axes[2].dot(&point.impulse).max(0.0),
-                );
-                contact_fraction += f64::from(gaps.0[lane] < 0.0) / count as f64;
-            }
-            let (friction, depth): (Vec3, f64) = (
-                points.iter().map(|point| point.impulse).sum(),
-                points.iter().map(|point| point.proximity.separation.min(0.0)).sum(),
-            );
+            let ((area, width), axes) =
+                (footprint(&colliders[pair.a], points), tangent_basis(points[0].proximity.normal));
             // A very stiff damper makes the contact stick, with no elastic shear, until friction and cohesion
             // yield.
-            let sticking = crate::physics::dynamics::Spring { stiffness: 0.0, damping: 1e12 };
-            system.compliant_contacts.add(CompliantContact {
-                bodies: [pair.a, pair.b].map(|collider| collider_bodies[collider.index()]),
-                point: centre + axes[2] * (depth / count as f64),
-                axes,
-                offsets,
-                gaps,
-                spring: Soil::spring(area / count as f64),
-                friction: soil.tan_phi,
+            let (sticking, share) = (Spring { stiffness: 0.0, damping: 1e12 }, 1.0 / count as f64);
+            for point in points {
+                let sinkage = -point.proximity.separation;
+                point.plastic_sinkage = soil.permanent_set(point.plastic_sinkage, sinkage, width);
+                let (mut gaps, mut impulses) = (Lanes::splat(CompliantContact::NO_CORNER), Lanes::default());
+                (gaps.0[0], impulses.0[0]) =
+                    (point.plastic_sinkage - sinkage, axes[2].dot(&point.impulse).max(0.0));
                 // A shape that slides must also push over the wall of soil ahead of it.
-                cohesion: (soil.cohesion * area + soil.passive_resistance(-depth / count as f64) * width)
-                    * contact_fraction
-                    * *dt,
-                shear: Shear {
-                    springs: [sticking; 2],
-                    creep: Vec2::zeros(),
-                    drift: Vec2::zeros(),
-                    deflection: Vec2::zeros(),
-                },
-                corner_impulses: impulses,
-                friction_impulse: Vec2::new(axes[0].dot(&friction), axes[1].dot(&friction)),
-            });
+                let strength = soil.cohesion * area + soil.passive_resistance(sinkage.max(0.0)) * width;
+                system.compliant_contacts.add(CompliantContact {
+                    bodies: [pair.a, pair.b].map(|collider| collider_bodies[collider.index()]),
+                    point: point.proximity.point - axes[2] * sinkage.max(0.0),
+                    axes,
+                    offsets: [Lanes::default(); 2],
+                    gaps,
+                    spring: Soil::spring(area * share),
+                    friction: soil.tan_phi,
+                    cohesion: if gaps.0[0] < 0.0 { strength * share * *dt } else { 0.0 },
+                    shear: Shear {
+                        springs: [sticking; 2],
+                        creep: Vec2::zeros(),
+                        drift: Vec2::zeros(),
+                        deflection: Vec2::zeros(),
+                    },
+                    corner_impulses: impulses,
+                    friction_impulse: Vec2::new(axes[0].dot(&point.impulse), axes[1].dot(&point.impulse)),
+                });
+            }
         });
         first
     }
@@ -121,15 +107,14 @@ impl World {
         let mut contacts = self.system.compliant_contacts.iter().skip(first_contact);
         self.pairs.for_each_touching(|pair| {
             let is_on_soil = is_rigid(pair, &self.colliders) && soil_under(pair, &self.colliders).is_some();
-            let Some(contact) = is_on_soil.then(|| contacts.next()).flatten() else { return };
-            let friction = (contact.axes[0] * contact.friction_impulse.x
-                + contact.axes[1] * contact.friction_impulse.y)
-                / pair.manifold.points.len().min(4) as f64;
-            pair.manifold
-                .points
-                .iter_mut()
-                .zip(contact.corner_impulses.0)
-                .for_each(|(point, impulse)| point.impulse = contact.axes[2] * impulse + friction);
+            let points = pair.manifold.points.iter_mut().take(if is_on_soil { 4 } else { 0 });
+            for (point, CompliantContact { axes, friction_impulse, corner_impulses, .. }) in
+                points.zip(&mut contacts)
+            {
+                point.impulse = axes[0] * friction_impulse.x
+                    + axes[1] * friction_impulse.y
+                    + axes[2] * corner_impulses.0[0];
+            }
         });
     }
 }

@@ -92,6 +92,27 @@ fn skidding_into_a_kerb_throws_a_track_only_if_it_is_fast() {
 }
 
 #[test]
+fn a_pivot_in_mud_throws_the_robots_track_only_if_its_horns_are_low_and_its_tensioner_soft() {
+    let mud = "terrain.material=[{ name = 'mud' }]";
+    let pivot = DriverInput { steering: 1.0, ..FULL_THROTTLE };
+    let (mut stock, mut low_horns) = (
+        start("tracked-robot", &[mud]),
+        start(
+            "tracked-robot",
+            &[
+                mud,
+                "vehicle.tracks.shoe.horn_height=0.018",
+                "vehicle.tracks.idler.stiffness=4e4",
+                "vehicle.tracks.idler.travel=0.008",
+            ],
+        ),
+    );
+    stock.hold(pivot, 6.0);
+    low_horns.hold(pivot, 6.0);
+    assert!(stock.failures().is_empty() && !low_horns.failures().is_empty(), "{:?}", stock.failures());
+}
+
+#[test]
 fn on_a_side_slope_the_wheels_slide_through_the_horns_clearance() {
     for clearance in [0.005, 0.02] {
         let horn = format!("vehicle.tracks.shoe.horn_clearance={clearance}");

@@ -8,8 +8,8 @@ use super::*;
 const IMPACT_STEPS: usize = 400;
 const STEPS_PER_SAMPLE: usize = 5;
 
-/// The kinetic and gravitational energy of every body, and the energy of the wheels, the suspension springs and the hinges, J.
-/// The drivetrains are left out.
+/// The kinetic and gravitational energy of every body, and the energy of the wheels, the suspension springs
+/// and the hinges, J. The drivetrains are left out.
 fn mechanical_energy(world: &World) -> f64 {
     let system = world.system();
     let bodies = system.bodies.iter().filter(|body| body.is_present()).map(|body| {

@@ -135,6 +135,7 @@ fn a_tracks_drawbar_pull_against_its_slip_follows_wongs_formula() {
             let reach = slip * length / modulus;
             (area * cohesion + WEIGHT * angle.tan()) * (1.0 - (1.0 - (-reach).exp()) / reach)
         };
+        let mut first_rut = None;
         for slip in [0.05, 0.1, 0.2, 0.5] {
             // A drawbar force at ground level holds the tank at that slip, as a dynamometer would.
             // Wong's formula has no digging, so the shoes get no grousers.
@@ -160,12 +161,13 @@ fn a_tracks_drawbar_pull_against_its_slip_follows_wongs_formula() {
                 (load.linear.x, load.angular.y) = (-force, 0.98 * force);
                 tank.0.step(&DriverInput { throttle: 0.9, gear: Gear::Manual(1), ..COAST }).unwrap();
             }
-            let behind = tank.chassis().pose().point(&Vec3::new(-3.0, 1.08, 0.0));
-            let rut = tank.0.world().ruts().depth_at(&behind.xy());
             // Use the measured rut depth for the compaction resistance. The pressure peaks under the road
-            // wheels, so the rut is deeper than the mean pressure would make it.
+            // wheels, so the rut is deeper than the mean pressure would make it. The formula's does not depend
+            // on the slip, so it is measured at the lowest.
+            let behind = tank.chassis().pose().point(&Vec3::new(-3.0, 1.08, 0.0));
+            let rut = *first_rut.get_or_insert(tank.0.world().ruts().depth_at(&behind.xy()));
             let ratio = pull / (thrust_at(slipped) - 2.0 * width * k * rut.powf(n + 1.0) / (n + 1.0));
-            println!("n = {n}, slip {slipped:.3}: {ratio:.3} of Wong's");
+            println!("n = {n}, slip {slipped:.3}: {pull:.0} N in a rut of {rut:.3} m, {ratio:.3} of Wong's");
             assert_near(slipped / slip, 0.9, 0.3);
             assert_near(ratio, 1.0, if slip < 0.1 { 0.15 } else { 0.1 });
         }

@@ -235,15 +235,21 @@ fn a_gentle_turn_at_speed_costs_no_more_power_than_the_skidding() {
         let mean = drive.means(5, |drive| drive.cruise(12.0, steering));
         let power =
             |side: &str| mean[&format!("{side}_sprocket_torque")] * mean[&format!("{side}_sprocket_speed")];
-        (power("left") + power("right"), mean["yaw_rate"], mean["vx"])
+        let difference =
+            |name: &str| mean[&format!("right_sprocket_{name}")] - mean[&format!("left_sprocket_{name}")];
+        (
+            power("left") + power("right"),
+            mean["yaw_rate"],
+            mean["vx"],
+            difference("torque") * difference("speed") / 2.0,
+        )
     };
     let (straight, turning) = (power_and_yaw_rate(0.0), power_and_yaw_rate(0.3));
     let skid_power = skid_steering_theory(tank, 0.9).1 * turning.1;
     assert!(turning.1 > 0.03 && turning.2 > straight.2 - 0.5, "{straight:?} {turning:?}");
-    assert!(
-        (0.0..1.2 * skid_power).contains(&(turning.0 - straight.0)),
-        "{straight:?} {turning:?} {skid_power}"
-    );
+    // In a wide turn the horns' clearance and the pads' shear take up much of the sliding.
+    assert!((0.2..1.2).contains(&(turning.3 / skid_power)), "{turning:?} {skid_power}");
+    assert!(turning.0 - straight.0 < 1.2 * skid_power, "{straight:?} {turning:?} {skid_power}");
 }
 
 #[test]
@@ -314,6 +320,7 @@ fn no_lane_of_the_proving_ground_throws_or_breaks_a_track() {
             drive.position().x,
             greatest / 1e3
         );
+        assert!(drive.position().x > 45.0, "{} at y = {y} did not reach the obstacles", tank.name);
     }
 }
 

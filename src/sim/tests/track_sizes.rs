@@ -48,6 +48,24 @@ fn a_motor_for_each_track_sets_the_speed_difference_and_draws_its_work_from_the_
 }
 
 #[test]
+fn a_turn_at_top_speed_slows_the_inner_motor_and_keeps_the_outer_at_its_limit() {
+    let (mut drive, limit) = (start("tracked-robot", &[]), 1600.0 / 60.0 / 34.45 * std::f64::consts::TAU);
+    drive.hold(FULL_THROTTLE, 2.0);
+    drive.run_with(1.5, |drive| {
+        assert!(drive.get("right_sprocket_speed") < 1.1 * limit, "{:?}", drive.read());
+        DriverInput { steering: 1.0, ..FULL_THROTTLE }
+    });
+    assert_near((drive.get("right_sprocket_speed") - drive.get("left_sprocket_speed")) * 0.0856, 0.8, 0.02);
+}
+
+#[test]
+fn road_wheels_that_the_top_run_lies_on_still_drive() {
+    let mut drive = start("m113", &["vehicle.tracks.road_wheels.radius=0.41"]);
+    drive.hold(FULL_THROTTLE, 4.0);
+    assert!(drive.speed() > 5.0 && drive.0.track_failures().count() == 0, "{:?}", drive.read());
+}
+
+#[test]
 fn each_track_motor_gives_no_more_than_its_torque() {
     let mut drive = start("tracked-robot", &["vehicle.motor.max_torque=0.1"]);
     drive.hold(DriverInput { steering: 1.0, ..FULL_THROTTLE }, 2.0);

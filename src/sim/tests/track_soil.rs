@@ -61,6 +61,19 @@ fn a_tank_that_has_dug_down_onto_its_belly_is_stuck() {
 }
 
 #[test]
+fn a_crate_that_spins_on_soil_stops_as_friction_at_its_corners_gives() {
+    let spinning = "body=[{ name = 'crate', box.size = [1, 1, 0.2], mass = 100, position = [0, 20, 0.1], angular_velocity = [0, 0, 5] }]";
+    let soil = "terrain.material.0.soil={ n = 1, k_c = 0, k_phi = 2e7, cohesion = 0, friction_angle = 0.35, shear_modulus = 0.02 }";
+    let mut drive = start("sedan", &[soil, spinning]);
+    drive.hold(FULL_BRAKE, 1.0);
+    // The corners are √0.5 m from the centre, and the radius of gyration is √(1/6) m.
+    let deceleration = 0.35_f64.tan() * GRAVITY * 0.5_f64.sqrt() * 6.0;
+    let forwards =
+        drive.0.world().bodies().iter().find(|body| &*body.name == "crate").unwrap().pose().axis(0);
+    assert_near(forwards.y.atan2(forwards.x), 25.0 / (2.0 * deceleration), 0.05);
+}
+
+#[test]
 fn a_track_heaps_soil_beside_its_rut() {
     let mut drive = start("m113", &[SAND]);
     drive.run_with(6.0, |drive| drive.cruise(2.0, 0.0));

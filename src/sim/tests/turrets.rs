@@ -42,6 +42,27 @@ fn a_depressed_gun_rises_to_clear_the_rear_deck_as_the_turret_turns() {
 }
 
 #[test]
+fn a_mast_stops_the_turret_and_does_not_raise_a_gun_that_points_elsewhere() {
+    let mast = "vehicle.chassis.shape.1={ box.size = [0.2, 0.2, 4], position = [-3, 0, 3.6] }";
+    let mut drive = start("mbt", &[mast, "vehicle.gun.max_rate=0.1"]);
+    drive.hold(FULL_BRAKE, 1.0);
+    assert_near(drive.get("gun_angle"), 0.0, 0.01);
+    drive.hold(DriverInput { turret: 1.0, ..FULL_BRAKE }, 9.0);
+    // The mast's corner and the barrel's radius take up 0.06 rad, and the limit is known to two bearings of 3°.
+    assert!((PI - 0.25..PI - 0.06).contains(&drive.get("turret_angle")), "{}", drive.get("turret_angle"));
+}
+
+#[test]
+fn a_bullet_that_grazes_the_ground_does_not_end_the_run() {
+    let bullet =
+        ["calibre=0.0076", "mass=0.01", "muzzle_speed=850"].map(|key| format!("vehicle.shell.{key}"));
+    let mut drive = start("mbt", &["terrain=off-road", &bullet[0], &bullet[1], &bullet[2]]);
+    drive.hold(DriverInput { gun: -1.0, ..FULL_BRAKE }, 1.0);
+    drive.hold(DriverInput { fire: 1.0, ..FULL_BRAKE }, 2.0);
+    assert_eq!(drive.get("shots_fired"), 1.0);
+}
+
+#[test]
 fn the_stabiliser_holds_the_guns_direction_while_the_hull_turns_and_pitches() {
     let greatest_errors = |stabiliser: f64| {
         let hump = "terrain.obstacle=[{ box.size = [1.5, 40, 0.5], position = [9, 0, 0] }]";

@@ -231,7 +231,7 @@ impl Powertrain {
         ledger.driveline += heat + self.gearbox.heat(world);
     }
 
-    /// Charges the battery, if there is one, with `work` that the motors did outside the gearbox, J.
+    /// Draws from the battery, if there is one, the `work` that the motors did outside the gearbox, J.
     pub fn add_motor_work(&mut self, work: f64, ledger: &mut EnergyLedger) {
         if let PowerSource::Electric(motor) = &mut self.source {
             motor.extra_work = work;

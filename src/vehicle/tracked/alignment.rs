@@ -21,7 +21,7 @@ pub struct Station {
 pub struct Alignment {
     /// The greatest distance from a wheel's plane to the shoe nearest to that wheel, m.
     pub offset: f64,
-    /// Whether a wheel has no shoe within its range.
+    /// Whether a wheel has no shoe within its range, or is on the outer side of the nearest.
     pub is_lost: bool,
 }
 
@@ -33,16 +33,19 @@ impl Alignment {
         for Station { axle, height, range } in stations {
             let place = Octet3::splat(&(axle.centre(world) + up * *height - chain.frames.origin));
             let axis = Octet3::splat(&world[axle.body].pose().axis(1));
-            let (mut nearest, mut offset) = (Octet::splat(1e30), Octet::ZERO);
+            let wheel = Octet3::splat(&(axle.centre(world) - chain.frames.origin));
+            let (mut nearest, mut offset, mut outside) = (Octet::splat(1e30), Octet::ZERO, Octet::ZERO);
             for (row, &centre) in chain.frames.centres.iter().enumerate() {
                 let squared =
                     chain.ring.occupied(row).if_positive((centre - place).dot(centre - place), nearest);
                 offset = (nearest - squared).if_positive((centre - place).dot(axis).abs(), offset);
+                outside =
+                    (nearest - squared).if_positive((wheel - centre).dot(chain.frames.axes[row][2]), outside);
                 nearest = nearest.at_most(squared);
             }
             let lane = (0..8).min_by(|&a, &b| nearest.0[a].total_cmp(&nearest.0[b])).unwrap_or(0);
             alignment.offset = alignment.offset.max(offset.lane(lane));
-            alignment.is_lost |= nearest.lane(lane) > range * range;
+            alignment.is_lost |= nearest.lane(lane) > range * range || outside.lane(lane) > 0.0;
         }
         alignment
     }

@@ -2,6 +2,7 @@
 //! sprockets pull shoes that grip the ground.
 
 mod alignment;
+mod failure;
 mod horn;
 mod layout;
 mod mounts;
@@ -18,12 +19,12 @@ mod validation;
 mod wheel;
 mod wheel_obstacles;
 
+pub use self::failure::{FailureCause, TrackFailure};
 use self::neighbours::{Neighbour, find_neighbours};
 pub use self::spec::TracksSpec;
 use self::steering::SkidSteering;
 pub use self::steering::TrackMotor;
 use self::track::Track;
-pub use self::track::{FailureCause, TrackFailure};
 use super::DriverInput;
 use super::chassis::Chassis;
 use super::powertrain::{OutputShafts, Powertrain};

@@ -62,10 +62,10 @@ pub struct ShoeSpec {
     pub link_stiffness: f64,
     /// Stiffness of one hinge against twisting of the track about its length.
     #[schemars(extend("x-unit" = "N·m/rad", "x-default" = "link_stiffness × width² / 12"))]
-    twist_stiffness: Option<f64>,
+    pub twist_stiffness: Option<f64>,
     /// Stiffness of one hinge against sideways bending of the track.
     #[schemars(extend("x-unit" = "N·m/rad", "x-default" = "link_stiffness × width² / 12"))]
-    bend_stiffness: Option<f64>,
+    pub bend_stiffness: Option<f64>,
     /// The load at which a pin breaks: the hinge's force, plus twice its torque divided by the shoe's width.
     #[schemars(extend("x-unit" = "N", "x-default" = "unbreakable"))]
     pub pin_strength: Option<f64>,
@@ -85,13 +85,13 @@ pub struct ShoeSpec {
     pub horn_height: f64,
     /// How far a shoe can move to either side of a wheel's plane before its horn touches the wheel.
     #[schemars(extend("x-unit" = "m", "x-default" = "horn_height / 10"))]
-    horn_clearance: Option<f64>,
+    pub horn_clearance: Option<f64>,
     /// Contact stiffness between one horn and a wheel.
     #[schemars(extend("x-unit" = "N/m", "x-default" = "1.5 × shear_stiffness"))]
-    horn_stiffness: Option<f64>,
+    pub horn_stiffness: Option<f64>,
     /// Height of the grouser, the bar across a shoe that digs into soil when the track slips.
     #[schemars(extend("x-unit" = "m", "x-default" = "thickness / 3"))]
-    grouser_height: Option<f64>,
+    pub grouser_height: Option<f64>,
 }
 
 impl ShoeSpec {

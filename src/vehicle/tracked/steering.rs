@@ -20,6 +20,9 @@ const PIVOT_REVS: f64 = 0.5;
 /// The fraction of a steering lever's travel that opens its clutch. The rest applies its brake.
 const CLUTCH_TRAVEL: f64 = 0.25;
 
+/// The excess in the sum of two track motors' speeds at which the governor acts, as a fraction of one's limit.
+const OVERSPEED: f64 = 0.02;
+
 /// The motor of one track.
 #[derive(Clone, Copy)]
 pub struct TrackMotor {
@@ -47,10 +50,12 @@ enum Mechanism {
     /// The powertrain applies the mean of the two motors' torques, and this applies half their difference.
     MotorPerTrack {
         track_motor: TrackMotor,
-        /// A shaft of infinite inertia, whose speed is the commanded difference of the sprockets' speeds.
-        command: Id<Shaft>,
-        /// Holds the sprockets' speed difference at that of `command`.
+        /// Shafts of infinite inertia, whose speeds are the commanded difference and sum of the sprockets' speeds.
+        commands: [Id<Shaft>; 2],
+        /// Holds the sprockets' speed difference at its command.
         drive: Id<Coupling>,
+        /// Brakes both motors while a turn would take the outer one past its limit.
+        governor: Id<Coupling>,
     },
 }
 
@@ -108,9 +113,14 @@ impl SkidSteering {
                 sprockets
                     .iter()
                     .for_each(|&shaft| world[shaft].inverse_inertia = 1.0 / (spec.sprocket.inertia + rotor));
-                let command = world.add(Shaft::new("steering command", f64::INFINITY));
-                let drive = world.add(Coupling::new(vec![(left, -1.0), (right, 1.0), (command, -1.0)]));
-                Mechanism::MotorPerTrack { track_motor, command, drive }
+                let commands = ["steering command", "speed command"]
+                    .map(|name| world.add(Shaft::new(name, f64::INFINITY)));
+                let drive = world.add(Coupling::new(vec![(left, -1.0), (right, 1.0), (commands[0], -1.0)]));
+                let governor = world.add(Coupling {
+                    housing: Some(Housing { body: hull, axis: Vec3::y() * 2.0 }),
+                    ..Coupling::new(vec![(left, 1.0), (right, 1.0), (commands[1], -1.0)])
+                });
+                Mechanism::MotorPerTrack { track_motor, commands, drive, governor }
             }
         };
         Self {
@@ -169,18 +179,29 @@ impl SkidSteering {
                     / self.rolling_radius;
                 world[drive].shafts[2] = (engine, -demand * ratio);
             }
-            Mechanism::MotorPerTrack { track_motor: TrackMotor { motor, ratio }, command, drive } => {
+            Mechanism::MotorPerTrack {
+                track_motor: TrackMotor { motor, ratio },
+                commands,
+                drive,
+                governor,
+            } => {
                 let top_speed = motor.limit_rpm * RPM / ratio;
-                world[command].speed = demand
+                let difference = demand
                     * (self.spec.speed_difference.min(max_difference) / self.rolling_radius)
                         .min(2.0 * top_speed);
-                // The steering has first call on the faster motor's torque, and the throttle has the rest.
-                let fastest =
-                    self.sprockets.iter().map(|&shaft| world[shaft].speed.abs() * ratio).fold(0.0, f64::max);
+                let [left, right] = self.sprockets.map(|shaft| world[shaft].speed);
+                let max_sum = 2.0 * top_speed - difference.abs();
+                (world[commands[0]].speed, world[commands[1]].speed) =
+                    (difference, max_sum.copysign(left + right));
+                // The steering has first call on the faster motor's torque, and the throttle has the rest. With
+                // half each, the governor can cancel all that the steering gives to the outer motor.
+                let fastest = left.abs().max(right.abs()) * ratio;
                 let available = motor.available_torque(fastest) * ratio;
-                world[drive].max_torque = available.min(self.spec.max_torque);
-                torque_fraction =
-                    (1.0 - world[drive].torque.abs() / available).max(0.0) * motor.limiter(fastest);
+                let is_too_fast = difference != 0.0 && (left + right).abs() > max_sum + OVERSPEED * top_speed;
+                world[governor].max_torque = if is_too_fast { available / 2.0 } else { 0.0 };
+                world[drive].max_torque = (available - world[governor].max_torque).min(self.spec.max_torque);
+                let left_over = 1.0 - (world[drive].torque.abs() + world[governor].max_torque) / available;
+                torque_fraction = left_over.max(0.0) * motor.limiter(fastest);
             }
             Mechanism::ClutchAndBrake { clutches, .. } => {
                 for (side, lever) in [self.lock, -self.lock].into_iter().enumerate() {
@@ -204,10 +225,11 @@ impl SkidSteering {
         powertrain.update(&pedals, &road, world);
     }
 
-    /// The work that two track motors did in the last step by the difference of their torques, J.
+    /// The work that two track motors did in the last step for the steering and its governor, J.
     pub fn motor_work(&self, world: &World) -> f64 {
-        let Mechanism::MotorPerTrack { drive, .. } = self.mechanism else { return 0.0 };
-        world[drive].torque * (world[self.sprockets[1]].speed - world[self.sprockets[0]].speed) * world.dt()
+        let Mechanism::MotorPerTrack { drive, governor, .. } = self.mechanism else { return 0.0 };
+        let [left, right] = self.sprockets.map(|shaft| world[shaft].speed);
+        (world[drive].torque * (right - left) + world[governor].torque * (right + left)) * world.dt()
     }
 
     /// Whether the driver asks for a pivot turn, by steering from a standstill in neutral, with no throttle,

@@ -14,7 +14,7 @@ const LENGTH: Range = Range(0.005, 10.0);
 const MAX_WHEELS: usize = 16;
 
 /// How deep the track may start in a road wheel, as a fraction of its radius. It is pushed out as it settles.
-const MAX_WHEEL_OVERLAP: f64 = 0.3;
+const MAX_WHEEL_OVERLAP: f64 = 0.4;
 
 impl Validate for TracksSpec {
     fn validate(&self, check: &mut Check) {
@@ -48,6 +48,13 @@ impl Validate for TracksSpec {
             );
             check.require(&format!("{name}.position.1"), height > radius / 2.0, cause);
         }
+        let cause =
+            format!("a pin must be stronger than the tensioner's `preload` of {} N", self.idler.preload);
+        check.require(
+            "shoe.pin_strength",
+            self.shoe.pin_strength.is_none_or(|strength| strength > self.idler.preload),
+            cause,
+        );
         // The layout assumes valid dimensions, so it is tried only if all else has passed.
         for (side, &shoes) in self.shoes.iter().enumerate() {
             if check.is_ok() {
@@ -106,17 +113,15 @@ impl Validate for ShoeSpec {
                 ("link_stiffness", self.link_stiffness),
                 ("pad_stiffness", self.pad_stiffness),
                 ("shear_stiffness", self.shear_stiffness),
-                ("twist_stiffness", self.twist_stiffness()),
-                ("bend_stiffness", self.bend_stiffness()),
-                ("horn_stiffness", self.horn_stiffness()),
             ],
             POSITIVE,
         );
+        check.within_if_given("twist_stiffness", self.twist_stiffness, POSITIVE);
+        check.within_if_given("bend_stiffness", self.bend_stiffness, POSITIVE);
+        check.within_if_given("horn_stiffness", self.horn_stiffness, POSITIVE);
         check.within_if_given("pin_strength", self.pin_strength, POSITIVE);
-        check.all_within(
-            &[("horn_clearance", self.horn_clearance()), ("grouser_height", self.grouser_height())],
-            Range(0.0, LENGTH.1),
-        );
+        check.within_if_given("horn_clearance", self.horn_clearance, Range(0.0, self.width / 2.0));
+        check.within_if_given("grouser_height", self.grouser_height, Range(0.0, 2.0 * self.pitch));
         check.all_within(&[("hinge_friction", self.hinge_friction), ("grip", self.grip)], NOT_NEGATIVE);
     }
 }

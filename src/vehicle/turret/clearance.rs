@@ -1,7 +1,7 @@
 //! The least elevation at which a gun clears the hull, for each bearing of its turret. It is found from the
 //! shapes when the vehicle is built.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{FRAC_PI_2, TAU};
 
 use crate::math::{Pose, Vec3, from_roll_pitch_yaw, lerp};
 use crate::physics::collision::{Collider, Proximities, Response, find_convex_contacts};
@@ -13,6 +13,10 @@ const BEARINGS: usize = 120;
 const GAP: f64 = 0.005;
 /// The step of the search for the limit, rad.
 const ELEVATION_STEP: f64 = 0.02;
+/// The number of bearings ahead for which a traversing gun starts to rise.
+const LOOK_AHEAD: i32 = 6;
+/// The limit at a bearing where no elevation clears the hull, rad.
+const BLOCKED: f64 = 100.0;
 
 /// The shapes of a gun and its hull as built, and the points that the gun turns about. All are in the vehicle's
 /// frame.
@@ -59,9 +63,8 @@ impl GunGeometry {
 }
 
 impl HullClearance {
-    /// `range` is the gun's least and greatest elevation. `slope` is its greatest elevation rate divided by the
-    /// turret's greatest traverse rate: the limit rises gently enough for the gun to follow it.
-    pub fn new(geometry: &GunGeometry, [min, max]: [f64; 2], slope: f64) -> Self {
+    /// The array is the gun's least and greatest elevation.
+    pub fn new(geometry: &GunGeometry, [min, max]: [f64; 2]) -> Self {
         // Shapes that overlap as built, such as a breech inside the hull, are meant to.
         let pairs = geometry.gun.iter().flat_map(|gun| geometry.hull.iter().map(move |hull| (gun, hull)));
         let pairs: Vec<_> = pairs.filter(|(gun, hull)| !geometry.fouls(gun, hull, 0.0, 0.0)).collect();
@@ -78,7 +81,7 @@ impl HullClearance {
             let Some(clear) =
                 steps(0.0, 1.0).take_while(|&angle| angle <= max).find(|&angle| is_clear(angle))
             else {
-                return max;
+                return BLOCKED;
             };
             let lower = steps(clear, -1.0).take_while(|&angle| angle > min - ELEVATION_STEP);
             let Some(mut fouling) = lower.into_iter().find(|&angle| !is_clear(angle)) else { return min };
@@ -91,14 +94,24 @@ impl HullClearance {
         };
         let limits: Vec<f64> = (0..BEARINGS).map(limit).collect();
         // A limit also holds for the next bearing on each side, since the hull between them was not sampled.
-        let ramped = |bearing: usize| {
-            let from = |(other, limit): (usize, &f64)| {
-                let apart = bearing.abs_diff(other).min(BEARINGS - bearing.abs_diff(other));
-                limit - 0.5 * slope * spacing * apart.saturating_sub(1) as f64
-            };
-            limits.iter().enumerate().map(from).fold(min, f64::max)
+        let widened = |bearing: usize| {
+            [BEARINGS - 1, 0, 1]
+                .map(|offset| limits[(bearing + offset) % BEARINGS])
+                .into_iter()
+                .fold(min, f64::max)
         };
-        Self((0..BEARINGS).map(ramped).collect())
+        let mut limits: Vec<f64> = (0..BEARINGS).map(widened).collect();
+        // The gun is clear as it is built.
+        limits[0] = limits[0].min(0.0);
+        Self(limits)
+    }
+
+    /// The least elevation that will let the turret go on from `traverse`, in the sense of `direction`, rad.
+    pub fn ahead(&self, traverse: f64, direction: f64) -> f64 {
+        let reach = if direction == 0.0 { 0 } else { LOOK_AHEAD };
+        let limits = (0..=reach)
+            .map(|step| self.at(traverse + (TAU / BEARINGS as f64 * f64::from(step)).copysign(direction)));
+        limits.take_while(|&limit| limit < FRAC_PI_2).fold(f64::NEG_INFINITY, f64::max)
     }
 
     /// The least elevation at a `traverse` of any number of turns, rad.

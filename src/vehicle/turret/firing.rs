@@ -13,6 +13,10 @@ use crate::visual::{Appearance, Visual};
 
 /// The number of shells that exist at once. A further shot reuses the oldest.
 const SHELL_COUNT: usize = 4;
+/// The time for which a shell exists, s. One that has left the terrain would otherwise fall for ever.
+const SHELL_LIFE: f64 = 120.0;
+/// A shell's least radius of gyration, m. A bullet is long, so a graze does not spin it as it would a tiny ball.
+const MIN_GYRATION_RADIUS: f64 = 0.03;
 
 /// The `[shell]` table: what the gun fires.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -55,6 +59,8 @@ impl Validate for ShellSpec {
 pub struct Magazine {
     spec: ShellSpec,
     shells: Vec<Id<Body>>,
+    /// The time until each shell is removed, s. It is zero for one that is absent.
+    lives: [f64; SHELL_COUNT],
     pub shots_fired: u32,
     /// The time until the gun can fire again, s.
     pub reload_left: f64,
@@ -64,7 +70,7 @@ pub struct Magazine {
     direction: Vec3,
 }
 
-save_state!(Magazine { shots_fired, reload_left, recoil_left, direction; skip: spec, shells });
+save_state!(Magazine { lives, shots_fired, reload_left, recoil_left, direction; skip: spec, shells });
 
 impl Magazine {
     /// Creates the shells, all absent from the world, so that a shot need not allocate. They pass through the
@@ -72,7 +78,9 @@ impl Magazine {
     pub fn build(spec: &ShellSpec, world: &mut World, visuals: &mut Vec<Visual>) -> Self {
         let (sphere, chassis) =
             (Convex::sphere(spec.calibre / 2.0), Id::new(world.bodies().len() + SHELL_COUNT));
-        let (inertia, shape) = (MassProperties::of(&sphere, spec.mass).inertia, Shape::Convex(sphere));
+        let least_inertia = Vec3::repeat(spec.mass * MIN_GYRATION_RADIUS * MIN_GYRATION_RADIUS);
+        let (inertia, shape) =
+            (MassProperties::of(&sphere, spec.mass).inertia.sup(&least_inertia), Shape::Convex(sphere));
         let add = |_| {
             let body = world.add(Body::dynamic("shell", &Pose::IDENTITY, spec.mass, inertia));
             world.attach(
@@ -86,7 +94,15 @@ impl Magazine {
             body
         };
         let shells = (0..SHELL_COUNT).map(add).collect();
-        Self { spec: *spec, shells, shots_fired: 0, reload_left: 0.0, recoil_left: 0.0, direction: Vec3::x() }
+        Self {
+            spec: *spec,
+            shells,
+            lives: [0.0; SHELL_COUNT],
+            shots_fired: 0,
+            reload_left: 0.0,
+            recoil_left: 0.0,
+            direction: Vec3::x(),
+        }
     }
 
     /// Fires if `is_triggered` and loaded, and applies the recoil to `gun`, whose centre of mass is at
@@ -95,10 +111,17 @@ impl Magazine {
         let (spec, dt, pose) = (&self.spec, world.dt(), *world[gun].pose());
         let muzzle = pose.point(&(Vec3::from(spec.muzzle) - gun_centre));
         self.reload_left = (self.reload_left - dt).max(0.0);
+        for (life, &shell) in self.lives.iter_mut().zip(&self.shells).filter(|(life, _)| **life > 0.0) {
+            *life = (*life - dt).max(0.0);
+            if *life == 0.0 {
+                world.remove(shell);
+            }
+        }
         if is_triggered && self.reload_left < dt / 2.0 {
             let linear = world[gun].velocity_at(&muzzle) + pose.axis(0) * spec.muzzle_speed;
-            let shell = self.shells[self.shots_fired as usize % SHELL_COUNT];
-            world.place(shell, &Pose::at(muzzle), Twist { linear, angular: Vec3::zeros() });
+            let next = self.shots_fired as usize % SHELL_COUNT;
+            self.lives[next] = SHELL_LIFE;
+            world.place(self.shells[next], &Pose::at(muzzle), Twist { linear, angular: Vec3::zeros() });
             self.shots_fired = (self.shots_fired + 1) % (1 << 31);
             (self.reload_left, self.recoil_left, self.direction) =
                 (spec.reload_time, spec.recoil_time, pose.axis(0));

@@ -17,7 +17,7 @@ use super::DriverInput;
 use super::chassis::{Chassis, ChassisSpec, PartSpec};
 use super::limits::POSITION_RANGE;
 use crate::files::{Check, POSITIVE, Range, Validate};
-use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
+use crate::math::{Pose, Vec3, approach, from_roll_pitch_yaw};
 use crate::physics::collision::Collider;
 use crate::physics::dynamics::{Axis, Body, Dof, Limits, Spring};
 use crate::physics::{Id, World, save_state};
@@ -150,7 +150,7 @@ impl Turret {
                 pivots: [turret.pivot.into(), gun.pivot.into()],
             };
             let range = gun.range.unwrap_or([-FRAC_PI_2, FRAC_PI_2]);
-            let clearance = HullClearance::new(&geometry, range, gun.max_rate / turret.max_rate);
+            let clearance = HullClearance::new(&geometry, range);
             Gun { body: base, centre: gun.centre_of_mass.into(), clearance }
         });
         Self { hull: chassis.body, servos, gun, magazine, aim: None }
@@ -184,11 +184,17 @@ impl Turret {
         self.aim = is_stabilised
             .then(|| hull.vector(&(from_roll_pitch_yaw([0.0, -wanted[1], wanted[0]]) * Vec3::x())));
 
-        self.servos[0].drive_to(wanted[0], f64::NEG_INFINITY, world);
-        if let Some(gun) = &self.gun {
-            let floor = gun.clearance.at(self.servos[0].set_point);
-            self.servos[1].drive_to(wanted[1], floor, world);
+        if let Some(Gun { clearance, .. }) = &self.gun {
+            let (traverse, reach) = (self.servos[0].set_point, self.servos[0].max_rate * world.dt());
+            self.servos[1].drive_to(wanted[1], clearance.ahead(traverse, wanted[0] - traverse), world);
+            // The turret waits until the gun is high enough.
+            if clearance.at(approach(traverse, wanted[0], reach))
+                > clearance.at(traverse).max(self.servos[1].set_point) + 1e-9
+            {
+                wanted[0] = traverse;
+            }
         }
+        self.servos[0].drive_to(wanted[0], f64::NEG_INFINITY, world);
     }
 
     /// Makes the stabiliser take up a new aim, as after the hull has been moved by hand.
@@ -226,17 +232,17 @@ impl Turret {
                 "Direction of the gun in the world, anticlockwise from +x.",
                 move |_, world| libm::atan2(world[gun].pose().axis(0).y, world[gun].pose().axis(0).x),
             )
-            .since(2)
+            .since(3)
             .output("gun_elevation", "rad", "Angle of the gun above the horizontal.", move |_, world| {
                 libm::atan2(world[gun].pose().axis(0).z, world[gun].pose().axis(0).xy().norm())
             })
-            .since(2);
+            .since(3);
         if self.magazine.is_none() {
             return list;
         }
         list.output("shots_fired", "", "Number of shells fired.", |turret, _| {
             turret.magazine.as_ref().map_or(0.0, |magazine| magazine.shots_fired.into())
         })
-        .since(2)
+        .since(3)
     }
 }

@@ -52,7 +52,9 @@ fn shoe_depth(simulation: &Simulation) -> f64 {
             world.bodies()[world[chain].bodies.clone()].iter().filter_map(depth).fold(f64::MIN, f64::max);
         Some(deepest / shape.local_bounds().size().z)
     };
-    (0..64).filter_map(of_sensor).fold(f64::MIN, f64::max)
+    let depths: Vec<f64> = (0..64).filter_map(of_sensor).collect();
+    assert_eq!(depths.len(), world.chains().len(), "every track is checked");
+    depths.into_iter().fold(f64::MIN, f64::max)
 }
 
 /// Tows the main vehicle, in a straight line and at its centre of mass, until it moves at `velocity`.
