@@ -16,8 +16,10 @@ mod world;
 pub use arena::{Arena, Id, match_by_name};
 pub use save_state::{SaveState, StateReader};
 pub(crate) use save_state::{save_state, save_state_as_word};
-pub use world::{Assembly, ContactForce, ContactPoint, Diverged, Fixture, GRAVITY, Stage, World};
+pub use world::{Assembly, ContactForce, ContactPoint, Diverged, Fixture, Stage, World};
 
+/// Standard gravity, m/s².
+pub const GRAVITY: f64 = 9.80665;
 /// Density of the standard atmosphere at sea level, kg/m³.
 pub const AIR_DENSITY: f64 = 1.225;
 

@@ -6,15 +6,19 @@ use crate::support::*;
 #[test]
 fn a_replay_with_trailing_zeros_or_a_flipped_bit_plays_up_to_the_damage() {
     let dir = TestDir::with_case("replay-zero-tail");
+    assert_eq!(dir.json("replay info zero.mcap")["damage"], serde_json::Value::Null);
+    // That file is from an earlier engine, so a new one is needed to verify.
+    dir.json("run --inputs demo --duration 20 --record a.mcap");
+    let mut bytes = std::fs::read(dir.path("a.mcap")).unwrap();
+    let half = &bytes[..bytes.len() / 2];
+    dir.write("cut.mcap", half);
+    dir.write("zero.mcap", [half, &[0; 4096]].concat());
     let [cut, zero] = ["cut", "zero"].map(|name| dir.json(&format!("replay verify {name}.mcap")));
     assert!(
         cut["verified"] == true && cut["cut_short"] == true && cut["steps"].as_u64() > Some(0) && zero == cut,
         "{zero}"
     );
-    assert_eq!(dir.json("replay info zero.mcap")["damage"], serde_json::Value::Null);
 
-    dir.json("run --inputs demo --duration 20 --record a.mcap");
-    let mut bytes = std::fs::read(dir.path("a.mcap")).unwrap();
     let offset = bytes.len() * 3 / 4;
     bytes[offset] ^= 0x10;
     dir.write("a.mcap", &bytes);

@@ -142,7 +142,7 @@ impl ClosedLoop {
 #[ignore = "an endurance test; tools/test runs it"]
 fn a_released_wheel_settles_in_every_car_at_every_speed() {
     let listed = TestDir::new().json("list")["vehicles"].as_array().unwrap().len();
-    assert_eq!(listed, VEHICLES.len() + 2, "VEHICLES must list every built-in vehicle except the two tanks");
+    assert_eq!(listed, VEHICLES.len() + 3, "VEHICLES must list every built-in vehicle that has no tracks");
     let mut failures = Vec::new();
     for vehicle in VEHICLES {
         let mut closed_loop = ClosedLoop::new(vehicle);

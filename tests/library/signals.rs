@@ -95,13 +95,13 @@ fn every_input_of_every_vehicle_reads_back_as_it_was_written() {
     let mut simulation = Simulation::new(&scenario, 1000.0).unwrap();
     let inputs = simulation.signals().iter().filter(|signal| signal.direction != Direction::Output);
     let value = |index: usize, name: &str| {
-        if name.ends_with("gear") { 1.0 + (index / 11) as f64 } else { 0.01 * index as f64 }
+        if name.ends_with("gear") { 1.0 + (index / 13) as f64 } else { 0.01 * index as f64 }
     };
     let wanted: Vec<_> =
         inputs.enumerate().map(|(index, signal)| (signal.id, value(index, &signal.name))).collect();
     wanted.iter().for_each(|&(id, value)| simulation.write(id, value).unwrap());
     run(&mut simulation, 1000);
-    assert_eq!(wanted.len(), 22);
+    assert_eq!(wanted.len(), 26);
     wanted.iter().for_each(|&(id, value)| assert_eq!(simulation.read(id).unwrap(), value));
 
     for (name, value) in

@@ -45,7 +45,7 @@ impl PointContact {
             point,
             axes,
             // No step can close this gap, so the normal row never pushes.
-            separation: super::CompliantContact::NO_CORNER,
+            separation: 1e3,
             spring: Spring::RIGID,
             friction: 0.0,
             cohesion: max_impulse,

@@ -26,11 +26,9 @@ use super::collision::{BroadPhase, Collider, Filter, PairCache, PoseDelta, Respo
 use super::dynamics::{Body, Chain, Motion, Sleep, Solver, SolverSpec, System};
 use super::geometry::{Convex, Shape};
 use super::soft::{RigidScene, SoftBodies};
-use super::{Arena, Id, reserve};
+use super::{Arena, GRAVITY, Id, reserve};
 use crate::math::{Pose, Vec3, vectorised};
 
-/// Standard gravity, m/s².
-pub const GRAVITY: f64 = 9.80665;
 /// A speed above this means that the simulation has diverged, m/s or rad/s.
 const RUNAWAY_SPEED: f64 = 1e5;
 

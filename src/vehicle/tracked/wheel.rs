@@ -32,6 +32,8 @@ const SIDE_SLIP_SPEED: f64 = 0.5;
 const WIDTH: f64 = 0.8;
 /// A shoe whose share of the tyre is below this fraction gets no constraint.
 const MIN_SHARE: f64 = 0.01;
+/// A horn has its full height while the cosine of its tilt from the wheel's radius exceeds this.
+const MIN_HORN_COSINE: f64 = 0.6;
 /// The default colour of wheels and sprockets.
 pub const OLIVE_DRAB: Colour = [0.33, 0.37, 0.25];
 
@@ -248,7 +250,7 @@ impl Rim {
 
         // The shoe's share of the tyre fades across the hinge with its nearer neighbour. The distance to that
         // hinge is measured along the shoe's face and to the hinge's bisector, and the larger counts. A shoe
-        // that is deep in the tyre has a full share, as the end of a broken track must.
+        // that is deep in the wheel has a full share, as the end of a broken track must.
         let (end, neighbour) = if local.x > 0.0 {
             (1.0, shoes.get(link + 1).unwrap_or(&shoes[0]))
         } else {
@@ -257,16 +259,18 @@ impl Rim {
         let by_bisector =
             -end * (to_centre - x * (end * self.half_shoe.x)).dot(&(x + neighbour.pose().axis(0))) / 2.0;
         let by_hinge = 0.5 + greater(self.half_shoe.x - local.x.abs(), by_bisector) * self.share_per_metre;
-        let deep = self.reach - self.tyre.hardening_depth;
-        if by_hinge < MIN_SHARE && squared_distance > deep * deep {
+        let on_centreline = shoe.position + x * on_face.x;
+        let offset = self.axis.dot(&(on_centreline - self.centre));
+        let horn = (local.z < 0.0 && offset.abs() > 0.8 * self.horn.clearance)
+            .then(|| self.horn_contact(&on_centreline, offset, &shoe.axis(2)));
+        let (horn_depth, deep) = (horn.map_or(0.0, |(gap, _)| -gap), self.tyre.hardening_depth);
+        if by_hinge < MIN_SHARE && horn_depth < deep && squared_distance > (self.reach - deep).powi(2) {
             return;
         }
-        let (on_centreline, distance) =
-            (shoe.position + x * on_face.x, greater(squared_distance.sqrt(), 1e-9));
+        let distance = greater(squared_distance.sqrt(), 1e-9);
         let (nearest, lift) = (on_centreline + y * on_face.y, distance - self.reach);
         let outwards = (nearest - self.centre) * (1.0 / distance);
-        let by_depth =
-            if distance < deep { (deep - distance) / (2.0 * self.tyre.hardening_depth) } else { MIN_SHARE };
+        let by_depth = greater((greater(-lift, horn_depth) - deep) / (2.0 * deep), MIN_SHARE);
         let share = clamp(greater(by_hinge, by_depth), 1.0);
 
         let travel = (self.velocity - shoes[link].velocity_at(&nearest)) * self.dt;
@@ -289,7 +293,7 @@ impl Rim {
             is_near
         };
         // A shoe that has come off can lie against the wheel's side, where the gap is along the axle.
-        let (offset, edge) = (self.axis.dot(&(on_centreline - self.centre)), y.dot(&self.axis));
+        let edge = y.dot(&self.axis);
         let side_gap = offset.abs() - (WIDTH * self.half_shoe.y + half_width * edge.abs() + self.half_shoe.z);
         if side_gap > lift {
             let (direction, point) =
@@ -302,18 +306,23 @@ impl Rim {
         {
             *footprint = Some(Footprint { depth: -lift * share, link, outwards });
         }
-        if local.z < 0.0 && offset.abs() > 0.8 * self.horn.clearance {
-            // The gap depends on this one point alone, and the force is along its gradient. Otherwise a twisted
-            // track would gain energy with each shoe that passed.
-            let radial = on_centreline - self.centre - self.axis * offset;
-            let radius = greater(radial.norm(), 1e-9);
-            let (gap, direction) = self.horn.contact(offset, radius - self.reach);
-            push(
-                on_centreline,
-                self.axis * direction.x + radial * (direction.y / radius),
-                gap,
-                self.horn.spring,
-            );
+        if let Some((gap, direction)) = horn {
+            push(on_centreline, direction, gap, self.horn.spring);
         }
+    }
+
+    /// The gap to the horn whose root is at `root`, `offset` along the axle, and the direction in which it is
+    /// pushed. `outer_face` is its shoe's z axis.
+    ///
+    /// The force is along the gap's gradient. Otherwise a twisted track would gain energy with each shoe that passed.
+    #[inline(always)]
+    fn horn_contact(&self, root: &Vec3, offset: f64, outer_face: &Vec3) -> (f64, Vec3) {
+        let radial = root - self.centre - self.axis * offset;
+        let radius = greater(radial.norm(), 1e-9);
+        let (outwards, (gap, direction)) =
+            (radial * (1.0 / radius), self.horn.contact(offset, radius - self.reach));
+        // As a shoe turns on to its edge, its horn ceases to point into the wheel.
+        let withdrawn = greater(1.0 - outer_face.dot(&outwards) / MIN_HORN_COSINE, 0.0);
+        (gap + 2.0 * self.horn.height * withdrawn, self.axis * direction.x + outwards * direction.y)
     }
 }

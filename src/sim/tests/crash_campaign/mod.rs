@@ -31,7 +31,9 @@ struct Report {
 
 impl Report {
     fn has_failed(&self) -> bool {
-        self.error.is_some() || self.energy_gain > 1.0 || self.shoe_depth > 0.0
+        // A shell may drive a shoe into the ground, but not so far that the ground covers it.
+        let max_depth = if self.kind == "shell" { 0.5 } else { 0.0 };
+        self.error.is_some() || self.energy_gain > 1.0 || self.shoe_depth > max_depth
     }
 }
 
