@@ -14,8 +14,11 @@ const MIN_PARALLEL_VEHICLES: usize = 4;
 const SETTLED_SPEED: f64 = 2e-5;
 /// The vehicles have settled once every chassis has been still for this long, s.
 const SETTLED_DURATION: f64 = 0.5;
-/// Settling ends after this much simulated time, even if a vehicle is still moving, s.
-const MAX_SETTLING_TIME: f64 = 10.0;
+/// The simulated time after which settling ends, if a vehicle `[only creeps, still sways]`, s.
+const MAX_SETTLING_TIMES: [f64; 2] = [10.0, 30.0];
+/// A chassis sways if it has exceeded this speed within the last `SWAY_DURATION`, s.
+const SWAY_SPEED: f64 = 2e-4;
+const SWAY_DURATION: f64 = 2.0;
 /// A vehicle that moves this far horizontally while settling cannot hold still on its slope, m.
 const MAX_SETTLING_DRIFT: f64 = 1.0;
 
@@ -78,10 +81,11 @@ impl State {
     /// were placed. `first_input_of` maps a vehicle's index to its input at time zero.
     pub fn settle(&mut self, first_input_of: impl Fn(usize) -> DriverInput + Sync) -> Result<(), Diverged> {
         let chassis: Vec<_> = self.vehicles.iter().map(Vehicle::chassis).collect();
-        let (initial, mut still_for) = (self.clone(), 0.0);
+        let (initial, mut still_for, mut calm_for) = (self.clone(), 0.0, 0.0);
+        let [min_limit, max_limit] = MAX_SETTLING_TIMES.map(|time| (time / self.world.dt()) as u64);
         // Settling stands for a gentle placement, which breaks nothing.
         self.world.chains_mut().iter_mut().for_each(|chain| chain.hinge.strength = f64::INFINITY);
-        for _ in 0..if chassis.is_empty() { 0 } else { (MAX_SETTLING_TIME / self.world.dt()) as u64 } {
+        for step in 1..=if chassis.is_empty() { 0 } else { max_limit } {
             self.step(
                 |index| DriverInput {
                     gear: first_input_of(index).gear,
@@ -99,10 +103,12 @@ impl State {
                 *self = initial.clone();
                 break;
             }
-            let mut velocities = chassis.iter().map(|&body| self.world[body].velocity);
-            let is_still = velocities.all(|velocity| velocity.dot(&velocity) < SETTLED_SPEED * SETTLED_SPEED);
-            still_for = if is_still { still_for + self.world.dt() } else { 0.0 };
-            if still_for > SETTLED_DURATION {
+            let velocities = chassis.iter().map(|&body| self.world[body].velocity);
+            let fastest = velocities.map(|velocity| velocity.dot(&velocity)).fold(0.0, f64::max);
+            for (duration, speed) in [(&mut still_for, SETTLED_SPEED), (&mut calm_for, SWAY_SPEED)] {
+                *duration = if fastest < speed * speed { *duration + self.world.dt() } else { 0.0 };
+            }
+            if still_for > SETTLED_DURATION || (step >= min_limit && calm_for > SWAY_DURATION) {
                 break;
             }
         }

@@ -17,6 +17,7 @@ use super::tyre::Tyre;
 use super::wheeled::{self, AxleSpec, BrakesSpec, SteeringSpec, WheeledSpec};
 use crate::files::{Check, Document, Format, InputError, Kind, Location, Override, Schema, Validate};
 use crate::math::Vec2;
+use crate::physics::GRAVITY;
 
 /// The contents of a vehicle file.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -182,6 +183,20 @@ impl VehicleSpec {
         self.axle.iter().map(Station::from).chain(road_wheels).collect()
     }
 
+    /// Checks that the road wheels' springs resist a small pitch more than the hull's weight drives it.
+    fn validate_pitch_stability(&self, check: &mut Check) {
+        let Some(tracks) = &self.tracks else { return };
+        let (wheels, middle) = (&tracks.road_wheels, tracks.mean_road_wheel_x());
+        let wheel_rate = wheels.stiffness / wheels.arm[0].powi(2);
+        let restoring: f64 = wheels.positions.iter().map(|x| 2.0 * wheel_rate * (x - middle).powi(2)).sum();
+        let toppling = self.chassis.mass * GRAVITY * (self.chassis.centre_of_mass[2] - tracks.wheel_height());
+        let cause = format!(
+            "with this `arm` and `stiffness`, the springs resist pitch with {restoring:.3e} N·m/rad, \
+             but the hull's weight tips it with {toppling:.3e}; shorten the arms or stiffen the springs"
+        );
+        check.require("tracks.road_wheels.arm", restoring > toppling, cause);
+    }
+
     fn validate_powertrain(&self, check: &mut Check) {
         check.require(
             "motor",
@@ -249,6 +264,9 @@ impl Validate for VehicleSpec {
             check.require(key, !is_given || self.tracks.is_none(), cause);
         }
         check.table("tracks", &self.tracks);
+        if self.tracks.is_some() && check.is_ok() {
+            self.validate_pitch_stability(check);
+        }
         if self.tracks.is_none() {
             wheeled::validate_axles(&self.axle, 2, check);
             check.require("axle", self.axle.iter().any(|axle| axle.driven), "no axle has `driven = true`");

@@ -90,6 +90,7 @@ fn a_parked_tank_stands_still_with_stiff_pads_or_light_wheels() {
         "idler.inertia=0.11",
         "shoe.mass=1.8",
         "sprocket.inertia=0.5",
+        "road_wheels.arm=[0.864, 0.134]",
     ];
     for setting in odd {
         let mut drive = start("m113", &[&format!("vehicle.tracks.{setting}")]);
@@ -116,6 +117,7 @@ fn a_tank_whose_step_rate_changes_drives_as_if_it_had_started_at_that_rate() {
 fn running_gear_that_cannot_work_is_refused_by_its_key() {
     for (setting, key) in [
         ("road_wheels.radius=0.61", "tracks.road_wheels.radius"),
+        ("road_wheels.arm=[2.88, 0.134]", "`arm` and `stiffness`"),
         ("sprocket.position=[0, 0.058]", "tracks.sprocket.position.1"),
     ] {
         let error = Scenario::open_with(
