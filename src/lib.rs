@@ -54,15 +54,17 @@ mod visual;
 
 pub use cli::run_command_line;
 pub use files::{InputError, InputErrorKind};
+pub use lab::library::{Measurement, measure};
 pub use math::rotation;
 pub use physics::collision::PairSearch;
 pub use physics::dynamics::{Convergence, Motion, SleepSpec, SolverMethod, SolverSpec};
+pub use replay::library::{Recording, replay_telemetry};
 pub use shapes::{PieceSpec, ShapeSpec};
 pub use signals::{Direction, Signal, SignalId};
 pub use sim::{
-    AnchorSpec, BodySpec, BodyState, Divergence, DivergenceKind, Error, JointKind, JointSpec, JointState,
-    MotorSpec, OtherVehicleSpec, RayHit, RopeSpec, RopeState, Scenario, Scene, Simulation, Snapshot,
-    SoftBodySpec, SoftBodyState, SoftShapeSpec, SpringSpec,
+    AnchorSpec, BodySpec, BodyState, Controller, Divergence, DivergenceKind, Error, JointKind, JointSpec,
+    JointState, MotorSpec, OtherVehicleSpec, RayHit, RopeSpec, RopeState, Scenario, Scene, SignalBus,
+    Simulation, Snapshot, SoftBodySpec, SoftBodyState, SoftShapeSpec, SpringSpec,
 };
 pub use terrain::RepeatSpec;
 pub use vehicle::{DriverInput, Gear};

@@ -140,6 +140,12 @@ impl<P: 'static> SignalList<P> {
         list
     }
 
+    /// Sets the unit of the signal just declared.
+    pub fn with_unit(mut self, unit: &'static str) -> Self {
+        self.entries.last_mut().expect("a signal has been declared").0.unit = unit;
+        self
+    }
+
     /// Directs every input of the list to the simulation's vehicle of this index.
     pub fn of_vehicle(mut self, index: usize) -> Self {
         let targets = self.entries.iter_mut().filter_map(|(signal, _)| signal.target.as_mut());

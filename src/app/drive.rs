@@ -10,7 +10,7 @@ use super::screen::Screen;
 use super::{DriveArgs, Failure};
 use crate::console::{Notifier, say};
 use crate::files::InputError;
-use crate::input::rig::{PORT_ACCESS_HINT, Rig};
+use crate::input::rig::Rig;
 use crate::input::wheel::Wheels;
 use crate::input::{LoadFilter, Mixer, Profile, Rumble, gamepad};
 use crate::runtime::{Broadcast, Devices, UdpTarget};
@@ -81,15 +81,10 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         }
         to_screen.try_send((text, is_failure)).ok();
     });
-    let rig = args.rig.as_ref().map(|port| {
-        let opened = Rig::open(port, &profile, args.lockstep, sender.clone(), notifier.clone());
-        opened.map_err(|error| {
-            let is_denied = error.kind == serialport::ErrorKind::Io(std::io::ErrorKind::PermissionDenied);
-            let hint = if is_denied { PORT_ACCESS_HINT } else { "`grouser devices` lists the ports" };
-            InputError::new(format!("cannot open the rig on {port}: {error}; {hint}"))
-        })
-    });
-    let rig = rig.transpose()?;
+    let open_rig = |port: &str| {
+        Rig::open(port, &profile, &session.simulation, args.lockstep, sender.clone(), notifier.clone())
+    };
+    let rig = args.rig.as_deref().map(open_rig).transpose()?;
     if rig.is_some() && profile.rig.rotation.is_none() && !args.lockstep {
         say!(
             "note: if the rig has a motor, give its `rotation` under [rig]; a wheel that turns much less than the vehicle's is unstable without it"

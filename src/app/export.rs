@@ -1,5 +1,6 @@
 //! `grouser replay export`: writes out a replay's telemetry, driver inputs and embedded files.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::Path;
 
@@ -7,10 +8,12 @@ use super::launch::{MAX_THREADS, open_replay};
 use super::{ExportArgs, Failure, STOP, catch_interrupt, check_interrupt};
 use crate::console::say;
 use crate::files::{self, InputError, Output, Outputs, Replaces, text_cell, unwritable};
-use crate::replay::{Player, Replay, verify};
+use crate::replay::{Player, Replay};
 use crate::runtime::{Cell, Session, Telemetry};
 use crate::sim::Selection;
-use crate::vehicle::{CONTROLS, DriverInput};
+use crate::sim::script::RELEASE;
+use crate::vehicle::demands::Demand;
+use crate::vehicle::{CONTROLS, DriverInput, Gear};
 
 /// The result of an export, as `--json` prints it.
 #[derive(serde::Serialize)]
@@ -91,9 +94,7 @@ fn write_telemetry(
     args: &ExportArgs,
 ) -> Result<(), ExportError> {
     let pool = args.threads.pool(MAX_THREADS)?;
-    // Most replays from an earlier engine version still reproduce bit for bit.
-    let reproduces = || pool.install(|| verify(replay)).is_ok_and(|verdict| verdict.verified);
-    if !args.stored && (replay.has_current_engine() || reproduces()) {
+    if !args.stored && pool.install(|| replay.is_reproducible()) {
         let mut session = Session::from_replay(
             pool.install(|| Player::rerun(replay.clone(), &Selection::default()))?,
             None,
@@ -121,31 +122,62 @@ fn write_telemetry(
     csv.flush().map_err(|error| ExportError::Write(error.into()))
 }
 
-/// Writes the driver inputs as an input script. Of a run of equal inputs, only the first and last rows are
+/// Writes the main vehicle's inputs as an input script. Of a run of equal inputs, only the first and last rows are
 /// written.
 fn write_inputs(replay: &mut Replay, out: impl Write) -> Result<(), ExportError> {
-    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
     // Controls that are newer than the `gear` column follow it, so that it keeps its place.
     const BEFORE_GEAR: usize = 10;
+    let (mut demands, mut drives_others) = (BTreeSet::new(), false);
+    replay.for_each_input(|_, _, written| {
+        for &(name, _) in written {
+            if name.starts_with("vehicle_") {
+                drives_others = true;
+            } else if Demand::named(name).is_some() && !demands.contains(name) {
+                demands.insert(name.to_owned());
+            }
+        }
+        Ok::<_, InputError>(())
+    })?;
+    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
     let names = CONTROLS.each_ref().map(|control| control.name);
-    csv.serialize(("time", &names[..BEFORE_GEAR], "gear", &names[BEFORE_GEAR..]))
+    let demand_names: Vec<_> = demands.iter().map(|name| text_cell(name)).collect();
+    csv.serialize(("time", &names[..BEFORE_GEAR], "gear", &names[BEFORE_GEAR..], demand_names))
         .map_err(ExportError::Write)?;
-    let mut write = |(time, mut input): (f64, DriverInput)| {
-        let controls = CONTROLS.each_ref().map(|control| Cell::from(*(control.field)(&mut input)));
-        csv.serialize((time, &controls[..BEFORE_GEAR], input.gear.to_string(), &controls[BEFORE_GEAR..]))
-            .map_err(ExportError::Write)
+    let mut write = |time: f64, (input, values): &(DriverInput, Vec<Option<f64>>)| {
+        let controls = CONTROLS.each_ref().map(|control| Cell::from(*(control.field)(&mut { *input })));
+        let cells: Vec<_> =
+            values.iter().map(|value| value.map_or(RELEASE.into(), |value| format!("{value:?}"))).collect();
+        csv.serialize((
+            time,
+            &controls[..BEFORE_GEAR],
+            input.gear.to_string(),
+            &controls[BEFORE_GEAR..],
+            cells,
+        ))
+        .map_err(ExportError::Write)
     };
     let (mut last, mut unwritten) = (None, None);
-    replay.for_each_input(|time, input| {
-        if last.replace(*input) == Some(*input) {
-            unwritten = Some((time, *input));
+    replay.for_each_input(|time, input, written| {
+        let value_of = |name: &str| written.iter().find(|(other, _)| *other == name).map(|&(_, value)| value);
+        let mut input =
+            DriverInput { gear: value_of("gear").map_or(input.gear, Gear::from_signal), ..*input };
+        for control in &CONTROLS {
+            value_of(control.name).into_iter().for_each(|value| *(control.field)(&mut input) = value);
+        }
+        let row = (input, demands.iter().map(|name| value_of(name)).collect());
+        if last.as_ref() == Some(&row) {
+            unwritten = Some(time);
             return Ok(());
         }
-        unwritten.take().into_iter().chain([(time, *input)]).try_for_each(&mut write)
+        unwritten.take().zip(last.as_ref()).map_or(Ok(()), |(time, last)| write(time, last))?;
+        write(time, last.insert(row))
     })?;
-    write((replay.duration(), last.unwrap_or_default()))?;
+    write(replay.duration(), &last.unwrap_or_default())?;
     if !replay.events().is_empty() {
         say!("warning: a script cannot hold the resets, throws and other events of {}", replay.name);
+    }
+    if drives_others {
+        say!("warning: a script drives one vehicle, so it lacks what {} writes to the others", replay.name);
     }
     csv.flush().map_err(|error| ExportError::Write(error.into()))
 }

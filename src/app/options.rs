@@ -91,10 +91,10 @@ pub struct DriveArgs {
     /// Show the vehicle of this replay as a ghost, for comparison
     #[arg(long, value_name = "FILE.mcap")]
     pub ghost: Option<PathBuf>,
-    /// Serial port of a steering rig, such as /dev/ttyACM0
+    /// Serial port of a rig, such as /dev/ttyACM0, or udp://IP:PORT to listen for one on that address
     #[arg(long, value_name = "PORT")]
     pub rig: Option<String>,
-    /// Take one physics step for each message from the rig, instead of keeping to real time
+    /// Step only when a message from the rig asks for it, instead of keeping to real time
     #[arg(long, requires = "rig")]
     pub lockstep: bool,
     /// Give the physics thread real-time priority, if the system permits it

@@ -29,6 +29,9 @@ const IDENTIFYING_KEYS: [(Kind, &[&str]); 4] = [
             "turret",
             "motor",
             "brakes",
+            "brake_actuator",
+            "controller",
+            "sensors",
         ],
     ),
     (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
@@ -50,6 +53,9 @@ const IDENTIFYING_KEYS: [(Kind, &[&str]); 4] = [
             "gravity",
             "broad_phase",
             "expect",
+            "fault",
+            "initial_speed",
+            "path",
         ],
     ),
     (Kind::Controls, &["keyboard", "gamepad", "rig", "force", "device"]),
@@ -116,7 +122,9 @@ fn check_file(name: &str) -> Result<(Value, String), InputError> {
     }
     let description = describe(kind, name)?;
     if kind == Kind::Scenario {
-        Simulation::check(&Scenario::open(name)?)?;
+        let scenario = Scenario::open(name)?;
+        Simulation::check(&scenario)?;
+        crate::lab::figure_expectation::figure_expectations(&scenario)?;
     }
     let text =
         if description.is_empty() { kind.noun().into() } else { format!("{}: {description}", kind.noun()) };

@@ -50,6 +50,9 @@ pub struct TestArgs {
     /// Re-record each replay that is missing or no longer matches
     #[arg(long)]
     pub update: bool,
+    /// Override a key of every scenario, or of its vehicle or terrain, as in vehicle.chassis.mass=1800
+    #[arg(long = "set", value_name = "KEY=VALUE", conflicts_with = "update")]
+    pub overrides: Vec<crate::files::Override>,
     #[command(flatten)]
     pub threads: Threads,
 }

@@ -14,7 +14,7 @@ use crate::files::{InputError, Outputs, Replaces, open_input, unwritable};
 use crate::lab::suite::{self, Outcome, Test};
 
 pub fn test(args: &TestArgs, json: bool) -> Result<(), Failure> {
-    let tests = suite::find(&args.paths)?;
+    let tests = suite::find(&args.paths, &args.overrides)?;
     let replays: Vec<_> = tests.iter().flat_map(Test::replays).collect();
     // Register the replays as inputs now, so that `--junit` cannot overwrite one. The tests themselves open
     // them only after the output is claimed.

@@ -14,6 +14,7 @@ mod one_or_many;
 mod output;
 mod overrides;
 mod quantities;
+mod quantity;
 mod read_log;
 mod reader;
 mod schema;
@@ -35,11 +36,12 @@ pub use one_or_many::one_or_many;
 pub use output::{Output, Outputs, Replaces, unwritable};
 pub use overrides::Override;
 pub use quantities::Number;
+pub use quantity::Quantity;
 pub use read_log::open_input;
 pub use schema::{Key, Schema};
 pub use shaped::{Shaped, shaped_tables};
 pub use source::{Location, Source};
-pub use table::{Row, Table};
+pub use table::{Row, Table, split_heading};
 pub use unpack::unpack;
 
 /// Escapes user-supplied text for a CSV cell: prefixes an apostrophe if a spreadsheet would evaluate the text

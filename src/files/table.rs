@@ -67,6 +67,13 @@ impl<'a> Table<'a> {
     }
 }
 
+/// Splits a column heading such as `Target speed (km/h)` into a name in the form of a signal's, and a unit,
+/// which may be empty.
+pub fn split_heading(cell: &str) -> (String, &str) {
+    let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
+    (name.trim().to_lowercase().replace(' ', "_"), unit.trim_end_matches([')', ']']).trim())
+}
+
 /// One data row, with its cells trimmed of spaces and quotes.
 pub struct Row {
     pub cells: StringRecord,
@@ -74,6 +81,25 @@ pub struct Row {
 }
 
 impl Row {
+    /// Like `number`, for a column whose heading gives a unit that is `factor` times that of `range` and of the
+    /// result. A cell may be a percentage only if `is_fraction`, and its heading's unit then does not apply.
+    pub fn quantity(
+        &self,
+        column: usize,
+        name: &str,
+        factor: f64,
+        [min, max]: [f64; 2],
+        is_fraction: bool,
+    ) -> Result<f64, String> {
+        match (self.cells[column].ends_with('%'), is_fraction) {
+            (true, false) => Err(format!("`{name}` cannot be a percentage")),
+            (true, true) => self.number(column, name, min, max),
+            (false, _) => {
+                Ok((self.number(column, name, min / factor, max / factor)? * factor).clamp(min, max))
+            }
+        }
+    }
+
     /// Parses the cell in `column` as a number from `min` to `max`. Errors call the column `name`. It accepts
     /// a percentage and a decimal comma, unless the comma could also be a thousands separator.
     pub fn number(&self, column: usize, name: &str, min: f64, max: f64) -> Result<f64, String> {

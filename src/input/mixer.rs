@@ -89,6 +89,8 @@ impl Mixer {
             }
             Message::Pressed(action) => self.gear = self.selector_after(action, dashboard),
             Message::Throw { .. }
+            | Message::RigWrite { .. }
+            | Message::RigCommand(_)
             | Message::Seek(_)
             | Message::Navigate(_)
             | Message::Suspend(_)
@@ -98,9 +100,19 @@ impl Mixer {
 
     /// Sets the gear selector and the switches from `input`, as when the driver takes over from a replay.
     pub fn take_over_from(&mut self, input: &DriverInput) {
-        let &DriverInput { gear, low_range, abs, traction_control, stabiliser, .. } = input;
-        (self.gear, self.switches) =
-            (gear, DriverInput { low_range, abs, traction_control, stabiliser, ..DriverInput::default() });
+        let &DriverInput { gear, low_range, abs, traction_control, stability_control, stabiliser, .. } =
+            input;
+        (self.gear, self.switches) = (
+            gear,
+            DriverInput {
+                low_range,
+                abs,
+                traction_control,
+                stability_control,
+                stabiliser,
+                ..DriverInput::default()
+            },
+        );
     }
 
     /// Returns the combined input for a step of `dt` seconds. Steering adds up, and the deepest pedal wins.
@@ -197,7 +209,10 @@ mod tests {
             "no rig message has arrived yet"
         );
         let input = DriverInput { throttle: 0.6, steering: 0.2, ..DriverInput::default() };
-        mixer.receive(&Message::Rig { input, wheel: 0.2, seq: None, received }, &Dashboard::default());
+        mixer.receive(
+            &Message::Rig { input, wheel: 0.2, seq: None, steps: 1, received },
+            &Dashboard::default(),
+        );
         assert_eq!(mixer.input(30.0, received + Duration::from_millis(99), 0.001), input);
         let silent = mixer.input(30.0, received + Duration::from_millis(100), 0.001);
         assert!(silent.throttle == 0.0 && silent.brake > 0.0 && silent.steering == 0.2);

@@ -44,9 +44,15 @@ pub enum Message {
         wheel: f64,
         /// The rig's latest sequence number, which replies echo. `None` if it has never sent one.
         seq: Option<u64>,
+        /// In lockstep, the number of steps to take.
+        steps: u32,
         /// When the message was read from the port.
         received: Instant,
     },
+    /// A value from the rig for any other input signal, or `None` to release it. Its `Rig` message follows.
+    RigWrite { input: usize, value: Option<f64> },
+    /// A command from a rig in lockstep. Its `Rig` message follows.
+    RigCommand(rig::Command),
     /// A key or button was pressed that is bound to a one-shot action.
     Pressed(Action),
     /// A gamepad's menu input, which the physics thread forwards to the window.

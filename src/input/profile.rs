@@ -84,7 +84,12 @@ impl Profile {
     /// Loads a built-in profile by name, or a profile file by path.
     pub fn load(name: &str) -> Result<Self, InputError> {
         let read = |name| {
-            Document::open(&Location::find(Kind::Controls, name, None)?, Vec::new())?.parse::<ProfileSpec>()
+            let document = Document::open(&Location::find(Kind::Controls, name, None)?, Vec::new())?;
+            let mut spec = document.parse::<ProfileSpec>()?;
+            spec.rig
+                .iter_mut()
+                .for_each(|rig| rig.locations = ["rig.reply", "rig.send"].map(|key| document.place(key)));
+            Ok::<_, InputError>(spec)
         };
         let (given, base) = (read(name)?, read(Self::BUILT_IN)?);
         let invariant = "the built-in profile has every table";

@@ -3,10 +3,14 @@
 use std::collections::VecDeque;
 
 use crate::files::InputError;
+use crate::files::units::rounded;
 use crate::math::lerp;
 use crate::replay::Replay;
 use crate::signals::SignalId;
-use crate::sim::{ExpectSpec, Simulation};
+use crate::sim::{ExpectSpec, Limits, Simulation};
+
+/// The significant digits of a limit in a message. A conversion from another unit would otherwise show 17.
+const SHOWN_DIGITS: usize = 10;
 
 /// A value, and the simulated time at which it occurred, s.
 #[derive(Clone, Copy)]
@@ -30,6 +34,9 @@ enum Criterion {
 /// The running check of one `[[expect]]` table.
 pub struct Expectation<'a> {
     pub spec: &'a ExpectSpec,
+    limits: Limits,
+    /// The signal's unit with a space before it, or empty.
+    unit: String,
     /// The table's channel, or the vehicle's `x`, `y` and `z` if it names none.
     signals: Vec<SignalId>,
     criterion: Criterion,
@@ -38,8 +45,9 @@ pub struct Expectation<'a> {
 }
 
 /// Describes the table's bounds in words, for a failure message.
-fn describe_bounds(spec: &ExpectSpec, unit: &str) -> String {
-    match (spec.min, spec.max) {
+pub fn describe_bounds(limits: &Limits, unit: &str) -> String {
+    let [min, max] = [limits.min, limits.max].map(|bound| bound.map(|bound| rounded(bound, SHOWN_DIGITS)));
+    match (min, max) {
         (Some(min), Some(max)) => format!("between {min} and {max}{unit}"),
         (Some(min), None) => format!("at least {min}{unit}"),
         (None, max) => format!("at most {}{unit}", max.unwrap_or_default()),
@@ -47,9 +55,9 @@ fn describe_bounds(spec: &ExpectSpec, unit: &str) -> String {
 }
 
 /// How far `value` lies outside the bounds: negative inside them, and infinite for NaN.
-fn excess(spec: &ExpectSpec, value: f64) -> f64 {
+pub fn excess(limits: &Limits, value: f64) -> f64 {
     let beyond =
-        (spec.min.unwrap_or(f64::NEG_INFINITY) - value).max(value - spec.max.unwrap_or(f64::INFINITY));
+        (limits.min.unwrap_or(f64::NEG_INFINITY) - value).max(value - limits.max.unwrap_or(f64::INFINITY));
     if value.is_nan() { f64::INFINITY } else { beyond }
 }
 
@@ -61,8 +69,11 @@ impl<'a> Expectation<'a> {
         replay: Option<&mut Replay>,
     ) -> Result<Self, InputError> {
         let names = spec.channel.as_deref().map_or(vec!["x", "y", "z"], |channel| vec![channel]);
-        let signals = names.iter().map(|name| spec.signal_id(name, simulation)).collect::<Result<_, _>>()?;
-        let criterion = match (replay, spec.reaches) {
+        let signals =
+            names.iter().map(|name| spec.signal_id(name, simulation)).collect::<Result<Vec<_>, _>>()?;
+        let unit = simulation.signals()[signals[0].index].unit;
+        let limits = spec.limits(unit)?;
+        let criterion = match (replay, limits.reaches) {
             (Some(replay), _) => {
                 let (mut rows, (from, to)) = (VecDeque::new(), spec.window());
                 if let Some(name) = names
@@ -90,13 +101,20 @@ impl<'a> Expectation<'a> {
             }
             (None, None) => Criterion::Bounds { first: None, worst: None },
         };
-        Ok(Self { spec, signals, criterion, last_observed: None })
+        Ok(Self {
+            spec,
+            limits,
+            unit: format!(" {unit}").trim_end().into(),
+            signals,
+            criterion,
+            last_observed: None,
+        })
     }
 
     /// Samples the simulation. Call it once at the start, and then after every step.
     pub fn observe(&mut self, simulation: &Simulation) {
         let (time, dt) = (simulation.time(), simulation.world().dt());
-        let (spec, (from, to)) = (self.spec, self.spec.window());
+        let (limits, (from, to)) = (&self.limits, self.spec.window());
         if time + dt / 2.0 <= from || to.is_some_and(|to| time - dt / 2.0 > to) {
             return;
         }
@@ -104,7 +122,7 @@ impl<'a> Expectation<'a> {
         self.last_observed = Some(time);
         match &mut self.criterion {
             Criterion::Bounds { first, worst } => {
-                let excess = excess(spec, now.value);
+                let excess = excess(limits, now.value);
                 if excess > worst.map_or(0.0, |worst| worst.0) {
                     (*first, *worst) = (first.or(Some(now)), Some((excess, now)));
                 }
@@ -133,7 +151,8 @@ impl<'a> Expectation<'a> {
                         .map(|(&id, value)| (simulation.value(id) - value).powi(2));
                     let deviation = Sample { time, value: squares.sum::<f64>().sqrt() };
                     if deviation.value.is_nan()
-                        || deviation.value > worst.map_or(spec.tolerance.unwrap_or(0.0), |worst| worst.value)
+                        || deviation.value
+                            > worst.map_or(limits.tolerance.unwrap_or(0.0), |worst| worst.value)
                     {
                         (*first, *worst) = (first.or(Some(deviation)), Some(deviation));
                     }
@@ -147,7 +166,7 @@ impl<'a> Expectation<'a> {
     pub fn failure(&self, end: f64, dt: f64) -> Option<String> {
         let (spec, (from, to)) = (self.spec, self.spec.window());
         let subject = spec.channel.as_ref().map_or("the vehicle".into(), |channel| format!("`{channel}`"));
-        let is_timed = spec.reaches.is_some();
+        let (limits, unit, is_timed) = (&self.limits, &self.unit, self.limits.reaches.is_some());
         if self.last_observed.is_none() || (!is_timed && to.is_some_and(|to| to > end + dt)) {
             return Some(format!("the run ends at {end:.3} s, before {} s", to.unwrap_or(from)));
         }
@@ -161,16 +180,16 @@ impl<'a> Expectation<'a> {
                 };
                 Some(format!(
                     "{subject} should be {}, but is {:.6} at {:.3} s{since}",
-                    describe_bounds(spec, ""),
+                    describe_bounds(limits, unit),
                     worst.value,
                     worst.time
                 ))
             }
-            Criterion::TimeToReach { target, reached: Some(elapsed), .. } => (excess(spec, *elapsed) > 0.0)
+            Criterion::TimeToReach { target, reached: Some(elapsed), .. } => (excess(limits, *elapsed) > 0.0)
                 .then(|| {
                     format!(
                         "{subject} should take {} to reach {target}, but takes {elapsed:.3} s",
-                        describe_bounds(spec, " s")
+                        describe_bounds(limits, " s")
                     )
                 }),
             Criterion::TimeToReach { target, nearest, .. } => nearest.map(|Sample { time, value }| {
@@ -179,7 +198,7 @@ impl<'a> Expectation<'a> {
             Criterion::MatchesReplay { rows, end: replay_end, first, worst } => {
                 let name = spec.replay.as_deref().unwrap_or_default();
                 let mismatch = first.zip(*worst).map(|(first, Sample { time, value })| {
-                    let tolerance = spec.tolerance.unwrap_or_default();
+                    let tolerance = limits.tolerance.unwrap_or_default();
                     format!("{subject} should stay within {tolerance} of {name}, but is {value:.6} from it at {time:.3} s; it first strays at {:.3} s", first.time)
                 });
                 let is_other_length = !rows.is_empty() || replay_end + dt < to.unwrap_or(end);

@@ -2,7 +2,7 @@
 //! its driver inputs.
 
 use super::trial::{Trial, VehicleUnderTest};
-use crate::files::{InputError, Location, Table, units, unknown};
+use crate::files::{InputError, Location, Table, split_heading, units, unknown};
 use crate::math::Curve;
 use crate::signals::Signal;
 use crate::sim::{Error, MAX_DURATION, Script, script};
@@ -52,12 +52,8 @@ enum Column {
 
 /// Splits a column heading such as `Speed (km/h)` into a signal name and a unit, which may be empty.
 fn parse_heading(cell: &str) -> (String, &str) {
-    let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
-    let name = name.trim().to_lowercase().replace(' ', "_");
-    (
-        ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1.into()),
-        unit.trim_end_matches([')', ']']).trim(),
-    )
+    let (name, unit) = split_heading(cell);
+    (ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1.into()), unit)
 }
 
 impl Log {

@@ -2,8 +2,10 @@
 
 pub mod bench;
 mod expectation;
+pub mod figure_expectation;
 pub mod fit;
 mod least_squares;
+pub mod library;
 pub mod log;
 pub mod measure;
 pub mod plot;

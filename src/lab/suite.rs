@@ -8,8 +8,9 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::expectation::Expectation;
+use super::figure_expectation::check_figures;
 use crate::console::{self, say};
-use crate::files::{Document, InputError, Location, Output};
+use crate::files::{Document, InputError, Location, Output, Override};
 use crate::replay::{self, Player, Recorder, Replay, SAMPLE_RATE_HZ};
 use crate::runtime::Session;
 use crate::sim::{DEFAULT_RATE_HZ, Error, ExpectSpec, Scenario, Selection};
@@ -37,8 +38,9 @@ pub struct Outcome {
 }
 
 /// Collects the tests in `paths`. A folder is searched recursively for scenarios that have expectations, and
-/// for replays that no scenario refers to. Hidden entries are skipped.
-pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, InputError> {
+/// for replays that no scenario refers to. Hidden entries are skipped. `overrides` apply to each scenario; a replay
+/// verifies only as it was recorded, so with overrides those that stand alone are left out.
+pub fn find(paths: &[PathBuf], overrides: &[Override]) -> Result<Vec<Test>, InputError> {
     let (mut tests, mut found_replays, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
     let canonical = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     for given in paths {
@@ -59,12 +61,17 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Test>, InputError> {
                 if is_given { &mut tests } else { &mut found_replays }
                     .push(Test { path, scenario: Ok(None) });
             } else if is_given || may_have_expectations(&path) {
-                tests.push(Test { scenario: load(&path).map(Some), path });
+                tests.push(Test { scenario: load(&path, overrides).map(Some), path });
             }
         }
     }
     let referenced: BTreeSet<_> = tests.iter().flat_map(Test::replays).map(|path| canonical(&path)).collect();
     tests.extend(found_replays.into_iter().filter(|test| !referenced.contains(&canonical(&test.path))));
+    if !overrides.is_empty() {
+        for replay in tests.extract_if(.., |test| matches!(test.scenario, Ok(None))) {
+            say!("note: {} is skipped, since --set applies only to scenarios", replay.path.display());
+        }
+    }
     if tests.is_empty() {
         return Err(InputError::new("found no replay, and no scenario that has an [[expect]] table"));
     }
@@ -87,8 +94,9 @@ fn may_have_expectations(path: &Path) -> bool {
     location.extension() == "toml" && keys().map_or(true, |keys| keys.iter().any(resembles_expect))
 }
 
-fn load(path: &Path) -> Result<Scenario, InputError> {
-    let scenario = Scenario::open(&path.to_string_lossy())?;
+fn load(path: &Path, overrides: &[Override]) -> Result<Scenario, InputError> {
+    let selection = Selection { overrides: overrides.to_vec(), ..Selection::default() };
+    let scenario = Scenario::load(&selection, &path.to_string_lossy())?;
     if scenario.expectations.is_empty() {
         return Err(InputError::at(
             "this scenario has no [[expect]] table, so it tests nothing",
@@ -188,13 +196,15 @@ impl Test {
         if update {
             record_all(self.references().into_iter().filter(|path| !path.exists()).collect())?;
         }
-        let mut failures = self.check_expectations(scenario, start()?, stop)?;
+        let has_run = scenario.expectations.iter().any(|spec| spec.figure.is_none());
+        let mut failures =
+            if has_run { self.check_expectations(scenario, start()?, stop)? } else { Vec::new() };
         let stale: BTreeSet<_> = failures.iter().filter_map(|(spec, _)| self.reference(spec)).collect();
         if update && !stale.is_empty() {
             record_all(stale)?;
             failures = self.check_expectations(scenario, start()?, stop)?;
         }
-        for (spec, failure) in failures {
+        for (spec, failure) in failures.into_iter().chain(check_figures(scenario, stop)?) {
             let name = spec.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
             outcome.failures.push(format!("{name}{failure}\n  --> {}", spec.source_location));
         }
@@ -210,7 +220,7 @@ impl Test {
     ) -> Result<Vec<(&'a ExpectSpec, String)>, Error> {
         let dt = session.simulation.world().dt();
         let mut expectations = Vec::new();
-        for spec in &scenario.expectations {
+        for spec in scenario.expectations.iter().filter(|spec| spec.figure.is_none()) {
             let open = |path: PathBuf| {
                 let hint = if path.exists() { "" } else { "; `grouser test --update` records it" };
                 let replay = Replay::open(&path)

@@ -56,10 +56,19 @@ impl<'a> Trial<'a> {
     }
 
     pub fn on_terrain(subject: VehicleUnderTest<'a>, terrain: Terrain) -> Result<Self, Error> {
+        Self::start(subject, terrain, 0.0)
+    }
+
+    /// Like `on_terrain_toml`, but the vehicle starts rolling steadily at `speed`, m/s.
+    pub fn rolling(subject: VehicleUnderTest<'a>, terrain: &str, speed: f64) -> Result<Self, Error> {
+        Self::start(subject, Terrain::from_source(Source::from_text("the test ground", terrain))?, speed)
+    }
+
+    fn start(subject: VehicleUnderTest<'a>, terrain: Terrain, speed: f64) -> Result<Self, Error> {
         let mut scenario = Scenario::from_terrain(terrain);
-        scenario.vehicle = Some(subject.spec.clone());
+        (scenario.vehicle, scenario.initial_speed.speed) = (Some(subject.spec.clone()), speed);
         let simulation = Simulation::new(&scenario, subject.rate_hz)?;
-        let motion = ChassisMotion::of(&simulation, &Vec3::zeros());
+        let motion = simulation.chassis_motion(&Vec3::zeros());
         Ok(Self {
             subject,
             simulation,
@@ -76,7 +85,7 @@ impl<'a> Trial<'a> {
 
     /// Takes one step. On a vehicle with a manual clutch, the driver model operates the clutch pedal.
     pub fn step(&mut self, mut input: DriverInput) -> Result<(), Error> {
-        input.clutch = clutch_pedal(self.subject.spec, &self.simulation);
+        input.clutch = clutch_pedal(self.subject.spec, || self.simulation.dashboard().unwrap_or_default());
         self.step_as_given(&input)
     }
 
@@ -86,7 +95,7 @@ impl<'a> Trial<'a> {
             return Err(InputError::new("the run was interrupted").into());
         }
         self.simulation.step(input)?;
-        self.motion = ChassisMotion::of(&self.simulation, &self.motion.velocity);
+        self.motion = self.simulation.chassis_motion(&self.motion.velocity);
         Ok(())
     }
 

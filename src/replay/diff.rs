@@ -109,13 +109,15 @@ fn setup_differences(a: &Replay, b: &Replay) -> Vec<String> {
 fn compare_steps(a: &mut Replay, b: &mut Replay, result: &mut DiffReport) -> Result<(), InputError> {
     let mut step = 0;
     while step < a.steps().min(b.steps()) && result.first_input.and(result.first_state).is_none() {
-        let ((batch_a, in_a), (batch_b, in_b)) = (a.inputs_after(step)?, b.inputs_after(step)?);
-        for (in_a, in_b) in
-            in_a[(step - batch_a.step) as usize..].iter().zip(&in_b[(step - batch_b.step) as usize..])
-        {
+        let (batch_a, batch_b) = (a.inputs_after(step)?, b.inputs_after(step)?);
+        let [from_a, from_b] =
+            [&batch_a, &batch_b].map(|batch| (step - batch.start) as usize..batch.steps.len());
+        for (index_a, index_b) in from_a.zip(from_b) {
+            let (in_a, in_b) = (batch_a.steps[index_a], batch_b.steps[index_b]);
+            let writes_differ = batch_a.written_in(index_a).ne(batch_b.written_in(index_b));
             step += 1;
             for (first, differs) in [
-                (&mut result.first_input, in_a.input != in_b.input),
+                (&mut result.first_input, in_a.input != in_b.input || writes_differ),
                 (&mut result.first_state, in_a.digest != in_b.digest),
             ] {
                 if differs && first.is_none() {

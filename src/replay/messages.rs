@@ -91,7 +91,8 @@ messages! {
         /// The state hash after the last step of the batch, or 0 if it was not stored.
         6 state_hash: u64 = fixed64,
     }
-    /// The values of one control at each step of a batch.
+    /// The values of one control at each step of a batch. A name that starts with `written:` is that of a
+    /// signal which a program wrote, and its value is NaN in the steps in which it was not held.
     Control {
         1 name: String = string,
         /// Whether the values are in units of 0.00001. Otherwise they are the bit patterns of doubles.

@@ -5,6 +5,7 @@
 
 mod diff;
 mod inputs;
+pub mod library;
 mod messages;
 mod player;
 mod poses;

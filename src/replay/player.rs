@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::inputs::StepRecord;
+use super::inputs::{Batch, StepRecord};
 use super::setup::add_new_channels;
 use super::{Event, PosePlayer, Replay, Setup};
 use crate::sim::{Error, Selection, Simulation};
@@ -36,8 +36,8 @@ pub struct Player {
     mode: Mode,
     /// The setup that the current simulation was built from.
     pub setup: Arc<Setup>,
-    /// The input batch read last: the step number before it, its steps, and the state hash after it (or 0).
-    batch: (u64, Vec<StepRecord>, u64),
+    /// The input batch read last.
+    batch: Batch,
     /// For each step that a rewind returns to, the saved state, once playback has passed that step.
     rewind_states: BTreeMap<u64, Option<Vec<u64>>>,
 }
@@ -196,24 +196,29 @@ impl Player {
                 }
             }
         }
+        simulation.release_all();
+        for (name, value) in self.batch.written_in((now - self.batch.start) as usize) {
+            let held = simulation.signal_id(name).and_then(|id| simulation.hold(id, value));
+            held.map_err(|error| error.located(format!("the signals written in {}", self.replay.name)))?;
+        }
         Ok(NextStep::Simulate(input))
     }
 
     /// The record of the step from `step` to `step + 1`.
     pub(super) fn step_after(&mut self, step: u64) -> Result<StepRecord, Error> {
-        if !(self.batch.0..self.batch.0 + self.batch.1.len() as u64).contains(&step) {
-            let (inputs, steps) = self.replay.inputs_after(step)?;
-            self.batch = (inputs.step, steps, inputs.state_hash);
+        if !(self.batch.start..self.batch_end()).contains(&step) {
+            self.batch = self.replay.inputs_after(step)?;
         }
-        Ok(*self
-            .batch
-            .1
-            .get((step - self.batch.0) as usize)
-            .ok_or_else(|| self.replay.read_error("a step is missing"))?)
+        let record = self.batch.steps.get((step - self.batch.start) as usize);
+        Ok(*record.ok_or_else(|| self.replay.read_error("a step is missing"))?)
+    }
+
+    fn batch_end(&self) -> u64 {
+        self.batch.start + self.batch.steps.len() as u64
     }
 
     /// The stored state hash at `step`, if the batch that `step_after` read last ends there and has one.
     pub(super) fn state_hash_at(&self, step: u64) -> Option<u64> {
-        Some(self.batch.2).filter(|&hash| hash != 0 && step == self.batch.0 + self.batch.1.len() as u64)
+        Some(self.batch.state_hash).filter(|&hash| hash != 0 && step == self.batch_end())
     }
 }

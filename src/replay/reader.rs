@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use prost::Message;
 
 use super::SharedFile;
-use super::inputs::StepRecord;
+use super::inputs::Batch;
 use super::messages::{self, Stamp, Topic};
 use super::scan::{self, ChunkError, ChunkRecord, Ending};
 use super::setup::add_new_channels;
@@ -233,45 +233,40 @@ impl Replay {
     }
 
     /// Decodes an input batch, and returns its message and its steps.
-    pub(super) fn inputs(
-        &mut self,
-        entry: &Entry,
-    ) -> Result<(messages::Inputs, Vec<StepRecord>), InputError> {
+    pub(super) fn inputs(&mut self, entry: &Entry) -> Result<(messages::Inputs, Batch), InputError> {
         let inputs: messages::Inputs = self.decode(entry)?;
-        inputs.steps().map(|steps| (inputs, steps)).map_err(|cause| self.read_error(cause))
+        inputs.batch().map(|batch| (inputs, batch)).map_err(|cause| self.read_error(cause))
     }
 
     /// Decodes the input batch that contains the step from `step` to `step + 1`.
-    pub(super) fn inputs_after(
-        &mut self,
-        step: u64,
-    ) -> Result<(messages::Inputs, Vec<StepRecord>), InputError> {
+    pub(super) fn inputs_after(&mut self, step: u64) -> Result<Batch, InputError> {
         let entry = self
             .last_batch(|batch| batch.step <= step)
             .ok_or_else(|| self.read_error("it has no steps"))?
             .0
             .clone();
-        self.inputs(&entry)
+        Ok(self.inputs(&entry)?.1)
     }
 
-    /// Calls `visit` with the start time (s) and the input of each step, in order.
+    /// Calls `visit` with the start time (s), the input and the written signals of each step, in order.
     pub fn for_each_input<E: From<InputError>>(
         &mut self,
-        mut visit: impl FnMut(f64, &crate::vehicle::DriverInput) -> Result<(), E>,
+        mut visit: impl FnMut(f64, &crate::vehicle::DriverInput, &[(&str, f64)]) -> Result<(), E>,
     ) -> Result<(), E> {
         // Times are computed as the simulation computes them, from the step and time of the last rate change,
         // so that an input script exported with them reproduces the same inputs.
         let (mut rate_change, mut rate_hz) = ((0, 0.0), self.setup_at(0).rate_hz());
         for entry in self.entries_of(Topic::Inputs).to_vec() {
-            let (batch, steps) = self.inputs(&entry)?;
+            let (batch, decoded) = self.inputs(&entry)?;
             if batch.rate_hz != rate_hz {
                 (rate_change, rate_hz) = (
                     (batch.step, rate_change.1 + (batch.step - rate_change.0) as f64 / rate_hz),
                     batch.rate_hz,
                 );
             }
-            for (number, step) in (batch.step - rate_change.0..).zip(&steps) {
-                visit(rate_change.1 + number as f64 / rate_hz, &step.input)?;
+            for (index, step) in decoded.steps.iter().enumerate() {
+                let time = rate_change.1 + (batch.step - rate_change.0 + index as u64) as f64 / rate_hz;
+                visit(time, &step.input, &decoded.written_in(index).collect::<Vec<_>>())?;
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use mcap::{McapError, McapResult};
 use prost::Message;
 
 use super::SharedFile;
-use super::inputs::StepRecord;
+use super::inputs::{StepRecord, WriteRecord};
 use super::messages::{self, Topic};
 use super::poses::Sample;
 use super::sink::Sink;
@@ -28,6 +28,8 @@ const QUEUE_BYTES: usize = 256 << 20;
 const BLOCKS: RangeInclusive<usize> = 3..=48;
 const SAMPLES_IN_BLOCK: RangeInclusive<usize> = 1..=40;
 const STEPS_IN_BLOCK: usize = 2000;
+/// A block is submitted once it has this many values of written signals, and has room for one step's more.
+const WRITES_IN_BLOCK: usize = 16 * STEPS_IN_BLOCK;
 /// In a real-time run, the interval at which the recording is flushed to the file.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(500);
 /// Otherwise, the simulated time in one MCAP chunk, s. Shorter chunks would enlarge the file's index.
@@ -58,6 +60,9 @@ struct Block {
     end: (u64, f64),
     rate_hz: f64,
     steps: Vec<StepRecord>,
+    writes: Vec<WriteRecord>,
+    /// The names of the signals that `writes` refers to.
+    signal_names: Arc<[String]>,
     /// The state hash at `end`, or 0 if the block has no steps.
     state_hash: u64,
     /// Preallocated samples, of which the first `sample_count` are filled.
@@ -91,8 +96,10 @@ pub struct Recorder {
     snapshot_interval: u64,
     /// The step number at which the next snapshot is due.
     snapshot_due: u64,
-    /// When the next flush is due in a real-time run. `None` in other runs, which may block on the writer.
+    /// When the next flush is due in a drive.
     flush_deadline: Option<Instant>,
+    /// Whether the recorder waits for a writer that has fallen behind. A real-time run must not.
+    pub may_wait: bool,
 }
 
 impl Recorder {
@@ -115,6 +122,8 @@ impl Recorder {
             count_that_fits(QUEUE_BYTES, samples_in_block * sample_bytes + words * size_of::<u64>(), BLOCKS);
         let block = |_| Block {
             steps: Vec::with_capacity(STEPS_IN_BLOCK),
+            writes: Vec::with_capacity(WRITES_IN_BLOCK + simulation.signals().len()),
+            signal_names: simulation.signal_names().clone(),
             samples: (0..samples_in_block).map(|_| Sample::sized_for(simulation, channels)).collect(),
             snapshot: Vec::with_capacity(words),
             ..Block::default()
@@ -149,6 +158,7 @@ impl Recorder {
                 .clamp(STEPS_BETWEEN_SNAPSHOTS[0], STEPS_BETWEEN_SNAPSHOTS[1]),
             snapshot_due: 0,
             flush_deadline: None,
+            may_wait: true,
         }
     }
 
@@ -173,8 +183,7 @@ impl Recorder {
         self.has_begun = true;
     }
 
-    /// Has the recording flushed every `FLUSH_INTERVAL`. Call it in every tick of a real-time run; from the
-    /// first call on, the recorder never blocks on the writer.
+    /// Has the recording flushed every `FLUSH_INTERVAL`. Call it in every tick of a drive.
     pub fn flush_if_due(&mut self, now: Instant, simulation: &Simulation) {
         if self.flush_deadline.is_none_or(|flush_deadline| now >= flush_deadline) {
             self.flush_deadline = Some(now + FLUSH_INTERVAL);
@@ -188,6 +197,13 @@ impl Recorder {
         let Some(block) = self.blocks.last_mut().filter(|_| self.has_begun) else { return };
         debug_assert!(block.steps.len() < STEPS_IN_BLOCK, "a full block must have been submitted");
         block.rate_hz = simulation.rate_hz();
+        let step = block.steps.len() as u32;
+        simulation.for_each_written(|signal, value| {
+            block.writes.push(WriteRecord { step, signal: signal as u32, value })
+        });
+        if step == 0 {
+            block.signal_names = simulation.signal_names().clone();
+        }
         block.steps.push(StepRecord { input: *input, digest: (simulation.world().digest() >> 48) as u16 });
         self.capture_if_due(simulation);
     }
@@ -204,6 +220,7 @@ impl Recorder {
         }
         if !block.snapshot.is_empty()
             || block.steps.len() == STEPS_IN_BLOCK
+            || block.writes.len() >= WRITES_IN_BLOCK
             || block.sample_count == block.samples.len()
         {
             self.submit_block(simulation, |_| {});
@@ -248,7 +265,7 @@ impl Recorder {
             (now, if block.steps.is_empty() { 0 } else { simulation.state_hash() });
         // Recycled blocks go on top of the stack, so that the memory of most blocks is never touched.
         self.blocks.extend(self.empty_blocks.try_iter());
-        if self.blocks.is_empty() && self.flush_deadline.is_none() {
+        if self.blocks.is_empty() && self.may_wait {
             self.blocks.extend(self.empty_blocks.recv());
         }
         block.is_last_before_gap = self.blocks.is_empty();
@@ -265,7 +282,7 @@ impl Recorder {
 
     /// Ends the recording, and waits until the file is complete.
     pub fn finish(mut self, simulation: &Simulation) -> Result<(), String> {
-        self.flush_deadline = None;
+        self.may_wait = true;
         self.sample_last_step(simulation);
         self.submit_block(simulation, |_| {});
         drop(self.full_blocks);
@@ -323,7 +340,9 @@ impl Block {
             None => {}
         }
         if !self.steps.is_empty() {
-            let inputs = messages::Inputs::new(first, self.rate_hz, &self.steps, self.state_hash);
+            let mut inputs = messages::Inputs::new(first, self.rate_hz, &self.steps, self.state_hash);
+            inputs.add_writes(&self.writes, &self.signal_names);
+            self.writes.clear();
             sink.write_message(Topic::Inputs, start, &inputs.encode_to_vec())?;
             self.steps.clear();
         }

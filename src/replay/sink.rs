@@ -192,12 +192,8 @@ impl Sink {
                     entry.time,
                 )?,
                 Topic::Inputs => {
-                    let (mut inputs, steps) = replay.inputs(&entry).map_err(unreadable)?;
-                    if let Some(kept) =
-                        steps.get(..(end - entry.step) as usize).filter(|kept| kept.len() < steps.len())
-                    {
-                        inputs = messages::Inputs::new(entry.step, inputs.rate_hz, kept, 0);
-                    }
+                    let (mut inputs, _) = replay.inputs(&entry).map_err(unreadable)?;
+                    inputs.truncate(end - entry.step);
                     self.write_message(topic, entry.time, &inputs.encode_to_vec())?;
                 }
                 _ => self.write_message(topic, entry.time, replay.bytes(&entry).map_err(unreadable)?)?,

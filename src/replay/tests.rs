@@ -118,7 +118,7 @@ fn input_encoding_round_trips_bit_for_bit() {
         StepRecord { input, digest: rng.u16(..) }
     };
     let steps: Vec<StepRecord> = (0..500).map(step).collect();
-    let decoded = messages::Inputs::new(0, 1000.0, &steps, 0).steps().unwrap();
+    let decoded = messages::Inputs::new(0, 1000.0, &steps, 0).batch().unwrap().steps;
     assert!(decoded == steps && decoded[7].input.brake.is_sign_negative());
 }
 

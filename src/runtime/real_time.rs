@@ -20,6 +20,7 @@ pub fn drive(
     stop: &AtomicBool,
 ) -> Result<(), Error> {
     session.rewind_buffer = Some(RewindBuffer::new(&session.simulation));
+    session.recorder.iter_mut().for_each(|recorder| recorder.may_wait = devices.is_lockstep);
     session.begin();
     let start = Instant::now();
     let mut pacer = Pacer::new(session.simulation.rate_hz(), start);

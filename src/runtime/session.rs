@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::{DurationHistogram, Telemetry};
+use crate::input::rig::{Command, SAVE_SLOTS};
 use crate::replay::{Event, NextStep, Player, Recorder, RewindBuffer, Setup, add_new_channels};
-use crate::sim::{Error, Scenario, Simulation};
+use crate::sim::{Error, Scenario, Simulation, Snapshot};
 use crate::vehicle::DriverInput;
 
 /// Where the next step's input comes from.
@@ -54,6 +55,10 @@ pub struct Session {
     pub recorder: Option<Recorder>,
     /// The rewind buffer, which only a real-time drive has.
     pub(super) rewind_buffer: Option<RewindBuffer>,
+    /// The states that a rig has saved, each with the event that takes a replay back to it.
+    saved: [Option<(Snapshot, Event)>; SAVE_SLOTS],
+    /// The last reset or rewind, and the step count at which it happened.
+    last_jump: Option<(u64, Event)>,
     pub(super) step_times: DurationHistogram,
     /// How late each real-time tick started.
     pub(super) wake_delays: DurationHistogram,
@@ -89,6 +94,8 @@ impl Session {
             matched_names: None,
             recorder: None,
             rewind_buffer: None,
+            saved: Default::default(),
+            last_jump: None,
             step_times: DurationHistogram::default(),
             wake_delays: DurationHistogram::default(),
             input_ages: DurationHistogram::default(),
@@ -227,6 +234,9 @@ impl Session {
     }
 
     fn record_event(&mut self, event: &Event) {
+        if matches!(event, Event::Reset | Event::Rewind(_)) {
+            self.last_jump = Some((self.simulation.steps(), event.clone()));
+        }
         self.recorder.iter_mut().for_each(|recorder| recorder.before_event(event, &self.simulation));
     }
 
@@ -239,13 +249,33 @@ impl Session {
         }
     }
 
+    /// Carries out a command of a rig in lockstep. A state that was saved before an edit cannot be restored.
+    pub(super) fn run_command(&mut self, command: Command) {
+        match command {
+            Command::Reset => self.apply_event(&Event::Reset),
+            Command::Save(slot) => {
+                // A rewind names the state just after a step, and so cannot name one that a jump has led to since.
+                let step = self.simulation.steps();
+                let jump = self.last_jump.clone().filter(|jump| jump.0 == step);
+                self.saved[slot] =
+                    Some((self.simulation.snapshot(), jump.map_or(Event::Rewind(step), |jump| jump.1)));
+            }
+            Command::Restore(slot) => {
+                let Some(saved) = self.saved[slot].take() else { return };
+                self.record_event(&saved.1);
+                self.simulation.rewind_to_snapshot(&saved.0);
+                self.saved[slot] = Some(saved);
+            }
+        }
+    }
+
     /// Rewinds a live drive by a few seconds, and records that as an event.
     pub(super) fn rewind(&mut self) {
         let Some((step, words)) = self.rewind_buffer.as_mut().and_then(RewindBuffer::rewind) else { return };
-        self.recorder
-            .iter_mut()
-            .for_each(|recorder| recorder.before_event(&Event::Rewind(*step), &self.simulation));
+        let event = Event::Rewind(*step);
+        self.recorder.iter_mut().for_each(|recorder| recorder.before_event(&event, &self.simulation));
         self.simulation.rewind_to(words);
+        self.last_jump = Some((self.simulation.steps(), event));
     }
 
     /// Switches to the edited simulation, and transfers the current state to it. It ignores the edit during a
@@ -254,7 +284,7 @@ impl Session {
         if self.player().is_none() && simulation.allows_rate(self.simulation.rate_hz()) {
             self.record_event(&Event::Edit(setup));
             simulation.transfer_state_from(&self.simulation);
-            self.simulation = simulation;
+            (self.simulation, self.saved, self.last_jump) = (simulation, Default::default(), None);
             self.rewind_buffer.iter_mut().for_each(RewindBuffer::clear);
         }
     }
@@ -280,6 +310,7 @@ impl Session {
             .iter_mut()
             .for_each(|recorder| recorder.begin_after(player.replay.clone(), &self.simulation));
         self.rewind_buffer.iter_mut().for_each(|buffer| buffer.record(&self.simulation));
+        self.simulation.release_all();
         self.source = InputSource::TakenOver;
         true
     }

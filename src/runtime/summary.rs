@@ -197,13 +197,8 @@ impl fmt::Display for Summary {
         for (name, JointState { position, force, torque, .. }) in &self.joints {
             writeln!(out, "{name:<11} at {position:.4}, carrying {force:.1?} N and {torque:.1?} N·m")?;
         }
-        if let Some(rig::LinkStats { messages, bad_lines, reconnects, unsent_replies, .. }) =
-            self.rig.as_deref()
-        {
-            writeln!(
-                out,
-                "rig         {messages:?} messages, {bad_lines:?} bad lines, {reconnects:?} reconnects, {unsent_replies:?} unsent replies"
-            )?;
+        if let Some(rig) = &self.rig {
+            writeln!(out, "rig         {rig}")?;
         }
         write!(out, "state hash  {}", self.state_hash)
     }

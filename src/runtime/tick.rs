@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 use super::frame::{Playback, Status};
 use super::session::InputSource;
 use super::{Devices, Session};
-use crate::input::rig::Feedback;
 use crate::input::{Action, Message, SteeringLoad};
 use crate::math::{Vec3, lerp};
 use crate::replay::Event;
 use crate::sim::Error;
-use crate::vehicle::{Dashboard, DriverInput};
+use crate::vehicle::DriverInput;
 
 /// A rig gets a reply after each of its messages, and at least this often.
 const HEARTBEAT: Duration = Duration::from_millis(20);
@@ -95,8 +94,12 @@ impl<'a> TickHandler<'a> {
         let should_step =
             (!self.status.is_paused || self.pending_steps > 0) && !has_taken_over && !self.is_suspended;
         self.pending_steps = self.pending_steps.saturating_sub(1);
-        self.advance(should_step.then_some(input), session, now)?;
         self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
+        if self.status.rig_is_silent {
+            // A silent controller must not hold the brakes off, or a speed up.
+            session.simulation.release_all();
+        }
+        self.advance(should_step.then_some(input), session, now)?;
         // Release the motors whenever the user cannot steer, so that they do not push against the hands.
         let is_rig_lost = self.devices.rig.is_some() && !self.devices.mixer.rig_is_live(now);
         if self.status.is_paused || self.is_suspended || session.player().is_some() || is_rig_lost {
@@ -120,17 +123,26 @@ impl<'a> TickHandler<'a> {
         Ok(())
     }
 
-    /// Runs one lockstep tick: waits briefly for a message, and steps once if it is from the rig. Neither the
+    /// Runs one lockstep tick: waits briefly for a message, and takes the steps that it asks for. Neither the
     /// clock nor another device affects the input, so the same messages give the same bits.
     pub fn tick_lockstep(&mut self, session: &mut Session) -> Result<(), Error> {
         let (message, now) = (self.devices.messages.recv_timeout(HEARTBEAT).ok(), Instant::now());
         message.into_iter().for_each(|message| self.handle_message(message, session, now));
         self.status.is_paused = false;
-        let Some(Message::Rig { input, .. }) = message else { return self.advance(None, session, now) };
-        self.advance(Some(input), session, now)?;
-        let load = self.steering_load(session);
-        if let Some(rig) = &mut self.devices.rig {
-            rig.force.update(load, session.simulation.world().dt());
+        let (input, steps) = match message {
+            Some(Message::Rig { input, steps, .. }) => (input, steps),
+            Some(Message::RigWrite { .. } | Message::RigCommand(_)) => return Ok(()),
+            _ => return self.advance(None, session, now),
+        };
+        for _ in 0..steps {
+            self.advance(Some(input), session, now)?;
+            let load = self.steering_load(session);
+            if let Some(rig) = &mut self.devices.rig {
+                rig.force.update(load, session.simulation.world().dt());
+            }
+            if session.is_over() {
+                break;
+            }
         }
         self.reply_to_rig(session, now);
         Ok(())
@@ -161,6 +173,10 @@ impl<'a> TickHandler<'a> {
                 (self.rig_seq, self.reply_due, self.rig_input_received) =
                     (seq.unwrap_or(self.rig_seq), now, Some(received))
             }
+            Message::RigWrite { input, value } if session.player().is_none() => {
+                self.devices.rig.iter().for_each(|rig| rig.write(input, value, &mut session.simulation))
+            }
+            Message::RigCommand(command) => session.run_command(command),
             Message::Pressed(Action::Pause) => {
                 self.status.is_paused ^= true;
                 self.devices.rearm_motors();
@@ -270,8 +286,7 @@ impl<'a> TickHandler<'a> {
 
     fn reply_to_rig(&mut self, session: &Session, now: Instant) {
         let Some(rig) = &mut self.devices.rig else { return };
-        let Dashboard { speed, engine_rpm, gear, .. } = session.simulation.dashboard().unwrap_or_default();
-        rig.reply(Feedback { seq: self.rig_seq, torque: rig.force.torque(), speed, engine_rpm, gear });
+        rig.reply(self.rig_seq, &session.simulation);
         self.reply_due = now + HEARTBEAT;
     }
 }
@@ -349,8 +364,14 @@ mod tests {
         let (_far_end, port) = serialport::TTYPort::pair().unwrap();
         let (path, profile) =
             (serialport::SerialPort::name(&port).unwrap(), Profile::load("default").unwrap());
-        let rig =
-            crate::input::rig::Rig::open(&path, &profile, false, sender.clone(), crate::console::silent());
+        let rig = crate::input::rig::Rig::open(
+            &path,
+            &profile,
+            &session.simulation,
+            false,
+            sender.clone(),
+            crate::console::silent(),
+        );
         handler.devices.rig = Some(rig.unwrap());
         let mut after = |message, ticks| {
             sender.send(message).unwrap();
@@ -358,7 +379,7 @@ mod tests {
             handler.devices.rig.as_ref().unwrap().force.torque()
         };
         let input = DriverInput { throttle: 0.6, steering: 0.3, ..DriverInput::default() };
-        assert!(after(Message::Rig { input, wheel: 0.3, seq: None, received }, 3000) < -0.3);
+        assert!(after(Message::Rig { input, wheel: 0.3, seq: None, steps: 1, received }, 3000) < -0.3);
         assert_eq!(after(Message::Pressed(Action::Pause), 1), 0.0);
         assert!(after(Message::Pressed(Action::Pause), 1000) < -0.3);
         assert!(after(Message::Pressed(Action::Reset), 1).abs() < 0.01);

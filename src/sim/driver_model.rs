@@ -2,10 +2,11 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::Simulation;
 use crate::math::rotation::EulerOrder;
 use crate::math::{Pose, Vec3, ramp};
-use crate::vehicle::{DriverInput, VehicleSpec};
+use crate::physics::dynamics::Body;
+use crate::physics::save_state;
+use crate::vehicle::{Dashboard, DriverInput, VehicleSpec};
 
 /// Proportional gain of the speed controller: pedal travel per m/s of speed error.
 const SPEED_GAIN: f64 = 0.6;
@@ -42,7 +43,7 @@ impl FroudeScale {
     }
 }
 
-/// The motion of the main vehicle's chassis at one instant, in SI units.
+/// The motion of a vehicle's chassis at one instant, in SI units.
 #[derive(Clone, Copy)]
 pub struct ChassisMotion {
     pub time: f64,
@@ -61,18 +62,17 @@ pub struct ChassisMotion {
 }
 
 impl ChassisMotion {
-    /// Measures the chassis. `velocity_before` is its world velocity one step earlier, which gives the
-    /// acceleration. Panics if there is no main vehicle.
-    pub fn of(simulation: &Simulation, velocity_before: &Vec3) -> Self {
-        let body = &simulation.world()[simulation.chassis().expect("there is a vehicle")];
+    /// Measures a chassis at `time`, s. `velocity_before` is its world velocity one step earlier, which with the
+    /// step rate gives the acceleration.
+    pub fn of(body: &Body, time: f64, velocity_before: &Vec3, rate_hz: f64) -> Self {
         let (pose, velocity) = (*body.pose(), body.velocity.linear);
         Self {
-            time: simulation.time(),
+            time,
             pose,
             position: pose.position,
             velocity,
             speed: pose.axis(0).dot(&velocity),
-            acceleration: pose.local_vector(&(velocity - velocity_before)) * simulation.rate_hz(),
+            acceleration: pose.local_vector(&(velocity - velocity_before)) * rate_hz,
             yaw_rate: pose.axis(2).dot(&body.velocity.angular),
             heading_rate: body.velocity.angular.z,
         }
@@ -110,6 +110,17 @@ pub struct DriverModel {
     curvature_integral: f64,
 }
 
+save_state!(DriverModel { pedal_integral, curvature_integral; skip: scale });
+
+/// The throttle for a positive `pedal`, and the brake for one that is clearly negative.
+pub fn pedal_input(pedal: f64) -> DriverInput {
+    DriverInput {
+        throttle: pedal.clamp(0.0, 1.0),
+        brake: (-0.5 * pedal - 0.1).clamp(0.0, 1.0),
+        ..DriverInput::default()
+    }
+}
+
 impl DriverModel {
     pub fn new(scale: FroudeScale) -> Self {
         Self { scale, pedal_integral: 0.0, curvature_integral: 0.0 }
@@ -126,11 +137,12 @@ impl DriverModel {
         // a standing start. Below 30% of the target speed, full throttle is added.
         let pedal =
             SPEED_GAIN * error + self.pedal_integral + if motion.speed < 0.3 * speed { 1.0 } else { 0.0 };
-        DriverInput {
-            throttle: pedal.clamp(0.0, 1.0),
-            brake: (-0.5 * pedal - 0.1).clamp(0.0, 1.0),
-            ..DriverInput::default()
-        }
+        pedal_input(pedal)
+    }
+
+    /// Starts the speed controller from the `pedal` that holds the present speed; see `pedal_input`.
+    pub fn trim(&mut self, pedal: f64) {
+        self.pedal_integral = pedal;
     }
 
     /// The curvature to steer for, 1/m, so that the vehicle converges on the path through `target` as a
@@ -168,9 +180,9 @@ impl DriverModel {
 /// The clutch pedal position, from 0 (released) to 1. It is 0 unless the clutch is worked by the pedal alone.
 /// Such a clutch is opened as the engine nears idle, so that it does not stall, and slipped up to half the
 /// rev limit when pulling away.
-pub fn clutch_pedal(spec: &VehicleSpec, simulation: &Simulation) -> f64 {
+pub fn clutch_pedal(spec: &VehicleSpec, dashboard: impl FnOnce() -> Dashboard) -> f64 {
     let Some(idle_rpm) = spec.manual_clutch_idle_rpm() else { return 0.0 };
-    let dashboard = simulation.dashboard().unwrap_or_default();
+    let dashboard = dashboard();
     let engaged_rpm = if dashboard.gear <= 1 && dashboard.speed < 4.0 { 0.5 * spec.limit_rpm() } else { 0.0 };
     1.0 - ramp(dashboard.engine_rpm, 1.1 * idle_rpm, engaged_rpm.max(1.4 * idle_rpm)).powi(2)
 }

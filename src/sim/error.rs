@@ -18,15 +18,16 @@ pub enum Error {
     Diverged(#[from] Divergence),
 }
 
-/// A failed step: a speed grew without bound or became NaN, or too many shapes overlap.
+/// A failed step: a speed grew without bound or became NaN, too many shapes overlap, or a controller
+/// returned an error.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Divergence {
-    /// The name of the body or shaft at which the failure was detected.
+    /// The name of the body or shaft at which the failure was detected, or a failed controller's message.
     pub body: String,
     /// The number of the failed step, counted from 1, or `None` if the vehicles were still settling.
     pub step: Option<u64>,
-    /// Whether the step failed on a runaway speed or on too many overlapping shapes.
+    /// Why the step failed.
     pub kind: DivergenceKind,
 }
 
@@ -38,9 +39,15 @@ pub enum DivergenceKind {
     Runaway,
     /// The number of shape pairs close enough to touch exceeds the engine's limit.
     TooManyPairs,
+    /// A [`Controller`](crate::Controller) returned an error. The step was not taken.
+    Controller,
 }
 
 impl Divergence {
+    pub(super) fn of_controller(error: &InputError, step: u64) -> Self {
+        Self { body: error.to_string(), step: Some(step), kind: DivergenceKind::Controller }
+    }
+
     pub(super) fn new(diverged: Diverged, step: Option<u64>) -> Self {
         let kind = if matches!(diverged, Diverged::TooManyPairs(_)) {
             DivergenceKind::TooManyPairs
@@ -61,10 +68,14 @@ impl fmt::Display for Divergence {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let when =
             self.step.map_or("at step 0, while the vehicle settled".into(), |step| format!("at step {step}"));
-        if self.kind == DivergenceKind::TooManyPairs {
-            write!(out, "the simulation stopped {when}: {}", too_many_pairs(&self.body))
-        } else {
-            write!(out, "the simulation diverged {when}: the speed of `{}` ran away", self.body)
+        match self.kind {
+            DivergenceKind::TooManyPairs => {
+                write!(out, "the simulation stopped {when}: {}", too_many_pairs(&self.body))
+            }
+            DivergenceKind::Controller => write!(out, "a controller failed {when}: {}", self.body),
+            DivergenceKind::Runaway => {
+                write!(out, "the simulation diverged {when}: the speed of `{}` ran away", self.body)
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::driver_model::{ChassisMotion, DriverModel, FroudeScale, PathPoint, clutch_pedal};
+use super::driver_model::{DriverModel, FroudeScale, PathPoint, clutch_pedal};
 use super::{Scenario, Simulation};
 use crate::math::{Vec2, Vec3};
 use crate::physics::{GRAVITY, save_state};
@@ -137,7 +137,7 @@ impl LapDriver {
 
     /// The driver input for the next step.
     pub fn input(&mut self, simulation: &Simulation) -> DriverInput {
-        let (motion, dt) = (ChassisMotion::of(simulation, &Vec3::zeros()), simulation.world().dt());
+        let (motion, dt) = (simulation.chassis_motion(&Vec3::zeros()), simulation.world().dt());
         let here = self
             .circuit
             .project_from(simulation.laps().unwrap_or_default().segment as usize, &motion.position.xy());
@@ -155,7 +155,7 @@ impl LapDriver {
             (self.steering_for)(self.model.follow_path(target, &motion, dt), motion.speed.max(0.1));
         DriverInput {
             steering,
-            clutch: clutch_pedal(&self.spec, simulation),
+            clutch: clutch_pedal(&self.spec, || simulation.dashboard().unwrap_or_default()),
             abs: 1.0,
             traction_control: 1.0,
             ..pedals

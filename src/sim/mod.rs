@@ -4,15 +4,23 @@
 //! The "main vehicle" is the one that [`Simulation::step`] drives; "other vehicles" have names and follow
 //! scripts.
 
+mod autopilot;
+mod build;
+mod chassis_control;
 mod commands;
+mod controller;
+mod driver;
 pub(crate) mod driver_model;
 mod error;
 mod expect;
+mod faults;
 mod laps;
 mod overrides;
+mod path;
 mod queries;
 mod recovery;
 mod render_scene;
+mod rolling_start;
 mod scenario;
 mod scene;
 pub(crate) mod script;
@@ -29,55 +37,36 @@ use std::hash::Hasher;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
-use self::error::too_many_pairs;
+use self::controller::AddedControllers;
+pub use self::controller::{Controller, SignalBus};
+use self::driver::Driver;
+use self::driver_model::ChassisMotion;
 pub use self::error::{Divergence, DivergenceKind, Error};
-pub use self::expect::ExpectSpec;
+pub use self::expect::{ExpectSpec, Limits};
 pub(crate) use self::laps::{LapDriver, Laps};
 pub use self::queries::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
 pub use self::scenario::{OtherVehicleSpec, Scenario};
+use self::scene::NameRegistry;
 pub use self::scene::{
     AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec,
     SpringSpec,
 };
-use self::scene::{BodyIds, NameRegistry, NamedBody};
 pub use self::script::{MAX_DURATION, Script};
 pub use self::selection::Selection;
 use self::signal_table::SignalTable;
 pub use self::snapshot::Snapshot;
 use self::state::State;
-use crate::files::{Check, InputError};
-use crate::math::{Pose, Vec3};
+use crate::files::InputError;
+use crate::math::Vec3;
 use crate::physics::dynamics::{Body, Wrench};
 use crate::physics::{Id, Stage, World, save_state};
-use crate::terrain::SpawnLevel;
-use crate::vehicle::{Dashboard, DriverInput, InputOverrides, TrackFailure, Vehicle, VehicleSpec};
+use crate::vehicle::{Dashboard, DriverInput, TrackFailure, Vehicle};
 use crate::visual::{CockpitInfo, RenderScene};
 
 /// The step rate used when none is given.
 pub const DEFAULT_RATE_HZ: f64 = 1000.0;
 /// The step rates that a simulation accepts.
 pub const RATES_HZ: RangeInclusive<f64> = 50.0..=100_000.0;
-
-/// The sources of one vehicle's input, apart from the argument of `step`.
-struct Driver {
-    /// The vehicle's name, or `None` for the main vehicle.
-    name: Option<String>,
-    script: Option<Script>,
-    /// Inputs written as signals, which take precedence over the script and over `step`'s argument.
-    overrides: InputOverrides,
-}
-
-impl Driver {
-    fn new(name: Option<String>, script: Option<Script>) -> Self {
-        Self { name, script, overrides: InputOverrides::default() }
-    }
-
-    /// The scripted input at `time`, s. With no script, the main vehicle coasts and any other stays parked.
-    fn input_at(&self, time: f64) -> DriverInput {
-        let idle = if self.name.is_some() { DriverInput::PARKED } else { DriverInput::default() };
-        self.script.as_ref().map_or(idle, |script| script.at(time))
-    }
-}
 
 /// Simulated time. It is derived from the step count, so that rounding errors do not accumulate.
 #[derive(Clone, Copy)]
@@ -112,6 +101,7 @@ pub struct Simulation {
     min_rate_hz: f64,
     /// One for each of `state.vehicles`, in the same order. The main vehicle, if there is one, comes first.
     drivers: Vec<Driver>,
+    added_controllers: AddedControllers,
     registry: NameRegistry,
     /// The pool of bodies for `throw_ball`. Each is absent from the world until it is thrown.
     balls: Vec<Id<Body>>,
@@ -135,98 +125,12 @@ impl Simulation {
     /// Builds the scenario without settling it, to find the input errors that validation alone misses.
     pub(crate) fn check(scenario: &Scenario) -> Result<(), InputError> {
         match Self::unsettled(scenario, DEFAULT_RATE_HZ) {
-            Ok(simulation) => scenario.expectations.iter().try_for_each(|spec| {
-                spec.channel.as_deref().map_or(Ok(()), |name| spec.signal_id(name, &simulation).map(drop))
-            }),
+            Ok(simulation) => {
+                scenario.expectations.iter().try_for_each(|spec| spec.check_channel(&simulation))
+            }
             Err(Error::Input(error)) => Err(error),
             Err(Error::Diverged(_)) => Ok(()),
         }
-    }
-
-    fn build(scenario: &Scenario, rate_hz: f64, should_settle: bool) -> Result<Self, Error> {
-        if let Some((key, cause)) = Check::first_error(scenario) {
-            return Err(InputError::at(cause, key.trim_end_matches('.')).into());
-        }
-        check_rate(rate_hz, scenario.min_rate_hz())?;
-        let (mut world, mut registry) = (scenario.scene.world(1.0 / rate_hz), NameRegistry::default());
-        let mut names =
-            BodyIds::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut registry.visuals))]);
-
-        let (terrain, mut vehicles, mut drivers) = (&scenario.terrain, Vec::new(), Vec::new());
-        if let Some(spec) = &scenario.vehicle {
-            vehicles.push(Vehicle::build(
-                spec,
-                scenario.trailer.as_ref(),
-                &terrain.spawn_pose(&spec.footprint()),
-                &mut world,
-                &mut registry.visuals,
-            ));
-            drivers.push(Driver::new(None, scenario.script.clone()));
-        }
-        // The terrain's drop height lifts only the main vehicle and its trailer: the bodies added so far.
-        let lifted = 0..world.bodies().len();
-        for other in &scenario.others {
-            let pose = terrain.standing_pose(
-                other.placement.position.into(),
-                SpawnLevel::from_height(other.placement.height),
-                other.placement.heading,
-                &other.spec.footprint(),
-            );
-            vehicles.push(Vehicle::build(&other.spec, None, &pose, &mut world, &mut registry.visuals));
-            drivers.push(Driver::new(Some(other.placement.name.clone()), other.script.clone()));
-        }
-        for vehicle in &vehicles {
-            vehicle.lift_tracks_clear(|point| terrain.height_below(&point.xy(), point.z), &mut world);
-        }
-        for (driver, body) in drivers.iter().zip(vehicles.iter().map(Vehicle::chassis)) {
-            names.insert(driver.name.clone().unwrap_or("vehicle".into()), body);
-            registry.bodies.extend(driver.name.clone().map(|name| NamedBody {
-                name,
-                body,
-                offset: Pose::IDENTITY,
-            }));
-        }
-
-        let mut state = State { world, vehicles, balls_thrown: 0, recoveries: 0, laps: None };
-        if should_settle {
-            let settled = state.settle(|index| drivers[index].input_at(0.0));
-            settled.map_err(|diverged| Divergence::new(diverged, None))?;
-        }
-        let dynamic = state.world.bodies_mut().iter_mut().take(lifted.end).filter(|body| body.is_dynamic());
-        dynamic.for_each(|body| body.translate(&(Vec3::z() * terrain.drop_height)));
-
-        scenario.scene.add_to(&mut state.world, names, &mut registry);
-        if let Some(body) = state.world.overflowing_body() {
-            let cause = format!("{}; check the positions and each `repeat`", too_many_pairs(&body));
-            return Err(
-                InputError::at(cause, scenario.selection.scenario.as_deref().unwrap_or("the scene")).into()
-            );
-        }
-        let main_position = state
-            .vehicles
-            .first()
-            .filter(|_| scenario.vehicle.is_some())
-            .map(|vehicle| state.world[vehicle.chassis()].pose().position.xy());
-        state.laps = terrain.circuit().zip(main_position).map(|(circuit, point)| Laps::new(circuit, &point));
-        let balls = commands::add_balls(&mut state.world, &mut registry.visuals);
-        let clock = Clock { steps: 0, rate_hz, rate_set_at: (0, 0.0), reset_at: 0.0 };
-        let (min_rate_hz, initial_state) = (scenario.min_rate_hz(), Arc::default());
-        let mut simulation = Self {
-            terrain: terrain.clone(),
-            state,
-            initial_state,
-            render_scene: OnceLock::new(),
-            signal_table: OnceLock::new(),
-            seat: scenario.vehicle.as_ref().map(VehicleSpec::seat),
-            clock,
-            min_rate_hz,
-            drivers,
-            registry,
-            balls,
-        };
-        simulation.reserve_buffers();
-        simulation.set_reset_point();
-        Ok(simulation)
     }
 
     /// Advances the simulation by one time step, with `input` driving the scenario's main vehicle.
@@ -243,17 +147,14 @@ impl Simulation {
         on_stage_end: &mut (dyn FnMut(Stage) + Send),
     ) -> Result<(), Divergence> {
         debug_assert!(self.drivers.len() == self.state.vehicles.len(), "each vehicle must have one driver");
-        let (step, time, drivers) =
-            (Some(self.clock.steps + 1), self.time() - self.clock.reset_at, &self.drivers);
-        let input_of = |index: usize| {
-            let driver = &drivers[index];
-            driver.overrides.applied_to(if driver.name.is_none() {
-                input.clamped()
-            } else {
-                driver.input_at(time)
-            })
-        };
-        self.state.step(input_of, on_stage_end).map_err(|diverged| Divergence::new(diverged, step))?;
+        let (step, time) = (self.clock.steps + 1, self.time() - self.clock.reset_at);
+        self.run_controllers().map_err(|error| Divergence::of_controller(&error, step))?;
+        let State { world, vehicles, automation, .. } = &mut self.state;
+        for ((driver, automation), vehicle) in self.drivers.iter_mut().zip(automation).zip(vehicles) {
+            driver.prepare(input, time, automation, vehicle, world);
+        }
+        let outcome = self.state.step(|index| self.drivers[index].input, on_stage_end);
+        outcome.map_err(|diverged| Divergence::new(diverged, Some(step)))?;
         self.clock.steps += 1;
         self.recover_fallen_vehicles();
         if let (Some(laps), Some(circuit)) = (&mut self.state.laps, self.terrain.circuit()) {
@@ -268,17 +169,19 @@ impl Simulation {
 
     /// The input that the main vehicle's script gives for the next step, or `None` if it has no script.
     ///
-    /// [`step`](Self::step) does not apply this script itself: pass the result to it.
+    /// [`step`](Self::step) does not apply this script itself: pass the result to it. The script's demands,
+    /// such as `target_speed`, then apply too.
     pub fn scripted_input(&self) -> Option<DriverInput> {
         let script = self.drivers.first().filter(|driver| driver.name.is_none())?.script.as_ref()?;
         Some(script.at(self.time() - self.clock.reset_at))
     }
 
-    /// Returns the world to its initial state, restarts the input scripts and releases all written signals.
+    /// Returns the world to its initial state, restarts the input scripts and controllers, and releases all written signals.
     /// Simulated time and the step count keep running.
     pub fn reset(&mut self) {
         self.rewind_to(&self.initial_state.clone());
-        self.drivers.iter_mut().for_each(|driver| driver.overrides = InputOverrides::default());
+        self.release_all();
+        self.added_controllers.reset();
     }
 
     /// Changes the step rate for all later steps. The limits are those of [`new`](Self::new).
@@ -343,6 +246,12 @@ impl Simulation {
         self.vehicle().map(Vehicle::chassis)
     }
 
+    /// The main vehicle's motion. `velocity_before` is its velocity one step earlier. Panics if there is none.
+    pub(crate) fn chassis_motion(&self, velocity_before: &Vec3) -> ChassisMotion {
+        let body = &self.world()[self.chassis().expect("there is a vehicle")];
+        ChassisMotion::of(body, self.time(), velocity_before, self.rate_hz())
+    }
+
     /// The input that the main vehicle had in the last step.
     pub(crate) fn last_input(&self) -> DriverInput {
         self.vehicle().map(|vehicle| vehicle.input).unwrap_or_default()
@@ -366,6 +275,11 @@ impl Simulation {
                 .flatten()
                 .map(|failure| (driver.name.as_deref(), failure))
         })
+    }
+
+    /// See `Vehicle::side_lift`.
+    pub(crate) fn side_lift(&self) -> f64 {
+        self.vehicle().map_or(0.0, |vehicle| vehicle.side_lift(self.world()))
     }
 
     /// The mean speed of the main vehicle's driven wheels or sprockets, rad/s.

@@ -1,12 +1,17 @@
 //! [`Scenario`]: the format of a scenario file, and the loading of the terrain, vehicles and scripts that it
 //! names.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
+use super::faults::FaultSpec;
+use super::path::Path;
+use super::rolling_start::InitialSpeed;
 use super::scene::{BodySpec, JointSpec, RopeSpec, Scene, SoftBodySpec};
 use super::{ExpectSpec, MAX_DURATION, Script, Selection};
 use crate::files::{
-    ANGLE, Bundle, Check, Document, Format, InputError, Kind, Location, Override, Range, Validate,
+    ANGLE, Bundle, Check, Document, Format, InputError, Kind, Location, Override, Quantity, Range, Validate,
     shaped_tables,
 };
 use crate::physics::collision::PairSearch;
@@ -18,6 +23,8 @@ use crate::vehicle::{TrailerSpec, VehicleSpec};
 const DEFAULT_DURATION: f64 = 10.0;
 const DEFAULT_TERRAIN: &str = "flat";
 const MAX_VEHICLES: usize = 500;
+const MAX_FAULTS: usize = 1000;
+const INITIAL_SPEEDS: Range = Range(-200.0, 200.0);
 
 /// The top-level keys of a scenario file.
 #[derive(Debug, Deserialize)]
@@ -30,8 +37,14 @@ struct ScenarioSpec {
     terrain: Option<String>,
     vehicle: Option<String>,
     inputs: Option<String>,
+    /// A CSV file of points, along which the driver model steers the main vehicle.
+    path: Option<String>,
+    /// The main vehicle's forward speed at time zero, m/s.
+    #[serde(default, deserialize_with = "Quantity::speed")]
+    initial_speed: f64,
     trailer: Option<TrailerSpec>,
     /// The simulated time for which the scenario runs, s.
+    #[serde(default, deserialize_with = "Quantity::seconds")]
     duration: Option<f64>,
     gravity: Option<[f64; 3]>,
     #[serde(default)]
@@ -50,6 +63,8 @@ struct ScenarioSpec {
     soft_body: Vec<SoftBodySpec>,
     #[serde(default)]
     rope: Vec<RopeSpec>,
+    #[serde(default)]
+    fault: Vec<FaultSpec>,
     #[serde(default)]
     expect: Vec<ExpectSpec>,
 }
@@ -74,6 +89,8 @@ pub struct OtherVehicleSpec {
     pub heading: f64,
     /// The name of a built-in input script, or the path of a CSV file. Without one the vehicle stays parked.
     pub inputs: Option<String>,
+    /// The forward speed at time zero, m/s.
+    pub initial_speed: f64,
 }
 
 /// `OtherVehicleSpec` as a file writes it, with the height as part of `position`.
@@ -86,11 +103,23 @@ struct OtherVehicleTable {
     #[serde(default)]
     heading: f64,
     inputs: Option<String>,
+    #[serde(default, deserialize_with = "Quantity::speed")]
+    initial_speed: f64,
 }
 
 impl From<OtherVehicleTable> for OtherVehicleSpec {
-    fn from(OtherVehicleTable { name, vehicle, position, heading, inputs }: OtherVehicleTable) -> Self {
-        Self { name, vehicle, position: position.point, height: position.height, heading, inputs }
+    fn from(
+        OtherVehicleTable { name, vehicle, position, heading, inputs, initial_speed }: OtherVehicleTable,
+    ) -> Self {
+        Self {
+            name,
+            vehicle,
+            position: position.point,
+            height: position.height,
+            heading,
+            inputs,
+            initial_speed,
+        }
     }
 }
 
@@ -105,6 +134,7 @@ impl OtherVehicleSpec {
             height: None,
             heading: 0.0,
             inputs: None,
+            initial_speed: 0.0,
         }
     }
 }
@@ -112,6 +142,13 @@ impl OtherVehicleSpec {
 impl Validate for ScenarioSpec {
     fn validate(&self, check: &mut Check) {
         check.within_if_given("duration", self.duration, Range(0.0, MAX_DURATION));
+        check.within("initial_speed", self.initial_speed, INITIAL_SPEEDS);
+        check.require(
+            "fault",
+            self.fault.len() <= MAX_FAULTS,
+            format!("a scenario has at most {MAX_FAULTS} faults"),
+        );
+        check.tables("fault", &self.fault);
         check.tables("expect", &self.expect);
         let cause = format!("a scenario has at most {MAX_VEHICLES} other vehicles");
         check.require("other_vehicle", self.other_vehicle.len() <= MAX_VEHICLES, cause);
@@ -139,6 +176,9 @@ pub struct Scenario {
     pub(super) trailer: Option<TrailerSpec>,
     /// The main vehicle's input script.
     pub(crate) script: Option<Script>,
+    pub(super) path: Option<Arc<Path>>,
+    pub(crate) initial_speed: InitialSpeed,
+    pub(super) faults: Vec<FaultSpec>,
     pub(crate) duration: Option<f64>,
     pub(super) others: Vec<OtherVehicle>,
     pub(crate) expectations: Vec<ExpectSpec>,
@@ -193,6 +233,9 @@ impl Scenario {
             vehicle,
             trailer,
             script,
+            path: None,
+            initial_speed: InitialSpeed::default(),
+            faults: Vec::new(),
             duration,
             others,
             expectations,
@@ -257,6 +300,23 @@ impl Scenario {
                 "the scenario has no vehicle for the inputs or overrides to apply to; name one, or add --vehicle",
             ));
         }
+        for (key, is_given) in [("path", spec.path.is_some()), ("initial_speed", spec.initial_speed != 0.0)] {
+            if is_given && scenario.vehicle.is_none() {
+                return Err(
+                    document.error(key, format!("`{key}` needs a vehicle; name one, or add --vehicle"))
+                );
+            }
+        }
+        scenario.path = spec
+            .path
+            .map(|name| document.follow("path", None, &name, Path::load).map(Arc::new))
+            .transpose()?;
+        scenario.initial_speed =
+            InitialSpeed { speed: spec.initial_speed, source_location: document.place("initial_speed") };
+        scenario.faults = spec.fault;
+        for (index, fault) in scenario.faults.iter_mut().enumerate() {
+            fault.source_location = document.place(&format!("fault.{index}"));
+        }
         for (index, placement) in spec.other_vehicle.into_iter().enumerate() {
             scenario.others.push(resolver.other_vehicle(&format!("other_vehicle.{index}"), placement)?);
         }
@@ -305,8 +365,21 @@ impl Scenario {
 
     /// The lowest step rate at which the tracks of all its vehicles stay stable, or 0 if none has tracks.
     pub(crate) fn min_rate_hz(&self) -> f64 {
-        let vehicles = self.vehicle.iter().chain(self.others.iter().map(|other| &other.spec));
-        vehicles.map(VehicleSpec::min_rate_hz).fold(0.0, f64::max)
+        self.vehicle_specs().map(VehicleSpec::min_rate_hz).fold(0.0, f64::max)
+    }
+
+    /// The main vehicle, if there is one, and then the others.
+    pub(super) fn vehicle_specs(&self) -> impl Iterator<Item = &VehicleSpec> {
+        self.vehicle.iter().chain(self.others.iter().map(|other| &other.spec))
+    }
+
+    /// The initial speed of each of `vehicle_specs`.
+    pub(super) fn initial_speeds(&self) -> Vec<InitialSpeed> {
+        let others = self.others.iter().map(|OtherVehicle { placement, .. }| InitialSpeed {
+            speed: placement.initial_speed,
+            source_location: format!("the other vehicle `{}`", placement.name),
+        });
+        self.vehicle.iter().map(|_| self.initial_speed.clone()).chain(others).collect()
     }
 }
 
@@ -324,6 +397,7 @@ impl Validate for Scenario {
             check
                 .table(&key("position"), &SpawnPoint { point: placement.position, height: placement.height });
             check.within(&key("heading"), placement.heading, ANGLE);
+            check.within(&key("initial_speed"), placement.initial_speed, INITIAL_SPEEDS);
             let has_ground = check.is_ok() && self.terrain.height(&placement.position.into()).is_some();
             check.require(&key("position"), has_ground, "there is no ground under this vehicle");
             names.push(&placement.name);

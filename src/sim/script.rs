@@ -1,12 +1,20 @@
 //! Input scripts: driver input over time, read from a CSV file in any of the dialects that editors and
 //! spreadsheets save.
 
+use std::sync::Arc;
+
 use csv::StringRecord;
 
-use crate::files::{InputError, Location, Row, Source, Table, unknown};
-use crate::math::Curve;
+use super::path::Path;
+use crate::files::{InputError, Location, Row, Source, Table, split_heading, units, unknown};
+use crate::math::{Curve, Vec2, lerp};
+use crate::terrain::WORLD_COORDINATE;
+use crate::vehicle::demands::Demand;
 use crate::vehicle::{CONTROLS, DriverInput, Gear, VehicleSpec};
 
+/// The cell that ends a demand. The rig protocol uses the same word.
+pub const RELEASE: &str = "none";
+const PATH_COLUMNS: [&str; 2] = ["path_x", "path_y"];
 /// The maximum duration of a script or a run, s.
 pub const MAX_DURATION: f64 = 1e7;
 /// The maximum size of a script file.
@@ -19,8 +27,34 @@ enum Column {
     Gear,
     /// An analogue control, by its index in `CONTROLS`.
     Analogue(usize),
+    /// A demand, by its index in `Script::demands`.
+    Demand(usize),
+    /// The x (0) or the y (1) of the points of the driver model's path.
+    Path(usize),
     /// A column of notes, or one with no heading, such as the index column of a data frame.
     Ignored,
+}
+
+/// The column of an input that acts only while it has a value, such as one wheel's brake demand.
+#[derive(Clone)]
+pub struct DemandColumn {
+    pub name: String,
+    kind: &'static Demand,
+    /// Each time, s, with its value, or `None` where the demand ends.
+    points: Vec<(f64, Option<f64>)>,
+}
+
+impl DemandColumn {
+    /// The value at `time`, interpolated linearly. It is `None` before the first value, and from a release until
+    /// the next value.
+    pub fn at(&self, time: f64) -> Option<f64> {
+        let next = self.points.partition_point(|point| point.0 <= time);
+        let (start, value) = self.points[next.checked_sub(1)?];
+        match self.points.get(next) {
+            Some(&(end, Some(later))) => Some(lerp(value?, later, (time - start) / (end - start))),
+            _ => value,
+        }
+    }
 }
 
 /// Driver input as a function of time. Analogue controls are interpolated linearly between rows, and a gear
@@ -33,6 +67,11 @@ pub struct Script {
     pub gears: Vec<(f64, Gear)>,
     /// The time of the last row, s.
     pub end: f64,
+    pub demands: Vec<DemandColumn>,
+    /// The path that the driver model follows, if the script has one.
+    pub path: Option<Arc<Path>>,
+    /// Where the header is in its file, for messages.
+    pub header_location: String,
 }
 
 impl Script {
@@ -43,23 +82,33 @@ impl Script {
 
     /// `forward_gears` is the vehicle's number of forward gears, if it is known.
     fn parse(source: &Source, forward_gears: Option<usize>) -> Result<Self, InputError> {
-        let table = Table::find(source, |cell| normalised_heading(cell) == "time").ok_or_else(|| {
+        let table = Table::find(source, |cell| split_heading(cell).0 == "time").ok_or_else(|| {
             source.error_on_line(
                 1,
                 "there is no header with a `time` column, as in `time,steering,throttle,brake`",
             )
         })?;
-        let columns = parse_header(&table.header).map_err(|cause| table.error(cause))?;
-        let needed = columns.iter().rposition(|&column| column != Column::Ignored).unwrap_or(0) + 1;
-        let mut script = Self::default();
-        table.read_rows(needed, |row| script.add_row(row, &columns, forward_gears)).map(|()| script)
+        let mut script =
+            Self { header_location: table.error("").place().unwrap_or_default().into(), ..Self::default() };
+        let columns = script.parse_header(&table.header).map_err(|cause| table.error(cause))?;
+        let needed = columns.iter().rposition(|column| column.0 != Column::Ignored).unwrap_or(0) + 1;
+        let mut path_points = Vec::new();
+        table.read_rows(needed, |row| {
+            path_points.extend(script.add_row(row, &columns, forward_gears)?);
+            Ok(())
+        })?;
+        if columns.iter().any(|column| matches!(column.0, Column::Path(_))) {
+            script.path = Some(Arc::new(Path::through(&path_points).map_err(|cause| table.error(cause))?));
+        }
+        Ok(script)
     }
 
     /// The input at `time`, s. Before the first gear selection the gear is `Drive`.
     pub fn at(&self, time: f64) -> DriverInput {
         let next = self.gears.partition_point(|&(from, _)| from <= time);
         let gear = next.checked_sub(1).map_or(Gear::Drive, |index| self.gears[index].1);
-        let mut input = DriverInput { gear, ..DriverInput::default() };
+        let mut input =
+            DriverInput { gear, has_script_demands: !self.demands.is_empty(), ..DriverInput::default() };
         CONTROLS
             .iter()
             .zip(&self.curves)
@@ -67,63 +116,112 @@ impl Script {
         input
     }
 
-    /// Appends one row. The error is the cause alone; the caller adds the file and the line.
-    fn add_row(&mut self, row: &Row, columns: &[Column], forward_gears: Option<usize>) -> Result<(), String> {
+    /// Appends one row, and returns its point of the path, if it has one. The error is the cause alone; the
+    /// caller adds the file and the line.
+    fn add_row(
+        &mut self,
+        row: &Row,
+        columns: &[(Column, f64)],
+        forward_gears: Option<usize>,
+    ) -> Result<Option<Vec2>, String> {
         let time_column =
-            columns.iter().position(|&column| column == Column::Time).expect("the header has it");
-        let time = row.number(time_column, "time", 0.0, MAX_DURATION)?;
+            columns.iter().position(|column| column.0 == Column::Time).expect("the header has it");
+        let time = row.quantity(time_column, "time", columns[time_column].1, [0.0, MAX_DURATION], false)?;
         if time < self.end {
             return Err(format!("times must not decrease, but {time} follows {}", self.end));
         }
         self.end = time;
+        let mut path_point = [None; 2];
         // An empty cell adds no point, so its control follows the rows above and below.
-        for (position_in_row, cell) in
-            row.cells.iter().enumerate().take(columns.len()).filter(|(_, cell)| !cell.is_empty())
-        {
-            match columns[position_in_row] {
+        for (position, (cell, &(column, factor))) in row.cells.iter().zip(columns).enumerate() {
+            match column {
+                _ if cell.is_empty() => {}
                 Column::Gear => self.gears.push((time, parse_gear(cell, forward_gears)?)),
                 Column::Analogue(index) => {
                     let control = &CONTROLS[index];
-                    self.curves[index]
-                        .points
-                        .push([time, row.number(position_in_row, control.name, control.min, 1.0)?]);
+                    let value = row.quantity(position, control.name, factor, [control.min, 1.0], true)?;
+                    self.curves[index].points.push([time, value]);
+                }
+                Column::Demand(index) => {
+                    let DemandColumn { name, kind, points } = &mut self.demands[index];
+                    let value = || row.quantity(position, name, factor, kind.range, kind.unit.is_empty());
+                    points.push((time, (!cell.eq_ignore_ascii_case(RELEASE)).then(value).transpose()?));
+                }
+                Column::Path(axis) => {
+                    let range = [WORLD_COORDINATE.0, WORLD_COORDINATE.1];
+                    path_point[axis] =
+                        Some(row.quantity(position, PATH_COLUMNS[axis], factor, range, false)?);
                 }
                 Column::Time | Column::Ignored => {}
             }
         }
-        Ok(())
-    }
-}
-
-/// Normalises a header cell: lower case, trimmed, and without a trailing `(s)` or `[s]`.
-fn normalised_heading(cell: &str) -> String {
-    cell.to_lowercase().trim_end_matches("(s)").trim_end_matches("[s]").trim().into()
-}
-
-/// Identifies each column of `header`. An unknown or repeated column is an error.
-fn parse_header(header: &StringRecord) -> Result<Vec<Column>, String> {
-    let names: Vec<&str> = CONTROLS.iter().map(|control| control.name).chain(["time", "gear"]).collect();
-    let mut columns = Vec::new();
-    for cell in header {
-        let column = match normalised_heading(cell).as_str() {
-            "" | "note" | "notes" | "comment" | "comments" | "remark" | "remarks" | "description" => {
-                Column::Ignored
-            }
-            "time" => Column::Time,
-            "gear" => Column::Gear,
-            name => Column::Analogue(
-                CONTROLS
-                    .iter()
-                    .position(|control| control.name == name)
-                    .ok_or_else(|| unknown("column", cell, &names))?,
-            ),
-        };
-        if column != Column::Ignored && columns.contains(&column) {
-            return Err(format!("there are two `{cell}` columns"));
+        match path_point {
+            [Some(x), Some(y)] => Ok(Some(Vec2::new(x, y))),
+            [None, None] => Ok(None),
+            _ => Err("a point of the path needs both `path_x` and `path_y`".into()),
         }
-        columns.push(column);
     }
-    Ok(columns)
+
+    /// Identifies each column of `header`, and adds those of demands to the script. Returns each with the factor
+    /// from its heading's unit to its signal's. An unknown or repeated column is an error.
+    fn parse_header(&mut self, header: &StringRecord) -> Result<Vec<(Column, f64)>, String> {
+        const NOTES: [&str; 8] =
+            ["", "note", "notes", "comment", "comments", "remark", "remarks", "description"];
+        let (mut columns, mut names) = (Vec::new(), std::collections::BTreeSet::new());
+        for cell in header {
+            let (name, unit) = split_heading(cell);
+            if NOTES.contains(&name.as_str()) && (!name.is_empty() || unit.is_empty()) {
+                columns.push((Column::Ignored, 1.0));
+                continue;
+            }
+            if !names.insert(name.clone()) {
+                return Err(format!("there are two `{name}` columns"));
+            }
+            let (column, signal_unit) = self.add_column(name).ok_or_else(|| unknown_column(cell))?;
+            // Headings are often in capitals, as in `TIME (S)`.
+            let factor =
+                |unit: &str| if unit.is_empty() { Ok(1.0) } else { units::factor(unit, signal_unit) };
+            let factor = factor(unit).or_else(|cause| factor(&unit.to_lowercase()).map_err(|_| cause));
+            let hint = if column == Column::Analogue(0) {
+                "; an angle goes in `steering_wheel` or `road_wheel_angle`"
+            } else {
+                ""
+            };
+            columns.push((column, factor.map_err(|cause| format!("`{cell:.60}`: {cause}{hint}"))?));
+        }
+        Ok(columns)
+    }
+
+    /// The column that `name` stands for and its unit, or `None` if there is no such column.
+    fn add_column(&mut self, name: String) -> Option<(Column, &'static str)> {
+        if let Some(kind) = Demand::named(&name) {
+            self.demands.push(DemandColumn { name, kind, points: Vec::new() });
+            return Some((Column::Demand(self.demands.len() - 1), kind.unit));
+        }
+        let control = CONTROLS
+            .iter()
+            .position(|control| control.name == name)
+            .map(|index| (Column::Analogue(index), ""));
+        let axis = PATH_COLUMNS.iter().position(|&axis| axis == name).map(|axis| (Column::Path(axis), "m"));
+        match name.as_str() {
+            "time" => Some((Column::Time, "s")),
+            "gear" => Some((Column::Gear, "")),
+            _ => control.or(axis),
+        }
+    }
+}
+
+fn unknown_column(cell: &str) -> String {
+    let demands = Demand::OF_VEHICLE.map(|demand| demand.name);
+    let others = ["time", "gear", "axle0_left_brake_demand", "left_brake_demand"];
+    let names: Vec<&str> = CONTROLS
+        .iter()
+        .map(|control| control.name)
+        .chain(demands)
+        .chain(others)
+        .chain(PATH_COLUMNS)
+        .collect();
+    Demand::missing_actuator(&split_heading(cell).0).unwrap_or_else(|| unknown("column", cell, &names))
 }
 
 /// Parses a cell of the `gear` column, and checks it against the number of forward gears if that is known.

@@ -1,13 +1,15 @@
 //! The table of all of a simulation's signals, and reading and writing them by id.
 
+use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::{JointState, Laps, RopeState, Simulation, SoftBodyState};
 use crate::files::{InputError, InputErrorKind};
 use crate::physics::World;
-use crate::signals::{Direction, Getter, Signal, SignalId, SignalList};
+use crate::signals::{Direction, Getter, InputTarget, Signal, SignalId, SignalList};
 use crate::vehicle::InputOverrides;
+use crate::vehicle::demands::Demand;
 
 type List = SignalList<Simulation>;
 
@@ -19,6 +21,11 @@ const POSITION: [&str; 3] =
 pub(super) struct SignalTable {
     signals: Vec<Signal>,
     getters: Vec<Box<dyn Getter<Simulation>>>,
+    ids: HashMap<String, SignalId, fnv::FnvBuildHasher>,
+    /// For each vehicle and each of its input slots, the index of that slot's signal, if it has one.
+    signal_of_slot: Vec<Vec<Option<usize>>>,
+    /// The names of all the signals.
+    names: Arc<[String]>,
     /// The indices of the signals that telemetry records.
     outputs: Vec<usize>,
     /// The names of those signals, in the same order.
@@ -38,7 +45,18 @@ impl SignalTable {
         let outputs: Vec<usize> =
             (0..signals.len()).filter(|&index| signals[index].direction != Direction::Input).collect();
         let output_names = outputs.iter().map(|&index| signals[index].name.clone()).collect();
-        Self { signals, getters, outputs, output_names }
+        // Of two signals with one name, the first is found.
+        let ids = signals.iter().rev().map(|signal| (signal.name.clone(), signal.id)).collect();
+        let mut signal_of_slot = vec![Vec::new(); simulation.drivers.len()];
+        for (index, signal) in signals.iter().enumerate() {
+            if let Some(InputTarget { vehicle, slot }) = signal.target {
+                let slots = &mut signal_of_slot[vehicle];
+                slots.resize(slots.len().max(slot + 1), None);
+                slots[slot] = Some(index);
+            }
+        }
+        let names = signals.iter().map(|signal| signal.name.clone()).collect();
+        Self { signals, getters, ids, signal_of_slot, names, outputs, output_names }
     }
 
     /// The signal with this id, or an error if the id belongs to a different table.
@@ -61,11 +79,23 @@ fn declare_signals(simulation: &Simulation) -> List {
         |simulation, _| simulation.time(),
     );
     for (index, (vehicle, driver)) in simulation.state.vehicles.iter().zip(&simulation.drivers).enumerate() {
-        let signals = match &driver.name {
-            Some(name) => vehicle.signals().prefixed(&format!("vehicle_{name}_"), "vehicle_NAME_"),
-            None => vehicle.signals(),
-        };
-        list = list.include(signals.of_vehicle(index), move |simulation| &simulation.state.vehicles[index]);
+        let mut signals = List::new("Driver model")
+            .include(vehicle.signals().of_vehicle(index), move |simulation| {
+                &simulation.state.vehicles[index]
+            });
+        if simulation.state.automation[index].autopilot.has_path() {
+            let offset = move |simulation: &Simulation, _: &World| {
+                simulation.state.automation[index].autopilot.path_offset
+            };
+            signals = signals
+                .output("path_offset", "m", "Distance to the left of the driver model's path.", offset)
+                .since(4);
+        }
+        list = list.append(if driver.name.is_some() {
+            signals.prefixed(&driver.prefix(), "vehicle_NAME_")
+        } else {
+            signals
+        });
     }
     list = list.append(scene_signals(simulation));
     if simulation.laps().is_some() {
@@ -165,17 +195,22 @@ impl Simulation {
         &self.signal_table().signals
     }
 
-    /// Looks up a signal's id by its name. This is a linear search, so do it once before stepping and keep
-    /// the id.
+    /// Looks up a signal's id by its name.
     pub fn signal_id(&self, name: &str) -> Result<SignalId, InputError> {
-        let found = self.signals().iter().find(|signal| signal.name == name).map(|signal| signal.id);
-        found.ok_or_else(|| {
-            InputError::unknown(
-                "signal",
-                name,
-                &self.signals().iter().map(|signal| &signal.name).collect::<Vec<_>>(),
-            )
+        self.find_signal(name).ok_or_else(|| match Demand::missing_actuator(name) {
+            Some(cause) => InputError::new(cause).of_kind(InputErrorKind::UnknownName),
+            None => InputError::unknown("signal", name, self.signal_names()),
         })
+    }
+
+    /// Like `signal_id`, but it does not allocate an error.
+    pub(crate) fn find_signal(&self, name: &str) -> Option<SignalId> {
+        self.signal_table().ids.get(name).copied()
+    }
+
+    /// The name of each signal, by the index in its id.
+    pub(crate) fn signal_names(&self) -> &Arc<[String]> {
+        &self.signal_table().names
     }
 
     /// The value of a signal after the last step. It fails only if `id` is from a simulation with a different
@@ -188,23 +223,34 @@ impl Simulation {
     /// the vehicle's script. It fails if the signal is read-only or `value` is out of its range.
     ///
     /// The override holds until it is written again, [released](Self::release) or [reset](Self::reset), and
-    /// is saved in snapshots.
+    /// is saved in snapshots. Writing one of `steering`, `steering_wheel` and `road_wheel_angle` releases the
+    /// other two, and a new `target_speed` releases `throttle` and `brake`.
     pub fn write(&mut self, id: SignalId, value: f64) -> Result<(), InputError> {
-        self.override_input(id, Some(value))
+        self.override_input(id, Some(value), false)
     }
 
     /// Ends the override that [`write`](Self::write) set, so that the input again comes from
     /// [`step`](Self::step) or the vehicle's script.
     pub fn release(&mut self, id: SignalId) -> Result<(), InputError> {
-        self.override_input(id, None)
+        self.override_input(id, None, false)
     }
 
-    /// Sets the override of an input signal, or clears it if `value` is `None`.
-    fn override_input(&mut self, id: SignalId, value: Option<f64>) -> Result<(), InputError> {
-        let Signal { name, range, target, .. } = self.signal_table().get(id)?;
-        let (Some(target), Some([min, max])) = (*target, *range) else {
-            return Err(InputError::new(format!("`{name}` is an output, and cannot be written")));
-        };
+    /// Where the values written to a signal go. It fails for a signal that cannot be written.
+    pub(super) fn input_target(&self, id: SignalId) -> Result<InputTarget, InputError> {
+        let Signal { name, target, .. } = self.signal_table().get(id)?;
+        target.ok_or_else(|| InputError::new(format!("`{name}` is an output, and cannot be written")))
+    }
+
+    /// Sets the override of an input signal, or clears it if `value` is `None`. `is_assist` says whether it comes
+    /// from the vehicle's own controller.
+    pub(super) fn override_input(
+        &mut self,
+        id: SignalId,
+        value: Option<f64>,
+        is_assist: bool,
+    ) -> Result<(), InputError> {
+        let (target, Signal { name, range, .. }) = (self.input_target(id)?, &self.signals()[id.index]);
+        let [min, max] = range.expect("an input has a range");
         if let Some(value) = value.filter(|value| !(min..=max).contains(value)) {
             return Err(InputError::new(format!("`{name}` must be from {min} to {max}, but is {value}")));
         }
@@ -216,8 +262,36 @@ impl Simulation {
                 )));
             }
         }
-        self.drivers[target.vehicle].overrides.set(target.slot, value);
+        if is_assist {
+            self.state.automation[target.vehicle].assists.set(target.slot, value);
+        } else {
+            self.drivers[target.vehicle].written.write(target.slot, value);
+        }
         Ok(())
+    }
+
+    /// Calls `visit` with the index and the value of each input signal that the last step had from outside, other
+    /// than through its argument. A replay repeats the step with `release_all` and `hold`.
+    pub(crate) fn for_each_written(&self, mut visit: impl FnMut(usize, f64)) {
+        for (vehicle, driver) in self.drivers.iter().enumerate() {
+            for (slot, value) in driver.recorded().held() {
+                let signal = self.signal_table().signal_of_slot[vehicle].get(slot).copied().flatten();
+                signal.into_iter().for_each(|index| visit(index, value));
+            }
+        }
+    }
+
+    /// Like `write`, but it clamps `value`, which must not be NaN, and releases no pedal.
+    pub(crate) fn hold(&mut self, id: SignalId, value: f64) -> Result<(), InputError> {
+        let (target, [min, max]) =
+            (self.input_target(id)?, self.signals()[id.index].range.unwrap_or_default());
+        self.drivers[target.vehicle].written.set(target.slot, Some(value.clamp(min, max)));
+        Ok(())
+    }
+
+    /// Releases every written input.
+    pub(crate) fn release_all(&mut self) {
+        self.drivers.iter_mut().for_each(|driver| driver.written.clear());
     }
 
     /// Like `read`, but unchecked: `id` must come from this simulation.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::controller::AddedControllers;
 use super::{Clock, Simulation};
 use crate::files::InputError;
 use crate::physics::{SaveState, World};
@@ -14,7 +15,8 @@ pub struct Snapshot {
     words: Vec<u64>,
     time: f64,
     /// Each vehicle's written input signals.
-    overrides: Vec<InputOverrides>,
+    written: Vec<InputOverrides>,
+    controllers: AddedControllers,
     /// The initial state of the simulation that took the snapshot, which identifies its scenario and rate.
     start: Arc<[u64]>,
 }
@@ -31,11 +33,12 @@ impl Simulation {
     pub fn snapshot(&self) -> Snapshot {
         let mut words = Vec::new();
         self.save(&mut words);
-        let overrides = self.drivers.iter().map(|driver| driver.overrides).collect();
-        Snapshot { words, overrides, time: self.time(), start: self.initial_state.clone() }
+        let written = self.drivers.iter().map(|driver| driver.written.clone()).collect();
+        let (controllers, start) = (self.added_controllers.clone(), self.initial_state.clone());
+        Snapshot { words, written, controllers, time: self.time(), start }
     }
 
-    /// Restores a snapshot, earlier or later than the present, including its clock. The same calls then give
+    /// Restores a snapshot, earlier or later than the present, including its clock and its controllers. The same calls then give
     /// bit-identical results to those that followed the snapshot.
     ///
     /// It fails unless the snapshot comes from this simulation, or from one with the same scenario and rate.
@@ -43,10 +46,7 @@ impl Simulation {
         let is_compatible =
             Arc::ptr_eq(&self.initial_state, &snapshot.start) || self.initial_state == snapshot.start;
         if is_compatible && self.load(&snapshot.words) {
-            self.drivers
-                .iter_mut()
-                .zip(&snapshot.overrides)
-                .for_each(|(driver, saved)| driver.overrides = *saved);
+            self.restore_inputs(snapshot);
             Ok(())
         } else {
             Err(InputError::new(
@@ -92,6 +92,20 @@ impl Simulation {
         assert!(self.load(words), "a simulation can load what it has saved");
         self.clock = Clock { reset_at: now - (self.time() - self.clock.reset_at), ..clock };
         self.state.world.set_dt(1.0 / clock.rate_hz);
+    }
+
+    /// Like `restore`, but as `rewind_to` treats the clock. The snapshot must be this simulation's.
+    pub(crate) fn rewind_to_snapshot(&mut self, snapshot: &Snapshot) {
+        self.rewind_to(&snapshot.words);
+        self.restore_inputs(snapshot);
+    }
+
+    fn restore_inputs(&mut self, snapshot: &Snapshot) {
+        self.drivers
+            .iter_mut()
+            .zip(&snapshot.written)
+            .for_each(|(driver, saved)| driver.written.clone_from(saved));
+        self.added_controllers = snapshot.controllers.clone();
     }
 
     /// Sets the clock and the main vehicle's gear, and returns the world so that the caller can set its

@@ -3,6 +3,9 @@
 
 use rayon::prelude::*;
 
+use super::chassis_control::ChassisController;
+use super::controller::Seat;
+use super::driver::Automation;
 use super::worker;
 use crate::physics::dynamics::Body;
 use crate::physics::{Diverged, Id, Stage, World, save_state};
@@ -27,6 +30,10 @@ const MAX_SETTLING_DRIFT: f64 = 1.0;
 pub struct State {
     pub world: World,
     pub vehicles: Vec<Vehicle>,
+    /// One for each of `vehicles`.
+    pub automation: Vec<Automation>,
+    /// The controllers that the vehicles' files describe.
+    pub controllers: Vec<Seat<ChassisController>>,
     /// The number of balls thrown, modulo the pool's size: the index of the next ball to use.
     pub balls_thrown: u32,
     /// How many times a vehicle has been put back upright on the ground.
@@ -35,7 +42,7 @@ pub struct State {
     pub laps: Option<super::Laps>,
 }
 
-save_state!(State { world, vehicles, balls_thrown, recoveries; optional: laps });
+save_state!(State { world, vehicles, automation, controllers, balls_thrown, recoveries; optional: laps });
 
 impl State {
     /// Advances by one step. `input_of` maps a vehicle's index to its input, and `on_stage_end` is called
@@ -83,18 +90,8 @@ impl State {
         let chassis: Vec<_> = self.vehicles.iter().map(Vehicle::chassis).collect();
         let (initial, mut still_for, mut calm_for) = (self.clone(), 0.0, 0.0);
         let [min_limit, max_limit] = MAX_SETTLING_TIMES.map(|time| (time / self.world.dt()) as u64);
-        // Settling stands for a gentle placement, which breaks nothing.
-        self.world.chains_mut().iter_mut().for_each(|chain| chain.hinge.strength = f64::INFINITY);
         for step in 1..=if chassis.is_empty() { 0 } else { max_limit } {
-            self.step(
-                |index| DriverInput {
-                    gear: first_input_of(index).gear,
-                    low_range: first_input_of(index).low_range,
-                    clutch: 1.0,
-                    ..DriverInput::PARKED
-                },
-                &mut |_| {},
-            )?;
+            self.step(|index| Self::parked(&first_input_of(index)), &mut |_| {})?;
             let has_slid = |&body: &Id<Body>| {
                 (self.world[body].pose().position - initial.world[body].pose().position).xy().norm()
                     > MAX_SETTLING_DRIFT
@@ -112,13 +109,25 @@ impl State {
                 break;
             }
         }
-        for (chain, built) in self.world.chains_mut().iter_mut().zip(initial.world.chains().iter()) {
-            chain.hinge.strength = built.hinge.strength;
-        }
-        self.vehicles
-            .iter_mut()
-            .enumerate()
-            .for_each(|(index, vehicle)| vehicle.begin_run(&first_input_of(index)));
         Ok(())
+    }
+
+    /// The input of a vehicle that waits for time zero, and then starts with `first`.
+    pub fn parked(first: &DriverInput) -> DriverInput {
+        DriverInput { gear: first.gear, low_range: first.low_range, clutch: 1.0, ..DriverInput::PARKED }
+    }
+
+    /// Runs `prepare` with no limit on the pins' strength, since it stands for a gentle placement.
+    pub fn without_breaking<T>(&mut self, prepare: impl FnOnce(&mut Self) -> T) -> T {
+        let chains = self.world.chains_mut().iter_mut();
+        let strengths: Vec<f64> =
+            chains.map(|chain| std::mem::replace(&mut chain.hinge.strength, f64::INFINITY)).collect();
+        let outcome = prepare(self);
+        self.world
+            .chains_mut()
+            .iter_mut()
+            .zip(strengths)
+            .for_each(|(chain, strength)| chain.hinge.strength = strength);
+        outcome
     }
 }

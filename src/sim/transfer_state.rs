@@ -16,6 +16,14 @@ impl Simulation {
             vehicle.transfer_state_from(old_vehicle, old_world, world);
         }
 
+        for (automation, previous) in self.state.automation.iter_mut().zip(&old.state.automation) {
+            world.copy_state(&previous.autopilot, &mut automation.autopilot);
+        }
+        self.drivers
+            .iter_mut()
+            .zip(&old.drivers)
+            .for_each(|(driver, previous)| driver.written.overlay(&previous.written));
+
         // The scene's bodies follow the vehicles' bodies, whose number the edit may have changed.
         let scene_start =
             |simulation: &Self| simulation.state.vehicles.last().map_or(0, |last| last.bodies().end);

@@ -29,7 +29,7 @@ impl Gear {
     pub(crate) const SIGNAL_RANGE: [f64; 2] = [-1.0, 127.0];
 
     /// Converts a value of the `gear` signal, rounding it to the nearest gear.
-    fn from_signal(value: f64) -> Self {
+    pub(crate) fn from_signal(value: f64) -> Self {
         if value.round() == Self::SIGNAL_RANGE[1] {
             Self::Drive
         } else {
@@ -119,6 +119,10 @@ pub struct DriverInput {
     pub stabiliser: f64,
     /// A value above 0.5 fires the gun whenever it is loaded.
     pub fire: f64,
+    /// Stability control: 1 on, -1 off, 0 as set in the vehicle file.
+    pub stability_control: f64,
+    /// Whether the input comes from a script that has further columns, which the step then applies too.
+    pub(crate) has_script_demands: bool,
 }
 
 save_state!(DriverInput {
@@ -134,7 +138,9 @@ save_state!(DriverInput {
     abs,
     traction_control,
     stabiliser,
-    fire
+    fire,
+    stability_control;
+    skip: has_script_demands
 });
 
 impl DriverInput {
@@ -152,6 +158,8 @@ impl DriverInput {
         traction_control: 0.0,
         stabiliser: 0.0,
         fire: 0.0,
+        stability_control: 0.0,
+        has_script_demands: false,
     };
 
     pub(crate) fn signals() -> SignalList<Self> {
@@ -224,7 +232,7 @@ macro_rules! control {
 }
 
 /// Every analogue control, in signal order.
-pub const CONTROLS: [Control; 12] = [
+pub const CONTROLS: [Control; 13] = [
     control!(steering, -1.0, Both, "Steering as a fraction of full lock, positive to the left."),
     control!(throttle, 0.0, Both, "Accelerator pedal; 0 is released."),
     control!(brake, 0.0, Both, "Brake pedal; 0 is released."),
@@ -242,33 +250,10 @@ pub const CONTROLS: [Control; 12] = [
         "A value above 0.5 makes the stabiliser hold the gun's direction in the world."
     ),
     control!(fire, 0.0, Input, "A value above 0.5 fires the gun whenever it is loaded."),
+    control!(
+        stability_control,
+        -1.0,
+        Input,
+        "Stability control: 1 on, -1 off, 0 as set in the vehicle file."
+    ),
 ];
-
-/// Values that a program has written to input signals. Each replaces the driver's or the script's value until
-/// it is released.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct InputOverrides {
-    controls: [Option<f64>; CONTROLS.len()],
-    gear: Option<Gear>,
-}
-
-impl InputOverrides {
-    /// The gear lever's slot. An analogue control's slot is its index in `CONTROLS`.
-    pub const GEAR_SLOT: usize = CONTROLS.len();
-
-    /// Overrides one input, or releases it if `value` is `None`. The value must be within the signal's range.
-    pub fn set(&mut self, slot: usize, value: Option<f64>) {
-        match slot {
-            Self::GEAR_SLOT => self.gear = value.map(Gear::from_signal),
-            _ => self.controls[slot] = value,
-        }
-    }
-
-    #[inline]
-    pub fn applied_to(&self, mut input: DriverInput) -> DriverInput {
-        for (control, value) in CONTROLS.iter().zip(self.controls) {
-            value.into_iter().for_each(|value| *(control.field)(&mut input) = value);
-        }
-        DriverInput { gear: self.gear.unwrap_or(input.gear), ..input }
-    }
-}

@@ -4,13 +4,19 @@
 //! The vehicle frame follows ISO 8855 (x forward, y left, z up), with z = 0 on the ground at design height.
 //! The vehicle file chooses the origin of x.
 
+mod actuation;
+mod brake_actuator;
+mod calibration;
 mod chassis;
+pub mod demands;
 mod driver;
 mod energy;
+mod fault;
 mod figures;
 mod limits;
 mod model;
 mod powertrain;
+mod sensors;
 mod signals;
 mod spec;
 mod statics;
@@ -23,11 +29,17 @@ pub mod tyre;
 mod warnings;
 mod wheeled;
 
+use self::brake_actuator::BrakeActuator;
+pub use self::brake_actuator::BrakeActuatorSpec;
+pub use self::calibration::{AxleCalibration, Calibration};
 use self::chassis::Chassis;
-pub use self::driver::{CONTROL_STEPS, CONTROLS, DriverInput, Gear, InputOverrides};
+pub use self::demands::InputOverrides;
+pub use self::driver::{CONTROL_STEPS, CONTROLS, DriverInput, Gear};
 use self::energy::EnergyLedger;
+pub use self::fault::{FaultEffect, FaultSite};
 pub use self::figures::Figures;
 use self::powertrain::{DriveConditions, Powertrain};
+use self::sensors::Sensors;
 pub use self::spec::VehicleSpec;
 use self::tracked::Tracked;
 pub use self::tracked::{FailureCause, TrackFailure};
@@ -36,7 +48,7 @@ pub use self::trailer::TrailerSpec;
 use self::turret::{Magazine, Turret};
 use self::wheeled::{Assists, Wheeled};
 use crate::math::Pose;
-use crate::physics::dynamics::Body;
+use crate::physics::dynamics::{Body, Shaft};
 use crate::physics::{Assembly, Id, SaveState, StateReader, World, save_state};
 use crate::visual::Visual;
 
@@ -93,6 +105,23 @@ impl SaveState for RunningGear {
     }
 }
 
+const SIDE_NAMES: [&str; 2] = ["left", "right"];
+
+/// Each wheel's name, with its shaft and its brake torque at full pedal.
+fn name_wheels(prefix: &str, wheeled: &Wheeled) -> Vec<(String, (Id<Shaft>, f64))> {
+    let name = |index: usize| format!("{prefix}axle{}_{}", index / 2, SIDE_NAMES[index % 2]);
+    (0..).map(name).zip(wheeled.wheels()).collect()
+}
+
+/// The name of a wheel or a track as the signal reference page writes it.
+fn wheel_pattern(name: &str) -> &'static str {
+    match name {
+        _ if name.starts_with("trailer_") => "trailer_axleN_SIDE",
+        _ if name.starts_with("axle") => "axleN_SIDE",
+        _ => "SIDE",
+    }
+}
+
 /// A simulated vehicle and its optional trailer. Its bodies and constraints live in the `World`.
 #[derive(Clone)]
 pub struct Vehicle {
@@ -101,6 +130,15 @@ pub struct Vehicle {
     running_gear: RunningGear,
     turret: Option<Turret>,
     trailer: Option<Trailer>,
+    /// The name and the shaft of each wheel or sprocket. The trailer's come last.
+    wheels: Vec<(String, Id<Shaft>)>,
+    /// The brake actuator of each of `wheels`.
+    brakes: Vec<BrakeActuator>,
+    sensors: Sensors,
+    steering_fault: Option<FaultEffect>,
+    /// The `throttle_limit` and `target_speed` signals in the latest step.
+    throttle_limit: f64,
+    target_speed: f64,
     /// The controls applied in the latest step.
     pub input: DriverInput,
     ledger: EnergyLedger,
@@ -112,7 +150,7 @@ pub struct Vehicle {
     pub footprint: Vec<crate::math::Vec2>,
 }
 
-save_state!(Vehicle { chassis, powertrain, running_gear, input, ledger; optional: turret, trailer; skip: assembly, design_poses, footprint });
+save_state!(Vehicle { chassis, powertrain, running_gear, brakes, sensors, throttle_limit, target_speed, input, ledger; optional: turret, trailer; skip: wheels, steering_fault, assembly, design_poses, footprint });
 
 impl Vehicle {
     /// Adds the vehicle to `world` at its design height. `ground_pose` is the frame on the ground directly
@@ -156,7 +194,25 @@ impl Vehicle {
         );
         let frame = world[chassis.body].pose().compose(&Pose::at(-chassis.centre_of_mass)).inverse();
         let design = assembly.bodies(world).iter().map(|body| frame.compose(body.pose())).collect();
+        let mut wheels = match &running_gear {
+            RunningGear::Wheeled(wheeled) => name_wheels("", wheeled),
+            RunningGear::Tracked(tracks) => {
+                SIDE_NAMES.map(String::from).into_iter().zip(tracks.sprockets()).collect()
+            }
+        };
+        wheels.extend(trailer.iter().flat_map(|trailer| name_wheels("trailer_", &trailer.wheels)));
+        let actuator = spec.brake_actuator.unwrap_or_default();
+        let (wheels, brakes): (Vec<_>, _) = wheels
+            .into_iter()
+            .map(|(name, (shaft, torque))| ((name, shaft), BrakeActuator::new(actuator, torque)))
+            .unzip();
         Self {
+            sensors: Sensors::build(spec.sensors.as_ref().unwrap_or(&Default::default()), &chassis, &wheels),
+            wheels,
+            brakes,
+            steering_fault: None,
+            throttle_limit: 1.0,
+            target_speed: 0.0,
             design_poses: design,
             footprint: spec.footprint(),
             chassis,
@@ -200,7 +256,8 @@ impl Vehicle {
         let road_speed = self.road_speed(world);
         match &mut self.running_gear {
             RunningGear::Wheeled(wheels) => {
-                let (rolling_radius, throttle) = (wheels.rolling_radius(), wheels.throttle(input, world));
+                let (rolling_radius, throttle) =
+                    (wheels.rolling_radius(), wheels.throttle(input, world).min(self.throttle_limit));
                 self.powertrain.update(
                     input,
                     &DriveConditions {
@@ -212,18 +269,29 @@ impl Vehicle {
                     },
                     world,
                 );
-                wheels.before_solve(input, self.powertrain.output_torque(world), &mut self.chassis, world);
+                wheels.before_solve(
+                    input,
+                    self.powertrain.output_torque(world),
+                    &mut self.brakes,
+                    &mut self.chassis,
+                    world,
+                );
             }
-            RunningGear::Tracked(tracks) => {
-                tracks.before_solve(input, road_speed, &mut self.powertrain, world)
-            }
+            RunningGear::Tracked(tracks) => tracks.before_solve(
+                input,
+                road_speed,
+                (&mut self.brakes, self.throttle_limit),
+                &mut self.powertrain,
+                world,
+            ),
         }
         self.turret.iter_mut().for_each(|turret| turret.before_solve(input, world));
         // The trailer's ABS follows that of the towing vehicle.
         let abs = f64::from(self.trailer.is_some() && self.assists().abs);
-        self.trailer
-            .iter_mut()
-            .for_each(|trailer| trailer.before_solve(&DriverInput { abs, ..*input }, world));
+        if let Some(trailer) = &mut self.trailer {
+            let first = self.brakes.len() - trailer.wheels.wheels().count();
+            trailer.before_solve(&DriverInput { abs, ..*input }, &mut self.brakes[first..], world);
+        }
     }
 
     /// Reads back the solver's results, and adds the step's work to the energy ledger.
@@ -238,6 +306,9 @@ impl Vehicle {
         self.ledger.drag += self.chassis.air_work(world);
         self.powertrain.after_solve(&mut self.ledger, world);
         self.trailer.iter_mut().for_each(|trailer| trailer.after_solve(&mut self.ledger, world));
+        if !self.sensors.is_empty() {
+            self.sensors.after_step(&self.sensor_subject(world));
+        }
     }
 
     /// Forward speed relative to the surface under the vehicle, m/s. That surface may itself move, as a
@@ -274,6 +345,11 @@ impl Vehicle {
         if let RunningGear::Tracked(tracks) = &self.running_gear { tracks.failures(world) } else { [None; 2] }
     }
 
+    /// The height above z = 0 that every tyre of one side has reached, m. It is 0 for a tracked vehicle.
+    pub fn side_lift(&self, world: &World) -> f64 {
+        if let RunningGear::Wheeled(wheels) = &self.running_gear { wheels.side_lift(world) } else { 0.0 }
+    }
+
     /// The mean speed of the driven wheels or sprockets, rad/s.
     pub fn driven_speed(&self, world: &World) -> f64 {
         self.powertrain.output_speed(world)
@@ -291,7 +367,7 @@ impl Vehicle {
                 RunningGear::Tracked(_) => 0.0,
             },
             hand_wheel_lock: match &self.running_gear {
-                RunningGear::Wheeled(wheels) => Some(wheels.hand_wheel_lock()),
+                RunningGear::Wheeled(wheels) => Some(wheels.steering.hand_wheel_lock()),
                 RunningGear::Tracked(_) => None,
             },
             is_in_low_range: self.powertrain.is_in_low_range(),

@@ -37,6 +37,6 @@ impl Vehicle {
         if let Some(turret) = &self.turret {
             list = list.include(turret.signals(), |vehicle| vehicle.turret.as_ref().expect(SAME_PARTS));
         }
-        list
+        list.append(self.demand_signals()).include(self.sensors.signals(), |vehicle| &vehicle.sensors)
     }
 }

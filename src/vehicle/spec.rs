@@ -6,15 +6,17 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::brake_actuator::BrakeActuatorSpec;
 use super::chassis::ChassisSpec;
 use super::powertrain::{
     ClutchSpec, ConverterSpec, DifferentialSpec, EngineSpec, GearboxSpec, MotorSpec, PowertrainSpec,
 };
+use super::sensors::SensorsSpec;
 use super::statics::{self, Station};
 use super::tracked::{TrackMotor, TracksSpec};
 use super::turret::{MountSpec, ShellSpec};
 use super::tyre::Tyre;
-use super::wheeled::{self, AxleSpec, BrakesSpec, SteeringSpec, WheeledSpec};
+use super::wheeled::{self, AxleSpec, BrakesSpec, ControllerSpec, SteeringSpec, WheeledSpec};
 use crate::files::{Check, Document, Format, InputError, Kind, Location, Override, Schema, Validate};
 use crate::math::Vec2;
 use crate::physics::GRAVITY;
@@ -58,6 +60,13 @@ pub struct VehicleSpec {
     steering: Option<SteeringSpec>,
     /// Brake bias, ABS and traction control. Only for wheeled vehicles.
     brakes: Option<BrakesSpec>,
+    /// The lag and rate limits with which each wheel's or track's brake follows a `brake_demand` signal.
+    pub(super) brake_actuator: Option<BrakeActuatorSpec>,
+    /// Works ABS, traction control and stability control from the sensors, in place of the ideal ABS and
+    /// traction control. It needs the `imu`, `wheel_speed` and `steering` sensors, and a brake on each wheel.
+    controller: Option<ControllerSpec>,
+    /// Sensors, each with its own rate, delay and errors.
+    pub(super) sensors: Option<SensorsSpec>,
     /// The axles of a wheeled vehicle: 2 to 32 of them, listed from front to back.
     #[serde(default)]
     pub(super) axle: Vec<AxleSpec>,
@@ -113,6 +122,7 @@ impl VehicleSpec {
             steering: self.steering.unwrap_or_default(),
             differential: self.differential.unwrap_or_default(),
             brakes: self.brakes.unwrap_or_default(),
+            controller: self.controller,
             centre_of_mass: self.chassis.centre_of_mass.into(),
         }
     }
@@ -197,6 +207,22 @@ impl VehicleSpec {
         check.require("tracks.road_wheels.arm", restoring > toppling, cause);
     }
 
+    fn validate_electronics(&self, check: &mut Check) {
+        check.table("brake_actuator", &self.brake_actuator);
+        check.table("sensors", &self.sensors);
+        check.table("controller", &self.controller);
+        if self.controller.is_some() {
+            let has_sensors = self.sensors.as_ref().is_some_and(|sensors| {
+                sensors.imu.is_some() && sensors.wheel_speed.is_some() && sensors.steering.is_some()
+            });
+            let cause = "a [controller] needs [sensors.imu], [sensors.wheel_speed] and [sensors.steering]";
+            check.require("controller", has_sensors, cause);
+            let torques = self.wheeled().brakes.torques(&self.axle, self.chassis.centre_of_mass[0]);
+            let has_brakes = torques.into_iter().flatten().all(|torque| torque > 0.0);
+            check.require("controller", has_brakes, "a [controller] needs a `brake_torque` on every axle");
+        }
+    }
+
     fn validate_powertrain(&self, check: &mut Check) {
         check.require(
             "motor",
@@ -259,10 +285,13 @@ impl Validate for VehicleSpec {
             ("steering", self.steering.is_some()),
             ("differential", self.differential.is_some()),
             ("brakes", self.brakes.is_some()),
+            ("controller", self.controller.is_some()),
+            ("sensors.steering", self.sensors.as_ref().is_some_and(|sensors| sensors.steering.is_some())),
         ] {
             let cause = format!("[{key}] is for wheels; a tracked vehicle has [tracks.steering]");
             check.require(key, !is_given || self.tracks.is_none(), cause);
         }
+        self.validate_electronics(check);
         check.table("tracks", &self.tracks);
         if self.tracks.is_some() && check.is_ok() {
             self.validate_pitch_stability(check);

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::DriverInput;
+use super::brake_actuator::BrakeActuator;
 use super::chassis::{Chassis, ChassisSpec};
 use super::energy::EnergyLedger;
 use super::limits::POSITION_RANGE;
@@ -45,6 +46,7 @@ impl TrailerSpec {
             steering,
             differential,
             brakes,
+            controller: None,
             centre_of_mass: self.chassis.centre_of_mass.into(),
         }
     }
@@ -92,7 +94,7 @@ impl Validate for TrailerSpec {
 #[derive(Clone)]
 pub struct Trailer {
     chassis: Chassis,
-    wheels: Wheeled,
+    pub wheels: Wheeled,
     /// Chassis of the towing vehicle.
     tractor: Id<Body>,
 }
@@ -122,9 +124,9 @@ impl Trailer {
     }
 
     /// `input.abs` must be 1 if the towing vehicle's ABS is on, and 0 otherwise.
-    pub fn before_solve(&mut self, input: &DriverInput, world: &mut World) {
+    pub fn before_solve(&mut self, input: &DriverInput, actuators: &mut [BrakeActuator], world: &mut World) {
         self.chassis.before_step(world);
-        self.wheels.before_solve(input, 0.0, &mut self.chassis, world);
+        self.wheels.before_solve(input, 0.0, actuators, &mut self.chassis, world);
     }
 
     pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {

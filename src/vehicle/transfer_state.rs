@@ -1,7 +1,7 @@
-//! Repositions a vehicle: either back onto its wheels, or into the pose and motion of the vehicle that it
+//! Repositions a vehicle: back onto its wheels, into steady rolling, or into the pose and motion of the vehicle that it
 //! replaces after its file was edited.
 
-use super::{RunningGear, Vehicle};
+use super::{Gear, RunningGear, Vehicle};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Twist;
 use crate::physics::{World, match_by_name};
@@ -10,6 +10,27 @@ use crate::physics::{World, match_by_name};
 const LAYOUT_TOLERANCE: f64 = 1e-6;
 
 impl Vehicle {
+    /// Sets a vehicle that is at rest rolling straight ahead at `speed`, m/s, with the gear lever at `lever`. If
+    /// that is past the rev limit, the error is the speed at that limit.
+    pub fn start_rolling(&mut self, speed: f64, lever: Gear, world: &mut World) -> Result<(), f64> {
+        let velocity = world[self.chassis.body].pose().axis(0) * speed;
+        for body in self.assembly.bodies_mut(world) {
+            body.velocity = Twist { linear: velocity, angular: Vec3::zeros() };
+        }
+        self.trailer.iter().for_each(|trailer| trailer.wheels.start_rolling(speed, world));
+        let rolling_radius = match &self.running_gear {
+            RunningGear::Wheeled(wheels) => {
+                wheels.start_rolling(speed, world);
+                wheels.rolling_radius()
+            }
+            RunningGear::Tracked(tracks) => {
+                tracks.start_rolling(speed, world);
+                tracks.rolling_radius
+            }
+        };
+        self.powertrain.start_rolling(lever, speed, rolling_radius, world)
+    }
+
     /// Moves the whole vehicle rigidly to an upright pose just above `ground_pose`, from which it drops onto
     /// its springs. Everything is brought to rest except a combustion engine, and tracks are refitted.
     pub fn reset_upright(&mut self, ground_pose: &Pose, world: &mut World) {
@@ -105,6 +126,7 @@ impl Vehicle {
 
         (self.input, self.ledger) = (old.input, old.ledger);
         world.copy_state(&old.chassis, &mut self.chassis);
+        world.copy_state(&old.brakes, &mut self.brakes);
         self.powertrain.transfer_state_from(&old.powertrain, world);
         if let (Some(turret), Some(previous), true) = (&mut self.turret, &old.turret, has_same_tracks) {
             turret.transfer_state_from(previous);
@@ -117,6 +139,7 @@ impl Vehicle {
                 .zip(&old.trailer)
                 .for_each(|(trailer, previous)| world.copy_state(previous, trailer));
         }
+        self.restart_sensors(world);
         // Shoes that stay where they were keep their hinges' state, and a broken pin stays broken.
         for chain in world
             .chains_mut()

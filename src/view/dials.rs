@@ -101,6 +101,7 @@ pub fn draw(painter: &mut Painter, frame: &Frame) {
         (dashboard.is_stabilised, "STAB"),
         (dashboard.assists.abs, "ABS"),
         (dashboard.assists.traction_control, "TC"),
+        (dashboard.assists.stability_control, "ESC"),
     ];
     for (index, (_, lamp)) in lamps.into_iter().filter(|(is_lit, _)| *is_lit).enumerate() {
         painter.label(lamp, [MARGIN + 50.0 * index as f32, corner.y - 20.0], 16.0, ACCENT_COLOUR);

@@ -2,6 +2,8 @@
 
 mod broadcast;
 mod commands;
+#[cfg(target_os = "linux")]
+mod controllers;
 mod damage;
 mod errors;
 #[cfg(target_os = "linux")]

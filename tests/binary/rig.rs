@@ -50,6 +50,12 @@ impl MockRig {
         }
     }
 
+    /// Gives up the rig's end of the line, for an emulated board. The file keeps the host's end open.
+    pub fn into_wire(self) -> (OwnedFd, std::fs::File) {
+        // SAFETY: the port gives up its descriptor, which nothing else owns.
+        (unsafe { OwnedFd::from_raw_fd(self.line.into_inner().into_raw_fd()) }, self._host_end)
+    }
+
     /// Sends `message` repeatedly until a reply satisfies `predicate`, and returns that reply.
     pub fn send_until(&mut self, message: &str, predicate: impl Fn(&Row) -> bool) -> Row {
         wait_for(message, || Some(self.send(message)).filter(&predicate))
@@ -169,9 +175,7 @@ fn the_firmware_steers_applies_the_torque_and_stops_the_motor_when_the_host_fall
             .output()
             .unwrap();
         assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-        let MockRig { line, _host_end, .. } = MockRig::plug_in(&dir);
-        // SAFETY: the port gives up its descriptor, which nothing else owns.
-        let wire = unsafe { OwnedFd::from_raw_fd(line.into_inner().into_raw_fd()) };
+        let (wire, _host_end) = MockRig::plug_in(&dir).into_wire();
         let drive =
             TestProcess::start(&mut dir.command(BINARY, "drive --headless --rig port --telemetry out.csv"));
         let mut board = dir.command(dir.path("board").to_str().unwrap(), &format!("rig.elf {inputs}"));

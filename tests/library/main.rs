@@ -2,6 +2,7 @@
 //! source's module structure.
 
 mod contacts;
+mod controllers;
 mod imports;
 mod interface;
 mod joints;

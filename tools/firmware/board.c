@@ -1,4 +1,4 @@
-// Emulates an Arduino Uno in real time, to test the rig's firmware. Its serial line is standard input,
+// Emulates an Arduino Uno in real time, to test the sketches. Its serial line is standard input,
 // which must be a terminal. It prints the motor's PWM duty, from -255 (right) to 255 (left), at each change.
 //
 // Usage: board FIRMWARE.elf WHEEL_MV THROTTLE_MV BRAKE_MV ENCODER_COUNTS

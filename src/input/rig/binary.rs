@@ -3,16 +3,26 @@
 
 use crc::{CRC_16_IBM_3740, Crc};
 
-use super::{Feedback, RigState};
+use super::keys::{Draft, Key, KeyFaults};
+use super::message::Feedback;
 use crate::vehicle::Gear;
 
 const CHECKSUM: Crc<u16> = Crc::<u16>::new(&CRC_16_IBM_3740);
 /// The value of the gear byte that selects Drive (automatic shifting).
 const DRIVE: i8 = i8::MAX;
 
-/// Decodes a frame, given without its terminating zero, and returns `state` updated with it. Fields that a
-/// short frame omits keep their values. Returns `None` if the frame is malformed or fails its checksum.
-pub fn parse(frame: &mut [u8], mut state: RigState) -> Option<RigState> {
+/// The length of a payload that has all the controls. The values of the `send` keys follow.
+const CONTROLS_LENGTH: usize = 8;
+
+/// Decodes a frame, given without its terminating zero, into `draft`. Fields that a short frame omits keep their
+/// values. `send` has the name and the key of each value after the controls. Returns `None` if the frame is
+/// malformed or fails its checksum.
+pub fn parse(
+    frame: &mut [u8],
+    send: &[(String, Key)],
+    draft: &mut Draft,
+    faults: &mut KeyFaults,
+) -> Option<()> {
     debug_assert!(!frame.contains(&0), "a COBS frame has no zero byte before its terminator");
     let length = cobs::decode_in_place(frame).ok()?;
     let (payload, &checksum) = frame[..length].split_last_chunk()?;
@@ -20,6 +30,7 @@ pub fn parse(frame: &mut [u8], mut state: RigState) -> Option<RigState> {
     if CHECKSUM.checksum(payload) != u16::from_le_bytes(checksum) {
         return None;
     }
+    let state = &mut draft.state;
     let input = &mut state.input;
     (state.seq, input.steering) =
         (Some(seq.into()), (f64::from(i16::from_le_bytes([low, high])) / 32767.0).max(-1.0));
@@ -34,7 +45,18 @@ pub fn parse(frame: &mut [u8], mut state: RigState) -> Option<RigState> {
         Some(DRIVE) => Gear::Drive,
         Some(number) => Gear::from_number(number.into()),
     };
-    Some(state)
+    let (values, surplus) = payload.get(CONTROLS_LENGTH..).unwrap_or_default().as_chunks();
+    if !send.is_empty() && (!surplus.is_empty() || values.len() > send.len()) {
+        return None;
+    }
+    for ((name, key), &bytes) in send.iter().zip(values) {
+        let value = Some(f32::from_le_bytes(bytes).into()).filter(|&value| value != f64::NEG_INFINITY);
+        if draft.set(*key, value).is_none() {
+            faults.bad_values.add(name);
+            return None;
+        }
+    }
+    Some(())
 }
 
 /// Appends the checksum to a payload, COBS-encodes the result, and adds the terminating zero.
@@ -47,15 +69,10 @@ pub fn frame(payload: &[u8]) -> Vec<u8> {
 }
 
 /// Encodes a reply frame. Torque and speed are sent in hundredths, and engine speed in units of 100 rpm.
-pub fn reply(&Feedback { seq, torque, speed, engine_rpm, gear }: &Feedback) -> Vec<u8> {
+pub fn reply(&Feedback { seq, torque, speed, engine_rpm, gear, ref signals }: &Feedback) -> Vec<u8> {
     let [torque, speed] = [torque, speed].map(|value| ((value * 100.0).round() as i16).to_le_bytes());
-    frame(&[
-        seq as u8,
-        torque[0],
-        torque[1],
-        speed[0],
-        speed[1],
-        (engine_rpm / 100.0).round() as u8,
-        gear as u8,
-    ])
+    let fixed =
+        [seq as u8, torque[0], torque[1], speed[0], speed[1], (engine_rpm / 100.0).round() as u8, gear as u8];
+    let values = signals.iter().flat_map(|&value| (value as f32).to_le_bytes());
+    frame(&fixed.into_iter().chain(values).collect::<Vec<_>>())
 }

@@ -5,14 +5,12 @@ use std::time::Duration;
 
 use serialport::SerialPort;
 
-pub type Port = Box<dyn SerialPort>;
-
 /// How long a read or a write may wait.
 pub const TIMEOUT: Duration = Duration::from_millis(50);
 /// How long a polling read sleeps when no data has arrived.
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
 
-pub fn open(path: &str, baud: u32) -> serialport::Result<Port> {
+pub fn open(path: &str, baud: u32) -> serialport::Result<Box<dyn SerialPort>> {
     // Boards with native USB send nothing until DTR is on, and on Windows it starts off.
     let port = serialport::new(path, baud).timeout(TIMEOUT).dtr_on_open(true).open_native()?;
     #[cfg(target_os = "linux")]

@@ -5,6 +5,9 @@ use serde::Deserialize;
 use crate::files::{Check, FRACTION, Range, Validate};
 use crate::input::axis::AxisSpec;
 
+/// The limit on the length of `reply`, and of `send`.
+pub const MAX_SIGNALS: usize = 128;
+
 /// The format of the rig's messages.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
@@ -40,6 +43,15 @@ pub struct RigSpec {
     pub gear_column: Option<u16>,
     /// For CSV framing, the calibration of each column that drives a control.
     pub axis: Vec<AxisSpec>,
+    /// The signals that join each reply.
+    pub reply: Vec<String>,
+    /// The significant digits of those signals in a text reply. By default they are exact.
+    pub digits: Option<u8>,
+    /// For binary framing, the input signals and lockstep keys whose values follow the controls in each frame.
+    pub send: Vec<String>,
+    /// Where `reply` and `send` are in their file, for messages.
+    #[serde(skip)]
+    pub locations: [String; 2],
 }
 
 impl Default for RigSpec {
@@ -54,6 +66,10 @@ impl Default for RigSpec {
             seq_column: None,
             gear_column: None,
             axis: Vec::new(),
+            reply: Vec::new(),
+            digits: None,
+            send: Vec::new(),
+            locations: Default::default(),
         }
     }
 }
@@ -65,6 +81,16 @@ impl Validate for RigSpec {
         check.within("silence_brake", self.silence_brake, FRACTION);
         check.within_if_given("rotation", self.rotation, Range(0.1, 60.0));
         check.tables("axis", &self.axis);
+        for (key, names) in [("reply", &self.reply), ("send", &self.send)] {
+            check.require(
+                key,
+                names.len() <= MAX_SIGNALS,
+                format!("`{key}` takes at most {MAX_SIGNALS} signals"),
+            );
+        }
+        check.within_if_given("digits", self.digits.map(f64::from), Range(1.0, 17.0));
+        let cause = "`send` is for binary framing; a text message names its own signals";
+        check.require("send", self.send.is_empty() || self.framing == Framing::Binary, cause);
         let is_csv = self.framing == Framing::Csv;
         check.require(
             "framing",

@@ -1,40 +1,45 @@
 //! The rig's text framings: lines of `key=value` pairs, and CSV. A line is accepted or rejected as a whole,
 //! since damage to one field casts doubt on the rest.
 
-use super::{Feedback, RigSpec, RigState};
-use crate::input::axis::{read_axes, steering_axis};
-use crate::vehicle::{CONTROLS, DriverInput, Gear};
+use std::fmt::Write;
 
-/// The limit on the unclamped steering, in multiples of full lock. No real wheel turns further.
-const MAX_WHEEL_POSITION: f64 = 10.0;
+use super::keys::{Draft, Key, KeyFaults, Keys, MAX_WHEEL_POSITION};
+use super::message::{Feedback, RigState};
+use super::spec::RigSpec;
+use crate::files::units::rounded;
+use crate::input::axis::{read_axes, steering_axis};
+use crate::sim::script::RELEASE;
+use crate::vehicle::{DriverInput, Gear};
 
 /// Parses a finite number.
 fn parse_finite(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// Returns `state` updated with a line of `key=value` pairs. Unknown keys are skipped. Returns `None` if the
-/// line is malformed, or has no known key.
-pub fn parse_key_values(line: &str, mut state: RigState) -> Option<RigState> {
+/// Updates `draft` with a line of `key=value` pairs. Unknown keys are skipped, and counted in `faults`. Returns
+/// `None` if the line is malformed, or has no known key.
+pub fn parse_key_values(line: &str, keys: &Keys, draft: &mut Draft, faults: &mut KeyFaults) -> Option<()> {
+    let pairs = line.split_ascii_whitespace().map(|pair| pair.split_once('='));
     let mut has_known_key = false;
-    for pair in line.split_ascii_whitespace() {
-        let (key, value) = pair.split_once('=')?;
-        if let Some(control) = CONTROLS.iter().find(|control| control.name == key) {
-            // Clamp instead of rejecting, since a potentiometer's end points are never exact.
-            *(control.field)(&mut state.input) = parse_finite(value)?.clamp(control.min, 1.0);
-            if key == "steering" {
-                state.wheel = parse_finite(value)?.clamp(-MAX_WHEEL_POSITION, MAX_WHEEL_POSITION);
+    pairs.clone().try_for_each(|pair| pair.map(drop))?;
+    for (name, text) in pairs.flatten() {
+        let outcome = match keys.find(name) {
+            Some(Key::Gear) => Gear::parse(text).map(|gear| draft.state.input.gear = gear),
+            Some(key) if text == RELEASE => draft.set(key, None),
+            Some(key) => text.parse().ok().and_then(|value| draft.set(key, Some(value))),
+            None if name == "seq" => text.parse().ok().map(|seq| draft.state.seq = Some(seq)),
+            None => {
+                faults.unknown.add(name);
+                continue;
             }
-        } else if key == "gear" {
-            state.input.gear = Gear::parse(value)?;
-        } else if key == "seq" {
-            state.seq = Some(value.parse().ok()?);
-        } else {
-            continue;
+        };
+        if outcome.is_none() {
+            faults.bad_values.add(name);
+            return None;
         }
         has_known_key = true;
     }
-    has_known_key.then_some(state)
+    has_known_key.then_some(())
 }
 
 /// Returns `state` updated with a CSV line. Returns `None` if the column count is wrong, or a column that is
@@ -62,8 +67,16 @@ pub fn parse_csv(line: &str, spec: &RigSpec, mut state: RigState) -> Option<RigS
 }
 
 /// Formats a reply line.
-pub fn reply(&Feedback { seq, torque, speed, engine_rpm, gear }: &Feedback) -> Vec<u8> {
+pub fn reply(
+    &Feedback { seq, torque, speed, engine_rpm, gear, ref signals }: &Feedback,
+    spec: &RigSpec,
+) -> Vec<u8> {
     // Adding zero turns a rounded -0 into 0.
     let [torque, speed] = [torque, speed].map(|value| (value * 100.0).round() / 100.0 + 0.0);
-    format!("seq={seq} torque={torque:.2} speed={speed:.2} rpm={engine_rpm:.0} gear={gear}\n").into_bytes()
+    let mut line = format!("seq={seq} torque={torque:.2} speed={speed:.2} rpm={engine_rpm:.0} gear={gear}");
+    for (name, &value) in spec.reply.iter().zip(signals).filter(|(name, _)| *name != "gear") {
+        let value = spec.digits.map_or(value, |digits| rounded(value, digits.into()));
+        write!(line, " {name}={value:?}").expect("a string takes any text");
+    }
+    (line + "\n").into_bytes()
 }

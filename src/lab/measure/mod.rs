@@ -4,6 +4,8 @@ mod absorbed_power;
 mod drawbar;
 mod handling;
 mod mobility;
+mod split_friction;
+mod stability;
 mod steady_state;
 mod straight;
 
@@ -174,6 +176,41 @@ pub static MANOEUVRES: &[Manoeuvre] = &[
         axes: ["slip, %", "drawbar pull, kN"],
         run: drawbar::drawbar,
     },
+    Manoeuvre {
+        name: "sine-with-dwell",
+        figures: &[
+            figure("swd_reference_angle", "rad", "deg"),
+            figure("swd_yaw_ratio_1_00", "", "%"),
+            figure("swd_yaw_ratio_1_75", "", "%"),
+            figure("swd_displacement", "m", "m"),
+            figure("swd_passed_amplitude", "rad", "deg"),
+            figure("fmvss_126", "", ""),
+        ],
+        axes: ["time, s", "yaw rate, deg/s"],
+        run: stability::sine_with_dwell,
+    },
+    Manoeuvre {
+        name: "fishhook",
+        figures: &[
+            figure("fishhook_speed", "m/s", "km/h"),
+            figure("fishhook_roll", "rad", "deg"),
+            figure("fishhook_lift", "m", "mm"),
+        ],
+        axes: ["time, s", "roll, deg"],
+        run: stability::fishhook,
+    },
+    Manoeuvre {
+        name: "split-friction",
+        figures: &[
+            figure("split_from", "m/s", "km/h"),
+            figure("split_yaw_rate", "rad/s", "deg/s"),
+            figure("split_heading", "rad", "deg"),
+            figure("split_distance", "m", "m"),
+            figure("split_deviation", "m", "m"),
+        ],
+        axes: ["time, s", "heading with the steering held, deg"],
+        run: split_friction::split_friction,
+    },
 ];
 
 impl Manoeuvre {
@@ -183,6 +220,7 @@ impl Manoeuvre {
         let normalised = match normalised.as_str() {
             "double-lane-change" => "lane-change",
             "pivot-rate" => "pivot",
+            "split-mu" | "split-friction-braking" => "split-friction",
             other => other,
         };
         let found = MANOEUVRES.iter().find(|manoeuvre| manoeuvre.name == normalised);

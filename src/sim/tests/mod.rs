@@ -2,8 +2,10 @@
 //! numbers in the expected values come from `vehicles/*.toml`.
 
 mod cars;
+mod chassis_control;
 mod crash_campaign;
 mod crashes;
+mod demands;
 mod endurance;
 mod energy_audit;
 mod gearbox;
@@ -11,6 +13,8 @@ mod ground;
 mod handling;
 mod parallel;
 mod powertrains;
+mod rolling_start;
+mod sensors;
 mod snapshots;
 mod tanks;
 mod track_sizes;
@@ -25,21 +29,8 @@ use crate::math::testing::assert_near;
 use crate::physics::GRAVITY;
 use crate::vehicle::{FailureCause, Gear};
 
-const COAST: DriverInput = DriverInput {
-    steering: 0.0,
-    throttle: 0.0,
-    brake: 0.0,
-    handbrake: 0.0,
-    clutch: 0.0,
-    gear: Gear::Drive,
-    turret: 0.0,
-    gun: 0.0,
-    low_range: 0.0,
-    abs: 0.0,
-    traction_control: 0.0,
-    stabiliser: 0.0,
-    fire: 0.0,
-};
+const COAST: DriverInput =
+    DriverInput { brake: 0.0, handbrake: 0.0, gear: Gear::Drive, ..DriverInput::PARKED };
 const FULL_THROTTLE: DriverInput = DriverInput { throttle: 1.0, ..COAST };
 const FULL_BRAKE: DriverInput = DriverInput { brake: 1.0, ..COAST };
 const NEUTRAL: DriverInput = DriverInput { gear: Gear::Neutral, ..COAST };
@@ -79,6 +70,10 @@ impl Drive {
 
     fn get(&self, channel: &str) -> f64 {
         self.0.value(self.0.signal_id(channel).unwrap())
+    }
+
+    fn write(&mut self, signal: &str, value: f64) {
+        self.0.write(self.0.signal_id(signal).unwrap(), value).unwrap();
     }
 
     /// The sum of all signals whose names end with `suffix`.
@@ -159,6 +154,7 @@ fn a_warm_step_allocates_nothing_in_any_scenario_with_either_solver_on_one_threa
             ("trailer", &[]),
             ("test-pad", &["terrain.material=[{ name = 'sand' }]"]),
             ("test-pad", &["terrain=off-road", "vehicle=m113"]),
+            ("test-pad", &["vehicle=sedan-esc", "terrain.material=[{ name = 'snow' }]"]),
             ("test-pad", &["vehicle=sports"]),
             ("test-pad", &["vehicle=truck-8x8"]),
         ])

@@ -139,6 +139,30 @@ impl Gearbox {
         world[self.losses].max_torque = (1.0 / self.spec.efficiency - 1.0) * world[self.mesh].torque.abs();
     }
 
+    /// Engages at once the gear for cruising at `road_speed` with the lever at `lever`, and spins the shafts up
+    /// to match.
+    pub fn start_rolling(&mut self, lever: Gear, road_speed: f64, rolling_radius: f64, world: &mut World) {
+        const CRUISING_THROTTLE: f64 = 0.25;
+        self.road_rpm = road_speed / rolling_radius / RPM;
+        let gear = match lever {
+            Gear::Drive if self.top_gear() == 1 => 1,
+            Gear::Drive => (self.spec.shift_points(CRUISING_THROTTLE)).next_gear(
+                1,
+                self.top_gear(),
+                |gear| self.rpm_in(gear),
+                |_| true,
+            ),
+            Gear::Manual(gear) => i32::from(gear).min(self.top_gear()),
+            Gear::Reverse => -1,
+            Gear::Neutral => 0,
+        };
+        self.engage(gear, world);
+        self.time_in_gear = f64::INFINITY;
+        self.road_load.start_at(road_speed);
+        self.outputs.iter().for_each(|&(shaft, _)| world[shaft].speed = self.road_rpm * RPM);
+        world[self.input].speed = self.rpm_in(gear) * RPM;
+    }
+
     pub fn transfer_state_from(&mut self, old: &Self, world: &mut World) {
         self.is_in_low_range = old.is_in_low_range && self.spec.low_range.is_some();
         self.engage(old.gear.min(self.top_gear()), world);

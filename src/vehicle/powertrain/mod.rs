@@ -174,6 +174,21 @@ impl Powertrain {
         self.gearbox.transfer_state_from(&old.gearbox, world);
     }
 
+    /// Engages the gear for cruising at `road_speed`, m/s, and spins every shaft up to match. If that is past
+    /// the rev limit, the error is the road speed at that limit.
+    pub fn start_rolling(
+        &mut self,
+        lever: Gear,
+        road_speed: f64,
+        rolling_radius: f64,
+        world: &mut World,
+    ) -> Result<(), f64> {
+        self.gearbox.start_rolling(lever, road_speed, rolling_radius, world);
+        let ((source, limit), input_speed) = (self.power_take_off(), world[self.gearbox.input].speed);
+        world[source].speed = world[source].speed.max(input_speed);
+        if input_speed <= limit { Ok(()) } else { Err(road_speed * limit / input_speed) }
+    }
+
     pub fn select_gear(&mut self, gear: i32, world: &mut World) {
         self.gearbox.engage(gear.clamp(-1, self.gearbox.top_gear()), world);
     }

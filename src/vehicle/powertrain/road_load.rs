@@ -37,6 +37,11 @@ impl RoadLoad {
         self.load = self.force - self.mass * acceleration;
     }
 
+    /// Starts the estimate at a steady `speed`, m/s, which it would otherwise take for an acceleration.
+    pub fn start_at(&mut self, speed: f64) {
+        self.speed = speed;
+    }
+
     /// The road load at another speed on the same road, corrected for aerodynamic drag, N.
     pub fn at(&self, speed: f64) -> f64 {
         self.load + 0.5 * AIR_DENSITY * self.drag_area * (speed * speed - self.speed * self.speed)

@@ -26,11 +26,12 @@ use self::steering::SkidSteering;
 pub use self::steering::TrackMotor;
 use self::track::Track;
 use super::DriverInput;
+use super::brake_actuator::BrakeActuator;
 use super::chassis::Chassis;
 use super::powertrain::{OutputShafts, Powertrain};
 use crate::math::{Vec3, vectorised};
 use crate::physics::collision::Collider;
-use crate::physics::dynamics::ChainDrive;
+use crate::physics::dynamics::{ChainDrive, Shaft};
 use crate::physics::{Id, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
@@ -42,7 +43,7 @@ pub struct Tracked {
     tracks: [Track; 2],
     steering: SkidSteering,
     /// Track speed divided by the sprocket's angular speed, m.
-    rolling_radius: f64,
+    pub rolling_radius: f64,
     /// The box round all the wheels, whose broad-phase pairs give `neighbours`.
     sensor: Id<Collider>,
     neighbours: Vec<Neighbour>,
@@ -86,6 +87,18 @@ impl Tracked {
         self.steering.outputs()
     }
 
+    pub fn sprockets(&self) -> [(Id<Shaft>, f64); 2] {
+        self.steering.sprockets()
+    }
+
+    /// Sets both tracks running round their wheels at `speed`, m/s.
+    pub fn start_rolling(&self, speed: f64, world: &mut World) {
+        for track in &self.tracks {
+            track.start_rolling(speed, world);
+            world[track.sprocket.shaft].speed = speed / self.rolling_radius;
+        }
+    }
+
     /// Applies the driver's input, and adds this step's contacts to the world. It also updates the
     /// powertrain, because the steering draws on the engine and may override the gear. `road_speed` is in
     /// m/s.
@@ -93,10 +106,11 @@ impl Tracked {
         &mut self,
         input: &DriverInput,
         road_speed: f64,
+        actuators_and_throttle_limit: (&mut [BrakeActuator], f64),
         powertrain: &mut Powertrain,
         world: &mut World,
     ) {
-        self.steering.update(input, road_speed, powertrain, world);
+        self.steering.update(input, road_speed, actuators_and_throttle_limit, powertrain, world);
         find_neighbours(self.sensor, world, &mut self.neighbours);
         // A track that is on its wheels cannot reach itself or the other.
         let (sensors, [left, right]) =

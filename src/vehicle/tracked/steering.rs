@@ -4,6 +4,7 @@ use super::spec::{SkidSteeringSpec, SteeringKind, TracksSpec};
 use crate::math::{RPM, Vec3, approach, lerp, ramp};
 use crate::physics::dynamics::{Body, Coupling, Housing, Shaft};
 use crate::physics::{Id, World, save_state};
+use crate::vehicle::brake_actuator::BrakeActuator;
 use crate::vehicle::powertrain::{Brake, DriveConditions, MotorSpec, OutputShafts, Powertrain};
 use crate::vehicle::{DriverInput, Gear};
 
@@ -146,28 +147,34 @@ impl SkidSteering {
         }
     }
 
+    /// The shaft and the brake torque at full pedal of the left sprocket and of the right.
+    pub fn sprockets(&self) -> [(Id<Shaft>, f64); 2] {
+        self.sprockets.map(|shaft| (shaft, self.brake_torque))
+    }
+
     /// Sets the steering couplings and the brakes for this step, and then updates the powertrain.
     pub fn update(
         &mut self,
         input: &DriverInput,
         road_speed: f64,
+        (actuators, throttle_limit): (&mut [BrakeActuator], f64),
         powertrain: &mut Powertrain,
         world: &mut World,
     ) {
         self.lock = approach(self.lock, input.steering, world.dt() / STEERING_TIME);
-        let mut brakes = [input.brake.max(input.handbrake); 2];
+        let (pedal, mut levers) = (input.brake.max(input.handbrake), [input.handbrake; 2]);
         let (mut pedals, mut min_revs, mut torque_fraction) = (*input, 0.0, 1.0);
         // The yaw rate is Δv / tread, so the lateral acceleration is v·Δv / tread.
         let max_difference = self.spec.max_lateral_acceleration * self.tread / road_speed.abs();
         // In reverse, steering left swings the tail left, as in a car.
         let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
         // Braking to a stop fades out the steering drive, so that it does not fight the brakes.
-        let braked = ramp(brakes[0], 0.0, DEAD_ZONE)
+        let braked = ramp(pedal, 0.0, DEAD_ZONE)
             * (1.0 - ramp(road_speed.abs(), STANDSTILL_SPEED, 4.0 * STANDSTILL_SPEED));
         let demand = sense * self.lock * (1.0 - braked);
         match self.mechanism {
             Mechanism::Regenerative { drive, hold } => {
-                self.is_pivoting = self.wants_pivot(input, road_speed) && brakes[0] < DEAD_ZONE;
+                self.is_pivoting = self.wants_pivot(input, road_speed) && pedal < DEAD_ZONE;
                 if self.is_pivoting {
                     (pedals.gear, min_revs) = (Gear::Neutral, PIVOT_REVS * self.lock.abs());
                 }
@@ -207,18 +214,21 @@ impl SkidSteering {
                 for (side, lever) in [self.lock, -self.lock].into_iter().enumerate() {
                     world[clutches[side]].max_torque =
                         lerp(self.spec.max_torque, 0.0, ramp(lever, 0.0, CLUTCH_TRAVEL));
-                    brakes[side] = brakes[side].max(ramp(lever, CLUTCH_TRAVEL, 1.0));
+                    levers[side] = levers[side].max(ramp(lever, CLUTCH_TRAVEL, 1.0));
                 }
             }
         }
-        self.brakes
-            .iter()
-            .zip(brakes)
-            .for_each(|(brake, pedal)| brake.apply(pedal * self.brake_torque, Vec3::y(), world));
+        for ((brake, actuator), lever) in self.brakes.iter().zip(actuators).zip(levers) {
+            brake.apply(
+                actuator.update(input.brake, world.dt()).max(lever * self.brake_torque),
+                Vec3::y(),
+                world,
+            );
+        }
         let road = DriveConditions {
             speed: road_speed,
             rolling_radius: self.rolling_radius,
-            throttle: pedals.throttle,
+            throttle: pedals.throttle.min(throttle_limit),
             min_rpm_fraction: min_revs,
             torque_fraction,
         };

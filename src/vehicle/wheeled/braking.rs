@@ -1,4 +1,4 @@
-//! The `[brakes]` table, and the brake bias, ABS and traction control that it configures.
+//! The `[brakes]` and `[controller]` tables, the brake bias, and the ideal ABS and traction control.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -34,7 +34,7 @@ pub struct BrakesSpec {
     /// Whether traction control is on by default.
     pub traction_control: bool,
     /// Target slip ratio of both ABS and traction control.
-    slip: f64,
+    pub slip: f64,
 }
 
 impl Default for BrakesSpec {
@@ -47,6 +47,37 @@ impl Validate for BrakesSpec {
     fn validate(&self, check: &mut Check) {
         check.within_if_given("bias", self.bias, FRACTION);
         check.within("slip", self.slip, Range(0.01, 0.9));
+    }
+}
+
+/// The electronic control unit that works ABS, traction control and stability control from the sensors.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, expecting = "a table")]
+pub struct ControllerSpec {
+    /// Time between two runs of the controller.
+    #[schemars(extend("x-unit" = "s"))]
+    pub period: f64,
+    /// Whether stability control is on by default.
+    pub stability_control: bool,
+    /// Understeer gradient of the single-track model whose yaw rate stability control aims for.
+    #[schemars(extend("x-unit" = "rad·s²/m"))]
+    pub understeer_gradient: f64,
+    /// Yaw-rate error that stability control tolerates.
+    #[schemars(extend("x-unit" = "rad/s"))]
+    pub yaw_tolerance: f64,
+}
+
+impl Default for ControllerSpec {
+    fn default() -> Self {
+        Self { period: 0.005, stability_control: true, understeer_gradient: 0.002, yaw_tolerance: 0.06 }
+    }
+}
+
+impl Validate for ControllerSpec {
+    fn validate(&self, check: &mut Check) {
+        check.within("period", self.period, Range(1e-5, 0.05));
+        check.within("understeer_gradient", self.understeer_gradient, Range(0.0, 0.1));
+        check.within("yaw_tolerance", self.yaw_tolerance, Range(0.0, 10.0));
     }
 }
 

@@ -13,20 +13,22 @@ mod wheel;
 
 use self::axle::{Axle, AxleContext, SIDES};
 pub use self::axle::{AxleSpec, validate_axles};
-pub use self::braking::BrakesSpec;
 use self::braking::TractionControl;
+pub use self::braking::{BrakesSpec, ControllerSpec};
 use self::driveline::Driveline;
 use self::geometry::LoadShares;
 pub use self::steering::{Steering, SteeringSpec};
 pub use self::tyre_contact::loaded_radius;
 use super::DriverInput;
+use super::brake_actuator::BrakeActuator;
 use super::chassis::Chassis;
 use super::energy::EnergyLedger;
 use super::powertrain::{DifferentialSpec, OutputShafts};
 use super::support::SupportSurface;
 use crate::files::Check;
 use crate::math::Vec3;
-use crate::physics::{AIR_DENSITY, World, save_state};
+use crate::physics::dynamics::Shaft;
+use crate::physics::{AIR_DENSITY, Id, World, save_state};
 use crate::signals::SignalList;
 use crate::visual::Visual;
 
@@ -37,6 +39,8 @@ pub struct WheeledSpec<'a> {
     pub steering: SteeringSpec,
     pub differential: DifferentialSpec,
     pub brakes: BrakesSpec,
+    /// The controller that works ABS and traction control from sensors. Without one they are ideal.
+    pub controller: Option<ControllerSpec>,
     /// The chassis' centre of mass in the vehicle frame, m.
     pub centre_of_mass: Vec3,
 }
@@ -96,22 +100,45 @@ impl WheeledSpec<'_> {
 pub struct Assists {
     pub abs: bool,
     pub traction_control: bool,
+    pub stability_control: bool,
+}
+
+impl Assists {
+    /// The assists that a vehicle file switches on.
+    pub fn of_file(brakes: &BrakesSpec, controller: Option<&ControllerSpec>) -> Self {
+        Self {
+            abs: brakes.abs,
+            traction_control: brakes.traction_control,
+            stability_control: controller.is_some_and(|controller| controller.stability_control),
+        }
+    }
+
+    /// Applies the driver's three switches, in the order of the fields: 1 is on, -1 off, and 0 no change.
+    pub fn switched(self, [abs, traction_control, stability_control]: [f64; 3]) -> Self {
+        let is_on = |switch: f64, default: bool| if switch.abs() < 0.5 { default } else { switch > 0.0 };
+        Self {
+            abs: is_on(abs, self.abs),
+            traction_control: is_on(traction_control, self.traction_control),
+            stability_control: is_on(stability_control, self.stability_control),
+        }
+    }
 }
 
 /// The simulated axles, steering, differentials and brakes of a vehicle or trailer.
 #[derive(Clone)]
 pub struct Wheeled {
     axles: Vec<Axle>,
-    steering: Steering,
+    pub steering: Steering,
     driveline: Driveline,
     brakes: BrakesSpec,
+    controller: Option<ControllerSpec>,
     traction: TractionControl,
     /// The surface under the driven wheels. The others are ignored, because on a rolling road they stand on
     /// fixed ground.
     pub support: SupportSurface,
 }
 
-save_state!(Wheeled { axles, steering, traction, support; skip: driveline, brakes });
+save_state!(Wheeled { axles, steering, traction, support; skip: driveline, brakes, controller });
 
 impl Wheeled {
     /// `loads` holds each axle's static force per spring, N. `prefix` is put before the names of the bodies
@@ -146,6 +173,7 @@ impl Wheeled {
             steering,
             driveline,
             brakes: spec.brakes,
+            controller: spec.controller,
             traction: TractionControl::default(),
             support: SupportSurface::default(),
         }
@@ -161,16 +189,34 @@ impl Wheeled {
 
     /// Resolves the driver's switches against the vehicle file's defaults.
     pub fn assists(&self, input: &DriverInput) -> Assists {
-        let is_on = |switch: f64, default: bool| if switch.abs() < 0.5 { default } else { switch > 0.0 };
-        Assists {
-            abs: is_on(input.abs, self.brakes.abs),
-            traction_control: is_on(input.traction_control, self.brakes.traction_control),
+        let switches = [input.abs, input.traction_control, input.stability_control];
+        let assists = Assists::of_file(&self.brakes, self.controller.as_ref()).switched(switches);
+        Assists { stability_control: assists.stability_control && self.controller.is_some(), ..assists }
+    }
+
+    /// The shaft and the brake torque at full pedal of each wheel, axle by axle and the left first.
+    pub fn wheels(&self) -> impl Iterator<Item = (Id<Shaft>, f64)> {
+        self.axles.iter().flat_map(|axle| axle.wheels.each_ref().map(|wheel| (wheel.spin, axle.brake_torque)))
+    }
+
+    /// The height above z = 0 that every tyre of one side has reached, m.
+    pub fn side_lift(&self, world: &World) -> f64 {
+        let lowest = |side: usize| {
+            self.axles.iter().map(|axle| axle.wheels[side].tyre.lowest_point(world)).fold(f64::MAX, f64::min)
+        };
+        lowest(0).max(lowest(1)).max(0.0)
+    }
+
+    /// Spins each wheel up to roll at `speed`, m/s.
+    pub fn start_rolling(&self, speed: f64, world: &mut World) {
+        for wheel in self.axles.iter().flat_map(|axle| &axle.wheels) {
+            world[wheel.spin].speed = speed / wheel.loaded_radius;
         }
     }
 
     /// Steps traction control, and returns the throttle after its cut. Call it once per step.
     pub fn throttle(&mut self, input: &DriverInput, world: &World) -> f64 {
-        if !self.assists(input).traction_control {
+        if !self.assists(input).traction_control || self.controller.is_some() {
             return input.throttle;
         }
         let driven = self.axles.iter().filter(|axle| axle.spec.driven).flat_map(|axle| &axle.wheels);
@@ -178,18 +224,21 @@ impl Wheeled {
     }
 
     /// Sets up steering, differentials, suspension, brakes, tyres and downforce for this step. `drive_torque`
-    /// is the gearbox's output torque in the last step, N·m.
+    /// is the gearbox's output torque in the last step, N·m. `actuators` are in the order of `wheels`.
     pub fn before_solve(
         &mut self,
         input: &DriverInput,
         drive_torque: f64,
+        actuators: &mut [BrakeActuator],
         chassis: &mut Chassis,
         world: &mut World,
     ) {
         self.steering.update(input.steering, world.dt());
         self.driveline.update(drive_torque, &mut self.axles, world);
-        let (has_abs, dynamic_pressure) =
-            (self.assists(input).abs, 0.5 * AIR_DENSITY * chassis.velocity(world).x.powi(2));
+        let (has_abs, dynamic_pressure) = (
+            self.assists(input).abs && self.controller.is_none(),
+            0.5 * AIR_DENSITY * chassis.velocity(world).x.powi(2),
+        );
         for index in 0..self.axles.len() {
             let behind = self.axles.get(index + 1).filter(|behind| behind.suspension.is_tandem());
             let tandem_partner =
@@ -204,8 +253,8 @@ impl Wheeled {
                 tandem_partner,
                 world,
             );
-            for wheel in &mut axle.wheels {
-                let demand = input.brake * axle.brake_torque;
+            for (wheel, actuator) in axle.wheels.iter_mut().zip(&mut actuators[2 * index..]) {
+                let demand = actuator.update(input.brake, world.dt());
                 let service_torque = if has_abs && demand > 0.0 {
                     self.brakes.abs_torque(demand, wheel, world)
                 } else {
@@ -217,11 +266,6 @@ impl Wheeled {
                 chassis.apply_downforce(dynamic_pressure * downforce_area, position, world);
             }
         }
-    }
-
-    /// Hand-wheel angle at full lock, rad.
-    pub fn hand_wheel_lock(&self) -> f64 {
-        self.steering.spec.max_angle * self.steering.spec.ratio
     }
 
     pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
@@ -260,7 +304,7 @@ impl Wheeled {
                 "Torque of the tyres at the hand wheel, positive to the left.",
                 Self::steering_torque,
             )
-            .include(Steering::signals(), |wheeled| &wheeled.steering);
+            .include(self.steering.signals(), |wheeled| &wheeled.steering);
         self.wheel_signals().append(steering)
     }
 

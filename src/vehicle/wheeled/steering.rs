@@ -6,8 +6,9 @@ use serde::Deserialize;
 use super::axle::AxleSpec;
 use crate::files::{Check, FRACTION, POSITIVE, Validate};
 use crate::math::approach;
-use crate::physics::save_state;
-use crate::signals::SignalList;
+use crate::physics::{World, save_state};
+use crate::signals::{Direction, SignalList};
+use crate::vehicle::demands::{ROAD_WHEEL_ANGLE, STEERING_WHEEL};
 
 /// The `[steering]` table.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -55,13 +56,15 @@ pub struct Steering {
     turning_centre_x: f64,
     /// Longitudinal distance from the turning centre to the farthest steered axle, m.
     pub wheelbase: f64,
+    /// The x and the track of the first steered axle, if there is one, m.
+    first_axle: Option<(f64, f64)>,
     /// Steer angle at the centre of the farthest steered axle, rad.
     angle: f64,
     /// Kinematic path curvature, positive to the left, 1/m.
     curvature: f64,
 }
 
-save_state!(Steering { angle, curvature; skip: spec, turning_centre_x, wheelbase });
+save_state!(Steering { angle, curvature; skip: spec, first_axle, turning_centre_x, wheelbase });
 
 impl Steering {
     pub fn new(spec: &SteeringSpec, axles: &[AxleSpec]) -> Self {
@@ -75,18 +78,45 @@ impl Steering {
             spec: *spec,
             turning_centre_x,
             wheelbase: distances.fold(1e-3, f64::max),
+            first_axle: axles.iter().find(|axle| axle.steered).map(|axle| (axle.position, axle.track)),
             angle: 0.0,
             curvature: 0.0,
         }
     }
 
-    pub fn signals() -> SignalList<Self> {
-        SignalList::<Self>::new("Steering").output(
-            "steering_wheel",
-            "rad",
-            "Hand-wheel angle, positive to the left. It follows the `steering` demand within the steering's rate limit.",
-            |steering, _| steering.angle * steering.spec.ratio,
-        ).since(2)
+    pub fn signals(&self) -> SignalList<Self> {
+        let hand_wheel = |steering: &Self, _: &World| steering.hand_wheel_angle();
+        let list = STEERING_WHEEL.signal(0, Direction::Both, hand_wheel).since(2);
+        if self.first_axle.is_none() {
+            return list;
+        }
+        let road_wheels = |steering: &Self, _: &World| steering.mean_angle(steering.curvature);
+        list.append(ROAD_WHEEL_ANGLE.signal(0, Direction::Both, road_wheels).since(4))
+    }
+
+    pub fn hand_wheel_angle(&self) -> f64 {
+        self.angle * self.spec.ratio
+    }
+
+    /// Hand-wheel angle at full lock, rad.
+    pub fn hand_wheel_lock(&self) -> f64 {
+        self.spec.max_angle * self.spec.ratio
+    }
+
+    /// The mean steer angle of the first steered axle's two wheels at a kinematic `curvature`, rad.
+    fn mean_angle(&self, curvature: f64) -> f64 {
+        let (x, track) = self.first_axle.unwrap_or_default();
+        (self.angle_for(curvature, x, track / 2.0) + self.angle_for(curvature, x, -track / 2.0)) / 2.0
+    }
+
+    /// The `steering` input that gives the first steered axle's wheels this mean angle. The two are nearly
+    /// proportional, so repeated scaling converges quickly.
+    pub fn input_for_mean_angle(&self, angle: f64) -> f64 {
+        const ITERATIONS: u32 = 8;
+        (0..ITERATIONS).fold((angle / self.spec.max_angle).clamp(-1.0, 1.0), |input, _| {
+            let reached = self.mean_angle(libm::tan(input * self.spec.max_angle) / self.wheelbase);
+            if reached == 0.0 { input } else { (input * angle / reached).clamp(-1.0, 1.0) }
+        })
     }
 
     pub fn update(&mut self, input: f64, dt: f64) {
@@ -98,10 +128,11 @@ impl Steering {
 
     /// Steer angle of the wheel at (x, y) in the vehicle frame, rad.
     pub fn angle_at(&self, x: f64, y: f64) -> f64 {
-        libm::atan2(
-            (x - self.turning_centre_x) * self.curvature,
-            1.0 - y * self.spec.ackermann * self.curvature,
-        )
+        self.angle_for(self.curvature, x, y)
+    }
+
+    fn angle_for(&self, curvature: f64, x: f64, y: f64) -> f64 {
+        libm::atan2((x - self.turning_centre_x) * curvature, 1.0 - y * self.spec.ackermann * curvature)
     }
 
     /// Converts the kingpin torque of the wheel at (x, y) to a hand-wheel torque by virtual work, N·m.

@@ -108,6 +108,12 @@ impl TyreContact {
         }
     }
 
+    /// The world z of the lowest point of the unloaded tread's centre line, m.
+    pub fn lowest_point(&self, world: &World) -> f64 {
+        let pose = world[self.hub].pose();
+        pose.position.z - self.tyre.radius * pose.axis(1).xy().norm()
+    }
+
     /// Longitudinal slip: positive when driving, and -1 when locked.
     pub fn slip_ratio(&self) -> f64 {
         -self.slip_velocity.x / self.forward_speed.abs().max(MIN_REFERENCE_SPEED)

@@ -17,7 +17,7 @@ type Monitor = *mut udev_monitor;
 type Enumerator = *mut udev_enumerate;
 type CStrPtr = *const c_char;
 
-#[link(name = "libudev.so.1", modifiers = "+verbatim")]
+#[cfg_attr(not(feature = "unlinked"), link(name = "libudev.so.1", modifiers = "+verbatim"))]
 unsafe extern "C" {
     pub fn udev_new() -> *mut udev;
     pub fn udev_ref(udev: *mut udev) -> *mut udev;

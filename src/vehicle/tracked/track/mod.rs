@@ -201,6 +201,22 @@ impl Track {
         self.time_off > 0.0
     }
 
+    /// Adds to each shoe the velocity of a chain that runs along its own path at `speed`, m/s, and spins the
+    /// wheels to match.
+    pub fn start_rolling(&self, speed: f64, world: &mut World) {
+        let range = world[self.chain].bodies.clone();
+        let shoes = &mut world.bodies_mut()[range];
+        let count = shoes.len();
+        for index in 0..count {
+            let [behind, own, ahead] =
+                [count - 1, 0, 1].map(|step| shoes[(index + step) % count].pose().axis(0));
+            let [back_pin, front_pin] = [behind, ahead].map(|other| (own + other).normalize() * speed);
+            shoes[index].velocity.linear += (back_pin + front_pin) / 2.0;
+            shoes[index].velocity.angular += own.cross(&(front_pin - back_pin)) / self.spec.shoe.pitch;
+        }
+        self.wheels.iter().for_each(|wheel| world[wheel.spin].speed = speed / wheel.radius);
+    }
+
     fn is_broken(&self, world: &World) -> bool {
         world[self.chain].is_broken()
     }

@@ -1,0 +1,100 @@
+//! The driver model in one vehicle's seat: it follows `target_speed` with the pedals, and a path with the
+//! steering.
+
+use std::sync::Arc;
+
+use super::driver_model::{ChassisMotion, DriverModel, FroudeScale, PathPoint, clutch_pedal};
+use super::path::Path;
+use crate::math::Vec3;
+use crate::physics::{World, save_state};
+use crate::vehicle::demands::TARGET_SPEED;
+use crate::vehicle::{DriverInput, InputOverrides, Vehicle, VehicleSpec};
+
+/// With a target below this speed, the model holds the vehicle on its brake, m/s at full size.
+const STANDSTILL_SPEED: f64 = 0.05;
+const HOLDING_BRAKE: f64 = 0.3;
+/// The path is smoothed over the distance covered in this time, s, but at least over `MIN_SPAN`, m at full size.
+const SPAN_TIME: f64 = 0.25;
+const MIN_SPAN: f64 = 3.0;
+/// How far ahead the path's curvature is read, s.
+const PREVIEW_TIME: f64 = 0.15;
+/// A larger offset from the path counts as this many spans, so that the vehicle approaches it at a moderate
+/// angle and does not circle.
+const MAX_OFFSET_SPANS: f64 = 1.0;
+
+#[derive(Clone)]
+pub struct Autopilot {
+    spec: Arc<VehicleSpec>,
+    scale: FroudeScale,
+    /// Maps a curvature, 1/m, and a speed, m/s, to the steering input.
+    steering_for: Arc<dyn Fn(f64, f64) -> f64 + Send + Sync + std::panic::RefUnwindSafe>,
+    pub model: DriverModel,
+    path: Option<Arc<Path>>,
+    /// The distance along the path, m, or `None` until the vehicle has joined it.
+    progress: Option<f64>,
+    /// The vehicle's distance to the left of the path, m.
+    pub path_offset: f64,
+}
+
+save_state!(Autopilot { model, progress, path_offset; skip: spec, scale, steering_for, path });
+
+impl Autopilot {
+    pub fn new(spec: &VehicleSpec, path: Option<Arc<Path>>) -> Self {
+        let scale = FroudeScale::of(spec);
+        Self {
+            spec: Arc::new(spec.clone()),
+            scale,
+            steering_for: Arc::new(spec.kinematic_steering()),
+            model: DriverModel::new(scale),
+            path,
+            progress: None,
+            path_offset: 0.0,
+        }
+    }
+
+    pub fn has_path(&self) -> bool {
+        self.path.is_some()
+    }
+
+    /// The clutch pedal that keeps an engine with a manual clutch from stalling.
+    pub fn clutch(&self, vehicle: &Vehicle, world: &World) -> f64 {
+        clutch_pedal(&self.spec, || vehicle.dashboard(world))
+    }
+
+    /// Adds the model's pedals and steering to `input`. The driver overrides it by braking or steering.
+    pub fn assist(
+        &mut self,
+        input: &mut DriverInput,
+        held: &InputOverrides,
+        vehicle: &Vehicle,
+        world: &World,
+    ) {
+        let target_speed = held.get(TARGET_SPEED.slot).filter(|_| input.brake == 0.0);
+        if target_speed.is_none() && self.path.is_none() {
+            return;
+        }
+        let (motion, dt) =
+            (ChassisMotion::of(&world[vehicle.chassis()], 0.0, &Vec3::zeros(), 0.0), world.dt());
+        if let Some(speed) = target_speed {
+            let mut pedals = self.model.pedals(speed, &motion, dt);
+            if speed < STANDSTILL_SPEED * self.scale.speed {
+                self.model.trim(0.0);
+                (pedals.throttle, pedals.brake) = (0.0, pedals.brake.max(HOLDING_BRAKE));
+            }
+            input.brake = if input.throttle > 0.0 { 0.0 } else { pedals.brake };
+            input.throttle = input.throttle.max(pedals.throttle);
+            input.clutch = input.clutch.max(self.clutch(vehicle, world));
+        }
+        let Some(path) = &self.path else { return };
+        let (position, speed) = (motion.position.xy(), motion.speed.max(0.1));
+        let progress = self.progress.get_or_insert_with(|| path.entry_for(&position));
+        let span = (MIN_SPAN * self.scale.length).max(SPAN_TIME * self.scale.time * speed);
+        let nearest = path.track(progress, &position, span, PREVIEW_TIME * self.scale.time * speed);
+        self.path_offset = -nearest.offset;
+        if input.steering == 0.0 && !held.steers() {
+            let offset = nearest.offset.clamp(-MAX_OFFSET_SPANS * span, MAX_OFFSET_SPANS * span);
+            let curvature = self.model.follow_path(PathPoint { offset, ..nearest }, &motion, dt);
+            input.steering = (self.steering_for)(curvature, speed).clamp(-1.0, 1.0);
+        }
+    }
+}

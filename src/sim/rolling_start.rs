@@ -1,0 +1,130 @@
+//! Starts vehicles at their `initial_speed`, in the state that they would have after cruising at it.
+//!
+//! Before time zero each runs on the spot, as on a rolling road: after every step it is moved back to where it
+//! stands, and its speed is set again. Its pedal is trimmed until that correction vanishes, so that the tyres,
+//! the suspension and the driveline all carry their steady loads.
+
+use super::driver_model::pedal_input;
+use super::state::State;
+use super::{Divergence, Error};
+use crate::files::InputError;
+use crate::math::{Pose, lerp};
+use crate::physics::World;
+use crate::vehicle::{DriverInput, Gear, Vehicle};
+
+/// The pedal's rate per unit of missing acceleration, s/m.
+const TRIM_GAIN: f64 = 1.0;
+/// The pedal at which the brake is fully applied; see `pedal_input`.
+const MIN_PEDAL: f64 = -2.2;
+/// The time constant of the filter on the missing acceleration, s.
+const FILTER_TIME: f64 = 0.2;
+/// A vehicle is steady once the missing acceleration has been below this, m/s², for `STEADY_DURATION`, s.
+const STEADY_ACCELERATION: f64 = 0.01;
+const STEADY_DURATION: f64 = 0.75;
+/// The limit on the time on the spot, s.
+const MAX_DURATION: f64 = 6.0;
+
+/// A vehicle's `initial_speed`.
+#[derive(Clone, Debug, Default)]
+pub struct InitialSpeed {
+    /// The forward speed, m/s.
+    pub speed: f64,
+    /// Where the key is in its file, for messages.
+    pub source_location: String,
+}
+
+/// One vehicle that runs on the spot.
+struct Runner {
+    index: usize,
+    speed: f64,
+    lever: Gear,
+    /// The chassis' pose at rest.
+    home: Pose,
+    pedal: f64,
+    /// The acceleration that the vehicle lacks to hold its speed, filtered, m/s².
+    deficit: f64,
+}
+
+impl Runner {
+    /// Sets the vehicle's speed again, and trims the pedal by what it had lost.
+    fn hold_speed(&mut self, vehicle: &Vehicle, world: &mut World) {
+        let (chassis, dt) = (&world[vehicle.chassis()], world.dt());
+        let forward = self.home.axis(0);
+        let lost = self.speed - chassis.velocity.linear.dot(&forward);
+        world.bodies_mut()[vehicle.bodies()]
+            .iter_mut()
+            .for_each(|body| body.velocity.linear += forward * lost);
+        if self.lever != Gear::Neutral {
+            let deficit = lost * self.speed.signum() / dt;
+            self.pedal = (self.pedal + TRIM_GAIN * deficit * dt).clamp(MIN_PEDAL, 1.0);
+            self.deficit = lerp(self.deficit, deficit, dt / FILTER_TIME);
+        }
+    }
+
+    fn move_back(&self, vehicle: &Vehicle, world: &mut World) {
+        let (moved, up) = (world[vehicle.chassis()].pose().position - self.home.position, self.home.axis(2));
+        let back = up * moved.dot(&up) - moved;
+        world.bodies_mut()[vehicle.bodies()].iter_mut().for_each(|body| body.translate(&back));
+    }
+}
+
+impl State {
+    /// Brings each vehicle whose item of `speeds` is not zero from rest to steady rolling. `first_input_of` maps
+    /// a vehicle's index to its input at time zero.
+    pub fn start_rolling(
+        &mut self,
+        speeds: &[InitialSpeed],
+        first_input_of: impl Fn(usize) -> DriverInput + Sync,
+    ) -> Result<(), Error> {
+        let mut runners = Vec::new();
+        for (index, start) in speeds.iter().enumerate().filter(|(_, start)| start.speed != 0.0) {
+            let (vehicle, speed, first) = (&mut self.vehicles[index], start.speed, first_input_of(index));
+            let lever = match first.gear {
+                _ if first.clutch > 0.5 => Gear::Neutral,
+                Gear::Drive | Gear::Manual(_) if speed < 0.0 => Gear::Reverse,
+                Gear::Reverse if speed > 0.0 => Gear::Neutral,
+                lever => lever,
+            };
+            vehicle.start_rolling(speed, lever, &mut self.world).map_err(|limit| {
+                let cause = format!("`initial_speed` is {speed:.1} m/s, but with the lever at {lever} the rev limit allows only {limit:.1} m/s");
+                InputError::at(cause, &start.source_location)
+            })?;
+            runners.push(Runner {
+                index,
+                speed,
+                lever,
+                home: *self.world[vehicle.chassis()].pose(),
+                pedal: 0.0,
+                deficit: 0.0,
+            });
+        }
+        if runners.is_empty() {
+            return Ok(());
+        }
+        let mut inputs: Vec<_> =
+            (0..self.vehicles.len()).map(|index| Self::parked(&first_input_of(index))).collect();
+        let (ruts, mut steady_for) = (self.world.ruts().clone(), 0.0);
+        for _ in 0..(MAX_DURATION / self.world.dt()) as u64 {
+            for runner in &mut runners {
+                let vehicle = &self.vehicles[runner.index];
+                runner.hold_speed(vehicle, &mut self.world);
+                let clutch = self.automation[runner.index].autopilot.clutch(vehicle, &self.world);
+                let low_range = inputs[runner.index].low_range;
+                inputs[runner.index] =
+                    DriverInput { gear: runner.lever, clutch, low_range, ..pedal_input(runner.pedal) };
+            }
+            self.step(|index| inputs[index], &mut |_| {})
+                .map_err(|diverged| Divergence::new(diverged, None))?;
+            runners.iter().for_each(|runner| runner.move_back(&self.vehicles[runner.index], &mut self.world));
+            // A vehicle on the move keeps meeting fresh soil, and must not dig itself in.
+            self.world.ruts_mut().clone_from(&ruts);
+            let is_steady = runners.iter().all(|runner| runner.deficit.abs() < STEADY_ACCELERATION);
+            steady_for = if is_steady { steady_for + self.world.dt() } else { 0.0 };
+            if steady_for > STEADY_DURATION {
+                break;
+            }
+        }
+        runners.iter().for_each(|runner| self.automation[runner.index].autopilot.model.trim(runner.pedal));
+        Ok(())
+    }
+}

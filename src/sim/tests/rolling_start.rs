@@ -1,0 +1,57 @@
+//! `initial_speed`.
+
+use super::*;
+
+#[test]
+fn every_built_in_vehicle_starts_on_its_spot_and_holds_its_initial_speed() {
+    for vehicle in crate::files::Kind::Vehicle.names() {
+        let top_speed = Scenario::open_with("test-pad", &[format!("vehicle={vehicle}")])
+            .unwrap()
+            .vehicle
+            .unwrap()
+            .top_speed_bound();
+        for speed in [0.15 * top_speed, 0.7 * top_speed] {
+            let mut drive = start(vehicle, &[&format!("initial_speed={speed}")]);
+            assert!(
+                drive.position().xy().norm() < 0.02 && drive.get("yaw").abs() < 0.01,
+                "{vehicle}: {:?}",
+                drive.read()
+            );
+            assert_near(drive.speed(), speed, 2e-3 * speed);
+            let (gear, height) = (drive.get("gear"), drive.get("z"));
+            drive.write("target_speed", speed);
+            for _ in 0..20 {
+                drive.hold(COAST, 0.1);
+                let is_steady =
+                    (drive.speed() / speed - 1.0).abs() < 0.01 && (drive.get("z") - height).abs() < 0.01;
+                assert!(
+                    is_steady && drive.get("gear") == gear,
+                    "{vehicle} at {speed} in {gear}: {:?}",
+                    drive.read()
+                );
+            }
+            assert_eq!(drive.0.track_failures().count(), 0);
+        }
+    }
+}
+
+#[test]
+fn the_tyres_start_with_the_force_that_balances_drag_and_the_slope() {
+    let settings = ["initial_speed='108 km/h'", "terrain.ground.plane.grade=0.05", NO_DRAG[1]];
+    let drive = start("sedan", &settings);
+    let resistance = 0.5 * 1.225 * 0.63 * 30.0 * 30.0 + SEDAN_MASS * GRAVITY * 0.05_f64.atan().sin();
+    assert_near(drive.total("_fx"), resistance, 0.02 * resistance);
+    assert_eq!(drive.get("energy_drag"), 0.0);
+}
+
+#[test]
+fn a_negative_speed_starts_in_reverse_and_one_past_the_rev_limit_is_refused() {
+    let drive = start("sedan", &["initial_speed=-4"]);
+    assert_near(drive.speed(), -4.0, 0.01);
+    assert_eq!(drive.get("gear"), -1.0);
+    let error = Simulation::new(&Scenario::open_with("test-pad", &["initial_speed=150"]).unwrap(), 1000.0)
+        .err()
+        .unwrap()
+        .to_string();
+    assert!(error.contains("rev limit") && error.contains("--set initial_speed=150"), "{error}");
+}
