@@ -176,6 +176,13 @@ fn write_inputs(replay: &mut Replay, out: impl Write) -> Result<(), ExportError>
     if !replay.events().is_empty() {
         say!("warning: a script cannot hold the resets, throws and other events of {}", replay.name);
     }
+    let scenario = replay.setup_at(0).scenario(&Selection::default());
+    if scenario.is_ok_and(|scenario| scenario.script.is_some_and(|script| script.path.is_some())) {
+        say!(
+            "warning: this script lacks the path that the script of {} has; --files extracts that one",
+            replay.name
+        );
+    }
     if drives_others {
         say!("warning: a script drives one vehicle, so it lacks what {} writes to the others", replay.name);
     }

@@ -70,7 +70,9 @@ impl<'a> Table<'a> {
 /// Splits a column heading such as `Target speed (km/h)` into a name in the form of a signal's, and a unit,
 /// which may be empty.
 pub fn split_heading(cell: &str) -> (String, &str) {
-    let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
+    // A header that is split at the wrong delimiter is one cell, whose later headings must not pass for a unit.
+    let parts = cell.split_once(['(', '[']).filter(|(_, unit)| !unit.contains([',', ';', '\t', '|']));
+    let (name, unit) = parts.unwrap_or((cell, ""));
     (name.trim().to_lowercase().replace(' ', "_"), unit.trim_end_matches([')', ']']).trim())
 }
 

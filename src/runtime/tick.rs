@@ -97,7 +97,7 @@ impl<'a> TickHandler<'a> {
         self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
         if self.status.rig_is_silent {
             // A silent controller must not hold the brakes off, or a speed up.
-            session.simulation.release_all();
+            session.simulation.release_all_but_steering();
         }
         self.advance(should_step.then_some(input), session, now)?;
         // Release the motors whenever the user cannot steer, so that they do not push against the hands.

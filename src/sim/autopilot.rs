@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::driver_model::{ChassisMotion, DriverModel, FroudeScale, PathPoint, clutch_pedal};
 use super::path::Path;
-use crate::math::Vec3;
+use crate::math::{Vec3, lerp};
 use crate::physics::{World, save_state};
 use crate::vehicle::demands::TARGET_SPEED;
 use crate::vehicle::{DriverInput, InputOverrides, Vehicle, VehicleSpec};
@@ -13,6 +13,8 @@ use crate::vehicle::{DriverInput, InputOverrides, Vehicle, VehicleSpec};
 /// With a target below this speed, the model holds the vehicle on its brake, m/s at full size.
 const STANDSTILL_SPEED: f64 = 0.05;
 const HOLDING_BRAKE: f64 = 0.3;
+/// The time constant of the filter on the speed error, s. Without it the pedal drives a hull's surge on soft tracks.
+const SPEED_FILTER_TIME: f64 = 0.15;
 /// The path is smoothed over the distance covered in this time, s, but at least over `MIN_SPAN`, m at full size.
 const SPAN_TIME: f64 = 0.25;
 const MIN_SPAN: f64 = 3.0;
@@ -29,6 +31,8 @@ pub struct Autopilot {
     /// Maps a curvature, 1/m, and a speed, m/s, to the steering input.
     steering_for: Arc<dyn Fn(f64, f64) -> f64 + Send + Sync + std::panic::RefUnwindSafe>,
     pub model: DriverModel,
+    /// The filtered target speed less the speed, m/s.
+    speed_error: f64,
     path: Option<Arc<Path>>,
     /// The distance along the path, m, or `None` until the vehicle has joined it.
     progress: Option<f64>,
@@ -36,7 +40,7 @@ pub struct Autopilot {
     pub path_offset: f64,
 }
 
-save_state!(Autopilot { model, progress, path_offset; skip: spec, scale, steering_for, path });
+save_state!(Autopilot { model, speed_error, progress, path_offset; skip: spec, scale, steering_for, path });
 
 impl Autopilot {
     pub fn new(spec: &VehicleSpec, path: Option<Arc<Path>>) -> Self {
@@ -47,6 +51,7 @@ impl Autopilot {
             steering_for: Arc::new(spec.kinematic_steering()),
             model: DriverModel::new(scale),
             path,
+            speed_error: 0.0,
             progress: None,
             path_offset: 0.0,
         }
@@ -76,13 +81,14 @@ impl Autopilot {
         let (motion, dt) =
             (ChassisMotion::of(&world[vehicle.chassis()], 0.0, &Vec3::zeros(), 0.0), world.dt());
         if let Some(speed) = target_speed {
-            let mut pedals = self.model.pedals(speed, &motion, dt);
+            self.speed_error = lerp(self.speed_error, speed - motion.speed, dt / (dt + SPEED_FILTER_TIME));
+            let mut pedals =
+                self.model.pedals(speed, &ChassisMotion { speed: speed - self.speed_error, ..motion }, dt);
             if speed < STANDSTILL_SPEED * self.scale.speed {
                 self.model.trim(0.0);
                 (pedals.throttle, pedals.brake) = (0.0, pedals.brake.max(HOLDING_BRAKE));
             }
-            input.brake = if input.throttle > 0.0 { 0.0 } else { pedals.brake };
-            input.throttle = input.throttle.max(pedals.throttle);
+            (input.throttle, input.brake) = (pedals.throttle, pedals.brake);
             input.clutch = input.clutch.max(self.clutch(vehicle, world));
         }
         let Some(path) = &self.path else { return };

@@ -102,7 +102,7 @@ impl Simulation {
             .map(|vehicle| state.world[vehicle.chassis()].pose().position.xy());
         state.laps = terrain.circuit().zip(main_position).map(|(circuit, point)| Laps::new(circuit, &point));
         let balls = commands::add_balls(&mut state.world, &mut registry.visuals);
-        let clock = Clock { steps: 0, rate_hz, rate_set_at: (0, 0.0), reset_at: 0.0 };
+        let clock = Clock::new(rate_hz);
         let (min_rate_hz, initial_state) = (scenario.min_rate_hz(), Arc::default());
         let mut simulation = Self {
             terrain: terrain.clone(),

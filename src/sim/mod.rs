@@ -7,6 +7,7 @@
 mod autopilot;
 mod build;
 mod chassis_control;
+mod clock;
 mod commands;
 mod controller;
 mod driver;
@@ -37,6 +38,7 @@ use std::hash::Hasher;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
+use self::clock::Clock;
 use self::controller::AddedControllers;
 pub use self::controller::{Controller, SignalBus};
 use self::driver::Driver;
@@ -59,7 +61,7 @@ use self::state::State;
 use crate::files::InputError;
 use crate::math::Vec3;
 use crate::physics::dynamics::{Body, Wrench};
-use crate::physics::{Id, Stage, World, save_state};
+use crate::physics::{Id, Stage, World};
 use crate::vehicle::{Dashboard, DriverInput, TrackFailure, Vehicle};
 use crate::visual::{CockpitInfo, RenderScene};
 
@@ -67,19 +69,6 @@ use crate::visual::{CockpitInfo, RenderScene};
 pub const DEFAULT_RATE_HZ: f64 = 1000.0;
 /// The step rates that a simulation accepts.
 pub const RATES_HZ: RangeInclusive<f64> = 50.0..=100_000.0;
-
-/// Simulated time. It is derived from the step count, so that rounding errors do not accumulate.
-#[derive(Clone, Copy)]
-struct Clock {
-    steps: u64,
-    rate_hz: f64,
-    /// The step count and the time, s, at which `rate_hz` was last set.
-    rate_set_at: (u64, f64),
-    /// The time of the last reset, s. Script times count from here.
-    reset_at: f64,
-}
-
-save_state!(Clock { steps, rate_hz, rate_set_at, reset_at });
 
 /// A running scenario: its physics world, its vehicles and its clock.
 ///
@@ -125,7 +114,9 @@ impl Simulation {
     /// Builds the scenario without settling it, to find the input errors that validation alone misses.
     pub(crate) fn check(scenario: &Scenario) -> Result<(), InputError> {
         match Self::unsettled(scenario, DEFAULT_RATE_HZ) {
-            Ok(simulation) => {
+            Ok(mut simulation) => {
+                let first_input_of = |index: usize| simulation.drivers[index].input_at(0.0);
+                simulation.state.spin_up(&scenario.initial_speeds(), first_input_of)?;
                 scenario.expectations.iter().try_for_each(|spec| spec.check_channel(&simulation))
             }
             Err(Error::Input(error)) => Err(error),
@@ -147,7 +138,7 @@ impl Simulation {
         on_stage_end: &mut (dyn FnMut(Stage) + Send),
     ) -> Result<(), Divergence> {
         debug_assert!(self.drivers.len() == self.state.vehicles.len(), "each vehicle must have one driver");
-        let (step, time) = (self.clock.steps + 1, self.time() - self.clock.reset_at);
+        let (step, time) = (self.clock.steps + 1, self.clock.script_time());
         self.run_controllers().map_err(|error| Divergence::of_controller(&error, step))?;
         let State { world, vehicles, automation, .. } = &mut self.state;
         for ((driver, automation), vehicle) in self.drivers.iter_mut().zip(automation).zip(vehicles) {
@@ -155,7 +146,7 @@ impl Simulation {
         }
         let outcome = self.state.step(|index| self.drivers[index].input, on_stage_end);
         outcome.map_err(|diverged| Divergence::new(diverged, Some(step)))?;
-        self.clock.steps += 1;
+        self.clock.tick();
         self.recover_fallen_vehicles();
         if let (Some(laps), Some(circuit)) = (&mut self.state.laps, self.terrain.circuit()) {
             laps.update(
@@ -173,7 +164,7 @@ impl Simulation {
     /// such as `target_speed`, then apply too.
     pub fn scripted_input(&self) -> Option<DriverInput> {
         let script = self.drivers.first().filter(|driver| driver.name.is_none())?.script.as_ref()?;
-        Some(script.at(self.time() - self.clock.reset_at))
+        Some(script.at(self.clock.script_time()))
     }
 
     /// Returns the world to its initial state, restarts the input scripts and controllers, and releases all written signals.
@@ -187,7 +178,7 @@ impl Simulation {
     /// Changes the step rate for all later steps. The limits are those of [`new`](Self::new).
     pub fn set_rate(&mut self, rate_hz: f64) -> Result<(), InputError> {
         check_rate(rate_hz, self.min_rate_hz)?;
-        self.clock = Clock { rate_hz, rate_set_at: (self.clock.steps, self.time()), ..self.clock };
+        self.clock.set_rate(rate_hz);
         self.state.world.set_dt(1.0 / rate_hz);
         Ok(())
     }
@@ -204,8 +195,7 @@ impl Simulation {
 
     /// The simulated time, s.
     pub fn time(&self) -> f64 {
-        let Clock { steps, rate_hz, rate_set_at, .. } = self.clock;
-        rate_set_at.1 + (steps - rate_set_at.0) as f64 / rate_hz
+        self.clock.time()
     }
 
     /// A 64-bit FNV-1a hash of every position and velocity, for checking that two runs are bit-identical.

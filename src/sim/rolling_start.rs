@@ -5,6 +5,7 @@
 //! the suspension and the driveline all carry their steady loads.
 
 use super::driver_model::pedal_input;
+use super::scenario::InitialSpeed;
 use super::state::State;
 use super::{Divergence, Error};
 use crate::files::InputError;
@@ -24,17 +25,8 @@ const STEADY_DURATION: f64 = 0.75;
 /// The limit on the time on the spot, s.
 const MAX_DURATION: f64 = 6.0;
 
-/// A vehicle's `initial_speed`.
-#[derive(Clone, Debug, Default)]
-pub struct InitialSpeed {
-    /// The forward speed, m/s.
-    pub speed: f64,
-    /// Where the key is in its file, for messages.
-    pub source_location: String,
-}
-
 /// One vehicle that runs on the spot.
-struct Runner {
+pub struct Runner {
     index: usize,
     speed: f64,
     lever: Gear,
@@ -69,13 +61,13 @@ impl Runner {
 }
 
 impl State {
-    /// Brings each vehicle whose item of `speeds` is not zero from rest to steady rolling. `first_input_of` maps
-    /// a vehicle's index to its input at time zero.
-    pub fn start_rolling(
+    /// Gives each vehicle whose item of `speeds` is not zero that speed, and its gear. `first_input_of` maps a
+    /// vehicle's index to its input at time zero.
+    pub fn spin_up(
         &mut self,
         speeds: &[InitialSpeed],
-        first_input_of: impl Fn(usize) -> DriverInput + Sync,
-    ) -> Result<(), Error> {
+        first_input_of: impl Fn(usize) -> DriverInput,
+    ) -> Result<Vec<Runner>, InputError> {
         let mut runners = Vec::new();
         for (index, start) in speeds.iter().enumerate().filter(|(_, start)| start.speed != 0.0) {
             let (vehicle, speed, first) = (&mut self.vehicles[index], start.speed, first_input_of(index));
@@ -98,6 +90,16 @@ impl State {
                 deficit: 0.0,
             });
         }
+        Ok(runners)
+    }
+
+    /// Brings those vehicles from rest to steady rolling. The arguments are those of `spin_up`.
+    pub fn start_rolling(
+        &mut self,
+        speeds: &[InitialSpeed],
+        first_input_of: impl Fn(usize) -> DriverInput,
+    ) -> Result<(), Error> {
+        let mut runners = self.spin_up(speeds, &first_input_of)?;
         if runners.is_empty() {
             return Ok(());
         }

@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use super::faults::FaultSpec;
 use super::path::Path;
-use super::rolling_start::InitialSpeed;
 use super::scene::{BodySpec, JointSpec, RopeSpec, Scene, SoftBodySpec};
 use super::{ExpectSpec, MAX_DURATION, Script, Selection};
 use crate::files::{
@@ -153,6 +152,15 @@ impl Validate for ScenarioSpec {
         let cause = format!("a scenario has at most {MAX_VEHICLES} other vehicles");
         check.require("other_vehicle", self.other_vehicle.len() <= MAX_VEHICLES, cause);
     }
+}
+
+/// A vehicle's `initial_speed`.
+#[derive(Clone, Debug, Default)]
+pub struct InitialSpeed {
+    /// The forward speed, m/s.
+    pub speed: f64,
+    /// Where the key is in its file, for messages.
+    pub source_location: String,
 }
 
 /// An `[[other_vehicle]]` table, with its vehicle file and input script loaded.

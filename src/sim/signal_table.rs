@@ -224,7 +224,7 @@ impl Simulation {
     ///
     /// The override holds until it is written again, [released](Self::release) or [reset](Self::reset), and
     /// is saved in snapshots. Writing one of `steering`, `steering_wheel` and `road_wheel_angle` releases the
-    /// other two, and a new `target_speed` releases `throttle` and `brake`.
+    /// other two.
     pub fn write(&mut self, id: SignalId, value: f64) -> Result<(), InputError> {
         self.override_input(id, Some(value), false)
     }
@@ -265,7 +265,7 @@ impl Simulation {
         if is_assist {
             self.state.automation[target.vehicle].assists.set(target.slot, value);
         } else {
-            self.drivers[target.vehicle].written.write(target.slot, value);
+            self.drivers[target.vehicle].written.set(target.slot, value);
         }
         Ok(())
     }
@@ -281,12 +281,17 @@ impl Simulation {
         }
     }
 
-    /// Like `write`, but it clamps `value`, which must not be NaN, and releases no pedal.
+    /// Like `write`, but it clamps `value`, which must not be NaN.
     pub(crate) fn hold(&mut self, id: SignalId, value: f64) -> Result<(), InputError> {
         let (target, [min, max]) =
             (self.input_target(id)?, self.signals()[id.index].range.unwrap_or_default());
         self.drivers[target.vehicle].written.set(target.slot, Some(value.clamp(min, max)));
         Ok(())
+    }
+
+    /// Releases every written input but the steering, which must not snap back in a bend.
+    pub(crate) fn release_all_but_steering(&mut self) {
+        self.drivers.iter_mut().for_each(|driver| driver.written.clear_all_but_steering());
     }
 
     /// Releases every written input.

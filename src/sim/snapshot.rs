@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Simulation;
 use super::controller::AddedControllers;
-use super::{Clock, Simulation};
 use crate::files::InputError;
 use crate::physics::{SaveState, World};
 use crate::vehicle::InputOverrides;
@@ -74,9 +74,8 @@ impl Simulation {
         let mut reader = self.state.world.state_reader(words);
         self.clock.load(&mut reader);
         self.state.load(&mut reader);
-        let Clock { steps, rate_hz, rate_set_at, .. } = self.clock;
+        let rate_hz = self.clock.rate_hz;
         reader.require(self.allows_rate(rate_hz) && self.state.world.dt() == 1.0 / rate_hz);
-        reader.require(rate_set_at.0 <= steps && steps < 1 << 53);
         reader.finish()
     }
 
@@ -88,9 +87,9 @@ impl Simulation {
     /// Rewinds the world and the scripts to `words`, which this simulation must have saved. Simulated time,
     /// the step count and the step rate stay as they are.
     pub(crate) fn rewind_to(&mut self, words: &[u64]) {
-        let (clock, now) = (self.clock, self.time());
+        let clock = self.clock;
         assert!(self.load(words), "a simulation can load what it has saved");
-        self.clock = Clock { reset_at: now - (self.time() - self.clock.reset_at), ..clock };
+        self.clock = clock.rewound_to(self.clock);
         self.state.world.set_dt(1.0 / clock.rate_hz);
     }
 
@@ -111,7 +110,7 @@ impl Simulation {
     /// Sets the clock and the main vehicle's gear, and returns the world so that the caller can set its
     /// poses. This is for drawing a recorded run that cannot be simulated again: do not step afterwards.
     pub(crate) fn pose_at(&mut self, steps: u64, time: f64, gear: i32) -> &mut World {
-        self.clock = Clock { steps, rate_set_at: (steps, time), ..self.clock };
+        self.clock.jump_to(steps, time);
         if self.vehicle().is_some() {
             self.state.vehicles[0].select_gear(gear, &mut self.state.world);
         }

@@ -74,6 +74,11 @@ impl BrakeActuator {
         Self { spec, max_torque, demand, fault, target, healthy_torque, torque, is_modulating }
     }
 
+    /// Whether a demand or a fault sets the torque, so that the ideal ABS has no say in it.
+    pub fn is_overridden(&self) -> bool {
+        self.demand.is_some() || self.fault.is_some()
+    }
+
     /// Advances by one step with the brake pedal at `pedal`, and returns the brake's torque capacity, N·m.
     #[inline]
     pub fn update(&mut self, pedal: f64, dt: f64) -> f64 {

@@ -1,8 +1,6 @@
 //! The inputs beyond the driver's controls, such as one wheel's brake torque, and the set of values that a
 //! program or a script holds on a vehicle's inputs.
 
-use std::ops::Range;
-
 use super::{CONTROLS, DriverInput, Gear};
 use crate::physics::{SaveState, StateReader};
 use crate::signals::{Direction, Getter, SignalList};
@@ -38,7 +36,7 @@ pub const TARGET_SPEED: Demand = Demand {
     slot: ROAD_WHEEL_ANGLE.slot + 1,
     unit: "m/s",
     range: [0.0, 200.0],
-    description: "Speed that the driver model holds with the pedals. As with cruise control, `brake` suspends it, and a deeper `throttle` wins.",
+    description: "Speed that the driver model holds with the pedals, in place of `throttle`. As with cruise control, `brake` suspends it.",
 };
 pub const THROTTLE_LIMIT: Demand = Demand {
     name: "throttle_limit",
@@ -88,9 +86,8 @@ impl Demand {
         [&STEERING_WHEEL, &ROAD_WHEEL_ANGLE, &TARGET_SPEED, &THROTTLE_LIMIT];
 }
 
-/// The slots of `steering`, and of `throttle` and `brake`, in `CONTROLS`.
+/// The slot of `steering` in `CONTROLS`.
 const STEERING_SLOT: usize = 0;
-const PEDAL_SLOTS: Range<usize> = 1..3;
 /// The three ways to steer, of which only one holds a value at a time.
 const STEERING_SLOTS: [usize; 3] = [STEERING_SLOT, STEERING_WHEEL.slot, ROAD_WHEEL_ANGLE.slot];
 
@@ -132,12 +129,11 @@ impl InputOverrides {
         self.count = self.count + usize::from(value.is_some()) - usize::from(before.is_some());
     }
 
-    /// Like `set`, but a target speed that is newly held also releases the pedals, which would override it.
-    pub fn write(&mut self, slot: usize, value: Option<f64>) {
-        if slot == TARGET_SPEED.slot && value.is_some() && value != self.values[slot] {
-            PEDAL_SLOTS.for_each(|pedal| self.set(pedal, None));
-        }
-        self.set(slot, value);
+    /// Releases everything but the steering.
+    pub fn clear_all_but_steering(&mut self) {
+        (0..self.values.len())
+            .filter(|slot| !STEERING_SLOTS.contains(slot))
+            .for_each(|slot| self.set(slot, None));
     }
 
     pub fn clear(&mut self) {

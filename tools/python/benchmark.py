@@ -57,8 +57,18 @@ def batch_ratio(program: str, size: int = 64, steps: int = 10, calls: int = 200)
     with tempfile.NamedTemporaryFile("w", suffix=".csv") as script:
         print("time,target_speed,steering_wheel\n0,20,0.1", file=script, flush=True)
         duration = size * steps * calls / cores / 1000
-        command = [program, "run", "--json", "--threads=1", "--set=initial_speed=20", f"--duration={duration}"]
-        runs = [subprocess.Popen([*command, "--inputs", script.name], stdout=subprocess.PIPE) for _ in range(cores)]
+        command = [
+            program,
+            "run",
+            "--json",
+            "--threads=1",
+            "--set=initial_speed=20",
+            f"--duration={duration}",
+        ]
+        runs = [
+            subprocess.Popen([*command, "--inputs", script.name], stdout=subprocess.PIPE)
+            for _ in range(cores)
+        ]
         results = [json.loads(run.communicate()[0]) for run in runs]
     return rate / sum(float(result["steps"] / result["wall_time"]) for result in results)
 
@@ -69,11 +79,16 @@ def exchanges_per_second(program: str, is_udp: bool, count: int = 10_000) -> flo
     message = (" ".join(f"{wheel}_brake_demand=1.25" for wheel in WHEELS) + "\n").encode()
     ours, theirs = pty.openpty()
     tty.setraw(theirs)
-    with tempfile.NamedTemporaryFile("w", suffix=".toml") as profile, socket.socket(type=socket.SOCK_DGRAM) as udp:
+    with (
+        tempfile.NamedTemporaryFile("w", suffix=".toml") as profile,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+    ):
         print(f"rig.reply = {replies}", file=profile, flush=True)
         port = "udp://127.0.0.1:0" if is_udp else os.ttyname(theirs)
         command = [program, "drive", "--headless", "--lockstep", "--rig", port, "--controls", profile.name]
-        drive = subprocess.Popen([*command, "--set=initial_speed=20"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        drive = subprocess.Popen(
+            [*command, "--set=initial_speed=20"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
         assert drive.stderr is not None
         first_line = drive.stderr.readline()
         if is_udp:

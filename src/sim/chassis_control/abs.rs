@@ -18,6 +18,7 @@ const FILTER_TIME: f64 = 0.01;
 /// The rate at which a wheel's speed error is corrected, 1/s.
 const GAIN: f64 = 40.0;
 /// How far ahead a wheel's slip is predicted, to make up for the sensor's and the actuator's lag, s.
+/// The prediction adds at most half the target slip, since any step of the pedal slows a wheel sharply for a moment.
 const PREDICTION_TIME: f64 = 0.025;
 /// A wheel leaves slip control once it has needed none for this long, s.
 const HOLD_TIME: f64 = 0.3;
@@ -25,9 +26,13 @@ const HOLD_TIME: f64 = 0.3;
 /// first, and then this much more in each second, so that the yaw moment builds slowly enough to be caught.
 const YAW_MOMENT_STEP: f64 = 0.05;
 const YAW_MOMENT_RATE: f64 = 0.15;
-/// While ABS works, one rear wheel in turn is left lightly braked for the first time in each of the second, so that
-/// it shows the vehicle's true speed, s.
-const REFRESH_TIMES: [f64; 2] = [0.06, 0.5];
+/// Once no wheel has shown the true speed for the first time, ABS releases one rear wheel until it does, but at most
+/// for the second time, s.
+const REFRESH_TIMES: [f64; 2] = [0.5, 0.2];
+/// A wheel rolls freely if its brake has less than this fraction of full torque, and its rim's acceleration is within
+/// `FREE_ACCELERATION` of the vehicle's, m/s².
+const FREE_TORQUE: f64 = 0.04;
+const FREE_ACCELERATION: f64 = 4.0;
 
 /// The controller's view of one wheel, and what it wants of that wheel's brake.
 #[derive(Clone)]
@@ -85,16 +90,23 @@ impl WheelChannel {
         self.extra_torque = 0.0;
     }
 
+    pub(super) fn is_rolling_freely(&self, now: &Readings) -> bool {
+        self.filtered_torque < FREE_TORQUE * self.axle.max_torque
+            && (self.spin_rate * self.axle.radius - now.acceleration[0]).abs() < FREE_ACCELERATION
+    }
+
     /// The most torque that the wheel can take at the target `slip` ratio, N·m. It is infinite while the wheel
     /// shows no tendency to lock under the `wanted` torque.
     fn torque_limit(&mut self, wanted: f64, speed: f64, slip: f64, now: &Readings) -> f64 {
         let (AxleCalibration { radius, inertia, .. }, sense) = (self.axle, speed.signum());
-        let margin = (slip * speed.abs()).max(MIN_SLIP_SPEED) - sense * (speed - self.speed);
+        let target = (slip * speed.abs()).max(MIN_SLIP_SPEED);
+        let margin = target - sense * (speed - self.speed);
         let slip_rate = sense * (now.acceleration[0] - self.spin_rate * radius);
         let road_torque =
             self.filtered_torque + sense * inertia * (self.spin_rate - now.acceleration[0] / radius);
         let limit = (road_torque + GAIN * inertia * margin / radius).max(0.0);
-        let is_locking = margin < slip_rate * PREDICTION_TIME || (self.control_time > 0.0 && limit < wanted);
+        let is_locking = margin < (slip_rate * PREDICTION_TIME).clamp(0.0, target / 2.0)
+            || (self.control_time > 0.0 && limit < wanted);
         self.control_time = if is_locking { HOLD_TIME } else { self.control_time - now.dt };
         if wanted == 0.0 || speed.abs() < MIN_SPEED {
             self.control_time = 0.0;
@@ -107,9 +119,13 @@ impl WheelChannel {
 pub struct AntiLock {
     /// How long ABS has been working in this stop, s.
     active_time: f64,
+    /// The time since a wheel last rolled freely in this stop, s.
+    blind_time: f64,
+    /// Whether the right rear wheel is the next to be released, and not the left.
+    refreshes_right: bool,
 }
 
-save_state!(AntiLock { active_time });
+save_state!(AntiLock { active_time, blind_time, refreshes_right });
 
 impl AntiLock {
     /// Sets each wheel's `demand`. With ABS off, only the torques that the other functions add are limited.
@@ -122,8 +138,15 @@ impl AntiLock {
         calibration: &Calibration,
     ) {
         let is_stopping = is_on && now.brake > 0.0;
-        let (cycle, phase) = (self.active_time / REFRESH_TIMES[1], self.active_time % REFRESH_TIMES[1]);
-        let refreshed_side = (phase > REFRESH_TIMES[1] - REFRESH_TIMES[0]).then_some(cycle as usize % 2);
+        self.blind_time += now.dt;
+        let has_free_wheel = wheels.iter().any(|wheel| wheel.is_rolling_freely(now));
+        if self.active_time == 0.0 || has_free_wheel || self.blind_time > REFRESH_TIMES[0] + REFRESH_TIMES[1]
+        {
+            self.refreshes_right ^= self.blind_time > REFRESH_TIMES[0];
+            self.blind_time = 0.0;
+        }
+        let refreshed_side =
+            (self.blind_time > REFRESH_TIMES[0]).then_some(usize::from(self.refreshes_right));
         let (mut is_active, last_axle) = (false, wheels.len() / 2 - 1);
         for (index, pair) in wheels.as_chunks_mut::<2>().0.iter_mut().enumerate() {
             let AxleCalibration { is_front, max_torque, .. } = pair[0].axle;

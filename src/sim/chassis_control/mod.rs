@@ -35,7 +35,7 @@ const READINGS: [&str; 9] = [
 struct Readings {
     /// The time since the last update, s.
     dt: f64,
-    /// The accelerometer's forward and leftward readings, m/s².
+    /// The accelerometer's forward reading less its estimated bias, and its leftward reading, m/s².
     acceleration: [f64; 2],
     yaw_rate: f64,
     steering_wheel: f64,
@@ -110,7 +110,7 @@ impl Controller for ChassisController {
         let [ax, ay, yaw_rate, steering_wheel, throttle, brake, switches @ ..] = values;
         let now = Readings {
             dt: signals.interval(),
-            acceleration: [ax, ay],
+            acceleration: [ax - self.speed.bias, ay],
             yaw_rate,
             steering_wheel,
             throttle,

@@ -1,55 +1,68 @@
-//! Estimates the vehicle's forward speed: it integrates the accelerometer, and corrects the result with whichever
-//! wheel slips least.
+//! Estimates the vehicle's forward speed: it integrates the accelerometer, and corrects the result with the wheels.
+//! A wheel that rolls freely also shows the accelerometer's bias, most of which is the slope's gravity.
 
 use super::Readings;
 use super::abs::WheelChannel;
 use crate::math::approach;
 use crate::physics::save_state;
 
-/// The greatest rate of correction towards a wheel that may be slipping, and towards one that rolls freely, m/s².
+/// The greatest rate of correction towards a wheel that can be trusted, m/s². It is finite, so that one bad sample
+/// does little harm.
+const TRUSTED_CORRECTION: f64 = 30.0;
+/// The rate towards a wheel that is gently braked, and towards one that may be locking or spinning, m/s².
+const BRAKED_CORRECTION: f64 = 4.0;
 const SLIPPING_CORRECTION: f64 = 0.3;
-const ROLLING_CORRECTION: f64 = 30.0;
-/// A brake with less than this fraction of its full torque leaves its wheel rolling freely, even on ice.
-const FREE_TORQUE: f64 = 0.01;
-/// The estimate rises to the fastest wheel at this rate under braking. It is finite, so that noise does not lift it.
-const CATCH_UP: f64 = 20.0;
-/// The correction towards the wheels under gentle braking, which must outweigh any slope's gravity, m/s².
-const SLOPE_CORRECTION: f64 = 4.0;
+/// The change of the bias for each m/s of correction from a free wheel, 1/s.
+const BIAS_GAIN: f64 = 1.0;
+/// The bias of a 60% slope, m/s².
+const MAX_BIAS: f64 = 5.0;
 
 #[derive(Clone, Default)]
 pub struct SpeedEstimate {
     /// `None` before the first update, m/s.
     speed: Option<f64>,
+    /// The accelerometer's forward reading at a steady speed, m/s².
+    pub bias: f64,
 }
 
-save_state!(SpeedEstimate { speed });
+save_state!(SpeedEstimate { speed, bias });
+
+fn by_magnitude(a: &f64, b: &f64) -> std::cmp::Ordering {
+    a.abs().total_cmp(&b.abs())
+}
 
 impl SpeedEstimate {
     pub(super) fn update(&mut self, wheels: &[WheelChannel], now: &Readings) -> f64 {
-        let by_magnitude = |a: &&WheelChannel, b: &&WheelChannel| a.speed.abs().total_cmp(&b.speed.abs());
-        let fastest = |wheels: &mut dyn Iterator<Item = &WheelChannel>| {
-            wheels.max_by(by_magnitude).map(|wheel| wheel.speed)
+        let speeds = || wheels.iter().map(|wheel| wheel.speed);
+        let [slowest, fastest] =
+            [speeds().min_by(by_magnitude), speeds().max_by(by_magnitude)].map(Option::unwrap_or_default);
+        let Some(before) = self.speed else {
+            // The controller starts with the vehicle parked or cruising.
+            self.bias += now.acceleration[0];
+            return *self.speed.insert(fastest);
         };
-        let predicted = self.speed.map(|speed| speed + now.acceleration[0] * now.dt);
-        let (reference, rate) = if now.brake > 0.0 {
-            let reference = fastest(&mut wheels.iter()).unwrap_or(0.0);
-            let is_modulating = wheels.iter().any(|wheel| wheel.demand.is_some());
-            let falling = if is_modulating { SLIPPING_CORRECTION } else { SLOPE_CORRECTION };
-            (reference, if reference.abs() > predicted.unwrap_or(0.0).abs() { CATCH_UP } else { falling })
-        } else {
-            // A wheel that is neither driven nor braked cannot turn too fast, so the fastest survives a dead sensor.
-            let is_free = |wheel: &&WheelChannel| wheel.torque < FREE_TORQUE * wheel.axle.max_torque;
-            let is_coasting = |wheel: &&WheelChannel| !wheel.axle.is_driven || now.throttle == 0.0;
-            match fastest(&mut wheels.iter().filter(is_free).filter(is_coasting)) {
-                Some(reference) => (reference, ROLLING_CORRECTION),
-                None => {
-                    let slowest =
-                        wheels.iter().filter(is_free).min_by(by_magnitude).unwrap_or(&wheels[0]).speed;
-                    let is_below = slowest.abs() < predicted.unwrap_or(0.0).abs();
-                    (slowest, if is_below { ROLLING_CORRECTION } else { SLIPPING_CORRECTION })
-                }
+        let predicted = before + now.acceleration[0] * now.dt;
+        // A wheel that is not driven cannot turn too fast, so the fastest of them survives a dead sensor.
+        let undriven = wheels.iter().filter(|wheel| !wheel.axle.is_driven || now.throttle == 0.0);
+        let fastest_undriven = undriven.clone().map(|wheel| wheel.speed).max_by(by_magnitude);
+        let has_free_wheel = undriven.clone().any(|wheel| wheel.is_rolling_freely(now));
+        let is_modulating = wheels.iter().any(|wheel| wheel.demand.is_some());
+        let (reference, rate) = match fastest_undriven {
+            // ABS frees a wheel only for a moment, so that moment must count in full.
+            Some(reference) if has_free_wheel && is_modulating => (reference, f64::INFINITY),
+            Some(reference) if has_free_wheel || reference.abs() > predicted.abs() => {
+                (reference, TRUSTED_CORRECTION)
             }
+            Some(reference) => {
+                (reference, if is_modulating { SLIPPING_CORRECTION } else { BRAKED_CORRECTION })
+            }
+            None if slowest.abs() < predicted.abs() && !is_modulating => (slowest, TRUSTED_CORRECTION),
+            None => (slowest, SLIPPING_CORRECTION),
         };
-        *self.speed.insert(approach(predicted.unwrap_or(reference), reference, rate * now.dt))
+        let speed = approach(predicted, reference, rate * now.dt);
+        if has_free_wheel {
+            self.bias = (self.bias + BIAS_GAIN * (predicted - speed)).clamp(-MAX_BIAS, MAX_BIAS);
+        }
+        *self.speed.insert(speed)
     }
 }

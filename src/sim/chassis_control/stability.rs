@@ -17,7 +17,9 @@ const GRIP_MARGIN: f64 = 1.0;
 /// The rate at which a measured peak of lateral acceleration is forgotten, m/s³.
 const GRIP_DECAY: f64 = 3.0;
 /// The side-slip estimate integrates the accelerometer, and forgets its errors with this time constant, s.
-const SIDE_SLIP_MEMORY: f64 = 2.0;
+const SIDE_SLIP_MEMORY: f64 = 1.0;
+/// This much of the accelerometer's reading may be the gravity of a banked road, and not sliding, m/s².
+const BANK_ALLOWANCE: f64 = 1.5;
 /// The side slip that is tolerated, rad, and the yaw-rate error that each further radian counts as, 1/s.
 const SIDE_SLIP_TOLERANCE: f64 = 0.07;
 const SIDE_SLIP_WEIGHT: f64 = 2.0;
@@ -64,7 +66,9 @@ impl StabilityControl {
         let steady = now.steering_wheel * calibration.curvature_per_angle * speed
             / (1.0 + spec.understeer_gradient * speed * speed / calibration.wheelbase);
         self.reference = lerp(self.reference, steady, now.dt / (now.dt + RESPONSE_TIME));
-        self.side_slip += (lateral / speed - now.yaw_rate - self.side_slip / SIDE_SLIP_MEMORY) * now.dt;
+        let is_turning = now.yaw_rate.abs() > spec.yaw_tolerance;
+        let sliding = if is_turning { beyond(lateral - speed * now.yaw_rate, BANK_ALLOWANCE) } else { 0.0 };
+        self.side_slip += (sliding / speed - self.side_slip / SIDE_SLIP_MEMORY) * now.dt;
         if !is_on {
             return 1.0;
         }

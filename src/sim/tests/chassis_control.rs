@@ -33,6 +33,8 @@ fn the_sensed_abs_stops_nearly_as_soon_as_the_ideal_one_on_any_surface_or_slope(
         (0.15, 0.0, Gear::Neutral),
         (0.5, -0.1, Gear::Neutral),
         (0.5, 0.1, Gear::Neutral),
+        (0.3, 0.07, Gear::Neutral),
+        (0.9, 0.3, Gear::Neutral),
     ] {
         let settings =
             ["initial_speed=25", &ground(friction), &format!("terrain.ground.plane.grade={grade}")];
@@ -105,4 +107,12 @@ fn stability_control_catches_a_spin_unless_it_is_switched_off_or_overruled() {
     };
     let slips = [side_slip(0.0, false), side_slip(-1.0, false), side_slip(0.0, true)];
     assert!(slips[0] < 0.15 && slips[1] > 2.0 * slips[0] && slips[2] > 2.0 * slips[0], "{slips:?}");
+}
+
+#[test]
+fn stability_control_does_not_take_a_cambered_road_for_a_slide() {
+    let mut drive = start("sedan-esc", &["initial_speed=11", "terrain.ground.plane.cross_grade=0.2"]);
+    drive.write("target_speed", 11.0);
+    drive.hold(COAST, 10.0);
+    assert!(drive.get("energy_brakes") < 1000.0, "{:?}", drive.read());
 }

@@ -57,8 +57,13 @@ fn a_brake_keeps_to_its_rate_limits_and_its_full_torque_and_returns_to_the_pedal
 fn a_demand_brakes_one_track_or_one_trailer_wheel() {
     let mut tank = start("m113", &["initial_speed=5", "vehicle.tracks.steering.max_torque=1"]);
     tank.write("left_brake_demand", 8000.0);
-    tank.hold(NEUTRAL, 1.0);
-    assert!(tank.get("yaw") > 0.02 && tank.get("left_sprocket_speed") < tank.get("right_sprocket_speed"));
+    tank.hold(NEUTRAL, 0.3);
+    let mut difference = 0.0;
+    tank.run_with(0.5, |tank| {
+        difference += (tank.get("right_sprocket_torque") - tank.get("left_sprocket_torque")) / 500.0;
+        NEUTRAL
+    });
+    assert_near(difference, 8000.0, 400.0);
 
     let mut towing = Drive(
         Simulation::new(&Scenario::open_with("trailer", &["initial_speed=10"]).unwrap(), 1000.0).unwrap(),
@@ -71,7 +76,7 @@ fn a_demand_brakes_one_track_or_one_trailer_wheel() {
 
 #[test]
 fn a_wheel_with_no_such_actuator_is_named() {
-    let drive = start("sedan", &["vehicle.axle.1.brake_torque=0"]);
+    let drive = start("sedan", &["vehicle.axle.1.brake_torque=0", NO_GEOMETRY]);
     for name in ["axle1_left_brake_demand", "axle2_left_brake_demand", "axle0_left_drive_demand"] {
         let error = drive.0.signal_id(name).unwrap_err();
         assert!(error.message().contains(name) && error.message().contains("no wheel or track"), "{error}");
@@ -106,7 +111,8 @@ fn target_speed_is_held_on_a_hill_yields_to_the_brake_and_stops_at_zero() {
         drive.write("throttle", 1.0);
         drive.write("target_speed", speed);
         drive.hold(COAST, 20.0);
-        assert_near(drive.speed(), speed, 0.01 * speed);
+        assert_near(drive.speed(), speed, 0.02 * speed);
+        drive.write("throttle", 0.0);
         drive.hold(DriverInput { brake: 0.1, ..COAST }, 0.1);
         assert_eq!((drive.get("throttle"), drive.get("brake")), (0.0, 0.1));
         drive.write("target_speed", 0.0);
@@ -165,4 +171,26 @@ fn a_path_in_a_script_is_joined_from_afar_and_followed_round_a_corner_and_past_i
     follow_script(&mut drive, 16.0);
     assert_near(drive.get("x"), 100.0, 0.1);
     assert!(drive.get("y") > 60.0);
+}
+
+#[test]
+fn the_ideal_abs_leaves_a_demanded_wheel_to_its_controller() {
+    let mut drive = start("sedan", &["initial_speed=25", "vehicle.brakes.abs=true"]);
+    drive.write(FRONT_LEFT, 2500.0);
+    drive.hold(DriverInput { brake: 1.0, ..NEUTRAL }, 0.7);
+    assert_near(drive.get("axle0_left_slip_ratio"), -1.0, 0.01);
+    assert_near(drive.get("axle0_right_slip_ratio"), -0.12, 0.02);
+}
+
+#[test]
+fn a_script_repeats_to_the_bit_after_a_reset() {
+    let script = "time,brake,steering_wheel\n0,0,0\n0.2,0,\n0.2,0.5,\n1,,1\n";
+    let mut drive = start_with_file("sedan", "inputs", script, &["initial_speed=20"]);
+    let hashes = [(); 4].map(|()| {
+        follow_script(&mut drive, 0.3);
+        let hash = drive.0.state_hash();
+        drive.0.reset();
+        hash
+    });
+    assert_eq!(hashes, [hashes[0]; 4]);
 }

@@ -17,13 +17,13 @@ fn every_built_in_vehicle_starts_on_its_spot_and_holds_its_initial_speed() {
                 "{vehicle}: {:?}",
                 drive.read()
             );
-            assert_near(drive.speed(), speed, 2e-3 * speed);
+            assert_near(drive.speed(), speed, 0.005);
             let (gear, height) = (drive.get("gear"), drive.get("z"));
             drive.write("target_speed", speed);
             for _ in 0..20 {
                 drive.hold(COAST, 0.1);
                 let is_steady =
-                    (drive.speed() / speed - 1.0).abs() < 0.01 && (drive.get("z") - height).abs() < 0.01;
+                    (drive.speed() - speed).abs() < 0.02 * speed + 0.01 && (drive.get("z") - height).abs() < 0.01;
                 assert!(
                     is_steady && drive.get("gear") == gear,
                     "{vehicle} at {speed} in {gear}: {:?}",

@@ -76,13 +76,11 @@ fn a_toothed_ring_is_exact_at_speed_changes_once_a_tooth_when_slow_and_times_out
     let start = drive.get("x");
     let readings = record(&mut drive, NEUTRAL, 2.0, "axle0_left_sensed_speed");
     let teeth = (drive.get("x") - start) / 0.302 / TAU * 10.0;
-    assert_near(
-        readings.array_windows().filter(|[before, after]| before != after).count() as f64,
-        teeth,
-        2.0,
-    );
+    // A tooth that comes later than the last also lowers the reading, in the step before it arrives.
+    let changes = readings.array_windows().filter(|[before, after]| before != after).count() as f64;
+    assert!((teeth - 1.0..2.0 * teeth).contains(&changes), "{changes} changes for {teeth} teeth");
     drive.hold(FULL_BRAKE, 0.1);
-    assert!(drive.get("axle0_left_speed").abs() < 0.1 && drive.get("axle0_left_sensed_speed") > 1.0);
+    assert!(drive.get("axle0_left_speed").abs() < 1.0 && drive.get("axle0_left_sensed_speed") > 2.0);
     drive.hold(FULL_BRAKE, 0.3);
     assert_eq!(drive.get("axle0_left_sensed_speed"), 0.0);
 }

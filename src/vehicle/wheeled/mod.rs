@@ -255,7 +255,7 @@ impl Wheeled {
             );
             for (wheel, actuator) in axle.wheels.iter_mut().zip(&mut actuators[2 * index..]) {
                 let demand = actuator.update(input.brake, world.dt());
-                let service_torque = if has_abs && demand > 0.0 {
+                let service_torque = if has_abs && demand > 0.0 && !actuator.is_overridden() {
                     self.brakes.abs_torque(demand, wheel, world)
                 } else {
                     demand

@@ -18,6 +18,8 @@ const float MIN_SLIP_SPEED = 0.5;  // m/s
 const float MIN_SPEED = 1.5;       // m/s; below it the wheels may lock, so that the car stops
 const float GAIN = 35;             // 1/s, at which a wheel's speed error is corrected
 const float FILTER_S = 0.01;
+// A wheel with less torque than this, and less acceleration in rad/s^2, shows the true speed.
+const float FREE_TORQUE_NM = 20, FREE_SPIN_RATE = 15;
 // An exchange of frames takes about this long at 115200 baud, so lockstep takes as many 1 ms steps for each.
 const float STEPS_IN_LOCKSTEP = 7;
 const unsigned long RESEND_MS = 50;
@@ -95,9 +97,13 @@ bool receive(uint8_t byte, Reply &reply) {
 // torque, corrected in proportion to the wheel's distance from the target slip.
 void control(const Reply &now, float dt) {
   float fastest = 0;
-  for (int index = 0; index < 4; index++) fastest = max(fastest, now.spins[index] * RADIUS_M[index / 2]);
-  // Under braking every wheel slips, so the speed comes from the accelerometer.
-  speed = now.pedal > 0 ? max(fastest, speed + now.acceleration * dt) : fastest;
+  bool hasFreeWheel = now.pedal == 0;
+  for (int index = 0; index < 4; index++) {
+    fastest = max(fastest, now.spins[index] * RADIUS_M[index / 2]);
+    hasFreeWheel |= wheels[index].filteredTorque < FREE_TORQUE_NM && fabs(wheels[index].spinRate) < FREE_SPIN_RATE;
+  }
+  // While every wheel is braked, all of them slip, so the speed comes from the accelerometer. That assumes a level road.
+  speed = hasFreeWheel ? fastest : max(fastest, speed + now.acceleration * dt);
 
   float slipSpeed = max(TARGET_SLIP * speed, MIN_SLIP_SPEED), perSecond = 1 / dt;
   float weight = dt / (dt + FILTER_S), lagWeight = dt / (dt / 2 + ACTUATOR_LAG_S);

@@ -1,4 +1,4 @@
-"""A stability controller that gets the sedan through FMVSS 126's sine with dwell, in which it otherwise spins.
+"""A stability controller that gets the sedan through FMVSS 126's sine with dwell, where it would spin.
 
 Usage: python stability_control.py [REPLAY.mcap]
 """
@@ -45,7 +45,11 @@ def passes(is_controlled: bool, record: str | None = None) -> bool:
     with grouser.Simulation("sedan", set=settings, record=record) as sim:
         while sim.time < STEER_END + 2.0:
             angle = steering_wheel(sim.time)
-            sim.step(round(PERIOD * sim.rate), steering_wheel=angle, **(brake_demands(sim, angle) if is_controlled else {}))
+            sim.step(
+                round(PERIOD * sim.rate),
+                steering_wheel=angle,
+                **(brake_demands(sim, angle) if is_controlled else {}),
+            )
             rows.append(sim.read(["time", "yaw_rate", "y"]))
     time, yaw_rate, y = np.array(rows).T
     peak = next(now for now, later in zip(yaw_rate, yaw_rate[1:], strict=False) if now < -0.1 and later > now)

@@ -30,10 +30,11 @@ def has_left_lane(sim: Simulation) -> bool:
 class DriveEnv(gymnasium.Env[Vector, Vector]):
     """Any simulation as an environment. By default the task is to drive fast along a straight lane.
 
-    `observations` names the signals that the agent sees. `actions` maps each input that it drives to the values
-    that the actions -1 and 1 stand for. `reward` and `is_terminal` are called after each action, which is held for
-    `period` seconds, and an episode is truncated after `duration` seconds. `randomise` takes the environment's
-    random generator, and returns further `set` keys for one episode. Other arguments go to `Simulation`.
+    `observations` names the signals that the agent sees. `actions` maps each input that it drives to the
+    values that the actions -1 and 1 stand for. `reward` and `is_terminal` are called after each action, which
+    is held for `period` seconds, and an episode is truncated after `duration` seconds. `randomise` takes the
+    environment's random generator, and returns further `set` keys for one episode. Other arguments go to
+    `Simulation`.
     """
 
     def __init__(
@@ -65,7 +66,9 @@ class DriveEnv(gymnasium.Env[Vector, Vector]):
         self.observation_space = gymnasium.spaces.Box(-largest, largest, (len(observations),), np.float32)
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (len(actions),), np.float32)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Vector, dict[str, Any]]:
         super().reset(seed=seed)
         if self._randomise is None:
             self.sim.restore(self._start)
@@ -80,7 +83,13 @@ class DriveEnv(gymnasium.Env[Vector, Vector]):
         values = low * (1.0 - fraction) + high * fraction
         self.sim.step(self._steps, **dict(zip(self._actions, values.tolist(), strict=True)))
         is_truncated = self.sim.steps >= self._last_step
-        return self._observe(), float(self._reward(self.sim)), bool(self._is_terminal(self.sim)), is_truncated, {}
+        return (
+            self._observe(),
+            float(self._reward(self.sim)),
+            bool(self._is_terminal(self.sim)),
+            is_truncated,
+            {},
+        )
 
     def _observe(self) -> Vector:
         return self.sim.read(self._observations).astype(np.float32)

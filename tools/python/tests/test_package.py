@@ -22,7 +22,9 @@ ROLLING = {"initial_speed": 20.0}
 
 def command(*arguments):
     """Runs the program with an empty environment, in which it can find no Python."""
-    done = subprocess.run([os.environ["GROUSER"], *map(str, arguments), "--json"], capture_output=True, env={})
+    done = subprocess.run(
+        [os.environ["GROUSER"], *map(str, arguments), "--json"], capture_output=True, env={}
+    )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
@@ -30,7 +32,9 @@ def command(*arguments):
 def test_python_and_a_script_give_the_same_state_hash(tmp_path):
     script = tmp_path / "in.csv"
     script.write_text("time,throttle,steering_wheel,axle0_left_brake_demand\n0,0.3,0.2,\n0.5,,,400\n")
-    expected = command("run", "--vehicle=sedan-esc", "--set=initial_speed=20", "--duration=1", "--inputs", script)
+    expected = command(
+        "run", "--vehicle=sedan-esc", "--set=initial_speed=20", "--duration=1", "--inputs", script
+    )
     sim = grouser.Simulation(vehicle="sedan-esc", terrain="flat", set=ROLLING)
     sim.step(500, throttle=0.3, steering_wheel=0.2)
     for _ in range(500):
@@ -173,7 +177,15 @@ def test_the_stability_example_passes_and_its_recording_verifies(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads an ELF file")
 def test_the_package_needs_no_graphics_audio_or_udev_library():
-    listing = subprocess.run(["readelf", "-d", "--dyn-syms", "-W", grouser._core.__file__], capture_output=True, text=True, check=True).stdout
+    listing = subprocess.run(
+        ["readelf", "-d", "--dyn-syms", "-W", grouser._core.__file__],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
     needed = [line.split("[")[1] for line in listing.splitlines() if "(NEEDED)" in line]
-    assert needed and all(name.startswith(("libc.", "libm.", "libgcc_s.", "ld-linux", "libpthread.", "libdl.")) for name in needed)
+    assert needed and all(
+        name.startswith(("libc.", "libm.", "libgcc_s.", "ld-linux", "libpthread.", "libdl."))
+        for name in needed
+    )
     assert "udev_" not in listing
