@@ -49,6 +49,11 @@ impl<'a> Table<'a> {
         let column_count =
             self.header.len() - self.header.iter().rev().take_while(|cell| cell.is_empty()).count();
         let (mut has_rows, mut splitter) = (false, Splitter::new(self.delimiter));
+        let is_comma_number = |cell: &str| {
+            cell.contains(',') && cell.trim_matches([' ', '"']).replacen(',', ".", 1).parse::<f64>().is_ok()
+        };
+        let mut rows = self.source.text.lines().skip(self.header_line);
+        let has_decimal_commas = rows.any(|line| line.split(char::from(self.delimiter)).any(is_comma_number));
         for (number, line) in (1..).zip(self.source.text.lines()).skip(self.header_line) {
             let cells = splitter.split(line);
             if cells.iter().all(str::is_empty) || is_comment(&cells[0]) {
@@ -58,7 +63,7 @@ impl<'a> Table<'a> {
                 if cells.len() < min_cells || cells.iter().skip(column_count).any(|cell| !cell.is_empty()) {
                     Err(format!("the header has {column_count} columns, but this row has {}", cells.len()))
                 } else {
-                    read(&Row { cells, delimiter: self.delimiter })
+                    read(&Row { cells, delimiter: self.delimiter, has_decimal_commas })
                 };
             outcome.map_err(|cause| self.source.error_on_line(number, cause))?;
             has_rows = true;
@@ -80,6 +85,8 @@ pub fn split_heading(cell: &str) -> (String, &str) {
 pub struct Row {
     pub cells: StringRecord,
     delimiter: u8,
+    /// Whether any number in the table has a decimal comma.
+    has_decimal_commas: bool,
 }
 
 impl Row {
@@ -108,13 +115,21 @@ impl Row {
         let cell = &self.cells[column];
         let (digits, divisor) =
             cell.strip_suffix('%').map_or((cell, 1.0), |digits| (digits.trim_end(), 100.0));
-        let could_be_thousands = digits
-            .split_once(',')
-            .is_some_and(|(whole, rest)| rest.len() == 3 && whole.trim_start_matches('-') != "0");
-        if could_be_thousands && max > 2.0 && self.delimiter != b';' {
+        let groups_thousands = |mark: char| {
+            let is_group =
+                |(whole, rest): (&str, &str)| rest.len() == 3 && whole.trim_start_matches('-') != "0";
+            max > 2.0 && digits.split_once(mark).is_some_and(is_group)
+        };
+        if groups_thousands(',') && self.delimiter != b';' {
             return Err(format!(
                 "the comma in `{cell:.40}` could separate thousands or decimals; \
                  write the number with a point, or with no comma"
+            ));
+        }
+        if groups_thousands('.') && self.has_decimal_commas {
+            return Err(format!(
+                "the point in `{cell:.40}` could separate thousands, since other numbers have a decimal comma; \
+                 write the number with no point"
             ));
         }
         match digits

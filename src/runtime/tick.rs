@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::frame::{Playback, Status};
 use super::session::InputSource;
 use super::{Devices, Session};
+use crate::input::rig::Command;
 use crate::input::{Action, Message, SteeringLoad};
 use crate::math::{Vec3, lerp};
 use crate::replay::Event;
@@ -176,7 +177,12 @@ impl<'a> TickHandler<'a> {
             Message::RigWrite { input, value } if session.player().is_none() => {
                 self.devices.rig.iter().for_each(|rig| rig.write(input, value, &mut session.simulation))
             }
-            Message::RigCommand(command) => session.run_command(command),
+            Message::RigCommand(command) => {
+                session.run_command(command);
+                if !matches!(command, Command::Save(_)) {
+                    self.devices.release_motors();
+                }
+            }
             Message::Pressed(Action::Pause) => {
                 self.status.is_paused ^= true;
                 self.devices.rearm_motors();

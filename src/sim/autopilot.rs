@@ -5,16 +5,19 @@ use std::sync::Arc;
 
 use super::driver_model::{ChassisMotion, DriverModel, FroudeScale, PathPoint, clutch_pedal};
 use super::path::Path;
-use crate::math::{Vec3, lerp};
+use crate::math::{RPM, Vec3, lerp};
 use crate::physics::{World, save_state};
 use crate::vehicle::demands::TARGET_SPEED;
-use crate::vehicle::{DriverInput, InputOverrides, Vehicle, VehicleSpec};
+use crate::vehicle::{DriverInput, Gear, InputOverrides, Vehicle, VehicleSpec};
 
 /// With a target below this speed, the model holds the vehicle on its brake, m/s at full size.
 const STANDSTILL_SPEED: f64 = 0.05;
 const HOLDING_BRAKE: f64 = 0.3;
 /// The time constant of the filter on the speed error, s. Without it the pedal drives a hull's surge on soft tracks.
 const SPEED_FILTER_TIME: f64 = 0.15;
+/// In a gear in which full throttle gives more than this acceleration, the speed controller's gains are reduced in
+/// proportion, which keeps it stable behind that filter, m/s² at full size.
+const FULL_GAIN_ACCELERATION: f64 = 3.3;
 /// The path is smoothed over the distance covered in this time, s, but at least over `MIN_SPAN`, m at full size.
 const SPAN_TIME: f64 = 0.25;
 const MIN_SPAN: f64 = 3.0;
@@ -31,6 +34,8 @@ pub struct Autopilot {
     /// Maps a curvature, 1/m, and a speed, m/s, to the steering input.
     steering_for: Arc<dyn Fn(f64, f64) -> f64 + Send + Sync + std::panic::RefUnwindSafe>,
     pub model: DriverModel,
+    /// The factor on the speed controller's gains in each forward gear. Reverse uses the first.
+    gain_factors: Vec<f64>,
     /// The filtered target speed less the speed, m/s.
     speed_error: f64,
     path: Option<Arc<Path>>,
@@ -40,17 +45,21 @@ pub struct Autopilot {
     pub path_offset: f64,
 }
 
-save_state!(Autopilot { model, speed_error, progress, path_offset; skip: spec, scale, steering_for, path });
+save_state!(Autopilot { model, speed_error, progress, path_offset; skip: spec, gain_factors, scale, steering_for, path });
 
 impl Autopilot {
     pub fn new(spec: &VehicleSpec, path: Option<Arc<Path>>) -> Self {
-        let scale = FroudeScale::of(spec);
+        let (scale, figures) = (FroudeScale::of(spec), spec.figures());
+        let acceleration =
+            |gear_speed: &f64| figures.peak_torque * spec.limit_rpm() * RPM / gear_speed / figures.mass;
+        let factor = |gear_speed| (FULL_GAIN_ACCELERATION * scale.speed / acceleration(gear_speed)).min(1.0);
         Self {
             spec: Arc::new(spec.clone()),
             scale,
             steering_for: Arc::new(spec.kinematic_steering()),
             model: DriverModel::new(scale),
             path,
+            gain_factors: figures.gear_speeds.iter().map(factor).collect(),
             speed_error: 0.0,
             progress: None,
             path_offset: 0.0,
@@ -81,9 +90,16 @@ impl Autopilot {
         let (motion, dt) =
             (ChassisMotion::of(&world[vehicle.chassis()], 0.0, &Vec3::zeros(), 0.0), world.dt());
         if let Some(speed) = target_speed {
-            self.speed_error = lerp(self.speed_error, speed - motion.speed, dt / (dt + SPEED_FILTER_TIME));
-            let mut pedals =
-                self.model.pedals(speed, &ChassisMotion { speed: speed - self.speed_error, ..motion }, dt);
+            let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
+            self.speed_error =
+                lerp(self.speed_error, speed - sense * motion.speed, dt / (dt + SPEED_FILTER_TIME));
+            let gear = usize::try_from(vehicle.gear() - 1).unwrap_or(0);
+            let felt = ChassisMotion { speed: speed - self.speed_error * self.gain_factors[gear], ..motion };
+            let mut pedals = self.model.pedals(speed, &felt, dt);
+            if input.gear == Gear::Neutral {
+                pedals.throttle = 0.0;
+                self.model.trim(0.0);
+            }
             if speed < STANDSTILL_SPEED * self.scale.speed {
                 self.model.trim(0.0);
                 (pedals.throttle, pedals.brake) = (0.0, pedals.brake.max(HOLDING_BRAKE));

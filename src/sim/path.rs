@@ -16,16 +16,25 @@ pub struct Path {
     is_loop: bool,
 }
 
+/// Whether a column's `name` is that of `axis`, as a path or as a script writes it.
+fn is_axis(name: &str, axis: &str) -> bool {
+    name.trim_start_matches("path_") == axis
+}
+
 impl Path {
     /// Reads the `x` and `y` columns of a CSV file. Other columns are ignored, so telemetry serves as a path.
     pub fn load(location: &Location) -> Result<Self, InputError> {
         const HEADER: &str = "a path needs a header with one `x` and one `y` column";
         let source = location.read(SIZE_LIMIT_MIB)?;
-        let table = Table::find(&source, |cell| split_heading(cell).0 == "x")
+        let table = Table::find(&source, |cell| is_axis(&split_heading(cell).0, "x"))
             .ok_or_else(|| source.error_on_line(1, HEADER))?;
         let column = |axis: &str| {
-            let mut matches =
-                table.header.iter().map(split_heading).enumerate().filter(|(_, (name, _))| name == axis);
+            let mut matches = table
+                .header
+                .iter()
+                .map(split_heading)
+                .enumerate()
+                .filter(|(_, (name, _))| is_axis(name, axis));
             let (index, (_, unit)) =
                 matches.next().filter(|_| matches.next().is_none()).ok_or_else(|| table.error(HEADER))?;
             let factor = if unit.is_empty() { Ok(1.0) } else { units::factor(&unit.to_lowercase(), "m") };

@@ -279,6 +279,7 @@ mod tests {
             let error = read(&format!("time,brake,gear\n1,0,D\n\n{row}\n")).err().unwrap();
             assert!(error.contains(cause) && error.ends_with("s.csv:4"), "{error}");
         }
+        assert!(read("time;target_speed\n0,5;1.200").err().unwrap().contains("could separate thousands"));
         assert!(read("time,throtle\n0,1").err().unwrap().contains("did you mean `throttle`"));
     }
 }

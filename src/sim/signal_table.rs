@@ -197,10 +197,26 @@ impl Simulation {
 
     /// Looks up a signal's id by its name.
     pub fn signal_id(&self, name: &str) -> Result<SignalId, InputError> {
-        self.find_signal(name).ok_or_else(|| match Demand::missing_actuator(name) {
+        self.find_signal(name).ok_or_else(|| match self.why_missing(name) {
             Some(cause) => InputError::new(cause).of_kind(InputErrorKind::UnknownName),
             None => InputError::unknown("signal", name, self.signal_names()),
         })
+    }
+
+    /// The message for a signal that this simulation lacks, if its name shows which part is missing.
+    fn why_missing(&self, name: &str) -> Option<String> {
+        const SOURCES: [(&str, &str); 6] = [
+            ("imu_", "[sensors.imu] in the vehicle's file"),
+            ("gnss_", "[sensors.gnss] in the vehicle's file"),
+            ("_sensed_speed", "[sensors.wheel_speed] in the vehicle's file"),
+            ("sensed_steering", "[sensors.steering] in the vehicle's file"),
+            ("range_", "[[sensors.range]] in the vehicle's file"),
+            ("path_offset", "a `path` in the scenario"),
+        ];
+        let is_absent = |part: &str| !self.signal_names().iter().any(|known| known.contains(part));
+        let source = SOURCES.iter().find(|(part, _)| name.contains(part) && is_absent(part));
+        let cause = source.map(|(_, source)| format!("there is no signal `{name:.80}`: it needs {source}"));
+        Demand::missing_actuator(name).or(cause)
     }
 
     /// Like `signal_id`, but it does not allocate an error.

@@ -21,7 +21,7 @@ pub const STEERING_WHEEL: Demand = Demand {
     name: "steering_wheel",
     slot: InputOverrides::GEAR_SLOT + 1,
     unit: "rad",
-    range: [-100.0, 100.0],
+    range: [-25.0, 25.0],
     description: "Hand-wheel angle, positive to the left. Writing it takes the place of `steering`, within the steering's lock and rate limit.",
 };
 pub const ROAD_WHEEL_ANGLE: Demand = Demand {
@@ -36,7 +36,7 @@ pub const TARGET_SPEED: Demand = Demand {
     slot: ROAD_WHEEL_ANGLE.slot + 1,
     unit: "m/s",
     range: [0.0, 200.0],
-    description: "Speed that the driver model holds with the pedals, in place of `throttle`. As with cruise control, `brake` suspends it.",
+    description: "Speed that the driver model holds with the pedals, in place of `throttle`; backwards if the lever is in reverse. As with cruise control, `brake` suspends it.",
 };
 pub const THROTTLE_LIMIT: Demand = Demand {
     name: "throttle_limit",

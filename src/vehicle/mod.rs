@@ -336,6 +336,11 @@ impl Vehicle {
         (self.input, self.ledger) = (*input, EnergyLedger::default());
     }
 
+    /// The engaged gear: -1 is reverse, 0 neutral and 1 first.
+    pub fn gear(&self) -> i32 {
+        self.powertrain.gear()
+    }
+
     pub fn forward_gears(&self) -> i32 {
         self.powertrain.forward_gears()
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, UdpSocket};
+use std::time::Duration;
 
 use serialport::SerialPort;
 
@@ -46,9 +47,21 @@ impl Link {
         if let Self::Udp(_, peer) = self { *peer } else { None }
     }
 
-    pub fn try_clone(&self) -> Option<Self> {
+    /// Whether a clone can be made whose writes never wait.
+    pub fn can_write_at_once(&self) -> bool {
+        matches!(self, Self::Udp(..)) || cfg!(target_os = "linux")
+    }
+
+    /// A second handle, for writing. With `at_once`, its writes fail rather than wait, if the link allows that.
+    pub fn try_clone(&self, at_once: bool) -> Option<Self> {
         match self {
-            Self::Serial(port) => port.try_clone().ok().map(Self::Serial),
+            Self::Serial(port) => {
+                let mut clone = port.try_clone().ok()?;
+                if at_once && self.can_write_at_once() {
+                    clone.set_timeout(Duration::ZERO).ok()?;
+                }
+                Some(Self::Serial(clone))
+            }
             Self::Udp(socket, peer) => socket.try_clone().ok().map(|socket| Self::Udp(socket, *peer)),
         }
     }

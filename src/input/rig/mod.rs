@@ -13,8 +13,8 @@ mod stats;
 mod text;
 mod writer;
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
@@ -28,7 +28,7 @@ use self::protocol::Decoder;
 use self::reader::Reader;
 pub use self::spec::RigSpec;
 pub use self::stats::LinkStats;
-use self::writer::{Reply, write_replies};
+use self::writer::{Progress, Reply, Writer, write_replies};
 use super::force::{ForceFeedback, HandWheel};
 use super::{Message, Profile};
 use crate::console::{Notifier, say};
@@ -44,7 +44,9 @@ pub struct Rig {
     replies: triple_buffer::Input<Reply>,
     /// The last reply that was handed to the writer.
     last: Reply,
-    writer: Thread,
+    writer_thread: Thread,
+    /// The writer, if this thread may write a reply itself: in lockstep, on a link whose writes never wait.
+    direct_writer: Option<Arc<Mutex<Writer>>>,
     /// The names of the inputs that `Message::RigWrite` refers to, and of the signals in each reply. They are
     /// looked up each time, since an edit or the menu may replace the simulation.
     inputs: Vec<String>,
@@ -90,10 +92,9 @@ impl Rig {
         let (links, new_links) = crossbeam_channel::unbounded();
         let (replies, latest) = triple_buffer::triple_buffer(&Reply::default());
         let counts = Arc::new(LinkStats::default());
-        let (writer_spec, writer_counts) = (spec.clone(), counts.clone());
-        let writer = std::thread::spawn(move || {
-            write_replies(&new_links, latest, &writer_spec, &writer_counts, &notifier)
-        });
+        let writer = Arc::new(Mutex::new(Writer::new(new_links, latest, spec.clone(), counts.clone())));
+        let direct_writer = (is_lockstep && link.can_write_at_once()).then(|| writer.clone());
+        let writer_thread = std::thread::spawn(move || write_replies(&writer, &notifier)).thread().clone();
         let reader = Reader {
             path: path.into(),
             baud: spec.baud,
@@ -109,7 +110,8 @@ impl Rig {
         Ok(Self {
             replies,
             last: Reply::default(),
-            writer: writer.thread().clone(),
+            writer_thread,
+            direct_writer,
             inputs: keys.inputs,
             reply_signals: spec.reply,
             force: ForceFeedback::new(
@@ -144,7 +146,12 @@ impl Rig {
         if self.counts.messages.load(Relaxed) > 0 {
             self.last = Reply { number: self.last.number + 1, feedback, cut_off: self.force.cut_off() };
             self.replies.write(self.last.clone());
-            self.writer.unpark();
+            let writer = self.direct_writer.as_ref().and_then(|writer| writer.try_lock().ok());
+            let is_sent = writer.is_some_and(|mut writer| writer.pump() == Progress::Complete);
+            // Only the writer's thread reports a cut-off.
+            if !is_sent || self.last.cut_off.is_some() {
+                self.writer_thread.unpark();
+            }
         }
     }
 

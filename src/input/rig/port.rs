@@ -14,8 +14,20 @@ pub fn open(path: &str, baud: u32) -> serialport::Result<Box<dyn SerialPort>> {
     // Boards with native USB send nothing until DTR is on, and on Windows it starts off.
     let port = serialport::new(path, baud).timeout(TIMEOUT).dtr_on_open(true).open_native()?;
     #[cfg(target_os = "linux")]
-    request_low_latency(&port);
+    {
+        request_low_latency(&port);
+        make_non_blocking(&port)?;
+    }
     Ok(Box::new(port))
+}
+
+/// The port's timeout covers only the wait for some room in its output queue. This keeps a write that needs more
+/// room from blocking.
+#[cfg(target_os = "linux")]
+fn make_non_blocking(port: &impl std::os::fd::AsRawFd) -> io::Result<()> {
+    // SAFETY: the descriptor is open, and this request takes a plain integer.
+    let status = unsafe { libc::fcntl(port.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 /// Sets the port's low-latency flag, without which an FTDI chip buffers received data for up to 16 ms. Other

@@ -66,7 +66,12 @@ impl Reader {
             let count = match link.read(&mut buffer, self.decoder.terminator()) {
                 Ok(0) => return Some(ErrorKind::UnexpectedEof.into()),
                 Ok(count) => count,
-                Err(error) if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::Interrupted) => {
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::TimedOut | ErrorKind::WouldBlock | ErrorKind::Interrupted
+                    ) =>
+                {
                     continue;
                 }
                 Err(error) => return Some(error),
@@ -86,7 +91,7 @@ impl Reader {
                 // commands and might erase its flash. So the writer gets the link only after a valid message
                 // has shown that the rig's own program is running.
                 if reply_address.replace(link.peer()) != Some(link.peer()) {
-                    self.links.send(link.try_clone()).ok()?;
+                    self.links.send(link.try_clone(self.is_lockstep)).ok()?;
                 }
                 if self.is_lockstep {
                     self.forward(received)?;

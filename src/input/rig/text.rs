@@ -25,7 +25,7 @@ pub fn parse_key_values(line: &str, keys: &Keys, draft: &mut Draft, faults: &mut
     for (name, text) in pairs.flatten() {
         let outcome = match keys.find(name) {
             Some(Key::Gear) => Gear::parse(text).map(|gear| draft.state.input.gear = gear),
-            Some(key) if text == RELEASE => draft.set(key, None),
+            Some(key) if text.eq_ignore_ascii_case(RELEASE) => draft.set(key, None),
             Some(key) => text.parse().ok().and_then(|value| draft.set(key, Some(value))),
             None if name == "seq" => text.parse().ok().map(|seq| draft.state.seq = Some(seq)),
             None => {

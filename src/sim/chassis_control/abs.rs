@@ -30,8 +30,8 @@ const YAW_MOMENT_RATE: f64 = 0.15;
 /// for the second time, s.
 const REFRESH_TIMES: [f64; 2] = [0.5, 0.2];
 /// A wheel rolls freely if its brake has less than this fraction of full torque, and its rim's acceleration is within
-/// `FREE_ACCELERATION` of the vehicle's, m/s².
-const FREE_TORQUE: f64 = 0.04;
+/// `FREE_ACCELERATION` of the vehicle's, m/s². With so little torque, even ice would spin a locked wheel up faster.
+const FREE_TORQUE: f64 = 0.01;
 const FREE_ACCELERATION: f64 = 4.0;
 
 /// The controller's view of one wheel, and what it wants of that wheel's brake.
@@ -115,6 +115,13 @@ impl WheelChannel {
     }
 }
 
+/// The fastest of the wheels that are not driving. Such a wheel cannot turn too fast, so this one slips least, and is
+/// not one whose sensor is dead or that engine braking drags.
+pub(super) fn reference_wheel<'a>(wheels: &'a [WheelChannel], now: &Readings) -> Option<&'a WheelChannel> {
+    let candidates = wheels.iter().filter(|wheel| !wheel.axle.is_driven || now.throttle == 0.0);
+    candidates.max_by(|a, b| a.speed.abs().total_cmp(&b.speed.abs()))
+}
+
 #[derive(Clone, Default)]
 pub struct AntiLock {
     /// How long ABS has been working in this stop, s.
@@ -139,7 +146,7 @@ impl AntiLock {
     ) {
         let is_stopping = is_on && now.brake > 0.0;
         self.blind_time += now.dt;
-        let has_free_wheel = wheels.iter().any(|wheel| wheel.is_rolling_freely(now));
+        let has_free_wheel = reference_wheel(wheels, now).is_some_and(|wheel| wheel.is_rolling_freely(now));
         if self.active_time == 0.0 || has_free_wheel || self.blind_time > REFRESH_TIMES[0] + REFRESH_TIMES[1]
         {
             self.refreshes_right ^= self.blind_time > REFRESH_TIMES[0];

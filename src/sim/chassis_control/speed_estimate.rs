@@ -2,7 +2,7 @@
 //! A wheel that rolls freely also shows the accelerometer's bias, most of which is the slope's gravity.
 
 use super::Readings;
-use super::abs::WheelChannel;
+use super::abs::{WheelChannel, reference_wheel};
 use crate::math::approach;
 use crate::physics::save_state;
 
@@ -42,12 +42,10 @@ impl SpeedEstimate {
             return *self.speed.insert(fastest);
         };
         let predicted = before + now.acceleration[0] * now.dt;
-        // A wheel that is not driven cannot turn too fast, so the fastest of them survives a dead sensor.
-        let undriven = wheels.iter().filter(|wheel| !wheel.axle.is_driven || now.throttle == 0.0);
-        let fastest_undriven = undriven.clone().map(|wheel| wheel.speed).max_by(by_magnitude);
-        let has_free_wheel = undriven.clone().any(|wheel| wheel.is_rolling_freely(now));
+        let wheel = reference_wheel(wheels, now);
+        let has_free_wheel = wheel.is_some_and(|wheel| wheel.is_rolling_freely(now));
         let is_modulating = wheels.iter().any(|wheel| wheel.demand.is_some());
-        let (reference, rate) = match fastest_undriven {
+        let (reference, rate) = match wheel.map(|wheel| wheel.speed) {
             // ABS frees a wheel only for a moment, so that moment must count in full.
             Some(reference) if has_free_wheel && is_modulating => (reference, f64::INFINITY),
             Some(reference) if has_free_wheel || reference.abs() > predicted.abs() => {

@@ -48,6 +48,17 @@ fn the_sensed_abs_stops_nearly_as_soon_as_the_ideal_one_on_any_surface_or_slope(
 }
 
 #[test]
+fn the_sensed_abs_recovers_when_all_four_wheels_lock_at_once_on_ice() {
+    for (friction, speed, gear) in
+        [(0.1, 14, Gear::Neutral), (0.1, 8, Gear::Neutral), (0.15, 14, Gear::Drive)]
+    {
+        let mut drive = start("sedan-esc", &[&format!("initial_speed={speed}"), &ground(friction)]);
+        let (_, locked_for) = stop(&mut drive, DriverInput { gear, ..PANIC_STOP });
+        assert!(locked_for < 0.3, "{locked_for} s on {friction} from {speed} m/s in {gear}");
+    }
+}
+
+#[test]
 fn the_controller_knows_only_what_its_sensors_say() {
     let stuck =
         WHEELS.map(|wheel| format!("{{ signal = '{wheel}_sensed_speed', kind = 'stuck' }}")).join(", ");
@@ -65,7 +76,7 @@ fn the_controller_leaves_ordinary_driving_alone() {
             steering: 0.05 * drive.0.time().sin(),
             ..COAST
         });
-        drive.hold(DriverInput { brake: 0.3, ..COAST }, 7.0);
+        drive.run_with(7.0, |drive| DriverInput { brake: (2.0 * (drive.0.time() - 8.0)).min(0.3), ..COAST });
     }
     assert_eq!(plain.0.state_hash(), assisted.0.state_hash());
 }

@@ -89,7 +89,7 @@ fn the_last_written_way_to_steer_sets_the_angle() {
     for (signal, value, hand_wheel) in [
         ("steering_wheel", 1.6, 1.6),
         ("steering", -0.5, -0.5 * 0.58 * 16.0),
-        ("steering_wheel", 50.0, 0.58 * 16.0),
+        ("steering_wheel", 20.0, 0.58 * 16.0),
     ] {
         drive.write(signal, value);
         drive.hold(FULL_BRAKE, 0.5);
@@ -118,6 +118,21 @@ fn target_speed_is_held_on_a_hill_yields_to_the_brake_and_stops_at_zero() {
         drive.write("target_speed", 0.0);
         drive.hold(COAST, 8.0);
         assert!(drive.speed().abs() < 1e-3, "{vehicle}: {}", drive.speed());
+    }
+}
+
+#[test]
+fn a_low_target_speed_is_held_forwards_and_in_reverse() {
+    for (vehicle, gear, speed) in
+        [("tracked-robot", Gear::Drive, 0.2_f64), ("sedan", Gear::Drive, 1.0), ("sedan", Gear::Reverse, -3.0)]
+    {
+        let mut drive = start(vehicle, &[]);
+        drive.write("target_speed", speed.abs());
+        drive.hold(DriverInput { gear, ..COAST }, 14.0);
+        drive.run_with(2.0, |drive| {
+            assert_near(drive.speed(), speed, 0.1 * speed.abs());
+            DriverInput { gear, ..COAST }
+        });
     }
 }
 

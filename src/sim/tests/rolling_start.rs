@@ -22,8 +22,8 @@ fn every_built_in_vehicle_starts_on_its_spot_and_holds_its_initial_speed() {
             drive.write("target_speed", speed);
             for _ in 0..20 {
                 drive.hold(COAST, 0.1);
-                let is_steady =
-                    (drive.speed() - speed).abs() < 0.02 * speed + 0.01 && (drive.get("z") - height).abs() < 0.01;
+                let is_steady = (drive.speed() - speed).abs() < 0.02 * speed + 0.01
+                    && (drive.get("z") - height).abs() < 0.01;
                 assert!(
                     is_steady && drive.get("gear") == gear,
                     "{vehicle} at {speed} in {gear}: {:?}",

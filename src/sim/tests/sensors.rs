@@ -114,7 +114,8 @@ fn sensors_change_no_motion_and_repeat_after_a_restore() {
 
 #[test]
 fn each_kind_of_fault_acts_between_its_times_and_a_reset_ends_it() {
-    let cases: [(&str, fn(f64, f64) -> f64); 5] = [
+    type Expected = fn(f64, f64) -> f64;
+    let cases: [(&str, Expected); 5] = [
         ("kind = 'dead'", |_, _| 0.0),
         ("kind = 'stuck'", |_, last| last),
         ("kind = 'stuck', value = '1 km'", |_, _| 1000.0),

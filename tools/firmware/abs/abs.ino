@@ -13,8 +13,8 @@ const float INERTIA_KG_M2[2] = {1.2, 1.3};
 const float FULL_TORQUE_NM[2] = {2500, 1100};
 const float ACTUATOR_LAG_S = 0.02;
 
-const float TARGET_SLIP = 0.12;
-const float MIN_SLIP_SPEED = 0.5;  // m/s
+const float TARGET_SLIP = 0.1;
+const float MIN_SLIP_SPEED = 0.3;  // m/s
 const float MIN_SPEED = 1.5;       // m/s; below it the wheels may lock, so that the car stops
 const float GAIN = 35;             // 1/s, at which a wheel's speed error is corrected
 const float FILTER_S = 0.01;

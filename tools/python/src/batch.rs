@@ -92,7 +92,7 @@ impl Batch {
                     .simulations
                     .par_iter_mut()
                     .zip(&mut failures)
-                    .with_max_len(4)
+                    .with_max_len(1)
                     .filter(|(_, failure)| failure.is_none());
                 running.for_each(|(simulation, failure)| {
                     *failure = simulation.step((count - done).min(turn)).err()

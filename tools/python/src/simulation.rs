@@ -1,16 +1,15 @@
 //! `grouser.Simulation`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use grouser::{Divergence, Recording, SignalId};
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{IntoPyDict, PyDict, PyFloat, PyString, PyTuple};
 
 use crate::errors::{InputError, OrRaise, count_within};
 use crate::setup::Setup;
-use crate::signals::{Signal, describe, input_value};
+use crate::signals::{IdCache, Signal, describe, input_value};
 
 /// The most steps in one call.
 pub const MAX_STEPS: i64 = 10_000_000_000;
@@ -96,7 +95,10 @@ impl Snapshot {
 ///
 /// `sim["yaw_rate"]` reads a signal, and `sim["throttle"] = 0.3` writes one.
 #[pyclass(module = "grouser", mapping)]
-pub struct Simulation(Core);
+pub struct Simulation {
+    core: Core,
+    ids: IdCache,
+}
 
 #[pymethods]
 impl Simulation {
@@ -121,7 +123,7 @@ impl Simulation {
                 .map(Core::Recorded),
             None => grouser::Simulation::new(&setup.scenario()?, rate).map(Box::new).map(Core::Plain),
         };
-        py.detach(build).or_raise().map(Self)
+        py.detach(build).or_raise().map(|core| Self { core, ids: IdCache::default() })
     }
 
     /// Writes the given inputs, and then takes `count` steps. An input holds until it is changed; None releases it.
@@ -130,10 +132,10 @@ impl Simulation {
         let count = count_within("count", count, 0, MAX_STEPS)?;
         self.write_all(inputs)?;
         if count <= STEPS_WITH_GIL {
-            return self.0.step(count).or_raise();
+            return self.core.step(count).or_raise();
         }
         for done in (0..count).step_by(STEPS_BETWEEN_CHECKS) {
-            py.detach(|| self.0.step((count - done).min(STEPS_BETWEEN_CHECKS))).or_raise()?;
+            py.detach(|| self.core.step((count - done).min(STEPS_BETWEEN_CHECKS))).or_raise()?;
             py.check_signals()?;
         }
         Ok(())
@@ -148,11 +150,11 @@ impl Simulation {
         names: Vec<String>,
         every: i64,
         inputs: Option<&Bound<'_, PyDict>>,
-    ) -> PyResult<BTreeMap<String, Bound<'py, PyArray1<f64>>>> {
+    ) -> PyResult<Bound<'py, PyDict>> {
         let (count, every) =
             (count_within("count", count, 0, MAX_STEPS)?, count_within("every", every, 1, MAX_STEPS)?);
         let ids =
-            names.iter().map(|name| self.0.signal_id(name)).collect::<Result<Vec<_>, _>>().or_raise()?;
+            names.iter().map(|name| self.core.signal_id(name)).collect::<Result<Vec<_>, _>>().or_raise()?;
         if count / every * ids.len() > MAX_TRACE_VALUES {
             return Err(InputError::new_err(format!(
                 "a trace holds at most {MAX_TRACE_VALUES} values; raise `every`"
@@ -163,9 +165,9 @@ impl Simulation {
         for done in (0..count).step_by(STEPS_BETWEEN_CHECKS) {
             let run = || {
                 for step in done + 1..=count.min(done + STEPS_BETWEEN_CHECKS) {
-                    self.0.step(1)?;
+                    self.core.step(1)?;
                     for (column, &id) in columns.iter_mut().zip(&ids).filter(|_| step % every == 0) {
-                        column.push(self.0.read(id)?);
+                        column.push(self.core.read(id)?);
                     }
                 }
                 Ok::<_, grouser::Error>(())
@@ -173,82 +175,86 @@ impl Simulation {
             py.detach(run).or_raise()?;
             py.check_signals()?;
         }
-        Ok(names
+        names
             .into_iter()
             .zip(columns)
             .map(|(name, values)| (name, PyArray1::from_vec(py, values)))
-            .collect())
+            .into_py_dict(py)
     }
 
     /// Returns the values of the signals `names` as one array.
     fn read<'py>(
-        &self,
+        &mut self,
         py: Python<'py>,
         names: Vec<Bound<'py, PyString>>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let values = names.iter().map(|name| self.__getitem__(name.to_str()?));
+        let values = names.iter().map(|name| self.__getitem__(name));
         Ok(PyArray1::from_slice(py, &values.collect::<PyResult<Vec<_>>>()?))
     }
 
-    fn __getitem__(&self, name: &str) -> PyResult<f64> {
-        self.0.value_of(name).or_raise()
+    fn __getitem__(&mut self, name: &Bound<'_, PyString>) -> PyResult<f64> {
+        self.core.read(self.ids.id_of(name, &self.core)?).or_raise()
     }
 
-    fn __setitem__(&mut self, name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.0.write(self.0.signal_id(name).or_raise()?, input_value(name, value)?).or_raise()
+    fn __setitem__(&mut self, name: &Bound<'_, PyString>, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let value = match value.cast_exact::<PyFloat>() {
+            Ok(number) => Some(number.value()),
+            Err(_) => input_value(name.to_str()?, value)?,
+        };
+        self.core.write(self.ids.id_of(name, &self.core)?, value).or_raise()
     }
 
     fn __delitem__(&mut self, name: &str) -> PyResult<()> {
-        self.0.write(self.0.signal_id(name).or_raise()?, None).or_raise()
+        self.core.write(self.core.signal_id(name).or_raise()?, None).or_raise()
     }
 
     fn __contains__(&self, name: &str) -> bool {
-        self.0.signal_id(name).is_ok()
+        self.core.signal_id(name).is_ok()
     }
 
     /// All the simulation's signals, in telemetry order.
     #[getter]
     fn signals(&self) -> Vec<Signal> {
-        describe(&self.0)
+        describe(&self.core)
     }
 
     /// The simulated time, s. It runs on through a reset.
     #[getter]
     fn time(&self) -> f64 {
-        self.0.time()
+        self.core.time()
     }
 
     /// The number of steps taken so far.
     #[getter]
     fn steps(&self) -> u64 {
-        self.0.steps()
+        self.core.steps()
     }
 
     /// The number of steps per simulated second.
     #[getter]
     fn rate(&self) -> f64 {
-        self.0.rate_hz()
+        self.core.rate_hz()
     }
 
     /// A hash of every position and velocity: the text that `grouser run --json` gives as `state_hash`.
     fn state_hash(&self) -> String {
-        self.0.hash_text()
+        self.core.hash_text()
     }
 
     /// Returns to the state at time zero, restarts the script and releases every input.
     fn reset(&mut self) {
-        self.0.reset();
+        self.core.reset();
     }
 
     /// Saves the state, the time and the held inputs, for `restore`.
     fn snapshot(&self) -> Snapshot {
-        Snapshot(self.0.snapshot())
+        Snapshot(self.core.snapshot())
     }
 
     /// Returns to a snapshot of this simulation, or of one that was built in the same way. A simulation that
     /// records cannot be restored, since a replay's time only runs forwards.
     fn restore(&mut self, snapshot: &Snapshot) -> PyResult<()> {
-        match &mut self.0 {
+        match &mut self.core {
             Core::Plain(simulation) => simulation.restore(&snapshot.0).or_raise(),
             Core::Recorded(_) => {
                 Err(InputError::new_err("a simulation that records cannot be restored; it can be reset"))
@@ -258,7 +264,7 @@ impl Simulation {
 
     /// Completes the replay file, if there is one. Later steps are not recorded. Leaving a `with` block calls it.
     fn close(&mut self, py: Python<'_>) -> PyResult<()> {
-        if let Core::Recorded(recording) = &mut self.0 {
+        if let Core::Recorded(recording) = &mut self.core {
             py.detach(|| recording.finish()).or_raise()
         } else {
             Ok(())
@@ -277,9 +283,6 @@ impl Simulation {
 
 impl Simulation {
     fn write_all(&mut self, inputs: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
-        inputs
-            .into_iter()
-            .flatten()
-            .try_for_each(|(name, value)| self.__setitem__(name.cast::<PyString>()?.to_str()?, &value))
+        inputs.into_iter().flatten().try_for_each(|(name, value)| self.__setitem__(name.cast()?, &value))
     }
 }

@@ -66,6 +66,12 @@ def test_inputs_hold_until_they_are_changed_or_released():
     assert sim["throttle"] == 0 and "throttle" in sim and "horn" not in sim
 
 
+def test_false_switches_an_assist_off_and_a_trace_keeps_the_order_of_its_names():
+    sim = grouser.Simulation("sedan-esc", set=ROLLING)
+    time, slip = sim.trace(800, ["time", "axle0_left_slip_ratio"], brake=1, abs=False).values()
+    assert time[-1] == 0.8 and slip[-1] < -0.99
+
+
 def test_a_snapshot_and_a_reset_repeat_the_bits():
     sim = grouser.Simulation("sedan-esc", set=ROLLING)
     start = sim.state_hash()
@@ -84,6 +90,7 @@ def test_a_snapshot_and_a_reset_repeat_the_bits():
     ("call", "error", "words"),
     [
         (lambda sim: sim["yaw_rte"], KeyError, "did you mean `yaw_rate`"),
+        (lambda sim: sim["imu_ax"], KeyError, r"needs \[sensors.imu\]"),
         (lambda sim: sim.step(throtle=1), grouser.UnknownNameError, "`throtle`"),
         (lambda sim: sim.step(steering_wheel=math.nan), ValueError, "`steering_wheel` must be .* NaN"),
         (lambda sim: sim.step(throttle="full"), grouser.InputError, "`throttle` must be a number"),

@@ -1,6 +1,6 @@
 """Times what Python, a batch and a rig in lockstep add to the step, each beside the program in the same run.
 
-Usage: python tools/python/benchmark.py GROUSER_PROGRAM
+Usage: python tools/bench_controllers.py GROUSER_PROGRAM
 """
 
 import json
