@@ -16,6 +16,8 @@ const SLIPPING_CORRECTION: f64 = 0.3;
 const BIAS_GAIN: f64 = 1.0;
 /// The bias of a 60% slope, m/s².
 const MAX_BIAS: f64 = 5.0;
+/// The most by which the estimate can be wrong just after a correction, m/s.
+const MAX_STEADY_ERROR: f64 = 0.5;
 
 #[derive(Clone, Default)]
 pub struct SpeedEstimate {
@@ -23,9 +25,11 @@ pub struct SpeedEstimate {
     speed: Option<f64>,
     /// The accelerometer's forward reading at a steady speed, m/s².
     pub bias: f64,
+    /// The time since the last correction from a free wheel, s.
+    blind_time: f64,
 }
 
-save_state!(SpeedEstimate { speed, bias });
+save_state!(SpeedEstimate { speed, bias, blind_time });
 
 fn by_magnitude(a: &f64, b: &f64) -> std::cmp::Ordering {
     a.abs().total_cmp(&b.abs())
@@ -43,7 +47,12 @@ impl SpeedEstimate {
         };
         let predicted = before + now.acceleration[0] * now.dt;
         let wheel = reference_wheel(wheels, now);
-        let has_free_wheel = wheel.is_some_and(|wheel| wheel.is_rolling_freely(now));
+        // A locked wheel looks free for a moment after its release, until its next teeth pass. But the estimate cannot
+        // have drifted that far.
+        let lowest_plausible = predicted.abs() - MAX_STEADY_ERROR - MAX_BIAS * self.blind_time;
+        let has_free_wheel =
+            wheel.is_some_and(|wheel| wheel.is_rolling_freely(now) && wheel.speed.abs() > lowest_plausible);
+        self.blind_time = if has_free_wheel { 0.0 } else { self.blind_time + now.dt };
         let is_modulating = wheels.iter().any(|wheel| wheel.demand.is_some());
         let (reference, rate) = match wheel.map(|wheel| wheel.speed) {
             // ABS frees a wheel only for a moment, so that moment must count in full.
