@@ -16,6 +16,7 @@ mod error;
 mod expect;
 mod faults;
 mod laps;
+mod other_vehicle;
 mod overrides;
 mod path;
 mod queries;
@@ -46,8 +47,9 @@ use self::driver_model::ChassisMotion;
 pub use self::error::{Divergence, DivergenceKind, Error};
 pub use self::expect::{ExpectSpec, Limits};
 pub(crate) use self::laps::{LapDriver, Laps};
+pub use self::other_vehicle::OtherVehicleSpec;
 pub use self::queries::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
-pub use self::scenario::{OtherVehicleSpec, Scenario};
+pub use self::scenario::Scenario;
 use self::scene::NameRegistry;
 pub use self::scene::{
     AnchorSpec, BodySpec, JointKind, JointSpec, MotorSpec, RopeSpec, Scene, SoftBodySpec, SoftShapeSpec,
