@@ -114,7 +114,9 @@ pub fn assert_no_mistake_is_misread<T: DeserializeOwned + Validate + Debug>(
                         .map(String::as_str)
                         .chain([STRAY_KEY])
                         .filter(|key| key.parse::<usize>().is_err());
-                    let names_a_key = names.clone().any(|key| error.message().contains(key));
+                    // Without its `extends`, a setup lacks the base's keys, and the error names one of those.
+                    let names_a_key = names.clone().any(|key| error.message().contains(key))
+                        || (mistake == Mistake::Drop && key == "extends");
                     (!names_a_key || error.place().is_none())
                         .then(|| format!("is rejected without its key: {error}"))
                 }

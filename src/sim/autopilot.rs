@@ -70,6 +70,11 @@ impl Autopilot {
         self.path.is_some()
     }
 
+    /// The factor on a speed controller's gains in the vehicle's present gear.
+    pub fn gain_factor(&self, vehicle: &Vehicle) -> f64 {
+        self.gain_factors[usize::try_from(vehicle.gear() - 1).unwrap_or(0)]
+    }
+
     /// The clutch pedal that keeps an engine with a manual clutch from stalling.
     pub fn clutch(&self, vehicle: &Vehicle, world: &World) -> f64 {
         clutch_pedal(&self.spec, || vehicle.dashboard(world))
@@ -93,8 +98,8 @@ impl Autopilot {
             let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
             self.speed_error =
                 lerp(self.speed_error, speed - sense * motion.speed, dt / (dt + SPEED_FILTER_TIME));
-            let gear = usize::try_from(vehicle.gear() - 1).unwrap_or(0);
-            let felt = ChassisMotion { speed: speed - self.speed_error * self.gain_factors[gear], ..motion };
+            let felt =
+                ChassisMotion { speed: speed - self.speed_error * self.gain_factor(vehicle), ..motion };
             let mut pedals = self.model.pedals(speed, &felt, dt);
             if input.gear == Gear::Neutral {
                 pedals.throttle = 0.0;

@@ -39,7 +39,7 @@ pub struct Runner {
 
 impl Runner {
     /// Sets the vehicle's speed again, and trims the pedal by what it had lost.
-    fn hold_speed(&mut self, vehicle: &Vehicle, world: &mut World) {
+    fn hold_speed(&mut self, vehicle: &Vehicle, gain_factor: f64, world: &mut World) {
         let (chassis, dt) = (&world[vehicle.chassis()], world.dt());
         let forward = self.home.axis(0);
         let lost = self.speed - chassis.velocity.linear.dot(&forward);
@@ -48,7 +48,7 @@ impl Runner {
             .for_each(|body| body.velocity.linear += forward * lost);
         if self.lever != Gear::Neutral {
             let deficit = lost * self.speed.signum() / dt;
-            self.pedal = (self.pedal + TRIM_GAIN * deficit * dt).clamp(MIN_PEDAL, 1.0);
+            self.pedal = (self.pedal + TRIM_GAIN * gain_factor * deficit * dt).clamp(MIN_PEDAL, 1.0);
             self.deficit = lerp(self.deficit, deficit, dt / FILTER_TIME);
         }
     }
@@ -109,8 +109,9 @@ impl State {
         for _ in 0..(MAX_DURATION / self.world.dt()) as u64 {
             for runner in &mut runners {
                 let vehicle = &self.vehicles[runner.index];
-                runner.hold_speed(vehicle, &mut self.world);
-                let clutch = self.automation[runner.index].autopilot.clutch(vehicle, &self.world);
+                let autopilot = &self.automation[runner.index].autopilot;
+                runner.hold_speed(vehicle, autopilot.gain_factor(vehicle), &mut self.world);
+                let clutch = autopilot.clutch(vehicle, &self.world);
                 let low_range = inputs[runner.index].low_range;
                 inputs[runner.index] =
                     DriverInput { gear: runner.lever, clutch, low_range, ..pedal_input(runner.pedal) };

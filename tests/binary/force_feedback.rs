@@ -14,7 +14,7 @@ const DT: f64 = 0.001;
 const BEARING_DAMPING: f64 = 0.002;
 /// The simulated wheels, as (moment of inertia in kg·m², torque delay in ms).
 const WHEELS: [(f64, usize); 4] = [(0.02, 0), (0.02, 10), (0.1, 0), (0.1, 10)];
-const VEHICLES: [&str; 6] = ["electric", "hatchback", "hmmwv", "sedan", "sports", "truck-8x8"];
+const VEHICLES: [&str; 7] = ["electric", "hatchback", "hmmwv", "sedan", "sports", "truck-8x8", "sedan-esc"];
 
 /// A running drive, with the simulated wheel and the driver who operates it.
 struct ClosedLoop {

@@ -23,7 +23,7 @@ fn the_regression_drives_pass() {
 fn each_kind_of_expectation_passes_when_true_and_says_why_when_not() {
     let dir = TestDir::new();
     for (index, (passing, failing, message)) in [
-        ("at = 1; min = 15.08; max = 15.1", "at = 1; min = 15.2", "at least 15.2, but is 15.09"),
+        ("at = 1; min = 15.08; max = 15.1", "at = 1; min = 15.2", "at least 15.2 m, but is 15.09"),
         ("min = 8.9; max = 20", "min = 15", "first out of bounds at 1.010 s"),
         ("from = 0.5; to = 1; max = 18.78", "to = 2; max = 99", "the run ends at 1.500 s, before 2 s"),
         ("reaches = 15; min = 1.005; max = 1.015", "reaches = 15; max = 1", "takes 1.009 s"),

@@ -94,6 +94,8 @@ fn every_input_of_every_vehicle_reads_back_as_it_was_written() {
     scenario.add_vehicle(OtherVehicleSpec::new("other", "sports", [0.0, 10.0])).unwrap();
     let mut simulation = Simulation::new(&scenario, 1000.0).unwrap();
     let inputs = simulation.signals().iter().filter(|signal| signal.direction != Direction::Output);
+    // A steering angle would take the place of `steering`.
+    let inputs = inputs.filter(|signal| signal.unit != "rad");
     let value = |index: usize, name: &str| {
         if name.ends_with("gear") { 1.0 + (index / 13) as f64 } else { 0.01 * index as f64 }
     };
@@ -101,13 +103,16 @@ fn every_input_of_every_vehicle_reads_back_as_it_was_written() {
         inputs.enumerate().map(|(index, signal)| (signal.id, value(index, &signal.name))).collect();
     wanted.iter().for_each(|&(id, value)| simulation.write(id, value).unwrap());
     run(&mut simulation, 1000);
-    assert_eq!(wanted.len(), 26);
+    assert_eq!(wanted.len(), 40);
     wanted.iter().for_each(|&(id, value)| assert_eq!(simulation.read(id).unwrap(), value));
 
     for (name, value) in
         [("throttle", 1.0), ("brake", 0.0), ("handbrake", 0.0), ("clutch", 0.0), ("gear", 127.0)]
     {
         write_signal(&mut simulation, &format!("vehicle_other_{name}"), value);
+    }
+    for name in ["target_speed", "throttle_limit"] {
+        simulation.release(simulation.signal_id(&format!("vehicle_other_{name}")).unwrap()).unwrap();
     }
     run(&mut simulation, 3000);
     assert!(read_signal(&simulation, "vehicle_other_vx") > 5.0 && read_signal(&simulation, "vx") < 1.0);

@@ -76,7 +76,8 @@ fn the_controller_leaves_ordinary_driving_alone() {
             steering: 0.05 * drive.0.time().sin(),
             ..COAST
         });
-        drive.run_with(7.0, |drive| DriverInput { brake: (2.0 * (drive.0.time() - 8.0)).min(0.3), ..COAST });
+        drive
+            .run_with(7.0, |drive| DriverInput { brake: (2.0 * (drive.0.time() - 8.0)).min(0.3), ..NEUTRAL });
     }
     assert_eq!(plain.0.state_hash(), assisted.0.state_hash());
 }

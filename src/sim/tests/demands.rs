@@ -111,7 +111,10 @@ fn target_speed_is_held_on_a_hill_yields_to_the_brake_and_stops_at_zero() {
         drive.write("throttle", 1.0);
         drive.write("target_speed", speed);
         drive.hold(COAST, 20.0);
-        assert_near(drive.speed(), speed, 0.01 * speed + 0.01);
+        // A track's speed ripples with its shoes, so the distance in two seconds gives the mean.
+        let from = drive.position();
+        drive.hold(COAST, 2.0);
+        assert_near((drive.position() - from).norm() / 2.0, speed, 0.01 * speed);
         drive.write("throttle", 0.0);
         drive.hold(DriverInput { brake: 0.1, ..COAST }, 0.1);
         assert_eq!((drive.get("throttle"), drive.get("brake")), (0.0, 0.1));

@@ -243,7 +243,7 @@ impl Validate for SensorsSpec {
             check.require(
                 &format!("range.{index}.name"),
                 is_new,
-                format!("the name `{}` is already in use", ray.name),
+                format!("another `range` sensor has the `name` {:?}", ray.name),
             );
         }
     }
