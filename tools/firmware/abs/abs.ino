@@ -20,7 +20,7 @@ const float GAIN = 35;             // 1/s, at which a wheel's speed error is cor
 const float FILTER_S = 0.01;
 // A wheel with less torque than this, and less acceleration in rad/s^2, shows the true speed.
 const float FREE_TORQUE_NM = 20, FREE_SPIN_RATE = 15;
-// An exchange of frames takes about this long at 115200 baud, so lockstep takes as many 1 ms steps for each.
+// At 115200 baud the two frames of an exchange take about this many ms, so lockstep takes as many steps for each.
 const float STEPS_IN_LOCKSTEP = 7;
 const unsigned long RESEND_MS = 50;
 // The value that releases a demand, and gives the brake back to the pedal.
