@@ -8,6 +8,8 @@ use std::ops::{Add, Div, Mul, Sub};
 pub struct Lanes(pub [f64; 4]);
 
 impl Lanes {
+    pub const ZERO: Self = Self([0.0; 4]);
+
     #[inline(always)]
     pub fn splat(value: f64) -> Self {
         Self([value; 4])
@@ -23,6 +25,39 @@ impl Lanes {
     pub fn at_least(self, floor: Self) -> Self {
         let greater = |lane: usize| if self.0[lane] > floor.0[lane] { self.0[lane] } else { floor.0[lane] };
         Self([greater(0), greater(1), greater(2), greater(3)])
+    }
+
+    /// The lane-wise minimum. A lane in which `self` is NaN takes the value of `ceiling`.
+    #[inline(always)]
+    pub fn at_most(self, ceiling: Self) -> Self {
+        let less = |lane: usize| if self.0[lane] < ceiling.0[lane] { self.0[lane] } else { ceiling.0[lane] };
+        Self([less(0), less(1), less(2), less(3)])
+    }
+
+    #[inline(always)]
+    pub fn from_fn(lane: impl Fn(usize) -> f64) -> Self {
+        Self([lane(0), lane(1), lane(2), lane(3)])
+    }
+
+    /// Exchanges lane 0 with lane 1, and lane 2 with lane 3.
+    #[inline(always)]
+    pub fn swap_pairs(self) -> Self {
+        Self([self.0[1], self.0[0], self.0[3], self.0[2]])
+    }
+
+    #[inline(always)]
+    pub fn recip(self) -> Self {
+        Self::splat(1.0) / self
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        self.map(f64::abs)
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        self.map(f64::sqrt)
     }
 
     /// Selects `then` in the lanes where `self` is above zero, and `otherwise` in the rest.

@@ -12,14 +12,16 @@ mod skyline;
 mod symmetric;
 mod ticker;
 mod wide;
+mod wide_rotation;
 
 pub use self::wide::{MulAdd, Wide3};
+pub use self::wide_rotation::{Gibbs, WideQuat};
 pub use curve::Curve;
 pub use lanes::Lanes;
 pub use octet::{Laned, Octet, Octet3};
 pub use pose::Pose;
 pub use ring::{MAX_ITEMS as MAX_RING_ITEMS, Ring, Selection, Slot};
-pub use simd::{map3, vectorised};
+pub use simd::{in_lanes, map3, vectorised};
 pub use skyline::{Skyline, add_scaled6, dot6};
 pub use symmetric::Ldl6;
 pub(crate) use symmetric::unrolled;
@@ -52,6 +54,18 @@ pub fn tangent_basis(normal: Vec3) -> [Vec3; 3] {
 /// The rotation for `[roll, pitch, yaw]` in ISO 8855 order: yaw first, roll last.
 pub fn from_roll_pitch_yaw(angles: [f64; 3]) -> Quat {
     rotation::EulerOrder::Zyx.compose(angles)
+}
+
+/// The greater of two numbers, or `b` if either is NaN. Unlike `f64::max`, it is one instruction.
+#[inline(always)]
+pub fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// The lesser of two numbers, or `b` if either is NaN. Unlike `f64::min`, it is one instruction.
+#[inline(always)]
+pub fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
 
 pub fn lerp(from: f64, to: f64, fraction: f64) -> f64 {

@@ -71,7 +71,7 @@ impl Pose {
     /// Transforms the pose `child` from the local frame into the parent frame: `self · child`.
     #[inline(always)]
     pub fn compose(&self, child: &Self) -> Self {
-        let axes = [0, 1, 2].map(|index| self.vector(&child.axis(index)));
+        let axes = [self.vector(&child.axis(0)), self.vector(&child.axis(1)), self.vector(&child.axis(2))];
         Self { position: self.point(&child.position), rotation: Mat3::from_columns(&axes) }
     }
 
@@ -83,7 +83,11 @@ impl Pose {
     /// Transforms the pose `other` from the parent frame into the local frame: `self⁻¹ · other`.
     #[inline(always)]
     pub fn local_pose(&self, other: &Self) -> Self {
-        let axes = [0, 1, 2].map(|index| self.local_vector(&other.axis(index)));
+        let axes = [
+            self.local_vector(&other.axis(0)),
+            self.local_vector(&other.axis(1)),
+            self.local_vector(&other.axis(2)),
+        ];
         Self { position: self.local_point(&other.position), rotation: Mat3::from_columns(&axes) }
     }
 }

@@ -10,6 +10,14 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// Returns `value`, which the compiler must have in memory by then. That makes it compute all SIMD lanes at once
+/// even if they are then used one by one.
+#[inline(always)]
+pub fn in_lanes<T>(value: &T) -> &T {
+    std::hint::black_box(value);
+    value
+}
+
 /// Equivalent to `[0, 1, 2].map(work)`, but always inlined, so that it uses AVX2 inside `vectorised`.
 #[inline(always)]
 pub fn map3<T>(work: impl Fn(usize) -> T) -> [T; 3] {

@@ -1,5 +1,7 @@
 //! LDLᵀ factorisation of 6 × 6 symmetric positive-definite matrices.
 
+use std::ops::{Mul, Sub};
+
 /// Runs `$body` with `$index` set to each of 0 to 5. The compiler does not unroll nested triangular loops by
 /// itself, and without unrolling they run five times slower.
 macro_rules! unrolled {
@@ -44,19 +46,19 @@ impl Ldl6 {
         });
     }
 
-    /// Returns the solution for the right-hand side `x`.
+    /// Returns the solution for the right-hand side `x`, or for one in each SIMD lane.
     #[inline(always)]
-    pub fn solve(&self, mut x: [f64; 6]) -> [f64; 6] {
+    pub fn solve<T: Copy + Sub<Output = T> + Mul<f64, Output = T>>(&self, mut x: [T; 6]) -> [T; 6] {
         unrolled!(row => {
             for k in 0..row {
-                x[row] -= self.factors[row][k] * x[k];
+                x[row] = x[row] - x[k] * self.factors[row][k];
             }
         });
         unrolled!(from_end => {
             let row = 5 - from_end;
-            x[row] *= self.factors[row][row];
+            x[row] = x[row] * self.factors[row][row];
             for k in (row + 1..6).rev() {
-                x[row] -= self.factors[k][row] * x[k];
+                x[row] = x[row] - x[k] * self.factors[k][row];
             }
         });
         x
@@ -74,6 +76,6 @@ mod tests {
         let matrix = root * root.transpose() + Matrix6::identity() * 0.01;
         let mut ldl = super::Ldl6::default();
         ldl.factor(|row, column| matrix[(row, column)]);
-        assert!((matrix * Vector6::from(ldl.solve(right.into())) - right).norm() < 1e-10);
+        assert!((matrix * Vector6::from(ldl.solve::<f64>(right.into())) - right).norm() < 1e-10);
     }
 }

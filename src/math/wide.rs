@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use super::{Lanes, Vec3};
+use super::{Lanes, Mat3, Vec3};
 
 /// A number, or several in SIMD lanes, with a multiply-add that it may fuse.
 pub trait MulAdd: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
@@ -34,6 +34,34 @@ impl Wide3 {
     #[inline(always)]
     pub fn gather([a, b, c, d]: [&Vec3; 4]) -> Self {
         Self::new(Lanes([a.x, b.x, c.x, d.x]), Lanes([a.y, b.y, c.y, d.y]), Lanes([a.z, b.z, c.z, d.z]))
+    }
+
+    #[inline(always)]
+    pub fn repeat(vector: &Vec3) -> Self {
+        Self::gather([vector; 4])
+    }
+
+    /// Multiplies each lane's vector by the same matrix.
+    #[inline(always)]
+    pub fn rotated(self, matrix: &Mat3) -> Self {
+        let [a, b, c] = &matrix.data.0;
+        Self::new(
+            self.x * a[0] + self.y * b[0] + self.z * c[0],
+            self.x * a[1] + self.y * b[1] + self.z * c[1],
+            self.x * a[2] + self.y * b[2] + self.z * c[2],
+        )
+    }
+
+    /// See `Lanes::swap_pairs`.
+    #[inline(always)]
+    pub fn swap_pairs(self) -> Self {
+        Self::new(self.x.swap_pairs(), self.y.swap_pairs(), self.z.swap_pairs())
+    }
+
+    /// The sum of the four vectors.
+    #[inline(always)]
+    pub fn sum(self) -> Vec3 {
+        Vec3::new(self.x.sum(), self.y.sum(), self.z.sum())
     }
 
     #[inline(always)]

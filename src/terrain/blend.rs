@@ -89,11 +89,6 @@ impl MaterialBlend {
         self.overlays.push((to_vector(material), overlay));
     }
 
-    /// Whether the ground is one rigid material everywhere.
-    pub fn is_uniform(&self) -> bool {
-        self.maps.is_empty() && self.overlays.is_empty() && !self.has_soil
-    }
-
     /// The blended material at `point`, with the edges of regions and tracks softened over at least `blur`
     /// metres.
     #[inline]
@@ -154,6 +149,10 @@ impl MaterialMap for MaterialBlend {
 
     fn has_soil(&self) -> bool {
         self.has_soil
+    }
+
+    fn is_uniform(&self) -> bool {
+        self.maps.is_empty() && self.overlays.is_empty() && !self.has_soil
     }
 }
 

@@ -195,7 +195,12 @@ impl Terrain {
     /// What the renderer needs to draw the ground, without the obstacles.
     pub fn ground_visual(&self) -> visual::Ground {
         let Ground { shape, pose, blend, .. } = self.ground.clone();
-        visual::Ground { shape, pose, is_uniform: blend.is_uniform(), colour_map: blend }
+        visual::Ground {
+            shape,
+            pose,
+            is_uniform: crate::physics::collision::MaterialMap::is_uniform(&*blend),
+            colour_map: blend,
+        }
     }
 
     /// Adds the ground and the obstacles to the world as colliders of one static body, and returns that body.

@@ -103,8 +103,9 @@ impl BroadPhase {
     /// caller must call `refresh_fat_bounds`.
     #[inline(always)]
     pub fn update_swept_bounds(&mut self, id: Id<Collider>, collider: &Collider) -> bool {
-        self.swept_bounds[id.index()] = collider.swept_bounds();
-        !self.fat_bounds[id.index()].contains(&self.swept_bounds[id.index()])
+        let swept = collider.swept_bounds();
+        self.swept_bounds[id.index()] = swept;
+        !self.fat_bounds[id.index()].contains(&swept)
     }
 
     /// Rebuilds the collider's fat bounds around its swept bounds. When one collider has left its fat bounds,

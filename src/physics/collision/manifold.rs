@@ -115,6 +115,15 @@ impl Manifold {
         true
     }
 
+    /// Replaces the points with at most one, which has no solver state.
+    #[inline(always)]
+    pub fn set_single(&mut self, found: Option<Proximity>) {
+        self.points.clear();
+        if let Some(proximity) = found {
+            self.points.push(ManifoldPoint { proximity, ..ManifoldPoint::default() });
+        }
+    }
+
     /// Replaces the points with `found`. Each new point inherits the solver state of the nearest unclaimed
     /// old point within `MATCH_DISTANCE`.
     pub fn replace(&mut self, found: &[Proximity], origin_of_a: &Vec3) {

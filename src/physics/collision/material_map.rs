@@ -1,5 +1,7 @@
 //! Ground materials that vary with position, and a collider's queries for them.
 
+use std::sync::Arc;
+
 use super::{Collider, Surface, cast_ray};
 use crate::math::{Vec2, Vec3};
 use crate::physics::geometry::{Plane, Shape};
@@ -25,22 +27,64 @@ pub trait MaterialMap: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe
     fn at(&self, point: &Vec2) -> GroundMaterial;
     /// Whether any part of the map is deformable soil.
     fn has_soil(&self) -> bool;
+    /// Whether the map is one hard material everywhere.
+    fn is_uniform(&self) -> bool {
+        false
+    }
+}
+
+/// A `MaterialMap`, with the answers that do not depend on the position.
+#[derive(Clone, Debug)]
+pub struct MappedMaterial {
+    map: Arc<dyn MaterialMap>,
+    has_soil: bool,
+    uniform: Option<(Surface, f64)>,
+}
+
+impl MappedMaterial {
+    pub fn new(map: Arc<dyn MaterialMap>) -> Self {
+        let uniform = map.is_uniform().then(|| map.at(&Vec2::zeros()));
+        Self { has_soil: map.has_soil(), uniform: uniform.map(|it| (it.surface, it.rolling_resistance)), map }
+    }
+
+    /// The material at the world x and y of `point`.
+    #[inline(always)]
+    pub fn at(&self, point: &Vec2) -> GroundMaterial {
+        match self.uniform {
+            Some((surface, rolling_resistance)) => GroundMaterial { surface, rolling_resistance, soil: None },
+            None => self.map.at(point),
+        }
+    }
 }
 
 impl Collider {
     /// The material at a world point: from the material map if there is one, or else the collider's own.
-    #[inline]
+    #[inline(always)]
     pub fn material_at(&self, point: &Vec3) -> GroundMaterial {
-        self.material_map
-            .as_ref()
-            .map_or(GroundMaterial { surface: self.surface, ..GroundMaterial::default() }, |map| {
-                map.at(&point.xy())
-            })
+        match &self.material_map {
+            Some(map) => map.at(&point.xy()),
+            None => GroundMaterial { surface: self.surface, ..GroundMaterial::default() },
+        }
     }
 
-    #[inline]
+    /// Like `material_at`, but quicker, for a collider that has no soil.
+    #[inline(always)]
+    pub fn hard_material_at(&self, point: &Vec3) -> GroundMaterial {
+        let (surface, rolling_resistance) = match &self.material_map {
+            None => (self.surface, 0.0),
+            Some(MappedMaterial { uniform: Some(uniform), .. }) => *uniform,
+            Some(MappedMaterial { map, .. }) => {
+                std::hint::cold_path();
+                let material = map.at(&point.xy());
+                (material.surface, material.rolling_resistance)
+            }
+        };
+        GroundMaterial { surface, rolling_resistance, soil: None }
+    }
+
+    #[inline(always)]
     pub fn has_soil(&self) -> bool {
-        self.material_map.as_ref().is_some_and(|map| map.has_soil())
+        self.material_map.as_ref().is_some_and(|map| map.has_soil)
     }
 
     /// The tangent plane of the collider's undeformed top surface, directly above or below the world point

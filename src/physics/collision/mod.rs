@@ -27,7 +27,7 @@ pub use broad_phase::{BroadPhase, MAX_PAIRS, PairSearch};
 pub use filter::Filter;
 use filter::IgnoredGroupPairs;
 pub use manifold::{ManifoldPoint, Proximities, Proximity};
-pub use material_map::{GroundMaterial, MaterialMap};
+pub use material_map::{GroundMaterial, MappedMaterial, MaterialMap};
 pub use narrow_phase::{find_convex_contacts, find_hard_contacts};
 pub use pair_cache::{Pair, PairCache};
 pub use ray::{Hit, cast_ray};
@@ -112,7 +112,7 @@ pub struct Collider {
     pub shape: Shape,
     pub surface: Surface,
     /// The position-dependent material of the ground. If present, it overrides `surface`.
-    pub material_map: Option<std::sync::Arc<dyn MaterialMap>>,
+    pub material_map: Option<MappedMaterial>,
     pub response: Response,
     /// Colliders in the same group never collide with each other.
     pub group: u32,

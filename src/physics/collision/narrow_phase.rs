@@ -15,11 +15,35 @@ use crate::physics::geometry::{Compound, Convex, Core, Plane, Shape};
 const REUSE_MARGIN: f64 = SKIN / 8.0;
 
 /// Updates the pair's manifold. Returns whether the points were recomputed, rather than reused or skipped.
-#[inline]
+#[inline(always)]
 pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) -> bool {
     if a.response == Response::Sensor || (manifold.reuse_margin > 0.0 && manifold.try_reuse(a, b)) {
         return false;
     }
+    if let (Response::Reported, Shape::Convex(shape), Shape::Plane) = (a.response, &a.shape, &b.shape)
+        && !b.has_soil()
+    {
+        manifold.set_single(deepest_on_plane(shape, a, b));
+    } else {
+        recompute(a, b, manifold);
+    }
+    true
+}
+
+/// The contact of `shape`, which is that of `a`, with the plane `b`, unless it is beyond the speculative margin.
+/// This is a tyre on a level road, so it avoids every change of frame.
+#[inline(always)]
+fn deepest_on_plane(shape: &Convex, a: &Collider, b: &Collider) -> Option<Proximity> {
+    let normal = b.pose.axis(2);
+    let support = a.pose.point(&shape.core_support(&a.pose.local_vector(&-normal)));
+    let (height, closing) = (normal.dot(&(support - b.pose.position)), normal.dot(&(b.travel - a.travel)));
+    let margin = SKIN + a.angular_travel + b.angular_travel + if closing > 0.0 { closing } else { 0.0 };
+    let separation = height - shape.margin;
+    (separation <= margin).then(|| Proximity { point: support - normal * height, normal, separation })
+}
+
+#[inline(never)]
+fn recompute(a: &Collider, b: &Collider, manifold: &mut Manifold) {
     let mut found = Proximities::new();
     match &a.shape {
         Shape::Convex(shape) => find_convex_contacts(
@@ -48,7 +72,6 @@ pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) -> bool {
     let is_reusable =
         found.is_empty() || (is_polyhedron(&a.shape) && is_polyhedron(&b.shape) && !b.has_soil());
     manifold.reuse_margin = if is_reusable && a.response == Response::Rigid { REUSE_MARGIN } else { 0.0 };
-    true
 }
 
 /// Replaces the contents of `found` with the world-space contacts of the convex `shape`, at `pose`, with `b`.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::manifold::Manifold;
 use super::{Collider, mesh_contacts, narrow_phase};
+use crate::math::vectorised;
 use crate::physics::geometry::{Aabb, Shape};
 use crate::physics::{Id, SaveState, StateReader, reserve};
 
@@ -20,6 +21,31 @@ struct PairState {
     is_touching: bool,
     /// Whether the points were recomputed rather than reused.
     was_recomputed: bool,
+}
+
+impl PairState {
+    /// Runs the narrow phase on the pair in `slot`, whose colliders are `a` and `b`.
+    #[inline(always)]
+    fn update(
+        &mut self,
+        slot: &mut Option<Pair>,
+        [a, b]: [u32; 2],
+        colliders: &[Collider],
+        swept_bounds: &[Aabb],
+    ) {
+        let is_near = swept_bounds[a as usize].overlaps(&swept_bounds[b as usize]);
+        if (is_near || self.is_near)
+            && let Some(Pair { a, b, manifold }) = slot
+        {
+            let was_recomputed =
+                is_near && narrow_phase::collide(&colliders[a.index()], &colliders[b.index()], manifold);
+            if !is_near {
+                manifold.points.clear();
+                manifold.reuse_margin = 0.0;
+            }
+            *self = Self { is_near, is_touching: !manifold.points.is_empty(), was_recomputed };
+        }
+    }
 }
 
 /// Two colliders whose fat bounds overlap, and their contact points. Normals point from `b` to `a`.
@@ -117,20 +143,6 @@ impl PairCache {
     /// Runs the narrow phase on the active pairs. Pairs are independent, so the result does not depend on the
     /// number of threads.
     pub fn collide(&mut self, colliders: &[Collider], swept_bounds: &[Aabb]) {
-        let collide = |slot: &mut Option<Pair>, state: &mut PairState, [a, b]: [u32; 2]| {
-            let is_near = swept_bounds[a as usize].overlaps(&swept_bounds[b as usize]);
-            if (is_near || state.is_near)
-                && let Some(Pair { a, b, manifold }) = slot
-            {
-                let was_recomputed =
-                    is_near && narrow_phase::collide(&colliders[a.index()], &colliders[b.index()], manifold);
-                if !is_near {
-                    manifold.points.clear();
-                    manifold.reuse_margin = 0.0;
-                }
-                *state = PairState { is_near, is_touching: !manifold.points.is_empty(), was_recomputed };
-            }
-        };
         if self.recomputed_count >= MIN_PARALLEL_PAIRS && rayon::current_num_threads() > 1 {
             self.keys.clear();
             self.keys.resize(self.slots.len(), None);
@@ -141,15 +153,28 @@ impl PairCache {
                 .zip(&mut self.states)
                 .zip(&self.keys)
                 .with_min_len(MIN_PARALLEL_PAIRS / 8);
-            pairs.for_each(|((slot, state), key)| key.iter().for_each(|&key| collide(slot, state, key)));
-        } else {
-            self.active.iter().for_each(|&(key, slot)| {
-                collide(&mut self.slots[slot as usize], &mut self.states[slot as usize], key)
+            pairs.for_each(|((slot, state), key)| {
+                key.iter().for_each(|&key| state.update(slot, key, colliders, swept_bounds))
             });
+            self.recomputed_count =
+                self.active.iter().filter(|&&(_, slot)| self.states[slot as usize].was_recomputed).count();
+            return self.rebuild_touching_list();
         }
-        self.recomputed_count =
-            self.active.iter().filter(|&&(_, slot)| self.states[slot as usize].was_recomputed).count();
-        self.rebuild_touching_list();
+        self.recomputed_count = 0;
+        self.touching.clear();
+        vectorised(
+            #[inline(always)]
+            || {
+                for &(key, slot) in &self.active {
+                    let state = &mut self.states[slot as usize];
+                    state.update(&mut self.slots[slot as usize], key, colliders, swept_bounds);
+                    self.recomputed_count += usize::from(state.was_recomputed);
+                    if state.is_touching {
+                        self.touching.push(slot);
+                    }
+                }
+            },
+        );
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Pair> {

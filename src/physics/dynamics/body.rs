@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Twist, Wrench};
-use crate::math::{Lanes, Mat3, MulAdd, Pose, Quat, Vec3, Wide3};
+use crate::math::{Lanes, Mat3, MulAdd, Pose, Quat, Vec3, Wide3, WideQuat, in_lanes};
 use crate::physics::{Id, SaveState, StateReader, save_state_as_word};
 
 /// While the gyroscopic term changes the angular velocity by less than this fraction in a step, explicit
@@ -50,6 +50,14 @@ save_state_as_word!(
     }
 );
 
+/// The place of a hub or an axle beam in the articulation that carries it.
+#[derive(Clone, Copy, Debug)]
+pub struct Carried {
+    /// The index in `System::articulations`.
+    pub articulation: u32,
+    pub corner: u32,
+}
+
 /// A rigid body. Its origin is its centre of mass, and its axes are its principal axes of inertia.
 #[derive(Clone, Debug)]
 pub struct Body {
@@ -63,6 +71,7 @@ pub struct Body {
     /// Bounding radius of the body's shapes about its centre of mass, m.
     pub radius: f64,
     motion: Motion,
+    carried: Option<Carried>,
     pose: Pose,
     /// The integrated orientation, from which the rotation matrix in `pose` is derived.
     orientation: Quat,
@@ -93,6 +102,7 @@ impl Body {
             sleep_timer: 0.0,
             radius: 0.0,
             motion,
+            carried: None,
             // A snapshot stores only the quaternion. A body that can move derives its matrix from that from
             // the start, so that loading a snapshot reproduces the same bits.
             pose: if motion == Motion::Static {
@@ -110,6 +120,38 @@ impl Body {
 
     pub fn motion(&self) -> Motion {
         self.motion
+    }
+
+    #[inline(always)]
+    pub fn carried(&self) -> Option<Carried> {
+        self.carried
+    }
+
+    /// Leaves the body's pose to an articulation. Its inertia must be the same about every axis.
+    pub fn set_carried(&mut self, carried: Carried) {
+        debug_assert!(self.inertia.min() == self.inertia.max(), "a carried body has isotropic inertia");
+        (self.carried, self.inverse_inertia) =
+            (Some(carried), Mat3::from_diagonal(&self.principal_inverse_inertia));
+    }
+
+    /// Gives up to four carried bodies their poses, one from each lane.
+    #[inline(always)]
+    pub fn place_carried(
+        bodies: &mut [Self],
+        ids: &[Option<Id<Self>>; 4],
+        position: &Wide3,
+        orientation: &WideQuat,
+    ) {
+        let axes = axes_of(orientation.vector, orientation.scalar);
+        let axes = in_lanes(&axes);
+        for (lane, id) in ids.iter().enumerate() {
+            let Some(id) = id else { continue };
+            let body = &mut bodies[id.index()];
+            let rotation = Mat3::from_columns(&[axes[0].lane(lane), axes[1].lane(lane), axes[2].lane(lane)]);
+            body.pose = Pose { position: position.lane(lane), rotation };
+            body.orientation.as_mut_unchecked().coords =
+                orientation.vector.lane(lane).push(orientation.scalar.0[lane]);
+        }
     }
 
     pub fn is_dynamic(&self) -> bool {
@@ -219,7 +261,7 @@ impl Body {
 
     #[inline(always)]
     pub fn integrate_position(&mut self, dt: f64) {
-        if self.motion == Motion::Static || self.activity != Activity::Awake {
+        if self.motion == Motion::Static || self.activity != Activity::Awake || self.carried.is_some() {
             return;
         }
         self.pose.position += self.velocity.linear * dt;
@@ -266,9 +308,8 @@ impl Body {
             let scale = Lanes::splat(1.0) / (vector.dot(vector) + scalar * scalar).map(f64::sqrt);
             let (vector, scalar) = (vector * scale, scalar * scale);
             let axes = axes_of(vector, scalar);
-            // Passing the results through memory keeps the compiler from computing them lane by lane.
             let results = ([vector.x, vector.y, vector.z, scalar], axes, tensor(&axes, scales));
-            let (orientation, axes, inverse_inertia) = std::hint::black_box(&results);
+            let (orientation, axes, inverse_inertia) = in_lanes(&results);
             for (lane, link) in group.iter_mut().enumerate().skip(first.saturating_sub(last_group)) {
                 let matrix = |columns: &[Wide3; 3]| {
                     Mat3::from_columns(&[columns[0].lane(lane), columns[1].lane(lane), columns[2].lane(lane)])
@@ -290,7 +331,9 @@ impl Body {
     #[inline(always)]
     fn orientation_changed(&mut self) {
         self.pose.rotation = rotation_matrix(&self.orientation);
-        self.inverse_inertia = self.in_world_axes(&self.principal_inverse_inertia);
+        if self.carried.is_none() {
+            self.inverse_inertia = self.in_world_axes(&self.principal_inverse_inertia);
+        }
     }
 
     /// The tensor in world axes whose principal values along the body's axes are `scales`.

@@ -1,7 +1,10 @@
 //! Finds islands, the connected components of the constraint graph, and partitions them into batches of about
 //! equal work for the solver's threads.
 
-use super::{Body, ChainDrive, CompliantContact, ContactConstraint, Coupling, Joint, PointContact, System};
+use super::{
+    Articulation, Body, ChainDrive, CompliantContact, ContactConstraint, Coupling, Joint, PointContact,
+    System,
+};
 use crate::physics::{Id, reserve};
 
 /// The islands of a `System`. The graph's nodes are numbered with the bodies first, then the shafts.
@@ -76,6 +79,22 @@ impl Constraint for ChainDrive {
     }
 }
 
+impl Constraint for Articulation {
+    /// The cost of a car's, apart from its contacts.
+    const ROWS: u32 = 12;
+
+    fn nodes(&self, system: &System) -> impl Iterator<Item = usize> {
+        let links =
+            self.groups.iter().flat_map(|group| group.links().flat_map(|links| links.bodies).flatten());
+        let shafts = self
+            .groups
+            .iter()
+            .flat_map(|group| group.shafts)
+            .map(|shaft| system.bodies.len() + shaft.index());
+        std::iter::once(self.base).chain(links).map(Id::index).chain(shafts)
+    }
+}
+
 impl Constraint for Coupling {
     const ROWS: u32 = 1;
 
@@ -100,6 +119,7 @@ impl Islands {
         self.work.clear();
         self.work.resize(nodes, 0);
         self.merge(&system.joints, system);
+        self.merge(&system.articulations, system);
         self.merge(&system.couplings, system);
         self.merge(&system.contact_constraints, system);
         self.merge(&system.point_contacts, system);

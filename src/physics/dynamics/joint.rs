@@ -91,10 +91,7 @@ pub struct Joint {
     pub coordinates: JointCoordinates,
     pub dofs: [Dof; 6],
     pub motor: Option<Motor>,
-    /// Couples the other axes to z, as a cam would: each axis' travel per metre of z. This changes only the
-    /// Jacobians, so the joint's owner must update the targets to match in each step.
-    pub slopes: Option<[f64; 6]>,
-    /// Whether the direct solver includes this joint. A suspension converges without it.
+    /// Whether the direct solver includes this joint.
     pub is_solved_directly: bool,
     /// The position of each axis at the start of the last step, m or rad. Angles accumulate whole turns.
     pub positions: [f64; 6],
@@ -108,7 +105,7 @@ pub struct Joint {
 }
 
 save_state!(Joint {
-    anchors, frames, dofs, motor, slopes, positions, forces, limit_forces, reaction;
+    anchors, frames, dofs, motor, positions, forces, limit_forces, reaction;
     skip: bodies, coordinates, is_solved_directly
 });
 
@@ -145,7 +142,6 @@ impl Joint {
             coordinates: JointCoordinates::Frame,
             dofs: [Dof::LOCKED; 6],
             motor: None,
-            slopes: None,
             is_solved_directly: false,
             positions: [0.0; 6],
             forces: [0.0; 6],
@@ -165,13 +161,6 @@ impl Joint {
     /// Sets the joint's rest orientation: B's axes are the joint's frame on A, rotated by `rotation`.
     pub fn set_rest_rotation(&mut self, rotation: &Quat) {
         self.frames[1] = rotation.inverse();
-    }
-
-    /// The current position of the z axis, m. Valid only if the joint's frame on A is aligned with A's axes.
-    #[inline]
-    pub fn z_position(&self, bodies: &[Body]) -> f64 {
-        let [a, b] = self.bodies.map(|body| bodies[body.index()].pose());
-        a.axis(2).dot(&(b.point(&self.anchors[1]) - a.position)) - self.anchors[0].z
     }
 
     pub fn dof_mut(&mut self, axis: Axis) -> &mut Dof {
@@ -214,15 +203,7 @@ impl Joint {
                 },
             ),
         };
-        let mut axes = [linear(x_axis), linear(frame.axis(1)), linear(frame.axis(2)), roll, pitch, yaw];
-        if let Some(slopes) = &self.slopes {
-            let z_jacobian = axes[Axis::Z as usize].jacobian;
-            for (axis, &slope) in axes.iter_mut().zip(slopes) {
-                axis.jacobian[0].add_scaled(&z_jacobian[0], -slope);
-                axis.jacobian[1].add_scaled(&z_jacobian[1], -slope);
-            }
-        }
-        axes
+        [linear(x_axis), linear(frame.axis(1)), linear(frame.axis(2)), roll, pitch, yaw]
     }
 
     /// The angle about axis `index` of the relative rotation, given as the quaternion `(w, v)`. Also returns

@@ -1,5 +1,6 @@
 //! Rigid-body dynamics: bodies and shafts, the constraints between them, and the solver.
 
+mod articulation;
 mod axial_constraint;
 mod body;
 mod chain;
@@ -8,6 +9,7 @@ mod compliant_contact;
 mod contact_constraint;
 mod islands;
 mod joint;
+mod kinematics_map;
 mod point_contact;
 mod shaft;
 mod sleep;
@@ -15,18 +17,20 @@ mod solver;
 mod spatial;
 mod spring;
 
+pub use articulation::{Articulation, BeamDef, CornerDef, CornerGroup, Links};
 pub use axial_constraint::{AxialConstraint, WheelContact};
-pub use body::{Activity, Body, Motion};
+pub use body::{Activity, Body, Carried, Motion};
 pub use chain::{Chain, Hinge};
 pub use chain_drive::{Carrier, ChainDrive, Freedom};
 pub use compliant_contact::CompliantContact;
 pub use contact_constraint::{ContactConstraint, hard_spring};
 pub use joint::{Axis, Dof, Joint, JointCoordinates, Limits, Motor};
+pub use kinematics_map::{CornerPose, KinematicsMap, MapAxis};
 pub use point_contact::{PointContact, Rotor, Shear};
 pub use shaft::{Coupling, Housing, Shaft};
 pub use sleep::{Sleep, SleepSpec};
 pub use solver::{Convergence, Solver, SolverMethod, SolverSpec};
-pub use spatial::{Twist, Wrench};
+pub use spatial::{Twist, WideTwist, Wrench};
 pub use spring::Spring;
 
 use super::Arena;
@@ -39,6 +43,7 @@ pub struct System {
     pub shafts: Arena<Shaft>,
     pub joints: Arena<Joint>,
     pub couplings: Arena<Coupling>,
+    pub articulations: Arena<Articulation>,
     pub chains: Arena<Chain>,
     pub chain_drives: Arena<ChainDrive>,
     /// This arena and the next two are cleared and refilled in every step.
@@ -71,6 +76,6 @@ impl System {
 }
 
 save_state!(System {
-    bodies, shafts, joints, couplings, chains;
+    bodies, shafts, joints, couplings, articulations, chains;
     skip: chain_drives, contact_constraints, point_contacts, compliant_contacts, awake, active_set_version
 });

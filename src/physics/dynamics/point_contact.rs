@@ -59,7 +59,7 @@ impl PointContact {
 
 /// A shaft that carries the spin of the first body's surface, as a wheel spins on its hub. The contact's
 /// torque about `axis` acts on the shaft instead of the body.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Rotor {
     pub shaft: Id<Shaft>,
     /// The spin axis in world axes.

@@ -1,6 +1,6 @@
 //! Axis-aligned bounding boxes.
 
-use crate::math::{Pose, Vec3};
+use crate::math::{Pose, Vec3, greater, lesser};
 use crate::physics::save_state;
 
 /// An axis-aligned bounding box.
@@ -23,6 +23,7 @@ impl Aabb {
         Self { min: Vec3::new(-half, -half, -half), max: Vec3::new(half, half, half) }
     }
 
+    #[inline(always)]
     pub fn centred(centre: Vec3, half_size: Vec3) -> Self {
         Self { min: centre - half_size, max: centre + half_size }
     }
@@ -31,29 +32,38 @@ impl Aabb {
         points.into_iter().fold(Self::EMPTY, |bounds, &point| bounds.union(&Self { min: point, max: point }))
     }
 
+    #[inline(always)]
     pub fn centre(&self) -> Vec3 {
         (self.min + self.max) * 0.5
     }
 
+    #[inline(always)]
     pub fn size(&self) -> Vec3 {
         self.max - self.min
     }
 
+    #[inline(always)]
     pub fn union(&self, other: &Self) -> Self {
-        Self { min: self.min.inf(&other.min), max: self.max.sup(&other.max) }
+        Self { min: least(&self.min, &other.min), max: greatest(&self.max, &other.max) }
     }
 
+    #[inline(always)]
     pub fn grown(&self, margin: f64) -> Self {
-        Self { min: self.min.add_scalar(-margin), max: self.max.add_scalar(margin) }
+        let margin = Vec3::new(margin, margin, margin);
+        Self { min: self.min - margin, max: self.max + margin }
     }
 
     /// The bounds of the volume that the box sweeps as it moves by `travel`.
+    #[inline(always)]
     pub fn swept(&self, travel: &Vec3) -> Self {
-        self.union(&Self { min: self.min + travel, max: self.max + travel })
+        Self {
+            min: self.min + least(travel, &Vec3::zeros()),
+            max: self.max + greatest(travel, &Vec3::zeros()),
+        }
     }
 
     /// The axis-aligned bounds of this box after `pose` has rotated and moved it.
-    #[inline]
+    #[inline(always)]
     pub fn transformed(&self, pose: &Pose) -> Self {
         let half = self.size() * 0.5;
         let half_size =
@@ -61,16 +71,29 @@ impl Aabb {
         Self::centred(pose.point(&self.centre()), half_size)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn overlaps(&self, other: &Self) -> bool {
-        // Non-short-circuit `&` avoids branches: the separating axis is hard to predict.
-        (0..3).fold(true, |all, axis| {
-            all & (self.min[axis] <= other.max[axis]) & (other.min[axis] <= self.max[axis])
-        })
+        is_ordered(&self.min, &other.max) & is_ordered(&other.min, &self.max)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, other: &Self) -> bool {
-        (0..3).all(|axis| self.min[axis] <= other.min[axis] && other.max[axis] <= self.max[axis])
+        is_ordered(&self.min, &other.min) & is_ordered(&other.max, &self.max)
     }
+}
+
+/// Whether no component of `low` exceeds that of `high`. It has no branch, since the answer is hard to predict.
+#[inline(always)]
+fn is_ordered(low: &Vec3, high: &Vec3) -> bool {
+    (low.x <= high.x) & (low.y <= high.y) & (low.z <= high.z)
+}
+
+#[inline(always)]
+fn least(a: &Vec3, b: &Vec3) -> Vec3 {
+    Vec3::new(lesser(a.x, b.x), lesser(a.y, b.y), lesser(a.z, b.z))
+}
+
+#[inline(always)]
+fn greatest(a: &Vec3, b: &Vec3) -> Vec3 {
+    Vec3::new(greater(a.x, b.x), greater(a.y, b.y), greater(a.z, b.z))
 }

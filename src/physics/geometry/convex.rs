@@ -77,7 +77,7 @@ impl Convex {
         Self { core: Core::Hull(Arc::new(hull)), margin: 0.0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn local_bounds(&self) -> Aabb {
         let half_size = match self.core {
             Core::Point => Vec3::zeros(),
@@ -100,7 +100,7 @@ impl Convex {
     }
 
     /// The core's support point: its farthest point along `direction`, which need not be a unit vector.
-    #[inline]
+    #[inline(always)]
     pub fn core_support(&self, direction: &Vec3) -> Vec3 {
         match self.core {
             Core::Point => Vec3::zeros(),

@@ -42,17 +42,19 @@ pub enum Shape {
 impl Shape {
     /// The bounding box of the shape when placed at `pose`. A plane's is unbounded, except above a level
     /// plane.
+    #[inline(always)]
     pub fn bounds(&self, pose: &Pose) -> Aabb {
-        match self {
-            Self::Convex(convex) => convex.local_bounds().transformed(pose),
-            Self::Compound(compound) => compound.tree.bounds().transformed(pose),
-            Self::Mesh(mesh) => mesh.tree.bounds().transformed(pose),
-            Self::HeightField(field) => field.bounds.transformed(pose),
+        let local = match self {
+            Self::Convex(convex) => convex.local_bounds(),
+            Self::Compound(compound) => compound.tree.bounds(),
+            Self::Mesh(mesh) => mesh.tree.bounds(),
+            Self::HeightField(field) => field.bounds,
             Self::Plane if pose.axis(2) == Vec3::z() => {
-                Aabb { max: Aabb::EVERYTHING.max.xy().push(pose.position.z), ..Aabb::EVERYTHING }
+                return Aabb { max: Aabb::EVERYTHING.max.xy().push(pose.position.z), ..Aabb::EVERYTHING };
             }
-            Self::Plane => Aabb::EVERYTHING,
-        }
+            Self::Plane => return Aabb::EVERYTHING,
+        };
+        local.transformed(pose)
     }
 
     /// A conservative overlap test with `region`, a box in the shape's frame: `false` rules out contact.

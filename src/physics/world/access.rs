@@ -7,8 +7,8 @@ use super::World;
 use crate::math::{Pose, Vec3};
 use crate::physics::collision::PairSearch;
 use crate::physics::dynamics::{
-    Body, Chain, ChainDrive, CompliantContact, Coupling, Joint, PointContact, Shaft, SleepSpec, Solver,
-    System,
+    Articulation, Body, Chain, ChainDrive, CompliantContact, CornerDef, Coupling, Joint, PointContact, Shaft,
+    SleepSpec, Solver, System,
 };
 use crate::physics::ruts::Ruts;
 use crate::physics::soft::{Particle, SoftBodies, SoftBodyBuilder};
@@ -45,10 +45,10 @@ macro_rules! stored {
     )*};
 }
 
-stored!(Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, PointContact => point_contacts, Chain => chains, ChainDrive => chain_drives, CompliantContact => compliant_contacts);
+stored!(Articulation => articulations, Body => bodies, Shaft => shafts, Joint => joints, Coupling => couplings, PointContact => point_contacts, Chain => chains, ChainDrive => chain_drives, CompliantContact => compliant_contacts);
 
 impl World {
-    /// Adds a body, a shaft or a constraint. Bodies, shafts, joints, couplings, chains and their drives
+    /// Adds a body, a shaft or a constraint. Bodies, shafts, joints, couplings, articulations, chains and their drives
     /// persist; other constraints last for one step.
     #[inline(always)]
     pub fn add<T: Stored>(&mut self, item: T) -> Id<T> {
@@ -59,6 +59,16 @@ impl World {
     /// the axes that should move, and then passes the joint to `add`.
     pub fn locked_joint(&self, bodies: [Id<Body>; 2], frame: &Pose) -> Joint {
         Joint::locked(bodies, &self.system.bodies, frame)
+    }
+
+    /// Adds a corner to an articulation, and places its hub and beam. See `Articulation::add_corner`.
+    pub fn add_corner(&mut self, articulation: Id<Articulation>, index: usize, corner: CornerDef) {
+        self.system.articulations[articulation].add_corner(
+            articulation,
+            index,
+            corner,
+            &mut self.system.bodies,
+        );
     }
 
     /// Adds a soft body, and returns its index.
@@ -77,6 +87,12 @@ impl World {
         self.dt
     }
 
+    /// The reciprocal of the time step, 1/s.
+    #[inline(always)]
+    pub fn rate(&self) -> f64 {
+        self.rate
+    }
+
     /// The acceleration of gravity, m/s².
     #[inline(always)]
     pub fn gravity(&self) -> Vec3 {
@@ -85,6 +101,16 @@ impl World {
 
     pub fn set_gravity(&mut self, gravity: Vec3) {
         self.gravity = gravity;
+    }
+
+    /// The velocity of the air, in world axes, m/s.
+    #[inline(always)]
+    pub fn wind(&self) -> Vec3 {
+        self.wind
+    }
+
+    pub fn set_wind(&mut self, wind: Vec3) {
+        self.wind = wind;
     }
 
     pub fn set_sleep_thresholds(&mut self, spec: SleepSpec) {
@@ -128,6 +154,16 @@ impl World {
 
     pub fn joints_mut(&mut self) -> &mut [Joint] {
         &mut self.system.joints
+    }
+
+    #[cfg(feature = "view")]
+    pub fn chain_drives(&self) -> &Arena<ChainDrive> {
+        &self.system.chain_drives
+    }
+
+    #[cfg(feature = "view")]
+    pub fn articulations(&self) -> &Arena<Articulation> {
+        &self.system.articulations
     }
 
     pub fn chains(&self) -> &Arena<Chain> {

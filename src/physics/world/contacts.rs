@@ -11,19 +11,6 @@ use crate::physics::soil::Soil;
 /// Above this closing speed a contact is an impact, which is rigid and may bounce, m/s.
 const IMPACT_SPEED: f64 = 0.2;
 
-/// The deepest point of one surface that a `Response::Reported` collider touches or is about to touch.
-#[derive(Clone, Copy)]
-pub struct ContactPoint {
-    /// The `Response::Reported` collider.
-    pub collider: Id<Collider>,
-    /// The body of `other_collider`.
-    pub other_body: Id<Body>,
-    pub other_collider: Id<Collider>,
-    /// The contact in world space. The point is on `other_collider`, and the normal points towards
-    /// `collider`.
-    pub proximity: Proximity,
-}
-
 /// The data that all contact points of one pair share. The arrays hold A and then B.
 struct PairContext<'a> {
     ids: [Id<Body>; 2],
@@ -74,31 +61,6 @@ fn apply_rolling_resistance(body: &mut Body, points: &[ManifoldPoint], coefficie
 }
 
 impl World {
-    /// Clears the last step's transient constraints, and rebuilds `reported_contacts`.
-    pub(super) fn collect_reported_contacts(&mut self) {
-        self.system.contact_constraints.clear();
-        self.system.point_contacts.clear();
-        self.system.compliant_contacts.clear();
-        self.reported_contacts.clear();
-        for pair in self.pairs.touching().filter(|pair| self.colliders[pair.a].response == Response::Reported)
-        {
-            let (collider, other_body, other_collider) =
-                (pair.a, self.collider_bodies[pair.b.index()], pair.b);
-            self.reported_contacts.extend(pair.manifold.points.iter().map(|point| ContactPoint {
-                collider,
-                other_body,
-                other_collider,
-                proximity: point.proximity,
-            }));
-        }
-        self.reported_contacts.sort_unstable_by(|a, b| {
-            a.collider
-                .index()
-                .cmp(&b.collider.index())
-                .then(a.proximity.separation.total_cmp(&b.proximity.separation))
-        });
-    }
-
     /// Creates the constraints of the hard pairs: a `ContactConstraint` for each surface under sequential
     /// impulses, or a `PointContact` for each point under SOR. Returns the index at which the new point
     /// contacts start, after those that the owners of colliders have added.

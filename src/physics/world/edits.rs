@@ -1,10 +1,10 @@
 //! Changes to the world between steps: attaching shapes, and waking, moving and removing bodies.
 
 use super::{Fixture, Mount, World};
-use crate::math::{Pose, Vec3};
+use crate::math::Pose;
 use crate::physics::Id;
 use crate::physics::collision::{Collider, MaterialMap};
-use crate::physics::dynamics::{Activity, Body, Joint, Motion, Twist};
+use crate::physics::dynamics::{Activity, Body, Motion, Twist};
 use crate::physics::geometry::{Convex, Core, Shape};
 
 impl World {
@@ -35,6 +35,12 @@ impl World {
         collider
     }
 
+    /// Moves a collider on its body, which must not be static. It must come no farther from the body's origin.
+    pub fn set_offset(&mut self, collider: Id<Collider>, offset: Pose) {
+        let index = self.mounts.binary_search_by_key(&collider.index(), |mount| mount.collider.index());
+        self.mounts[index.expect("the collider's body can move")].offset = Some(offset);
+    }
+
     /// Gives a static collider a position-dependent ground material.
     pub fn set_material_map(&mut self, collider: Id<Collider>, map: std::sync::Arc<dyn MaterialMap>) {
         debug_assert!(!self.colliders[collider].is_dynamic, "a material map is fixed in world space");
@@ -42,31 +48,9 @@ impl World {
             self.has_soil = true;
             self.ruts.reserve();
         }
-        self.colliders[collider].material_map = Some(map);
+        self.colliders[collider].material_map = Some(crate::physics::collision::MappedMaterial::new(map));
         if self.broad_phase.update_swept_bounds(collider, &self.colliders[collider]) {
             self.broad_phase.refresh_fat_bounds(collider, &self.colliders[collider]);
-        }
-    }
-
-    /// Hands the joints from index `first` onwards to the direct solver, if together they hang far more inertia
-    /// on some body than it has itself. Gauss-Seidel does not converge on those, and would gain energy.
-    pub fn solve_directly_if_ill_conditioned(&mut self, first: usize) {
-        /// The greatest ratio of a body's children's inertia to its own that Gauss-Seidel is trusted with.
-        const MAX_INERTIA_RATIO: f64 = 6.0;
-        let (bodies, joints) = (&self.system.bodies, &mut (*self.system.joints)[first..]);
-        let ratio_about = |parent: Id<Body>, axis: usize| {
-            let of_child = |joint: &Joint| {
-                let (child, arm) = (&bodies[joint.bodies[1]], joint.anchors[0].cross(&Vec3::ith(axis, 1.0)));
-                child.mass() * arm.norm_squared() + child.inertia()[axis]
-            };
-            joints.iter().filter(|joint| joint.bodies[0] == parent).map(of_child).sum::<f64>()
-                / bodies[parent].inertia()[axis]
-        };
-        if joints
-            .iter()
-            .any(|joint| (0..3).any(|axis| ratio_about(joint.bodies[0], axis) > MAX_INERTIA_RATIO))
-        {
-            joints.iter_mut().for_each(|joint| joint.is_solved_directly = true);
         }
     }
 
@@ -117,6 +101,7 @@ impl World {
     /// same forces as before.
     pub fn set_dt(&mut self, dt: f64) {
         let scale = dt / std::mem::replace(&mut self.dt, dt);
+        self.rate = 1.0 / dt;
         self.pairs.for_each(|pair| {
             for point in &mut pair.manifold.points {
                 (point.impulse, point.twist_impulse) = (point.impulse * scale, point.twist_impulse * scale);

@@ -10,6 +10,7 @@ mod contact_forces;
 mod contacts;
 mod edits;
 mod queries;
+mod reported_contacts;
 mod sensors;
 mod soil_contacts;
 mod state;
@@ -21,13 +22,13 @@ use rayon::prelude::*;
 
 pub use self::assembly::Assembly;
 pub use self::contact_forces::ContactForce;
-pub use self::contacts::ContactPoint;
+pub use self::reported_contacts::ContactPoint;
 use super::collision::{BroadPhase, Collider, Filter, PairCache, PoseDelta, Response, Surface};
 use super::dynamics::{Body, Chain, Motion, Sleep, Solver, SolverSpec, System};
 use super::geometry::{Convex, Shape};
 use super::soft::{RigidScene, SoftBodies};
 use super::{Arena, GRAVITY, Id, reserve};
-use crate::math::{Pose, Vec3, vectorised};
+use crate::math::{Pose, Vec3, lesser, vectorised};
 
 /// A speed above this means that the simulation has diverged, m/s or rad/s.
 const RUNAWAY_SPEED: f64 = 1e5;
@@ -95,7 +96,10 @@ struct Mount {
 pub struct World {
     /// The time step, s.
     dt: f64,
+    /// The reciprocal of `dt`, 1/s.
+    rate: f64,
     gravity: Vec3,
+    wind: Vec3,
     system: System,
     soft: SoftBodies,
     ruts: super::ruts::Ruts,
@@ -111,8 +115,7 @@ pub struct World {
     /// link.
     chain_shapes: Vec<(Id<Collider>, Id<Chain>, Convex)>,
     pairs: PairCache,
-    /// This step's contacts of `Response::Reported` colliders, sorted by collider and then by separation.
-    reported_contacts: Vec<ContactPoint>,
+    reported_contacts: reported_contacts::ReportedContacts,
     /// Each `Response::Sensor` collider (first) with each collider that the broad phase pairs it with.
     neighbours: Vec<[Id<Collider>; 2]>,
     /// The bodies that are allowed to sleep.
@@ -128,7 +131,9 @@ impl World {
     pub fn new(dt: f64, solver: SolverSpec) -> Self {
         Self {
             dt,
+            rate: 1.0 / dt,
             gravity: Vec3::new(0.0, 0.0, -GRAVITY),
+            wind: Vec3::zeros(),
             system: System::default(),
             soft: SoftBodies::default(),
             ruts: Default::default(),
@@ -142,7 +147,7 @@ impl World {
             mounts: Vec::new(),
             chain_shapes: Vec::new(),
             pairs: PairCache::default(),
-            reported_contacts: Vec::new(),
+            reported_contacts: Default::default(),
             neighbours: Vec::new(),
             may_sleep: Vec::new(),
             has_moving_kinematic_bodies: false,
@@ -157,7 +162,7 @@ impl World {
         let pairs = 64 + 16 * self.mounts.len();
         self.broad_phase.reserve(pairs + 4 * self.colliders.len());
         self.pairs.reserve(pairs);
-        reserve(&mut self.reported_contacts, pairs);
+        self.reported_contacts.reserve(pairs, self.colliders.len());
         reserve(&mut self.neighbours, pairs);
         let uses_point_contacts = self.solver.spec.sor().is_some();
         let per_mount = if uses_point_contacts { 16 } else { 3 };
@@ -194,7 +199,10 @@ impl World {
         }
         on_stage_end(Stage::BroadPhase);
         self.pairs.collide(&self.colliders, &self.broad_phase.swept_bounds);
-        self.collect_reported_contacts();
+        self.system.contact_constraints.clear();
+        self.system.point_contacts.clear();
+        self.system.compliant_contacts.clear();
+        self.reported_contacts.collect(&self.pairs, &self.colliders, &self.collider_bodies);
         on_stage_end(Stage::NarrowPhase);
     }
 
@@ -210,10 +218,12 @@ impl World {
         on_stage_end(Stage::SoftBodies);
         self.wake_touched_bodies();
         let first_soil_contact = self.create_soil_contacts();
-        let first_contact = vectorised(
-            #[inline(always)]
-            || self.create_contacts(),
-        );
+        let first_contact = (!self.reported_contacts.are_all_contacts).then(|| {
+            vectorised(
+                #[inline(always)]
+                || self.create_contacts(),
+            )
+        });
         on_stage_end(Stage::Contacts);
         self.integrate_velocities();
         on_stage_end(Stage::Integration);
@@ -222,7 +232,9 @@ impl World {
         self.solver.solve(&mut self.system, self.dt);
         on_stage_end(Stage::Solver);
         self.soft.record_solver_response(&self.system.bodies);
-        self.store_impulses(first_contact);
+        if let Some(first_contact) = first_contact {
+            self.store_impulses(first_contact);
+        }
         self.store_soil_impulses(first_soil_contact);
         on_stage_end(Stage::Contacts);
         self.check_speeds()?;
@@ -260,14 +272,17 @@ impl World {
             has_changed |= collider.is_moving != is_moving;
             // A collider that has just stopped is updated once more, to reach its body's final pose.
             if std::mem::replace(&mut collider.is_moving, is_moving) || is_moving {
-                let pose = mount.offset.as_ref().map_or(*body.pose(), |offset| body.pose().compose(offset));
+                let pose = match &mount.offset {
+                    Some(offset) => body.pose().compose(offset),
+                    None => *body.pose(),
+                };
                 if collider.response == Response::Rigid {
                     collider.pose_delta = PoseDelta::between(&collider.pose, &pose, mount.rotation_radius);
                 }
                 collider.pose = pose;
                 collider.travel = body.velocity.linear * self.dt;
                 collider.angular_travel =
-                    (body.velocity.angular.norm() * self.dt).min(1.0) * mount.rotation_radius;
+                    lesser(body.velocity.angular.norm() * self.dt, 1.0) * mount.rotation_radius;
                 if self.broad_phase.update_swept_bounds(mount.collider, collider) {
                     has_escaped = true;
                     if !is_moving {
@@ -356,6 +371,14 @@ impl World {
             #[inline(always)]
             |body| body.integrate_position(self.dt),
         );
+        vectorised(
+            #[inline(always)]
+            || {
+                for articulation in self.system.articulations.iter_mut() {
+                    articulation.integrate(&mut self.system.bodies, self.dt);
+                }
+            },
+        );
         self.system.shafts.iter_mut().for_each(|shaft| shaft.angle += shaft.speed * self.dt);
     }
 
@@ -378,28 +401,21 @@ impl World {
     /// Fails if the speed of a rigid body or a shaft, or the RMS particle speed of a soft body, is NaN or
     /// exceeds `RUNAWAY_SPEED`.
     fn check_speeds(&self) -> Result<(), Diverged> {
-        let bodies = self
-            .system
-            .awake
-            .iter()
-            .map(|&body| &self[body])
-            .map(|body| (&body.name, body.velocity.dot(&body.velocity)));
-        let shafts = self.system.shafts.iter().map(|shaft| (&shaft.name, shaft.speed * shaft.speed));
-        let soft = self.soft.bodies.iter().map(|body| {
-            (
-                &body.name,
-                self.soft
-                    .particles_of(body)
-                    .iter()
-                    .map(|particle| particle.velocity.norm_squared())
-                    .sum::<f64>()
-                    / body.particle_range().len() as f64,
-            )
-        });
-        let runaway = soft
-            .chain(bodies)
-            .chain(shafts)
-            .find(|(_, squared)| squared.is_nan() || *squared > RUNAWAY_SPEED * RUNAWAY_SPEED);
-        runaway.map_or(Ok(()), |(name, _)| Err(Diverged::Runaway(name.clone())))
+        let check = |name: &Arc<str>, squared_speed: f64| {
+            if squared_speed <= RUNAWAY_SPEED * RUNAWAY_SPEED {
+                Ok(())
+            } else {
+                Err(Diverged::Runaway(name.clone()))
+            }
+        };
+        for body in self.soft.bodies.iter() {
+            let particles = self.soft.particles_of(body);
+            let sum: f64 = particles.iter().map(|particle| particle.velocity.norm_squared()).sum();
+            check(&body.name, sum / particles.len() as f64)?;
+        }
+        for body in self.system.awake.iter().map(|&body| &self[body]) {
+            check(&body.name, body.velocity.dot(&body.velocity))?;
+        }
+        self.system.shafts.iter().try_for_each(|shaft| check(&shaft.name, shaft.speed * shaft.speed))
     }
 }

@@ -2,23 +2,13 @@
 
 use std::hash::Hasher;
 
-use super::{ContactPoint, World};
+use super::World;
 use crate::math::{Pose, Vec3};
 use crate::physics::Id;
 use crate::physics::collision::{Collider, Hit, Response, cast_ray};
 use crate::physics::dynamics::{Body, CompliantContact, Coupling};
 
 impl World {
-    /// One contact for each surface that a `Response::Reported` collider touches or is about to, deepest
-    /// first.
-    pub fn reported_contacts(&self, collider: Id<Collider>) -> &[ContactPoint] {
-        let first =
-            self.reported_contacts.partition_point(|contact| contact.collider.index() < collider.index());
-        let count =
-            self.reported_contacts[first..].iter().take_while(|contact| contact.collider == collider).count();
-        &self.reported_contacts[first..first + count]
-    }
-
     /// The energy that a coupling dissipated as heat in the last step, J.
     #[inline]
     pub fn dissipated_energy(&self, coupling: Id<Coupling>) -> f64 {

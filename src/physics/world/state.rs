@@ -80,6 +80,7 @@ impl SaveState for World {
 
     fn load(&mut self, from: &mut StateReader) {
         self.dt.load(from);
+        self.rate = 1.0 / self.dt;
         self.system.load(from);
         self.soft.load(from);
         self.solver.load(from);

@@ -47,6 +47,7 @@ impl World {
                 self.colliders[mount.collider].is_moving |=
                     system.bodies[self.collider_bodies[mount.collider.index()]].is_active();
             }
+            self.reported_contacts.are_all_contacts = false;
             self.rebuild_active_set();
             self.pairs.rebuild_active_list(&self.colliders);
         }

@@ -3,6 +3,7 @@
 
 use std::cell::Cell;
 
+use super::articulation::ArticulationRows;
 use super::chain_drive::ChainDriveRows;
 use super::clusters::{Clusters, Member};
 use super::compliant_contact_rows::CompliantContactRows;
@@ -77,6 +78,8 @@ pub struct Batch {
     compliant_contacts: Vec<CompliantContactRows>,
     /// Every batch keeps rows for every chain drive, so that one can move between batches without allocating.
     chain_drives: Vec<ChainDriveRows>,
+    /// The same holds for the articulations.
+    articulations: Vec<ArticulationRows>,
     clusters: Clusters,
     direct: DirectSolver,
 }
@@ -98,10 +101,14 @@ impl Batch {
         self.clusters.reserve(bodies, edges);
         self.direct.reserve(bodies, edges.min(512 + 4 * system.joints.len()));
         self.chain_drives.clear();
-        self.add_chain_drives(system);
+        self.articulations.clear();
+        self.add_blocks(system);
     }
 
-    fn add_chain_drives(&mut self, system: &System) {
+    /// Creates the rows of any articulation or chain drive that has none yet.
+    fn add_blocks(&mut self, system: &System) {
+        let missing = self.articulations.len()..system.articulations.len();
+        self.articulations.extend(missing.map(|index| ArticulationRows::new(Id::new(index), system)));
         let missing = self.chain_drives.len()..system.chain_drives.len();
         self.chain_drives.extend(missing.map(|drive| ChainDriveRows::new(drive, system)));
     }
@@ -130,12 +137,27 @@ impl Batch {
         self.velocities.shafts.clear();
         self.velocities.shafts.extend(system.shafts.iter().map(|shaft| shaft.speed));
 
-        self.find_clusters(filter, spec);
-        self.contact_solver.prepare(&self.contact_entries, system, dt);
+        // With no contacts or joints in this step or the last, there is nothing to build or to clear.
+        if !(system.contact_constraints.is_empty()
+            && system.joints.is_empty()
+            && self.contact_entries.is_empty())
+        {
+            self.find_clusters(filter, spec);
+            self.contact_solver.prepare(&self.contact_entries, system, dt);
+        }
+        if self.articulations.len() + self.chain_drives.len()
+            < system.articulations.len() + system.chain_drives.len()
+        {
+            self.add_blocks(system);
+        }
+        self.articulations.iter_mut().for_each(ArticulationRows::begin_step);
         self.point_contacts.clear();
         for (index, contact) in filter.select(&system.point_contacts) {
-            self.point_contacts.push(PointContactRows::new(index, contact, system, dt));
+            if !ArticulationRows::claim(&mut self.articulations, index, contact, system) {
+                self.point_contacts.push(PointContactRows::new(index, contact, system, dt));
+            }
         }
+        self.prepare_articulations(filter, dt);
         self.couplings.prepare(filter.select(&system.couplings), system, dt);
         self.bounded.clear();
         self.joints.resize_with(filter.joints().count(), JointRows::default);
@@ -149,11 +171,29 @@ impl Batch {
         {
             rows.prepare(index, contact, system, dt);
         }
-        self.add_chain_drives(system);
         self.chain_drives.iter_mut().for_each(|rows| rows.is_used = false);
         let are_links_shared = !system.chains.is_empty() && system.are_links_shared();
         for (index, _) in filter.select(&system.chain_drives) {
             self.chain_drives[index].prepare(system, are_links_shared, dt, &mut self.velocities);
+        }
+    }
+
+    /// Builds and warm-starts the blocks of the articulations, whose contacts must have been claimed.
+    fn prepare_articulations(&mut self, filter: &BatchFilter, dt: f64) {
+        let system = filter.system;
+        if system.articulations.is_empty() {
+            return;
+        }
+        if !system.chains.is_empty() || !system.compliant_contacts.is_empty() {
+            for body in system.all_compliant_contacts().flat_map(|contact| contact.bodies) {
+                ArticulationRows::share(&mut self.articulations, &system.bodies[body]);
+            }
+        }
+        for (index, _) in filter.select(&system.articulations) {
+            vectorised(
+                #[inline(always)]
+                || self.articulations[index].prepare(system, dt, &mut self.velocities),
+            );
         }
     }
 
@@ -202,7 +242,7 @@ impl Batch {
                 );
             }
             if sor.is_none() && pass < passes {
-                // Compliant contacts are soft, so they need only every second pass. Discarding the residual
+                // Compliant contacts and most tyres are soft, so they need only every second pass. Discarding the residual
                 // lets the compiler drop the work of computing it.
                 vectorised(
                     #[inline(always)]
@@ -224,6 +264,7 @@ impl Batch {
         }
     }
 
+    #[inline(always)]
     fn solve_chain_drives(&mut self, system: &System, passes_left: u32) {
         for rows in self.chain_drives.iter_mut().filter(|rows| rows.is_used) {
             rows.solve(system, passes_left, &mut self.velocities);
@@ -248,9 +289,14 @@ impl Batch {
         for rows in self.chain_drives.iter_mut().filter(|rows| rows.is_used) {
             rows.warm_start(system, dt, velocities);
         }
+        for rows in &mut self.articulations {
+            if rows.is_used {
+                rows.finish_warm_start(velocities);
+            }
+        }
     }
 
-    /// Makes one Gauss-Seidel pass, and returns its residual. Compliant contacts take part only if `is_full`.
+    /// Makes one Gauss-Seidel pass, and returns its residual. Soft rows take part only if `is_full`.
     /// The stiffest rows come last, so that they end the pass satisfied exactly.
     #[inline(always)]
     fn pass(&mut self, system: &System, is_full: bool, sor: Option<&Sor>) -> f64 {
@@ -266,6 +312,11 @@ impl Batch {
         record(self.contact_solver.solve(&mut velocities.bodies));
         for rows in &mut self.point_contacts {
             record(rows.solve(velocities, sor));
+        }
+        for rows in &mut self.articulations {
+            if rows.is_used && (is_full || !rows.is_soft) {
+                record(rows.solve(velocities));
+            }
         }
         record(self.couplings.solve(velocities));
         self.bounded.iter_mut().for_each(|row| record(row.solve(velocities, sor)));
@@ -320,6 +371,12 @@ impl Batch {
             .iter_mut()
             .filter(|rows| rows.is_used)
             .for_each(|rows| rows.store(system, &self.velocities));
+        for rows in self.articulations.iter_mut().filter(|rows| rows.is_used) {
+            vectorised(
+                #[inline(always)]
+                || rows.store(system, &self.velocities, dt),
+            );
+        }
         self.couplings.store(&mut system.couplings, dt);
         self.joints.iter().for_each(|rows| rows.store(&self.bounded, &mut system.joints, &system.bodies, dt));
     }

@@ -10,6 +10,7 @@
 //! bit-identical whether islands are solved together or in batches on several threads. SOR stops on the
 //! residual of the whole world, so it always runs as one batch.
 
+mod articulation;
 mod batch;
 mod chain_drive;
 mod clusters;
@@ -30,7 +31,7 @@ use rayon::prelude::*;
 use self::batch::{Batch, BatchFilter};
 pub use self::spec::{SolverMethod, SolverSpec};
 use super::islands::{Constraint, Islands};
-use super::{Body, ChainDrive, ContactConstraint, Joint, PointContact, System, Twist};
+use super::{Articulation, Body, ChainDrive, ContactConstraint, Joint, PointContact, System, Twist};
 use crate::math::vectorised;
 use crate::physics::save_state;
 
@@ -133,7 +134,7 @@ impl Solver {
         let velocities = |node| &self.batches[islands.map_or(0, |islands| islands.batch_of(node))].velocities;
         for &id in &system.awake {
             let body = &mut system.bodies[id];
-            if body.is_dynamic() {
+            if body.is_dynamic() && body.carried().is_none() {
                 body.velocity = velocities(id.index()).bodies[id.index()];
             }
         }
@@ -154,6 +155,7 @@ impl Solver {
         let rows = system.point_contacts.len() * PointContact::ROWS as usize
             + system.contact_constraints.len() * ContactConstraint::ROWS as usize
             + system.joints.len() * Joint::ROWS as usize
+            + system.articulations.len() * Articulation::ROWS as usize
             + system.chain_drives.len().saturating_sub(1) * ChainDrive::ROWS as usize;
         self.steps_until_partition = self.steps_until_partition.saturating_sub(1);
         if rows < MIN_PARALLEL_ROWS
