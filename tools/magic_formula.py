@@ -1,13 +1,14 @@
 """A reference implementation of the Magic Formula tyre model, which shares no code with grouser's.
 
 It follows the equations of Pacejka, "Tire and Vehicle Dynamics", section 4.3.2. It reads only files in
-SI units. From version 6.1 (FITTYP = 61) it takes only two things: the camber stiffness, and the use of
-the side force at zero camber in the moment of the pneumatic trail.
+SI units, and always combines slips with the weighting functions. The equivalent slip angles and the
+lever arm of Fx are MFeval's. From version 6.1 (FITTYP = 61) it takes only two things: the camber
+stiffness, and the use of the side force at zero camber in the moment of the pneumatic trail.
 """
 
 import re
 from collections import defaultdict
-from math import atan, copysign, cos, exp, pi, sin, sqrt, tan
+from math import atan, copysign, cos, exp, hypot, pi, sin, tan
 from pathlib import Path
 
 Coefficients = dict[str, float]
@@ -75,10 +76,10 @@ def forces(p: Coefficients, fz: float, kappa: float, angle: float, gamma: float)
     br = p["QBZ9"] * p["LKY"] / p["LMUY"] + p["QBZ10"] * by * cy
     dr = fz * r0 * (by_load("QDZ6", "QDZ7") * p["LRES"] + by_load("QDZ8", "QDZ9") * gz) * p["LMUY"]
     alpha_t_eq, alpha_r_eq = (
-        copysign(sqrt(a**2 + (kx / ky * kappa) ** 2), a) for a in (alpha_t, alpha + shy + svy / ky)
+        copysign(atan(hypot(tan(a), kx / ky * kappa)), a) for a in (alpha_t, alpha + shy + svy / ky)
     )
     trail = dt * cos(shape(bt, p["QCZ1"], et, alpha_t_eq)) * cos(angle)
-    arm = (p["SSZ1"] + p["SSZ2"] * fy / fz0 + by_load("SSZ3", "SSZ4") * gamma) * r0 * p["LS"]
+    arm = (p["SSZ1"] + p["SSZ2"] * fy / p["FNOMIN"] + by_load("SSZ3", "SSZ4") * gamma) * r0 * p["LS"]
     trail_force = forces(p, fz, kappa, angle, 0)["trail_force"] if p["FITTYP"] == 61 and gamma else gyk * fy0
     mz = -trail * trail_force + dr * cos(atan(br * alpha_r_eq)) * cos(angle) + arm * fx
     return {"fx": fx, "fy": fy, "mz": mz, "trail_force": trail_force}

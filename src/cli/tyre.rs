@@ -21,14 +21,20 @@ const TABLE_STEPS: [i32; 10] = [0, 2, 4, 8, 12, 20, 30, 40, 80, 200];
 /// Size of each of the plot's three charts, in pixels.
 const CHART_SIZE: (u32, u32) = (450, 420);
 
-/// The forces (N) and the aligning moment (N·m) at one slip ratio and slip angle (rad).
+/// The forces (N), the moments (N·m) and the effective rolling radius (m) at one slip ratio and slip angle (rad).
 #[derive(Serialize)]
 struct Point {
     slip_ratio: f64,
     slip_angle: f64,
     fx: f64,
     fy: f64,
+    /// The overturning moment.
+    mx: f64,
+    /// The rolling resistance moment. It opposes the spin, and is zero for a locked wheel.
+    my: f64,
+    /// The aligning moment.
     mz: f64,
+    effective_radius: f64,
 }
 
 /// The tyre's curves at one vertical load.
@@ -42,6 +48,8 @@ struct Curves {
     cornering_stiffness: f64,
     /// Rolling resistance moment at zero slip, N·m.
     rolling_moment: f64,
+    /// Effective rolling radius at zero slip, m.
+    effective_radius: f64,
     /// The sweep of slip ratio.
     longitudinal: Vec<Point>,
     /// The sweep of slip angle.
@@ -60,20 +68,20 @@ struct Report {
 }
 
 pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
-    let tyre = load(args)?;
+    let [tyre, swept] = load(args)?;
     let loads = if args.load.is_empty() {
         DEFAULT_LOAD_FACTORS.map(|factor| factor * tyre.nominal_load).into()
     } else {
         args.load.clone()
     };
     let Tyre { radius, width, vertical_stiffness, nominal_load, .. } = tyre;
-    let loads = loads.into_iter().map(|load| curves(&tyre, load, args)).collect();
+    let loads = loads.into_iter().map(|load| curves(&tyre, &swept, load, args)).collect();
     let report = Report { radius, width, vertical_stiffness, nominal_load, camber: args.camber, loads };
     if report
         .loads
         .iter()
         .flat_map(|curves| curves.longitudinal.iter().chain(&curves.lateral))
-        .any(|point| !(point.fx + point.fy + point.mz).is_finite())
+        .any(|point| !(point.fx + point.fy + point.mx + point.my + point.mz).is_finite())
     {
         return Err(InputError::at(
             "its coefficients give no finite force at this load and camber",
@@ -92,39 +100,44 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
     print_result(json, &report, &report)
 }
 
-/// Loads the tyre from a `.tir` file, or from an axle of a vehicle.
-fn load(args: &TyreArgs) -> Result<Tyre, InputError> {
+/// Loads the tyre from a `.tir` file, or from an axle of a vehicle. Returns it as a vehicle has it, and as it
+/// is swept: a file on its own is swept without the defaults that a vehicle gives it.
+fn load(args: &TyreArgs) -> Result<[Tyre; 2], InputError> {
     let file = Location::disk(args.file.clone());
     if file.extension() == "toml" || Kind::Vehicle.names().contains(&args.file.as_str()) {
         let vehicle = VehicleSpec::load(&Location::find(Kind::Vehicle, &args.file, None)?, Vec::new())?;
-        return vehicle.tyre(args.axle).ok_or_else(|| {
+        return vehicle.tyre(args.axle).map(|tyre| [tyre.clone(), tyre]).ok_or_else(|| {
             InputError::at(format!("it has no axle {}; they count from 0", args.axle), &args.file)
         });
     }
     let coefficients = Coefficients::load(&file)?;
     let (load, side) = (coefficients.nominal_load(), coefficients.side);
-    Ok(TyreSpec::from_coefficients(coefficients).build(load, side))
+    let tyre = TyreSpec::from_coefficients(coefficients).build(load, side);
+    Ok([tyre.clone(), tyre.without_vehicle_defaults()])
 }
 
-fn curves(tyre: &Tyre, load: f64, args: &TyreArgs) -> Curves {
-    let grip = |ratio, angle| {
-        tyre.steady_state(&OperatingPoint::from_slips(
-            args.speed,
-            ratio,
-            angle,
-            args.camber,
-            load,
-            args.friction,
-        ))
-    };
+/// The radius on which the tyre rolls under `load` in N while its tread moves at `tread_speed` in m/s, m.
+fn rolling_radius(tyre: &Tyre, load: f64, tread_speed: f64) -> f64 {
+    let loaded = (tyre.radius - tyre.static_deflection(load)).max(tyre.radius / 2.0);
+    // The spin depends on the radius, which depends so little on the spin that a few iterations converge.
+    (0..5).fold(tyre.radius, |radius, _| tyre.effective_radius(load, tread_speed / radius).unwrap_or(loaded))
+}
+
+fn curves(on_vehicle: &Tyre, tyre: &Tyre, load: f64, args: &TyreArgs) -> Curves {
+    let state =
+        |ratio, angle| OperatingPoint::from_slips(args.speed, ratio, angle, args.camber, load, args.friction);
+    let grip = |ratio, angle| tyre.steady_state(&state(ratio, angle));
     let point = |slip_ratio, slip_angle| {
-        let grip = grip(slip_ratio, slip_angle);
+        let (grip, tread_speed) = (grip(slip_ratio, slip_angle), state(slip_ratio, slip_angle).tread_speed);
         Point {
             slip_ratio,
             slip_angle,
             fx: grip.force.x,
             fy: grip.force.y,
+            mx: grip.overturning_moment.unwrap_or(0.0),
+            my: if tread_speed == 0.0 { 0.0 } else { 0.0 - grip.rolling_moment * tread_speed.signum() },
             mz: grip.aligning_moment(grip.force.y),
+            effective_radius: rolling_radius(tyre, load, tread_speed),
         }
     };
     let steps = |max: i32| (-max..=max).map(|step| f64::from(step) * SLIP_STEP);
@@ -132,7 +145,8 @@ fn curves(tyre: &Tyre, load: f64, args: &TyreArgs) -> Curves {
         load,
         slip_stiffness: (grip(1e-4, 0.0).force.x - grip(-1e-4, 0.0).force.x) / 2e-4,
         cornering_stiffness: (grip(0.0, -1e-4).force.y - grip(0.0, 1e-4).force.y) / 2e-4,
-        rolling_moment: grip(0.0, 0.0).rolling_moment,
+        rolling_moment: on_vehicle.steady_state(&state(0.0, 0.0)).rolling_moment,
+        effective_radius: rolling_radius(tyre, load, args.speed),
         longitudinal: steps(200).map(|ratio| point(ratio, args.slip_angle)).collect(),
         lateral: steps(80).map(|angle| point(args.slip_ratio, angle)).collect(),
     }
@@ -158,8 +172,8 @@ impl fmt::Display for Report {
             )?;
             writeln!(
                 out,
-                "slip stiffness {:.0} N, cornering stiffness {:.0} N/rad",
-                curves.slip_stiffness, curves.cornering_stiffness
+                "slip stiffness {:.0} N, cornering stiffness {:.0} N/rad, rolling radius {:.4} m",
+                curves.slip_stiffness, curves.cornering_stiffness, curves.effective_radius
             )?;
             write!(
                 out,

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Coefficients;
+use super::coefficients::SlipMode;
+use super::unused_keys::unused_keys;
 use crate::files::{InputError, Location, Source};
 
 const SIZE_LIMIT_MIB: u64 = 8;
@@ -36,8 +38,23 @@ const FORCES: &[(&str, f64)] = &[
     ("kilogram_force", 9.80665),
 ];
 const TIMES: &[(&str, f64)] = &[("millisec", 1e-3), ("ms.", 1e-3), ("sec", 1.0), ("s.", 1.0)];
+/// Adams' PAC2002 names for coefficients, each with MF-Tyre's name. Where a file sets both, MF-Tyre's counts.
+const SYNONYMS: [(&str, &str); 11] = [
+    ("lkyg", "lkyc"),
+    ("qpz1", "ppz1"),
+    ("qpz2", "ppz2"),
+    ("qpx1", "ppmx1"),
+    ("qpfz1", "pfz1"),
+    ("qfz1", "q_fz1"),
+    ("qfz2", "q_fz2"),
+    ("qfz3", "q_fz3"),
+    ("qre0", "q_re0"),
+    ("qv1", "q_v1"),
+    ("qv2", "q_v2"),
+];
 
-/// Maps each lower-case key to its value and line number. Keys in `[UNITS]` are prefixed with `units.`.
+/// Maps each lower-case key to its value and line number. Keys in `[UNITS]` are prefixed with `units.`. A table
+/// of numbers is entered under its section's name in brackets, with its first row as the value.
 type Entries<'a> = BTreeMap<String, (&'a str, usize)>;
 
 impl Coefficients {
@@ -75,6 +92,16 @@ fn entries(source: &Source) -> Result<Entries<'_>, InputError> {
             line.split([' ', '\t', ':']).next().filter(|word| known.field(&word.to_lowercase()).is_some())
         {
             return Err(source.error_on_line(index + 1, format!("expected `=` after {key}")));
+        } else if line.split_whitespace().next().and_then(number).is_some() {
+            entries.entry(format!("[{section}]")).or_insert((line, index + 1));
+        }
+    }
+    for (synonym, name) in SYNONYMS {
+        let default = known.field(name).copied();
+        let is_set =
+            entries.get(name).is_some_and(|(value, _)| !value.is_empty() && number(value) != default);
+        if !is_set && let Some(entry) = entries.remove(synonym) {
+            entries.insert(name.into(), entry);
         }
     }
     Ok(entries)
@@ -116,9 +143,26 @@ fn parse(source: &Source) -> Result<Coefficients, InputError> {
     };
     tyre.side = if word("tyreside") == "right" { -1.0 } else { 1.0 };
     // A negative USE_MODE mirrors the tyre.
-    if number(&word("use_mode")).is_some_and(|mode| mode < 0.0) {
+    let use_mode = number(&word("use_mode")).unwrap_or(4.0);
+    if use_mode < 0.0 {
         tyre.side = -tyre.side;
     }
+    // The last digit selects the forces. The others select transient and contact models, which are grouser's own.
+    tyre.combined_mode = match word("fe_method") == "yes" {
+        true => SlipMode::FrictionEllipse,
+        false if tyre.has_combined_slip() => SlipMode::Weighted,
+        false => SlipMode::Similarity,
+    };
+    tyre.slip_mode = match use_mode.abs() as u64 % 10 {
+        digit @ 0..=3 => SlipMode::Uncombined { longitudinal: digit % 2 == 1, lateral: digit >= 2 },
+        _ => tyre.combined_mode,
+    };
+    let mut in_file_order: Vec<_> = entries.iter().collect();
+    in_file_order.sort_by_key(|(_, (_, line))| *line);
+    tyre.unused_keys = unused_keys(
+        &tyre,
+        in_file_order.into_iter().map(|(key, &(value, _))| (key.as_str(), value, number(value))),
+    );
 
     let unit = |key: &str, units: &[(&str, f64)]| {
         let name = format!("{}.", word(key));
@@ -134,6 +178,7 @@ fn parse(source: &Source) -> Result<Coefficients, InputError> {
         (&["unloaded_radius", "width"][..], length),
         (&["fnomin", "fzmax"], force),
         (&["vertical_stiffness", "longitudinal_stiffness", "lateral_stiffness"], force / length),
+        (&["vertical_damping"], force * time / length),
         (&["longvl"], speed),
     ] {
         keys.iter().for_each(|key| tyre.field(key).into_iter().for_each(|field| *field *= scale));
@@ -180,6 +225,18 @@ fn parse(source: &Source) -> Result<Coefficients, InputError> {
                 tyre.unloaded_radius
             ),
         ));
+    }
+    if !(0.5..=1.5).contains(&tyre.q_re0) && tyre.q_re0 != 0.0 {
+        return Err(error_at("q_re0", format!("Q_RE0 must be from 0.5 to 1.5, but is {}", tyre.q_re0)));
+    }
+    // Some programs write 0 for a key that they have no value for.
+    if tyre.q_re0 == 0.0 {
+        tyre.q_re0 = 1.0;
+    }
+    tyre.q_fz2 = tyre.q_fz2.max(0.0);
+    if tyre.vertical_stiffness <= 0.0 && tyre.q_fz1 > 0.0 {
+        tyre.vertical_stiffness =
+            (tyre.q_fz1.powi(2) + 4.0 * tyre.q_fz2).sqrt() * tyre.fnomin / tyre.unloaded_radius;
     }
     Ok(tyre)
 }
@@ -234,6 +291,7 @@ pub mod tests {
             ("PKX1 = 20", "", "no PKX1"),
             ("'meter'", "'mile'", "unknown unit `mile`\n  --> t.tir:2"),
             ("0.3 $", "300 $", "check LENGTH"),
+            ("WIDTH = 0.2", "QRE0 = 300", "Q_RE0 must be from 0.5 to 1.5, but is 300\n  --> t.tir:6"),
             ("WIDTH = 0.2", "FITTYP = 70", "FITTYP 70"),
         ] {
             let error = read(&ROUND.replace(good, bad)).unwrap_err();
