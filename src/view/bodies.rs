@@ -131,6 +131,7 @@ impl BodyRenderer {
                 vec![Drawable::new(parts::sprocket(half_size.x, half_size.z, *teeth), colour, 0.3)],
                 Some(shaft.index()),
             ),
+            Appearance::Linkage(_) => return,
             Appearance::Chain(chain) => {
                 return self.chains.push(Shoes::new(
                     Drawable::new(parts::shoe(&half_size), colour, 0.15),

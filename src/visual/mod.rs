@@ -42,6 +42,27 @@ pub enum Appearance {
     Sprocket(Id<Shaft>, u32),
     /// The shape is drawn once for every body of this chain.
     Chain(Id<Chain>),
+    /// The suspension links that carry this hub. The visual's shape and colour are not used.
+    Linkage(std::sync::Arc<dyn RodLayout>),
+}
+
+/// A straight part of a suspension, in the frame of its chassis.
+pub struct DrawnRod {
+    pub ends: [Vec3; 2],
+    pub radius: f64,
+    pub is_spring: bool,
+}
+
+/// Places the parts of one wheel's suspension.
+pub trait RodLayout: Send + Sync + std::panic::RefUnwindSafe {
+    /// Calls `visit` with each part, given the hub's pose in the frame of its chassis.
+    fn lay_out(&self, hub: &Pose, visit: &mut dyn FnMut(DrawnRod));
+}
+
+impl std::fmt::Debug for dyn RodLayout {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("RodLayout")
+    }
 }
 
 /// The render mesh of a soft body.

@@ -3,18 +3,31 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::axle::AxleSpec;
+use super::Wheeled;
+use super::axle::Axle;
+use super::axle_spec::AxleSpec;
 use super::wheel::Wheel;
 use crate::files::{Check, FRACTION, Range, Validate};
 use crate::physics::{World, save_state};
+use crate::vehicle::DriverInput;
+use crate::vehicle::powertrain::WheelIndex;
 
 /// ABS lets the wheels lock below this speed, so that the vehicle stops, m/s.
 const ABS_MIN_SPEED: f64 = 1.5;
 /// Rate at which ABS corrects a wheel's speed error, 1/s.
 const ABS_GAIN: f64 = 80.0;
-/// Slip speed that traction control allows beyond its target slip ratio, so that the vehicle can pull away,
-/// m/s.
-const SPIN_ALLOWANCE: f64 = 0.6;
+/// ABS treats an axle as being on split friction if one tyre's friction coefficient is below this fraction of the
+/// other's. Load transfer in a bend makes less difference than that.
+const SPLIT_FRICTION_RATIO: f64 = 0.7;
+/// On split friction, the front wheel with more grip may brake harder than the other by this fraction of its load
+/// at first, and by this much more in each second, so that the yaw moment builds slowly enough to be caught.
+const YAW_MOMENT_STEP: f64 = 0.05;
+const YAW_MOMENT_RATE: f64 = 0.1;
+/// The least slip speed that traction control allows, so that the vehicle can pull away, m/s.
+const MIN_SLIP_SPEED: f64 = 0.15;
+/// Rate at which a wheel motor corrects its wheel's slip, 1/s, and its upper limit as a fraction of the step rate.
+const MOTOR_SLIP_GAIN: f64 = 250.0;
+const MAX_GAIN_PER_RATE: f64 = 0.25;
 /// Traction control's proportional gain: the fraction of the throttle cut per m/s of excess slip speed.
 const PROPORTIONAL_GAIN: f64 = 0.35;
 /// Traction control's integral gain: the fraction of the throttle cut per second per m/s of excess slip
@@ -89,7 +102,7 @@ impl BrakesSpec {
             axles
                 .iter()
                 .filter(|axle| (axle.position > centre_x) == is_front)
-                .map(|axle| axle.brake_torque)
+                .map(|axle| axle.brake_torque * axle.sides().len() as f64 / 2.0)
                 .sum::<f64>()
         };
         let (front, rear) = (sum(true), sum(false));
@@ -116,6 +129,78 @@ impl BrakesSpec {
             wheel.drive_torque - wheel.tyre.force.x * radius + ABS_GAIN * excess / spin.inverse_inertia;
         demand.min((target_torque * speed.signum()).max(0.0))
     }
+
+    /// The slip speed that traction control aims for at a forward `speed`, m/s.
+    fn target_slip_speed(&self, speed: f64) -> f64 {
+        (self.slip * speed.abs()).max(MIN_SLIP_SPEED)
+    }
+}
+
+/// The part of the ideal ABS that keeps a vehicle straight on split friction. Rear axles are select-low, which keeps
+/// one tyre's side grip, and front axles build up their yaw moment gradually.
+#[derive(Clone)]
+pub struct SplitFrictionControl {
+    /// The x of the centre of mass, which divides the front axles from the rear, m.
+    centre_x: f64,
+    /// The brake pedal in this step, or 0 with ABS off.
+    pedal: f64,
+    /// Whether ABS limited a wheel on split friction in the last step.
+    is_active: bool,
+    /// How long it has done so in this stop, s.
+    active_time: f64,
+}
+
+save_state!(SplitFrictionControl { is_active, active_time; skip: centre_x, pedal });
+
+impl SplitFrictionControl {
+    pub fn new(centre_x: f64) -> Self {
+        Self { centre_x, pedal: 0.0, is_active: false, active_time: 0.0 }
+    }
+
+    #[inline]
+    pub fn begin_step(&mut self, pedal: f64, dt: f64) {
+        let elapsed = if std::mem::take(&mut self.is_active) { dt } else { 0.0 };
+        (self.pedal, self.active_time) = (pedal, if pedal > 0.0 { self.active_time + elapsed } else { 0.0 });
+    }
+
+    /// The greatest brake torque for either wheel of `axle`, N·m. It is infinite on even ground.
+    #[inline]
+    pub fn torque_limit(&mut self, spec: &BrakesSpec, axle: &Axle, world: &World) -> f64 {
+        let ([left, right], true) = (&axle.wheels[..], self.pedal > 0.0) else { return f64::INFINITY };
+        // The friction coefficients are compared cross-multiplied, since a wheel may carry no load.
+        let is_slipperier = |wheel: &Wheel, other: &Wheel| {
+            wheel.tyre.force_limit * other.tyre.force.z
+                < SPLIT_FRICTION_RATIO * other.tyre.force_limit * wheel.tyre.force.z
+        };
+        let Some((low, high)) =
+            [(left, right), (right, left)].into_iter().find(|(low, high)| is_slipperier(low, high))
+        else {
+            return f64::INFINITY;
+        };
+        let select_low = spec.abs_torque(f64::INFINITY, low, world);
+        self.is_active |= select_low < self.pedal * axle.brake_torque;
+        let is_front = axle.spec.position > self.centre_x;
+        let lead = if is_front { YAW_MOMENT_STEP + YAW_MOMENT_RATE * self.active_time } else { 0.0 };
+        select_low + lead * high.tyre.force.z * high.tyre.rolling_radius
+    }
+}
+
+impl Wheeled {
+    /// The ideal traction control of a wheel with its own motor: the `[min, max]` of the drive torque that keeps it
+    /// within the target slip, N·m. Like the ideal ABS, it knows the ground speed and the tyre force.
+    #[inline]
+    pub fn slip_limits(&self, input: &DriverInput, (axle, side): WheelIndex, world: &World) -> [f64; 2] {
+        if !self.assists(input).traction_control || self.controller.is_some() {
+            return [f64::NEG_INFINITY, f64::INFINITY];
+        }
+        let wheel = &self.axles[axle].wheels[side];
+        let (spin, radius, speed) = (&world[wheel.spin], wheel.tyre.rolling_radius, wheel.tyre.forward_speed);
+        let gain = MOTOR_SLIP_GAIN.min(MAX_GAIN_PER_RATE / world.dt()) / spin.inverse_inertia;
+        let torque_for =
+            |rim_speed: f64| wheel.tyre.force.x * radius + gain * (rim_speed / radius - spin.speed);
+        let slip_speed = self.brakes.target_slip_speed(speed);
+        [torque_for(speed - slip_speed).min(0.0), torque_for(speed + slip_speed).max(0.0)]
+    }
 }
 
 /// A PI controller that cuts the throttle when a driven wheel spins. It never applies the brakes.
@@ -137,8 +222,8 @@ impl TractionControl {
     ) -> f64 {
         let excess = |wheel: &Wheel| {
             (world[wheel.spin].speed * wheel.tyre.rolling_radius).abs()
-                - (1.0 + spec.slip) * wheel.tyre.forward_speed.abs()
-                - SPIN_ALLOWANCE
+                - wheel.tyre.forward_speed.abs()
+                - spec.target_slip_speed(wheel.tyre.forward_speed)
         };
         let excess = driven.map(excess).fold(f64::NEG_INFINITY, f64::max);
         self.integral_cut = (self.integral_cut + INTEGRAL_GAIN * excess * world.dt()).clamp(0.0, 1.0);

@@ -1,90 +1,127 @@
 //! The differentials of a wheeled vehicle: one across each driven axle, and a centre differential between
-//! each driven axle and all the driven axles behind it.
+//! each axle that the gearbox drives and all such axles behind it.
 
 use super::axle::Axle;
+use super::wheel::Wheel;
+use super::{Wheeled, WheeledSpec};
 use crate::physics::World;
-use crate::vehicle::powertrain::{Differential, DifferentialSpec, OutputShafts};
+use crate::vehicle::powertrain::{AxleDrive, Differential, DrivenWheel, OutputShafts, Propulsion};
 
 /// The differentials that belong to one driven axle.
 #[derive(Clone)]
 struct Stage {
     /// Index of the axle.
     axle: usize,
-    /// `None` for the last driven axle, which takes all the remaining torque.
+    drive: AxleDrive,
+    /// `None` for the gearbox's last axle, which takes all the remaining torque, and for any other axle.
     centre: Option<Differential>,
-    axle_differential: Differential,
+    /// `None` for a single wheel, and for wheels that have only their own drive units.
+    axle_differential: Option<Differential>,
 }
 
 /// The chain of differentials from the gearbox to the driven wheels, from front to back.
 #[derive(Clone)]
 pub struct Driveline {
     stages: Vec<Stage>,
-    /// The driven wheels' shafts and their nominal shares of the torque.
+    /// The shafts of the wheels that the gearbox drives, and their nominal shares of its torque.
     pub outputs: OutputShafts,
-    /// Mean static loaded radius of the driven wheels, m.
+    /// Mean static rolling radius of those wheels, m.
     pub rolling_radius: f64,
 }
 
 impl Driveline {
-    pub fn build(spec: &DifferentialSpec, axles: &[Axle], world: &mut World) -> Self {
-        let driven: Vec<usize> = (0..axles.len()).filter(|&axle| axles[axle].spec.driven).collect();
+    pub fn build(spec: &WheeledSpec, axles: &[Axle], world: &mut World) -> Self {
+        let driven = || (0..axles.len()).filter(|&axle| axles[axle].spec.driven);
+        let geared: Vec<usize> =
+            driven().filter(|&axle| AxleDrive::of(axle, spec.drive_units).has_gearbox).collect();
         let weight = |group: &[usize]| group.iter().map(|&axle| axles[axle].spec.drive_weight()).sum::<f64>();
         let shares = |group: &[usize]| -> OutputShafts {
             let axle_shares = |&axle: &usize| {
-                axles[axle].wheels.each_ref().map(|wheel| (wheel.spin, 0.5 * weight(&[axle]) / weight(group)))
+                let share = weight(&[axle]) / weight(group) / axles[axle].wheels.len() as f64;
+                axles[axle].wheels.iter().map(move |wheel| (wheel.spin, share))
             };
             group.iter().flat_map(axle_shares).collect()
         };
-        let stage = |(rank, &axle): (usize, &usize)| {
-            let (axle_spec, behind) = (&axles[axle].spec, &driven[rank + 1..]);
-            let centre = (!behind.is_empty()).then(|| {
-                let share = weight(&[axle]) / weight(&driven[rank..]);
+        let stage = |axle: usize| {
+            let (axle_spec, drive) = (&axles[axle].spec, AxleDrive::of(axle, spec.drive_units));
+            let onwards = &geared[geared.partition_point(|&other| other < axle)..];
+            let centre = (drive.has_gearbox && onwards.len() > 1).then(|| {
                 Differential::build(
-                    axle_spec.centre_differential.as_ref().unwrap_or(spec),
-                    [shares(&[axle]), shares(behind)],
-                    share,
+                    axle_spec.centre_differential.as_ref().unwrap_or(&spec.differential),
+                    [shares(&[axle]), shares(&onwards[1..])],
+                    weight(&[axle]) / weight(onwards),
                     world,
                 )
             });
-            let sides = axles[axle].wheels.each_ref().map(|wheel| vec![(wheel.spin, 1.0)]);
-            Stage {
-                axle,
-                centre,
-                axle_differential: Differential::build(
-                    axle_spec.differential.as_ref().unwrap_or(spec),
-                    sides,
+            let axle_differential = match &axles[axle].wheels[..] {
+                [left, right] if drive.has_differential => Some(Differential::build(
+                    axle_spec.differential.as_ref().unwrap_or(&spec.differential),
+                    [left, right].map(|wheel| vec![(wheel.spin, 1.0)]),
                     0.5,
                     world,
-                ),
-            }
+                )),
+                _ => None,
+            };
+            Stage { axle, drive, centre, axle_differential }
         };
         Self {
-            stages: driven.iter().enumerate().map(stage).collect(),
-            outputs: shares(&driven),
-            rolling_radius: driven.iter().map(|&axle| axles[axle].wheels[0].loaded_radius).sum::<f64>()
-                / driven.len() as f64,
+            stages: driven().map(stage).collect(),
+            outputs: shares(&geared),
+            rolling_radius: geared.iter().map(|&axle| axles[axle].wheels[0].rolling_radius).sum::<f64>()
+                / geared.len() as f64,
         }
+    }
+
+    /// The wheels whose spin traction control answers by cutting the throttle.
+    pub fn throttled_wheels<'a>(&self, axles: &'a [Axle]) -> impl Iterator<Item = &'a Wheel> {
+        let stages = self.stages.iter().filter(|stage| !stage.drive.has_only_wheel_motors);
+        stages.flat_map(move |stage| axles[stage.axle].wheels.iter())
     }
 
     /// Energy dissipated in the differentials in the last step, J.
     pub fn heat(&self, world: &World) -> f64 {
         let differentials =
-            self.stages.iter().flat_map(|stage| stage.centre.iter().chain([&stage.axle_differential]));
+            self.stages.iter().flat_map(|stage| stage.centre.iter().chain(&stage.axle_differential));
         differentials.map(|differential| world.dissipated_energy(differential.friction)).sum()
     }
+}
 
-    /// Passes the gearbox's output `torque` down the chain, setting each differential's friction and each
-    /// wheel's `drive_torque`.
-    pub fn update(&self, mut torque: f64, axles: &mut [Axle], world: &mut World) {
-        for stage in &self.stages {
-            let [axle_torque, behind] =
-                stage.centre.as_ref().map_or([torque, 0.0], |centre| centre.update(torque, world));
-            for (wheel, share) in
-                axles[stage.axle].wheels.iter_mut().zip(stage.axle_differential.update(axle_torque, world))
-            {
+impl Wheeled {
+    /// The wheels of the driven axles, from the front.
+    pub fn driven_wheels(&self) -> Vec<DrivenWheel> {
+        let mut wheels = Vec::new();
+        for (index, axle) in self.axles.iter().enumerate().filter(|(_, axle)| axle.spec.driven) {
+            wheels.extend(axle.wheels.iter().enumerate().map(|(side, wheel)| DrivenWheel {
+                index: (index, side),
+                spin: wheel.spin,
+                hub: wheel.hub,
+                y: axle.spec.sides()[side] * axle.spec.track / 2.0,
+                radius: wheel.rolling_radius,
+                torque_share: axle.spec.drive_weight(),
+            }));
+        }
+        wheels
+    }
+
+    /// Passes the last step's drive torques down the chain, setting each differential's friction and each wheel's
+    /// `drive_torque`. Call it before `before_solve`.
+    pub fn distribute_torque(&mut self, propulsion: &Propulsion, world: &mut World) {
+        let mut remaining = propulsion.main_torque(world);
+        for stage in &self.driveline.stages {
+            let mut torque = propulsion.axle_torque(stage.axle, world);
+            if stage.drive.has_gearbox {
+                let [own, behind] =
+                    stage.centre.as_ref().map_or([remaining, 0.0], |centre| centre.update(remaining, world));
+                (torque, remaining) = (torque + own, behind);
+            }
+            let shares =
+                stage.axle_differential.as_ref().map_or([torque; 2], |split| split.update(torque, world));
+            for (wheel, share) in self.axles[stage.axle].wheels.iter_mut().zip(shares) {
                 wheel.drive_torque = share;
             }
-            torque = behind;
         }
+        propulsion.for_each_wheel_torque(world, |(axle, side), torque| {
+            self.axles[axle].wheels[side].drive_torque += torque;
+        });
     }
 }

@@ -1,14 +1,12 @@
-//! Suspension kinematics: how a wheel translates and rotates with its travel, and where its steering axis is.
-//!
-//! The vehicle file gives the quantities that a kinematics rig measures, rather than link positions. Travel
-//! is positive in bump.
+//! Wheel alignment, and suspension kinematics given as slopes: how a wheel translates and rotates with its
+//! travel, and where its steering axis is. Travel is positive in bump.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::files::{Check, Range, Validate};
 use crate::math::{Quat, Vec3, from_roll_pitch_yaw};
-use crate::physics::dynamics::{Axis, Joint};
+use crate::physics::dynamics::CornerPose;
 
 /// Valid range of camber, toe, caster and kingpin inclination, rad.
 const ALIGNMENT_RANGE: Range = Range(-0.5, 0.5);
@@ -18,7 +16,7 @@ const ANGLE_GRADIENT_RANGE: Range = Range(-5.0, 5.0);
 const MAX_PATH_SLOPE: f64 = 1.0;
 
 /// The `[axle.geometry]` table.
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct GeometrySpec {
     /// Static camber, positive with the top of the wheel outwards.
@@ -97,7 +95,7 @@ pub struct LoadShares {
     pub driving: f64,
 }
 
-/// The linearised motion of a hub or beam per metre of bump travel, in the carrier's axes.
+/// The linearised motion of a hub or beam per metre of bump travel, in the chassis' axes.
 #[derive(Clone, Copy, Default)]
 pub struct TravelPath {
     /// Displacement along x and y of a point at hub height, m/m.
@@ -107,22 +105,16 @@ pub struct TravelPath {
 }
 
 impl TravelPath {
-    /// Sets the targets of the joint's other axes to follow its z axis, which is now at `travel`. The
-    /// steering's rotation and offset are added to them.
-    #[inline]
-    pub fn update_targets(&self, travel: f64, steer_rotation: &Quat, steer_offset: &Vec3, joint: &mut Joint) {
-        let travel_rotation =
-            Quat::new_normalize(nalgebra::Quaternion::from_parts(1.0, self.rotation * (travel / 2.0)));
-        joint.set_rest_rotation(&(travel_rotation * steer_rotation));
-        joint.dof_mut(Axis::X).target = self.translation.x * travel + steer_offset.x;
-        joint.dof_mut(Axis::Y).target = self.translation.y * travel + steer_offset.y;
-    }
-
-    /// The path as a joint's `slopes`, or `None` if the motion is purely vertical.
-    pub fn slopes(&self) -> Option<[f64; 6]> {
-        let slopes =
-            [self.translation.x, self.translation.y, 0.0, self.rotation.x, self.rotation.y, self.rotation.z];
-        (slopes != [0.0; 6]).then_some(slopes)
+    pub fn pose(&self, travel: f64) -> CornerPose {
+        CornerPose {
+            position: (self.translation + Vec3::z()) * travel,
+            rotation: Quat::new_normalize(nalgebra::Quaternion::from_parts(
+                1.0,
+                self.rotation * (travel / 2.0),
+            )),
+            spring: travel,
+            damper: travel,
+        }
     }
 }
 
@@ -144,7 +136,7 @@ impl GeometrySpec {
         check.require(
             "roll_centre",
             is_solid || self.roll_centre.abs() <= MAX_PATH_SLOPE * track / 2.0,
-            "the roll centre must be lower than half the track",
+            "the roll centre must be lower than half the track, and a single wheel has none",
         );
         for (key, change) in [("camber_change", self.camber_change), ("toe_change", self.toe_change)] {
             check.require(
@@ -170,27 +162,40 @@ impl GeometrySpec {
         TravelPath { translation: Vec3::x() * hub_slope, rotation: Vec3::y() * pitch }
     }
 
-    /// The full path of an independently sprung wheel. In front view, the contact patch moves at right angles
-    /// to the line from it to the roll centre.
-    pub fn path(&self, load_shares: &LoadShares, radius: f64, side: f64, track: f64) -> TravelPath {
-        let (mut path, roll) = (self.side_view_path(load_shares, radius), -side * self.camber_change);
-        path.translation.y = side * self.roll_centre / (track / 2.0) - radius * roll;
-        (path.rotation.x, path.rotation.z) = (roll, -side * self.toe_change);
+    /// The full path of an independently sprung left wheel. In front view, the contact patch moves at right
+    /// angles to the line from it to the roll centre.
+    pub fn path(&self, load_shares: &LoadShares, radius: f64, track: f64) -> TravelPath {
+        let (mut path, roll) = (self.side_view_path(load_shares, radius), -self.camber_change);
+        let scrub = if track > 0.0 { self.roll_centre / (track / 2.0) } else { 0.0 };
+        path.translation.y = scrub - radius * roll;
+        (path.rotation.x, path.rotation.z) = (roll, -self.toe_change);
         path
     }
 
-    /// The hub's rotation for static camber and toe. `side` is 1 on the left and -1 on the right.
-    pub fn alignment(&self, side: f64) -> Quat {
-        from_roll_pitch_yaw([-side * self.camber, 0.0, -side * self.toe])
+    /// The left hub's rotation for static camber and toe.
+    pub fn alignment(&self) -> Quat {
+        from_roll_pitch_yaw([-self.camber, 0.0, -self.toe])
     }
 
-    /// Returns the point where the steering axis meets the ground, relative to the hub, and the axis' upward
-    /// unit vector.
-    pub fn steering_axis(&self, radius: f64, side: f64) -> (Vec3, Vec3) {
+    /// Whether any key other than the static camber and toe is set.
+    pub fn is_more_than_alignment(&self) -> bool {
+        *self != Self { camber: self.camber, toe: self.toe, ..Self::default() }
+    }
+
+    /// Whether any key is set that describes the wheel's path over its travel.
+    pub fn has_slopes(&self) -> bool {
+        let antis = [self.caster_change, self.anti_dive, self.anti_squat];
+        [self.camber_change, self.toe_change, self.roll_centre] != [0.0; 3] || antis != [None; 3]
+    }
+
+    /// The displacement and the rotation of a left hub that is steered about its kingpin to a heading of `angle`.
+    pub fn steered(&self, radius: f64, angle: f64) -> (Vec3, Quat) {
         let (back, inwards) = (libm::tan(self.caster), libm::tan(self.kingpin));
-        (
-            Vec3::new(self.trail.unwrap_or(radius * back), -side * self.scrub_radius, -radius),
-            Vec3::new(-back, -side * inwards, 1.0).normalize(),
-        )
+        let pivot = Vec3::new(self.trail.unwrap_or(radius * back), -self.scrub_radius, -radius);
+        let axis = Vec3::new(-back, -inwards, 1.0).normalize();
+        // An inclined axis must turn slightly further to give the same heading.
+        let (sin, cos) = libm::sincos(angle / (2.0 * axis.z));
+        let rotation = Quat::new_unchecked(nalgebra::Quaternion::from_parts(cos, axis * sin));
+        (pivot - rotation * pivot, rotation)
     }
 }

@@ -5,10 +5,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::corner_pose::CornerPose;
 use crate::files::{Check, Range, Validate};
 use crate::math::rotation::EulerOrder;
 use crate::math::{Curve, Vec3};
+use crate::physics::dynamics::CornerPose;
 
 /// Valid range of an angle, rad. It also catches a table in degrees.
 const ANGLE_RANGE: Range = Range(-1.5, 1.5);

@@ -24,7 +24,7 @@ pub struct TyreSoilContact {
     /// Current depth of the tyre below the undisturbed surface, m.
     sinkage: f64,
     /// The last step's impulse of the motion resistance, in world axes, for warm starting, N·s.
-    impulse: Vec3,
+    pub impulse: Vec3,
     /// The constraint that applies the motion resistance in this step. `None` if the tyre is not in soil.
     resistance_contact: Option<Id<PointContact>>,
 }
@@ -34,6 +34,11 @@ save_state!(TyreSoilContact { sinkage, impulse; skip: resistance_contact });
 impl TyreSoilContact {
     pub fn begin_step(&mut self) {
         self.resistance_contact = None;
+    }
+
+    #[inline(always)]
+    pub fn is_sunk(&self) -> bool {
+        self.sinkage > 0.0
     }
 
     /// Whether the soil model handles this contact. It handles at most one per step, and stays active past
@@ -49,7 +54,8 @@ impl TyreSoilContact {
     /// solution with its sinkage replaced by the current one.
     ///
     /// `at` is the contact with the undisturbed surface, `bodies` are the hub and the ground, `travel` gives
-    /// the direction of motion, and `load` is the normal load in N.
+    /// the direction of motion, `load` is the tyre's normal load in N, and `share` is the part of the tyre that
+    /// this contact stands for.
     #[expect(clippy::too_many_arguments)]
     pub fn update(
         &mut self,
@@ -58,7 +64,7 @@ impl TyreSoilContact {
         at: &Proximity,
         bodies: [Id<Body>; 2],
         travel: Vec3,
-        load: f64,
+        [load, share]: [f64; 2],
         world: &mut World,
     ) -> WheelSinkage {
         let (load, heading) = (load.max(1.0), travel.xy().try_normalize(1e-9).unwrap_or(Vec2::x()));
@@ -96,8 +102,10 @@ impl TyreSoilContact {
             * ((self.sinkage - steady.sinkage) / steady.contact_length.max(tyre.radius / 2.0))
                 .clamp(0.0, 1.0)
             * f64::from(soil.is_none());
-        let (hub, max_impulse) =
-            (world[bodies[0]].pose().position, (steady.resistance + climbing_resistance) * world.dt());
+        let (hub, max_impulse) = (
+            world[bodies[0]].pose().position,
+            (steady.resistance + climbing_resistance) * share * world.dt(),
+        );
         let resistance = PointContact::resistance(
             bodies,
             hub,

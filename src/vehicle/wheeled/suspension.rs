@@ -1,15 +1,11 @@
-//! An axle's springs, dampers, travel stops and anti-roll bar. They act on each upright's joint in an
-//! independent suspension, and on the heave and roll axes of the beam's joint in a solid axle.
+//! An axle's springs, dampers, travel stops and anti-roll bar.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::geometry::TravelPath;
-use super::upright::Upright;
 use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
-use crate::math::{Curve, Pose, Quat, Vec3};
-use crate::physics::dynamics::{Axis, Body, Dof, Joint, Limits, Spring};
-use crate::physics::{Id, World, save_state};
+use crate::math::Curve;
+use crate::physics::dynamics::{CornerGroup, Spring};
 
 /// Default stiffness of the travel stops, as a multiple of the spring rate.
 const DEFAULT_STOP_STIFFNESS_RATIO: f64 = 20.0;
@@ -20,9 +16,13 @@ const STOP_RELAXATION: f64 = 0.005;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct SuspensionSpec {
-    /// Spring rate of each side: the wheel rate, or on a solid axle the rate at the spring.
+    /// Spring rate of each side: the wheel rate at rest, or on a solid axle the rate at the spring.
     #[schemars(extend("x-unit" = "N/m"))]
-    pub stiffness: f64,
+    stiffness: Option<f64>,
+    /// The spring itself, in place of `stiffness`, as rising `[compression, force]` points that are extrapolated at
+    /// both ends. At rest the spring sits wherever on this curve it carries the static load.
+    #[schemars(extend("x-unit" = ["m", "N"]))]
+    spring_curve: Option<Curve>,
     /// Damping coefficient of each side, at the same point as `stiffness`. It applies in any direction that
     /// has no damper curve.
     #[schemars(extend("x-unit" = "N·s/m"))]
@@ -35,6 +35,10 @@ pub struct SuspensionSpec {
     /// extrapolated past its last point.
     #[schemars(extend("x-unit" = ["m/s", "N"]))]
     rebound_damping: Option<Curve>,
+    /// Whether `damping` and the damper curves are those of the damper itself, which a linkage's motion ratio then
+    /// scales, and not those at the wheel.
+    #[serde(default)]
+    at_damper: bool,
     /// Travel from the design height up to the bump stop.
     #[schemars(extend("x-unit" = "m"))]
     pub bump_travel: f64,
@@ -44,14 +48,18 @@ pub struct SuspensionSpec {
     /// Stiffness of the bump and droop stops.
     #[schemars(extend("x-unit" = "N/m", "x-default" = "20 × the spring rate"))]
     stop_stiffness: Option<f64>,
+    /// The bump stop at the wheel, as positive `[travel past bump_travel, force]` points. It starts at the origin and
+    /// is extrapolated past its last point.
+    #[schemars(extend("x-unit" = ["m", "N"], "x-default" = "linear, with `stop_stiffness`"))]
+    bump_stop: Option<Curve>,
     /// Anti-roll bar rate: force at each wheel per unit of difference between left and right travel.
     #[schemars(extend("x-unit" = "N/m"))]
     #[serde(default)]
-    anti_roll: f64,
+    pub anti_roll: f64,
     /// Makes this a solid axle, with both wheels on one beam.
     pub beam: Option<BeamSpec>,
-    /// Pairs this axle with the one ahead as a load-sharing tandem: on each side, their springs carry equal
-    /// loads.
+    /// Joins this axle to the one ahead in a load-sharing group of two or more: on each side, their springs
+    /// carry equal loads.
     #[serde(default)]
     pub tandem: bool,
 }
@@ -65,26 +73,42 @@ pub struct BeamSpec {
     pub mass: f64,
     /// Lateral distance between the two springs.
     #[schemars(extend("x-unit" = "m"))]
-    spring_track: f64,
+    pub spring_track: f64,
 }
 
 impl Validate for SuspensionSpec {
     fn validate(&self, check: &mut Check) {
-        check.within("stiffness", self.stiffness, POSITIVE);
+        let cause = "give the spring as either a `stiffness` or a `spring_curve`";
+        check.require("", self.stiffness.is_some() != self.spring_curve.is_some(), cause);
+        check.within_if_given("stiffness", self.stiffness, POSITIVE);
+        if let Some(curve) = &self.spring_curve {
+            check.curve("spring_curve", curve, "compressions", Range(-1e12, 1e12));
+            let rises = curve.points.len() > 1 && curve.points.is_sorted_by(|a, b| a[1] < b[1]);
+            check.require(
+                "spring_curve",
+                rises,
+                "a `spring_curve` needs two or more points whose forces rise",
+            );
+        }
         check.within_if_given("damping", self.damping, NOT_NEGATIVE);
         let has_curves = self.bump_damping.is_some() && self.rebound_damping.is_some();
         check.require("", self.damping.is_some() != has_curves, "give either `damping`, or both `bump_damping` and `rebound_damping`, or `damping` and one of them");
-        for (key, curve) in [("bump_damping", &self.bump_damping), ("rebound_damping", &self.rebound_damping)]
-        {
-            let Some(curve) = curve else { continue };
-            check.curve(key, curve, "damper speeds", NOT_NEGATIVE);
-            let starts_from_zero = curve.points.first().is_some_and(|&[speed, force]| {
-                speed > 0.0 || (speed == 0.0 && force == 0.0 && curve.points.len() > 1)
-            });
+        for (key, curve, inputs) in [
+            ("bump_damping", &self.bump_damping, "damper speeds"),
+            ("rebound_damping", &self.rebound_damping, "damper speeds"),
+            ("bump_stop", &self.bump_stop, "travels"),
+        ] {
+            if let Some(curve) = curve {
+                check.curve_from_origin(key, curve, inputs);
+            }
+        }
+        if let Some(curve) = &self.bump_stop {
+            let is_valid =
+                curve.points.iter().all(|&[travel, force]| travel <= 10.0 && (force > 0.0 || travel == 0.0));
             check.require(
-                key,
-                starts_from_zero,
-                "a damper curve must start at a positive speed, or at `[0, 0]` followed by more points",
+                "bump_stop",
+                is_valid,
+                "a `bump_stop` needs positive forces, and travels of at most 10 m",
             );
         }
         check.all_within(
@@ -101,185 +125,154 @@ impl Validate for SuspensionSpec {
 }
 
 impl SuspensionSpec {
-    /// The secant damping coefficient (force over speed) at a travel `rate` that is positive in bump, N·s/m.
-    /// In this form the solver can integrate a nonlinear damper implicitly.
+    /// The secant damping coefficient (force over speed) at a `rate` that is positive in bump, N·s/m. In this
+    /// form the solver can integrate a nonlinear damper implicitly.
     #[inline]
-    pub fn damping_at(&self, rate: f64) -> f64 {
-        let Some(curve) = (if rate > 0.0 { &self.bump_damping } else { &self.rebound_damping }) else {
-            return self.damping.unwrap_or(0.0);
-        };
-        let (speed, points) = (rate.abs().max(1e-6), &curve.points);
-        let next = points.partition_point(|point| point[0] < speed).min(points.len() - 1);
-        let ([from, low], [to, high]) =
-            (next.checked_sub(1).map_or([0.0; 2], |before| points[before]), points[next]);
-        ((low + (high - low) * (speed - from) / (to - from)) / speed).max(0.0)
+    fn damping_at(&self, rate: f64) -> f64 {
+        let curve = if rate > 0.0 { &self.bump_damping } else { &self.rebound_damping };
+        curve.as_ref().map_or(self.damping.unwrap_or(0.0), |curve| curve.secant(rate.abs()))
     }
 
-    /// A joint axis that stands for `spring_count` springs and their stops. The springs' travel is `lever`
-    /// times the axis' position.
-    fn spring_axis(&self, spring_count: f64, lever: f64, [droop, bump]: [f64; 2]) -> Dof {
-        let (stop, scale) = (
-            self.stop_stiffness.unwrap_or(DEFAULT_STOP_STIFFNESS_RATIO * self.stiffness),
-            spring_count * lever * lever,
-        );
-        let stops = Spring { stiffness: stop, damping: stop * STOP_RELAXATION }.scaled(scale);
-        let limits = Some(Limits {
-            min: -droop / lever,
-            max: bump / lever,
-            spring: stops,
-            dissipation: crate::vehicle::RUBBER_DISSIPATION * lever,
-        });
-        Dof { spring: Some(Spring { stiffness: self.stiffness * scale, damping: 0.0 }), target: 0.0, limits }
+    /// The travels at which the droop stop and the bump stop are met, m.
+    pub fn travel_range(&self) -> [f64; 2] {
+        [-self.droop_travel, self.bump_travel]
+    }
+
+    /// Like `travel_range`, but up to the end of the `bump_stop` curve.
+    pub fn full_travel(&self) -> [f64; 2] {
+        let stop =
+            self.bump_stop.as_ref().and_then(|curve| curve.points.last()).map_or(0.0, |point| point[0]);
+        [-self.droop_travel, self.bump_travel + stop]
+    }
+
+    /// The wheel rate, as far as it is known without the load, N/m. For a curve it is that of the mean slope.
+    pub fn nominal_rate(&self, ratios: impl FnOnce() -> MotionRatios) -> f64 {
+        match self.spring_curve.as_ref().map(|curve| curve.points.as_slice()) {
+            Some([first, .., last]) => (last[1] - first[1]) / (last[0] - first[0]) * ratios().spring.powi(2),
+            _ => self.stiffness.unwrap_or(1.0),
+        }
+    }
+
+    pub fn has_same_spring_as(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|spec| spec.spring_curve.as_ref().map(|curve| &curve.points));
+        self.stiffness == other.stiffness && own == others
     }
 }
 
-/// The joint between the chassis and a solid axle.
-#[derive(Clone)]
-struct Beam {
-    joint: Id<Joint>,
-    path: TravelPath,
-    /// Distance from the centre line to each spring, m.
-    lever: f64,
+/// How an axle's spring and damper move with its wheel at rest.
+#[derive(Clone, Copy)]
+pub struct MotionRatios {
+    /// The spring's compression per unit of travel.
+    pub spring: f64,
+    /// The change in that ratio per unit of travel, 1/m.
+    pub progression: f64,
+    /// The damper's compression per unit of travel.
+    pub damper: f64,
 }
 
-/// The simulated springs and dampers of one axle.
+/// The force law of an axle's springs, dampers, stops and anti-roll bar.
 #[derive(Clone)]
 pub struct Suspension {
     spec: SuspensionSpec,
-    track: f64,
-    /// Each spring's force at the design height, N.
+    ratios: MotionRatios,
+    /// The spring's force at rest, N, and its rate there, N/m.
     preload: f64,
-    beam: Option<Beam>,
-    /// Travel of the left and the right spring, positive in bump, m.
-    pub travels: [f64; 2],
-    /// Rate of change of `travels`, m/s.
-    rates: [f64; 2],
+    spring_rate: f64,
+    /// The compression on the `spring_curve` at rest, m.
+    rest_compression: f64,
+    /// The speed on the damper's curves per unit of the damper's own speed.
+    damper_scale: f64,
+    /// The anti-roll bar's rate between the two travels, N/m.
+    anti_roll: f64,
+    stop_stiffness: f64,
 }
 
-save_state!(Suspension { travels, rates; skip: spec, track, preload, beam });
-
 impl Suspension {
-    /// Puts a spring and its stops on the vertical axis of each upright's joint.
-    pub fn independent(
-        spec: &SuspensionSpec,
-        track: f64,
-        preload: f64,
-        uprights: [&Upright; 2],
-        world: &mut World,
-    ) -> Self {
-        for upright in uprights {
-            *world[upright.joint].dof_mut(Axis::Z) =
-                spec.spring_axis(1.0, 1.0, [spec.droop_travel, spec.bump_travel]);
-        }
-        Self { spec: spec.clone(), track, preload, beam: None, travels: [0.0; 2], rates: [0.0; 2] }
-    }
-
-    /// Joins a beam to the chassis so that it heaves along `path` and rolls about `roll_centre`. `bodies` are
-    /// the chassis and the beam.
-    pub fn solid(
-        spec: &SuspensionSpec,
-        track: f64,
-        preload: f64,
-        bodies: [Id<Body>; 2],
-        roll_centre: &Pose,
-        path: TravelPath,
-        world: &mut World,
-    ) -> Self {
-        let lever = spec.beam.map_or(track, |beam| beam.spring_track) / 2.0;
-        let mut joint = world.locked_joint(bodies, roll_centre);
-        *joint.dof_mut(Axis::Z) = spec.spring_axis(2.0, 1.0, [spec.droop_travel, spec.bump_travel]);
-        *joint.dof_mut(Axis::Roll) =
-            spec.spring_axis(2.0, lever, [(spec.droop_travel + spec.bump_travel) / 2.0; 2]);
-        joint.slopes = path.slopes();
-        let beam = Some(Beam { joint: world.add(joint), path, lever });
-        Self { spec: spec.clone(), track, preload, beam, travels: [0.0; 2], rates: [0.0; 2] }
-    }
-
-    pub fn is_tandem(&self) -> bool {
-        self.spec.tandem
-    }
-
-    /// Travel at the wheel, positive in bump, m. On a solid axle it differs from the spring's travel in roll.
-    pub fn wheel_travel(&self, side: usize) -> f64 {
-        let (mean, own) = ((self.travels[0] + self.travels[1]) / 2.0, self.travels[side]);
-        self.beam.as_ref().map_or(own, |beam| mean + (own - mean) * self.track / (2.0 * beam.lever))
-    }
-
-    /// Updates the travels and rates after a step. Returns the work that the springs, dampers and stops
-    /// absorbed in that step, J.
-    #[inline]
-    pub fn measure(&mut self, uprights: [&Upright; 2], world: &World) -> f64 {
-        let (heave, roll) = (Axis::Z as usize, Axis::Roll as usize);
-        let axis_force = |joint: &Joint, axis: usize| joint.forces[axis] + joint.limit_forces[axis];
-        let (travels, forces) = if let Some(beam) = &self.beam {
-            let joint = &world[beam.joint];
-            let [chassis, axle] = joint.bodies.map(|body| world[body].pose());
-            let (rise, tilt) = (
-                joint.z_position(world.bodies()),
-                libm::asin(chassis.axis(2).dot(&axle.axis(1))) * beam.lever,
-            );
-            let (lift, couple) =
-                (axis_force(joint, heave) / 2.0, axis_force(joint, roll) / (2.0 * beam.lever));
-            ([rise + tilt, rise - tilt], [lift + couple, lift - couple])
+    /// `load` is the static sprung load on each wheel, N.
+    pub fn new(spec: &SuspensionSpec, track: f64, ratios: MotionRatios, load: f64) -> Self {
+        let preload = load / ratios.spring;
+        let (rest_compression, spring_rate) = if let Some(curve) = &spec.spring_curve {
+            let inverse = Curve { points: curve.points.iter().map(|&[x, force]| [force, x]).collect() };
+            let (compression, compliance) = inverse.extrapolated(preload);
+            (compression, 1.0 / compliance)
         } else {
-            let joints = uprights.map(|upright| &world[upright.joint]);
-            (
-                [0, 1].map(|side| joints[side].z_position(world.bodies()) - uprights[side].lift()),
-                joints.map(|joint| axis_force(joint, heave)),
-            )
+            // A motion ratio that changes with the travel supplies part of the wheel rate.
+            let from_spring = spec.stiffness.unwrap_or(0.0) - preload * ratios.progression;
+            (0.0, from_spring.max(0.0) / ratios.spring.powi(2))
         };
-        self.rates = [0, 1].map(|side| (travels[side] - self.travels[side]) / world.dt());
-        self.travels = travels;
-        -(forces[0] * self.rates[0] + forces[1] * self.rates[1]) * world.dt()
+        let mut suspension = Self {
+            spec: spec.clone(),
+            ratios,
+            preload,
+            spring_rate,
+            rest_compression,
+            damper_scale: if spec.at_damper { 1.0 } else { 1.0 / ratios.damper },
+            anti_roll: spec.anti_roll * spec.beam.map_or(1.0, |beam| track / beam.spring_track).powi(2),
+            stop_stiffness: 0.0,
+        };
+        let spring_at_wheel = suspension.wheel_rate().max(spring_rate * ratios.spring.powi(2));
+        suspension.stop_stiffness =
+            spec.stop_stiffness.unwrap_or(DEFAULT_STOP_STIFFNESS_RATIO * spring_at_wheel);
+        suspension
     }
 
-    /// Sets the joints' springs for this step. Preload, tandem and independent anti-roll forces are applied
-    /// by shifting a spring's rest position.
-    ///
-    /// `tandem_travels` are the travels of the other axle of a tandem. Each spring's force then follows the
-    /// mean of the two axles' travels.
-    #[inline]
-    pub fn update_springs(
-        &self,
-        tandem_travels: Option<[f64; 2]>,
-        uprights: [&Upright; 2],
-        world: &mut World,
-    ) {
-        let (stiffness, dampings) = (self.spec.stiffness, self.rates.map(|rate| self.spec.damping_at(rate)));
-        // Each spring's force in addition to stiffness times its own travel.
-        let offset_force = |side: usize| {
-            self.preload
-                + tandem_travels.map_or(0.0, |other| stiffness * (other[side] - self.travels[side]) / 2.0)
-        };
-        let Some(beam) = &self.beam else {
-            let anti_roll_force = (self.travels[0] - self.travels[1]) * self.spec.anti_roll;
-            for (side, anti_roll_force) in [anti_roll_force, -anti_roll_force].into_iter().enumerate() {
-                let freedom = world[uprights[side].joint].dof_mut(Axis::Z);
-                (freedom.spring, freedom.target) = (
-                    Some(Spring { stiffness, damping: dampings[side] }),
-                    uprights[side].lift() - (offset_force(side) + anti_roll_force) / stiffness,
-                );
-            }
-            return;
-        };
-        // The dampers' mean coefficient is implicit, and each one's difference from it is an explicit force.
-        let damping = (dampings[0] + dampings[1]) / 2.0;
-        let [left, right] =
-            [0, 1].map(|side| offset_force(side) + (dampings[side] - damping) * self.rates[side]);
-        let (heave_spring, joint) = (Spring { stiffness, damping }.scaled(2.0), &mut world[beam.joint]);
-        let mut roll_spring = heave_spring.scaled(beam.lever * beam.lever);
-        roll_spring.stiffness += self.spec.anti_roll * self.track * self.track;
-        for (axis, spring, force) in
-            [(Axis::Z, heave_spring, left + right), (Axis::Roll, roll_spring, (left - right) * beam.lever)]
-        {
-            (joint.dof_mut(axis).spring, joint.dof_mut(axis).target) =
-                (Some(spring), -force / spring.stiffness);
+    /// Refuses a `stiffness` that the motion ratio alone exceeds, since that would take a spring of negative rate.
+    pub fn validate(&self, check: &mut Check) {
+        let least = self.preload * self.ratios.progression;
+        let cause =
+            format!("the motion ratio rises so fast that the wheel rate cannot be below {least:.0} N/m");
+        check.require("stiffness", self.spec.stiffness.is_none_or(|stiffness| stiffness >= least), cause);
+    }
+
+    /// The stiffness against the travel at rest, N/m.
+    pub fn wheel_rate(&self) -> f64 {
+        self.spring_rate * self.ratios.spring.powi(2) + self.preload * self.ratios.progression
+    }
+
+    /// The secant damping against a travel `rate` at rest height, N·s/m.
+    pub fn wheel_damping(&self, rate: f64) -> f64 {
+        self.damping(self.ratios.damper, rate)
+    }
+
+    #[inline(always)]
+    fn damping(&self, motion_ratio: f64, rate: f64) -> f64 {
+        let ratio = motion_ratio * self.damper_scale;
+        self.spec.damping_at(rate * ratio) * ratio * ratio
+    }
+
+    /// The spring's force and rate at a `compression` from rest, in N and N/m.
+    #[inline(always)]
+    pub fn spring(&self, compression: f64) -> (f64, f64) {
+        match &self.spec.spring_curve {
+            Some(curve) => curve.extrapolated(self.rest_compression + compression),
+            None => (self.preload + self.spring_rate * compression, self.spring_rate),
         }
-        beam.path.update_targets(
-            (self.travels[0] + self.travels[1]) / 2.0,
-            &Quat::identity(),
-            &Vec3::zeros(),
-            joint,
-        );
+    }
+
+    /// The spring and damper of the stop that is nearer to `travel`.
+    #[inline(always)]
+    pub fn stop(&self, travel: f64) -> Spring {
+        let (past_bump, past_droop) = (travel - self.spec.bump_travel, -self.spec.droop_travel - travel);
+        let curve = self.spec.bump_stop.as_ref().filter(|_| past_bump >= past_droop);
+        let stiffness = curve.map_or(self.stop_stiffness, |curve| curve.secant(past_bump).max(1e-9));
+        Spring { stiffness, damping: stiffness * STOP_RELAXATION }.with_dissipation(
+            crate::vehicle::RUBBER_DISSIPATION,
+            if past_bump > 0.0 { past_bump } else { past_droop },
+        )
+    }
+
+    /// Sets one corner's force law for this step, and returns its spring's force, N. In a load-sharing group,
+    /// `shared` is the mean compression of the springs on this side, which then sets that force.
+    #[inline(always)]
+    pub fn update(&self, group: &mut CornerGroup, lane: usize, shared: Option<f64>) -> f64 {
+        let [compression, ratio, _] = group.spring_compression.each_ref().map(|lanes| lanes.0[lane]);
+        let (state, springs) = (&group.state, &mut group.springs);
+        let ((force, rate), travel) = (self.spring(shared.unwrap_or(compression)), state.travel.0[lane]);
+        springs.force.0[lane] = -force * ratio - self.anti_roll * (travel - state.travel.0[lane ^ 1]);
+        (springs.stiffness.0[lane], springs.anti_roll.0[lane]) = (rate * ratio * ratio, self.anti_roll);
+        springs.damping.0[lane] = self.damping(group.damper_ratio.0[lane], state.rate.0[lane]);
+        let stop = self.stop(travel);
+        (springs.stop_stiffness.0[lane], springs.stop_damping.0[lane]) = (stop.stiffness, stop.damping);
+        force
     }
 }

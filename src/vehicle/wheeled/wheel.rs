@@ -1,18 +1,15 @@
 //! A wheel, modelled as a hub and a shaft. The hub is a rigid body that has the wheel's mass and collision
-//! cylinder but does not spin. The shaft carries the spin, so a high wheel speed does not degrade the
-//! accuracy of the suspension joint.
-
-use std::f64::consts::FRAC_PI_2;
+//! cylinders but does not spin. The shaft carries the spin.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tyre_contact::{TyreContact, shoulder_radius};
+use super::tyre_contact::TyreContact;
+use super::tyre_shape;
 use crate::files::{Check, FRACTION, POSITIVE, Validate};
-use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
+use crate::math::{Pose, Vec3};
 use crate::physics::collision::Response;
-use crate::physics::dynamics::{Body, Coupling, Shaft};
-use crate::physics::geometry::{Convex, Shape};
+use crate::physics::dynamics::{Body, Shaft, Twist, Wrench};
 use crate::physics::{Fixture, Id, World, save_state};
 use crate::signals::SignalList;
 use crate::vehicle::chassis::Chassis;
@@ -29,7 +26,7 @@ const RIM_COLOUR: Colour = [0.7, 0.71, 0.73];
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct WheelSpec {
-    /// Unsprung mass of one corner, excluding any axle beam.
+    /// Unsprung mass of one corner, with both tyres of a dual wheel but without any axle beam.
     #[schemars(extend("x-unit" = "kg"))]
     pub mass: f64,
     /// Moment of inertia of the wheel and tyre about the spin axis.
@@ -49,6 +46,12 @@ impl Validate for WheelSpec {
     }
 }
 
+impl WheelSpec {
+    pub fn diametral_inertia(&self) -> f64 {
+        DIAMETRAL_INERTIA * self.inertia
+    }
+}
+
 /// A simulated wheel with its tyre and brake.
 #[derive(Clone)]
 pub struct Wheel {
@@ -57,79 +60,104 @@ pub struct Wheel {
     pub spin: Id<Shaft>,
     pub tyre: TyreContact,
     brake: Brake,
-    /// Friction on the shaft, limited to the tyre's rolling resistance moment.
-    rolling_resistance: Id<Coupling>,
-    /// Static loaded radius, m.
-    pub loaded_radius: f64,
+    mass: f64,
+    spin_inertia: f64,
+    /// The distance rolled per radian under the static load, m.
+    pub rolling_radius: f64,
+    /// The hub's velocity at the start of this step, m/s, and the moments applied to it directly, N·m.
+    velocity_before: Vec3,
+    applied_moment: Vec3,
     /// Torque from the driveline in the last step, N·m.
     pub drive_torque: f64,
 }
 
-save_state!(Wheel { tyre, drive_torque; skip: chassis, hub, spin, brake, rolling_resistance, loaded_radius });
+save_state!(Wheel { tyre, drive_torque; skip: chassis, hub, spin, brake, mass, spin_inertia, rolling_radius, velocity_before, applied_moment });
 
 impl Wheel {
-    /// `pose` is the hub's world pose, which is `loaded_radius` above the ground.
+    /// `pose` is the hub's world pose, and `load` is the static load on each tyre, N.
     pub fn build(
         name: &str,
         spec: &WheelSpec,
-        (tyre, loaded_radius): (Tyre, f64),
+        (tyre, load): (Tyre, f64),
         pose: &Pose,
         chassis: &Chassis,
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
-        let hub =
-            world.add(Body::dynamic(name, pose, spec.mass, Vec3::repeat(DIAMETRAL_INERTIA * spec.inertia)));
-        let spin = world.add(Shaft::new(name, spec.inertia));
-        let shape = Shape::Convex(Convex::rounded_cylinder(tyre.radius, tyre.width, shoulder_radius(&tyre)));
-        let offset = Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([FRAC_PI_2, 0.0, 0.0]));
-        let fixture = Fixture {
-            response: Response::Reported,
-            group: Some(chassis.body),
-            ..Fixture::new(shape.clone(), offset)
-        };
-        let collider = world.attach(hub, fixture);
-        visuals.push(Visual {
+        let hub = world.add(Body::dynamic(name, pose, spec.mass, Vec3::repeat(spec.diametral_inertia())));
+        let (spin, shape) = (world.add(Shaft::new(name, spec.inertia)), tyre_shape::shape(&tyre));
+        let mut cams = Vec::new();
+        for position in tyre_shape::cam_positions(&tyre, load) {
+            let fixture = Fixture::new(shape.clone(), tyre_shape::pose_at(position.push(0.0)));
+            let fixture = Fixture { response: Response::Reported, group: Some(chassis.body), ..fixture };
+            cams.push((world.attach(hub, fixture), position));
+        }
+        visuals.extend(tyre_shape::lateral_positions(&tyre).into_iter().map(|y| Visual {
             body: hub,
-            offset,
-            shape,
+            offset: tyre_shape::pose_at(Vec3::y() * y),
+            shape: shape.clone(),
             colour: spec.colour.unwrap_or(RIM_COLOUR),
             finish: Appearance::Wheel(spin),
-        });
+        }));
         Self {
             chassis: chassis.body,
             hub,
             spin,
-            tyre: TyreContact::new(tyre, hub, spin, collider),
-            rolling_resistance: world.add(Coupling::new(vec![(spin, 1.0)])),
+            rolling_radius: tyre_shape::rolling_radius(&tyre, load),
+            tyre: TyreContact::new(tyre, hub, spin, cams),
             brake: Brake::build(spin, chassis.body, world),
-            loaded_radius,
+            mass: spec.mass,
+            spin_inertia: spec.inertia,
+            velocity_before: Vec3::zeros(),
+            applied_moment: Vec3::zeros(),
             drive_torque: 0.0,
         }
     }
 
-    /// Sets the brake's torque limit in N·m, applies the gyroscopic moment, and creates the tyre's contacts.
-    #[inline]
-    pub fn before_solve(&mut self, brake_torque: f64, world: &mut World) {
-        let axle = world[self.hub].pose().axis(1);
-        self.brake.apply(brake_torque, world[self.chassis].pose().local_vector(&axle), world);
-        // The solver converges faster with the brake reacting on the chassis. A real brake reacts on the
-        // upright, which anti-dive depends on, so the last step's reaction is moved from the chassis to the
-        // hub.
-        let reaction = axle * if brake_torque > 0.0 { world[self.brake.friction].torque } else { 0.0 };
-        world[self.chassis].load.angular += reaction;
-        let spin_momentum = axle * (world[self.spin].speed / world[self.spin].inverse_inertia);
-        let gyroscopic = spin_momentum.cross(&world[self.hub].velocity.angular);
-        world[self.hub].load.angular += gyroscopic - reaction;
-        self.tyre.before_solve(world);
-        world[self.rolling_resistance].max_torque = self.tyre.rolling_moment;
+    /// Keeps an enveloping tyre's cams level with the chassis, however the upright pitches.
+    pub fn level_cams(&mut self, world: &mut World) {
+        let up = world[self.hub].pose().local_vector(&world[self.chassis].pose().axis(2));
+        self.tyre.place_cams(Vec3::y().cross(&up).try_normalize(1e-6).unwrap_or(Vec3::x()), world);
     }
 
-    #[inline]
+    /// Sets the brake's torque limit in N·m, applies the gyroscopic moment, and creates the tyre's contacts.
+    /// `steering_motion` is the twist that the steering adds to the hub's own velocity.
+    #[inline(always)]
+    pub fn before_solve(&mut self, brake_torque: f64, steering_motion: Option<&Twist>, world: &mut World) {
+        let (axle, Twist { linear, angular }) = (world[self.hub].pose().axis(1), world[self.hub].velocity);
+        let turning = steering_motion.map_or(angular, |motion| angular + motion.angular);
+        let mut moment = axle.cross(&turning) * (world[self.spin].speed * self.spin_inertia);
+        if brake_torque > 0.0 {
+            self.brake.apply(brake_torque, world[self.chassis].pose().local_vector(&axle), world);
+            // The solver converges faster with the brake reacting on the chassis. A real brake reacts on the
+            // upright, which anti-dive depends on, so the last step's reaction is moved from the chassis to the
+            // hub.
+            let reaction = axle * world[self.brake.friction].torque;
+            world[self.chassis].load.angular += reaction;
+            moment -= reaction;
+        } else {
+            world[self.brake.friction].max_torque = 0.0;
+        }
+        world[self.hub].load.angular += moment;
+        self.tyre.before_solve(steering_motion, world);
+        (self.velocity_before, self.applied_moment) = (linear, world[self.hub].load.angular);
+    }
+
+    #[inline(always)]
     pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
         self.tyre.after_solve(ledger, world);
         ledger.brakes += world.dissipated_energy(self.brake.friction);
-        ledger.rolling += world.dissipated_energy(self.rolling_resistance);
+    }
+
+    /// The load that the wheel put on its upright in the last step, in world axes and about the wheel centre.
+    #[inline(always)]
+    pub fn load_on_upright(&self, world: &World) -> Wrench {
+        let (tyre, hub) = (self.tyre.load_on_hub(world), &world[self.hub]);
+        let acceleration = (hub.velocity.linear - self.velocity_before) * world.rate();
+        Wrench {
+            linear: tyre.linear + (world.gravity() - acceleration) * self.mass,
+            angular: tyre.angular + self.applied_moment,
+        }
     }
 
     /// The wheel's spin and attitude. `outwards` is 1 on the left and -1 on the right.
@@ -197,5 +225,11 @@ impl Wheel {
                 "Brake torque on the wheel, positive forwards.",
                 |wheel, world| world[wheel.brake.friction].torque,
             )
+            .output("mx", "N·m", "Overturning moment, about the tyre's forward axis.", |wheel, _| {
+                wheel.tyre.overturning_moment
+            })
+            .since(5)
+            .output("rolling_radius", "m", "Effective rolling radius.", |wheel, _| wheel.tyre.rolling_radius)
+            .since(5)
     }
 }

@@ -3,14 +3,14 @@
 use super::mounts::Element;
 use super::solver::{Assembly, Solver};
 use super::spec::{LinkageSpec, Refusal};
-use crate::vehicle::wheeled::corner_pose::CornerPose;
+use crate::physics::dynamics::CornerPose;
 
 /// The step of travel or rack with which a mount's velocity is found by finite difference, m.
 pub(super) const PROBE: f64 = 1e-7;
 /// A motion ratio below this is zero, to within the error of its finite difference.
 const MIN_MOTION_RATIO: f64 = 1e-4;
 /// A rack that steers the wheel by less than this does not steer it, rad/m.
-const MIN_STEER_PER_RACK: f64 = 1e-4;
+pub(super) const MIN_STEER_PER_RACK: f64 = 1e-4;
 
 pub(super) struct Mechanism {
     solver: Solver,

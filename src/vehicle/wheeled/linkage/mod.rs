@@ -14,11 +14,11 @@ mod spec;
 mod tests;
 
 use mechanism::Mechanism;
-pub use rods::{Rod, RodEnd, RodKind};
+pub use rods::{Rod, RodKind};
 pub use spec::LinkageSpec;
 
-use super::corner_pose::CornerPose;
 use crate::files::{Check, Validate};
+use crate::physics::dynamics::CornerPose;
 
 impl Validate for LinkageSpec {
     fn validate(&self, check: &mut Check) {
@@ -52,9 +52,10 @@ impl LinkageSpec {
     }
 
     /// The derivative of the wheel's heading with respect to the rack at rest, rad/m. It is positive if the
-    /// tie rod is ahead of the steering axis. `None` without a tie rod, or if the spec is invalid.
+    /// tie rod is ahead of the steering axis. `None` without a tie rod that steers, or if the spec is invalid.
     pub fn steer_per_rack(&self) -> Option<f64> {
-        self.tie_rod.as_ref().and_then(|_| Some(self.assemble().ok()?.rest.steer_per_rack()))
+        let slope = self.tie_rod.as_ref().and_then(|_| Some(self.assemble().ok()?.rest.steer_per_rack()));
+        slope.filter(|slope| slope.abs() >= mechanism::MIN_STEER_PER_RACK)
     }
 
     /// The parts as straight rods, for drawing. Empty if the spec is invalid.

@@ -4,7 +4,7 @@ use super::mechanism::{Mechanism, PROBE};
 use super::mounts::{Carrier, Mount};
 use super::spec::LinkageSpec;
 use crate::math::Vec3;
-use crate::vehicle::wheeled::corner_pose::CornerPose;
+use crate::physics::dynamics::CornerPose;
 
 /// What a rod stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -174,6 +174,36 @@ impl LinkageSpec {
             .filter_map(|(key, wishbone)| Some((key, wishbone.as_ref()?)))
     }
 
+    /// The key, a chassis' point and the upright's point of each wishbone and link, and of the tie rod.
+    fn rods_by_key(&self) -> impl Iterator<Item = (String, [f64; 3], [f64; 3])> {
+        let wishbones = self.wishbones().map(|(key, wishbone)| (key.into(), wishbone.front, wishbone.outer));
+        let links = self
+            .link
+            .iter()
+            .enumerate()
+            .map(|(index, link)| (format!("link.{index}"), link.inner, link.outer));
+        wishbones.chain(links).chain(self.tie_rod.iter().map(|rod| ("tie_rod".into(), rod.inner, rod.outer)))
+    }
+
+    /// The key and the cause of each point that is unlikely on a wheel of this `radius`, m.
+    pub fn warnings(&self, radius: f64) -> Vec<(String, String)> {
+        let mut warnings = Vec::new();
+        for (key, inner, outer) in self.rods_by_key() {
+            let (distance, length) =
+                (self.local(outer).norm(), (Vec3::from(inner) - Vec3::from(outer)).norm());
+            if inner[1] - outer[1] > 0.7 * length {
+                warnings
+                    .push((key, "its chassis end is outboard of its `outer` end; are they swapped?".into()));
+            } else if distance > 2.0 * radius {
+                warnings.push((
+                    key,
+                    format!("its `outer` end is {distance:.2} m from `wheel_centre`; are they in one frame?"),
+                ));
+            }
+        }
+        warnings
+    }
+
     /// The name of the link at `index`, or its key if it has none.
     pub(super) fn link_name(&self, index: usize) -> String {
         self.link[index].name.clone().unwrap_or_else(|| format!("link.{index}"))
@@ -184,9 +214,15 @@ impl LinkageSpec {
         check.each_within("wheel_centre", &self.wheel_centre, COORDINATE_RANGE);
         check.within("ride_travel", self.ride_travel, Range(-2.0, 2.0));
         check.within_if_given("rack_travel", self.rack_travel, Range(1e-4, 1.0));
+        self.validate_count(check);
         let has_rack = self.rack_travel.is_none() || self.tie_rod.is_some();
         check.require("rack_travel", has_rack, "`rack_travel` has no effect without a `tie_rod`");
-        self.validate_count(check);
+        let mut rods = self.rods_by_key().peekable();
+        let is_right_side = rods.peek().is_some()
+            && self.trailing_arm.is_none()
+            && rods.all(|(_, inner, outer)| inner[1] > outer[1] + MIN_LENGTH);
+        let cause = "these points describe the right side; give those of the left, on which y rises outwards";
+        check.require("wheel_centre", !is_right_side, cause);
         for (key, wishbone) in self.wishbones() {
             check.in_table(key, |check| {
                 apart(check, ("front", wishbone.front), ("rear", wishbone.rear));

@@ -30,6 +30,12 @@ fn a_wrong_count_of_constraints_names_what_is_missing_or_too_many() {
 }
 
 #[test]
+fn the_points_of_the_right_side_are_refused() {
+    let mirrored = |text: &str| text.replace(", 0.", ", -0.");
+    assert_invalid(&[&mirrored(WISHBONES), &mirrored(TIE_ROD)], "wheel_centre", "describe the right side");
+}
+
+#[test]
 fn degenerate_parts_are_refused() {
     let point = "tie_rod = { inner = [0.1, 0.7, 0.3], outer = [0.1, 0.7, 0.3] }";
     assert_invalid(&[WISHBONES, point], "tie_rod.outer", "1 mm from `inner`");
