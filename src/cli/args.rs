@@ -69,6 +69,8 @@ pub enum Command {
     Bench(BenchArgs),
     /// Print or plot a tyre's force and moment curves
     Tyre(TyreArgs),
+    /// Sweep an axle through its travel and steering, as a kinematics rig does
+    Kc(KcArgs),
     /// Print a shell completion script
     Completions {
         /// Shell to write the script for
@@ -101,6 +103,28 @@ pub struct SignalsArgs {
     /// Print the signals of all built-in vehicles and scenarios, as Markdown
     #[arg(long, exclusive = true)]
     pub reference: bool,
+}
+
+#[derive(Args)]
+pub struct KcArgs {
+    /// Built-in vehicle or vehicle file
+    #[arg(long, value_name = "NAME|FILE", default_value = "sedan")]
+    pub vehicle: String,
+    /// The axle to sweep, counted from 0 at the front
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub axle: usize,
+    /// Override a key of the vehicle, as in vehicle.axle.0.geometry.toe=0.002
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<Override>,
+    /// Save the left wheel's whole sweep to this CSV file, in SI units and radians
+    #[arg(long, value_name = "FILE.csv")]
+    pub csv: Option<PathBuf>,
+    /// Save a plot of the curves to this SVG file
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+    /// Let --csv and --plot replace files that are not earlier sweeps
+    #[arg(long, alias = "force")]
+    pub overwrite: bool,
 }
 
 #[derive(Args)]

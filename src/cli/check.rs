@@ -10,7 +10,7 @@ use crate::shapes::{MESH_EXTENSIONS, load_mesh};
 use crate::sim::{Scenario, Script, Simulation};
 use crate::terrain::{Circuit, Raster, Terrain};
 use crate::vehicle::VehicleSpec;
-use crate::vehicle::tyre::Coefficients;
+use crate::vehicle::tyre::{Coefficients, SlipMode};
 
 /// The top-level keys that identify each kind of TOML file.
 const IDENTIFYING_KEYS: [(Kind, &[&str]); 4] = [
@@ -32,6 +32,10 @@ const IDENTIFYING_KEYS: [(Kind, &[&str]); 4] = [
             "brake_actuator",
             "controller",
             "sensors",
+            "drive_unit",
+            "battery",
+            "torque_vectoring",
+            "skid_steering",
         ],
     ),
     (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
@@ -51,6 +55,7 @@ const IDENTIFYING_KEYS: [(Kind, &[&str]); 4] = [
             "trailer",
             "sleep",
             "gravity",
+            "wind",
             "broad_phase",
             "expect",
             "fault",
@@ -152,8 +157,12 @@ fn kind_of(document: &Document) -> Result<Kind, InputError> {
     let votes = IDENTIFYING_KEYS.map(|(kind, known_keys)| {
         (kind, keys.iter().filter(|key| known_keys.iter().any(|known| is_like(key, known))).count())
     });
-    let winner = votes.into_iter().filter(|&(_, count)| count > 0).max_by_key(|&(_, count)| count);
-    let setup = keys.iter().any(|key| key == "extends").then_some(Kind::Vehicle);
+    let has_key = |name: &str| keys.iter().any(|key| key == name);
+    let setup = has_key("extends").then_some(Kind::Vehicle);
+    // Both vehicles and scenarios have trailers, but only a vehicle extends another file.
+    let shared = |kind: Kind| usize::from(kind == Kind::Scenario && setup.is_some() && has_key("trailer"));
+    let winner =
+        votes.into_iter().filter(|&(kind, count)| count > shared(kind)).max_by_key(|&(_, count)| count);
     winner.map(|(kind, _)| kind).or(setup).ok_or_else(|| {
         document.error("", "this has no key of a vehicle, a terrain, a scenario or a control profile")
     })
@@ -170,16 +179,30 @@ fn check_tyre(location: &Location) -> Result<(Value, String), InputError> {
     let tyre = Coefficients::load(location)?;
     let (version, radius, load) =
         (if tyre.is_61 { "6.1" } else { "5.2" }, tyre.unloaded_radius, tyre.nominal_load());
-    let result = json!({ "kind": "tyre", "version": version, "radius": radius, "nominal_load": load });
-    let slip = if tyre.has_combined_slip() {
-        ""
-    } else {
-        "; it has no combined slip coefficients, so the similarity method is used"
+    let result = json!({ "kind": "tyre", "version": version, "radius": radius, "nominal_load": load, "unused_keys": tyre.unused_keys });
+    let slip = match tyre.slip_mode {
+        SlipMode::Weighted => "",
+        SlipMode::Similarity => "; it has no combined slip coefficients, so the similarity method is used",
+        SlipMode::FrictionEllipse => "; its FE_METHOD combines slips by the friction ellipse",
+        SlipMode::Uncombined { longitudinal, lateral } => match (longitudinal, lateral) {
+            (true, true) => "; its USE_MODE leaves the two slips uncombined",
+            (true, false) => "; its USE_MODE gives no side force",
+            (false, true) => "; its USE_MODE gives no longitudinal force",
+            (false, false) => "; its USE_MODE gives no force but the vertical one",
+        },
     };
+    let unused = unused_keys_line("unused keys", &tyre.unused_keys);
     Ok((
         result,
-        format!("tyre: Magic Formula {version}, radius {radius:.3} m, nominal load {load:.0} N{slip}"),
+        format!(
+            "tyre: Magic Formula {version}, radius {radius:.3} m, nominal load {load:.0} N{slip}{unused}"
+        ),
     ))
+}
+
+/// A further line of the summary, which lists a tyre file's unused `keys`. It is empty if there are none.
+fn unused_keys_line(heading: &str, keys: &[String]) -> String {
+    if keys.is_empty() { String::new() } else { format!("\n{heading}: {}", keys.join(", ")) }
 }
 
 fn check_vehicle(location: &Location) -> Result<(Value, String), InputError> {
@@ -192,10 +215,19 @@ fn check_vehicle(location: &Location) -> Result<(Value, String), InputError> {
         .map(|(key, cause)| document.error(&key, cause).to_string())
         .collect();
     warnings.iter().for_each(|warning| say!("warning: {warning}"));
-    let result = json!({ "kind": "vehicle", "name": spec.name, "description": spec.description, "figures": figures, "warnings": warnings });
+    let unused: Vec<Vec<String>> =
+        (0..).map_while(|axle| spec.tyre(axle)).map(|tyre| tyre.unused_keys().to_vec()).collect();
+    let unused_lines: String = (0..)
+        .zip(&unused)
+        .map(|(axle, keys)| unused_keys_line(&format!("unused keys in the tyre file of axle {axle}"), keys))
+        .collect();
+    let result = json!({ "kind": "vehicle", "name": spec.name, "description": spec.description, "figures": figures, "warnings": warnings, "unused_tyre_keys": unused });
     Ok((
         result,
-        format!("{}\n{figures}", format!("vehicle: {}", spec.description).trim_end_matches([':', ' '])),
+        format!(
+            "{}\n{figures}{unused_lines}",
+            format!("vehicle: {}", spec.description).trim_end_matches([':', ' '])
+        ),
     ))
 }
 

@@ -6,7 +6,7 @@ use super::args::Cli;
 use super::{Failure, print_result};
 
 /// The arguments and the description of each example. A command's help shows those that start with its name.
-const EXAMPLES: [(&str, &str); 25] = [
+const EXAMPLES: [(&str, &str); 26] = [
     ("", "drive what you last chose in the menu, or the sedan on the proving ground"),
     ("--vehicle m113 --terrain off-road", "drive a tank over hills"),
     (
@@ -40,6 +40,10 @@ const EXAMPLES: [(&str, &str); 25] = [
     ),
     ("bench --vehicle m113", "time a tank's physics step on this machine"),
     ("tyre sedan --plot tyre.svg", "plot the curves of the sedan's front tyre"),
+    (
+        "kc --vehicle formula --axle 0 --plot front.svg",
+        "plot the camber, toe and steering of a front suspension",
+    ),
     ("completions bash", "print the completion script, to be sourced from ~/.bashrc"),
 ];
 /// How many of the first examples the top-level help shows.

@@ -43,17 +43,22 @@ impl LabArgs {
     /// Returns the `--set` overrides under `section`, with that prefix removed. Fails if any override is
     /// outside all of `sections`.
     pub fn overrides_of(&self, section: &str, sections: &[&str]) -> Result<Vec<Override>, InputError> {
-        match self
-            .overrides
-            .iter()
-            .find(|edit| sections.iter().all(|section| edit.for_section(section).is_none()))
-        {
-            Some(edit) => Err(InputError::at(
-                format!("here a key must begin with `{}.`", sections.join(".` or `")),
-                format!("--set {}", edit.text),
-            )),
-            None => Ok(self.overrides.iter().filter_map(|edit| edit.for_section(section)).collect()),
-        }
+        overrides_of(&self.overrides, section, sections)
+    }
+}
+
+/// See `LabArgs::overrides_of`.
+pub fn overrides_of(
+    overrides: &[Override],
+    section: &str,
+    sections: &[&str],
+) -> Result<Vec<Override>, InputError> {
+    match overrides.iter().find(|edit| sections.iter().all(|section| edit.for_section(section).is_none())) {
+        Some(edit) => Err(InputError::at(
+            format!("here a key must begin with `{}.`", sections.join(".` or `")),
+            format!("--set {}", edit.text),
+        )),
+        None => Ok(overrides.iter().filter_map(|edit| edit.for_section(section)).collect()),
     }
 }
 

@@ -8,6 +8,7 @@ mod check;
 mod devices;
 mod fit;
 mod help;
+mod kc;
 mod lab_args;
 mod list;
 mod measure;
@@ -46,6 +47,7 @@ pub fn run_command_line() -> ExitCode {
         Command::Fit(args) => fit::fit(&args, json),
         Command::Bench(args) => bench::bench(&args, json),
         Command::Tyre(args) => tyre::tyre(&args, json),
+        Command::Kc(args) => kc::kc(&args, json),
         Command::Devices { watch } => devices::devices(watch, json),
         Command::Calibrate(args) => calibrate::calibrate(&args, json),
         Command::Completions { shell } => help::completions(shell),

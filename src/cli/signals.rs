@@ -17,8 +17,8 @@ To list the signals of your vehicle, run `grouser signals --vehicle my-car.toml`
 
 Every signal can be read. An `input` can also be written, an `output` is a telemetry column, and `both` is both.
 In a name, `N` counts from 0 at the front,
-`SIDE` is `left` or `right`, and `NAME` is the name that the scenario gives. A trailer's wheels have `trailer_` before
-their names, and all of another vehicle's signals have `vehicle_NAME_`.
+`SIDE` is `left`, `right` or a single wheel's `centre`, and `NAME` is the name that the scenario gives. A trailer has the signals of a chassis and
+of wheels too, with `trailer_` before their names; a second trailer's start with `trailer2_`, and so on. All of another vehicle's signals have `vehicle_NAME_`.
 
 A script drives one vehicle, so its headings have no `vehicle_NAME_`, and it writes the automatic gear as `D`.
 
@@ -82,7 +82,8 @@ fn reference() -> Result<String, Failure> {
     let mut groups: Vec<Vec<Signal>> = Vec::new();
     for selection in selections {
         let is_repeat = |signal: &Signal| {
-            ["vehicle_NAME_", "trailer_axle"].iter().any(|start| signal.pattern.starts_with(start))
+            signal.pattern.starts_with("vehicle_NAME_")
+                || (signal.pattern.starts_with("trailer_") && signal.group != "Trailer")
         };
         for signal in signals_of(&selection)?.into_iter().filter(|signal| !is_repeat(signal)) {
             match groups.iter_mut().find(|group| group[0].group == signal.group) {

@@ -96,6 +96,16 @@ impl Check {
         }
     }
 
+    /// Like `curve`, for one with no negative values that starts at the origin, whether or not it lists that point.
+    pub fn curve_from_origin(&mut self, key: &str, curve: &Curve, inputs: &str) {
+        self.curve(key, curve, inputs, NOT_NEGATIVE);
+        let starts_from_zero = (curve.points.first())
+            .is_some_and(|&[x, y]| x > 0.0 || (x == 0.0 && y == 0.0 && curve.points.len() > 1));
+        let cause =
+            format!("the {inputs} of `{key}` must start above zero, or at `[0, 0]` followed by more points");
+        self.require(key, starts_from_zero, cause);
+    }
+
     /// Validates the nested table `key`.
     pub fn table(&mut self, key: &str, spec: &impl Validate) {
         self.in_table(key, |check| spec.validate(check));

@@ -73,7 +73,7 @@ impl<'a> Trial<'a> {
             subject,
             simulation,
             motion,
-            driver: DriverModel::new(subject.scale()),
+            driver: DriverModel::new(subject.spec),
             scale: subject.scale(),
             steering_for: Box::new(subject.spec.kinematic_steering()),
         })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::driver_model::{ChassisMotion, DriverModel, FroudeScale, PathPoint, clutch_pedal};
 use super::path::Path;
-use crate::math::{RPM, Vec3, lerp};
+use crate::math::{Vec3, lerp};
 use crate::physics::{World, save_state};
 use crate::vehicle::demands::TARGET_SPEED;
 use crate::vehicle::{DriverInput, Gear, InputOverrides, Vehicle, VehicleSpec};
@@ -50,16 +50,14 @@ save_state!(Autopilot { model, speed_error, progress, path_offset; skip: spec, g
 impl Autopilot {
     pub fn new(spec: &VehicleSpec, path: Option<Arc<Path>>) -> Self {
         let (scale, figures) = (FroudeScale::of(spec), spec.figures());
-        let acceleration =
-            |gear_speed: &f64| figures.peak_torque * spec.limit_rpm() * RPM / gear_speed / figures.mass;
-        let factor = |gear_speed| (FULL_GAIN_ACCELERATION * scale.speed / acceleration(gear_speed)).min(1.0);
+        let factor = |force: &f64| (FULL_GAIN_ACCELERATION * scale.speed / (force / figures.mass)).min(1.0);
         Self {
             spec: Arc::new(spec.clone()),
             scale,
             steering_for: Arc::new(spec.kinematic_steering()),
-            model: DriverModel::new(scale),
+            model: DriverModel::new(spec),
             path,
-            gain_factors: figures.gear_speeds.iter().map(factor).collect(),
+            gain_factors: figures.gear_forces.iter().map(factor).collect(),
             speed_error: 0.0,
             progress: None,
             path_offset: 0.0,

@@ -26,17 +26,16 @@ impl Simulation {
             BodyIds::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut registry.visuals))]);
 
         let (terrain, mut vehicles, mut drivers) = (&scenario.terrain, Vec::new(), Vec::new());
-        if let Some(spec) = &scenario.vehicle {
+        if let Some(spec) = &scenario.main_combination() {
             vehicles.push(Vehicle::build(
                 spec,
-                scenario.trailer.as_ref(),
                 &terrain.spawn_pose(&spec.footprint()),
                 &mut world,
                 &mut registry.visuals,
             ));
             drivers.push(Driver::new(None, scenario.script.clone(), &vehicles[0]));
         }
-        // The terrain's drop height lifts only the main vehicle and its trailer: the bodies added so far.
+        // The terrain's drop height lifts only the main vehicle and its trailers: the bodies added so far.
         let lifted = 0..world.bodies().len();
         for other in &scenario.others {
             let pose = terrain.standing_pose(
@@ -45,7 +44,7 @@ impl Simulation {
                 other.placement.heading,
                 &other.spec.footprint(),
             );
-            vehicles.push(Vehicle::build(&other.spec, None, &pose, &mut world, &mut registry.visuals));
+            vehicles.push(Vehicle::build(&other.spec, &pose, &mut world, &mut registry.visuals));
             drivers.push(Driver::new(
                 Some(other.placement.name.clone()),
                 other.script.clone(),
@@ -53,7 +52,7 @@ impl Simulation {
             ));
         }
         for vehicle in &vehicles {
-            vehicle.lift_tracks_clear(|point| terrain.height_below(&point.xy(), point.z), &mut world);
+            vehicle.lift_clear(|point| terrain.height_below(&point.xy(), point.z), &mut world);
         }
         for (driver, body) in drivers.iter().zip(vehicles.iter().map(Vehicle::chassis)) {
             names.insert(driver.name.clone().unwrap_or("vehicle".into()), body);

@@ -106,11 +106,13 @@ impl PathPoint {
 #[derive(Clone)]
 pub struct DriverModel {
     scale: FroudeScale,
+    /// How far ahead of the centre of mass lies the point that is steered along a path, m.
+    guide_distance: f64,
     pedal_integral: f64,
     curvature_integral: f64,
 }
 
-save_state!(DriverModel { pedal_integral, curvature_integral; skip: scale });
+save_state!(DriverModel { pedal_integral, curvature_integral; skip: scale, guide_distance });
 
 /// The throttle for a positive `pedal`, and the brake for one that is clearly negative.
 pub fn pedal_input(pedal: f64) -> DriverInput {
@@ -122,8 +124,11 @@ pub fn pedal_input(pedal: f64) -> DriverInput {
 }
 
 impl DriverModel {
-    pub fn new(scale: FroudeScale) -> Self {
-        Self { scale, pedal_integral: 0.0, curvature_integral: 0.0 }
+    pub fn new(spec: &VehicleSpec) -> Self {
+        // A point behind the turning centre first swings out of a turn, as a forklift's centre of mass does. Its
+        // course answers the steering with the wrong sign, and feeding that back makes the vehicle weave.
+        let guide_distance = spec.turning_centre_ahead().max(0.0);
+        Self { scale: FroudeScale::of(spec), guide_distance, pedal_integral: 0.0, curvature_integral: 0.0 }
     }
 
     /// The throttle and brake that bring the vehicle to `speed`, m/s.
@@ -148,22 +153,43 @@ impl DriverModel {
     /// The curvature to steer for, 1/m, so that the vehicle converges on the path through `target` as a
     /// damped second-order system.
     pub fn follow_path(&mut self, target: PathPoint, motion: &ChassisMotion, dt: f64) -> f64 {
-        let (speed, course) = (
-            motion.speed.max(STEERING_SPEEDS[1] * self.scale.speed),
-            libm::atan2(motion.velocity.y, motion.velocity.x),
-        );
+        let (target, velocity) = self.at_guide_point(target, motion);
+        let (speed, course) =
+            (motion.speed.max(STEERING_SPEEDS[1] * self.scale.speed), libm::atan2(velocity.y, velocity.x));
         let (heading_error, frequency) =
             ((target.heading - course + PI).rem_euclid(TAU) - PI, PATH_FREQUENCY / self.scale.time / speed);
-        self.hold_curvature(
+        // The guide point's course already feeds the yaw rate back. More would make stiff tyres shake the steering.
+        let yaw_gain = (YAW_GAIN - 2.0 * PATH_DAMPING * frequency * self.guide_distance).max(0.0);
+        self.correct_curvature(
             target.curvature + frequency * (frequency * target.offset + 2.0 * PATH_DAMPING * heading_error),
+            yaw_gain,
             motion,
             dt,
+        )
+    }
+
+    /// Moves `target` from the centre of mass to the guide point, and returns it with that point's velocity. In a
+    /// steady turn the centre of mass stays on the path.
+    fn at_guide_point(&self, target: PathPoint, motion: &ChassisMotion) -> (PathPoint, Vec3) {
+        if self.guide_distance == 0.0 {
+            return (target, motion.velocity);
+        }
+        let (distance, forward) = (self.guide_distance, motion.pose.axis(0));
+        let heading = target.heading + target.curvature * distance;
+        let offset = target.offset + distance * libm::sin(heading - libm::atan2(forward.y, forward.x));
+        (
+            PathPoint { offset, heading, ..target },
+            motion.velocity + motion.pose.axis(1) * (motion.yaw_rate * distance),
         )
     }
 
     /// The curvature to steer for, 1/m, so that the yaw rate matches that of a path of `curvature`. The PI
     /// correction makes up for understeer and for track slip.
     pub fn hold_curvature(&mut self, curvature: f64, motion: &ChassisMotion, dt: f64) -> f64 {
+        self.correct_curvature(curvature, YAW_GAIN, motion, dt)
+    }
+
+    fn correct_curvature(&mut self, curvature: f64, yaw_gain: f64, motion: &ChassisMotion, dt: f64) -> f64 {
         let (full_size_speed, max_integral) = (motion.speed / self.scale.speed, 0.1 / self.scale.length);
         if full_size_speed < STEERING_SPEEDS[0] {
             return 0.0;
@@ -173,7 +199,7 @@ impl DriverModel {
         self.curvature_integral = (self.curvature_integral
             + YAW_INTEGRAL_GAIN * curvature_error * dt / self.scale.time)
             .clamp(-max_integral, max_integral);
-        curvature + YAW_GAIN * curvature_error + self.curvature_integral
+        curvature + yaw_gain * curvature_error + self.curvature_integral
     }
 }
 

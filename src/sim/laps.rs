@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::driver_model::{DriverModel, FroudeScale, PathPoint, clutch_pedal};
+use super::driver_model::{DriverModel, PathPoint, clutch_pedal};
 use super::{Scenario, Simulation};
 use crate::math::{Vec2, Vec3};
 use crate::physics::{GRAVITY, save_state};
@@ -125,7 +125,7 @@ impl LapDriver {
             speeds,
             circuit,
             steering_for: Box::new(spec.kinematic_steering()),
-            model: DriverModel::new(FroudeScale::of(&spec)),
+            model: DriverModel::new(&spec),
             spec,
         })
     }

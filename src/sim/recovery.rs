@@ -71,7 +71,7 @@ impl Simulation {
             footprint,
         );
         vehicle.reset_upright(&standing_pose, &mut self.state.world);
-        vehicle.lift_tracks_clear(|point| terrain.height_below(&point.xy(), point.z), &mut self.state.world);
+        vehicle.lift_clear(|point| terrain.height_below(&point.xy(), point.z), &mut self.state.world);
         vehicle.restart_sensors(&self.state.world);
         self.state.recoveries += 1;
     }

@@ -9,8 +9,9 @@ use super::scenario::InitialSpeed;
 use super::state::State;
 use super::{Divergence, Error};
 use crate::files::InputError;
-use crate::math::{Pose, lerp};
+use crate::math::{Pose, Quat, lerp};
 use crate::physics::World;
+use crate::physics::dynamics::Twist;
 use crate::vehicle::{DriverInput, Gear, Vehicle};
 
 /// The pedal's rate per unit of missing acceleration, s/m.
@@ -22,6 +23,8 @@ const FILTER_TIME: f64 = 0.2;
 /// A vehicle is steady once the missing acceleration has been below this, m/s², for `STEADY_DURATION`, s.
 const STEADY_ACCELERATION: f64 = 0.01;
 const STEADY_DURATION: f64 = 0.75;
+/// A vehicle is turned back once its heading has changed by this much, rad.
+const MAX_HEADING_ERROR: f64 = 1e-4;
 /// The limit on the time on the spot, s.
 const MAX_DURATION: f64 = 6.0;
 
@@ -57,6 +60,21 @@ impl Runner {
         let (moved, up) = (world[vehicle.chassis()].pose().position - self.home.position, self.home.axis(2));
         let back = up * moved.dot(&up) - moved;
         world.bodies_mut()[vehicle.bodies()].iter_mut().for_each(|body| body.translate(&back));
+
+        // A crosswind or a camber turns the vehicle, so it is also turned back.
+        let pose = *world[vehicle.chassis()].pose();
+        let turned = self.home.axis(1).dot(&pose.axis(0));
+        if turned.abs() > MAX_HEADING_ERROR {
+            let rotation = Quat::new_normalize(nalgebra::Quaternion::from_parts(1.0, up * (-turned / 2.0)));
+            let turn = Pose::new(pose.position, &rotation).compose(&Pose::at(-pose.position));
+            for body in &mut world.bodies_mut()[vehicle.bodies()] {
+                body.set_pose(&turn.compose(body.pose()));
+                body.velocity = Twist {
+                    linear: turn.vector(&body.velocity.linear),
+                    angular: turn.vector(&body.velocity.angular),
+                };
+            }
+        }
     }
 }
 

@@ -48,6 +48,8 @@ struct ScenarioSpec {
     duration: Option<f64>,
     gravity: Option<[f64; 3]>,
     #[serde(default)]
+    wind: [f64; 3],
+    #[serde(default)]
     solver: SolverSpec,
     #[serde(default)]
     sleep: SleepSpec,
@@ -261,6 +263,7 @@ impl Scenario {
         }
 
         let ScenarioSpec {
+            wind,
             solver,
             sleep,
             broad_phase,
@@ -271,12 +274,13 @@ impl Scenario {
             ..
         } = spec;
         let gravity = spec.gravity.unwrap_or(scenario.scene.gravity);
-        scenario.scene = Scene { gravity, solver, sleep, broad_phase, bodies, joints, soft_bodies, ropes };
+        scenario.scene =
+            Scene { gravity, wind, solver, sleep, broad_phase, bodies, joints, soft_bodies, ropes };
         scenario.trailer = spec.trailer;
-        scenario.trailer.iter_mut().try_for_each(|trailer| trailer.load(&document))?;
+        scenario.trailer.iter_mut().try_for_each(|trailer| trailer.load(&document, "trailer"))?;
         scenario.scene.load(&document)?;
         document.validate(&scenario)?;
-        scenario.trailer.iter_mut().try_for_each(|trailer| trailer.load_model(&document))?;
+        scenario.trailer.iter_mut().try_for_each(|trailer| trailer.load_model(&document, "trailer"))?;
         Ok(Self {
             description: spec.description,
             duration: spec.duration,
@@ -307,6 +311,12 @@ impl Scenario {
         self.vehicle_specs().map(VehicleSpec::min_rate_hz).fold(0.0, f64::max)
     }
 
+    /// The main vehicle, with the scenario's trailer behind any of its own.
+    pub(super) fn main_combination(&self) -> Option<VehicleSpec> {
+        let spec = self.vehicle.as_ref()?;
+        Some(self.trailer.as_ref().map_or_else(|| spec.clone(), |trailer| spec.towing(trailer)))
+    }
+
     /// The main vehicle, if there is one, and then the others.
     pub(super) fn vehicle_specs(&self) -> impl Iterator<Item = &VehicleSpec> {
         self.vehicle.iter().chain(self.others.iter().map(|other| &other.spec))
@@ -325,8 +335,13 @@ impl Scenario {
 impl Validate for Scenario {
     fn validate(&self, check: &mut Check) {
         check.table("trailer", &self.trailer);
-        let can_tow = self.trailer.is_none() || self.vehicle.as_ref().is_some_and(VehicleSpec::has_hitch);
-        check.require("trailer", can_tow, "a trailer needs a vehicle that has a `chassis.hitch`");
+        let has_vehicle = self.trailer.is_none() || self.vehicle.is_some();
+        check.require("trailer", has_vehicle, "a trailer needs a vehicle that has a `chassis.hitch`");
+        if self.trailer.is_some() && check.is_ok() {
+            self.main_combination()
+                .iter()
+                .for_each(|spec| spec.validate_combination(|_| "trailer".into(), check));
+        }
         let mut names: Vec<&str> = Vec::new();
         for (index, OtherVehicle { placement, .. }) in self.others.iter().enumerate() {
             let key = |key: &str| format!("other_vehicle.{index}.{key}");

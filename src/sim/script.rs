@@ -9,7 +9,7 @@ use super::path::Path;
 use crate::files::{InputError, Location, Row, Source, Table, split_heading, units, unknown};
 use crate::math::{Curve, Vec2, lerp};
 use crate::terrain::WORLD_COORDINATE;
-use crate::vehicle::demands::Demand;
+use crate::vehicle::demands::{Demand, STEERING_TORQUE};
 use crate::vehicle::{CONTROLS, DriverInput, Gear, VehicleSpec};
 
 /// The cell that ends a demand. The rig protocol uses the same word.
@@ -100,6 +100,8 @@ impl Script {
         if columns.iter().any(|column| matches!(column.0, Column::Path(_))) {
             script.path = Some(Arc::new(Path::through(&path_points).map_err(|cause| table.error(cause))?));
         }
+        // Of two demands that steer, the later in this list wins. A torque does so whatever the order of the columns.
+        script.demands.sort_by_key(|column| column.name == STEERING_TORQUE.name);
         Ok(script)
     }
 
@@ -109,10 +111,11 @@ impl Script {
         let gear = next.checked_sub(1).map_or(Gear::Drive, |index| self.gears[index].1);
         let mut input =
             DriverInput { gear, has_script_demands: !self.demands.is_empty(), ..DriverInput::default() };
-        CONTROLS
-            .iter()
-            .zip(&self.curves)
-            .for_each(|(control, curve)| *(control.field)(&mut input) = curve.at(time));
+        for (control, curve) in
+            CONTROLS.iter().zip(&self.curves).filter(|(_, curve)| !curve.points.is_empty())
+        {
+            *(control.field)(&mut input) = curve.at(time);
+        }
         input
     }
 
@@ -262,6 +265,12 @@ mod tests {
                 DriverInput { throttle: 0.5, gear: Gear::Manual(2), ..DriverInput::default() }
             );
         }
+    }
+
+    #[test]
+    fn a_steering_torque_is_applied_after_an_angle_in_any_order_of_the_columns() {
+        let script = read("time,steering_torque_demand,steering_wheel\n0,,0.5\n1,0,").unwrap();
+        assert_eq!(script.demands.last().unwrap().at(2.0), Some(0.0));
     }
 
     #[test]

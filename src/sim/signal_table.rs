@@ -205,12 +205,14 @@ impl Simulation {
 
     /// The message for a signal that this simulation lacks, if its name shows which part is missing.
     fn why_missing(&self, name: &str) -> Option<String> {
-        const SOURCES: [(&str, &str); 6] = [
+        const SOURCES: [(&str, &str); 8] = [
             ("imu_", "[sensors.imu] in the vehicle's file"),
             ("gnss_", "[sensors.gnss] in the vehicle's file"),
             ("_sensed_speed", "[sensors.wheel_speed] in the vehicle's file"),
             ("sensed_steering", "[sensors.steering] in the vehicle's file"),
             ("range_", "[[sensors.range]] in the vehicle's file"),
+            ("state_of_charge", "[battery] in the vehicle's file"),
+            ("vectoring_moment", "[torque_vectoring] in the vehicle's file"),
             ("path_offset", "a `path` in the scenario"),
         ];
         let is_absent = |part: &str| !self.signal_names().iter().any(|known| known.contains(part));

@@ -19,10 +19,12 @@ impl Simulation {
         for (automation, previous) in self.state.automation.iter_mut().zip(&old.state.automation) {
             world.copy_state(&previous.autopilot, &mut automation.autopilot);
         }
-        self.drivers
-            .iter_mut()
-            .zip(&old.drivers)
-            .for_each(|(driver, previous)| driver.written.overlay(&previous.written));
+        for (index, (driver, previous)) in self.drivers.iter_mut().zip(&old.drivers).enumerate() {
+            driver.written.overlay(&previous.written);
+            if !self.state.vehicles[index].has_same_actuators_as(&old.state.vehicles[index]) {
+                driver.written.release_actuators();
+            }
+        }
 
         // The scene's bodies follow the vehicles' bodies, whose number the edit may have changed.
         let scene_start =

@@ -1,6 +1,9 @@
 //! Passes demands and faults to a vehicle's actuators and sensors, and declares the demands' signals.
 
-use super::demands::{BRAKE_DEMAND, ROAD_WHEEL_ANGLE, STEERING_WHEEL, TARGET_SPEED, THROTTLE_LIMIT};
+use super::demands::{
+    BRAKE_DEMAND, DRIVE_DEMAND, REAR_STEER_ANGLE, ROAD_WHEEL_ANGLE, STEERING_TORQUE, STEERING_WHEEL,
+    TARGET_SPEED, THROTTLE_LIMIT,
+};
 use super::fault::{FaultEffect, FaultSite};
 use super::sensors::Subject;
 use super::wheeled::Steering;
@@ -11,7 +14,19 @@ use crate::signals::{Direction, SignalList};
 impl Vehicle {
     /// An empty set of overrides, with a slot for each of this vehicle's inputs.
     pub fn no_overrides(&self) -> InputOverrides {
-        InputOverrides::new(self.brakes.len())
+        InputOverrides::new(self.brakes.len() + self.propulsion.wheel_motors.len())
+    }
+
+    /// Whether each slot of a brake or a wheel motor means the same for `other`.
+    pub fn has_same_actuators_as(&self, other: &Self) -> bool {
+        let names = |vehicle: &Self| {
+            let brakes: Vec<_> = vehicle.wheels.iter().map(|(name, _)| name.clone()).collect();
+            (
+                brakes,
+                vehicle.propulsion.wheel_motors.iter().map(|motor| motor.name.clone()).collect::<Vec<_>>(),
+            )
+        };
+        names(self) == names(other)
     }
 
     /// Hands the demands among `held` to the actuators for this step, and returns the `steering` control that
@@ -20,10 +35,18 @@ impl Vehicle {
         for (index, brake) in self.brakes.iter_mut().enumerate() {
             brake.demand = held.get(BRAKE_DEMAND.slot + index);
         }
+        for (index, motor) in (self.brakes.len()..).zip(&mut self.propulsion.wheel_motors) {
+            motor.demand = held.get(DRIVE_DEMAND.slot + index);
+        }
         self.throttle_limit = held.get(THROTTLE_LIMIT.slot).unwrap_or(1.0);
         self.target_speed = held.get(TARGET_SPEED.slot).unwrap_or(0.0);
-        let Some(system) = self.steering() else { return steering };
-        let lock = system.hand_wheel_lock();
+        let RunningGear::Wheeled(wheels) = &mut self.running_gear else { return steering };
+        wheels.active_steering_demand = held.get(REAR_STEER_ANGLE.slot);
+        wheels.steering.torque_demand = held.get(STEERING_TORQUE.slot);
+        let (system, lock) = (&wheels.steering, wheels.steering.hand_wheel_lock());
+        if system.torque_demand.is_some() {
+            return system.hand_wheel_angle() / lock;
+        }
         let demand = (held.get(STEERING_WHEEL.slot).map(|angle| angle / lock))
             .or_else(|| Some(system.input_for_mean_angle(held.get(ROAD_WHEEL_ANGLE.slot)?)))
             .unwrap_or(steering);
@@ -32,7 +55,7 @@ impl Vehicle {
         faulty.unwrap_or(demand).clamp(-1.0, 1.0)
     }
 
-    fn steering(&self) -> Option<&Steering> {
+    pub(super) fn steering(&self) -> Option<&Steering> {
         if let RunningGear::Wheeled(wheels) = &self.running_gear { Some(&wheels.steering) } else { None }
     }
 
@@ -73,6 +96,11 @@ impl Vehicle {
             let target = move |vehicle: &Self, _: &World| vehicle.brakes[index].target;
             let signal = BRAKE_DEMAND.signal(index, Direction::Input, target);
             list = list.append(signal.prefixed("_", "_").prefixed(name, wheel_pattern(name)));
+        }
+        for (index, motor) in self.propulsion.wheel_motors.iter().enumerate() {
+            let target = move |vehicle: &Self, _: &World| vehicle.propulsion.wheel_motors[index].target;
+            let signal = DRIVE_DEMAND.signal(self.brakes.len() + index, Direction::Input, target).since(5);
+            list = list.append(signal.prefixed("_", "_").prefixed(&motor.name, wheel_pattern(&motor.name)));
         }
         list
     }

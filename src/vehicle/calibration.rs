@@ -2,7 +2,7 @@
 
 use super::VehicleSpec;
 use super::brake_actuator::BrakeActuatorSpec;
-use super::wheeled::{Assists, ControllerSpec, Steering, loaded_radius};
+use super::wheeled::{Assists, ControllerSpec, Steering, rolling_radius};
 
 /// What a controller knows of one axle, whose two wheels are alike.
 #[derive(Clone, Copy)]
@@ -11,7 +11,7 @@ pub struct AxleCalibration {
     pub is_front: bool,
     pub is_driven: bool,
     pub track: f64,
-    /// The tyres' static loaded radius, m.
+    /// The tyres' static rolling radius, m.
     pub radius: f64,
     /// Each wheel's moment of inertia, kg·m².
     pub inertia: f64,
@@ -47,7 +47,7 @@ impl VehicleSpec {
                     is_front: axle.position > wheeled.centre_of_mass.x,
                     is_driven: axle.driven,
                     track: axle.track,
-                    radius: loaded_radius(&tyre, load),
+                    radius: rolling_radius(&tyre, load),
                     inertia: axle.wheel.inertia,
                     max_torque,
                 }
@@ -58,8 +58,8 @@ impl VehicleSpec {
             assists: Assists::of_file(&wheeled.brakes, Some(&controller)),
             slip: wheeled.brakes.slip,
             yaw_inertia: self.chassis.inertia[2],
-            curvature_per_angle: 1.0 / (steering.spec.ratio * steering.wheelbase),
-            wheelbase: steering.wheelbase,
+            curvature_per_angle: 1.0 / (steering.spec.ratio * steering.ackermann.wheelbase),
+            wheelbase: steering.ackermann.wheelbase,
             axles: axles.collect(),
         })
     }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::aero::{Aero, AeroSpec, drag};
 use super::limits::POSITION_RANGE;
 use super::model::ModelSpec;
 use crate::files::{
@@ -13,7 +14,7 @@ use crate::math::{Pose, Vec3, from_roll_pitch_yaw};
 use crate::physics::collision::Surface;
 use crate::physics::dynamics::{Body, Wrench};
 use crate::physics::geometry::Aabb;
-use crate::physics::{AIR_DENSITY, Fixture, Id, World, save_state};
+use crate::physics::{Fixture, Id, World, save_state};
 use crate::shapes::{PartShapes, ShapeSpec};
 use crate::signals::SignalList;
 use crate::visual::{Appearance, Colour, Visual};
@@ -39,6 +40,8 @@ pub struct ChassisSpec {
     #[schemars(extend("x-unit" = "m²"))]
     #[serde(default)]
     pub drag_area: f64,
+    /// Maps of drag and downforce by ride height and pitch, and the side force and yaw moment in a crosswind.
+    pub(super) aero: Option<AeroSpec>,
     /// Position `[x, y, z]` of the tow ball for a trailer.
     #[schemars(extend("x-unit" = "m"))]
     pub hitch: Option<[f64; 3]>,
@@ -80,8 +83,11 @@ pub struct PartSpec {
 }
 
 impl ChassisSpec {
-    /// Reads the glTF model, if any. `key` is the path of this table, for error messages.
+    /// Completes a validated table: reads the glTF model, if any, and takes `drag_area` from its map, if any.
+    /// `key` is the path of this table, for error messages.
     pub fn load(&mut self, document: &Document, key: &str) -> Result<(), InputError> {
+        let mapped_area = self.aero.as_ref().and_then(|aero| aero.design_drag_area(self.bounds().min.z));
+        self.drag_area = mapped_area.unwrap_or(self.drag_area);
         let bodywork = self.model.is_some().then(|| self.bounds());
         self.model
             .iter_mut()
@@ -120,6 +126,7 @@ impl Validate for ChassisSpec {
         check.each_within("eye", &self.eye.unwrap_or_default(), POSITION_RANGE);
         check.table("model", &self.model);
         check.within("drag_area", self.drag_area, NOT_NEGATIVE);
+        check.table("aero", &self.aero);
         check.require(
             "shape",
             self.shape.iter().any(|part| !part.trim),
@@ -189,13 +196,14 @@ pub struct Chassis {
     /// Position of the centre of mass in the vehicle frame, m.
     pub centre_of_mass: Vec3,
     drag_area: f64,
+    aero: Option<Aero>,
     /// Linear velocity at the start of the step, for the acceleration signals, m/s.
     previous_velocity: Vec3,
     /// This step's drag and downforce, in world axes.
     air_load: Wrench,
 }
 
-save_state!(Chassis { previous_velocity; skip: body, centre_of_mass, drag_area, air_load });
+save_state!(Chassis { previous_velocity; optional: aero; skip: body, centre_of_mass, drag_area, air_load });
 
 impl Chassis {
     /// `ground_pose` is the frame on the ground directly below the centre of mass.
@@ -221,18 +229,40 @@ impl Chassis {
             body,
             centre_of_mass,
             drag_area: spec.drag_area,
+            aero: spec.aero.as_ref().map(|aero| Aero::new(aero, &centre_of_mass, spec.bounds().min.z)),
             previous_velocity: Vec3::zeros(),
             air_load: Wrench::default(),
         }
     }
 
-    /// Records the velocity and applies aerodynamic drag.
+    /// Records the velocity, and applies aerodynamic drag.
     pub fn before_step(&mut self, world: &mut World) {
+        let wind = world.wind();
         let body = &mut world[self.body];
         self.previous_velocity = body.velocity.linear;
-        let drag = body.velocity.linear * (-0.5 * AIR_DENSITY * self.drag_area * body.velocity.linear.norm());
+        let drag = drag(self.drag_area, &(body.velocity.linear - wind));
         self.air_load = Wrench { linear: drag, angular: Vec3::zeros() };
         body.load.linear += drag;
+    }
+
+    #[inline]
+    pub fn has_aero_map(&self) -> bool {
+        self.aero.is_some()
+    }
+
+    /// Applies the loads of the `[chassis.aero]` table, if there is one. `ground_point` is a point on the ground
+    /// under the vehicle and the ground's unit normal there, or `None` in the air. Call it after every
+    /// `before_step`.
+    pub fn apply_aero_map(&mut self, ground_point: Option<(Vec3, Vec3)>, world: &mut World) {
+        let airspeed = self.airspeed(world);
+        let Some(aero) = &mut self.aero else { return };
+        let body = &mut world[self.body];
+        let Wrench { linear, angular } = aero.update(body.pose(), ground_point, &airspeed, self.drag_area);
+        // `before_step` has applied the plain drag already.
+        let linear = linear - drag(self.drag_area, &airspeed);
+        let load = Wrench { linear: body.pose().vector(&linear), angular: body.pose().vector(&angular) };
+        body.load.add_scaled(&load, 1.0);
+        self.air_load.add_scaled(&load, 1.0);
     }
 
     /// Applies a downforce of `force` newtons at `x` in the vehicle frame. Call it after `before_step`, which
@@ -252,6 +282,22 @@ impl Chassis {
     /// Velocity of the centre of mass in chassis axes, m/s.
     pub fn velocity(&self, world: &World) -> Vec3 {
         world[self.body].pose().local_vector(&world[self.body].velocity.linear)
+    }
+
+    /// Velocity of the centre of mass relative to the air, in chassis axes, m/s.
+    pub fn airspeed(&self, world: &World) -> Vec3 {
+        world[self.body].pose().local_vector(&(world[self.body].velocity.linear - world.wind()))
+    }
+
+    /// The signals of the `[chassis.aero]` table. There are none without it.
+    pub fn aero_signals(&self) -> SignalList<Self> {
+        let list = SignalList::<Self>::new("Aerodynamics");
+        if !self.has_aero_map() {
+            return list;
+        }
+        list.include(Aero::signals(), |chassis| {
+            chassis.aero.as_ref().expect("a chassis keeps its aerodynamic maps")
+        })
     }
 
     pub fn signals() -> SignalList<Self> {

@@ -7,9 +7,9 @@ use crate::signals::{Direction, Getter, SignalList};
 
 /// The declaration of an input that has a unit, and that takes effect only while it is given a value.
 pub struct Demand {
-    /// The signal's name, or for a brake the part that follows the wheel's name.
+    /// The signal's name, or for a brake or a motor the part that follows the wheel's name.
     pub name: &'static str,
-    /// The slot in `InputOverrides`, or for a brake the first of them.
+    /// The slot in `InputOverrides`, or for brakes and motors the first of them. The motors' follow the brakes'.
     pub slot: usize,
     pub unit: &'static str,
     /// The values that are accepted. An actuator saturates at its own limit, well within them.
@@ -45,19 +45,42 @@ pub const THROTTLE_LIMIT: Demand = Demand {
     range: [0.0, 1.0],
     description: "Upper limit on the throttle that reaches the engine or motor. The gearbox still shifts by the pedal.",
 };
+pub const STEERING_TORQUE: Demand = Demand {
+    name: "steering_torque_demand",
+    slot: THROTTLE_LIMIT.slot + 1,
+    unit: "N·m",
+    range: [-1e3, 1e3],
+    description: "Torque of the driver's hands on the hand wheel, positive to the left. Writing it takes the place of `steering` and frees the column, so 0 is hands off.",
+};
+pub const REAR_STEER_ANGLE: Demand = Demand {
+    name: "rear_steer_angle",
+    slot: STEERING_TORQUE.slot + 1,
+    unit: "rad",
+    range: [-1.5, 1.5],
+    description: "Steer angle of the axles that have `active_steering`, positive to the left. Writing it takes the place of their `ratio_by_speed`, within their lock and rate limit.",
+};
 pub const BRAKE_DEMAND: Demand = Demand {
     name: "brake_demand",
-    slot: THROTTLE_LIMIT.slot + 1,
+    slot: REAR_STEER_ANGLE.slot + 1,
     unit: "N·m",
     range: [0.0, 1e7],
     description: "Brake torque in place of the pedal's share, through the actuator's lag. It saturates at the torque of full pedal.",
+};
+pub const DRIVE_DEMAND: Demand = Demand {
+    name: "drive_demand",
+    slot: BRAKE_DEMAND.slot,
+    unit: "N·m",
+    range: [-1e7, 1e7],
+    description: "Torque of a wheel motor at its wheel, or at all the wheels of its side, positive forwards. It takes the place of the driver's controls, within the limits of the motor and the battery.",
 };
 
 impl Demand {
     /// The declaration of the signal `name`, judged by the name alone: a vehicle may still lack that input.
     pub fn named(name: &str) -> Option<&'static Self> {
-        let is_brake = name.strip_suffix(BRAKE_DEMAND.name).is_some_and(|wheel| wheel.ends_with('_'));
-        Self::OF_VEHICLE.into_iter().find(|demand| demand.name == name).or(is_brake.then_some(&BRAKE_DEMAND))
+        let is_of_wheel =
+            |demand: &&Self| name.strip_suffix(demand.name).is_some_and(|wheel| wheel.ends_with('_'));
+        let of_wheel = || [&BRAKE_DEMAND, &DRIVE_DEMAND].into_iter().find(is_of_wheel);
+        Self::OF_VEHICLE.into_iter().find(|demand| demand.name == name).or_else(of_wheel)
     }
 
     /// The message for a signal that a vehicle lacks, if `name` is that of a demand on one wheel or track.
@@ -69,7 +92,7 @@ impl Demand {
         })
     }
 
-    /// Declares the signal of this demand. `index` counts the demands of its kind in the vehicle.
+    /// Declares the signal of this demand. `index` counts the slots from `slot`.
     pub(super) fn signal<P: 'static>(
         &self,
         index: usize,
@@ -82,14 +105,21 @@ impl Demand {
     }
 
     /// The demands that belong to a whole vehicle, and not to one wheel.
-    pub const OF_VEHICLE: [&'static Self; 4] =
-        [&STEERING_WHEEL, &ROAD_WHEEL_ANGLE, &TARGET_SPEED, &THROTTLE_LIMIT];
+    pub const OF_VEHICLE: [&'static Self; 6] = [
+        &STEERING_WHEEL,
+        &ROAD_WHEEL_ANGLE,
+        &TARGET_SPEED,
+        &THROTTLE_LIMIT,
+        &STEERING_TORQUE,
+        &REAR_STEER_ANGLE,
+    ];
 }
 
 /// The slot of `steering` in `CONTROLS`.
 const STEERING_SLOT: usize = 0;
-/// The three ways to steer, of which only one holds a value at a time.
-const STEERING_SLOTS: [usize; 3] = [STEERING_SLOT, STEERING_WHEEL.slot, ROAD_WHEEL_ANGLE.slot];
+/// The four ways to steer, of which only one holds a value at a time.
+const STEERING_SLOTS: [usize; 4] =
+    [STEERING_SLOT, STEERING_WHEEL.slot, ROAD_WHEEL_ANGLE.slot, STEERING_TORQUE.slot];
 
 /// Values held on one vehicle's inputs. Each replaces the driver's value until it is released. The slots are
 /// the analogue controls in the order of `CONTROLS`, the gear lever, and then the demands.
@@ -103,8 +133,9 @@ pub struct InputOverrides {
 impl InputOverrides {
     pub const GEAR_SLOT: usize = CONTROLS.len();
 
-    pub fn new(brake_count: usize) -> Self {
-        Self { values: vec![None; BRAKE_DEMAND.slot + brake_count], count: 0 }
+    /// `actuator_count` is the number of brakes and wheel motors.
+    pub fn new(actuator_count: usize) -> Self {
+        Self { values: vec![None; BRAKE_DEMAND.slot + actuator_count], count: 0 }
     }
 
     pub fn get(&self, slot: usize) -> Option<f64> {
@@ -120,13 +151,18 @@ impl InputOverrides {
         STEERING_SLOTS.iter().any(|&slot| self.values[slot].is_some())
     }
 
-    /// Holds `value` on one input, or releases it. Holding one way to steer releases the other two.
+    /// Holds `value` on one input, or releases it. Holding one way to steer releases the others.
     pub fn set(&mut self, slot: usize, value: Option<f64>) {
         if value.is_some() && STEERING_SLOTS.contains(&slot) {
             STEERING_SLOTS.into_iter().for_each(|other| self.set(other, None));
         }
         let before = std::mem::replace(&mut self.values[slot], value);
         self.count = self.count + usize::from(value.is_some()) - usize::from(before.is_some());
+    }
+
+    /// Releases the demands on the brakes and the wheel motors.
+    pub fn release_actuators(&mut self) {
+        (BRAKE_DEMAND.slot..self.values.len()).for_each(|slot| self.set(slot, None));
     }
 
     /// Releases everything but the steering.

@@ -28,7 +28,7 @@ impl EnergyLedger {
     pub fn signals(assembly: &Assembly) -> SignalList<Self> {
         let (for_kinetic, for_potential) = (assembly.clone(), assembly.clone());
         SignalList::<Self>::new("Energy")
-            .output("engine", "J", "Work at the engine's or motor's shaft. Apart from collisions, it equals the summed changes in the next eight signals.", |ledger, _| ledger.engine)
+            .output("engine", "J", "Work at the shafts of the engines and motors. Apart from collisions, it equals the summed changes in the next eight signals.", |ledger, _| ledger.engine)
             .output("motion", "J", "Kinetic energy of all the vehicle's bodies and shafts.", move |_, world| kinetic_energy(&for_kinetic, world))
             .output("height", "J", "Gravitational potential energy of the vehicle.", move |_, world| {
                 for_potential.bodies(world).iter().fold(0.0, |energy, body| energy - body.mass() * world.gravity().dot(&body.pose().position))

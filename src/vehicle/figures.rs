@@ -9,6 +9,8 @@ use serde::Serialize;
 use crate::files::units;
 
 use super::VehicleSpec;
+use super::powertrain::{DrivePath, SourceSpec};
+use super::trailer::TrailerSpec;
 use super::wheeled::{AxleSpec, Steering, loaded_radius};
 use crate::math::{Curve, RPM, Vec3};
 use crate::physics::{AIR_DENSITY, GRAVITY};
@@ -36,10 +38,18 @@ pub struct AxleFigures {
     pub ground_pressure: f64,
 }
 
+/// Static figures of a trailer.
+#[derive(Clone, Debug, Serialize)]
+pub struct TrailerFigures {
+    /// The trailer's weight on the hitch of the unit ahead, N.
+    pub coupling_load: f64,
+    pub axles: Vec<AxleFigures>,
+}
+
 /// Design figures of a whole vehicle, as `grouser check` reports them.
 #[derive(Clone, Debug, Serialize)]
 pub struct Figures {
-    /// Total mass, kg.
+    /// Total mass, with any trailers, kg.
     pub mass: f64,
     /// Length of the chassis' colliding shapes, m.
     pub length: f64,
@@ -47,9 +57,9 @@ pub struct Figures {
     pub width: f64,
     /// Ground clearance under the lowest colliding shape of the chassis, m.
     pub ride_height: f64,
-    /// Peak torque of the engine or motor, N·m.
+    /// Sum of the peak torques of the engines and motors, N·m.
     pub peak_torque: f64,
-    /// Peak power of the engine or motor, W.
+    /// Sum of the peak powers of the engines and motors, as far as the battery allows, W.
     pub peak_power: f64,
     /// Road speed in each forward gear at the rev limit, with no slip, m/s.
     pub gear_speeds: Vec<f64>,
@@ -58,9 +68,14 @@ pub struct Figures {
     /// Mean pressure under the tyres, or under the tracks between the first and last road wheels, Pa.
     pub ground_pressure: f64,
     pub axles: Vec<AxleFigures>,
-    /// Mean loaded radius of the driven tyres, or the effective radius of the sprockets, m.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trailers: Vec<TrailerFigures>,
+    /// Mean rolling radius of the driven tyres, or the effective radius of the sprockets, m.
     #[serde(skip)]
     pub rolling_radius: f64,
+    /// Tractive force of all sources at their peak torques in each forward gear, with no losses, N.
+    #[serde(skip)]
+    pub gear_forces: Vec<f64>,
 }
 
 /// One side of an axle or of a pair of road wheels. Stiffness and damping are wheel rates. Units are SI.
@@ -97,43 +112,65 @@ impl VehicleSpec {
         let (axles, body) =
             (self.corners().into_iter().map(AxleFigures::from).collect::<Vec<_>>(), self.chassis.bounds());
         let sum = |of: fn(&AxleFigures) -> f64| axles.iter().map(of).sum::<f64>();
-        let (torque, loads) = (self.torque_curve(), self.static_loads());
+        let (paths, loads) = (self.drive_paths(), self.static_loads());
         let tyres =
             || self.axle.iter().zip(&loads).map(|(axle, &load)| (axle, axle.tyre_and_static_load(load, 1.0)));
-        let driven_radii: Vec<f64> = tyres()
-            .filter(|(axle, _)| axle.driven)
-            .map(|(_, (tyre, load))| loaded_radius(&tyre, load))
-            .collect();
-        let rolling_radius = self
-            .tracks
-            .as_ref()
-            .map_or(driven_radii.iter().sum::<f64>() / driven_radii.len() as f64, |tracks| {
-                tracks.rolling_radius()
-            });
-        let speed =
-            |ratio: &f64| self.limit_rpm() * RPM * rolling_radius / (ratio * self.gearbox.final_drive);
-        let widths = tyres()
-            .map(|(axle, (tyre, _))| axle.track + tyre.width)
-            .chain(self.tracks.iter().map(|tracks| tracks.tread + tracks.shoe.width));
-        let power = |step: u32| {
-            let rpm = self.limit_rpm() * f64::from(step) / 1000.0;
-            torque.at(rpm) * rpm * RPM
+        let (gearbox, rolling_radius) = (&paths[0].gearbox, self.rolling_radius(&paths[0]));
+        let speed = |&ratio: &f64| paths[0].limit_speed(ratio, rolling_radius);
+        let force = |gear: usize, path: &DrivePath| {
+            let ratio = path.gearbox.ratios[gear.min(path.gearbox.ratios.len() - 1)];
+            path.peak_torque() * path.limit_rpm() * RPM / path.limit_speed(ratio, self.rolling_radius(path))
         };
+        let widths = tyres()
+            .map(|(axle, (tyre, _))| axle.track + tyre.width + tyre.dual_spacing.unwrap_or(0.0))
+            .chain(self.tracks.iter().map(|tracks| tracks.tread + tracks.shoe.width));
+        let trailers = self.trailer_figures();
+        let trailer_load: f64 =
+            trailers.iter().flat_map(|trailer| &trailer.axles).map(|axle| axle.load).sum();
         Figures {
-            mass: sum(|axle| axle.load) / GRAVITY,
+            mass: (sum(|axle| axle.load) + trailer_load) / GRAVITY,
             length: body.size().x,
             width: widths.fold(body.size().y, f64::max),
             ride_height: body.min.z,
-            peak_torque: torque.peak(),
-            peak_power: self.combined_motor().map_or((0..=1000).map(power).fold(0.0, f64::max), |motor| {
-                motor.max_power.min(motor.max_torque * motor.limit_rpm * RPM)
-            }),
-            gear_speeds: self.gearbox.ratios.iter().map(speed).collect(),
-            reverse_speed: speed(&self.gearbox.reverse),
+            peak_torque: paths.iter().map(DrivePath::peak_torque).sum(),
+            peak_power: self.peak_power(&paths),
+            gear_speeds: gearbox.ratios.iter().map(speed).collect(),
+            gear_forces: (0..gearbox.ratios.len())
+                .map(|gear| paths.iter().map(|path| force(gear, path)).sum())
+                .collect(),
+            reverse_speed: speed(&gearbox.reverse),
             ground_pressure: sum(|axle| axle.load) / sum(|axle| axle.load / axle.ground_pressure),
             rolling_radius,
             axles,
+            trailers,
         }
+    }
+
+    fn trailer_figures(&self) -> Vec<TrailerFigures> {
+        let loaded = self.trailer.iter().zip(TrailerSpec::static_loads(&self.trailer));
+        let figures = loaded.map(|(trailer, loads)| TrailerFigures {
+            coupling_load: loads.coupling * GRAVITY,
+            axles: trailer
+                .axle
+                .iter()
+                .zip(loads.springs)
+                .map(|(axle, load)| axle.corner(load).into())
+                .collect(),
+        });
+        figures.collect()
+    }
+
+    fn peak_power(&self, paths: &[DrivePath]) -> f64 {
+        let sources = || paths.iter().flat_map(|path| &path.sources);
+        let electrical: f64 =
+            sources().filter_map(|source| Some(source.motor?.electrical(source.peak_power()))).sum();
+        let supplied = self
+            .battery
+            .and_then(|battery| battery.max_power)
+            .map_or(1.0, |limit| (limit / electrical).min(1.0));
+        let power =
+            |source: &SourceSpec| source.peak_power() * if source.motor.is_some() { supplied } else { 1.0 };
+        sources().map(power).sum()
     }
 
     fn corners(&self) -> Vec<Corner> {
@@ -159,19 +196,22 @@ impl VehicleSpec {
     }
 
     /// The static stability factor: half the track over the height of the chassis' centre of mass. It is the
-    /// lateral acceleration, in g, at which a rigid vehicle would roll over.
+    /// lateral acceleration, in g, at which a rigid vehicle would roll over. With trailers it is that of the least
+    /// stable unit.
     pub fn static_stability_factor(&self) -> f64 {
-        self.footprint().iter().map(|wheel| wheel.y).fold(0.0, f64::max)
-            / self.chassis.centre_of_mass[2].max(1e-3)
+        let of_trailer = |trailer: &TrailerSpec| {
+            let half_track = trailer.axle.iter().map(|axle| axle.track / 2.0).fold(0.0, f64::max);
+            half_track / trailer.chassis.centre_of_mass[2].max(1e-3)
+        };
+        let own = self.footprint().iter().map(|wheel| wheel.y).fold(0.0, f64::max)
+            / self.chassis.centre_of_mass[2].max(1e-3);
+        // A trailer on single wheels leans on its coupling.
+        self.trailer.iter().map(of_trailer).filter(|&factor| factor > 0.0).fold(own, f64::min)
     }
 
-    /// Rev limit of the engine or motor.
+    /// Rev limit of the first engine or motor.
     pub fn limit_rpm(&self) -> f64 {
-        self.engine
-            .as_ref()
-            .map(|engine| engine.limit_rpm)
-            .or(self.motor.map(|motor| motor.limit_rpm))
-            .unwrap_or_default()
+        self.first_source().limit_rpm()
     }
 
     /// What the cockpit camera, the instruments and the engine sound need to know about the vehicle.
@@ -183,24 +223,19 @@ impl VehicleSpec {
             top_speed: self.figures().gear_speeds.into_iter().fold(0.0, f64::max),
             limit_rpm: self.limit_rpm(),
             peak_torque: self.torque_curve().peak(),
-            cylinders: self.engine.as_ref().map_or(0, |engine| engine.cylinders.unwrap_or(4)),
+            cylinders: self.first_source().engine.map_or(0, |engine| engine.cylinders.unwrap_or(4)),
         }
     }
 
-    /// Full-throttle torque of the engine or motor, as `[rpm, N·m]` points.
+    /// Full-throttle torque of the first engine or motor, as `[rpm, N·m]` points.
     pub fn torque_curve(&self) -> Curve {
-        let Some(motor) = self.combined_motor() else {
-            return self.engine.as_ref().map(|engine| engine.torque.clone()).unwrap_or_default();
-        };
-        let speeds = (0..=40).map(|step| motor.limit_rpm * f64::from(step) / 40.0);
-        Curve {
-            points: speeds.map(|rpm| [rpm, motor.max_torque.min(motor.max_power / (rpm * RPM))]).collect(),
-        }
+        self.first_source().torque_curve()
     }
 
-    /// Road-wheel steer angle at full lock, rad. `None` for a tracked vehicle.
+    /// Road-wheel steer angle at full lock, rad. `None` for a tracked or skid-steered vehicle.
     pub fn full_lock(&self) -> Option<f64> {
-        self.tracks.is_none().then(|| self.wheeled().steering.max_angle)
+        let is_steered = self.axle.iter().any(|axle| axle.steered);
+        is_steered.then(|| self.wheeled().steering.max_angle)
     }
 
     /// Returns a function from path curvature (1/m) and speed (m/s) to the steering input that would give
@@ -210,13 +245,25 @@ impl VehicleSpec {
             Steering::new(&self.wheeled().steering, &self.axle),
             self.tracks.as_ref().map(|tracks| (tracks.steering, tracks.tread)),
         );
-        move |curvature, speed| match tracks {
-            Some((drive, tread)) => {
+        let skid_layout = self.skid_layout();
+        move |curvature, speed| match (tracks, skid_layout) {
+            (_, Some(layout)) => layout.steering_for(curvature, speed),
+            (Some((drive, tread)), _) => {
                 curvature * speed
                     / (drive.speed_difference / tread).min(drive.max_lateral_acceleration / speed)
             }
-            None => libm::atan(curvature * steering.wheelbase) / steering.spec.max_angle,
+            _ => libm::atan(curvature * steering.ackermann.wheelbase) / steering.spec.max_angle,
         }
+    }
+
+    /// How far ahead of the centre of mass lies the point that does not move sideways in a slow turn, m. It is 0
+    /// for a tracked vehicle.
+    pub fn turning_centre_ahead(&self) -> f64 {
+        if self.tracks.is_some() {
+            return 0.0;
+        }
+        Steering::new(&self.wheeled().steering, &self.axle).ackermann.turning_centre_x
+            - self.chassis.centre_of_mass[0]
     }
 
     /// Distance from the first axle or road wheel to the last, m.
@@ -235,28 +282,32 @@ impl VehicleSpec {
 
     /// The idle speed if the engine can stall, which it can only with a manual clutch. Otherwise `None`.
     pub fn manual_clutch_idle_rpm(&self) -> Option<f64> {
-        self.clutch
-            .as_ref()
+        let source = self.first_source();
+        source
+            .clutch
             .filter(|clutch| clutch.launch_rpm.is_none())
-            .and(self.engine.as_ref())
+            .and(source.engine)
             .map(|engine| engine.idle_rpm)
     }
 }
 
 impl AxleSpec {
     fn corner(&self, spring_load: f64) -> Corner {
-        let ((tyre, ground_load), springs) = (self.tyre_and_static_load(spring_load, 1.0), &self.suspension);
+        let ((tyre, tyre_load), springs) =
+            (self.tyre_and_static_load(spring_load, 1.0), self.suspension_under(spring_load));
         // Length of the contact patch: the chord that the ground cuts from the unloaded tyre.
-        let chord = 2.0 * (tyre.radius.powi(2) - loaded_radius(&tyre, ground_load).powi(2)).sqrt();
+        let chord = 2.0 * (tyre.radius.powi(2) - loaded_radius(&tyre, tyre_load).powi(2)).sqrt();
+        let (wheels, tyres) = (self.sides().len() as f64 / 2.0, self.tyre_count() / 2.0);
         Corner {
             position: self.position,
             spring_load,
-            ground_load,
-            stiffness: springs.stiffness,
-            damping: (springs.damping_at(DAMPER_SPEED) + springs.damping_at(-DAMPER_SPEED)) / 2.0,
-            bump_travel: springs.bump_travel,
-            tyre_stiffness: tyre.vertical_stiffness,
-            contact_area: chord * tyre.width,
+            ground_load: tyres * tyre_load,
+            stiffness: wheels * springs.wheel_rate().max(1e-9),
+            damping: wheels * (springs.wheel_damping(DAMPER_SPEED) + springs.wheel_damping(-DAMPER_SPEED))
+                / 2.0,
+            bump_travel: self.suspension.bump_travel,
+            tyre_stiffness: tyres * tyre.vertical_stiffness,
+            contact_area: tyres * chord * tyre.width,
         }
     }
 }
@@ -286,7 +337,21 @@ impl std::fmt::Display for Figures {
         writeln!(out, "  ride height      {:.0} mm", self.ride_height * 1e3)?;
         writeln!(out, "  ground pressure  {:.0} kPa", self.ground_pressure / 1e3)?;
         write!(out, "  axle   load, kg   share   ride frequency, Hz   damping ratio   bottoms at, g")?;
-        self.axles.iter().enumerate().try_for_each(|(index, axle)| {
+        self.write_axles(&self.axles, out)?;
+        (1..).zip(&self.trailers).try_for_each(|(number, trailer)| {
+            write!(
+                out,
+                "\n  trailer {number}, with {:.0} kg on its coupling",
+                trailer.coupling_load / GRAVITY
+            )?;
+            self.write_axles(&trailer.axles, out)
+        })
+    }
+}
+
+impl Figures {
+    fn write_axles(&self, axles: &[AxleFigures], out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        axles.iter().enumerate().try_for_each(|(index, axle)| {
             let (load, AxleFigures { ride_frequency, damping_ratio, bottoming_load, .. }) = (axle.load / GRAVITY, axle);
             write!(out, "\n  {index:>4} {load:>10.0} {:>6.0}% {ride_frequency:>20.2} {damping_ratio:>15.2} {bottoming_load:>15.2}", 100.0 * load / self.mass)
         })

@@ -5,10 +5,12 @@
 //! The vehicle file chooses the origin of x.
 
 mod actuation;
+mod aero;
 mod brake_actuator;
 mod calibration;
 mod chassis;
 pub mod demands;
+mod drive_spec;
 mod driver;
 mod energy;
 mod fault;
@@ -38,14 +40,15 @@ pub use self::driver::{CONTROL_STEPS, CONTROLS, DriverInput, Gear};
 use self::energy::EnergyLedger;
 pub use self::fault::{FaultEffect, FaultSite};
 pub use self::figures::Figures;
-use self::powertrain::{DriveConditions, Powertrain};
+use self::powertrain::{Propulsion, WheelConditions};
 use self::sensors::Sensors;
 pub use self::spec::VehicleSpec;
 use self::tracked::Tracked;
 pub use self::tracked::{FailureCause, TrackFailure};
-use self::trailer::Trailer;
 pub use self::trailer::TrailerSpec;
+use self::trailer::{TowingUnit, Trailer};
 use self::turret::{Magazine, Turret};
+pub use self::wheeled::RigPoint;
 use self::wheeled::{Assists, Wheeled};
 use crate::math::Pose;
 use crate::physics::dynamics::{Body, Shaft};
@@ -68,9 +71,12 @@ pub struct Dashboard {
     pub gear: i32,
     /// Number of forward gears.
     pub forward_gears: i32,
-    /// Torque of the tyres at the hand wheel, positive to the left, N·m. Zero for a tracked vehicle.
+    /// Torque of the tyres at the hand wheel, without the column's friction and damping, positive to the left, N·m.
+    /// Zero for a tracked vehicle.
     pub steering_torque: f64,
-    /// Hand-wheel angle at full lock, rad. `None` for a tracked vehicle.
+    /// The greatest rate at which that torque opposes the hand wheel's angle, N·m/rad.
+    pub steering_stiffness: f64,
+    /// Hand-wheel angle at full lock, rad. `None` for a tracked or skid-steered vehicle.
     pub hand_wheel_lock: Option<f64>,
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub is_in_low_range: bool,
@@ -108,29 +114,28 @@ impl SaveState for RunningGear {
 const SIDE_NAMES: [&str; 2] = ["left", "right"];
 
 /// Each wheel's name, with its shaft and its brake torque at full pedal.
-fn name_wheels(prefix: &str, wheeled: &Wheeled) -> Vec<(String, (Id<Shaft>, f64))> {
-    let name = |index: usize| format!("{prefix}axle{}_{}", index / 2, SIDE_NAMES[index % 2]);
-    (0..).map(name).zip(wheeled.wheels()).collect()
+fn name_wheels(wheeled: &Wheeled, world: &World) -> Vec<(String, (Id<Shaft>, f64))> {
+    wheeled.wheels().map(|wheel| (world[wheel.0].name.to_string(), wheel)).collect()
 }
 
 /// The name of a wheel or a track as the signal reference page writes it.
 fn wheel_pattern(name: &str) -> &'static str {
     match name {
-        _ if name.starts_with("trailer_") => "trailer_axleN_SIDE",
+        _ if name.starts_with("trailer") => "trailer_axleN_SIDE",
         _ if name.starts_with("axle") => "axleN_SIDE",
         _ => "SIDE",
     }
 }
 
-/// A simulated vehicle and its optional trailer. Its bodies and constraints live in the `World`.
+/// A simulated vehicle and its trailers. Its bodies and constraints live in the `World`.
 #[derive(Clone)]
 pub struct Vehicle {
     chassis: Chassis,
-    powertrain: Powertrain,
+    propulsion: Propulsion,
     running_gear: RunningGear,
     turret: Option<Turret>,
-    trailer: Option<Trailer>,
-    /// The name and the shaft of each wheel or sprocket. The trailer's come last.
+    trailers: Vec<Trailer>,
+    /// The name and the shaft of each wheel or sprocket. The trailers' come last.
     wheels: Vec<(String, Id<Shaft>)>,
     /// The brake actuator of each of `wheels`.
     brakes: Vec<BrakeActuator>,
@@ -142,7 +147,7 @@ pub struct Vehicle {
     /// The controls applied in the latest step.
     pub input: DriverInput,
     ledger: EnergyLedger,
-    /// The bodies and shafts that belong to the vehicle and its trailer.
+    /// The bodies and shafts that belong to the vehicle and its trailers.
     assembly: Assembly,
     /// The as-built pose of each body of `assembly`, in the vehicle frame.
     design_poses: Vec<Pose>,
@@ -150,42 +155,46 @@ pub struct Vehicle {
     pub footprint: Vec<crate::math::Vec2>,
 }
 
-save_state!(Vehicle { chassis, powertrain, running_gear, brakes, sensors, throttle_limit, target_speed, input, ledger; optional: turret, trailer; skip: wheels, steering_fault, assembly, design_poses, footprint });
+save_state!(Vehicle { chassis, propulsion, running_gear, brakes, sensors, throttle_limit, target_speed, input, ledger, trailers; optional: turret; skip: wheels, steering_fault, assembly, design_poses, footprint });
 
 impl Vehicle {
     /// Adds the vehicle to `world` at its design height. `ground_pose` is the frame on the ground directly
     /// below the chassis' centre of mass.
     pub fn build(
         spec: &VehicleSpec,
-        trailer: Option<&TrailerSpec>,
         ground_pose: &Pose,
         world: &mut World,
         visuals: &mut Vec<Visual>,
     ) -> Self {
         // Shells leave the vehicle, so they are not part of its assembly.
         let magazine = spec.shell.as_ref().map(|shell| Magazine::build(shell, world, visuals));
-        let ((chassis, turret, running_gear, powertrain, trailer), assembly) = world.assemble(|world| {
+        let ((chassis, turret, running_gear, propulsion, trailers), assembly) = world.assemble(|world| {
             let chassis = Chassis::build(&spec.chassis, "chassis", ground_pose, world, visuals);
             let turret = spec
                 .turret
                 .as_ref()
                 .map(|turret| Turret::build(turret, spec.gun.as_ref(), magazine, &chassis, world, visuals));
             let loads = spec.static_loads();
-            let (outputs, running_gear) = if let Some(tracks) = &spec.tracks {
+            let (output, driven_wheels, running_gear) = if let Some(tracks) = &spec.tracks {
                 let tracks = Tracked::build(tracks, &loads, spec.track_motor(), &chassis, world, visuals);
-                (tracks.driven_shafts(), RunningGear::Tracked(Box::new(tracks)))
+                (
+                    (tracks.driven_shafts(), tracks.rolling_radius),
+                    Vec::new(),
+                    RunningGear::Tracked(Box::new(tracks)),
+                )
             } else {
                 let wheels = Wheeled::build(&spec.wheeled(), "", &loads, &chassis, world, visuals);
-                (wheels.driven_shafts(), RunningGear::Wheeled(Box::new(wheels)))
+                (
+                    (wheels.driven_shafts(), wheels.rolling_radius()),
+                    wheels.driven_wheels(),
+                    RunningGear::Wheeled(Box::new(wheels)),
+                )
             };
-            let mut powertrain = Powertrain::build(&spec.powertrain(), chassis.body, outputs, world);
-            let (trailer, towed) = world.assemble(|world| {
-                trailer
-                    .zip(spec.chassis.hitch)
-                    .map(|(trailer, hitch)| Trailer::build(trailer, &chassis, hitch.into(), world, visuals))
-            });
-            powertrain.add_towed_mass(towed.bodies(world).iter().map(Body::mass).sum());
-            (chassis, turret, running_gear, powertrain, trailer)
+            let propulsion =
+                Propulsion::build(&spec.propulsion(), chassis.body, output, &driven_wheels, world);
+            let tractor = TowingUnit { chassis: &chassis, spec: &spec.chassis, axles: &spec.axle };
+            let trailers = Trailer::build_chain(&spec.trailer, tractor, world, visuals);
+            (chassis, turret, running_gear, propulsion, trailers)
         });
         debug_assert_eq!(
             assembly.body_indices().start,
@@ -195,12 +204,12 @@ impl Vehicle {
         let frame = world[chassis.body].pose().compose(&Pose::at(-chassis.centre_of_mass)).inverse();
         let design = assembly.bodies(world).iter().map(|body| frame.compose(body.pose())).collect();
         let mut wheels = match &running_gear {
-            RunningGear::Wheeled(wheeled) => name_wheels("", wheeled),
+            RunningGear::Wheeled(wheeled) => name_wheels(wheeled, world),
             RunningGear::Tracked(tracks) => {
                 SIDE_NAMES.map(String::from).into_iter().zip(tracks.sprockets()).collect()
             }
         };
-        wheels.extend(trailer.iter().flat_map(|trailer| name_wheels("trailer_", &trailer.wheels)));
+        wheels.extend(trailers.iter().flat_map(|trailer| name_wheels(&trailer.wheels, world)));
         let actuator = spec.brake_actuator.unwrap_or_default();
         let (wheels, brakes): (Vec<_>, _) = wheels
             .into_iter()
@@ -216,10 +225,10 @@ impl Vehicle {
             design_poses: design,
             footprint: spec.footprint(),
             chassis,
-            powertrain,
+            propulsion,
             running_gear,
             turret,
-            trailer,
+            trailers,
             input: DriverInput::default(),
             ledger: EnergyLedger::default(),
             assembly,
@@ -237,15 +246,19 @@ impl Vehicle {
 
     /// Engages `gear` directly, bypassing the shift logic. It is clamped to the gears that exist.
     pub fn select_gear(&mut self, gear: i32, world: &mut World) {
-        self.powertrain.select_gear(gear, world);
+        self.propulsion.select_gear(gear, world);
     }
 
-    /// Fires the gun, if the driver asks for that. Call it before `World::collide`.
+    /// Fires the gun, if the driver asks for that, and places the tyres' cams. Call it before `World::collide`.
     #[inline]
     pub fn before_collide(&mut self, input: impl FnOnce() -> DriverInput, world: &mut World) {
         if let Some(turret) = &mut self.turret {
             turret.before_collide(&input(), world);
         }
+        if let RunningGear::Wheeled(wheels) = &mut self.running_gear {
+            wheels.before_collide(world);
+        }
+        self.trailers.iter_mut().for_each(|trailer| trailer.wheels.before_collide(world));
     }
 
     /// Applies the controls, and sets up this step's forces and constraints. Call it between `World::collide`
@@ -256,41 +269,45 @@ impl Vehicle {
         let road_speed = self.road_speed(world);
         match &mut self.running_gear {
             RunningGear::Wheeled(wheels) => {
-                let (rolling_radius, throttle) =
-                    (wheels.rolling_radius(), wheels.throttle(input, world).min(self.throttle_limit));
-                self.powertrain.update(
-                    input,
-                    &DriveConditions {
+                let traction_factor = wheels.traction_factor(input, world);
+                let throttle = (input.throttle * traction_factor).min(self.throttle_limit);
+                self.propulsion.update_powertrains(input, road_speed, [throttle, traction_factor], world);
+                if self.propulsion.controls_single_wheels() {
+                    let chassis = &world[self.chassis.body];
+                    let conditions = WheelConditions {
                         speed: road_speed,
-                        rolling_radius,
-                        throttle,
-                        min_rpm_fraction: 0.0,
-                        torque_fraction: 1.0,
-                    },
-                    world,
-                );
-                wheels.before_solve(
-                    input,
-                    self.powertrain.output_torque(world),
-                    &mut self.brakes,
-                    &mut self.chassis,
-                    world,
-                );
+                        throttle: input.throttle.min(self.throttle_limit),
+                        steer_angle: wheels.steering.hand_wheel_angle() / wheels.steering.spec.ratio,
+                        yaw_rate: chassis.pose().axis(2).dot(&chassis.velocity.angular),
+                    };
+                    let slip_limits = |wheel, world: &World| wheels.slip_limits(input, wheel, world);
+                    self.propulsion.update_wheel_torques(input, &conditions, slip_limits, world);
+                }
+                self.propulsion.apply_motor_torques(world);
+                wheels.distribute_torque(&self.propulsion, world);
+                wheels.before_solve(input, &mut self.brakes, &mut self.chassis, world);
             }
-            RunningGear::Tracked(tracks) => tracks.before_solve(
-                input,
-                road_speed,
-                (&mut self.brakes, self.throttle_limit),
-                &mut self.powertrain,
-                world,
-            ),
+            RunningGear::Tracked(tracks) => {
+                // The steering of tracks takes its power from the motors.
+                let steering = if self.propulsion.is_out_of_energy() { 0.0 } else { input.steering };
+                tracks.before_solve(
+                    &DriverInput { steering, ..*input },
+                    road_speed,
+                    (&mut self.brakes, self.throttle_limit),
+                    self.propulsion.main_powertrain(),
+                    world,
+                );
+                self.propulsion.apply_motor_torques(world);
+            }
         }
         self.turret.iter_mut().for_each(|turret| turret.before_solve(input, world));
-        // The trailer's ABS follows that of the towing vehicle.
-        let abs = f64::from(self.trailer.is_some() && self.assists().abs);
-        if let Some(trailer) = &mut self.trailer {
-            let first = self.brakes.len() - trailer.wheels.wheels().count();
+        // The trailers' ABS follows that of the vehicle, and their brakes are the last of its brakes.
+        let (abs, mut first) =
+            (f64::from(!self.trailers.is_empty() && self.assists().abs), self.brakes.len());
+        first -= self.trailers.iter().map(|trailer| trailer.wheels.wheels().count()).sum::<usize>();
+        for trailer in &mut self.trailers {
             trailer.before_solve(&DriverInput { abs, ..*input }, &mut self.brakes[first..], world);
+            first += trailer.wheels.wheels().count();
         }
     }
 
@@ -300,12 +317,14 @@ impl Vehicle {
             RunningGear::Wheeled(wheels) => wheels.after_solve(&mut self.ledger, world),
             RunningGear::Tracked(tracks) => {
                 tracks.after_solve(world);
-                self.powertrain.add_motor_work(tracks.steering_work(world), &mut self.ledger);
+                self.propulsion
+                    .main_powertrain()
+                    .add_motor_work(tracks.steering_work(world), &mut self.ledger);
             }
         }
         self.ledger.drag += self.chassis.air_work(world);
-        self.powertrain.after_solve(&mut self.ledger, world);
-        self.trailer.iter_mut().for_each(|trailer| trailer.after_solve(&mut self.ledger, world));
+        self.propulsion.after_solve(&mut self.ledger, world);
+        self.trailers.iter_mut().for_each(|trailer| trailer.after_solve(&mut self.ledger, world));
         if !self.sensors.is_empty() {
             self.sensors.after_step(&self.sensor_subject(world));
         }
@@ -330,19 +349,20 @@ impl Vehicle {
         }
     }
 
-    /// Starts a run at time zero: clears the energy ledger, and stores `input` so that telemetry shows it
+    /// Starts a run at time zero: clears the energy ledger, recharges the battery, and stores `input` so that telemetry shows it
     /// before the first step has applied it.
     pub fn begin_run(&mut self, input: &DriverInput) {
         (self.input, self.ledger) = (*input, EnergyLedger::default());
+        self.propulsion.begin_run();
     }
 
     /// The engaged gear: -1 is reverse, 0 neutral and 1 first.
     pub fn gear(&self) -> i32 {
-        self.powertrain.gear()
+        self.propulsion.gear()
     }
 
     pub fn forward_gears(&self) -> i32 {
-        self.powertrain.forward_gears()
+        self.propulsion.forward_gears()
     }
 
     /// What has happened to the left track and to the right, if anything.
@@ -357,25 +377,25 @@ impl Vehicle {
 
     /// The mean speed of the driven wheels or sprockets, rad/s.
     pub fn driven_speed(&self, world: &World) -> f64 {
-        self.powertrain.output_speed(world)
+        self.propulsion.output_speed(world)
     }
 
     pub fn dashboard(&self, world: &World) -> Dashboard {
         Dashboard {
             speed: self.road_speed(world),
-            engine_rpm: self.powertrain.engine_rpm(world),
-            engine_torque: self.powertrain.engine_torque(world),
-            gear: self.powertrain.gear(),
+            engine_rpm: self.propulsion.engine_rpm(world),
+            engine_torque: self.propulsion.engine_torque(world),
+            gear: self.propulsion.gear(),
             forward_gears: self.forward_gears(),
-            steering_torque: match &self.running_gear {
-                RunningGear::Wheeled(wheels) => wheels.steering_torque(world),
-                RunningGear::Tracked(_) => 0.0,
-            },
+            steering_torque: self.steering().map_or(0.0, |steering| steering.tyre_torque),
+            steering_stiffness: self.steering().map_or(0.0, |steering| steering.hand_wheel_stiffness()),
             hand_wheel_lock: match &self.running_gear {
-                RunningGear::Wheeled(wheels) => Some(wheels.steering.hand_wheel_lock()),
-                RunningGear::Tracked(_) => None,
+                RunningGear::Wheeled(wheels) if !self.propulsion.is_skid_steered() => {
+                    Some(wheels.steering.hand_wheel_lock())
+                }
+                _ => None,
             },
-            is_in_low_range: self.powertrain.is_in_low_range(),
+            is_in_low_range: self.propulsion.is_in_low_range(),
             assists: self.assists(),
             is_stabilised: self.turret.is_some() && self.input.stabiliser > 0.5,
             track_failures: self.track_failures(world),

@@ -2,7 +2,7 @@
 
 use super::chassis::Chassis;
 use super::energy::EnergyLedger;
-use super::powertrain::Powertrain;
+use super::powertrain::Propulsion;
 use super::{DriverInput, RunningGear, Vehicle};
 use crate::signals::SignalList;
 
@@ -15,7 +15,7 @@ impl Vehicle {
         let mut list = SignalList::<Self>::new("Vehicle")
             .include(Chassis::signals(), |vehicle| &vehicle.chassis)
             .include(DriverInput::signals(), |vehicle| &vehicle.input)
-            .include(Powertrain::signals(), |vehicle| &vehicle.powertrain);
+            .include(Propulsion::signals(), |vehicle| &vehicle.propulsion);
         list = match &self.running_gear {
             RunningGear::Wheeled(wheeled) => list
                 .include(wheeled.signals(), |vehicle| match &vehicle.running_gear {
@@ -30,13 +30,14 @@ impl Vehicle {
                 })
             }
         };
-        list = list.include(self.powertrain.battery_signals(), |vehicle| &vehicle.powertrain);
-        if let Some(trailer) = &self.trailer {
-            list = list.include(trailer.signals(), |vehicle| vehicle.trailer.as_ref().expect(SAME_PARTS));
+        list = list.include(self.propulsion.electric_signals(), |vehicle| &vehicle.propulsion);
+        for (index, trailer) in self.trailers.iter().enumerate() {
+            list = list.include(trailer.signals(), move |vehicle| &vehicle.trailers[index]);
         }
         if let Some(turret) = &self.turret {
             list = list.include(turret.signals(), |vehicle| vehicle.turret.as_ref().expect(SAME_PARTS));
         }
+        list = list.include(self.chassis.aero_signals(), |vehicle| &vehicle.chassis);
         list.append(self.demand_signals()).include(self.sensors.signals(), |vehicle| &vehicle.sensors)
     }
 }

@@ -9,11 +9,13 @@ use serde::Deserialize;
 use super::brake_actuator::BrakeActuatorSpec;
 use super::chassis::ChassisSpec;
 use super::powertrain::{
-    ClutchSpec, ConverterSpec, DifferentialSpec, EngineSpec, GearboxSpec, MotorSpec, PowertrainSpec,
+    BatterySpec, ClutchSpec, ConverterSpec, DifferentialSpec, DriveUnitSpec, EngineSpec, GearboxSpec,
+    MotorSpec, SkidSteeringSpec, TorqueVectoringSpec,
 };
 use super::sensors::SensorsSpec;
 use super::statics::{self, Station};
-use super::tracked::{TrackMotor, TracksSpec};
+use super::tracked::TracksSpec;
+use super::trailer::TrailerSpec;
 use super::turret::{MountSpec, ShellSpec};
 use super::tyre::Tyre;
 use super::wheeled::{self, AxleSpec, BrakesSpec, ControllerSpec, SteeringSpec, WheeledSpec};
@@ -52,8 +54,18 @@ pub struct VehicleSpec {
     pub(super) clutch: Option<ClutchSpec>,
     /// A torque converter between the engine and the gearbox.
     pub(super) converter: Option<ConverterSpec>,
-    /// Gear ratios, final drive and automatic shift points.
-    pub(super) gearbox: GearboxSpec,
+    /// Gear ratios, final drive and automatic shift points. A vehicle that has only drive units at its axles or
+    /// wheels has no gearbox.
+    pub(super) gearbox: Option<GearboxSpec>,
+    /// Engines and motors at the gearbox, at axles or at wheels, beside or in place of the engine or motor above.
+    #[serde(default)]
+    pub(super) drive_unit: Vec<DriveUnitSpec>,
+    /// The battery that all the motors share. Without this table it never runs down, and has no power limit.
+    pub(super) battery: Option<BatterySpec>,
+    /// Turns the vehicle into a bend with a difference between the torques of its left and right wheel motors.
+    pub(super) torque_vectoring: Option<TorqueVectoringSpec>,
+    /// Settings for a wheeled vehicle that has no steered axle, and so steers by the speeds of its two sides.
+    pub(super) skid_steering: Option<SkidSteeringSpec>,
     /// Default settings for every differential: across each driven axle, and between driven axles.
     pub(super) differential: Option<DifferentialSpec>,
     /// Steering system. Only for wheeled vehicles.
@@ -78,6 +90,12 @@ pub struct VehicleSpec {
     pub(super) gun: Option<MountSpec>,
     /// The shell that the gun fires. Without one, the gun does not fire.
     pub(super) shell: Option<ShellSpec>,
+    /// The trailers that the vehicle tows, from front to back.
+    #[serde(default)]
+    pub(super) trailer: Vec<TrailerSpec>,
+    /// Whether the springs are preloaded without the trailer: it is a scenario's, and on a ball.
+    #[serde(skip)]
+    sags_under_trailer: bool,
 }
 
 impl VehicleSpec {
@@ -103,12 +121,48 @@ impl VehicleSpec {
         for (index, axle) in spec.axle.iter_mut().enumerate() {
             axle.tyre.load(document, &format!("axle.{index}.tyre"))?;
         }
+        for (index, trailer) in spec.trailer.iter_mut().enumerate() {
+            trailer.load(document, &trailer_key(index))?;
+        }
         document.validate(&spec)?;
+        for (index, trailer) in spec.trailer.iter_mut().enumerate() {
+            trailer.load_model(document, &trailer_key(index))?;
+        }
         spec.chassis.load(document, "chassis").map(|()| spec)
     }
 
-    pub fn has_hitch(&self) -> bool {
-        self.chassis.hitch.is_some()
+    /// This vehicle with one more trailer at the end of its chain.
+    pub fn towing(&self, trailer: &TrailerSpec) -> Self {
+        let hitch_x = self.chassis.hitch.unwrap_or_default()[0];
+        Self {
+            trailer: [&self.trailer[..], std::slice::from_ref(trailer)].concat(),
+            sags_under_trailer: self.trailer.is_empty()
+                && trailer.coupling_behind(&self.axle, hitch_x) == super::trailer::CouplingType::Ball,
+            ..self.clone()
+        }
+    }
+
+    /// Checks the vehicle and its trailers together. Each must have passed its own validation. `key_of` gives the
+    /// path of a trailer's table.
+    pub fn validate_combination(&self, key_of: impl Fn(usize) -> String, check: &mut Check) {
+        TrailerSpec::validate_chain(&self.trailer, &self.chassis, &key_of, check);
+        if !self.trailer.is_empty() && check.is_ok() {
+            let all_loaded = self.static_loads().iter().all(|&load| load > 0.0);
+            let cause = "the load at this coupling would lift an axle of the towing vehicle";
+            check.require(&format!("{}.coupling", key_of(0)), all_loaded, cause);
+        }
+        if self.tracks.is_none() && check.is_ok() {
+            self.wheeled().validate_under(&self.static_loads(), check);
+        }
+        if check.is_ok() {
+            for (index, (trailer, loads)) in
+                self.trailer.iter().zip(TrailerSpec::static_loads(&self.trailer)).enumerate()
+            {
+                check.in_table(&key_of(index), |check| {
+                    trailer.wheeled().validate_under(&loads.springs, check)
+                });
+            }
+        }
     }
 
     /// The left tyre of an axle, or `None` if there is no such axle.
@@ -116,44 +170,21 @@ impl VehicleSpec {
         Some(self.axle.get(axle)?.tyre_and_static_load(self.static_loads()[axle], 1.0).0)
     }
 
+    /// The kinematics of an axle's left wheel over its travel and steering, or `None` if there is no such axle.
+    pub fn rig_sweep(&self, axle: usize) -> Option<Vec<wheeled::RigPoint>> {
+        self.wheeled().rig_sweep(&self.static_loads(), axle)
+    }
+
     pub(super) fn wheeled(&self) -> WheeledSpec<'_> {
         WheeledSpec {
             axles: &self.axle,
-            steering: self.steering.unwrap_or_default(),
+            steering: self.steering.clone().unwrap_or_default(),
             differential: self.differential.unwrap_or_default(),
+            drive_units: &self.drive_unit,
             brakes: self.brakes.unwrap_or_default(),
             controller: self.controller,
             centre_of_mass: self.chassis.centre_of_mass.into(),
         }
-    }
-
-    pub(super) fn powertrain(&self) -> PowertrainSpec<'_> {
-        PowertrainSpec {
-            engine: self.engine.as_ref(),
-            motor: self.combined_motor(),
-            clutch: self.clutch.as_ref(),
-            converter: self.converter.as_ref(),
-            gearbox: &self.gearbox,
-            vehicle_mass: self.figures().mass,
-            drag_area: self.chassis.drag_area,
-        }
-    }
-
-    /// The motor of each track, if each has its own.
-    pub(super) fn track_motor(&self) -> Option<TrackMotor> {
-        let motor =
-            self.motor.filter(|_| self.tracks.as_ref().is_some_and(TracksSpec::has_motor_per_track))?;
-        Some(TrackMotor { motor, ratio: self.gearbox.ratios.first()? * self.gearbox.final_drive })
-    }
-
-    /// The motor, or the one that has the torque and power of both tracks' motors. Those add their rotors'
-    /// inertia to their sprockets, so it has none of its own.
-    pub(super) fn combined_motor(&self) -> Option<MotorSpec> {
-        self.motor.map(|motor| if self.track_motor().is_some() { motor.pair() } else { motor })
-    }
-
-    pub fn forward_gears(&self) -> usize {
-        self.gearbox.ratios.len()
     }
 
     /// The lowest usable step rate, Hz. Below it a track shoe turns too far round a wheel in one step.
@@ -170,13 +201,23 @@ impl VehicleSpec {
     }
 
     /// The static load at each wheel of one side, N: the spring force on an axle, or the load that a road
-    /// wheel puts on the track.
+    /// wheel puts on the track. It includes the load of the trailers on the hitch.
     pub(super) fn static_loads(&self) -> Vec<f64> {
+        let hitch_mass = TrailerSpec::static_loads(&self.trailer).first().map(|first| first.coupling);
+        self.loads_with(hitch_mass.filter(|_| !self.sags_under_trailer))
+    }
+
+    /// Like `static_loads`, with `hitch_mass` in kg resting on the hitch.
+    fn loads_with(&self, hitch_mass: Option<f64>) -> Vec<f64> {
+        let towed = hitch_mass.zip(self.chassis.hitch.map(|hitch| hitch[0]));
         let mounts = self.turret.iter().chain(&self.gun).map(|mount| (mount.mass, mount.centre_of_mass[0]));
         let running_gear =
             self.tracks.iter().map(|tracks| (tracks.carried_mass(), tracks.mean_road_wheel_x()));
-        let masses: Vec<_> =
-            mounts.chain(running_gear).chain([(self.chassis.mass, self.chassis.centre_of_mass[0])]).collect();
+        let masses: Vec<_> = mounts
+            .chain(running_gear)
+            .chain([(self.chassis.mass, self.chassis.centre_of_mass[0])])
+            .chain(towed)
+            .collect();
         statics::static_loads(&masses, &self.stations())
     }
 
@@ -220,54 +261,16 @@ impl VehicleSpec {
             let torques = self.wheeled().brakes.torques(&self.axle, self.chassis.centre_of_mass[0]);
             let has_brakes = torques.into_iter().flatten().all(|torque| torque > 0.0);
             check.require("controller", has_brakes, "a [controller] needs a `brake_torque` on every axle");
+            let has_pairs = self.axle.iter().all(|axle| axle.track > 0.0);
+            check.require("controller", has_pairs, "a [controller] needs two wheels on every axle");
         }
-    }
-
-    fn validate_powertrain(&self, check: &mut Check) {
-        check.require(
-            "motor",
-            self.engine.is_some() != self.motor.is_some(),
-            "a vehicle has either an [engine] or a [motor]: give one of them",
-        );
-        check.table("engine", &self.engine);
-        check.table("motor", &self.motor);
-        check.table("clutch", &self.clutch);
-        check.table("converter", &self.converter);
-        check.table("gearbox", &self.gearbox);
-        if self.tracks.as_ref().is_some_and(TracksSpec::has_motor_per_track) {
-            let cause = "`motor-per-track` steering needs a [motor], not an [engine]";
-            check.require("tracks.steering.kind", self.motor.is_some(), cause);
-            let is_single_speed =
-                self.gearbox.ratios == [self.gearbox.reverse] && self.gearbox.low_range.is_none();
-            let cause =
-                "with a motor for each track, give one ratio, the same for `reverse`, and no `low_range`";
-            check.require("gearbox.ratios", is_single_speed, cause);
-        }
-        let Some(engine) = &self.engine else {
-            let given = [("clutch", self.clutch.is_some()), ("converter", self.converter.is_some())];
-            return given.into_iter().for_each(|(key, is_given)| {
-                check.require(key, !is_given, format!("[{key}] needs an [engine], not a [motor]"))
-            });
-        };
-        let cause = "the engine drives through either a [clutch] or a [converter]: give one of them";
-        check.require("converter", self.clutch.is_some() != self.converter.is_some(), cause);
-        let is_launch_rpm_valid = self
-            .clutch
-            .as_ref()
-            .and_then(|clutch| clutch.launch_rpm)
-            .is_none_or(|rpm| rpm >= 1.2 * engine.idle_rpm);
-        check.require(
-            "clutch.launch_rpm",
-            is_launch_rpm_valid,
-            "`launch_rpm` must be at least 20% above the engine's `idle_rpm`",
-        );
     }
 }
 
 impl Validate for VehicleSpec {
     fn validate(&self, check: &mut Check) {
         check.table("chassis", &self.chassis);
-        self.validate_powertrain(check);
+        self.validate_sources(check);
         check.table("brakes", &self.brakes);
         check.table("differential", &self.differential);
         check.table("steering", &self.steering);
@@ -286,9 +289,13 @@ impl Validate for VehicleSpec {
             ("differential", self.differential.is_some()),
             ("brakes", self.brakes.is_some()),
             ("controller", self.controller.is_some()),
+            ("chassis.aero", self.chassis.aero.is_some()),
+            ("torque_vectoring", self.torque_vectoring.is_some()),
+            ("skid_steering", self.skid_steering.is_some()),
             ("sensors.steering", self.sensors.as_ref().is_some_and(|sensors| sensors.steering.is_some())),
         ] {
-            let cause = format!("[{key}] is for wheels; a tracked vehicle has [tracks.steering]");
+            let instead = if key == "chassis.aero" { "`chassis.drag_area`" } else { "[tracks.steering]" };
+            let cause = format!("[{key}] is for wheels; a tracked vehicle has {instead}");
             check.require(key, !is_given || self.tracks.is_none(), cause);
         }
         self.validate_electronics(check);
@@ -302,19 +309,28 @@ impl Validate for VehicleSpec {
             check.require(
                 "axle",
                 self.axle.iter().filter(|axle| !axle.suspension.tandem).count() > 1,
-                "a tandem pivots freely, so the vehicle needs at least one more axle",
+                "a tandem group pivots freely, so the vehicle needs at least one more axle",
             );
             if check.is_ok() {
                 self.wheeled().validate(check);
+                self.validate_driven_axles(check);
             }
         }
-        let all_loaded = self.static_loads().iter().all(|&load| load > 0.0);
+        let all_loaded = self.loads_with(None).iter().all(|&load| load > 0.0);
         check.require(
             "chassis.centre_of_mass",
             all_loaded,
             "the centre of mass is so far to one end that an axle would lift",
         );
+        check.tables("trailer", &self.trailer);
+        if check.is_ok() {
+            self.validate_combination(trailer_key, check);
+        }
     }
+}
+
+fn trailer_key(index: usize) -> String {
+    format!("trailer.{index}")
 }
 
 #[cfg(test)]

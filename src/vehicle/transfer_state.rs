@@ -1,6 +1,7 @@
 //! Repositions a vehicle: back onto its wheels, into steady rolling, or into the pose and motion of the vehicle that it
 //! replaces after its file was edited.
 
+use super::powertrain::is_crankshaft;
 use super::{Gear, RunningGear, Vehicle};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Twist;
@@ -17,60 +18,59 @@ impl Vehicle {
         for body in self.assembly.bodies_mut(world) {
             body.velocity = Twist { linear: velocity, angular: Vec3::zeros() };
         }
-        self.trailer.iter().for_each(|trailer| trailer.wheels.start_rolling(speed, world));
-        let rolling_radius = match &self.running_gear {
-            RunningGear::Wheeled(wheels) => {
-                wheels.start_rolling(speed, world);
-                wheels.rolling_radius()
-            }
-            RunningGear::Tracked(tracks) => {
-                tracks.start_rolling(speed, world);
-                tracks.rolling_radius
-            }
-        };
-        self.powertrain.start_rolling(lever, speed, rolling_radius, world)
+        self.trailers.iter().for_each(|trailer| trailer.wheels.start_rolling(speed, world));
+        match &self.running_gear {
+            RunningGear::Wheeled(wheels) => wheels.start_rolling(speed, world),
+            RunningGear::Tracked(tracks) => tracks.start_rolling(speed, world),
+        }
+        self.propulsion.start_rolling(lever, speed, world)
     }
 
     /// Moves the whole vehicle rigidly to an upright pose just above `ground_pose`, from which it drops onto
-    /// its springs. Everything is brought to rest except a combustion engine, and tracks are refitted.
+    /// its springs. Everything is brought to rest except a combustion engine, tracks are refitted,
+    /// and trailers are put in line.
     pub fn reset_upright(&mut self, ground_pose: &Pose, world: &mut World) {
         const DROP_HEIGHT: f64 = 0.25;
         let upright =
             ground_pose.compose(&Pose::at(Vec3::z() * (self.chassis.centre_of_mass.z + DROP_HEIGHT)));
-        let (transform, engine) =
-            (upright.compose(&world[self.chassis.body].pose().inverse()), self.powertrain.power_take_off().0);
+        let transform = upright.compose(&world[self.chassis.body].pose().inverse());
         for body in self.assembly.bodies_mut(world) {
             body.set_pose(&transform.compose(body.pose()));
             body.velocity = Twist::default();
         }
+        let (frame, first_body) =
+            (upright.compose(&Pose::at(-self.chassis.centre_of_mass)), self.bodies().start);
+        for trailer in &self.trailers {
+            let bodies = &mut world.bodies_mut()[trailer.bodies.clone()];
+            let in_line = frame.compose(&self.design_poses[trailer.bodies.start - first_body]);
+            let transform = in_line.compose(&bodies[0].pose().inverse());
+            bodies.iter_mut().for_each(|body| body.set_pose(&transform.compose(body.pose())));
+        }
         if let RunningGear::Tracked(tracks) = &mut self.running_gear {
-            let (frame, first_body) = (
-                upright.compose(&Pose::at(-self.chassis.centre_of_mass)),
-                self.assembly.body_indices().start,
-            );
             for body in tracks.bodies.clone() {
                 world.bodies_mut()[body].set_pose(&frame.compose(&self.design_poses[body - first_body]));
             }
             tracks.refit(world);
         }
         self.turret.iter_mut().for_each(|turret| turret.forget_aim());
-        let engine_speed = if self.powertrain.battery_energy().is_some() { 0.0 } else { world[engine].speed };
-        self.assembly.shafts_mut(world).iter_mut().for_each(|shaft| shaft.speed = 0.0);
-        world[engine].speed = engine_speed;
+        let shafts = self.assembly.shafts_mut(world).iter_mut();
+        shafts.filter(|shaft| !is_crankshaft(shaft)).for_each(|shaft| shaft.speed = 0.0);
         self.chassis.before_step(world);
     }
 
-    /// Raises a tracked vehicle until no shoe is below the ground. Its placement considers only the road wheels,
-    /// but the ends and edges of its tracks reach further. `ground_under` gives the ground's height at a point's
+    /// Raises the vehicle until no shoe and no trailer's tyre is below the ground. Its placement considers only its
+    /// own wheels, but tracks and trailers reach further. `ground_under` gives the ground's height at a point's
     /// x and y, ignoring what lies wholly above the point.
-    pub fn lift_tracks_clear(&self, ground_under: impl Fn(&Vec3) -> Option<f64>, world: &mut World) {
+    pub fn lift_clear(&self, ground_under: impl Fn(&Vec3) -> Option<f64>, world: &mut World) {
         /// A pad may be pressed in by this much, m.
         const TOLERANCE: f64 = 0.002;
-        let RunningGear::Tracked(tracks) = &self.running_gear else { return };
+        let tracks = if let RunningGear::Tracked(tracks) = &self.running_gear { Some(tracks) } else { None };
         // Anything higher than this is a wall beside the vehicle, and not ground under it.
         let max_lift = self.chassis.centre_of_mass.z;
         let depths = tracks
-            .shoe_edges(world)
+            .into_iter()
+            .flat_map(|tracks| tracks.shoe_edges(world))
+            .chain(self.trailers.iter().flat_map(|trailer| trailer.wheels.rest_contact_points(world)))
             .filter_map(|edge| Some(ground_under(&(edge + Vec3::z() * max_lift))? - edge.z));
         let lift = depths.filter(|&depth| depth < max_lift).fold(0.0, f64::max);
         if lift > TOLERANCE {
@@ -127,17 +127,25 @@ impl Vehicle {
         (self.input, self.ledger) = (old.input, old.ledger);
         world.copy_state(&old.chassis, &mut self.chassis);
         world.copy_state(&old.brakes, &mut self.brakes);
-        self.powertrain.transfer_state_from(&old.powertrain, world);
+        self.propulsion.transfer_state_from(&old.propulsion, world);
         if let (Some(turret), Some(previous), true) = (&mut self.turret, &old.turret, has_same_tracks) {
             turret.transfer_state_from(previous);
         }
         // If the set of bodies is unchanged, tyres and track pads keep their deflections.
         if own_names == old_names && has_same_tracks {
             world.copy_state(&old.running_gear, &mut self.running_gear);
-            self.trailer
+            self.trailers
                 .iter_mut()
-                .zip(&old.trailer)
-                .for_each(|(trailer, previous)| world.copy_state(previous, trailer));
+                .zip(&old.trailers)
+                .for_each(|(own, previous)| world.copy_state(previous, own));
+        }
+        if let (RunningGear::Wheeled(own), RunningGear::Wheeled(previous)) =
+            (&mut self.running_gear, &old.running_gear)
+        {
+            own.transfer_state_from(previous, old_world, world);
+        }
+        for (trailer, previous) in self.trailers.iter_mut().zip(&old.trailers) {
+            trailer.wheels.transfer_state_from(&previous.wheels, old_world, world);
         }
         self.restart_sensors(world);
         // Shoes that stay where they were keep their hinges' state, and a broken pin stays broken.

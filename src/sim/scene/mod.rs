@@ -38,6 +38,8 @@ pub type BodyIds = BTreeMap<String, Id<Body>>;
 pub struct Scene {
     /// The acceleration of gravity, in world axes, m/s². By default it is 9.80665 downwards.
     pub gravity: [f64; 3],
+    /// The velocity of the air, in world axes, m/s. It acts on the chassis of every vehicle and trailer.
+    pub wind: [f64; 3],
     /// The choice of constraint solver, and its settings.
     pub solver: SolverSpec,
     /// The thresholds at which resting bodies fall asleep.
@@ -56,8 +58,18 @@ pub struct Scene {
 
 impl Default for Scene {
     fn default() -> Self {
-        let (solver, sleep, broad_phase, bodies, joints, soft_bodies, ropes) = Default::default();
-        Self { gravity: [0.0, 0.0, -GRAVITY], solver, sleep, broad_phase, bodies, joints, soft_bodies, ropes }
+        let (wind, solver, sleep, broad_phase, bodies, joints, soft_bodies, ropes) = Default::default();
+        Self {
+            gravity: [0.0, 0.0, -GRAVITY],
+            wind,
+            solver,
+            sleep,
+            broad_phase,
+            bodies,
+            joints,
+            soft_bodies,
+            ropes,
+        }
     }
 }
 
@@ -132,6 +144,7 @@ impl Scene {
     /// vehicles.
     pub(super) fn validate(&self, vehicles: &[&str], check: &mut Check) {
         check.each_within("gravity", &self.gravity, Range(-1e4, 1e4));
+        check.each_within("wind", &self.wind, Range(-200.0, 200.0));
         check.table("solver", &self.solver);
         check.all_within(&[("sleep.speed", self.sleep.speed), ("sleep.time", self.sleep.time)], NOT_NEGATIVE);
         let cause = format!("a scenario has at most {MAX_SOFT_BODIES} soft bodies");
@@ -239,6 +252,7 @@ impl Scene {
     pub(super) fn world(&self, dt: f64) -> World {
         let mut world = World::new(dt, self.solver);
         world.set_gravity(self.gravity.into());
+        world.set_wind(self.wind.into());
         world.set_sleep_thresholds(self.sleep);
         world.set_pair_search(self.broad_phase);
         world

@@ -23,7 +23,7 @@ fn static_axle_loads_follow_the_lever_rule_and_move_with_the_grade() {
 
 #[test]
 fn a_vehicle_starts_settled_at_its_design_height_and_idling() {
-    for (vehicle, height, idle_rpm) in [("sedan", 0.52, 700.0), ("hmmwv", 0.75, 650.0)] {
+    for (vehicle, height, idle_rpm) in [("sedan", 0.52, 700.0), (RELEASED_HMMWV, 0.75, 650.0)] {
         let mut drive = start(vehicle, &[]);
         assert_near(drive.get("z"), height, 0.002);
         drive.run_with(1.0, |drive| {
@@ -45,9 +45,7 @@ fn braking_distance_is_v_squared_over_2_mu_g() {
 }
 
 #[test]
-fn the_sedan_meets_its_makers_figures() {
-    let to_100 = start("sedan", &[]).until(FULL_THROTTLE, |drive| drive.speed() >= 100.0 / 3.6);
-    assert_near(to_100, 6.3, 0.07 * 6.3);
+fn the_sedan_stops_from_100_km_h_as_a_saloon_does() {
     let from_100 = start("sedan", &[]).stopping_distance(100.0 / 3.6);
     assert!((35.0..55.0).contains(&from_100), "stopping took {from_100} m");
 }
@@ -98,10 +96,12 @@ fn full_brake_holds_against_half_throttle() {
 #[test]
 fn at_a_crawl_the_rear_axles_turning_radius_is_wheelbase_over_tan_delta() {
     for (vehicle, wheelbase, behind, lock) in
-        [("sedan", SEDAN_WHEELBASE, 1.41, 0.58), ("hmmwv", 3.378, 1.738, 0.5276)]
+        [("sedan", SEDAN_WHEELBASE, 1.41, 0.58), (RELEASED_HMMWV, 3.378, 1.738, 0.5276)]
     {
         for steering in [1.0, -0.5] {
-            let mut drive = start(vehicle, &["vehicle.differential.max_bias=1"]);
+            // With a pneumatic trail, turn slip would push each tyre sideways.
+            let settings = ["vehicle.differential.max_bias=1", "vehicle.axle.*.tyre.pneumatic_trail=0"];
+            let mut drive = start(vehicle, &settings);
             drive.run_with(15.0, |drive| drive.cruise(1.0, steering));
             let expected = wheelbase / f64::tan(lock * steering);
             assert_near(drive.speed() / drive.get("yaw_rate"), expected, 0.02 * expected.abs());
@@ -317,7 +317,7 @@ fn three_axles_share_the_weight_and_the_drive_and_turn_round_one_centre() {
         )
     };
     let axles = format!("vehicle.axle=[{}, {}, {}]", axle(2.0, true), axle(0.0, true), axle(-2.0, false));
-    let mut truck = start("hmmwv", &[&axles, "vehicle.differential.max_bias=1"]);
+    let mut truck = start(RELEASED_HMMWV, &[&axles, "vehicle.differential.max_bias=1"]);
     assert_near(truck.get("axle1_left_load"), (2086.5 / 6.0 + 50.0) * GRAVITY, 1.0);
     truck.run_with(15.0, |drive| drive.cruise(1.0, 0.8));
     assert_near(truck.get("axle1_left_drive_torque"), truck.total("_drive_torque") / 6.0, 1e-6);

@@ -66,7 +66,7 @@ fn the_hatchback_peaks_within_a_tenth_of_the_commonroad_model_in_a_step_and_a_si
     let cases: [(Manoeuvre, [f64; 2]); 2] =
         [(|time| (time / 0.2).min(1.0), [0.232, 4.654]), (|time| (TAU * 0.5 * time).sin(), [0.224, 4.161])];
     for (manoeuvre, expected) in cases {
-        let (mut car, mut peaks) = (start("hatchback", &NO_DRAG), [0.0_f64; 2]);
+        let (mut car, mut peaks) = (start(RELEASED_HATCHBACK, &NO_DRAG), [0.0_f64; 2]);
         car.until(DriverInput { throttle: 0.8, ..COAST }, |drive| drive.speed() > 20.0);
         car.hold(NEUTRAL, 3.0);
         let from = car.0.time();
@@ -237,8 +237,12 @@ fn dampers_follow_one_curve_in_bump_and_another_in_rebound() {
 
 #[test]
 fn steering_torque_is_the_side_force_times_the_caster_and_pneumatic_trails() {
-    let settings =
-        [NO_GEOMETRY, "vehicle.axle.0.geometry={ trail = 0.04 }", NO_DRAG[1], "vehicle.steering.assist=0.25"];
+    let settings = [
+        NO_GEOMETRY,
+        "vehicle.axle.0.geometry={ trail = 0.04 }",
+        NO_DRAG[1],
+        "vehicle.steering={ max_angle = 0.58, ratio = 16.0, assist = 0.25 }",
+    ];
     let now = steady_cornering("sedan", &settings, 20.0, 0.02);
     let [force, moment] = ["fy", "mz"]
         .map(|quantity| now[&format!("axle0_left_{quantity}")] + now[&format!("axle0_right_{quantity}")]);
@@ -286,15 +290,17 @@ fn a_tyre_from_a_file_gives_on_the_car_the_forces_that_it_gives_on_the_rig() {
         let get = |quantity: &str| now[&format!("{wheel}_{quantity}")];
         // The test rig models the left tyre; the right tyre is its mirror image.
         let camber = side * now["roll"] - get("camber");
+        let tyre = spec.tyre(axle).unwrap();
+        let turn_slip = tyre.trail * now["yaw_rate"] / 25.0;
         let rolling = crate::vehicle::tyre::OperatingPoint::from_slips(
             25.0,
             get("slip_ratio"),
-            side * get("slip_angle"),
+            side * (get("slip_angle") + turn_slip),
             camber,
             get("load"),
             0.9,
         );
-        let grip = spec.tyre(axle).unwrap().steady_state(&rolling);
+        let grip = tyre.steady_state(&rolling);
         assert_near(get("fy"), side * grip.force.y, 0.01 * get("fy").abs());
         assert_near(get("fx"), grip.force.x, 0.01 * get("fy").abs());
     }

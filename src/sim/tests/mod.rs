@@ -1,11 +1,13 @@
 //! Tests of whole vehicles against the formulas of vehicle dynamics, and the harness that they share. The
 //! numbers in the expected values come from `vehicles/*.toml`.
 
+mod built_in_figures;
 mod cars;
 mod chassis_control;
 mod crash_campaign;
 mod crashes;
 mod demands;
+mod drive_units;
 mod endurance;
 mod energy_audit;
 mod gearbox;
@@ -15,11 +17,18 @@ mod parallel;
 mod powertrains;
 mod rolling_start;
 mod sensors;
+mod skid_steering;
+mod slip_control;
 mod snapshots;
+mod steering;
+mod suspensions;
 mod tanks;
 mod track_sizes;
 mod track_soil;
+mod trailers;
 mod turrets;
+mod tyre_contacts;
+mod vehicle_text;
 
 use std::collections::BTreeMap;
 
@@ -38,6 +47,10 @@ const NEUTRAL: DriverInput = DriverInput { gear: Gear::Neutral, ..COAST };
 /// The sedan's sprung mass and its four wheels, kg.
 const SEDAN_MASS: f64 = 1442.0 + 4.0 * 20.75;
 const SEDAN_WHEELBASE: f64 = 2.76;
+/// Vehicles of the first release. This HMMWV has ideal Ackermann steering, and this hatchback is CommonRoad's.
+const RELEASED_HMMWV: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compat/35f525a/vehicles/hmmwv.toml");
+const RELEASED_HATCHBACK: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compat/35f525a/vehicles/hatchback.toml");
 /// Overrides that remove aerodynamic drag and rolling resistance.
 const NO_DRAG: [&str; 2] = ["vehicle.chassis.drag_area=0", "vehicle.axle.*.tyre.rolling_resistance=0"];
 /// An override that removes the suspension geometry, so that the hubs slide straight up and down.
@@ -157,6 +170,9 @@ fn a_warm_step_allocates_nothing_in_any_scenario_with_either_solver_on_one_threa
             ("test-pad", &["vehicle=sedan-esc", "terrain.material=[{ name = 'snow' }]"]),
             ("test-pad", &["vehicle=sports"]),
             ("test-pad", &["vehicle=truck-8x8"]),
+            ("test-pad", &["vehicle=formula"]),
+            ("test-pad", &["vehicle=semi-truck"]),
+            ("test-pad", &["vehicle=skid-steer"]),
         ])
         .enumerate()
     {

@@ -224,11 +224,12 @@ fn traction_control_holds_its_slip_on_snow_unless_it_is_switched_off() {
         let [held, spinning] = [1.0, -1.0].map(|traction_control| {
             let mut drive = start(vehicle, &["terrain.material.0.friction=0.3"]);
             drive.hold(DriverInput { traction_control, gear: Gear::Manual(1), ..FULL_THROTTLE }, 4.5);
-            let wheel =
-                if vehicle == "hatchback" { "axle0_left_slip_ratio" } else { "axle1_left_slip_ratio" };
-            (drive.get(wheel), drive.speed())
+            // Past the tyres' peak, an open differential lets one wheel take all of the excess slip.
+            let slip =
+                |side| drive.get(&format!("axle{}_{side}_slip_ratio", u8::from(vehicle != "hatchback")));
+            (slip("left").max(slip("right")), drive.speed())
         });
-        assert_near(held.0, 0.11 + 0.6 / held.1, 0.05);
+        assert_near(held.0, if vehicle == "sports" { 0.1 } else { 0.12 }, 0.02);
         assert!(spinning.0 > 0.6 && held.1 > spinning.1, "{vehicle}: {held:?} {spinning:?}");
     }
 }

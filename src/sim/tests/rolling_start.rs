@@ -56,3 +56,12 @@ fn a_negative_speed_starts_in_reverse_and_one_past_the_rev_limit_is_refused() {
         .to_string();
     assert!(error.contains("rev limit") && error.contains("--set initial_speed=150"), "{error}");
 }
+
+#[test]
+fn a_crosswind_leaves_the_heading_and_the_speed_at_the_start_unchanged() {
+    let aero = "vehicle.chassis.aero={ front_position = 1.35, rear_position = -1.41, frontal_area = 2.2, yaw_moment = [[0.35, 0.15]] }";
+    let sedan = start("sedan", &[aero, "initial_speed=30", "wind=[0, 10, 0]"]);
+    assert!(sedan.get("yaw_rate") > 0.005);
+    assert_near(sedan.get("yaw"), 0.0, 2e-4);
+    assert_near(sedan.get("vx"), 30.0, 0.01);
+}

@@ -139,3 +139,34 @@ fn reading_and_writing_signals_allocates_nothing() {
     });
     assert_eq!(allocations, 0);
 }
+
+#[test]
+fn a_snapshot_restores_its_own_rate() {
+    let [mut kept, mut changed] = [(); 2].map(|()| start("sedan", &["initial_speed=15"]).0);
+    let snapshot = changed.snapshot();
+    changed.set_rate(500.0).unwrap();
+    changed.restore(&snapshot).unwrap();
+    exercise(&mut kept, 200);
+    exercise(&mut changed, 200);
+    assert_eq!(fingerprint(&kept), fingerprint(&changed));
+}
+
+#[test]
+fn an_edit_keeps_the_steering_and_the_travels_and_moves_no_demand_to_another_actuator() {
+    let mut old = start("formula", &["initial_speed=12"]);
+    old.write("axle0_left_drive_demand", 50.0);
+    old.hold(DriverInput { steering: 0.3, ..COAST }, 1.0);
+    let edited = |edits: &[&str]| {
+        let mut new = Drive(Simulation::unsettled(&scenario("test-pad", edits), 1000.0).unwrap());
+        new.0.transfer_state_from(&old.0);
+        new
+    };
+    let new = edited(&["vehicle=formula", "vehicle.axle.*.tyre.enveloping=true"]);
+    assert!(old.get("axle0_right_travel") > 1e-3);
+    for signal in ["steering_wheel", "axle0_right_travel"] {
+        assert_near(new.get(signal), old.get(signal), 1e-9);
+    }
+    let mut truck = edited(&["vehicle=truck-8x8"]);
+    truck.hold(COAST, 0.01);
+    assert_eq!(truck.get("axle2_left_brake_demand"), 0.0);
+}

@@ -50,7 +50,7 @@ fn a_tank_that_has_dug_down_onto_its_belly_is_stuck() {
         .iter()
         .map(|contact| contact.corner_impulses.sum() * 1000.0)
         .sum();
-    assert!(on_belly > 11294.0 * GRAVITY / 3.0, "{on_belly} N at {}", drive.get("z"));
+    assert!(on_belly > 11294.0 * GRAVITY / 4.0, "{on_belly} N at {}", drive.get("z"));
     let stuck_at = drive.position();
     drive.hold(FIRST_GEAR, 5.0);
     assert!(

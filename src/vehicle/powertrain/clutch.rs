@@ -63,10 +63,12 @@ impl Clutch {
         self.spec.launch_rpm.is_none()
     }
 
-    /// Sets the clutch's torque capacity for this step.
+    /// Sets the clutch's torque capacity for this step. In a launch the servo scales it by `traction_factor`: the
+    /// throttle alone would act only through the engine's speed, too late to hold a wheel's slip.
     pub fn update(
         &self,
         input: &DriverInput,
+        traction_factor: f64,
         [engine_rpm, gearbox_rpm]: [f64; 2],
         gear: i32,
         is_shifting: bool,
@@ -87,7 +89,7 @@ impl Clutch {
         let engagement = if is_shifting {
             0.0
         } else if gear.abs() == 1 && slip_rpm > SLIP_THRESHOLD_RPM {
-            launch_engagement
+            launch_engagement * traction_factor
         } else if slip_rpm.abs() > SLIP_THRESHOLD_RPM {
             rolling_engagement * lerp(COASTING_ENGAGEMENT, 1.0, input.throttle)
         } else {

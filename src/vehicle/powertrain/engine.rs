@@ -17,6 +17,13 @@ const GOVERNOR_DROOP: f64 = 0.25;
 /// The engine stalls below this fraction of its idle speed.
 const STALL_IDLE_RATIO: f64 = 0.5;
 
+/// The end of every crankshaft's name.
+const SHAFT_NAME: &str = "engine";
+
+pub fn is_crankshaft(shaft: &Shaft) -> bool {
+    shaft.name.ends_with(SHAFT_NAME)
+}
+
 /// The fraction of full torque that the rev limiter allows, from 1 below its band to 0 at the limit.
 pub fn limiter(rpm: f64, limit_rpm: f64) -> f64 {
     1.0 - ramp(rpm, limit_rpm * (1.0 - LIMITER_BAND), limit_rpm)
@@ -103,8 +110,12 @@ pub struct Engine {
 save_state!(Engine { torque, spool; skip: spec, shaft, friction });
 
 impl Engine {
-    pub fn build(spec: &EngineSpec, world: &mut World) -> Self {
-        let shaft = world.add(Shaft { speed: spec.idle_rpm * RPM, ..Shaft::new("engine", spec.inertia) });
+    /// `prefix` is put before the name of the shaft.
+    pub fn build(spec: &EngineSpec, prefix: &str, world: &mut World) -> Self {
+        let shaft = world.add(Shaft {
+            speed: spec.idle_rpm * RPM,
+            ..Shaft::new(&format!("{prefix}{SHAFT_NAME}"), spec.inertia)
+        });
         Self {
             spec: spec.clone(),
             shaft,

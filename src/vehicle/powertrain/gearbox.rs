@@ -13,7 +13,7 @@ use crate::vehicle::{DriverInput, Gear};
 const MIN_DWELL_TIME: f64 = 0.7;
 /// Reverse does not engage above this forward speed, and the range does not change above it in either
 /// direction, m/s.
-const LOCKOUT_SPEED: f64 = 2.0;
+pub const LOCKOUT_SPEED: f64 = 2.0;
 /// Approximate time for the drive torque to build up again after a shift, s.
 const RECOVERY_TIME: f64 = 0.3;
 /// On a hill, the automatic shifts up only if the next gear can deliver this multiple of the road load.

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::engine::ENGINE_RPM;
 use crate::files::{Check, FRACTION, POSITIVE, Range, Validate};
 
-const RATIO_RANGE: Range = Range(0.01, 1000.0);
+pub const RATIO_RANGE: Range = Range(0.01, 1000.0);
+pub const EFFICIENCY_RANGE: Range = Range(0.5, 1.0);
 
 const MAX_GEARS: usize = 32;
 
@@ -77,7 +78,7 @@ impl Validate for GearboxSpec {
         }
         check.within("reverse", self.reverse, RATIO_RANGE);
         check.within("final_drive", self.final_drive, RATIO_RANGE);
-        check.within("efficiency", self.efficiency, Range(0.5, 1.0));
+        check.within("efficiency", self.efficiency, EFFICIENCY_RANGE);
         check.within("inertia", self.inertia, POSITIVE);
         check.within("shift_time", self.shift_time, Range(0.0, 5.0));
         check.within_if_given("low_range", self.low_range, Range(1.0, 100.0));
@@ -86,6 +87,25 @@ impl Validate for GearboxSpec {
 }
 
 impl GearboxSpec {
+    /// A motor's fixed reduction, which adds no inertia to the rotor's.
+    pub(super) fn single_speed(ratio: f64, efficiency: f64) -> Self {
+        /// The time in which the motor matches the road speed when it is engaged, s.
+        const ENGAGING_TIME: f64 = 0.1;
+        Self {
+            ratios: vec![1.0],
+            reverse: 1.0,
+            low_range: None,
+            final_drive: ratio,
+            efficiency,
+            inertia: 0.0,
+            shift_time: ENGAGING_TIME,
+            upshift_rpm: Vec::new(),
+            downshift_rpm: Vec::new(),
+            shift_throttle: None,
+            kickdown: None,
+        }
+    }
+
     fn validate_shifts(&self, check: &mut Check) {
         let points = self.shift_throttle.as_ref().map_or(2, Vec::len);
         for (key, speeds) in [("upshift_rpm", &self.upshift_rpm), ("downshift_rpm", &self.downshift_rpm)] {

@@ -1,90 +1,74 @@
-//! The powertrain, from the engine or motor to the driven shafts. Every part is a shaft or a constraint row
+//! The powertrain, from the engines and motors to the driven shafts. Every part is a shaft or a constraint row
 //! in the physics solver, so engine braking, wheelspin and locked brakes need no special handling.
 //!
 //! ```text
 //! engine -- clutch or converter -- input shaft -- gear -- mean speed of the driven shafts
-//!                        or motor --'
+//!                    and/or motor --'
 //! ```
+//!
+//! That is one `Powertrain`. A vehicle's `Propulsion` holds any number of them, and of wheel motors.
 
+mod battery;
 mod brake;
 mod clutch;
 mod converter;
 mod differential;
+mod drive_unit;
 mod engine;
 mod gearbox;
 mod gearbox_spec;
 mod motor;
+mod propulsion;
 mod road_load;
 mod shift_map;
+mod skid_steering;
+mod source;
+mod torque_vectoring;
 mod upshift;
+mod wheel_motor;
 
+pub use self::battery::BatterySpec;
 pub use self::brake::Brake;
-use self::clutch::Clutch;
 pub use self::clutch::ClutchSpec;
-use self::converter::Converter;
 pub use self::converter::ConverterSpec;
 pub use self::differential::{Differential, DifferentialSpec};
-pub use self::engine::EngineSpec;
-use self::engine::{Engine, EngineDemand};
+pub use self::drive_unit::{AxleDrive, DrivePath, DriveUnitSpec, Output};
+use self::engine::Engine;
+pub use self::engine::{EngineSpec, is_crankshaft};
 use self::gearbox::Gearbox;
 pub use self::gearbox_spec::GearboxSpec;
 use self::motor::Motor;
 pub use self::motor::MotorSpec;
+pub use self::propulsion::{Propulsion, PropulsionSpec, WheelConditions};
 use self::road_load::RoadLoad;
+pub use self::skid_steering::{SkidLayout, SkidSteeringSpec};
+use self::source::PowerSource;
+pub use self::source::SourceSpec;
+pub use self::torque_vectoring::TorqueVectoringSpec;
 use super::energy::EnergyLedger;
 use super::{DriverInput, Gear};
-use crate::math::RPM;
 use crate::physics::dynamics::{Body, Shaft};
-use crate::physics::{Id, SaveState, StateReader, World, save_state};
-use crate::signals::{Direction, SignalList};
+use crate::physics::{Id, World, save_state};
 
 /// Output shafts, each with its share of the torque. The shares sum to 1. The same weights give the shafts'
 /// mean speed, so a constraint on that mean acts as an open differential.
 pub type OutputShafts = Vec<(Id<Shaft>, f64)>;
 
-/// What drives the gearbox's input shaft.
-#[derive(Clone)]
-enum PowerSource {
-    WithClutch(Engine, Clutch),
-    WithConverter(Engine, Converter),
-    Electric(Motor),
-}
+/// The index of an axle, and of a wheel on it. The left wheel is the first.
+pub type WheelIndex = (usize, usize);
 
-impl PowerSource {
-    /// Steady-state torque into the gearbox in `gear`, with the input shaft at `rpm`, N·m.
-    fn steady_torque(&self, throttle: f64, gear: i32, rpm: f64) -> f64 {
-        match self {
-            Self::WithClutch(engine, _) => engine.spec.steady_torque(throttle, rpm),
-            Self::WithConverter(Engine { spec, .. }, converter) => {
-                converter.steady_torque(gear, rpm, spec.limit_rpm, |rpm| spec.steady_torque(throttle, rpm))
-            }
-            Self::Electric(motor) => motor.drive_torque(throttle, rpm * RPM),
-        }
-    }
-}
-
-impl SaveState for PowerSource {
-    fn save(&self, out: &mut Vec<u64>) {
-        match self {
-            Self::WithClutch(engine, _) => engine.save(out),
-            Self::WithConverter(engine, converter) => {
-                engine.save(out);
-                converter.save(out);
-            }
-            Self::Electric(motor) => motor.save(out),
-        }
-    }
-
-    fn load(&mut self, from: &mut StateReader) {
-        match self {
-            Self::WithClutch(engine, _) => engine.load(from),
-            Self::WithConverter(engine, converter) => {
-                engine.load(from);
-                converter.load(from);
-            }
-            Self::Electric(motor) => motor.load(from),
-        }
-    }
+/// What the powertrain needs to know of a driven wheel.
+#[derive(Clone, Copy)]
+pub struct DrivenWheel {
+    pub index: WheelIndex,
+    pub spin: Id<Shaft>,
+    pub hub: Id<Body>,
+    /// Distance to the left of the vehicle's centre line, m.
+    pub y: f64,
+    /// Static rolling radius, m.
+    pub radius: f64,
+    /// The `torque_share` of its axle.
+    pub torque_share: f64,
 }
 
 /// The running gear's inputs to the powertrain for one step.
@@ -97,63 +81,48 @@ pub struct DriveConditions {
     /// Throttle that reaches the engine, for example after traction control. Gear selection still uses the
     /// pedal's position.
     pub throttle: f64,
+    /// The factor by which the ideal traction control scales the torque of a clutch that slips in a launch.
+    pub traction_factor: f64,
     /// Minimum engine speed, as a fraction of the range from idle to the rev limit.
     pub min_rpm_fraction: f64,
     /// The fraction of an electric motor's drive torque that is not needed for steering.
     pub torque_fraction: f64,
 }
 
-/// The tables of a vehicle file that make up its powertrain.
-pub struct PowertrainSpec<'a> {
-    pub engine: Option<&'a EngineSpec>,
-    pub motor: Option<MotorSpec>,
-    pub clutch: Option<&'a ClutchSpec>,
-    pub converter: Option<&'a ConverterSpec>,
-    pub gearbox: &'a GearboxSpec,
-    /// Total mass of the vehicle, for the automatic gearbox's road load estimate, kg.
-    pub vehicle_mass: f64,
-    /// Drag coefficient times frontal area, for the road load estimate, m².
-    pub drag_area: f64,
-}
-
-/// A power source and its gearbox. Differentials and brakes belong to the running gear.
+/// A gearbox and the power sources on its input shaft. Differentials and brakes belong to the running gear.
 #[derive(Clone)]
 pub struct Powertrain {
-    source: PowerSource,
+    /// The first is the one that the instruments show.
+    sources: Vec<PowerSource>,
     gearbox: Gearbox,
 }
 
-save_state!(Powertrain { source, gearbox });
+save_state!(Powertrain { sources, gearbox });
 
 impl Powertrain {
-    /// `housing` is the body that takes the gearbox's reaction torque.
-    pub fn build(spec: &PowertrainSpec, housing: Id<Body>, outputs: OutputShafts, world: &mut World) -> Self {
-        let engine = spec.engine.map(|engine| Engine::build(engine, world));
-        let inertia = spec.gearbox.inertia + spec.motor.map_or(0.0, |motor| motor.inertia);
-        let input = world.add(Shaft::new("gearbox input", inertia));
-        let peak_torque = engine
-            .as_ref()
-            .map(|engine| engine.spec.torque.peak())
-            .or(spec.motor.map(|motor| motor.max_torque));
-        let source = match (engine, spec.clutch, spec.converter, spec.motor) {
-            (Some(engine), Some(clutch), ..) => {
-                let clutch = Clutch::build(clutch, &engine.spec, [engine.shaft, input], world);
-                PowerSource::WithClutch(engine, clutch)
-            }
-            (Some(engine), _, Some(converter), _) => {
-                let converter = Converter::build(converter, &engine.spec, [engine.shaft, input], world);
-                PowerSource::WithConverter(engine, converter)
-            }
-            (.., motor) => {
-                PowerSource::Electric(Motor::build(&motor.expect("a validated powertrain"), input, world))
-            }
+    /// `prefix` is put before the names of the shafts, and `housing` takes the gearbox's reaction torque.
+    fn build(
+        path: &DrivePath,
+        prefix: &str,
+        road_load: RoadLoad,
+        housing: Id<Body>,
+        outputs: OutputShafts,
+        world: &mut World,
+    ) -> Self {
+        let build_engine = |(index, source): (usize, &SourceSpec)| {
+            let prefix = if index == 0 { prefix.into() } else { format!("{prefix}source{index} ") };
+            source.engine.map(|engine| Engine::build(engine, &prefix, world))
         };
+        let engines: Vec<_> = path.sources.iter().enumerate().map(build_engine).collect();
+        let rotors: f64 = path.sources.iter().filter_map(|source| Some(source.motor?.inertia)).sum();
+        let input = world.add(Shaft::new(&format!("{prefix}gearbox input"), path.gearbox.inertia + rotors));
+        let sources = path.sources.iter().zip(engines);
         Self {
-            source,
+            sources: sources.map(|(spec, engine)| PowerSource::build(spec, engine, input, world)).collect(),
             gearbox: Gearbox::build(
-                spec.gearbox,
-                peak_torque.unwrap_or_default(),
-                RoadLoad::new(spec.vehicle_mass, spec.drag_area),
+                &path.gearbox,
+                path.peak_torque(),
+                road_load,
                 input,
                 outputs,
                 housing,
@@ -162,21 +131,18 @@ impl Powertrain {
         }
     }
 
-    /// Adds a trailer's mass, in kg, to the automatic gearbox's road load estimate.
-    pub fn add_towed_mass(&mut self, mass: f64) {
-        self.gearbox.road_load.mass += mass;
-    }
-
-    pub fn transfer_state_from(&mut self, old: &Self, world: &mut World) {
-        if std::mem::discriminant(&self.source) == std::mem::discriminant(&old.source) {
-            world.copy_state(&old.source, &mut self.source);
+    fn transfer_state_from(&mut self, old: &Self, world: &mut World) {
+        for (source, old) in self.sources.iter_mut().zip(&old.sources) {
+            if std::mem::discriminant(source) == std::mem::discriminant(old) {
+                world.copy_state(old, source);
+            }
         }
         self.gearbox.transfer_state_from(&old.gearbox, world);
     }
 
     /// Engages the gear for cruising at `road_speed`, m/s, and spins every shaft up to match. If that is past
     /// the rev limit, the error is the road speed at that limit.
-    pub fn start_rolling(
+    fn start_rolling(
         &mut self,
         lever: Gear,
         road_speed: f64,
@@ -184,152 +150,50 @@ impl Powertrain {
         world: &mut World,
     ) -> Result<(), f64> {
         self.gearbox.start_rolling(lever, road_speed, rolling_radius, world);
-        let ((source, limit), input_speed) = (self.power_take_off(), world[self.gearbox.input].speed);
-        world[source].speed = world[source].speed.max(input_speed);
+        let (limit, input_speed) = (self.power_take_off().1, world[self.gearbox.input].speed);
+        for (shaft, _) in self.sources.iter().map(PowerSource::shaft_and_limit) {
+            world[shaft].speed = world[shaft].speed.max(input_speed);
+        }
         if input_speed <= limit { Ok(()) } else { Err(road_speed * limit / input_speed) }
     }
 
-    pub fn select_gear(&mut self, gear: i32, world: &mut World) {
-        self.gearbox.engage(gear.clamp(-1, self.gearbox.top_gear()), world);
-    }
-
-    /// Selects the gear, and sets this step's engine torque and coupling capacities.
+    /// Selects the gear, and sets this step's engine torques and coupling capacities.
     pub fn update(&mut self, input: &DriverInput, conditions: &DriveConditions, world: &mut World) {
-        let input_torque = |gear, rpm| self.source.steady_torque(input.throttle, gear, rpm);
-        self.gearbox.update(input, conditions.speed, conditions.rolling_radius, input_torque, world);
-        let rpms = [self.power_take_off().0, self.gearbox.input].map(|shaft| world[shaft].speed / RPM);
-        let (gear, shift_target_rpm) = (self.gearbox.gear(), self.gearbox.shift_target_rpm());
-        let demand = EngineDemand {
-            throttle: conditions.throttle,
-            min_rpm_fraction: conditions.min_rpm_fraction,
-            shift_target_rpm,
-            may_stall: false,
+        let input_torque = |gear: i32, rpm: f64| -> f64 {
+            self.sources.iter().map(|source| source.steady_torque(input.throttle, gear, rpm)).sum()
         };
-        match &mut self.source {
-            PowerSource::WithClutch(engine, clutch) => {
-                // With a manual clutch the engine can stall, and does not match revs during a shift. It
-                // restarts in neutral or with the clutch pedal down.
-                let manual_demand = EngineDemand {
-                    shift_target_rpm: None,
-                    may_stall: gear != 0 && input.clutch < 0.9,
-                    ..demand
-                };
-                engine.update(if clutch.is_manual() { &manual_demand } else { &demand }, world);
-                clutch.update(input, rpms, gear, shift_target_rpm.is_some(), world);
-            }
-            PowerSource::WithConverter(engine, converter) => {
-                engine.update(&demand, world);
-                converter.update(rpms, gear, shift_target_rpm.is_some(), world);
-            }
-            PowerSource::Electric(motor) => {
-                let throttle = match (shift_target_rpm, gear) {
-                    (Some(_), _) => 0.0,
-                    (None, 0) => {
-                        motor.governed_throttle(conditions.min_rpm_fraction, conditions.throttle, world)
-                    }
-                    _ => conditions.throttle,
-                };
-                motor.update(throttle, conditions.torque_fraction, world)
-            }
-        }
+        self.gearbox.update(input, conditions.speed, conditions.rolling_radius, input_torque, world);
+        self.sources.iter_mut().for_each(|source| source.update(input, conditions, &self.gearbox, world));
     }
 
-    pub fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
-        let (work, heat) = match &mut self.source {
-            PowerSource::WithClutch(engine, clutch) => {
-                (engine.work(world), world.dissipated_energy(clutch.plates))
-            }
-            PowerSource::WithConverter(engine, converter) => (engine.work(world), converter.heat(world)),
-            PowerSource::Electric(motor) => (motor.after_solve(world), 0.0),
-        };
-        ledger.engine += work;
-        ledger.driveline += heat + self.gearbox.heat(world);
+    fn after_solve(&mut self, ledger: &mut EnergyLedger, world: &World) {
+        let mut total_heat = self.gearbox.heat(world);
+        for source in &mut self.sources {
+            let (work, heat) = source.after_solve(world);
+            ledger.engine += work;
+            total_heat += heat;
+        }
+        ledger.driveline += total_heat;
     }
 
     /// Draws from the battery, if there is one, the `work` that the motors did outside the gearbox, J.
     pub fn add_motor_work(&mut self, work: f64, ledger: &mut EnergyLedger) {
-        if let PowerSource::Electric(motor) = &mut self.source {
+        if let Some(motor) = self.sources[0].motor_mut() {
             motor.extra_work = work;
             ledger.engine += work;
         }
     }
 
-    /// The mean speed of the driven shafts, rad/s.
-    pub fn output_speed(&self, world: &World) -> f64 {
-        self.gearbox.output_speed(world)
-    }
-
-    /// Total torque on the driven shafts in the last step, N·m.
-    pub fn output_torque(&self, world: &World) -> f64 {
-        self.gearbox.output_torque(world)
-    }
-
-    /// The shaft of the engine or motor, and its speed at the rev limit in rad/s.
+    /// The shaft of the first engine or motor, and its speed at the rev limit in rad/s.
     pub fn power_take_off(&self) -> (Id<Shaft>, f64) {
-        match &self.source {
-            PowerSource::WithClutch(engine, _) | PowerSource::WithConverter(engine, _) => {
-                (engine.shaft, engine.spec.limit_rpm * RPM)
-            }
-            PowerSource::Electric(motor) => (motor.shaft, motor.spec.limit_rpm * RPM),
-        }
+        self.sources[0].shaft_and_limit()
     }
 
-    pub fn engine_rpm(&self, world: &World) -> f64 {
-        world[self.power_take_off().0].speed / RPM
+    fn motors(&self) -> impl Iterator<Item = &Motor> {
+        self.sources.iter().filter_map(PowerSource::motor)
     }
 
-    /// Net torque of the engine or motor in the last step, after friction or regeneration, N·m.
-    pub fn engine_torque(&self, world: &World) -> f64 {
-        match &self.source {
-            PowerSource::WithClutch(engine, _) | PowerSource::WithConverter(engine, _) => {
-                engine.torque + world[engine.friction].torque
-            }
-            PowerSource::Electric(motor) => motor.torque + world[motor.generator].torque,
-        }
-    }
-
-    /// Net energy drawn from the battery so far, J. `None` unless the vehicle is electric.
-    pub fn battery_energy(&self) -> Option<f64> {
-        if let PowerSource::Electric(motor) = &self.source { Some(motor.battery_energy) } else { None }
-    }
-
-    pub fn signals() -> SignalList<Self> {
-        let gear = "Reading gives the engaged gear: -1 is reverse, 0 neutral and 1 first. Writing sets the gear lever, where 127 selects automatic.";
-        SignalList::<Self>::new("Powertrain")
-            .input(
-                "gear",
-                super::InputOverrides::GEAR_SLOT,
-                Direction::Both,
-                Gear::SIGNAL_RANGE,
-                gear,
-                |powertrain, _| powertrain.gear().into(),
-            )
-            .output("engine_rpm", "rpm", "Speed of the engine or motor.", Self::engine_rpm)
-    }
-
-    /// The battery's signal, or an empty list unless the vehicle is electric.
-    pub fn battery_signals(&self) -> SignalList<Self> {
-        let list = SignalList::<Self>::new("Energy");
-        if self.battery_energy().is_none() {
-            return list;
-        }
-        list.output(
-            "energy_battery",
-            "J",
-            "Energy drawn from the battery, less that recovered by regenerative braking.",
-            |powertrain, _| powertrain.battery_energy().unwrap_or_default(),
-        )
-    }
-
-    pub fn gear(&self) -> i32 {
-        self.gearbox.gear()
-    }
-
-    pub fn is_in_low_range(&self) -> bool {
-        self.gearbox.is_in_low_range
-    }
-
-    pub fn forward_gears(&self) -> i32 {
-        self.gearbox.top_gear()
+    fn motors_mut(&mut self) -> impl Iterator<Item = &mut Motor> {
+        self.sources.iter_mut().filter_map(PowerSource::motor_mut)
     }
 }

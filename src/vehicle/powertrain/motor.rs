@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::battery::{Derating, PowerDemand};
 use super::engine::{ENGINE_RPM, limiter};
 use crate::files::{Check, FRACTION, POSITIVE, Range, Validate};
 use crate::math::{RPM, ramp};
@@ -63,6 +64,46 @@ impl MotorSpec {
         limiter(speed / RPM, self.limit_rpm)
     }
 
+    /// The pedal position for zero torque. It is never exactly 0, because `ramp` divides by it.
+    fn coasting_pedal(&self) -> f64 {
+        if self.regeneration > 0.0 { COASTING_PEDAL } else { 1e-9 }
+    }
+
+    /// The fraction of the available torque with which the motor drives at this pedal position.
+    pub fn drive_fraction(&self, throttle: f64) -> f64 {
+        ramp(throttle, self.coasting_pedal(), 1.0)
+    }
+
+    /// The magnitude of the braking torque at this pedal position and a shaft speed in rad/s, N·m.
+    pub fn regenerative_torque(&self, throttle: f64, speed: f64) -> f64 {
+        let fade = ramp(speed.abs() / RPM, 0.0, REGENERATION_FADE_FRACTION * self.limit_rpm);
+        self.available_torque(speed)
+            * self.regeneration
+            * (1.0 - ramp(throttle, 0.0, self.coasting_pedal()))
+            * fade
+    }
+
+    /// Whether a shaft speed in rad/s is high enough for regeneration at full torque.
+    pub fn can_regenerate(&self, speed: f64) -> bool {
+        speed.abs() / RPM > REGENERATION_FADE_FRACTION * self.limit_rpm
+    }
+
+    /// Refers a power or work at the shaft, positive when driving, to the battery.
+    pub fn electrical(&self, work: f64) -> f64 {
+        let efficiency = self.efficiency.unwrap_or(0.9);
+        if work > 0.0 { work / efficiency } else { work * efficiency }
+    }
+
+    /// This motor as seen from the output of a lossless reduction of this `ratio`.
+    pub fn geared(self, ratio: f64) -> Self {
+        Self {
+            max_torque: self.max_torque * ratio,
+            limit_rpm: self.limit_rpm / ratio,
+            inertia: self.inertia * ratio * ratio,
+            ..self
+        }
+    }
+
     /// One motor with the torque and power of two of these, and no inertia.
     pub fn pair(self) -> Self {
         Self { max_torque: 2.0 * self.max_torque, max_power: 2.0 * self.max_power, inertia: 0.0, ..self }
@@ -84,7 +125,7 @@ pub struct Motor {
     pub extra_work: f64,
 }
 
-save_state!(Motor { torque, battery_energy; skip: spec, shaft, generator, extra_work });
+save_state!(Motor { torque, battery_energy, extra_work; skip: spec, shaft, generator });
 
 impl Motor {
     pub fn build(spec: &MotorSpec, shaft: Id<Shaft>, world: &mut World) -> Self {
@@ -98,16 +139,9 @@ impl Motor {
         }
     }
 
-    /// The pedal position for zero torque. It is never exactly 0, because `ramp` divides by it.
-    fn coasting_pedal(&self) -> f64 {
-        if self.spec.regeneration > 0.0 { COASTING_PEDAL } else { 1e-9 }
-    }
-
     /// The drive torque at a shaft speed in rad/s, N·m.
     pub fn drive_torque(&self, throttle: f64, speed: f64) -> f64 {
-        self.spec.available_torque(speed)
-            * ramp(throttle, self.coasting_pedal(), 1.0)
-            * self.spec.limiter(speed)
+        self.spec.available_torque(speed) * self.spec.drive_fraction(throttle) * self.spec.limiter(speed)
     }
 
     /// The pedal position that holds a motor in neutral at a fraction of its speed limit, to drive the steering:
@@ -120,21 +154,31 @@ impl Motor {
     /// The drive torque is at most `torque_fraction` of that available.
     pub fn update(&mut self, throttle: f64, torque_fraction: f64, world: &mut World) {
         let (spec, speed) = (&self.spec, world[self.shaft].speed);
-        let (available_torque, coasting) = (spec.available_torque(speed), self.coasting_pedal());
-        self.torque = self.drive_torque(throttle, speed).min(torque_fraction * available_torque);
+        self.torque = self.drive_torque(throttle, speed).min(torque_fraction * spec.available_torque(speed));
         world[self.shaft].torque += self.torque;
-        let fade = ramp(speed.abs() / RPM, 0.0, REGENERATION_FADE_FRACTION * spec.limit_rpm);
-        world[self.generator].max_torque =
-            available_torque * spec.regeneration * (1.0 - ramp(throttle, 0.0, coasting)) * fade;
+        world[self.generator].max_torque = spec.regenerative_torque(throttle, speed);
+    }
+
+    /// Adds the electrical power of the torques that `update` has set.
+    pub fn add_power_demand(&self, demand: &mut PowerDemand, world: &World) {
+        let speed = world[self.shaft].speed;
+        demand.drive += self.spec.electrical(self.torque * speed).max(0.0);
+        demand.regeneration -= self.spec.electrical(-world[self.generator].max_torque * speed.abs());
+        demand.reserved += self.spec.electrical(self.extra_work / world.dt()).max(0.0);
+    }
+
+    /// Scales the torques that `update` has set.
+    pub fn derate(&mut self, derating: &Derating, world: &mut World) {
+        world[self.shaft].torque -= self.torque * (1.0 - derating.drive);
+        self.torque *= derating.drive;
+        world[self.generator].max_torque *= derating.regeneration;
     }
 
     /// Updates the battery's energy, and returns the net work at the shaft in the last step, J.
     pub fn after_solve(&mut self, world: &World) -> f64 {
         let work =
             self.torque * world[self.shaft].speed * world.dt() - world.dissipated_energy(self.generator);
-        let efficiency = self.spec.efficiency.unwrap_or(0.9);
-        let total = work + self.extra_work;
-        self.battery_energy += if total > 0.0 { total / efficiency } else { total * efficiency };
+        self.battery_energy += self.spec.electrical(work + self.extra_work);
         work
     }
 }

@@ -12,7 +12,7 @@ const FILTER_TIME: f64 = 0.3;
 /// A filtered estimate of the total force that resists the vehicle's motion.
 #[derive(Clone)]
 pub struct RoadLoad {
-    /// Mass of the vehicle and its trailer, kg.
+    /// Mass of the vehicle and its trailers, kg.
     pub mass: f64,
     drag_area: f64,
     /// Filtered drive force, N.

@@ -229,6 +229,7 @@ impl SkidSteering {
             speed: road_speed,
             rolling_radius: self.rolling_radius,
             throttle: pedals.throttle.min(throttle_limit),
+            traction_factor: 1.0,
             min_rpm_fraction: min_revs,
             torque_fraction,
         };
