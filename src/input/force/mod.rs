@@ -16,7 +16,7 @@ mod tests;
 pub use self::runaway::Runaway;
 use self::runaway::RunawayMonitor;
 pub use self::spec::ForceSpec;
-use crate::math::{approach, lerp};
+use crate::math::{approach, lerp, ramp};
 use crate::vehicle::Dashboard;
 
 /// The rotation to each side that is assumed when neither the wheel nor the vehicle gives one, rad.
@@ -31,6 +31,10 @@ const PRESLIDING_STIFFNESS: f64 = 5.0;
 /// The largest ratio of the vehicle's steering lock to the wheel's travel that gets the full simulated
 /// torque. The tyres feel stiffer at the rim by that ratio, so beyond it the torque is scaled down.
 const MAX_GEARING: f64 = 1.25;
+/// The fraction of `max_stiffness` that applies at rest, where no slip damps the tyres, and the road speed from which
+/// all of it does, m/s.
+const PARKED_STIFFNESS_RATIO: f64 = 0.375;
+const ROLLING_SPEED: f64 = 2.5;
 /// The road speed at which `high_speed_damping` reaches its full value, m/s.
 const FULL_DAMPING_SPEED: f64 = 40.0;
 
@@ -39,6 +43,8 @@ const FULL_DAMPING_SPEED: f64 = 40.0;
 pub struct SteeringLoad {
     /// The steering torque, N·m. Positive turns the wheel to the left.
     pub torque: f64,
+    /// The greatest rate at which that torque opposes the hand wheel's angle, N·m/rad.
+    pub stiffness: f64,
     /// How far the vehicle's hand wheel turns each way, rad. `None` for a tracked vehicle.
     pub lock: Option<f64>,
     /// The vehicle's forward speed, m/s.
@@ -68,7 +74,12 @@ impl LoadFilter {
             torque = lerp(*stage, torque, weight);
             *stage = if torque.is_finite() { torque } else { 0.0 };
         }
-        SteeringLoad { torque, lock: dashboard.hand_wheel_lock, road_speed: dashboard.speed }
+        SteeringLoad {
+            torque,
+            stiffness: dashboard.steering_stiffness,
+            lock: dashboard.hand_wheel_lock,
+            road_speed: dashboard.speed,
+        }
     }
 }
 
@@ -189,11 +200,15 @@ impl ForceFeedback {
         let stop = lock.min((half_rotation - END_STOP_MARGIN).max(half_rotation / 2.0));
         let overtravel = angle - angle.clamp(-stop, stop);
         // A wheel with much less rotation than the vehicle's steers faster, which would make the tyres a
-        // stiffer spring.
-        let gearing = self.load.lock.map_or(1.0, |lock| lock / half_rotation / MAX_GEARING);
+        // stiffer spring. So do direct steering and little assistance.
+        let gearing = self.load.lock.map_or(1.0, |lock| lock / half_rotation);
+        let at_rim = self.load.stiffness * gearing.max(1.0);
+        let limit = self.spec.max_stiffness
+            * lerp(PARKED_STIFFNESS_RATIO, 1.0, ramp(self.load.road_speed.abs(), 0.0, ROLLING_SPEED));
+        let softening = (gearing / MAX_GEARING).max(at_rim / limit).max(1.0);
         // Clamp the spring torques first, so that they cannot saturate the motor and mask the damping.
-        let springs = (gain * self.load.torque / gearing.max(1.0) - end_stop * overtravel)
-            .clamp(-max_torque, max_torque);
+        let springs =
+            (gain * self.load.torque / softening - end_stop * overtravel).clamp(-max_torque, max_torque);
         // At speed the vehicle's yaw motion also excites the wheel. Power steering adds damping in the same
         // way.
         let damping =

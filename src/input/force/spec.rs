@@ -14,6 +14,9 @@ pub struct ForceSpec {
     pub max_torque: f64,
     /// The maximum rate of change of the torque, N·m/s.
     pub max_slew: f64,
+    /// The stiffest spring that the tyres may make at the rim before `gain`, N·m/rad. A vehicle whose steering is
+    /// stiffer has its torque scaled down.
+    pub max_stiffness: f64,
     /// How long the torque takes to fade in, s.
     pub ramp_time: f64,
     /// Viscous damping of the steering column, N·m·s/rad.
@@ -44,6 +47,7 @@ impl Default for ForceSpec {
             gain: 1.0,
             max_torque: 8.0,
             max_slew: 200.0,
+            max_stiffness: 16.0,
             ramp_time: 1.0,
             damping: 0.5,
             high_speed_damping: 0.9,
@@ -63,6 +67,7 @@ impl Validate for ForceSpec {
         check.within("gain", self.gain, Range(0.0, 100.0));
         check.within("max_torque", self.max_torque, Range(0.01, 300.0));
         check.within("max_slew", self.max_slew, Range(0.01, 1e6));
+        check.within("max_stiffness", self.max_stiffness, Range(0.1, 1e6));
         check.within("ramp_time", self.ramp_time, Range(0.001, 60.0));
         check.within("damping", self.damping, Range(0.0, 50.0));
         check.within("high_speed_damping", self.high_speed_damping, Range(0.0, 50.0));

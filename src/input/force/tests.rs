@@ -24,7 +24,7 @@ impl Bench {
     fn step(&mut self, angle: f64, torque: f64) -> f64 {
         self.time += DT;
         self.force.record_position((angle / Self::HALF_ROTATION * 2048.0).round() / 2048.0, self.time);
-        self.force.update(SteeringLoad { torque, lock: Some(LOCK), road_speed: 0.0 }, DT);
+        self.force.update(SteeringLoad { torque, stiffness: 0.0, lock: Some(LOCK), road_speed: 0.0 }, DT);
         self.force.torque()
     }
 
@@ -147,7 +147,10 @@ fn a_reversed_motor_that_is_weak_damped_or_short_of_travel_is_cut_off_by_its_sto
                 speed = if angle == travel { 0.0 } else { speed };
             }
             force.record_position((angle / travel * 2048.0).round() / 2048.0, f64::from(step) * DT);
-            force.update(SteeringLoad { torque: -2.0 - angle, lock: Some(travel), road_speed: 10.0 }, DT);
+            force.update(
+                SteeringLoad { torque: -2.0 - angle, stiffness: 1.0, lock: Some(travel), road_speed: 10.0 },
+                DT,
+            );
             if force.cut_off().is_none() {
                 at_stop_for = at_stop_for.map(|time| time + DT).or((angle == travel).then_some(0.0));
             }
@@ -167,5 +170,17 @@ fn a_hand_that_holds_the_wheel_at_its_stop_or_turns_back_from_it_keeps_the_force
         bench.steer(held_for, |_| stop, load);
         bench.steer(2.0, |time| stop * (1.0 - minimum_jerk(time / 2.0)), load);
         assert_eq!(bench.force.cut_off(), None, "after {held_for} s");
+    }
+}
+
+#[test]
+fn the_torque_of_a_steering_stiffer_than_the_limit_is_scaled_down_to_it() {
+    let spec = ForceSpec { max_stiffness: 10.0, ..ForceSpec::default() };
+    for (stiffness, expected) in [(5.0, 2.0), (40.0, 0.5)] {
+        let mut force = ForceFeedback::new(spec, HandWheel::default());
+        for _ in 0..2000 {
+            force.update(SteeringLoad { torque: 2.0, stiffness, lock: Some(LOCK), road_speed: 5.0 }, DT);
+        }
+        assert_near(force.torque(), expected, 1e-9);
     }
 }

@@ -5,7 +5,7 @@ use arrayvec::{ArrayString, ArrayVec};
 
 use super::message::{RigState, SAVE_SLOTS};
 use crate::signals::Signal;
-use crate::vehicle::demands::{ROAD_WHEEL_ANGLE, STEERING_WHEEL};
+use crate::vehicle::demands::{ROAD_WHEEL_ANGLE, STEERING_TORQUE, STEERING_WHEEL};
 use crate::vehicle::{CONTROLS, Gear};
 
 /// The limit on the unclamped steering, in multiples of full lock. No real wheel turns further.
@@ -62,7 +62,7 @@ impl Keys {
     /// The indices of the inputs that take the place of `steering`.
     pub fn steering_angles(&self) -> impl Iterator<Item = usize> {
         let index_of = |name| if let Some(Key::Input(index)) = self.find(name) { Some(index) } else { None };
-        [STEERING_WHEEL.name, ROAD_WHEEL_ANGLE.name].map(index_of).into_iter().flatten()
+        [STEERING_WHEEL.name, ROAD_WHEEL_ANGLE.name, STEERING_TORQUE.name].map(index_of).into_iter().flatten()
     }
 }
 

@@ -20,9 +20,9 @@ const STANDSTILL_TIME: f64 = 0.012;
 /// The physics thread's commands to all motor threads. It is lock-free, so neither side ever waits.
 #[derive(Default)]
 pub struct MotorDemand {
-    /// The `SteeringLoad` as `f64` bits: torque, steering lock and road speed. A lock of `None` is stored as
+    /// The `SteeringLoad` as `f64` bits: torque, stiffness, steering lock and road speed. A lock of `None` is stored as
     /// NaN.
-    load: [AtomicU64; 3],
+    load: [AtomicU64; 4],
     /// The number of calls to `set`; the next two fields count `release` and `rearm`. A motor thread acts
     /// when it sees a counter change.
     updates: AtomicU32,
@@ -35,7 +35,7 @@ pub struct MotorDemand {
 impl MotorDemand {
     /// Publishes a new load. Motors go slack if this is not called again within `EFFECT_LIFE`.
     pub fn set(&self, load: SteeringLoad) {
-        let values = [load.torque, load.lock.unwrap_or(f64::NAN), load.road_speed];
+        let values = [load.torque, load.stiffness, load.lock.unwrap_or(f64::NAN), load.road_speed];
         self.load.iter().zip(values).for_each(|(slot, value)| slot.store(value.to_bits(), Relaxed));
         self.updates.fetch_add(1, Relaxed);
     }
@@ -51,8 +51,9 @@ impl MotorDemand {
     }
 
     fn load(&self) -> SteeringLoad {
-        let [torque, lock, road_speed] = self.load.each_ref().map(|bits| f64::from_bits(bits.load(Relaxed)));
-        SteeringLoad { torque, lock: Some(lock).filter(|lock| !lock.is_nan()), road_speed }
+        let [torque, stiffness, lock, road_speed] =
+            self.load.each_ref().map(|bits| f64::from_bits(bits.load(Relaxed)));
+        SteeringLoad { torque, stiffness, lock: Some(lock).filter(|lock| !lock.is_nan()), road_speed }
     }
 
     fn counts(&self) -> [u32; 3] {
