@@ -39,7 +39,11 @@ fn every_built_in_is_listed_and_passes_its_check_and_every_vehicle_drives() {
     for vehicle in names("vehicles") {
         let result = dir
             .json(&format!("run --vehicle {vehicle} --terrain proving-ground --inputs launch --duration 4"));
-        let least_speed = if vehicle == "tracked-robot" { 0.35 } else { 3.0 };
+        let least_speed = match vehicle.as_str() {
+            "tracked-robot" | "skid-steer" => 0.35,
+            "semi-truck" => 1.0,
+            _ => 3.0,
+        };
         assert!(result["vehicle"]["speed"].as_f64().unwrap() > least_speed, "{vehicle}: {result}");
     }
 }
@@ -206,4 +210,11 @@ fn listed_outputs_are_the_telemetry_columns_and_listed_inputs_are_valid_script_c
         let roll_rate = listed.iter().find(|signal| signal["name"] == "roll_rate").unwrap();
         assert!(roll_rate["unit"] == "rad/s" && roll_rate["description"].is_string());
     }
+}
+
+#[test]
+fn check_takes_a_setup_that_changes_a_trailer_for_a_vehicle() {
+    let dir = TestDir::new();
+    dir.write("light.toml", "extends = 'semi-truck'\ntrailer.0.chassis.mass = 10000\n");
+    assert_eq!(dir.json("check light.toml")["kind"], "vehicle");
 }

@@ -14,7 +14,8 @@ const DT: f64 = 0.001;
 const BEARING_DAMPING: f64 = 0.002;
 /// The simulated wheels, as (moment of inertia in kg·m², torque delay in ms).
 const WHEELS: [(f64, usize); 4] = [(0.02, 0), (0.02, 10), (0.1, 0), (0.1, 10)];
-const VEHICLES: [&str; 6] = ["electric", "hatchback", "hmmwv", "sedan", "sports", "truck-8x8"];
+const VEHICLES: [&str; 8] =
+    ["electric", "formula", "hatchback", "hmmwv", "sedan", "semi-truck", "sports", "truck-8x8"];
 
 /// A running drive, with the simulated wheel and the driver who operates it.
 struct ClosedLoop {
@@ -142,8 +143,8 @@ impl ClosedLoop {
 #[ignore = "an endurance test; tools/test runs it"]
 fn a_released_wheel_settles_in_every_car_at_every_speed() {
     let listed = TestDir::new().json("list")["vehicles"].as_array().unwrap().len();
-    // Three built-ins have tracks, and `sedan-esc` has the sedan's steering.
-    assert_eq!(listed, VEHICLES.len() + 4, "VEHICLES must list every built-in car");
+    // Three built-ins have tracks, `skid-steer` has no hand wheel, and `sedan-esc` has the sedan's steering.
+    assert_eq!(listed, VEHICLES.len() + 5, "VEHICLES must list every built-in car");
     let mut failures = Vec::new();
     for vehicle in VEHICLES {
         let mut closed_loop = ClosedLoop::new(vehicle);

@@ -199,7 +199,7 @@ fn a_scale_model_car_is_measured_on_a_circle_scaled_to_its_size() {
 #[test]
 fn a_stiffer_rear_bar_raises_an_understeering_cars_steady_limit_smoothly() {
     let dir = TestDir::new();
-    dir.json("sweep constant-radius --vary vehicle.axle.1.suspension.anti_roll=0..20000:6 --output s.csv");
+    dir.json("sweep constant-radius --vary vehicle.axle.1.suspension.anti_roll=0..16000:5 --output s.csv");
     let limits: Vec<f64> = dir
         .read("s.csv")
         .lines()

@@ -1,6 +1,8 @@
 //! End-to-end tests, which run the `grouser` binary as a user would.
 
+mod aerodynamics;
 mod broadcast;
+mod car_cases;
 mod commands;
 #[cfg(target_os = "linux")]
 mod controllers;
@@ -16,6 +18,7 @@ mod menu;
 #[cfg(target_os = "linux")]
 mod outputs;
 mod readers;
+mod rear_steering;
 mod replays;
 #[cfg(target_os = "linux")]
 mod rig;

@@ -79,7 +79,7 @@ fn an_invalid_menu_selection_leaves_the_current_drive_running() {
     );
     dir.wait_for_row("the window", |row| row["time"] > 0.0);
     // Select a tracked vehicle, which needs a higher rate than 250 Hz.
-    display.xdotool(&dir, "search --name grouser windowfocus --sync key o Down Down Right Right Right Right Return sleep 3 key Escape keydown w");
+    display.xdotool(&dir, "search --name grouser windowfocus --sync key o Down Down Right Right Right Right Right Return sleep 3 key Escape keydown w");
     dir.wait_for_row("the car to drive on", |row| row["x"] > 1.0);
     display.xdotool(&dir, "keyup w key Escape");
     let stderr = String::from_utf8(drive.finish().stderr).unwrap();

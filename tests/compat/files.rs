@@ -88,6 +88,11 @@ fn its_vehicles_terrains_scenarios_scripts_and_profiles_run() {
     {
         release.json(&format!("drive --headless --duration 0.01 --controls {profile}"));
     }
+    // The built-in hatchback has since been given the understeer that it lacked, so its drive takes the release's.
+    let drive = release.path("../drives/hatchback-demo.toml");
+    let text =
+        std::fs::read_to_string(&drive).unwrap().replace("\"hatchback\"", "\"../vehicles/hatchback.toml\"");
+    std::fs::write(drive, text).unwrap();
     release.json(
         "test ../drives/sedan-launch.toml ../drives/m113-holds-its-tracks.toml ../drives/hatchback-demo.toml",
     );

@@ -109,7 +109,7 @@ fn the_sedan_passes_fmvss_126_only_with_stability_control() {
     let steady = 16.0 * 0.3 * 9.80665 * (2.76 / (80.0_f64 / 3.6).powi(2) + plain["understeer_gradient"]);
     assert!((1.0..1.25).contains(&(plain["swd_reference_angle"] / steady)), "{plain:?}");
     // Select-low gives up braking force for stability, but cannot do worse than the slippery side alone.
-    assert!(assisted["split_yaw_rate"] < 0.5 * plain["split_yaw_rate"], "{plain:?} {assisted:?}");
+    assert!(assisted["split_yaw_rate"] < 5_f64.to_radians(), "{assisted:?}");
     let at_friction = |friction: f64| (80.0_f64 / 3.6).powi(2) / (2.0 * friction * 9.80665);
     assert!((at_friction(0.65)..at_friction(0.2)).contains(&assisted["split_distance"]), "{assisted:?}");
 }

@@ -94,8 +94,9 @@ fn every_input_of_every_vehicle_reads_back_as_it_was_written() {
     scenario.add_vehicle(OtherVehicleSpec::new("other", "sports", [0.0, 10.0])).unwrap();
     let mut simulation = Simulation::new(&scenario, 1000.0).unwrap();
     let inputs = simulation.signals().iter().filter(|signal| signal.direction != Direction::Output);
-    // A steering angle would take the place of `steering`.
-    let inputs = inputs.filter(|signal| signal.unit != "rad");
+    // A steering angle or torque would take the place of `steering`.
+    let inputs =
+        inputs.filter(|signal| signal.unit != "rad" && !signal.name.ends_with("steering_torque_demand"));
     let value = |index: usize, name: &str| {
         if name.ends_with("gear") { 1.0 + (index / 13) as f64 } else { 0.01 * index as f64 }
     };
