@@ -25,6 +25,8 @@ GRAVITY = 9.80665
 # The sedan's published time from 0 to 100 km/h.
 PUBLISHED_S = 6.3
 STIFF_BAR_N_PER_M = 5e5
+# The hatchback of the first release has the data of CommonRoad's vehicle 1.
+COMMONROAD_CAR = str(ROOT / "tests/compat/35f525a/vehicles/hatchback.toml")
 NO_DRAG = ["vehicle.chassis.drag_area=0", "vehicle.axle.*.tyre.rolling_resistance=0"]
 NO_GEOMETRY = "vehicle.axle.*.geometry={}"
 # From the sedan's file: the distances from its centre of mass to the front and rear axles, and the loaded
@@ -180,7 +182,7 @@ def steering_traces(is_matched: bool) -> None:
         "Sine": lambda time: 0.03 * math.sin(math.pi * max(time - 0.5, 0)),
     }
     figure, panels = plt.subplots(2, 2, figsize=(9, 5), layout="constrained", sharex=True)
-    script, start = run_up("hatchback", 20, *settings)
+    script, start = run_up(COMMONROAD_CAR, 20, *settings)
     times = [index / 200 for index in range(901)]
     table(
         "Matched models" if is_matched else "Unmodified models",
@@ -192,7 +194,7 @@ def steering_traces(is_matched: bool) -> None:
     )
     for column, (name, angle_at) in enumerate(manoeuvres.items()):
         steering = [(start + time, 0.0, 0.0, angle_at(time) / 0.62, "N") for time in times[1:]]
-        ours = drive("hatchback", script + steering, *settings)[-len(times) :]
+        ours = drive(COMMONROAD_CAR, script + steering, *settings)[-len(times) :]
         theirs = run_commonroad(ours[0]["vx"], angle_at, times[-1], is_matched)
         for row, (key, label) in enumerate(
             (("yaw_rate", "yaw rate, rad/s"), ("ay", "lateral acceleration, m/s²"))
@@ -223,7 +225,7 @@ def energy() -> None:
     script: list[Controls] = [(0, 1, 0, 0, "D"), (9, 1, 0, 0, "D"), (9.5, 0.4, 0, 0.12, "D")]
     script += [(15, 0.4, 0, 0.12, "D"), (16, 0, 0, -0.1, "D"), (18, 0, 0, -0.1, "D"), (24, 0, 1, 0, "D")]
     table("Vehicle", "engine", *sinks[1:], "Worst imbalance")
-    for vehicle in ("sedan", "hatchback", "sports", "hmmwv", "truck-8x8", "electric"):
+    for vehicle in ("sedan", "hatchback", "sports", "hmmwv", "truck-8x8", "electric", "formula"):
         log = drive(vehicle, script, "terrain.ground.plane.grade=0.06")
         spent = [{name: now[f"energy_{name}"] - log[0][f"energy_{name}"] for name in sinks} for now in log]
         work = [now["energy_engine"] for now in log]
