@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::args::KcArgs;
 use super::lab_args::overrides_of;
+use super::plot_file::{is_plot, require_svg_name};
 use super::{Failure, print_result};
 use crate::files::{Bundle, InputError, Kind, Location, Outputs, Replaces, unwritable};
 use crate::lab::plot::{Chart, svg};
@@ -34,10 +35,8 @@ pub fn kc(args: &KcArgs, json: bool) -> Result<(), Failure> {
         InputError::at(cause, &args.vehicle)
     })?;
     let (report, mut outputs) = (Report { axle: args.axle, points }, Outputs::new(args.overwrite));
-    if let Some(path) =
-        args.plot.as_ref().filter(|path| !path.extension().is_some_and(|end| end.eq_ignore_ascii_case("svg")))
-    {
-        return Err(unwritable(path, "a plot's name must end in .svg").into());
+    if let Some(path) = &args.plot {
+        require_svg_name(path)?;
     }
     let csv = args.csv.as_ref().map(|path| outputs.claim(path, Replaces::OwnKind(is_own_csv))).transpose()?;
     let plot =
@@ -55,9 +54,7 @@ fn is_own_csv(head: &[u8]) -> bool {
 }
 
 fn is_own_plot(head: &[u8]) -> bool {
-    let (text, (width, height)) = (String::from_utf8_lossy(head), CHART_SIZE);
-    text.starts_with(&format!("<svg width=\"{}\" height=\"{height}\"", 5 * width))
-        && text.contains(TRAVEL_LABEL)
+    is_plot(head, 5, CHART_SIZE, TRAVEL_LABEL)
 }
 
 impl Report {

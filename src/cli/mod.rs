@@ -12,6 +12,7 @@ mod kc;
 mod lab_args;
 mod list;
 mod measure;
+mod plot_file;
 mod replay;
 mod replay_args;
 mod signals;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::args::TyreArgs;
+use super::plot_file::{is_plot, require_svg_name};
 use super::{Failure, print_result};
 use crate::files::{InputError, Kind, Location, Outputs, Replaces, unwritable};
 use crate::lab::plot::{Chart, svg};
@@ -90,9 +91,7 @@ pub fn tyre(args: &TyreArgs, json: bool) -> Result<(), Failure> {
         .into());
     }
     if let Some(path) = &args.plot {
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
-            return Err(unwritable(path, "a plot's name must end in .svg").into());
-        }
+        require_svg_name(path)?;
         let mut output = Outputs::new(args.overwrite).claim(path, Replaces::OwnKind(is_own_plot))?;
         let svg = plot(&report).map_err(|error| unwritable(path, error));
         svg.and_then(|svg| output.write(svg)).map_err(Failure::from_write_error)?;
@@ -118,7 +117,7 @@ fn load(args: &TyreArgs) -> Result<[Tyre; 2], InputError> {
 
 /// The radius on which the tyre rolls under `load` in N while its tread moves at `tread_speed` in m/s, m.
 fn rolling_radius(tyre: &Tyre, load: f64, tread_speed: f64) -> f64 {
-    let loaded = (tyre.radius - tyre.static_deflection(load)).max(tyre.radius / 2.0);
+    let loaded = tyre.radius_under(load);
     // The spin depends on the radius, which depends so little on the spin that a few iterations converge.
     (0..5).fold(tyre.radius, |radius, _| tyre.effective_radius(load, tread_speed / radius).unwrap_or(loaded))
 }
@@ -194,9 +193,7 @@ impl fmt::Display for Report {
 
 /// Whether `head`, the start of a file, is that of an earlier tyre plot.
 fn is_own_plot(head: &[u8]) -> bool {
-    let (text, (width, height)) = (String::from_utf8_lossy(head), CHART_SIZE);
-    text.starts_with(&format!("<svg width=\"{}\" height=\"{height}\"", 3 * width))
-        && text.contains("slip ratio")
+    is_plot(head, 3, CHART_SIZE, "slip ratio")
 }
 
 fn plot(report: &Report) -> Result<String, Box<dyn std::error::Error>> {

@@ -2,6 +2,8 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+use super::{greater, lesser};
+
 /// Four numbers, one in each SIMD lane. Arithmetic operators act lane by lane.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(32))]
@@ -23,15 +25,15 @@ impl Lanes {
     /// The lane-wise maximum. A lane in which `self` is NaN takes the value of `floor`.
     #[inline(always)]
     pub fn at_least(self, floor: Self) -> Self {
-        let greater = |lane: usize| if self.0[lane] > floor.0[lane] { self.0[lane] } else { floor.0[lane] };
-        Self([greater(0), greater(1), greater(2), greater(3)])
+        let lane = |lane: usize| greater(self.0[lane], floor.0[lane]);
+        Self([lane(0), lane(1), lane(2), lane(3)])
     }
 
     /// The lane-wise minimum. A lane in which `self` is NaN takes the value of `ceiling`.
     #[inline(always)]
     pub fn at_most(self, ceiling: Self) -> Self {
-        let less = |lane: usize| if self.0[lane] < ceiling.0[lane] { self.0[lane] } else { ceiling.0[lane] };
-        Self([less(0), less(1), less(2), less(3)])
+        let lane = |lane: usize| lesser(self.0[lane], ceiling.0[lane]);
+        Self([lane(0), lane(1), lane(2), lane(3)])
     }
 
     #[inline(always)]
@@ -70,7 +72,6 @@ impl Lanes {
     /// The maximum of the four lanes.
     #[inline(always)]
     pub fn max(self) -> f64 {
-        let greater = |a: f64, b: f64| if a > b { a } else { b };
         greater(greater(self.0[0], self.0[2]), greater(self.0[1], self.0[3]))
     }
 

@@ -68,6 +68,12 @@ pub fn lesser(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
+/// `value` with its sign kept, and its magnitude cut to at most `limit`.
+#[inline]
+pub fn limit_magnitude(value: f64, limit: f64) -> f64 {
+    value.abs().min(limit).copysign(value)
+}
+
 pub fn lerp(from: f64, to: f64, fraction: f64) -> f64 {
     from + (to - from) * fraction
 }

@@ -11,11 +11,6 @@ use crate::files::{Check, Validate};
 
 const MAX_DRIVE_UNITS: usize = 64;
 
-/// The distance of each of an axle's wheels to the left of the centre line, m.
-fn wheel_offsets(axle: &AxleSpec) -> Vec<f64> {
-    axle.sides().iter().map(|side| side * axle.track / 2.0).collect()
-}
-
 impl VehicleSpec {
     pub(super) fn propulsion(&self) -> PropulsionSpec<'_> {
         PropulsionSpec {
@@ -52,7 +47,7 @@ impl VehicleSpec {
     fn driven_wheels(&self) -> Vec<(WheelIndex, f64)> {
         let driven = self.axle.iter().enumerate().filter(|(_, axle)| axle.driven);
         let wheels = |(index, axle): (usize, &AxleSpec)| {
-            wheel_offsets(axle).into_iter().enumerate().map(move |(side, y)| ((index, side), y))
+            axle.wheel_offsets().enumerate().map(move |(side, y)| ((index, side), y))
         };
         driven.flat_map(wheels).collect()
     }

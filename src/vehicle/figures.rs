@@ -297,7 +297,7 @@ impl AxleSpec {
             (self.tyre_and_static_load(spring_load, 1.0), self.suspension_under(spring_load));
         // Length of the contact patch: the chord that the ground cuts from the unloaded tyre.
         let chord = 2.0 * (tyre.radius.powi(2) - loaded_radius(&tyre, tyre_load).powi(2)).sqrt();
-        let (wheels, tyres) = (self.sides().len() as f64 / 2.0, self.tyre_count() / 2.0);
+        let (wheels, tyres) = (self.wheels_per_side(), self.tyre_count() / 2.0);
         Corner {
             position: self.position,
             spring_load,

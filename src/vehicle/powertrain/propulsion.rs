@@ -8,7 +8,7 @@ use super::skid_steering::{SkidLayout, SkidSteering};
 use super::torque_vectoring::{TorqueVectoring, TorqueVectoringSpec};
 use super::wheel_motor::WheelMotor;
 use super::{DriveConditions, DrivenWheel, OutputShafts, Powertrain, WheelIndex, gearbox};
-use crate::math::RPM;
+use crate::math::{RPM, limit_magnitude};
 use crate::physics::dynamics::{Body, Coupling};
 use crate::physics::{Id, World, save_state};
 use crate::signals::{Direction, SignalList};
@@ -264,7 +264,7 @@ impl Propulsion {
             if let Some(steering) = skid_torque.filter(|_| motor.y() != 0.0) {
                 // The steering has first call on the motor's torque.
                 let left_over = (motor.available_torque(speed) - steering.abs()).max(0.0);
-                torque = torque.abs().min(left_over).copysign(torque) - steering * motor.y().signum();
+                torque = limit_magnitude(torque, left_over) - steering * motor.y().signum();
             }
             motor.command(torque, speed, dt);
         }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::wheel_motor::WheelMotor;
 use crate::files::{Check, NOT_NEGATIVE, POSITIVE, Range, Validate};
-use crate::math::ramp;
+use crate::math::{limit_magnitude, ramp};
 use crate::physics::save_state;
 use crate::signals::SignalList;
 
@@ -75,13 +75,12 @@ impl TorqueVectoring {
     /// Sets the moment from the forward `speed`, m/s, the road wheels' `steer_angle` and the `yaw_rate`.
     pub fn update(&mut self, speed: f64, steer_angle: f64, yaw_rate: f64) {
         let spec = &self.spec;
-        let bounded = |value: f64, limit: f64| value.abs().min(limit).copysign(value);
-        let reference = bounded(
+        let reference = limit_magnitude(
             speed * steer_angle / (self.wheelbase + spec.understeer_gradient * speed * speed),
             spec.max_lateral_acceleration.unwrap_or(f64::INFINITY) / speed.abs(),
         );
         let moment = spec.steering_gain * steer_angle + spec.yaw_rate_gain * (reference - yaw_rate);
-        self.moment = bounded(moment, spec.max_moment.unwrap_or(f64::INFINITY))
+        self.moment = limit_magnitude(moment, spec.max_moment.unwrap_or(f64::INFINITY))
             * ramp(speed, FADE_SPEEDS[0], FADE_SPEEDS[1]);
     }
 

@@ -5,7 +5,7 @@ use super::DrivenWheel;
 use super::battery::{Derating, PowerDemand};
 use super::drive_unit::DrivePath;
 use super::motor::MotorSpec;
-use crate::math::RPM;
+use crate::math::{RPM, limit_magnitude};
 use crate::physics::dynamics::Body;
 use crate::physics::{Id, World, save_state};
 use crate::vehicle::energy::EnergyLedger;
@@ -142,7 +142,7 @@ impl WheelMotor {
             let headroom = (self.spec.limit_rpm * RPM - speed.abs()).max(0.0);
             (self.available_torque(speed) * self.spec.limiter(speed.abs())).min(self.inertia * headroom / dt)
         };
-        self.torque = self.target.abs().min(limit).copysign(self.target);
+        self.torque = limit_magnitude(self.target, limit);
     }
 
     /// Whether the torque charges the battery. Near rest it does not, so a full battery can still hold a hill.

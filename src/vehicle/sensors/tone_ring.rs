@@ -3,6 +3,7 @@
 
 use std::f64::consts::TAU;
 
+use crate::math::limit_magnitude;
 use crate::physics::dynamics::Shaft;
 use crate::physics::{Id, World, save_state};
 
@@ -60,7 +61,7 @@ impl ToneRing {
         self.speed = if reference_age > age {
             (tooth - reference_tooth) * self.pitch / (reference_age - age)
         } else if age < TIMEOUT {
-            self.speed.abs().min(self.pitch / age).copysign(self.speed)
+            limit_magnitude(self.speed, self.pitch / age)
         } else {
             0.0
         };

@@ -20,7 +20,7 @@ use self::rolling_radius::RollingRadius;
 use self::simple::SimpleModel;
 pub use self::spec::TyreSpec;
 use self::vertical::VerticalSpring;
-use crate::math::Vec2;
+use crate::math::{Vec2, greater};
 
 /// Lower bound on the reference speed in slip ratio and slip angle, so that both stay finite at rest, m/s.
 pub const MIN_REFERENCE_SPEED: f64 = 0.5;
@@ -173,9 +173,7 @@ impl Tyre {
         };
         if let Some(RollingResistance { constant, by_speed_squared }) = self.rolling_resistance {
             let coefficient = constant + by_speed_squared * state.tread_speed * state.tread_speed;
-            let loaded_radius =
-                crate::math::greater(self.radius - self.static_deflection(state.load), self.radius / 2.0);
-            forces.rolling_moment = coefficient * state.load * loaded_radius;
+            forces.rolling_moment = coefficient * state.load * self.radius_under(state.load);
         }
         forces
     }
@@ -201,6 +199,12 @@ impl Tyre {
         self.vertical_spring
             .as_ref()
             .map_or(load * self.vertical_compliance, |spring| spring.static_deflection(load))
+    }
+
+    /// The radius less the static deflection under `load` in N, but at least half the radius, m. It knows no rim.
+    #[inline(always)]
+    pub fn radius_under(&self, load: f64) -> f64 {
+        greater(self.radius - self.static_deflection(load), self.radius / 2.0)
     }
 
     /// Longitudinal and lateral stiffness of the carcass under `load` in N, N/m.

@@ -137,6 +137,17 @@ impl AxleSpec {
         if self.track > 0.0 { &[1.0, -1.0] } else { &[0.0] }
     }
 
+    /// The distance of each of the axle's wheels to the left of the centre line, m.
+    pub fn wheel_offsets(&self) -> impl Iterator<Item = f64> + use<> {
+        let track = self.track;
+        self.sides().iter().map(move |side| side * track / 2.0)
+    }
+
+    /// The share of a wheel's figure that falls on each side of the vehicle: 1, or a half for a single wheel.
+    pub fn wheels_per_side(&self) -> f64 {
+        self.sides().len() as f64 / 2.0
+    }
+
     /// The number of tyres on the whole axle.
     pub fn tyre_count(&self) -> f64 {
         (self.sides().len() * (1 + usize::from(self.tyre.dual_spacing.is_some()))) as f64

@@ -102,7 +102,7 @@ impl BrakesSpec {
             axles
                 .iter()
                 .filter(|axle| (axle.position > centre_x) == is_front)
-                .map(|axle| axle.brake_torque * axle.sides().len() as f64 / 2.0)
+                .map(|axle| axle.brake_torque * axle.wheels_per_side())
                 .sum::<f64>()
         };
         let (front, rear) = (sum(true), sum(false));

@@ -44,9 +44,8 @@ impl WheeledSpec<'_> {
                 torque,
                 LoadShares {
                     load_transfer: transfer,
-                    braking: torque * axle.sides().len() as f64
-                        / 2.0
-                        / sum(&|axle| axle.brake_torque * axle.sides().len() as f64 / 2.0),
+                    braking: torque * axle.wheels_per_side()
+                        / sum(&|axle| axle.brake_torque * axle.wheels_per_side()),
                     driving: axle.drive_weight() / sum(&AxleSpec::drive_weight),
                 },
             )

@@ -91,11 +91,12 @@ impl Wheeled {
     pub fn driven_wheels(&self) -> Vec<DrivenWheel> {
         let mut wheels = Vec::new();
         for (index, axle) in self.axles.iter().enumerate().filter(|(_, axle)| axle.spec.driven) {
-            wheels.extend(axle.wheels.iter().enumerate().map(|(side, wheel)| DrivenWheel {
+            let placed = axle.wheels.iter().zip(axle.spec.wheel_offsets());
+            wheels.extend(placed.enumerate().map(|(side, (wheel, y))| DrivenWheel {
                 index: (index, side),
                 spin: wheel.spin,
                 hub: wheel.hub,
-                y: axle.spec.sides()[side] * axle.spec.track / 2.0,
+                y,
                 radius: wheel.rolling_radius,
                 torque_share: axle.spec.drive_weight(),
             }));

@@ -109,6 +109,11 @@ impl Kinematics {
         Ok(Self { map, lock, rack_per_angle, has_rack: described_arm.is_some() })
     }
 
+    /// The rack's displacement from straight ahead to full lock, m.
+    pub fn full_rack(&self) -> f64 {
+        (self.lock * self.rack_per_angle).abs()
+    }
+
     /// The mean heading of the two wheels at rest height, against the steering angle, rad.
     pub fn mean_angles(&self) -> Curve {
         let left =
@@ -154,7 +159,7 @@ impl AxleSpec {
 
     /// The spring rate of each side of the vehicle, as far as it is known without the load, N/m.
     pub fn side_rate(&self) -> f64 {
-        self.suspension.nominal_rate(|| self.motion_ratios()) * self.sides().len() as f64 / 2.0
+        self.suspension.nominal_rate(|| self.motion_ratios()) * self.wheels_per_side()
     }
 
     /// The force law of each wheel's spring and damper. `side_load` is the sprung load on each side, N.

@@ -26,7 +26,7 @@ pub struct LinkDrawing {
 impl LinkDrawing {
     /// The left rack's position at which the wheel has this heading.
     fn rack_for(&self, travel: f64, wanted: f64) -> f64 {
-        let full = (self.kinematics.lock * self.kinematics.rack_per_angle).abs();
+        let full = self.kinematics.full_rack();
         let heading_at = |rack: f64| heading(&(self.kinematics.map.pose(travel, rack).rotation * Vec3::y()));
         (0..if full > 0.0 { RACK_ITERATIONS } else { 0 }).fold(0.0, |rack, _| {
             let (step, reached) = (1e-3 * full, heading_at(rack));

@@ -91,8 +91,7 @@ impl WheeledSpec<'_> {
                 roll_centre: if beam_path.is_some() { axle.geometry.roll_centre } else { roll_centre },
             }
         };
-        let (full_rack, travels) =
-            ((kinematics.lock * kinematics.rack_per_angle).abs(), round_steps(axle.suspension.full_travel()));
+        let (full_rack, travels) = (kinematics.full_rack(), round_steps(axle.suspension.full_travel()));
         let steps = if full_rack > 0.0 { RACK_STEPS } else { 0 };
         let racks = (-steps..=steps).map(|step| full_rack * f64::from(step) / f64::from(RACK_STEPS));
         Some(

@@ -248,7 +248,6 @@ impl ContactRows {
     #[inline(always)]
     pub fn solve<const BEAMS: bool>(
         &mut self,
-
         base: &WideTwist,
         rates: Lanes,
         spins: Lanes,
