@@ -23,6 +23,8 @@ pub use self::export::export;
 pub use self::failure::Failure;
 pub use self::interrupt::{STOP, catch_interrupt, check_interrupt};
 pub use self::launch::{DEFAULT_RUN_SCENARIO, MAX_THREADS, open_replay};
-pub use self::options::{DriveArgs, ExportArgs, RunArgs, SceneArgs, ScreenshotArgs, Threads, number_in};
+pub use self::options::{
+    DriveArgs, ExportArgs, RunArgs, SceneArgs, ScreenshotArgs, TELEMETRY_RATES_HZ, Threads, number_in,
+};
 pub use self::run::{Report, run};
 pub use self::screenshot::screenshot;

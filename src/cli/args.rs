@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-pub use super::lab_args::{FitArgs, MeasureArgs, SweepArgs};
+pub use super::lab_args::{MeasureArgs, SweepArgs};
+use super::log_args::{CompareArgs, FitArgs, RoadLoadArgs};
 pub use super::replay_args::{ReplayCommand, TestArgs};
 use crate::app::{DriveArgs, RunArgs, SceneArgs, ScreenshotArgs, number_in};
 use crate::files::Override;
@@ -63,8 +64,12 @@ pub enum Command {
     Measure(MeasureArgs),
     /// Run a parameter sweep on all cores, and write the results to a CSV file
     Sweep(SweepArgs),
-    /// Adjust a vehicle's parameters to match target figures or a logged drive
+    /// Drive a vehicle through a real car's log, and score how well each channel matches
+    Compare(CompareArgs),
+    /// Adjust a vehicle's parameters to match target figures or logged drives
     Fit(FitArgs),
+    /// Look up a car's coast-down coefficients in the EPA's Test Car List, and give them to a vehicle
+    RoadLoad(RoadLoadArgs),
     /// Time the physics step and its stages on this machine, in six standard scenes or a given one
     Bench(BenchArgs),
     /// Print or plot a tyre's force and moment curves

@@ -1,80 +1,59 @@
 //! `grouser fit`: loads the vehicle and the logs, runs the fit, and writes the fitted values to a vehicle
 //! file.
 
-use super::args::FitArgs;
+use std::path::PathBuf;
+
+use super::log_args::FitArgs;
+use super::logs::Inputs;
 use super::{Failure, print_result};
 use crate::app::{STOP, catch_interrupt, check_interrupt};
 use crate::console::say;
-use crate::files::{self, Bundle, Kind, Location, Number, Outputs, Replaces};
-use crate::lab::fit::Problem;
-use crate::lab::log::Log;
-use crate::sim::{DEFAULT_RATE_HZ, Scenario, Simulation};
-use crate::terrain::Terrain;
-use crate::vehicle::VehicleSpec;
-
-/// The key prefixes that `--set` accepts in this command.
-const SECTIONS: [&str; 2] = ["vehicle", "terrain"];
+use crate::files::{self, Outputs, Replaces};
+use crate::lab::fit::{Options, Problem};
 
 pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
-    let (folder, overrides) =
-        (Location::working_folder(&Bundle::default()), args.lab.overrides_of("vehicle", &SECTIONS)?);
-    let vehicle = Location::find(Kind::Vehicle, &args.vehicle, Some(&folder))?;
-    let spec = VehicleSpec::load(&vehicle, overrides.clone())?;
-    let terrain = Terrain::open(
-        &Location::find(Kind::Terrain, &args.terrain, Some(&folder))?,
-        args.lab.overrides_of("terrain", &SECTIONS)?,
-    )?;
-    let (gears, mut scenario) = (spec.forward_gears(), Scenario::from_terrain(terrain.clone()));
-    scenario.vehicle = Some(spec);
-    let model = Simulation::unsettled(&scenario, DEFAULT_RATE_HZ)?;
-    let logs = args
-        .log
-        .iter()
-        .map(|path| {
-            Log::load(
-                &Location::disk(path).with_bundle(folder.bundle()),
-                &args.channel,
-                model.signals(),
-                gears,
-            )
-        })
-        .collect::<Result<Vec<_>, _>>()?;
-    for log in logs.iter().filter(|log| !log.unused.is_empty()) {
-        let more = if log.unused.len() > 8 { ", ..." } else { "" };
-        say!(
-            "{}: not using the columns {}{more}",
-            log.name,
-            log.unused[..log.unused.len().min(8)].join(", ")
-        );
-    }
+    let inputs = Inputs::load(&args.vehicle, &args.logs, &args.lab)?;
+    let read_all =
+        |paths: &[PathBuf]| paths.iter().map(|path| inputs.read_log(path)).collect::<Result<Vec<_>, _>>();
+    let logs = [read_all(&args.log)?, read_all(&args.validate)?];
+    let [drives, validation] =
+        logs.each_ref().map(|logs| logs.iter().map(|log| inputs.drive(log)).collect::<Vec<_>>());
     catch_interrupt()?;
-    let output = args.output.as_ref().map(|path| Outputs::new(args.overwrite).claim(path, Replaces::Nothing));
-    let output = output.transpose()?;
+    let mut outputs = Outputs::new(args.overwrite);
+    let output = args.output.as_ref().map(|path| outputs.claim(path, Replaces::Nothing)).transpose()?;
+    let page = inputs.claim_page(&mut outputs)?;
 
     let problem = Problem {
-        vehicle: &vehicle,
-        overrides: &overrides,
+        vehicle: &inputs.vehicle,
+        overrides: &inputs.overrides,
         targets: &args.target,
-        logs: &logs,
-        terrain: &terrain,
+        drives: &drives,
         rate_hz: args.lab.rate,
+        filter_hz: args.logs.filter,
         stop: &STOP,
     };
-    let fit = args.lab.threads.pool(usize::MAX)?.install(|| problem.solve(&args.vary));
+    let options = Options {
+        variations: &args.vary,
+        validation: &validation,
+        window: args.logs.window,
+        estimates_logger: !args.fixed_logger,
+        progress: &|line| say!("{line}"),
+    };
+    let fit = args.lab.threads.pool(usize::MAX)?.install(|| problem.solve(&options));
     check_interrupt()?;
     let fit = fit?;
-    // A fit is slow, so attempt both outputs before failing: a closed stdout must not prevent the file, and a
+    // A fit is slow, so attempt every output before failing: a closed stdout must not prevent the files, and a
     // full disk must not prevent the printed result.
-    let printed = print_result(json, &fit, &fit);
+    let (printed, text): (_, String) = (print_result(json, &fit, &fit), fit.to_string());
+    let parts = [(&fit.logs, "fitted"), (&fit.validation, "not fitted")];
+    let comparisons: Vec<_> =
+        parts.iter().flat_map(|(logs, part)| logs.iter().map(move |log| (log, *part))).collect();
+    let reported = inputs.report(page, Some(text.as_str()), &comparisons);
     if let Some(mut output) = output {
-        let numbers: Vec<_> = fit
-            .keys
-            .iter()
-            .map(|key| Number { key: key.key.clone(), value: key.value, unit: key.unit.clone() })
-            .collect();
-        let comment = format!("From `grouser fit`:\n{fit}");
-        let text = files::setup_text(output.path(), &vehicle, &comment, &overrides, &numbers)?;
-        output.write(text).map_err(Failure::from_write_error)?;
+        let (comment, settings) =
+            (format!("From `grouser fit`:\n{text}"), [&inputs.overrides[..], &fit.curves].concat());
+        let setup = files::setup_text(output.path(), &inputs.vehicle, &comment, &settings, &fit.numbers)?;
+        output.write(setup).map_err(Failure::from_write_error)?;
     }
-    printed
+    reported.and(printed)
 }

@@ -6,7 +6,7 @@ use super::args::Cli;
 use super::{Failure, print_result};
 
 /// The arguments and the description of each example. A command's help shows those that start with its name.
-const EXAMPLES: [(&str, &str); 26] = [
+const EXAMPLES: [(&str, &str); 30] = [
     ("", "drive what you last chose in the menu, or the sedan on the proving ground"),
     ("--vehicle m113 --terrain off-road", "drive a tank over hills"),
     (
@@ -37,6 +37,22 @@ const EXAMPLES: [(&str, &str); 26] = [
     (
         "fit --vehicle sedan --vary vehicle.chassis.drag_area=0.5..0.9 --target top_speed=250km/h",
         "find the drag area that gives a top speed of 250 km/h",
+    ),
+    (
+        "compare --vehicle my-car.toml --log lap.csv --html lap.html",
+        "score a vehicle against a logged lap, and plot both",
+    ),
+    (
+        "compare --log lap.csv --map yaw_rate=-Gyro --map brake=BRK/60",
+        "name two columns, with a sign and a scale",
+    ),
+    (
+        "fit --vary vehicle.axle.0.tyre.cornering_stiffness --log lap-1.csv --validate lap-2.csv --output fitted.toml",
+        "fit the front tyres to one lap, and score the result on another",
+    ),
+    (
+        "road-load test-cars.csv mazda mx-5",
+        "list the coast-down coefficients of the cars with these words in their names",
     ),
     ("bench --vehicle m113", "time a tank's physics step on this machine"),
     ("tyre sedan --plot tyre.svg", "plot the curves of the sedan's front tyre"),

@@ -10,7 +10,7 @@ use super::lab_args::overrides_of;
 use super::plot_file::{is_plot, require_svg_name};
 use super::{Failure, print_result};
 use crate::files::{Bundle, InputError, Kind, Location, Outputs, Replaces, unwritable};
-use crate::lab::plot::{Chart, svg};
+use crate::lab::plot::{Chart, Style, svg};
 use crate::vehicle::{RigPoint, VehicleSpec};
 
 /// Size of each of the plot's five charts, in pixels.
@@ -74,6 +74,7 @@ impl Report {
 
     fn plot(&self) -> Result<String, Box<dyn Error>> {
         let against_travel = |label, value: fn(&RigPoint) -> f64| Chart {
+            style: Style::Curves,
             axes: [TRAVEL_LABEL, label],
             lines: vec![self.on_centre().map(|point| [1e3 * point.travel, value(point)]).collect()],
             legend: Vec::new(),
@@ -89,6 +90,7 @@ impl Report {
             against_travel("roll centre height, mm", |point| 1e3 * point.roll_centre),
             against_travel("wheel force, kN", |point| point.wheel_force / 1e3),
             Chart {
+                style: Style::Curves,
                 axes: ["rack, mm", "steer angle, °"],
                 lines: vec![steer(1.0), steer(-1.0)],
                 legend: vec!["left".into(), "right".into()],

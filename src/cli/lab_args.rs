@@ -1,4 +1,4 @@
-//! The options of `grouser measure`, `sweep` and `fit`. The doc comments on the fields are the `--help`
+//! The options of `grouser measure` and `sweep`. The doc comments on the fields are the `--help`
 //! texts.
 
 use std::path::PathBuf;
@@ -7,7 +7,6 @@ use clap::Args;
 
 use crate::app::{Threads, number_in};
 use crate::files::{InputError, Override};
-use crate::lab::fit::Target;
 use crate::lab::measure::{MANOEUVRES, Manoeuvre};
 use crate::lab::variation::Variation;
 use crate::sim::{DEFAULT_RATE_HZ, MAX_DURATION, RATES_HZ};
@@ -15,7 +14,7 @@ use crate::sim::{DEFAULT_RATE_HZ, MAX_DURATION, RATES_HZ};
 pub const DEFAULT_VEHICLE: &str = "sedan";
 
 /// The help text that lists each manoeuvre with the figures that it measures.
-fn manoeuvre_help() -> String {
+pub fn manoeuvre_help() -> String {
     let line = |manoeuvre: &Manoeuvre| {
         format!(
             "  {:17}{}",
@@ -26,7 +25,7 @@ fn manoeuvre_help() -> String {
     format!("Manoeuvres, and their figures:\n{}", MANOEUVRES.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
-// The options that `measure`, `sweep` and `fit` share.
+// The options that `measure`, `sweep`, `compare` and `fit` share.
 #[derive(Args)]
 pub struct LabArgs {
     /// Override a key of an input file, as in vehicle.chassis.mass=1800
@@ -138,35 +137,4 @@ fn parse_shard(text: &str) -> Result<(usize, usize), String> {
     numbers
         .filter(|&(shard, count)| count > 0 && shard <= count)
         .ok_or("expected K/N with K at most N, as in 2/8".into())
-}
-
-#[derive(Args)]
-#[command(after_help = manoeuvre_help())]
-pub struct FitArgs {
-    /// Built-in vehicle or vehicle file to fit
-    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_VEHICLE)]
-    pub vehicle: String,
-    /// Key to adjust, with optional bounds; repeat for several [default bounds: half to twice its value]
-    #[arg(long, required = true, value_name = "KEY[=LOW..HIGH]")]
-    pub vary: Vec<Variation>,
-    /// Figure of `grouser measure` to match, in SI or with a unit, as in top_speed=214km/h
-    #[arg(long, value_name = "FIGURE=VALUE", required_unless_present = "log")]
-    pub target: Vec<Target>,
-    /// Logged drive to match: a CSV file with the driver's inputs and measured telemetry columns
-    #[arg(long, value_name = "FILE.csv")]
-    pub log: Vec<PathBuf>,
-    /// Log columns to match [default: vx, vy, ax, ay, yaw_rate, roll, pitch and engine_rpm]
-    #[arg(long, value_name = "NAME,...", requires = "log", value_delimiter = ',')]
-    pub channel: Vec<String>,
-    /// Terrain on which the logs were driven
-    #[arg(long, value_name = "NAME|FILE", default_value = "flat", requires = "log")]
-    pub terrain: String,
-    /// Write a vehicle file that extends --vehicle with the fitted values
-    #[arg(long, value_name = "FILE.toml")]
-    pub output: Option<PathBuf>,
-    /// Let --output replace an existing file
-    #[arg(long, alias = "force")]
-    pub overwrite: bool,
-    #[command(flatten)]
-    pub lab: LabArgs,
 }

@@ -5,16 +5,20 @@ mod authoring;
 mod bench;
 mod calibrate;
 mod check;
+mod compare;
 mod devices;
 mod fit;
 mod help;
 mod kc;
 mod lab_args;
 mod list;
+mod log_args;
+mod logs;
 mod measure;
 mod plot_file;
 mod replay;
 mod replay_args;
+mod road_load;
 mod signals;
 mod sweep;
 mod test;
@@ -45,6 +49,8 @@ pub fn run_command_line() -> ExitCode {
         Command::Schema(args) => authoring::schema(&args),
         Command::Measure(args) => measure::measure(&args, json),
         Command::Sweep(args) => sweep::sweep(&args, json),
+        Command::Compare(args) => compare::compare(&args, json),
+        Command::RoadLoad(args) => road_load::road_load(&args, json),
         Command::Fit(args) => fit::fit(&args, json),
         Command::Bench(args) => bench::bench(&args, json),
         Command::Tyre(args) => tyre::tyre(&args, json),

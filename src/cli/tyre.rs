@@ -8,7 +8,7 @@ use super::args::TyreArgs;
 use super::plot_file::{is_plot, require_svg_name};
 use super::{Failure, print_result};
 use crate::files::{InputError, Kind, Location, Outputs, Replaces, unwritable};
-use crate::lab::plot::{Chart, svg};
+use crate::lab::plot::{Chart, Style, svg};
 use crate::vehicle::VehicleSpec;
 use crate::vehicle::tyre::{Coefficients, OperatingPoint, Tyre, TyreSpec};
 
@@ -198,6 +198,7 @@ fn is_own_plot(head: &[u8]) -> bool {
 
 fn plot(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
     let chart = |axes, points: fn(&Curves) -> Vec<[f64; 2]>| Chart {
+        style: Style::Curves,
         axes,
         lines: report.loads.iter().map(points).collect(),
         legend: report.loads.iter().map(|curves| format!("{:.0} N", curves.load)).collect(),

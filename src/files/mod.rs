@@ -8,6 +8,7 @@ mod document;
 mod edit;
 mod error;
 mod layers;
+mod lines;
 #[cfg(test)]
 pub mod mutation;
 mod one_or_many;
@@ -32,6 +33,7 @@ pub use check::{ANGLE, Check, FRACTION, Format, NOT_NEGATIVE, POSITIVE, Range, V
 pub use document::Document;
 pub use edit::{setup_text, write_numbers};
 pub use error::{InputError, InputErrorKind, unknown};
+pub use lines::{Line, Lines};
 pub use one_or_many::one_or_many;
 pub use output::{Output, Outputs, Replaces, unwritable};
 pub use overrides::Override;
@@ -41,7 +43,7 @@ pub use read_log::open_input;
 pub use schema::{Key, Schema};
 pub use shaped::{Shaped, shaped_tables};
 pub use source::{Location, Source};
-pub use table::{Row, Table, split_heading};
+pub use table::{DELIMITERS, DecimalMarks, Row, Splitter, Table, is_comment, split_heading};
 pub use unpack::unpack;
 
 /// Escapes user-supplied text for a CSV cell: prefixes an apostrophe if a spreadsheet would evaluate the text

@@ -138,7 +138,7 @@ impl Location {
         Ok(Source { location: self.clone(), text: decode(bytes).map_err(|cause| self.unreadable(&cause))? })
     }
 
-    fn unreadable(&self, cause: &str) -> InputError {
+    pub(super) fn unreadable(&self, cause: &str) -> InputError {
         InputError::new(format!("cannot read {self}: {cause}")).of_kind(super::InputErrorKind::Unreadable)
     }
 }
@@ -149,29 +149,32 @@ impl fmt::Display for Location {
     }
 }
 
-fn too_large(limit_mib: u64) -> String {
+pub(super) fn too_large(limit_mib: u64) -> String {
     format!("it is larger than the limit of {limit_mib} MiB")
+}
+
+pub(super) fn describe_io_error(error: std::io::Error) -> String {
+    match error.kind() {
+        std::io::ErrorKind::NotFound => "no such file".to_owned(),
+        _ => error.to_string(),
+    }
 }
 
 /// Reads a whole file, and fails if it is larger than `limit_mib`.
 fn read_bounded(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
     let limit = limit_mib << 20;
-    let describe = |error: std::io::Error| match error.kind() {
-        std::io::ErrorKind::NotFound => "no such file".to_owned(),
-        _ => error.to_string(),
-    };
-    let file = super::open_input(path).map_err(describe)?;
-    if file.metadata().map_err(describe)?.len() > limit {
+    let file = super::open_input(path).map_err(describe_io_error)?;
+    if file.metadata().map_err(describe_io_error)?.len() > limit {
         return Err(too_large(limit_mib));
     }
     // A pipe or a device has no length to check beforehand.
     let mut bytes = Vec::new();
-    file.take(limit + 1).read_to_end(&mut bytes).map_err(describe)?;
+    file.take(limit + 1).read_to_end(&mut bytes).map_err(describe_io_error)?;
     if bytes.len() as u64 > limit { Err(too_large(limit_mib)) } else { Ok(bytes) }
 }
 
 /// Decodes UTF-8, UTF-16 with a byte-order mark, or Windows-1252, and converts line endings to `\n`.
-fn decode(bytes: &[u8]) -> Result<String, String> {
+pub(super) fn decode(bytes: &[u8]) -> Result<String, String> {
     let fallback = if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
     let (encoding, bom_length) = Encoding::for_bom(bytes).unwrap_or((fallback, 0));
     let (text, _) = encoding.decode_without_bom_handling(&bytes[bom_length..]);

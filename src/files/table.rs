@@ -6,6 +6,8 @@ use super::{InputError, Source};
 
 /// The header may follow this many lines of titles and notes.
 const MAX_TITLE_LINES: usize = 100;
+/// The characters that may separate a row's cells.
+pub const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
 /// A CSV file whose header row and delimiter have been detected.
 pub struct Table<'a> {
@@ -20,7 +22,7 @@ impl<'a> Table<'a> {
     /// Finds the header: the first line that, split at `,`, `;`, tab or `|`, has a cell that `is_heading`
     /// accepts. `None` if there is no such line near the top.
     pub fn find(source: &'a Source, is_heading: impl Fn(&str) -> bool) -> Option<Self> {
-        let mut splitters = [b',', b';', b'\t', b'|'].map(|delimiter| (delimiter, Splitter::new(delimiter)));
+        let mut splitters = DELIMITERS.map(|delimiter| (delimiter, Splitter::new(delimiter)));
         (1..).zip(source.text.lines()).take(MAX_TITLE_LINES).find_map(|(header_line, line)| {
             splitters.iter_mut().find_map(|(delimiter, splitter)| {
                 let header = splitter.split(line);
@@ -49,11 +51,11 @@ impl<'a> Table<'a> {
         let column_count =
             self.header.len() - self.header.iter().rev().take_while(|cell| cell.is_empty()).count();
         let (mut has_rows, mut splitter) = (false, Splitter::new(self.delimiter));
-        let is_comma_number = |cell: &str| {
-            cell.contains(',') && cell.trim_matches([' ', '"']).replacen(',', ".", 1).parse::<f64>().is_ok()
-        };
         let mut rows = self.source.text.lines().skip(self.header_line);
-        let has_decimal_commas = rows.any(|line| line.split(char::from(self.delimiter)).any(is_comma_number));
+        let marks = DecimalMarks {
+            has_commas: rows.any(|line| line.split(char::from(self.delimiter)).any(is_comma_number)),
+            are_commas_decimal: self.delimiter == b';',
+        };
         for (number, line) in (1..).zip(self.source.text.lines()).skip(self.header_line) {
             let cells = splitter.split(line);
             if cells.iter().all(str::is_empty) || is_comment(&cells[0]) {
@@ -63,7 +65,7 @@ impl<'a> Table<'a> {
                 if cells.len() < min_cells || cells.iter().skip(column_count).any(|cell| !cell.is_empty()) {
                     Err(format!("the header has {column_count} columns, but this row has {}", cells.len()))
                 } else {
-                    read(&Row { cells, delimiter: self.delimiter, has_decimal_commas })
+                    read(&Row { cells, line: number, marks })
                 };
             outcome.map_err(|cause| self.source.error_on_line(number, cause))?;
             has_rows = true;
@@ -84,9 +86,9 @@ pub fn split_heading(cell: &str) -> (String, &str) {
 /// One data row, with its cells trimmed of spaces and quotes.
 pub struct Row {
     pub cells: StringRecord,
-    delimiter: u8,
-    /// Whether any number in the table has a decimal comma.
-    has_decimal_commas: bool,
+    /// The line number, counted from 1.
+    pub line: usize,
+    marks: DecimalMarks,
 }
 
 impl Row {
@@ -112,62 +114,97 @@ impl Row {
     /// Parses the cell in `column` as a number from `min` to `max`. Errors call the column `name`. It accepts
     /// a percentage and a decimal comma, unless the comma could also be a thousands separator.
     pub fn number(&self, column: usize, name: &str, min: f64, max: f64) -> Result<f64, String> {
-        let cell = &self.cells[column];
+        self.marks.number(&self.cells[column], name, min, max)
+    }
+}
+
+/// What a table's numbers show of its decimal mark.
+#[derive(Clone, Copy, Default)]
+pub struct DecimalMarks {
+    /// Whether any number has a comma.
+    has_commas: bool,
+    /// Whether those commas are known not to separate thousands.
+    are_commas_decimal: bool,
+}
+
+impl DecimalMarks {
+    /// Judges by some `cells` of a table. One comma that cannot separate thousands settles it for all.
+    pub fn of<'a>(cells: impl Iterator<Item = &'a str>, delimiter: u8) -> Self {
+        cells.filter(|cell| is_comma_number(cell)).fold(Self::default(), |marks, cell| Self {
+            has_commas: true,
+            are_commas_decimal: marks.are_commas_decimal
+                || delimiter == b';'
+                || !could_group_thousands(cell, ','),
+        })
+    }
+
+    /// See `Row::number`.
+    pub fn number(self, cell: &str, name: &str, min: f64, max: f64) -> Result<f64, String> {
         let (digits, divisor) =
             cell.strip_suffix('%').map_or((cell, 1.0), |digits| (digits.trim_end(), 100.0));
-        let groups_thousands = |mark: char| {
-            let is_group =
-                |(whole, rest): (&str, &str)| rest.len() == 3 && whole.trim_start_matches('-') != "0";
-            max > 2.0 && digits.split_once(mark).is_some_and(is_group)
-        };
-        if groups_thousands(',') && self.delimiter != b';' {
+        let groups_thousands = |mark: char| max > 2.0 && could_group_thousands(digits, mark);
+        if !self.are_commas_decimal && groups_thousands(',') {
             return Err(format!(
                 "the comma in `{cell:.40}` could separate thousands or decimals; \
                  write the number with a point, or with no comma"
             ));
         }
-        if groups_thousands('.') && self.has_decimal_commas {
+        if self.has_commas && groups_thousands('.') {
             return Err(format!(
                 "the point in `{cell:.40}` could separate thousands, since other numbers have a decimal comma; \
                  write the number with no point"
             ));
         }
-        match digits
-            .replacen(',', ".", 1)
-            .replacen('\u{2212}', "-", 1)
-            .parse::<f64>()
-            .map(|number| number / divisor)
-        {
+        let parsed =
+            digits.parse().or_else(|_| digits.replacen(',', ".", 1).replacen('\u{2212}', "-", 1).parse());
+        match parsed.map(|number: f64| number / divisor) {
             Ok(number) if (min..=max).contains(&number) => Ok(number),
             _ => Err(format!("`{name}` must be a number from {min} to {max}, but is `{cell:.40}`")),
         }
     }
 }
 
+fn is_comma_number(cell: &str) -> bool {
+    cell.contains(',') && cell.trim_matches([' ', '"']).replacen(',', ".", 1).parse::<f64>().is_ok()
+}
+
+fn could_group_thousands(digits: &str, mark: char) -> bool {
+    digits
+        .split_once(mark)
+        .is_some_and(|(whole, rest)| rest.len() == 3 && whole.trim_start_matches('-') != "0")
+}
+
 /// Splits one line at a time into cells, so that an unclosed quote cannot swallow the rows below it.
-struct Splitter {
+pub struct Splitter {
     reader: csv::Reader<std::io::Cursor<Vec<u8>>>,
+    untrimmed: StringRecord,
 }
 
 impl Splitter {
-    fn new(delimiter: u8) -> Self {
+    pub fn new(delimiter: u8) -> Self {
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true);
-        Self { reader: builder.from_reader(Default::default()) }
+        Self { reader: builder.from_reader(Default::default()), untrimmed: StringRecord::new() }
+    }
+
+    /// The cells of `line`, trimmed of spaces and quotes.
+    pub fn cells(&mut self, line: &str) -> impl Iterator<Item = &str> {
+        *self.reader.get_mut() = std::io::Cursor::new(line.into());
+        let rewound = self.reader.seek_raw(std::io::SeekFrom::Start(0), csv::Position::new());
+        rewound
+            .and_then(|()| self.reader.read_record(&mut self.untrimmed))
+            .expect("text in memory always reads");
+        self.untrimmed.iter().map(|cell| cell.trim().trim_matches('"').trim())
     }
 
     fn split(&mut self, line: &str) -> StringRecord {
-        *self.reader.get_mut() = std::io::Cursor::new(line.into());
-        let mut cells = StringRecord::new();
-        let rewound = self.reader.seek_raw(std::io::SeekFrom::Start(0), csv::Position::new());
-        rewound.and_then(|()| self.reader.read_record(&mut cells)).expect("text in memory always reads");
-        cells.iter().map(|cell| cell.trim().trim_matches('"').trim()).collect()
+        self.cells(line).collect()
     }
 }
 
 /// Whether a row is a `#` comment. A spreadsheet's error values (`#REF!`, `#NAME?`, `#N/A`) are not, so that
 /// such a row is reported rather than skipped.
-fn is_comment(first_cell: &str) -> bool {
+pub fn is_comment(first_cell: &str) -> bool {
     let is_error_value =
         !first_cell.contains(' ') && (first_cell.ends_with(['!', '?']) || first_cell == "#N/A");
     first_cell.starts_with('#') && !is_error_value

@@ -51,6 +51,7 @@ const UNITS: &[(&str, f64, Dimension)] = &[
     ("Hz", 1.0, [0, 0, -1, 0]),
     ("kph kmh", 1.0 / 3.6, SPEED),
     ("mph", MILE / 3600.0, SPEED),
+    ("knot knots", 1852.0 / 3600.0, SPEED),
     ("g", GRAVITY, [0, 1, -2, 0]),
     ("N", 1.0, FORCE),
     ("kN", 1e3, FORCE),
@@ -84,7 +85,8 @@ const MAX_FACTORS: usize = 6;
 /// Every interpretation of a compound unit such as `N·m·s/rad`, as its size in SI and its dimension. The list
 /// is empty if a factor is unknown.
 fn interpretations(unit: &str) -> Vec<(f64, Dimension)> {
-    let unit = unit.replace('²', "2").replace('³', "3").replace('^', "").replace("kgm2", "kg m2");
+    let unit =
+        unit.replace('²', "2").replace('³', "3").replace('^', "").replace("**", "").replace("kgm2", "kg m2");
     let factors = unit.split('/').enumerate().flat_map(|(slashes, product)| {
         let factors =
             product.split([' ', '·', '⋅', '*', '-', '.', '(', ')']).filter(|factor| !factor.is_empty());

@@ -1,17 +1,20 @@
-//! Unattended runs and their analysis: tests, standard manoeuvres, parameter sweeps, fitting and benchmarks.
+//! Unattended runs and their analysis: tests, standard manoeuvres, parameter sweeps, comparisons with logs,
+//! fitting and benchmarks.
 
 pub mod bench;
+pub mod compare;
 mod expectation;
 pub mod figure_expectation;
 pub mod fit;
-mod least_squares;
 pub mod library;
 pub mod log;
 pub mod measure;
 pub mod plot;
 pub mod report;
+mod series;
 pub mod suite;
 pub mod sweep;
+pub mod test_car_list;
 mod trial;
 pub mod variation;
 

@@ -4,7 +4,7 @@ use quick_xml::escape::escape;
 use serde_json::{Map, Value, json};
 
 use super::measure::{Figure, Manoeuvre, Outcome};
-use super::plot::{COLOURS, Chart, svg};
+use super::plot::{COLOURS, Chart, Style, svg};
 use crate::files::text_cell;
 
 const HEADING: &str = "<h1>Simulated performance</h1>";
@@ -121,7 +121,12 @@ impl Report {
                 self.vehicles.iter().map(|vehicle| vehicle.outcomes[index].trace.clone()).collect();
             let has_plot = lines.iter().any(|line| !line.is_empty());
             let plot = has_plot
-                .then(|| svg(&[Chart { axes: manoeuvre.axes, lines, legend: Vec::new() }], (580, 280)))
+                .then(|| {
+                    svg(
+                        &[Chart { axes: manoeuvre.axes, lines, legend: Vec::new(), style: Style::Curves }],
+                        (580, 280),
+                    )
+                })
                 .transpose()?;
             page += &format!("</table>{}</section>\n", plot.unwrap_or_default());
         }

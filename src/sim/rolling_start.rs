@@ -55,25 +55,26 @@ impl Runner {
             self.deficit = lerp(self.deficit, deficit, dt / FILTER_TIME);
         }
     }
+}
 
-    fn move_back(&self, vehicle: &Vehicle, world: &mut World) {
-        let (moved, up) = (world[vehicle.chassis()].pose().position - self.home.position, self.home.axis(2));
-        let back = up * moved.dot(&up) - moved;
-        world.bodies_mut()[vehicle.bodies()].iter_mut().for_each(|body| body.translate(&back));
+/// Moves and turns a vehicle back to the place and the heading of its chassis at `home`.
+pub(super) fn move_back(vehicle: &Vehicle, home: &Pose, world: &mut World) {
+    let (moved, up) = (world[vehicle.chassis()].pose().position - home.position, home.axis(2));
+    let back = up * moved.dot(&up) - moved;
+    world.bodies_mut()[vehicle.bodies()].iter_mut().for_each(|body| body.translate(&back));
 
-        // A crosswind or a camber turns the vehicle, so it is also turned back.
-        let pose = *world[vehicle.chassis()].pose();
-        let turned = self.home.axis(1).dot(&pose.axis(0));
-        if turned.abs() > MAX_HEADING_ERROR {
-            let rotation = Quat::new_normalize(nalgebra::Quaternion::from_parts(1.0, up * (-turned / 2.0)));
-            let turn = Pose::new(pose.position, &rotation).compose(&Pose::at(-pose.position));
-            for body in &mut world.bodies_mut()[vehicle.bodies()] {
-                body.set_pose(&turn.compose(body.pose()));
-                body.velocity = Twist {
-                    linear: turn.vector(&body.velocity.linear),
-                    angular: turn.vector(&body.velocity.angular),
-                };
-            }
+    // A crosswind or a camber turns the vehicle, so it is also turned back.
+    let pose = *world[vehicle.chassis()].pose();
+    let turned = home.axis(1).dot(&pose.axis(0));
+    if turned.abs() > MAX_HEADING_ERROR {
+        let rotation = Quat::new_normalize(nalgebra::Quaternion::from_parts(1.0, up * (-turned / 2.0)));
+        let turn = Pose::new(pose.position, &rotation).compose(&Pose::at(-pose.position));
+        for body in &mut world.bodies_mut()[vehicle.bodies()] {
+            body.set_pose(&turn.compose(body.pose()));
+            body.velocity = Twist {
+                linear: turn.vector(&body.velocity.linear),
+                angular: turn.vector(&body.velocity.angular),
+            };
         }
     }
 }
@@ -136,7 +137,9 @@ impl State {
             }
             self.step(|index| inputs[index], &mut |_| {})
                 .map_err(|diverged| Divergence::new(diverged, None))?;
-            runners.iter().for_each(|runner| runner.move_back(&self.vehicles[runner.index], &mut self.world));
+            runners
+                .iter()
+                .for_each(|runner| move_back(&self.vehicles[runner.index], &runner.home, &mut self.world));
             // A vehicle on the move keeps meeting fresh soil, and must not dig itself in.
             self.world.ruts_mut().clone_from(&ruts);
             let is_steady = runners.iter().all(|runner| runner.deficit.abs() < STEADY_ACCELERATION);

@@ -127,6 +127,10 @@ impl AeroSpec {
         self.drag_area.as_ref().map(|map| interpolate(map, &cell))
     }
 
+    pub fn has_drag_map(&self) -> bool {
+        self.drag_area.is_some()
+    }
+
     fn cell(&self, ride_height: f64, pitch: f64) -> [Interval; 2] {
         [Interval::around(ride_height, &self.ride_heights), Interval::around(pitch, &self.pitches)]
     }

@@ -37,6 +37,11 @@ impl Gear {
         }
     }
 
+    /// The value of the `gear` signal that selects this position of the lever.
+    pub(crate) fn to_signal(self) -> f64 {
+        if self == Self::Drive { Self::SIGNAL_RANGE[1] } else { f64::from(self.code()) - 2.0 }
+    }
+
     /// The encoding used in replays and snapshots: 0 is drive, 1 reverse, 2 neutral and 3 first gear.
     pub(crate) fn code(self) -> u32 {
         match self {

@@ -9,6 +9,7 @@ mod aero;
 mod brake_actuator;
 mod calibration;
 mod chassis;
+mod coast_down;
 pub mod demands;
 mod drive_spec;
 mod driver;
@@ -16,6 +17,7 @@ mod energy;
 mod fault;
 mod figures;
 mod limits;
+mod logger;
 mod model;
 mod powertrain;
 mod sensors;
@@ -40,6 +42,7 @@ pub use self::driver::{CONTROL_STEPS, CONTROLS, DriverInput, Gear};
 use self::energy::EnergyLedger;
 pub use self::fault::{FaultEffect, FaultSite};
 pub use self::figures::Figures;
+pub use self::logger::LoggerSpec;
 use self::powertrain::{Propulsion, WheelConditions};
 use self::sensors::Sensors;
 pub use self::spec::VehicleSpec;
@@ -363,6 +366,11 @@ impl Vehicle {
 
     pub fn forward_gears(&self) -> i32 {
         self.propulsion.forward_gears()
+    }
+
+    /// The sum of the brake torques at full pedal, with those of the trailers, N·m.
+    pub fn full_brake_torque(&self) -> f64 {
+        self.brakes.iter().map(|brake| brake.max_torque).sum()
     }
 
     /// What has happened to the left track and to the right, if anything.

@@ -8,6 +8,8 @@ use serde::Deserialize;
 
 use super::brake_actuator::BrakeActuatorSpec;
 use super::chassis::ChassisSpec;
+use super::coast_down::RoadLoadSpec;
+use super::logger::LoggerSpec;
 use super::powertrain::{
     BatterySpec, ClutchSpec, ConverterSpec, DifferentialSpec, DriveUnitSpec, EngineSpec, GearboxSpec,
     MotorSpec, SkidSteeringSpec, TorqueVectoringSpec,
@@ -45,6 +47,9 @@ pub struct VehicleSpec {
     pub description: String,
     /// The sprung body: its mass, shapes and aerodynamic drag.
     pub(super) chassis: ChassisSpec,
+    /// The road load A + B·v + C·v² from a coast-down test. It takes the place of `chassis.drag_area` and of the
+    /// tyres' rolling resistance. Only for wheeled vehicles.
+    road_load: Option<RoadLoadSpec>,
     /// A combustion engine. It drives through a clutch or a converter.
     pub(super) engine: Option<EngineSpec>,
     /// An electric motor, in place of an engine and its clutch or converter. With `motor-per-track` steering,
@@ -79,6 +84,9 @@ pub struct VehicleSpec {
     controller: Option<ControllerSpec>,
     /// Sensors, each with its own rate, delay and errors.
     pub(super) sensors: Option<SensorsSpec>,
+    /// The data logger of the real vehicle, through which `compare` and `fit` view the simulation. It has no effect
+    /// on driving.
+    pub logger: Option<LoggerSpec>,
     /// The axles of a wheeled vehicle: 2 to 32 of them, listed from front to back.
     #[serde(default)]
     pub(super) axle: Vec<AxleSpec>,
@@ -128,7 +136,21 @@ impl VehicleSpec {
         for (index, trailer) in spec.trailer.iter_mut().enumerate() {
             trailer.load_model(document, &trailer_key(index))?;
         }
-        spec.chassis.load(document, "chassis").map(|()| spec)
+        spec.chassis.load(document, "chassis")?;
+        spec.apply_road_load();
+        Ok(spec)
+    }
+
+    /// Sets the drag area and the tyres' rolling resistance from the `[road_load]` table, if there is one.
+    fn apply_road_load(&mut self) {
+        let Some(road_load) = self.road_load else { return };
+        let axles = self.axle.iter().zip(self.loads_with(None));
+        let weight =
+            axles.map(|(axle, load)| axle.tyre_count() * axle.tyre_and_static_load(load, 1.0).1).sum();
+        self.chassis.drag_area = road_load.drag_area();
+        for axle in &mut self.axle {
+            axle.tyre.from_road_load = Some(road_load.rolling_resistance(weight));
+        }
     }
 
     /// This vehicle with one more trailer at the end of its chain.
@@ -251,6 +273,7 @@ impl VehicleSpec {
     fn validate_electronics(&self, check: &mut Check) {
         check.table("brake_actuator", &self.brake_actuator);
         check.table("sensors", &self.sensors);
+        check.table("logger", &self.logger);
         check.table("controller", &self.controller);
         if self.controller.is_some() {
             let has_sensors = self.sensors.as_ref().is_some_and(|sensors| {
@@ -270,6 +293,10 @@ impl VehicleSpec {
 impl Validate for VehicleSpec {
     fn validate(&self, check: &mut Check) {
         check.table("chassis", &self.chassis);
+        check.table("road_load", &self.road_load);
+        let has_drag_map = self.chassis.aero.as_ref().is_some_and(|aero| aero.has_drag_map());
+        let cause = "[road_load] sets the drag, and so does `chassis.aero.drag_area`; remove one of them";
+        check.require("road_load", self.road_load.is_none() || !has_drag_map, cause);
         self.validate_sources(check);
         check.table("brakes", &self.brakes);
         check.table("differential", &self.differential);
@@ -290,11 +317,13 @@ impl Validate for VehicleSpec {
             ("brakes", self.brakes.is_some()),
             ("controller", self.controller.is_some()),
             ("chassis.aero", self.chassis.aero.is_some()),
+            ("road_load", self.road_load.is_some()),
             ("torque_vectoring", self.torque_vectoring.is_some()),
             ("skid_steering", self.skid_steering.is_some()),
             ("sensors.steering", self.sensors.as_ref().is_some_and(|sensors| sensors.steering.is_some())),
         ] {
-            let instead = if key == "chassis.aero" { "`chassis.drag_area`" } else { "[tracks.steering]" };
+            let is_drag = ["chassis.aero", "road_load"].contains(&key);
+            let instead = if is_drag { "`chassis.drag_area`" } else { "[tracks.steering]" };
             let cause = format!("[{key}] is for wheels; a tracked vehicle has {instead}");
             check.require(key, !is_given || self.tracks.is_none(), cause);
         }

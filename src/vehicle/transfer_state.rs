@@ -26,6 +26,11 @@ impl Vehicle {
         self.propulsion.start_rolling(lever, speed, world)
     }
 
+    /// Multiplies the speed of every wheel and driveline shaft by `factor`.
+    pub fn scale_shaft_speeds(&self, factor: f64, world: &mut World) {
+        self.assembly.shafts_mut(world).iter_mut().for_each(|shaft| shaft.speed *= factor);
+    }
+
     /// Moves the whole vehicle rigidly to an upright pose just above `ground_pose`, from which it drops onto
     /// its springs. Everything is brought to rest except a combustion engine, tracks are refitted,
     /// and trailers are put in line.

@@ -113,11 +113,12 @@ enum Model {
     MagicFormula(Arc<Coefficients>, f64),
 }
 
-/// The rolling resistance coefficient `constant + by_speed_squared·v²`, with v in m/s.
-#[derive(Clone, Copy)]
-struct RollingResistance {
-    constant: f64,
-    by_speed_squared: f64,
+/// The rolling resistance coefficient `constant + by_speed·|v| + by_speed_squared·v²`, with v in m/s.
+#[derive(Clone, Copy, Debug)]
+pub struct RollingResistance {
+    pub constant: f64,
+    pub by_speed: f64,
+    pub by_speed_squared: f64,
 }
 
 /// A tyre's dimensions, stiffnesses and force model.
@@ -171,8 +172,9 @@ impl Tyre {
                 mirrored_steady_state(coefficients, *side, state)
             }
         };
-        if let Some(RollingResistance { constant, by_speed_squared }) = self.rolling_resistance {
-            let coefficient = constant + by_speed_squared * state.tread_speed * state.tread_speed;
+        if let Some(RollingResistance { constant, by_speed, by_speed_squared }) = self.rolling_resistance {
+            let speed = state.tread_speed.abs();
+            let coefficient = constant + by_speed * speed + by_speed_squared * speed * speed;
             forces.rolling_moment = coefficient * state.load * self.radius_under(state.load);
         }
         forces

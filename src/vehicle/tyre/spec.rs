@@ -91,6 +91,9 @@ pub struct TyreSpec {
     /// The contents of `file`, set by `load`.
     #[serde(skip)]
     coefficients: Option<Arc<Coefficients>>,
+    /// The rolling resistance that the vehicle's `[road_load]` table sets.
+    #[serde(skip)]
+    pub from_road_load: Option<RollingResistance>,
 }
 
 impl Validate for TyreSpec {
@@ -228,7 +231,7 @@ impl TyreSpec {
                     .filter(|file| file.has_rolling_radius())
                     .and_then(|file| RollingRadius::of_file(file, radius, self.stiffness)),
             },
-            rolling_resistance: self.rolling_resistance(),
+            rolling_resistance: self.from_road_load.or(self.rolling_resistance()),
             model,
         }
     }
@@ -238,6 +241,7 @@ impl TyreSpec {
         let is_in_file = self.coefficients.as_ref().is_some_and(|file| file.qsy1 != 0.0 || file.qsy3 != 0.0);
         Some(RollingResistance {
             constant: self.rolling_resistance.or((!is_in_file).then_some(DEFAULT_ROLLING_RESISTANCE))?,
+            by_speed: 0.0,
             by_speed_squared: self.rolling_resistance_rise.unwrap_or(0.0) / (RISE_SPEED * RISE_SPEED),
         })
     }
