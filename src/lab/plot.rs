@@ -97,6 +97,8 @@ impl Chart<'_> {
             .y_desc(self.axes[1])
             .x_labels(if is_over_time { 14 } else { 7 })
             .y_labels(if is_over_time { area.dim_in_pixel().1 as usize / 34 } else { 11 })
+            .x_label_formatter(&tick_label)
+            .y_label_formatter(&tick_label)
             .max_light_lines(0)
             .label_style(FONT)
             .draw()?;
@@ -133,4 +135,9 @@ impl Chart<'_> {
         }
         Ok(())
     }
+}
+
+/// A tick's value without the rounding error of the steps that led to it.
+fn tick_label(value: &f64) -> String {
+    ((value * 1e9).round() / 1e9 + 0.0).to_string()
 }

@@ -71,12 +71,18 @@ impl Telemetry {
     /// Queues a row if one is due. If the queue is full, it blocks when `may_wait` is set, and otherwise
     /// drops the row.
     pub fn sample(&mut self, simulation: &Simulation, may_wait: bool) {
+        self.sample_edited(simulation, may_wait, |_| {});
+    }
+
+    /// Like `sample`, but `edit` may change the row's cells first.
+    pub fn sample_edited(&mut self, simulation: &Simulation, may_wait: bool, edit: impl FnOnce(&mut [f64])) {
         if !self.ticker.is_due(simulation.time(), simulation.rate_hz()) {
             return;
         }
         let row = if may_wait { self.empty_rows.recv().ok() } else { self.empty_rows.try_recv().ok() };
         let is_sent = row.is_some_and(|mut row| {
             self.columns.fill(&mut row, simulation);
+            edit(&mut row);
             self.full_rows.try_send(row).is_ok()
         });
         self.dropped_rows += u64::from(!is_sent);

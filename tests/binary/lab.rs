@@ -1,17 +1,6 @@
 //! The `measure`, `sweep` and `fit` commands.
 
-use serde_json::Value;
-
 use crate::support::*;
-
-/// Asserts that `found` is within the relative `tolerance` of `expected`.
-#[track_caller]
-fn assert_within(found: &Value, expected: f64, tolerance: f64) {
-    assert!(
-        (found.as_f64().unwrap() / expected - 1.0).abs() < tolerance,
-        "{found} is not within {tolerance} of {expected}"
-    );
-}
 
 #[test]
 fn the_sedans_measured_figures_match_their_formulas() {

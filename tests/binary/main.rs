@@ -13,6 +13,7 @@ mod force_feedback;
 #[cfg(target_os = "linux")]
 mod gamepad;
 mod lab;
+mod logs;
 #[cfg(all(feature = "view", target_os = "linux"))]
 mod menu;
 #[cfg(target_os = "linux")]

@@ -201,3 +201,12 @@ impl Drop for TestProcess {
         self.signal("TERM");
     }
 }
+
+/// Asserts that `found` is within the relative `tolerance` of `expected`.
+#[track_caller]
+pub fn assert_within(found: &Value, expected: f64, tolerance: f64) {
+    assert!(
+        (found.as_f64().unwrap() / expected - 1.0).abs() < tolerance,
+        "{found} is not within {tolerance} of {expected}"
+    );
+}

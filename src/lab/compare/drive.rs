@@ -128,7 +128,8 @@ struct LogDriver<'a> {
     simulation: Simulation,
     /// The signal of the logged steering angle, with the greatest angle that it takes.
     steering: Option<(SignalId, f64)>,
-    ax: SignalId,
+    /// The rate of change of `vx` in the last step, m/s².
+    acceleration: f64,
     follower: Follower,
     has_logged_clutch: bool,
     standing_speed: f64,
@@ -157,7 +158,7 @@ impl<'a> LogDriver<'a> {
             drive,
             run,
             steering: steering.transpose()?,
-            ax: simulation.signal_id("ax")?,
+            acceleration: 0.0,
             follower: Follower::new(spec, &simulation),
             has_logged_clutch: log.has("clutch"),
             standing_speed,
@@ -166,13 +167,13 @@ impl<'a> LogDriver<'a> {
         if is_moving {
             let home = driver.simulation.chassis_motion(&Default::default()).pose;
             for _ in 0..(LEAD_IN * run.subject.rate_hz) as u64 {
-                driver.step(0.0)?;
                 driver.simulation.return_to(&home);
                 driver.simulation.impose_motion(drive.motion_at(
                     0.0,
                     run.logger,
                     driver.simulation.planar_motion(),
                 ));
+                driver.step(0.0)?;
             }
             driver.simulation.restart_clock();
         }
@@ -201,14 +202,9 @@ impl<'a> LogDriver<'a> {
                     input.gear = Gear::Reverse;
                 }
                 let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
-                let wanted = if sense * speed < 0.0 && sense < 0.0 {
-                    [speed, slope]
-                } else {
-                    [sense * speed, sense * slope]
-                };
-                let motion = self.simulation.planar_motion();
-                let actual = [motion.vx, self.simulation.value(self.ax) + motion.yaw_rate * motion.vy]
-                    .map(|it| sense * it);
+                // In reverse the log's speed may be negative, or have no sign.
+                let wanted = if sense < 0.0 && speed < 0.0 { [-speed, -slope] } else { [speed, slope] };
+                let actual = [self.simulation.planar_motion().vx, self.acceleration].map(|it| sense * it);
                 [input.throttle, input.brake] = self.follower.pedals(
                     wanted,
                     actual,
@@ -223,7 +219,10 @@ impl<'a> LogDriver<'a> {
         if !self.has_logged_clutch {
             input.clutch = clutch_pedal(subject.spec, || self.simulation.dashboard().unwrap_or_default());
         }
-        Ok(self.simulation.step(&input)?)
+        let before = self.simulation.planar_motion().vx;
+        self.simulation.step(&input)?;
+        self.acceleration = (self.simulation.planar_motion().vx - before) * subject.rate_hz;
+        Ok(())
     }
 
     /// Puts the vehicle back into the log's motion. A vehicle that stands, as the log does, is left alone unless
@@ -238,6 +237,9 @@ impl<'a> LogDriver<'a> {
                 self.drive.log.controls.at(time).gear
             };
             self.simulation.restart_in_motion(wanted, lever);
+        }
+        if is_forced {
+            self.follower.rest();
         }
     }
 }

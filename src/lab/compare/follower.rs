@@ -17,6 +17,9 @@ const SLOPE_SPAN: f64 = 0.1;
 const SPEED_GAIN: f64 = 1.5;
 /// The time constant of the disturbance observer, s.
 const OBSERVER_TIME: f64 = 0.3;
+/// The observer pauses for this long after a shift, s. It would take the break in the drive for a lack of power, and
+/// its answer would make an automatic gearbox shift back.
+const SHIFT_TIME: f64 = 0.4;
 /// Below this speed, m/s, and this acceleration, m/s², the vehicle is held with this much brake.
 const STANDSTILL: [f64; 2] = [0.1, 0.05];
 const HOLDING_BRAKE: f64 = 0.3;
@@ -64,6 +67,8 @@ pub struct Follower {
     applied: f64,
     /// The filtered excess of `applied` over the acceleration that followed, m/s².
     disturbance: f64,
+    /// The engaged gear, and the time since it was engaged, s.
+    gear: (i32, f64),
 }
 
 impl Follower {
@@ -75,6 +80,7 @@ impl Follower {
                 .max(f64::MIN_POSITIVE),
             applied: 0.0,
             disturbance: 0.0,
+            gear: (simulation.engaged_gear(), SHIFT_TIME),
         }
     }
 
@@ -85,7 +91,10 @@ impl Follower {
             self.rest();
             return [0.0, HOLDING_BRAKE];
         }
-        self.disturbance = lerp(self.disturbance, self.applied - actual[1], dt / (dt + OBSERVER_TIME));
+        self.gear = (gear, if gear == self.gear.0 { self.gear.1 + dt } else { 0.0 });
+        if self.gear.1 >= SHIFT_TIME {
+            self.disturbance = lerp(self.disturbance, self.applied - actual[1], dt / (dt + OBSERVER_TIME));
+        }
         let throttle_gain = self.throttle_gains[usize::try_from(gear - 1).unwrap_or(0)];
         let demand = wanted[1] + SPEED_GAIN * (wanted[0] - actual[0]) + self.disturbance;
         // The observer sees only what the pedals can give, so it cannot wind up.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::ser::Serializer;
 
 pub use self::drive::{LoggedDrive, Run};
-pub use self::trace::{Trace, VELOCITY_CHANNELS};
+pub use self::trace::{LOGGER_CHANNELS, Trace, VELOCITY_CHANNELS};
 use super::log::{Channel, ColumnUse, Log, Pedals};
 use super::series::{self, Point, low_pass, values};
 use crate::files::units;

@@ -11,6 +11,8 @@ use crate::vehicle::LoggerSpec;
 
 /// The signals from which a logger's velocities and accelerations follow. They are the first columns of a trace.
 const MOTION: [&str; 9] = ["vx", "vy", "ax", "ay", "roll_rate", "pitch_rate", "yaw_rate", "roll", "pitch"];
+/// The signals that a logger's place and offsets change, and that any trace can give.
+pub const LOGGER_CHANNELS: [&str; 8] = ["vx", "vy", "side_slip", "ax", "ay", "yaw_rate", "roll", "pitch"];
 /// The channels that have the logger's `velocity_delay`.
 pub const VELOCITY_CHANNELS: [&str; 5] = ["vx", "vy", "side_slip", "x", "y"];
 /// The trace is sampled at least this often, and as often as the log's fastest channel, Hz.
@@ -92,41 +94,40 @@ impl Trace {
             + up * (gravity * GRAVITY)
     }
 
+    /// What `logger` reads of the signal `name` at `time`. The trace must have that signal, unless it is one of
+    /// `LOGGER_CHANNELS`.
+    pub fn reading(&self, name: &str, logger: &LoggerSpec, time: f64) -> f64 {
+        let (arm, time) = (
+            Vec3::new(logger.lever_arm.x, logger.lever_arm.y, logger.lever_arm.z),
+            time - delay_of(name, logger),
+        );
+        let (velocity, axis) =
+            (|| turned(self.velocity(&arm, time), -logger.heading), usize::from(name.ends_with('y')));
+        let value = match name {
+            "vx" | "vy" => velocity()[axis],
+            "ax" | "ay" => turned(self.acceleration(&arm, logger.gravity, time), -logger.heading)[axis],
+            "side_slip" => libm::atan2(velocity().y, velocity().x.abs().max(MIN_SLIP_SPEED)),
+            _ => self.at(self.column_of(name), time),
+        };
+        value + logger.offset.of(name)
+    }
+
     /// What `logger` would have read of a channel of `log`, at that channel's own times. A position or a heading
     /// starts from the log's.
     pub fn readings(&self, channel: &Channel, log: &Log, logger: &LoggerSpec) -> Vec<Point> {
-        let name = channel.name.as_str();
-        let (arm, heading) =
-            (Vec3::new(logger.lever_arm.x, logger.lever_arm.y, logger.lever_arm.z), logger.heading);
-        let first = |name: &str| log.channel(name).map(|channel| channel.samples.points[0][1]);
-        let since_start = |column: usize, time: f64| self.at(column, time) - self.at(column, 0.0);
-        let axis = usize::from(name.ends_with('y'));
-        let read: Box<dyn Fn(f64) -> f64> = match name {
-            "vx" | "vy" => Box::new(|time| turned(self.velocity(&arm, time), -heading)[axis]),
-            "ax" | "ay" => {
-                Box::new(|time| turned(self.acceleration(&arm, logger.gravity, time), -heading)[axis])
+        let (name, [start, origin]) = (channel.name.as_str(), channel.samples.points[0]);
+        let change =
+            |name: &str, time: f64| self.reading(name, logger, time) - self.reading(name, logger, start);
+        let turn = |yaw: &Channel| yaw.samples.at(start) - self.reading("yaw", logger, start);
+        let read = |time: f64| match name {
+            "yaw" => origin + change(name, time),
+            "x" | "y" => {
+                let moved = Vec2::new(change("x", time), change("y", time));
+                origin + turned(moved, log.channel("yaw").map_or(0.0, turn))[usize::from(name == "y")]
             }
-            "side_slip" => Box::new(|time| {
-                let velocity = turned(self.velocity(&arm, time), -heading);
-                libm::atan2(velocity.y, velocity.x.abs().max(MIN_SLIP_SPEED))
-            }),
-            "x" | "y" | "yaw" => {
-                let ([x, y, yaw], origin) =
-                    (POSE.map(|name| self.column_of(name)), channel.samples.points[0][1]);
-                let turn = first("yaw").map_or(0.0, |logged| logged - self.at(yaw, 0.0));
-                let moved =
-                    move |time| turned(Vec2::new(since_start(x, time), since_start(y, time)), turn)[axis];
-                Box::new(move |time| {
-                    origin + if name == "yaw" { since_start(yaw, time) } else { moved(time) }
-                })
-            }
-            _ => {
-                let column = self.column_of(name);
-                Box::new(move |time| self.at(column, time))
-            }
+            _ => self.reading(name, logger, time),
         };
-        let (delay, offset) = (delay_of(name, logger), logger.offset.of(name));
-        channel.samples.points.iter().map(|&[time, _]| [time, read(time - delay) + offset]).collect()
+        channel.samples.points.iter().map(|&[time, _]| [time, read(time)]).collect()
     }
 }
 

@@ -43,21 +43,28 @@ pub struct Search<T> {
     pub outcome: T,
     pub iterations: usize,
     damping: f64,
+    /// The parameters that the search leaves as they are.
+    pub held: Vec<usize>,
 }
 
 impl<T: Send + Sync> Search<T> {
     pub fn new(point: Vec<f64>, outcome: T) -> Self {
-        Self { point, outcome, iterations: 0, damping: FIRST_DAMPING }
+        Self { point, outcome, iterations: 0, damping: FIRST_DAMPING, held: Vec::new() }
     }
 
     /// The slopes of the `residuals` at the point, by a step forwards if `sense` is 1 and backwards if it is -1.
+    /// Those along the axes in `skipped` are zero.
     fn jacobian(
         &self,
         objective: &impl Objective<Outcome = T>,
         residuals: &DVector<f64>,
         sense: f64,
+        skipped: &[usize],
     ) -> DMatrix<f64> {
         let column = |axis: usize| {
+            if skipped.contains(&axis) {
+                return residuals * 0.0;
+            }
             let difference = |delta: f64| {
                 let mut moved = self.point.clone();
                 moved[axis] += delta;
@@ -75,12 +82,12 @@ impl<T: Send + Sync> Search<T> {
         )
     }
 
-    /// The residuals at the point, with their slopes by central differences.
+    /// The residuals at the point, with their slopes by central differences, those of the held parameters too.
     pub fn linearise(&self, objective: &impl Objective<Outcome = T>) -> (DVector<f64>, DMatrix<f64>) {
         let residuals = DVector::from_vec(objective.residuals(&self.outcome));
         let (forwards, backwards) = rayon::join(
-            || self.jacobian(objective, &residuals, 1.0),
-            || self.jacobian(objective, &residuals, -1.0),
+            || self.jacobian(objective, &residuals, 1.0, &[]),
+            || self.jacobian(objective, &residuals, -1.0, &[]),
         );
         (residuals, (forwards + backwards) / 2.0)
     }
@@ -95,7 +102,7 @@ impl<T: Send + Sync> Search<T> {
     ) {
         let mut residuals = DVector::from_vec(objective.residuals(&self.outcome));
         let (mut jacobian, mut failures, mut damping) =
-            (self.jacobian(objective, &residuals, 1.0), 0, self.damping);
+            (self.jacobian(objective, &residuals, 1.0, &self.held), 0, self.damping);
         for _ in 0..MAX_ITERATIONS {
             let (point, cost) = (DVector::from_column_slice(&self.point), residuals.norm_squared());
             let promise = |damping: f64| {
@@ -139,7 +146,7 @@ impl<T: Send + Sync> Search<T> {
             if is_done {
                 return;
             }
-            jacobian = self.jacobian(objective, &residuals, 1.0);
+            jacobian = self.jacobian(objective, &residuals, 1.0, &self.held);
         }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Logs are fitted in stages. The first restarts the vehicle from the log every few seconds, so that a first guess that
 //! spins or drifts still gives useful slopes, and runs at a low rate. The later ones weigh each channel by its
-//! remaining error, drive each log in one piece if the vehicle now holds to it, and end at the full rate.
+//! remaining error, drive each log in one piece if the vehicle now holds to it, and end at the full rate. The
+//! last keeps only those of the logger's keys that the logs call for.
 
 mod key;
 mod least_squares;
@@ -22,7 +23,7 @@ use self::model::{FittedChannel, Model, Outcome, Stage};
 pub use self::result::Fit;
 use self::result::{ChannelResult, FittedKey, TargetResult};
 pub use self::target::Target;
-use self::uncertainty::{Uncertainty, uncertainties};
+use self::uncertainty::{Uncertainty, eliminate, uncertainties};
 use super::compare::{self, Comparison, LoggedDrive, Run};
 use super::log::{Log, Pedals};
 use super::measure::VehicleUnderTest;
@@ -36,6 +37,8 @@ use crate::vehicle::VehicleSpec;
 const MAX_RELATIVE_ERROR: f64 = 0.15;
 /// A key is also undetermined if its variance inflation factor reaches this: other keys can compensate for it.
 const MAX_INFLATION: f64 = 1000.0;
+/// A key has no effect to speak of if its error reaches this fraction of its range even with all other keys known.
+const NO_EFFECT_ERROR: f64 = 0.95;
 /// The default time between restarts, s.
 const WINDOW: f64 = 4.0;
 /// Logs are driven in one piece if that raises the cost by less than this factor. A vehicle that only drifts from the
@@ -50,8 +53,8 @@ const MIN_GAINS: [f64; 3] = [2.0, 0.1, 0.1];
 const BLOCK_CORRELATION_TIMES: f64 = 8.0;
 const MIN_BLOCK_DURATION: f64 = 8.0;
 const MIN_BLOCKS: f64 = 6.0;
-/// A logger's key is left as it was if it moves by less than this fraction of its prior's deviation.
-const NEGLIGIBLE_CHANGE: f64 = 0.02;
+/// A logger's key is left as it was unless changing it gains this much chi-squared, which is three standard errors.
+const MIN_LOGGER_GAIN: f64 = 9.0;
 
 /// How to fit.
 pub struct Options<'a> {
@@ -68,7 +71,7 @@ pub struct Options<'a> {
 impl<'a> Problem<'a> {
     pub fn solve(&'a self, options: &Options<'a>) -> Result<Fit<'a>, Error> {
         let model = self.model(options)?;
-        let start = model.point_of(model.unknowns().map(|(start, _)| start));
+        let start = model.start();
         let before = model.simulate(&model.values_at(&start), self.rate_hz, None)?;
         let (figures_before, errors_before) =
             (before.figures.clone(), channel_errors(&model, &self.comparisons(&before)));
@@ -78,7 +81,7 @@ impl<'a> Problem<'a> {
         let block = (BLOCK_CORRELATION_TIMES * stage.weights.correlation_time).max(MIN_BLOCK_DURATION);
         let uncertainties =
             uncertainties(&residuals, &jacobian, &model.blocks(|duration| block.min(duration / MIN_BLOCKS)));
-        let mut keys = estimates(&model, &search.point, &uncertainties);
+        let mut keys = estimates(&model, &search, &uncertainties);
         self.reject_if_uninformed(&keys[..model.keys.len()])?;
         let values: Vec<f64> = keys.iter().map(|key| key.value).collect();
         let (after, logger) =
@@ -193,7 +196,10 @@ impl<'a> Problem<'a> {
         let lacking = |input: &str, signal| {
             Err(log.lacks(&format!("the log says nothing about {names}, and it has no {input}"), signal))
         };
-        match (logs().any(|log| log.has("throttle")), logs().any(Log::is_steered)) {
+        match (
+            logs().any(|log| log.has("throttle") || log.pedals != Pedals::FollowSpeed),
+            logs().any(Log::is_steered),
+        ) {
             (false, _) => lacking("throttle", "throttle"),
             (_, false) if logs().any(Log::has_turns) => lacking("steering", "steering_wheel"),
             _ => Ok(()),
@@ -265,21 +271,31 @@ fn search<'a>(
     }
     minimise(&mut search, &stage, MIN_GAINS[1], ", stage 2 of 3");
 
+    let unpruned = search.point.clone();
+    if !model.logger_keys.is_empty() {
+        stage.weights = model.weights_for(&search.outcome);
+        let (jacobian, starts) = (search.linearise(&stage).1, model.start().into_iter().enumerate());
+        search.held =
+            eliminate(&mut search.point, &jacobian, starts.skip(model.keys.len()).collect(), MIN_LOGGER_GAIN);
+    }
     stage.rate_hz = full_rate_hz;
-    search.outcome = stage.simulate_at(&search.point)?;
+    search.outcome = stage.simulate_at(&search.point).or_else(|_| {
+        // The adjustment to the eliminated keys has led to a vehicle that is not valid.
+        search.point[..model.keys.len()].copy_from_slice(&unpruned[..model.keys.len()]);
+        stage.simulate_at(&search.point)
+    })?;
     stage.weights = model.weights_for(&search.outcome);
     minimise(&mut search, &stage, MIN_GAINS[2], ", stage 3 of 3");
     stage.weights = model.weights_for(&search.outcome);
     Ok((search, stage))
 }
 
-/// The estimate of each key at `point`: the vehicle's, and then the logger's.
-fn estimates(model: &Model, point: &[f64], uncertainties: &[Uncertainty]) -> Vec<FittedKey> {
-    let of_vehicle = model.keys.iter().map(|key| (key.key.as_str(), key.unit.as_str(), 5, 0.0));
-    let of_logger =
-        model.logger_keys.iter().map(|(key, _)| (key.key, key.unit, 3, NEGLIGIBLE_CHANGE * key.deviation));
-    let (values, mut estimates) = (model.values_at(point), Vec::new());
-    for (axis, ((key, unit, digits, negligible), (start, bounds))) in
+/// The estimate of each key at the end of `search`: the vehicle's, and then the logger's.
+fn estimates(model: &Model, search: &Search<Outcome>, uncertainties: &[Uncertainty]) -> Vec<FittedKey> {
+    let of_vehicle = model.keys.iter().map(|key| (key.key.as_str(), key.unit.as_str(), 5));
+    let of_logger = model.logger_keys.iter().map(|(key, _)| (key.key, key.unit, 3));
+    let (point, values, mut estimates) = (&search.point, model.values_at(&search.point), Vec::new());
+    for (axis, ((key, unit, digits), (start, bounds))) in
         of_vehicle.chain(of_logger).zip(model.unknowns()).enumerate()
     {
         let (Uncertainty { standard_error, conditional_error, inflation }, at_bound) =
@@ -289,18 +305,11 @@ fn estimates(model: &Model, point: &[f64], uncertainties: &[Uncertainty]) -> Vec
             unit: unit.into(),
             start,
             bounds,
-            value: if (values[axis] - start).abs() < negligible {
-                start
-            } else {
-                units::rounded(values[axis], digits)
-            },
+            value: if search.held.contains(&axis) { start } else { units::rounded(values[axis], digits) },
             standard_error: standard_error * (bounds[1] - bounds[0]),
-            // A key that the data have pushed to a bound is known to lie there or beyond, however wide its error. One
-            // that has no effect can only have started there.
+            // A key that the data hold against a bound is known to lie there or beyond, however wide its error.
             determined: (*standard_error < MAX_RELATIVE_ERROR && *inflation < MAX_INFLATION)
-                || (at_bound
-                    && (*conditional_error < MAX_RELATIVE_ERROR
-                        || (start > bounds[0] && start < bounds[1] && *conditional_error < 0.9))),
+                || (at_bound && *conditional_error < NO_EFFECT_ERROR),
             at_bound,
         });
     }

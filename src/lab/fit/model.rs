@@ -121,11 +121,9 @@ impl Model<'_> {
         self.keys.iter().map(|key| (key.start, key.bounds)).chain(of_logger)
     }
 
-    pub fn point_of(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
-        self.unknowns()
-            .zip(values)
-            .map(|((_, [low, high]), value)| ((value - low) / (high - low)).clamp(0.0, 1.0))
-            .collect()
+    /// The point before the fit.
+    pub fn start(&self) -> Vec<f64> {
+        self.unknowns().map(|(start, [low, high])| ((start - low) / (high - low)).clamp(0.0, 1.0)).collect()
     }
 
     pub fn values_at(&self, point: &[f64]) -> Vec<f64> {

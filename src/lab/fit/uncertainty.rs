@@ -65,6 +65,41 @@ pub fn uncertainties(
     (0..count).map(uncertainty).collect()
 }
 
+/// Backward elimination. Of the `candidates`, each an axis with its default, it puts that parameter of `point` back to
+/// its default which the data need least, adjusts the others to that, and repeats while doing so raises chi-squared by
+/// less than `min_gain`. Returns the axes that it has put back.
+///
+/// One at a time matters: two parameters that can stand in for each other may both look needless.
+pub fn eliminate(
+    point: &mut [f64],
+    jacobian: &DMatrix<f64>,
+    mut candidates: Vec<(usize, f64)>,
+    min_gain: f64,
+) -> Vec<usize> {
+    let information = jacobian.tr_mul(jacobian) + DMatrix::identity(point.len(), point.len());
+    let (Some(mut covariance), mut eliminated) = (information.try_inverse(), Vec::new()) else {
+        return Vec::new();
+    };
+    loop {
+        let gain =
+            |&(axis, default): &(usize, f64)| (point[axis] - default).powi(2) / covariance[(axis, axis)];
+        candidates.sort_by(|a, b| gain(b).total_cmp(&gain(a)));
+        let Some((axis, default)) = candidates.pop_if(|least| gain(least) < min_gain) else {
+            return eliminated;
+        };
+        let (response, change) = (covariance.column(axis) / covariance[(axis, axis)], default - point[axis]);
+        for other in (0..point.len()).filter(|other| !eliminated.contains(other)) {
+            point[other] = if other == axis {
+                default
+            } else {
+                (point[other] + response[other] * change).clamp(0.0, 1.0)
+            };
+        }
+        covariance -= &response * covariance.row(axis).into_owned();
+        eliminated.push(axis);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -80,6 +115,16 @@ mod tests {
             (errors[0] - 0.01).abs() < 1e-4 && errors[1..].iter().all(|&error| error > 0.7),
             "{errors:?}"
         );
+    }
+
+    #[test]
+    fn of_two_parameters_that_stand_in_for_each_other_one_is_kept_and_takes_over() {
+        // The data give the sum of the first two, and say that the third is within its error of the default.
+        let jacobian = DMatrix::from_row_slice(2, 3, &[100.0, 100.0, 0.0, 0.0, 0.0, 100.0]);
+        let mut point = [0.6, 0.7, 0.51];
+        let eliminated = eliminate(&mut point, &jacobian, vec![(0, 0.5), (1, 0.5), (2, 0.5)], 9.0);
+        assert_eq!((eliminated, point[0], point[2]), (vec![0, 2], 0.5, 0.5));
+        assert_near(point[1], 0.8, 1e-4);
     }
 
     /// The mean of n values of a first-order process with coefficient φ has a variance (1 + φ)/(1 - φ) times that of

@@ -33,6 +33,11 @@ use crate::vehicle::{CONTROLS, Gear, VehicleSpec};
 
 /// The channels that only the steering excites.
 const LATERAL: [&str; 7] = ["vy", "side_slip", "ay", "yaw_rate", "roll", "roll_rate", "yaw"];
+/// A coast-down's speed, smoothed at this frequency in Hz, falls by at least the first of these fractions of its start,
+/// and never rises by the second.
+const COASTING_CUTOFF_HZ: f64 = 0.5;
+const MIN_COASTING_FALL: f64 = 0.1;
+const MAX_COASTING_RISE: f64 = 0.02;
 /// A channel needs at least this many values.
 const MIN_SAMPLES: usize = 3;
 /// The description of a log lists at most this many of its unused columns.
@@ -136,7 +141,7 @@ impl Log {
         };
         if let Some(first) = log.resumptions.first() {
             log.notes.push(format!(
-                "the vehicle restarts from the log after each of {} gaps; the first ends at {:.1} s",
+                "the vehicle restarts from the log after each gap; of {}, the first ends at {:.1} s",
                 log.resumptions.len(),
                 start + first
             ));
@@ -174,8 +179,14 @@ impl Log {
     }
 
     fn choose_pedals(&mut self, request: &Request) -> Result<(), InputError> {
-        self.pedals = match (self.has("throttle") && !request.follow_speed, self.has("brake"), self.has("vx"))
-        {
+        let is_coasting = !self.has("throttle") && !request.follow_speed && self.only_slows_down();
+        if is_coasting {
+            let note = "it has no throttle and only slows down, so the throttle stays shut; \
+                        --map gear=N coasts in neutral, and --follow-speed follows the speed";
+            self.notes.push(note.into());
+        }
+        let is_throttle_known = is_coasting || (self.has("throttle") && !request.follow_speed);
+        self.pedals = match (is_throttle_known, self.has("brake"), self.has("vx")) {
             (true, false, true) => Pedals::LoggedThrottle,
             (true, ..) => Pedals::Logged,
             (false, _, true) => Pedals::FollowSpeed,
@@ -191,6 +202,20 @@ impl Log {
             self.notes.push("it has no throttle, so the vehicle follows its speed".into());
         }
         Ok(())
+    }
+
+    /// Whether the log is of a coast-down or a stop: it has no steering angle, and its speed falls well, but never
+    /// rises.
+    fn only_slows_down(&self) -> bool {
+        let Some(speed) = self.channel("vx").filter(|_| self.steering_angle.is_none()) else { return false };
+        let mut points = speed.samples.points.clone();
+        series::low_pass(&mut points, COASTING_CUTOFF_HZ);
+        let (first, mut lowest) = (points[0][1], f64::MAX);
+        let never_rises = series::values(&points).all(|speed| {
+            lowest = lowest.min(speed);
+            speed - lowest <= MAX_COASTING_RISE * first
+        });
+        never_rises && first > 0.0 && lowest < (1.0 - MIN_COASTING_FALL) * first
     }
 
     fn choose_channels(&mut self, request: &Request) -> Result<(), InputError> {

@@ -166,6 +166,25 @@ fn drag_and_rolling_resistance_slow_a_coasting_car_by_their_formulas() {
     assert_near(sedan.get("ax"), -resistance / (SEDAN_MASS + 5.0 / (0.303 * 0.303)), 0.005);
 }
 
+/// The second car's B is the most negative in the EPA's list for 2022.
+#[test]
+fn a_coasting_car_feels_the_road_load_of_its_coast_down_coefficients() {
+    const LBF: f64 = 4.448_222;
+    for [a, b, c] in [[40.94, 0.0169, 0.0271], [54.534, -0.739, 0.03]] {
+        let table = format!("vehicle.road_load={{a='{a} lbf', b='{b} lbf/mph', c='{c} lbf/mph**2'}}");
+        let mut sedan = start("sedan", &[&table]);
+        sedan.until(FULL_THROTTLE, |drive| drive.speed() > 45.0);
+        for speed in [42.0, 25.0, 8.0] {
+            while sedan.speed() > speed {
+                sedan.hold(NEUTRAL, 1.0);
+            }
+            let mph = sedan.speed() / 0.44704;
+            let force = LBF * (a + b * mph + c * mph * mph);
+            assert_near(-sedan.get("ax") * (SEDAN_MASS + 5.0 / (0.303 * 0.303)), force, 0.01 * force);
+        }
+    }
+}
+
 #[test]
 fn the_engine_follows_the_gear_stops_at_the_limiter_and_brakes_on_the_overrun() {
     let mut sedan = start("sedan", &NO_DRAG);
