@@ -161,6 +161,14 @@ fn the_tutorial_builds_a_car_that_meets_its_spec_sheet() {
             .clone();
     assert_within(&figures["zero_to_100"], 7.3, 0.05);
     assert_within(&figures["top_speed"], 214.0 / 3.6, 0.05);
+    let fitted: toml::Table = dir.read("mx5-fitted.toml").parse().unwrap();
+    for (axle, stiffness) in [("0", 18.0), ("1", 22.0)] {
+        assert_within(
+            &fitted["axle"][axle]["tyre"]["cornering_stiffness"].as_float().into(),
+            stiffness,
+            0.02,
+        );
+    }
     let derived = dir.json("check mx5-tuned.toml")["figures"].clone();
     for (key, expected) in
         [("mass", 1090.0), ("peak_power", 118e3), ("peak_torque", 200.0), ("length", 3.915), ("width", 1.735)]
