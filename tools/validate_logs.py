@@ -54,7 +54,7 @@ FERRARI = Car(
             "--fixed-logger --vary vehicle.axle.0.tyre.cornering_stiffness"
             " --vary vehicle.axle.1.tyre.cornering_stiffness --vary vehicle.axle.0.tyre.peak_grip=1.1..1.6"
             " --vary vehicle.chassis.inertia.2 --vary vehicle.chassis.centre_of_mass.1=-0.1..0.1"
-            " --vary vehicle.axle.0.downforce_area=-1..1 --vary vehicle.brakes.bias=0.4..0.8"
+            " --vary vehicle.axle.0.downforce_area=-1..1 --vary vehicle.chassis.centre_of_mass.2=0.35..0.55"
             " --vary vehicle.logger.offset.road_wheel_angle=-0.02..0.02",
             "",
         ),

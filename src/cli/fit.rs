@@ -36,6 +36,7 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
         variations: &args.vary,
         validation: &validation,
         window: args.logs.window,
+        trusts_columns: args.trust_columns,
         estimates_logger: !args.fixed_logger,
         progress: &|line| say!("{line}"),
     };
@@ -45,6 +46,7 @@ pub fn fit(args: &FitArgs, json: bool) -> Result<(), Failure> {
     // A fit is slow, so attempt every output before failing: a closed stdout must not prevent the files, and a
     // full disk must not prevent the printed result.
     let (printed, text): (_, String) = (print_result(json, &fit, &fit), fit.to_string());
+    fit.warnings().for_each(|warning| say!("warning: {warning}"));
     let parts = [(&fit.logs, "fitted"), (&fit.validation, "not fitted")];
     let comparisons: Vec<_> =
         parts.iter().flat_map(|(logs, part)| logs.iter().map(move |log| (log, *part))).collect();

@@ -1,4 +1,4 @@
-//! The options of `grouser compare` and `road-load`, and those for logs that `fit` shares. The doc comments on the
+//! The options of the commands that read measured data: `compare`, `fit` and `road-load`. The doc comments on the
 //! fields are the `--help` texts.
 
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ pub struct LogArgs {
     /// Name a log's column, with any sign, scale or unit, as in yaw_rate=-Gyro, brake=BRK/60 or 'vx=V (km/h)'
     #[arg(long, value_name = "SIGNAL=COLUMN", requires = "log")]
     pub map: Vec<Map>,
-    /// Signals to score [default: vx, vy, ax, ay, yaw_rate, roll, pitch, engine_rpm and any that --map names]
+    /// Signals to score [default: vx, vy or side_slip, ax, ay, yaw_rate, roll, pitch, engine_rpm and any that --map names]
     #[arg(long, value_name = "NAME,...", requires = "log", value_delimiter = ',')]
     pub channel: Vec<String>,
     /// Follow the log's speed even if it has pedals
@@ -91,6 +91,9 @@ pub struct FitArgs {
     /// Keep the vehicle's [logger] table as it is, instead of estimating the logger's offsets, delays and place
     #[arg(long, requires = "log")]
     pub fixed_logger: bool,
+    /// Fit a log even if its columns seem to contradict each other
+    #[arg(long, requires = "log")]
+    pub trust_columns: bool,
     /// Write a vehicle file that extends --vehicle with the fitted values
     #[arg(long, value_name = "FILE.toml")]
     pub output: Option<PathBuf>,

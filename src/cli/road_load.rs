@@ -36,7 +36,7 @@ pub fn road_load(args: &RoadLoadArgs, json: bool) -> Result<(), Failure> {
             |(key, value)| format!("road_load.{key}=\"{value}\"").parse().expect("a key and a value");
         let (settings, vehicle): ([Override; 3], _) =
             (first.published().map(setting), Location::find(Kind::Vehicle, vehicle, None)?);
-        VehicleSpec::load(&vehicle, settings.to_vec())?;
+        VehicleSpec::load(&vehicle, settings.to_vec()).map_err(|error| error.located(vehicle.to_string()))?;
         let mut output = Outputs::new(args.overwrite).claim(path, Replaces::Nothing)?;
         let comment = format!("From `grouser road-load`, {}, {}", list.file_name(), lines[0]);
         output

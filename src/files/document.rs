@@ -133,6 +133,13 @@ impl Document {
         self.error_at(self.offset_of(key), cause)
     }
 
+    /// Whether an override sets this very `key`, as opposed to a table that holds it.
+    pub fn is_overridden(&self, key: &str) -> bool {
+        self.overrides
+            .iter()
+            .any(|edit| edit.covers(key) && edit.key().split('.').count() == key.split('.').count())
+    }
+
     /// The `file:line:column`, or the `--set` flag, that gave the dotted `key` its value.
     pub fn place(&self, key: &str) -> String {
         self.error(key, "").place().unwrap_or_default().into()

@@ -44,6 +44,7 @@ const UNITS: &[(&str, f64, Dimension)] = &[
     ("ms", 1e-3, TIME),
     ("min", 60.0, TIME),
     ("h hr", 3600.0, TIME),
+    ("day days", 86_400.0, TIME),
     ("rad", 1.0, ANGLE),
     ("deg ° degree degrees", PI / 180.0, ANGLE),
     ("rev", TAU, ANGLE),

@@ -21,7 +21,7 @@ pub enum Style {
     Curves,
     /// Thin lines over time, on axes that fit them.
     Series,
-    /// The same in grey, with zero in the middle.
+    /// A thin grey line over time, with zero in the middle.
     Residual,
     /// Dots, on equal axes about the origin.
     Scatter,

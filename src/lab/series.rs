@@ -19,6 +19,8 @@ const SPIKE_DEVIATIONS: f64 = 8.0;
 /// of the time that the five samples span. The peak of a smooth signal therefore stays, however slowly it is sampled.
 const SPIKE_HEIGHT: f64 = 0.08;
 const SPIKE_CURVATURE: f64 = 3.0;
+/// Where the five samples span more than this, s, one that stands alone may be a real, brief event.
+const MAX_LONE_SPIKE_SPAN: f64 = 0.9;
 
 pub fn values(points: &[Point]) -> impl Iterator<Item = f64> + Clone {
     points.iter().map(|point| point[1])
@@ -82,8 +84,9 @@ pub fn noise(points: &[Point]) -> f64 {
     quantile(second_differences, 0.5) / (0.6745 * 6.0_f64.sqrt())
 }
 
-/// Removes the spikes of one or two samples from a series, and returns their times.
-pub fn remove_spikes(points: &mut Vec<Point>) -> Vec<f64> {
+/// Removes the spikes of one or two samples from a series, and returns their times. No real value
+/// changes faster than `max_slope`, per second.
+pub fn remove_spikes(points: &mut Vec<Point>, max_slope: f64) -> Vec<f64> {
     if points.len() < 5 {
         return Vec::new();
     }
@@ -96,8 +99,15 @@ pub fn remove_spikes(points: &mut Vec<Point>) -> Vec<f64> {
         sorted.sort_by(f64::total_cmp);
         // At an end the window is off centre, so a steady rise departs from its median too.
         let rise = if first + 2 == index { 0.0 } else { 2.0 * (sorted[3] - sorted[1]) };
-        let threshold = floor.max(range * (SPIKE_HEIGHT + SPIKE_CURVATURE * span * span));
-        (points[index][1] - sorted[2]).abs() > threshold + rise
+        let (departure, least) =
+            ((points[index][1] - sorted[2]).abs() - rise, floor.max(range * SPIKE_HEIGHT));
+        // One sample that leaves four level ones is a spike even if it sets the series' range by itself.
+        let scatter =
+            if points[index][1] > sorted[2] { sorted[3] - sorted[0] } else { sorted[4] - sorted[1] };
+        let is_alone = span <= MAX_LONE_SPIKE_SPAN && departure > SPIKE_DEVIATIONS * scatter;
+        let is_too_sharp = departure > range * (SPIKE_HEIGHT + SPIKE_CURVATURE * span * span)
+            || departure > max_slope * span / 4.0;
+        departure > least && (is_alone || is_too_sharp)
     };
     let flags: Vec<bool> = (0..points.len()).map(is_spike).collect();
     let times =
@@ -119,9 +129,14 @@ pub fn nearest_turn(angle: f64, other: f64) -> f64 {
     angle - TAU * ((angle - other) / TAU).round()
 }
 
+/// The longest interval in a series that is no gap, s.
+pub fn gap_limit(points: &[Point]) -> f64 {
+    MIN_GAP.max(MIN_GAP_INTERVALS * usual_interval(points))
+}
+
 /// The ranges of indices between a series' gaps.
 pub fn runs(points: &[Point]) -> Vec<Range<usize>> {
-    let (limit, mut start) = (MIN_GAP.max(MIN_GAP_INTERVALS * usual_interval(points)), 0);
+    let (limit, mut start) = (gap_limit(points), 0);
     let lengths = points.chunk_by(|a, b| b[0] - a[0] <= limit).map(<[_]>::len);
     let next_run = |length: usize| {
         start += length;
@@ -235,14 +250,19 @@ mod tests {
         for index in [0, 200, 700, 701] {
             points[index][1] -= 4.0;
         }
-        assert_eq!(remove_spikes(&mut points), [0.0, 2.0, 7.0, 7.01]);
+        assert_eq!(remove_spikes(&mut points, f64::INFINITY), [0.0, 2.0, 7.0, 7.01]);
         assert_eq!(points.len(), 997);
+        for (rate_hz, max_slope) in [(5.0, f64::INFINITY), (1.0, 12.0)] {
+            let mut speeds =
+                sampled(rate_hz, 30.0, |time| if time == 10.0 { 0.0 } else { 15.0 + 0.5 * time });
+            assert_eq!(remove_spikes(&mut speeds, max_slope), [10.0]);
+        }
         for mut clean in [
             sampled(10.0, 60.0, |time| if (30.0..31.0).contains(&time) { (TAU * time).sin() } else { 0.0 }),
             sampled(100.0, 0.1, |time| time),
             vec![[0.0, 0.0], [15.0, 0.0], [17.0, 0.02], [19.0, -0.03], [21.0, 0.04], [25.0, 0.0]],
         ] {
-            assert!(remove_spikes(&mut clean).is_empty());
+            assert!(remove_spikes(&mut clean, f64::INFINITY).is_empty());
         }
     }
 

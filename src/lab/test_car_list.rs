@@ -2,29 +2,29 @@
 
 use serde::Serialize;
 
-use crate::files::{InputError, Location, Table, units};
+use crate::files::{InputError, Location, Table, split_heading, units};
 
 const SIZE_LIMIT_MIB: u64 = 64;
-/// The headings of each coefficient, in lower case and without the unit, with its SI unit and the EPA's.
+/// The headings of each coefficient, as `split_heading` gives them, with its SI unit and the EPA's.
 const COEFFICIENTS: [([&str; 2], &str, &str); 3] = [
-    (["target coef a", "a"], "N", "lbf"),
-    (["target coef b", "b"], "N·s/m", "lbf/mph"),
-    (["target coef c", "c"], "N·s²/m²", "lbf/mph2"),
+    (["target_coef_a", "a"], "N", "lbf"),
+    (["target_coef_b", "b"], "N·s/m", "lbf/mph"),
+    (["target_coef_c", "c"], "N·s²/m²", "lbf/mph2"),
 ];
 /// The headings of the columns that name a car, in the order in which they are shown.
 const NAME_COLUMNS: [&str; 10] = [
-    "model year",
-    "represented test veh make",
+    "model_year",
+    "represented_test_veh_make",
     "make",
-    "represented test veh model",
+    "represented_test_veh_model",
     "model",
-    "test vehicle id",
+    "test_vehicle_id",
     "test_vehicle",
-    "tested transmission type",
+    "tested_transmission_type",
     "transmission",
-    "drive system description",
+    "drive_system_description",
 ];
-const WEIGHT_COLUMNS: [&str; 2] = ["equivalent test weight", "test_weight"];
+const WEIGHT_COLUMNS: [&str; 2] = ["equivalent_test_weight", "test_weight"];
 
 /// One row of the list, in SI units.
 #[derive(Clone, Serialize)]
@@ -54,26 +54,20 @@ impl TestCar {
     }
 }
 
-/// A heading in lower case, and the unit in brackets after it.
-fn split(heading: &str) -> (String, &str) {
-    let (name, unit) = heading.split_once('(').unwrap_or((heading, ""));
-    (name.trim().to_lowercase(), unit.trim_end_matches([')', '.']))
-}
-
 /// The rows on `line` if that is given, and whose names contain all of `words`. Of rows that repeat a name and its
 /// coefficients, as the list does for each test of one car, only the first is kept.
 pub fn search(list: &Location, words: &[String], line: Option<usize>) -> Result<Vec<TestCar>, InputError> {
     let source = list.read(SIZE_LIMIT_MIB)?;
     let missing = "there is no header with the columns `Target Coef A`, `B` and `C`, or `A`, `B` and `C`";
-    let table = Table::find(&source, |cell| COEFFICIENTS[2].0.contains(&split(cell).0.as_str()));
+    let table = Table::find(&source, |cell| COEFFICIENTS[2].0.contains(&split_heading(cell).0.as_str()));
     let table = table.ok_or_else(|| source.error_on_line(1, missing))?;
     let position = |names: &[&str]| {
-        names.iter().find_map(|name| table.header.iter().position(|cell| split(cell).0 == *name))
+        names.iter().find_map(|name| table.header.iter().position(|cell| split_heading(cell).0 == *name))
     };
     let with_factor = |column: usize, si: &str, usual: &str| {
-        let unit = Some(split(&table.header[column]).1.to_lowercase()).filter(|unit| !unit.is_empty());
-        let factor = units::factor(split(&table.header[column]).1, si).ok().filter(|_| unit.is_some());
-        let factor = factor.map_or_else(|| units::factor(unit.as_deref().unwrap_or(usual), si), Ok);
+        let unit =
+            Some(split_heading(&table.header[column]).1).filter(|unit| !unit.is_empty()).unwrap_or(usual);
+        let factor = units::factor(unit, si).or_else(|_| units::factor(&unit.to_lowercase(), si));
         factor
             .map(|factor| (column, factor))
             .map_err(|cause| table.error(format!("`{:.60}`: {cause}", &table.header[column])))

@@ -238,6 +238,11 @@ impl VehicleSpec {
         is_steered.then(|| self.wheeled().steering.max_angle)
     }
 
+    /// The hand wheel's angle over the road wheels'.
+    pub fn steering_ratio(&self) -> f64 {
+        self.wheeled().steering.ratio
+    }
+
     /// Returns a function from path curvature (1/m) and speed (m/s) to the steering input that would give
     /// that curvature with no slip.
     pub fn kinematic_steering(&self) -> impl Fn(f64, f64) -> f64 + Clone + Send + Sync + use<> {

@@ -137,8 +137,20 @@ impl VehicleSpec {
             trailer.load_model(document, &trailer_key(index))?;
         }
         spec.chassis.load(document, "chassis")?;
+        if let Some(key) =
+            spec.road_load.and(spec.keys_replaced_by_road_load().find(|key| document.is_overridden(key)))
+        {
+            return Err(
+                document.error(&key, format!("`{key}` has no effect, since [road_load] takes its place"))
+            );
+        }
         spec.apply_road_load();
         Ok(spec)
+    }
+
+    fn keys_replaced_by_road_load(&self) -> impl Iterator<Item = String> {
+        let of_tyres = (0..self.axle.len()).map(|index| format!("axle.{index}.tyre.rolling_resistance"));
+        of_tyres.chain(["chassis.drag_area".into()])
     }
 
     /// Sets the drag area and the tyres' rolling resistance from the `[road_load]` table, if there is one.

@@ -155,9 +155,9 @@ fn fit_finds_the_tyres_and_the_loggers_place_delay_and_offsets_despite_spikes() 
     ] {
         assert!((logger_value(&fit, key) - expected).abs() < tolerance, "{key}");
     }
-    // The setup holds the logger, and the telemetry has its readings.
+    // The setup holds the logger, and the telemetry has its readings. The filtered noise alone is 4% of `vy`.
     let result = dir.json("compare --vehicle fitted.toml --log log.csv --telemetry out.csv");
-    assert!(["vy", "ay", "yaw_rate"].iter().all(|channel| normalised(&result, channel) < 0.04), "{result}");
+    assert!(["vy", "ay", "yaw_rate"].iter().all(|channel| normalised(&result, channel) < 0.07), "{result}");
     assert!((dir.telemetry("out.csv")[1700]["ay"] - rows[1794]["ay"] - 0.5).abs() < 0.4);
     assert!(
         normalised(&dir.json("compare --vehicle fitted.toml --log log.csv --set vehicle.logger={}"), "vy")
@@ -237,6 +237,54 @@ fn a_fit_is_refused_if_its_log_lacks_an_input_or_contradicts_itself() {
 }
 
 #[test]
+fn a_coast_down_gives_its_drag_once_its_gear_and_its_brake_are_known() {
+    let dir = TestDir::new();
+    dir.write("in.csv", "time,gear\n0,N\n8,N\n");
+    for (area, flags, remedy) in [(0.8, "", "--map gear=N"), (9.0, "--map gear=N", "--map brake=0")] {
+        dir.json(&format!("run --inputs in.csv --set initial_speed=55 --set vehicle.chassis.drag_area={area} --telemetry t.csv"));
+        write_log(&dir, "log.csv", &dir.telemetry("t.csv"), &["time", "vx"]);
+        let command = "fit --log log.csv --vary vehicle.chassis.drag_area=0.3..12";
+        dir.assert_exit(&format!("{command} {flags}"), 2, &[remedy]);
+        let fit = dir.json(&format!("{command} --map gear=N --map brake=0"));
+        assert_within(&fit["keys"][0]["value"], area, 0.01);
+        assert!(fit["window"].is_null(), "{fit}");
+    }
+}
+
+#[test]
+fn a_restart_is_not_seen_as_an_acceleration() {
+    let dir = TestDir::new();
+    write_log(
+        &dir,
+        "log.csv",
+        &drive_lap(&dir, ""),
+        &["time", "steering_wheel", "throttle", "brake", "vx", "ax"],
+    );
+    let result = dir.json("compare --log log.csv --window 2 --set vehicle.chassis.mass=1600");
+    assert!(result["channels"]["ax"]["peak"].as_f64().unwrap() < 1.5, "{result}");
+}
+
+/// The gyroscope drifts with a time constant of 1 s, so its 100 samples a second are far from independent.
+#[test]
+fn standard_errors_match_the_scatter_of_fits_to_logs_with_correlated_errors() {
+    let (dir, mut random) = (TestDir::new(), fastrand::Rng::with_seed(5));
+    let rows = drive_lap(&dir, "--rate 250 --telemetry-rate 50");
+    let deviations = (0..12).map(|_| {
+        let (mut rows, mut drift) = (rows.clone(), 0.0);
+        for row in &mut rows {
+            drift = 0.98 * drift + 0.005 * (random.f64() - 0.5);
+            *row.get_mut("yaw_rate").unwrap() += drift;
+        }
+        write_log(&dir, "log.csv", &rows, &["time", "steering_wheel", "vx", "yaw_rate"]);
+        let fit = dir.json("fit --log log.csv --vary vehicle.steering.ratio --fixed-logger --rate 250");
+        (fit["keys"][0]["value"].as_f64().unwrap() - 16.0)
+            / fit["keys"][0]["standard_error"].as_f64().unwrap()
+    });
+    let rms = (deviations.map(|deviation| deviation * deviation).sum::<f64>() / 12.0).sqrt();
+    assert!((0.4..1.6).contains(&rms), "{rms}");
+}
+
+#[test]
 fn the_page_has_every_plot_and_keeps_names_as_text() {
     let dir = TestDir::new();
     let mut rows = drive_lap(&dir, "");
@@ -282,6 +330,7 @@ fn road_load_finds_a_car_in_the_epas_list_and_writes_its_coefficients() {
     dir.json("road-load list.csv --line 4 --vehicle sedan --output s.toml");
     assert!(dir.read("s.toml").contains("b = \"-0.1 lbf/mph\""));
     dir.json("check s.toml");
+    dir.assert_exit("run --vehicle s.toml --set vehicle.chassis.drag_area=1", 2, &["no effect"]);
     dir.assert_exit("run --vehicle s.toml --set vehicle.road_load.b=-90", 2, &["push the vehicle"]);
 }
 

@@ -28,6 +28,9 @@ const LATERAL_SPAN: f64 = 0.1;
 /// A restart ends a slide beyond this ratio of `vy` to `vx`, even if the log has no `vy` to restart from.
 const SPIN_RATIO: f64 = 0.2;
 
+/// How a message about the speed at time zero starts.
+const SPEED_KEY: &str = "`initial_speed`";
+
 /// A log that is ready to be driven, any number of times.
 pub struct LoggedDrive<'a> {
     pub log: &'a Log,
@@ -62,6 +65,18 @@ impl<'a> LoggedDrive<'a> {
         if self.log.terrain.is_some() { LoggerSpec::default() } else { *of_vehicle }
     }
 
+    /// Whether `time` lies in one of the `braking` intervals.
+    pub fn is_braking(&self, time: f64) -> bool {
+        self.braking
+            .get(self.braking.partition_point(|interval| interval[1] < time))
+            .is_some_and(|next| next[0] <= time)
+    }
+
+    /// The length of all the `braking` intervals, s.
+    pub fn braking_time(&self) -> f64 {
+        self.braking.iter().map(|[from, to]| to - from).sum()
+    }
+
     /// Drives the whole log. `watch` sees the simulation at time zero and after each step.
     pub fn run(&self, run: Run, mut watch: impl FnMut(&Simulation)) -> Result<Trace, Error> {
         let logger = self.logger(run.logger);
@@ -69,23 +84,26 @@ impl<'a> LoggedDrive<'a> {
         let mut trace = Trace::for_log(self.log, &driver.simulation)?;
         let (dt, mut resumptions) = (1.0 / run.subject.rate_hz, self.log.resumptions.iter().peekable());
         let (last_step, mut window_end) = ((self.log.duration / dt - 1e-6).ceil() as u64, run.window);
+        // After a gap the vehicle must be in the log's motion by the first row of the trace that is read.
+        let lead = (trace.steps_per_row + 1) as f64 * dt + logger.delay.max(logger.velocity_delay).max(0.0);
         for step in 0..=last_step.next_multiple_of(trace.steps_per_row) {
             let time = step as f64 * dt;
             if step > 0 {
                 // A row holds the input of the step that ended at the row's time.
                 driver.step(time)?;
             }
-            if resumptions.next_if(|&&resumption| resumption < time + dt).is_some() {
-                driver.restart(time, true);
-            } else if window_end.is_some_and(|end| time >= end) {
-                driver.restart(time, false);
-                window_end = run.window.map(|window| time + window);
-            }
             if step % trace.steps_per_row == 0 {
                 trace.record(&driver.simulation);
             }
             if step <= last_step {
                 watch(&driver.simulation);
+            }
+            // A restart comes after the readings, in which it would show as an acceleration.
+            if let Some(&resumption) = resumptions.next_if(|&&resumption| resumption < time + lead) {
+                driver.restart(resumption, true);
+            } else if window_end.is_some_and(|end| time >= end) {
+                driver.restart(time, false);
+                window_end = run.window.map(|window| time + window);
             }
         }
         Ok(trace)
@@ -102,11 +120,7 @@ impl<'a> LoggedDrive<'a> {
             Some(value - logger.offset.of(name))
         };
         let lateral = |name: &str| read(name, LATERAL_SPAN).filter(|_| self.log.is_steered());
-        let Some(mut speed) = read("vx", SPEED_SPAN) else { return present };
-        // Most loggers give the speed without a sign.
-        if self.log.controls.at(time).gear == Gear::Reverse && present.vx < STANDING_SPEED {
-            speed = -speed.abs();
-        }
+        let Some(speed) = read("vx", SPEED_SPAN) else { return present };
         let from_ay = || Some(lateral("ay")? / speed).filter(|_| speed.abs() > 4.0 * STANDING_SPEED);
         let yaw_rate = lateral("yaw_rate").or_else(from_ay).unwrap_or(present.yaw_rate);
         let sideways =
@@ -148,8 +162,13 @@ impl<'a> LogDriver<'a> {
         scenario.script = Some(Script { gears: vec![(0.0, log.controls.at(0.0).gear)], ..Script::default() });
         let is_moving = first.vx.abs() > standing_speed;
         scenario.initial_speed.speed = if is_moving { first.vx } else { 0.0 };
-        scenario.initial_speed.source_location = format!("the start of {}", log.name);
-        let simulation = Simulation::new(&scenario, run.subject.rate_hz)?;
+        let simulation = Simulation::new(&scenario, run.subject.rate_hz).map_err(|error| match error {
+            Error::Input(error) if error.message().starts_with(SPEED_KEY) => {
+                let cause = error.message().replacen(SPEED_KEY, "the log's first speed", 1);
+                log.error(format!("{cause}; check the speed's unit and the vehicle's gears")).into()
+            }
+            other => other,
+        })?;
         let steering = log.steering_angle.as_ref().map(|(name, _)| {
             let demand = Demand::named(name).expect("each steering angle is a demand");
             simulation.signal_id(name).map(|id| (id, demand.range[1]))
@@ -191,19 +210,19 @@ impl<'a> LogDriver<'a> {
             self.simulation.write(id, (angle.at(time) - logger.offset.of(name)).clamp(-limit, limit))?;
         }
         let logged_time = time + logger.velocity_delay;
-        let braking = &self.drive.braking;
-        let is_braking = braking
-            .get(braking.partition_point(|interval| interval[1] < logged_time))
-            .is_some_and(|next| next[0] <= logged_time);
-        match self.drive.speed.as_ref().filter(|_| log.pedals == Pedals::FollowSpeed || is_braking) {
+        match self
+            .drive
+            .speed
+            .as_ref()
+            .filter(|_| log.pedals == Pedals::FollowSpeed || self.drive.is_braking(logged_time))
+        {
             Some(speed) => {
                 let [speed, slope] = speed.at(logged_time);
                 if log.controls.gears.is_empty() && speed < -0.5 * self.standing_speed {
                     input.gear = Gear::Reverse;
                 }
                 let sense = if input.gear == Gear::Reverse { -1.0 } else { 1.0 };
-                // In reverse the log's speed may be negative, or have no sign.
-                let wanted = if sense < 0.0 && speed < 0.0 { [-speed, -slope] } else { [speed, slope] };
+                let wanted = [speed, slope].map(|it| sense * it);
                 let actual = [self.simulation.planar_motion().vx, self.acceleration].map(|it| sense * it);
                 [input.throttle, input.brake] = self.follower.pedals(
                     wanted,

@@ -53,7 +53,7 @@ impl SpeedTrace {
         let deceleration = |&[time, speed]: &[f64; 2]| [time, -self.at(time)[1] * speed.signum()];
         let points: Vec<_> = self.speed.points.iter().map(deceleration).collect();
         let slowing = points.split(|point| point[1] < BRAKING[0]);
-        let hard = slowing.filter(|run| run.iter().any(|point| point[1] > BRAKING[1]));
+        let hard = slowing.filter(|run| run.len() > 1 && run.iter().any(|point| point[1] > BRAKING[1]));
         hard.map(|run| [run[0][0], run[run.len() - 1][0]]).collect()
     }
 }

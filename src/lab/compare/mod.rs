@@ -18,8 +18,10 @@ use crate::vehicle::LoggerSpec;
 /// The default frequency at which both sides are filtered before they are scored, Hz. A body's motion lies below it,
 /// and the vibration that a log picks up from the road and the engine above.
 pub const DEFAULT_FILTER_HZ: f64 = 3.0;
-/// A vehicle that follows a speed and misses it by more than this r.m.s. error gets a warning, m/s.
+/// A vehicle that follows a speed and misses it by more than this r.m.s. error gets a warning, m/s. So does
+/// one that misses it by this share.
 const MAX_FOLLOWING_ERROR: f64 = 1.0;
+const MAX_FOLLOWING_SHARE: f64 = 0.2;
 
 /// How well one channel is matched. Both sides are filtered, and all but `normalised` is in the channel's unit.
 #[derive(Serialize)]
@@ -112,15 +114,19 @@ impl<'a> Comparison<'a> {
         };
         let channels: Vec<Score> =
             log.channels.iter().filter(|channel| channel.is_scored).map(score).collect();
-        let mut warnings: Vec<String> = log.doubts.iter().map(|doubt| doubt.message.clone()).collect();
+        let mut warnings: Vec<String> = log.inconsistencies.clone();
         if !drive.braking.is_empty() {
-            let seconds: f64 = drive.braking.iter().map(|[from, to]| to - from).sum();
+            let seconds = drive.braking_time();
             warnings.push(format!("the log has no brake, so its speed is followed for the {seconds:.1} s in which it brakes hard; --map brake=COLUMN gives one, and --map brake=0 none"));
         }
         if let Some(speed) = log.channel("vx").filter(|speed| is_followed(speed, log)) {
             let error = series::rms(values(&errors(speed, drive, trace, logger, filter_hz)));
-            if error > MAX_FOLLOWING_ERROR {
-                warnings.push(format!("the vehicle misses the log's speed by {error:.1} m/s r.m.s.: it spins, or lacks the power or the brakes"));
+            if error
+                > MAX_FOLLOWING_ERROR
+                    .min(MAX_FOLLOWING_SHARE * series::rms(values(&speed.samples.points)))
+                    .max(0.05)
+            {
+                warnings.push(format!("the vehicle misses the log's speed by {error:.2} m/s r.m.s.: it spins, or lacks the power or the brakes"));
             }
         }
         Self {
@@ -133,7 +139,7 @@ impl<'a> Comparison<'a> {
             columns: &log.columns,
             unused_columns: &log.unused,
             notes: &log.notes,
-            run_warnings: warnings.len() - log.doubts.len(),
+            run_warnings: warnings.len() - log.inconsistencies.len(),
             warnings,
         }
     }

@@ -11,6 +11,11 @@ use crate::vehicle::LoggerSpec;
 
 /// The signals from which a logger's velocities and accelerations follow. They are the first columns of a trace.
 const MOTION: [&str; 9] = ["vx", "vy", "ax", "ay", "roll_rate", "pitch_rate", "yaw_rate", "roll", "pitch"];
+/// Where each group of those starts.
+const VELOCITY: usize = 0;
+const ACCELERATION: usize = 2;
+const RATES: usize = 4;
+const ATTITUDE: usize = 7;
 /// The signals that a logger's place and offsets change, and that any trace can give.
 pub const LOGGER_CHANNELS: [&str; 8] = ["vx", "vy", "side_slip", "ax", "ay", "yaw_rate", "roll", "pitch"];
 /// The channels that have the logger's `velocity_delay`.
@@ -74,12 +79,12 @@ impl Trace {
 
     /// The roll, pitch and yaw rates at `time`.
     fn rates(&self, time: f64) -> Vec3 {
-        Vec3::from_fn(|axis, _| self.at(4 + axis, time))
+        Vec3::from_fn(|axis, _| self.at(RATES + axis, time))
     }
 
     /// The velocity of the logger, in the chassis' axes.
     fn velocity(&self, arm: &Vec3, time: f64) -> Vec2 {
-        Vec2::new(self.at(0, time), self.at(1, time)) + self.rates(time).cross(arm).xy()
+        Vec2::new(self.at(VELOCITY, time), self.at(VELOCITY + 1, time)) + self.rates(time).cross(arm).xy()
     }
 
     /// What accelerometers at the logger read, in the chassis' axes, if they feel the share `gravity` of gravity.
@@ -87,9 +92,9 @@ impl Trace {
         let rates = self.rates(time);
         let spin_up =
             (self.rates(time + self.interval) - self.rates(time - self.interval)) / (2.0 * self.interval);
-        let (roll, pitch) = (self.at(7, time), self.at(8, time));
+        let (roll, pitch) = (self.at(ATTITUDE, time), self.at(ATTITUDE + 1, time));
         let up = Vec2::new(-libm::sin(pitch), libm::sin(roll) * libm::cos(pitch));
-        Vec2::new(self.at(2, time), self.at(3, time))
+        Vec2::new(self.at(ACCELERATION, time), self.at(ACCELERATION + 1, time))
             + (spin_up.cross(arm) + rates.cross(&rates.cross(arm))).xy()
             + up * (gravity * GRAVITY)
     }

@@ -113,7 +113,7 @@ fn lists<'a>(numbers: impl Iterator<Item = &'a Number>, depth: usize) -> Vec<Lis
             None => items.push(vec![number.value]),
         }
     }
-    // A longer item is a position or a row of a map, which has no one value to scale.
+    // A longer item is a point of a hull or a row of a map, which has no one value to scale.
     lists.retain(|list| list.items.iter().all(|item| item.len() <= 2));
     lists
 }

@@ -27,7 +27,7 @@ pub trait Objective: Sync {
     /// The simulation at `point`, or `None` if it fails there.
     fn simulate(&self, point: &[f64]) -> Option<Self::Outcome>;
 
-    /// The same, for a point that differs from that of `base` only along `axis`. It may reuse parts of `base`.
+    /// The simulation at a point that differs from that of `base` only along `axis`. It may reuse parts of `base`.
     fn simulate_near(&self, _base: &Self::Outcome, point: &[f64], _axis: usize) -> Option<Self::Outcome> {
         self.simulate(point)
     }
@@ -93,7 +93,7 @@ impl<T: Send + Sync> Search<T> {
     }
 
     /// Lowers the sum of squared residuals until it converges, or until a step gains less than `min_gain` and no
-    /// further one promises more. `report` is called after each step.
+    /// further one is predicted to gain more. `report` is called after each step.
     pub fn minimise(
         &mut self,
         objective: &impl Objective<Outcome = T>,
@@ -105,12 +105,12 @@ impl<T: Send + Sync> Search<T> {
             (self.jacobian(objective, &residuals, 1.0, &self.held), 0, self.damping);
         for _ in 0..MAX_ITERATIONS {
             let (point, cost) = (DVector::from_column_slice(&self.point), residuals.norm_squared());
-            let promise = |damping: f64| {
+            let predicted_gain = |damping: f64| {
                 let moved = step(&point, &jacobian, &residuals, damping)?;
                 Some(cost - (&residuals + &jacobian * (moved - &point)).norm_squared())
             };
             if [MIN_DAMPING, damping]
-                .map(promise)
+                .map(predicted_gain)
                 .iter()
                 .all(|gain| gain.is_some_and(|gain| gain.abs() < min_gain))
             {

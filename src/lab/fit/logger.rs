@@ -1,5 +1,6 @@
 //! The keys of the `[logger]` table that a fit estimates along with the vehicle's.
 
+use crate::files::Number;
 use crate::lab::compare::VELOCITY_CHANNELS;
 use crate::lab::log::Log;
 use crate::vehicle::LoggerSpec;
@@ -81,6 +82,11 @@ impl LoggerKey {
     pub fn shown_by(channels: &[(&str, &Log)]) -> Vec<&'static Self> {
         let measured = || channels.iter().filter(|(_, log)| log.terrain.is_none());
         KEYS.iter().filter(|key| measured().any(|(channel, log)| (key.shows_in)(channel, log))).collect()
+    }
+
+    /// Every key with its value in a file that has no `[logger]` table.
+    pub fn defaults() -> impl Iterator<Item = Number> {
+        KEYS.iter().map(|key| Number { key: key.key.into(), value: 0.0, unit: key.unit.into() })
     }
 
     pub fn bounds(&self, start: f64) -> [f64; 2] {

@@ -1,31 +1,27 @@
 //! Parameter identification: adjusts numeric keys of a vehicle to match target figures, logged drives, or both.
-//!
-//! Logs are fitted in stages. The first restarts the vehicle from the log every few seconds, so that a first guess that
-//! spins or drifts still gives useful slopes, and runs at a low rate. The later ones weigh each channel by its
-//! remaining error, drive each log in one piece if the vehicle now holds to it, and end at the full rate. The
-//! last keeps only those of the logger's keys that the logs call for.
 
 mod key;
 mod least_squares;
 mod logger;
 mod model;
 mod result;
+mod stages;
 mod target;
 mod uncertainty;
 
 use rayon::prelude::*;
 
 use self::key::Key;
-use self::least_squares::{Objective, Search};
+use self::least_squares::Search;
 use self::logger::LoggerKey;
 pub use self::model::Problem;
-use self::model::{FittedChannel, Model, Outcome, Stage};
+use self::model::{FittedChannel, Model, Outcome};
 pub use self::result::Fit;
 use self::result::{ChannelResult, FittedKey, TargetResult};
 pub use self::target::Target;
-use self::uncertainty::{Uncertainty, eliminate, uncertainties};
+use self::uncertainty::{Uncertainty, uncertainties};
 use super::compare::{self, Comparison, LoggedDrive, Run};
-use super::log::{Log, Pedals};
+use super::log::{Channel, Log, Pedals};
 use super::measure::VehicleUnderTest;
 use super::run_single_threaded;
 use super::variation::Variation;
@@ -37,24 +33,15 @@ use crate::vehicle::VehicleSpec;
 const MAX_RELATIVE_ERROR: f64 = 0.15;
 /// A key is also undetermined if its variance inflation factor reaches this: other keys can compensate for it.
 const MAX_INFLATION: f64 = 1000.0;
-/// A key has no effect to speak of if its error reaches this fraction of its range even with all other keys known.
-const NO_EFFECT_ERROR: f64 = 0.95;
-/// The default time between restarts, s.
-const WINDOW: f64 = 4.0;
-/// Logs are driven in one piece if that raises the cost by less than this factor. A vehicle that only drifts from the
-/// log stays below it, and one that spins does not.
-const MAX_COST_IN_ONE_PIECE: f64 = 3.0;
-/// The rate of the early stages, Hz.
-const COARSE_RATE_HZ: f64 = 250.0;
-/// A stage ends once a step gains less than this much chi-squared. The last is well within the standard errors.
-const MIN_GAINS: [f64; 3] = [2.0, 0.1, 0.1];
+/// A key at a bound is held there by the data if they would move it beyond by this many standard errors.
+const MIN_PULL: f64 = 1.0;
+/// With no brake in a log, its speed is not fitted if it brakes hard for more than this share of its time.
+const MAX_BRAKING_SHARE: f64 = 0.5;
 /// The jackknife's blocks span this many correlation times and at least this many seconds, but a log has at least
 /// `MIN_BLOCKS`. A block must hold a whole corner, since the model's errors in one are all alike.
 const BLOCK_CORRELATION_TIMES: f64 = 8.0;
 const MIN_BLOCK_DURATION: f64 = 8.0;
 const MIN_BLOCKS: f64 = 6.0;
-/// A logger's key is left as it was unless changing it gains this much chi-squared, which is three standard errors.
-const MIN_LOGGER_GAIN: f64 = 9.0;
 
 /// How to fit.
 pub struct Options<'a> {
@@ -64,6 +51,8 @@ pub struct Options<'a> {
     /// The time between restarts in every stage, s, where 0 is none. `None` leaves it to the fit.
     pub window: Option<f64>,
     pub estimates_logger: bool,
+    /// Whether to fit a log whose columns contradict each other.
+    pub trusts_columns: bool,
     /// Receives a line of text after each iteration.
     pub progress: &'a (dyn Fn(String) + Sync),
 }
@@ -75,12 +64,15 @@ impl<'a> Problem<'a> {
         let before = model.simulate(&model.values_at(&start), self.rate_hz, None)?;
         let (figures_before, errors_before) =
             (before.figures.clone(), channel_errors(&model, &self.comparisons(&before)));
-        let (search, stage) = search(&model, Search::new(start, before), options)?;
+        let (mut search, stage) =
+            stages::search(&model, Search::new(start, before), options.window, options.progress)?;
 
         let (residuals, jacobian) = search.linearise(&stage);
         let block = (BLOCK_CORRELATION_TIMES * stage.weights.correlation_time).max(MIN_BLOCK_DURATION);
         let uncertainties =
             uncertainties(&residuals, &jacobian, &model.blocks(|duration| block.min(duration / MIN_BLOCKS)));
+        // Some of the logger's keys made up only for the low rate of the early stages.
+        stages::prune_logger(&model, &mut search, &jacobian);
         let mut keys = estimates(&model, &search, &uncertainties);
         self.reject_if_uninformed(&keys[..model.keys.len()])?;
         let values: Vec<f64> = keys.iter().map(|key| key.value).collect();
@@ -131,7 +123,9 @@ impl<'a> Problem<'a> {
     /// Finds the keys to vary, the channels to fit, and the logger's keys that show in those.
     fn model(&'a self, options: &Options) -> Result<Model<'a>, InputError> {
         let document = VehicleSpec::open(self.vehicle, self.overrides.to_vec())?;
-        let (numbers, mut keys) = (document.numbers()?, Vec::<Key>::new());
+        let (mut numbers, mut keys) = (document.numbers()?, Vec::<Key>::new());
+        // A key that the file does give comes first, and so is the one that is found.
+        numbers.extend(LoggerKey::defaults());
         for variation in options.variations {
             let key = Key::resolve(variation, &numbers)?;
             if keys.iter().any(|other| other.overlaps(&key)) {
@@ -142,7 +136,7 @@ impl<'a> Problem<'a> {
         let mut channels = Vec::new();
         for (index, drive) in self.drives.iter().enumerate() {
             channels.extend(
-                channels_to_fit(drive.log)?
+                channels_to_fit(drive, options)?
                     .into_iter()
                     .map(|channel| FittedChannel::new(index, channel, self.filter_hz)),
             );
@@ -196,21 +190,36 @@ impl<'a> Problem<'a> {
         let lacking = |input: &str, signal| {
             Err(log.lacks(&format!("the log says nothing about {names}, and it has no {input}"), signal))
         };
-        match (
-            logs().any(|log| log.has("throttle") || log.pedals != Pedals::FollowSpeed),
-            logs().any(Log::is_steered),
-        ) {
-            (false, _) => lacking("throttle", "throttle"),
-            (_, false) if logs().any(Log::has_turns) => lacking("steering", "steering_wheel"),
-            _ => Ok(()),
+        if logs().all(|log| log.pedals == Pedals::FollowSpeed && !log.has("throttle"))
+            && keys.iter().any(|key| is_longitudinal(&key.key))
+        {
+            lacking("throttle", "throttle")
+        } else if !logs().any(Log::is_steered) && logs().any(Log::has_turns) {
+            lacking("steering", "steering_wheel")
+        } else if !logs().any(|log| log.has("vx")) {
+            lacking("speed to start from", "vx")
+        } else {
+            Ok(())
         }
     }
 }
 
 /// The scored channels of `log`, less those that the vehicle is made to follow.
-fn channels_to_fit(log: &Log) -> Result<Vec<&super::log::Channel>, InputError> {
-    if let Some(doubt) = log.doubts.iter().find(|doubt| !doubt.is_vouched_for) {
-        return Err(log.error(&doubt.message));
+fn channels_to_fit<'a>(drive: &LoggedDrive<'a>, options: &Options) -> Result<Vec<&'a Channel>, InputError> {
+    let log = drive.log;
+    if let Some(inconsistency) = log.inconsistencies.first().filter(|_| !options.trusts_columns) {
+        return Err(
+            log.error(format!("{inconsistency}\n  If the log is right as it is, give --trust-columns"))
+        );
+    }
+    if log.is_coasting && !log.has("gear") && !log.has("brake") {
+        return Err(log.error(
+            "the log coasts, but does not say in which gear; give --map gear=N for neutral, or --map gear=D",
+        ));
+    }
+    if drive.braking_time() > MAX_BRAKING_SHARE * log.duration {
+        let cause = "the log slows down hard for most of its time, but has no brake";
+        return Err(log.lacks(&format!("{cause} (--map brake=0 says that it never brakes)"), "brake"));
     }
     // Where the speed is followed, the engine's speed says only which gear the driver chose.
     let follows_gear = |name: &str, is_requested: bool| {
@@ -224,70 +233,15 @@ fn channels_to_fit(log: &Log) -> Result<Vec<&super::log::Channel>, InputError> {
             Err(log
                 .error(format!("with --follow-speed, `{}` is an input and cannot be fitted", channel.name)))
         }
-        Some(channel) => Err(log
-            .lacks(&format!("the log has no throttle, which a fit to `{}` needs", channel.name), "throttle")),
+        Some(channel) => Err(log.lacks(
+            &format!(
+                "the log has no throttle, which a fit to `{}` needs (--map throttle=0 says that it was shut)",
+                channel.name
+            ),
+            "throttle",
+        )),
         None => Ok(fitted),
     }
-}
-
-/// Runs the stages from `search`, whose outcome is that of the full rate with no restarts. Returns the search at its
-/// end, with the last stage.
-fn search<'a>(
-    model: &'a Model,
-    mut search: Search<Outcome>,
-    options: &Options,
-) -> Result<(Search<Outcome>, Stage<'a>), Error> {
-    let full_rate_hz = model.problem.rate_hz;
-    let mut stage = Stage { model, rate_hz: full_rate_hz, window: None, weights: model.first_weights() };
-    let minimise = |search: &mut Search<Outcome>, stage: &Stage, min_gain: f64, name: &str| {
-        search.minimise(stage, min_gain, |search| {
-            (options.progress)(format!(
-                "iteration {}{name}: r.m.s. residual {:.3}",
-                search.iterations,
-                model.misfit(&search.outcome)
-            ));
-        });
-    };
-    if model.channels.is_empty() {
-        minimise(&mut search, &stage, 0.0, "");
-        return Ok((search, stage));
-    }
-    stage.rate_hz =
-        COARSE_RATE_HZ.max(model.vehicle(&model.values_at(&search.point))?.min_rate_hz()).min(full_rate_hz);
-    stage.window = Some(options.window.unwrap_or(WINDOW)).filter(|&window| window > 0.0);
-    search.outcome = stage.simulate_at(&search.point)?;
-    minimise(&mut search, &stage, MIN_GAINS[0], ", stage 1 of 3");
-
-    stage.weights = model.weights_for(&search.outcome);
-    if options.window.is_none() {
-        let whole = Stage { window: None, weights: stage.weights.clone(), ..stage };
-        let cost = |outcome: &Outcome| {
-            stage.residuals(outcome).iter().map(|residual| residual * residual).sum::<f64>()
-        };
-        let limit = MAX_COST_IN_ONE_PIECE * cost(&search.outcome).max(1.0);
-        if let Some(outcome) = whole.simulate(&search.point).filter(|outcome| cost(outcome) < limit) {
-            (stage, search.outcome) = (whole, outcome);
-        }
-    }
-    minimise(&mut search, &stage, MIN_GAINS[1], ", stage 2 of 3");
-
-    let unpruned = search.point.clone();
-    if !model.logger_keys.is_empty() {
-        stage.weights = model.weights_for(&search.outcome);
-        let (jacobian, starts) = (search.linearise(&stage).1, model.start().into_iter().enumerate());
-        search.held =
-            eliminate(&mut search.point, &jacobian, starts.skip(model.keys.len()).collect(), MIN_LOGGER_GAIN);
-    }
-    stage.rate_hz = full_rate_hz;
-    search.outcome = stage.simulate_at(&search.point).or_else(|_| {
-        // The adjustment to the eliminated keys has led to a vehicle that is not valid.
-        search.point[..model.keys.len()].copy_from_slice(&unpruned[..model.keys.len()]);
-        stage.simulate_at(&search.point)
-    })?;
-    stage.weights = model.weights_for(&search.outcome);
-    minimise(&mut search, &stage, MIN_GAINS[2], ", stage 3 of 3");
-    stage.weights = model.weights_for(&search.outcome);
-    Ok((search, stage))
 }
 
 /// The estimate of each key at the end of `search`: the vehicle's, and then the logger's.
@@ -298,7 +252,7 @@ fn estimates(model: &Model, search: &Search<Outcome>, uncertainties: &[Uncertain
     for (axis, ((key, unit, digits), (start, bounds))) in
         of_vehicle.chain(of_logger).zip(model.unknowns()).enumerate()
     {
-        let (Uncertainty { standard_error, conditional_error, inflation }, at_bound) =
+        let (Uncertainty { standard_error, pull, inflation }, at_bound) =
             (&uncertainties[axis], point[axis] <= 0.0 || point[axis] >= 1.0);
         estimates.push(FittedKey {
             key: key.into(),
@@ -309,7 +263,7 @@ fn estimates(model: &Model, search: &Search<Outcome>, uncertainties: &[Uncertain
             standard_error: standard_error * (bounds[1] - bounds[0]),
             // A key that the data hold against a bound is known to lie there or beyond, however wide its error.
             determined: (*standard_error < MAX_RELATIVE_ERROR && *inflation < MAX_INFLATION)
-                || (at_bound && *conditional_error < NO_EFFECT_ERROR),
+                || (at_bound && *pull > MIN_PULL),
             at_bound,
         });
     }
@@ -323,4 +277,22 @@ fn channel_errors(model: &Model, logs: &[Comparison]) -> Vec<(f64, Option<f64>)>
         score.map(|score| (score.rms, score.normalised)).expect("a fitted channel is scored")
     };
     model.channels.iter().map(error).collect()
+}
+
+/// Whether a key bears mainly on how the vehicle speeds up and slows down.
+fn is_longitudinal(key: &str) -> bool {
+    let parts = [
+        "mass",
+        "drag",
+        "road_load",
+        "rolling",
+        "engine",
+        "motor",
+        "drive_unit",
+        "gearbox",
+        "clutch",
+        "converter",
+        "brake",
+    ];
+    parts.iter().any(|part| key.replace("centre_of_mass", "").contains(part))
 }

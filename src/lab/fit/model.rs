@@ -184,7 +184,21 @@ impl Model<'_> {
     fn errors(&self, fitted: &FittedChannel, outcome: &Outcome) -> Vec<Point> {
         let (drive, trace) = (&self.problem.drives[fitted.drive], &outcome.traces[fitted.drive]);
         let errors = compare::errors(fitted.channel, drive, trace, &outcome.logger, self.problem.filter_hz);
-        errors.into_iter().step_by(fitted.stride).collect()
+        // While the speed is followed for want of a brake, it says nothing about the vehicle.
+        let is_longitudinal = ["vx", "ax", "engine_rpm"].contains(&fitted.channel.name.as_str());
+        let masked = |[time, error]: Point| {
+            [time, if is_longitudinal && drive.is_braking(time) { 0.0 } else { error }]
+        };
+        errors.into_iter().step_by(fitted.stride).map(masked).collect()
+    }
+
+    /// The greatest normalised error of any fitted channel.
+    pub fn worst_error(&self, outcome: &Outcome) -> f64 {
+        let normalised = |fitted: &FittedChannel| {
+            let deviation = series::standard_deviation(values(&fitted.channel.samples.points));
+            series::rms(values(&self.errors(fitted, outcome))) / deviation.max(fitted.noise)
+        };
+        self.channels.iter().map(normalised).fold(0.0, f64::max)
     }
 
     /// The weights to start from, when the errors of a fitted model are not yet known.

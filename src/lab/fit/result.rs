@@ -7,6 +7,10 @@ use crate::files::{Number, Override, units};
 use crate::lab::compare::Comparison;
 use crate::lab::measure::Figure;
 
+/// A fit to a channel is poor if its normalised error exceeds this, and its r.m.s. error this many times its noise.
+const POOR_FIT: f64 = 0.5;
+const MAX_NOISE_RATIO: f64 = 3.0;
+
 /// A varied key and its estimate. The numbers are in `unit`.
 #[derive(Serialize)]
 pub struct FittedKey {
@@ -67,6 +71,17 @@ pub struct Fit<'a> {
     pub curves: Vec<Override>,
     #[serde(skip)]
     pub numbers: Vec<Number>,
+}
+
+impl Fit<'_> {
+    /// A warning for each fitted channel that the vehicle still misses by much more than its noise.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.channels.iter().filter(|it| it.after > MAX_NOISE_RATIO * it.noise && it.normalised.is_none_or(|error| error > POOR_FIT)).map(
+            |ChannelResult { log, channel, .. }| {
+                format!("{log}: the fit to `{channel}` is poor, so do not trust its values; check the columns, the units and the terrain")
+            },
+        )
+    }
 }
 
 impl TargetResult {

@@ -15,8 +15,9 @@ const MIN_BLOCKS: usize = 3;
 pub struct Uncertainty {
     /// It is 1, the whole range, for a parameter that does not affect the residuals.
     pub standard_error: f64,
-    /// The standard error that the parameter would have if all the others were known.
-    pub conditional_error: f64,
+    /// How far the data would move the parameter if no bound held it, in standard errors. It is near 0 within the
+    /// bounds.
+    pub pull: f64,
     /// The variance inflation factor, which is large if the others can compensate for this one.
     pub inflation: f64,
 }
@@ -58,7 +59,8 @@ pub fn uncertainties(
         let jackknife = (size - 1.0).max(0.0) * crate::lab::series::standard_deviation(along).powi(2);
         Uncertainty {
             standard_error: independent[axis].max(jackknife).sqrt().min(1.0),
-            conditional_error: 1.0 / information[(axis, axis)].sqrt(),
+            pull: (jacobian.column(axis).dot(residuals) / reduced_chi_squared).abs()
+                * independent[axis].sqrt(),
             inflation: independent[axis] * information[(axis, axis)],
         }
     };

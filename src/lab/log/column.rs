@@ -13,7 +13,9 @@ pub const MAX_SAMPLES: usize = 4_000_000;
 #[derive(Clone, Default)]
 pub struct Column {
     pub heading: Heading,
-    /// The values, at times from the log's first row. A column that can hold no wished signal has none.
+    /// Whether the heading or a map gives the values a unit.
+    pub has_unit: bool,
+    /// The values, at times from the log's first row. A column that can hold no wanted signal has none.
     pub points: Vec<Point>,
     /// The least and the greatest value, each with its line.
     pub extremes: Option<[(f64, usize); 2]>,

@@ -3,13 +3,15 @@
 use crate::files::units;
 
 /// Words that name a column's source, as in `Speed (OBD)`, and not its meaning.
-pub const SOURCES: [&str; 8] = ["gps", "gnss", "obd", "can", "canbus", "ecu", "imu", "calc"];
+pub const SOURCES: [&str; 9] = ["gps", "gnss", "obd", "can", "canbus", "ecu", "imu", "calc", "calculated"];
+/// Brackets that name an axis, as in `G(x)`, hold no unit either.
+const AXES: [&str; 3] = ["x", "y", "z"];
 /// Loggers' spellings of units, in lower case, each with one that `units` knows.
 const SPELLINGS: [(&str, &str); 13] = [
     ("second seconds secs", "s"),
     ("msec millis milliseconds", "ms"),
     ("meter meters metre metres", "m"),
-    ("hour", "h"),
+    ("hour hours", "h"),
     ("kmph", "kph"),
     ("mps", "m/s"),
     ("kn kt kts", "knots"),
@@ -43,12 +45,12 @@ impl Heading {
         let bracketed = text.rfind([')', ']']).and_then(|end| {
             let start = text[..end].rfind(['(', '['])?;
             let unit = text[start + 1..end].trim();
-            (!SOURCES.contains(&unit.to_lowercase().as_str()))
+            (!SOURCES.iter().chain(&AXES).any(|word| word.eq_ignore_ascii_case(unit)))
                 .then(|| (format!("{}{}", &text[..start], &text[end + 1..]), unit))
         });
         let (name, unit) = bracketed.unwrap_or((text.into(), ""));
-        let unit = if listed_unit.is_empty() { unit } else { without_brackets(listed_unit) };
-        let unit = if NO_UNIT.contains(&unit.to_lowercase().as_str()) { "" } else { unit };
+        let is_unit = |unit: &&str| !NO_UNIT.contains(&unit.to_lowercase().as_str());
+        let unit = [without_brackets(listed_unit), unit].into_iter().find(is_unit).unwrap_or_default();
         Self { text: text.into(), name: name.trim().into(), unit: unit.into(), occurrence: 1 }
     }
 

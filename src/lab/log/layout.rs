@@ -2,7 +2,7 @@
 
 use super::clock::{PACKED_CLOCK, is_stamp};
 use super::heading::Heading;
-use super::wishes::{Candidate, Wishes};
+use super::wanted::{Candidate, WantedSignals};
 use crate::files::{DELIMITERS, Line, Splitter, is_comment};
 
 /// The header and the first row must lie within this many lines.
@@ -61,20 +61,20 @@ pub struct Layout {
 
 impl Layout {
     /// Finds the table in `head`, the first lines of a file. A title such as `Time,10:00` can look like a header,
-    /// so the header is the line that names a time and the most other wished columns.
-    pub fn find(head: &[Line], wishes: &Wishes) -> Option<Self> {
-        if let Some(layout) = Self::of_vbo(head, wishes) {
+    /// so the header is the line that names a time and the most other wanted columns.
+    pub fn find(head: &[Line], sought: &WantedSignals) -> Option<Self> {
+        if let Some(layout) = Self::of_vbo(head, sought) {
             return Some(layout);
         }
         let mut best: Option<((usize, usize), Self)> = None;
         for delimiter in DELIMITERS.into_iter().chain([SPACE]) {
             let mut splitter = RowSplitter::new(delimiter);
             for header in 0..head.len() {
-                let Some(layout) = Self::under(head, header, delimiter, &mut splitter, wishes) else {
+                let Some(layout) = Self::under(head, header, delimiter, &mut splitter, sought) else {
                     continue;
                 };
                 let merit = (
-                    layout.headings.iter().filter(|heading| wishes.include(heading)).count(),
+                    layout.headings.iter().filter(|heading| sought.include(heading)).count(),
                     layout.headings.len(),
                 );
                 if best.as_ref().is_none_or(|(other, _)| merit > *other) {
@@ -95,17 +95,17 @@ impl Layout {
         header: usize,
         delimiter: u8,
         splitter: &mut RowSplitter,
-        wishes: &Wishes,
+        sought: &WantedSignals,
     ) -> Option<Self> {
         let names = splitter.names(&head[header].text);
         if names.len() < 2 || is_row_of_values(names.iter().map(String::as_str)) {
             return None;
         }
-        wishes.time_among(&Heading::all(&names, &[]))?;
+        let (time, _) = sought.time_among(&Heading::all(&names, &[]))?;
         let (mut subheadings, mut first_row) = (Vec::<Vec<String>>::new(), head.len());
         for (index, line) in head.iter().enumerate().skip(header + 1) {
             let cells = splitter.cells(&line.text);
-            if is_row_of_values(cells.iter().copied()) {
+            if cells.get(time).is_some_and(|cell| is_stamp(cell)) || is_row_of_values(cells.iter().copied()) {
                 first_row = index;
                 break;
             }
@@ -115,12 +115,12 @@ impl Layout {
             }
         }
         let headings = Heading::all(&names, subheadings.first().map_or(&[], Vec::as_slice));
-        Some(Self { delimiter, time: wishes.time_among(&headings)?, headings, header, first_row })
+        Some(Self { delimiter, time: sought.time_among(&headings)?, headings, header, first_row })
     }
 
     /// The layout of a Racelogic `.vbo` file. Its `[header]` describes each column, and ends the description with the
     /// unit for the receiver's own. `[channel units]` has those of the others, which come last.
-    fn of_vbo(head: &[Line], wishes: &Wishes) -> Option<Self> {
+    fn of_vbo(head: &[Line], sought: &WantedSignals) -> Option<Self> {
         let section = |title: &str| {
             let start = 1 + head.iter().position(|line| line.text.trim().eq_ignore_ascii_case(title))?;
             let lines = head[start..].iter().map(|line| line.text.trim());
@@ -148,7 +148,7 @@ impl Layout {
             .to_owned()
         };
         let headings = Heading::all(&names, &names.iter().enumerate().map(unit_of).collect::<Vec<_>>());
-        Some(Self { delimiter: SPACE, time: wishes.time_among(&headings)?, headings, header, first_row })
+        Some(Self { delimiter: SPACE, time: sought.time_among(&headings)?, headings, header, first_row })
     }
 }
 

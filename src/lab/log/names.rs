@@ -3,7 +3,7 @@
 use super::heading::{Heading, SOURCES, unit_factor};
 
 /// Each signal with its usual names, the most trusted first. A name is in lower case, with only its letters and
-/// digits. One that ends in `!` counts only if the column has a unit.
+/// digits. One that ends in `!` counts only if the column has a unit of the right kind.
 const USUAL_NAMES: [(&str, &str); 18] = [
     (
         "time",
@@ -37,18 +37,20 @@ const USUAL_NAMES: [(&str, &str); 18] = [
     (
         "ax",
         "longitudinalacceleration longitudinalacc longitudinalaccel longitudinalg inlineacc longacc longaccel lonacc \
-         accellon accellong acclong gforcelong glong glon longg",
+         accellon accellong acclong gforcelong glong glon longg linealg",
     ),
     (
         "ay",
         "lateralacceleration lateralacc lateralaccel lateralg latacc lataccel accellat acclat gforcelat glat latg",
     ),
-    ("yaw_rate", "yawvelocity gyroyawvelocity chassisyawrate roty gyro!"),
+    ("yaw_rate", "yawvelocity zrateofrotation gyroyawvelocity chassisyawrate roty gyro!"),
     ("roll", "rollangle"),
     ("pitch", "pitchangle"),
     ("engine_rpm", "rpm enginespeed motorrpm"),
     ("yaw", "yawangle"),
 ];
+/// Parts of the usual names of an acceleration that show it to be in g.
+const IN_G: [&str; 6] = ["alg", "gforce", "glon", "glat", "longg", "latg"];
 /// The rank that is added for a name that also gives its source. `LateralAcc` thus wins over `GPS LateralAcc`.
 const SOURCE_RANK: usize = 100;
 
@@ -86,13 +88,15 @@ impl Name {
         let usual = USUAL_NAMES.iter().find(|(name, _)| *name == signal).map_or("", |(_, names)| names);
         let own = signal.replace('_', "");
         let find = |name: &str, unit: &str| {
+            let has_right_unit = || !unit.is_empty() && unit_factor(unit, signal_unit).is_ok();
             let is_same =
-                |known: &str| known == name || (!unit.is_empty() && known.strip_suffix('!') == Some(name));
+                |known: &str| known == name || (known.strip_suffix('!') == Some(name) && has_right_unit());
             let position = std::iter::once(own.as_str()).chain(usual.split_whitespace()).position(is_same)?;
-            Some(Recognised {
-                rank: position + SOURCE_RANK * usize::from(self.has_source),
-                unit: unit.into(),
-            })
+            // A name such as `Lateral G` or `G Force Lat` says its unit.
+            let is_in_g =
+                unit.is_empty() && signal_unit == "m/s²" && IN_G.iter().any(|part| name.contains(part));
+            let rank = position + SOURCE_RANK * usize::from(self.has_source);
+            Some(Recognised { rank, unit: if is_in_g { "g" } else { unit }.into() })
         };
         find(&self.whole, &self.unit).or_else(|| {
             let (name, last) = self.with_unit.as_ref()?;

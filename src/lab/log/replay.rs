@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::column::{Column, Columns, MAX_DURATION};
 use super::heading::Heading;
-use super::wishes::{GEAR, Wishes};
+use super::wanted::{GEAR, WantedSignals};
 use crate::files::InputError;
 use crate::math::Ticker;
 use crate::replay::{NextStep, Player, Replay};
-use crate::sim::{Error, Selection};
+use crate::sim::{Error, Scenario, Selection};
 use crate::terrain::Terrain;
 
 /// The rate at which a replay that can be simulated again is sampled, Hz.
@@ -20,7 +20,7 @@ pub fn is_replay(path: &Path) -> bool {
 
 /// The replay's signals, and its terrain. They come from simulating it again if this engine can, and otherwise from
 /// its stored rows.
-pub fn read(path: &Path, wishes: &Wishes) -> Result<(Columns, Terrain), Error> {
+pub fn read(path: &Path, sought: &WantedSignals) -> Result<(Columns, Terrain), Error> {
     let mut replay = Replay::open(path)?;
     let time = ("time".into(), "s".into());
     let mut log = Columns { file: path.display().to_string(), time, ..Columns::default() };
@@ -33,12 +33,14 @@ pub fn read(path: &Path, wishes: &Wishes) -> Result<(Columns, Terrain), Error> {
     if let Some((_, time, _)) = replay.events().first() {
         log.notes.push(format!("its resets, edits and other events, from {time:.2} s on, are not repeated"));
     }
-    let terrain = replay.setup_at(0).scenario(&Selection::default())?.terrain;
+    let Scenario { terrain, vehicle, .. } = replay.setup_at(0).scenario(&Selection::default())?;
+    let name = vehicle.and_then(|vehicle| vehicle.name).ok_or_else(|| log.error("it has no vehicle"))?;
+    log.notes.push(format!("it was recorded with `{:.80}`", name.replace(char::is_control, " ")));
     if replay.is_reproducible() {
-        simulate(replay, wishes, &mut log)?;
+        simulate(replay, sought, &mut log)?;
     } else {
         let headings = replay.all_channels().into_iter().map(|name| Heading::new(&name, ""));
-        log.columns = headings.filter(|heading| wishes.include(heading)).map(Column::new).collect();
+        log.columns = headings.filter(|heading| sought.include(heading)).map(Column::new).collect();
         for index in 0..replay.row_count() {
             let row = replay.row(index)?;
             add_row(&mut log, row.get("time").copied().unwrap_or(0.0), |name| row.get(name).copied())?;
@@ -47,10 +49,10 @@ pub fn read(path: &Path, wishes: &Wishes) -> Result<(Columns, Terrain), Error> {
     Ok((log, terrain))
 }
 
-fn simulate(replay: Replay, wishes: &Wishes, log: &mut Columns) -> Result<(), Error> {
+fn simulate(replay: Replay, sought: &WantedSignals, log: &mut Columns) -> Result<(), Error> {
     let (mut player, mut simulation) = Player::rerun(replay, &Selection::default())?;
     let headings = simulation.signals().iter().map(|signal| Heading::new(&signal.name, signal.unit));
-    log.columns = headings.filter(|heading| wishes.include(heading)).map(Column::new).collect();
+    log.columns = headings.filter(|heading| sought.include(heading)).map(Column::new).collect();
     let mut ticker = Ticker::new(SAMPLE_RATE_HZ);
     loop {
         if ticker.is_due(simulation.time(), simulation.rate_hz()) {

@@ -36,7 +36,7 @@ fn last(log: &Log, channel: &str) -> f64 {
 }
 
 /// Each log lasts 1 s, in which the throttle rises to a half and the speed from 10 to 20 m/s.
-const LAYOUTS: [&str; 14] = [
+const LAYOUTS: [&str; 19] = [
     "time,throttle,vx\n0,0,10\n0.5,0.25,15\n1,0.5,20\n",
     // RaceChrono
     "This file is created using RaceChrono Pro v9.1.3 ( http://racechrono.com/ ).\r\nFormat,3\r\nCreated,31/12/2025,02:54\r\n\r\n\
@@ -67,6 +67,11 @@ const LAYOUTS: [&str; 14] = [
     ",timestamp,throttle_pct,speed_kmh\n0,1700000000000,0,36\n1,1700000000500,25,54\n2,1700000001000,50,72\n",
     "Timestamp|TPS (%)|Velocity\n2026-01-02T12:59:59.5+01:00|0|10\n2026-01-02T13:00:00+01:00|25|15\n2026-01-02T13:00:00.5+01:00|50|20\n",
     "Time,Throttle,Speed\n1/2/2026 11:59:59.5 AM,0,10\n1/2/2026 12:00:00 PM,NaN,15\n1/2/2026 12:00:00.5 PM,0.5,20\n",
+    "time,throttle_pct,Speed (km/h),Gyro (raw),Pitch (%),Brake Pressure\ns,,-,,,\n0,0%,36,1,1,0\n0.5,25%,54,1,1,9\n1,50%,72,1,1,40\n",
+    "date,driver,track,tyres,time,throttle,vx\nMon,Al,Spa,wet,0,0,10\nMon,Al,Spa,wet,0.5,0.25,15\nMon,Al,Spa,wet,1,0.5,20\n",
+    "UTC time,throttle,vx\n105959.5,0,10\n110000.0,0.25,15\n110000.5,0.5,20\n",
+    "time,throttle,vx\n59:59.5,0,10\n00:00.0,0.25,15\n00:00.5,0.5,20\n",
+    "time,Steering (%),throttle,vx\n0,5,0,10\n0.5,5,0.25,15\n1,5,0.5,20\n",
     // A logger that lost its power in the last row
     "time,throttle,vx,notes\n0,0,10,\n0,0,10,\n0.5,0.25,15,oil?\n1,0.5,20,\n1.5,0.7\0\0\0",
 ];
@@ -139,6 +144,8 @@ fn a_bad_log_is_refused_with_its_line_and_the_remedy() {
         ("time,Gas,ax\n0,0,1\n1,1,2\n2,1,3\n", "", ["--map throttle=COLUMN", "are Gas"]),
         ("time,throttle,ay\n0,0,1\n1,1,2\n2,1,3\n", "", ["--map steering_wheel=COLUMN", ":1"]),
         ("time,vx\n0,1\n0,2\n0,3\n0,4\n", "", ["too coarse", ":1"]),
+        ("time,vx\n105959.9,1\n110000.0,1\n", "", ["(hhmmss)", ":3"]),
+        ("time,vx\n45000.50000,1\n45000.50001,1\n45000.50002,1\n", "", ["(days)", ":1"]),
         (LAYOUTS[0], "vx=-vxx*2", ["did you mean `vx`", ":1"]),
         (LAYOUTS[0], "yawrate=vx", ["did you mean `yaw_rate`", "--map yawrate=vx"]),
         (LAYOUTS[0], "brake=2", ["from 0 to 1", "--map brake=2"]),
@@ -163,29 +170,46 @@ fn slalom(factors: [f64; 5]) -> String {
 }
 
 #[test]
-fn channels_that_contradict_each_other_by_a_sign_or_a_unit_are_doubted() {
-    assert!(read(slalom([1.0; 5]), &[]).unwrap().doubts.is_empty());
+fn channels_that_contradict_each_other_by_a_sign_or_a_unit_are_reported() {
+    assert!(read(slalom([1.0; 5]), &[]).unwrap().inconsistencies.is_empty());
     for (column, factor, remedy) in [
         (0, -1.0, "steering_wheel=-"),
-        (1, 3.6, "a unit is wrong"),
+        (0, 0.0625, "this vehicle's steering"),
+        (1, 3.6, "vx=vx (km/h)"),
         (2, -1.0, "ax=-ax"),
         (3, -1.0, "ay=-ay"),
-        (3, 0.102, "0.10 times"),
-        (4, 57.3, "a unit is wrong"),
+        (3, 0.102, "ay=ay (g)"),
+        (4, 57.3, "yaw_rate=yaw_rate (deg/s)"),
     ] {
         let log = read(slalom(std::array::from_fn(|index| if index == column { factor } else { 1.0 })), &[])
             .unwrap();
-        assert!(
-            log.doubts.iter().any(|doubt| doubt.message.contains(remedy) && !doubt.is_vouched_for),
-            "{log}"
-        );
+        assert!(log.inconsistencies.iter().any(|message| message.contains(remedy)), "{log}");
     }
     assert!(
         read(slalom([-1.0, 1.0, 1.0, 1.0, 1.0]), &["steering_wheel=-steering_wheel"])
             .unwrap()
-            .doubts
+            .inconsistencies
             .is_empty()
     );
+}
+
+#[test]
+fn an_input_that_drops_out_is_reported() {
+    let row = |index: u32| {
+        format!("{},{},10\n", 0.1 * f64::from(index), if (30..90).contains(&index) { "" } else { "0.2" })
+    };
+    let log = read("time,throttle,vx\n".to_owned() + &(0..150).map(row).collect::<String>(), &[]).unwrap();
+    assert!(log.inconsistencies[0].contains("`throttle` has no values from 2.9 to 9.0 s"), "{log}");
+}
+
+#[test]
+fn a_name_can_say_that_an_acceleration_is_in_g_and_a_speed_in_reverse_is_negative() {
+    let log = read(
+        "time,gear,speed,Lateral G,G Force Long,G(x)\n0,R,1,0,0,0\n1,R,2,0,0,0\n2,R,3,1,2,0\n",
+        &["roll=G(x)"],
+    )
+    .unwrap();
+    assert_eq!(["vx", "ay", "ax"].map(|name| last(&log, name)), [-3.0, 9.80665, 2.0 * 9.80665]);
 }
 
 #[test]

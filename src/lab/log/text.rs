@@ -7,7 +7,7 @@ use super::clock::Clock;
 use super::column::{Column, Columns};
 use super::heading::Heading;
 use super::layout::{Layout, MAX_HEAD_LINES, RowSplitter};
-use super::wishes::Wishes;
+use super::wanted::WantedSignals;
 use crate::files::{DecimalMarks, InputError, Line, Lines};
 use crate::vehicle::Gear;
 
@@ -36,7 +36,7 @@ enum Shape {
 
 impl Shape {
     /// The shape of a table, and the columns that its header already shows.
-    fn of(layout: &Layout, wishes: &Wishes) -> (Self, Vec<Column>) {
+    fn of(layout: &Layout, sought: &WantedSignals) -> (Self, Vec<Column>) {
         let (headings, time) = (&layout.headings, layout.time.0);
         let positions = READING_COLUMNS.map(|names| {
             headings.iter().position(|heading| names.contains(&heading.name.to_lowercase().as_str()))
@@ -44,9 +44,9 @@ impl Shape {
         if let [Some(name), Some(value), unit] = positions {
             return (Self::Long { cells: (name, value, unit), known: HashMap::new() }, Vec::new());
         }
-        let wanted = (0..headings.len()).filter(|&index| index != time && wishes.include(&headings[index]));
+        let wanted = (0..headings.len()).filter(|&index| index != time && sought.include(&headings[index]));
         let column = |(index, heading): (usize, &Heading)| {
-            Column::new(if index == time { Heading::default() } else { heading.clone() })
+            sought.column(if index == time { Heading::default() } else { heading.clone() })
         };
         (Self::Wide(wanted.collect()), headings.iter().enumerate().map(column).collect())
     }
@@ -60,7 +60,8 @@ impl Shape {
     }
 }
 
-pub fn read(path: &Path, wishes: &Wishes) -> Result<Columns, InputError> {
+/// Reads the log at `path` as far as its first row after `end`, s.
+pub fn read(path: &Path, sought: &WantedSignals, end: f64) -> Result<Columns, InputError> {
     let (mut lines, mut bytes) = (Lines::open(path, SIZE_LIMIT_MIB)?, 0);
     let mut head = Vec::new();
     while head.len() < MAX_HEAD_LINES && bytes < MAX_HEAD_BYTES {
@@ -69,8 +70,8 @@ pub fn read(path: &Path, wishes: &Wishes) -> Result<Columns, InputError> {
         head.push(line);
     }
     let mut log = Columns { file: path.display().to_string(), header_line: 1, ..Columns::default() };
-    let layout = Layout::find(&head, wishes).ok_or_else(|| {
-        log.error(match wishes.time.map {
+    let layout = Layout::find(&head, sought).ok_or_else(|| {
+        log.error(match sought.time.map {
             Some(map) => format!("there is no header with the column of {map}"),
             None => "there is no header with a `time` column, as in `time,steering,throttle,brake,vx`; \
                      if the time has another name, give it with --map time=COLUMN"
@@ -95,9 +96,9 @@ pub fn read(path: &Path, wishes: &Wishes) -> Result<Columns, InputError> {
         })
         .collect();
     let marks = DecimalMarks::of(first_cells.iter().map(String::as_str), layout.delimiter);
-    let (shape, columns) = Shape::of(&layout, wishes);
+    let (shape, columns) = Shape::of(&layout, sought);
     log.columns = columns;
-    let mut rows = Rows { layout: &layout, wishes, shape, marks, clock: None };
+    let mut rows = Rows { layout: &layout, sought, shape, marks, clock: None };
     for line in head.into_iter().skip(layout.first_row).map(Ok).chain(lines) {
         let Line { number, text, is_unterminated } = line?;
         let cells = splitter.cells(&text);
@@ -110,6 +111,9 @@ pub fn read(path: &Path, wishes: &Wishes) -> Result<Columns, InputError> {
             break;
         }
         rows.add(&cells, number, &mut log.columns).map_err(|cause| log.error_on_line(number, cause))?;
+        if rows.clock.as_ref().is_some_and(|clock| clock.time > end) {
+            break;
+        }
     }
     let clock = rows.clock.ok_or_else(|| log.error("no row follows the header"))?;
     log.time = (layout.headings[layout.time.0].to_string(), clock.description);
@@ -119,7 +123,7 @@ pub fn read(path: &Path, wishes: &Wishes) -> Result<Columns, InputError> {
 /// Adds a table's rows to its columns.
 struct Rows<'a> {
     layout: &'a Layout,
-    wishes: &'a Wishes<'a>,
+    sought: &'a WantedSignals<'a>,
     shape: Shape,
     marks: DecimalMarks,
     /// `None` before the first row.
@@ -136,7 +140,12 @@ impl Rows<'_> {
         }
         let clock = match &mut self.clock {
             Some(clock) => clock,
-            empty => empty.insert(Clock::new(time_reading, cells[*time_column], self.marks)?),
+            empty => empty.insert(Clock::new(
+                &self.layout.headings[*time_column].name,
+                time_reading,
+                cells[*time_column],
+                self.marks,
+            )?),
         };
         let time = clock.read(cells[*time_column])?;
         match &mut self.shape {
@@ -146,8 +155,8 @@ impl Rows<'_> {
             Shape::Long { cells: (name, value, unit), known } => {
                 let (index, is_wanted) = *known.entry(cells[*name].into()).or_insert_with(|| {
                     let heading = Heading::new(cells[*name], unit.map_or("", |unit| cells[unit]));
-                    let is_wanted = self.wishes.include(&heading);
-                    columns.push(Column::new(heading));
+                    let is_wanted = self.sought.include(&heading);
+                    columns.push(self.sought.column(heading));
                     (columns.len() - 1, is_wanted)
                 });
                 if index == MAX_COLUMNS {
@@ -176,7 +185,7 @@ fn add_cell(
     }
     let value = match (marks.number(cell, "it", -MAX_VALUE, MAX_VALUE), Gear::parse(cell)) {
         // The column's unit is applied later, and must not apply twice.
-        (Ok(fraction), _) if cell.ends_with('%') && !column.heading.unit.is_empty() => 100.0 * fraction,
+        (Ok(fraction), _) if cell.ends_with('%') && column.has_unit => 100.0 * fraction,
         (Ok(value), _) => value,
         (Err(_), Some(gear)) => {
             column.first_letter.get_or_insert(line);

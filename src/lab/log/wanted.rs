@@ -1,5 +1,6 @@
 //! The signals that a comparison looks for in a log, and the columns that could hold each.
 
+use super::column::Column;
 use super::heading::{Heading, unit_factor};
 use super::map::Map;
 use super::names::Name;
@@ -19,12 +20,14 @@ pub const TIME: &str = "time";
 pub const GEAR: &str = "gear";
 
 /// A signal to look for.
-pub struct Wish<'a> {
+pub struct WantedSignal<'a> {
     pub signal: String,
     pub unit: &'static str,
     pub map: Option<&'a Map>,
     /// Whether the signal drives the vehicle, as opposed to being measured.
     pub is_input: bool,
+    /// Whether the user has named it with `--channel`.
+    pub is_requested: bool,
 }
 
 /// A column that could hold a signal: the signal is the column, converted from `unit`, times `scale`, plus `offset`.
@@ -36,7 +39,7 @@ pub struct Candidate {
     pub offset: f64,
 }
 
-impl Wish<'_> {
+impl WantedSignal<'_> {
     pub fn candidate(&self, heading: &Heading, name: &Name) -> Option<Candidate> {
         let Some(map) = self.map else {
             let found = name.as_signal(&self.signal, self.unit)?;
@@ -57,12 +60,12 @@ impl Wish<'_> {
 }
 
 /// All the signals to look for: the time, the inputs, and the measured channels.
-pub struct Wishes<'a> {
-    pub time: Wish<'a>,
-    pub signals: Vec<Wish<'a>>,
+pub struct WantedSignals<'a> {
+    pub time: WantedSignal<'a>,
+    pub signals: Vec<WantedSignal<'a>>,
 }
 
-impl<'a> Wishes<'a> {
+impl<'a> WantedSignals<'a> {
     /// `signals` are those of the vehicle, and `channels` those that the user asks to have scored.
     pub fn new(signals: &[Signal], maps: &'a [Map], channels: &[String]) -> Result<Self, InputError> {
         let inputs: Vec<&str> = STEERING_ANGLES
@@ -90,19 +93,38 @@ impl<'a> Wishes<'a> {
                 return Err(InputError::at("this signal is mapped twice", map.to_string()));
             }
         }
-        let wish = |name: &str, unit| {
+        let wanted = |name: &str, unit| {
             let map = maps.iter().find(|map| map.signal == name);
-            Wish { signal: name.into(), unit, map, is_input: inputs.contains(&name) }
+            // A log may steer by `steering`, and have the angle that results as a measurement.
+            let is_requested = channels.iter().any(|channel| channel == name);
+            WantedSignal {
+                signal: name.into(),
+                unit,
+                map,
+                is_input: inputs.contains(&name) && !(is_requested && STEERING_ANGLES.contains(&name)),
+                is_requested,
+            }
         };
         let of_vehicle =
-            |name: &&str| Some(wish(name, signals.iter().find(|signal| signal.name == *name)?.unit));
-        Ok(Self { time: wish(TIME, "s"), signals: names.iter().filter_map(of_vehicle).collect() })
+            |name: &&str| Some(wanted(name, signals.iter().find(|signal| signal.name == *name)?.unit));
+        Ok(Self { time: wanted(TIME, "s"), signals: names.iter().filter_map(of_vehicle).collect() })
     }
 
-    /// Whether the column under `heading` could hold a wished signal, and so must be read.
+    /// Whether the column under `heading` could hold a wanted signal, and so must be read.
     pub fn include(&self, heading: &Heading) -> bool {
         let name = Name::of(heading);
-        self.signals.iter().any(|wish| wish.candidate(heading, &name).is_some())
+        self.signals.iter().any(|wanted| wanted.candidate(heading, &name).is_some())
+    }
+
+    /// A column for the values under `heading`.
+    pub fn column(&self, heading: Heading) -> Column {
+        let name = Name::of(&heading);
+        let has_unit = self
+            .signals
+            .iter()
+            .filter_map(|wanted| wanted.candidate(&heading, &name))
+            .any(|it| !it.unit.is_empty());
+        Column { has_unit, ..Column::new(heading) }
     }
 
     /// The position of the time among `headings`, with the way to read it.
