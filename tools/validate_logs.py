@@ -55,7 +55,8 @@ FERRARI = Car(
             " --vary vehicle.axle.1.tyre.cornering_stiffness --vary vehicle.axle.0.tyre.peak_grip=1.1..1.6"
             " --vary vehicle.chassis.inertia.2 --vary vehicle.chassis.centre_of_mass.1=-0.1..0.1"
             " --vary vehicle.axle.0.downforce_area=-1..1 --vary vehicle.chassis.centre_of_mass.2=0.35..0.55"
-            " --vary vehicle.logger.offset.road_wheel_angle=-0.02..0.02",
+            " --vary vehicle.logger.offset.road_wheel_angle=-0.02..0.02"
+            " --vary vehicle.logger.heading=-0.02..0.02",
             "",
         ),
     ),
@@ -76,8 +77,7 @@ GENESIS = Car(
         ),
         (
             "--channel vy,ay --fixed-logger --vary vehicle.logger.heading=-0.05..0.05"
-            " --vary vehicle.logger.offset.ay=-2..2 --set vehicle.logger.lever_arm.x=0"
-            " --vary vehicle.logger.lever_arm.x=-2..2",
+            " --vary vehicle.logger.offset.ay=-2..2 --vary vehicle.logger.lever_arm.x=-2..2",
             "",
         ),
     ),
