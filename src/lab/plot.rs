@@ -96,7 +96,7 @@ impl Chart<'_> {
             .x_desc(self.axes[0])
             .y_desc(self.axes[1])
             .x_labels(if is_over_time { 14 } else { 7 })
-            .y_labels(if is_over_time { area.dim_in_pixel().1 as usize / 34 } else { 11 })
+            .y_labels(if is_over_time { 7 } else { 11 })
             .x_label_formatter(&tick_label)
             .y_label_formatter(&tick_label)
             .max_light_lines(0)

@@ -193,11 +193,12 @@ impl Tuner {
             self.scenario.selection.overrides_of("vehicle").into_iter().chain(own).collect(),
         )?;
         let spec = VehicleSpec::read(&document)?;
-        let is_visual = |key: &str| {
-            key.split('.')
-                .any(|part| ["shape", "colour", "color", "model", "eye", "cylinders"].contains(&part))
+        let has_no_effect = |key: &str| {
+            key.split('.').any(|part| {
+                ["shape", "colour", "color", "model", "eye", "cylinders", "logger"].contains(&part)
+            })
         };
-        let numbers = document.numbers()?.into_iter().filter(|number| !is_visual(&number.key));
+        let numbers = document.numbers()?.into_iter().filter(|number| !has_no_effect(&number.key));
         let numbers = numbers
             .map(|number| (self.changes.contains_key(&number.key), number))
             .map(|(is_unsaved, number)| (number, is_unsaved))
