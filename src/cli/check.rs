@@ -4,67 +4,13 @@ use serde_json::{Value, json};
 
 use super::{Failure, print_result};
 use crate::console::say;
-use crate::files::{Document, InputError, Kind, Location};
+use crate::files::{Document, InputError, Kind, Location, kind_of};
 use crate::input::Profile;
 use crate::shapes::{MESH_EXTENSIONS, load_mesh};
 use crate::sim::{Scenario, Script, Simulation};
 use crate::terrain::{Circuit, Raster, Terrain};
 use crate::vehicle::VehicleSpec;
 use crate::vehicle::tyre::{Coefficients, SlipMode};
-
-/// The top-level keys that identify each kind of TOML file.
-const IDENTIFYING_KEYS: [(Kind, &[&str]); 4] = [
-    (
-        Kind::Vehicle,
-        &[
-            "chassis",
-            "engine",
-            "clutch",
-            "converter",
-            "gearbox",
-            "differential",
-            "steering",
-            "axle",
-            "tracks",
-            "turret",
-            "motor",
-            "brakes",
-            "brake_actuator",
-            "controller",
-            "sensors",
-            "drive_unit",
-            "battery",
-            "torque_vectoring",
-            "skid_steering",
-        ],
-    ),
-    (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
-    (
-        Kind::Scenario,
-        &[
-            "terrain",
-            "vehicle",
-            "inputs",
-            "duration",
-            "solver",
-            "body",
-            "joint",
-            "soft_body",
-            "rope",
-            "other_vehicle",
-            "trailer",
-            "sleep",
-            "gravity",
-            "wind",
-            "broad_phase",
-            "expect",
-            "fault",
-            "initial_speed",
-            "path",
-        ],
-    ),
-    (Kind::Controls, &["keyboard", "gamepad", "rig", "force", "device"]),
-];
 
 /// Checks every file, continuing after a bad one, so that one call reports the first error in each.
 pub fn check(files: &[String], json: bool) -> Result<(), Failure> {
@@ -145,26 +91,6 @@ pub fn describe(kind: Kind, name: &str) -> Result<String, InputError> {
         Kind::Inputs => format!("{} s long", Script::load(&location, None)?.end),
         Kind::Controls => Profile::load(name).map(|_| String::new())?,
         Kind::Scenario => Scenario::open(name)?.description,
-    })
-}
-
-/// Picks the kind whose identifying keys match the most top-level keys. A file with no match but an `extends`
-/// key is taken to be a vehicle.
-fn kind_of(document: &Document) -> Result<Kind, InputError> {
-    let keys = document.top_level_keys()?;
-    // A key with one typo still counts, so that the parser of the right kind can report the typo.
-    let is_like = |key: &str, known: &str| strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 1;
-    let votes = IDENTIFYING_KEYS.map(|(kind, known_keys)| {
-        (kind, keys.iter().filter(|key| known_keys.iter().any(|known| is_like(key, known))).count())
-    });
-    let has_key = |name: &str| keys.iter().any(|key| key == name);
-    let setup = has_key("extends").then_some(Kind::Vehicle);
-    // Both vehicles and scenarios have trailers, but only a vehicle extends another file.
-    let shared = |kind: Kind| usize::from(kind == Kind::Scenario && setup.is_some() && has_key("trailer"));
-    let winner =
-        votes.into_iter().filter(|&(kind, count)| count > shared(kind)).max_by_key(|&(_, count)| count);
-    winner.map(|(kind, _)| kind).or(setup).ok_or_else(|| {
-        document.error("", "this has no key of a vehicle, a terrain, a scenario or a control profile")
     })
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod document;
 mod edit;
 mod error;
+mod kind_of;
 mod layers;
 mod lines;
 #[cfg(test)]
@@ -33,6 +34,7 @@ pub use check::{ANGLE, Check, FRACTION, Format, NOT_NEGATIVE, POSITIVE, Range, V
 pub use document::Document;
 pub use edit::{setup_text, write_numbers};
 pub use error::{InputError, InputErrorKind, unknown};
+pub use kind_of::kind_of;
 pub use lines::{Line, Lines};
 pub use one_or_many::one_or_many;
 pub use output::{Output, Outputs, Replaces, unwritable};
