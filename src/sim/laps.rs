@@ -15,6 +15,8 @@ use crate::vehicle::{DriverInput, VehicleSpec};
 /// A vehicle that starts less than this far past the start line is already on its first lap, m. From anywhere
 /// else it must reach the line first.
 const START_LINE_TOLERANCE: f64 = 20.0;
+/// For a vehicle that starts on the line, the first lap begins when it reaches this speed, m/s.
+const STARTING_SPEED: f64 = 0.1;
 /// The lap driver's maximum speed, m/s.
 const MAX_SPEED: f64 = 55.0;
 /// The lap driver's maximum lateral acceleration on `[wheels, tracks]`, m/s².
@@ -79,7 +81,9 @@ impl Laps {
         (self.segment, self.offset, self.distance) =
             (nearest.segment as u32, nearest.offset, self.distance + progress);
         self.off_track += if nearest.edge_distance < 0.0 { dt } else { 0.0 };
-        self.current = if self.completed == 0 && self.distance < -1.0 { 0.0 } else { self.current + dt };
+        let is_on_grid = self.current == 0.0 && progress < STARTING_SPEED * dt;
+        let is_waiting = self.completed == 0 && (self.distance < 0.0 || is_on_grid);
+        self.current = if is_waiting { 0.0 } else { self.current + dt };
         if self.distance >= length {
             self.distance -= length;
             // Interpolate the moment of crossing within the step.
