@@ -10,13 +10,12 @@ use serde::Serialize;
 use super::{Failure, print_result};
 use crate::console::say;
 use crate::input::Profile;
+use crate::input::rig::port_names;
 use crate::input::wheel::node::{self, Node};
-use crate::input::wheel::{DeviceInfo, DeviceSpec};
+use crate::input::wheel::{ACCESS_HINT, DeviceInfo, DeviceSpec};
 
 /// The redraw interval of `--watch`.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
-/// Advice for a user who lacks permission to open an event device.
-pub const ACCESS_HINT: &str = "join the group `input`, or add a udev rule with TAG+=\"uaccess\"";
 
 /// A connected game controller.
 #[derive(Serialize)]
@@ -48,15 +47,6 @@ pub fn open_all() -> (Vec<(PathBuf, Node, DeviceInfo)>, Vec<PathBuf>) {
         }
     }
     (found, denied)
-}
-
-/// Lists the serial ports without opening them, since opening one resets an Arduino connected to it.
-fn port_names() -> Vec<String> {
-    // The serialport crate panics in a container that lacks this folder.
-    if cfg!(target_os = "linux") && !std::path::Path::new("/sys/class/tty").is_dir() {
-        return Vec::new();
-    }
-    serialport::available_ports().unwrap_or_default().into_iter().map(|port| port.port_name).collect()
 }
 
 pub fn devices(watch: bool, json: bool) -> Result<(), Failure> {

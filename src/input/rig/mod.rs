@@ -24,6 +24,7 @@ use self::keys::Keys;
 use self::link::Link;
 use self::message::Feedback;
 pub use self::message::{Command, SAVE_SLOTS};
+pub use self::port::port_names;
 use self::protocol::Decoder;
 use self::reader::Reader;
 pub use self::spec::RigSpec;

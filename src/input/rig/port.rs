@@ -94,3 +94,12 @@ mod tests {
         assert_eq!(&buffer[..count.unwrap()], b"brake=1\n");
     }
 }
+
+/// Lists the serial ports without opening them, since opening one resets an Arduino connected to it.
+pub fn port_names() -> Vec<String> {
+    // The serialport crate panics in a container that lacks this folder.
+    if cfg!(target_os = "linux") && !std::path::Path::new("/sys/class/tty").is_dir() {
+        return Vec::new();
+    }
+    serialport::available_ports().unwrap_or_default().into_iter().map(|port| port.port_name).collect()
+}

@@ -1,5 +1,4 @@
-//! Detects, for `grouser calibrate`, which axis the user has moved out and back, or which button they
-//! pressed.
+//! Detects, for a calibration, which axis the user has moved out and back, or which button they pressed.
 
 use std::collections::BTreeMap;
 

@@ -3,7 +3,8 @@
 //! One thread scans for devices. Each device has a reader thread and each motor a command thread, so any
 //! number of them work at once.
 
-pub mod gesture;
+mod calibration;
+mod gesture;
 mod motor;
 #[cfg_attr(not(target_os = "linux"), path = "no_node.rs")]
 pub mod node;
@@ -20,6 +21,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use serde::Serialize;
 
+pub use self::calibration::{Calibration, Prompt};
 use self::motor::{MotorDemand, MotorLoop};
 use self::node::Node;
 pub use self::spec::{DeviceSpec, device_id};
@@ -29,6 +31,8 @@ use super::force::{ForceFeedback, ForceSpec, HandWheel};
 use crate::console::{Notifier, say};
 use crate::vehicle::DriverInput;
 
+/// Advice for a user who lacks permission to open an event device.
+pub const ACCESS_HINT: &str = "join the group `input`, or add a udev rule with TAG+=\"uaccess\"";
 /// How often to look for newly connected devices.
 const SCAN_INTERVAL: Duration = Duration::from_millis(500);
 /// The minimum time between two commands to a motor. Logitech's HID++ driver queues commands without limit,
