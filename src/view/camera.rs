@@ -73,6 +73,8 @@ pub struct Camera {
     chassis: Option<usize>,
     /// The point that the camera orbits and looks at.
     target: Vec3,
+    /// A point of the vehicle that the chase camera keeps in view: towards its rear, as high as its centre of mass.
+    near_end: Option<Vec3>,
     /// The diagonal of the chassis' or the scene's bounding box, m.
     size: f64,
     /// The vehicle's smoothed yaw angle, rad.
@@ -111,6 +113,7 @@ impl Camera {
             pose: Pose::IDENTITY,
             chassis,
             target: bounds.centre(),
+            near_end: None,
             size: bounds.size().norm().max(3.0),
             // A scene with no vehicle is seen from the side.
             heading: if chassis.is_some() { 0.0 } else { -FRAC_PI_2 },
@@ -245,6 +248,7 @@ impl Camera {
             let ahead = orientation * Vec3::x();
             self.heading += ((ahead.y.atan2(ahead.x) - self.heading + PI).rem_euclid(TAU) - PI) * smoothing;
             self.pitch += (ahead.z.clamp(-0.6, 0.6).asin() - self.pitch) * smoothing;
+            self.near_end = (self.mode == Mode::Chase).then(|| position - ahead * (0.3 * self.size));
             if self.mode != Mode::Free {
                 self.target = position + Vec3::z() * (0.1 * self.size);
             }
@@ -277,9 +281,16 @@ impl Camera {
         let mut lifts = (0..)
             .map(|step| f64::from(step) * LIFT_STEP)
             .take_while(|&lift| lifted(lift).elevation < MAX_LIFT_ELEVATION);
-        let target_lift = lifts
-            .find(|&lift| lifted(lift).clear_distance(&self.target, world) == self.orbit.distance)
-            .unwrap_or(0.0);
+        let sees = |point: &Vec3, lift: f64| {
+            let sight = lifted(lift).pose(&self.target).position - point;
+            let is_static = |body: &Body| body.motion() == Motion::Static;
+            world.cast_ray_filtered(is_static, point, &sight.normalize(), sight.norm()).is_none()
+        };
+        let is_clear = |lift: &f64| lifted(*lift).clear_distance(&self.target, world) == self.orbit.distance;
+        // The target lies above the vehicle, so a ramp can leave it in view and still hide the vehicle.
+        let showing_all =
+            lifts.clone().filter(is_clear).find(|&lift| self.near_end.iter().all(|point| sees(point, lift)));
+        let target_lift = showing_all.or_else(|| lifts.find(is_clear)).unwrap_or(0.0);
         let lift = self.lift + (target_lift - self.lift) * smoothing;
         let orbit = lifted(lift);
         (self.lift, self.pose) = (
@@ -329,6 +340,16 @@ mod tests {
             Default::default(),
         );
         assert!((1.0..2.0).contains(&Camera::new(&frame, Mode::Chase).eye().z));
+    }
+
+    #[test]
+    fn the_chase_camera_rises_until_a_low_obstacle_no_longer_hides_the_car() {
+        let simulation = sedan_with_box([0.2, 20.0, 1.3], [-3.0, 0.0, 0.65]);
+        let eye =
+            Camera::new(&Frame::new(&simulation, Default::default(), Default::default()), Mode::Chase).eye();
+        // The line of sight over the obstacle's nearer top edge meets the boot, at x = -1.5 m, below its lid.
+        let height_seen = 1.3 + (1.3 - eye.z) / (-2.9 - eye.x) * 1.4;
+        assert!(height_seen < 0.6, "{eye}");
     }
 
     #[test]

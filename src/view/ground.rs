@@ -23,6 +23,9 @@ const TOP_LEVEL: u32 = 8;
 const SPLIT_DISTANCE: f64 = 0.8;
 /// The time that each rendered frame may spend on building tiles.
 const TILE_BUDGET: Duration = Duration::from_millis(4);
+/// Within this distance of the camera, a tile is split even if that overruns the budget, m. Otherwise a fast vehicle
+/// would outrun its detail.
+const ALWAYS_SHARP_DISTANCE: f64 = 26.0;
 /// A tile is kept for this many rendered frames after its last use.
 const TILE_LIFETIME: u64 = 120;
 /// The side of the texture that covers a mesh terrain.
@@ -200,12 +203,12 @@ impl GroundRenderer {
         list: &mut DrawList,
     ) {
         let (bounds, eye) = (self.bounds(square), camera.eye());
-        if square.level > 0
-            && (eye - eye.sup(&bounds.min).inf(&bounds.max)).norm() < SPLIT_DISTANCE * square.side()
-        {
+        let distance = (eye - eye.sup(&bounds.min).inf(&bounds.max)).norm();
+        if square.level > 0 && distance < SPLIT_DISTANCE * square.side() {
             let children: Vec<_> =
                 square.children().into_iter().filter(|&child| self.is_visible(child, camera)).collect();
-            if children.iter().filter(|&&child| self.ensure_tile(child, deadline, false)).count()
+            let near_deadline = deadline.filter(|_| distance > ALWAYS_SHARP_DISTANCE);
+            if children.iter().filter(|&&child| self.ensure_tile(child, near_deadline, false)).count()
                 == children.len()
             {
                 return children

@@ -16,6 +16,10 @@ const MAX_SEGMENTS: usize = 6000;
 const MIN_SEGMENT_LENGTH: f64 = 0.2;
 /// The height of a mark above the ground, which prevents z-fighting, m.
 const GROUND_OFFSET: f64 = 0.006;
+/// A steeper surface than 45°, such as a wall, gets no marks: they would reach past its edges.
+const MIN_NORMAL_Z: f64 = 0.7;
+/// The largest slope of a segment relative to the surface at its end.
+const MAX_STEP_SLOPE: f64 = 0.1;
 /// A tyre or shoe that has not slid for this long starts a new mark, s.
 const MAX_GAP_TIME: f64 = 0.3;
 /// The slip, as a fraction of the body's speed, at which a tyre grips best. Up to this it leaves no mark.
@@ -63,7 +67,7 @@ impl SkidMarks {
             let sliding =
                 contact.velocity.cross(&contact.normal).norm() - PEAK_GRIP_SLIP * contact.body_speed;
             let strength = ramp(sliding, SLIDING_SPEED_RANGE[0], SLIDING_SPEED_RANGE[1]);
-            if strength == 0.0 {
+            if strength == 0.0 || contact.normal.z < MIN_NORMAL_Z {
                 self.ends.remove(&body);
                 continue;
             }
@@ -72,12 +76,16 @@ impl SkidMarks {
             // A body that was teleported, as by a reset, must not leave a mark along the jump.
             let has_slid = displacement.norm()
                 < 1.0 + 2.0 * contact.body_speed * (frame.time - std::mem::replace(time, frame.time));
+            // A segment between two surfaces, such as the road and a kerb's top, would stand out of both.
+            let is_on_one_surface =
+                displacement.dot(&contact.normal).abs() < MAX_STEP_SLOPE * displacement.norm();
             let Some(across) = contact.normal.cross(&displacement).try_normalize(MIN_SEGMENT_LENGTH) else {
                 continue;
             };
             let (centre, along) =
                 (std::mem::replace(end, point) + displacement / 2.0, displacement.normalize());
-            if let Some((width, darkness)) = mark_style(frame, body).filter(|_| has_slid) {
+            if let Some((width, darkness)) = mark_style(frame, body).filter(|_| has_slid && is_on_one_surface)
+            {
                 let rotation = Pose {
                     position: centre,
                     rotation: Mat3::from_columns(&[along, across, along.cross(&across)]),

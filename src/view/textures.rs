@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wgpu::AddressMode;
 
 use super::render::Texture;
-use crate::math::{Vec2, lerp};
+use crate::math::{Vec2, Vec3, lerp};
 use crate::visual::ColourMap;
 
 /// The period of the repeating ground texture, m.
@@ -50,24 +50,55 @@ pub fn ground(paved: bool) -> Rc<Texture> {
 /// Samples the ground's colour over a rectangle, as `texels` by `texels` RGBA pixels. The outermost samples
 /// lie on the edges, and the mottling is noise in world space, so neighbouring rectangles join without a
 /// seam.
+///
+/// Most ground is of one colour, so it is first sampled on a coarse grid, and then texel by texel only in those cells
+/// in which it varies.
 pub fn bake_ground(paint: &dyn ColourMap, corner: Vec2, size: Vec2, texels: usize) -> Vec<[u8; 4]> {
-    /// The mottling's octaves, as wavelength, m, and amplitude. Those too fine for the texel size are
-    /// skipped.
+    /// The mottling's octaves, as wavelength, m, and amplitude. Those too fine for the coarse grid are skipped.
     const OCTAVES: [(f64, f64); 3] = [(0.9, 0.07), (7.0, 0.08), (60.0, 0.09)];
+    /// The side of a cell of the coarse grid, in texels.
+    const CELL: usize = 4;
+    /// A colour that varies by less than this within a cell is interpolated.
+    const SMOOTH_CHANGE: f64 = 0.01;
     debug_assert!(texels >= 2, "there must be a sample on each edge");
-    let step = size / (texels - 1) as f64;
-    let pixel = |index: usize| {
-        let point = corner + step.component_mul(&Vec2::new((index % texels) as f64, (index / texels) as f64));
+    let (step, nodes) = (size / (texels - 1) as f64, texels.div_ceil(CELL) + 1);
+    let (point, cell_side) = (
+        |x: usize, y: usize| corner + step.component_mul(&Vec2::new(x as f64, y as f64)),
+        step.max() * CELL as f64,
+    );
+    // Each node has its colour, its shade, and whether a blur of two cells leaves the colour as it is. That blur
+    // reveals a line which is too thin for any node to lie on.
+    let node = |index: usize| {
+        let at = point(index % nodes * CELL, index / nodes * CELL);
         let mottling = OCTAVES
             .iter()
-            .filter(|(wavelength, _)| *wavelength > 2.0 * step.max())
-            .map(|(wavelength, amplitude)| amplitude * crate::terrain::noise(&(point / *wavelength), 1));
-        let shade = 0.88 + mottling.sum::<f64>();
-        let [red, green, blue] =
-            paint.colour_at(&point, step.max()).map(|channel| (255.0 * channel * shade) as u8);
-        [red, green, blue, 255]
+            .filter(|(wavelength, _)| *wavelength > 1.5 * cell_side)
+            .map(|(wavelength, amplitude)| amplitude * crate::terrain::noise(&(at / *wavelength), 1));
+        let [sharp, blurred] =
+            [step.max(), 2.0 * cell_side].map(|blur| Vec3::from(paint.colour_at(&at, blur)));
+        (sharp.push(0.88 + mottling.sum::<f64>()), sharp == blurred)
     };
-    (0..texels * texels).map(pixel).collect()
+    let (grid, mut pixels): (Vec<_>, _) =
+        ((0..nodes * nodes).map(node).collect(), vec![[0; 4]; texels * texels]);
+    for [column, row] in (0..(nodes - 1) * (nodes - 1)).map(|cell| [cell % (nodes - 1), cell / (nodes - 1)]) {
+        let corners = [0, 1, nodes, nodes + 1].map(|offset| grid[row * nodes + column + offset]);
+        let is_smooth = corners
+            .iter()
+            .all(|(node, is_plain)| *is_plain && (node - corners[0].0).xyz().amax() < SMOOTH_CHANGE);
+        for [right, up] in (0..CELL * CELL).map(|texel| [texel % CELL, texel / CELL]) {
+            let (x, y) = (column * CELL + right, row * CELL + up);
+            if x.max(y) < texels {
+                let [near, far] = [0, 2]
+                    .map(|first| corners[first].0.lerp(&corners[first + 1].0, right as f64 / CELL as f64));
+                let mixed = near.lerp(&far, up as f64 / CELL as f64);
+                let colour =
+                    if is_smooth { mixed.xyz().into() } else { paint.colour_at(&point(x, y), step.max()) };
+                let [red, green, blue] = colour.map(|channel| (255.0 * channel * mixed.w) as u8);
+                pixels[y * texels + x] = [red, green, blue, 255];
+            }
+        }
+    }
+    pixels
 }
 
 /// Uploads a square texture with clamped edges.
@@ -85,4 +116,29 @@ fn noise(lattice: &[f64], x: u32, y: u32, size: u32) -> f64 {
     let [across, along] =
         [x, y].map(|at| f64::from(at % size) / f64::from(size)).map(|t| t * t * (3.0 - 2.0 * t));
     lerp(lerp(corner(0, 0), corner(1, 0), across), lerp(corner(0, 1), corner(1, 1), across), along)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::ramp;
+
+    /// A white line of 5 cm on black, along x = `self.0`.
+    struct Line(f64);
+
+    impl ColourMap for Line {
+        fn colour_at(&self, point: &Vec2, blur: f64) -> [f64; 3] {
+            let beyond = |edge: f64| ramp(point.x - edge, -blur / 2.0, blur / 2.0);
+            [beyond(self.0 - 0.025) - beyond(self.0 + 0.025); 3]
+        }
+    }
+
+    #[test]
+    fn a_line_thinner_than_the_coarse_grid_is_baked_wherever_it_lies() {
+        for texel in 100..108 {
+            let pixels =
+                bake_ground(&Line(8.0 * texel as f64 / 255.0), Vec2::zeros(), Vec2::repeat(8.0), 256);
+            assert!(pixels.chunks(256).all(|row| row[texel][0] > 150 && row[texel + 2][0] == 0), "{texel}");
+        }
+    }
 }
