@@ -47,6 +47,8 @@ mod shapes;
 mod signals;
 mod sim;
 mod terrain;
+#[cfg(feature = "view")]
+mod user;
 mod vehicle;
 #[cfg(feature = "view")]
 mod view;

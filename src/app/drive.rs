@@ -25,7 +25,7 @@ const DEMO_SCRIPT: &str = "demo";
 /// If the window cannot open, a rig or a take-over drives without it. Otherwise a replay, or a scripted
 /// drive, is simulated as fast as possible.
 pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
-    let profile = Profile::load(&args.controls)?.with_saved_devices()?;
+    let profile = Profile::load(&args.controls)?;
     let mut launch = Launch::load(
         &args.run.scene,
         if args.headless { DEFAULT_RUN_SCENARIO } else { DEFAULT_VIEW_SCENARIO },
@@ -59,8 +59,12 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         }
     };
 
+    let profile = match &mut screen {
+        Some(screen) => screen.add_saved_devices(profile),
+        None => profile.with_saved_devices(),
+    }?;
     let (mut run, mut end) = (args.run.clone(), end_time(&launch));
-    if let Some(restored) = screen.as_ref().and_then(|screen| screen.load_last_choice(&run.scene)) {
+    if let Some(restored) = screen.as_mut().and_then(|screen| screen.load_last_choice(&run.scene)) {
         // Like any choice from the menu, the restored one ignores its scenario's duration.
         ((run.scene, launch), end) = (restored, run.duration);
     }
@@ -96,18 +100,26 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     let broadcast = outgauge.or(outsim).map(|_| Broadcast::start(outgauge, outsim)).transpose();
     let broadcast = broadcast.map_err(|error| Failure::Run(format!("cannot open a UDP socket: {error}")))?;
     start_recording(&mut session, &args.run, notifier.clone())?;
-    let mut drive_session = DriveSession::new(run, launch, session, screen.is_some(), &notifier);
+    let mut drive_session = DriveSession::new(run, launch, session, &notifier);
+    screen.iter_mut().for_each(|screen| screen.record(&mut drive_session, &notifier));
     if takes_over {
         drive_session.session.take_over();
     }
     let rumble = Rumble::default();
-    gamepad::spawn(profile.gamepad.clone(), profile.devices.clone(), rumble.strength.clone(), sender.clone());
+    let rebind_gamepads = gamepad::spawn(
+        profile.gamepad.clone(),
+        profile.devices.clone(),
+        rumble.strength.clone(),
+        sender.clone(),
+    );
     let wheels = Wheels::spawn(profile.devices.clone(), profile.force, sender.clone(), notifier.clone());
 
     let mut devices = Devices {
         messages,
         mixer: Mixer::new(profile.clone()),
         rig,
+        is_stopped: Arc::default(),
+        rig_changes: crossbeam_channel::never(),
         wheels,
         rumble,
         broadcast,
@@ -121,7 +133,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
             &mut drive_session,
             &mut devices,
             args,
-            WindowContext { keys: profile.keyboard.bindings, messages: sender, notices, notifier, ghost },
+            WindowContext { profile, rebind_gamepads, messages: sender, notices, notifier, ghost },
         )?
     } else {
         if end.is_none()

@@ -5,8 +5,9 @@ use crossbeam_channel::{Receiver, Sender};
 use super::launch::Launch;
 use super::{DriveArgs, RunArgs, STOP};
 use crate::console::{Notifier, say};
-use crate::input::{Bindings, Message};
-use crate::replay::{Recorder, Replay};
+use crate::input::gamepad::Rebinding;
+use crate::input::{Message, Profile};
+use crate::replay::Replay;
 use crate::runtime::tuner::{self, TunerHandle};
 use crate::runtime::{self, Devices, Session, VehicleEdit, scheduling};
 use crate::sim::Error;
@@ -14,7 +15,8 @@ use crate::sim::Error;
 /// What the window needs in addition to the drive session.
 #[cfg_attr(not(feature = "view"), allow(dead_code))]
 pub struct WindowContext {
-    pub keys: Bindings,
+    pub profile: Profile,
+    pub rebind_gamepads: Sender<Rebinding>,
     /// Sends keyboard input and commands to the physics thread.
     pub messages: Sender<Message>,
     /// Texts to show on screen, each with whether it reports a failure.
@@ -38,33 +40,7 @@ pub struct DriveSession {
 }
 
 impl DriveSession {
-    pub fn new(
-        args: RunArgs,
-        launch: Launch,
-        mut session: Session,
-        has_window: bool,
-        notifier: &Notifier,
-    ) -> Self {
-        if has_window && session.recorder.is_none() {
-            // Always record, so that the save key can write out the drive so far. The file is anonymous, and
-            // disappears with the process.
-            let recorder = |file| {
-                Recorder::new(
-                    file,
-                    "a temporary file".into(),
-                    args.record_rate,
-                    &session.simulation,
-                    notifier.clone(),
-                )
-            };
-            match tempfile::tempfile().map(recorder) {
-                Ok(recorder) => session.recorder = Some(recorder),
-                Err(error) => notifier(
-                    format!("the drive cannot be saved, since there is no temporary file: {error}"),
-                    true,
-                ),
-            }
-        }
+    pub fn new(args: RunArgs, launch: Launch, session: Session, notifier: &Notifier) -> Self {
         let fixed_channels = args.telemetry.is_some().then(|| session.simulation.output_names().to_vec());
         let tuner = launch.scenario().and_then(|scenario| {
             tuner::start(scenario, session.simulation.rate_hz(), fixed_channels, notifier.clone())

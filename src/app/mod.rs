@@ -8,9 +8,9 @@ mod drive_session;
 mod export;
 mod failure;
 mod interrupt;
-#[cfg(feature = "view")]
-mod last_choice;
 mod launch;
+#[cfg(feature = "view")]
+mod loader;
 mod options;
 mod recording;
 mod run;

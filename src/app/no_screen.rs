@@ -3,6 +3,9 @@
 use super::drive_session::{DriveSession, WindowContext};
 use super::launch::Launch;
 use super::{DriveArgs, Failure, SceneArgs};
+use crate::console::Notifier;
+use crate::files::InputError;
+use crate::input::Profile;
 use crate::runtime::Devices;
 use crate::sim::Error;
 
@@ -18,7 +21,15 @@ impl Screen {
         match *self {}
     }
 
-    pub fn load_last_choice(&self, _: &SceneArgs) -> Option<(SceneArgs, Launch)> {
+    pub fn add_saved_devices(&mut self, _: Profile) -> Result<Profile, InputError> {
+        match *self {}
+    }
+
+    pub fn record(&mut self, _: &mut DriveSession, _: &Notifier) {
+        match *self {}
+    }
+
+    pub fn load_last_choice(&mut self, _: &SceneArgs) -> Option<(SceneArgs, Launch)> {
         match *self {}
     }
 

@@ -14,6 +14,8 @@ use crate::sim::{MAX_DURATION, RATES_HZ, Selection};
 use crate::visual::CameraMode;
 
 pub const TELEMETRY_RATES_HZ: RangeInclusive<f64> = 0.001..=100_000.0;
+/// The sides of a screenshot, in pixels. The largest is what every graphics device can draw.
+const PICTURE_SIDES: RangeInclusive<u32> = 64..=8192;
 
 #[derive(Args, Clone, Copy)]
 pub struct Threads {
@@ -118,9 +120,9 @@ pub struct DriveArgs {
     /// Camera mode at the start
     #[arg(long, default_value = "chase")]
     pub camera: CameraMode,
-    /// Engine sound volume, from 0 to 1
-    #[arg(long, default_value = "0.5", allow_negative_numbers = true, value_parser = number_in(0.0..=1.0))]
-    pub volume: f64,
+    /// Sound volume, from 0 to 1 [default: as in the window's settings, at first 0.5]
+    #[arg(long, allow_negative_numbers = true, value_parser = number_in(0.0..=1.0))]
+    pub volume: Option<f64>,
     /// Control profile, with the keyboard and gamepad bindings and the rig settings
     #[arg(long, value_name = "FILE.toml", default_value = Profile::BUILT_IN)]
     pub controls: String,
@@ -139,6 +141,9 @@ pub struct ScreenshotArgs {
     /// Let --output replace a file that is not an earlier screenshot
     #[arg(long, alias = "force")]
     pub overwrite: bool,
+    /// Size of the picture in pixels, from 64 to 8192 each way
+    #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "1280x720", value_parser = parse_size)]
+    pub size: [u32; 2],
     /// Camera mode for the screenshot
     #[arg(long, default_value = "orbit", conflicts_with = "view")]
     pub camera: CameraMode,
@@ -236,4 +241,13 @@ fn parse_viewpoint(text: &str) -> Result<[f64; 3], String> {
         number_in(0.0..=89.0)(elevation)?,
         number_in(0.5..=1000.0)(distance)?,
     ])
+}
+
+/// Parses `--size` into a width and a height.
+fn parse_size(text: &str) -> Result<[u32; 2], String> {
+    let side = |text: &str| text.trim().parse().ok().filter(|pixels| PICTURE_SIDES.contains(pixels));
+    let size =
+        text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    let (min, max) = PICTURE_SIDES.into_inner();
+    size.ok_or_else(|| format!("expected a width and a height from {min} to {max}, as in 1920x1080"))
 }

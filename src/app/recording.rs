@@ -56,7 +56,7 @@ pub fn finish_telemetry(session: &mut Session, args: &RunArgs) -> Result<(), Fai
     Ok(())
 }
 
-/// Completes the replay. An error counts only with `--record`, and not for a window's temporary recording.
+/// Completes the replay. An error counts only with `--record`; the window has reported one in its own recording.
 pub fn finish_recording(session: &mut Session, args: &RunArgs) -> Result<(), Failure> {
     session
         .finish_recording()

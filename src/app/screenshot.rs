@@ -47,12 +47,14 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     let status = Status {
         input,
         driver: session.automatic_driver().unwrap_or_default(),
+        is_automatic: session.automatic_driver().is_some(),
         step_us: Summary::new(&session).step_us.mean,
         ..Status::default()
     };
     let overlays =
         Overlays { tension: args.tension, states: args.states, contacts: args.contacts, forces: args.forces };
     let shot = ScreenshotOptions {
+        size: args.size,
         camera: args.camera,
         viewpoint: args.view,
         has_overlay: !args.no_overlay,

@@ -139,7 +139,7 @@ impl<T: Validate> Validate for Option<T> {
 }
 
 /// The file format version, which any file may state in its `format` key.
-#[derive(Clone, Copy, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
 // It holds no value, because `Document` checks the version before it deserializes anything.
 #[serde(from = "u32")]
 pub struct Format;

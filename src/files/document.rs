@@ -75,6 +75,11 @@ impl Document {
         &self.layers[0].location
     }
 
+    /// The file at the end of the chain of `extends`.
+    pub fn base_location(&self) -> &Location {
+        &self.layers[self.layers.len() - 1].location
+    }
+
     /// Deserializes the merged tree into a spec, and validates it.
     pub fn parse<T: DeserializeOwned + Validate>(&self) -> Result<T, InputError> {
         // The tree borrows its numbers as text, so the converted quantities' digits must outlive it.

@@ -51,14 +51,18 @@ fn child<'a>(item: &'a mut Item, key: &str) -> Option<&'a mut Item> {
     Some(item.as_table_like_mut()?.entry(key).or_insert(empty))
 }
 
-/// Sets `numbers` in the TOML file at `path`, and preserves its line endings.
-pub fn write_numbers(path: &Path, numbers: &[Number]) -> Result<(), InputError> {
-    let (mut output, location) = (Output::to_update(path)?, Location::disk(path));
+/// The text of the TOML file at `location`, with `numbers` set and its line endings preserved.
+pub fn text_with_numbers(location: &Location, numbers: &[Number]) -> Result<String, InputError> {
     let bytes = location.read_bytes(super::document::SIZE_LIMIT_MIB)?;
     let source = location.decode(&bytes)?;
     let text = with_numbers(&source.text, numbers).map_err(|cause| source.error(cause))?;
-    let text = if bytes.contains(&b'\r') { text.replace('\n', "\r\n") } else { text };
-    output.write(text)
+    Ok(if bytes.contains(&b'\r') { text.replace('\n', "\r\n") } else { text })
+}
+
+/// Sets `numbers` in the TOML file at `path`.
+pub fn write_numbers(path: &Path, numbers: &[Number]) -> Result<(), InputError> {
+    let mut output = Output::to_update(path)?;
+    output.write(text_with_numbers(&Location::disk(path), numbers)?)
 }
 
 /// The text of a setup file, to be saved at `path`, that extends `base` and sets `overrides` and then

@@ -32,7 +32,7 @@ pub use builtin::Kind;
 pub use bundle::{Bundle, Contents, FileName};
 pub use check::{ANGLE, Check, FRACTION, Format, NOT_NEGATIVE, POSITIVE, Range, Validate};
 pub use document::Document;
-pub use edit::{setup_text, write_numbers};
+pub use edit::{setup_text, text_with_numbers, write_numbers};
 pub use error::{InputError, InputErrorKind, unknown};
 pub use kind_of::kind_of;
 pub use lines::{Line, Lines};
@@ -55,8 +55,15 @@ pub fn text_cell(text: &str) -> String {
     if is_formula { format!("'{text}") } else { text.into() }
 }
 
-/// The folder for the user's device calibrations and last menu choice. `None` if there is no home folder.
+/// The folder for the user's settings, device calibrations and last menu choice. `None` if there is no home folder.
 pub fn settings_folder() -> Option<PathBuf> {
     use etcetera::base_strategy::{BaseStrategy, Xdg};
     Some(Xdg::new().ok()?.config_dir().join("grouser"))
+}
+
+/// The folder for the user's drives, setups and lap records. `None` if there is no home folder.
+#[cfg(feature = "view")]
+pub fn data_folder() -> Option<PathBuf> {
+    use etcetera::base_strategy::{BaseStrategy, Xdg};
+    Some(Xdg::new().ok()?.data_dir().join("grouser"))
 }

@@ -102,6 +102,11 @@ impl Key {
         self.keys.iter().find(|key| key.name == name)
     }
 
+    /// The key at a dotted path below this one. List indices are passed over.
+    pub fn at(&self, path: &str) -> Option<&Self> {
+        path.split('.').filter(|part| part.parse::<usize>().is_err()).try_fold(self, Self::get)
+    }
+
     /// The unit of the number at index `column` of the innermost list, or "" if it is dimensionless.
     pub fn unit(&self, column: usize) -> &str {
         self.units.get(column).or(self.units.first()).map_or("", String::as_str)

@@ -13,7 +13,7 @@ const RAW_RANGE: Range = Range(-1e10, 1e10);
 
 /// The calibration of one axis. `full` may lie on either side of `rest`, so an axis can be inverted, and two
 /// pedals can share one source.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct AxisSpec {
     /// The control that the axis drives: an analogue column of an input script, `left_lever` or

@@ -1,4 +1,4 @@
-//! Bindings from keys, buttons and half axes to actions, and the fixed bindings of the menu.
+//! Bindings from keys, buttons and half axes to actions.
 
 use std::collections::BTreeMap;
 
@@ -60,6 +60,10 @@ pub enum Action {
     ShorterStep,
     /// Switches to the next camera mode.
     Camera,
+    /// Toggles whether the turret's controls turn the driver's head instead.
+    Look,
+    /// Toggles the engineering figures.
+    Figures,
     /// Toggles the tuning panel.
     Tuning,
     /// Toggles colouring the tracks by tension.
@@ -76,6 +80,13 @@ pub enum Action {
 }
 
 impl Action {
+    /// Every action, in order.
+    #[cfg(feature = "view")]
+    pub fn all() -> impl Iterator<Item = Self> {
+        use serde::de::value::{Error, U32Deserializer};
+        (0..).map_while(|index| Self::deserialize(U32Deserializer::<Error>::new(index)).ok())
+    }
+
     /// The action's key in a control profile, such as `shift_up`.
     pub fn name(self) -> String {
         serde_json::to_value(self).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or_default()
@@ -84,47 +95,16 @@ impl Action {
     fn is_analogue(self) -> bool {
         self < Self::ShiftUp
     }
-}
 
-impl Action {
     /// Whether the action only changes what the window shows. The physics thread forwards such actions to it.
     pub fn is_for_window(self) -> bool {
-        use Action::{BodyStates, Camera, Contacts, Forces, Help, Tension, Tuning};
-        matches!(self, Camera | Help | Tuning | Tension | BodyStates | Contacts | Forces)
-    }
-}
-
-/// A menu navigation command. These cannot be rebound, so no profile can leave a gamepad without them.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum MenuInput {
-    /// Opens or closes the menu.
-    #[cfg_attr(not(feature = "view"), allow(dead_code))]
-    Menu,
-    Up,
-    Down,
-    Left,
-    Right,
-    Accept,
-    Back,
-}
-
-impl MenuInput {
-    /// The menu command of a gamepad button or half axis, given its gilrs name. `None` if it has none.
-    pub fn from_control(control: &str) -> Option<Self> {
-        Some(match control {
-            "DPadUp" | "LeftStickY+" => Self::Up,
-            "DPadDown" | "LeftStickY-" => Self::Down,
-            "DPadLeft" | "LeftStickX-" => Self::Left,
-            "DPadRight" | "LeftStickX+" => Self::Right,
-            "South" => Self::Accept,
-            "East" => Self::Back,
-            _ => return None,
-        })
+        use Action::{BodyStates, Camera, Contacts, Figures, Forces, Help, Tension, Tuning};
+        matches!(self, Camera | Figures | Help | Tuning | Tension | BodyStates | Contacts | Forces)
     }
 }
 
 /// One device's bindings, and the current levels of its physical controls.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, serde::Serialize)]
 #[serde(transparent)]
 pub struct Bindings {
     /// For each action, the names of the keys, buttons or half axes that are bound to it.
@@ -137,15 +117,15 @@ pub struct Bindings {
 impl Bindings {
     /// Sets a control's level, from 0 to 1. If that is a new press, returns the one-shot actions bound to it.
     pub fn set(&mut self, control: &str, level: f64) -> Vec<Action> {
-        let is_press = self.would_press(control, level);
+        let is_press = level >= 0.5 && !self.is_down(control);
         self.levels.insert(control.into(), level);
         let bound = self.controls.iter().filter(|(_, names)| names.iter().any(|name| name == control));
         bound.map(|(&action, _)| action).filter(|action| is_press && !action.is_analogue()).collect()
     }
 
-    /// Whether setting the control to `level` would be a new press: a rising edge through 0.5.
-    pub fn would_press(&self, control: &str, level: f64) -> bool {
-        level >= 0.5 && self.levels.get(control).is_none_or(|&before| before < 0.5)
+    /// Whether the control's level is at least 0.5.
+    pub fn is_down(&self, control: &str) -> bool {
+        self.levels.get(control).is_some_and(|&level| level >= 0.5)
     }
 
     pub fn release_all(&mut self) {

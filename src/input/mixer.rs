@@ -2,13 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use super::auto_reverse::AutoReverse;
 use super::wheel::DeviceInput;
-use super::{Action, Message, Profile};
+use super::{Action, Control, Message, Profile};
 use crate::math::approach;
 use crate::vehicle::{CONTROLS, Dashboard, DriverInput, Gear};
 
 /// A keyboard control ramps back towards zero this many times faster than it ramps away from it.
 const RELEASE_RATE_FACTOR: f64 = 2.5;
+/// A control that is further than this from rest is being used.
+const ACTIVE_LEVEL: f64 = 0.15;
 
 /// Holds the latest input of each kind of device, and the gear selector and switches that they share.
 pub struct Mixer {
@@ -29,6 +32,9 @@ pub struct Mixer {
     gear: Gear,
     /// The toggled controls: low range, ABS and traction control. The other fields stay at their defaults.
     switches: DriverInput,
+    pub auto_reverse: AutoReverse,
+    /// Whether the turret's controls turn the driver's head, and not the turret.
+    pub is_looking: bool,
     /// The name of the kind of device that moved last, which the window shows beside the dials.
     pub active_device: &'static str,
 }
@@ -47,6 +53,8 @@ impl Mixer {
             last_rig_message: None,
             gear: Gear::Drive,
             switches: released,
+            auto_reverse: AutoReverse::default(),
+            is_looking: false,
             active_device: "keyboard",
         }
     }
@@ -55,7 +63,7 @@ impl Mixer {
     pub fn receive(&mut self, message: &Message, dashboard: &Dashboard) {
         self.active_device = match message {
             Message::Keyboard(input) if *input != self.keys => "keyboard",
-            Message::Gamepad(_) => "gamepad",
+            Message::Gamepad(_) | Message::Control(Control::Pad(_), true) => "gamepad",
             Message::Calibrated(_) => "wheel",
             Message::Rig { input, .. } if *input != self.rig => "rig",
             _ => self.active_device,
@@ -87,21 +95,51 @@ impl Mixer {
             Message::Pressed(Action::TractionControl) => {
                 self.switches.traction_control = if dashboard.assists.traction_control { -1.0 } else { 1.0 }
             }
-            Message::Pressed(action) => self.gear = self.selector_after(action, dashboard),
-            Message::Throw { .. }
-            | Message::RigWrite { .. }
-            | Message::RigCommand(_)
-            | Message::Seek(_)
-            | Message::Navigate(_)
-            | Message::Suspend(_)
-            | Message::Capture(_) => {}
+            Message::Pressed(Action::Look) => self.is_looking ^= true,
+            Message::Pressed(action) => {
+                if let Some(gear) = self.selector_after(action, dashboard) {
+                    self.gear = gear;
+                    self.auto_reverse.cancel();
+                }
+            }
+            Message::Preferences { brake_reverses, .. } => self.auto_reverse.is_enabled = brake_reverses,
+            _ => {}
         }
+    }
+
+    /// The keyboard's and the gamepad's controls together, with their full steering lock.
+    pub fn keys_and_gamepad(&self) -> DriverInput {
+        self.ramped_keys.combined_with(self.gamepad).clamped()
+    }
+
+    /// Whether someone at the keys, a gamepad or a calibrated wheel is trying to drive. A wheel's angle does not
+    /// count, since it may have been left turned.
+    pub fn is_driver_active(&self) -> bool {
+        let all = self
+            .keys
+            .combined_with(self.gamepad)
+            .combined_with(DriverInput { steering: self.stick, ..self.wheel });
+        [all.throttle, all.brake, all.handbrake, all.steering.abs()].iter().any(|&level| level > ACTIVE_LEVEL)
+    }
+
+    /// Advances `auto_reverse` by a step of `dt` seconds at this forward `speed`, m/s. It works only in Drive.
+    pub fn update_auto_reverse(&mut self, speed: f64, dt: f64) {
+        self.auto_reverse.update(&self.keys.combined_with(self.gamepad), speed, dt);
+        if self.gear != Gear::Drive {
+            self.auto_reverse.cancel();
+        }
+    }
+
+    /// Discards the rig's controls and disarms its watchdog, when the rig is disconnected on purpose.
+    pub fn forget_rig(&mut self) {
+        (self.rig, self.last_rig_message) = (DriverInput::default(), None);
     }
 
     /// Sets the gear selector and the switches from `input`, as when the driver takes over from a replay.
     pub fn take_over_from(&mut self, input: &DriverInput) {
         let &DriverInput { gear, low_range, abs, traction_control, stability_control, stabiliser, .. } =
             input;
+        self.auto_reverse.cancel();
         (self.gear, self.switches) = (
             gear,
             DriverInput {
@@ -123,7 +161,14 @@ impl Mixer {
         self.ramp_keys(dt);
         let lock_fraction =
             |half_lock_speed: f64| 1.0 / (1.0 + (speed * speed) / (half_lock_speed * half_lock_speed));
-        let (mut keys, mut gamepad, mut rig) = (self.ramped_keys, self.gamepad, self.rig);
+        let [mut keys, mut gamepad] = [self.ramped_keys, self.gamepad].map(|input| {
+            self.auto_reverse.apply(if self.is_looking {
+                DriverInput { turret: 0.0, gun: 0.0, ..input }
+            } else {
+                input
+            })
+        });
+        let mut rig = self.rig;
         keys.steering *= lock_fraction(self.profile.keyboard.half_lock_speed);
         gamepad.steering =
             (gamepad.steering + self.stick) * lock_fraction(self.profile.gamepad.half_lock_speed);
@@ -137,7 +182,8 @@ impl Mixer {
             (rig.throttle, rig.brake) = (0.0, rig.brake.max(brake));
         }
 
-        let selector = DriverInput { gear: self.gear, ..self.switches };
+        let gear = if self.auto_reverse.is_reversing() { Gear::Reverse } else { self.gear };
+        let selector = DriverInput { gear, ..self.switches };
         [keys, gamepad, self.wheel, rig]
             .into_iter()
             .fold(selector, DriverInput::combined_with)
@@ -173,22 +219,22 @@ impl Mixer {
         self.ramped_keys.fire = self.keys.fire;
     }
 
-    /// The selector position after `action`. Shifting from Drive starts at the gear that is engaged.
-    fn selector_after(&self, action: Action, dashboard: &Dashboard) -> Gear {
+    /// The selector position that `action` sets, if any. Shifting from Drive starts at the gear that is engaged.
+    fn selector_after(&self, action: Action, dashboard: &Dashboard) -> Option<Gear> {
         let position = match self.gear {
             Gear::Drive => dashboard.gear,
             Gear::Neutral => 0,
             Gear::Reverse => -1,
             Gear::Manual(gear) => gear.into(),
         };
-        match action {
+        Some(match action {
             Action::ShiftUp => Gear::from_number((position + 1).min(dashboard.forward_gears)),
             Action::ShiftDown => Gear::from_number(position - 1),
             Action::Drive | Action::Reset => Gear::Drive,
             Action::Neutral => Gear::Neutral,
             Action::Reverse => Gear::Reverse,
-            _ => self.gear,
-        }
+            _ => return None,
+        })
     }
 }
 
@@ -227,6 +273,35 @@ mod tests {
             mixer.receive(&Message::Calibrated(DeviceInput { input, stick: 0.0, rotation }), &dashboard);
             assert_eq!(mixer.input(50.0, Instant::now(), 0.001).steering, expected);
         }
+    }
+
+    #[test]
+    fn holding_the_brake_at_rest_reverses_until_the_throttle_has_stopped_the_vehicle() {
+        let mut mixer = mixer();
+        // Holds the gamepad's pedals for `time` at `speed`, and returns the gear, the throttle and the brake.
+        let hold = |mixer: &mut Mixer, [throttle, brake]: [f64; 2], speed: f64, time: f64| {
+            let pedals = DriverInput { throttle, brake, ..DriverInput::default() };
+            mixer.receive(&Message::Gamepad(pedals), &Dashboard::default());
+            (0..(time * 100.0) as u32).for_each(|_| mixer.update_auto_reverse(speed, 0.01));
+            let input = mixer.input(speed, Instant::now(), 0.01);
+            (input.gear, input.throttle, input.brake)
+        };
+        assert_eq!(
+            hold(&mut mixer, [0.0, 1.0], 0.0, 5.0),
+            (Gear::Drive, 0.0, 1.0),
+            "it is off until a window asks"
+        );
+        mixer.receive(
+            &Message::Preferences { brake_reverses: true, force_strength: 1.0 },
+            &Dashboard::default(),
+        );
+        assert_eq!(hold(&mut mixer, [0.0, 1.0], 3.0, 5.0), (Gear::Drive, 0.0, 1.0));
+        assert_eq!(hold(&mut mixer, [0.0, 1.0], 0.0, 0.4), (Gear::Drive, 0.0, 1.0));
+        assert_eq!(hold(&mut mixer, [0.0, 0.5], 0.0, 0.4), (Gear::Reverse, 0.5, 0.0));
+        assert_eq!(hold(&mut mixer, [1.0, 0.0], -2.0, 1.0), (Gear::Reverse, 0.0, 1.0));
+        assert_eq!(hold(&mut mixer, [1.0, 0.0], -0.1, 0.1), (Gear::Drive, 1.0, 0.0));
+        mixer.receive(&Message::Pressed(Action::Neutral), &Dashboard::default());
+        assert_eq!(hold(&mut mixer, [0.0, 1.0], 0.0, 5.0), (Gear::Neutral, 0.0, 1.0));
     }
 
     #[test]

@@ -3,8 +3,10 @@
 //! Each device is read on its own thread, which sends `Message`s to the physics thread. There the `Mixer`
 //! combines them into one `DriverInput` for each step.
 
+mod auto_reverse;
 mod axis;
 mod bindings;
+mod control;
 #[cfg(test)]
 mod drivability;
 mod force;
@@ -18,10 +20,13 @@ pub mod wheel;
 use std::time::Instant;
 
 pub use self::axis::AxisSpec;
-pub use self::bindings::{Action, Bindings, MenuInput};
-pub use self::force::{LoadFilter, SteeringLoad};
+pub use self::bindings::{Action, Bindings};
+pub use self::control::{Control, Focus, MenuInput};
+pub use self::force::{ForceMeter, ForceTest, LoadFilter, SteeringLoad};
 pub use self::mixer::Mixer;
 pub use self::profile::Profile;
+#[cfg(feature = "view")]
+pub use self::profile::key_names;
 pub use self::rumble::Rumble;
 use crate::vehicle::{DriverInput, Gear};
 
@@ -55,12 +60,19 @@ pub enum Message {
     RigCommand(rig::Command),
     /// A key or button was pressed that is bound to a one-shot action.
     Pressed(Action),
-    /// A gamepad's menu input, which the physics thread forwards to the window.
-    Navigate(MenuInput),
-    /// From the window. `true` stops stepping and ignores buttons, as while the menu is open; `false`
-    /// resumes.
+    /// The same from a gamepad or a wheel, whose button may have another meaning in the window.
+    PressedBy(Control, Action),
+    /// A gamepad's or a wheel's button has gone down, or with `false` up. The physics thread forwards it to the window.
+    Control(Control, bool),
+    /// From the window: what the keys and buttons are working.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
-    Suspend(bool),
+    Focus(Focus),
+    /// From the window: whether holding the brake at rest reverses, and the factor on the simulated steering torque.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    Preferences { brake_reverses: bool, force_strength: f64 },
+    /// From the window: start a `ForceTest`, or with `false` end it.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    TestForce(bool),
     /// From the window: the optional data to copy into each frame from now on.
     #[cfg_attr(not(feature = "view"), allow(dead_code))]
     Capture(crate::visual::CaptureOptions),

@@ -1,7 +1,7 @@
 //! The control profile: bindings and settings for the keyboard, gamepads, the rig, force feedback and
 //! calibrated devices.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -22,8 +22,21 @@ const NAMED_KEYS: &str = "Up Down Left Right Space Return Backspace Tab Escape I
 /// The gamepad button names, as gilrs spells them.
 const BUTTONS: &str = "South East North West C Z LeftTrigger LeftTrigger2 RightTrigger RightTrigger2 Select Start \
     Mode LeftThumb RightThumb DPadUp DPadDown DPadLeft DPadRight";
-/// The gamepad axis names, as gilrs spells them. A binding names a half axis, by appending `+` or `-`.
-const AXES: &str = "LeftStickX LeftStickY LeftZ RightStickX RightStickY RightZ";
+/// The halves of the gamepad's axes: each axis as gilrs spells it, and a sign.
+const HALF_AXES: &str = "LeftStickX+ LeftStickX- LeftStickY+ LeftStickY- LeftZ+ LeftZ- RightStickX+ RightStickX- \
+    RightStickY+ RightStickY- RightZ+ RightZ-";
+
+/// Every name that a key binding may have.
+pub fn key_names() -> Vec<String> {
+    let plain =
+        ('A'..='Z').chain('0'..='9').map(String::from).chain((1..=12).map(|number| format!("F{number}")));
+    plain.chain(NAMED_KEYS.split(' ').map(String::from)).collect()
+}
+
+/// Every name that a gamepad binding may have.
+pub fn pad_control_names() -> impl Iterator<Item = &'static str> {
+    HALF_AXES.split(' ').chain(BUTTONS.split(' '))
+}
 
 /// A loaded control profile, with every table present.
 #[derive(Clone, Debug)]
@@ -102,8 +115,16 @@ impl Profile {
         })
     }
 
-    /// Appends the devices that `grouser calibrate` has saved in the user's settings folder.
-    pub fn with_saved_devices(mut self) -> Result<Self, InputError> {
+    /// Appends the calibrated devices that are saved in the user's settings folder.
+    pub fn with_saved_devices(self) -> Result<Self, InputError> {
+        self.with_readable_devices(|_, error| Err(error))
+    }
+
+    /// Like `with_saved_devices`, but `on_error` decides whether a file that cannot be read is an error.
+    pub fn with_readable_devices(
+        mut self,
+        mut on_error: impl FnMut(&Path, InputError) -> Result<(), InputError>,
+    ) -> Result<Self, InputError> {
         let entries = devices_folder()
             .and_then(|folder| std::fs::read_dir(folder).ok())
             .into_iter()
@@ -115,8 +136,12 @@ impl Profile {
             .collect();
         files.sort();
         for file in files {
-            self.devices
-                .extend(Document::open(&Location::disk(file), Vec::new())?.parse::<ProfileSpec>()?.device);
+            match Document::open(&Location::disk(&file), Vec::new())
+                .and_then(|saved| saved.parse::<ProfileSpec>())
+            {
+                Ok(spec) => self.devices.extend(spec.device),
+                Err(error) => on_error(&file, error)?,
+            }
         }
         Ok(self)
     }
@@ -153,11 +178,32 @@ impl Validate for ProfileSpec {
     }
 }
 
-/// Reports each bound name that is not in `known`. `noun` is what the error calls such a name.
-fn validate_names(bindings: &Bindings, noun: &str, known: &[String], check: &mut Check) {
-    for (action, names) in &bindings.controls {
-        for (index, name) in names.iter().enumerate().filter(|(_, name)| !known.contains(name)) {
-            check.require(&format!("bindings.{}.{index}", action.name()), false, unknown(noun, name, known));
+impl Bindings {
+    /// Reports each bound name that is not a key's. `table` is the key of these bindings in their file.
+    pub fn validate_keys(&self, table: &str, check: &mut Check) {
+        self.validate_names(table, "key name", &key_names(), check);
+    }
+
+    /// Like `validate_keys`, for a gamepad.
+    pub fn validate_pad_controls(&self, table: &str, check: &mut Check) {
+        self.validate_names(
+            table,
+            "control",
+            &pad_control_names().map(String::from).collect::<Vec<_>>(),
+            check,
+        );
+    }
+
+    /// Reports each bound name that is not in `known`. `noun` is what the error calls such a name.
+    fn validate_names(&self, table: &str, noun: &str, known: &[String], check: &mut Check) {
+        for (action, names) in &self.controls {
+            for (index, name) in names.iter().enumerate().filter(|(_, name)| !known.contains(name)) {
+                check.require(
+                    &format!("{table}.{}.{index}", action.name()),
+                    false,
+                    unknown(noun, name, known),
+                );
+            }
         }
     }
 }
@@ -167,14 +213,7 @@ impl Validate for KeyboardSpec {
         check.within("steering_time", self.steering_time, POSITIVE);
         check.within("pedal_time", self.pedal_time, POSITIVE);
         check.within("half_lock_speed", self.half_lock_speed, POSITIVE);
-        let plain =
-            ('A'..='Z').chain('0'..='9').map(String::from).chain((1..=12).map(|number| format!("F{number}")));
-        validate_names(
-            &self.bindings,
-            "key name",
-            &plain.chain(NAMED_KEYS.split(' ').map(String::from)).collect::<Vec<_>>(),
-            check,
-        );
+        self.bindings.validate_keys("bindings", check);
     }
 }
 
@@ -184,13 +223,7 @@ impl Validate for GamepadSpec {
         check.within("steering_exponent", self.steering_exponent, Range(0.1, 10.0));
         check.within("half_lock_speed", self.half_lock_speed, POSITIVE);
         check.within_if_given("rumble", self.rumble, Range(0.0, 1.0));
-        let half_axes = AXES.split(' ').flat_map(|axis| ['+', '-'].map(|sign| format!("{axis}{sign}")));
-        validate_names(
-            &self.bindings,
-            "control",
-            &half_axes.chain(BUTTONS.split(' ').map(String::from)).collect::<Vec<_>>(),
-            check,
-        );
+        self.bindings.validate_pad_controls("bindings", check);
     }
 }
 

@@ -27,7 +27,8 @@ impl RumbleStrength {
 #[derive(Default)]
 pub struct Rumble {
     pub strength: RumbleStrength,
-    level: f64,
+    /// The present strength, from 0 to 1.
+    pub level: f64,
 }
 
 impl Rumble {

@@ -5,6 +5,8 @@
 
 mod diff;
 mod inputs;
+#[cfg(feature = "view")]
+pub mod lap_trace;
 pub mod library;
 mod messages;
 mod player;
@@ -24,6 +26,8 @@ pub use self::player::{NextStep, Player};
 pub use self::poses::PosePlayer;
 pub use self::reader::Replay;
 pub use self::recorder::Recorder;
+#[cfg(feature = "view")]
+pub use self::recorder::write_copy;
 pub use self::rewind_buffer::RewindBuffer;
 pub use self::setup::{Setup, add_new_channels};
 pub use self::verify::verify;

@@ -361,19 +361,23 @@ impl Block {
     }
 }
 
+/// Writes the first `steps` steps of `replay` as a complete replay.
+pub fn write_copy(replay: &mut Replay, steps: u64, output: &mut Output) -> Result<(), InputError> {
+    let path = output.path().to_owned();
+    let mut copy = |file| {
+        let mut sink = Sink::new(Arc::new(Mutex::new(file)))?;
+        sink.copy_from(replay, steps)?;
+        sink.finish()
+    };
+    output.replace_with(|file| copy(file).map_err(|error| unwritable(&path, cause(&error))))
+}
+
 /// Copies the first `steps` steps of the recording to a new `drive-N.mcap`, and reports the outcome.
 fn save_copy(source: SharedFile, steps: u64, notify: &Notifier) {
     let save = || {
         let mut replay = Replay::read(source, "the drive so far".into())?;
         let mut output = Output::numbered(|number| format!("drive-{number}.mcap").into())?;
-        let path = output.path().to_owned();
-        let mut copy = |file| {
-            let mut sink = Sink::new(Arc::new(Mutex::new(file)))?;
-            sink.copy_from(&mut replay, steps)?;
-            sink.finish()
-        };
-        output.replace_with(|file| copy(file).map_err(|error| unwritable(&path, cause(&error))))?;
-        Ok::<_, InputError>(path)
+        write_copy(&mut replay, steps, &mut output).map(|()| output.path().to_owned())
     };
     match save() {
         Ok(path) => notify(format!("saved {}", path.display()), false),

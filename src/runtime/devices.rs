@@ -1,5 +1,8 @@
 //! The input and output devices of a real-time drive.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{Broadcast, FrameWriter};
@@ -13,6 +16,8 @@ pub struct Devices {
     pub messages: Receiver<Message>,
     pub mixer: Mixer,
     pub rig: Option<Rig>,
+    /// Rigs that the window connects in place of `rig`, or `None` to disconnect it. It sends them only from its menu.
+    pub rig_changes: Receiver<Option<Rig>>,
     pub wheels: Wheels,
     pub rumble: Rumble,
     pub broadcast: Option<Broadcast>,
@@ -23,9 +28,16 @@ pub struct Devices {
     pub frames: Option<FrameWriter>,
     /// Forwards the button presses that the window handles.
     pub to_window: Option<Sender<Message>>,
+    /// Set by the window to end the real-time loop.
+    pub is_stopped: Arc<AtomicBool>,
 }
 
 impl Devices {
+    /// The torque of a wheel's motor, or else the rig's, as a fraction of its limit. `None` if there is neither.
+    pub(super) fn force_usage(&self) -> Option<f64> {
+        self.wheels.demand.usage().or(self.rig.as_ref().map(|rig| rig.force.usage(f64::INFINITY)))
+    }
+
     /// Sets the torque of every force-feedback motor to zero at once. It fades in again afterwards.
     pub(super) fn release_motors(&mut self) {
         self.wheels.demand.release();

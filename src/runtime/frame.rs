@@ -5,7 +5,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::math::{Quat, Vec3, lerp};
+use crate::input::ForceMeter;
+use crate::math::{Pose, Quat, Vec3, lerp};
 use crate::physics::ContactForce;
 use crate::physics::dynamics::Activity;
 use crate::sim::Simulation;
@@ -58,6 +59,24 @@ pub struct Status {
     pub overruns: u64,
     /// What is driving: a kind of device, "script", "model" or "replay".
     pub driver: &'static str,
+    /// The kind of device that was used last, even while something else drives.
+    pub device: &'static str,
+    /// The controls of the devices, whatever is driving.
+    pub live_input: DriverInput,
+    /// Whether a script, a replay or the driver model is driving.
+    pub is_automatic: bool,
+    /// See `Session::has_been_driven`.
+    pub has_been_driven: bool,
+    /// Whether the brake pedal is driving backwards.
+    pub is_auto_reversing: bool,
+    /// The position of the turret's controls on the keys or the gamepad, leftwards and upwards, from -1 to 1.
+    pub look: [f64; 2],
+    /// Whether those controls are kept from the turret, so that they only turn the driver's head.
+    pub is_looking: bool,
+    /// `None` if no motor is connected.
+    pub force: Option<ForceMeter>,
+    /// The severity of the latest jolt, from 0 to 1, which fades in a fraction of a second.
+    pub jolt: f64,
 }
 
 impl Status {
@@ -95,6 +114,10 @@ pub struct Frame {
     pub captured_at: Instant,
     /// Simulated time, s.
     pub time: f64,
+    /// The time since the start, which goes back with a reset or a rewind, s.
+    pub script_time: f64,
+    /// How many times a vehicle has been set upright.
+    pub recoveries: u32,
     pub steps: u64,
     pub rate_hz: f64,
     /// The solver's residual in the last step, m/s.
@@ -127,6 +150,8 @@ impl Frame {
             contacts,
             captured_at: made,
             time,
+            script_time: 0.0,
+            recoveries: 0,
             steps,
             rate_hz,
             residual,
@@ -152,7 +177,8 @@ impl Frame {
         let world = simulation.world();
         self.after.capture(simulation);
         world.ruts().update_copy(&mut self.ruts);
-        self.laps = simulation.laps();
+        (self.laps, self.script_time, self.recoveries) =
+            (simulation.laps(), simulation.script_time(), simulation.recoveries());
         self.activities.clear();
         self.activities.extend(world.bodies().iter().map(|body| body.activity));
         self.particles.clear();
@@ -197,6 +223,22 @@ impl Frame {
     pub fn body_pose(&self, body: usize, blend: f64) -> (Vec3, Quat) {
         let (before, after) = (&self.before.bodies[body], &self.after.bodies[body]);
         (before.0.lerp(&after.0, blend), before.1.nlerp(&after.1, blend))
+    }
+
+    /// The pose of the main vehicle's chassis after the step, if there is such a vehicle.
+    pub fn chassis_pose(&self) -> Option<Pose> {
+        let (position, orientation) = self.after.bodies[self.scene.vehicle.clone().next()?];
+        Some(Pose::new(position, &orientation))
+    }
+
+    /// Moves the main vehicle as one piece, in its initial shape, so that its chassis has this pose.
+    pub fn place_vehicle(&mut self, chassis: &Pose) {
+        let initial = &self.scene.world.bodies()[self.scene.vehicle.clone()];
+        for (index, body) in self.scene.vehicle.clone().zip(initial) {
+            let pose = chassis.compose(&initial[0].pose().local_pose(body.pose()));
+            self.after.bodies[index] = (pose.position, pose.orientation());
+            self.before.bodies[index] = self.after.bodies[index];
+        }
     }
 
     pub fn shaft_angle(&self, shaft: usize, blend: f64) -> f64 {

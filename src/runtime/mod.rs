@@ -19,7 +19,7 @@ pub use self::devices::Devices;
 pub use self::durations::{DurationHistogram, DurationStats};
 pub use self::frame::FrameWriter;
 #[cfg(feature = "view")]
-pub use self::frame::{Frame, Status};
+pub use self::frame::{Frame, Playback, Status};
 pub use self::real_time::drive;
 pub use self::session::{Session, VehicleEdit};
 pub use self::summary::Summary;

@@ -1,4 +1,4 @@
-//! Real-time priority and core pinning for the calling thread.
+//! Real-time priority, core pinning and processor time for the calling thread.
 
 use std::io;
 
@@ -40,4 +40,20 @@ pub fn raise_priority() -> io::Result<()> {
 #[cfg(not(target_os = "linux"))]
 pub fn pin_to_core(_: u16) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
+}
+
+/// The processor time that the calling thread has used. `None` where that is not known.
+#[cfg(feature = "view")]
+pub fn thread_cpu_time() -> Option<std::time::Duration> {
+    #[cfg(target_os = "linux")]
+    {
+        // SAFETY: a `timespec` holds plain integers, for which zero is valid, and this one outlives the call.
+        let (code, time) = unsafe {
+            let mut time: libc::timespec = std::mem::zeroed();
+            (libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time), time)
+        };
+        (code == 0).then(|| std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
 }

@@ -49,6 +49,10 @@ pub struct Session {
     pub stays_open_after_replay: bool,
     /// A driver model that replaces the script and the devices. The session ends with its last lap.
     pub lap_driver: Option<crate::sim::LapDriver>,
+    /// Whether the driver has taken over from the scenario's script.
+    pub(super) ignores_script: bool,
+    /// Whether the devices have moved a pedal in any step, which makes the drive worth keeping.
+    pub has_been_driven: bool,
     pub telemetry: Option<Telemetry>,
     /// The output names that the telemetry's columns were last matched to.
     matched_names: Option<Arc<[String]>>,
@@ -90,6 +94,8 @@ impl Session {
             end,
             stays_open_after_replay: false,
             lap_driver: None,
+            ignores_script: false,
+            has_been_driven: false,
             telemetry: None,
             matched_names: None,
             recorder: None,
@@ -151,9 +157,13 @@ impl Session {
         match self.source {
             InputSource::Replay(_) => Some("replay"),
             InputSource::FromStart(_) if self.lap_driver.is_some() => Some("model"),
-            InputSource::FromStart(_) => self.simulation.scripted_input().map(|_| "script"),
+            InputSource::FromStart(_) => self.scripted_input().map(|_| "script"),
             InputSource::TakenOver => None,
         }
+    }
+
+    fn scripted_input(&self) -> Option<DriverInput> {
+        self.simulation.scripted_input().filter(|_| !self.ignores_script)
     }
 
     pub fn is_over(&self) -> bool {
@@ -197,7 +207,7 @@ impl Session {
         let next = match &mut self.source {
             InputSource::FromStart(_) => {
                 let lap_input = self.lap_driver.as_mut().map(|lap_driver| lap_driver.input(&self.simulation));
-                NextStep::Simulate(lap_input.or_else(|| self.simulation.scripted_input()).unwrap_or(*live))
+                NextStep::Simulate(lap_input.or_else(|| self.scripted_input()).unwrap_or(*live))
             }
             InputSource::TakenOver => NextStep::Simulate(*live),
             InputSource::Replay(player) => player.next(&mut self.simulation, |event, simulation| {

@@ -7,7 +7,7 @@ use super::frame::{Playback, Status};
 use super::session::InputSource;
 use super::{Devices, Session};
 use crate::input::rig::Command;
-use crate::input::{Action, Message, SteeringLoad};
+use crate::input::{Action, Focus, ForceTest, Message, SteeringLoad};
 use crate::math::{Vec3, lerp};
 use crate::replay::Event;
 use crate::sim::Error;
@@ -36,9 +36,9 @@ fn chassis_velocity(session: &Session) -> Vec3 {
 /// Connects the devices to a session, and holds the state that lasts between ticks, such as pause.
 pub struct TickHandler<'a> {
     pub devices: &'a mut Devices,
-    /// Set while the menu is open. The simulation does not step, and all buttons but Menu and Quit are
-    /// ignored.
-    is_suspended: bool,
+    /// While it is `Menu`, the simulation does not step, and all buttons but Menu and Quit are ignored.
+    focus: Focus,
+    force_test: Option<ForceTest>,
     pub status: Status,
     pub has_quit: bool,
     /// Single steps that were requested while paused and have not yet been taken.
@@ -62,7 +62,8 @@ impl<'a> TickHandler<'a> {
         });
         Self {
             devices,
-            is_suspended: false,
+            focus: Focus::Driving,
+            force_test: None,
             status: Status::default(),
             has_quit: false,
             pending_steps: 0,
@@ -84,16 +85,28 @@ impl<'a> TickHandler<'a> {
             session.seek(time)?;
             self.status.input = session.simulation.last_input();
         }
+        if let Ok(rig) = self.devices.rig_changes.try_recv() {
+            self.devices.rig = rig;
+            self.devices.mixer.forget_rig();
+        }
         // The mixer reduces steering with speed only for wheeled vehicles. Tracked ones do so by themselves.
-        let wheeled = session.simulation.dashboard().filter(|dashboard| dashboard.hand_wheel_lock.is_some());
-        let speed = wheeled.map_or(0.0, |dashboard| dashboard.speed);
-        let input =
-            self.devices.mixer.input(speed, now, session.simulation.world().dt() / self.status.time_scale());
-        let has_taken_over = !self.is_suspended
-            && (input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1])
-            && self.take_over(session);
+        let (dashboard, is_suspended) =
+            (session.simulation.dashboard().unwrap_or_default(), self.focus == Focus::Menu);
+        let speed = if dashboard.hand_wheel_lock.is_some() { dashboard.speed } else { 0.0 };
+        let real_dt = session.simulation.world().dt() / self.status.time_scale();
+        if !is_suspended && !self.status.is_paused && session.automatic_driver().is_none() {
+            self.devices.mixer.update_auto_reverse(dashboard.speed, real_dt);
+        }
+        let input = self.devices.mixer.input(speed, now, real_dt);
+        let is_on_pedals = input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1];
+        let has_taken_over = !is_suspended && is_on_pedals && self.take_over(session);
+        if !is_suspended && self.devices.mixer.is_driver_active() {
+            self.take_over_script(session);
+        }
         let should_step =
-            (!self.status.is_paused || self.pending_steps > 0) && !has_taken_over && !self.is_suspended;
+            (!self.status.is_paused || self.pending_steps > 0) && !has_taken_over && !is_suspended;
+        session.has_been_driven |= should_step && is_on_pedals && session.automatic_driver().is_none();
+        (self.status.live_input, self.status.has_been_driven) = (input, session.has_been_driven);
         self.pending_steps = self.pending_steps.saturating_sub(1);
         self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
         if self.status.rig_is_silent {
@@ -101,27 +114,42 @@ impl<'a> TickHandler<'a> {
             session.simulation.release_all_but_steering();
         }
         self.advance(should_step.then_some(input), session, now)?;
+        self.update_motors(session, now, real_dt);
+        if now >= self.reply_due {
+            self.reply_to_rig(session, now);
+        }
+        Ok(())
+    }
+
+    /// Gives the motors their load for the next `real_dt` seconds, and meters their torque.
+    fn update_motors(&mut self, session: &Session, now: Instant, real_dt: f64) {
+        let test = self.force_test.and_then(|test| test.load(now, self.devices.load_filter.strength));
         // Release the motors whenever the user cannot steer, so that they do not push against the hands.
         let is_rig_lost = self.devices.rig.is_some() && !self.devices.mixer.rig_is_live(now);
-        if self.status.is_paused || self.is_suspended || session.player().is_some() || is_rig_lost {
+        let is_halted = self.status.is_paused || self.focus == Focus::Menu || session.player().is_some();
+        if is_rig_lost || (is_halted && test.is_none()) {
             self.devices.release_motors();
         } else {
-            let load = self.steering_load(session);
+            let load = test.unwrap_or_else(|| self.steering_load(session));
             // Under an automatic driver a commercial wheel gets no force, as it may merely be plugged in. A
             // rig still does: the user has named it, and it may be a test bench.
-            match session.automatic_driver() {
+            match session.automatic_driver().filter(|_| test.is_none()) {
                 Some(_) => self.devices.wheels.demand.release(),
                 None => self.devices.wheels.demand.set(load),
             }
             if let Some(rig) = &mut self.devices.rig {
                 rig.force.record_standstill((now - rig.epoch).as_secs_f64(), RIG_STANDSTILL_TIME);
-                rig.force.update(load, session.simulation.world().dt() / self.status.time_scale());
+                rig.force.update(load, real_dt);
             }
         }
-        if now >= self.reply_due {
-            self.reply_to_rig(session, now);
-        }
-        Ok(())
+        self.status.force = self.devices.force_usage().map(|usage| {
+            let mut meter = self.status.force.unwrap_or_default();
+            meter.usage = usage;
+            if !is_halted {
+                meter.record(usage, real_dt);
+            }
+            meter
+        });
     }
 
     /// Runs one lockstep tick: waits briefly for a message, and takes the steps that it asks for. Neither the
@@ -156,7 +184,12 @@ impl<'a> TickHandler<'a> {
     }
 
     fn handle_message(&mut self, message: Message, session: &mut Session, now: Instant) {
-        if self.is_suspended
+        let message = match message {
+            Message::PressedBy(control, _) if control.menu_input(self.focus).is_some() => return,
+            Message::PressedBy(_, action) => Message::Pressed(action),
+            other => other,
+        };
+        if self.focus == Focus::Menu
             && matches!(message, Message::Pressed(action) if ![Action::Menu, Action::Quit].contains(&action))
         {
             return;
@@ -212,7 +245,10 @@ impl<'a> TickHandler<'a> {
                 self.status.slow_motion_level =
                     (self.status.slow_motion_level + 1) % (MAX_SLOW_MOTION_LEVEL + 1)
             }
-            Message::Pressed(Action::TakeOver) => _ = self.take_over(session),
+            Message::Pressed(Action::TakeOver) => {
+                self.take_over(session);
+                self.take_over_script(session);
+            }
             Message::Pressed(Action::SaveReplay) => {
                 session.recorder.iter_mut().for_each(|recorder| recorder.save_copy(&session.simulation))
             }
@@ -225,13 +261,22 @@ impl<'a> TickHandler<'a> {
             Message::Throw { position, velocity } => {
                 session.apply_event(&Event::Throw { position, velocity })
             }
-            // Suspend at once: the window will send `Suspend`, but another button press may arrive first.
-            Message::Pressed(Action::Menu) => self.is_suspended |= self.pass_to_window(message),
-            Message::Navigate(_) if self.is_suspended => _ = self.pass_to_window(message),
+            // Suspend at once: the window will send its focus, but another button press may arrive first.
+            Message::Pressed(Action::Menu) if self.pass_to_window(message) => self.focus = Focus::Menu,
+            Message::Control(..) => _ = self.pass_to_window(message),
             Message::Pressed(action) if action.is_for_window() => _ = self.pass_to_window(message),
-            Message::Suspend(is_suspended) => self.is_suspended = is_suspended,
+            Message::Focus(focus) => (self.focus, self.force_test) = (focus, None),
+            Message::Preferences { force_strength, .. } => self.devices.load_filter.strength = force_strength,
+            Message::TestForce(is_on) => {
+                self.force_test = (is_on && self.focus == Focus::Menu).then_some(ForceTest(now));
+                self.devices.rearm_motors();
+            }
             Message::Capture(capture) => {
                 self.devices.frames.iter_mut().for_each(|frames| frames.capture = capture)
+            }
+            // A window asks about unsaved work first, and then stops the loop itself.
+            Message::Pressed(Action::Quit) if self.devices.to_window.is_some() => {
+                _ = self.pass_to_window(message)
             }
             Message::Pressed(Action::Quit) => self.has_quit = true,
             _ => {}
@@ -251,6 +296,15 @@ impl<'a> TickHandler<'a> {
             (self.status.is_paused, self.status.slow_motion_level, self.seek) = (false, 0, None);
         }
         has_taken_over
+    }
+
+    /// Hands control from the scenario's script to the driver. With no window the script keeps it, so that a gamepad
+    /// which is merely plugged in cannot spoil a scripted run.
+    fn take_over_script(&mut self, session: &mut Session) {
+        if self.devices.to_window.is_some() && session.automatic_driver() == Some("script") {
+            session.ignores_script = true;
+            self.devices.mixer.take_over_from(&session.simulation.last_input());
+        }
     }
 
     /// Steps the simulation if there is an input, and publishes a frame for the view either way.
@@ -279,7 +333,13 @@ impl<'a> TickHandler<'a> {
                 .iter_mut()
                 .for_each(|out| out.publish(&session.simulation, self.status.input));
         }
-        self.status.driver = session.automatic_driver().unwrap_or(self.devices.mixer.active_device);
+        let (status, mixer) = (&mut self.status, &self.devices.mixer);
+        let (automatic_driver, hands) = (session.automatic_driver(), mixer.keys_and_gamepad());
+        (status.device, status.is_automatic) = (mixer.active_device, automatic_driver.is_some());
+        status.driver = automatic_driver.unwrap_or(status.device);
+        (status.look, status.is_looking) = ([hands.turret, hands.gun], mixer.is_looking);
+        (status.is_auto_reversing, status.jolt) =
+            (mixer.auto_reverse.is_reversing(), self.devices.rumble.level);
         self.status.playback = session.player().map(|player| Playback {
             duration: player.replay.duration(),
             uses_stored_poses: player.uses_stored_poses(),
@@ -302,10 +362,11 @@ mod tests {
     use super::*;
     use crate::allocations::count_allocations;
     use crate::input::wheel::Wheels;
-    use crate::input::{Mixer, Profile, Rumble};
+    use crate::input::{Control, Mixer, Profile, Rumble};
     use crate::replay::{Recorder, RewindBuffer};
     use crate::runtime::{FrameWriter, Telemetry};
     use crate::sim::{Scenario, Selection};
+    use crate::visual::CaptureOptions;
 
     fn session_with_devices() -> (Session, TickHandler<'static>, crossbeam_channel::Sender<Message>) {
         let scenario = Scenario::load(&Selection::default(), "free-drive").unwrap();
@@ -324,6 +385,8 @@ mod tests {
             broadcast: None,
             rumble: Rumble::default(),
             rig: None,
+            is_stopped: Default::default(),
+            rig_changes: crossbeam_channel::never(),
             frames: Some(FrameWriter::new(&session.simulation).0),
         };
         let handler = TickHandler::new(Box::leak(Box::new(devices)), &session, Instant::now());
@@ -343,6 +406,14 @@ mod tests {
         session.recorder =
             Some(Recorder::new(file, "".into(), 20.0, &session.simulation, std::sync::Arc::new(|_, _| {})));
         session.begin();
+        // Ask for all that the window's panels and overlays can, and forward buttons to it.
+        let (to_window, forwarded) = crossbeam_channel::bounded(4);
+        handler.devices.to_window = Some(to_window);
+        let everything = CaptureOptions { signals: true, contact_points: true, contact_forces: true };
+        let preferences = Message::Preferences { brake_reverses: true, force_strength: 0.5 };
+        [Message::Capture(everything), Message::Focus(Focus::Panel), preferences]
+            .into_iter()
+            .for_each(|message| sender.send(message).unwrap());
         handler.tick(&mut session, Instant::now()).unwrap();
         let allocations = count_allocations(|| {
             for tick in 0..9000 {
@@ -356,10 +427,15 @@ mod tests {
                         ..DriverInput::default()
                     }))
                     .unwrap();
+                sender.send(Message::Control(Control::Pad("DPadUp"), true)).unwrap();
                 handler.tick(&mut session, Instant::now()).unwrap();
             }
         });
-        assert_eq!(allocations, 0);
+        assert_eq!(
+            (allocations, forwarded.is_full()),
+            (0, true),
+            "a window that has stalled holds nothing up"
+        );
         assert!(session.simulation.dashboard().unwrap().speed > 5.0);
     }
 
@@ -389,6 +465,31 @@ mod tests {
         assert_eq!(after(Message::Pressed(Action::Pause), 1), 0.0);
         assert!(after(Message::Pressed(Action::Pause), 1000) < -0.3);
         assert!(after(Message::Pressed(Action::Reset), 1).abs() < 0.01);
+    }
+
+    #[test]
+    fn steering_takes_over_from_a_script_but_only_in_a_window() {
+        let (_, mut handler, sender) = session_with_devices();
+        let mut session = Session::start(&Scenario::open("bridge").unwrap(), 1000.0, None).unwrap();
+        sender.send(Message::Gamepad(DriverInput { steering: 0.5, ..DriverInput::default() })).unwrap();
+        handler.tick(&mut session, Instant::now()).unwrap();
+        assert_eq!((handler.status.driver, handler.status.input.steering), ("script", 0.0));
+        handler.devices.to_window = Some(crossbeam_channel::bounded(1).0);
+        handler.tick(&mut session, Instant::now()).unwrap();
+        assert_eq!((handler.status.driver, handler.status.input.throttle), ("gamepad", 0.0));
+        assert!(handler.status.input.steering > 0.49);
+    }
+
+    #[test]
+    fn a_button_that_works_the_panel_does_nothing_else_while_it_is_open() {
+        let (mut session, mut handler, sender) = session_with_devices();
+        let is_paused_with = |focus| {
+            sender.send(Message::Focus(focus)).unwrap();
+            sender.send(Message::PressedBy(Control::Pad("DPadDown"), Action::Pause)).unwrap();
+            handler.tick(&mut session, Instant::now()).unwrap();
+            handler.status.is_paused
+        };
+        assert_eq!([Focus::Panel, Focus::Menu, Focus::Driving].map(is_paused_with), [false, false, true]);
     }
 
     #[test]

@@ -4,17 +4,18 @@
 //! It polls the files' contents, which detects every way in which an editor saves, on any file system.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::VehicleEdit;
 use crate::console::Notifier;
-use crate::files::{self, Bundle, InputError, Location, Number, Output, Override};
+use crate::files::{self, Bundle, Document, InputError, Location, Number, Outputs, Override, Replaces};
 use crate::math::Curve;
-use crate::sim::{Error, Scenario};
-use crate::vehicle::VehicleSpec;
+use crate::sim::{Error, Scenario, Selection};
+use crate::vehicle::{Figures, VehicleSpec};
 
 /// A change takes effect only once two successive polls agree, since an editor may write a file in parts.
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
@@ -27,33 +28,76 @@ const SIZE_LIMIT_MIB: u64 = 8;
 pub enum Request {
     /// Overrides one number of the vehicle.
     Set(Number),
-    /// Discards the change to this dotted key, which restores the file's value.
-    Revert(String),
-    /// Writes the changes to disk.
+    /// Writes the changes into the vehicle's file, which must be on disk.
     Save,
+    /// Writes the changes to a new setup file, which is the vehicle's file from then on.
+    SaveAs(PathBuf),
+}
+
+/// A number that the tuning panel can change.
+#[cfg_attr(not(feature = "view"), allow(dead_code))]
+pub struct Parameter {
+    pub number: Number,
+    /// Its value in the stock vehicle, if that has the key.
+    pub stock: Option<f64>,
+    pub description: &'static str,
 }
 
 /// What the tuning panel shows of the running vehicle.
 #[derive(Default)]
 #[cfg_attr(not(feature = "view"), allow(dead_code))]
 pub struct PanelData {
-    pub name: String,
-    /// Each tunable number, and whether it has an unsaved change.
-    pub numbers: Vec<(Number, bool)>,
+    /// The vehicle's file.
+    pub file: Option<Location>,
+    pub parameters: Vec<Parameter>,
+    /// The panel's changes that are in effect on top of the file and the `--set` overrides.
+    pub changes: Vec<Number>,
+    /// Whether the file lacks any of them.
+    pub has_unsaved_changes: bool,
+    pub figures: Option<Figures>,
+    pub stock_figures: Option<Figures>,
     /// The engine's torque curve: N·m against rpm.
     pub torque: Curve,
     pub limit_rpm: f64,
+}
+
+/// The tuner's answer to the panel.
+#[derive(Clone, Default)]
+#[cfg_attr(not(feature = "view"), allow(dead_code))]
+pub struct TunerState {
+    pub data: Arc<PanelData>,
+    /// The number of requests that have been carried out or refused.
+    pub requests_handled: u64,
+}
+
+/// The vehicle that changes are measured from: the file at the end of the chain of `extends`, as the drive began.
+#[derive(Default)]
+struct Stock {
+    values: BTreeMap<String, f64>,
+    figures: Option<Figures>,
+}
+
+impl Stock {
+    fn load(file: &Location) -> Result<Self, InputError> {
+        let document = VehicleSpec::open(VehicleSpec::open(file, Vec::new())?.base_location(), Vec::new())?;
+        let figures = VehicleSpec::read(&document).ok().map(|spec| spec.figures());
+        Ok(Self { values: values_of(&document)?, figures })
+    }
+}
+
+fn values_of(document: &Document) -> Result<BTreeMap<String, f64>, InputError> {
+    Ok(document.numbers()?.into_iter().map(|number| (number.key, number.value)).collect())
 }
 
 /// The panel's ends of the tuner's channels. The tuner thread ends when they are dropped.
 #[cfg_attr(not(feature = "view"), allow(dead_code))]
 pub struct TunerHandle {
     pub requests: Sender<Request>,
-    pub panel_data: triple_buffer::Output<std::sync::Arc<PanelData>>,
+    pub state: triple_buffer::Output<TunerState>,
 }
 
 /// The bytes of each watched file, or `None` for one that cannot be read.
-type Contents = Vec<Option<std::sync::Arc<Vec<u8>>>>;
+type Contents = Vec<Option<Arc<Vec<u8>>>>;
 
 /// The state of the tuner thread.
 struct Tuner {
@@ -65,13 +109,13 @@ struct Tuner {
     fixed_channels: Option<Vec<String>>,
     /// The panel's changes that are applied as overrides, by dotted key.
     changes: BTreeMap<String, Number>,
-    /// The setup file to which changes to a built-in vehicle have been saved, if any.
-    setup: Option<PathBuf>,
+    stock: Stock,
     watched: Vec<PathBuf>,
     /// The contents of the `watched` files at the last attempt to load them.
     last_attempt: Contents,
     edits: Sender<VehicleEdit>,
-    panel_data: triple_buffer::Input<std::sync::Arc<PanelData>>,
+    state: TunerState,
+    to_panel: triple_buffer::Input<TunerState>,
     notify: Notifier,
 }
 
@@ -85,31 +129,34 @@ pub fn start(
 ) -> Option<(Receiver<VehicleEdit>, TunerHandle)> {
     let ((edits, for_physics), (requests, inbox)) =
         (crossbeam_channel::bounded(1), crossbeam_channel::unbounded());
-    let ((panel_data, for_panel), file) =
+    let ((to_panel, for_panel), file) =
         (triple_buffer::triple_buffer(&Default::default()), scenario.vehicle_file.clone()?);
-    let (changes, setup, watched, last_attempt) = Default::default();
+    let (changes, stock, watched, last_attempt, state) = Default::default();
     let mut tuner = Tuner {
         scenario: scenario.clone(),
         file,
         rate_hz,
         fixed_channels,
         changes,
-        setup,
+        stock,
         watched,
         last_attempt,
         edits,
-        panel_data,
+        state,
+        to_panel,
         notify,
     };
     std::thread::spawn(move || {
         // The baseline is what the run has loaded, whatever has been saved since.
         let (loaded, files) = (tuner.scenario.selection.files.clone(), Bundle::default());
-        tuner.load_panel_data(&loaded).into_iter().for_each(|data| tuner.panel_data.write(data.into()));
+        tuner.stock = Stock::load(&tuner.file.with_bundle(&loaded)).unwrap_or_default();
+        tuner.state.data = tuner.load_panel_data(&loaded).unwrap_or_default().into();
+        tuner.to_panel.write(tuner.state.clone());
         tuner.load_panel_data(&files).ok();
         tuner.watch(&files, &loaded);
         tuner.run(&inbox);
     });
-    Some((for_physics, TunerHandle { requests, panel_data: for_panel }))
+    Some((for_physics, TunerHandle { requests, state: for_panel }))
 }
 
 impl Tuner {
@@ -134,25 +181,38 @@ impl Tuner {
 
     /// Applies a batch of requests with one reload. If the reload fails, the whole batch is undone.
     fn handle_requests(&mut self, requests: impl Iterator<Item = Request>) {
-        let (before, mut should_save) = (self.changes.clone(), false);
+        let (before, mut save) = (self.changes.clone(), None);
         for request in requests {
+            self.state.requests_handled += 1;
             match request {
                 Request::Set(number) => _ = self.changes.insert(number.key.clone(), number),
-                Request::Revert(key) => _ = self.changes.remove(&key),
-                Request::Save => should_save = true,
+                Request::Save => save = Some(None),
+                Request::SaveAs(path) => save = Some(Some(path)),
             }
         }
         let outcome = self.reload().inspect_err(|_| self.changes = before);
-        if outcome.is_err() || !should_save {
+        let Some(new_file) = save.filter(|_| outcome.is_ok()) else {
             return self.report(outcome.map(|()| String::new()));
-        }
-        match self.save() {
-            Ok(message) => (self.notify)(message, false),
-            Err(error) => (self.notify)(format!("the changes are in effect, but not saved: {error}"), true),
+        };
+        let saved = match new_file {
+            Some(path) => self.save_as(&path),
+            None => self.save(),
+        };
+        match saved {
+            Ok(message) => {
+                let outcome = self.reload();
+                self.report(outcome.map(|()| message));
+            }
+            Err(error) => {
+                self.to_panel.write(self.state.clone());
+                (self.notify)(format!("the changes are in effect, but not saved: {error}"), true);
+            }
         }
     }
 
-    fn report(&self, outcome: Result<String, Error>) {
+    /// Tells the panel and the user how a reload went.
+    fn report(&mut self, outcome: Result<String, Error>) {
+        self.to_panel.write(self.state.clone());
         match outcome {
             Ok(message) => (self.notify)(message, false),
             Err(error) => (self.notify)(format!("the vehicle stays as it was: {error}"), true),
@@ -187,11 +247,19 @@ impl Tuner {
 
     /// Loads the vehicle through `files`, with all overrides, and collects the data for the panel.
     fn load_panel_data(&self, files: &Bundle) -> Result<PanelData, InputError> {
+        let (file, flags) = (self.file.with_bundle(files), self.scenario.selection.overrides_of("vehicle"));
+        let (saved, loaded) = (
+            values_of(&VehicleSpec::open(&file, Vec::new())?)?,
+            values_of(&VehicleSpec::open(&file, flags.clone())?)?,
+        );
+        let changes: Vec<Number> = self
+            .changes
+            .values()
+            .filter(|number| loaded.get(&number.key) != Some(&number.value))
+            .cloned()
+            .collect();
         let own = self.overrides().into_iter().filter_map(|setting| setting.for_section("vehicle"));
-        let document = VehicleSpec::open(
-            &self.file.with_bundle(files),
-            self.scenario.selection.overrides_of("vehicle").into_iter().chain(own).collect(),
-        )?;
+        let document = VehicleSpec::open(&file, flags.into_iter().chain(own).collect())?;
         let spec = VehicleSpec::read(&document)?;
         let has_no_effect = |key: &str| {
             key.split('.').any(|part| {
@@ -199,15 +267,25 @@ impl Tuner {
             })
         };
         let numbers = document.numbers()?.into_iter().filter(|number| !has_no_effect(&number.key));
-        let numbers = numbers
-            .map(|number| (self.changes.contains_key(&number.key), number))
-            .map(|(is_unsaved, number)| (number, is_unsaved))
-            .collect();
+        let parameter = |number: Number| Parameter {
+            stock: self.stock.values.get(&number.key).copied(),
+            description: VehicleSpec::schema().root.at(&number.key).map_or("", |key| &key.description),
+            number,
+        };
         Ok(PanelData {
-            numbers,
+            file: Some(self.file.clone()),
+            parameters: numbers.map(parameter).collect(),
+            // A value that is saved with a unit is rounded to six digits.
+            has_unsaved_changes: changes.iter().any(|number| {
+                !saved
+                    .get(&number.key)
+                    .is_some_and(|saved| (saved - number.value).abs() <= 1e-5 * saved.abs())
+            }),
+            changes,
+            figures: Some(spec.figures()),
+            stock_figures: self.stock.figures.clone(),
             torque: spec.torque_curve(),
             limit_rpm: spec.limit_rpm(),
-            name: spec.name.unwrap_or_default(),
         })
     }
 
@@ -227,35 +305,41 @@ impl Tuner {
             .into());
         }
         self.edits.send(edit).ok();
-        self.panel_data.write(data.into());
+        // A change back to the saved value no longer overrides the file.
+        self.changes.retain(|key, _| data.changes.iter().any(|number| number.key == *key));
+        self.state.data = data.into();
         Ok(())
     }
 
-    /// Writes the changes into the vehicle's file, or for a built-in vehicle into a setup file in the working
-    /// folder. Returns the message for the user.
+    /// Writes the changes into the vehicle's file. Returns the message for the user.
     fn save(&mut self) -> Result<String, InputError> {
-        if self.changes.is_empty() {
+        let Some(path) = self.file.disk_path().filter(|_| !self.changes.is_empty()) else {
             return Ok("there is no change to save".into());
-        }
-        let numbers: Vec<Number> = self.changes.values().cloned().collect();
-        if let Some(path) = self.file.disk_path() {
-            files::write_numbers(path, &numbers)?;
-            // Keep a change to a key that `--set` also sets, since that flag would override the saved value.
-            let is_set_by_flag = |key: &str| {
-                self.scenario.selection.overrides_of("vehicle").iter().any(|setting| setting.covers(key))
-            };
-            self.changes = std::mem::take(&mut self.changes)
-                .into_iter()
-                .filter(|(key, _)| is_set_by_flag(key))
-                .collect();
-            return Ok(format!("saved {}", self.file));
-        }
-        let mut output = match &self.setup {
-            Some(path) => Output::to_update(path),
-            None => Output::numbered(|number| format!("{}-setup-{number}.toml", self.file.stem()).into()),
-        }?;
-        let overrides = self.scenario.selection.overrides_of("vehicle");
-        output.write(files::setup_text(output.path(), &self.file, "", &overrides, &numbers)?)?;
-        Ok(format!("saved {}", self.setup.insert(output.path().into()).display()))
+        };
+        files::write_numbers(path, &self.state.data.changes)?;
+        // Keep a change to a key that `--set` also sets, since that flag would override the saved value.
+        let flags = self.scenario.selection.overrides_of("vehicle");
+        self.changes.retain(|key, _| flags.iter().any(|setting| setting.covers(key)));
+        Ok(format!("saved {}", self.file))
+    }
+
+    /// Writes a setup at `path`, with the changes and the `--set` overrides, and makes it the vehicle's file.
+    fn save_as(&mut self, path: &Path) -> Result<String, InputError> {
+        let (flags, numbers) = (self.scenario.selection.overrides_of("vehicle"), &self.state.data.changes);
+        let mut outputs = Outputs::new(false);
+        outputs.create_folders_for(path)?;
+        let mut output = outputs.claim(path, Replaces::Nothing)?;
+        // A setup in the same folder is copied and not extended, so that the two can be changed apart.
+        let is_sibling = self.file.disk_path().is_some_and(|own| own.parent() == path.parent());
+        output.write(if is_sibling && flags.is_empty() {
+            files::text_with_numbers(&self.file.with_bundle(&Bundle::default()), numbers)?
+        } else {
+            files::setup_text(path, &self.file, "", &flags, numbers)?
+        })?;
+        let vehicle = Some(path.to_string_lossy().into_owned());
+        self.scenario.selection =
+            self.scenario.selection.with_changes(&Selection { vehicle, ..Selection::default() });
+        (self.file, self.changes) = (Location::disk(path), BTreeMap::new());
+        Ok(format!("saved {}", path.display()))
     }
 }

@@ -202,6 +202,11 @@ impl Simulation {
         self.clock.time()
     }
 
+    /// The time of scripts and faults, which goes back with a reset or a rewind, s.
+    pub(crate) fn script_time(&self) -> f64 {
+        self.clock.script_time()
+    }
+
     /// A 64-bit FNV-1a hash of every position and velocity, for checking that two runs are bit-identical.
     pub fn state_hash(&self) -> u64 {
         let mut hasher = fnv::FnvHasher::default();

@@ -24,6 +24,11 @@ impl Simulation {
                 world: at_start.world,
                 vehicle: self.vehicle().map(Vehicle::bodies).unwrap_or_default(),
                 cockpit_info: self.seat,
+                centre_line: self.terrain.circuit().map_or(Vec::new(), |circuit| {
+                    circuit.points.iter().map(|point| point.position).collect()
+                }),
+                lap_length: self.terrain.circuit().map(|circuit| circuit.length()),
+                signals: self.signals().to_vec(),
             })
         })
     }

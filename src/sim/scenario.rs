@@ -126,7 +126,7 @@ pub struct Scenario {
     /// The names and overrides from which the scenario can be loaded again, unless it was built in code.
     pub(crate) selection: Selection,
     pub(crate) vehicle_file: Option<Location>,
-    pub(super) terrain_file: Option<Location>,
+    pub(crate) terrain_file: Option<Location>,
 }
 
 impl Scenario {

@@ -9,7 +9,7 @@ use crate::runtime::Frame;
 const TRIM_COLOUR: [f64; 3] = [0.27, 0.27, 0.29];
 /// The cabin is scaled about the driver's eye by this factor. It looks the same from there, and no longer
 /// intersects the bodywork.
-const SCALE: f64 = 0.3;
+pub const SCALE: f64 = 0.3;
 
 /// The drawables that the interior is assembled from.
 pub struct Cabin {

@@ -6,15 +6,26 @@
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use super::render::ViewParams;
+use super::seats::Seat;
 use crate::math::{Pose, Vec2, Vec3, from_roll_pitch_yaw};
 use crate::physics::dynamics::{Body, Motion};
 use crate::physics::geometry::Aabb;
 use crate::physics::{Id, World};
 use crate::runtime::Frame;
+use crate::user::Settings;
 use crate::visual::{Appearance, CameraMode as Mode};
 
-/// The tangent of half the vertical field of view: for the outside cameras, then for the cockpit camera.
-const TAN_HALF_FOVS: [f64; 2] = [0.45, 0.6];
+/// The tangent of half the vertical field of view: for the outside cameras, then for the gunner's sight.
+const TAN_HALF_FOVS: [f64; 2] = [0.45, 0.1];
+/// The modes in the order in which the camera key steps through them.
+const MODES: [Mode; 7] =
+    [Mode::Chase, Mode::Cockpit, Mode::Hatch, Mode::Sight, Mode::Orbit, Mode::Top, Mode::Free];
+/// How far the head turns: to each side, and up or down, rad.
+const HEAD_TRAVEL: Vec2 = Vec2::new(2.8, 0.7);
+/// The time constant with which the head turns, s.
+const HEAD_TIME: f64 = 0.08;
+/// The angle by which a driver looks down, rad.
+const SEAT_PITCH: f64 = 0.08;
 /// The chase camera's elevation on level ground, rad.
 const CHASE_ELEVATION: f64 = 0.2;
 /// The time constant with which the camera follows the vehicle's heading and pitch, and avoids obstacles, s.
@@ -84,6 +95,20 @@ pub struct Camera {
     orbit: OrbitOffset,
     /// The extra elevation that clears obstacles, smoothed, rad.
     lift: f64,
+    /// The seat of each of `MODES`, where the vehicle has one.
+    seats: [Option<Seat>; MODES.len()],
+    /// The tangent of half the vertical field of view from a seat.
+    seat_tan_half_fov: f64,
+    /// How far the driver's seat is moved, in the vehicle's axes, m.
+    seat_shift: Vec3,
+    /// The scale at which the interior is drawn about the eye, and so at which the seat must move.
+    pub seat_scale: f64,
+    /// The position of the stick or keys that turn the head, leftwards and upwards, from -1 to 1.
+    pub look: Vec2,
+    /// How far a mouse drag has turned the head, rad.
+    dragged_look: Vec2,
+    /// The head's smoothed angles, leftwards and upwards, rad.
+    head: Vec2,
 }
 
 /// The bounds of the chassis in its own frame or, with none, of everything but the ground at the start.
@@ -120,11 +145,43 @@ impl Camera {
             pitch: 0.0,
             orbit: OrbitOffset { bearing: 0.0, elevation: 0.0, distance: 1.0 },
             lift: 0.0,
+            seats: MODES.map(|mode| Seat::of(mode, &frame.scene)),
+            seat_tan_half_fov: 0.0,
+            seat_shift: Vec3::zeros(),
+            seat_scale: 1.0,
+            look: Vec2::zeros(),
+            dragged_look: Vec2::zeros(),
+            head: Vec2::zeros(),
         };
+        camera.apply(&Settings::default());
         camera.update(frame, 1.0, f64::INFINITY);
         camera.set_mode(mode);
         camera.update(frame, 1.0, f64::INFINITY);
         camera
+    }
+
+    /// Follows the settings' field of view and seat position.
+    pub fn apply(&mut self, settings: &Settings) {
+        self.seat_tan_half_fov = (settings.field_of_view.to_radians() / 2.0).tan();
+        self.seat_shift = Vec3::new(settings.seat_forward, 0.0, settings.seat_up);
+    }
+
+    fn seat_of(&self, mode: Mode) -> Option<Seat> {
+        MODES.iter().zip(self.seats).find(|(listed, _)| **listed == mode)?.1
+    }
+
+    /// Whether the scene has what a mode needs: a vehicle to follow, a hatch or a gun.
+    fn allows(&self, mode: Mode) -> bool {
+        match mode {
+            Mode::Top | Mode::Free => true,
+            Mode::Chase | Mode::Orbit => self.chassis.is_some(),
+            Mode::Cockpit | Mode::Hatch | Mode::Sight => self.seat_of(mode).is_some(),
+        }
+    }
+
+    /// Whether the head is turned noticeably from straight ahead.
+    pub fn is_looking_aside(&self) -> bool {
+        self.head.norm() > 0.005
     }
 
     /// The distance at which the vehicle or the scene fits the view, m.
@@ -144,17 +201,22 @@ impl Camera {
         let centre = self.target + self.pose.axis(0).xy().push(0.0) * (0.4 * half_width);
         ViewParams {
             eye: self.pose,
-            tan_half_fov: TAN_HALF_FOVS[usize::from(self.mode == Mode::Cockpit)],
+            tan_half_fov: match self.mode {
+                Mode::Cockpit | Mode::Hatch => self.seat_tan_half_fov,
+                mode => TAN_HALF_FOVS[usize::from(mode == Mode::Sight)],
+            },
             shadow_region: (centre, half_width),
         }
     }
 
     /// Conservative culling test: whether a sphere touches a cone that encloses the view frustum.
     pub fn may_see(&self, centre: &Vec3, radius: f64) -> bool {
-        const HALF_ANGLE: f64 = 1.05;
+        /// The frustum's diagonal over its height, in a window up to 21:9.
+        const DIAGONAL: f64 = 2.6;
+        let half_angle = (DIAGONAL * self.view_params().tan_half_fov).atan().max(1.05);
         let offset = centre - self.eye();
         offset.norm() <= radius
-            || offset.angle(&self.pose.axis(0)) < HALF_ANGLE + (radius / offset.norm()).asin()
+            || offset.angle(&self.pose.axis(0)) < half_angle + (radius / offset.norm()).asin()
     }
 
     /// The unit direction, in world axes, of the ray through a point in screen coordinates.
@@ -168,9 +230,9 @@ impl Camera {
         (local.x > 0.0).then(|| -local.yz() / (local.x * self.view_params().tan_half_fov))
     }
 
-    /// Enters a mode. With no vehicle, every mode but `Top` becomes `Free`.
+    /// Enters a mode. A seat that the vehicle lacks becomes the driver's, and with no vehicle the camera is free.
     fn set_mode(&mut self, mode: Mode) {
-        self.mode = if self.chassis.is_some() || mode == Mode::Top { mode } else { Mode::Free };
+        self.mode = [mode, Mode::Cockpit].into_iter().find(|&mode| self.allows(mode)).unwrap_or(Mode::Free);
         if self.mode == Mode::Orbit {
             self.set_viewpoint([35.0, 13.0, self.default_distance()]);
         } else if self.mode == Mode::Free {
@@ -179,14 +241,8 @@ impl Camera {
     }
 
     pub fn next_mode(&mut self) {
-        self.set_mode(match self.mode {
-            Mode::Chase => Mode::Cockpit,
-            Mode::Cockpit => Mode::Orbit,
-            Mode::Orbit => Mode::Top,
-            Mode::Top => Mode::Free,
-            Mode::Free if self.chassis.is_some() => Mode::Chase,
-            Mode::Free => Mode::Top,
-        });
+        let mut later = MODES.into_iter().cycle().skip_while(|&mode| mode != self.mode).skip(1);
+        self.set_mode(later.find(|&mode| self.allows(mode)).expect("the free camera is always allowed"));
     }
 
     /// Switches to an orbit at an azimuth from behind the vehicle and an elevation above the slope, both in
@@ -198,8 +254,11 @@ impl Camera {
     }
 
     /// Orbits by a mouse drag, in screen coordinates, and zooms by mouse wheel `clicks`. The chase camera
-    /// becomes an orbit camera.
+    /// becomes an orbit camera. In a seat the drag turns the head, until `end_drag`.
     pub fn orbit_by(&mut self, drag: Vec2, clicks: f64) {
+        if self.seat_of(self.mode).is_some() {
+            return self.dragged_look -= drag * (3.0 * self.view_params().tan_half_fov);
+        }
         if self.mode == Mode::Chase {
             self.mode = Mode::Orbit;
         }
@@ -209,6 +268,10 @@ impl Camera {
             elevation: (elevation + 2.0 * drag.y).clamp(-0.3, FRAC_PI_2),
             distance: (distance * 0.9_f64.powf(clicks)).clamp(1.0, 1000.0),
         };
+    }
+
+    pub fn end_drag(&mut self) {
+        self.dragged_look = Vec2::zeros();
     }
 
     /// Moves the free camera's target over the ground by a mouse drag, in screen coordinates.
@@ -233,7 +296,7 @@ impl Camera {
     fn chase_offset(&self) -> OrbitOffset {
         // The camera rises when the vehicle goes downhill, so that the slope does not block the view.
         OrbitOffset {
-            bearing: self.heading,
+            bearing: self.heading + self.head.x,
             elevation: CHASE_ELEVATION - self.pitch.min(0.3 * self.pitch),
             distance: self.default_distance(),
         }
@@ -244,6 +307,9 @@ impl Camera {
     /// rate.
     pub fn update(&mut self, frame: &Frame, blend: f64, elapsed: f64) {
         let smoothing = 1.0 - (-elapsed / SMOOTHING_TIME).exp();
+        let wanted_head =
+            (self.look.component_mul(&HEAD_TRAVEL) + self.dragged_look).sup(&-HEAD_TRAVEL).inf(&HEAD_TRAVEL);
+        self.head = wanted_head.lerp(&self.head, (-elapsed / HEAD_TIME).exp());
         if let Some((position, orientation)) = self.chassis.map(|chassis| frame.body_pose(chassis, blend)) {
             let ahead = orientation * Vec3::x();
             self.heading += ((ahead.y.atan2(ahead.x) - self.heading + PI).rem_euclid(TAU) - PI) * smoothing;
@@ -252,9 +318,16 @@ impl Camera {
             if self.mode != Mode::Free {
                 self.target = position + Vec3::z() * (0.1 * self.size);
             }
-            if let (Mode::Cockpit, Some(seat)) = (self.mode, &frame.scene.cockpit_info) {
-                self.pose = Pose::new(position, &orientation)
-                    .compose(&Pose::new(seat.eye, &from_roll_pitch_yaw([0.0, 0.08, 0.0])));
+            if let Some(seat) = self.seat_of(self.mode) {
+                let shift = if self.mode == Mode::Cockpit {
+                    self.seat_shift * self.seat_scale
+                } else {
+                    Vec3::zeros()
+                };
+                let pitch = if self.mode == Mode::Sight { 0.0 } else { SEAT_PITCH };
+                let head =
+                    Pose::new(Vec3::zeros(), &from_roll_pitch_yaw([0.0, pitch - self.head.y, self.head.x]));
+                self.pose = seat.pose(frame, blend, &shift).compose(&head);
                 return;
             }
         }
@@ -350,6 +423,36 @@ mod tests {
         // The line of sight over the obstacle's nearer top edge meets the boot, at x = -1.5 m, below its lid.
         let height_seen = 1.3 + (1.3 - eye.z) / (-2.9 - eye.x) * 1.4;
         assert!(height_seen < 0.6, "{eye}");
+    }
+
+    #[test]
+    fn the_hatch_the_sight_and_a_seat_in_the_turret_turn_with_it_and_the_head_turns_further() {
+        let cameras = |overrides: &[&str]| {
+            let scenario = Scenario::open_with("test-pad", &[&["vehicle=mbt"], overrides].concat()).unwrap();
+            let mut simulation = Simulation::new(&scenario, 1000.0).unwrap();
+            (0..800)
+                .for_each(|_| simulation.step(&DriverInput { turret: 1.0, ..DriverInput::PARKED }).unwrap());
+            let angle = simulation.read(simulation.signal_id("turret_angle").unwrap()).unwrap();
+            (angle, Frame::new(&simulation, Default::default(), Default::default()))
+        };
+        let bearing = |frame: &Frame, mode, look| {
+            let mut camera = Camera::new(frame, mode);
+            camera.look.x = look;
+            camera.update(frame, 1.0, f64::INFINITY);
+            camera.pose.axis(0).y.atan2(camera.pose.axis(0).x)
+        };
+        let ((angle, stock), (_, in_turret)) =
+            (cameras(&[]), cameras(&["vehicle.chassis.eye=[-0.2, -0.6, 2.95]"]));
+        assert!(angle > 0.2);
+        for (frame, mode, look, expected) in [
+            (&stock, Mode::Cockpit, 0.0, 0.0),
+            (&stock, Mode::Hatch, 0.0, angle),
+            (&stock, Mode::Sight, 0.0, angle),
+            (&in_turret, Mode::Cockpit, 0.0, angle),
+            (&stock, Mode::Hatch, 0.5, angle + HEAD_TRAVEL.x / 2.0),
+        ] {
+            assert!((bearing(frame, mode, look) - expected).abs() < 0.02, "{look}, {expected}");
+        }
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! Debug drawing of the physics: body state colours, contact points and contact forces.
 
-use super::Camera;
-use super::Overlays;
-use super::gfx::Vec2;
-use super::painter::{Painter, overlay_colour};
+use kiss3d::egui::{Rect, Stroke, Ui, Vec2};
+
+use super::ui::from_scene_colour;
+use super::{Camera, Overlays};
 use crate::math::Vec3;
 use crate::physics::dynamics::{Activity, Motion};
 use crate::physics::{GRAVITY, Id};
@@ -27,7 +27,7 @@ pub const CONTACT_LEGEND: [(&str, Colour); 2] =
 
 /// The legend of the force overlay: the normal component, then the tangential one.
 pub const FORCE_LEGEND: [(&str, Colour); 2] = [("load", [0.3, 1.0, 0.4]), ("friction", [1.0, 0.45, 0.9])];
-/// The marker sizes of a contact's two points, in overlay units. The points usually coincide, so the first is
+/// The marker sizes of a contact's two points, in points. The points usually coincide, so the first is
 /// drawn larger and behind the second.
 const MARKER_SIZES: [f32; 2] = [7.0, 3.0];
 
@@ -54,10 +54,10 @@ pub fn force_scale(frame: &Frame) -> f64 {
     fraction * GRAVITY * if vehicle > 0.0 { vehicle } else { heaviest() }
 }
 
-/// Draws the frame's contact points and, if enabled, force arrows. They go on the 2D overlay, because in the
+/// Draws the frame's contact points and, if enabled, force arrows. They go on the interface, because in the
 /// scene the touching shapes would hide them.
-pub fn draw(painter: &mut Painter, frame: &Frame, overlays: Overlays, camera: &Camera) {
-    let centre = painter.size() / 2.0;
+pub fn draw(ui: &Ui, frame: &Frame, overlays: Overlays, camera: &Camera) {
+    let (painter, centre) = (ui.painter(), ui.max_rect().center());
     let to_screen = |point: &Vec3| {
         camera
             .project(point)
@@ -65,7 +65,11 @@ pub fn draw(painter: &mut Painter, frame: &Frame, overlays: Overlays, camera: &C
     };
     for (side, (size, (_, colour))) in MARKER_SIZES.into_iter().zip(CONTACT_LEGEND).enumerate() {
         for position in frame.contacts().iter().filter_map(|points| to_screen(&points[side])) {
-            painter.fill_rect(position - size / 2.0, position + size / 2.0, overlay_colour(colour));
+            painter.rect_filled(
+                Rect::from_center_size(position, Vec2::splat(size)),
+                0.0,
+                from_scene_colour(colour),
+            );
         }
     }
     let Some(scale) = overlays.forces.then(|| force_scale(frame)) else { return };
@@ -76,13 +80,13 @@ pub fn draw(painter: &mut Painter, frame: &Frame, overlays: Overlays, camera: &C
             else {
                 continue;
             };
-            let barb = (from - to).clamp_length_max(9.0);
-            painter.line(&[from, to], 2.5, overlay_colour(colour));
-            painter.line(
-                &[to + barb + barb.perp() * 0.45, to, to + barb - barb.perp() * 0.45],
-                2.5,
-                overlay_colour(colour),
+            let (barb, stroke) = (
+                (from - to) * (9.0 / from.distance(to)).min(1.0),
+                Stroke::new(2.5, from_scene_colour(colour)),
             );
+            for start in [from, to + barb + barb.rot90() * 0.45, to + barb - barb.rot90() * 0.45] {
+                painter.line_segment([start, to], stroke);
+            }
         }
     }
 }

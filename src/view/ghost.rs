@@ -1,4 +1,4 @@
-//! The ghost: a recorded drive's vehicle, shown translucent where it was at the same simulated time.
+//! The ghost: a recorded drive's vehicle, shown translucent where it was at the same time since the start.
 
 use crate::replay::{PosePlayer, Replay};
 use crate::runtime::Frame;

@@ -1,4 +1,4 @@
-//! The window, with its menu and sound, and offscreen screenshots. No other module uses kiss3d, wgpu or glam.
+//! The window, with its interface and sound, and offscreen screenshots. No other module uses kiss3d, wgpu or egui.
 //!
 //! A `Frame` is the simulation state that the physics thread publishes. Where a function takes `blend`, it
 //! interpolates poses from before that frame's step, at 0, to after it, at 1.
@@ -7,8 +7,8 @@ mod bodies;
 mod cabin;
 mod camera;
 mod canvas;
+mod controls;
 mod debug_draw;
-mod dials;
 mod ghost;
 mod ground;
 mod hud;
@@ -16,29 +16,28 @@ mod links;
 mod menu;
 mod meshes;
 mod overlays;
-mod painter;
-mod panel;
 mod parts;
-mod plots;
 mod render;
 mod rut_map;
 mod scene;
 mod screenshot;
+mod seats;
 mod shoes;
 mod skid_marks;
 mod soft_mesh;
 mod sound;
 mod textures;
 mod tile;
-mod timeline;
+mod time_trial;
+mod tuning;
+mod ui;
 mod viewer;
-
-use kiss3d::prelude as gfx;
 
 use self::camera::Camera;
 pub use self::canvas::Canvas;
+pub use self::controls::Controls;
 pub use self::ghost::Ghost;
-pub use self::menu::DriveChoice;
+pub use self::menu::{LoadStage, WindowRequest, show_loading};
 pub use self::overlays::Overlays;
 use self::scene::SceneRenderer;
 pub use self::screenshot::{ScreenshotOptions, is_screenshot, render_png};

@@ -1,10 +1,11 @@
 //! Assembles the 3D scene for each rendered frame: bodies, ground, cabin, skid marks and ghost.
 
 use super::bodies::BodyRenderer;
-use super::cabin::Cabin;
+use super::cabin::{self, Cabin};
 use super::ground::GroundRenderer;
 use super::render::{DrawList, Drawable};
 use super::{Camera, Ghost, Overlays, SkidMarks};
+use crate::math::Pose;
 use crate::runtime::Frame;
 use crate::visual::CameraMode;
 
@@ -14,6 +15,10 @@ pub struct SceneRenderer {
     bodies: BodyRenderer,
     cabin: Cabin,
     ghost: Option<(Ghost, BodyRenderer)>,
+    /// The ghost of the best lap: a frame in which to place the vehicle, and its drawables.
+    lap_ghost: Option<(Frame, BodyRenderer)>,
+    /// The pose of that ghost's chassis, or `None` to hide it.
+    pub lap_ghost_pose: Option<Pose>,
     pub skid_marks: SkidMarks,
     /// The drawable that the skid marks are instances of.
     mark_drawable: Drawable,
@@ -32,17 +37,21 @@ impl SceneRenderer {
     ) -> Self {
         let mut ground = GroundRenderer::new(&frame.scene.ground);
         ground.next_tile_budget = Some(tile_budget);
+        let (bodies, mut camera) = (BodyRenderer::new(&frame.scene, false), Camera::new(frame, mode));
+        camera.seat_scale = if bodies.has_cabin() { cabin::SCALE } else { 1.0 };
         Self {
             ground,
-            bodies: BodyRenderer::new(&frame.scene, false),
+            bodies,
             cabin: Cabin::new(),
             ghost: ghost.map(|mut ghost| {
                 let bodies = BodyRenderer::new(&ghost.frame_at(frame.time).scene, true);
                 (ghost, bodies)
             }),
+            lap_ghost: None,
+            lap_ghost_pose: None,
             skid_marks: SkidMarks::default(),
             mark_drawable: SkidMarks::drawable(),
-            camera: Camera::new(frame, mode),
+            camera,
             overlays: Overlays::default(),
         }
     }
@@ -59,7 +68,14 @@ impl SceneRenderer {
         self.skid_marks.update(frame);
         self.skid_marks.draw(&mut self.mark_drawable, &mut list);
         if let Some((ghost, bodies)) = &mut self.ghost {
-            bodies.draw(&ghost.frame_at(frame.time), 1.0, Overlays::default(), false, &mut list);
+            // A reset or a rewind takes the ghost back too, except in a replay, whose ghost has the same events.
+            let time = if frame.status.playback.is_some() { frame.time } else { frame.script_time };
+            bodies.draw(&ghost.frame_at(time), 1.0, Overlays::default(), false, &mut list);
+        } else if let Some(pose) = &self.lap_ghost_pose {
+            let (ghost, bodies) =
+                self.lap_ghost.get_or_insert_with(|| (frame.clone(), BodyRenderer::new(&frame.scene, true)));
+            ghost.place_vehicle(pose);
+            bodies.draw(ghost, 1.0, Overlays::default(), false, &mut list);
         }
         list
     }

@@ -2,7 +2,7 @@
 
 use image::RgbImage;
 
-use super::{Canvas, Ghost, Overlays, SceneRenderer, SkidMarks, canvas, debug_draw, dials, hud};
+use super::{Canvas, Ghost, Overlays, SceneRenderer, SkidMarks, canvas, debug_draw, hud};
 use crate::runtime::Frame;
 use crate::visual::CameraMode;
 
@@ -11,11 +11,13 @@ const SOFTWARE: [&str; 2] = ["Software", "grouser"];
 
 /// The camera and the contents of a screenshot.
 pub struct ScreenshotOptions {
+    /// The width and the height in pixels.
+    pub size: [u32; 2],
     pub camera: CameraMode,
     /// An orbit position that overrides `camera`: azimuth from behind and elevation, degrees, and distance,
     /// m.
     pub viewpoint: Option<[f64; 3]>,
-    /// Whether to draw the status text and the dials.
+    /// Whether to draw the driver's display.
     pub has_overlay: bool,
     pub overlays: Overlays,
     pub ghost: Option<Ghost>,
@@ -25,7 +27,7 @@ pub struct ScreenshotOptions {
 
 /// Renders `frame`, and returns the bytes of a PNG file. The error is a message for the user.
 pub fn render_png(frame: &Frame, options: ScreenshotOptions) -> Result<Vec<u8>, String> {
-    let mut canvas = Canvas::offscreen()?;
+    let mut canvas = Canvas::offscreen(options.size)?;
     canvas::catch_panic(|| {
         let mut scene =
             SceneRenderer::new(frame, options.ghost, options.camera, std::time::Duration::from_secs(3600));
@@ -36,11 +38,12 @@ pub fn render_png(frame: &Frame, options: ScreenshotOptions) -> Result<Vec<u8>, 
             scene.camera.update(frame, 1.0, f64::INFINITY);
         }
         (scene.skid_marks, scene.overlays) = (options.marks, options.overlays);
-        debug_draw::draw(&mut canvas.painter, frame, options.overlays, &scene.camera);
-        if options.has_overlay {
-            hud::draw_status(&mut canvas.painter, frame, options.overlays, None, None);
-            dials::draw(&mut canvas.painter, frame);
-        }
+        canvas.run_interface(Vec::new(), |ui| {
+            debug_draw::draw(ui, frame, options.overlays, &scene.camera);
+            if options.has_overlay {
+                hud::draw_for_screenshot(ui, frame, options.overlays, &scene.camera);
+            }
+        });
         let list = scene.build_draw_list(frame, 1.0);
         encode(&canvas.render_to_image(&scene.camera.view_params(), &list)).map_err(|error| error.to_string())
     })?

@@ -7,6 +7,7 @@ use fnv::FnvHashMap;
 use super::meshes;
 use super::render::{DrawList, Drawable};
 use crate::math::{Mat3, Pose, Quat, Vec3, ramp};
+use crate::physics::ContactForce;
 use crate::runtime::Frame;
 use crate::visual::Appearance;
 
@@ -58,15 +59,19 @@ fn mark_style(frame: &Frame, body: usize) -> Option<(f64, f64)> {
     })
 }
 
+/// How hard a tyre or a shoe is sliding, from 0 to 1.
+pub fn skid_strength(contact: &ContactForce) -> f64 {
+    let sliding = contact.velocity.cross(&contact.normal).norm() - PEAK_GRIP_SLIP * contact.body_speed;
+    ramp(sliding, SLIDING_SPEED_RANGE[0], SLIDING_SPEED_RANGE[1])
+}
+
 impl SkidMarks {
     /// Extends the marks from the frame's tyre and shoe contacts.
     pub fn update(&mut self, frame: &Frame) {
         self.ends.retain(|_, (_, time)| (0.0..MAX_GAP_TIME).contains(&(frame.time - *time)));
         for contact in frame.contact_forces().iter().filter(|contact| contact.is_tread) {
             let (body, point) = (contact.body.index(), contact.point + contact.normal * GROUND_OFFSET);
-            let sliding =
-                contact.velocity.cross(&contact.normal).norm() - PEAK_GRIP_SLIP * contact.body_speed;
-            let strength = ramp(sliding, SLIDING_SPEED_RANGE[0], SLIDING_SPEED_RANGE[1]);
+            let strength = skid_strength(contact);
             if strength == 0.0 || contact.normal.z < MIN_NORMAL_Z {
                 self.ends.remove(&body);
                 continue;

@@ -5,10 +5,11 @@
 mod model;
 
 pub use self::model::{ModelPiece, load_model};
-use crate::math::{Pose, Vec3};
+use crate::math::{Pose, Vec2, Vec3};
 use crate::physics::dynamics::{Body, Chain, Shaft};
 use crate::physics::geometry::Shape;
 use crate::physics::{Id, World};
+use crate::signals::Signal;
 
 /// Red, green and blue in sRGB, each from 0 to 1.
 pub type Colour = [f64; 3];
@@ -80,7 +81,7 @@ pub struct SoftBodyVisual {
 /// The ground's colour as a function of the world's x and y.
 pub trait ColourMap: Send + Sync + std::panic::RefUnwindSafe {
     /// The colour at `point`, with edges softened over `blur` metres to prevent aliasing.
-    fn colour_at(&self, point: &crate::math::Vec2, blur: f64) -> Colour;
+    fn colour_at(&self, point: &Vec2, blur: f64) -> Colour;
 }
 
 /// The ground's shape and colours, without the obstacles.
@@ -113,6 +114,10 @@ pub enum CameraMode {
     Chase,
     /// Look out from the driver's seat
     Cockpit,
+    /// Look out from the turret's hatch, or from the roof of a tracked vehicle with no turret
+    Hatch,
+    /// Look through the gunner's sight
+    Sight,
     /// Orbit the vehicle with the mouse
     Orbit,
     /// Look straight down on the vehicle
@@ -144,4 +149,9 @@ pub struct RenderScene {
     pub vehicle: std::ops::Range<usize>,
     /// `None` if the scenario has no driver's vehicle.
     pub cockpit_info: Option<CockpitInfo>,
+    /// The closed centre line of the terrain's circuit, from its start line. Empty if there is no circuit.
+    pub centre_line: Vec<Vec2>,
+    /// The length of that line, m.
+    pub lap_length: Option<f64>,
+    pub signals: Vec<Signal>,
 }

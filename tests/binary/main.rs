@@ -7,7 +7,11 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod controllers;
 mod damage;
+#[cfg(all(feature = "view", target_os = "linux"))]
+mod display;
 mod errors;
+#[cfg(all(feature = "view", target_os = "linux"))]
+mod event_pipe;
 #[cfg(target_os = "linux")]
 mod force_feedback;
 #[cfg(target_os = "linux")]
@@ -18,6 +22,8 @@ mod logs;
 mod menu;
 #[cfg(target_os = "linux")]
 mod outputs;
+#[cfg(all(feature = "view", target_os = "linux"))]
+mod pad_menu;
 mod readers;
 mod rear_steering;
 mod replays;
@@ -29,9 +35,15 @@ mod screenshots;
 mod support;
 mod terrains;
 mod test_command;
+#[cfg(all(feature = "view", target_os = "linux"))]
+mod time_trials;
 mod tuning;
+#[cfg(all(feature = "view", target_os = "linux"))]
+mod tuning_panel;
 mod tyres;
 #[cfg(target_os = "linux")]
 mod wheels;
 #[cfg(all(target_os = "linux", feature = "view"))]
 mod window;
+#[cfg(all(feature = "view", target_os = "linux"))]
+mod wizard;

@@ -1,131 +1,152 @@
-//! The window's menu, operated by keyboard and by gamepad, and the engine sound.
+//! The window's menu, worked by keys and mouse, and the engine sound.
 
-use serde_json::Value;
-
-use crate::gamepad::{NODE, write_gamepad_description};
+use crate::display::*;
 use crate::support::*;
-use crate::window::Display;
 
-/// Waits for the menu to save its selection, and returns the text of that file.
-/// The file is created empty, to be locked, a moment before it is written.
-fn saved_selection(dir: &TestDir) -> String {
-    wait_for("the choice", || {
-        std::fs::read_to_string(dir.path("config/grouser/last.toml")).ok().filter(|text| !text.is_empty())
-    })
-}
+/// The pixels of rows of the menu's first page.
+const VEHICLE: [u32; 2] = [300, 91];
+const REPLAYS: [u32; 2] = [300, 172];
+const SETTINGS_ROW: [u32; 2] = [300, 192];
 
 #[test]
 #[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
-fn a_menu_selection_is_remembered_and_can_be_driven_paused_rewound_and_quit() {
+fn a_choice_by_mouse_and_keys_is_remembered_and_can_be_driven_paused_rewound_and_quit() {
     let dir = TestDir::new();
     let display = Display::start(&dir);
-    let keys = |arguments| display.xdotool(&dir, arguments);
-    let start = || {
-        let drive = TestProcess::start(
-            dir.command(BINARY, "--telemetry out.csv --record a.mcap --overwrite --json")
-                .env("DISPLAY", &display.name),
-        );
-        dir.wait_for_row("the window", |row| row["time"] > 0.0);
-        keys("search --name grouser windowfocus --sync");
-        drive
-    };
-    let drive = start();
-    // The last vehicle is the truck, and the second terrain is `flat`.
-    keys("key o Down Down Left Down Right Right Return");
+    let window = Window::open(&dir, &display, "--record a.mcap");
+    window.send("key Escape");
+    // The last of the thirteen vehicles is the truck.
+    window.click(&[VEHICLE, [100, 309]]);
+    dir.wait_for_text(LAST_CHOICE, "truck-8x8");
+    window.send("key Escape Down Down Return Up Up Return");
     assert_eq!(
-        saved_selection(&dir),
+        dir.wait_for_text(LAST_CHOICE, "flat"),
         "format = 1\nscenario = \"free-drive\"\nvehicle = \"truck-8x8\"\nterrain = \"flat\"\n"
     );
-    keys("key o Up Return");
-    let output = drive.finish();
-    assert_eq!(
-        json_result(&output)["body_count"],
-        dir.json("run --vehicle truck-8x8 --duration 0")["body_count"]
-    );
+    window.send("key o Up Return");
+    assert_eq!(window.finish()["body_count"], dir.json("run --vehicle truck-8x8 --duration 0")["body_count"]);
     assert!(dir.json("replay verify a.mcap")["verified"] == true, "the first drive's recording is complete");
-    assert!(
-        !String::from_utf8_lossy(&output.stderr).contains("ALSA"),
-        "a missing audio device must not be reported"
+    assert!(!dir.read(MESSAGES).contains("ALSA"), "a missing audio device must not be reported");
+    assert_eq!(
+        dir.path("data/grouser/drives").read_dir().unwrap().count(),
+        0,
+        "nobody drove, so no drive is kept"
     );
 
-    std::fs::remove_file(dir.path("out.csv")).unwrap();
-    let drive = start();
-    keys("keydown w");
-    let moving = dir.wait_for_row("the truck to move", |row| row["x"] > 15.0);
-    assert!(moving.contains_key("axle3_left_load"), "it is the truck again");
-    keys("keyup w key p sleep 2 key minus key p");
-    let rows = wait_for("the rewind", || {
-        Some(dir.telemetry("out.csv"))
-            .filter(|rows| rows.windows(2).any(|pair| pair[1]["x"] < pair[0]["x"] - 3.0))
-    });
-    assert!(rows.last().unwrap()["x"] > 0.0);
-    keys("key Escape");
-    let result = json_result(&drive.finish());
+    let window = Window::open(&dir, &display, "");
+    window.send("keydown w");
+    assert!(dir.wait_for_row("the truck to move", |row| row["x"] > 15.0).contains_key("axle3_left_load"));
+    window.send("keyup w key p sleep 2 key minus key p");
+    let has_rewound = |rows: &Vec<Row>| rows.windows(2).any(|pair| pair[1]["x"] < pair[0]["x"] - 3.0);
+    assert!(
+        wait_for("the rewind", || Some(dir.telemetry("out.csv")).filter(has_rewound)).last().unwrap()["x"]
+            > 0.0
+    );
+    let result = window.quit();
     assert!(
         result["wall_time"].as_f64().unwrap() > result["sim_time"].as_f64().unwrap() + 1.0,
         "the pause must stop simulated time: {result}"
     );
-    assert_eq!(dir.json("replay verify a.mcap")["state_hash"], result["state_hash"]);
+    assert_eq!(
+        dir.json("replay verify data/grouser/drives/truck-8x8-flat-1.mcap")["state_hash"],
+        result["state_hash"]
+    );
 }
 
 #[test]
 #[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
-fn an_invalid_menu_selection_leaves_the_current_drive_running() {
+fn a_choice_or_a_file_that_cannot_be_loaded_leaves_the_drive_running() {
     let dir = TestDir::new();
-    dir.write("config/grouser/last.toml", "vehicle = 'gone.toml'");
+    dir.write(LAST_CHOICE, "vehicle = 'gone.toml'");
+    dir.write("cars/bad.toml", "extends = 'sedan'\nchassis.mass = -1");
     let display = Display::start(&dir);
-    let drive = TestProcess::start(
-        dir.command(BINARY, "--rate 250 --telemetry out.csv --json").env("DISPLAY", &display.name),
-    );
-    dir.wait_for_row("the window", |row| row["time"] > 0.0);
-    // Select a tracked vehicle, which needs a higher rate than 250 Hz.
-    display.xdotool(&dir, "search --name grouser windowfocus --sync key o Down Down Right Right Right Right Right Return sleep 3 key Escape keydown w");
+    let window = Window::open(&dir, &display, "--rate 250");
+    dir.wait_for_text(MESSAGES, "gone.toml");
+    // A tracked vehicle needs a higher rate than 250 Hz.
+    window.send("key Escape Down Return Up Return");
+    dir.wait_for_text(MESSAGES, "at least 500 Hz");
+    window.send("key Next Next Return Return type cars/bad.toml");
+    window.send("key Return");
+    dir.wait_for_text(MESSAGES, "bad.toml:2");
+    window.send("key o keydown w");
     dir.wait_for_row("the car to drive on", |row| row["x"] > 1.0);
-    display.xdotool(&dir, "keyup w key Escape");
-    let stderr = String::from_utf8(drive.finish().stderr).unwrap();
-    assert!(stderr.contains("gone.toml") && stderr.contains("at least 500 Hz"), "{stderr}");
+    window.send("keyup w");
+    window.quit();
 }
 
 #[test]
-#[ignore = "needs Xvfb, umockdev and a Vulkan driver; tools/test installs them and runs this"]
-fn a_gamepad_alone_selects_a_vehicle_drives_it_and_quits() {
-    // Each control is an evdev [event type, code].
-    const START: [i32; 2] = [1, 0x13b];
-    const SOUTH: [i32; 2] = [1, 0x130];
-    const DPAD_X: [i32; 2] = [3, 16];
-    const DPAD_Y: [i32; 2] = [3, 17];
-    const TRIGGER: [i32; 2] = [3, 5];
+#[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
+fn a_key_is_rebound_by_pressing_it_and_unreadable_settings_are_set_aside() {
     let dir = TestDir::new();
-    write_gamepad_description(&dir);
-    let (mut time, mut events) = (0.0, String::new());
-    // Each entry is (seconds to wait, control, value, seconds to hold it).
-    let presses = [
-        (0.1, DPAD_Y, 0, 0.1),
-        (10.0, START, 1, 0.1),
-        (0.3, DPAD_Y, 1, 0.1),
-        (0.1, DPAD_Y, 1, 0.1),
-        (0.1, DPAD_X, 1, 0.1),
-        (0.1, SOUTH, 1, 0.1),
-        (4.0, TRIGGER, 255, 2.0),
-        (0.1, START, 1, 0.1),
-        (0.3, DPAD_Y, -1, 0.1),
-        (0.1, SOUTH, 1, 0.1),
+    let broken = [
+        (SETTINGS, "volume = 7"),
+        (LAST_CHOICE, "vehicle = "),
+        ("config/grouser/devices/a.toml", "[[device]]"),
     ];
-    for (wait, [kind, code], value, held) in presses {
-        for (pause, value) in [(wait, value), (held, 0)] {
-            time += pause;
-            events += &format!("E: {time:.6} {kind:04x} {code:04x} {value}\nE: {time:.6} 0000 0000 0\n");
-        }
-    }
-    dir.write("pad.events", events);
+    broken.iter().for_each(|(name, text)| dir.write(name, text));
     let display = Display::start(&dir);
-    let mut command =
-        dir.command("umockdev-run", &format!("-d pad.umockdev -i {NODE}=pad.ioctl -e {NODE}=pad.events --"));
-    let result: Value = json_result(
-        &TestProcess::start(command.arg(BINARY).arg("--json").env("DISPLAY", &display.name)).finish(),
+    let window = Window::open(&dir, &display, "");
+    for (name, text) in broken {
+        dir.wait_for_text(MESSAGES, &format!("{name}.unreadable-1"));
+        assert_eq!(dir.read(&format!("{name}.unreadable-1")), text);
+    }
+    window.send("key Escape Up Up Up Up Up Return Return Return 7");
+    dir.wait_for_text(SETTINGS, "throttle = [\"7\"]");
+    window.quit();
+
+    let window = Window::open(&dir, &display, "");
+    window.send("key Escape");
+    // The second binding is the brake's.
+    window.click(&[SETTINGS_ROW, [300, 55], [300, 83]]);
+    window.send("key w");
+    assert!(dir.wait_for_text(SETTINGS, "brake = [\"W\"]").contains("throttle = [\"7\"]"));
+    window.send("key o keydown 7");
+    dir.wait_for_row("the new throttle key", |row| row["vx"] > 5.0);
+    window.send("keyup 7 keydown w");
+    dir.wait_for_row("the new brake key", |row| row["brake"] > 0.0 && row["throttle"] == 0.0);
+    window.send("keyup w");
+    window.quit();
+}
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
+fn a_saved_replay_becomes_a_test_and_is_played_scrubbed_and_taken_over_by_mouse() {
+    let dir = TestDir::new();
+    dir.json("run --inputs steady --duration 200 --record a.mcap");
+    let display = Display::start(&dir);
+    let window = Window::open(&dir, &display, "");
+    window.send("key Escape");
+    // The first replay, and then the third row of its page.
+    window.click(&[REPLAYS, [100, 47], [300, 152]]);
+    wait_for("the test", || dir.grouser("test data/grouser/tests").status.success().then_some(()));
+    assert_eq!(
+        dir.json("replay info data/grouser/tests/a.mcap")["state_hash"],
+        dir.json("replay info a.mcap")["state_hash"]
     );
-    assert!(saved_selection(&dir).contains("electric"));
-    assert!(result["vehicle"]["position"][0].as_f64().unwrap() > 1.0, "{result}");
+    window.click(&[[300, 112]]);
+    dir.wait_for_text(MESSAGES, "holds the drive up to this change");
+    // The notice is at the top. The middle of the timeline, and then its button to take over.
+    window.click(&[[450, 326]]);
+    window.send("sleep 1");
+    window.click(&[[350, 308]]);
+    wait_for_take_over(&dir);
+    window.send("keydown s sleep 2 keyup s");
+    window.quit();
+    assert_taken_over(&dir, 90.0);
+}
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
+fn a_key_takes_over_from_a_scenarios_script() {
+    let dir = TestDir::new();
+    dir.write("script.csv", "time,target_speed\n0,10\n1000,10\n");
+    let display = Display::start(&dir);
+    let window = Window::open(&dir, &display, "--terrain flat --inputs script.csv");
+    dir.wait_for_row("the script", |row| row["vx"] > 3.0);
+    window.send("keydown a");
+    dir.wait_for_row("the driver", |row| row["steering"] > 0.1 && row["throttle"] == 0.0);
+    window.send("keyup a");
+    window.quit();
 }
 
 #[test]

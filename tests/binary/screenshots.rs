@@ -154,3 +154,19 @@ fn opengl_matches_vulkan_and_another_programs_image_is_not_overwritten() {
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(printed.contains("needs a Vulkan driver") && !printed.contains("no display"), "{printed}");
 }
+
+#[test]
+#[ignore = "needs a Vulkan driver; tools/test installs one and runs this"]
+fn a_screenshot_has_the_size_that_is_asked_for() {
+    let dir = TestDir::new();
+    for [width, height] in [[1920, 1080], [333, 701]] {
+        dir.json(&format!("screenshot --terrain flat --size {width}x{height} --output a.png"));
+        let picture = image::open(dir.path("a.png")).unwrap().into_rgb8();
+        let is_red = |&y: &u32| picture.get_pixel(width / 2, y)[0] / 2 > picture.get_pixel(width / 2, y)[1];
+        assert_eq!(picture.dimensions(), (width, height));
+        assert!((0..height).filter(is_red).count() as u32 > height / 10, "the red car is in the middle");
+    }
+    for size in ["1920", "0x100", "9000x100", "100x-5"] {
+        dir.assert_exit(&format!("screenshot --size {size} --output b.png"), 2, &["from 64 to 8192"]);
+    }
+}

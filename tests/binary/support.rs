@@ -78,6 +78,7 @@ impl TestDir {
             .stderr(Stdio::piped());
         command
             .env("XDG_CONFIG_HOME", self.path("config"))
+            .env("XDG_DATA_HOME", self.path("data"))
             .env("ALSA_CONFIG_PATH", self.path("alsa.conf"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
@@ -110,6 +111,13 @@ impl TestDir {
 
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Waits until the file `name` contains `fragment`, and returns its text.
+    #[track_caller]
+    pub fn wait_for_text(&self, name: &str, fragment: &str) -> String {
+        let read = || std::fs::read_to_string(self.path(name)).ok().filter(|text| text.contains(fragment));
+        wait_for(&format!("`{fragment}` in {name}"), read)
     }
 
     /// Copies the repository's file `source` into this folder as `name`.

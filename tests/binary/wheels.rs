@@ -18,7 +18,7 @@ const CRASH_ARGUMENTS: &str = "drive --headless --inputs in.csv --duration 60 --
 
 /// An emulated device. Its capabilities are listed by their codes in linux/input.h.
 #[derive(Clone, Copy)]
-struct Device {
+pub struct Device {
     /// The USB product id, which also selects the name: 0 for the wheel, 1 for the pedals, 2 for the gamepad.
     product: u8,
     event_types: &'static [usize],
@@ -30,7 +30,7 @@ struct Device {
 
 /// A wheel with two paddles, steering on axis 0, and on axis 2 a throttle that rests at its maximum. It
 /// supports constant force, periodic effects (which the kernel also offers as rumble), gain and autocentre.
-const WHEEL: Device = Device {
+pub const WHEEL: Device = Device {
     product: 0,
     event_types: &[1, 3, 0x15],
     axes: &[0, 2],
@@ -53,40 +53,44 @@ fn with_devices(dir: &TestDir, scripts: [&[InputEvent]; 3], arguments: &str) -> 
     with_nodes(dir, &[(WHEEL, scripts[0]), (PEDALS, scripts[1]), (GAMEPAD, scripts[2])], arguments)
 }
 
+/// Writes umockdev's description of a device (`INDEX.umockdev`) and its replies to queries (`INDEX.ioctl`), and returns
+/// the path of its node. gilrs opens only a node that is marked as a joystick.
+pub fn describe_node(dir: &TestDir, index: usize, device: Device, is_joystick: bool) -> String {
+    let Device { product, event_types, axes, keys, effects, properties } = device;
+    let joystick = if is_joystick { "E: ID_INPUT_JOYSTICK=1\n" } else { "" };
+    let node = format!("/dev/input/event{index}");
+    dir.write(&format!("{index}.umockdev"), format!("P: /devices/virtual/input/input{index}/event{index}\nN: input/event{index}\nE: DEVNAME={node}\nE: SUBSYSTEM=input\nE: ID_INPUT=1\n{joystick}A: dev=13:{}\n", 64 + index));
+    let mut replies = format!(
+        "@DEV {node}\nEVIOCGVERSION 0 01000100\nEVIOCGID 0 03003412{product:02}000100\nEVIOCGPROP(0) 4 {}\nEVIOCGNAME(0) 7 {}\n\
+             EVIOCGBIT(0) 4 {}\nEVIOCGBIT(1) 96 {}\nEVIOCGBIT(3) 8 {}\nEVIOCGBIT(21) 16 {}\nEVIOCGKEY(0) 96 {}\n",
+        bit_set(properties, 4),
+        hex([*b"Wheel ", *b"Pedals", *b"Pad 01"][usize::from(product)], 256),
+        bit_set(event_types, 4),
+        bit_set(keys, 96),
+        bit_set(axes, 8),
+        bit_set(effects, 16),
+        bit_set(&[], 96),
+    );
+    // gilrs queries the name and the effects with shorter buffers, which need replies of their own.
+    replies +=
+        &format!("EVIOCGNAME(0) 7 {}\nEVIOCGBIT(21) 13 {}\n", hex(*b"Device", 128), bit_set(effects, 13));
+    for axis in axes {
+        let request = if *axis == 0 { "EVIOCGABS".into() } else { format!("EVIOCGABS({axis})") };
+        replies +=
+            &format!("{request} 0 {}\n", hex([0_i32, 0, 1000].into_iter().flat_map(i32::to_le_bytes), 24));
+    }
+    dir.write(&format!("{index}.ioctl"), replies);
+    node
+}
+
 /// Prepares grouser to run with the mock drivers and the emulated devices, each playing its script.
 ///
 /// An emulated node cannot serve two readers. So the nodes are marked as joysticks, which makes gilrs open
 /// them, only while there is no configuration folder and hence no calibrated device.
 fn with_nodes(dir: &TestDir, nodes: &[(Device, &[InputEvent])], arguments: &str) -> Command {
-    let joystick = if dir.path("config").exists() { "" } else { "E: ID_INPUT_JOYSTICK=1\n" };
-    let mut flags = String::new();
-    for (index, &(Device { product, event_types, axes, keys, effects, properties }, script)) in
-        nodes.iter().enumerate()
-    {
-        let node = format!("/dev/input/event{index}");
-        dir.write(&format!("{index}.umockdev"), format!("P: /devices/virtual/input/input{index}/event{index}\nN: input/event{index}\nE: DEVNAME={node}\nE: SUBSYSTEM=input\nE: ID_INPUT=1\n{joystick}A: dev=13:{}\n", 64 + index));
-        let mut replies = format!(
-            "@DEV {node}\nEVIOCGVERSION 0 01000100\nEVIOCGID 0 03003412{product:02}000100\nEVIOCGPROP(0) 4 {}\nEVIOCGNAME(0) 7 {}\n\
-             EVIOCGBIT(0) 4 {}\nEVIOCGBIT(1) 96 {}\nEVIOCGBIT(3) 8 {}\nEVIOCGBIT(21) 16 {}\nEVIOCGKEY(0) 96 {}\n",
-            bit_set(properties, 4),
-            hex([*b"Wheel ", *b"Pedals", *b"Pad 01"][usize::from(product)], 256),
-            bit_set(event_types, 4),
-            bit_set(keys, 96),
-            bit_set(axes, 8),
-            bit_set(effects, 16),
-            bit_set(&[], 96),
-        );
-        // gilrs queries the name and the effects with shorter buffers, which need replies of their own.
-        replies +=
-            &format!("EVIOCGNAME(0) 7 {}\nEVIOCGBIT(21) 13 {}\n", hex(*b"Device", 128), bit_set(effects, 13));
-        for axis in axes {
-            let request = if *axis == 0 { "EVIOCGABS".into() } else { format!("EVIOCGABS({axis})") };
-            replies += &format!(
-                "{request} 0 {}\n",
-                hex([0_i32, 0, 1000].into_iter().flat_map(i32::to_le_bytes), 24)
-            );
-        }
-        dir.write(&format!("{index}.ioctl"), replies);
+    let (is_joystick, mut flags) = (!dir.path("config").exists(), String::new());
+    for (index, &(device, script)) in nodes.iter().enumerate() {
+        let node = describe_node(dir, index, device, is_joystick);
         let events = [(0.0, 4, 4, 0)].iter().chain(script).map(|(time, kind, code, value)| {
             format!("E: {time:.6} {kind:04x} {code:04x} {value}\nE: {time:.6} 0000 0000 0\n")
         });

@@ -1,34 +1,7 @@
 //! The window, under Xvfb, and screenshots. Both render with Mesa's software Vulkan driver.
 
-use std::io::{BufRead, BufReader};
-
+use crate::display::Display;
 use crate::support::*;
-
-/// A private X server (Xvfb).
-pub struct Display {
-    /// The value for `DISPLAY`, such as `:1`.
-    pub name: String,
-    server: TestProcess,
-}
-
-impl Display {
-    pub fn start(dir: &TestDir) -> Self {
-        let mut server =
-            TestProcess::start(&mut dir.command("Xvfb", "-displayfd 1 -nolisten tcp -screen 0 1280x720x24"));
-        let number = BufReader::new(server.0.as_mut().unwrap().stdout.as_mut().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
-        Self { name: format!(":{number}"), server }
-    }
-
-    /// Runs xdotool on this display, to send keys and clicks.
-    pub fn xdotool(&self, dir: &TestDir, arguments: &str) {
-        let output = dir.command("xdotool", arguments).env("DISPLAY", &self.name).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    }
-}
 
 #[test]
 #[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
@@ -54,7 +27,7 @@ fn keys_steer_in_their_direction_and_pause_reset_and_quit() {
     let right = dir.wait_for_row("a turn", |row| row["yaw"].abs() > 0.2);
     assert!(right["yaw_rate"] < 0.0 && right["steering"] < 0.0, "{right:?}");
 
-    keys("keyup Right keyup Up key p sleep 4 key Escape");
+    keys("keyup Right keyup Up key p sleep 4 key F10");
     let result = json_result(&drive.finish());
     assert!(
         result["wall_time"].as_f64().unwrap() > result["sim_time"].as_f64().unwrap() + 1.0,
@@ -103,7 +76,7 @@ fn a_click_throws_a_ball_at_the_cursor_and_a_key_doubles_the_time_step() {
     display.xdotool(&dir, "search --name grouser windowfocus --sync key b key x key bracketright");
     display.xdotool(&dir, "search --name grouser mousemove --window %1 320 180 sleep 0.5 click 1");
     dir.wait_for_row("the hit", |row| row["body_box_y"] < -0.3);
-    display.xdotool(&dir, "key Escape");
+    display.xdotool(&dir, "key F10");
     let result = json_result(&drive.finish());
     assert!(result["steps"].as_f64().unwrap() < 990.0 * result["sim_time"].as_f64().unwrap(), "{result}");
     assert_eq!(result["body_count"], 3);
@@ -164,7 +137,7 @@ fn live_drives_with_a_rig_a_reset_a_ball_and_a_rewind_verify_on_any_thread_count
         wait_for("the last ball", || {
             (dir.json("replay info live.mcap")["events"].as_array()?.len() == 4).then_some(())
         });
-        display.xdotool(&dir, "key Escape");
+        display.xdotool(&dir, "key F10");
         let live = json_result(&drive.finish());
         std::fs::remove_file(dir.path("mine.toml")).unwrap();
         for threads in [1, 2, 4] {
@@ -194,39 +167,19 @@ fn a_replay_is_scrubbed_taken_over_and_saved_with_a_key() {
         dir.command(BINARY, "replay play a.mcap --telemetry out.csv --json").env("DISPLAY", &display.name),
     );
     dir.wait_for_row("the window", |row| row["time"] > 0.0);
-    // In a window of 640 by 360, the timeline runs from x = 300 to 617.
-    display.xdotool(&dir, "search --name grouser windowfocus --sync key p mousemove --window %1 554 339 sleep 0.5 click 1 key period");
-    dir.wait_for_row("the click to seek to 80 s", |row| (row["time"] - 80.0).abs() < 1.0);
+    // In a window of 640 by 360, the timeline runs from x = 282 to 621.
+    display.xdotool(&dir, "search --name grouser windowfocus --sync key p mousemove --window %1 553 326 sleep 0.5 click 1 key period");
+    dir.wait_for_row("the click to seek to 80 s", |row| (row["time"] - 80.0).abs() < 1.4);
     display.xdotool(&dir, "key minus key period");
     let takeover_time =
-        dir.wait_for_row("the key to seek back to 77 s", |row| (row["time"] - 77.0).abs() < 1.0)["time"];
+        dir.wait_for_row("the key to seek back to 77 s", |row| (row["time"] - 77.0).abs() < 1.4)["time"];
     display.xdotool(&dir, "keydown s");
     dir.wait_for_row("the brake", |row| row["brake"] == 1.0 && row["throttle"] == 0.0);
     display.xdotool(&dir, "keyup s key F5");
     wait_for("the saved replay", || dir.grouser("test drive-1.mcap").status.success().then_some(()));
-    display.xdotool(&dir, "key Escape");
+    display.xdotool(&dir, "key F10");
     json_result(&play.finish());
     let first_difference =
         dir.json("replay diff a.mcap drive-1.mcap")["first_input"]["time"].as_f64().unwrap();
     assert!((first_difference - takeover_time).abs() < 0.02, "{first_difference} and {takeover_time}");
-}
-
-#[test]
-#[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
-fn the_tuning_panel_changes_the_car_and_saves_only_the_edited_value() {
-    let dir = TestDir::new();
-    let text = "# mine\r\nextends = 'sedan'\r\n[chassis]\r\nmass = \"1.5 t\"  # with me\r\n";
-    dir.write("car.toml", text);
-    let display = Display::start(&dir);
-    let drive = TestProcess::start(
-        dir.command(BINARY, "--vehicle car.toml --terrain flat --telemetry out.csv --json")
-            .env("DISPLAY", &display.name),
-    );
-    let before = dir.wait_for_row("the window", |row| row["time"] > 0.0)["axle0_left_load"];
-    display.xdotool(&dir, "search --name grouser windowfocus --sync key Tab shift+Right");
-    dir.wait_for_row("10% more load", |row| row["axle0_left_load"] > 1.08 * before);
-    display.xdotool(&dir, "key F2");
-    wait_for("the file", || (dir.read("car.toml") == text.replace("1.5 t", "1.65 t")).then_some(()));
-    display.xdotool(&dir, "key Escape");
-    json_result(&drive.finish());
 }

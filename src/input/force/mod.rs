@@ -7,12 +7,14 @@
 
 #[cfg(test)]
 mod hands_off;
+mod meter;
 mod pinned;
 mod runaway;
 mod spec;
 #[cfg(test)]
 mod tests;
 
+pub use self::meter::{ForceMeter, ForceTest};
 pub use self::runaway::Runaway;
 use self::runaway::RunawayMonitor;
 pub use self::spec::ForceSpec;
@@ -57,13 +59,15 @@ pub struct SteeringLoad {
 /// Unfiltered, the spikes would use up the slew limit, and a motor that gets 200 commands a second would
 /// alias them.
 pub struct LoadFilter {
+    /// The driver's setting: a factor from 0 to 1 on the simulated torque.
+    pub strength: f64,
     time_constant: f64,
     stages: [f64; 2],
 }
 
 impl LoadFilter {
     pub fn new(spec: &ForceSpec) -> Self {
-        Self { time_constant: spec.torque_filter, stages: [0.0; 2] }
+        Self { strength: 1.0, time_constant: spec.torque_filter, stages: [0.0; 2] }
     }
 
     /// Returns the filtered load, given the dashboard after a step of `dt` seconds. A non-finite torque is
@@ -75,7 +79,7 @@ impl LoadFilter {
             *stage = if torque.is_finite() { torque } else { 0.0 };
         }
         SteeringLoad {
-            torque,
+            torque: torque * self.strength,
             stiffness: dashboard.steering_stiffness,
             lock: dashboard.hand_wheel_lock,
             road_speed: dashboard.speed,
@@ -120,6 +124,11 @@ impl ForceFeedback {
     /// The torque to command, N·m. Positive turns the wheel to the left.
     pub fn torque(&self) -> f64 {
         self.torque
+    }
+
+    /// The torque as a fraction of the most that a motor of this `peak_torque`, N·m, is allowed to give.
+    pub fn usage(&self, peak_torque: f64) -> f64 {
+        (self.torque.abs() / self.spec.max_torque.min(peak_torque)).min(1.0)
     }
 
     /// The runaway that has cut the force off, if any. The force stays off until `rearm` is called.

@@ -6,6 +6,8 @@ mod keys;
 mod link;
 mod message;
 mod port;
+#[cfg(feature = "view")]
+mod probe;
 mod protocol;
 mod reader;
 mod spec;
@@ -13,7 +15,7 @@ mod stats;
 mod text;
 mod writer;
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
@@ -25,6 +27,8 @@ use self::link::Link;
 use self::message::Feedback;
 pub use self::message::{Command, SAVE_SLOTS};
 pub use self::port::port_names;
+#[cfg(feature = "view")]
+pub use self::probe::{Finding, Probe, RigLayout};
 use self::protocol::Decoder;
 use self::reader::Reader;
 pub use self::spec::RigSpec;
@@ -56,6 +60,8 @@ pub struct Rig {
     /// The time origin of the readings that `force` is given.
     pub epoch: Instant,
     pub counts: Arc<LinkStats>,
+    /// Tells the reader to end.
+    is_closed: Arc<AtomicBool>,
 }
 
 impl Rig {
@@ -96,7 +102,9 @@ impl Rig {
         let writer = Arc::new(Mutex::new(Writer::new(new_links, latest, spec.clone(), counts.clone())));
         let direct_writer = (is_lockstep && link.can_write_at_once()).then(|| writer.clone());
         let writer_thread = std::thread::spawn(move || write_replies(&writer, &notifier)).thread().clone();
+        let is_closed = Arc::<AtomicBool>::default();
         let reader = Reader {
+            is_closed: is_closed.clone(),
             path: path.into(),
             baud: spec.baud,
             silence: Duration::from_secs_f64(spec.silence),
@@ -121,6 +129,7 @@ impl Rig {
             ),
             epoch,
             counts,
+            is_closed,
         })
     }
 
@@ -172,5 +181,6 @@ impl Drop for Rig {
         self.send(Feedback { torque: 0.0, ..self.last.feedback.clone() });
         self.flush();
         self.counts.unsent_replies.fetch_add(self.last.number - self.counts.last_sent.load(Relaxed), Relaxed);
+        self.is_closed.store(true, Relaxed);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
@@ -33,6 +33,8 @@ pub struct Reader {
     /// Sends the writer a clone of the link, or `None` to make it drop its clone.
     pub links: Sender<Option<Link>>,
     pub counts: Arc<LinkStats>,
+    /// Set when the rig is disconnected on purpose, to end this thread and free the port.
+    pub is_closed: Arc<AtomicBool>,
 }
 
 impl Reader {
@@ -45,6 +47,9 @@ impl Reader {
             }
             link = loop {
                 std::thread::sleep(RETRY_INTERVAL);
+                if self.is_closed.load(Relaxed) {
+                    return;
+                }
                 if let Ok(link) = Link::open(&self.path, self.baud) {
                     break link;
                 }
@@ -64,6 +69,7 @@ impl Reader {
         }
         loop {
             let count = match link.read(&mut buffer, self.decoder.terminator()) {
+                _ if self.is_closed.load(Relaxed) => return None,
                 Ok(0) => return Some(ErrorKind::UnexpectedEof.into()),
                 Ok(count) => count,
                 Err(error)

@@ -1,6 +1,6 @@
 //! The control profile's `[rig]` table.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::files::{Check, FRACTION, Range, Validate};
 use crate::input::axis::AxisSpec;
@@ -9,7 +9,7 @@ use crate::input::axis::AxisSpec;
 pub const MAX_SIGNALS: usize = 128;
 
 /// The format of the rig's messages.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Framing {
     /// Lines of `key=value` pairs.
@@ -22,7 +22,7 @@ pub enum Framing {
 }
 
 /// The settings of a serial steering rig.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, default, expecting = "a table")]
 pub struct RigSpec {
     pub baud: u32,

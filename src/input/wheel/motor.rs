@@ -28,6 +28,8 @@ pub struct MotorDemand {
     updates: AtomicU32,
     releases: AtomicU32,
     rearms: AtomicU32,
+    /// The bits of an `f32`: a motor's latest torque as a fraction of the most that it may give. 0 with no motor.
+    usage: AtomicU32,
     /// Set at shutdown, to end the scanner and the motor threads.
     pub has_ended: AtomicBool,
 }
@@ -48,6 +50,11 @@ impl MotorDemand {
     /// Switches force feedback back on after a runaway cut-off.
     pub fn rearm(&self) {
         self.rearms.fetch_add(1, Relaxed);
+    }
+
+    /// A motor's latest torque as a fraction of the most that it may give. `None` if no motor is running.
+    pub fn usage(&self) -> Option<f64> {
+        Some(f32::from_bits(self.usage.load(Relaxed)).into()).filter(|&usage| usage > 0.0)
     }
 
     fn load(&self) -> SteeringLoad {
@@ -108,6 +115,11 @@ pub struct MotorLoop {
 impl MotorLoop {
     /// Runs until shutdown, or until the wheel is unplugged. Calls `report` at each runaway cut-off.
     pub fn run(mut self, report: impl Fn(Runaway)) {
+        self.command(report);
+        self.demand.usage.store(0, Relaxed);
+    }
+
+    fn command(&mut self, report: impl Fn(Runaway)) {
         debug_assert!(self.peak_torque != 0.0, "a validated peak torque is not zero");
         let (start, mut scheduler) = (Instant::now(), CommandScheduler::default());
         let (mut counts, mut last_slot, mut demanded_at) = (self.demand.counts(), start, None);
@@ -139,6 +151,8 @@ impl MotorLoop {
                 self.force.release();
             }
             last_slot = now;
+            let usage = self.force.usage(self.peak_torque.abs()) as f32;
+            self.demand.usage.store(usage.max(f32::MIN_POSITIVE).to_bits(), Relaxed);
 
             let level =
                 ((self.force.torque() / self.peak_torque).clamp(-1.0, 1.0) * f64::from(i16::MAX)) as i16;

@@ -44,6 +44,12 @@ impl DeviceSpec {
         specs.iter().find(|spec| spec.id.eq_ignore_ascii_case(id))
     }
 
+    /// The vendor and product ids. `None` if `id` does not give them.
+    pub fn numeric_id(&self) -> Option<[u16; 2]> {
+        let (vendor, product) = self.id.split_once(':')?;
+        Some([u16::from_str_radix(vendor, 16).ok()?, u16::from_str_radix(product, 16).ok()?])
+    }
+
     /// Whether this calibration maps `action` itself, and so replaces the `[gamepad]` binding for it.
     pub fn overrides(&self, action: Action) -> bool {
         let name =
@@ -59,11 +65,7 @@ pub fn device_id(vendor: u16, product: u16) -> String {
 
 impl Validate for DeviceSpec {
     fn validate(&self, check: &mut Check) {
-        let number = |text| u16::from_str_radix(text, 16).ok();
-        let id = self
-            .id
-            .split_once(':')
-            .and_then(|(vendor, product)| Some(device_id(number(vendor)?, number(product)?)));
+        let id = self.numeric_id().map(|[vendor, product]| device_id(vendor, product));
         check.require(
             "id",
             id.is_some_and(|id| id.eq_ignore_ascii_case(&self.id)),

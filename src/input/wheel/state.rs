@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 
 use super::{DeviceSpec, Event};
 use crate::input::axis::{AxisSpec, read_axes, steering_axis};
-use crate::input::{Bindings, Message};
+use crate::input::{Action, Bindings, Control, MenuInput, Message};
 use crate::vehicle::{DriverInput, Gear};
+
+/// `ABS_HAT0X` and `ABS_HAT0Y` of linux/input-event-codes.h, each with the directions of its negative and positive side.
+pub const HAT_AXES: [(u16, [MenuInput; 2]); 2] =
+    [(0x10, [MenuInput::Left, MenuInput::Right]), (0x11, [MenuInput::Up, MenuInput::Down])];
 
 /// A device's calibration, and the current state of its controls.
 pub struct DeviceState {
@@ -26,13 +30,18 @@ impl DeviceState {
         Self { spec, axes: BTreeMap::new(), buttons, gear_held: None }
     }
 
+    /// Takes over the axes' readings from the state that this one replaces.
+    pub fn keep_axes_of(&mut self, old: Self) {
+        self.axes = old.axes;
+    }
+
     /// Applies an event, and returns the button presses and gear changes that it causes. Analogue changes are
     /// read with `input`.
     pub fn handle_event(&mut self, event: Event) -> Vec<Message> {
         let (code, is_down) = match event {
             Event::Axis(code, value) => {
-                self.axes.insert(code, value);
-                return Vec::new();
+                let before = self.axes.insert(code, value).unwrap_or(0);
+                return self.hat_messages(code, [before, value]);
             }
             Event::Button(code, is_down) => (code, is_down),
         };
@@ -43,11 +52,32 @@ impl DeviceState {
             self.gear_held = is_down.then_some(code);
             Message::Shifter(if is_down { gear } else { Gear::Neutral })
         });
-        self.buttons
-            .set(&code.to_string(), is_down.into())
+        // In a menu the paddles accept and go back. A gamepad's buttons reach the window through its own thread.
+        let paddles = [(Action::ShiftUp, MenuInput::Accept), (Action::ShiftDown, MenuInput::Back)];
+        let paddle = paddles.into_iter().find(|(action, _)| self.spec.buttons.get(action) == Some(&code));
+        let control =
+            Control::Button(self.spec.numeric_id().unwrap_or_default(), code, paddle.map(|paddle| paddle.1));
+        let change = (!self.spec.pad && gear.is_none()).then_some(Message::Control(control, is_down));
+        let actions = self.buttons.set(&code.to_string(), is_down.into());
+        actions
             .into_iter()
-            .map(Message::Pressed)
+            .map(|action| Message::PressedBy(control, action))
             .chain(gear_change)
+            .chain(change)
+            .collect()
+    }
+
+    /// The releases and presses of a wheel's hat switch, when the axis `code` goes from one value to another.
+    fn hat_messages(&self, code: u16, values: [i32; 2]) -> Vec<Message> {
+        let is_free = !self.spec.pad && self.spec.axis.iter().all(|axis| axis.source != code);
+        let Some((_, directions)) = HAT_AXES.iter().find(|hat| hat.0 == code && is_free) else {
+            return Vec::new();
+        };
+        let changes = values.into_iter().zip([false, true]).filter(|&(value, _)| value != 0);
+        changes
+            .map(|(value, is_down)| {
+                Message::Control(Control::Hat(directions[usize::from(value > 0)]), is_down)
+            })
             .collect()
     }
 

@@ -19,13 +19,15 @@ pub struct TrackFailure {
     pub age: f64,
 }
 
+impl TrackFailure {
+    /// "broken" or "thrown".
+    pub fn state(&self) -> &'static str {
+        if self.cause == FailureCause::Broken { "broken" } else { "thrown" }
+    }
+}
+
 impl std::fmt::Display for TrackFailure {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            out,
-            "{} track {}",
-            self.side,
-            if self.cause == FailureCause::Broken { "broken" } else { "thrown" }
-        )
+        write!(out, "{} track {}", self.side, self.state())
     }
 }

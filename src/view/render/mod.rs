@@ -26,9 +26,9 @@ const TOWARDS_SUN: Vec3 = Vec3::new(-0.42, 0.62, 0.66);
 const SHADOW_DEPTH: f64 = 400.0;
 
 /// The anti-aliasing and shadow settings.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Quality {
-    pub samples: NumSamples,
+    samples: NumSamples,
     /// The side of the square shadow map.
     shadow_texels: u32,
     /// The number of shadow map samples for each pixel: 1 or 4.
@@ -82,9 +82,6 @@ pub struct ViewParams {
     pub shadow_region: (Vec3, f64),
 }
 
-/// A vertex of the overlay: x and y in clip space, from -1 to 1, and an RGBA colour.
-pub type OverlayVertex = [f32; 6];
-
 /// Creates a 2D texture that can be rendered to, and has any further `usage`.
 pub fn render_target(
     [width, height]: [u32; 2],
@@ -110,10 +107,10 @@ pub struct Renderer {
     shadow_texels: f64,
     shadow_map: wgpu::TextureView,
     shadows: wgpu::BindGroup,
-    samples: NumSamples,
-    /// The depth buffer, recreated on resize. kiss3d's own is not used because it can also be sampled, and
-    /// wgpu cannot create such a multisampled texture in OpenGL.
-    depth: Option<wgpu::Texture>,
+    pub quality: Quality,
+    /// The depth buffer, and the colour buffer if it is multisampled. They are recreated when the target's size changes.
+    /// kiss3d's own depth buffer can also be sampled, and wgpu cannot create such a multisampled texture in OpenGL.
+    buffers: Option<(wgpu::Texture, Option<wgpu::Texture>)>,
     /// The texture bound for drawables that have none.
     white: Rc<Texture>,
     grain: Rc<Texture>,
@@ -149,8 +146,8 @@ impl Renderer {
             pipelines,
             shadow_texels: quality.shadow_texels.into(),
             shadow_map,
-            samples: quality.samples,
-            depth: None,
+            quality,
+            buffers: None,
             white: Texture::new(&[255; 4], [1, 1], wgpu::AddressMode::Repeat),
             grain,
         }
@@ -182,22 +179,25 @@ impl Renderer {
         .map(|row| row.cast().into())
     }
 
-    /// Records the shadow pass and the main pass. The main pass draws opaque meshes, the sky, blended meshes
-    /// and the overlay's triangles, in that order.
+    /// Records the shadow pass and the main pass. The main pass draws opaque meshes, the sky and blended meshes,
+    /// in that order.
     pub fn draw(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
-        canvas: &kiss3d::window::Canvas,
-        target: &wgpu::TextureView,
+        target: &wgpu::Texture,
         view_params: &ViewParams,
         list: &DrawList,
-        overlay: &[OverlayVertex],
     ) {
-        let (context, (width, height)) = (Context::get(), canvas.size());
-        self.depth.take_if(|depth| (depth.width(), depth.height()) != (width, height));
-        let new_depth =
-            || render_target([width, height], Context::depth_format(), TextureUsages::empty(), self.samples);
-        let depth = self.depth.get_or_insert_with(new_depth).create_view(&Default::default());
+        let (context, [width, height], samples) =
+            (Context::get(), [target.width(), target.height()], self.quality.samples);
+        self.buffers.take_if(|(depth, _)| depth.size() != target.size());
+        let (depth, multisampled) = self.buffers.get_or_insert_with(|| {
+            let buffer = |format| render_target([width, height], format, TextureUsages::empty(), samples);
+            (buffer(Context::depth_format()), (samples != NumSamples::One).then(|| buffer(target.format())))
+        });
+        let view_of = |texture: &wgpu::Texture| texture.create_view(&Default::default());
+        let (target, depth, multisampled) =
+            (view_of(target), view_of(depth), multisampled.as_ref().map(view_of));
         // wgpu does not accept an empty buffer.
         let buffer = |bytes: &[u8], usage| {
             context.create_buffer_init(None, if bytes.is_empty() { &[0; 4] } else { bytes }, usage)
@@ -238,8 +238,8 @@ impl Renderer {
         drop(pass);
 
         let colour = wgpu::RenderPassColorAttachment {
-            view: canvas.msaa_view().unwrap_or(target),
-            resolve_target: canvas.msaa_view().map(|_| target),
+            view: multisampled.as_ref().unwrap_or(&target),
+            resolve_target: multisampled.as_ref().map(|_| &target),
             ops: Default::default(),
             depth_slice: None,
         };
@@ -256,10 +256,5 @@ impl Renderer {
         pass.set_pipeline(self.pipelines.get(PipelineKind::Sky));
         pass.draw(0..3, 0..1);
         draw_all(&mut pass, PipelineKind::Lit(Pass::Blended));
-        if !overlay.is_empty() {
-            pass.set_pipeline(self.pipelines.get(PipelineKind::Overlay));
-            pass.set_vertex_buffer(0, buffer(bytemuck::cast_slice(overlay), BufferUsages::VERTEX).slice(..));
-            pass.draw(0..overlay.len() as u32, 0..1);
-        }
     }
 }

@@ -24,12 +24,6 @@ const MESH_BUFFERS: [Option<VertexBufferLayout>; 2] = [
         attributes: &vertex_attr_array![3 => Float32x4, 4 => Float32x4, 5 => Float32x4, 6 => Float32x4],
     }),
 ];
-/// The overlay's vertex buffer, of `OverlayVertex`.
-const OVERLAY_BUFFERS: [Option<VertexBufferLayout>; 1] = [Some(VertexBufferLayout {
-    array_stride: 24,
-    step_mode: VertexStepMode::Vertex,
-    attributes: &vertex_attr_array![0 => Float32x2, 1 => Float32x4],
-})];
 
 /// Selects one of the pipelines.
 #[derive(Clone, Copy)]
@@ -37,14 +31,13 @@ pub enum PipelineKind {
     Shadow,
     Lit(Pass),
     Sky,
-    Overlay,
 }
 
 /// The pipelines, each compiled on first use, and the bind group layouts that they share.
 pub struct Pipelines {
     shader: wgpu::ShaderModule,
     quality: Quality,
-    cache: [OnceCell<RenderPipeline>; 6],
+    cache: [OnceCell<RenderPipeline>; 5],
     pub view_layout: wgpu::BindGroupLayout,
     pub shadow_layout: wgpu::BindGroupLayout,
 }
@@ -104,8 +97,7 @@ impl Pipelines {
         let slot = match kind {
             PipelineKind::Shadow => 0,
             PipelineKind::Sky => 1,
-            PipelineKind::Overlay => 2,
-            PipelineKind::Lit(pass) => 3 + pass as usize,
+            PipelineKind::Lit(pass) => 2 + pass as usize,
         };
         self.cache[slot].get_or_init(|| self.create(kind))
     }
@@ -117,7 +109,6 @@ impl Pipelines {
             PipelineKind::Shadow => ("vs_shadow", None, &MESH_BUFFERS, &groups[..1]),
             PipelineKind::Lit(_) => ("vs_lit", Some("fs_lit"), &MESH_BUFFERS, &groups[..]),
             PipelineKind::Sky => ("vs_sky", Some("fs_sky"), &[], &groups[..]),
-            PipelineKind::Overlay => ("vs_overlay", Some("fs_overlay"), &OVERLAY_BUFFERS, &groups[..0]),
         };
         let constants = [
             ("SHADOW_TAPS", self.quality.shadow_taps.into()),
@@ -125,7 +116,7 @@ impl Pipelines {
             ("MIP_BIAS", if super::anisotropy() > 1 { 0.0 } else { -1.25 }),
         ];
         let options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
-        let is_blended = matches!(kind, PipelineKind::Lit(Pass::Blended) | PipelineKind::Overlay);
+        let is_blended = matches!(kind, PipelineKind::Lit(Pass::Blended));
         let targets = [Some(wgpu::ColorTargetState {
             blend: is_blended.then_some(wgpu::BlendState::ALPHA_BLENDING),
             ..context.surface_format.into()

@@ -1,4 +1,4 @@
-// The shaders of the shadow map, lit meshes, the sky and the 2D overlay.
+// The shaders of the shadow map, lit meshes and the sky.
 //
 // Positions are relative to the camera, in world axes. Stored colours have a gamma of 2: they are the square
 // roots of linear values.
@@ -168,19 +168,4 @@ fn fs_sky(in: SkyVertex) -> @location(0) vec4f {
     let off_sun = 1.0 - dot(direction, params.sun.xyz);
     let glow = (0.004 / (off_sun + 0.01) + smoothstep(3e-4, 2e-4, off_sun)) * saturate(5.0 * direction.z);
     return vec4f(sqrt(mix(clear_sky(direction.z), cloud, 0.9 * cover) + SUNLIGHT * glow), 1.0);
-}
-
-struct OverlayVertex {
-    @builtin(position) clip: vec4f,
-    @location(0) colour: vec4f,
-}
-
-@vertex
-fn vs_overlay(@location(0) coords: vec2f, @location(1) colour: vec4f) -> OverlayVertex {
-    return OverlayVertex(vec4f(coords, 1.0, 1.0), colour);
-}
-
-@fragment
-fn fs_overlay(overlay: OverlayVertex) -> @location(0) vec4f {
-    return overlay.colour;
 }

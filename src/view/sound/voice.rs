@@ -1,6 +1,9 @@
-//! Synthesises the sound of a combustion engine from its firing pulses, or the whine of an electric motor.
+//! Synthesises the sound of a combustion engine from its firing pulses, or the whine of an electric motor, and adds the
+//! sounds of the road.
 
 use std::f32::consts::TAU;
+
+use super::road::{RoadTone, RoadVoice};
 
 /// The time constant with which the speed, load and volume approach their targets, s.
 const SMOOTHING_TIME: f32 = 0.04;
@@ -9,7 +12,7 @@ const HARMONICS: u32 = 8;
 /// The frequency of an electric motor's whine, as a multiple of its rotation rate.
 const WHINE_ORDER: f32 = 8.0;
 
-/// The parameters of the engine sound.
+/// The parameters of the sound.
 #[derive(Clone, Copy, Default)]
 pub struct Tone {
     pub revs_per_second: f32,
@@ -18,6 +21,7 @@ pub struct Tone {
     pub volume: f32,
     /// The number of cylinders of a four-stroke engine, or 0 for an electric motor.
     pub cylinders: u32,
+    pub road: RoadTone,
 }
 
 /// The synthesiser's state.
@@ -31,6 +35,7 @@ pub struct Voice {
     random: fastrand::Rng,
     /// Low-pass filtered white noise.
     hiss: f32,
+    road: RoadVoice,
 }
 
 impl Voice {
@@ -41,6 +46,7 @@ impl Voice {
             phase: 0.0,
             random: fastrand::Rng::with_seed(1),
             hiss: 0.0,
+            road: RoadVoice::new(1.0 / rate_hz as f32),
         }
     }
 
@@ -67,7 +73,9 @@ impl Voice {
             0.3 * pulses * (1.0 + 0.25 * wave(1.0) + 0.15 * wave(3.0))
                 + self.hiss * (0.1 + 0.3 * load) * (1.0 + wave(cylinders))
         };
-        (sound * (0.4 + 0.6 * load) * (revs_per_second / 8.0).min(1.0)).tanh() * volume
+        (sound * (0.4 + 0.6 * load) * (revs_per_second / 8.0).min(1.0) + self.road.sample(&target.road))
+            .tanh()
+            * volume
     }
 }
 
@@ -94,8 +102,15 @@ mod tests {
     #[test]
     fn an_engine_sounds_at_its_firing_frequency_and_louder_under_load() {
         for (rpm, cylinders, firing_hz) in [(1200.0, 4, 40), (3000.0, 6, 150), (6000.0, 6, 300)] {
-            let [light, heavy] = [0.0, 1.0]
-                .map(|load| spectrum(Tone { revs_per_second: rpm / 60.0, load, volume: 1.0, cylinders }));
+            let [light, heavy] = [0.0, 1.0].map(|load| {
+                spectrum(Tone {
+                    revs_per_second: rpm / 60.0,
+                    load,
+                    volume: 1.0,
+                    cylinders,
+                    ..Tone::default()
+                })
+            });
             assert!(heavy.iter().all(|&other| other <= heavy[firing_hz - 1]));
             assert!(heavy[firing_hz - 1] > 1.5 * light[firing_hz - 1]);
         }

@@ -1,188 +1,213 @@
-//! The window's input handling: keys, the mouse, forwarded device buttons and the menu's commands.
+//! The window's input handling: the mouse, and the buttons that other devices send by way of the physics thread.
 
-use std::time::Instant;
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
+use kiss3d::egui::{self, Pos2};
 use kiss3d::event::{Action as KeyAction, Key, MouseButton, WindowEvent};
 
 use super::Viewer;
-use crate::input::{Action, MenuInput, Message};
+use crate::input::{Action, Control, Focus, MenuInput, Message};
 use crate::math::Vec2;
-use crate::view::menu::MenuOutcome;
-use crate::view::{gfx, timeline};
-use crate::visual::CaptureOptions;
+use crate::view::controls::Device;
+use crate::view::menu::{Command, Departure, open_file};
+use crate::view::ui::FormInput;
 
-/// A press that moves further than this before its release is a drag and not a click, in overlay units.
+/// A press that moves further than this before its release is a drag and not a click, in points.
 const CLICK_SLOP: f32 = 4.0;
+/// The points that a list scrolls for each unit of kiss3d's scroll event, which has ten to a notch.
+const SCROLL_SCALE: f32 = 5.0;
+/// A held direction on a gamepad or a wheel repeats after the first of these times, and then at the second.
+const REPEAT_TIMES: [Duration; 2] = [Duration::from_millis(450), Duration::from_millis(80)];
 /// A thrown ball starts this far in front of the camera, m.
 const THROW_DISTANCE: f64 = 1.0;
 /// A thrown ball's initial speed, m/s.
 const THROW_SPEED: f64 = 25.0;
 
-/// What the held mouse button is doing.
-pub enum Drag {
-    /// Orbiting the camera, since a press at this position. A release near that position is a click.
-    View(gfx::Vec2),
+/// What a mouse button that went down over the scene is doing.
+#[derive(Clone, Copy)]
+enum Drag {
+    /// Nothing yet. If it is released near this position, it is a click.
+    Click(Pos2),
+    /// Orbiting the camera, or turning the head.
+    View,
     /// Panning the free camera.
     Pan,
-    /// Seeking in a replay of this duration, s.
-    Timeline(f64),
+}
+
+#[derive(Default)]
+pub struct InputState {
+    /// The events for the interface's next pass.
+    pub events: Vec<egui::Event>,
+    pub held_keys: BTreeSet<Key>,
+    cursor: Pos2,
+    drag: Option<Drag>,
+    /// The direction that is held on a gamepad or a wheel, and when it repeats next.
+    held_control: Option<(Control, Instant)>,
+    /// The device that the physics thread last saw moving.
+    moving_device: &'static str,
 }
 
 impl Viewer {
-    /// Handles all pending device buttons and window events. An open tuning panel gets each event first.
+    /// Handles all pending device buttons and window events.
     pub(super) fn handle_events(&mut self) {
+        let moving = self.drive.frames.read().status.device;
+        if std::mem::replace(&mut self.input.moving_device, moving) != moving {
+            match moving {
+                "wheel" if self.setup.controls.has_wheel() => self.setup.controls.active = Device::Wheel,
+                "wheel" | "gamepad" => self.setup.controls.active = Device::Gamepad,
+                _ => {}
+            }
+        }
         while let Ok(message) = self.setup.buttons.try_recv() {
             match message {
-                Message::Navigate(input) => self.navigate(input),
-                Message::Pressed(action) => self.handle_action(action),
+                Message::Control(control, true) => self.press_control(control),
+                Message::Control(control, false) => {
+                    _ = self.input.held_control.take_if(|held| held.0 == control)
+                }
+                Message::Pressed(action) if self.setup.controls.capture.is_none() => {
+                    self.handle_action(action)
+                }
                 _ => {}
             }
+        }
+        if let Some((control, _)) = self.input.held_control.take_if(|(_, due)| Instant::now() >= *due) {
+            self.use_control(control, REPEAT_TIMES[1]);
         }
         for event in self.canvas.poll_events() {
-            if self.drive.is_tuning
-                && !self.menu.is_open
-                && self.drive.panel.handle_event(&event, self.cursor, &self.canvas.painter)
-            {
-                continue;
-            }
             match event {
-                WindowEvent::Close => self.send(Message::Pressed(Action::Quit)),
-                WindowEvent::Key(key, action, _) => self.handle_key(key, action == KeyAction::Press),
+                WindowEvent::Close => self.leave(Departure::Quit),
+                WindowEvent::Key(key, KeyAction::Press, modifiers) => self.press_key(key, modifiers),
+                WindowEvent::Key(key, ..) => self.release_key(key),
+                WindowEvent::Char(character)
+                    if !character.is_control() && self.canvas.context().text_edit_focused() =>
+                {
+                    self.input.events.push(egui::Event::Text(character.into()))
+                }
                 WindowEvent::CursorPos(x, y, _) => {
-                    self.move_cursor(gfx::Vec2::new(x as f32, y as f32) / self.canvas.painter.scale())
+                    self.move_cursor(Pos2::new(x as f32, y as f32) / self.canvas.pixels_per_point())
                 }
-                WindowEvent::Scroll(_, up, _) if up != 0.0 => {
-                    self.drive.scene.camera.orbit_by(Vec2::zeros(), up.signum())
+                WindowEvent::Scroll(_, up, _) if up != 0.0 => self.scroll(up),
+                WindowEvent::MouseButton(button, action, _) => {
+                    self.use_mouse_button(button, action == KeyAction::Press)
                 }
-                WindowEvent::MouseButton(button, KeyAction::Press, _) => self.handle_mouse_press(button),
-                WindowEvent::MouseButton(..) => self.throw_if_clicked(),
                 _ => {}
+            }
+        }
+        if let Some(path) = self.canvas.take_dropped_files().pop() {
+            match open_file(&path, &self.drive.info.choice, &mut self.setup.settings) {
+                Command::Leave(departure) => self.leave(departure),
+                refusal => self.carry_out(refusal),
             }
         }
     }
 
-    /// Carries out a window action, or sends any other to the physics thread. While the menu is open, every
-    /// action but `Menu` is ignored.
-    fn handle_action(&mut self, action: Action) {
-        let drive = &mut self.drive;
-        let toggle = match action {
-            Action::Menu => return self.navigate(MenuInput::Menu),
-            _ if self.menu.is_open => return,
-            Action::Camera => return drive.scene.camera.next_mode(),
-            Action::Help => &mut drive.shows_help,
-            Action::Tuning => &mut drive.is_tuning,
-            Action::Tension => &mut drive.scene.overlays.tension,
-            Action::BodyStates => &mut drive.scene.overlays.states,
-            Action::Contacts => &mut drive.scene.overlays.contacts,
-            Action::Forces => &mut drive.scene.overlays.forces,
-            _ => return self.send(Message::Pressed(action)),
-        };
-        *toggle = !*toggle;
-        let capture = CaptureOptions { signals: drive.is_tuning, ..drive.scene.overlays.capture() };
-        self.send(Message::Capture(capture));
+    /// Gives the menu or the panel an input. A second pass lays out what that has led to, ready for the next input.
+    pub(super) fn navigate(&mut self, input: FormInput) {
+        self.run_pass(input);
+        self.run_pass(FormInput::default());
     }
 
-    /// Applies a menu input. The simulation is suspended while the menu is open.
-    fn navigate(&mut self, input: MenuInput) {
-        let outcome = match input {
-            MenuInput::Menu if self.menu.is_open => Some(MenuOutcome::Resume),
-            MenuInput::Menu => {
-                self.menu.open();
-                return self.send(Message::Suspend(true));
+    fn press_control(&mut self, control: Control) {
+        let controls = &mut self.setup.controls;
+        controls.active = if matches!(control, Control::Pad(_)) { Device::Gamepad } else { Device::Wheel };
+        match controls.capture.take() {
+            Some(action) => {
+                let outcome = controls.bind_control(action, control, &mut self.setup.settings);
+                self.carry_out(Command::Notify(outcome));
             }
-            _ if self.menu.is_open => self.menu.navigate(input),
-            _ => None,
-        };
-        match outcome {
-            Some(MenuOutcome::Drive(choice)) => {
-                (self.notice, self.chosen) = (Some(("loading".into(), false, Instant::now())), Some(choice));
+            None => self.use_control(control, REPEAT_TIMES[0]),
+        }
+    }
+
+    /// Works the menu, the panel or a replay's timeline with a control. A direction repeats after `delay`.
+    fn use_control(&mut self, control: Control, delay: Duration) {
+        let (focus, is_replay) = (self.focus(), self.drive.frames.read().status.playback.is_some());
+        let command =
+            control.menu_input(if focus == Focus::Driving && is_replay { Focus::Panel } else { focus });
+        match (focus, command) {
+            (Focus::Driving, Some(MenuInput::Left)) => self.handle_action(Action::Rewind),
+            (Focus::Driving, Some(MenuInput::Right)) => self.handle_action(Action::Forward),
+            (Focus::Driving, _) | (_, None) => return,
+            _ => {
+                self.canvas.context().memory_mut(|memory| memory.stop_text_input());
+                self.navigate(FormInput { command, ..FormInput::default() });
             }
-            Some(outcome) => {
-                self.menu.is_open = false;
-                self.send(Message::Suspend(false));
-                if let MenuOutcome::Perform(action) = outcome {
-                    self.handle_action(action);
-                }
+        }
+        let repeats = !matches!(command, Some(MenuInput::Accept | MenuInput::Back));
+        self.input.held_control = repeats.then(|| (control, Instant::now() + delay));
+    }
+
+    fn is_over_interface(&self) -> bool {
+        self.covered.iter().any(|rect| rect.contains(self.input.cursor))
+    }
+
+    fn scroll(&mut self, up: f64) {
+        if self.is_over_interface() {
+            let (unit, delta) = (egui::MouseWheelUnit::Point, egui::vec2(0.0, SCROLL_SCALE * up as f32));
+            self.input.events.push(egui::Event::MouseWheel {
+                unit,
+                delta,
+                phase: egui::TouchPhase::Move,
+                modifiers: Default::default(),
+            });
+        } else {
+            self.drive.scene.camera.orbit_by(Vec2::zeros(), up.signum());
+        }
+    }
+
+    fn use_mouse_button(&mut self, button: MouseButton, pressed: bool) {
+        let (pos, is_primary) = (self.input.cursor, button == MouseButton::Button1);
+        self.setup.controls.active = Device::Keyboard;
+        // Lay out first what earlier events have opened, and where the cursor now is.
+        self.run_pass(FormInput::default());
+        match self.input.drag.take() {
+            Some(Drag::Click(_)) if !pressed => self.throw_ball(),
+            Some(_) => self.drive.scene.camera.end_drag(),
+            None if pressed && !self.is_over_interface() => {
+                self.canvas.context().memory_mut(|memory| memory.stop_text_input());
+                self.input.drag = Some(if is_primary { Drag::Click(pos) } else { Drag::Pan });
+            }
+            None if is_primary => {
+                self.input.events.push(egui::Event::PointerButton {
+                    pos,
+                    button: egui::PointerButton::Primary,
+                    pressed,
+                    modifiers: Default::default(),
+                });
+                self.navigate(FormInput::default());
             }
             None => {}
         }
     }
 
-    fn handle_key(&mut self, key: Key, is_down: bool) {
-        let input = match key {
-            Key::Up => Some(MenuInput::Up),
-            Key::Down => Some(MenuInput::Down),
-            Key::Left => Some(MenuInput::Left),
-            Key::Right => Some(MenuInput::Right),
-            Key::Return | Key::NumpadEnter => Some(MenuInput::Accept),
-            Key::Escape => Some(MenuInput::Back),
-            _ => None,
-        };
-        let name = if key == Key::Back { "Backspace".into() } else { format!("{key:?}") };
-        // Update the bindings even if the menu consumes the key. Its auto-repeat would otherwise count as a
-        // new press once the menu has closed.
-        let actions = self.setup.keys.set(name.trim_start_matches("Key"), if is_down { 1.0 } else { 0.0 });
-        if let Some(input) = input.filter(|_| is_down && self.menu.is_open) {
-            return self.navigate(input);
-        }
-        actions.into_iter().for_each(|action| self.handle_action(action));
-        self.send(Message::Keyboard(self.setup.keys.analogue_input()));
+    /// Converts an offset from points to the camera's screen units, which are half the window's height.
+    fn to_screen_units(&self, offset: egui::Vec2) -> Vec2 {
+        Vec2::new(offset.x.into(), offset.y.into()) * 2.0 / f64::from(self.canvas.rect().height())
     }
 
-    fn handle_mouse_press(&mut self, button: MouseButton) {
-        if self.menu.is_open {
-            return self
-                .menu
-                .click(&self.canvas.painter, self.cursor)
-                .into_iter()
-                .for_each(|input| self.navigate(input));
-        }
-        let playback = self
-            .drive
-            .frames
-            .read()
-            .status
-            .playback
-            .filter(|_| timeline::is_hovered(&self.canvas.painter, self.cursor));
-        self.drag = Some(match (button, playback) {
-            (MouseButton::Button1, Some(playback)) => Drag::Timeline(playback.duration),
-            (MouseButton::Button1, None) => Drag::View(self.cursor),
-            _ => Drag::Pan,
-        });
-        self.move_cursor(self.cursor);
-    }
-
-    /// Converts an offset from overlay units to the camera's screen units, which are half the window's
-    /// height.
-    fn to_screen_units(&self, offset: gfx::Vec2) -> Vec2 {
-        Vec2::new(offset.x.into(), offset.y.into()) * 2.0 / f64::from(self.canvas.painter.size().y)
-    }
-
-    fn move_cursor(&mut self, to: gfx::Vec2) {
-        let moved = self.to_screen_units(to - self.cursor);
-        self.cursor = to;
-        match self.drag {
-            Some(Drag::Timeline(duration)) => {
-                self.send(Message::Seek(duration * timeline::fraction_at(&self.canvas.painter, to)))
-            }
-            Some(Drag::View(from)) if from.distance(to) > CLICK_SLOP => {
-                self.drive.scene.camera.orbit_by(moved, 0.0)
+    fn move_cursor(&mut self, to: Pos2) {
+        let moved = self.to_screen_units(to - self.input.cursor);
+        self.input.cursor = to;
+        self.input.events.push(egui::Event::PointerMoved(to));
+        match self.input.drag {
+            Some(Drag::Click(from)) if from.distance(to) <= CLICK_SLOP => {}
+            Some(Drag::Click(_) | Drag::View) => {
+                self.input.drag = Some(Drag::View);
+                self.drive.scene.camera.orbit_by(moved, 0.0);
             }
             Some(Drag::Pan) => self.drive.scene.camera.pan(moved, self.drive.frames.read()),
-            _ => {}
+            None => {}
         }
     }
 
-    /// Ends the drag. If it was a left click, throws a ball towards the cursor.
-    fn throw_if_clicked(&mut self) {
-        if matches!(self.drag.take(), Some(Drag::View(from)) if from.distance(self.cursor) <= CLICK_SLOP) {
-            let camera = &self.drive.scene.camera;
-            let aim =
-                camera.ray_direction(self.to_screen_units(self.cursor - self.canvas.painter.size() / 2.0));
-            self.send(Message::Throw {
-                position: (camera.eye() + aim * THROW_DISTANCE).into(),
-                velocity: (aim * THROW_SPEED).into(),
-            });
-        }
+    /// Throws a ball towards the cursor.
+    fn throw_ball(&self) {
+        let camera = &self.drive.scene.camera;
+        let aim = camera.ray_direction(self.to_screen_units(self.input.cursor - self.canvas.rect().center()));
+        self.send(Message::Throw {
+            position: (camera.eye() + aim * THROW_DISTANCE).into(),
+            velocity: (aim * THROW_SPEED).into(),
+        });
     }
 }
