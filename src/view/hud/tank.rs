@@ -28,7 +28,7 @@ pub fn draw(painter: &Painter, space: Rect, frame: &Frame, units: Units) {
         Stroke::new(1.5, DIM),
         StrokeKind::Middle,
     );
-    let unit = Unit::between("N", ["kN", "lbf"], units);
+    let unit = Unit::like("kN", units);
     for (((chain, _), failure), side) in
         own_tracks(&frame.scene).zip(dashboard.track_failures).zip([-1.0, 1.0])
     {

@@ -68,8 +68,7 @@ impl Preview {
                 let size = size.map_or("no edge".into(), |[x, y]| {
                     format!("{} by {}", distance.number(x, 2), distance.show(y, 2))
                 });
-                let lap = lap_length
-                    .map(|length| ("Timed lap", Unit::between("m", ["km", "mi"], units).show(length, 3)));
+                let lap = lap_length.map(|length| ("Timed lap", Unit::like("km", units).show(length, 3)));
                 [("Size", size)].into_iter().chain(lap).collect()
             }
             Facts::Scenario(facts) => facts.clone(),

@@ -15,11 +15,7 @@ const STEPS: [f64; 2] = [0.02, 0.1];
 /// The unit in which a parameter is shown.
 pub fn unit_of(parameter: &Parameter, units: Units) -> Unit<'_> {
     let is_damper_speed = parameter.number.unit == "m/s" && parameter.number.key.contains("damp");
-    if is_damper_speed {
-        Unit::between("m/s", ["mm/s", "in/s"], units)
-    } else {
-        Unit::of(&parameter.number.unit, units)
-    }
+    if is_damper_speed { Unit::like("mm/s", units) } else { Unit::of(&parameter.number.unit, units) }
 }
 
 /// The smallest step that suits an SI unit, for a value at or near zero.

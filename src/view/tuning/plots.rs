@@ -119,11 +119,8 @@ impl Slot {
                 (unit, signals.first().map_or("not in this drive".into(), |signal| unit.show(signal.1, 3)))
             }
             subject => {
-                let unit = if *subject == Subject::Travel {
-                    Unit::of("m", units)
-                } else {
-                    Unit::between("N", ["kN", "lbf"], units)
-                };
+                let unit =
+                    if *subject == Subject::Travel { Unit::of("m", units) } else { Unit::like("kN", units) };
                 (unit, format!("{}; left is yellow", unit.symbol))
             }
         };

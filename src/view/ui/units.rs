@@ -1,10 +1,13 @@
 //! The everyday units in which the interface shows quantities.
 
+use std::sync::LazyLock;
+
 use crate::files::units::{factor, rounded};
 use crate::user::Units;
 
-/// Each SI unit that is not shown as it is, with its metric and its imperial counterpart.
-const EVERYDAY: [(&str, [&str; 2]); 15] = [
+/// Each SI unit that is not shown as it is, with its metric and its imperial counterpart. Where a unit has several rows,
+/// the first is the usual one.
+const EVERYDAY: [(&str, [&str; 2]); 19] = [
     ("rad", ["°", "°"]),
     ("rad/s", ["°/s", "°/s"]),
     ("rad/m", ["°/m", "°/in"]),
@@ -20,7 +23,16 @@ const EVERYDAY: [(&str, [&str; 2]); 15] = [
     ("Pa", ["kPa", "psi"]),
     ("m²", ["m²", "ft²"]),
     ("kg·m²", ["kg·m²", "lb·ft²"]),
+    ("m", ["m", "ft"]),
+    ("m", ["km", "mi"]),
+    ("m/s", ["mm/s", "in/s"]),
+    ("N", ["kN", "lbf"]),
 ];
+/// The scales of those units. They are worked out once, since parsing a unit is too slow for every frame.
+static SCALES: LazyLock<[[f64; 2]; EVERYDAY.len()]> = LazyLock::new(|| {
+    EVERYDAY
+        .map(|(si, symbols)| symbols.map(|symbol| factor(si, symbol).expect("the units have one dimension")))
+});
 
 /// A unit to show a quantity in.
 #[derive(Clone, Copy)]
@@ -33,21 +45,23 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     /// The everyday unit for a quantity in the unit `si`. Lengths are those of parts, in millimetres or inches.
     pub fn of(si: &'a str, units: Units) -> Self {
-        Self::between(si, EVERYDAY.iter().find(|unit| unit.0 == si).map_or([si; 2], |unit| unit.1), units)
+        let row = EVERYDAY.iter().position(|unit| unit.0 == si);
+        row.map_or(Self { symbol: si, scale: 1.0 }, |row| Self::in_row(row, units))
     }
 
     /// The unit of a distance over the ground, or of a whole vehicle's size.
     pub fn distance(units: Units) -> Self {
-        Self::between("m", ["m", "ft"], units)
+        Self::like("m", units)
     }
 
-    /// One of a metric and an imperial unit, for a quantity in the unit `si`.
-    pub fn between(si: &str, symbols: [&'a str; 2], units: Units) -> Self {
-        let symbol = symbols[usize::from(units == Units::Imperial)];
-        Self {
-            symbol,
-            scale: if symbol == si { 1.0 } else { factor(si, symbol).expect("the units have one dimension") },
-        }
+    /// A `metric` unit of `EVERYDAY`, or its imperial counterpart.
+    pub fn like(metric: &str, units: Units) -> Self {
+        Self::in_row(EVERYDAY.iter().position(|unit| unit.1[0] == metric).expect("the unit is listed"), units)
+    }
+
+    fn in_row(row: usize, units: Units) -> Self {
+        let column = usize::from(units == Units::Imperial);
+        Self { symbol: EVERYDAY[row].1[column], scale: SCALES[row][column] }
     }
 
     /// An SI `value` in this unit, to so many significant digits, without the symbol.
