@@ -47,6 +47,7 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     let status = Status {
         input,
         driver: session.automatic_driver().unwrap_or_default(),
+        playback: session.playback(),
         is_automatic: session.automatic_driver().is_some(),
         step_us: Summary::new(&session).step_us.mean,
         ..Status::default()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use super::frame::Playback;
 use super::{DurationHistogram, Telemetry};
 use crate::input::rig::{Command, SAVE_SLOTS};
 use crate::replay::{Event, NextStep, Player, Recorder, RewindBuffer, Setup, add_new_channels};
@@ -149,6 +150,14 @@ impl Session {
 
     pub fn player(&self) -> Option<&Player> {
         if let InputSource::Replay(player) = &self.source { Some(player) } else { None }
+    }
+
+    /// What the timeline shows, if a replay is playing.
+    pub fn playback(&self) -> Option<Playback> {
+        self.player().map(|player| Playback {
+            duration: player.replay.duration(),
+            uses_stored_poses: player.uses_stored_poses(),
+        })
     }
 
     /// What supplies the input in place of the devices: "replay", "model" or "script". `None` if the devices

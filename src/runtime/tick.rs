@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::frame::{Playback, Status};
+use super::frame::Status;
 use super::session::InputSource;
 use super::{Devices, Session};
 use crate::input::rig::Command;
@@ -340,10 +340,7 @@ impl<'a> TickHandler<'a> {
         (status.look, status.is_looking) = ([hands.turret, hands.gun], mixer.is_looking);
         (status.is_auto_reversing, status.jolt) =
             (mixer.auto_reverse.is_reversing(), self.devices.rumble.level);
-        self.status.playback = session.player().map(|player| Playback {
-            duration: player.replay.duration(),
-            uses_stored_poses: player.uses_stored_poses(),
-        });
+        self.status.playback = session.playback();
         if let Some(frames) = &mut self.devices.frames {
             frames.publish(&session.simulation, self.status, now);
         }

@@ -44,7 +44,7 @@ impl SceneRenderer {
             bodies,
             cabin: Cabin::new(),
             ghost: ghost.map(|mut ghost| {
-                let bodies = BodyRenderer::new(&ghost.frame_at(frame.time).scene, true);
+                let bodies = BodyRenderer::new(&ghost.frame_beside(frame).scene, true);
                 (ghost, bodies)
             }),
             lap_ghost: None,
@@ -68,9 +68,7 @@ impl SceneRenderer {
         self.skid_marks.update(frame);
         self.skid_marks.draw(&mut self.mark_drawable, &mut list);
         if let Some((ghost, bodies)) = &mut self.ghost {
-            // A reset or a rewind takes the ghost back too, except in a replay, whose ghost has the same events.
-            let time = if frame.status.playback.is_some() { frame.time } else { frame.script_time };
-            bodies.draw(&ghost.frame_at(time), 1.0, Overlays::default(), false, &mut list);
+            bodies.draw(&ghost.frame_beside(frame), 1.0, Overlays::default(), false, &mut list);
         } else if let Some(pose) = &self.lap_ghost_pose {
             let (ghost, bodies) =
                 self.lap_ghost.get_or_insert_with(|| (frame.clone(), BodyRenderer::new(&frame.scene, true)));

@@ -121,3 +121,31 @@ impl SkidMarks {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{DriverInput, Scenario, Simulation};
+
+    #[test]
+    fn a_tank_that_claws_at_a_wall_marks_only_the_ground() {
+        let wall = "terrain.obstacle=[{box={size=[1,20,6]},position=[4.5,0,3],rotation=[0,0.5,0]}]";
+        let mut simulation =
+            Simulation::new(&Scenario::open_with("test-pad", &["vehicle=m113", wall]).unwrap(), 1000.0)
+                .unwrap();
+        let (mut marks, mut scrapes) = (SkidMarks::default(), 0);
+        for _ in 0..250 {
+            (0..20).for_each(|_| {
+                simulation.step(&DriverInput { throttle: 1.0, ..DriverInput::default() }).unwrap()
+            });
+            let frame = Frame::new(&simulation, Default::default(), Default::default());
+            let is_scraping = |contact: &&ContactForce| {
+                contact.is_tread && contact.point.z > 0.2 && skid_strength(contact) > 0.0
+            };
+            scrapes += frame.contact_forces().iter().filter(is_scraping).count();
+            marks.update(&frame);
+        }
+        assert!(scrapes > 20 && !marks.segments.is_empty(), "{scrapes}");
+        assert!(marks.segments.iter().all(|segment| segment.centre.z < 0.05));
+    }
+}

@@ -210,7 +210,7 @@ mod tests {
 
         /// Drives at `speed` for `time`, or until the lap ends.
         fn go(&mut self, speed: f64, time: f64) {
-            let (now, lap) = (&mut self.0, self.0.laps.completed);
+            let (lap, now) = (self.0.laps.completed, &mut self.0);
             let end = now.time + time;
             while now.time < end && now.laps.completed == lap {
                 let laps = &mut now.laps;

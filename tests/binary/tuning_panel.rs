@@ -81,3 +81,23 @@ fn a_tune_outlasts_escape_and_a_change_of_terrain_and_quitting_asks_about_it() {
     assert!(dir.read(SETUP).ends_with("[chassis]\nmass = 1586.0\n"));
     assert!(dir.read(LAST_CHOICE).contains("sedan-setup-1.toml"));
 }
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
+fn a_drive_that_diverges_starts_again_with_its_tune() {
+    let dir = TestDir::new();
+    let display = Display::start(&dir);
+    // In neutral, this engine's speed diverges as soon as the throttle opens.
+    let window = Window::open(
+        &dir,
+        &display,
+        "--set vehicle.engine.inertia=1e-6 --set vehicle.engine.braking=[[0,0]]",
+    );
+    window.send(&format!("{HEAVIER} n keydown s"));
+    dir.wait_for_row("the brake", |row| row["brake"] == 1.0);
+    window.send("keyup s keydown w");
+    dir.wait_for_text(MESSAGES, "the drive starts again");
+    window.send("keyup w key F10 Return");
+    window.finish();
+    assert!(dir.read(SETUP).contains("mass = 1586.0"));
+}

@@ -81,8 +81,10 @@ struct Connection {
 struct DeviceTable {
     specs: Vec<DeviceSpec>,
     connected: BTreeMap<PathBuf, Connection>,
-    /// While a calibration is in progress: the nodes that it listens to, and the channel of their events.
-    watcher: Option<(Vec<PathBuf>, Sender<(usize, Event)>)>,
+    /// The nodes that the latest calibration has listened to.
+    watched: Vec<PathBuf>,
+    /// The channel of their events, which is disconnected once that calibration has ended.
+    watcher: Option<Sender<(usize, Event)>>,
 }
 
 /// The raw events of every game controller, for a calibration. The devices' buttons do nothing else while it lasts.
@@ -136,7 +138,7 @@ impl DeviceManager {
     pub fn watch(self: &Arc<Self>) -> Watch {
         self.scan(true);
         let (mut table, (sender, events)) = (lock(&self.devices), crossbeam_channel::unbounded());
-        table.watcher = Some((table.connected.keys().cloned().collect(), sender));
+        (table.watched, table.watcher) = (table.connected.keys().cloned().collect(), Some(sender));
         Watch { devices: table.connected.values().map(|device| device.info.clone()).collect(), events }
     }
 }
@@ -285,8 +287,8 @@ impl DeviceTable {
     /// Passes a node's events to the calibration that is watching it, and returns whether there is one. A hat switch
     /// is left out, since it works the menu.
     fn divert(&self, path: &Path, events: &[Event]) -> bool {
-        let Some((paths, sender)) = &self.watcher else { return false };
-        let Some(index) = paths.iter().position(|watched| watched == path) else { return false };
+        let Some(sender) = &self.watcher else { return false };
+        let Some(index) = self.watched.iter().position(|watched| watched == path) else { return false };
         let is_hat = |event: &&Event| matches!(event, Event::Axis(code, _) if HAT_AXES.iter().any(|hat| hat.0 == *code));
         let mut diverted = events.iter().filter(|event| !is_hat(event)).peekable();
         diverted.peek().is_some() && diverted.all(|&event| sender.send((index, event)).is_ok())
