@@ -118,15 +118,14 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         messages,
         mixer: Mixer::new(profile.clone()),
         rig,
-        is_stopped: Arc::default(),
-        rig_changes: crossbeam_channel::never(),
+        is_rig_named: args.rig.is_some(),
         wheels,
         rumble,
         broadcast,
         load_filter: LoadFilter::new(&profile.force),
         is_lockstep: args.lockstep,
         frames: None,
-        to_window: None,
+        window: None,
     };
     let outcome = if let Some(screen) = screen {
         screen.drive(

@@ -49,6 +49,12 @@ impl DriveSession {
         Self { args, launch, session, tuner, edits: edits.unwrap_or(crossbeam_channel::never()) }
     }
 
+    /// Keeps the tuner from waiting for a physics thread that has ended.
+    #[cfg(feature = "view")]
+    pub fn refuse_edits(&mut self) {
+        self.edits = crossbeam_channel::never();
+    }
+
     /// Runs the real-time loop on the physics pool, until the session ends or the user quits.
     pub fn simulate(&mut self, devices: &mut Devices, args: &DriveArgs) -> Result<(), Error> {
         let outcome = self.launch.pool.install(|| {

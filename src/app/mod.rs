@@ -7,6 +7,8 @@ mod drive;
 mod drive_session;
 mod export;
 mod failure;
+#[cfg(feature = "view")]
+mod host;
 mod interrupt;
 mod launch;
 #[cfg(feature = "view")]

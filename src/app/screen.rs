@@ -1,24 +1,23 @@
 //! Connects the window to drive sessions, and starts a new session whenever the user chooses one in the menu.
 
 use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
-
-use crossbeam_channel::Sender;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::drive_session::{DriveSession, WindowContext};
+use super::host::{Host, window_failure};
 use super::launch::{DEFAULT_VIEW_SCENARIO, Launch};
 use super::loader::{Loaded, Loader, apply_choice, choice_of};
 use super::recording::{finish_recording, finish_telemetry};
-use super::{DriveArgs, Failure, RunArgs, SceneArgs};
+use super::{DriveArgs, Failure, SceneArgs};
 use crate::console::{Notifier, say};
 use crate::files::{InputError, Location};
-use crate::input::rig::{Rig, RigSpec};
-use crate::input::{Message, Profile};
+use crate::input::Profile;
 use crate::replay::{Recorder, Replay};
-use crate::runtime::{Devices, FrameWriter};
-use crate::sim::{Error, Scenario, Simulation};
+use crate::runtime::{Devices, FrameWriter, WindowLink};
+use crate::sim::Error;
 use crate::user::{self, DriveChoice, SavedDrive, Settings, last_choice};
-use crate::view::{Canvas, Controls, DriveFeed, Ghost, Viewer, ViewerSetup, WindowRequest};
+use crate::view::{Canvas, Controls, DriveFeed, Ghost, Viewer, ViewerSetup};
 
 /// Capacity of the queue that carries device button presses to the window.
 const BUTTON_QUEUE_CAPACITY: usize = 256;
@@ -100,9 +99,18 @@ impl Screen {
         let Self { canvas, settings, warnings, mut saved_drive } = self;
         let WindowContext { profile, rebind_gamepads, messages, notices, notifier, ghost } = context;
         warnings.into_iter().for_each(|warning| notifier(warning, true));
-        let ((to_window, buttons), (rig_changes, new_rigs)) =
-            (crossbeam_channel::bounded(BUTTON_QUEUE_CAPACITY), crossbeam_channel::bounded(2));
-        (devices.to_window, devices.rig_changes) = (Some(to_window), new_rigs);
+        let (buttons_sender, buttons) = crossbeam_channel::bounded(BUTTON_QUEUE_CAPACITY);
+        let ((rig_changes, new_rigs), (old_rigs, retired_rigs)) =
+            (crossbeam_channel::bounded(2), crossbeam_channel::bounded(2));
+        let is_stopped = Arc::<AtomicBool>::default();
+        devices.window = Some(WindowLink {
+            buttons: buttons_sender,
+            new_rigs,
+            old_rigs,
+            is_stopped: is_stopped.clone(),
+            starts_paused: false,
+        });
+        devices.set_preferences(settings.brake_reverses, settings.force_strength);
         let profile_name = Path::new(&args.controls)
             .canonicalize()
             .map_or(args.controls.clone(), |path| path.to_string_lossy().into());
@@ -113,7 +121,13 @@ impl Screen {
             rebind_gamepads,
             devices.wheels.manager.clone(),
         );
-        let host = Host { profile, messages: messages.clone(), notifier: notifier.clone(), rig_changes };
+        let host = Host {
+            profile,
+            messages: messages.clone(),
+            notifier: notifier.clone(),
+            rig_changes,
+            retired_rigs,
+        };
         (controls.rig_port, controls.is_rig_fixed) = (args.rig.clone(), args.rig.is_some());
         if let (None, Some(port), Some(spec)) = (&args.rig, &settings.rig_port, &settings.rig) {
             devices.rig = host.open_rig(port, spec, &drive_session.session.simulation);
@@ -133,8 +147,7 @@ impl Screen {
         let mut viewer = Viewer::new(canvas, setup, feed).map_err(window_failure)?;
         loop {
             let (run_args, scenario) = (drive_session.args.clone(), drive_session.launch.scenario().cloned());
-            devices.is_stopped = Default::default();
-            let is_stopped = devices.is_stopped.clone();
+            is_stopped.store(false, Relaxed);
             let (next, outcome) = std::thread::scope(|scope| {
                 let physics = scope.spawn(|| drive_session.simulate(devices, args));
                 let next = host.serve(&mut viewer, &run_args, scenario.as_ref(), || !physics.is_finished());
@@ -147,103 +160,40 @@ impl Screen {
                 }
                 unwanted => unwanted.into_iter().for_each(SavedDrive::discard),
             }
-            // A divergence ends an unattended drive, but someone who is driving starts again, and keeps their tune.
-            let is_attended =
-                drive_session.session.has_been_driven && args.rig.is_none() && args.run.duration.is_none();
+            drive_session.refuse_edits();
+            // A divergence ends an unattended drive, but someone who is driving or tuning starts again.
+            let is_in_use = drive_session.session.has_been_driven || viewer.has_unsaved_tune();
+            let may_restart =
+                is_in_use && !viewer.has_quit() && args.rig.is_none() && args.run.duration.is_none();
             let restart = match &outcome {
-                Err(error @ Error::Diverged(_)) if is_attended && !viewer.has_quit() => {
+                Err(error @ Error::Diverged(_)) if may_restart => {
                     Some(format!("{error}; the drive starts again"))
                 }
                 _ => None,
             };
             let next = match (next, &restart) {
-                (None, Some(_)) => Loader::start(&run_args, viewer.choice()).wait().ok(),
+                (None, Some(_)) => Loader::start(&run_args, viewer.choice())
+                    .wait()
+                    .map_err(|cause| say!("warning: {cause}"))
+                    .ok(),
                 (next, _) => next.filter(|_| outcome.is_ok() || restart.is_some()),
             };
-            let Some(Loaded { args: next_args, launch, session }) = next else { return Ok(outcome) };
+            let Some(Loaded { args: next_args, launch, session }) = next else {
+                viewer.rescue_tune();
+                return Ok(outcome);
+            };
+            devices.window.iter_mut().for_each(|window| window.starts_paused = restart.is_some());
             let next = DriveSession::new(next_args, launch, session, &host.notifier);
             let mut ended = std::mem::replace(drive_session, next).session;
             finish_telemetry(&mut ended, &run_args).and(finish_recording(&mut ended, &run_args))?;
             saved_drive = record(drive_session, &host.notifier);
             let feed = connect_feed(drive_session, devices, None, &saved_drive)?;
-            viewer.switch_drive(feed, restart.is_some()).map_err(window_failure)?;
+            viewer.switch_drive(feed).map_err(window_failure)?;
             restart.into_iter().for_each(|message| (host.notifier)(message, true));
             for path in run_args.record.iter().chain(&run_args.telemetry) {
                 (host.notifier)(format!("{} holds the drive up to this change", path.display()), false);
             }
         }
-    }
-}
-
-fn window_failure(cause: String) -> Failure {
-    Failure::Run(format!("the window has failed: {cause}"))
-}
-
-/// What carries out the window's requests.
-struct Host {
-    profile: Profile,
-    messages: Sender<Message>,
-    notifier: Notifier,
-    rig_changes: Sender<Option<Rig>>,
-}
-
-impl Host {
-    /// Draws frames while `is_running`. Returns the next drive once one has been chosen and loaded, or `None` to quit.
-    /// While a choice loads, and if it cannot be loaded, the present drive remains.
-    fn serve(
-        &self,
-        viewer: &mut Viewer,
-        args: &RunArgs,
-        scenario: Option<&Scenario>,
-        is_running: impl Fn() -> bool,
-    ) -> Option<Loaded> {
-        let mut loader = None;
-        while is_running() && !viewer.has_quit() {
-            for request in
-                viewer.next_frame().map_err(|cause| say!("warning: {}", window_failure(cause))).ok()?
-            {
-                match request {
-                    WindowRequest::Load(choice) => loader = Some(Loader::start(args, choice)),
-                    WindowRequest::CancelLoad => loader = None,
-                    WindowRequest::DisconnectRig => _ = self.rig_changes.try_send(None),
-                    WindowRequest::ConnectRig(port, spec) => {
-                        // The rig needs the names of the signals, and the running simulation is out of reach.
-                        let scenario =
-                            scenario.cloned().map_or_else(|| Scenario::open(DEFAULT_VIEW_SCENARIO), Ok);
-                        let simulation = scenario.map_err(Error::from).and_then(|scenario| {
-                            Simulation::unsettled(
-                                &scenario,
-                                args.scene.rate.unwrap_or(crate::sim::DEFAULT_RATE_HZ),
-                            )
-                        });
-                        let simulation =
-                            simulation.inspect_err(|error| (self.notifier)(error.to_string(), true));
-                        let rig =
-                            simulation.ok().and_then(|simulation| self.open_rig(&port, &spec, &simulation));
-                        viewer.set_rig_port(rig.as_ref().map(|_| port));
-                        self.rig_changes.try_send(rig).ok();
-                    }
-                }
-            }
-            match loader.as_mut().map(Loader::poll) {
-                Some(Ok(Ok(loaded))) => return Some(loaded),
-                Some(Ok(Err(cause))) => {
-                    loader = None;
-                    viewer.end_loading();
-                    (self.notifier)(cause, true);
-                }
-                Some(Err(stage)) => viewer.set_progress(stage),
-                None => {}
-            }
-        }
-        None
-    }
-
-    /// Opens a rig that was set up in the window. A failure is only a warning.
-    fn open_rig(&self, port: &str, spec: &RigSpec, simulation: &Simulation) -> Option<Rig> {
-        let profile = Profile { rig: spec.clone(), ..self.profile.clone() };
-        let rig = Rig::open(port, &profile, simulation, false, self.messages.clone(), self.notifier.clone());
-        rig.inspect_err(|error| (self.notifier)(error.to_string(), true)).ok()
     }
 }
 

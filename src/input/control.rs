@@ -37,7 +37,8 @@ pub enum Control {
 }
 
 impl Control {
-    /// What the control means while the window has this `focus`. The sticks steer until the menu is open.
+    /// What the control means while the window has this `focus`. The sticks steer, and the bumpers shift, until the menu
+    /// is open.
     pub fn menu_input(self, focus: Focus) -> Option<MenuInput> {
         let name = match self {
             _ if focus == Focus::Driving => return None,
@@ -52,8 +53,8 @@ impl Control {
             ("DPadRight", _) | ("LeftStickX+", Focus::Menu) => MenuInput::Right,
             ("South", _) => MenuInput::Accept,
             ("East", _) => MenuInput::Back,
-            ("LeftTrigger", _) => MenuInput::PageUp,
-            ("RightTrigger", _) => MenuInput::PageDown,
+            ("LeftTrigger", Focus::Menu) => MenuInput::PageUp,
+            ("RightTrigger", Focus::Menu) => MenuInput::PageDown,
             _ => return None,
         })
     }

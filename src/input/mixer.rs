@@ -102,7 +102,7 @@ impl Mixer {
                     self.auto_reverse.cancel();
                 }
             }
-            Message::Preferences { brake_reverses, .. } => self.auto_reverse.is_enabled = brake_reverses,
+
             _ => {}
         }
     }
@@ -112,13 +112,11 @@ impl Mixer {
         self.ramped_keys.combined_with(self.gamepad).clamped()
     }
 
-    /// Whether someone at the keys, a gamepad or a calibrated wheel is trying to drive. A wheel's angle does not
-    /// count, since it may have been left turned.
+    /// Whether someone is trying to drive. The angle of a wheel or a rig does not count, since it may have been left
+    /// turned.
     pub fn is_driver_active(&self) -> bool {
-        let all = self
-            .keys
-            .combined_with(self.gamepad)
-            .combined_with(DriverInput { steering: self.stick, ..self.wheel });
+        let pedals = DriverInput { steering: self.stick, ..self.wheel.combined_with(self.rig) };
+        let all = self.keys.combined_with(self.gamepad).combined_with(pedals);
         [all.throttle, all.brake, all.handbrake, all.steering.abs()].iter().any(|&level| level > ACTIVE_LEVEL)
     }
 
@@ -291,10 +289,7 @@ mod tests {
             (Gear::Drive, 0.0, 1.0),
             "it is off until a window asks"
         );
-        mixer.receive(
-            &Message::Preferences { brake_reverses: true, force_strength: 1.0 },
-            &Dashboard::default(),
-        );
+        mixer.auto_reverse.is_enabled = true;
         assert_eq!(hold(&mut mixer, [0.0, 1.0], 3.0, 5.0), (Gear::Drive, 0.0, 1.0));
         assert_eq!(hold(&mut mixer, [0.0, 1.0], 0.0, 0.4), (Gear::Drive, 0.0, 1.0));
         assert_eq!(hold(&mut mixer, [0.0, 0.5], 0.0, 0.4), (Gear::Reverse, 0.5, 0.0));

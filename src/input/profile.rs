@@ -47,6 +47,9 @@ pub struct Profile {
     pub force: ForceSpec,
     /// The calibrated devices. If two have the same id, the first is used.
     pub devices: Vec<DeviceSpec>,
+    /// How many of those, at the front, are from the profile's own file.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
+    pub own_device_count: usize,
 }
 
 /// A control profile file. A table that it leaves out is taken from the built-in profile.
@@ -111,6 +114,7 @@ impl Profile {
             gamepad: given.gamepad.or(base.gamepad).expect(invariant),
             rig: given.rig.or(base.rig).expect(invariant),
             force: given.force.or(base.force).expect(invariant),
+            own_device_count: given.device.len(),
             devices: given.device,
         })
     }

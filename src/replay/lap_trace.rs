@@ -78,10 +78,16 @@ fn split(rows: impl Iterator<Item = Result<Row, InputError>>) -> Result<Vec<LapT
             if change("lap") > 0.0 {
                 lap.lap_time = Some(change("time") - change("lap_time"));
                 laps.push(std::mem::take(&mut lap));
-            } else if change("lap") < 0.0 || (change("lap_time") < 0.0 && time <= change("time")) {
+            } else if (change("lap") < 0.0 || change("lap_time") < 0.0)
+                && value(&row, "lap") == 1.0
+                && time <= change("time")
+            {
                 laps.push(std::mem::take(&mut lap));
-            } else if change("lap_time") < 0.0 {
-                // A rewind takes back the part that is driven again.
+            } else if change("lap") < 0.0 || change("lap_time") < 0.0 {
+                // A rewind takes back the part that is driven again, even across the line.
+                if change("lap") < 0.0 {
+                    lap = LapTrace { lap_time: None, ..laps.pop().unwrap_or_default() };
+                }
                 lap.curves().into_iter().for_each(|curve| curve.points.retain(|point| point[0] < distance));
             }
             lap.push(distance, time, &row);
@@ -140,6 +146,26 @@ mod tests {
         assert!(
             behind.len() > 100
                 && behind[2..].iter().all(|[distance, gap]| (gap - distance / 20.0).abs() < 1e-9)
+        );
+    }
+
+    #[test]
+    fn a_rewind_across_the_line_reopens_the_lap() {
+        // At 10 m/s round 100 m, with a rewind from 11 s to 8 s.
+        let rows = (0..150).map(|index| {
+            let driven = if index < 110 { index } else { index - 30 };
+            let [time, lap, distance] = [index, 1 + driven / 100, driven % 100].map(f64::from);
+            row([
+                ("time", time / 10.0),
+                ("lap", lap),
+                ("lap_time", distance / 10.0),
+                ("lap_distance", distance),
+            ])
+        });
+        let laps = split(rows).unwrap();
+        assert_eq!(
+            laps.iter().map(|lap| (lap.lap_time.is_some(), lap.time.points.len())).collect::<Vec<_>>(),
+            [(true, 99), (false, 19)]
         );
     }
 

@@ -255,11 +255,10 @@ pub struct FrameWriter {
 
 impl FrameWriter {
     pub fn new(simulation: &Simulation) -> (Self, triple_buffer::Output<Frame>) {
-        let (input, output) = triple_buffer::triple_buffer(&Frame::new(
-            simulation,
-            Status::default(),
-            CaptureOptions::default(),
-        ));
+        // The three buffers are clones, which have room only for what this frame holds.
+        let with_signals = CaptureOptions { signals: true, ..CaptureOptions::default() };
+        let (input, output) =
+            triple_buffer::triple_buffer(&Frame::new(simulation, Status::default(), with_signals));
         (Self { buffer: input, capture: CaptureOptions::default() }, output)
     }
 

@@ -16,6 +16,8 @@ pub mod tuner;
 
 pub use self::broadcast::{Broadcast, UdpTarget};
 pub use self::devices::Devices;
+#[cfg(feature = "view")]
+pub use self::devices::WindowLink;
 pub use self::durations::{DurationHistogram, DurationStats};
 pub use self::frame::FrameWriter;
 #[cfg(feature = "view")]

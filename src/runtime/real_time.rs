@@ -26,9 +26,8 @@ pub fn drive(
     let mut pacer = Pacer::new(session.simulation.rate_hz(), start);
     let mut handler = TickHandler::new(devices, session, start);
     let mut outcome = Ok(());
-    let is_stopped = |handler: &TickHandler| {
-        handler.has_quit || handler.devices.is_stopped.load(Relaxed) || stop.load(Relaxed)
-    };
+    let is_stopped =
+        |handler: &TickHandler| handler.has_quit || handler.devices.is_stopped() || stop.load(Relaxed);
     while outcome.is_ok() && !session.is_over() && !is_stopped(&handler) {
         let now = Instant::now();
         edits.try_recv().into_iter().for_each(|edit| session.edit(edit));

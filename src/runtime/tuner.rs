@@ -204,19 +204,19 @@ impl Tuner {
                 self.report(outcome.map(|()| message));
             }
             Err(error) => {
-                self.to_panel.write(self.state.clone());
                 (self.notify)(format!("the changes are in effect, but not saved: {error}"), true);
+                self.to_panel.write(self.state.clone());
             }
         }
     }
 
     /// Tells the panel and the user how a reload went.
     fn report(&mut self, outcome: Result<String, Error>) {
-        self.to_panel.write(self.state.clone());
         match outcome {
             Ok(message) => (self.notify)(message, false),
             Err(error) => (self.notify)(format!("the vehicle stays as it was: {error}"), true),
         }
+        self.to_panel.write(self.state.clone());
     }
 
     /// Reads the watched files through `bundle`. With an empty bundle, that reads them from disk.

@@ -71,7 +71,7 @@ pub struct Controls {
     gamepad: Bindings,
     rebind_gamepads: Sender<Rebinding>,
     pub(super) wheels: Arc<DeviceManager>,
-    calibrations: Vec<DeviceSpec>,
+    pub(super) calibrations: Vec<DeviceSpec>,
     /// The kind of device that was used last, whose buttons the prompts name.
     pub(super) active: Device,
     /// The action that the next key or button will be bound to.
@@ -127,7 +127,12 @@ impl Controls {
 
     /// Saves a calibration, and puts it into effect.
     pub(super) fn calibrate(&mut self, spec: DeviceSpec, settings: &Settings) -> Result<(), InputError> {
-        let saved = Profile::save_device(&spec);
+        let mut saved = Profile::save_device(&spec);
+        if DeviceSpec::find(&self.profile.devices[..self.profile.own_device_count], &spec.id).is_some() {
+            let cause =
+                format!("it has a [[device]] for {}, so this change lasts only until you quit", spec.id);
+            saved = saved.and(Err(InputError::at(cause, &self.profile_name)));
+        }
         self.wheels.set_calibration(spec);
         self.apply(settings);
         saved.map(drop)

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::thread::JoinHandle;
 
+use super::ui::lap_time;
 use crate::console::Notifier;
 use crate::math::Pose;
 use crate::runtime::Frame;
@@ -30,6 +31,8 @@ pub struct Observation {
     script_time: f64,
     recoveries: u32,
     is_automatic: bool,
+    is_paused: bool,
+    is_slow_motion: bool,
 }
 
 impl Observation {
@@ -43,6 +46,8 @@ impl Observation {
             script_time,
             recoveries,
             is_automatic: frame.status.is_automatic,
+            is_paused: frame.status.is_paused,
+            is_slow_motion: frame.status.slow_motion_level > 0,
         })
     }
 }
@@ -68,40 +73,66 @@ pub struct TimeTrial {
     pub last: Option<Lap>,
     pub best: Option<LapRecord>,
     /// The file of the best lap. `None` if it is not to be saved.
-    pub path: Option<PathBuf>,
-    previous: Option<Observation>,
+    path: Option<PathBuf>,
+    /// Whether the best lap was set in this drive.
+    is_best_new: bool,
+    /// Whether the vehicle starts so far past the line that its first lap is short.
+    has_head_start: bool,
+    previous: Observation,
     notifier: Notifier,
     /// The thread that is saving the best lap.
     saver: Option<JoinHandle<()>>,
 }
 
 impl TimeTrial {
-    /// Starts a time trial against the record at `path`, if there is one.
-    pub fn new(length: f64, path: Option<PathBuf>, notifier: Notifier) -> Self {
+    /// Starts a time trial from the drive's first frame, against the record at `path` if there is one.
+    pub fn new(length: f64, start: Observation, path: Option<PathBuf>, notifier: Notifier) -> Self {
         let mut warn = |warning| notifier(warning, true);
         let best = path.as_ref().and_then(|path| {
             LapRecord::load(path, &mut warn).map_err(|error| warn(error.to_string())).ok()?
         });
-        Self { length, lap: Lap::default(), last: None, best, path, previous: None, notifier, saver: None }
+        let (lap, last, is_best_new, saver) = Default::default();
+        let has_head_start = start.laps.distance > MAX_HEAD_START;
+        let mut trial = Self {
+            length,
+            lap,
+            last,
+            best,
+            path,
+            is_best_new,
+            has_head_start,
+            previous: start,
+            notifier,
+            saver,
+        };
+        trial.observe(start);
+        trial
+    }
+
+    /// Goes on as the time trial of a new setup, whose record is at `path`. Only a best lap of this drive goes with it.
+    pub fn move_to(&mut self, path: Option<PathBuf>) {
+        self.best.take_if(|_| !self.is_best_new);
+        self.path = path;
+        self.save_best();
     }
 
     /// Follows the drive. Call it for each rendered frame.
     pub fn observe(&mut self, now: Observation) {
-        let (laps, before) = (now.laps, self.previous.replace(now).unwrap_or(now));
+        let (laps, before) = (now.laps, std::mem::replace(&mut self.previous, now));
         let elapsed = now.time - before.time;
         let has_jumped = elapsed < 0.0 || (now.script_time - before.script_time - elapsed).abs() > 1e-6;
         let is_reset = has_jumped && now.script_time <= elapsed.max(0.0) + 1e-6;
         if is_reset || (laps.completed == 0 && laps.current == 0.0) {
             self.lap = Lap { off_track_before: laps.off_track, ..Lap::default() };
             self.lap.samples.push(LapSample::new(0.0, 0.0, &now.pose));
-            self.lap.strike =
-                (laps.current == 0.0 && laps.distance > MAX_HEAD_START).then_some("began past the line");
+            self.lap.strike = self.has_head_start.then_some("began past the line");
             return;
         }
         let strikes = [
             (has_jumped, "rewound"),
             (now.recoveries != before.recoveries, "recovered"),
             (laps.off_track - self.lap.off_track_before > MAX_TIME_OFF_TRACK, "cut"),
+            (elapsed > 0.0 && (now.is_slow_motion || (now.is_paused && before.is_paused)), "slowed"),
             (laps.current > MAX_LAP_TIME, "given up"),
         ];
         self.lap.strike = self.lap.strike.or(strikes.iter().find(|strike| strike.0).map(|strike| strike.1));
@@ -146,17 +177,23 @@ impl TimeTrial {
     fn finish(&mut self, lap: Lap, time: f64) {
         if lap.strike.is_none() && !lap.is_automatic && self.best.as_ref().is_none_or(|best| time < best.time)
         {
-            let record = self.best.insert(LapRecord::new(time, lap.samples.clone())).clone();
-            let (path, notifier, earlier) = (self.path.clone(), self.notifier.clone(), self.saver.take());
-            self.saver = Some(std::thread::spawn(move || {
-                earlier.into_iter().for_each(|saver| _ = saver.join());
-                match path.map_or(Ok(()), |path| record.save(&path, &mut |warning| notifier(warning, true))) {
-                    Ok(()) => notifier(format!("best lap: {}", super::ui::lap_time(time)), false),
-                    Err(error) => notifier(format!("the best lap is not saved: {error}"), true),
-                }
-            }));
+            (self.best, self.is_best_new) = (Some(LapRecord::new(time, lap.samples.clone())), true);
+            self.save_best();
         }
         self.last = Some(lap);
+    }
+
+    /// Saves the best lap on another thread, which then announces it.
+    fn save_best(&mut self) {
+        let Some(record) = self.best.clone() else { return };
+        let (path, notifier, earlier) = (self.path.clone(), self.notifier.clone(), self.saver.take());
+        self.saver = Some(std::thread::spawn(move || {
+            earlier.into_iter().for_each(|saver| _ = saver.join());
+            match path.map_or(Ok(()), |path| record.save(&path, &mut |warning| notifier(warning, true))) {
+                Ok(()) => notifier(format!("best lap: {}", lap_time(record.time)), false),
+                Err(error) => notifier(format!("the best lap is not saved: {error}"), true),
+            }
+        }));
     }
 
     /// How far the lap is behind the best one at this point, s.
@@ -200,12 +237,19 @@ mod tests {
 
     impl Drive {
         fn new(path: Option<PathBuf>) -> Self {
-            let (laps, time, script_time, recoveries, is_automatic) = Default::default();
-            let start =
-                Observation { laps, pose: Pose::IDENTITY, time, script_time, recoveries, is_automatic };
-            let mut drive = Self(start, TimeTrial::new(LENGTH, path, crate::console::silent()));
-            drive.1.observe(start);
-            drive
+            let (laps, time, script_time, recoveries, is_automatic, is_paused, is_slow_motion) =
+                Default::default();
+            let start = Observation {
+                laps,
+                pose: Pose::IDENTITY,
+                time,
+                script_time,
+                recoveries,
+                is_automatic,
+                is_paused,
+                is_slow_motion,
+            };
+            Self(start, TimeTrial::new(LENGTH, start, path, crate::console::silent()))
         }
 
         /// Drives at `speed` for `time`, or until the lap ends.
@@ -265,14 +309,23 @@ mod tests {
         assert!((drive.1.lap.sectors[0].1.unwrap() - 5.0).abs() < 1e-9);
         drive.go(10.0, f64::INFINITY);
         assert_eq!(drive.best(), Some(15.0));
+
+        // A new setup starts with no record, but takes one that this drive has set.
+        let [first, second] = ["first.json", "second.json"].map(|name| folder.path().join(name));
+        drive.1.move_to(Some(first));
+        drive.go(10.0, f64::INFINITY);
+        drive.1.move_to(Some(second.clone()));
+        drop(drive);
+        assert_eq!(Drive::new(Some(second)).best(), Some(30.0));
     }
 
     #[test]
-    fn a_lap_that_is_cut_rewound_recovered_or_not_driven_sets_no_record_but_the_next_does() {
-        let spoilers: [(fn(&mut Observation), _); 4] = [
+    fn a_lap_that_is_cut_rewound_recovered_slowed_or_not_driven_sets_no_record_but_the_next_does() {
+        let spoilers: [(fn(&mut Observation), _); 5] = [
             (|now| now.laps.off_track += 0.3, Some("cut")),
             (|now| now.script_time -= 3.0, Some("rewound")),
             (|now| now.recoveries += 1, Some("recovered")),
+            (|now| now.is_slow_motion = true, Some("slowed")),
             (|now| now.is_automatic = true, None),
         ];
         for (spoil, strike) in spoilers {
@@ -281,7 +334,8 @@ mod tests {
             spoil(&mut drive.0);
             drive.go(30.0, f64::INFINITY);
             assert_eq!((drive.best(), drive.1.last.as_ref().unwrap().strike), (None, strike));
-            (drive.0.is_automatic, drive.0.laps.off_track) = (false, drive.0.laps.off_track + 0.2);
+            (drive.0.is_automatic, drive.0.is_slow_motion) = (false, false);
+            drive.0.laps.off_track += 0.2;
             drive.go(20.0, f64::INFINITY);
             assert_eq!(drive.best(), Some(15.0));
         }

@@ -43,7 +43,7 @@ impl Display {
 pub struct Window<'a> {
     dir: &'a TestDir,
     display: &'a Display,
-    process: TestProcess,
+    pub process: TestProcess,
 }
 
 impl<'a> Window<'a> {

@@ -128,7 +128,7 @@ fn a_gamepad_alone_plays_a_saved_replay_skips_ahead_and_takes_over() {
     dir.wait_for_text(MESSAGES, "holds the drive up to this change");
     pad.press(&"right ".repeat(20));
     // The window passes the skips on with its next frames.
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    std::thread::sleep(std::time::Duration::from_secs(4));
     pad.0.send(LEFT_TRIGGER, &[255]);
     wait_for_take_over(&dir);
     std::thread::sleep(std::time::Duration::from_millis(300));

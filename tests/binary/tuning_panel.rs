@@ -101,3 +101,18 @@ fn a_drive_that_diverges_starts_again_with_its_tune() {
     window.finish();
     assert!(dir.read(SETUP).contains("mass = 1586.0"));
 }
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
+fn ctrl_c_saves_an_unsaved_tune_as_a_setup() {
+    let dir = TestDir::new();
+    let display = Display::start(&dir);
+    let window = Window::open(&dir, &display, "--terrain flat");
+    let before = dir.telemetry("out.csv")[0]["axle0_left_load"];
+    window.send(HEAVIER);
+    dir.wait_for_row("10% more load", |row| row["axle0_left_load"] > 1.08 * before);
+    window.process.signal("INT");
+    window.finish();
+    assert!(dir.read("data/grouser/setups/sedan-unsaved-1.toml").contains("mass = 1586.0"));
+    assert!(dir.read(MESSAGES).contains("sedan-unsaved-1.toml"));
+}

@@ -13,9 +13,11 @@ use crate::wheels::{WHEEL, describe_node};
 /// Opens the menu, the settings, and their page for wheels and rigs.
 const DEVICES_PAGE: &str = "key Escape Up Up Up Up Up Return Down Return";
 
-/// Waits long enough for the wizard to open its devices, or to take a movement as finished.
-fn settle() {
-    std::thread::sleep(Duration::from_millis(2500));
+/// Waits until the wizard asks for something that `words` are part of, and listens to the keys again.
+#[track_caller]
+fn wait_for_prompt(dir: &TestDir, words: &str) {
+    dir.wait_for_text(MESSAGES, words);
+    std::thread::sleep(Duration::from_millis(400));
 }
 
 #[test]
@@ -26,17 +28,22 @@ fn a_wheel_is_calibrated_in_the_window_tested_and_driven_with() {
     let node = describe_node(&dir, 0, WHEEL, false);
     let window = Window::start(&dir, &display, wheel.command(&dir, "0", &node, "--terrain flat"));
     window.send(&format!("{DEVICES_PAGE} Return"));
-    settle();
-    for (axis, values) in [(0, [480, 0, 300, 510]), (0, [540, 1000, 700, 490]), (2, [950, 200, 600, 1000])] {
+    for (prompt, axis, values) in [
+        ("left", 0, [480, 0, 300, 510]),
+        ("right", 0, [540, 1000, 700, 490]),
+        ("throttle", 2, [950, 200, 600, 1000]),
+    ] {
+        wait_for_prompt(&dir, prompt);
         wheel.send([AXIS, axis], &values);
-        settle();
     }
-    // It has no brake, clutch or handbrake. Its paddles follow.
-    window.send("key Return Return Return sleep 2");
-    for paddle in [0x124, 0x125] {
+    // It has no brake, clutch or handbrake.
+    wait_for_prompt(&dir, "brake");
+    window.send("key Return Return Return");
+    for (prompt, paddle) in [("shift up", 0x124), ("shift down", 0x125)] {
+        wait_for_prompt(&dir, prompt);
         wheel.send([KEY, paddle], &[1, 0]);
-        settle();
     }
+    wait_for_prompt(&dir, "shifter");
     // It has no shifter or menu button. Its motor gives 2 N·m.
     window.send("key Return Return Down Right Right Right Right Down Down Return");
     let profile = dir.wait_for_text("config/grouser/devices/1234-0000.toml", "peak_torque = 2.0");
@@ -67,7 +74,7 @@ fn a_wheel_is_calibrated_in_the_window_tested_and_driven_with() {
 
 #[test]
 #[ignore = "needs Xvfb, xdotool and a Vulkan driver; tools/test installs them and runs this"]
-fn a_csv_rig_is_calibrated_in_the_window_and_connected_again_after_a_restart() {
+fn a_csv_rig_is_calibrated_in_the_window_connected_again_after_a_restart_and_disconnected() {
     let dir = TestDir::new();
     let (display, (wire, _host_end)) = (Display::start(&dir), MockRig::plug_in(&dir).into_wire());
     // The rig's steering and throttle readings, or `None` to switch it off.
@@ -90,13 +97,14 @@ fn a_csv_rig_is_calibrated_in_the_window_and_connected_again_after_a_restart() {
     let window = Window::open(&dir, &display, "--terrain flat");
     window.send(&format!("{DEVICES_PAGE} Down Return Return type port"));
     window.send("key Return Down Down Return");
-    settle();
-    for extreme in [[12, 20], [1012, 20], [512, 820]] {
+    for (prompt, extreme) in [("left", [12, 20]), ("right", [1012, 20]), ("throttle", [512, 820])] {
+        wait_for_prompt(&dir, prompt);
         [extreme, [512, 20]].into_iter().for_each(hold);
-        settle();
     }
+    wait_for_prompt(&dir, "brake");
     window.send("key Return Return Return Down Return");
     assert!(dir.wait_for_text(SETTINGS, "rig_port = \"port\"").contains("seq_column = 0"));
+    dir.wait_for_text(MESSAGES, "is connected");
     window.send("key o");
     hold([412, 820]);
     dir.wait_for_row("the rig to drive", |row| row["steering"] == 0.2 && row["throttle"] == 1.0);
@@ -104,6 +112,9 @@ fn a_csv_rig_is_calibrated_in_the_window_and_connected_again_after_a_restart() {
 
     let window = Window::open(&dir, &display, "--terrain flat");
     dir.wait_for_row("the rig to drive again", |row| row["steering"] == 0.2);
+    window.send(&format!("{DEVICES_PAGE} Down Return o"));
+    let freed_at = dir.wait_for_row("the rig to be disconnected", |row| row["steering"] == 0.0)["time"];
+    assert_eq!(dir.wait_for_row("a second more", |row| row["time"] > freed_at + 1.0)["brake"], 0.0);
     window.quit();
     *readings.lock().unwrap() = None;
 }

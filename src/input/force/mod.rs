@@ -61,13 +61,20 @@ pub struct SteeringLoad {
 pub struct LoadFilter {
     /// The driver's setting: a factor from 0 to 1 on the simulated torque.
     pub strength: f64,
+    /// The profile's gain, which `ForceFeedback` applies later.
+    gain: f64,
     time_constant: f64,
     stages: [f64; 2],
 }
 
 impl LoadFilter {
     pub fn new(spec: &ForceSpec) -> Self {
-        Self { strength: 1.0, time_constant: spec.torque_filter, stages: [0.0; 2] }
+        Self { strength: 1.0, gain: spec.gain, time_constant: spec.torque_filter, stages: [0.0; 2] }
+    }
+
+    /// The strength for a `ForceTest`, which no gain may make stronger.
+    pub fn test_strength(&self) -> f64 {
+        self.strength / self.gain.max(1.0)
     }
 
     /// Returns the filtered load, given the dashboard after a step of `dt` seconds. A non-finite torque is

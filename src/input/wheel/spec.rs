@@ -50,6 +50,33 @@ impl DeviceSpec {
         Some([u16::from_str_radix(vendor, 16).ok()?, u16::from_str_radix(product, 16).ok()?])
     }
 
+    /// This new calibration, with each control that it leaves out taken from the `earlier` one, unless the axis or the
+    /// button has another use now.
+    #[cfg(feature = "view")]
+    pub fn completed_by(mut self, earlier: Option<&Self>) -> Self {
+        let Some(earlier) = earlier else { return self };
+        let (axes, codes): (_, Vec<u16>) =
+            (self.axis.clone(), self.buttons.values().chain(self.gears.values()).copied().collect());
+        for axis in earlier
+            .axis
+            .iter()
+            .filter(|old| axes.iter().all(|new| new.control != old.control && new.source != old.source))
+        {
+            if axis.control == "steering" {
+                (self.pad, self.rotation, self.peak_torque) =
+                    (earlier.pad, earlier.rotation, earlier.peak_torque);
+            }
+            self.axis.push(axis.clone());
+        }
+        for (&action, &code) in earlier.buttons.iter().filter(|(_, code)| !codes.contains(code)) {
+            self.buttons.entry(action).or_insert(code);
+        }
+        for (gear, &code) in earlier.gears.iter().filter(|(_, code)| !codes.contains(code)) {
+            self.gears.entry(gear.clone()).or_insert(code);
+        }
+        self
+    }
+
     /// Whether this calibration maps `action` itself, and so replaces the `[gamepad]` binding for it.
     pub fn overrides(&self, action: Action) -> bool {
         let name =
@@ -81,5 +108,30 @@ impl Validate for DeviceSpec {
                 "a gear is a number, D, N or R",
             );
         }
+    }
+}
+
+#[cfg(all(test, feature = "view"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_calibration_keeps_what_it_skipped_unless_that_has_another_use() {
+        let axis =
+            |control: &str, source| AxisSpec { control: control.into(), source, ..AxisSpec::default() };
+        let earlier = DeviceSpec {
+            peak_torque: Some(2.5),
+            axis: vec![axis("steering", 0), axis("throttle", 1), axis("brake", 2)],
+            buttons: [(Action::Camera, 300), (Action::Pause, 301)].into(),
+            ..DeviceSpec::default()
+        };
+        let new = DeviceSpec {
+            axis: vec![axis("throttle", 2)],
+            buttons: [(Action::ShiftUp, 301)].into(),
+            ..DeviceSpec::default()
+        };
+        let DeviceSpec { peak_torque, axis: axes, buttons, .. } = new.completed_by(Some(&earlier));
+        assert_eq!((peak_torque, axes), (Some(2.5), vec![axis("throttle", 2), axis("steering", 0)]));
+        assert_eq!(buttons, [(Action::Camera, 300), (Action::ShiftUp, 301)].into());
     }
 }

@@ -21,7 +21,10 @@ impl Page for DevicesPage {
         Form::show(ui, &mut self.0, context.input, |form| {
             if form.button("Calibrate a wheel, pedals or a shifter…") {
                 context.commands.push(Command::Send(Message::TestForce(false)));
-                context.open(Wizard::for_devices(context.controls.wheels.watch()));
+                context.open(Wizard::for_devices(
+                    context.controls.wheels.watch(),
+                    context.controls.calibrations.clone(),
+                ));
             }
             show_rig(form, context);
             form.heading("Force feedback");
@@ -74,6 +77,11 @@ fn show_rig(form: &mut Form, context: &mut MenuContext) {
             }
         }
         None => {
+            if let Some(port) = context.settings.rig_port.clone()
+                && form.item("Forget the rig that was not found", &port).is_pressed()
+            {
+                context.settings.rig_port = None;
+            }
             if form.button("Connect a serial rig…") {
                 context.open(RigPortPage::new(
                     context.settings.rig.clone(),

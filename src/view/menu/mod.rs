@@ -37,6 +37,10 @@ impl Menu {
         !self.pages.is_empty()
     }
 
+    pub fn is_calibrating(&self) -> bool {
+        self.pages.last().is_some_and(|page| page.is_calibrating())
+    }
+
     pub fn open(&mut self, page: Box<dyn Page>) {
         self.pages.push(page);
     }
@@ -55,7 +59,7 @@ impl Menu {
     pub fn show(&mut self, ui: &mut Ui, free: Rect, context: &mut MenuContext) {
         let depth = self.pages.len();
         let Some(page) = self.pages.last_mut() else { return };
-        if page.ignores_input() {
+        if !page.begin_pass() {
             context.input.command = None;
         }
         // The card stays still as messages come and go above it, unless they need its space.

@@ -92,8 +92,13 @@ pub trait Page {
 
     fn show(&mut self, ui: &mut Ui, context: &mut MenuContext);
 
-    /// Whether keys and buttons are to have no effect on the page for now.
-    fn ignores_input(&self) -> bool {
+    /// Prepares the page for a pass, and returns whether keys and buttons may work it in that.
+    fn begin_pass(&mut self) -> bool {
+        true
+    }
+
+    /// Whether the page is waiting for any button of a device, so that no bound action may close it.
+    fn is_calibrating(&self) -> bool {
         false
     }
 

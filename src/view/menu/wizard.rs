@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use kiss3d::egui::{RichText, Ui};
 
 use super::page::{Command, MenuContext, Page, WindowRequest};
+use crate::console::say;
 use crate::input::Action;
 use crate::input::rig::{Finding, Probe, RigLayout, RigSpec};
-use crate::input::wheel::{ACCESS_HINT, Calibration, DeviceInfo, Event, Prompt, Watch};
+use crate::input::wheel::{ACCESS_HINT, Calibration, DeviceInfo, DeviceSpec, Event, Prompt, Watch};
 use crate::view::ui::{ACCENT, BLUE, Cursor, Form, HEADING_SIZE, RED};
 
 /// The button that answers a prompt may also be one that works the menu. For this long after an answer, those do nothing.
@@ -34,6 +35,10 @@ pub struct Wizard {
     /// What is wrong, if anything.
     fault: Option<String>,
     answered_at: Option<Instant>,
+    /// The prompt that was last printed.
+    printed: Option<Prompt>,
+    /// The calibrations that there are already.
+    earlier: Vec<DeviceSpec>,
     /// The wheel's rotation from lock to lock, degrees, or 0 for none.
     rotation: f64,
     /// The motor's torque at full strength, N·m, or 0 to leave it off.
@@ -49,7 +54,7 @@ pub fn connect_rig(port: String, spec: RigSpec, context: &mut MenuContext) {
 }
 
 impl Wizard {
-    pub fn for_devices(watch: Watch) -> Self {
+    pub fn for_devices(watch: Watch, earlier: Vec<DeviceSpec>) -> Self {
         let calibration =
             Calibration::new(watch.devices.clone(), Prompt::all().chain([Prompt::Button(Action::Menu)]));
         let fault = format!(
@@ -57,6 +62,7 @@ impl Wizard {
         );
         Self {
             fault: watch.devices.is_empty().then_some(fault),
+            earlier,
             ..Self::new(Source::Devices(watch), calibration, DEFAULT_ROTATION)
         }
     }
@@ -69,8 +75,20 @@ impl Wizard {
     }
 
     fn new(source: Source, calibration: Calibration, rotation: f64) -> Self {
-        let (fault, answered_at, peak_torque, is_force_reversed, cursor) = Default::default();
-        Self { source, calibration, fault, answered_at, rotation, peak_torque, is_force_reversed, cursor }
+        let (fault, answered_at, printed, earlier, peak_torque, is_force_reversed, cursor) =
+            Default::default();
+        Self {
+            source,
+            calibration,
+            fault,
+            answered_at,
+            printed,
+            earlier,
+            rotation,
+            peak_torque,
+            is_force_reversed,
+            cursor,
+        }
     }
 
     /// Takes in what the devices have sent, and moves on if that answers the prompt.
@@ -103,10 +121,15 @@ impl Wizard {
         let prompt = calibration.prompt();
         if let Some(outcome) = calibration.poll(now) {
             (self.fault, self.answered_at) = (outcome.err().map(String::from), Some(now));
-            if prompt == Some(Prompt::SteerRight)
-                && calibration.steering_device().is_some_and(|device| device.is_pad)
+            // Offer the figures that the wheel had before.
+            if let Some(device) = calibration.steering_device().filter(|_| prompt == Some(Prompt::SteerRight))
             {
-                self.rotation = 0.0;
+                let earlier = DeviceSpec::find(&self.earlier, &device.id);
+                let rotation =
+                    earlier.map(|spec| spec.rotation.map_or(0.0, |rotation| rotation.to_degrees().round()));
+                let torque = earlier.and_then(|spec| spec.peak_torque).unwrap_or(0.0);
+                self.rotation = rotation.unwrap_or(if device.is_pad { 0.0 } else { self.rotation });
+                (self.peak_torque, self.is_force_reversed) = (torque.abs(), torque < 0.0);
             }
         }
     }
@@ -159,6 +182,8 @@ impl Wizard {
                 .push(Command::Notify(Err("no control was moved, so nothing was saved".into()))),
             _ => {
                 for profile in profiles {
+                    let earlier = DeviceSpec::find(&self.earlier, &profile.id);
+                    let profile = profile.completed_by(earlier);
                     let message = format!("{} is calibrated", profile.name);
                     let outcome = context.controls.calibrate(profile, context.settings);
                     context
@@ -175,12 +200,21 @@ impl Page for Wizard {
         "Calibration".into()
     }
 
-    fn ignores_input(&self) -> bool {
-        self.answered_at.is_some_and(|answered_at| answered_at.elapsed() < DEAF_TIME)
+    fn begin_pass(&mut self) -> bool {
+        self.listen();
+        // The terminal gets each prompt too, as from `grouser calibrate`.
+        let prompt = self.calibration.prompt();
+        if std::mem::replace(&mut self.printed, prompt) != prompt {
+            say!("{}.", prompt.map_or("That is all".into(), |prompt| prompt.to_string()));
+        }
+        self.answered_at.is_none_or(|answered_at| answered_at.elapsed() >= DEAF_TIME)
+    }
+
+    fn is_calibrating(&self) -> bool {
+        matches!(self.source, Source::Devices(_))
     }
 
     fn show(&mut self, ui: &mut Ui, context: &mut MenuContext) {
-        self.listen();
         let mut cursor = self.cursor;
         Form::show(ui, &mut cursor, context.input, |form| {
             let ask = |form: &mut Form, text: String| {

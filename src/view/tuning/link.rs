@@ -12,6 +12,7 @@ use crate::runtime::tuner::{PanelData, Request, TunerHandle};
 const SEND_INTERVAL: Duration = Duration::from_millis(120);
 /// Changes to the same keys within this time, as in a drag, are undone together.
 const GESTURE_TIME: Duration = Duration::from_millis(600);
+const MAX_WAIT: Duration = Duration::from_secs(10);
 
 pub struct TunerLink {
     handle: TunerHandle,
@@ -25,11 +26,13 @@ pub struct TunerLink {
     /// The earlier values of each change, the latest last.
     history: Vec<Vec<Number>>,
     changed_at: Option<Instant>,
+    /// The key of the number that a button last pressed, and when.
+    pressed: Option<(String, Instant)>,
 }
 
 impl TunerLink {
     pub fn new(handle: TunerHandle) -> Self {
-        let (data, pending, requests_sent, history, changed_at) = Default::default();
+        let (data, pending, requests_sent, history, changed_at, pressed) = Default::default();
         Self {
             handle,
             data,
@@ -39,6 +42,7 @@ impl TunerLink {
             sent_at: Instant::now(),
             history,
             changed_at,
+            pressed,
         }
     }
 
@@ -84,6 +88,21 @@ impl TunerLink {
     pub fn save(&mut self, request: Request) {
         self.flush();
         self.send(request);
+    }
+
+    /// Waits until the tuner has answered everything, or for `MAX_WAIT`.
+    pub fn wait(&mut self) {
+        let start = Instant::now();
+        while !self.is_settled() && start.elapsed() < MAX_WAIT {
+            std::thread::sleep(Duration::from_millis(5));
+            self.update();
+        }
+    }
+
+    /// Notes a press on the number `key`, and returns whether it is the second of a double press.
+    pub fn is_double_press(&mut self, key: &str) -> bool {
+        let earlier = self.pressed.replace((key.into(), Instant::now()));
+        earlier.is_some_and(|(pressed, at)| pressed == key && at.elapsed() < GESTURE_TIME)
     }
 
     /// The latest value of one of the vehicle's numbers.

@@ -116,6 +116,17 @@ impl TuningPanel {
         Ok(())
     }
 
+    /// Saves the changes as a new setup whose name says that they were unsaved, and waits for that. The error is a message.
+    pub fn rescue(&mut self) -> Result<(), String> {
+        let Some((file, link)) = self.vehicle_file().cloned().zip(self.link.as_mut()) else { return Ok(()) };
+        link.save(Request::SaveAs(setup_name::path_for(&setup_name::with_ending(
+            &file.stem(),
+            setup_name::UNSAVED,
+        ))?));
+        link.wait();
+        Ok(())
+    }
+
     pub fn undo(&mut self) {
         self.link.iter_mut().for_each(TunerLink::undo);
     }
@@ -185,7 +196,7 @@ impl TuningPanel {
         let [moves, accepts, goes_back] = controls.menu_labels();
         let hint = match (self.chosen, accepts) {
             (Some(_), "Enter") => "Left, right: change  ·  Enter: type  ·  Delete: stock".into(),
-            (Some(_), _) => format!("{moves}: change  ·  {accepts}: stock  ·  {goes_back}: back"),
+            (Some(_), _) => format!("{moves}: change  ·  {accepts} twice: stock  ·  {goes_back}: back"),
             (None, "Enter") => "Enter: open  ·  Esc: back  ·  F2: save  ·  Ctrl+Z: undo".into(),
             (None, _) => format!("{moves}: choose  ·  {accepts}: open  ·  {goes_back}: back"),
         };

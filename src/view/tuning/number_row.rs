@@ -48,7 +48,8 @@ pub fn is_changed(parameter: &Parameter, value: f64) -> bool {
     parameter.stock.is_some_and(|stock| (value - stock).abs() > 1e-5 * stock.abs())
 }
 
-/// Adds the row, and passes any change to `link`. A gamepad's accept restores the stock value.
+/// Adds the row, and passes any change to `link`. A gamepad's accept restores the stock value if it is pressed twice:
+/// one press may be meant for the handbrake.
 pub fn number_row(
     form: &mut Form,
     label: &str,
@@ -94,7 +95,7 @@ pub fn number_row(
         let fraction = response.direction() * STEPS[usize::from(input.is_coarse)];
         new = Some(tidy(nudged(value, parameter, fraction) * unit.scale, unit, 4));
     } else if response.is_pressed() && input.command.is_some() && !input.is_from_keyboard {
-        new = parameter.stock;
+        new = parameter.stock.filter(|_| link.is_double_press(&parameter.number.key));
     }
     new.into_iter().for_each(|value| link.set(&[(&parameter.number, value)]));
     response

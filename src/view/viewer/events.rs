@@ -59,14 +59,23 @@ impl Viewer {
                 _ => {}
             }
         }
+        // Whether a button has opened or closed something by its binding. Its press, which follows, must not also work that.
+        let mut is_press_spent = false;
         while let Ok(message) = self.setup.buttons.try_recv() {
             match message {
-                Message::Control(control, true) => self.press_control(control),
+                Message::Control(control, true) if !std::mem::take(&mut is_press_spent) => {
+                    self.press_control(control)
+                }
+                Message::Control(_, true) => {}
                 Message::Control(control, false) => {
                     _ = self.input.held_control.take_if(|held| held.0 == control)
                 }
-                Message::Pressed(action) if self.setup.controls.capture.is_none() => {
-                    self.handle_action(action)
+                Message::Pressed(action)
+                    if self.setup.controls.capture.is_none() && !self.menu.is_calibrating() =>
+                {
+                    let focus = self.focus();
+                    self.handle_action(action);
+                    is_press_spent = self.focus() != focus;
                 }
                 _ => {}
             }
@@ -105,6 +114,7 @@ impl Viewer {
     /// Gives the menu or the panel an input. A second pass lays out what that has led to, ready for the next input.
     pub(super) fn navigate(&mut self, input: FormInput) {
         self.run_pass(input);
+        self.tell_physics();
         self.run_pass(FormInput::default());
     }
 

@@ -76,7 +76,6 @@ impl Viewer {
         let cost = cpu_time_of(|| canvas.run_interface(events, lay_out));
         self.pacing.add_interface_time(cost);
         commands.into_iter().for_each(|command| self.carry_out(command));
-        self.tell_physics();
     }
 }
 

@@ -28,7 +28,7 @@ use super::ui::FormInput;
 use super::{Canvas, Controls, Ghost, SceneRenderer};
 use crate::console::{Notifier, say};
 use crate::files::Location;
-use crate::input::{Action, Focus, Message};
+use crate::input::{Focus, Message};
 use crate::runtime::Frame;
 use crate::runtime::tuner::TunerHandle;
 use crate::user::{DriveChoice, LapRecord, Settings, last_choice};
@@ -93,10 +93,10 @@ impl DriveView {
         );
         let mut scene = SceneRenderer::new(frame, ghost, setup.camera, FIRST_TILE_BUDGET);
         scene.camera.apply(&setup.settings);
-        let trial = frame
-            .scene
-            .lap_length
-            .map(|length| TimeTrial::new(length, record_path(&info, frame), setup.notifier.clone()));
+        let trial = frame.scene.lap_length.zip(Observation::of(frame));
+        let trial = trial.map(|(length, start)| {
+            TimeTrial::new(length, start, record_path(&info, frame), setup.notifier.clone())
+        });
         Self {
             scene,
             panel: TuningPanel::new(tuner, frame),
@@ -164,15 +164,14 @@ impl Viewer {
                 has_quit,
                 canvas,
             };
-            viewer.send_preferences();
             viewer.draw(0.0);
             viewer
         })
     }
 
-    /// Switches to another drive, which begins paused if `is_paused`. The camera mode carries over if the old drive had
-    /// a vehicle, and the tune if the vehicle is the same.
-    pub fn switch_drive(&mut self, feed: DriveFeed, is_paused: bool) -> Result<(), String> {
+    /// Switches to another drive. The camera mode carries over if the old drive had a vehicle, and the tune if the
+    /// vehicle is the same.
+    pub fn switch_drive(&mut self, feed: DriveFeed) -> Result<(), String> {
         if self.drive.frames.read().dashboard.is_some() {
             self.setup.camera = self.drive.scene.camera.mode;
         }
@@ -189,10 +188,7 @@ impl Viewer {
         if !is_replay {
             self.save_choice();
         }
-        self.tell_physics();
-        if is_paused {
-            self.send(Message::Pressed(Action::Pause));
-        }
+
         Ok(())
     }
 
@@ -204,12 +200,24 @@ impl Viewer {
             self.handle_events();
             self.follow_settings();
             self.draw(elapsed);
+            self.tell_physics();
             std::mem::take(&mut self.requests)
         })
     }
 
     pub fn has_quit(&self) -> bool {
         self.has_quit
+    }
+
+    pub fn has_unsaved_tune(&self) -> bool {
+        self.drive.panel.has_unsaved_changes()
+    }
+
+    /// Saves an unsaved tune as a new setup, if the program is ending with no chance to ask about it.
+    pub fn rescue_tune(&mut self) {
+        if self.has_unsaved_tune() && !self.has_quit {
+            self.drive.panel.rescue().unwrap_or_else(|cause| say!("warning: the tune is lost: {cause}"));
+        }
     }
 
     /// What is being driven, or during a replay what was driven before it.
@@ -277,7 +285,7 @@ impl Viewer {
             drive
                 .trial
                 .iter_mut()
-                .for_each(|trial| trial.path = record_path(&drive.info, drive.frames.read()));
+                .for_each(|trial| trial.move_to(record_path(&drive.info, drive.frames.read())));
             self.save_choice();
         }
         let departure = self.after_saving.take_if(|_| self.drive.panel.is_settled());

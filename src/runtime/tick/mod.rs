@@ -60,11 +60,12 @@ impl<'a> TickHandler<'a> {
         } else {
             DriverInput::default()
         });
+        let is_paused = devices.window.as_ref().is_some_and(|window| window.starts_paused);
         Self {
             devices,
             focus: Focus::Driving,
             force_test: None,
-            status: Status::default(),
+            status: Status { is_paused, ..Status::default() },
             has_quit: false,
             pending_steps: 0,
             seek: None,
@@ -85,9 +86,8 @@ impl<'a> TickHandler<'a> {
             session.seek(time)?;
             self.status.input = session.simulation.last_input();
         }
-        if let Ok(rig) = self.devices.rig_changes.try_recv() {
-            self.devices.rig = rig;
-            self.devices.mixer.forget_rig();
+        if self.devices.exchange_rig() && session.player().is_none() {
+            session.simulation.release_all();
         }
         // The mixer reduces steering with speed only for wheeled vehicles. Tracked ones do so by themselves.
         let (dashboard, is_suspended) =
@@ -123,7 +123,7 @@ impl<'a> TickHandler<'a> {
 
     /// Gives the motors their load for the next `real_dt` seconds, and meters their torque.
     fn update_motors(&mut self, session: &Session, now: Instant, real_dt: f64) {
-        let test = self.force_test.and_then(|test| test.load(now, self.devices.load_filter.strength));
+        let test = self.force_test.and_then(|test| test.load(now, self.devices.load_filter.test_strength()));
         // Release the motors whenever the user cannot steer, so that they do not push against the hands.
         let is_rig_lost = self.devices.rig.is_some() && !self.devices.mixer.rig_is_live(now);
         let is_halted = self.status.is_paused || self.focus == Focus::Menu || session.player().is_some();
@@ -131,15 +131,21 @@ impl<'a> TickHandler<'a> {
             self.devices.release_motors();
         } else {
             let load = test.unwrap_or_else(|| self.steering_load(session));
-            // Under an automatic driver a commercial wheel gets no force, as it may merely be plugged in. A
-            // rig still does: the user has named it, and it may be a test bench.
-            match session.automatic_driver().filter(|_| test.is_none()) {
-                Some(_) => self.devices.wheels.demand.release(),
-                None => self.devices.wheels.demand.set(load),
+            // Under an automatic driver a wheel or a rig gets no force, as it may merely be plugged in. A rig that the
+            // user has named still does, since it may be a test bench.
+            let is_hands_off = session.automatic_driver().is_some() && test.is_none();
+            if is_hands_off {
+                self.devices.wheels.demand.release()
+            } else {
+                self.devices.wheels.demand.set(load)
             }
-            if let Some(rig) = &mut self.devices.rig {
-                rig.force.record_standstill((now - rig.epoch).as_secs_f64(), RIG_STANDSTILL_TIME);
-                rig.force.update(load, real_dt);
+            match &mut self.devices.rig {
+                Some(rig) if is_hands_off && !self.devices.is_rig_named => rig.force.release(),
+                Some(rig) => {
+                    rig.force.record_standstill((now - rig.epoch).as_secs_f64(), RIG_STANDSTILL_TIME);
+                    rig.force.update(load, real_dt);
+                }
+                None => {}
             }
         }
         self.status.force = self.devices.force_usage().map(|usage| {
@@ -187,6 +193,8 @@ impl<'a> TickHandler<'a> {
         let message = match message {
             Message::PressedBy(control, _) if control.menu_input(self.focus).is_some() => return,
             Message::PressedBy(_, action) => Message::Pressed(action),
+            // A rig that has been disconnected may still have messages in the queue.
+            Message::Rig { .. } if self.devices.rig.is_none() => return,
             other => other,
         };
         if self.focus == Focus::Menu
@@ -266,16 +274,20 @@ impl<'a> TickHandler<'a> {
             Message::Control(..) => _ = self.pass_to_window(message),
             Message::Pressed(action) if action.is_for_window() => _ = self.pass_to_window(message),
             Message::Focus(focus) => (self.focus, self.force_test) = (focus, None),
-            Message::Preferences { force_strength, .. } => self.devices.load_filter.strength = force_strength,
+            Message::Preferences { brake_reverses, force_strength } => {
+                self.devices.set_preferences(brake_reverses, force_strength)
+            }
             Message::TestForce(is_on) => {
                 self.force_test = (is_on && self.focus == Focus::Menu).then_some(ForceTest(now));
-                self.devices.rearm_motors();
+                if self.force_test.is_some() {
+                    self.devices.rearm_motors();
+                }
             }
             Message::Capture(capture) => {
                 self.devices.frames.iter_mut().for_each(|frames| frames.capture = capture)
             }
             // A window asks about unsaved work first, and then stops the loop itself.
-            Message::Pressed(Action::Quit) if self.devices.to_window.is_some() => {
+            Message::Pressed(Action::Quit) if self.devices.window.is_some() => {
                 _ = self.pass_to_window(message)
             }
             Message::Pressed(Action::Quit) => self.has_quit = true,
@@ -285,7 +297,7 @@ impl<'a> TickHandler<'a> {
 
     /// Forwards a message to the window. Returns false if there is no window or its queue is full.
     fn pass_to_window(&self, message: Message) -> bool {
-        self.devices.to_window.as_ref().is_some_and(|window| window.try_send(message).is_ok())
+        self.devices.window.as_ref().is_some_and(|window| window.buttons.try_send(message).is_ok())
     }
 
     /// Hands control from the replay to the driver, and returns whether that happened.
@@ -301,7 +313,7 @@ impl<'a> TickHandler<'a> {
     /// Hands control from the scenario's script to the driver. With no window the script keeps it, so that a gamepad
     /// which is merely plugged in cannot spoil a scripted run.
     fn take_over_script(&mut self, session: &mut Session) {
-        if self.devices.to_window.is_some() && session.automatic_driver() == Some("script") {
+        if self.devices.window.is_some() && session.automatic_driver() == Some("script") {
             session.ignores_script = true;
             self.devices.mixer.take_over_from(&session.simulation.last_input());
         }
@@ -355,169 +367,4 @@ impl<'a> TickHandler<'a> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::allocations::count_allocations;
-    use crate::input::wheel::Wheels;
-    use crate::input::{Control, Mixer, Profile, Rumble};
-    use crate::replay::{Recorder, RewindBuffer};
-    use crate::runtime::{FrameWriter, Telemetry};
-    use crate::sim::{Scenario, Selection};
-    use crate::visual::CaptureOptions;
-
-    fn session_with_devices() -> (Session, TickHandler<'static>, crossbeam_channel::Sender<Message>) {
-        let scenario = Scenario::load(&Selection::default(), "free-drive").unwrap();
-        let mut session = Session::start(&scenario, 1000.0, None).unwrap();
-        session.rewind_buffer = Some(RewindBuffer::new(&session.simulation));
-        let (sender, messages) = crossbeam_channel::bounded(16);
-        let profile = Profile::load(Profile::BUILT_IN).unwrap();
-        let (force, mixer) = (profile.force, Mixer::new(profile));
-        let devices = Devices {
-            messages,
-            to_window: None,
-            mixer,
-            load_filter: crate::input::LoadFilter::new(&force),
-            is_lockstep: false,
-            wheels: Wheels::spawn(Vec::new(), force, sender.clone(), crate::console::silent()),
-            broadcast: None,
-            rumble: Rumble::default(),
-            rig: None,
-            is_stopped: Default::default(),
-            rig_changes: crossbeam_channel::never(),
-            frames: Some(FrameWriter::new(&session.simulation).0),
-        };
-        let handler = TickHandler::new(Box::leak(Box::new(devices)), &session, Instant::now());
-        (session, handler, sender)
-    }
-
-    #[test]
-    fn ticks_with_telemetry_frames_recording_reset_and_rewind_do_not_allocate() {
-        let (mut session, mut handler, sender) = session_with_devices();
-        session.telemetry = Some(Telemetry::start(
-            tempfile::tempfile().unwrap(),
-            session.simulation.output_names().to_vec(),
-            100.0,
-            |_| {},
-        ));
-        let file = tempfile::tempfile().unwrap();
-        session.recorder =
-            Some(Recorder::new(file, "".into(), 20.0, &session.simulation, std::sync::Arc::new(|_, _| {})));
-        session.begin();
-        // Ask for all that the window's panels and overlays can, and forward buttons to it.
-        let (to_window, forwarded) = crossbeam_channel::bounded(4);
-        handler.devices.to_window = Some(to_window);
-        let everything = CaptureOptions { signals: true, contact_points: true, contact_forces: true };
-        let preferences = Message::Preferences { brake_reverses: true, force_strength: 0.5 };
-        [Message::Capture(everything), Message::Focus(Focus::Panel), preferences]
-            .into_iter()
-            .for_each(|message| sender.send(message).unwrap());
-        handler.tick(&mut session, Instant::now()).unwrap();
-        let allocations = count_allocations(|| {
-            for tick in 0..9000 {
-                let press =
-                    [(1000, Action::Reset), (4000, Action::Rewind)].into_iter().find(|press| press.0 == tick);
-                press.into_iter().for_each(|(_, action)| sender.send(Message::Pressed(action)).unwrap());
-                sender
-                    .send(Message::Keyboard(DriverInput {
-                        throttle: 1.0,
-                        steering: 0.3,
-                        ..DriverInput::default()
-                    }))
-                    .unwrap();
-                sender.send(Message::Control(Control::Pad("DPadUp"), true)).unwrap();
-                handler.tick(&mut session, Instant::now()).unwrap();
-            }
-        });
-        assert_eq!(
-            (allocations, forwarded.is_full()),
-            (0, true),
-            "a window that has stalled holds nothing up"
-        );
-        assert!(session.simulation.dashboard().unwrap().speed > 5.0);
-    }
-
-    #[test]
-    #[cfg(unix)]
-    fn pause_and_reset_drop_the_torque_at_once() {
-        let ((mut session, mut handler, sender), received) = (session_with_devices(), Instant::now());
-        let (_far_end, port) = serialport::TTYPort::pair().unwrap();
-        let (path, profile) =
-            (serialport::SerialPort::name(&port).unwrap(), Profile::load("default").unwrap());
-        let rig = crate::input::rig::Rig::open(
-            &path,
-            &profile,
-            &session.simulation,
-            false,
-            sender.clone(),
-            crate::console::silent(),
-        );
-        handler.devices.rig = Some(rig.unwrap());
-        let mut after = |message, ticks| {
-            sender.send(message).unwrap();
-            (0..ticks).for_each(|_| handler.tick(&mut session, received).unwrap());
-            handler.devices.rig.as_ref().unwrap().force.torque()
-        };
-        let input = DriverInput { throttle: 0.6, steering: 0.3, ..DriverInput::default() };
-        assert!(after(Message::Rig { input, wheel: 0.3, seq: None, steps: 1, received }, 3000) < -0.3);
-        assert_eq!(after(Message::Pressed(Action::Pause), 1), 0.0);
-        assert!(after(Message::Pressed(Action::Pause), 1000) < -0.3);
-        assert!(after(Message::Pressed(Action::Reset), 1).abs() < 0.01);
-    }
-
-    #[test]
-    fn steering_takes_over_from_a_script_but_only_in_a_window() {
-        let (_, mut handler, sender) = session_with_devices();
-        let mut session = Session::start(&Scenario::open("bridge").unwrap(), 1000.0, None).unwrap();
-        sender.send(Message::Gamepad(DriverInput { steering: 0.5, ..DriverInput::default() })).unwrap();
-        handler.tick(&mut session, Instant::now()).unwrap();
-        assert_eq!((handler.status.driver, handler.status.input.steering), ("script", 0.0));
-        handler.devices.to_window = Some(crossbeam_channel::bounded(1).0);
-        handler.tick(&mut session, Instant::now()).unwrap();
-        assert_eq!((handler.status.driver, handler.status.input.throttle), ("gamepad", 0.0));
-        assert!(handler.status.input.steering > 0.49);
-    }
-
-    #[test]
-    fn a_button_that_works_the_panel_does_nothing_else_while_it_is_open() {
-        let (mut session, mut handler, sender) = session_with_devices();
-        let is_paused_with = |focus| {
-            sender.send(Message::Focus(focus)).unwrap();
-            sender.send(Message::PressedBy(Control::Pad("DPadDown"), Action::Pause)).unwrap();
-            handler.tick(&mut session, Instant::now()).unwrap();
-            handler.status.is_paused
-        };
-        assert_eq!([Focus::Panel, Focus::Menu, Focus::Driving].map(is_paused_with), [false, false, true]);
-    }
-
-    #[test]
-    fn the_step_halves_and_doubles_within_its_range_and_a_click_throws_a_ball() {
-        let (mut session, mut handler, sender) = session_with_devices();
-        let mut send = |message| {
-            sender.send(message).unwrap();
-            handler.tick(&mut session, Instant::now()).unwrap();
-            (
-                session.simulation.rate_hz(),
-                session.simulation.cast_ray([0.0, 0.0, 20.0], [0.0, 0.0, -1.0], 12.0).is_some(),
-            )
-        };
-        assert_eq!(send(Message::Pressed(Action::ShorterStep)), (2000.0, false));
-        assert_eq!(
-            [Message::Pressed(Action::LongerStep); 6].map(&mut send).map(|sent| sent.0),
-            [1000.0, 500.0, 250.0, 125.0, 62.5, 62.5]
-        );
-        assert!(send(Message::Throw { position: [0.0, 0.0, 10.0], velocity: [0.0; 3] }).1);
-    }
-
-    #[test]
-    fn pause_stops_stepping_single_step_advances_once_and_reset_restores_the_start() {
-        let (mut session, mut handler, sender) = session_with_devices();
-        let start = session.simulation.state_hash();
-        let mut press = |action| {
-            sender.send(Message::Pressed(action)).unwrap();
-            (0..10).for_each(|_| handler.tick(&mut session, Instant::now()).unwrap());
-            (session.simulation.steps(), session.simulation.state_hash() == start)
-        };
-        let presses = [Action::Drive, Action::Pause, Action::Step, Action::Reset, Action::Pause];
-        assert_eq!(presses.map(&mut press), [(10, false), (10, false), (11, false), (11, true), (21, false)]);
-    }
-}
+mod tests;
