@@ -63,15 +63,17 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         Some(screen) => screen.add_saved_devices(profile),
         None => profile.with_saved_devices(),
     }?;
-    let (mut run, mut end) = (args.run.clone(), end_time(&launch));
-    if let Some(restored) = screen.as_mut().and_then(|screen| screen.load_last_choice(&run.scene)) {
-        // Like any choice from the menu, the restored one ignores its scenario's duration.
-        ((run.scene, launch), end) = (restored, run.duration);
+    let mut run = args.run.clone();
+    let script_end =
+        launch.scenario().and_then(|scenario| scenario.script_end()).filter(|_| screen.is_none());
+    let end = end_time(&launch).or(script_end);
+    let mut session;
+    if let Some(restored) = screen.as_mut().and_then(|screen| screen.load_last_choice(&run)) {
+        (run.scene, launch, session) = restored;
+    } else {
+        let mut load = || launch.seekable_session(from, end);
+        session = if let Some(screen) = &mut screen { screen.while_loading(load) } else { load() }?;
     }
-    let end =
-        end.or(launch.scenario().and_then(|scenario| scenario.script_end()).filter(|_| screen.is_none()));
-    let mut load = || launch.seekable_session(from, end);
-    let mut session = if let Some(screen) = &mut screen { screen.while_loading(load) } else { load() }?;
     if takes_over && session.player().is_some_and(|player| player.uses_stored_poses()) {
         return Err(InputError::new("this replay is from another engine, so it cannot be taken over; `grouser run --record` makes a new one of it").into());
     }

@@ -70,13 +70,6 @@ impl Launch {
         self.scenario().filter(|_| self.laps.is_none()).map(Scenario::run_duration)
     }
 
-    /// Fails if the physics rate is too low for one of the scenario's vehicles.
-    #[cfg(feature = "view")]
-    pub fn check_rate(&self) -> Result<(), InputError> {
-        let Origin::Scenario(scenario, rate_hz) = &self.origin else { return Ok(()) };
-        crate::sim::check_rate(*rate_hz, scenario.min_rate_hz())
-    }
-
     /// Assigns the built-in input script `name`, if the scenario has a vehicle but no script.
     pub fn set_default_script(&mut self, name: &str) -> Result<(), InputError> {
         if let Origin::Scenario(scenario, _) = &mut self.origin

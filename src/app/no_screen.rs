@@ -2,11 +2,11 @@
 
 use super::drive_session::{DriveSession, WindowContext};
 use super::launch::Launch;
-use super::{DriveArgs, Failure, SceneArgs};
+use super::{DriveArgs, Failure, RunArgs, SceneArgs};
 use crate::console::Notifier;
 use crate::files::InputError;
 use crate::input::Profile;
-use crate::runtime::Devices;
+use crate::runtime::{Devices, Session};
 use crate::sim::Error;
 
 /// A window that cannot exist: `open` always fails, so the other methods are unreachable.
@@ -29,7 +29,7 @@ impl Screen {
         match *self {}
     }
 
-    pub fn load_last_choice(&mut self, _: &SceneArgs) -> Option<(SceneArgs, Launch)> {
+    pub fn load_last_choice(&mut self, _: &RunArgs) -> Option<(SceneArgs, Launch, Session)> {
         match *self {}
     }
 

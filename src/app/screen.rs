@@ -9,12 +9,12 @@ use super::host::{Host, window_failure};
 use super::launch::{DEFAULT_VIEW_SCENARIO, Launch};
 use super::loader::{Loaded, Loader, apply_choice, choice_of};
 use super::recording::{finish_recording, finish_telemetry};
-use super::{DriveArgs, Failure, SceneArgs};
+use super::{DriveArgs, Failure, RunArgs, SceneArgs};
 use crate::console::{Notifier, say};
 use crate::files::{InputError, Location};
 use crate::input::Profile;
 use crate::replay::{Recorder, Replay};
-use crate::runtime::{Devices, FrameWriter, WindowLink};
+use crate::runtime::{Devices, FrameWriter, Session, WindowLink};
 use crate::sim::Error;
 use crate::user::{self, DriveChoice, SavedDrive, Settings, last_choice};
 use crate::view::{Canvas, Controls, DriveFeed, Ghost, Viewer, ViewerSetup};
@@ -57,9 +57,10 @@ impl Screen {
         })
     }
 
-    /// Loads the garage's last choice. Returns `None` if `scene` selects anything itself, if no choice was
-    /// saved, or, with a warning, if the choice cannot be loaded.
-    pub fn load_last_choice(&mut self, scene: &SceneArgs) -> Option<(SceneArgs, Launch)> {
+    /// Loads the garage's last choice. Returns `None` if `args` select anything themselves, if no choice was
+    /// saved, or, with a warning, if the choice cannot be driven.
+    pub fn load_last_choice(&mut self, args: &RunArgs) -> Option<(SceneArgs, Launch, Session)> {
+        let scene = &args.scene;
         if scene.scenario.is_some()
             || scene.inputs.is_some()
             || scene.laps.is_some()
@@ -69,8 +70,9 @@ impl Screen {
         }
         let load = |choice: Result<DriveChoice, InputError>| {
             let scene = apply_choice(scene, choice?);
-            let launch = Launch::load(&scene, DEFAULT_VIEW_SCENARIO)?;
-            launch.check_rate().map(|()| (scene, launch)).map_err(Failure::from)
+            let mut launch = Launch::load(&scene, DEFAULT_VIEW_SCENARIO)?;
+            // Like any choice from the garage, this one ignores its scenario's duration.
+            launch.seekable_session(0.0, args.duration).map(|session| (scene, launch, session))
         };
         let choice = last_choice::read(&mut |warning| self.warnings.push(warning)).transpose()?;
         let loaded = self.while_loading(|| load(choice));

@@ -174,7 +174,13 @@ impl Tuner {
                 (seen, since) = (now, Instant::now());
             } else if now != self.last_attempt && (is_complete || since.elapsed() > SAVE_GRACE_PERIOD) {
                 let outcome = self.reload();
-                self.report(outcome.map(|()| format!("reloaded {}", self.file)));
+                let keys: Vec<&str> = self.changes.keys().map(String::as_str).collect();
+                let kept = if keys.is_empty() {
+                    String::new()
+                } else {
+                    format!(", but the panel still sets {}", keys.join(", "))
+                };
+                self.report(outcome.map(|()| format!("reloaded {}{kept}", self.file)));
             }
         }
     }
@@ -191,12 +197,15 @@ impl Tuner {
             }
         }
         let outcome = self.reload().inspect_err(|_| self.changes = before);
-        let Some(new_file) = save.filter(|_| outcome.is_ok()) else {
-            return self.report(outcome.map(|()| String::new()));
-        };
-        let saved = match new_file {
-            Some(path) => self.save_as(&path),
-            None => self.save(),
+        let saved = match (save, outcome) {
+            (None, outcome) => return self.report(outcome.map(|()| String::new())),
+            (Some(None), Ok(())) => self.save(),
+            (Some(Some(path)), Ok(())) => self.save_as(&path),
+            (Some(None), Err(error)) => Err(InputError::new(error.to_string())),
+            // The vehicle's file is broken or gone, which must not keep the changes from being written somewhere.
+            (Some(Some(path)), Err(error)) => self.write_setup(&path, false).and_then(|()| {
+                Err(InputError::new(format!("{} holds them, but cannot be driven: {error}", path.display())))
+            }),
         };
         match saved {
             Ok(message) => {
@@ -214,6 +223,10 @@ impl Tuner {
     fn report(&mut self, outcome: Result<String, Error>) {
         match outcome {
             Ok(message) => (self.notify)(message, false),
+            // The panel's changes are overrides, but the user has not typed the flag that the error would name.
+            Err(Error::Input(error)) if error.place().is_some_and(|place| place.starts_with("--set")) => {
+                (self.notify)(format!("the vehicle stays as it was: {}", error.message()), true)
+            }
             Err(error) => (self.notify)(format!("the vehicle stays as it was: {error}"), true),
         }
         self.to_panel.write(self.state.clone());
@@ -323,19 +336,22 @@ impl Tuner {
         Ok(format!("saved {}", self.file))
     }
 
-    /// Writes a setup at `path`, with the changes and the `--set` overrides, and makes it the vehicle's file.
-    fn save_as(&mut self, path: &Path) -> Result<String, InputError> {
+    /// Writes the changes and the `--set` overrides to a new file, which extends the vehicle's or is a copy of it.
+    fn write_setup(&self, path: &Path, is_copy: bool) -> Result<(), InputError> {
         let (flags, numbers) = (self.scenario.selection.overrides_of("vehicle"), &self.state.data.changes);
         let mut outputs = Outputs::new(false);
         outputs.create_folders_for(path)?;
-        let mut output = outputs.claim(path, Replaces::Nothing)?;
-        // A setup in the same folder is copied and not extended, so that the two can be changed apart.
-        let is_sibling = self.file.disk_path().is_some_and(|own| own.parent() == path.parent());
-        output.write(if is_sibling && flags.is_empty() {
+        outputs.claim(path, Replaces::Nothing)?.write(if is_copy && flags.is_empty() {
             files::text_with_numbers(&self.file.with_bundle(&Bundle::default()), numbers)?
         } else {
             files::setup_text(path, &self.file, "", &flags, numbers)?
-        })?;
+        })
+    }
+
+    /// Writes a setup at `path`, and makes it the vehicle's file.
+    fn save_as(&mut self, path: &Path) -> Result<String, InputError> {
+        // A setup in the same folder is copied and not extended, so that the two can be changed apart.
+        self.write_setup(path, self.file.disk_path().is_some_and(|own| own.parent() == path.parent()))?;
         let vehicle = Some(path.to_string_lossy().into_owned());
         self.scenario.selection =
             self.scenario.selection.with_changes(&Selection { vehicle, ..Selection::default() });

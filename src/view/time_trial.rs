@@ -189,8 +189,9 @@ impl TimeTrial {
         let (path, notifier, earlier) = (self.path.clone(), self.notifier.clone(), self.saver.take());
         self.saver = Some(std::thread::spawn(move || {
             earlier.into_iter().for_each(|saver| _ = saver.join());
+            let note = if path.is_some() { "" } else { "; it is not kept after this drive" };
             match path.map_or(Ok(()), |path| record.save(&path, &mut |warning| notifier(warning, true))) {
-                Ok(()) => notifier(format!("best lap: {}", lap_time(record.time)), false),
+                Ok(()) => notifier(format!("best lap: {}{note}", lap_time(record.time)), false),
                 Err(error) => notifier(format!("the best lap is not saved: {error}"), true),
             }
         }));

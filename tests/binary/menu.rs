@@ -68,10 +68,16 @@ fn a_choice_or_a_file_that_cannot_be_loaded_leaves_the_drive_running() {
     window.send("key Next Next Return Return type cars/bad.toml");
     window.send("key Return");
     dir.wait_for_text(MESSAGES, "bad.toml:2");
-    window.send("key o keydown w");
+    window.send("key Down o keydown w");
     dir.wait_for_row("the car to drive on", |row| row["x"] > 1.0);
     window.send("keyup w");
     window.quit();
+
+    // A last choice that loads, but cannot be simulated, gives way to the default too.
+    dir.write("heavy.toml", "extends = 'sedan'\nchassis.mass = 1e11");
+    dir.write(LAST_CHOICE, "vehicle = 'heavy.toml'");
+    Window::open(&dir, &display, "").quit();
+    assert!(dir.read(MESSAGES).contains("the last choice cannot be driven: the simulation diverged"));
 }
 
 #[test]

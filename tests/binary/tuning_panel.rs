@@ -32,11 +32,15 @@ fn a_spring_is_typed_in_another_unit_saved_by_name_and_found_after_a_restart() {
     let display = Display::start(&dir);
     let window = Window::open(&dir, &display, "--terrain flat");
     window.send("key Tab Up Up Up Return");
+    // A stiffness in a unit that does not suit it is refused, and a new damping is cancelled.
+    window.send("key Return 3 k g Return Down Return 5 Escape Up");
+    dir.wait_for_text(MESSAGES, "kg cannot be converted");
     window.click(&[[585, 43]]);
     window.send("type 200lbf/in");
-    window.send("key Return Escape Down Down Down Down Down Return Return type wet_road");
+    window.send("key Return Escape Down Down Down Down Down Return type wet_road");
     window.send("key Return");
     let setup = dir.wait_for_text("data/grouser/setups/wet_road.toml", "[axle.1.suspension]\nstiffness = ");
+    assert_eq!(setup.matches(" = ").count(), 3, "{setup}");
     // NIST SP 811: 1 lbf/in is 175.1268 N/m.
     assert_within(&setup.rsplit(' ').next().unwrap().trim().parse().unwrap(), 200.0 * 175.1268, 1e-6);
     dir.wait_for_text(LAST_CHOICE, "wet_road.toml");

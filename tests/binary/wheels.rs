@@ -210,10 +210,11 @@ fn a_wheel_and_separate_pedals_are_listed_calibrated_and_then_drive_with_force_f
         first_turn["throttle"], 0.0,
         "the kernel's initial 0 for an unmoved pedal must not read as full throttle"
     );
+    // A change of less than 16 is not worth a command, so the level may stop that far short of full strength.
     let levels = dir.driver_values("level");
     let min_torque = rows.iter().map(|row| row["steering_torque"]).fold(0.0, f64::min);
     assert!(
-        min_torque < -2.0 && levels.iter().min() == Some(&-32767),
+        min_torque < -2.0 && levels.iter().any(|&level| level < -32767 + 16),
         "the wheel must pull back to the right: {min_torque}"
     );
     assert_eq!(levels[0], 0);

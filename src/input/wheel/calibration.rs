@@ -104,6 +104,12 @@ impl Calibration {
         self.steering_device.map(|device| &self.devices[device])
     }
 
+    /// The control that an axis of `device` has been given, if any.
+    #[cfg(feature = "view")]
+    pub fn control_of(&self, device: &DeviceInfo, code: u16) -> Option<&str> {
+        Some(&self.specs.get(&device.id)?.axis.iter().find(|axis| axis.source == code)?.control)
+    }
+
     /// Takes in an event of the device with this index.
     pub fn handle_event(&mut self, device: usize, event: Event, now: Instant) {
         if self.gesture.handle_event(device, &self.devices[device], event) {

@@ -54,7 +54,7 @@ pub fn draw(painter: &Painter, space: Rect, frame: &Frame, units: Units) {
             painter,
             rect.center_bottom() - vec2(0.0, 4.0),
             Align2::CENTER_BOTTOM,
-            format!("tension, {}", unit.symbol),
+            format!("mean tension, {}", unit.symbol),
             11.0,
             DIM,
         );

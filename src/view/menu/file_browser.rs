@@ -25,6 +25,9 @@ pub fn kind_of_file(path: &Path) -> Result<Option<Kind>, InputError> {
 /// The command that opens the file at `path` in place of its like in `choice`. The file joins the recent ones.
 pub fn open_file(path: &Path, choice: &DriveChoice, settings: &mut Settings) -> Command {
     let path = std::path::absolute(path).unwrap_or(path.into());
+    if let Err(cause) = path.metadata() {
+        return Command::Notify(Err(format!("cannot open {}: {cause}", path.display())));
+    }
     let departure = match kind_of_file(&path) {
         Ok(None) => Departure::Play(path.clone()),
         Ok(Some(Kind::Controls)) => {

@@ -70,7 +70,9 @@ impl Page for MainPage {
                 };
                 perform(form, context, label, Some(Action::Look));
             }
-            perform(form, context, "Stand upright", Some(Action::Recover));
+            if frame.dashboard.is_some() {
+                perform(form, context, "Stand upright", Some(Action::Recover));
+            }
             perform(form, context, "Start again", Some(Action::Reset));
             if form.button("Quit") {
                 context.commands.push(Command::Leave(Departure::Quit));

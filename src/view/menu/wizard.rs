@@ -9,7 +9,7 @@ use crate::console::say;
 use crate::input::Action;
 use crate::input::rig::{Finding, Probe, RigLayout, RigSpec};
 use crate::input::wheel::{ACCESS_HINT, Calibration, DeviceInfo, DeviceSpec, Event, Prompt, Watch};
-use crate::view::ui::{ACCENT, BLUE, Cursor, Form, HEADING_SIZE, RED};
+use crate::view::ui::{ACCENT, BLUE, Cursor, Form, GREEN, HEADING_SIZE, RED, title_of};
 
 /// The button that answers a prompt may also be one that works the menu. For this long after an answer, those do nothing.
 const DEAF_TIME: Duration = Duration::from_millis(300);
@@ -243,17 +243,23 @@ impl Page for Wizard {
                 }
             }
             self.fault.iter().for_each(|fault| form.paragraph(RichText::new(fault).color(RED), 2));
-            self.calibration.devices.iter().for_each(|device| show_axes(form, device));
+            self.calibration.devices.iter().for_each(|device| show_axes(form, device, &self.calibration));
         });
         self.cursor = cursor;
     }
 }
 
-fn show_axes(form: &mut Form, device: &DeviceInfo) {
+fn show_axes(form: &mut Form, device: &DeviceInfo, calibration: &Calibration) {
     form.heading(&device.name);
     for axis in &device.axes {
         let fraction = (f64::from(axis.value) - f64::from(axis.min))
             / (f64::from(axis.max) - f64::from(axis.min)).max(1.0);
-        form.meter(&format!("Axis {}: {}", axis.code, axis.value), [0.0, fraction], BLUE);
+        let control = calibration.control_of(device, axis.code);
+        let name = control.map_or(format!("Axis {}", axis.code), title_of);
+        form.meter(
+            &format!("{name}: {}", axis.value),
+            [0.0, fraction],
+            if control.is_some() { GREEN } else { BLUE },
+        );
     }
 }

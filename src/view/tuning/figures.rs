@@ -12,6 +12,17 @@ const ROW_HEIGHT: f32 = 16.0;
 const LABEL_WIDTH: f32 = 104.0;
 pub const HEIGHT: f32 = 4.0 * ROW_HEIGHT;
 
+/// The speeds as a list. Of many gears it gives the first and the last few.
+fn gear_speeds(speeds: &[f64], unit: Unit) -> String {
+    let list = |speeds: &[f64]| unit.list(speeds.iter().copied(), 2);
+    match speeds {
+        [first, _, _, _, _, .., a, b, c, d] => {
+            format!("{} … {}", unit.number(*first, 2), list(&[*a, *b, *c, *d]))
+        }
+        _ => list(speeds),
+    }
+}
+
 fn rows(figures: &Figures, units: Units) -> [(&'static str, String); 4] {
     // A vehicle with many axles or road wheels shows its first and last.
     let ends = || figures.axles.first().into_iter().chain(figures.axles[1.min(figures.axles.len())..].last());
@@ -20,7 +31,7 @@ fn rows(figures: &Figures, units: Units) -> [(&'static str, String); 4] {
     [
         ("Ride frequency", Unit::of("Hz", units).list(ends().map(|axle| axle.ride_frequency), 3)),
         ("Damping ratio", Unit::of("", units).list(ends().map(|axle| axle.damping_ratio), 2)),
-        ("Speed in gears", Unit::of("m/s", units).list(figures.gear_speeds.iter().copied(), 2)),
+        ("Speed in gears", gear_speeds(&figures.gear_speeds, Unit::of("m/s", units))),
         ("Mass, power", format!("{mass}, {power}")),
     ]
 }

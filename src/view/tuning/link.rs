@@ -18,6 +18,8 @@ pub struct TunerLink {
     handle: TunerHandle,
     /// What the tuner last reported.
     pub data: Arc<PanelData>,
+    /// Why something that was typed has not been sent, until the panel has reported it.
+    pub refusal: Option<String>,
     /// The changes that the tuner has not answered yet, by key, each with whether it has been sent.
     pending: BTreeMap<String, (Number, bool)>,
     requests_sent: u64,
@@ -32,10 +34,11 @@ pub struct TunerLink {
 
 impl TunerLink {
     pub fn new(handle: TunerHandle) -> Self {
-        let (data, pending, requests_sent, history, changed_at, pressed) = Default::default();
+        let (data, refusal, pending, requests_sent, history, changed_at, pressed) = Default::default();
         Self {
             handle,
             data,
+            refusal,
             pending,
             requests_sent,
             is_answered: true,

@@ -54,13 +54,14 @@ impl TuningPanel {
         Self { link: tuner.map(TunerLink::new), parts, pages, parked, slots: [first, second, third], chosen }
     }
 
-    /// Takes over the tune and the plots of the same vehicle's last drive.
+    /// Takes over the tune, the pages and the plots of the same vehicle's last drive.
     pub fn continue_from(&mut self, earlier: Self) {
         self.link
             .as_mut()
             .zip(earlier.link)
             .into_iter()
             .for_each(|(link, earlier)| link.continue_from(earlier));
+        self.parked = if earlier.pages.is_empty() { earlier.parked } else { earlier.pages };
         self.slots = earlier.slots.map(|slot| Slot::new(slot.subject));
     }
 
@@ -197,7 +198,9 @@ impl TuningPanel {
         let hint = match (self.chosen, accepts) {
             (Some(_), "Enter") => "Left, right: change  ·  Enter: type  ·  Delete: stock".into(),
             (Some(_), _) => format!("{moves}: change  ·  {accepts} twice: stock  ·  {goes_back}: back"),
-            (None, "Enter") => "Enter: open  ·  Esc: back  ·  F2: save  ·  Ctrl+Z: undo".into(),
+            (None, "Enter") if context.link.is_some() => {
+                "Enter: open  ·  Esc: back  ·  F2: save  ·  Ctrl+Z: undo".into()
+            }
             (None, _) => format!("{moves}: choose  ·  {accepts}: open  ·  {goes_back}: back"),
         };
         for (text, place, size, colour, rows) in [
@@ -218,7 +221,7 @@ impl TuningPanel {
             Some(Step::Save) => self.save()?,
             None => {}
         }
-        Ok(())
+        self.link.as_mut().and_then(|link| link.refusal.take()).map_or(Ok(()), Err)
     }
 
     /// Shows the plots down the left of `free`, and returns what they cover.

@@ -7,10 +7,11 @@ use crate::files::units::{quantity, rounded};
 use crate::runtime::tuner::Parameter;
 use crate::user::Units;
 use crate::view::ui::units::Unit;
-use crate::view::ui::{BLUE, Form, RowResponse, TEXT};
+use crate::view::ui::{BLUE, Form, RowResponse, TEXT, start_typing};
 
 /// The fraction by which one press changes a value, and one with Shift.
 const STEPS: [f64; 2] = [0.02, 0.1];
+const FIELD_WIDTH: f32 = 112.0;
 
 /// The unit in which a parameter is shown.
 pub fn unit_of(parameter: &Parameter, units: Units) -> Unit<'_> {
@@ -44,6 +45,24 @@ fn nudged(value: f64, parameter: &Parameter, fraction: f64) -> f64 {
     if next * value < 0.0 { 0.0 } else { next }
 }
 
+/// Shows `shown` as a button that turns into a text field. Returns what was typed there once the field is left, unless
+/// that is by Escape or nothing has changed.
+fn value_field(ui: &mut egui::Ui, shown: String, wants_typing: bool) -> Option<String> {
+    let (id, size) = (ui.id().with("value"), [FIELD_WIDTH, 20.0]);
+    let Some(mut text) = ui.data_mut(|data| data.remove_temp::<String>(id)) else {
+        if ui.add_sized(size, egui::Button::new(&shown).truncate()).clicked() || wants_typing {
+            start_typing(ui.ctx(), id, &shown);
+            ui.data_mut(|data| data.insert_temp(id, shown));
+        }
+        return None;
+    };
+    if ui.add_sized(size, egui::TextEdit::singleline(&mut text).id(id)).has_focus() {
+        ui.data_mut(|data| data.insert_temp(id, text));
+        return None;
+    }
+    (text != shown && !ui.input(|input| input.key_pressed(egui::Key::Escape))).then_some(text)
+}
+
 pub fn is_changed(parameter: &Parameter, value: f64) -> bool {
     parameter.stock.is_some_and(|stock| (value - stock).abs() > 1e-5 * stock.abs())
 }
@@ -70,20 +89,13 @@ pub fn number_row(
                 [(middle / 2.0).min(middle * 2.0), (middle / 2.0).max(middle * 2.0)]
             };
             let mut shown = value * unit.scale;
-            ui.spacing_mut().interact_size.x = 100.0;
-            if wants_typing {
-                ui.memory_mut(|memory| memory.request_focus(ui.next_auto_id()));
+            if let Some(text) = value_field(ui, unit.show(value, 4), wants_typing) {
+                match quantity(&text, unit.symbol) {
+                    Ok(typed) => new = Some(tidy(typed, unit, 7)),
+                    Err(cause) => link.refusal = Some(format!("{label} stays as it was: {cause}")),
+                }
             }
-            let field = egui::DragValue::new(&mut shown)
-                .speed((high - low) / 400.0)
-                .update_while_editing(false)
-                .custom_formatter(|shown, _| unit.show(shown / unit.scale, 4))
-                .custom_parser(|text| quantity(text, unit.symbol).ok());
-            // Leaving the field gives back the text that it showed, which is rounded, and no change.
-            if ui.add(field).changed() && rounded(shown, 7) != rounded(value * unit.scale, 4) {
-                new = Some(tidy(shown, unit, 7));
-            }
-            ui.spacing_mut().slider_width = 84.0;
+            ui.spacing_mut().slider_width = 76.0;
             let slider = egui::Slider::new(&mut shown, low..=high)
                 .clamping(egui::SliderClamping::Never)
                 .logarithmic(middle != 0.0);

@@ -92,6 +92,9 @@ impl PanelPage {
             Self::Plots => Form::show(ui, cursor, input, |form| {
                 context.explanation =
                     "Each plot shows any signal. A small window has room for only the first ones.".into();
+                if context.link.is_none() && context.frame.dashboard.is_some() {
+                    context.explanation += " A replay's vehicle cannot be tuned, even after you take over.";
+                }
                 let rows = context
                     .slots
                     .iter()

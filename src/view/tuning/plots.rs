@@ -49,7 +49,7 @@ impl Subject {
             Self::TorqueCurve => "Torque curve",
             Self::TyreGrip => "Tyre grip",
             Self::Travel => "Suspension travel",
-            Self::TrackTension => "Track tension",
+            Self::TrackTension => "Greatest track tension",
             Self::Signal(name) => name,
         }
     }
@@ -127,9 +127,10 @@ impl Slot {
         let plot = titled_plot(ui, &format!("{}, {detail}", self.subject.name()))
             .include_x(-HISTORY_TIME)
             .include_x(0.0);
-        plot.include_y(0.0).include_y(0.01).x_axis_formatter(|mark, _| format!("{} s", mark.value)).show(
-            ui,
-            |plot| {
+        plot.include_y(0.0)
+            .include_y(if signals.len() > 1 { 1.0 } else { 0.01 })
+            .x_axis_formatter(|mark, _| format!("{} s", mark.value))
+            .show(ui, |plot| {
                 for (index, (name, _)) in signals.iter().enumerate() {
                     let points = self
                         .history
@@ -140,8 +141,7 @@ impl Slot {
                             .color(side_colour(name)),
                     );
                 }
-            },
-        );
+            });
     }
 }
 

@@ -14,6 +14,24 @@ const PADDING: f32 = 8.0;
 const PAGE_ROWS: usize = 8;
 const HIGHLIGHT: Color32 = Color32::from_rgba_premultiplied(51, 41, 10, 51);
 
+/// The name under which egui's memory holds the number of the last pass in which a text row was the chosen one.
+const CHOSEN_TEXT_ROW: &str = "chosen text row";
+
+/// Whether the chosen row of the last pass has a text field, into which a letter should go.
+pub fn is_on_text_row(context: &egui::Context) -> bool {
+    let pass = context.data(|data| data.get_temp::<u64>(egui::Id::new(CHOSEN_TEXT_ROW)));
+    pass.is_some_and(|pass| pass + 1 == context.cumulative_pass_nr())
+}
+
+/// Gives the text field `id` the keyboard, with all its `text` selected.
+pub fn start_typing(context: &egui::Context, id: egui::Id, text: &str) {
+    let mut state = egui::TextEdit::load_state(context, id).unwrap_or_default();
+    let [start, end] = [0, text.chars().count()].map(egui::text::CCursor::new);
+    state.cursor.set_char_range(Some(egui::text::CCursorRange::two(start, end)));
+    state.store(context, id);
+    context.memory_mut(|memory| memory.request_focus(id));
+}
+
 /// A key's or a button's input to the form of one pass.
 #[derive(Clone, Copy, Default)]
 pub struct FormInput {
@@ -166,7 +184,9 @@ impl Form<'_> {
     pub fn cycle(&mut self, label: &str, shown: &str, index: &mut usize, count: usize) -> RowResponse {
         let mut clicked = 0.0;
         let response = self.row(label, TEXT, |ui, _| {
-            let width = 0.6 * ui.available_width() - 50.0;
+            let width = (0.6 * ui.available_width())
+                .max(ui.available_width() - 9.0 * label.len() as f32 - 16.0)
+                - 50.0;
             clicked += f64::from(ui.button("›").clicked());
             ui.label(fit_text(ui.painter(), shown, BODY_SIZE, TEXT, width, 1));
             clicked -= f64::from(ui.button("‹").clicked());
@@ -225,13 +245,13 @@ impl Form<'_> {
             is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter));
             starts_typing = wants_typing;
             if wants_typing {
-                let mut state = egui::TextEdit::load_state(ui.ctx(), field.id).unwrap_or_default();
-                let all = [0, text.chars().count()].map(egui::text::CCursor::new);
-                state.cursor.set_char_range(Some(egui::text::CCursorRange::two(all[0], all[1])));
-                state.store(ui.ctx(), field.id);
-                field.request_focus();
+                start_typing(ui.ctx(), field.id, text);
             }
         });
+        if response.is_chosen {
+            let pass = self.ui.ctx().cumulative_pass_nr();
+            self.ui.data_mut(|data| data.insert_temp(egui::Id::new(CHOSEN_TEXT_ROW), pass));
+        }
         let command = if is_entered {
             Some(MenuInput::Accept)
         } else {

@@ -9,7 +9,7 @@ pub mod units;
 
 use kiss3d::egui::{Rect, Ui, UiBuilder};
 
-pub use self::form::{Cursor, Form, FormInput, RowResponse};
+pub use self::form::{Cursor, Form, FormInput, RowResponse, is_on_text_row, start_typing};
 pub use self::job::Lookup;
 pub use self::theme::*;
 use crate::runtime::scheduling::thread_cpu_time;

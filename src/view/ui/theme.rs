@@ -1,11 +1,13 @@
 //! The interface's colours and sizes, and the ways in which it draws text and plots.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use egui_plot::{AxisHints, GridMark, Plot};
 use kiss3d::egui::text::{LayoutJob, TextWrapping};
 use kiss3d::egui::{self, Align2, Color32, FontId, Galley, Painter, Pos2, Rect, TextStyle, vec2};
 
+use crate::files::units::rounded;
 use crate::visual::Colour;
 
 pub const TEXT: Color32 = Color32::from_rgb(240, 243, 246);
@@ -114,10 +116,16 @@ pub fn titled_plot<'a>(ui: &mut egui::Ui, title: &str) -> Plot<'a> {
         .allow_double_click_reset(false)
         .grid_color(TROUGH)
         .grid_spacing(4.0..=20.0)
-        .x_grid_spacer(|input| grid_marks(input.bounds, 6.0))
-        .y_grid_spacer(|input| grid_marks(input.bounds, 4.0))
-        .custom_x_axes(vec![AxisHints::new_x().label_spacing(20.0..=24.0)])
-        .custom_y_axes(vec![AxisHints::new_y().label_spacing(7.0..=9.0).min_thickness(30.0)])
+        .x_grid_spacer(|input| grid_marks(input.bounds, 6.0, 0.07))
+        .y_grid_spacer(|input| grid_marks(input.bounds, 4.0, 0.03))
+        .custom_x_axes(vec![AxisHints::new_x().formatter(axis_label).label_spacing(20.0..=24.0)])
+        .custom_y_axes(vec![
+            AxisHints::new_y().formatter(axis_label).label_spacing(7.0..=9.0).min_thickness(30.0),
+        ])
+}
+
+fn axis_label(mark: GridMark, _: &RangeInclusive<f64>) -> String {
+    rounded(mark.value, 6).to_string()
 }
 
 /// The smallest of 1, 2, 4 or 5 times a power of ten that covers `range` in at most `count` steps.
@@ -126,10 +134,10 @@ pub fn tick_spacing(range: f64, count: f64) -> f64 {
     [1.0, 2.0, 4.0, 5.0].into_iter().find(|step| count * step * decade >= range).unwrap_or(10.0) * decade
 }
 
-/// Up to about `count` round values on an axis. Those at its very ends are left out, since their labels would be cut off.
-fn grid_marks((min, max): (f64, f64), count: f64) -> Vec<GridMark> {
-    let (step_size, margin) = (tick_spacing(max - min, count), 0.03 * (max - min));
-    let values =
-        (0..=count as u32).map(|index| (((min + margin) / step_size).ceil() + f64::from(index)) * step_size);
+/// Up to about `count` round values on an axis. Those in the last fraction `margin` of it are left out, since their
+/// labels would be cut off.
+fn grid_marks((min, max): (f64, f64), count: f64, margin: f64) -> Vec<GridMark> {
+    let (step_size, margin) = (tick_spacing(max - min, count), margin * (max - min));
+    let values = (0..=count as u32).map(|index| ((min / step_size).ceil() + f64::from(index)) * step_size);
     values.filter(|&value| value < max - margin).map(|value| GridMark { value, step_size }).collect()
 }

@@ -67,10 +67,10 @@ impl<'a> Unit<'a> {
     /// An SI `value` in this unit, to so many significant digits, without the symbol.
     pub fn number(self, value: f64, digits: usize) -> String {
         let value = value * self.scale;
-        if value.abs() >= 10_f64.powi(digits as i32 - 1) || !value.is_finite() {
-            format!("{value:.0}")
-        } else {
-            rounded(value, digits).to_string()
+        match value.abs() {
+            size if size >= 10_f64.powi(digits as i32 - 1) || !size.is_finite() => format!("{value:.0}"),
+            size if size > 0.0 && size < 1e-4 => format!("{:e}", rounded(value, digits)),
+            _ => rounded(value, digits).to_string(),
         }
     }
 

@@ -7,7 +7,10 @@ use super::Viewer;
 use crate::input::{Action, Focus, MenuInput, Message, key_names};
 use crate::view::controls::Device;
 use crate::view::menu::Command;
-use crate::view::ui::FormInput;
+use crate::view::ui::{FormInput, is_on_text_row};
+
+/// The keys besides letters and digits with which a name or a path may begin.
+const PATH_KEYS: [Key; 5] = [Key::Slash, Key::Backslash, Key::Period, Key::Minus, Key::Grave];
 
 /// A key's name in a control profile.
 fn name_of(key: Key) -> String {
@@ -39,8 +42,29 @@ impl Viewer {
     pub(super) fn press_key(&mut self, key: Key, modifiers: Modifiers) {
         let (is_repeat, focus) = (!self.input.held_keys.insert(key), self.focus());
         self.setup.controls.active = Device::Keyboard;
-        if self.canvas.context().text_edit_focused() {
-            return self.type_key(key, modifiers, is_repeat);
+        let (context, is_character) = (
+            self.canvas.context().clone(),
+            key == Key::Back || name_of(key).len() == 1 || PATH_KEYS.contains(&key),
+        );
+        if is_character
+            && !is_repeat
+            && !context.text_edit_focused()
+            && is_on_text_row(&context)
+            && !modifiers.contains(Modifiers::Control)
+        {
+            self.navigate(FormInput {
+                command: Some(MenuInput::Accept),
+                is_from_keyboard: true,
+                is_coarse: false,
+            });
+        }
+        if context.text_edit_focused() {
+            if ![Key::Up, Key::Down].contains(&key) {
+                return self.type_key(key, modifiers, is_repeat);
+            }
+            // What has been typed must reach the field before that loses the keyboard.
+            self.run_pass(FormInput::default());
+            context.memory_mut(|memory| memory.stop_text_input());
         }
         let command = menu_input_of(key).filter(|_| focus != Focus::Driving);
         if is_repeat && command.is_none_or(|command| [MenuInput::Accept, MenuInput::Back].contains(&command))
@@ -109,6 +133,11 @@ impl Viewer {
             command: ctrl || held.contains(Modifiers::Super),
             ..Default::default()
         };
+        // Text that was typed before a key which ends the typing must reach the field first.
+        let ends_typing = [egui::Key::Enter, egui::Key::Escape, egui::Key::Tab].contains(&key);
+        if ends_typing {
+            self.run_pass(FormInput::default());
+        }
         self.input.events.extend([true, false].map(|pressed| egui::Event::Key {
             key,
             physical_key: None,
@@ -116,7 +145,7 @@ impl Viewer {
             repeat: false,
             modifiers,
         }));
-        if [egui::Key::Enter, egui::Key::Escape, egui::Key::Tab].contains(&key) {
+        if ends_typing {
             self.navigate(FormInput::default());
         }
     }

@@ -13,7 +13,7 @@ use crate::physics::geometry::Aabb;
 use crate::physics::{Id, World};
 use crate::runtime::Frame;
 use crate::user::Settings;
-use crate::visual::{Appearance, CameraMode as Mode};
+use crate::visual::{Appearance, CameraMode as Mode, Visual};
 
 /// The tangent of half the vertical field of view: for the outside cameras, then for the gunner's sight.
 const TAN_HALF_FOVS: [f64; 2] = [0.45, 0.1];
@@ -28,6 +28,8 @@ const HEAD_TIME: f64 = 0.08;
 const SEAT_PITCH: f64 = 0.08;
 /// The chase camera's elevation on level ground, rad.
 const CHASE_ELEVATION: f64 = 0.2;
+/// Its further elevation behind a long trailer, to see over that, rad.
+const TOWING_LIFT: f64 = 0.2;
 /// The time constant with which the camera follows the vehicle's heading and pitch, and avoids obstacles, s.
 const SMOOTHING_TIME: f64 = 0.3;
 /// The distance that the camera keeps from the ground and obstacles, m.
@@ -88,6 +90,8 @@ pub struct Camera {
     near_end: Option<Vec3>,
     /// The diagonal of the chassis' or the scene's bounding box, m.
     size: f64,
+    /// How far the vehicle's trailers reach behind its chassis, m.
+    towed_length: f64,
     /// The vehicle's smoothed yaw angle, rad.
     heading: f64,
     /// The vehicle's smoothed pitch angle, positive nose up, rad.
@@ -129,6 +133,25 @@ fn starting_bounds(frame: &Frame, chassis: Option<Id<Body>>) -> Aabb {
     all.unwrap_or(Aabb::centred(Vec3::z(), Vec3::repeat(5.0)))
 }
 
+/// The least x of any bodywork of the vehicle and its trailers at the start, in the frame of the `chassis`, m.
+fn rearmost_point(frame: &Frame, chassis: Id<Body>) -> f64 {
+    let (scene, world) = (&frame.scene, &frame.scene.world);
+    let own = scene
+        .visuals
+        .iter()
+        .filter(|visual| scene.vehicle.contains(&visual.body.index()) && world[visual.body].is_present());
+    let rear = |visual: &Visual| {
+        visual
+            .shape
+            .bounds(&world[chassis].pose().local_pose(world[visual.body].pose()).compose(&visual.offset))
+            .min
+            .x
+    };
+    own.filter(|visual| matches!(visual.finish, Appearance::Paint | Appearance::Model(_)))
+        .map(rear)
+        .fold(0.0, f64::min)
+}
+
 impl Camera {
     pub fn new(frame: &Frame, mode: Mode) -> Self {
         let chassis = frame.scene.vehicle.clone().next();
@@ -139,6 +162,8 @@ impl Camera {
             chassis,
             target: bounds.centre(),
             near_end: None,
+            towed_length: chassis
+                .map_or(0.0, |chassis| (bounds.min.x - rearmost_point(frame, Id::new(chassis))).max(0.0)),
             size: bounds.size().norm().max(3.0),
             // A scene with no vehicle is seen from the side.
             heading: if chassis.is_some() { 0.0 } else { -FRAC_PI_2 },
@@ -294,11 +319,12 @@ impl Camera {
 
     /// The chase camera's position behind the vehicle.
     fn chase_offset(&self) -> OrbitOffset {
+        let towing_lift = TOWING_LIFT * (self.towed_length / self.size).min(1.0);
         // The camera rises when the vehicle goes downhill, so that the slope does not block the view.
         OrbitOffset {
             bearing: self.heading + self.head.x,
-            elevation: CHASE_ELEVATION - self.pitch.min(0.3 * self.pitch),
-            distance: self.default_distance(),
+            elevation: CHASE_ELEVATION + towing_lift - self.pitch.min(0.3 * self.pitch),
+            distance: self.default_distance() + self.towed_length,
         }
     }
 
@@ -374,108 +400,4 @@ impl Camera {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::sim::{BodySpec, Scenario, Simulation};
-    use crate::{DriverInput, ShapeSpec};
-
-    /// A sedan on flat ground, with a static box of the given size and position.
-    fn sedan_with_box(size: [f64; 3], position: [f64; 3]) -> Simulation {
-        let (mut scenario, mut block) =
-            (Scenario::new("flat").unwrap(), BodySpec::new("block", ShapeSpec::cuboid(size), 1.0));
-        (block.position, block.motion, block.mass) = (position, Motion::Static, None);
-        scenario.scene.bodies.push(block);
-        scenario.set_vehicle("sedan").unwrap();
-        Simulation::new(&scenario, 1000.0).unwrap()
-    }
-
-    #[test]
-    fn a_camera_sees_over_a_wall_and_stays_above_the_ground_and_under_a_roof() {
-        let frame = Frame::new(
-            &sedan_with_box([1.0, 20.0, 3.0], [-5.0, 0.0, 1.5]),
-            Default::default(),
-            Default::default(),
-        );
-        let mut camera = Camera::new(&frame, Mode::Chase);
-        let sight = camera.eye() - camera.target;
-        assert!(
-            camera.eye().x < -5.5 && (camera.target + sight * (-4.5 / sight.x)).z > 3.0,
-            "{}",
-            camera.eye()
-        );
-        camera.orbit_by(Vec2::new(1.0, -1.0), 0.0);
-        camera.update(&frame, 1.0, 0.01);
-        assert!(camera.eye().z > 0.1);
-
-        let frame = Frame::new(
-            &sedan_with_box([40.0, 40.0, 1.0], [0.0, 0.0, 2.5]),
-            Default::default(),
-            Default::default(),
-        );
-        assert!((1.0..2.0).contains(&Camera::new(&frame, Mode::Chase).eye().z));
-    }
-
-    #[test]
-    fn the_chase_camera_rises_until_a_low_obstacle_no_longer_hides_the_car() {
-        let simulation = sedan_with_box([0.2, 20.0, 1.3], [-3.0, 0.0, 0.65]);
-        let eye =
-            Camera::new(&Frame::new(&simulation, Default::default(), Default::default()), Mode::Chase).eye();
-        // The line of sight over the obstacle's nearer top edge meets the boot, at x = -1.5 m, below its lid.
-        let height_seen = 1.3 + (1.3 - eye.z) / (-2.9 - eye.x) * 1.4;
-        assert!(height_seen < 0.6, "{eye}");
-    }
-
-    #[test]
-    fn the_hatch_the_sight_and_a_seat_in_the_turret_turn_with_it_and_the_head_turns_further() {
-        let cameras = |overrides: &[&str]| {
-            let scenario = Scenario::open_with("test-pad", &[&["vehicle=mbt"], overrides].concat()).unwrap();
-            let mut simulation = Simulation::new(&scenario, 1000.0).unwrap();
-            (0..800)
-                .for_each(|_| simulation.step(&DriverInput { turret: 1.0, ..DriverInput::PARKED }).unwrap());
-            let angle = simulation.read(simulation.signal_id("turret_angle").unwrap()).unwrap();
-            (angle, Frame::new(&simulation, Default::default(), Default::default()))
-        };
-        let bearing = |frame: &Frame, mode, look| {
-            let mut camera = Camera::new(frame, mode);
-            camera.look.x = look;
-            camera.update(frame, 1.0, f64::INFINITY);
-            camera.pose.axis(0).y.atan2(camera.pose.axis(0).x)
-        };
-        let ((angle, stock), (_, in_turret)) =
-            (cameras(&[]), cameras(&["vehicle.chassis.eye=[-0.2, -0.6, 2.95]"]));
-        assert!(angle > 0.2);
-        for (frame, mode, look, expected) in [
-            (&stock, Mode::Cockpit, 0.0, 0.0),
-            (&stock, Mode::Hatch, 0.0, angle),
-            (&stock, Mode::Sight, 0.0, angle),
-            (&in_turret, Mode::Cockpit, 0.0, angle),
-            (&stock, Mode::Hatch, 0.5, angle + HEAD_TRAVEL.x / 2.0),
-        ] {
-            assert!((bearing(frame, mode, look) - expected).abs() < 0.02, "{look}, {expected}");
-        }
-    }
-
-    #[test]
-    fn the_chase_camera_takes_the_same_path_at_any_refresh_rate() {
-        let mut simulation = sedan_with_box([1.0; 3], [-50.0, 0.0, 0.5]);
-        let mut cameras = [33, 16, 4].map(|steps| {
-            (
-                steps,
-                Camera::new(&Frame::new(&simulation, Default::default(), Default::default()), Mode::Chase),
-            )
-        });
-        for step in 1..=33 * 16 * 8 {
-            simulation.step(&DriverInput { throttle: 0.3, steering: 0.4, ..Default::default() }).unwrap();
-            for (steps, camera) in cameras.iter_mut().filter(|(steps, _)| step % steps == 0) {
-                camera.update(
-                    &Frame::new(&simulation, Default::default(), Default::default()),
-                    1.0,
-                    f64::from(*steps) / 1000.0,
-                );
-            }
-        }
-        // Sampling the lag shifts it by half a frame: 0.017 s at under 1 rad/s, seen from 8 m.
-        assert!(cameras[0].1.heading > 0.5);
-        assert!(cameras.iter().all(|(_, camera)| (camera.eye() - cameras[2].1.eye()).norm() < 0.14));
-    }
-}
+mod tests;
