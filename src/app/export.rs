@@ -1,9 +1,10 @@
-//! `grouser replay export`: writes out a replay's telemetry, driver inputs and embedded files.
+//! `grouser replay export`: writes out a replay's telemetry, driver inputs and embedded files, or the whole drive for Foxglove.
 
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::Path;
 
+use super::foxglove::FoxgloveWriter;
 use super::launch::{MAX_THREADS, open_replay};
 use super::{ExportArgs, Failure, STOP, catch_interrupt, check_interrupt};
 use crate::console::say;
@@ -33,12 +34,16 @@ pub fn export(args: &ExportArgs) -> Result<Exported, Failure> {
     let mut claim =
         |path: &Option<_>| path.as_deref().map(|path| outputs.claim(path, Replaces::Nothing)).transpose();
     let (mut telemetry_file, mut inputs_file) = (claim(&args.telemetry)?, claim(&args.inputs)?);
+    let mut foxglove_file = claim(&args.foxglove)?;
 
     // Write the telemetry first: if the simulation rejects the replay, no other file has been written.
     if let Some((output, path)) = telemetry_file.as_mut().zip(args.telemetry.as_ref()) {
         output.replace_with(|file| {
             write_telemetry(&mut replay, file, args).map_err(|error| error.in_file(path))
         })?;
+    }
+    if let Some((output, path)) = foxglove_file.as_mut().zip(args.foxglove.as_ref()) {
+        output.replace_with(|file| write_foxglove(&replay, file, path, args))?;
     }
     if let Some((output, path)) = inputs_file.as_mut().zip(args.inputs.as_ref()) {
         output.replace_with(|file| write_inputs(&mut replay, file).map_err(|error| error.in_file(path)))?;
@@ -60,7 +65,11 @@ pub fn export(args: &ExportArgs) -> Result<Exported, Failure> {
             outcome => outcome.map_err(|error| error.in_file(Path::new("the telemetry")))?,
         }
     }
-    let written = telemetry_file.iter().chain(&inputs_file).chain(unpacked.iter().map(|(output, _)| output));
+    let written = telemetry_file
+        .iter()
+        .chain(&inputs_file)
+        .chain(&foxglove_file)
+        .chain(unpacked.iter().map(|(output, _)| output));
     let written = written.map(|output| output.path().display().to_string()).collect();
     Ok(Exported { written, cut_short: replay.is_cut_short() })
 }
@@ -120,6 +129,29 @@ fn write_telemetry(
         csv.serialize(cells).map_err(ExportError::Write)?;
     }
     csv.flush().map_err(|error| ExportError::Write(error.into()))
+}
+
+/// Plays the replay into a file for Foxglove: simulated again if this engine can, or else from its stored poses.
+fn write_foxglove(
+    replay: &Replay,
+    out: impl Write + Send,
+    path: &Path,
+    args: &ExportArgs,
+) -> Result<(), Failure> {
+    let (pool, failure) =
+        (args.threads.pool(MAX_THREADS)?, |error| Failure::from_write_error(unwritable(path, error)));
+    pool.install(|| {
+        let mut session = Session::from_replay(Player::seekable(replay.clone())?, None);
+        let out = mcap::write::NoSeek::new(std::io::BufWriter::new(out));
+        let (mut writer, mut outcome) = (FoxgloveWriter::new(out).map_err(failure)?, Ok(()));
+        session.run_with_observer(&STOP, |simulation| {
+            if outcome.is_ok() {
+                outcome = writer.observe(simulation);
+            }
+        })?;
+        check_interrupt()?;
+        outcome.and_then(|()| writer.finish()).map_err(failure)
+    })
 }
 
 /// Writes the main vehicle's inputs as an input script. Of a run of equal inputs, only the first and last rows are

@@ -93,7 +93,7 @@ impl Launch {
         let lap_driver = lap_driver
             .map(|lap_driver| {
                 lap_driver.ok_or_else(|| {
-                    InputError::new("--laps needs a vehicle, and a terrain whose ground is a `circuit`")
+                    InputError::new("--laps needs a vehicle, and a terrain with a route: a circuit, a road or a timed trail")
                 })
             })
             .transpose()?;

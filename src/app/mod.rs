@@ -7,6 +7,7 @@ mod drive;
 mod drive_session;
 mod export;
 mod failure;
+mod foxglove;
 #[cfg(feature = "view")]
 mod host;
 mod interrupt;

@@ -32,13 +32,13 @@ pub struct SceneArgs {
     /// Built-in vehicle or vehicle file
     #[arg(long, value_name = "NAME|FILE")]
     pub vehicle: Option<String>,
-    /// Built-in terrain, or a terrain, mesh, height map or circuit file
+    /// Built-in terrain, or a terrain, mesh, height map, road or circuit file
     #[arg(long, value_name = "NAME|FILE")]
     pub terrain: Option<String>,
     /// Script of driver inputs: a CSV file or a built-in script
     #[arg(long, value_name = "FILE.csv")]
     pub inputs: Option<String>,
-    /// Let the driver model drive this many laps; the terrain must be a circuit
+    /// Let the driver model drive this many laps; on a road or a stage, once from end to end
     #[arg(long, value_name = "N", conflicts_with = "inputs", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub laps: Option<u32>,
     /// Override a key of the vehicle, terrain or scenario, as in vehicle.chassis.mass=1800 or
@@ -187,6 +187,9 @@ pub struct ExportArgs {
     /// Write the driver inputs to this CSV file, as an input script
     #[arg(long, value_name = "FILE.csv")]
     pub inputs: Option<PathBuf>,
+    /// Write the drive to this file in Foxglove's standard schemas, for its 3D and plot panels
+    #[arg(long, value_name = "FILE.mcap")]
+    pub foxglove: Option<PathBuf>,
     /// Extract the vehicle, terrain and other files embedded in the replay into this folder
     #[arg(long, value_name = "FOLDER")]
     pub files: Option<PathBuf>,
@@ -212,7 +215,7 @@ impl Threads {
 impl ExportArgs {
     /// Whether the telemetry goes to stdout, as it does when no output is named.
     pub fn is_to_stdout(&self) -> bool {
-        self.telemetry.is_none() && self.inputs.is_none() && self.files.is_none()
+        self.telemetry.is_none() && self.inputs.is_none() && self.files.is_none() && self.foxglove.is_none()
     }
 }
 

@@ -10,7 +10,7 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
     use super::{STOP, catch_interrupt, check_interrupt};
     use crate::files::{Outputs, Replaces};
     use crate::runtime::{Frame, Status, Summary};
-    use crate::view::{Ghost, Overlays, ScreenshotOptions, SkidMarks, is_screenshot};
+    use crate::view::{Ghost, Overlays, ScreenshotOptions, Traces, is_screenshot};
     use crate::visual::CaptureOptions;
 
     /// Skid marks are collected for this long before the screenshot, s.
@@ -32,12 +32,12 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
         matches!(&launch.origin, super::launch::Origin::Replay(replay, _) if args.at > replay.duration());
     let from = if is_beyond_replay { args.at } else { (args.at - SKID_MARK_HISTORY).max(0.0) };
     let mut session = launch.seekable_session(from, Some(args.at))?;
-    let (mut frame, mut marks) =
-        (Frame::new(&session.simulation, Status::default(), CaptureOptions::default()), SkidMarks::default());
+    let (mut frame, mut traces) =
+        (Frame::new(&session.simulation, Status::default(), CaptureOptions::default()), Traces::default());
     let watch = |simulation: &crate::sim::Simulation| {
         if simulation.time() >= from.max(frame.time + SKID_MARK_INTERVAL) {
             frame.capture(simulation, Status::default(), CaptureOptions::default(), frame.captured_at);
-            marks.update(&frame);
+            traces.update(&frame);
         }
     };
     launch.pool.install(|| session.run_with_observer(&STOP, watch))?;
@@ -61,7 +61,7 @@ pub fn screenshot(args: &ScreenshotArgs) -> Result<f64, Failure> {
         has_overlay: !args.no_overlay,
         overlays,
         ghost,
-        marks,
+        traces,
     };
     let png = crate::view::render_png(&Frame::new(&session.simulation, status, overlays.capture()), shot);
     let png = png.map_err(|cause| Failure::Run(format!("cannot draw: {cause}")))?;

@@ -31,11 +31,14 @@ pub enum Command {
     Drive(DriveArgs),
     /// Simulate as fast as possible, without a window
     Run(RunArgs),
-    /// Validate and summarise vehicle, terrain, scenario, control profile, tyre, mesh or input files
+    /// Validate and summarise vehicle, terrain, scenario, control profile, tyre, mesh, road or input files
     Check {
         /// Files to check, or names of built-ins
         #[arg(required = true, value_name = "FILE")]
         files: Vec<String>,
+        /// Print a terrain's height at each row of this CSV file, which has `x` and `y` columns
+        #[arg(long, value_name = "POINTS.csv")]
+        probe: Option<String>,
     },
     /// List gamepads, wheels and pedals with their current values, and serial ports
     Devices {

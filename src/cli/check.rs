@@ -2,23 +2,27 @@
 
 use serde_json::{Value, json};
 
-use super::{Failure, print_result};
+use super::{Failure, check_terrain, print_result};
 use crate::console::say;
 use crate::files::{Document, InputError, Kind, Location, kind_of};
 use crate::input::Profile;
 use crate::shapes::{MESH_EXTENSIONS, load_mesh};
 use crate::sim::{Scenario, Script, Simulation};
-use crate::terrain::{Circuit, Raster, Terrain};
+use crate::terrain::{Raster, Terrain, is_circuit_file};
 use crate::vehicle::VehicleSpec;
 use crate::vehicle::tyre::{Coefficients, SlipMode};
 
 /// Checks every file, continuing after a bad one, so that one call reports the first error in each.
-pub fn check(files: &[String], json: bool) -> Result<(), Failure> {
+pub fn check(files: &[String], probe: Option<&str>, json: bool) -> Result<(), Failure> {
+    let points = probe.map(|file| check_terrain::read_points(&Location::disk(file))).transpose()?;
     let (mut results, mut lines, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     for file in files {
-        let mut result = match check_file(file) {
+        let mut result = match points
+            .as_ref()
+            .map_or_else(|| check_file(file), |points| check_terrain::probe(file, points))
+        {
             Ok((result, text)) => {
-                lines.push(format!("{file}: ok, {text}"));
+                lines.push(if points.is_some() { text } else { format!("{file}: ok, {text}") });
                 result
             }
             Err(error) => {
@@ -42,19 +46,14 @@ fn check_file(name: &str) -> Result<(Value, String), InputError> {
     let location = built_in.map_or(Ok(Location::disk(name)), |kind| Location::find(kind, name, None))?;
     let kind = match location.extension().as_str() {
         "toml" => kind_of(&Document::open(&location, Vec::new())?)?,
-        "csv" | "tsv" | "txt" if Circuit::is_circuit_file(&location) => {
-            let length = Circuit::load(&location)?.length();
-            return Ok((
-                json!({ "kind": "circuit", "length": length }),
-                format!("circuit: {length:.1} m round"),
-            ));
-        }
+        "csv" | "tsv" | "txt" if is_circuit_file(&location) => return check_terrain::check_route(&location),
         "csv" | "tsv" | "txt" => Kind::Inputs,
         "mcap" => {
             let replay = crate::app::open_replay(std::path::Path::new(name))?;
             let result = json!({ "kind": "replay", "sim_time": replay.duration(), "cut_short": replay.is_cut_short() });
             return Ok((result, format!("replay: {:.3} s long", replay.duration())));
         }
+        "crg" | "xodr" | "gpx" | "geojson" | "json" => return check_terrain::check_route(&location),
         "tir" => return check_tyre(&location),
         other if MESH_EXTENSIONS.contains(&other) => return check_mesh(&location),
         other if Raster::EXTENSIONS.contains(&other) => return check_height_map(&location),
@@ -63,13 +62,16 @@ fn check_file(name: &str) -> Result<(Value, String), InputError> {
         }
         _ => {
             return Err(InputError::at(
-                "cannot tell what this is: expected a .toml, .csv, .mcap or .tir file, a mesh or a height map",
+                "cannot tell what this is: expected a .toml, .csv, .mcap or .tir file, a road, a circuit, a mesh or a height map",
                 name,
             ));
         }
     };
     if kind == Kind::Vehicle {
         return check_vehicle(&location);
+    }
+    if kind == Kind::Terrain {
+        return Ok(check_terrain::summary("terrain", &Terrain::open(&location, Vec::new())?));
     }
     let description = describe(kind, name)?;
     if kind == Kind::Scenario {

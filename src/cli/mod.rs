@@ -5,6 +5,7 @@ mod authoring;
 mod bench;
 mod calibrate;
 mod check;
+mod check_terrain;
 mod compare;
 mod devices;
 mod fit;
@@ -42,7 +43,7 @@ pub fn run_command_line() -> ExitCode {
     let outcome = match command.unwrap_or(Command::Drive(drive)) {
         Command::Drive(args) => print_report(app::drive(&args), json),
         Command::Run(args) => print_report(app::run(&args), json),
-        Command::Check { files } => check::check(&files, json),
+        Command::Check { files, probe } => check::check(&files, probe.as_deref(), json),
         Command::Replay(command) => replay::replay(command, json),
         Command::Test(args) => test::test(&args, json),
         Command::New(args) => authoring::new(&args, json),

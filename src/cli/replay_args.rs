@@ -19,7 +19,7 @@ pub enum ReplayCommand {
         #[command(flatten)]
         threads: Threads,
     },
-    /// Export a replay's telemetry, inputs or embedded files. By default, telemetry goes to stdout as CSV
+    /// Export a replay's telemetry, inputs or embedded files, or a file for Foxglove. By default, telemetry goes to stdout as CSV
     Export(ExportArgs),
     /// Print a replay's length, files, events and state hash
     Info {

@@ -72,10 +72,10 @@ fn meaning(signal: &Signal) -> String {
     format!("{}{}", signal.description, range.unwrap_or_default())
 }
 
-/// Generates the Markdown page of every signal of the built-in vehicles and scenarios, and of a circuit.
+/// Generates the Markdown page of every signal of the built-in vehicles and scenarios, and of a timed course with targets.
 fn reference() -> Result<String, Failure> {
     let names = |kind: Kind| kind.names().into_iter().map(|name| Some(name.to_owned()));
-    let selections = [Selection { terrain: Some("circuit".into()), ..Selection::default() }]
+    let selections = [Selection { terrain: Some("tank-course".into()), ..Selection::default() }]
         .into_iter()
         .chain(names(Kind::Vehicle).map(|vehicle| Selection { vehicle, ..Selection::default() }))
         .chain(names(Kind::Scenario).map(|scenario| Selection { scenario, ..Selection::default() }));

@@ -150,6 +150,13 @@ impl Document {
         self.error(key, "").place().unwrap_or_default().into()
     }
 
+    /// Whether a built-in file gives the value of `key`.
+    pub fn is_from_built_in(&self, key: &str) -> bool {
+        self.layers
+            .get(self.offset_of(key) / LAYER_SPAN)
+            .is_some_and(|source| source.location.disk_path().is_none())
+    }
+
     /// Calls `open` on the file `name`, which is the value of `key`. With a `kind`, `name` may also be a
     /// built-in file. An error that has no place of its own is placed at `key`.
     pub fn follow<T>(

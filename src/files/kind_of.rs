@@ -28,7 +28,7 @@ const IDENTIFYING_KEYS: [(Kind, &[&str]); 4] = [
             "skid_steering",
         ],
     ),
-    (Kind::Terrain, &["ground", "material", "obstacle", "spawn"]),
+    (Kind::Terrain, &["ground", "material", "obstacle", "spawn", "scenery", "trail", "water"]),
     (
         Kind::Scenario,
         &[

@@ -25,6 +25,7 @@ mod source;
 mod table;
 pub mod units;
 mod unpack;
+mod xml;
 
 use std::path::PathBuf;
 
@@ -47,6 +48,7 @@ pub use shaped::{Shaped, shaped_tables};
 pub use source::{Location, Source};
 pub use table::{DELIMITERS, DecimalMarks, Row, Splitter, Table, is_comment, split_heading};
 pub use unpack::unpack;
+pub use xml::Element;
 
 /// Escapes user-supplied text for a CSV cell: prefixes an apostrophe if a spreadsheet would evaluate the text
 /// as a formula.

@@ -164,11 +164,13 @@ pub(super) fn describe_io_error(error: std::io::Error) -> String {
 fn read_bounded(path: &Path, limit_mib: u64) -> Result<Vec<u8>, String> {
     let limit = limit_mib << 20;
     let file = super::open_input(path).map_err(describe_io_error)?;
-    if file.metadata().map_err(describe_io_error)?.len() > limit {
+    let length = file.metadata().map_err(describe_io_error)?.len();
+    if length > limit {
         return Err(too_large(limit_mib));
     }
     // A pipe or a device has no length to check beforehand.
     let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length as usize + 1).map_err(|_| "there is not enough memory for it")?;
     file.take(limit + 1).read_to_end(&mut bytes).map_err(describe_io_error)?;
     if bytes.len() as u64 > limit { Err(too_large(limit_mib)) } else { Ok(bytes) }
 }

@@ -36,6 +36,22 @@ impl<'a> Table<'a> {
         })
     }
 
+    /// A table whose first line is already a row of numbers, one for each of `headings`.
+    pub fn without_header(source: &'a Source, headings: &[&str]) -> Option<Self> {
+        let line = source.text.lines().find(|line| !line.trim().is_empty() && !is_comment(line))?;
+        let fits = |&delimiter: &u8| {
+            let cells = Splitter::new(delimiter).split(line);
+            cells.len() == headings.len()
+                && cells.iter().all(|cell| cell.parse::<f64>().is_ok() || is_comma_number(cell))
+        };
+        DELIMITERS.into_iter().find(fits).map(|delimiter| Self {
+            source,
+            header: headings.into(),
+            header_line: 0,
+            delimiter,
+        })
+    }
+
     /// An error placed at the header line.
     pub fn error(&self, cause: impl Into<String>) -> InputError {
         self.source.error_on_line(self.header_line, cause)

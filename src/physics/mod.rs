@@ -7,6 +7,7 @@ pub mod dynamics;
 pub mod geometry;
 pub mod ruts;
 mod save_state;
+pub mod scenery;
 pub mod soft;
 pub mod soil;
 #[cfg(test)]

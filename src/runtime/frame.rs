@@ -34,6 +34,21 @@ impl Poses {
     }
 }
 
+/// Preallocated slots for the pieces of scenery that have moved, and the number filled.
+#[derive(Clone)]
+pub struct MovedScenery {
+    slots: Vec<(u32, Vec3, Quat)>,
+    count: usize,
+}
+
+impl std::ops::Deref for MovedScenery {
+    type Target = [(u32, Vec3, Quat)];
+
+    fn deref(&self) -> &Self::Target {
+        &self.slots[..self.count]
+    }
+}
+
 /// What the timeline shows of the replay that is playing.
 #[derive(Clone, Copy)]
 pub struct Playback {
@@ -110,6 +125,10 @@ pub struct Frame {
     pub channels: Vec<f64>,
     pub ruts: crate::physics::ruts::RutCopy,
     pub laps: Option<crate::sim::Laps>,
+    /// Each piece of scenery that is free to move: its index, and the position and orientation of its centre of mass.
+    pub moved_scenery: MovedScenery,
+    /// `None` if the terrain has no targets.
+    pub targets_hit: Option<u32>,
     /// The wall-clock time of the tick that captured the frame.
     pub captured_at: Instant,
     /// Simulated time, s.
@@ -140,6 +159,11 @@ impl Frame {
             channel_names,
             ruts: Default::default(),
             laps: None,
+            moved_scenery: MovedScenery {
+                slots: vec![Default::default(); simulation.world().max_moved_scenery()],
+                count: 0,
+            },
+            targets_hit: None,
             contact_forces: (vec![ContactForce::default(); MAX_CONTACT_FORCES], 0),
             scene: simulation.render_scene().clone(),
             before,
@@ -179,6 +203,9 @@ impl Frame {
         world.ruts().update_copy(&mut self.ruts);
         (self.laps, self.script_time, self.recoveries) =
             (simulation.laps(), simulation.script_time(), simulation.recoveries());
+        let moved = world.moved_scenery().zip(&mut self.moved_scenery.slots);
+        (self.moved_scenery.count, self.targets_hit) =
+            (moved.map(|(piece, slot)| *slot = piece).count(), world.targets_hit());
         self.activities.clear();
         self.activities.extend(world.bodies().iter().map(|body| body.activity));
         self.particles.clear();

@@ -53,8 +53,8 @@ pub struct File {
 pub(super) fn load(location: &Location) -> Result<Mesh, InputError> {
     let (file, mut mesh) = (File::open(location)?, Mesh::default());
     let read = file.for_each_primitive(
-        |_| true,
-        |primitive, transform| file.append_primitive(primitive, transform, &mut mesh),
+        |_, ()| Some(()),
+        |primitive, transform, ()| file.append_primitive(primitive, transform, &mut mesh),
     );
     read.and_then(|()| if mesh.indices.is_empty() { Err(NO_FACES.into()) } else { Ok(mesh) })
         .map_err(|cause| InputError::at(cause, location.to_string()))
@@ -140,43 +140,42 @@ impl File {
         open(location, &location.read_bytes(SIZE_LIMIT_MIB)?)
     }
 
-    /// Calls `visit` with each primitive of the default scene and its transform to the scene's frame. A mesh
-    /// whose name fails `is_wanted` is skipped, and so is such a node with all its descendants. If the file
-    /// has no scene, each mesh is visited once, untransformed.
-    pub fn for_each_primitive(
+    /// Calls `visit` with each primitive of the default scene, its transform to the scene's frame, and its label. Each
+    /// node and mesh gets a label from `label_of`, given its name and the label of its parent, and is skipped with all its
+    /// descendants if that is `None`. If the file has no scene, each mesh is visited once, untransformed.
+    pub fn for_each_primitive<L: Copy + Default>(
         &self,
-        is_wanted: impl Fn(&Option<String>) -> bool,
-        mut visit: impl FnMut(&Primitive, &Matrix4<f64>) -> Result<(), String>,
+        label_of: impl Fn(&Option<String>, L) -> Option<L>,
+        mut visit: impl FnMut(&Primitive, &Matrix4<f64>, L) -> Result<(), String>,
     ) -> Result<(), String> {
         let root = &self.root;
+        let mut visit_mesh = |mesh: &gltf::json::Mesh, transform: &Matrix4<f64>, label: L| {
+            let Some(label) = label_of(&mesh.name, label) else { return Ok(()) };
+            mesh.primitives.iter().try_for_each(|primitive| visit(primitive, transform, label))
+        };
         if root.scenes.is_empty() {
             return root
                 .meshes
                 .iter()
-                .filter(|mesh| is_wanted(&mesh.name))
-                .flat_map(|mesh| &mesh.primitives)
-                .try_for_each(|primitive| visit(primitive, &Matrix4::identity()));
+                .try_for_each(|mesh| visit_mesh(mesh, &Matrix4::identity(), L::default()));
         }
         let scene = lookup(&root.scenes, root.scene.unwrap_or(Index::new(0)), "scene")?;
         let (mut pending, mut is_seen): (Vec<_>, _) = (
-            scene.nodes.iter().map(|&node| (node, Matrix4::identity())).collect(),
+            scene.nodes.iter().map(|&node| (node, Matrix4::identity(), L::default())).collect(),
             vec![false; root.nodes.len()],
         );
-        while let Some((index, parent)) = pending.pop() {
+        while let Some((index, parent, label)) = pending.pop() {
             let node = lookup(&root.nodes, index, "node")?;
             if std::mem::replace(&mut is_seen[index.value()], true) {
                 return Err(format!("node {index} has two parents, or is its own ancestor"));
             }
-            if is_wanted(&node.name) {
+            if let Some(label) = label_of(&node.name, label) {
                 let (transform, mesh) = (
                     parent * node_transform(node),
                     node.mesh.map(|mesh| lookup(&root.meshes, mesh, "mesh")).transpose()?,
                 );
-                mesh.iter()
-                    .filter(|mesh| is_wanted(&mesh.name))
-                    .flat_map(|mesh| &mesh.primitives)
-                    .try_for_each(|primitive| visit(primitive, &transform))?;
-                pending.extend(node.children.iter().flatten().map(|&child| (child, transform)));
+                mesh.map_or(Ok(()), |mesh| visit_mesh(mesh, &transform, label))?;
+                pending.extend(node.children.iter().flatten().map(|&child| (child, transform, label)));
             }
         }
         Ok(())

@@ -26,6 +26,11 @@ impl UpAxis {
     pub fn default_for(location: &Location) -> Self {
         if ["gltf", "glb"].contains(&&*location.extension()) { Self::Y } else { Self::Z }
     }
+
+    /// A vector in a file's axes, in those of the world.
+    pub fn to_z_up(self, vector: &Vec3) -> Vec3 {
+        if self == Self::Y { Vec3::new(vector.x, -vector.z, vector.y) } else { *vector }
+    }
 }
 
 /// Reads a mesh in the file's own axes and units. The file's extension selects the reader.
@@ -45,9 +50,7 @@ pub fn load_mesh(location: &Location) -> Result<Mesh, InputError> {
 /// Rotates `mesh` so that z is up, and then scales it about its origin until its bounds have this `size`. An
 /// axis along which the mesh is flat is not scaled.
 pub fn orient_and_scale(mut mesh: Mesh, up: UpAxis, size: Option<[f64; 3]>) -> Mesh {
-    if up == UpAxis::Y {
-        mesh.vertices.iter_mut().for_each(|vertex| *vertex = Vec3::new(vertex.x, -vertex.z, vertex.y));
-    }
+    mesh.vertices.iter_mut().for_each(|vertex| *vertex = up.to_z_up(vertex));
     if let Some(size) = size {
         let scale = Vec3::from(size)
             .zip_map(&mesh.bounds().size(), |wanted, found| if found > 0.0 { wanted / found } else { 1.0 });

@@ -22,8 +22,8 @@ impl Simulation {
         }
         check_rate(rate_hz, scenario.min_rate_hz())?;
         let (mut world, mut registry) = (scenario.scene.world(1.0 / rate_hz), NameRegistry::default());
-        let mut names =
-            BodyIds::from([("ground".into(), scenario.terrain.add_to(&mut world, &mut registry.visuals))]);
+        let ground = scenario.terrain.add_to(&mut world, &mut registry.visuals);
+        let mut names = BodyIds::from([("ground".into(), ground)]);
 
         let (terrain, mut vehicles, mut drivers) = (&scenario.terrain, Vec::new(), Vec::new());
         if let Some(spec) = &scenario.main_combination() {
@@ -101,6 +101,7 @@ impl Simulation {
             .map(|vehicle| state.world[vehicle.chassis()].pose().position.xy());
         state.laps = terrain.circuit().zip(main_position).map(|(circuit, point)| Laps::new(circuit, &point));
         let balls = commands::add_balls(&mut state.world, &mut registry.visuals);
+        terrain.add_scenery_to(&mut state.world, ground, state.vehicles.len());
         let clock = Clock::new(rate_hz);
         let (min_rate_hz, initial_state) = (scenario.min_rate_hz(), Arc::default());
         let mut simulation = Self {

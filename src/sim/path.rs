@@ -3,7 +3,7 @@
 use super::driver_model::PathPoint;
 use crate::files::{InputError, Location, Table, split_heading, units};
 use crate::math::Vec2;
-use crate::terrain::WORLD_COORDINATE;
+use crate::terrain::{Terrain, WORLD_COORDINATE};
 
 const SIZE_LIMIT_MIB: u64 = 32;
 /// Points closer together than this count as one, m.
@@ -49,6 +49,12 @@ impl Path {
             Ok(())
         })?;
         Self::through(&points).map_err(|cause| source.error(cause))
+    }
+
+    /// The route of `terrain`.
+    pub fn along(terrain: &Terrain) -> Result<Self, &'static str> {
+        let route = terrain.circuit().ok_or("this terrain has no route: no circuit, road or timed trail")?;
+        Self::through(&route.points.iter().map(|point| point.position).collect::<Vec<_>>())
     }
 
     pub fn through(given: &[Vec2]) -> Result<Self, &'static str> {

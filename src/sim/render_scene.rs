@@ -23,6 +23,7 @@ impl Simulation {
                 skins: self.registry.skins.clone(),
                 world: at_start.world,
                 vehicle: self.vehicle().map(Vehicle::bodies).unwrap_or_default(),
+                vehicles: self.state.vehicles.iter().map(Vehicle::bodies).collect(),
                 cockpit_info: self.seat,
                 centre_line: self.terrain.circuit().map_or(Vec::new(), |circuit| {
                     circuit.points.iter().map(|point| point.position).collect()

@@ -37,7 +37,7 @@ struct ScenarioSpec {
     terrain: Option<String>,
     vehicle: Option<String>,
     inputs: Option<String>,
-    /// A CSV file of points, along which the driver model steers the main vehicle.
+    /// A CSV file of points, along which the driver model steers the main vehicle, or `route` for the terrain's.
     path: Option<String>,
     /// The main vehicle's forward speed at time zero, m/s.
     #[serde(default, deserialize_with = "Quantity::speed")]
@@ -250,7 +250,11 @@ impl Scenario {
         }
         scenario.path = spec
             .path
-            .map(|name| document.follow("path", None, &name, Path::load).map(Arc::new))
+            .map(|name| match &*name {
+                "route" => Path::along(&scenario.terrain).map_err(|cause| document.error("path", cause)),
+                _ => document.follow("path", None, &name, Path::load),
+            })
+            .map(|path| path.map(Arc::new))
             .transpose()?;
         scenario.initial_speed =
             InitialSpeed { speed: spec.initial_speed, source_location: document.place("initial_speed") };

@@ -103,6 +103,14 @@ fn declare_signals(simulation: &Simulation) -> List {
             simulation.state.laps.as_ref().expect("lap timing is never removed")
         });
     }
+    if simulation.world().targets_hit().is_some() {
+        let hits = |_: &Simulation, world: &World| world.targets_hit().map_or(0.0, f64::from);
+        list = list.append(
+            SignalList::new("Scenery")
+                .output("targets_hit", "", "Number of targets that have been knocked down.", hits)
+                .since(6),
+        );
+    }
     list.output(
         "solver_residual",
         "m/s",

@@ -31,12 +31,13 @@ impl Simulation {
             |simulation: &Self| simulation.state.vehicles.last().map_or(0, |last| last.bodies().end);
         let (first, old_first) = (scene_start(self), scene_start(old));
         let world = &mut self.state.world;
-        for (index, old_body) in (first..).zip(&old_world.bodies()[old_first..old_world.bodies().len()]) {
+        for (index, old_body) in (first..).zip(&old_world.bodies()[old_first..old_world.own_body_count()]) {
             world.bodies_mut()[index] = old_body.clone();
             if old_body.is_present() {
                 world.bodies_mut()[index].activity = Activity::Awake;
             }
         }
+        world.copy_scenery(old_world);
         world.ruts_mut().clone_from(old_world.ruts());
         world.particles_mut().clone_from_slice(&old_world.soft().particles);
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::limits::{FRICTION, WORLD_COORDINATE};
 use crate::files::{ANGLE, Check, FRACTION, NOT_NEGATIVE, Range, Validate, unknown};
 use crate::math::{Vec2, ramp};
+use crate::physics::geometry::Aabb;
 use crate::physics::soil::Soil;
 use crate::visual::Colour;
 
@@ -22,7 +23,7 @@ pub struct MaterialSpec {
     /// Name by which obstacles refer to the material. If it is a preset's name and there is no `friction`,
     /// that preset is used.
     pub name: String,
-    /// Preset that supplies `friction`, `restitution`, `rolling_resistance`, `colour` and `soil` where they
+    /// Preset that supplies `friction`, `restitution`, `rolling_resistance`, `colour`, `looseness` and `soil` where they
     /// are not given: asphalt, wet-asphalt, gravel, grass, mud, sand, snow or ice.
     preset: Option<String>,
     /// Coulomb friction coefficient. A tyre's grip multiplies it.
@@ -38,6 +39,10 @@ pub struct MaterialSpec {
     #[schemars(extend("x-default" = "grey"))]
     #[serde(alias = "color")]
     colour: Option<Colour>,
+    /// How readily the material takes a print and is thrown up as dust, from 0 for paving to 1 for sand. It changes
+    /// only the picture.
+    #[schemars(extend("x-default" = "0; 1 with a `soil`"))]
+    looseness: Option<f64>,
     /// Soil parameters, which make the material deformable.
     soil: Option<SoilSpec>,
     /// Path of a weight map: a greyscale image that spans the whole ground, in which white is full weight for
@@ -109,6 +114,7 @@ pub struct Material {
     pub restitution: f64,
     pub rolling_resistance: f64,
     pub colour: Colour,
+    pub looseness: f64,
     /// `None` for rigid ground.
     pub soil: Option<Soil>,
 }
@@ -127,6 +133,11 @@ fn preset(name: &str) -> Option<&'static MaterialSpec> {
 impl MaterialSpec {
     pub fn named(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Whether the table gives the material a colour, or an area of its own.
+    pub fn is_painted(&self) -> bool {
+        self.colour.is_some() || self.weights.is_some() || !self.patch.is_empty()
     }
 
     /// Takes each property from this table, or else from the preset, or else from the default. A material
@@ -159,6 +170,11 @@ impl MaterialSpec {
                 .or(base.colour)
                 .or(named_preset.and_then(|named_preset| named_preset.colour))
                 .unwrap_or([0.42, 0.42, 0.43]),
+            looseness: self
+                .looseness
+                .or(base.looseness)
+                .or(named_preset.and_then(|it| it.looseness))
+                .unwrap_or(soil.is_some().into()),
             soil,
         }
     }
@@ -177,6 +193,7 @@ impl Validate for MaterialSpec {
         check.within_if_given("restitution", self.restitution, FRACTION);
         check.within_if_given("rolling_resistance", self.rolling_resistance, FRACTION);
         check.each_within("colour", &self.colour.unwrap_or_default(), FRACTION);
+        check.within_if_given("looseness", self.looseness, FRACTION);
         check.table("soil", &self.soil);
         for (key, range) in [("heights", self.heights), ("slopes", self.slopes)] {
             check.require(
@@ -247,6 +264,10 @@ impl MaterialRegion {
             half_extents: half_extents
                 .add_scalar(spec.radius.unwrap_or(0.0) + spec.edge.unwrap_or(DEFAULT_EDGE)),
         }
+    }
+
+    pub fn bounds(&self) -> Aabb {
+        Aabb::centred(Vec2::from(self.spec.position).push(0.0), self.half_extents.push(0.0))
     }
 
     /// The region's coverage of `point`, from 0 to 1. The boundary fades over `blur` metres or over the

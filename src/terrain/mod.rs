@@ -3,24 +3,31 @@
 
 mod blend;
 mod circuit;
+mod cover;
 mod generators;
 mod ground;
+mod land;
 mod limits;
 mod material;
+mod model;
 mod raster;
+mod roads;
+mod scenery;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod trail;
 
 use std::sync::{Arc, LazyLock};
 
-pub use self::circuit::{Circuit, CircuitPosition};
+pub use self::circuit::{Circuit, CircuitPosition, Waypoint, is_circuit_file};
 #[cfg(feature = "view")]
 pub use self::generators::noise;
 use self::ground::Ground;
 pub use self::limits::{FRICTION, WORLD_COORDINATE};
 use self::material::{Material, MaterialSpec};
 pub use self::raster::Raster;
+use self::scenery::TerrainScenery;
 use self::spec::TerrainSpec;
 pub use self::spec::{RepeatSpec, SpawnPoint};
 use crate::files::{Document, InputError, Kind, Location, Override, Schema, Source};
@@ -36,6 +43,9 @@ use crate::visual::{self, Appearance, Visual};
 const CATCH_FLOOR_DEPTH: f64 = 50.0;
 /// The edge lengths of the box that forms that floor, m.
 const CATCH_FLOOR_SIZE: Vec3 = Vec3::new(1e6, 1e6, 1e3);
+
+/// How many pieces of scenery can be solid at a time: the first number, and the second more for each vehicle.
+const SOLID_SCENERY: [usize; 2] = [96, 24];
 
 /// A height above any terrain, m.
 const MAX_HEIGHT: f64 = 1e8;
@@ -77,6 +87,9 @@ pub struct Terrain {
     pub description: String,
     ground: Ground,
     obstacles: Arc<[Obstacle]>,
+    scenery: TerrainScenery,
+    /// The ground mesh as its glTF file would have it drawn.
+    model: Option<Arc<[visual::ModelPiece]>>,
     /// The bounds of the ground and all obstacles, or `None` if the ground is an infinite plane.
     pub bounds: Option<Aabb>,
     /// The x and y at which the driver's vehicle starts, m.
@@ -89,15 +102,30 @@ pub struct Terrain {
 }
 
 impl Terrain {
-    /// Loads a terrain file. A mesh, height map or circuit file is also accepted, and gives a terrain that
-    /// has that file as its ground.
-    pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
-        let key = match &*location.extension() {
-            "csv" => "circuit",
+    /// The key of `[ground]` that takes a file with this extension, in lower case.
+    pub fn ground_key(extension: &str) -> Option<&'static str> {
+        Some(match extension {
+            "csv" | "tsv" => "circuit",
+            "crg" => "crg",
+            "xodr" => "opendrive",
+            other if circuit::GPS_EXTENSIONS.contains(&other) => "circuit",
             other if MESH_EXTENSIONS.contains(&other) => "mesh",
             other if Raster::EXTENSIONS.contains(&other) => "heightmap",
-            _ => return Self::load(Document::open(location, overrides)?),
-        };
+            _ => return None,
+        })
+    }
+
+    /// Loads a terrain file. A mesh, height map, road or circuit file is also accepted, and gives a terrain that
+    /// has that file as its ground.
+    pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
+        match Self::ground_key(&location.extension()) {
+            Some(key) => Self::with_ground(key, location, overrides),
+            None => Self::load(Document::open(location, overrides)?),
+        }
+    }
+
+    /// The terrain whose `[ground]` has only `key`, which names the file at `location`.
+    pub fn with_ground(key: &str, location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
         let text = format!("ground.{key} = {}", toml_edit::Value::from(location.file_name()));
         Self::load(Document::new(Source { location: location.clone(), text }, overrides))
     }
@@ -165,13 +193,26 @@ impl Terrain {
                     .map(|triangle| triangle.centre().xy()),
             );
         }
+        // On a road the route's height picks the level, since a bridge may pass over its start.
+        let route_level = ground
+            .circuit
+            .as_ref()
+            .filter(|_| spec.spawn.position.is_none() && matches!(ground.shape, Shape::Roads(_)));
+        let route_level = route_level.map(|route| SpawnLevel::Near(route.points[0].height));
+        if let (Shape::Roads(roads), None) = (&ground.shape, given) {
+            let ribbon = &roads.ribbons[0].ribbon;
+            candidates = vec![ribbon.vertex(ribbon.stations.len() / 2, ribbon.columns / 2).xy()];
+        }
         let terrain = Self {
+            model: model::load(&spec, document, &ground_bounds),
+            scenery: TerrainScenery::default(),
             description: spec.description,
             bounds: (!matches!(ground.shape, Shape::Plane)).then_some(bounds),
             ground,
             obstacles: obstacles.into(),
             spawn: Vec2::zeros(),
-            spawn_level: SpawnLevel::from_height(spec.spawn.position.and_then(|place| place.height)),
+            spawn_level: route_level
+                .unwrap_or(SpawnLevel::from_height(spec.spawn.position.and_then(|place| place.height))),
             heading: spec
                 .spawn
                 .heading
@@ -185,7 +226,31 @@ impl Terrain {
                     "there is no ground under the spawn point; check `spawn.position` and `ground.up`";
                 document.error(if spec.spawn.position.is_some() { "spawn.position" } else { "ground" }, cause)
             })?;
-        Ok(Self { spawn, ..terrain })
+        Ok(Self {
+            spawn,
+            scenery: TerrainScenery::build(&spec.scenery, &terrain.ground, spawn, document)?,
+            ..terrain
+        })
+    }
+
+    /// What the file of the roads or the circuit has that is not used, in words for the user.
+    pub fn ignored(&self) -> &[String] {
+        &self.ground.ignored
+    }
+
+    /// The height of the highest surface at `point`, both in the coordinates of the ground's elevation file, if it has
+    /// any of its own.
+    pub fn height_on_map(&self, point: &Vec2) -> Option<f64> {
+        let Some(frame) = &self.ground.frame else { return self.height(point) };
+        self.height(&frame.world_of(point)).map(|height| frame.elevation(height))
+    }
+
+    /// Adds the solid scenery, which must come after all other bodies. `ground` is the body that `add_to` returned.
+    pub fn add_scenery_to(&self, world: &mut World, ground: Id<Body>, vehicles: usize) {
+        if let Some(solids) = &self.scenery.solids {
+            let capacity = (SOLID_SCENERY[0] + SOLID_SCENERY[1] * vehicles).min(2 * solids.pieces.len());
+            world.add_scenery(solids.clone(), ground, u16::try_from(capacity).unwrap_or(u16::MAX));
+        }
     }
 
     pub fn circuit(&self) -> Option<&Arc<Circuit>> {
@@ -194,8 +259,24 @@ impl Terrain {
 
     /// What the renderer needs to draw the ground, without the obstacles.
     pub fn ground_visual(&self) -> visual::Ground {
-        let Ground { shape, pose, blend, .. } = self.ground.clone();
+        let Ground { shape, pose, blend, markings, water_level, .. } = self.ground.clone();
+        let features =
+            self.obstacles.iter().map(|it| it.shape.bounds(&it.pose)).chain(blend.bounds_of_overlays());
+        let features =
+            features.chain(self.scenery.pieces.iter().map(|it| Aabb::centred(it.pose.position, it.size)));
         visual::Ground {
+            extent: self.bounds.or(features.reduce(|all, one| all.union(&one))),
+            markings,
+            water_level,
+            target_count: self
+                .scenery
+                .solids
+                .iter()
+                .flat_map(|it| &it.pieces)
+                .filter(|it| it.is_target)
+                .count(),
+            model: self.model.clone(),
+            scenery: self.scenery.pieces.clone(),
             shape,
             pose,
             is_uniform: crate::physics::collision::MaterialMap::is_uniform(&*blend),
@@ -208,6 +289,7 @@ impl Terrain {
         let body = world.add(Body::immovable("ground", &Pose::IDENTITY, Motion::Static));
         let ground = world.attach(body, Fixture::new(self.ground.shape.clone(), self.ground.pose));
         world.set_material_map(ground, self.ground.blend.clone());
+        world.set_water_level(self.ground.water_level);
         for Obstacle { shape, pose, material } in &*self.obstacles {
             let surface =
                 Surface { friction: Some(material.friction), restitution: Some(material.restitution) };
@@ -252,6 +334,9 @@ impl Terrain {
         let shapes = self.obstacles.iter().map(|obstacle| (&obstacle.shape, &obstacle.pose));
         let shapes = shapes.filter(|(shape, pose)| shape.bounds(pose).min.z < ceiling);
         let heights = shapes.chain([(&self.ground.shape, &self.ground.pose)]).filter_map(|(shape, pose)| {
+            if let Shape::Roads(roads) = shape {
+                return roads.height_below(point, ceiling);
+            }
             // Starting just above the shape keeps the ray short, which limits the rounding error.
             let cast_from = |top: f64| {
                 cast_ray(shape, pose, &point.push(top), &-Vec3::z(), 2.0 * MAX_HEIGHT)

@@ -3,9 +3,13 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::circuit::TrackSpec;
 use super::generators::{HillsSpec, RoadSpec};
 use super::limits::WORLD_COORDINATE;
 use super::material::MaterialSpec;
+use super::roads::opendrive::RouteSpec;
+use super::scenery::{MAX_TABLES, ScenerySpec};
+use super::trail::{MAX_TRAILS, TrailSpec};
 use crate::files::{ANGLE, Check, Format, Range, Shaped, Validate, shaped_tables, unknown};
 use crate::shapes::{AllShapes, ShapeSpec, UpAxis};
 
@@ -30,7 +34,8 @@ pub struct TerrainSpec {
     /// One-line description of the terrain.
     #[serde(default)]
     pub description: String,
-    /// Shape of the ground. Give exactly one of `plane`, `mesh`, `heightmap`, `circuit`, `hills` and `road`.
+    /// Shape of the ground. Give one of `plane`, `mesh`, `heightmap`, `hills`, `road`, `circuit`, `crg` and
+    /// `opendrive`. Each of the last three may also lie in a `heightmap` or in `hills`.
     pub ground: GroundSpec,
     /// Surface materials. The first covers all ground that no other material covers.
     #[schemars(extend("x-default" = "asphalt"))]
@@ -40,9 +45,26 @@ pub struct TerrainSpec {
     #[serde(default, deserialize_with = "shaped_tables")]
     #[schemars(with = "Vec<ObstacleSpec>")]
     pub obstacle: Vec<ObstacleSpec>,
+    /// Unpaved trails.
+    #[serde(default)]
+    pub trail: Vec<TrailSpec>,
+    /// Trees, rocks, fences, cones, signs, walls, buildings and targets.
+    #[serde(default)]
+    pub scenery: Vec<ScenerySpec>,
+    /// Still water that covers the low ground.
+    pub water: Option<WaterSpec>,
     /// Where the vehicle starts.
     #[serde(default)]
     pub spawn: SpawnSpec,
+}
+
+/// Water, which drags on whatever wades through it. Nothing floats.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table such as { level = 2.0 }")]
+pub struct WaterSpec {
+    /// Height of the water's surface.
+    #[schemars(extend("x-unit" = "m"))]
+    pub level: f64,
 }
 
 /// The shape of the ground.
@@ -53,11 +75,19 @@ pub struct GroundSpec {
     pub plane: Option<PlaneSpec>,
     /// Path of a triangle mesh: an OBJ, PLY, STL or glTF file.
     pub mesh: Option<String>,
-    /// Path of a height map: a PNG, BMP, TIFF or ESRI ASCII grid file.
+    /// Path of a height map: a PNG, BMP, TIFF, ESRI ASCII grid or SRTM `.hgt` file.
     pub heightmap: Option<String>,
-    /// Path of a CSV file with a circuit's centre line and widths. The first material is the track, and the
+    /// Path of a circuit's centre line: a CSV, GPX or GeoJSON file. The first material is the track, and the
     /// second is the verge.
     pub circuit: Option<String>,
+    /// How the `circuit` is built.
+    pub track: Option<TrackSpec>,
+    /// Path of an OpenCRG file. The first material is the road, and the second is the land beside it.
+    pub crg: Option<String>,
+    /// Path of an OpenDRIVE file. The materials are as for `crg`.
+    pub opendrive: Option<String>,
+    /// The route through the `opendrive` roads.
+    pub route: Option<RouteSpec>,
     /// Hills generated from a seed. They need a `size`.
     pub hills: Option<HillsSpec>,
     /// A straight road along x, with the roughness of an ISO 8608 class.
@@ -173,11 +203,11 @@ impl Validate for SpawnPoint {
 pub struct SpawnSpec {
     /// Starting position. With `[x, y]` the vehicle stands on the highest surface there, and with `[x, y, z]`
     /// on the surface under that point.
-    #[schemars(extend("x-unit" = "m", "x-default" = "a circuit's start; else the origin, or the ground's centre if the origin is off the ground"))]
+    #[schemars(extend("x-unit" = "m", "x-default" = "the start of a circuit or a route; else the origin, or the ground's centre if the origin is off the ground"))]
     #[schemars(with = "Option<Vec<f64>>", length(min = 2, max = 3))]
     pub position: Option<SpawnPoint>,
     /// Starting heading, anticlockwise from +x.
-    #[schemars(extend("x-unit" = "rad", "x-default" = "0, or the circuit's direction"))]
+    #[schemars(extend("x-unit" = "rad", "x-default" = "0, or the direction of the circuit or the route"))]
     pub heading: Option<f64>,
     /// Drop height. The vehicle settles, is lifted by this much, and starts to fall at time zero.
     #[schemars(extend("x-unit" = "m"))]
@@ -193,6 +223,24 @@ impl Validate for TerrainSpec {
         check.table("ground", &self.ground);
         check.tables("material", &self.material);
         check.tables("obstacle", &self.obstacle);
+        check.tables("trail", &self.trail);
+        check.tables("scenery", &self.scenery);
+        check.within_if_given("water.level", self.water.map(|water| water.level), WORLD_COORDINATE);
+        check.require(
+            "trail",
+            self.trail.len() <= MAX_TRAILS,
+            format!("a terrain has at most {MAX_TRAILS} trails"),
+        );
+        check.require(
+            "scenery",
+            self.scenery.len() <= MAX_TABLES,
+            format!("a terrain has at most {MAX_TABLES} `scenery` tables"),
+        );
+        check.require(
+            "trail",
+            self.trail.iter().filter(|trail| trail.timed).count() <= 1,
+            "only one trail can be `timed`",
+        );
         check.table("spawn.position", &self.spawn.position);
         check.within_if_given("spawn.heading", self.spawn.heading, ANGLE);
         check.within("spawn.drop", self.spawn.drop, Range(0.0, 1000.0));
@@ -218,6 +266,15 @@ impl Validate for TerrainSpec {
             );
         }
         let names: Vec<&str> = self.material.iter().map(|material| material.name.as_str()).collect();
+        for (index, trail) in
+            self.trail.iter().enumerate().filter(|(_, trail)| !names.contains(&&*trail.material))
+        {
+            check.require(
+                &format!("trail.{index}.material"),
+                false,
+                unknown("material", &trail.material, &names),
+            );
+        }
         let mut copies: u32 = 0;
         for (index, obstacle) in self.obstacle.iter().enumerate() {
             if let Some(name) = obstacle.material.as_deref().filter(|name| !names.contains(name)) {
@@ -236,23 +293,31 @@ impl Validate for TerrainSpec {
 
 impl Validate for GroundSpec {
     fn validate(&self, check: &mut Check) {
-        let kinds = [
-            self.plane.is_some(),
-            self.mesh.is_some(),
-            self.heightmap.is_some(),
-            self.circuit.is_some(),
-            self.hills.is_some(),
-            self.road.is_some(),
-        ];
-        let cause =
-            "the ground needs exactly one of `plane`, `mesh`, `heightmap`, `circuit`, `hills` or `road`";
-        check.require("", kinds.into_iter().filter(|&is_given| is_given).count() == 1, cause);
+        let count = |keys: &[bool]| keys.iter().filter(|&&is_given| is_given).count();
+        let lands = count(&[self.heightmap.is_some(), self.hills.is_some()]);
+        let networks = count(&[self.circuit.is_some(), self.crg.is_some(), self.opendrive.is_some()]);
+        let cause = "the ground needs exactly one of `plane`, `mesh`, `heightmap`, `hills`, `road`, `circuit`, `crg` or \
+                     `opendrive`; only the last three can lie in a `heightmap` or in `hills`";
+        let others = count(&[self.plane.is_some(), self.mesh.is_some(), self.road.is_some()]);
+        check.require("", others + lands.max(networks) == 1, cause);
+        check.table("track", &self.track);
+        check.table("route", &self.route);
+        check.require(
+            "track",
+            self.track.is_none() || self.circuit.is_some(),
+            "`track` applies only to a `circuit`",
+        );
+        check.require(
+            "route",
+            self.route.is_none() || self.opendrive.is_some(),
+            "`route` applies only to `opendrive`",
+        );
         check.table("hills", &self.hills);
         check.table("road", &self.road);
         check.require("hills", self.hills.is_none() || self.size.is_some(), "hills need a `size`");
         check.require(
             "size",
-            self.size.is_none() || !(kinds[3] || kinds[5]),
+            self.size.is_none() || !(networks > lands || self.road.is_some()),
             "`size` does not apply to a circuit or a road, which has its own size",
         );
         // A heightmap has no use for `up`, but released files may give it.

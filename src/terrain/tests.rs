@@ -18,7 +18,7 @@ fn location(name: &str, bytes: &[u8]) -> Location {
     Location::disk(&name.path).with_bundle(&Bundle::sealed([(name, Arc::new(bytes.to_vec()))].into()))
 }
 
-fn open(name: &str, bytes: &[u8], settings: &[&str]) -> Result<Terrain, InputError> {
+pub(super) fn open(name: &str, bytes: &[u8], settings: &[&str]) -> Result<Terrain, InputError> {
     Terrain::open(&location(name, bytes), settings.iter().map(|setting| setting.parse().unwrap()).collect())
 }
 
@@ -254,8 +254,8 @@ fn a_circuit_through_points_of_a_circle_is_that_circle() {
         .map(|step| (f64::from(step) * 30.0).to_radians().sin_cos())
         .map(|(y, x)| format!("{};{};3;5\n", 100.0 * x, 100.0 * y))
         .collect();
-    let circuit =
-        Circuit::load(&location("a.csv", format!("x;y;w_right;w_left\n{rows}").as_bytes())).unwrap();
+    let file = location("a.csv", format!("x;y;w_right;w_left\n{rows}").as_bytes());
+    let circuit = super::circuit::TrackSpec::default().load(&file, None).unwrap().route.unwrap();
     assert_near(circuit.length(), 628.3, 0.5);
     let projection = circuit.project(&Vec2::new(0.0, 98.0)).unwrap();
     for (found, expected) in

@@ -17,7 +17,7 @@ use crate::physics::geometry::Aabb;
 use crate::physics::{Fixture, Id, World, save_state};
 use crate::shapes::{PartShapes, ShapeSpec};
 use crate::signals::SignalList;
-use crate::visual::{Appearance, Colour, Visual};
+use crate::visual::{Appearance, Colour, Finish, Visual};
 
 /// Contact properties of the bodywork. The friction is roughly that of steel on steel.
 const BODYWORK_SURFACE: Surface = Surface { friction: Some(0.4), restitution: None };
@@ -80,6 +80,11 @@ pub struct PartSpec {
     #[schemars(extend("x-default" = "grey"))]
     #[serde(alias = "color")]
     colour: Option<Colour>,
+    /// How the surface looks. A head lamp always shines, a tail lamp brightens with the brake, and a reversing lamp with
+    /// reverse gear.
+    #[schemars(extend("x-default" = "paint"))]
+    #[serde(default)]
+    finish: Finish,
 }
 
 impl ChassisSpec {
@@ -116,6 +121,12 @@ impl ChassisSpec {
         check.within("mass", mass, POSITIVE);
         check.each_within("inertia", inertia, POSITIVE);
         check.each_within("centre_of_mass", centre_of_mass, POSITION_RANGE);
+    }
+
+    /// Replaces the wheels, the turret and the gun among `visuals[first..]` with those of the model, if it has any.
+    pub fn dress(&self, chassis: &Chassis, world: &World, visuals: &mut Vec<Visual>, first: usize) {
+        let frame = world[chassis.body].pose().compose(&Pose::at(-chassis.centre_of_mass));
+        self.model.iter().for_each(|model| model.add_moving_parts(&frame, world, visuals, first));
     }
 }
 
@@ -183,7 +194,7 @@ impl PartSpec {
                 offset,
                 shape: shape.clone(),
                 colour: self.colour.unwrap_or(DEFAULT_COLOUR),
-                finish: Appearance::Paint,
+                finish: Appearance::Bodywork(self.finish),
             });
         }
     }

@@ -172,6 +172,7 @@ impl Vehicle {
         // Shells leave the vehicle, so they are not part of its assembly.
         let magazine = spec.shell.as_ref().map(|shell| Magazine::build(shell, world, visuals));
         let ((chassis, turret, running_gear, propulsion, trailers), assembly) = world.assemble(|world| {
+            let first_visual = visuals.len();
             let chassis = Chassis::build(&spec.chassis, "chassis", ground_pose, world, visuals);
             let turret = spec
                 .turret
@@ -193,6 +194,7 @@ impl Vehicle {
                     RunningGear::Wheeled(Box::new(wheels)),
                 )
             };
+            spec.chassis.dress(&chassis, world, visuals, first_visual);
             let propulsion =
                 Propulsion::build(&spec.propulsion(), chassis.body, output, &driven_wheels, world);
             let tractor = TowingUnit { chassis: &chassis, spec: &spec.chassis, axles: &spec.axle };

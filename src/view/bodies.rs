@@ -1,22 +1,24 @@
 //! Draws the world's rigid bodies, track shoes, soft bodies and suspension links at their poses in a frame.
 
+use std::rc::Rc;
 use std::sync::Arc;
+
+use fnv::FnvHashMap;
 
 use super::Overlays;
 use super::links::SuspensionLinks;
-use super::meshes::MeshCache;
-use super::parts;
-use super::render::{DrawList, Drawable, Mesh, Texture, vertex};
+use super::render::{DrawList, Drawable};
 use super::shoes::Shoes;
 use super::soft_mesh::SoftMesh;
-use super::{debug_draw, textures, tile};
-use crate::math::{Pose, Quat, Vec3};
+use super::{debug_draw, meshes, textures, tile};
+use crate::math::{Quat, Vec3};
 use crate::physics::dynamics::{Activity, Motion};
 use crate::physics::geometry::Aabb;
 use crate::runtime::Frame;
-use crate::visual::{Appearance, Colour, ModelPiece, RenderScene, Visual};
+use crate::vehicle::{DriverInput, Gear};
+use crate::visual::mesh::{Part, parts_of};
+use crate::visual::{Appearance, Colour, Finish, RenderScene};
 
-const RUBBER_COLOUR: Colour = [0.14, 0.14, 0.15];
 const GHOST_COLOUR: Colour = [0.55, 0.85, 1.0];
 const GHOST_OPACITY: f64 = 0.3;
 
@@ -34,6 +36,8 @@ struct BodyPart {
     motion: Option<Motion>,
     /// Whether this is bodywork at the driver's head height, which the cockpit camera hides.
     blocks_driver_view: bool,
+    /// The finish, if this is bodywork of the driver's vehicle, whose lamps work.
+    finish: Option<Finish>,
 }
 
 /// The drawables of one `RenderScene`. They are rebuilt when a frame refers to a different scene.
@@ -47,18 +51,13 @@ pub struct BodyRenderer {
     links: Option<SuspensionLinks>,
 }
 
-/// Uploads one piece of a user's glTF model.
-fn model_drawable(piece: &ModelPiece) -> Drawable {
-    let vertices: Vec<_> =
-        piece.vertices.iter().map(|(position, normal, uv)| vertex(position, normal, *uv)).collect();
-    Drawable {
-        texture: piece
-            .texture
-            .as_ref()
-            .map(|picture| Texture::new(picture, picture.dimensions().into(), wgpu::AddressMode::Repeat)),
-        opacity: piece.opacity,
-        is_two_sided: piece.is_two_sided,
-        ..Drawable::new(Mesh::new(&vertices, &piece.triangles), piece.colour, piece.gloss)
+/// The colour and the glow of a lamp that is lit, or `None` for anything else.
+fn lit_lamp(finish: Finish, input: &DriverInput) -> Option<(Colour, f64)> {
+    match finish {
+        Finish::HeadLamp => Some(([1.0, 0.98, 0.9], 0.7)),
+        Finish::TailLamp if input.brake > 0.02 => Some(([1.0, 0.12, 0.08], 1.5)),
+        Finish::ReversingLamp if input.gear == Gear::Reverse => Some(([1.0; 3], 1.5)),
+        _ => None,
     }
 }
 
@@ -69,7 +68,7 @@ fn is_at_head_level(bounds: &Aabb, eye: &Vec3) -> bool {
 
 impl BodyRenderer {
     pub fn new(scene: &Arc<RenderScene>, is_ghost: bool) -> Self {
-        let (mut mesh_cache, ground_texture) = (MeshCache::default(), textures::ground(false));
+        let (mut uploaded, ground_texture) = (FnvHashMap::default(), textures::ground(false));
         let mut renderer = Self {
             scene: scene.clone(),
             is_ghost,
@@ -78,10 +77,18 @@ impl BodyRenderer {
             soft_meshes: Vec::new(),
             links: None,
         };
-        for visual in
-            scene.visuals.iter().filter(|visual| !is_ghost || scene.vehicle.contains(&visual.body.index()))
-        {
-            renderer.add(visual, &mut mesh_cache, &ground_texture);
+        for part in &parts_of(scene, |visual| !is_ghost || scene.vehicle.contains(&visual.body.index())) {
+            let mesh =
+                uploaded.entry(Rc::as_ptr(&part.mesh)).or_insert_with(|| meshes::upload(&part.mesh)).clone();
+            renderer.add(
+                part,
+                match part.visual.finish {
+                    Appearance::Ground => {
+                        tile::ground_drawable(mesh, ground_texture.clone(), part.material.colour)
+                    }
+                    _ => meshes::drawable(mesh, &part.material),
+                },
+            );
         }
         if is_ghost {
             let parts = renderer.parts.iter_mut().map(|part| &mut part.drawable);
@@ -99,59 +106,29 @@ impl BodyRenderer {
         renderer
     }
 
-    /// Creates the drawables of one visual.
-    fn add(&mut self, visual: &Visual, mesh_cache: &mut MeshCache, ground_texture: &std::rc::Rc<Texture>) {
-        let (half_size, colour) = (visual.shape.bounds(&Pose::IDENTITY).max, visual.colour);
-        let is_on_chassis = self.scene.vehicle.clone().next() == Some(visual.body.index());
-        let is_in_a_car =
-            self.scene.vehicle.contains(&visual.body.index()) && self.scene.world.chains().is_empty();
-        let (drawables, shaft) = match &visual.finish {
-            Appearance::Ground => (
-                vec![tile::ground_drawable(mesh_cache.get(&visual.shape), ground_texture.clone(), colour)],
-                None,
-            ),
-            Appearance::Paint => (
-                vec![Drawable::new(
-                    mesh_cache.get(&visual.shape),
-                    colour,
-                    if is_in_a_car { 1.0 } else { 0.3 },
-                )],
-                None,
-            ),
-            Appearance::Model(pieces) => (pieces.iter().map(model_drawable).collect(), None),
-            Appearance::Wheel(shaft) | Appearance::RoadWheel(shaft) => {
-                let rim = if matches!(visual.finish, Appearance::Wheel(_)) { 0.64 } else { 0.86 };
-                let spokes = Drawable::new(parts::spokes(rim * half_size.x, half_size.z), colour, 0.5);
-                (
-                    vec![spokes, Drawable::new(mesh_cache.get(&visual.shape), RUBBER_COLOUR, 0.1)],
-                    Some(shaft.index()),
-                )
+    fn add(&mut self, Part { visual, offset, shaft, .. }: &Part, drawable: Drawable) {
+        let (scene, body) = (&self.scene, visual.body.index());
+        let finish = match visual.finish {
+            Appearance::Chain(chain, _) => {
+                return self.chains.push(Shoes::new(drawable, chain.index(), visual));
             }
-            Appearance::Sprocket(shaft, teeth) => (
-                vec![Drawable::new(parts::sprocket(half_size.x, half_size.z, *teeth), colour, 0.3)],
-                Some(shaft.index()),
-            ),
-            Appearance::Linkage(_) => return,
-            Appearance::Chain(chain) => {
-                return self.chains.push(Shoes::new(
-                    Drawable::new(parts::shoe(&half_size), colour, 0.15),
-                    chain.index(),
-                    visual,
-                ));
-            }
+            Appearance::Bodywork(finish) => Some(finish),
+            _ => None,
         };
-        let is_paint = matches!(visual.finish, Appearance::Paint);
-        let seat = self.scene.cockpit_info.as_ref().filter(|_| is_on_chassis && is_paint);
-        self.parts.extend(drawables.into_iter().map(|drawable| BodyPart {
+        let is_paint = finish.is_some() || matches!(visual.finish, Appearance::Paint);
+        let seat =
+            scene.cockpit_info.as_ref().filter(|_| is_paint && scene.vehicle.clone().next() == Some(body));
+        self.parts.push(BodyPart {
             drawable,
-            body: visual.body.index(),
-            offset: visual.offset.position,
-            rotation: visual.offset.orientation(),
-            shaft,
-            motion: (is_paint && !self.is_ghost).then(|| self.scene.world[visual.body].motion()),
-            blocks_driver_view:
-                seat.is_some_and(|seat| is_at_head_level(&visual.shape.bounds(&visual.offset), &seat.eye)),
-        }));
+            body,
+            offset: offset.position,
+            rotation: offset.orientation(),
+            shaft: *shaft,
+            motion: (is_paint && !self.is_ghost).then(|| scene.world[visual.body].motion()),
+            blocks_driver_view: seat
+                .is_some_and(|seat| is_at_head_level(&visual.shape.bounds(&visual.offset), &seat.eye)),
+            finish: finish.filter(|_| !self.is_ghost && scene.vehicle.contains(&body)),
+        });
     }
 
     /// Adds every present body to `list`. `is_from_seat` hides the bodywork that would block the driver's
@@ -178,8 +155,10 @@ impl BodyRenderer {
                 let spin = Quat::from_scaled_axis(
                     Vec3::y() * part.shaft.map_or(0.0, |shaft| frame.shaft_angle(shaft, blend)),
                 );
-                let drawable =
-                    Drawable { colour: state.unwrap_or(part.drawable.colour), ..part.drawable.clone() };
+                let lamp = part.finish.and_then(|finish| lit_lamp(finish, &frame.status.input));
+                let (colour, gloss) = lamp
+                    .map_or((part.drawable.colour, part.drawable.gloss), |(colour, glow)| (colour, -glow));
+                let drawable = Drawable { colour: state.unwrap_or(colour), gloss, ..part.drawable.clone() };
                 list.push(
                     &drawable,
                     &(position + orientation * part.offset),

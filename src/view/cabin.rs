@@ -1,7 +1,7 @@
 //! A generic interior for the cockpit camera: a dashboard, doors, a roof on two pillars, and the hand wheel.
 
+use super::meshes;
 use super::render::{DrawList, Drawable};
-use super::{meshes, parts};
 use crate::math::{Pose, Quat, Vec3, from_roll_pitch_yaw};
 use crate::physics::geometry::{Convex, Shape};
 use crate::runtime::Frame;
@@ -26,8 +26,8 @@ impl Cabin {
         Self {
             dash: convex(Convex::capsule(0.25, 2.0)),
             panel: convex(Convex::cuboid(Vec3::repeat(1.0))),
-            pillar: trim(parts::rod()),
-            hand_wheel: Drawable { colour: [0.5, 0.36, 0.24], gloss: 0.4, ..trim(parts::hand_wheel(0.18)) },
+            pillar: trim(meshes::rod()),
+            hand_wheel: Drawable { colour: [0.5, 0.36, 0.24], gloss: 0.4, ..trim(meshes::hand_wheel(0.18)) },
         }
     }
 

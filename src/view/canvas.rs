@@ -116,6 +116,10 @@ impl Canvas {
         }
     }
 
+    pub fn is_low_quality(&self) -> bool {
+        self.renderer.quality == Quality::LOW
+    }
+
     /// Follows the settings' graphics quality and full screen.
     pub fn apply(&mut self, settings: &Settings) {
         let is_low = settings.graphics == Graphics::Low

@@ -1,4 +1,4 @@
-//! Draws the ground. A triangle mesh or a plain plane is a single drawable. A height field, or a plane with
+//! Draws the ground. A triangle mesh or a plain plane is drawn whole. A height field, or a plane with
 //! soil or varied colour, is a quadtree of tiles that are finest near the camera.
 
 use std::time::{Duration, Instant};
@@ -7,8 +7,8 @@ use fnv::{FnvHashMap, FnvHashSet};
 
 use super::render::{DrawList, Drawable};
 use super::rut_map::RutMap;
-use super::textures::{self, GROUND_REPEAT};
-use super::tile::{MAX_RUT_LEVEL, Square, Tile, ground_drawable, ground_point};
+use super::textures;
+use super::tile::{MAX_RUT_LEVEL, Square, Tile, ground_drawable};
 use super::{Camera, meshes};
 use crate::math::{Pose, Quat, Vec2, Vec3};
 use crate::physics::collision::cast_ray;
@@ -16,6 +16,7 @@ use crate::physics::geometry::{Aabb, Shape};
 use crate::physics::ruts::CELL_SIZE;
 use crate::runtime::Frame;
 use crate::visual::Ground;
+use crate::visual::mesh::{Material, Mesh, TEXTURE_REPEAT};
 
 /// The level of the largest tiles, which are 2 km wide.
 const TOP_LEVEL: u32 = 8;
@@ -30,15 +31,19 @@ const ALWAYS_SHARP_DISTANCE: f64 = 26.0;
 const TILE_LIFETIME: u64 = 120;
 /// The side of the texture that covers a mesh terrain.
 const MESH_TEXELS: usize = 2048;
+const WATER_COLOUR: [f64; 3] = [0.2, 0.33, 0.36];
+/// Water is drawn this far round the camera, m.
+const WATER_REACH: f64 = 3000.0;
 
 /// The ground's render state: its single drawable, or its cache of tiles.
 pub struct GroundRenderer {
     ground: Ground,
 
-    /// The single drawable of a mesh or a plain plane. `None` if the ground is tiled.
-    single: Option<Drawable>,
-    /// Dark decals that show the ruts on a mesh, which is not deformed, and when they were built.
-    rut_decals: Option<(Drawable, Instant)>,
+    /// The drawables of a mesh or a plain plane, each with its origin. There are none if the ground is tiled.
+    whole: Vec<(Drawable, Vec3)>,
+    water: Option<Drawable>,
+    /// Dark decals that show the ruts on a mesh, which is not deformed, their origin, and when they were built.
+    rut_decals: Option<(Drawable, Vec3, Instant)>,
     tiles: FnvHashMap<Square, Tile>,
     ruts: RutMap,
     /// The squares in which a rut has ever changed.
@@ -52,28 +57,54 @@ pub struct GroundRenderer {
 impl GroundRenderer {
     pub fn new(ground: &Ground) -> Self {
         let (bounds, is_plane) = (ground.shape.bounds(&Pose::IDENTITY), matches!(ground.shape, Shape::Plane));
-        let single = match &ground.shape {
-            Shape::Mesh(mesh) if !ground.is_uniform => {
+        let placed = |mut mesh: Mesh, drawable: &dyn Fn(meshes::SharedMesh) -> Drawable| {
+            let origin = mesh.move_to_origin();
+            (Drawable { is_two_sided: true, ..drawable(meshes::upload(&mesh)) }, origin)
+        };
+        let plain = |mesh| {
+            ground_drawable(
+                mesh,
+                textures::ground(is_plane),
+                ground.colour_map.colour_at(&Vec2::zeros(), 0.0),
+            )
+        };
+        let whole = match (&ground.shape, &ground.model) {
+            (_, Some(pieces)) => pieces
+                .iter()
+                .map(|piece| {
+                    placed(Mesh::of_model(piece), &|mesh| Drawable {
+                        grain_strength: 0.3,
+                        ..meshes::drawable(mesh, &Material::of_model(piece))
+                    })
+                })
+                .collect(),
+            (Shape::Mesh(mesh), _) if !ground.is_uniform => {
                 let (corner, size) = (bounds.min.xy(), bounds.size().xy());
                 let texture = textures::from_pixels(
                     &textures::bake_ground(&*ground.colour_map, corner, size, MESH_TEXELS),
                     MESH_TEXELS,
                 );
-                Some(ground_drawable(meshes::terrain_mesh(&mesh.mesh, corner, size), texture, [1.0; 3]))
+                vec![placed(Mesh::of_terrain(&mesh.mesh, corner, size), &|mesh| {
+                    ground_drawable(mesh, texture.clone(), [1.0; 3])
+                })]
             }
-            Shape::Mesh(_) | Shape::Plane if ground.is_uniform => Some(ground_drawable(
-                meshes::from_shape(&ground.shape),
-                textures::ground(is_plane),
-                ground.colour_map.colour_at(&Vec2::zeros(), 0.0),
-            )),
-            _ => None,
+            (Shape::Mesh(_), _) => vec![placed(Mesh::of_shape(&ground.shape), &plain)],
+            (Shape::Plane, _) if ground.is_uniform => {
+                vec![(
+                    Drawable { casts_shadow: false, ..plain(meshes::from_shape(&ground.shape)) },
+                    Vec3::zeros(),
+                )]
+            }
+            _ => Vec::new(),
         };
-        let single =
-            single.map(|drawable| Drawable { is_two_sided: !is_plane, casts_shadow: !is_plane, ..drawable });
         let (rut_decals, tiles, ruts, rutted) = Default::default();
         Self {
             ground: ground.clone(),
-            single,
+            whole,
+            water: ground.water_level.map(|_| Drawable {
+                opacity: 0.72,
+                ..Drawable::new(meshes::quads(&[meshes::square(1.0)]), WATER_COLOUR, 1.6)
+            }),
             rut_decals,
             tiles,
             ruts,
@@ -84,20 +115,32 @@ impl GroundRenderer {
     }
 
     pub fn draw(&mut self, frame: &Frame, camera: &Camera, list: &mut DrawList) {
-        if let (Some(drawable), Shape::Plane) = (&self.single, &self.ground.shape) {
+        if let Some((water, level)) = self.water.as_ref().zip(self.ground.water_level) {
+            let seen = Aabb::centred(camera.eye(), Vec3::repeat(WATER_REACH));
+            let bounds = self.ground.shape.bounds(&Pose::IDENTITY);
+            let [min, max] = [bounds.min, bounds.max].map(|corner| corner.sup(&seen.min).inf(&seen.max).xy());
+            list.push_scaled(
+                water,
+                &((min + max) / 2.0).push(level),
+                &Quat::identity(),
+                &(max - min).push(1.0),
+            );
+        }
+        if let (Some((drawable, _)), Shape::Plane) = (self.whole.first(), &self.ground.shape) {
             // Keep the quad under the camera, moving it by whole texture periods so that the motion is
             // invisible.
             let plane = &self.ground.pose;
             let under_camera = plane
                 .local_point(&camera.eye())
                 .xy()
-                .map(|coordinate| (coordinate / GROUND_REPEAT).round() * GROUND_REPEAT);
+                .map(|coordinate| (coordinate / TEXTURE_REPEAT).round() * TEXTURE_REPEAT);
             list.push(drawable, &plane.point(&under_camera.push(0.0)), &plane.orientation());
-        } else if self.single.is_some() {
+        } else if !self.whole.is_empty() {
             self.update_rut_decals(frame);
-            for drawable in self.single.iter().chain(self.rut_decals.as_ref().map(|(drawable, _)| drawable)) {
-                list.push(drawable, &Vec3::zeros(), &Quat::identity());
-            }
+            self.whole.iter().for_each(|(drawable, origin)| list.push(drawable, origin, &Quat::identity()));
+            self.rut_decals
+                .iter()
+                .for_each(|(drawable, origin, _)| list.push(drawable, origin, &Quat::identity()));
         } else {
             self.draw_tiles(frame, camera, list);
         }
@@ -108,7 +151,7 @@ impl GroundRenderer {
         /// The height of a decal above the mesh, which prevents z-fighting, m.
         const DECAL_OFFSET: f64 = 0.02;
         let mut has_changed = false;
-        if self.rut_decals.as_ref().is_none_or(|(_, built)| built.elapsed() > Duration::from_millis(500)) {
+        if self.rut_decals.as_ref().is_none_or(|(.., built)| built.elapsed() > Duration::from_millis(500)) {
             self.ruts.update(&frame.ruts, |_| has_changed = true);
         }
         if has_changed {
@@ -127,10 +170,13 @@ impl GroundRenderer {
             self.rut_decals = None;
             let squares: Vec<_> = self.ruts.depths.keys().filter_map(square).collect();
             if let Some(first) = squares.first() {
+                let squares: Vec<_> =
+                    squares.iter().map(|corners| corners.map(|corner| corner - first[0])).collect();
                 let colour =
                     self.ground.colour_map.colour_at(&first[0].xy(), CELL_SIZE).map(|channel| 0.65 * channel);
                 self.rut_decals = Some((
                     Drawable { casts_shadow: false, ..Drawable::new(meshes::quads(&squares), colour, 0.0) },
+                    first[0],
                     Instant::now(),
                 ));
             }
@@ -167,7 +213,7 @@ impl GroundRenderer {
     /// Approximate bounds of the ground in a square, from its corners and centre.
     fn bounds(&self, square: Square) -> Aabb {
         let corners = [(0.0, 0.0), (1.0, 0.0), (0.0, 1.0), (1.0, 1.0), (0.5, 0.5)]
-            .map(|(x, y)| ground_point(&self.ground, &(square.corner() + Vec2::new(x, y) * square.side())));
+            .map(|(x, y)| self.ground.land_point(&(square.corner() + Vec2::new(x, y) * square.side()), 0.0));
         Aabb::from_points(&corners)
     }
 

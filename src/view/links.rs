@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::parts;
+use super::meshes;
 use super::render::{DrawList, Drawable};
 use crate::math::{Pose, Vec3};
 use crate::physics::dynamics::Body;
@@ -85,8 +85,8 @@ impl SuspensionLinks {
             scene.visuals.iter().filter(|visual| matches!(visual.finish, Appearance::RoadWheel(_)));
         let rods = rods.chain(road_wheels.filter_map(|wheel| road_wheel_arm(world, wheel))).collect();
         Self {
-            link: Drawable::new(parts::rod(), [0.24, 0.24, 0.26], 0.4),
-            spring: Drawable::new(parts::rod(), [0.85, 0.62, 0.08], 0.4),
+            link: Drawable::new(meshes::rod(), [0.24, 0.24, 0.26], 0.4),
+            spring: Drawable::new(meshes::rod(), [0.85, 0.62, 0.08], 0.4),
             rods,
             linkages,
         }

@@ -2,7 +2,7 @@
 
 use image::RgbImage;
 
-use super::{Canvas, Ghost, Overlays, SceneRenderer, SkidMarks, canvas, debug_draw, hud};
+use super::{Canvas, Ghost, Overlays, SceneRenderer, Traces, canvas, debug_draw, hud};
 use crate::runtime::Frame;
 use crate::visual::CameraMode;
 
@@ -21,8 +21,8 @@ pub struct ScreenshotOptions {
     pub has_overlay: bool,
     pub overlays: Overlays,
     pub ghost: Option<Ghost>,
-    /// The skid marks that were collected before the frame.
-    pub marks: SkidMarks,
+    /// The marks and the dust that were collected before the frame.
+    pub traces: Traces,
 }
 
 /// Renders `frame`, and returns the bytes of a PNG file. The error is a message for the user.
@@ -37,7 +37,7 @@ pub fn render_png(frame: &Frame, options: ScreenshotOptions) -> Result<Vec<u8>, 
             scene.camera.set_viewpoint(viewpoint);
             scene.camera.update(frame, 1.0, f64::INFINITY);
         }
-        (scene.skid_marks, scene.overlays) = (options.marks, options.overlays);
+        (scene.traces, scene.overlays) = (options.traces, options.overlays);
         canvas.run_interface(Vec::new(), |ui| {
             debug_draw::draw(ui, frame, options.overlays, &scene.camera);
             if options.has_overlay {

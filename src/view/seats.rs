@@ -5,7 +5,7 @@ use crate::physics::Id;
 use crate::physics::dynamics::Body;
 use crate::physics::geometry::Aabb;
 use crate::runtime::Frame;
-use crate::visual::{Appearance, CameraMode, RenderScene};
+use crate::visual::{CameraMode, RenderScene};
 
 /// The eye's height above the roof for someone who stands in a hatch, m.
 const HATCH_HEIGHT: f64 = 0.5;
@@ -77,9 +77,8 @@ pub fn own_tracks(scene: &RenderScene) -> impl Iterator<Item = (usize, usize)> {
 
 /// The bounds of a body's bodywork, in its own frame.
 fn bounds_of(scene: &RenderScene, body: usize) -> Aabb {
-    let is_bodywork = |finish: &Appearance| matches!(finish, Appearance::Paint | Appearance::Model(_));
     let parts =
-        scene.visuals.iter().filter(|visual| visual.body.index() == body && is_bodywork(&visual.finish));
+        scene.visuals.iter().filter(|visual| visual.body.index() == body && visual.finish.is_bodywork());
     let all = parts.map(|visual| visual.shape.bounds(&visual.offset)).reduce(|all, one| all.union(&one));
     all.unwrap_or(Aabb::centred(Vec3::zeros(), Vec3::zeros()))
 }

@@ -1,4 +1,5 @@
-//! Skid marks: translucent quads laid where tyres and track shoes slide on static ground.
+//! Skid marks: translucent quads laid where tyres and track shoes slide on static ground, or press on loose
+//! ground.
 
 use std::collections::VecDeque;
 
@@ -9,7 +10,7 @@ use super::render::{DrawList, Drawable};
 use crate::math::{Mat3, Pose, Quat, Vec3, ramp};
 use crate::physics::ContactForce;
 use crate::runtime::Frame;
-use crate::visual::Appearance;
+use crate::visual::{Appearance, Colour, Visual};
 
 /// The maximum number of segments. Beyond it the oldest are removed.
 const MAX_SEGMENTS: usize = 6000;
@@ -28,12 +29,24 @@ const PEAK_GRIP_SLIP: f64 = 0.15;
 /// The sliding speeds beyond that slip at which a mark starts to show and is darkest, m/s.
 const SLIDING_SPEED_RANGE: [f64; 2] = [0.3, 2.5];
 
+const RUBBER: Colour = [0.1, 0.095, 0.09];
+/// The opacity of a print in the loosest ground, and the factor on the ground's colour that it has.
+const PRINT_OPACITY: f64 = 0.55;
+const PRINT_SHADE: [f64; 3] = [0.68, 0.58, 0.56];
+/// The height of a print above loose ground, which is drawn less exactly than paving, m.
+const PRINT_OFFSET: f64 = 0.02;
+/// The minimum length of a segment of a rolling tyre's print, m.
+const MIN_PRINT_LENGTH: f64 = 0.7;
+
 /// One quad of a mark. `size` is its length, its width and 1, in its own axes.
 struct Segment {
     centre: Vec3,
     rotation: Quat,
     size: Vec3,
+    colour: Colour,
     opacity: f64,
+    /// The simulated time at which it was laid, s.
+    time: f64,
 }
 
 /// All current marks, oldest first.
@@ -51,12 +64,26 @@ fn mark_style(frame: &Frame, body: usize) -> Option<(f64, f64)> {
         let size = || visual.shape.bounds(&Pose::IDENTITY).size();
         match visual.finish {
             Appearance::Wheel(_) if visual.body.index() == body => Some((0.85 * size().z, 0.6)),
-            Appearance::Chain(chain) if frame.scene.world[chain].bodies.contains(&body) => {
+            Appearance::Chain(chain, _) if frame.scene.world[chain].bodies.contains(&body) => {
                 Some((size().x, 0.16))
             }
             _ => None,
         }
     })
+}
+
+/// The centre, the orientation and the size of the print that `body` leaves at `point`, if it is a track shoe.
+fn shoe_print(frame: &Frame, body: usize, point: &Vec3, normal: &Vec3) -> Option<(Vec3, Quat, Vec3)> {
+    let is_its_track = |visual: &&Visual| matches!(visual.finish, Appearance::Chain(chain, _) if frame.scene.world[chain].bodies.contains(&body));
+    let size = frame.scene.visuals.iter().find(is_its_track)?.shape.bounds(&Pose::IDENTITY).size();
+    let (position, orientation) = frame.body_pose(body, 1.0);
+    let across = normal.cross(&(orientation * Vec3::x())).try_normalize(0.1)?;
+    let pose = Pose { position, rotation: Mat3::from_columns(&[across.cross(normal), across, *normal]) };
+    Some((
+        position - normal * normal.dot(&(position - point)),
+        pose.orientation(),
+        Vec3::new(0.62 * size.x, size.y, 1.0),
+    ))
 }
 
 /// How hard a tyre or a shoe is sliding, from 0 to 1.
@@ -69,12 +96,42 @@ impl SkidMarks {
     /// Extends the marks from the frame's tyre and shoe contacts.
     pub fn update(&mut self, frame: &Frame) {
         self.ends.retain(|_, (_, time)| (0.0..MAX_GAP_TIME).contains(&(frame.time - *time)));
+        // Going back in a replay takes away what has not happened yet.
+        self.segments.truncate(self.segments.partition_point(|segment| segment.time <= frame.time));
+        let ground = &frame.scene.ground.colour_map;
         for contact in frame.contact_forces().iter().filter(|contact| contact.is_tread) {
-            let (body, point) = (contact.body.index(), contact.point + contact.normal * GROUND_OFFSET);
-            let strength = skid_strength(contact);
-            if strength == 0.0 || contact.normal.z < MIN_NORMAL_Z {
+            let (body, sliding, looseness) =
+                (contact.body.index(), skid_strength(contact), ground.looseness_at(&contact.point.xy()));
+            // Soil shows its ruts instead.
+            if sliding + looseness == 0.0
+                || contact.normal.z < MIN_NORMAL_Z
+                || ground.is_soft_at(&contact.point.xy())
+            {
                 self.ends.remove(&body);
                 continue;
+            }
+            let point =
+                contact.point + contact.normal * if looseness > 0.0 { PRINT_OFFSET } else { GROUND_OFFSET };
+            let colour = || -> Colour {
+                match looseness > 0.0 {
+                    true => Vec3::from(ground.colour_at(&point.xy(), 0.0))
+                        .component_mul(&Vec3::from(PRINT_SHADE))
+                        .into(),
+                    false => RUBBER,
+                }
+            };
+            let print_opacity = PRINT_OPACITY * looseness.sqrt();
+            if looseness > 0.0 && !self.ends.contains_key(&body) {
+                self.segments.extend(shoe_print(frame, body, &point, &contact.normal).map(
+                    |(centre, rotation, size)| Segment {
+                        centre,
+                        rotation,
+                        size,
+                        colour: colour(),
+                        opacity: print_opacity.sqrt(),
+                        time: frame.time,
+                    },
+                ));
             }
             let (end, time) = self.ends.entry(body).or_insert((point, frame.time));
             let displacement = point - *end;
@@ -84,7 +141,11 @@ impl SkidMarks {
             // A segment between two surfaces, such as the road and a kerb's top, would stand out of both.
             let is_on_one_surface =
                 displacement.dot(&contact.normal).abs() < MAX_STEP_SLOPE * displacement.norm();
-            let Some(across) = contact.normal.cross(&displacement).try_normalize(MIN_SEGMENT_LENGTH) else {
+            let Some(across) = contact.normal.cross(&displacement).try_normalize(if sliding > 0.0 {
+                MIN_SEGMENT_LENGTH
+            } else {
+                MIN_PRINT_LENGTH
+            }) else {
                 continue;
             };
             let (centre, along) =
@@ -100,7 +161,9 @@ impl SkidMarks {
                     centre,
                     rotation,
                     size: Vec3::new(displacement.norm(), width, 1.0),
-                    opacity: darkness * strength,
+                    colour: colour(),
+                    opacity: darkness * sliding.max(print_opacity),
+                    time: frame.time,
                 });
             }
         }
@@ -109,14 +172,13 @@ impl SkidMarks {
 
     /// The unit square that every segment is an instance of.
     pub fn drawable() -> Drawable {
-        let square = [(0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5), (0.5, -0.5)].map(|(x, y)| Vec3::new(x, y, 0.0));
-        Drawable { grain_strength: 1.5, ..Drawable::new(meshes::quads(&[square]), [0.1, 0.095, 0.09], 0.0) }
+        Drawable { grain_strength: 1.5, ..Drawable::new(meshes::quads(&[meshes::square(1.0)]), RUBBER, 0.0) }
     }
 
-    /// Adds every segment to `list`. It overwrites the opacity of `drawable`.
+    /// Adds every segment to `list`. It overwrites the colour and the opacity of `drawable`.
     pub fn draw(&self, drawable: &mut Drawable, list: &mut DrawList) {
         for segment in &self.segments {
-            drawable.opacity = segment.opacity;
+            (drawable.colour, drawable.opacity) = (segment.colour, segment.opacity);
             list.push_scaled(drawable, &segment.centre, &segment.rotation, &segment.size);
         }
     }

@@ -30,7 +30,7 @@ impl SoftMesh {
         if sides.len() == 2 {
             triangles.extend(skin.triangles.iter().map(|&[a, b, c]| [a + count, c + count, b + count]));
         }
-        let mesh = Mesh::new(&vec![[0.0; 8]; sides.len() * count as usize], &triangles);
+        let mesh = Mesh::new(&vec![[0.0; 12]; sides.len() * count as usize], &triangles);
         // A file may wind a closed mesh either way.
         let drawable =
             Drawable { is_two_sided: body.gas.is_some(), ..Drawable::new(mesh, skin.colour, 0.25) };

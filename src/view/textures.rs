@@ -8,8 +8,6 @@ use super::render::Texture;
 use crate::math::{Vec2, Vec3, lerp};
 use crate::visual::ColourMap;
 
-/// The period of the repeating ground texture, m.
-pub const GROUND_REPEAT: f64 = 10.0;
 /// The side of a noise texture.
 const TEXELS: u32 = 256;
 
@@ -45,6 +43,23 @@ pub fn ground(paved: bool) -> Rc<Texture> {
         let joint = if paved && (x == 0 || y == 0) { 0.7 } else { 1.0 };
         [(1.0 - noise(&[(2, 0.06), (16, 0.06), (64, 0.08)])) * joint; 3]
     })
+}
+
+/// A white blot whose opacity falls to nothing at the edge. If `is_ragged`, it is mottled like a cloud. Otherwise it is a
+/// rounded square.
+pub fn blot(is_ragged: bool) -> Rc<Texture> {
+    const SIDE: usize = 48;
+    let pixel = |index: usize| {
+        let at = Vec2::new((index % SIDE) as f64, (index / SIDE) as f64)
+            .map(|it| 2.0 * it / (SIDE - 1) as f64 - 1.0);
+        let (radius, mottle) = match is_ragged {
+            true => (at.norm(), 0.75 + 0.6 * crate::terrain::noise(&(at * 2.5), 5)),
+            false => (at.lp_norm(4), 1.0),
+        };
+        let cover = crate::math::ramp(1.0 - radius, 0.0, if is_ragged { 0.9 } else { 0.45 });
+        [255, 255, 255, (255.0 * cover * cover * (3.0 - 2.0 * cover) * mottle) as u8]
+    };
+    from_pixels(&(0..SIDE * SIDE).map(pixel).collect::<Vec<_>>(), SIDE)
 }
 
 /// Samples the ground's colour over a rectangle, as `texels` by `texels` RGBA pixels. The outermost samples

@@ -5,7 +5,7 @@ use super::render::{Drawable, Mesh, vertex};
 use super::rut_map::RutMap;
 use super::textures;
 use crate::math::{Vec2, Vec3};
-use crate::physics::geometry::{Plane, Shape};
+use crate::physics::geometry::Shape;
 use crate::visual::{Colour, Ground};
 
 /// The side of a tile at level 0, m. It doubles with each level.
@@ -50,19 +50,6 @@ impl Square {
             index: [2 * self.index[0] + x, 2 * self.index[1] + y],
         })
     }
-}
-
-/// The point of a plane or a height field at the given x and y, which are clamped to a height field's bounds.
-pub fn ground_point(ground: &Ground, point: &Vec2) -> Vec3 {
-    let Shape::HeightField(field) = &ground.shape else {
-        return point.push(Plane::through(&ground.pose.position, ground.pose.axis(2)).z_at(point));
-    };
-    let point = point.sup(&field.bounds.min.xy()).inf(&field.bounds.max.xy());
-    point.push(
-        field
-            .triangle_at(&point)
-            .map_or(0.0, |triangle| Plane::through(&triangle.0[0], triangle.area_vector()).z_at(&point)),
-    )
 }
 
 /// A drawable with the ground's material: textured, matt and grainy.
@@ -113,7 +100,8 @@ impl Tile {
             _ => 16,
         };
         let point = |at: Vec2| {
-            ground_point(ground, &at) - Vec3::z() * depth_at.as_ref().map_or(0.0, |depth_at| depth_at(&at))
+            let point = ground.land_point(&at, side / f64::from(cells));
+            point - Vec3::z() * depth_at.as_ref().map_or(0.0, |depth_at| depth_at(&at))
         };
         let drawable = ground_drawable(
             mesh(square, cells, texels, &point),

@@ -2,12 +2,16 @@
 
 #![cfg_attr(not(feature = "view"), allow(dead_code))]
 
+pub mod mesh;
 mod model;
+pub mod scenery;
 
-pub use self::model::{ModelPiece, load_model};
+use std::sync::Arc;
+
+pub use self::model::{ModelGroup, ModelPiece, load_model};
 use crate::math::{Pose, Vec2, Vec3};
 use crate::physics::dynamics::{Body, Chain, Shaft};
-use crate::physics::geometry::Shape;
+use crate::physics::geometry::{Aabb, Plane, Shape};
 use crate::physics::{Id, World};
 use crate::signals::Signal;
 
@@ -32,19 +36,54 @@ pub enum Appearance {
     Ground,
     /// The shape with a smooth, painted surface.
     Paint,
+    /// A part of a vehicle's body. A box or a hull is rounded, and makes room for the wheels.
+    Bodywork(Finish),
+    /// A user's model of a wheel, which is drawn in place of all else that turns with this shaft.
+    WheelModel(Id<Shaft>, Arc<[ModelPiece]>),
     /// A user's glTF model. The visual's shape is only its bounding box.
-    Model(std::sync::Arc<[ModelPiece]>),
+    Model(Arc<[ModelPiece]>),
     /// A tyre on a rim, which turns about the body's y axis by this shaft's angle.
     Wheel(Id<Shaft>),
-    /// A tracked vehicle's wheel: like `Wheel`, but with a solid disc.
+    /// A tracked vehicle's wheel: like `Wheel`, but a pair of solid discs.
     RoadWheel(Id<Shaft>),
     /// A sprocket that turns with this shaft, and has two rings of this many teeth. At a shaft angle of zero,
     /// a gap between teeth lies on the x axis.
     Sprocket(Id<Shaft>, u32),
-    /// The shape is drawn once for every body of this chain.
-    Chain(Id<Chain>),
+    /// The shape is drawn once for every body of this chain, as a shoe with a guide horn of this height, m.
+    Chain(Id<Chain>, f64),
     /// The suspension links that carry this hub. The visual's shape and colour are not used.
-    Linkage(std::sync::Arc<dyn RodLayout>),
+    Linkage(Arc<dyn RodLayout>),
+}
+
+impl Appearance {
+    /// The shaft with which the visual turns.
+    pub fn shaft(&self) -> Option<Id<Shaft>> {
+        match self {
+            Self::Wheel(shaft)
+            | Self::RoadWheel(shaft)
+            | Self::Sprocket(shaft, _)
+            | Self::WheelModel(shaft, _) => Some(*shaft),
+            _ => None,
+        }
+    }
+
+    /// Whether the visual is part of the body of a vehicle, or is a loose body.
+    pub fn is_bodywork(&self) -> bool {
+        matches!(self, Self::Paint | Self::Bodywork(_) | Self::Model(_))
+    }
+}
+
+/// The surface of a part of a vehicle's body.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finish {
+    #[default]
+    Paint,
+    Matt,
+    Glass,
+    HeadLamp,
+    TailLamp,
+    ReversingLamp,
 }
 
 /// A straight part of a suspension, in the frame of its chassis.
@@ -82,6 +121,28 @@ pub struct SoftBodyVisual {
 pub trait ColourMap: Send + Sync + std::panic::RefUnwindSafe {
     /// The colour at `point`, with edges softened over `blur` metres to prevent aliasing.
     fn colour_at(&self, point: &Vec2, blur: f64) -> Colour;
+
+    /// The colour that a road has at `point`.
+    fn paving_colour_at(&self, point: &Vec2, blur: f64) -> Colour {
+        self.colour_at(point, blur)
+    }
+
+    /// How loose the ground is at `point`, from 0 for paving to 1 for sand: how readily it takes a print and raises dust.
+    fn looseness_at(&self, _point: &Vec2) -> f64 {
+        0.0
+    }
+
+    /// Whether the ground at `point` is soil, which takes ruts.
+    fn is_soft_at(&self, _point: &Vec2) -> bool {
+        false
+    }
+}
+
+/// A painted line on a road.
+pub struct Marking {
+    /// Pairs of points on its right and its left edge, in order along it.
+    pub edges: Vec<[Vec3; 2]>,
+    pub colour: Colour,
 }
 
 /// The ground's shape and colours, without the obstacles.
@@ -89,9 +150,35 @@ pub trait ColourMap: Send + Sync + std::panic::RefUnwindSafe {
 pub struct Ground {
     pub shape: Shape,
     pub pose: Pose,
-    pub colour_map: std::sync::Arc<dyn ColourMap>,
+    pub colour_map: Arc<dyn ColourMap>,
     /// Whether the ground is rigid and of one colour everywhere.
     pub is_uniform: bool,
+    pub markings: Arc<[Marking]>,
+    /// The mesh with its own colours and textures, if it came from a glTF file and no material covers it.
+    pub model: Option<Arc<[ModelPiece]>>,
+    pub scenery: Arc<[scenery::SceneryPiece]>,
+    pub target_count: usize,
+    pub water_level: Option<f64>,
+    /// The bounds of what there is to drive on or round, for the map. `None` on an empty plane.
+    pub extent: Option<Aabb>,
+}
+
+impl Ground {
+    /// The point of a plane or of the land at the given x and y, which are clamped to the land's bounds. For a mesh with
+    /// points `spacing` apart, the land is lowered near roads so that it does not cover them.
+    pub fn land_point(&self, point: &Vec2, spacing: f64) -> Vec3 {
+        let (field, roads) = match &self.shape {
+            Shape::HeightField(field) => (&**field, None),
+            Shape::Roads(roads) => {
+                (&roads.land, Some(roads).filter(|roads| spacing > 1.5 * roads.land.spacing().x))
+            }
+            _ => return point.push(Plane::through(&self.pose.position, self.pose.axis(2)).z_at(point)),
+        };
+        let point = point.sup(&field.bounds.min.xy()).inf(&field.bounds.max.xy());
+        let road =
+            roads.and_then(|roads| roads.lowest_in(&Aabb::centred(point.push(0.0), Vec3::repeat(spacing))));
+        point.push(field.height_near(&point).min(road.map_or(f64::MAX, |height| height - 0.02 * spacing)))
+    }
 }
 
 /// The vehicle data that the cockpit camera, the dials and the engine sound need.
@@ -147,9 +234,11 @@ pub struct RenderScene {
     pub world: World,
     /// The body indices of the driver's vehicle. The first is its chassis.
     pub vehicle: std::ops::Range<usize>,
+    /// The same for every vehicle.
+    pub vehicles: Vec<std::ops::Range<usize>>,
     /// `None` if the scenario has no driver's vehicle.
     pub cockpit_info: Option<CockpitInfo>,
-    /// The closed centre line of the terrain's circuit, from its start line. Empty if there is no circuit.
+    /// The centre line of the terrain's circuit or route, from its start line. Empty if there is none.
     pub centre_line: Vec<Vec2>,
     /// The length of that line, m.
     pub lap_length: Option<f64>,

@@ -26,9 +26,20 @@ const MAX_TEXTURE_SIZE: u32 = 8192;
 /// A texture is downscaled to at most this width and height, in pixels.
 const DOWNSCALED_TEXTURE_SIZE: u32 = 2048;
 
-/// All the triangles of a model that share one material.
+/// What a part of a model moves with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ModelGroup {
+    #[default]
+    Body,
+    Wheels,
+    Turret,
+    Gun,
+}
+
+/// All the triangles of a model that share one group and one material.
 #[derive(Clone, Debug)]
 pub struct ModelPiece {
+    pub group: ModelGroup,
     /// Each vertex's position, unit normal and texture coordinates.
     pub vertices: Vec<(Vec3, Vec3, [f64; 2])>,
     pub triangles: Vec<[u32; 3]>,
@@ -38,6 +49,8 @@ pub struct ModelPiece {
     /// One minus the material's roughness, from 0 to 1.
     pub gloss: f64,
     pub is_two_sided: bool,
+    /// Whether the file gives it a material, rather than leaving it glTF's default.
+    pub has_material: bool,
     /// The base colour texture.
     pub texture: Option<Arc<RgbaImage>>,
 }
@@ -47,15 +60,18 @@ struct Reader<'a> {
     file: &'a File,
     /// The decoded textures, by image index.
     textures: BTreeMap<usize, Arc<RgbaImage>>,
-    /// The pieces by material index. `None` is glTF's default material.
-    pieces: BTreeMap<Option<usize>, ModelPiece>,
+    /// The pieces by group and material index. `None` is glTF's default material.
+    pieces: BTreeMap<(ModelGroup, Option<usize>), ModelPiece>,
     /// The count so far, for checking against `MAX_TRIANGLES`.
     triangles: usize,
 }
 
-/// Loads a model, omitting each node and mesh whose name contains one of the words in `excluded`, ignoring
-/// case. A word that matches no name is an error.
-pub fn load_model(location: &Location, excluded: &[String]) -> Result<Vec<ModelPiece>, InputError> {
+/// Loads a model. A node or mesh whose name contains one of the `words`, ignoring case, goes with its descendants to that
+/// word's group, or is omitted if that is `None`. The first word that matches counts, and one that never does is an error.
+pub fn load_model(
+    location: &Location,
+    words: &[(&str, Option<ModelGroup>)],
+) -> Result<Vec<ModelPiece>, InputError> {
     let file = File::open(location)?;
     let name_contains = |name: &Option<String>, word: &str| {
         name.as_ref().is_some_and(|name| name.to_lowercase().contains(&word.to_lowercase()))
@@ -63,13 +79,15 @@ pub fn load_model(location: &Location, excluded: &[String]) -> Result<Vec<ModelP
     let names = || {
         file.root.nodes.iter().map(|node| &node.name).chain(file.root.meshes.iter().map(|mesh| &mesh.name))
     };
-    if let Some(word) = excluded.iter().find(|word| !names().any(|name| name_contains(name, word))) {
+    if let Some((word, _)) = words.iter().find(|(word, _)| !names().any(|name| name_contains(name, word))) {
         return Err(InputError::new(format!("no node or mesh of {location} has `{word}` in its name")));
     }
     let mut reader = Reader { file: &file, textures: BTreeMap::new(), pieces: BTreeMap::new(), triangles: 0 };
     let read = file.for_each_primitive(
-        |name| !excluded.iter().any(|word| name_contains(name, word)),
-        |primitive, transform| reader.add(primitive, transform),
+        |name, parent| {
+            words.iter().find(|(word, _)| name_contains(name, word)).map_or(Some(parent), |it| it.1)
+        },
+        |primitive, transform, group| reader.add(primitive, transform, group),
     );
     read.map_err(|cause| InputError::at(cause, location.to_string()))?;
     if reader.pieces.is_empty() {
@@ -78,8 +96,36 @@ pub fn load_model(location: &Location, excluded: &[String]) -> Result<Vec<ModelP
     Ok(reader.pieces.into_values().collect())
 }
 
+impl ModelPiece {
+    /// The triangles whose centres pass `is_wanted`, with only the vertices that they use.
+    pub fn filtered(&self, is_wanted: impl Fn(&Vec3) -> bool) -> Self {
+        let (mut vertices, mut new_indices) = (Vec::new(), vec![None; self.vertices.len()]);
+        let centre = |corners: &[u32; 3]| {
+            corners.iter().map(|&corner| self.vertices[corner as usize].0).sum::<Vec3>() / 3.0
+        };
+        let mut keep = |corner: u32| {
+            *new_indices[corner as usize].get_or_insert_with(|| {
+                vertices.push(self.vertices[corner as usize]);
+                vertices.len() as u32 - 1
+            })
+        };
+        let triangles = self
+            .triangles
+            .iter()
+            .filter(|corners| is_wanted(&centre(corners)))
+            .map(|corners| corners.map(&mut keep))
+            .collect();
+        Self { vertices, triangles, texture: self.texture.clone(), ..*self }
+    }
+}
+
 impl Reader<'_> {
-    fn add(&mut self, primitive: &Primitive, transform: &Matrix4<f64>) -> Result<(), String> {
+    fn add(
+        &mut self,
+        primitive: &Primitive,
+        transform: &Matrix4<f64>,
+        group: ModelGroup,
+    ) -> Result<(), String> {
         let (mut mesh, linear) = (Mesh::default(), transform.fixed_view::<3, 3>(0, 0).into_owned());
         self.file.append_primitive(primitive, transform, &mut mesh)?;
         self.triangles += mesh.indices.len().max(mesh.vertices.len() / 3);
@@ -125,16 +171,19 @@ impl Reader<'_> {
         let base_texture = texture.map(|texture| self.load_texture(texture.index)).transpose()?;
         let [red, green, blue, alpha] =
             surface.base_color_factor.0.map(|factor| f64::from(factor).clamp(0.0, 1.0));
-        let piece = self.pieces.entry(primitive.material.map(|index| index.value())).or_insert(ModelPiece {
-            vertices: Vec::new(),
-            triangles: Vec::new(),
-            colour: [red, green, blue].map(|linear| libm::pow(linear, 1.0 / 2.2)),
-            // The renderer uses a texture's alpha only if the opacity is below 1, hence the 0.999.
-            opacity: if material.alpha_mode == Valid(AlphaMode::Opaque) { 1.0 } else { alpha.min(0.999) },
-            gloss: (1.0 - f64::from(surface.roughness_factor.0)).clamp(0.0, 1.0),
-            is_two_sided: material.double_sided,
-            texture: base_texture,
-        });
+        let piece =
+            self.pieces.entry((group, primitive.material.map(|index| index.value()))).or_insert(ModelPiece {
+                group,
+                vertices: Vec::new(),
+                triangles: Vec::new(),
+                colour: [red, green, blue].map(|linear| libm::pow(linear, 1.0 / 2.2)),
+                // The renderer uses a texture's alpha only if the opacity is below 1, hence the 0.999.
+                opacity: if material.alpha_mode == Valid(AlphaMode::Opaque) { 1.0 } else { alpha.min(0.999) },
+                gloss: (1.0 - f64::from(surface.roughness_factor.0)).clamp(0.0, 1.0),
+                is_two_sided: material.double_sided,
+                has_material: primitive.material.is_some(),
+                texture: base_texture,
+            });
         let first = piece.vertices.len() as u32;
         if let Some(normals) = normals {
             piece.vertices.extend(

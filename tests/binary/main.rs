@@ -29,6 +29,7 @@ mod rear_steering;
 mod replays;
 #[cfg(target_os = "linux")]
 mod rig;
+mod roads;
 mod scenes;
 #[cfg(feature = "view")]
 mod screenshots;

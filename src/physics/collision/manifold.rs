@@ -3,6 +3,7 @@
 
 use arrayvec::ArrayVec;
 
+use super::road_contacts::Ceiling;
 use super::{Collider, PoseDelta};
 use crate::math::{Pose, Vec3};
 use crate::physics::save_state;
@@ -85,9 +86,11 @@ pub struct Manifold {
     /// The relative motion that the shapes may still make before the narrow phase must run again, m.
     pub reuse_margin: f64,
     pub points: ArrayVec<ManifoldPoint, MAX_POINTS>,
+    /// For a pair with a road, a plane that A must cross before it can touch.
+    pub(super) ceiling: Option<Ceiling>,
 }
 
-save_state!(Manifold { reuse_margin, points });
+save_state!(Manifold { reuse_margin, points; skip: ceiling });
 
 impl Manifold {
     /// Moves the cached points with the shapes, in place of a narrow-phase query. Returns `false`, leaving

@@ -94,6 +94,7 @@ impl Collider {
             Shape::Plane => Some(Plane::through(&self.pose.position, self.pose.axis(2))),
             // A height field always has the identity pose, so its frame is the world's.
             Shape::HeightField(field) => field.triangle_at(&point.xy()).map(|triangle| triangle.plane()),
+            Shape::Roads(roads) => roads.plane_below(&point.xy(), point.z + MAX_SINKAGE),
             shape => {
                 let origin = point + Vec3::z() * MAX_SINKAGE;
                 let hit = cast_ray(shape, &self.pose, &origin, &-Vec3::z(), 4.0 * MAX_SINKAGE)

@@ -12,6 +12,7 @@ use super::closest::PosedConvex;
 use super::manifold::{ContactPolygon, Proximities, Proximity};
 use super::speculative_margin::SpeculativeMargin;
 use super::{Response, clip, closed_form};
+use crate::physics::geometry::road::Roads;
 use crate::physics::geometry::{Aabb, Convex, HeightField, Plane, Triangle, TriangleMesh};
 
 /// A point no more than this far above a tangent plane counts as lying on it, m.
@@ -32,7 +33,7 @@ thread_local! {
 
 /// Allocates the calling thread's scratch space ahead of its first query.
 pub fn reserve() {
-    CANDIDATES.with_borrow_mut(|candidates| crate::physics::reserve(candidates, 512));
+    CANDIDATES.with_borrow_mut(|candidates| crate::physics::reserve(candidates, 4096));
 }
 
 /// A shape made of triangles that can be queried by region.
@@ -59,6 +60,18 @@ impl Triangles for TriangleMesh {
 }
 
 impl Triangles for HeightField {
+    const HAS_TWO_SIDES: bool = false;
+
+    fn margin(&self) -> f64 {
+        0.0
+    }
+
+    fn for_each_near(&self, region: &Aabb, visit: impl FnMut(Triangle)) {
+        self.search(region, visit);
+    }
+}
+
+impl Triangles for Roads {
     const HAS_TWO_SIDES: bool = false;
 
     fn margin(&self) -> f64 {

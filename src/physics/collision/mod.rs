@@ -18,6 +18,7 @@ mod narrow_phase;
 mod oracle;
 mod pair_cache;
 mod ray;
+mod road_contacts;
 mod speculative_margin;
 mod surfaces;
 #[cfg(test)]

@@ -6,8 +6,9 @@ use super::closest::PosedConvex;
 use super::manifold::{ContactPolygon, Manifold, Proximities, Proximity};
 use super::speculative_margin::SpeculativeMargin;
 use super::surfaces::SurfaceGroups;
-use super::{Collider, Response, SKIN, clip, mesh_contacts};
+use super::{Collider, Response, SKIN, clip, mesh_contacts, road_contacts};
 use crate::math::{Pose, Vec3};
+use crate::physics::geometry::road::Roads;
 use crate::physics::geometry::{Compound, Convex, Core, Plane, Shape};
 
 /// The relative motion over which a manifold may be reused, m. It is a fraction of the skin, so that no point
@@ -17,26 +18,60 @@ const REUSE_MARGIN: f64 = SKIN / 8.0;
 /// Updates the pair's manifold. Returns whether the points were recomputed, rather than reused or skipped.
 #[inline(always)]
 pub fn collide(a: &Collider, b: &Collider, manifold: &mut Manifold) -> bool {
+    if let (Response::Reported, Shape::Convex(tyre), Shape::Roads(roads)) = (a.response, &a.shape, &b.shape)
+        && matches!(tyre.core, Core::Cylinder { .. })
+    {
+        collide_tyre_with_road(tyre, a, b, roads, manifold);
+        return true;
+    }
     if a.response == Response::Sensor || (manifold.reuse_margin > 0.0 && manifold.try_reuse(a, b)) {
         return false;
     }
     if let (Response::Reported, Shape::Convex(shape), Shape::Plane) = (a.response, &a.shape, &b.shape)
         && !b.has_soil()
     {
-        manifold.set_single(deepest_on_plane(shape, a, b));
+        manifold.set_single(deepest_on_plane(shape, a, b, &b.pose.position, b.pose.axis(2)));
     } else {
         recompute(a, b, manifold);
     }
     true
 }
 
-/// The contact of `shape`, which is that of `a`, with the plane `b`, unless it is beyond the speculative margin.
-/// This is a tyre on a level road, so it avoids every change of frame.
+/// For this pair, the manifold's `reuse_margin` is how far the contact may move in the plane of the last one.
 #[inline(always)]
-fn deepest_on_plane(shape: &Convex, a: &Collider, b: &Collider) -> Option<Proximity> {
-    let normal = b.pose.axis(2);
+fn collide_tyre_with_road(tyre: &Convex, a: &Collider, b: &Collider, roads: &Roads, manifold: &mut Manifold) {
+    if manifold.reuse_margin > 0.0
+        && let Some(last) = manifold.points.first_mut().map(|point| &mut point.proximity)
+        && let Some(found) = deepest_on_plane(tyre, a, b, &last.point, last.normal)
+    {
+        manifold.reuse_margin -=
+            (found.point - last.point).abs().sum() + (found.separation - last.separation).abs();
+        if manifold.reuse_margin > 0.0 {
+            *last = found;
+            return;
+        }
+    }
+    match road_contacts::tyre_plane(tyre, &a.pose, roads) {
+        Some(plane) if b.soil_plane_at(&a.pose.position).is_none() => {
+            manifold.set_single(deepest_on_plane(tyre, a, b, &plane.point, plane.normal));
+            manifold.reuse_margin = plane.range;
+        }
+        _ => recompute(a, b, manifold),
+    }
+}
+
+/// The contact of `shape`, which is that of `a`, with a plane of `b` through `origin`, unless it is beyond the
+/// speculative margin. This is a tyre on a road, so it avoids every change of frame.
+#[inline(always)]
+fn deepest_on_plane(
+    shape: &Convex,
+    a: &Collider,
+    b: &Collider,
+    origin: &Vec3,
+    normal: Vec3,
+) -> Option<Proximity> {
     let support = a.pose.point(&shape.core_support(&a.pose.local_vector(&-normal)));
-    let (height, closing) = (normal.dot(&(support - b.pose.position)), normal.dot(&(b.travel - a.travel)));
+    let (height, closing) = (normal.dot(&(support - origin)), normal.dot(&(b.travel - a.travel)));
     let margin = SKIN + a.angular_travel + b.angular_travel + if closing > 0.0 { closing } else { 0.0 };
     let separation = height - shape.margin;
     (separation <= margin).then(|| Proximity { point: support - normal * height, normal, separation })
@@ -45,7 +80,9 @@ fn deepest_on_plane(shape: &Convex, a: &Collider, b: &Collider) -> Option<Proxim
 #[inline(never)]
 fn recompute(a: &Collider, b: &Collider, manifold: &mut Manifold) {
     let mut found = Proximities::new();
+    let is_clear = matches!(&b.shape, Shape::Roads(roads) if road_contacts::is_clear(a, b, roads, &mut manifold.ceiling));
     match &a.shape {
+        _ if is_clear => {}
         Shape::Convex(shape) => find_convex_contacts(
             shape,
             &a.pose,
@@ -66,6 +103,7 @@ fn recompute(a: &Collider, b: &Collider, manifold: &mut Manifold) {
             Shape::Plane
                 | Shape::Mesh(_)
                 | Shape::HeightField(_)
+                | Shape::Roads(_)
                 | Shape::Convex(Convex { core: Core::Box { .. } | Core::Hull(_), .. })
         )
     };
@@ -124,6 +162,7 @@ pub fn find_hard_contacts(
         Shape::Compound(compound) => collide_with_compound(&placed, compound, &speculative, response, found),
         Shape::Mesh(mesh) => mesh_contacts::collide(&placed, &**mesh, &speculative, response, found),
         Shape::HeightField(field) => mesh_contacts::collide(&placed, &**field, &speculative, response, found),
+        Shape::Roads(roads) => mesh_contacts::collide(&placed, &**roads, &speculative, response, found),
     }
     found.iter_mut().for_each(|contact| *contact = contact.transformed(&b.pose));
 }

@@ -242,7 +242,7 @@ impl PairCache {
 fn new_pair(key: [u32; 2], colliders: &[Collider]) -> Pair {
     let [low, high] = key.map(|index| index as usize);
     let simplicity = |shape: &Shape| match shape {
-        Shape::Plane | Shape::HeightField(_) => 0,
+        Shape::Plane | Shape::HeightField(_) | Shape::Roads(_) => 0,
         Shape::Mesh(_) => 1,
         Shape::Compound(_) => 2,
         Shape::Convex(_) => 3,

@@ -85,17 +85,24 @@ pub struct Body {
 impl Body {
     /// A dynamic body of `mass` kg, with principal moments of `inertia` in kg·m².
     pub fn dynamic(name: &str, pose: &Pose, mass: f64, inertia: Vec3) -> Self {
-        let mut body = Self::immovable(name, pose, Motion::Dynamic);
-        (body.inverse_mass, body.inertia, body.principal_inverse_inertia) =
-            (1.0 / mass, inertia, inertia.map(f64::recip));
-        body.orientation_changed();
-        body
+        Self::immovable(name, pose, Motion::Dynamic).with_mass(mass, inertia)
+    }
+
+    fn with_mass(mut self, mass: f64, inertia: Vec3) -> Self {
+        (self.motion, self.inverse_mass, self.inertia, self.principal_inverse_inertia) =
+            (Motion::Dynamic, 1.0 / mass, inertia, inertia.map(f64::recip));
+        self.orientation_changed();
+        self
     }
 
     /// A body that no force moves: a static or a kinematic one.
     pub fn immovable(name: &str, pose: &Pose, motion: Motion) -> Self {
+        Self::immovable_named(name.into(), pose, motion)
+    }
+
+    fn immovable_named(name: Arc<str>, pose: &Pose, motion: Motion) -> Self {
         Self {
-            name: name.into(),
+            name,
             velocity: Twist::default(),
             load: Wrench::default(),
             activity: Activity::Awake,
@@ -116,6 +123,13 @@ impl Body {
             principal_inverse_inertia: Vec3::zeros(),
             inverse_inertia: Mat3::zeros(),
         }
+    }
+
+    /// Puts the body at rest, as a dynamic one with this mass and these principal moments of inertia, or else as a
+    /// static one.
+    pub fn recast(&mut self, mass: Option<(f64, Vec3)>) {
+        let blank = Self::immovable_named(self.name.clone(), &Pose::IDENTITY, Motion::Static);
+        *self = mass.map_or(blank.clone(), |(mass, inertia)| blank.with_mass(mass, inertia));
     }
 
     pub fn motion(&self) -> Motion {

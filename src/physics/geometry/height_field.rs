@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::{Aabb, Plane, Triangle};
 use crate::math::{Vec2, Vec3};
 
@@ -97,16 +99,21 @@ impl HeightField {
     /// A plane that lies above all the ground under `region`, parallel to the triangle under its centre. `None`
     /// if the region covers so many cells that finding the plane would not repay its cost.
     pub fn ceiling(&self, region: &Aabb) -> Option<Plane> {
+        let normal = self.triangle_at(&region.centre().xy())?.plane().normal;
+        Some(Plane { normal, offset: self.highest_along(region, &normal)? })
+    }
+
+    /// The greatest value of `normal · p` on the cells under `region`, or `None` as for `ceiling`.
+    pub fn highest_along(&self, region: &Aabb, normal: &Vec3) -> Option<f64> {
         const MAX_CELLS: usize = 256;
-        let [xs, ys] = self.cells(region);
+        let ([xs, ys], mut offset) = (self.cells(region), f64::MIN);
         if !(1..=MAX_CELLS).contains(&(xs.len() * ys.len())) {
             return None;
         }
-        let (normal, mut offset) = (self.triangle_at(&region.centre().xy())?.plane().normal, f64::MIN);
         for y in ys.start..=ys.end {
             (xs.start..=xs.end).for_each(|x| offset = offset.max(normal.dot(&self.point(x, y))));
         }
-        Some(Plane { normal, offset })
+        Some(offset)
     }
 
     /// Visits every triangle that may overlap `region` or lie above it, in a deterministic order.
@@ -158,6 +165,30 @@ impl HeightField {
         end[axis] = start[axis];
         self.descend(from, end, accept, visit);
         self.descend(start, to, accept, visit);
+    }
+
+    /// The height at the given x and y, or `None` outside the grid.
+    #[inline]
+    pub fn height_at(&self, point: &Vec2) -> Option<f64> {
+        self.triangle_at(point)
+            .map(|triangle| Plane::through(&triangle.0[0], triangle.area_vector()).z_at(point))
+    }
+
+    /// The height at the point of the grid that is nearest to the given x and y.
+    pub fn height_near(&self, point: &Vec2) -> f64 {
+        self.height_at(&point.sup(&self.bounds.min.xy()).inf(&self.bounds.max.xy())).unwrap_or(0.0)
+    }
+
+    /// The same grid, with the height that `change` gives for each of its points.
+    pub fn map(&self, change: impl Fn(Vec3) -> f64 + Sync) -> Self {
+        let height = |index: usize| change(self.point(index % self.counts[0], index / self.counts[0])) as f32;
+        let heights = (0..self.heights.len()).into_par_iter().map(height).collect();
+        Self::new(self.counts, heights, self.bounds.min.xy(), self.bounds.size().xy())
+    }
+
+    /// The distance between grid points along x and along y, m.
+    pub fn spacing(&self) -> Vec2 {
+        self.spacing
     }
 
     /// The triangle at the given x and y, or `None` outside the grid.

@@ -32,7 +32,7 @@ impl MassProperties {
                 Moments { weight: weight * piece.density, centre: piece.pose.point(&centre), covariance }
             })),
             Shape::Mesh(mesh) => Moments::of_mesh(&mesh.mesh),
-            Shape::Plane | Shape::HeightField(_) => return None,
+            Shape::Plane | Shape::HeightField(_) | Shape::Roads(_) => return None,
         };
         Some(moments.principal(mass))
     }

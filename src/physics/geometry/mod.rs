@@ -8,6 +8,7 @@ mod height_field;
 mod hull;
 mod mass;
 mod mesh;
+pub mod road;
 mod tessellate;
 mod topology;
 mod triangle;
@@ -19,7 +20,7 @@ pub use bvh::Bvh;
 pub use compound::{Compound, Piece};
 pub use convex::{Convex, Core};
 pub use height_field::HeightField;
-pub use hull::{Face, Hull};
+pub use hull::{Face, Hull, HullFace};
 pub use mass::MassProperties;
 pub use mesh::{Mesh, TriangleMesh};
 pub use triangle::Triangle;
@@ -35,6 +36,8 @@ pub enum Shape {
     Mesh(Arc<TriangleMesh>),
     /// The solid below a grid of heights. For static bodies only.
     HeightField(Arc<HeightField>),
+    /// Roads, and the land round them. For static bodies only, at the identity pose.
+    Roads(Arc<road::Roads>),
     /// The half-space below the local x-y plane. For static bodies only.
     Plane,
 }
@@ -49,6 +52,7 @@ impl Shape {
             Self::Compound(compound) => compound.tree.bounds(),
             Self::Mesh(mesh) => mesh.tree.bounds(),
             Self::HeightField(field) => field.bounds,
+            Self::Roads(roads) => roads.bounds,
             Self::Plane if pose.axis(2) == Vec3::z() => {
                 return Aabb { max: Aabb::EVERYTHING.max.xy().push(pose.position.z), ..Aabb::EVERYTHING };
             }
@@ -65,6 +69,7 @@ impl Shape {
             Self::Compound(compound) => compound.tree.overlaps_any(region),
             Self::Mesh(mesh) => mesh.tree.overlaps_any(region),
             Self::HeightField(field) => field.may_overlap(region),
+            Self::Roads(roads) => roads.may_overlap(region),
             Self::Plane => region.min.z <= 0.0,
         }
     }
@@ -83,6 +88,8 @@ impl Shape {
                 |index| visit(&Convex::triangle(mesh.mesh.triangle(index), mesh.margin), &Pose::IDENTITY),
             ),
             Self::HeightField(field) => field
+                .search_by(&accept, &mut |triangle| visit(&Convex::triangle(triangle, 0.0), &Pose::IDENTITY)),
+            Self::Roads(roads) => roads
                 .search_by(&accept, &mut |triangle| visit(&Convex::triangle(triangle, 0.0), &Pose::IDENTITY)),
             Self::Plane => {}
         }

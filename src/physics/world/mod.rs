@@ -9,12 +9,15 @@ mod assembly;
 mod contact_forces;
 mod contacts;
 mod edits;
+mod footings;
 mod queries;
 mod reported_contacts;
+mod scenery_pool;
 mod sensors;
 mod soil_contacts;
 mod state;
 mod waking;
+mod water;
 
 use std::sync::Arc;
 
@@ -100,6 +103,8 @@ pub struct World {
     rate: f64,
     gravity: Vec3,
     wind: Vec3,
+    water_level: Option<f64>,
+    scenery: Option<Box<scenery_pool::SceneryPool>>,
     system: System,
     soft: SoftBodies,
     ruts: super::ruts::Ruts,
@@ -134,6 +139,8 @@ impl World {
             rate: 1.0 / dt,
             gravity: Vec3::new(0.0, 0.0, -GRAVITY),
             wind: Vec3::zeros(),
+            water_level: None,
+            scenery: None,
             system: System::default(),
             soft: SoftBodies::default(),
             ruts: Default::default(),
@@ -175,6 +182,7 @@ impl World {
         if self.has_soil {
             self.ruts.reserve();
         }
+        self.scenery.iter_mut().for_each(|pool| pool.reserve());
         self.solver.reserve(&self.system);
         self.sleep.reserve(&self.system);
         self.soft.reserve(self.system.bodies.len());
@@ -184,7 +192,11 @@ impl World {
     /// `reported_contacts`, and add their own constraints and loads. `on_stage_end` is called as each stage
     /// ends, so that the caller can time them.
     pub fn collide(&mut self, on_stage_end: &mut dyn FnMut(Stage)) {
-        let was_rebuilt = self.refresh_active_set();
+        let mut was_rebuilt = self.refresh_active_set();
+        if self.scenery.is_some() {
+            self.sweep_scenery();
+            was_rebuilt |= self.refresh_active_set();
+        }
         let has_started_or_stopped = vectorised(
             #[inline(always)]
             || {
@@ -199,6 +211,9 @@ impl World {
         }
         on_stage_end(Stage::BroadPhase);
         self.pairs.collide(&self.colliders, &self.broad_phase.swept_bounds);
+        if self.scenery.is_some() {
+            self.break_footings();
+        }
         self.system.contact_constraints.clear();
         self.system.point_contacts.clear();
         self.system.compliant_contacts.clear();
@@ -217,6 +232,10 @@ impl World {
         }
         on_stage_end(Stage::SoftBodies);
         self.wake_touched_bodies();
+        self.hold_by_roots();
+        if let Some(level) = self.water_level {
+            self.apply_water_drag(level);
+        }
         let first_soil_contact = self.create_soil_contacts();
         let first_contact = (!self.reported_contacts.are_all_contacts).then(|| {
             vectorised(
@@ -236,6 +255,7 @@ impl World {
             self.store_impulses(first_contact);
         }
         self.store_soil_impulses(first_soil_contact);
+        self.load_footings();
         on_stage_end(Stage::Contacts);
         self.check_speeds()?;
         self.integrate_positions();

@@ -68,6 +68,7 @@ fn mix(digest: u64, numbers: &[f64]) -> u64 {
 impl SaveState for World {
     fn save(&self, out: &mut Vec<u64>) {
         self.dt.save(out);
+        self.save_scenery(out);
         self.system.save(out);
         self.soft.save(out);
         self.solver.save(out);
@@ -81,6 +82,7 @@ impl SaveState for World {
     fn load(&mut self, from: &mut StateReader) {
         self.dt.load(from);
         self.rate = 1.0 / self.dt;
+        self.load_scenery(from);
         self.system.load(from);
         self.soft.load(from);
         self.solver.load(from);

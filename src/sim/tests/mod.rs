@@ -14,6 +14,7 @@ mod gearbox;
 mod ground;
 mod handling;
 mod parallel;
+mod places;
 mod powertrains;
 mod rolling_start;
 mod sensors;

@@ -8,14 +8,14 @@ use crate::math::Vec2;
 pub const FOOT: f64 = 0.3048;
 pub const US_SURVEY_FOOT: f64 = 1200.0 / 3937.0;
 /// The EPSG code of WGS 84 longitude and latitude.
-const WGS_84: u16 = 4326;
+pub const WGS_84: u16 = 4326;
 /// The EPSG code of Web Mercator, whose scale error grows quickly with latitude.
 pub const WEB_MERCATOR: u16 = 3857;
 /// A projection's relative scale error is ignored if it is less than this, as for UTM and the national grids.
 const MAX_IGNORED_DISTORTION: f64 = 0.005;
 
 /// Where a map's pixels lie, in the coordinates of its reference system.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Grid {
     pub centre: Vec2,
     /// The step from a pixel to the next one on its right.
@@ -25,7 +25,7 @@ pub struct Grid {
 }
 
 /// A map's horizontal coordinate reference system.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Crs {
     /// Longitude and latitude, with the size of their unit in radians.
     Geographic(f64),

@@ -4,7 +4,7 @@
 use quick_xml::events::Event;
 
 use super::crs::{self, Crs, FOOT, Grid, US_SURVEY_FOOT};
-use super::{MAX_ELEVATION, Raster};
+use super::{MAX_ELEVATION, Placement, Raster};
 use crate::files::{InputError, Location, units};
 
 const SIDECAR_LIMIT_MIB: u64 = 16;
@@ -145,7 +145,7 @@ impl Georeference {
 
     /// Converts a file's stored `values` to a raster in metres. NaN marks a cell with no data, before and
     /// after.
-    pub fn into_raster(self, counts: [usize; 2], mut values: Vec<f32>) -> Result<Raster, String> {
+    pub fn into_raster(mut self, counts: [usize; 2], mut values: Vec<f32>) -> Result<Raster, String> {
         let (scale, unit) = (self.scale.unwrap_or(1.0), self.height_unit.unwrap_or(1.0));
         for value in &mut values {
             let is_gap = self.no_data.is_some_and(|no_data| *value == no_data as f32);
@@ -157,15 +157,18 @@ impl Georeference {
         }
         values.iter_mut().filter(|value| value.abs() > MAX_ELEVATION).for_each(|value| *value = f32::NAN);
         remove_undeclared_no_data(&mut values);
+        let crs = self.crs.unwrap_or(Crs::METRES);
+        let pitch = self.grid.map(|grid| crs.cell_size(&grid)).transpose();
         // A map whose rows run south to north, or whose columns run east to west, is mirrored. Flip it back.
-        if self.grid.is_some_and(|grid| grid.across.perp(&grid.down) > 0.0) {
-            if self.grid.is_some_and(|grid| grid.across.x > 0.0) {
+        if let Some(grid) = self.grid.as_mut().filter(|grid| grid.across.perp(&grid.down) > 0.0) {
+            if grid.across.x > 0.0 {
                 values.reverse();
+                grid.down = -grid.down;
+            } else {
+                grid.across = -grid.across;
             }
             values.chunks_mut(counts[0]).for_each(<[f32]>::reverse);
         }
-        let crs = self.crs.unwrap_or(Crs::METRES);
-        let pitch = self.grid.map(|grid| crs.cell_size(&grid)).transpose();
         let lacks_height_unit =
             self.height_unit.is_none() && matches!(crs, Crs::Projected { unit, .. } if unit != 1.0);
         let unit_ambiguity = lacks_height_unit
@@ -176,6 +179,7 @@ impl Georeference {
             values,
             white: None,
             cell_size: pitch.ok().flatten(),
+            placement: self.grid.map(|grid| Placement { grid, crs }),
             scale_ambiguity: doubt,
             filled_cells: 0,
         })

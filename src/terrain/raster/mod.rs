@@ -1,9 +1,11 @@
-//! Reads height maps and weight maps from PNG, BMP, TIFF and ESRI ASCII grid files.
+//! Reads height maps and weight maps from PNG, BMP, TIFF, ESRI ASCII grid and SRTM files.
 
 mod ascii_grid;
 mod crs;
 mod elevation;
+mod frame;
 mod geotiff;
+mod hgt;
 mod tiff_directory;
 
 use std::collections::VecDeque;
@@ -11,6 +13,7 @@ use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, ImageReader};
 
+pub use self::frame::{MapFrame, Placement, tangent_plane};
 use crate::files::{InputError, Location};
 use crate::math::{Vec2, lerp};
 
@@ -32,6 +35,8 @@ pub struct Raster {
     pub white: Option<f32>,
     /// A pixel's width and height on the ground, if the file gives them, m.
     pub cell_size: Option<Vec2>,
+    /// Where the pixels lie, if the file says.
+    pub placement: Option<Placement>,
     /// The reason, if any, why the file's own scale cannot be trusted. The terrain must then give a size.
     pub scale_ambiguity: Option<String>,
     /// The number of cells that had no data, and were filled from the nearest cell that had.
@@ -51,21 +56,32 @@ fn check_size(counts: [u64; 2], bytes: usize) -> Result<[usize; 2], String> {
 }
 
 impl Raster {
-    pub const EXTENSIONS: [&str; 6] = ["png", "bmp", "tif", "tiff", "asc", "grd"];
+    pub const EXTENSIONS: [&str; 7] = ["png", "bmp", "tif", "tiff", "asc", "grd", "hgt"];
 
     /// A raster with no georeference, and so no cell size.
     pub fn from_grey_levels(counts: [usize; 2], values: Vec<f32>, white: Option<f32>) -> Self {
         debug_assert_eq!(values.len(), counts[0] * counts[1], "a raster has one value per pixel");
-        Self { dimensions: counts, values, white, cell_size: None, scale_ambiguity: None, filled_cells: 0 }
+        Self {
+            dimensions: counts,
+            values,
+            white,
+            cell_size: None,
+            placement: None,
+            scale_ambiguity: None,
+            filled_cells: 0,
+        }
     }
 
     /// Reads a raster, and fills its no-data cells. Images are recognised by their first bytes, and ASCII
-    /// grids by their extension.
+    /// grids and SRTM tiles by their extension.
     pub fn load(location: &Location) -> Result<Self, InputError> {
         let (bytes, file_error) = (location.read_bytes(SIZE_LIMIT_MIB)?, |cause: String| {
             InputError::at(cause, location.to_string())
         });
         let raster = match bytes[..] {
+            _ if location.extension() == "hgt" => {
+                hgt::decode(&location.stem(), &bytes).map_err(file_error)?
+            }
             [0x89, b'P', b'N', b'G', ..] | [b'B', b'M', ..] => decode_image(&bytes)
                 .map_err(|error| file_error(format!("cannot decode the image: {error}")))?,
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => geotiff::load(location, &bytes)?,
@@ -73,7 +89,9 @@ impl Raster {
                 ascii_grid::parse(&location.decode(&bytes)?)?
             }
             _ => {
-                return Err(file_error("this file is not a PNG, BMP, TIFF or ESRI ASCII grid (.asc)".into()));
+                return Err(file_error(
+                    "this file is not a PNG, BMP, TIFF, ESRI ASCII grid (.asc) or SRTM tile (.hgt)".into(),
+                ));
             }
         };
         raster.fill_no_data().ok_or_else(|| file_error("no cell has any data".into()))

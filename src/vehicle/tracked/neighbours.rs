@@ -15,7 +15,7 @@ pub struct Neighbour {
     pub collider: Id<Collider>,
     pub body: Id<Body>,
     pub is_static: bool,
-    /// Whether it is a static plane, height field or mesh, which a vehicle is nearly always near.
+    /// Whether it is a static plane, height field, road or mesh, which a vehicle is nearly always near.
     pub is_terrain: bool,
     pub has_soil: bool,
     /// If the collider is the sensor of a track, that track's chain.
@@ -56,7 +56,10 @@ impl Neighbour {
             body,
             is_static,
             is_terrain: is_static
-                && matches!(collider.shape, Shape::Plane | Shape::HeightField(_) | Shape::Mesh(_)),
+                && matches!(
+                    collider.shape,
+                    Shape::Plane | Shape::HeightField(_) | Shape::Roads(_) | Shape::Mesh(_)
+                ),
             has_soil: collider.has_soil(),
             chain: (collider.response == Response::Sensor)
                 .then(|| world.chain_in(id))
@@ -68,6 +71,7 @@ impl Neighbour {
                 Shape::Plane => Some(Plane::through(&collider.pose.position, collider.pose.axis(2))),
                 // A height field always has the identity pose, so its frame is the world's.
                 Shape::HeightField(field) => field.ceiling(region),
+                Shape::Roads(roads) => roads.ceiling(region),
                 _ => None,
             },
         }

@@ -72,9 +72,11 @@ impl Trailer {
             world[ahead.chassis.body].pose().compose(&Pose::at(hitch - ahead.chassis.centre_of_mass));
         let [x, y, _] = spec.chassis.centre_of_mass;
         let ground_pose = hitch_pose.compose(&Pose::at(Vec3::new(x, y, 0.0) - Vec3::from(spec.coupling)));
+        let first_visual = visuals.len();
         let chassis = Chassis::build(&spec.chassis, &name, &ground_pose, world, visuals);
         let wheels =
             Wheeled::build(&spec.wheeled(), &format!("{name}_"), &loads.springs, &chassis, world, visuals);
+        spec.chassis.dress(&chassis, world, visuals, first_visual);
 
         let coupling = TrailerCoupling::build(
             spec.coupling_behind(ahead.axles, hitch.x),

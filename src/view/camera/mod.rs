@@ -147,9 +147,7 @@ fn rearmost_point(frame: &Frame, chassis: Id<Body>) -> f64 {
             .min
             .x
     };
-    own.filter(|visual| matches!(visual.finish, Appearance::Paint | Appearance::Model(_)))
-        .map(rear)
-        .fold(0.0, f64::min)
+    own.filter(|visual| visual.finish.is_bodywork()).map(rear).fold(0.0, f64::min)
 }
 
 impl Camera {

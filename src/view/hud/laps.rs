@@ -98,6 +98,14 @@ pub fn draw_line(painter: &Painter, corner: Pos2, laps: &Laps, trial: Option<&Ti
     )
 }
 
+/// Draws how many of the terrain's targets have been hit, and returns the space that it takes.
+pub fn draw_targets(painter: &Painter, corner: Pos2, frame: &Frame, hits: u32) -> Rect {
+    let text = format!("Targets {hits} of {}", frame.scene.ground.target_count);
+    let rect =
+        badge(painter, corner, Align2::LEFT_TOP, fit_text(painter, &text, BODY_SIZE, TEXT, f32::INFINITY, 1));
+    rect.with_max_y(rect.bottom() + super::GAP)
+}
+
 /// Draws the circuit with north up, its start line, the vehicle and the ghost of the best lap.
 pub fn draw_map(painter: &Painter, rect: Rect, frame: &Frame, trial: Option<&TimeTrial>) {
     let (line, Some(laps), Some(chassis)) = (&frame.scene.centre_line, frame.laps, frame.chassis_pose())

@@ -4,6 +4,7 @@ mod dials;
 mod figures;
 pub mod help;
 mod laps;
+mod map;
 mod messages;
 mod prompts;
 mod tank;
@@ -85,12 +86,23 @@ impl Corners<'_> {
     pub fn draw(&self, ui: &Ui, free: &mut Rect, frame: &Frame) {
         let (painter, mut between, mut used) =
             (ui.painter(), *free, Rect::from_min_size(free.min, vec2(0.0, 0.0)));
+        let has_map =
+            frame.laps.is_some() || (frame.scene.ground.extent.is_some() && frame.dashboard.is_some());
+        if has_map {
+            let map = cut_top(&mut cut_right(&mut between, laps::MAP_SIDE), laps::MAP_SIDE);
+            if frame.laps.is_some() {
+                laps::draw_map(painter, map, frame, self.trial)
+            } else {
+                map::draw(painter, map, frame)
+            }
+        }
         if frame.laps.is_some() {
             let times = Rect::from_min_size(free.min, laps::TIMES_SIZE);
-            let map = cut_top(&mut cut_right(&mut between, laps::MAP_SIDE), laps::MAP_SIDE);
             laps::draw_times(painter, times, frame, self.trial);
-            laps::draw_map(painter, map, frame, self.trial);
             used = used.union(times.with_max_y(times.bottom() + GAP));
+        }
+        if let Some(hits) = frame.targets_hit {
+            used = used.union(laps::draw_targets(painter, used.left_bottom(), frame, hits));
         }
         used = used.union(figures::draw(painter, used.left_bottom(), frame, self.overlays, self.stats));
         if used.width() > 0.0 {
@@ -99,7 +111,7 @@ impl Corners<'_> {
         if between.width() >= MIN_MESSAGE_WIDTH {
             *free = between;
         } else {
-            cut_top(free, used.height().max(if frame.laps.is_some() { laps::MAP_SIDE } else { 0.0 }));
+            cut_top(free, used.height().max(if has_map { laps::MAP_SIDE } else { 0.0 }));
         }
     }
 }

@@ -114,7 +114,7 @@ impl Page for Garage {
             }
         });
         let Some(entry) = self.entries.get(self.cursor.row) else {
-            details.label("Open a vehicle, a terrain, a scenario, a circuit, a mesh, a height map or a replay. You can also drop a file on the window.");
+            details.label("Open a vehicle, a terrain, a scenario, a road, a circuit, a mesh, a height map or a replay. You can also drop a file on the window.");
             return;
         };
         egui::ScrollArea::vertical().auto_shrink(false).show(&mut details, |ui| {

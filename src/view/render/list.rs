@@ -9,12 +9,19 @@ use wgpu::BufferUsages;
 use super::Texture;
 use crate::math::{Quat, Vec3};
 use crate::visual::Colour;
+use crate::visual::mesh::Tint;
 
-/// A position, a normal and texture coordinates.
-pub type Vertex = [f32; 8];
+/// A position, a normal, texture coordinates and a tint.
+pub type Vertex = [f32; 12];
 
-pub fn vertex(position: &Vec3, normal: &Vec3, [u, v]: [f64; 2]) -> Vertex {
-    [position.x, position.y, position.z, normal.x, normal.y, normal.z, u, v].map(|number| number as f32)
+pub fn vertex(position: &Vec3, normal: &Vec3, uv: [f64; 2]) -> Vertex {
+    tinted_vertex(position, normal, uv, Tint::OWN)
+}
+
+pub fn tinted_vertex(position: &Vec3, normal: &Vec3, [u, v]: [f64; 2], tint: Tint) -> Vertex {
+    let ([red, green, blue], is_factor) = (tint.colour.map(f64::from), f64::from(tint.is_factor));
+    [position.x, position.y, position.z, normal.x, normal.y, normal.z, u, v, red, green, blue, is_factor]
+        .map(|number| number as f32)
 }
 
 /// An indexed triangle mesh on the GPU.
@@ -49,8 +56,10 @@ pub enum Pass {
     Opaque,
     /// Opaque, with no culling.
     TwoSided,
-    /// Alpha-blended, and drawn last.
+    /// Alpha-blended.
     Blended,
+    /// Alpha-blended and unlit, and drawn last.
+    Sprite,
 }
 
 /// A mesh and its material.
@@ -61,11 +70,12 @@ pub struct Drawable {
     pub texture: Option<Rc<Texture>>,
     pub colour: Colour,
     pub opacity: f64,
-    /// The strength of the clear coat, from 0 (matt) to 1 (lacquered).
+    /// The strength of the clear coat, from 0 (matt) to 1 (lacquered). A negative value is the strength of a glow instead.
     pub gloss: f64,
     /// How strongly the ground's fine grain texture modulates the colour; 0 is not at all.
     pub grain_strength: f64,
     pub is_two_sided: bool,
+    pub is_sprite: bool,
     pub casts_shadow: bool,
 }
 
@@ -80,12 +90,14 @@ impl Drawable {
             gloss,
             grain_strength: 0.0,
             is_two_sided: false,
+            is_sprite: false,
             casts_shadow: true,
         }
     }
 
     pub(super) fn pass(&self) -> Pass {
         match (self.opacity < 1.0, self.is_two_sided) {
+            _ if self.is_sprite => Pass::Sprite,
             (true, _) => Pass::Blended,
             (_, true) => Pass::TwoSided,
             _ => Pass::Opaque,

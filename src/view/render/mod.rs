@@ -12,7 +12,7 @@ use kiss3d::window::NumSamples;
 use wgpu::{BindingResource, BufferUsages, FilterMode, LoadOp, StoreOp, TextureUsages};
 
 use self::list::Pass;
-pub use self::list::{DrawList, Drawable, Mesh, Vertex, vertex};
+pub use self::list::{DrawList, Drawable, Mesh, tinted_vertex, vertex};
 use self::pipelines::{PipelineKind, Pipelines, bind};
 use crate::math::{Pose, Vec3};
 
@@ -179,7 +179,7 @@ impl Renderer {
         .map(|row| row.cast().into())
     }
 
-    /// Records the shadow pass and the main pass. The main pass draws opaque meshes, the sky and blended meshes,
+    /// Records the shadow pass and the main pass. The main pass draws opaque meshes, the sky, blended meshes and sprites,
     /// in that order.
     pub fn draw(
         &mut self,
@@ -211,7 +211,7 @@ impl Renderer {
         let draw_all = |pass: &mut wgpu::RenderPass, kind: PipelineKind| {
             let is_wanted = |drawable: &Drawable| match kind {
                 PipelineKind::Lit(pass) => drawable.pass() == pass,
-                _ => drawable.casts_shadow && drawable.pass() != Pass::Blended,
+                _ => drawable.casts_shadow && matches!(drawable.pass(), Pass::Opaque | Pass::TwoSided),
             };
             for (count, (drawable, range)) in
                 list.draws.iter().filter(|(drawable, _)| is_wanted(drawable)).enumerate()
@@ -256,5 +256,6 @@ impl Renderer {
         pass.set_pipeline(self.pipelines.get(PipelineKind::Sky));
         pass.draw(0..3, 0..1);
         draw_all(&mut pass, PipelineKind::Lit(Pass::Blended));
+        draw_all(&mut pass, PipelineKind::Lit(Pass::Sprite));
     }
 }

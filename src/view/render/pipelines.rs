@@ -14,9 +14,9 @@ use super::{GRAIN_REPEAT, Quality};
 /// The vertex buffers of a mesh: one of `Vertex`, and one of the `DrawList`'s instances.
 const MESH_BUFFERS: [Option<VertexBufferLayout>; 2] = [
     Some(VertexBufferLayout {
-        array_stride: 32,
+        array_stride: 48,
         step_mode: VertexStepMode::Vertex,
-        attributes: &vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x2],
+        attributes: &vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x2, 7 => Float32x4],
     }),
     Some(VertexBufferLayout {
         array_stride: 64,
@@ -37,7 +37,7 @@ pub enum PipelineKind {
 pub struct Pipelines {
     shader: wgpu::ShaderModule,
     quality: Quality,
-    cache: [OnceCell<RenderPipeline>; 5],
+    cache: [OnceCell<RenderPipeline>; 6],
     pub view_layout: wgpu::BindGroupLayout,
     pub shadow_layout: wgpu::BindGroupLayout,
 }
@@ -107,6 +107,7 @@ impl Pipelines {
         let groups = [&self.view_layout, &texture, &texture, &self.shadow_layout].map(Some);
         let (vertex, fragment, buffers, groups): (_, _, &[_], _) = match kind {
             PipelineKind::Shadow => ("vs_shadow", None, &MESH_BUFFERS, &groups[..1]),
+            PipelineKind::Lit(Pass::Sprite) => ("vs_lit", Some("fs_sprite"), &MESH_BUFFERS, &groups[..]),
             PipelineKind::Lit(_) => ("vs_lit", Some("fs_lit"), &MESH_BUFFERS, &groups[..]),
             PipelineKind::Sky => ("vs_sky", Some("fs_sky"), &[], &groups[..]),
         };
@@ -116,7 +117,7 @@ impl Pipelines {
             ("MIP_BIAS", if super::anisotropy() > 1 { 0.0 } else { -1.25 }),
         ];
         let options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
-        let is_blended = matches!(kind, PipelineKind::Lit(Pass::Blended));
+        let is_blended = matches!(kind, PipelineKind::Lit(Pass::Blended | Pass::Sprite));
         let targets = [Some(wgpu::ColorTargetState {
             blend: is_blended.then_some(wgpu::BlendState::ALPHA_BLENDING),
             ..context.surface_format.into()

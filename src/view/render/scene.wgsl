@@ -43,7 +43,7 @@ const BOUNCE = vec3f(0.2, 0.19, 0.17);
 // The distance at which haze makes up nearly half of a surface's colour, m.
 const VISIBILITY = 750.0;
 
-// A mesh vertex (locations 0 to 2) and its instance (3 to 6).
+// A mesh vertex (locations 0 to 2, and 7) and its instance (3 to 6).
 struct MeshInput {
     @location(0) point: vec3f,
     @location(1) normal: vec3f,
@@ -52,6 +52,8 @@ struct MeshInput {
     @location(4) rotation: vec4f,
     @location(5) scale_and_grain: vec4f,
     @location(6) colour: vec4f,
+    // If w is 1, a factor on the instance's colour; if 0, a matt colour of the vertex's own.
+    @location(7) tint: vec4f,
 }
 
 struct LitVertex {
@@ -59,7 +61,7 @@ struct LitVertex {
     @location(0) position_and_gloss: vec4f,
     @location(1) normal_and_grain: vec4f,
     @location(2) uv: vec2f,
-    @location(3) @interpolate(flat) colour: vec4f,
+    @location(3) colour: vec4f,
 }
 
 // Rotates a vector by a unit quaternion.
@@ -95,7 +97,10 @@ fn vs_lit(in: MeshInput) -> LitVertex {
     let clip = vec4f(
         dot(p, params.right.xyz), dot(p, params.up.xyz), params.ahead.w, dot(p, params.ahead.xyz));
     let normal = vec4f(rotate(in.rotation, in.normal), in.scale_and_grain.w);
-    return LitVertex(clip, vec4f(p, in.position_and_gloss.w), normal, in.uv, in.colour);
+    // A translucent instance, such as a ghost, is all of one hue.
+    let hue = mix(vec3f(1.0), in.colour.rgb, max(in.tint.w, f32(in.colour.a < 1.0)));
+    let colour = vec4f(hue * in.tint.rgb, in.colour.a);
+    return LitVertex(clip, vec4f(p, in.position_and_gloss.w * in.tint.w), normal, in.uv, colour);
 }
 
 // The fraction of sunlight that reaches a point, by percentage-closer filtering. An offset along the normal
@@ -114,7 +119,8 @@ fn sun_visibility(position: vec3f, normal: vec3f) -> f32 {
 @fragment
 fn fs_lit(surface: LitVertex, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
     let position = surface.position_and_gloss.xyz;
-    let gloss = surface.position_and_gloss.w;
+    let gloss = max(surface.position_and_gloss.w, 0.0);
+    let glow = gloss - surface.position_and_gloss.w;
     // Flip the normal on the back of a two-sided face, so that the visible side is the one that is lit.
     let normal = normalize(surface.normal_and_grain.xyz) * select(-1.0, 1.0, is_front);
     let distance = length(position);
@@ -127,19 +133,24 @@ fn fs_lit(surface: LitVertex, @builtin(front_facing) is_front: bool) -> @locatio
 
     let n_dot_l = saturate(dot(normal, params.sun.xyz));
     let sun = SUNLIGHT * sun_visibility(position, normal) * n_dot_l;
-    let diffuse = base_colour * base_colour * (1.15 * sun + mix(BOUNCE, SKYLIGHT, 0.5 + 0.5 * normal.z));
+    let diffuse = base_colour * base_colour * (1.15 * sun + glow + mix(BOUNCE, SKYLIGHT, 0.5 + 0.5 * normal.z));
 
     // A clear coat reflects the sky and a dark ground, weighted by a Fresnel term after Schlick's
     // approximation.
     let reflected = reflect(view_ray, normal);
     let grazing = 1.0 - abs(dot(view_ray, normal));
-    let coat = gloss * (0.04 + 0.45 * grazing * grazing * grazing * grazing);
+    let coat = min(gloss * (0.04 + 0.45 * grazing * grazing * grazing * grazing), 0.7);
     let environment = mix(0.5 * BOUNCE, clear_sky(reflected.z), saturate(6.0 * reflected.z + 0.5));
     let specular = gloss * sun * 0.012 / (1.02 - dot(reflected, params.sun.xyz));
 
     let far = distance / VISIBILITY;
     let haze = saturate(1.15 * far * (0.6 + far) / (2.6 + far * (0.6 + far)));
     return vec4f(sqrt(mix(mix(diffuse, environment, coat) + specular, HAZE, haze)), texel.a);
+}
+
+@fragment
+fn fs_sprite(surface: LitVertex) -> @location(0) vec4f {
+    return textureSampleLevel(albedo, albedo_sampler, surface.uv, 0.0) * surface.colour;
 }
 
 struct SkyVertex {
@@ -158,6 +169,12 @@ fn vs_sky(@builtin(vertex_index) corner: u32) -> SkyVertex {
         params.ahead.xyz + right * coords.x / dot(right, right) + up * coords.y / dot(up, up));
 }
 
+// `behind`, or the colour of hills whose ridge is at the height `ridge` if `height` is below that.
+fn with_hills(behind: vec3f, height: f32, ridge: f32, colour: vec3f) -> vec3f {
+    let hills = mix(HAZE, colour, saturate(0.25 + 40.0 * height));
+    return mix(hills, behind, smoothstep(-0.0008, 0.0008, height - max(ridge, 0.003)));
+}
+
 @fragment
 fn fs_sky(in: SkyVertex) -> @location(0) vec4f {
     let direction = normalize(in.direction);
@@ -167,5 +184,14 @@ fn fs_sky(in: SkyVertex) -> @location(0) vec4f {
     let cloud = mix(vec3f(1.0, 0.98, 0.95), vec3f(0.68, 0.72, 0.79), smoothstep(0.6, 0.85, density));
     let off_sun = 1.0 - dot(direction, params.sun.xyz);
     let glow = (0.004 / (off_sun + 0.01) + smoothstep(3e-4, 2e-4, off_sun)) * saturate(5.0 * direction.z);
-    return vec4f(sqrt(mix(clear_sky(direction.z), cloud, 0.9 * cover) + SUNLIGHT * glow), 1.0);
+    var colour = mix(clear_sky(direction.z), cloud, 0.9 * cover) + SUNLIGHT * glow;
+    // Two ranges of hills stand on the horizon, with their feet in the haze.
+    if direction.z < 0.09 {
+        let bearing = normalize(direction.xy);
+        let far = textureSampleLevel(grain, grain_sampler, 0.42 * bearing, 0.0).g;
+        let near = textureSampleLevel(grain, grain_sampler, 0.23 * bearing.yx + 0.4, 0.0).g;
+        colour = with_hills(colour, direction.z, 0.15 * (far - 0.25), vec3f(0.4, 0.52, 0.68));
+        colour = with_hills(colour, direction.z, 0.075 * (near - 0.25), vec3f(0.3, 0.42, 0.5));
+    }
+    return vec4f(sqrt(colour), 1.0);
 }

@@ -261,6 +261,7 @@ impl Viewer {
             frame,
             if self.menu.is_open() { 0.0 } else { self.setup.volume.unwrap_or(settings.volume) },
         );
+        scene.is_low_quality = self.canvas.is_low_quality();
         let (list, view) = (scene.build_draw_list(frame, blend), scene.camera.view_params());
         if self.menu.is_open() {
             self.previews.render(&mut self.canvas);

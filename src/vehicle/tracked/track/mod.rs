@@ -29,7 +29,7 @@ const CHECK_INTERVAL: f64 = 0.01;
 const THROWN_TIME: f64 = 0.5;
 /// Below this speed, the resistance of the soil ahead of the track is proportional to the speed, m/s.
 const BULLDOZING_SPEED: f64 = 0.1;
-const STEEL: Colour = [0.46, 0.43, 0.40];
+const STEEL: Colour = [0.5, 0.36, 0.26];
 
 /// One side's shoes, sprocket and wheels, and the contacts among them and with the ground.
 #[derive(Clone)]
@@ -141,7 +141,7 @@ impl Track {
             offset: Pose::IDENTITY,
             shape,
             colour: STEEL,
-            finish: Appearance::Chain(chain),
+            finish: Appearance::Chain(chain, spec.shoe.horn_height),
         });
 
         let wrapped = |axle: Axle, radius: f64| Station {
