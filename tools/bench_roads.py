@@ -20,8 +20,8 @@ DRIVE = ["--vehicle", "sedan", "--set", "initial_speed=15", "--duration", "3", "
 STRAIGHT = """<OpenDRIVE><road id="1" junction="-1" length="1000">
 <planView><geometry s="0" x="0" y="0" hdg="0" length="1000"><line/></geometry></planView>
 <elevationProfile><elevation s="0" a="0" b="0.01" c="1e-5" d="0"/></elevationProfile>
-<lanes><laneSection s="0"><right><lane id="-1" type="driving"><width sOffset="0" a="3.5" b="0" c="0" d="0"/></lane>
-</right></laneSection></lanes></road></OpenDRIVE>"""
+<lanes><laneSection s="0"><right><lane id="-1" type="driving">
+<width sOffset="0" a="3.5" b="0" c="0" d="0"/></lane></right></laneSection></lanes></road></OpenDRIVE>"""
 WOODS = """extends = "flat"
 [[scenery]]
 kind = "tree"
@@ -55,7 +55,9 @@ def measure(program: str, terrain: str) -> tuple[float, float, float]:
 
 def main(program: str, roads: list[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
-        straight, woods, long_road = (Path(name, file) for file in ["straight.xodr", "woods.toml", "long.crg"])
+        straight, woods, long_road = (
+            Path(name, file) for file in ["straight.xodr", "woods.toml", "long.crg"]
+        )
         straight.write_text(STRAIGHT)
         woods.write_text(WOODS)
         write_long_road(long_road)
@@ -64,7 +66,9 @@ def main(program: str, roads: list[str]) -> None:
             turns = [(measure(program, terrain), measure(program, "flat")[0]) for _ in range(ROUNDS)]
             ratio = statistics.median(own[0] / flat for own, flat in turns)
             step, load, memory = (statistics.median(own[index] for own, _ in turns) for index in range(3))
-            print(f"{Path(terrain).name:32} {step:6.2f} µs {ratio:5.2f} of flat {load:6.2f} s {memory:6.0f} MB")
+            print(
+                f"{Path(terrain).name:32} {step:6.2f} µs {ratio:5.2f} of flat {load:6.2f} s {memory:6.0f} MB"
+            )
 
 
 if __name__ == "__main__":

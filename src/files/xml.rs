@@ -5,6 +5,7 @@ use quick_xml::events::{BytesStart, Event};
 use super::{InputError, Range, Source};
 
 const MAX_DEPTH: usize = 64;
+const MAX_ELEMENTS: usize = 4_000_000;
 
 /// An element. Names have no namespace prefix.
 pub struct Element<'a> {
@@ -22,6 +23,7 @@ impl<'a> Element<'a> {
     pub fn parse(source: &'a Source, root: &str) -> Result<Self, InputError> {
         let (mut reader, mut open) = (quick_xml::Reader::from_str(&source.text), Vec::<Self>::new());
         reader.config_mut().expand_empty_elements = true;
+        let mut count = 0;
         loop {
             let offset = reader.buffer_position() as usize;
             let error = |cause: String| InputError::at(cause, source.place(offset));
@@ -29,7 +31,13 @@ impl<'a> Element<'a> {
                 Event::Start(_) if open.len() == MAX_DEPTH => {
                     return Err(error(format!("elements are nested more than {MAX_DEPTH} deep")));
                 }
+                Event::Start(_) if count == MAX_ELEMENTS => {
+                    return Err(error(format!(
+                        "this file has more than the limit of {MAX_ELEMENTS} elements"
+                    )));
+                }
                 Event::Start(tag) => {
+                    count += 1;
                     let element = Self::start(source, offset, &tag)
                         .map_err(|cause| error(format!("this is not valid XML: {cause}")))?;
                     if open.is_empty() && element.name != root {

@@ -12,7 +12,7 @@ use super::{cover, sloped_pose, trail};
 use crate::files::{Document, InputError, Location};
 use crate::math::{Pose, Vec2, Vec3};
 use crate::physics::collision::cast_ray;
-use crate::physics::geometry::{Plane, Shape, TriangleMesh};
+use crate::physics::geometry::{Aabb, Plane, Shape, TriangleMesh};
 use crate::shapes::{UpAxis, load_mesh, orient_and_scale};
 use crate::visual::Marking;
 
@@ -70,8 +70,19 @@ impl Ground {
         if let Some(land) = land.as_mut().filter(|_| !trails.is_empty()) {
             land.field = trail::graded(&land.field, &trails);
         }
-        let (Network { ribbons, markings, route, ignored }, key) =
-            load_network(ground, land.as_ref(), document)?.unwrap_or_default();
+        let (mut network, key) = load_network(ground, land.as_ref(), document)?.unwrap_or_default();
+        if let Some(land) = land.as_mut().filter(|_| !network.ribbons.is_empty()) {
+            let stations = network.ribbons.iter().flat_map(|ribbon| &ribbon.stations);
+            let bounds =
+                stations.fold(Aabb::EMPTY, |all, it| all.union(&Aabb::from_points([&it.position.push(0.0)])));
+            let has_moved =
+                land.move_under(&bounds.centre().xy()).map_err(|cause| document.error(key, cause))?;
+            // A circuit may take its heights from the land.
+            if has_moved && ground.circuit.is_some() {
+                network = load_network(ground, Some(land), document)?.unwrap_or_default().0;
+            }
+        }
+        let Network { ribbons, markings, route, ignored } = network;
         let frame = land.as_mut().and_then(|land| land.frame.take());
         let shape = if !ribbons.is_empty() {
             let roads = earthworks::build(ribbons, land.as_ref().map(|land| &land.field));

@@ -32,6 +32,25 @@ impl Land {
         Ok(hills.or(ground.road.map(|road| road.build())).map(|field| Self { field, frame: None }))
     }
 
+    /// Makes sure that the land lies under a road whose middle is at `point`. If the road was surveyed in the coordinates of
+    /// the height map, the land moves to those. Returns whether it has moved.
+    pub fn move_under(&mut self, point: &Vec2) -> Result<bool, &'static str> {
+        let bounds = self.field.bounds;
+        if (bounds.min.xy()..=bounds.max.xy()).contains(point) {
+            return Ok(false);
+        }
+        let frame = self.frame.take().filter(|frame| frame.contains(&frame.world_of(point)));
+        let frame = frame.ok_or("this road lies off the `heightmap` or the `hills`")?;
+        let (shift, diagonal) = (point - frame.world_of(point), bounds.size().xy());
+        if (frame.world_of(&(point + diagonal)) + shift - point - diagonal).norm() > 1.0 {
+            return Err(
+                "a road in the height map's coordinates needs a map in metres that is neither rotated nor resized",
+            );
+        }
+        self.field.translate(&shift.push(frame.elevation(0.0)));
+        Ok(true)
+    }
+
     /// Converts a height map to a height field that is centred on the origin, with the map's top row at +y.
     ///
     /// For an image, black is at z = 0 and white at `size.z`. For elevations, the lowest is at z = 0, and the

@@ -51,6 +51,11 @@ impl HeightField {
         }
     }
 
+    pub fn translate(&mut self, shift: &Vec3) {
+        self.heights.iter_mut().chain(&mut self.block_tops).for_each(|height| *height += shift.z as f32);
+        self.bounds = Aabb { min: self.bounds.min + shift, max: self.bounds.max + shift };
+    }
+
     #[inline]
     fn point(&self, x: usize, y: usize) -> Vec3 {
         (self.bounds.min.xy() + self.spacing.component_mul(&Vec2::new(x as f64, y as f64)))

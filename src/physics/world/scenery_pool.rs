@@ -121,7 +121,8 @@ impl SceneryPool {
             }
         };
         scenery.tree.search(region, |piece| {
-            if places[piece] == Place::Home {
+            let home = &scenery.pieces[piece];
+            if places[piece] == Place::Home && home.bounds(&home.pose).overlaps(region) {
                 add(piece as u32);
             }
         });
@@ -249,7 +250,7 @@ impl World {
         } else {
             pool.places[piece as usize] = Place::Home;
         }
-        self.sleep.sleeping_count -= usize::from(is_loose);
+        self.sleep.sleeping_count -= usize::from(is_loose && !self[pool.body(index)].is_active());
         self.shape_proxy(pool, index);
     }
 
@@ -278,6 +279,11 @@ impl World {
                 body.velocity.linear * if is_projectile(body) { self.dt } else { SWEEP_INTERVAL + self.dt };
             let region = Aabb::centred(body.pose().position, Vec3::repeat(body.radius + NEAR)).swept(&travel);
             pool.search(&region, bounds_of_proxies);
+        }
+        for body in &self.soft.bodies {
+            let bounds =
+                Aabb::from_points(self.soft.particles_of(body).iter().map(|particle| &particle.position));
+            pool.search(&bounds.grown(NEAR), bounds_of_proxies);
         }
         let Some(mut pool) = self.scenery.take() else { return };
         // A proxy that is released now is not reused until the next sweep, so that its contacts are dropped between.
@@ -346,18 +352,29 @@ impl World {
         self.scenery = Some(pool);
     }
 
-    /// Takes over where the pieces of `old`, a world with the same scenery, have been moved to. They start at rest.
+    /// Takes over where the pieces of `old`, a world with the same scenery, have been moved to, and how they move.
     pub fn copy_scenery(&mut self, old: &Self) {
-        let (Some(pool), Some(old_pool)) = (&mut self.scenery, &old.scenery) else { return };
+        let Some(old_pool) = &old.scenery else { return };
+        let Some(mut pool) = self.scenery.take() else { return };
         pool.targets_hit = old_pool.targets_hit;
+        // Settling may have admitted pieces that have since been moved in `old`.
+        (0..pool.proxies.len()).for_each(|index| self.release(&mut pool, index));
+        pool.displaced.clear();
+        pool.places.fill(Place::Home);
         old_pool.displaced.iter().for_each(|it| pool.displace(it.piece, it.position, it.orientation));
         for (index, proxy) in old_pool.proxies.iter().enumerate().filter(|(_, proxy)| proxy.is_loose) {
-            let body = &old[old_pool.body(index)];
-            proxy
-                .piece
-                .into_iter()
-                .for_each(|piece| pool.displace(piece, body.pose().position, *body.orientation()));
+            let (Some(piece), body) = (proxy.piece, &old[old_pool.body(index)]) else { continue };
+            pool.displace(piece, body.pose().position, *body.orientation());
+            if body.is_active() && index < pool.proxies.len() {
+                self.admit(&mut pool, index, piece);
+                (self[pool.body(index)].activity, self[pool.body(index)].velocity) =
+                    (Activity::Awake, body.velocity);
+                self.sleep.sleeping_count -= 1;
+            }
         }
+        pool.list_in_use();
+        pool.since_sweep = SWEEP_INTERVAL;
+        (self.scenery, self.active_set.is_stale) = (Some(pool), true);
     }
 
     /// The number of bodies before those that stand in for scenery, which are added last.

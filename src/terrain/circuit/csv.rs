@@ -2,6 +2,7 @@
 
 use super::line::{LinePoint, MAX_POINTS};
 use super::spec::{SIZE_LIMIT_MIB, Trace};
+use crate::console::say;
 use crate::files::{InputError, Location, Source, Table, split_heading, units};
 use crate::math::Vec2;
 
@@ -52,8 +53,17 @@ pub fn is_circuit_file(location: &Location) -> bool {
     location.read(SIZE_LIMIT_MIB).is_ok_and(|source| find_table(&source).is_some_and(is_circuit))
 }
 
-/// `width` is that of a file that gives none, m.
+/// `width` is that of a file that gives none, m. The first release accepted anything in the columns of height and bank,
+/// so a fault in those leaves the circuit level, with a warning.
 pub fn read(source: &Source, width: f64) -> Result<Trace, InputError> {
+    read_columns(source, width, true).or_else(|error| {
+        let level = read_columns(source, width, false)?;
+        say!("warning: {error}; the circuit is read without heights or banks");
+        Ok(Trace { notes: vec!["the heights and banks".into()], ..level })
+    })
+}
+
+fn read_columns(source: &Source, width: f64, has_relief: bool) -> Result<Trace, InputError> {
     const HEADER: &str = "a circuit needs a header with `x` and `y`, or `latitude` and `longitude`";
     let table = find_table(source).ok_or_else(|| source.error_on_line(1, HEADER))?;
     let headings: Vec<_> = table.header.iter().map(classify).collect();
@@ -92,7 +102,8 @@ pub fn read(source: &Source, width: f64) -> Result<Trace, InputError> {
             None => None,
         },
     };
-    let (height, bank) = (find(Column::Height, "m")?, find(Column::Bank, "rad")?);
+    let (height, bank) =
+        if has_relief { (find(Column::Height, "m")?, find(Column::Bank, "rad")?) } else { (None, None) };
     let needed = sides.iter().flat_map(|(sides, _)| *sides).chain([x, y]).map(|(index, _)| index + 1).max();
     let (mut points, mut given) = (Vec::new(), None);
     table.read_rows(needed.unwrap_or(0), |row| {

@@ -19,6 +19,10 @@ const FINE_SPACING: f64 = 2.0;
 const MIN_FIX_SPACING: f64 = 2.0;
 /// A trace that passes this near its start, in the same direction, has finished a lap, m.
 const LAP_TOLERANCE: f64 = 15.0;
+/// The cosine of the angle within which two directions count as the same.
+const LAP_COSINE: f64 = 0.75;
+/// How many points of a trace are tried as the start of a lap, over its whole length.
+const LAP_STARTS: usize = 64;
 /// The default smoothing of a line of longitudes and latitudes, m.
 const GPS_SMOOTHING: f64 = 20.0;
 /// The default smoothing of heights that come from a receiver or from the land, m.
@@ -80,26 +84,36 @@ impl Validate for TrackSpec {
     }
 }
 
-/// Cuts a trace off after its first lap, and returns whether it is closed.
-fn keep_first_lap(points: &mut Vec<LinePoint>) -> bool {
+/// The index of the point after which a trace first passes its start again, in the same direction.
+fn end_of_lap(points: &[LinePoint]) -> Option<usize> {
     let start = points[0].position;
-    let clear = points.iter().position(|point| (point.position - start).norm() > 3.0 * LAP_TOLERANCE);
-    let Some(clear) = clear else {
-        return (points[points.len() - 1].position - start).norm() < MIN_FIX_SPACING;
-    };
-    let away = points.iter().map(|point| point.position - start).find(|away| away.norm() > LAP_TOLERANCE);
+    let clear = points.iter().position(|point| (point.position - start).norm() > 3.0 * LAP_TOLERANCE)?;
+    let away = points.iter().map(|point| point.position - start).find(|away| away.norm() > LAP_TOLERANCE)?;
     let passes_start = |[from, to]: &[LinePoint; 2]| {
         let (step, to_start) = (to.position - from.position, start - from.position);
-        away.is_some_and(|away| away.dot(&step) > 0.0)
+        away.dot(&step) > LAP_COSINE * away.norm() * step.norm()
             && (0.0..=step.norm_squared()).contains(&to_start.dot(&step))
             && step.perp(&to_start).abs() < LAP_TOLERANCE * step.norm()
     };
-    if let Some(last) = points[clear..].array_windows().position(passes_start) {
-        points.truncate(clear + last + 1);
+    points[clear..].array_windows().position(passes_start).map(|last| clear + last)
+}
+
+/// Cuts a trace down to its first lap, and returns whether it is closed.
+fn keep_first_lap(points: &mut Vec<LinePoint>, notes: &mut Vec<String>) -> bool {
+    let count = points.len();
+    // A recording may start in the pits, so later starts are tried too.
+    let mut starts = (0..count / 2).step_by(count / LAP_STARTS + 1);
+    if let Some((first, last)) = starts.find_map(|first| Some((first, first + end_of_lap(&points[first..])?)))
+    {
+        *points = points[first..=last].to_vec();
+        notes.extend(
+            (count > points.len() + 3)
+                .then(|| format!("{} points outside the first lap", count - points.len())),
+        );
         return true;
     }
     let length: f64 = points.array_windows().map(|[from, to]| (to.position - from.position).norm()).sum();
-    (points[points.len() - 1].position - start).norm()
+    (points[count - 1].position - points[0].position).norm()
         < (0.02 * length).max(2.0 * LAP_TOLERANCE).min(0.2 * length)
 }
 
@@ -108,12 +122,12 @@ impl TrackSpec {
     pub fn load(&self, location: &Location, land: Option<&Land>) -> Result<Network, InputError> {
         let source = location.read(SIZE_LIMIT_MIB)?;
         let read = if GPS_EXTENSIONS.contains(&&*location.extension()) { gps::read } else { csv::read };
-        let Trace { mut points, has_heights, is_geographic, notes } =
+        let Trace { mut points, has_heights, is_geographic, mut notes } =
             read(&source, self.width.unwrap_or(10.0))?;
         let mut is_closed = self.closed.unwrap_or(true);
         if is_geographic && !points.is_empty() {
             place(&mut points, land).map_err(|cause| source.error(cause))?;
-            is_closed = is_closed && (keep_first_lap(&mut points) || self.closed.is_some());
+            is_closed = is_closed && (keep_first_lap(&mut points, &mut notes) || self.closed.is_some());
         }
         let line =
             CentreLine::through(points, is_closed, if is_geographic { MIN_FIX_SPACING } else { MIN_SPACING });

@@ -4,9 +4,10 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use crate::allocations::largest_allocation;
 use crate::files::InputError;
-use crate::math::Vec2;
 use crate::math::testing::assert_near;
-use crate::physics::geometry::Shape;
+use crate::math::{Pose, Vec2, Vec3};
+use crate::physics::collision::cast_ray;
+use crate::physics::geometry::{Aabb, Shape};
 use crate::terrain::Terrain;
 use crate::terrain::tests::open;
 
@@ -423,4 +424,98 @@ fn mutated_roads_and_lines_load_or_are_refused_with_a_place() {
         }
     }
     assert!(outcomes.iter().all(|&count| count > 30), "{outcomes:?}");
+}
+
+#[test]
+fn binary_data_must_agree_with_the_header() {
+    let replaced = |bytes: Vec<u8>, from: &str, to: &str| {
+        let at = memchr::memmem::find(&bytes, from.as_bytes()).unwrap();
+        [&bytes[..at], to.as_bytes(), &bytes[at + from.len()..]].concat()
+    };
+    let level = |rows: usize| crg("KRBI", "", "", rows, |_| vec![0.0; 3]);
+    assert!(refusal("a.crg", &replaced(level(2), "end_u = 1", "end_u = 0")).contains("two records"));
+    assert!(refusal("a.crg", &replaced(level(100), "D:long section 3,m\n", "")).contains("hold 300 values"));
+    let padded =
+        [replaced(level(21), "reference_line_end_u = 20\n", ""), [0xff, 0xc0, 0, 0].repeat(17)].concat();
+    assert_near(open("a.crg", &padded, &[]).unwrap().circuit().unwrap().length(), 20.0, 1e-9);
+}
+
+#[test]
+fn crossfall_counts_from_the_reference_line_and_a_gap_in_that_is_refused() {
+    let profile =
+        r#"<lateralProfile><crossfall side="both" s="0" a="0.03" b="0" c="0" d="0"/></lateralProfile>"#;
+    let text = road("1", ORIGIN, 100.0, "<line/>", profile)
+        .replace("<lanes>", r#"<lanes><laneOffset s="0" a="10" b="0" c="0" d="0"/>"#);
+    let terrain = open("a.xodr", &opendrive(&text), &[]).unwrap();
+    [8.0, 10.0, 12.0]
+        .into_iter()
+        .for_each(|y| assert_near(height(&terrain, 50.0, y), -y * 0.03_f64.tan(), 1e-4));
+
+    let jump = r#"<geometry s="50" x="3000" y="0" hdg="0" length="50"><line/></geometry></planView>"#;
+    assert!(
+        refusal("a.xodr", &opendrive(&text.replace("</planView>", jump)))
+            .contains("gap of 2950.0 m at s = 50.0")
+    );
+    assert!(
+        refusal("a.xodr", &opendrive(&text.replacen(r#"length="100""#, r#"length="500""#, 1)))
+            .contains("gap of 400.0 m")
+    );
+}
+
+#[test]
+fn the_ceiling_is_above_the_triangles_of_twisted_cells() {
+    let twisted = crg("LRFI", "", "", 20, |u| [0.0, 1.0, 2.0].map(|v| 0.3 * ((u + v) % 2.0)).into());
+    let terrain = open("a.crg", &twisted, &[]).unwrap();
+    let shape = terrain.ground_visual().shape;
+    let Shape::Roads(roads) = &shape else { panic!("a road is expected") };
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..300 {
+        let point = Vec3::new(2.0 + 15.0 * random.f64(), 4.0 * random.f64() - 2.0, 0.0);
+        let region = Aabb::centred(point, Vec3::new(0.01, 0.01, 1.0));
+        let ceiling = roads.ceiling(&region).unwrap().z_at(&point.xy());
+        let down = cast_ray(&shape, &Pose::IDENTITY, &point.xy().push(1.0), &-Vec3::z(), 3.0);
+        assert!(1.0 - down.unwrap().distance <= ceiling);
+    }
+}
+
+#[test]
+fn a_surveyed_road_lies_on_a_map_of_the_same_coordinates_and_one_off_the_map_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
+    write(
+        "a.asc",
+        b"ncols 2\nnrows 2\nxllcenter 500000\nyllcenter 5000000\ncellsize 1000\n410 410\n400 400\n",
+    );
+    write("a.toml", b"ground = { opendrive = 'a.xodr', heightmap = 'a.asc' }");
+    let load = |place: &str| {
+        let profile = r#"<elevationProfile><elevation s="0" a="405" b="0" c="0" d="0"/></elevationProfile>"#;
+        write("a.xodr", &opendrive(&road("1", place, 100.0, "<line/>", profile)));
+        Terrain::open(&crate::files::Location::disk(folder.path().join("a.toml")), Vec::new())
+    };
+    let terrain = load(r#"x="500400" y="5000500" hdg="0""#).unwrap();
+    assert_near(height(&terrain, 500_450.0, 5_000_800.0), 408.0, 0.01);
+    assert!(load(r#"x="9000" y="0" hdg="0""#).is_err_and(|error| error.to_string().contains("lies off")));
+}
+
+#[test]
+fn a_trace_from_the_pits_gives_one_lap_and_a_figure_of_eight_stays_whole() {
+    // A thousandth of a degree is 111 m at the equator.
+    let length = |points: Vec<[f64; 2]>| {
+        let terrain = open("a.gpx", gpx(&points).as_bytes(), &[]).unwrap();
+        assert!(terrain.circuit().unwrap().is_closed);
+        terrain.circuit().unwrap().length()
+    };
+    let angles = |laps: u32| (0..=100 * laps).map(|step| f64::from(step) * TAU / 100.0);
+    let pits = (1..10).rev().map(|step| [0.001 + 0.0001 * f64::from(step), -0.0001 * f64::from(step)]);
+    assert_near(
+        length(pits.chain(angles(3).map(|at| [0.001 * at.cos(), 0.001 * at.sin()])).collect()),
+        TAU * 111.0,
+        20.0,
+    );
+    // The lemniscate of Gerono is 6.097 times its half width long.
+    assert_near(
+        length(angles(1).map(|at| [0.002 * at.sin(), 0.001 * (2.0 * at).sin()]).collect()),
+        6.097 * 222.0,
+        40.0,
+    );
 }

@@ -162,6 +162,20 @@ impl BlockedRibbon {
                 block.range = [block.range[0].min(above), block.range[1].max(above)];
             }
         }
+        // Where the block's side cuts a twisted cell, a triangle may be higher than the bilinear surface.
+        let twist = |[near, far]: [usize; 2], offset: f64| {
+            let column = ribbon.column_at(near, offset);
+            let rise = |row: usize| {
+                let step = ribbon.vertex(row, column + 1) - ribbon.vertex(row, column);
+                step.z - gradient.dot(&step.xy())
+            };
+            (rise(far) - rise(near)).abs() / 4.0
+        };
+        if !ribbon.is_gridded() || ribbon.columns == self.columns.len() {
+            let cells = self.rows[first..=last].array_windows().map(|rows| rows.map(|row| row as usize));
+            let bulges = cells.flat_map(|rows| sides(rows[0]).map(|offset| twist(rows, offset)));
+            block.range[1] += bulges.fold(0.0, f64::max) as f32;
+        }
         block
     }
 

@@ -159,10 +159,21 @@ pub fn read(header: &Header, source: &Source, body: &Body) -> Result<Data, Input
         }
         Encoding::Binary(width) => {
             // The last 80 bytes are padded with NaN.
-            let is_padding = |value: &&[u8]| value[0] & 0x7f == 0x7f && value[1] >= 0xf0;
+            let is_padding = |value: &&[u8]| {
+                let mut number = [0.0];
+                read_binary_record(value, width, &mut number).is_ok() && number[0].is_nan()
+            };
             let padding =
                 bytes.chunks_exact(width).rev().take(LINE_LENGTH / width - 1).take_while(is_padding).count();
             let (values, found) = (bytes.len() / width, bytes.len() / width / count);
+            if let Some(stated) = stated.filter(|stated| {
+                values > stated.saturating_add(1).saturating_mul(count).saturating_add(LINE_LENGTH / width)
+            }) {
+                let cause = format!(
+                    "the header calls for {stated} records of {count} values, but the data hold {values} values"
+                );
+                return Err(source.error_on_line(body.first_line, cause));
+            }
             (found, stated.unwrap_or((values - padding).div_ceil(count)))
         }
     };
@@ -174,6 +185,9 @@ pub fn read(header: &Header, source: &Source, body: &Body) -> Result<Data, Input
             "the header calls for {needed} records, but the data hold {found}; the file may have been cut short"
         );
         return Err(source.error_on_line(body.first_line, cause));
+    } else if rows < 2 {
+        return Err(source
+            .error_on_line(body.first_line, "a road needs two records, but this one ends where it starts"));
     }
 
     let first = sections[0].1;

@@ -89,13 +89,14 @@ impl RoadMark {
 }
 
 /// Paints a lane's `marks` in the lane section between `start` and `end`. `border` gives the offset of the lane's outer
-/// border in each row. `outwards` is 1 for a lane on the left, and -1 for the others.
+/// border in each row. `outwards` is 1 for a lane on the left, and -1 for the others. It stops when the `budget` of points is spent.
 pub fn paint(
     marks: &Records<RoadMark>,
     [start, end]: [f64; 2],
     outwards: f64,
     border: impl Fn(usize) -> f64,
     painter: &mut Painter,
+    budget: &mut usize,
 ) {
     for (index, (from, mark)) in marks.0.iter().enumerate() {
         let (from, to) = (start + from, marks.0.get(index + 1).map_or(end, |next| end.min(start + next.0)));
@@ -110,7 +111,13 @@ pub fn paint(
                 (0..).map(|count| from + start + f64::from(count) * period).take_while(|&at| at < to);
             for at in starts.take(MAX_STROKES.saturating_sub(painter.markings.len())) {
                 let sides = |row: usize| [-0.5, 0.5].map(|side| border(row) + offset + side * width);
+                let count = painter.markings.len();
                 painter.paint([at, to.min(at + dash)], mark.colour, sides);
+                *budget =
+                    budget.saturating_sub(painter.markings.get(count).map_or(0, |it| 2 * it.edges.len()));
+                if *budget == 0 {
+                    return;
+                }
             }
         }
     }

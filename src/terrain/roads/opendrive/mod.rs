@@ -126,7 +126,12 @@ fn add_road(
             right.chain(left).chain(section.centre.iter().map(|lane| (lane, centre, centre)))
         {
             let outwards = if outer > inner { 1.0 } else { -1.0 };
-            marks::paint(&lane.marks, range, outwards, |row| rows[row].borders[outer], &mut painter);
+            marks::paint(&lane.marks, range, outwards, |row| rows[row].borders[outer], &mut painter, budget);
+            if *budget == 0 {
+                return Err(format!(
+                    "the roads and their marks need more than the limit of {MAX_POINTS} points"
+                ));
+            }
             if lane.paving != Paving::Lane || inner == outer {
                 continue;
             }

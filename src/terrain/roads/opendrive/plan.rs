@@ -98,7 +98,7 @@ enum Curve {
 pub struct Geometry {
     start: Vec2,
     heading: f64,
-    length: f64,
+    pub length: f64,
     curve: Curve,
 }
 

@@ -6,6 +6,8 @@ use crate::files::{Element, InputError, Range, units};
 use crate::math::{Vec2, lerp};
 use crate::physics::geometry::road::{Paving, SectionPoint, Station};
 
+/// The most by which a `<geometry>` may miss the next, or the last may fall short of the road's length, m.
+const MAX_GAP: f64 = 2.0;
 const MAX_LANES: i32 = 64;
 /// The steepest superelevation or crossfall, rad.
 const MAX_ROLL: f64 = 1.5;
@@ -176,6 +178,16 @@ impl Road {
                 return Err(element.error(format!("this road has no <{name}>")));
             }
         }
+        for (index, (start, geometry)) in road.plan.0.iter().enumerate() {
+            let (end, gap) = match road.plan.0.get(index + 1) {
+                Some((end, next)) => (*end, (geometry.at(end - start).0 - next.at(0.0).0).norm()),
+                None => (start + geometry.length, road.length - start - geometry.length),
+            };
+            if gap > MAX_GAP && end < road.length {
+                return Err(element
+                    .error(format!("this road's reference line has a gap of {gap:.1} m at s = {end:.1} m")));
+            }
+        }
         if let Some(section) =
             lanes().flat_map(|it| it.all("laneSection")).find(|it| it.attribute("singleSide") == Some("true"))
         {
@@ -202,10 +214,11 @@ impl Road {
         let (roll, centre, along) = (self.superelevation.value(s), self.lane_offset.value(s), s - start);
         let (sin, cos) = libm::sincos(roll);
         let strips = if self.shapes.is_empty() { 1 } else { SHAPED_STRIPS };
+        let falls = self.crossfall.each_ref().map(|fall| libm::tan(fall.value(s).clamp(-MAX_ROLL, MAX_ROLL)));
+        let surface =
+            |t: f64| Vec2::new(t * cos, t * sin + self.shape(s, t) - t.abs() * falls[usize::from(t > 0.0)]);
         // Each side from the centre outwards: its borders, and each point with the paving of the strip inside it.
         let [(mut borders, right), (left_borders, left)] = [(0, -1.0), (1, 1.0)].map(|(side, sign)| {
-            let fall = libm::tan(self.crossfall[side].value(s).clamp(-MAX_ROLL, MAX_ROLL));
-            let surface = |t: f64| Vec2::new(t * cos, t * sin + self.shape(s, t) - t.abs() * fall);
             let raised = |lane: &Lane| lane.heights.at(along).map_or([0.0; 2], |(heights, _)| *heights);
             let (mut t, mut inner, mut borders, mut points) =
                 (centre, surface(centre), Vec::new(), Vec::new());
@@ -240,7 +253,7 @@ impl Road {
             }
             (borders, points)
         });
-        let middle = Vec2::new(centre * cos, centre * sin + self.shape(s, centre));
+        let middle = surface(centre);
         let places = right.iter().rev().map(|it| it.0).chain([middle]).chain(left.iter().map(|it| it.0));
         let pavings = right.iter().rev().chain(&left).map(|it| it.1).chain([Paving::Verge]);
         let points: Vec<SectionPoint> = places
