@@ -34,9 +34,11 @@ struct LibraryPage;
 #[cfg(test)]
 mod allocations;
 mod app;
+mod can;
 mod cli;
 mod console;
 mod files;
+mod fmu;
 mod input;
 mod lab;
 mod math;
@@ -60,7 +62,7 @@ pub use lab::library::{Measurement, measure};
 pub use math::rotation;
 pub use physics::collision::PairSearch;
 pub use physics::dynamics::{Convergence, Motion, SleepSpec, SolverMethod, SolverSpec};
-pub use replay::library::{Recording, replay_telemetry};
+pub use replay::library::{Recording, replay_scenario, replay_telemetry};
 pub use shapes::{PieceSpec, ShapeSpec};
 pub use signals::{Direction, Signal, SignalId};
 pub use sim::{

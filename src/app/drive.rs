@@ -8,8 +8,9 @@ use super::recording::start_recording;
 use super::run::{Report, run_launched, run_session};
 use super::screen::Screen;
 use super::{DriveArgs, Failure};
+use crate::can::{CanLink, Plan};
 use crate::console::{Notifier, say};
-use crate::files::InputError;
+use crate::files::{InputError, Location};
 use crate::input::rig::Rig;
 use crate::input::wheel::Wheels;
 use crate::input::{LoadFilter, Mixer, Profile, Rumble, gamepad};
@@ -22,7 +23,7 @@ const DEMO_SCRIPT: &str = "demo";
 
 /// Drives in real time until the session ends or the user quits.
 ///
-/// If the window cannot open, a rig or a take-over drives without it. Otherwise a replay, or a scripted
+/// If the window cannot open, a rig, a CAN bus or a take-over drives without it. Otherwise a replay, or a scripted
 /// drive, is simulated as fast as possible.
 pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     let profile = Profile::load(&args.controls)?;
@@ -43,7 +44,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     };
     let mut screen = match (!args.headless).then(Screen::open).transpose() {
         Ok(screen) => screen,
-        Err(cause) if args.rig.is_some() || takes_over => {
+        Err(cause) if args.rig.is_some() || args.can.is_some() || takes_over => {
             say!("{cause}: driving with no window");
             None
         }
@@ -96,6 +97,21 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
             "note: if the rig has a motor, give its `rotation` under [rig]; a wheel that turns much less than the vehicle's is unstable without it"
         );
     }
+    let open_bus = |name: &str| {
+        let plan = Plan::new(
+            args.can_map.as_ref().map(Location::disk).as_ref(),
+            args.can_bitrate,
+            &session.simulation,
+        )?;
+        CanLink::open(name, plan, args.can_baud, profile.rig.silence)
+    };
+    let can = args.can.as_deref().map(open_bus).transpose()?;
+    if can.is_some() && session.simulation.scripted_input().is_some() {
+        say!(
+            "note: while the input script drives, the bus's pedals and steering do nothing; its demands still apply"
+        );
+    }
+    let can_counts = can.as_ref().map(|can| can.stats.clone());
     let rig_counts = rig.as_ref().map(|rig| rig.counts.clone());
     let [outgauge, outsim] = [(args.outgauge, args.outgauge_id), (args.outsim, args.outsim_id)]
         .map(|(address, id)| Some(UdpTarget { address: address?, id }));
@@ -121,6 +137,7 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
         mixer: Mixer::new(profile.clone()),
         rig,
         is_rig_named: args.rig.is_some(),
+        can,
         wheels,
         rumble,
         broadcast,
@@ -146,6 +163,6 @@ pub fn drive(args: &DriveArgs) -> Result<Report, Failure> {
     };
     drop(devices);
     let mut report = Report::finish(drive_session.session, outcome, &drive_session.args)?;
-    report.summary.rig = rig_counts;
+    (report.summary.rig, report.summary.can) = (rig_counts, can_counts);
     Ok(report)
 }

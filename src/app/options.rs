@@ -99,6 +99,18 @@ pub struct DriveArgs {
     /// Step only when a message from the rig asks for it, instead of keeping to real time
     #[arg(long, requires = "rig")]
     pub lockstep: bool,
+    /// CAN bus: a SocketCAN interface such as can0, or the serial port of an SLCAN adapter
+    #[arg(long, value_name = "PORT|INTERFACE", conflicts_with = "lockstep")]
+    pub can: Option<String>,
+    /// Map of a DBC file's messages to signals [default: the messages of `grouser dbc`]
+    #[arg(long, value_name = "FILE.toml", requires = "can")]
+    pub can_map: Option<PathBuf>,
+    /// Bit rate of the bus [default: the map's, or 500000]
+    #[arg(long, value_name = "BIT/S", requires = "can", value_parser = clap::value_parser!(u32).range(1000..=1_000_000))]
+    pub can_bitrate: Option<u32>,
+    /// Baud rate of an SLCAN adapter that is on a real serial line; USB adapters need none
+    #[arg(long, value_name = "BAUD", requires = "can", value_parser = clap::value_parser!(u32).range(300..=12_000_000))]
+    pub can_baud: Option<u32>,
     /// Give the physics thread real-time priority, if the system permits it
     #[arg(long)]
     pub priority: bool,

@@ -10,6 +10,7 @@ pub use super::replay_args::{ReplayCommand, TestArgs};
 use crate::app::{DriveArgs, RunArgs, SceneArgs, ScreenshotArgs, number_in};
 use crate::files::Override;
 use crate::sim::MAX_DURATION;
+use crate::sim::Selection;
 use crate::vehicle::tyre::TEST_TRACK_FRICTION;
 
 /// A real-time vehicle simulator. Without a command, it runs `drive`.
@@ -40,6 +41,10 @@ pub enum Command {
         #[arg(long, value_name = "POINTS.csv")]
         probe: Option<String>,
     },
+    /// Write the DBC file of the messages that `--can` uses by default, or check a map of your own
+    Dbc(super::dbc::DbcArgs),
+    /// Write a co-simulation FMU of a vehicle and a terrain, for Simulink and other tools
+    Fmu(super::fmu::FmuArgs),
     /// List gamepads, wheels and pedals with their current values, and serial ports
     Devices {
         /// Refresh the values continuously, until Ctrl-C
@@ -96,7 +101,7 @@ pub struct BenchArgs {
 }
 
 #[derive(Args)]
-pub struct SignalsArgs {
+pub struct ModelArgs {
     /// Built-in scenario or scenario file [default: test-pad, which has the sedan]
     pub scenario: Option<String>,
     /// Built-in vehicle or vehicle file
@@ -108,6 +113,25 @@ pub struct SignalsArgs {
     /// Override a key of the vehicle, terrain or scenario, as in vehicle.chassis.mass=1800
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
+}
+
+impl ModelArgs {
+    pub fn selection(&self) -> Selection {
+        let Self { scenario, vehicle, terrain, overrides } = self;
+        Selection {
+            scenario: scenario.clone(),
+            vehicle: vehicle.clone(),
+            terrain: terrain.clone(),
+            overrides: overrides.clone(),
+            ..Selection::default()
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct SignalsArgs {
+    #[command(flatten)]
+    pub model: ModelArgs,
     /// Print the signals of all built-in vehicles and scenarios, as Markdown
     #[arg(long, exclusive = true)]
     pub reference: bool,

@@ -54,6 +54,10 @@ fn check_file(name: &str) -> Result<(Value, String), InputError> {
             return Ok((result, format!("replay: {:.3} s long", replay.duration())));
         }
         "crg" | "xodr" | "gpx" | "geojson" | "json" => return check_terrain::check_route(&location),
+        "dbc" => {
+            let count = crate::can::Database::load(&location)?.messages().count();
+            return Ok((json!({ "kind": "dbc", "messages": count }), format!("DBC file: {count} messages")));
+        }
         "tir" => return check_tyre(&location),
         other if MESH_EXTENSIONS.contains(&other) => return check_mesh(&location),
         other if Raster::EXTENSIONS.contains(&other) => return check_height_map(&location),
@@ -62,7 +66,7 @@ fn check_file(name: &str) -> Result<(Value, String), InputError> {
         }
         _ => {
             return Err(InputError::at(
-                "cannot tell what this is: expected a .toml, .csv, .mcap or .tir file, a road, a circuit, a mesh or a height map",
+                "cannot tell what this is: expected a .toml, .csv, .mcap, .dbc or .tir file, a road, a circuit, a mesh or a height map",
                 name,
             ));
         }

@@ -36,10 +36,7 @@ pub fn summary(kind: &str, terrain: &Terrain) -> (Value, String) {
 /// Checks a file of roads, or a circuit's centre line.
 pub fn check_route(location: &Location) -> Result<(Value, String), InputError> {
     let key = Terrain::ground_key(&location.extension()).unwrap_or("circuit");
-    Ok(summary(
-        if key == "circuit" { key } else { "road" },
-        &Terrain::with_ground(key, location, Vec::new())?,
-    ))
+    Ok(summary(if key == "circuit" { key } else { "road" }, &Terrain::with_ground(key, location)?))
 }
 
 /// Reads the `x` and `y` columns of a CSV file. One with no header has them first.

@@ -6,7 +6,7 @@ use super::args::Cli;
 use super::{Failure, print_result};
 
 /// The arguments and the description of each example. A command's help shows those that start with its name.
-const EXAMPLES: [(&str, &str); 30] = [
+const EXAMPLES: [(&str, &str); 33] = [
     ("", "drive what you last chose in the menu, or the sedan on the proving ground"),
     ("--vehicle m113 --terrain off-road", "drive a tank over hills"),
     (
@@ -23,6 +23,15 @@ const EXAMPLES: [(&str, &str); 30] = [
     ("calibrate --rotation 900 --peak-torque 5", "set up a 900-degree wheel with 5 N·m of force feedback"),
     ("list --json", "list the built-ins as JSON"),
     ("signals --vehicle m113", "list a tank's inputs and telemetry columns"),
+    (
+        "drive --can /dev/ttyACM0 --can-map car.toml",
+        "drive with a controller on a CAN bus, through an SLCAN adapter",
+    ),
+    ("dbc --vehicle sedan --output sedan.dbc", "write the DBC file of the sedan's default messages"),
+    (
+        "fmu --vehicle sedan --parameter vehicle.chassis.mass --output sedan.fmu",
+        "write an FMU whose mass is a parameter",
+    ),
     ("screenshot tank-vs-wall --at 4 --output wall.png", "save a picture of a scenario after 4 s"),
     ("screenshot --camera top --forces --output top.png", "show the tyre forces from above"),
     ("replay play lap.mcap --from 1", "watch a replay from 1 s; Enter takes control"),

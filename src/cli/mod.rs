@@ -7,8 +7,10 @@ mod calibrate;
 mod check;
 mod check_terrain;
 mod compare;
+mod dbc;
 mod devices;
 mod fit;
+mod fmu;
 mod help;
 mod kc;
 mod lab_args;
@@ -56,6 +58,8 @@ pub fn run_command_line() -> ExitCode {
         Command::Bench(args) => bench::bench(&args, json),
         Command::Tyre(args) => tyre::tyre(&args, json),
         Command::Kc(args) => kc::kc(&args, json),
+        Command::Dbc(args) => dbc::dbc(&args, json),
+        Command::Fmu(args) => fmu::fmu(&args, json),
         Command::Devices { watch } => devices::devices(watch, json),
         Command::Calibrate(args) => calibrate::calibrate(&args, json),
         Command::Completions { shell } => help::completions(shell),

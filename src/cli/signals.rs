@@ -29,21 +29,14 @@ pub fn signals(args: &SignalsArgs, json: bool) -> Result<(), Failure> {
     if args.reference {
         return print_result(false, &(), reference()?);
     }
-    if let Some(name) = args.scenario.as_deref().filter(|name| Replay::has_replay_extension(name)) {
+    if let Some(name) = args.model.scenario.as_deref().filter(|name| Replay::has_replay_extension(name)) {
         return Err(InputError::at(
             "`signals` takes a scenario; for a replay's channels, use `replay info --json`",
             name,
         )
         .into());
     }
-    let (scenario, vehicle, terrain) = (args.scenario.clone(), args.vehicle.clone(), args.terrain.clone());
-    let signals = signals_of(&Selection {
-        scenario,
-        vehicle,
-        terrain,
-        overrides: args.overrides.clone(),
-        ..Selection::default()
-    })?;
+    let signals = signals_of(&args.model.selection())?;
     let width = signals.iter().map(|signal| signal.name.chars().count()).max().unwrap_or(0).min(60);
     let line = |signal: &Signal| {
         format!("{:width$}  {:6}  {:6}  {}", signal.name, signal.unit, direction(signal), meaning(signal))

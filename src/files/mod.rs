@@ -64,7 +64,6 @@ pub fn settings_folder() -> Option<PathBuf> {
 }
 
 /// The folder for the user's drives, setups and lap records. `None` if there is no home folder.
-#[cfg(feature = "view")]
 pub fn data_folder() -> Option<PathBuf> {
     use etcetera::base_strategy::{BaseStrategy, Xdg};
     Some(Xdg::new().ok()?.data_dir().join("grouser"))

@@ -114,6 +114,11 @@ fn interpretations(unit: &str) -> Vec<(f64, Dimension)> {
     all
 }
 
+/// A unit's size in SI units, and its powers of kilograms, metres, seconds and radians.
+pub fn in_base_units(unit: &str) -> Option<(f64, [i32; 4])> {
+    interpretations(unit).first().copied()
+}
+
 pub fn is_unit(text: &str) -> bool {
     !text.is_empty() && !interpretations(text).is_empty()
 }

@@ -28,6 +28,9 @@ pub struct Mixer {
     rig: DriverInput,
     /// When the rig's last valid message arrived. `None` before the first.
     last_rig_message: Option<Instant>,
+    /// The controls from a CAN bus, and when its watchdog trips. That is `None` before its first frame.
+    bus: DriverInput,
+    bus_deadline: Option<Instant>,
     /// The position of the gear selector.
     gear: Gear,
     /// The toggled controls: low range, ABS and traction control. The other fields stay at their defaults.
@@ -51,6 +54,8 @@ impl Mixer {
             stick: 0.0,
             rig: released,
             last_rig_message: None,
+            bus: released,
+            bus_deadline: None,
             gear: Gear::Drive,
             switches: released,
             auto_reverse: AutoReverse::default(),
@@ -107,6 +112,23 @@ impl Mixer {
         }
     }
 
+    /// Takes the controls that a CAN bus has set, which hold until `deadline`. As with a rig, the selector moves only when
+    /// the bus's own gear changes.
+    pub fn receive_from_bus(&mut self, input: &DriverInput, deadline: Instant) {
+        if input.gear != self.bus.gear {
+            self.gear = input.gear;
+        }
+        if *input != self.bus {
+            self.active_device = "CAN";
+        }
+        (self.bus, self.bus_deadline) = (*input, Some(deadline));
+    }
+
+    /// Whether the watchdog of the CAN bus has timed out. It is false before the first frame.
+    pub fn bus_is_silent(&self, now: Instant) -> bool {
+        self.bus_deadline.is_some_and(|deadline| now >= deadline)
+    }
+
     /// The keyboard's and the gamepad's controls together, with their full steering lock.
     pub fn keys_and_gamepad(&self) -> DriverInput {
         self.ramped_keys.combined_with(self.gamepad).clamped()
@@ -115,7 +137,10 @@ impl Mixer {
     /// Whether someone is trying to drive. The angle of a wheel or a rig does not count, since it may have been left
     /// turned.
     pub fn is_driver_active(&self) -> bool {
-        let pedals = DriverInput { steering: self.stick, ..self.wheel.combined_with(self.rig) };
+        let pedals = DriverInput {
+            steering: self.stick,
+            ..self.wheel.combined_with(self.rig).combined_with(self.bus)
+        };
         let all = self.keys.combined_with(self.gamepad).combined_with(pedals);
         [all.throttle, all.brake, all.handbrake, all.steering.abs()].iter().any(|&level| level > ACTIVE_LEVEL)
     }
@@ -153,7 +178,7 @@ impl Mixer {
 
     /// Returns the combined input for a step of `dt` seconds. Steering adds up, and the deepest pedal wins.
     ///
-    /// Keyboard and gamepad steering is reduced as `speed`, m/s, rises. If the rig is silent, its throttle is
+    /// Keyboard and gamepad steering is reduced as `speed`, m/s, rises. If the rig or the bus is silent, its throttle is
     /// released and its brake applied.
     pub fn input(&mut self, speed: f64, now: Instant, dt: f64) -> DriverInput {
         self.ramp_keys(dt);
@@ -166,23 +191,24 @@ impl Mixer {
                 input
             })
         });
-        let mut rig = self.rig;
+        let [mut rig, mut bus] = [self.rig, self.bus];
         keys.steering *= lock_fraction(self.profile.keyboard.half_lock_speed);
         gamepad.steering =
             (gamepad.steering + self.stick) * lock_fraction(self.profile.gamepad.half_lock_speed);
-        if self.rig_is_silent(now) {
+        let remotes = [(&mut rig, self.rig_is_silent(now)), (&mut bus, self.bus_is_silent(now))];
+        for (remote, _) in remotes.into_iter().filter(|(_, is_silent)| *is_silent) {
             // Another device's throttle overrides the brake, so that the vehicle can be driven home.
             let brake = if keys.throttle.max(gamepad.throttle).max(self.wheel.throttle) > 0.0 {
                 0.0
             } else {
                 self.profile.rig.silence_brake
             };
-            (rig.throttle, rig.brake) = (0.0, rig.brake.max(brake));
+            (remote.throttle, remote.brake) = (0.0, remote.brake.max(brake));
         }
 
         let gear = if self.auto_reverse.is_reversing() { Gear::Reverse } else { self.gear };
         let selector = DriverInput { gear, ..self.switches };
-        [keys, gamepad, self.wheel, rig]
+        [keys, gamepad, self.wheel, rig, bus]
             .into_iter()
             .fold(selector, DriverInput::combined_with)
             .clamped()

@@ -90,6 +90,33 @@ impl Drop for Recording {
     }
 }
 
+/// Bytes that name the engine's version. They are in any program that can call `replay_scenario`, so `grouser fmu` can tell
+/// whether the FMU's library would give the same results as itself.
+pub static ENGINE_MARK: [u8; 16] = {
+    let mut mark = *b"grouser engine \0";
+    mark[15] = super::ENGINE as u8;
+    mark
+};
+
+/// The scenario with which a replay starts, from the files inside it. `overrides` are as for [`Scenario::open_with`].
+pub fn replay_scenario(path: &Path, overrides: &[impl AsRef<str>]) -> Result<Scenario, Error> {
+    std::hint::black_box(&ENGINE_MARK);
+    let changes = Selection { overrides: crate::sim::parse_overrides(overrides)?, ..Selection::default() };
+    Replay::open(path)?.setup_at(0).scenario(&changes)
+}
+
+/// Writes a replay of no steps, which holds all the files of `scenario`. `simulation` must be in its initial state.
+pub fn write_setup(
+    scenario: &Scenario,
+    simulation: &Simulation,
+    file: std::fs::File,
+    name: &str,
+) -> Result<(), String> {
+    let mut recorder = Recorder::new(file, name.into(), SAMPLE_RATE_HZ, simulation, console::silent());
+    recorder.begin(Setup::new(scenario, simulation), simulation);
+    recorder.finish(simulation)
+}
+
 /// The telemetry of a replay: each output signal's values by its name, at `rate_hz` rows per simulated second.
 ///
 /// The replay is simulated again for full precision. If this engine cannot reproduce it, its stored rows are

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{Broadcast, FrameWriter};
+use crate::can::CanLink;
 use crate::input::rig::Rig;
 use crate::input::wheel::Wheels;
 use crate::input::{LoadFilter, Message, Mixer, Rumble};
@@ -18,6 +19,7 @@ pub struct Devices {
     pub rig: Option<Rig>,
     /// Whether `--rig` has named the rig. The window may also connect one by itself.
     pub is_rig_named: bool,
+    pub can: Option<CanLink>,
     pub wheels: Wheels,
     pub rumble: Rumble,
     pub broadcast: Option<Broadcast>,

@@ -69,6 +69,7 @@ pub struct Status {
     pub input: DriverInput,
     pub is_paused: bool,
     pub rig_is_silent: bool,
+    pub bus_is_silent: bool,
     /// The moving average of the wall time of a step, µs.
     pub step_us: f64,
     pub overruns: u64,

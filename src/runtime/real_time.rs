@@ -37,7 +37,7 @@ pub fn drive(
             continue;
         }
         session.wake_delays.record(now.saturating_duration_since(pacer.deadline()));
-        handler.status.overruns = pacer.overruns;
+        (handler.status.overruns, handler.due) = (pacer.overruns, Some(pacer.deadline()));
         outcome = handler.tick(session, now);
         pacer.set_rate(session.simulation.rate_hz() * handler.status.time_scale());
         std::thread::sleep(pacer.finish_tick(Instant::now()));

@@ -94,6 +94,8 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rig: Option<Arc<rig::LinkStats>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub can: Option<Arc<crate::can::BusStats>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     laps: Option<crate::sim::Laps>,
     recoveries: u32,
     track_failures: Vec<FailedTrack>,
@@ -141,6 +143,7 @@ impl Summary {
             joints: simulation.joints().map(|(name, state)| (name.into(), state)).collect(),
             vehicle,
             rig: None,
+            can: None,
             laps: simulation.laps(),
             recoveries: simulation.recoveries(),
             track_failures: simulation
@@ -196,6 +199,9 @@ impl fmt::Display for Summary {
         }
         for (name, JointState { position, force, torque, .. }) in &self.joints {
             writeln!(out, "{name:<11} at {position:.4}, carrying {force:.1?} N and {torque:.1?} N·m")?;
+        }
+        if let Some(can) = &self.can {
+            writeln!(out, "CAN         {can}")?;
         }
         if let Some(rig) = &self.rig {
             writeln!(out, "rig         {rig}")?;

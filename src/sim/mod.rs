@@ -50,6 +50,7 @@ pub use self::expect::{ExpectSpec, Limits};
 pub(crate) use self::imposed_motion::PlanarMotion;
 pub(crate) use self::laps::{LapDriver, Laps};
 pub use self::other_vehicle::OtherVehicleSpec;
+pub use self::overrides::parse_overrides;
 pub use self::queries::{BodyState, JointState, RayHit, RopeState, SoftBodyState};
 pub use self::scenario::Scenario;
 use self::scene::NameRegistry;

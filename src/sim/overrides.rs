@@ -5,7 +5,7 @@ use crate::files::{InputError, InputErrorKind, Override};
 use crate::terrain::Terrain;
 use crate::vehicle::VehicleSpec;
 
-fn parse(overrides: &[impl AsRef<str>]) -> Result<Vec<Override>, InputError> {
+pub fn parse_overrides(overrides: &[impl AsRef<str>]) -> Result<Vec<Override>, InputError> {
     let parse_one = |text: &str| {
         text.parse().map_err(|cause: String| {
             InputError::at(cause, format!("--set {text}")).of_kind(InputErrorKind::Syntax)
@@ -19,7 +19,7 @@ impl Scenario {
     /// `key=value` string, such as `"vehicle=sports"`, `"vehicle.chassis.mass=1800 kg"` or
     /// `"solver.iterations=8"`.
     pub fn open_with(scenario: &str, overrides: &[impl AsRef<str>]) -> Result<Self, InputError> {
-        Self::load(&Selection { overrides: parse(overrides)?, ..Selection::default() }, scenario)
+        Self::load(&Selection { overrides: parse_overrides(overrides)?, ..Selection::default() }, scenario)
     }
 
     /// Overrides keys of the main vehicle's file or the terrain's file, on top of any earlier overrides. Each
@@ -29,7 +29,7 @@ impl Scenario {
     /// To change the scenario's own settings, edit [`scene`](Self::scene) or use
     /// [`open_with`](Self::open_with).
     pub fn set(&mut self, overrides: &[impl AsRef<str>]) -> Result<(), InputError> {
-        let added = parse(overrides)?;
+        let added = parse_overrides(overrides)?;
         let first_in = |section: &str| added.iter().find(|edit| edit.for_section(section).is_some());
         let error = |cause: &str, edit: &Override| InputError::at(cause, format!("--set {}", edit.text));
         if let Some(edit) =

@@ -117,7 +117,7 @@ pub struct Scenario {
     pub(super) trailer: Option<TrailerSpec>,
     /// The main vehicle's input script.
     pub(crate) script: Option<Script>,
-    pub(super) path: Option<Arc<Path>>,
+    pub(crate) path: Option<Arc<Path>>,
     pub(crate) initial_speed: InitialSpeed,
     pub(super) faults: Vec<FaultSpec>,
     pub(crate) duration: Option<f64>,
@@ -327,7 +327,7 @@ impl Scenario {
     }
 
     /// The initial speed of each of `vehicle_specs`.
-    pub(super) fn initial_speeds(&self) -> Vec<InitialSpeed> {
+    pub(crate) fn initial_speeds(&self) -> Vec<InitialSpeed> {
         let others = self.others.iter().map(|OtherVehicle { placement, .. }| InitialSpeed {
             speed: placement.initial_speed,
             source_location: format!("the other vehicle `{}`", placement.name),

@@ -118,21 +118,35 @@ impl Terrain {
     /// Loads a terrain file. A mesh, height map, road or circuit file is also accepted, and gives a terrain that
     /// has that file as its ground.
     pub fn open(location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
-        match Self::ground_key(&location.extension()) {
-            Some(key) => Self::with_ground(key, location, overrides),
-            None => Self::load(Document::open(location, overrides)?),
-        }
+        Self::load(Self::document(location, overrides)?)
     }
 
     /// The terrain whose `[ground]` has only `key`, which names the file at `location`.
-    pub fn with_ground(key: &str, location: &Location, overrides: Vec<Override>) -> Result<Self, InputError> {
+    pub fn with_ground(key: &str, location: &Location) -> Result<Self, InputError> {
+        Self::load(Self::ground_document(key, location, Vec::new())?)
+    }
+
+    /// The TOML of the terrain at `location`, with the files that it extends.
+    pub fn document(location: &Location, overrides: Vec<Override>) -> Result<Document, InputError> {
+        match Self::ground_key(&location.extension()) {
+            Some(key) => Self::ground_document(key, location, overrides),
+            None => Document::open(location, overrides)?.extended(Kind::Terrain, Self::schema()),
+        }
+    }
+
+    fn ground_document(
+        key: &str,
+        location: &Location,
+        overrides: Vec<Override>,
+    ) -> Result<Document, InputError> {
         let text = format!("ground.{key} = {}", toml_edit::Value::from(location.file_name()));
-        Self::load(Document::new(Source { location: location.clone(), text }, overrides))
+        Document::new(Source { location: location.clone(), text }, overrides)
+            .extended(Kind::Terrain, Self::schema())
     }
 
     /// Loads a terrain from TOML text that is already in memory.
     pub fn from_source(source: Source) -> Result<Self, InputError> {
-        Self::load(Document::new(source, Vec::new()))
+        Self::load(Document::new(source, Vec::new()).extended(Kind::Terrain, Self::schema())?)
     }
 
     pub fn schema() -> &'static Schema {
@@ -141,7 +155,7 @@ impl Terrain {
     }
 
     fn load(document: Document) -> Result<Self, InputError> {
-        let document = &document.extended(Kind::Terrain, Self::schema())?;
+        let document = &document;
         let mut spec: TerrainSpec = document.parse()?;
         for (index, obstacle) in spec.obstacle.iter_mut().enumerate() {
             obstacle.shape.load(document, &format!("obstacle.{index}"))?;

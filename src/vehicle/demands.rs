@@ -75,6 +75,11 @@ pub const DRIVE_DEMAND: Demand = Demand {
 };
 
 impl Demand {
+    /// Whether the signal called `name` is a demand that takes the place of the main vehicle's `steering`.
+    pub fn steers(name: &str) -> bool {
+        Self::OF_VEHICLE.iter().any(|demand| demand.name == name && STEERING_SLOTS.contains(&demand.slot))
+    }
+
     /// The declaration of the signal `name`, judged by the name alone: a vehicle may still lack that input.
     pub fn named(name: &str) -> Option<&'static Self> {
         let is_of_wheel =

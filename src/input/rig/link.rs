@@ -8,9 +8,6 @@ use serialport::SerialPort;
 
 use super::port;
 
-/// The advice for a user who lacks permission to open a serial port.
-const PORT_ACCESS_HINT: &str = "join the group that owns it, which is usually `dialout` or `uucp`";
-
 pub enum Link {
     Serial(Box<dyn SerialPort>),
     /// A socket, and the sender of the last datagram that it read.
@@ -28,13 +25,7 @@ impl Link {
                 .and_then(|socket| socket.set_read_timeout(Some(port::TIMEOUT)).map(|()| socket));
             return socket.map(|socket| Self::Udp(socket, None)).map_err(|error| error.to_string());
         }
-        port::open(name, baud).map(Self::Serial).map_err(|error| {
-            let is_denied = error.kind == serialport::ErrorKind::Io(ErrorKind::PermissionDenied);
-            format!(
-                "{error}; {}",
-                if is_denied { PORT_ACCESS_HINT } else { "`grouser devices` lists the ports" }
-            )
-        })
+        port::open(name, baud).map(Self::Serial).map_err(|error| port::advice(&error))
     }
 
     /// The address on which a socket listens.

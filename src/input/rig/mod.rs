@@ -5,7 +5,7 @@ mod binary;
 mod keys;
 mod link;
 mod message;
-mod port;
+pub mod port;
 #[cfg(feature = "view")]
 mod probe;
 mod protocol;

@@ -1,4 +1,4 @@
-//! Opens and reads a rig's serial port, with workarounds for particular boards and drivers.
+//! Opens and reads the serial port of a rig or a CAN adapter, with workarounds for particular boards and drivers.
 
 use std::io::{self, ErrorKind};
 use std::time::Duration;
@@ -19,6 +19,15 @@ pub fn open(path: &str, baud: u32) -> serialport::Result<Box<dyn SerialPort>> {
         make_non_blocking(&port)?;
     }
     Ok(Box::new(port))
+}
+
+/// Why a port cannot be opened, and what to do about it.
+pub fn advice(error: &serialport::Error) -> String {
+    if error.kind == serialport::ErrorKind::Io(ErrorKind::PermissionDenied) {
+        format!("{error}; join the group that owns it, which is usually `dialout` or `uucp`")
+    } else {
+        format!("{error}; `grouser devices` lists the ports")
+    }
 }
 
 /// The port's timeout covers only the wait for some room in its output queue. This keeps a write that needs more

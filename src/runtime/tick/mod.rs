@@ -41,6 +41,8 @@ pub struct TickHandler<'a> {
     force_test: Option<ForceTest>,
     pub status: Status,
     pub has_quit: bool,
+    /// When the present tick should have started.
+    pub due: Option<Instant>,
     /// Single steps that were requested while paused and have not yet been taken.
     pending_steps: u32,
     /// The replay time to seek to, s. Of several requests in one tick, only the last is carried out.
@@ -67,6 +69,7 @@ impl<'a> TickHandler<'a> {
             force_test: None,
             status: Status { is_paused, ..Status::default() },
             has_quit: false,
+            due: None,
             pending_steps: 0,
             seek: None,
             rig_seq: 0,
@@ -97,6 +100,10 @@ impl<'a> TickHandler<'a> {
         if !is_suspended && !self.status.is_paused && session.automatic_driver().is_none() {
             self.devices.mixer.update_auto_reverse(dashboard.speed, real_dt);
         }
+        if let Some(can) = &mut self.devices.can {
+            let is_live = session.player().is_none();
+            can.apply(&mut self.devices.mixer, is_live.then_some(&mut session.simulation), now);
+        }
         let input = self.devices.mixer.input(speed, now, real_dt);
         let is_on_pedals = input.throttle > TAKE_OVER_PEDALS[0] || input.brake > TAKE_OVER_PEDALS[1];
         let has_taken_over = !is_suspended && is_on_pedals && self.take_over(session);
@@ -109,11 +116,16 @@ impl<'a> TickHandler<'a> {
         (self.status.live_input, self.status.has_been_driven) = (input, session.has_been_driven);
         self.pending_steps = self.pending_steps.saturating_sub(1);
         self.status.rig_is_silent = self.devices.mixer.rig_is_silent(now);
+        self.status.bus_is_silent = self.devices.mixer.bus_is_silent(now);
         if self.status.rig_is_silent {
             // A silent controller must not hold the brakes off, or a speed up.
             session.simulation.release_all_but_steering();
         }
         self.advance(should_step.then_some(input), session, now)?;
+        self.devices
+            .can
+            .iter_mut()
+            .for_each(|can| can.publish(&session.simulation, real_dt, self.due.unwrap_or(now)));
         self.update_motors(session, now, real_dt);
         if now >= self.reply_due {
             self.reply_to_rig(session, now);

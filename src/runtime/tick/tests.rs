@@ -27,6 +27,7 @@ fn session_with_devices() -> (Session, TickHandler<'static>, crossbeam_channel::
         rumble: Rumble::default(),
         rig: None,
         is_rig_named: false,
+        can: None,
         frames: Some(FrameWriter::new(&session.simulation).0),
     };
     let handler = TickHandler::new(Box::leak(Box::new(devices)), &session, Instant::now());

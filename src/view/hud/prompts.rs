@@ -59,6 +59,7 @@ impl Prompts {
         add(status.is_paused, &|| format!("paused: {}", press("press", Action::Pause, "go on")));
         add(status.slow_motion_level > 0, &|| format!("1/{} speed", 1 << status.slow_motion_level));
         add(status.rig_is_silent, &|| "no input from the rig".into());
+        add(status.bus_is_silent, &|| "no input from the CAN bus".into());
         add(status.driver == "script", &|| {
             format!("a script is driving: {}", press("press", Action::Throttle, "take over"))
         });
