@@ -103,7 +103,7 @@ impl Database {
             let cause = match first_word(written) {
                 "SG_" => format!("the signal `{:.60}` is not in the form `SG_ Name : 0|8@1+ (1,0) [0|255] \"unit\" Receiver`", name(1)),
                 "BO_" => format!("the message `{:.60}` is not in the form `BO_ 100 Name: 8 Sender`", name(2)),
-                _ => format!("`{written:.80}` is not a statement of a DBC file"),
+                _ => format!("`{written:.80}` is not a statement of a DBC file, or lacks its semicolon"),
             };
             source.error_on_line(line.unwrap_or(1), cause)
         })?;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use super::checksum::{MAX_EXTRA_BYTES, Method};
 use crate::files::{Check, Format, Quantity, Range, Validate};
@@ -30,7 +31,7 @@ pub struct MapSpec {
 pub struct MessageSpec {
     pub message: String,
     /// In place of the DBC file's cycle time, s.
-    #[serde(default, deserialize_with = "Quantity::seconds")]
+    #[serde(default, deserialize_with = "cycle_time")]
     pub cycle: Option<f64>,
     /// For each signal of the message, the simulation's.
     #[serde(default)]
@@ -45,6 +46,17 @@ pub struct MessageSpec {
     pub offset: BTreeMap<String, f64>,
     pub counter: Option<String>,
     pub checksum: Option<ChecksumSpec>,
+}
+
+/// A bare number is in seconds, but a DBC file's cycle times are in milliseconds, so a large one is ambiguous.
+fn cycle_time<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    let quantity = Quantity::deserialize(from)?;
+    match quantity.in_unit("s").map_err(D::Error::custom)? {
+        time if time >= 1.0 && quantity.in_unit("ms") == Ok(time) => {
+            Err(D::Error::custom(format!("give this cycle its unit, as in \"{time} ms\"")))
+        }
+        time => Ok(Some(time)),
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -10,6 +10,7 @@ use super::field::{Bits, Field};
 use super::frame::Frame;
 use super::map::{CYCLES, MapSpec, MessageSpec};
 use super::{DEFAULT_BITRATE, slcan};
+use crate::console::say;
 use crate::files::{Document, InputError, Location, Source, units};
 use crate::signals::Direction;
 use crate::sim::Simulation;
@@ -19,6 +20,8 @@ use crate::sim::Simulation;
 pub struct Binding {
     pub signal: String,
     pub field: Field,
+    /// What the field holds, in words for the user.
+    pub summary: String,
 }
 
 #[derive(Clone)]
@@ -48,7 +51,12 @@ fn unit_factor(own: &str, written: &str) -> Result<f64, String> {
     match written.trim() {
         "" | "-" => Ok(1.0),
         unit => units::factor(own, unit).or_else(|cause| {
-            let plain = unit.to_lowercase().replace("unit_", "").replace("1/min", "rpm").replace("nm", "Nm");
+            let plain = unit
+                .to_lowercase()
+                .replace("unit_", "")
+                .replace("kilometerperhour", "km/h")
+                .replace("1/min", "rpm")
+                .replace("nm", "Nm");
             units::factor(own, &plain).map_err(|_| cause)
         }),
     }
@@ -81,9 +89,20 @@ impl Resolver<'_> {
             let own = if own.unit.is_empty() { "a plain number".into() } else { format!("in {}", own.unit) };
             error(format!("it is in `{unit:.40}`, but `{signal}` is {own}; give the factor from that to it as `scale.{name}`"))
         })?;
+        if matches!(unit.trim(), "" | "-")
+            && !self.spec.scale.contains_key(name)
+            && (!own.unit.is_empty() || field.bits.length > 1)
+        {
+            let range = own.range.map_or(String::new(), |[min, max]| format!(" from {min} to {max}"));
+            let meaning = if own.unit.is_empty() { format!("a number{range}") } else { own.unit.into() };
+            say!(
+                "warning: the DBC file gives `{name}` no unit, so it is taken as {meaning}; set `scale.{name}` to confirm or change that"
+            );
+        }
+        let summary = format!("{name} = {signal} × {}", scale as f32);
         (field.factor, field.offset) =
             (field.factor / scale, (field.offset - self.spec.offset.get(name).unwrap_or(&0.0)) / scale);
-        Ok(Binding { signal: signal.into(), field })
+        Ok(Binding { signal: signal.into(), field, summary })
     }
 
     /// One frame for each setting of the multiplexers that `fields` need.
@@ -140,6 +159,11 @@ impl Resolver<'_> {
             .iter()
             .map(|(name, signal)| self.binding(name, signal, simulation))
             .collect::<Result<_, _>>()?;
+        let mut always = std::collections::BTreeSet::new();
+        let repeated = bindings.iter().find(|it| it.field.selectors.is_empty() && !always.insert(&it.signal));
+        if let Some(Binding { signal, .. }) = repeated.filter(|_| !self.is_sent) {
+            return Err(error("signals", format!("`{signal}` is received twice in `{name}`")));
+        }
         let mut constants = Vec::new();
         for (name, &value) in &spec.values {
             let (key, mut data) = (format!("values.{name}"), Default::default());

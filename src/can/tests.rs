@@ -265,6 +265,13 @@ fn a_bad_dbc_or_map_names_its_line_and_the_signal() {
         ("SPEED = ", "SPEEED = ", "map.toml:4", "did you mean `SPEED`"),
         ("\"engine_rpm\"", "\"engine_rmp\"", "map.toml:11", "`FIRST`: unknown signal `engine_rmp`"),
         ("\"throttle\"", "\"side_slip\"", "map.toml:15", "`PEDAL`: `side_slip` is an output"),
+        ("cycle = 0.05", "cycle = 50", "map.toml:14", "\"50 ms\""),
+        (
+            "\"throttle\" }",
+            "\"steering_wheel\" }\nscale.PEDAL = 1",
+            "map.toml:15",
+            "`steering_wheel` is received twice",
+        ),
         ("MODE = 5", "MODE = 16", "map.toml:5", "`MODE` cannot hold 16"),
         ("cycle = \"10 ms\"", "", "map.toml:9", "no cycle time"),
         ("\"10 ms\"", "\"0.5 ms\"", "map.toml:9", "one step"),
@@ -314,7 +321,7 @@ fn the_limits_of_a_dbc_file_mark_a_missing_value_and_shorten_a_counter() {
 
 #[test]
 fn a_slow_message_does_not_put_off_the_watchdog_of_one_that_has_no_cycle() {
-    let map = "dbc = 'car.dbc'\nreceive = [{ message = 'PAGES', cycle = 1 }, { message = 'COMMAND', signals.PEDAL = 'throttle' }]";
+    let map = "dbc = 'car.dbc'\nreceive = [{ message = 'PAGES', cycle = '1 s' }, { message = 'COMMAND', signals.PEDAL = 'throttle' }]";
     let (stats, now, silence) = (BusStats::default(), Instant::now(), Duration::from_millis(100));
     let mut receiver = Receiver::new(plan(DBC, map, &sedan()).unwrap().received, silence);
     for frame in

@@ -40,7 +40,7 @@ pub fn dbc(args: &DbcArgs, json: bool) -> Result<(), Failure> {
                     let cycle =
                         message.cycle.map_or("on events".into(), |cycle| format!("every {} ms", cycle * 1e3));
                     let signals: Vec<&str> =
-                        message.bindings.iter().map(|binding| &*binding.signal).collect();
+                        message.bindings.iter().map(|binding| &*binding.summary).collect();
                     format!(
                         "{verb} {} (0x{:X}) {cycle}: {}\n",
                         message.name,

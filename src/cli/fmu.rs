@@ -19,8 +19,8 @@ pub struct FmuArgs {
     /// Version of the FMI standard
     #[arg(long, alias = "fmi-version", default_value = "3")]
     fmi: FmiVersion,
-    /// Make this key a parameter, as in vehicle.chassis.mass or initial_speed
-    #[arg(long = "parameter", value_name = "KEY")]
+    /// Make these keys parameters, as in vehicle.chassis.mass,initial_speed
+    #[arg(long = "parameter", value_name = "KEY", value_delimiter = ',')]
     parameters: Vec<String>,
     /// Give the FMU only these inputs and outputs, as in throttle,brake,vx [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]

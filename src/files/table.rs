@@ -94,9 +94,10 @@ impl<'a> Table<'a> {
 /// which may be empty.
 pub fn split_heading(cell: &str) -> (String, &str) {
     // A header that is split at the wrong delimiter is one cell, whose later headings must not pass for a unit.
-    let parts = cell.split_once(['(', '[']).filter(|(_, unit)| !unit.contains([',', ';', '\t', '|']));
+    let parts =
+        cell.split_once(['(', '[', '（', '［']).filter(|(_, unit)| !unit.contains([',', ';', '\t', '|']));
     let (name, unit) = parts.unwrap_or((cell, ""));
-    (name.trim().to_lowercase().replace(' ', "_"), unit.trim_end_matches([')', ']']).trim())
+    (name.trim().to_lowercase().replace(' ', "_"), unit.trim_end_matches([')', ']', '）', '］']).trim())
 }
 
 /// One data row, with its cells trimmed of spaces and quotes.

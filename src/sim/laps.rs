@@ -201,7 +201,8 @@ impl LapDriver {
         let target = PathPoint {
             offset: -here.offset,
             heading: libm::atan2(here.tangent.y, here.tangent.x),
-            curvature: bend.curvature,
+            // On a bank, only part of the bend lies in the road's plane.
+            curvature: bend.curvature / libm::hypot(1.0, self.circuit.points[bend.segment].bank),
         };
         let pedals =
             self.model.pedals(self.speeds[here.segment].min(self.speeds[ahead.segment]), &motion, dt);

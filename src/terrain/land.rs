@@ -34,17 +34,20 @@ impl Land {
 
     /// Makes sure that the land lies under a road whose middle is at `point`. If the road was surveyed in the coordinates of
     /// the height map, the land moves to those. Returns whether it has moved.
-    pub fn move_under(&mut self, point: &Vec2) -> Result<bool, &'static str> {
+    pub fn move_under(&mut self, point: &Vec2) -> Result<bool, String> {
         let bounds = self.field.bounds;
         if (bounds.min.xy()..=bounds.max.xy()).contains(point) {
             return Ok(false);
         }
         let frame = self.frame.take().filter(|frame| frame.contains(&frame.world_of(point)));
-        let frame = frame.ok_or("this road lies off the `heightmap` or the `hills`")?;
+        let frame = frame.ok_or_else(|| {
+            let (x, y, reach) = (point.x, point.y, bounds.max);
+            format!("this road lies off the land: its middle is at {x:.0}, {y:.0}, but the land ends at ±{:.0}, ±{:.0}", reach.x, reach.y)
+        })?;
         let (shift, diagonal) = (point - frame.world_of(point), bounds.size().xy());
         if (frame.world_of(&(point + diagonal)) + shift - point - diagonal).norm() > 1.0 {
             return Err(
-                "a road in the height map's coordinates needs a map in metres that is neither rotated nor resized",
+                "a road in the height map's coordinates needs a map in metres that is neither rotated nor resized".into(),
             );
         }
         self.field.translate(&shift.push(frame.elevation(0.0)));

@@ -2,7 +2,7 @@
 //! not tested against its triangles.
 
 use super::{Collider, SKIN};
-use crate::math::{Pose, Vec2, Vec3, greater};
+use crate::math::{Pose, Vec2, Vec3, greater, lesser};
 use crate::physics::geometry::road::{BLOCK_MARGIN, Paving, Roads};
 use crate::physics::geometry::{Aabb, Convex, Core, Plane, Shape};
 
@@ -11,6 +11,8 @@ use crate::physics::geometry::{Aabb, Convex, Core, Plane, Shape};
 const MAX_RELIEF: f64 = 0.06;
 /// The least and the greatest distance between the samples of the profile under a tyre, m.
 const SAMPLE_SPACING: [f64; 2] = [0.01, 0.04];
+/// The profile is searched at least this far ahead and behind, m.
+const MIN_REACH: f64 = 0.004;
 /// The cross slope is measured between two points this fraction of the tread's half width from its middle.
 const CROSS_SLOPE_SPAN: f64 = 0.7;
 /// A ceiling is found for a region this much larger than its body, so that it serves for many steps, m.
@@ -49,13 +51,19 @@ pub fn tyre_plane(tyre: &Convex, pose: &Pose, roads: &Roads) -> Option<TyrePlane
     {
         return None;
     }
-    // A circle rises by x² / 2r at a distance x from its lowest point, so nothing farther away can touch it first.
-    let (reach, span) =
-        (greater((2.0 * radius * relief).sqrt(), SAMPLE_SPACING[0]), CROSS_SLOPE_SPAN * half_width);
-    // On a slope the tyre touches beside the point that is under its centre.
-    let shift = radius * gradient.abs().sum();
-    if let Some((gradient, range)) = ribbon.gradient_inside_cell(&spot, [reach + shift, span + shift]) {
-        let (point, normal) = (centre.xy().push(under.height), (-gradient).push(1.0).normalize());
+    // At a distance x from its lowest point a circle has risen by x² / 2r, and slopes by x / r. It can touch only where
+    // neither is more than the surface's.
+    let sideways = axle.xy().perp(&ribbon.stations[spot.row].across).abs();
+    let steepness = f64::from(block.steepness[0]) + sideways * f64::from(block.steepness[1]);
+    let reach = greater(lesser((2.0 * radius * relief).sqrt(), radius * steepness), MIN_REACH);
+    // On a slope the tyre touches uphill of its centre.
+    let (span, uphill) = (CROSS_SLOPE_SPAN * half_width, centre.xy() + gradient * (radius / up.norm()));
+    ribbon.walk(&mut spot, &uphill);
+    let point = uphill.push(ribbon.height_at(&mut spot));
+    if let Some((gradient, range)) =
+        ribbon.gradient_inside_cell(&spot, [reach + sideways * span, span + sideways * reach])
+    {
+        let normal = (-gradient).push(1.0).normalize();
         return Some(TyrePlane { point, normal, range: range.min(MAX_PLANE_RANGE) });
     }
 

@@ -7,7 +7,10 @@ use crate::files::{InputError, Location, Source, Table, split_heading, units};
 use crate::math::Vec2;
 
 /// The steepest bank, rad.
-const MAX_BANK: f64 = 1.3;
+const MAX_BANK: f64 = 75.0_f64.to_radians();
+
+/// At most this many unused columns are named.
+const MAX_NOTES: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Column {
@@ -58,7 +61,7 @@ pub fn is_circuit_file(location: &Location) -> bool {
 pub fn read(source: &Source, width: f64) -> Result<Trace, InputError> {
     read_columns(source, width, true).or_else(|error| {
         let level = read_columns(source, width, false)?;
-        say!("warning: {error}; the circuit is read without heights or banks");
+        say!("warning: the circuit is read without heights or banks, because {error}");
         Ok(Trace { notes: vec!["the heights and banks".into()], ..level })
     })
 }
@@ -136,5 +139,8 @@ fn read_columns(source: &Source, width: f64, has_relief: bool) -> Result<Trace, 
         }
     })?;
     let has_heights = given.is_some_and(|[height, _]| height.is_some());
-    Ok(Trace { points, has_heights, is_geographic: metres.is_none(), notes: Vec::new() })
+    let unused =
+        table.header.iter().zip(&headings).filter(|(cell, heading)| heading.is_none() && !cell.is_empty());
+    let notes = unused.take(MAX_NOTES).map(|(cell, _)| format!("the column `{cell:.40}`")).collect();
+    Ok(Trace { points, has_heights, is_geographic: metres.is_none(), notes })
 }

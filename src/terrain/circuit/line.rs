@@ -1,6 +1,6 @@
 //! A centre line as a list of points, and the operations that turn a file's rough points into a line that can be driven.
 
-use crate::math::{Vec2, lerp};
+use crate::math::{Vec2, lerp, ramp};
 
 /// A line has at most this many points.
 pub const MAX_POINTS: usize = 200_000;
@@ -173,6 +173,47 @@ impl CentreLine {
             values = averages.collect();
         }
         values
+    }
+
+    /// Moves the climb out of bends that are hardly wider than the track, and onto the stretches round them. The inner edge
+    /// of such a bend has almost no length, so any climb would make a step there. The points must be evenly spaced.
+    pub fn level_hairpins(&mut self) {
+        /// A bend keeps none and all of its climb if its inner edge is this fraction of its centre line's length.
+        const FRACTIONS: [f64; 2] = [0.3, 0.7];
+        /// The length over which the climb is spread, m, and how often what lands in a bend is spread again.
+        const SPREAD: f64 = 100.0;
+        const ROUNDS: usize = 12;
+        let (count, spacing) = (self.points.len() as isize, self.length() / self.segment_count() as f64);
+        let mut shares = vec![1.0_f64; count as usize];
+        for index in 0..count {
+            let (before, after, width) =
+                (self.segment(index - 1), self.segment(index), self.at(index).widths.max());
+            let curvature = libm::atan2(before.perp(&after), before.dot(&after)).abs() / spacing;
+            let (share, reach) =
+                (ramp(1.0 - curvature * width, FRACTIONS[0], FRACTIONS[1]), (2.0 * width / spacing) as isize);
+            for near in (index - reach..=index + reach)
+                .filter(|near| share < 1.0 && (self.is_closed || (0..count).contains(near)))
+            {
+                let own = &mut shares[near.rem_euclid(count) as usize];
+                *own = own.min(share);
+            }
+        }
+        if shares.iter().all(|&share| share == 1.0) {
+            return;
+        }
+        let mut pending: Vec<f64> =
+            (0..count).map(|index| self.at(index + 1).height - self.at(index).height).collect();
+        let mut rises = vec![0.0; pending.len()];
+        for _ in 0..ROUNDS {
+            for ((rise, pending), share) in rises.iter_mut().zip(&mut pending).zip(&shares) {
+                (*rise, *pending) = (*rise + *pending * share, *pending * (1.0 - share));
+            }
+            pending = self.smoothed(pending, SPREAD);
+        }
+        let mut height = self.points[0].height;
+        for (point, (rise, rest)) in self.points.iter_mut().zip(rises.into_iter().zip(pending)) {
+            (point.height, height) = (height, height + rise + rest);
+        }
     }
 
     /// Smooths one quantity of every point in place; see `smoothed`.

@@ -173,6 +173,9 @@ impl TrackSpec {
         let is_rough = is_geographic || heights == Heights::Land;
         let height_smoothing = self.height_smoothing.unwrap_or(if is_rough { HEIGHT_SMOOTHING } else { 0.0 });
         line.smooth(height_smoothing, |point| &mut point.height);
+        if is_rough {
+            line.level_hairpins();
+        }
         let circuit = Circuit::new(&line);
         let network = if has_surface { surface::build(&line, &circuit, self) } else { Network::default() };
         Ok(Network { route: Some(circuit), ignored: notes, ..network })
@@ -181,13 +184,19 @@ impl TrackSpec {
 
 /// Converts longitudes, latitudes and elevations to the world's coordinates: those of the land if it has a
 /// georeference, or else with the first point at the origin and north along +y.
-fn place(points: &mut [LinePoint], land: Option<&Land>) -> Result<(), &'static str> {
+fn place(points: &mut [LinePoint], land: Option<&Land>) -> Result<(), String> {
     let first = points[0];
     for point in points {
         (point.position, point.height) = match land.and_then(|land| land.frame.as_ref()) {
             Some(frame) if frame.is_on_earth() => {
                 let position = frame.world_of_degrees(&point.position).filter(|it| frame.contains(it));
-                (position.ok_or("this line runs off the height map")?, frame.world_height(point.height))
+                let cause = || {
+                    format!(
+                        "this line runs off the height map at longitude {:.4}, latitude {:.4}",
+                        point.position.x, point.position.y
+                    )
+                };
+                (position.ok_or_else(cause)?, frame.world_height(point.height))
             }
             _ => (tangent_plane(&first.position, &point.position), point.height - first.height),
         };

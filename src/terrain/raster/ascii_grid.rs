@@ -110,8 +110,15 @@ pub fn parse(source: &Source) -> Result<Raster, InputError> {
     }
 
     let (cells, size) = (Vec2::from(counts.map(|count| count as f64)), Vec2::new(cell_size.0, cell_size.1));
-    let origin = [("xllcorner", "xllcenter"), ("yllcorner", "yllcenter")]
-        .map(|(corner, centre)| header.get(corner).or(header.get(centre)).copied().unwrap_or(0.0));
+    let origin = [("xllcorner", "xllcenter", size.x), ("yllcorner", "yllcenter", size.y)].map(
+        |(corner, centre, cell)| {
+            header
+                .get(corner)
+                .copied()
+                .or(header.get(centre).map(|centre| centre - cell / 2.0))
+                .unwrap_or(0.0)
+        },
+    );
     let centre = Vec2::from(origin) + cells.component_mul(&size) / 2.0;
     let grid = Grid { centre, across: Vec2::x() * size.x, down: Vec2::y() * -size.y };
     let mut reference = Georeference { grid: Some(grid), ..Georeference::default() };

@@ -494,7 +494,9 @@ fn a_surveyed_road_lies_on_a_map_of_the_same_coordinates_and_one_off_the_map_is_
     };
     let terrain = load(r#"x="500400" y="5000500" hdg="0""#).unwrap();
     assert_near(height(&terrain, 500_450.0, 5_000_800.0), 408.0, 0.01);
-    assert!(load(r#"x="9000" y="0" hdg="0""#).is_err_and(|error| error.to_string().contains("lies off")));
+    assert!(
+        load(r#"x="9000" y="0" hdg="0""#).is_err_and(|error| error.to_string().contains("lies off the land"))
+    );
 }
 
 #[test]
@@ -518,4 +520,27 @@ fn a_trace_from_the_pits_gives_one_lap_and_a_figure_of_eight_stays_whole() {
         6.097 * 222.0,
         40.0,
     );
+}
+
+#[test]
+fn a_hairpin_on_a_hillside_has_no_step_in_it() {
+    let arm = |y: f64| (0..20).map(move |step| format!("{},{y},12\n", 5 * step - 100));
+    let bend = (0..=6)
+        .map(|step| (f64::from(step) * PI / 6.0).sin_cos())
+        .map(|(x, y)| format!("{},{},12\n", 7.0 * x, -7.0 * y));
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write(
+        "a.csv",
+        &format!("x,y,width\n{}", arm(-7.0).chain(bend).chain(arm(7.0).rev()).collect::<String>()),
+    );
+    write("a.asc", "ncols 2\nnrows 2\ncellsize 400\n60 60\n0 0\n");
+    write(
+        "a.toml",
+        "ground = { circuit = 'a.csv', heightmap = 'a.asc', track = { closed = false, height_smoothing = 0 } }",
+    );
+    let terrain =
+        Terrain::open(&crate::files::Location::disk(folder.path().join("a.toml")), Vec::new()).unwrap();
+    // On the land's grade of 15%, the two arms' inner edges would be 2.1 m apart in height.
+    assert_near(height(&terrain, 0.0, 1.5), height(&terrain, 0.0, -1.5), 0.2);
 }

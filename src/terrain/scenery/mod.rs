@@ -98,6 +98,10 @@ impl TerrainScenery {
                     solids.push(Piece { pose, tag: pieces.len() as u32, ..solid.clone() });
                 }
                 if spec.kind == SceneryKind::Building {
+                    let start = pose.local_point(&spawn.push(pose.position.z));
+                    if spec.collides != Some(false) && start.xy().abs() < size.xy() / 2.0 {
+                        return Err(error("this building stands on the spawn point".into()));
+                    }
                     let plan = Aabb::centred(Vec3::zeros(), size / 2.0).transformed(&pose);
                     buildings.push(Aabb { min: plan.min.xy().push(0.0), max: plan.max.xy().push(0.0) });
                 }

@@ -1,5 +1,5 @@
 //! No input is known to make the library panic, so this test supplies the panic itself.
-#![allow(dead_code)]
+#![allow(unused)]
 
 #[path = "../src/boundary.rs"]
 mod boundary;

@@ -168,7 +168,7 @@ CARS = {
     # file: the speed's message and signal, and the steering command's message, signal, counter and checksum
     "toyota_prius_2010_pt": ("SPEED", "SPEED", "STEERING_IPAS", "ANGLE", None, ("CHECKSUM", "toyota")),
     "hyundai_i30_2014": ("TCS5", "WHEEL_FL", "SAS1", "SAS_Angle", "MsgCount", None),
-    "mazda_2017": ("ENGINE_DATA", "SPEED", "STEER", "STEER_ANGLE", None, None),
+    "bmw_e9x_e8x": ("Speed", "VehicleSpeed", "SteeringWheelAngle_DSC", "SteeringPosition", None, None),
 }
 
 

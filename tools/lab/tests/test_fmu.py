@@ -125,7 +125,8 @@ def test_the_driver_model_follows_a_scenarios_path(grouser):
 
 
 def test_the_example_turns_with_the_lateral_acceleration_of_its_speed_and_yaw_rate(grouser):
-    grouser("fmu --parameter vehicle.chassis.mass --parameter initial_speed --output sedan.fmu")
+    signals = "steering_wheel,target_speed,yaw_rate,ay,roll"
+    grouser(f"fmu --parameter vehicle.chassis.mass,initial_speed --signals {signals} --output sedan.fmu")
     example = grouser.spawn(sys.executable, Path(__file__).parents[1] / "step_steer.py", "sedan.fmu")
     output, errors = example.communicate()
     results = re.findall(r"([\d.]+) deg/s, ([\d.]+)", output)

@@ -23,6 +23,9 @@ pub struct Block {
     pub gradient: [f32; 2],
     /// The least and the greatest height of the surface above a parallel plane through the span's first station, m.
     pub range: [f32; 2],
+    /// The most by which the slope departs from the plane's, along the road and across it. It is the largest `f32` where
+    /// it has not been measured.
+    pub steepness: [f32; 2],
 }
 
 impl Block {
@@ -151,8 +154,11 @@ impl BlockedRibbon {
             .map(|row| sides(row).map(|offset| ribbon.point_at(row, offset)));
         let normal = (d - a).cross(&(b - c));
         let gradient = if normal.z > 1e-6 { -normal.xy() / normal.z } else { Vec2::zeros() };
-        let mut block =
-            Block { gradient: [gradient.x as f32, gradient.y as f32], range: [f32::MAX, f32::MIN] };
+        let mut block = Block {
+            gradient: [gradient.x as f32, gradient.y as f32],
+            range: [f32::MAX, f32::MIN],
+            steepness: [f32::MAX; 2],
+        };
         let (origin, gradient) = (&ribbon.stations[self.first_row(span)], block.gradient());
         for row in self.rows[first..=last].iter().map(|&row| row as usize) {
             let inner = self.columns[self.columns_within(row, sides(row))].iter();
@@ -160,6 +166,25 @@ impl BlockedRibbon {
             for point in points.chain(sides(row).map(|offset| ribbon.point_at(row, offset))) {
                 let above = (point.z - origin.height - gradient.dot(&(point.xy() - origin.position))) as f32;
                 block.range = [block.range[0].min(above), block.range[1].max(above)];
+            }
+        }
+        if ribbon.is_gridded()
+            && [ribbon.stations.len(), ribbon.columns] == [self.rows.len(), self.columns.len()]
+        {
+            let [right, left] = sides(first).map(|offset| ribbon.column_at(first, offset));
+            let slope = |step: Vec3| ((step.z - gradient.dot(&step.xy())).abs() / step.xy().norm()) as f32;
+            block.steepness = [0.0; 2];
+            for (row, column) in
+                (first..=last).flat_map(|row| (right..=left + 1).map(move |column| (row, column)))
+            {
+                let neighbours =
+                    [(row > first).then(|| (row - 1, column)), (column > right).then(|| (row, column - 1))];
+                for (steepness, (other_row, other_column)) in
+                    block.steepness.iter_mut().zip(neighbours).filter_map(|(it, other)| Some((it, other?)))
+                {
+                    *steepness = steepness
+                        .max(slope(ribbon.vertex(row, column) - ribbon.vertex(other_row, other_column)));
+                }
             }
         }
         // Where the block's side cuts a twisted cell, a triangle may be higher than the bilinear surface.

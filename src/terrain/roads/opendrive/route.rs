@@ -111,6 +111,11 @@ impl RouteSpec {
     /// The route, or `None` if there is no lane to drive in and none was asked for.
     pub fn choose(&self, mut legs: Vec<Leg>) -> Result<Option<Circuit>, String> {
         let width_along_bank = |point: &LinePoint| point.widths.sum() * libm::hypot(1.0, point.bank);
+        if let Some(road) = self.via.iter().find(|road| legs.iter().all(|leg| leg.road != **road)) {
+            return Err(format!(
+                "the route cannot go via `{road}`: there is no such road with a driving lane"
+            ));
+        }
         legs.retain(|leg| leg.points.iter().all(|point| width_along_bank(point) >= MIN_WIDTH));
         let is_asked_for = |leg: &&Leg| {
             self.road.as_ref().is_none_or(|road| *road == leg.road)
