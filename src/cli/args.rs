@@ -6,11 +6,11 @@ use clap::{Args, Parser, Subcommand};
 
 pub use super::lab_args::{MeasureArgs, SweepArgs};
 use super::log_args::{CompareArgs, FitArgs, RoadLoadArgs};
+use super::model_args::ModelArgs;
 pub use super::replay_args::{ReplayCommand, TestArgs};
 use crate::app::{DriveArgs, RunArgs, SceneArgs, ScreenshotArgs, number_in};
 use crate::files::Override;
 use crate::sim::MAX_DURATION;
-use crate::sim::Selection;
 use crate::vehicle::tyre::TEST_TRACK_FRICTION;
 
 /// A real-time vehicle simulator. Without a command, it runs `drive`.
@@ -98,34 +98,6 @@ pub struct BenchArgs {
     /// Simulated time to benchmark in each scene
     #[arg(long, value_name = "SECONDS", default_value = "5", allow_negative_numbers = true, value_parser = number_in(0.0..=MAX_DURATION))]
     pub duration: f64,
-}
-
-#[derive(Args)]
-pub struct ModelArgs {
-    /// Built-in scenario or scenario file [default: test-pad, which has the sedan]
-    pub scenario: Option<String>,
-    /// Built-in vehicle or vehicle file
-    #[arg(long, value_name = "NAME|FILE")]
-    pub vehicle: Option<String>,
-    /// Built-in terrain or terrain file; a circuit adds the lap signals
-    #[arg(long, value_name = "NAME|FILE")]
-    pub terrain: Option<String>,
-    /// Override a key of the vehicle, terrain or scenario, as in vehicle.chassis.mass=1800
-    #[arg(long = "set", value_name = "KEY=VALUE")]
-    pub overrides: Vec<Override>,
-}
-
-impl ModelArgs {
-    pub fn selection(&self) -> Selection {
-        let Self { scenario, vehicle, terrain, overrides } = self;
-        Selection {
-            scenario: scenario.clone(),
-            vehicle: vehicle.clone(),
-            terrain: terrain.clone(),
-            overrides: overrides.clone(),
-            ..Selection::default()
-        }
-    }
 }
 
 #[derive(Args)]

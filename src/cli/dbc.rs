@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::args::ModelArgs;
+use super::model_args::ModelArgs;
 use super::{Failure, print_result};
 use crate::app::DEFAULT_RUN_SCENARIO;
 use crate::can::{Plan, default_dbc};

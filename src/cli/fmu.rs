@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::args::ModelArgs;
+use super::model_args::ModelArgs;
 use super::{Failure, print_result};
 use crate::app::{DEFAULT_RUN_SCENARIO, number_in};
 use crate::files::{InputError, Outputs, Replaces};

@@ -18,6 +18,7 @@ mod list;
 mod log_args;
 mod logs;
 mod measure;
+mod model_args;
 mod plot_file;
 mod replay;
 mod replay_args;

@@ -10,6 +10,20 @@ static FOLDERS: [(&str, Dir); 3] = [
     ("config", include_dir!("$CARGO_MANIFEST_DIR/config")),
 ];
 
+/// The same folders as the first release had them.
+static RELEASED_FOLDERS: [(&str, Dir); 3] = [
+    ("vehicles", include_dir!("$CARGO_MANIFEST_DIR/tests/compat/35f525a/vehicles")),
+    ("terrains", include_dir!("$CARGO_MANIFEST_DIR/tests/compat/35f525a/terrains")),
+    ("config", include_dir!("$CARGO_MANIFEST_DIR/tests/compat/35f525a/config")),
+];
+
+/// The bytes that a built-in file had in the first release, whose sweeps hold a hash of them.
+pub fn as_first_released(path: &std::path::Path) -> Option<&'static [u8]> {
+    let file =
+        RELEASED_FOLDERS.iter().find_map(|(name, folder)| folder.get_file(path.strip_prefix(name).ok()?));
+    file.map(|file| file.contents())
+}
+
 /// A kind of file that has built-in examples.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {

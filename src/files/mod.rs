@@ -29,7 +29,7 @@ mod xml;
 
 use std::path::PathBuf;
 
-pub use builtin::Kind;
+pub use builtin::{Kind, as_first_released};
 pub use bundle::{Bundle, Contents, FileName};
 pub use check::{ANGLE, Check, FRACTION, Format, NOT_NEGATIVE, POSITIVE, Range, Validate};
 pub use document::Document;

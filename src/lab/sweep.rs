@@ -167,7 +167,11 @@ impl Sweep {
         let flags =
             (engine, &self.variations, self.samples, self.rate_hz, duration, overrides, self.header());
         hasher.write(format!("{flags:?}").as_bytes());
-        selection.files.contents().values().for_each(|bytes| hasher.write(bytes));
+        for (name, bytes) in selection.files.contents() {
+            let is_released = name.is_builtin && engine == crate::replay::FIRST_RELEASED_ENGINE;
+            hasher
+                .write(crate::files::as_first_released(&name.path).filter(|_| is_released).unwrap_or(&bytes));
+        }
         format!("s{:012x}", hasher.finish() >> 16)
     }
 

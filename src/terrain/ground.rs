@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::blend::MaterialBlend;
 use super::circuit::Circuit;
 use super::land::Land;
-use super::raster::MapFrame;
+use super::raster::{MapFrame, Raster};
 use super::roads::{Network, crg, earthworks, opendrive};
 use super::spec::{GroundSpec, TerrainSpec};
 use super::{cover, sloped_pose, trail};
@@ -34,6 +34,24 @@ pub struct Ground {
     pub ignored: Vec<String>,
 }
 
+/// The land of a validated `ground`, or `None` if it has none.
+fn load_land(ground: &GroundSpec, document: &Document) -> Result<Option<Land>, InputError> {
+    let size = ground.size.map(Vec3::from);
+    let read = |location: &Location| {
+        let mut raster = Raster::load(location)?;
+        // A replay must still open if the release that recorded it accepted a map of ambiguous scale.
+        if location.bundle().is_sealed() {
+            (raster.scale_ambiguity, raster.cell_size) = (None, raster.cell_size.or(Some(Vec2::repeat(1.0))));
+        }
+        Land::from_raster(raster, size)
+    };
+    if let Some(file) = &ground.heightmap {
+        return document.follow("ground.heightmap", None, file, read).map(Some);
+    }
+    let hills = ground.hills.zip(size).map(|(hills, size)| hills.build(size));
+    Ok(hills.or(ground.road.map(|road| road.build())).map(|field| Land { field, frame: None }))
+}
+
 /// The roads or the circuit of `ground`, with the key that names their file.
 fn load_network(
     ground: &GroundSpec,
@@ -58,7 +76,7 @@ fn load_network(
 impl Ground {
     /// Reads or generates the ground of a validated `spec`. `document` resolves paths and locates errors.
     pub fn load(spec: &TerrainSpec, document: &Document) -> Result<Self, InputError> {
-        let (ground, mut land) = (&spec.ground, Land::load(&spec.ground, document)?);
+        let (ground, mut land) = (&spec.ground, load_land(&spec.ground, document)?);
         let pose = ground.plane.map_or(Pose::IDENTITY, |it| {
             sloped_pose(Vec3::zeros(), 0.0, Vec2::new(it.grade, it.cross_grade))
         });

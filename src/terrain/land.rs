@@ -1,8 +1,7 @@
 //! The natural land of a terrain: a height field from a height map or a generator.
 
 use super::raster::{MapFrame, Raster};
-use super::spec::GroundSpec;
-use crate::files::{Document, InputError, Location};
+use crate::files::InputError;
 use crate::math::{Vec2, Vec3};
 use crate::physics::geometry::HeightField;
 
@@ -13,25 +12,6 @@ pub struct Land {
 }
 
 impl Land {
-    /// The land of a validated `ground`, or `None` if it has none.
-    pub fn load(ground: &GroundSpec, document: &Document) -> Result<Option<Self>, InputError> {
-        let size = ground.size.map(Vec3::from);
-        let read = |location: &Location| {
-            let mut raster = Raster::load(location)?;
-            // A replay must still open if the release that recorded it accepted a map of ambiguous scale.
-            if location.bundle().is_sealed() {
-                (raster.scale_ambiguity, raster.cell_size) =
-                    (None, raster.cell_size.or(Some(Vec2::repeat(1.0))));
-            }
-            Self::from_raster(raster, size)
-        };
-        if let Some(file) = &ground.heightmap {
-            return document.follow("ground.heightmap", None, file, read).map(Some);
-        }
-        let hills = ground.hills.zip(size).map(|(hills, size)| hills.build(size));
-        Ok(hills.or(ground.road.map(|road| road.build())).map(|field| Self { field, frame: None }))
-    }
-
     /// Makes sure that the land lies under a road whose middle is at `point`. If the road was surveyed in the coordinates of
     /// the height map, the land moves to those. Returns whether it has moved.
     pub fn move_under(&mut self, point: &Vec2) -> Result<bool, String> {
@@ -58,7 +38,7 @@ impl Land {
     ///
     /// For an image, black is at z = 0 and white at `size.z`. For elevations, the lowest is at z = 0, and the
     /// highest is at `size.z` if a size is given.
-    fn from_raster(mut raster: Raster, size: Option<Vec3>) -> Result<Self, InputError> {
+    pub fn from_raster(mut raster: Raster, size: Option<Vec3>) -> Result<Self, InputError> {
         let ([columns, rows], [low, high]) = (raster.dimensions, raster.range());
         if columns.min(rows) < 2 {
             return Err(InputError::new("a height map needs at least 2 by 2 pixels"));

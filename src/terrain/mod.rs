@@ -20,13 +20,14 @@ mod trail;
 
 use std::sync::{Arc, LazyLock};
 
-pub use self::circuit::{Circuit, CircuitPosition, Waypoint, is_circuit_file};
+pub use self::circuit::{Circuit, CircuitPosition, Waypoint};
 #[cfg(feature = "view")]
 pub use self::generators::noise;
 use self::ground::Ground;
 pub use self::limits::{FRICTION, WORLD_COORDINATE};
 use self::material::{Material, MaterialSpec};
 pub use self::raster::Raster;
+pub use self::roads::track::is_circuit_file;
 use self::scenery::TerrainScenery;
 use self::spec::TerrainSpec;
 pub use self::spec::{RepeatSpec, SpawnPoint};
@@ -108,7 +109,7 @@ impl Terrain {
             "csv" | "tsv" => "circuit",
             "crg" => "crg",
             "xodr" => "opendrive",
-            other if circuit::GPS_EXTENSIONS.contains(&other) => "circuit",
+            other if roads::track::GPS_EXTENSIONS.contains(&other) => "circuit",
             other if MESH_EXTENSIONS.contains(&other) => "mesh",
             other if Raster::EXTENSIONS.contains(&other) => "heightmap",
             _ => return None,

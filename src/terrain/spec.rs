@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::circuit::TrackSpec;
 use super::generators::{HillsSpec, RoadSpec};
 use super::limits::WORLD_COORDINATE;
 use super::material::MaterialSpec;
 use super::roads::opendrive::RouteSpec;
+use super::roads::track::TrackSpec;
 use super::scenery::{MAX_TABLES, ScenerySpec};
 use super::trail::{MAX_TRAILS, TrailSpec};
 use crate::files::{ANGLE, Check, Format, Range, Shaped, Validate, shaped_tables, unknown};

@@ -255,7 +255,7 @@ fn a_circuit_through_points_of_a_circle_is_that_circle() {
         .map(|(y, x)| format!("{};{};3;5\n", 100.0 * x, 100.0 * y))
         .collect();
     let file = location("a.csv", format!("x;y;w_right;w_left\n{rows}").as_bytes());
-    let circuit = super::circuit::TrackSpec::default().load(&file, None).unwrap().route.unwrap();
+    let circuit = super::roads::track::TrackSpec::default().load(&file, None).unwrap().route.unwrap();
     assert_near(circuit.length(), 628.3, 0.5);
     let projection = circuit.project(&Vec2::new(0.0, 98.0)).unwrap();
     for (found, expected) in

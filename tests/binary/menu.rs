@@ -18,7 +18,7 @@ fn a_choice_by_mouse_and_keys_is_remembered_and_can_be_driven_paused_rewound_and
     // The last of the thirteen vehicles is the truck.
     window.click(&[VEHICLE, [100, 309]]);
     dir.wait_for_text(LAST_CHOICE, "truck-8x8");
-    window.send("key Escape Down Down Return Up Up Return");
+    window.send("key Escape Down Down Return Up Up Up Return");
     assert_eq!(
         dir.wait_for_text(LAST_CHOICE, "flat"),
         "format = 1\nscenario = \"free-drive\"\nvehicle = \"truck-8x8\"\nterrain = \"flat\"\n"

@@ -51,7 +51,7 @@ fn a_gamepad_alone_chooses_a_vehicle_and_a_terrain_drives_and_quits() {
     let window = pad.open(&dir, &display, "");
     pad.press("start down A up A");
     dir.wait_for_text(LAST_CHOICE, "vehicle = \"mbt\"");
-    pad.press("start down down A up up A");
+    pad.press("start down down A up up up A");
     dir.wait_for_text(LAST_CHOICE, "vehicle = \"mbt\"\nterrain = \"flat\"");
     pad.press("start up A");
     assert_eq!(window.finish()["body_count"], dir.json("run --vehicle mbt --duration 0")["body_count"]);

@@ -75,7 +75,10 @@ fn sample_roads_have_the_heights_that_other_readers_find_if_there_are_any() {
         );
         let heights = dir.json(&format!("check {name} --probe points.csv"))["heights"].clone();
         for (index, row) in rows.iter().enumerate() {
-            assert_within(&heights[index], row[z].parse().unwrap(), 0.001);
+            assert!(
+                (heights[index].as_f64().unwrap() - row[z].parse::<f64>().unwrap()).abs() < 0.001,
+                "{row:?}"
+            );
         }
     }
 }

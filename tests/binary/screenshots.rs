@@ -90,6 +90,10 @@ fn only_locked_wheels_leave_skid_marks_and_show_large_friction_arrows() {
         let friction = count_pixels(&dir, "--inputs in.csv --at 6.8 --camera top --forces", |[r, g, b]| {
             r > 240 && g < 130 && b > 200
         });
+        // By then the smoke, which hides the marks, has cleared.
+        dir.json(
+            "screenshot --terrain flat --no-overlay --output a.png --inputs in.csv --at 9.6 --camera top",
+        );
         let picture = image::open(dir.path("a.png")).unwrap().into_rgb8();
         let behind: Vec<u8> = (560..720)
             .map(|x| (500..560).map(|y| u32::from(picture.get_pixel(x, y)[1])).sum::<u32>())

@@ -76,7 +76,7 @@ fn a_tune_outlasts_escape_and_a_change_of_terrain_and_quitting_asks_about_it() {
     let display = Display::start(&dir);
     let window = Window::open(&dir, &display, "");
     // Escape leaves the part, closes the panel, and opens the menu.
-    window.send(&format!("{HEAVIER} Escape Escape Escape Down Down Return Up Up Return"));
+    window.send(&format!("{HEAVIER} Escape Escape Escape Down Down Return Up Up Up Return"));
     dir.wait_for_text(LAST_CHOICE, "flat");
     // Another vehicle would lose the tune, so that asks, and is cancelled. So is the first attempt to quit.
     window.send("key Escape Down Return Up Return Escape o F10 Up Return");

@@ -1,16 +1,9 @@
 //! A line to drive along, with a width on each side: a race circuit, a stage, or a route through a road network. Points
 //! are projected onto it for lap timing, for the lap driver and to lay a material along it.
 
-mod csv;
-mod gps;
 mod line;
-mod spec;
-mod surface;
 
-pub use self::csv::is_circuit_file;
-pub use self::gps::GPS_EXTENSIONS;
-pub use self::line::{CentreLine, LinePoint};
-pub use self::spec::TrackSpec;
+pub use self::line::{CentreLine, LinePoint, MAX_POINTS, MIN_SPACING, SPACING};
 use crate::math::{Vec2, Vec3, lerp, ramp};
 use crate::physics::geometry::{Aabb, Bvh};
 use crate::visual::Colour;
@@ -18,15 +11,15 @@ use crate::visual::Colour;
 /// `Circuit::project` finds every point within this distance outside the track's edge, m.
 const VERGE_WIDTH: f64 = 3.0;
 /// A bend with a smaller radius than this has kerbs, m.
-const KERB_RADIUS: f64 = 120.0;
+pub const KERB_RADIUS: f64 = 120.0;
 /// The length of each stripe of a kerb, m.
-const KERB_STRIPE: f64 = 1.0;
-const KERB_RED: Colour = [0.8, 0.15, 0.12];
+pub const KERB_STRIPE: f64 = 1.0;
+pub const KERB_RED: Colour = [0.8, 0.15, 0.12];
 pub const PAINT_WHITE: Colour = [0.93, 0.93, 0.9];
 /// The width of the line along each edge, m.
-const EDGE_LINE_WIDTH: f64 = 0.15;
+pub const EDGE_LINE_WIDTH: f64 = 0.15;
 /// The distances along the track between which the start line is painted, m.
-const START_LINE: [f64; 2] = [3.0, 3.6];
+pub const START_LINE: [f64; 2] = [3.0, 3.6];
 
 /// A vertex of the centre line.
 #[derive(Clone, Copy, Debug)]

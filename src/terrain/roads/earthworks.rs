@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::skirts;
+use super::skirts::{self, is_barrier};
 use crate::math::{Vec2, Vec3, lerp, ramp};
-use crate::physics::geometry::road::{BLOCK_SIZE, BlockedRibbon, Paving, Ribbon, Roads};
+use crate::physics::geometry::road::{BLOCK_SIZE, BlockedRibbon, Ribbon, Roads};
 use crate::physics::geometry::{Aabb, HeightField};
 use crate::terrain::generators::noise;
 
@@ -95,10 +95,6 @@ fn interpolate(ribbons: &[BlockedRibbon], corner: Vec2, size: Vec2) -> HeightFie
         corner,
         Vec2::from(grid.counts.map(|count| (count - 1) as f64 * cell)),
     )
-}
-
-pub(super) fn is_barrier(blocked: &BlockedRibbon) -> bool {
-    blocked.ribbon.paving(0, 0) == Paving::Barrier
 }
 
 /// Checks the ribbons' size before any work that grows with it.

@@ -1,4 +1,4 @@
-//! Reads roads from OpenCRG and OpenDRIVE files, and lays them into the land.
+//! Reads roads from OpenCRG and OpenDRIVE files, and circuits from their centre lines, and lays them into the land.
 
 pub mod crg;
 pub mod earthworks;
@@ -7,6 +7,7 @@ mod painter;
 mod skirts;
 #[cfg(test)]
 mod tests;
+pub mod track;
 
 pub use self::painter::Painter;
 use super::circuit::Circuit;

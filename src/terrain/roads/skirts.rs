@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::earthworks::is_barrier;
 use crate::math::{Vec2, Vec3};
 use crate::physics::geometry::road::{
     BlockedRibbon, CrossSections, Paving, Ribbon, Roads, SectionPoint, Station,
@@ -105,4 +104,8 @@ pub fn around(roads: &Roads, cell: f64) -> Vec<Ribbon> {
             .collect::<Vec<_>>()
     };
     roads.ribbons.par_iter().filter(|ribbon| !is_barrier(ribbon)).flat_map_iter(of_ribbon).collect()
+}
+
+pub(super) fn is_barrier(blocked: &BlockedRibbon) -> bool {
+    blocked.ribbon.paving(0, 0) == Paving::Barrier
 }

@@ -1,11 +1,10 @@
 //! Builds the surface of a circuit that is not flat: the track with its kerbs and run-off, and the barriers.
 
-use super::{
-    CentreLine, Circuit, EDGE_LINE_WIDTH, KERB_RADIUS, KERB_RED, KERB_STRIPE, PAINT_WHITE, START_LINE,
-    TrackSpec,
-};
 use crate::math::{Vec2, ramp};
 use crate::physics::geometry::road::{CrossSections, Paving, Ribbon, SectionPoint, Station};
+use crate::terrain::circuit::{
+    CentreLine, Circuit, EDGE_LINE_WIDTH, KERB_RADIUS, KERB_RED, KERB_STRIPE, PAINT_WHITE, START_LINE,
+};
 use crate::terrain::roads::{Network, Painter};
 
 /// The distance between cross-sections, m.
@@ -58,10 +57,16 @@ fn verge_widths(line: &CentreLine, track: &Circuit, side: usize, wanted: f64) ->
 }
 
 /// `circuit` is that of `line`, and gives the distances at which the lines are painted.
-pub fn build(line: &CentreLine, circuit: &Circuit, spec: &TrackSpec) -> Network {
+/// `barrier_distance` is measured from each edge. It and `kerb_height` are in metres.
+pub fn build(
+    line: &CentreLine,
+    circuit: &Circuit,
+    kerb_height: f64,
+    barrier_distance: Option<f64>,
+) -> Network {
     let line = line.resampled(ROW_SPACING);
     let (track, count) = (Circuit::new(&line), line.points.len());
-    let wanted = spec.barriers.unwrap_or(0.0) + VERGE_WIDTH;
+    let wanted = barrier_distance.unwrap_or(0.0) + VERGE_WIDTH;
     let verges = [0, 1].map(|side| verge_widths(&line, &track, side, wanted));
     let curvatures = line.smoothed(track.points[..count].iter().map(|it| it.curvature).collect(), KERB_TAPER);
     let bends = curvatures.iter().map(|curvature| f64::from(curvature.abs() * KERB_RADIUS > 1.0));
@@ -73,7 +78,7 @@ pub fn build(line: &CentreLine, circuit: &Circuit, spec: &TrackSpec) -> Network 
         let across = Vec2::new(-point.tangent.y, point.tangent.x);
         stations.push(Station { position: point.position, across, height: point.height });
         let kerb = if has_kerb(row) { Paving::Kerb } else { Paving::Verge };
-        let rise = spec.kerb_height * ramp(kerbs[row % count], 0.0, 1.0);
+        let rise = kerb_height * ramp(kerbs[row % count], 0.0, 1.0);
         // From the edge outwards. The kerb follows the bank, and the verge is level.
         let [right, left] = [0, 1].map(|side| {
             let verge = verges[side][row % count].max(KERB_OFFSETS[1]);
@@ -112,7 +117,7 @@ pub fn build(line: &CentreLine, circuit: &Circuit, spec: &TrackSpec) -> Network 
         }
     }
 
-    let barriers = spec.barriers.iter().flat_map(|&distance| {
+    let barriers = barrier_distance.iter().flat_map(|&distance| {
         let (ribbon, track, verges) = (&ribbon, &track, &verges);
         (0..2).flat_map(move |side| {
             let room = |row: usize| distance.min(verges[side][row % count] - BARRIER[3][0]);

@@ -1,10 +1,10 @@
 //! Reads a centre line from a CSV file: x and y, or latitude and longitude, and optionally height, widths and bank.
 
-use super::line::{LinePoint, MAX_POINTS};
-use super::spec::{SIZE_LIMIT_MIB, Trace};
+use super::trace::{SIZE_LIMIT_MIB, Trace};
 use crate::console::say;
 use crate::files::{InputError, Location, Source, Table, split_heading, units};
 use crate::math::Vec2;
+use crate::terrain::circuit::{LinePoint, MAX_POINTS};
 
 /// The steepest bank, rad.
 const MAX_BANK: f64 = 75.0_f64.to_radians();

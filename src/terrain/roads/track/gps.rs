@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::line::LinePoint;
-use super::spec::Trace;
+use super::trace::Trace;
 use crate::files::{Element, InputError, Range, Source};
 use crate::math::Vec2;
+use crate::terrain::circuit::LinePoint;
 
 pub const GPS_EXTENSIONS: [&str; 3] = ["gpx", "geojson", "json"];
 const LONGITUDE: Range = Range(-180.0, 180.0);

@@ -1,16 +1,22 @@
 //! The `[ground.track]` table, and how it turns the points of a circuit's file into a centre line.
 
+mod csv;
+mod gps;
+mod surface;
+mod trace;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::line::{CentreLine, LinePoint, MAX_POINTS, MIN_SPACING, SPACING};
-use super::{Circuit, GPS_EXTENSIONS, csv, gps, surface};
+pub use self::csv::is_circuit_file;
+pub use self::gps::GPS_EXTENSIONS;
+use self::trace::{SIZE_LIMIT_MIB, Trace};
 use crate::files::{Check, InputError, Location, Range, Validate};
+use crate::terrain::circuit::{CentreLine, Circuit, LinePoint, MAX_POINTS, MIN_SPACING, SPACING};
 use crate::terrain::land::Land;
 use crate::terrain::raster::tangent_plane;
 use crate::terrain::roads::Network;
 
-pub(super) const SIZE_LIMIT_MIB: u64 = 32;
 /// The greatest length of a circuit that is smoothed or has a surface of its own, m.
 const MAX_SURFACE_LENGTH: f64 = 200e3;
 /// The distance between the points of such a circuit, m.
@@ -27,16 +33,6 @@ const LAP_STARTS: usize = 64;
 const GPS_SMOOTHING: f64 = 20.0;
 /// The default smoothing of heights that come from a receiver or from the land, m.
 const HEIGHT_SMOOTHING: f64 = 120.0;
-
-/// The points of a file, as it gives them.
-pub(super) struct Trace {
-    pub points: Vec<LinePoint>,
-    pub has_heights: bool,
-    /// Whether the positions are longitudes and latitudes in degrees, rather than metres.
-    pub is_geographic: bool,
-    /// What the file has that is not used.
-    pub notes: Vec<String>,
-}
 
 /// Where a circuit's heights come from.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -68,10 +64,10 @@ pub struct TrackSpec {
     height_smoothing: Option<f64>,
     /// Height of the kerbs, which lie outside both edges in the bends.
     #[schemars(extend("x-unit" = "m"))]
-    pub(super) kerb_height: f64,
+    kerb_height: f64,
     /// Distance from each edge to a barrier. It is less where there is no room.
     #[schemars(extend("x-unit" = "m", "x-default" = "no barriers"))]
-    pub(super) barriers: Option<f64>,
+    barriers: Option<f64>,
 }
 
 impl Validate for TrackSpec {
@@ -177,7 +173,11 @@ impl TrackSpec {
             line.level_hairpins();
         }
         let circuit = Circuit::new(&line);
-        let network = if has_surface { surface::build(&line, &circuit, self) } else { Network::default() };
+        let network = if has_surface {
+            surface::build(&line, &circuit, self.kerb_height, self.barriers)
+        } else {
+            Network::default()
+        };
         Ok(Network { route: Some(circuit), ignored: notes, ..network })
     }
 }
