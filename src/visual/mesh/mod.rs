@@ -11,7 +11,9 @@ pub mod scenery;
 mod tests;
 
 pub use self::builder::{MeshBuilder, circle};
-pub use self::parts::{Material, Part, parts_of};
+#[cfg(feature = "view")]
+pub use self::parts::Material;
+pub use self::parts::{Part, parts_of};
 use super::{Colour, ModelPiece};
 use crate::math::{Vec2, Vec3};
 use crate::physics::geometry::{self, Shape};
