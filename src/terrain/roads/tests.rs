@@ -464,13 +464,15 @@ fn crossfall_counts_from_the_reference_line_and_a_gap_in_that_is_refused() {
 
 #[test]
 fn the_ceiling_is_above_the_triangles_of_twisted_cells() {
-    let twisted = crg("LRFI", "", "", 20, |u| [0.0, 1.0, 2.0].map(|v| 0.3 * ((u + v) % 2.0)).into());
+    let twisted = crg("LRFI", "$ROAD_CRG_MODS\nscale_length = 8\nscale_width = 10\n", "", 20, |u| {
+        [0.0, 1.0, 2.0].map(|v| 0.6 * ((u + v) % 2.0)).into()
+    });
     let terrain = open("a.crg", &twisted, &[]).unwrap();
     let shape = terrain.ground_visual().shape;
     let Shape::Roads(roads) = &shape else { panic!("a road is expected") };
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..300 {
-        let point = Vec3::new(2.0 + 15.0 * random.f64(), 4.0 * random.f64() - 2.0, 0.0);
+        let point = Vec3::new(16.0 + 120.0 * random.f64(), 36.0 * random.f64() - 18.0, 0.0);
         let region = Aabb::centred(point, Vec3::new(0.01, 0.01, 1.0));
         let ceiling = roads.ceiling(&region).unwrap().z_at(&point.xy());
         let down = cast_ray(&shape, &Pose::IDENTITY, &point.xy().push(1.0), &-Vec3::z(), 3.0);
