@@ -145,6 +145,61 @@ pub unsafe fn no_such_type(instance: *mut Instance, _references: *const c_void, 
     unsafe { call(instance, |_| if count == 0 { Ok(()) } else { Err("no variable has this type".into()) }) }
 }
 
+/// Exports the functions that differ between the versions only in their names.
+macro_rules! export_shared {
+    (
+        set_debug_logging: $set_debug_logging:ident,
+        free_instance: $free_instance:ident,
+        exit_initialisation: $exit_initialisation:ident,
+        terminate: $terminate:ident,
+        reset: $reset:ident,
+        get_state: $get_state:ident,
+        set_state: $set_state:ident,
+        free_state: $free_state:ident,
+    ) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $set_debug_logging(instance: *mut Instance) -> Status {
+            unsafe { call(instance, |_| Ok(())) }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $free_instance(instance: *mut Instance) {
+            unsafe { boundary::free(instance) }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $exit_initialisation(instance: *mut Instance) -> Status {
+            unsafe { call(instance, Model::finish_initialising) }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $terminate(instance: *mut Instance) -> Status {
+            unsafe { call(instance, |_| Ok(())) }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $reset(instance: *mut Instance) -> Status {
+            unsafe { call(instance, Model::reset) }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $get_state(instance: *mut Instance, slot: *mut *mut State) -> Status {
+            unsafe { boundary::get_state(instance, slot) }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $set_state(instance: *mut Instance, state: *const State) -> Status {
+            unsafe { boundary::set_state(instance, state) }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $free_state(instance: *mut Instance, slot: *mut *mut State) -> Status {
+            unsafe { boundary::free_state(instance, slot) }
+        }
+    };
+}
+pub(crate) use export_shared;
+
 /// Exports functions that the standard demands of every library, for features that the model description does not claim.
 /// They read only their leading arguments, which every C calling convention of the supported platforms allows.
 macro_rules! export_unsupported {

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::PathBuf;
 
-use crate::boundary::{self, Instance, Status, call, export_unsupported, text};
+use crate::boundary::{self, Instance, Status, call, export_shared, export_unsupported, text};
 use crate::model::{Model, Result, State};
 
 /// The value of `fmi2Type` for co-simulation.
@@ -138,44 +138,15 @@ unsafe extern "C" fn fmi2GetVersion() -> *const c_char {
     c"2.0".as_ptr()
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi2SetDebugLogging(instance: *mut Instance) -> Status {
-    unsafe { call(instance, |_| Ok(())) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi2FreeInstance(instance: *mut Instance) {
-    unsafe { boundary::free(instance) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi2ExitInitializationMode(instance: *mut Instance) -> Status {
-    unsafe { call(instance, Model::finish_initialising) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi2Terminate(instance: *mut Instance) -> Status {
-    unsafe { call(instance, |_| Ok(())) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi2Reset(instance: *mut Instance) -> Status {
-    unsafe { call(instance, Model::reset) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi2GetFMUstate(instance: *mut Instance, slot: *mut *mut State) -> Status {
-    unsafe { boundary::get_state(instance, slot) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi2SetFMUstate(instance: *mut Instance, state: *const State) -> Status {
-    unsafe { boundary::set_state(instance, state) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi2FreeFMUstate(instance: *mut Instance, slot: *mut *mut State) -> Status {
-    unsafe { boundary::free_state(instance, slot) }
+export_shared! {
+    set_debug_logging: fmi2SetDebugLogging,
+    free_instance: fmi2FreeInstance,
+    exit_initialisation: fmi2ExitInitializationMode,
+    terminate: fmi2Terminate,
+    reset: fmi2Reset,
+    get_state: fmi2GetFMUstate,
+    set_state: fmi2SetFMUstate,
+    free_state: fmi2FreeFMUstate,
 }
 
 export_unsupported! {

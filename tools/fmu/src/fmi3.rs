@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use crate::boundary::{self, Instance, Status, call, export_unsupported, text};
+use crate::boundary::{self, Instance, Status, call, export_shared, export_unsupported, text};
 use crate::model::{Model, State};
 
 type LogMessage = unsafe extern "C" fn(*mut c_void, Status, *const c_char, *const c_char);
@@ -122,44 +122,15 @@ unsafe extern "C" fn fmi3GetVersion() -> *const c_char {
     c"3.0".as_ptr()
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi3SetDebugLogging(instance: *mut Instance) -> Status {
-    unsafe { call(instance, |_| Ok(())) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi3FreeInstance(instance: *mut Instance) {
-    unsafe { boundary::free(instance) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi3ExitInitializationMode(instance: *mut Instance) -> Status {
-    unsafe { call(instance, Model::finish_initialising) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi3Terminate(instance: *mut Instance) -> Status {
-    unsafe { call(instance, |_| Ok(())) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi3Reset(instance: *mut Instance) -> Status {
-    unsafe { call(instance, Model::reset) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi3GetFMUState(instance: *mut Instance, slot: *mut *mut State) -> Status {
-    unsafe { boundary::get_state(instance, slot) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi3SetFMUState(instance: *mut Instance, state: *const State) -> Status {
-    unsafe { boundary::set_state(instance, state) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmi3FreeFMUState(instance: *mut Instance, slot: *mut *mut State) -> Status {
-    unsafe { boundary::free_state(instance, slot) }
+export_shared! {
+    set_debug_logging: fmi3SetDebugLogging,
+    free_instance: fmi3FreeInstance,
+    exit_initialisation: fmi3ExitInitializationMode,
+    terminate: fmi3Terminate,
+    reset: fmi3Reset,
+    get_state: fmi3GetFMUState,
+    set_state: fmi3SetFMUState,
+    free_state: fmi3FreeFMUState,
 }
 
 export_unsupported! {
